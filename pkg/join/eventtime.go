@@ -1,0 +1,99 @@
+package join
+
+import (
+	"bytes"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/itchyny/timefmt-go"
+)
+
+// maxAhead is how far past its arrival a record may be dated.
+const maxAhead = time.Hour
+
+// Times in this range, plus or minus any wait, fit 64 bits of nanoseconds.
+var (
+	earliestTime = time.Date(1700, 1, 1, 0, 0, 0, 0, time.UTC)
+	latestTime   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+// parseTime reads the text of a time field. With a format, the standard
+// spellings are not tried: one reading of a field is never mixed with another.
+func parseTime(text []byte, format string) (time.Time, bool) {
+	text = bytes.TrimSpace(text)
+	if len(text) > maxNumberLength {
+		return time.Time{}, false
+	}
+	if format != "" {
+		t, err := timefmt.Parse(string(text), format)
+		return t, err == nil
+	}
+	if t, ok := parseUnixTime(text); ok {
+		return t, true
+	}
+	return parseCalendarTime(text)
+}
+
+// parseUnixTime reads seconds, milliseconds, microseconds or nanoseconds since
+// 1970. Up to 11 digits are seconds, and each 3 more the next smaller unit.
+func parseUnixTime(text []byte) (time.Time, bool) {
+	text, negative := bytes.CutPrefix(text, []byte("-"))
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	if len(whole) == 0 || len(whole) > 19 || !allDigits(whole) || !allDigits(fraction) {
+		return time.Time{}, false
+	}
+	var count uint64
+	for _, digit := range whole {
+		count = count*10 + uint64(digit-'0')
+	}
+	unit := uint64(time.Second)
+	for limit := uint64(1e11); count >= limit && unit > 1; limit *= 1000 {
+		unit /= 1000
+	}
+	if count >= math.MaxInt64/unit {
+		return latestTime, !negative
+	}
+	nanos := count * unit
+	for _, digit := range fraction {
+		unit /= 10
+		nanos += uint64(digit-'0') * unit
+	}
+	if negative {
+		return time.Unix(0, -int64(nanos)), true
+	}
+	return time.Unix(0, int64(nanos)), true
+}
+
+// Fractions of a second are accepted after the seconds of any layout.
+var calendarLayouts = []string{
+	"2006-01-02",
+	"2006-01-02T15:04:05",
+	"2006-01-02T15:04:05Z07:00",
+	"2006-01-02T15:04:05Z0700",
+	"2006-01-02T15:04:05Z07",
+	"2006-01-02T15:04:05 Z07:00",
+	"2006-01-02T15:04:05 Z0700",
+	"2006-01-02T15:04:05 UTC",
+	"2006-01-02T15:04",
+	"2006-01-02T15:04Z07:00",
+}
+
+// parseCalendarTime reads a date with the year first, and the time and zone
+// after it if any. With no zone it is UTC.
+func parseCalendarTime(text []byte) (time.Time, bool) {
+	var t time.Time
+	if t.UnmarshalText(text) == nil {
+		return t, true
+	}
+	normal := strings.Replace(strings.ToUpper(string(text)), "/", "-", 2)
+	if date := len(time.DateOnly); len(normal) > date && normal[date] == ' ' {
+		normal = normal[:date] + "T" + normal[date+1:]
+	}
+	for _, layout := range calendarLayouts {
+		if t, err := time.Parse(layout, normal); err == nil {
+			return t, true
+		}
+	}
+	return t, false
+}

@@ -1,0 +1,161 @@
+package join
+
+import (
+	"encoding/binary"
+	"iter"
+)
+
+// recordOverhead is what a record counts against max_waiting besides its key,
+// headers and body: about what its slot, its timer and its index entry take.
+// It decides which records overflow, so changing it changes what a replay decides.
+const recordOverhead = 128
+
+// ref identifies a record in a store. It is an index and not a pointer, so the
+// garbage collector has nothing to follow.
+type ref uint32
+
+const none ref = 0
+
+// slot is the fixed-size part of a record.
+type slot struct {
+	seq      uint64
+	time     int64 // match: one files every member under its group's start
+	stored   int64
+	deadline int64 // never until the record is set to wait
+	blob     extent
+	index    uint32
+	hash     uint32 // of the key
+
+	older, newer ref // in order of arrival; newer also chains vacant slots
+	left, right  ref // in the tree of its key and source
+
+	attempts uint16 // timeouts that it has been naked for
+	source   uint8
+	flags    flags
+}
+
+type flags uint8
+
+const (
+	joined   flags = 1 << iota // it is in a row
+	stranded                   // it matched an anchor that lacked another source
+)
+
+// contents is the variable-size part of a record.
+type contents struct {
+	key, subject, header, data []byte
+	spans                      []byte // offset and length in data of each selected field
+}
+
+func (c *contents) cost() int64 {
+	return int64(len(c.key) + len(c.header) + len(c.data) + recordOverhead)
+}
+
+const pageSize = 512
+
+// store holds records in order of arrival.
+type store struct {
+	pages          []*[pageSize]slot
+	issued, vacant ref
+	oldest, newest ref
+	arena          arena
+	count          int
+	cost           int64
+	scratch        []byte
+}
+
+func (s *store) slot(r ref) *slot { return &s.pages[r/pageSize][r%pageSize] }
+
+// add stores a record as the newest. It may move the contents of the others.
+func (s *store) add(rec slot, c *contents) ref {
+	if s.arena.sparse() {
+		for r := range s.all() {
+			s.slot(r).blob = s.arena.move(s.slot(r).blob)
+		}
+	}
+	s.scratch = appendSized(appendSized(s.scratch[:0], c.key), c.subject)
+	s.scratch = append(appendSized(appendSized(s.scratch, c.header), c.data), c.spans...)
+	rec.blob, rec.older = s.arena.put(s.scratch), s.newest
+
+	r := s.vacantSlot()
+	*s.slot(r) = rec
+	if s.newest == none {
+		s.oldest = r
+	} else {
+		s.slot(s.newest).newer = r
+	}
+	s.newest = r
+	s.count++
+	s.cost += c.cost()
+	return r
+}
+
+func (s *store) vacantSlot() ref {
+	if r := s.vacant; r != none {
+		s.vacant = s.slot(r).newer
+		return r
+	}
+	if s.issued++; int(s.issued/pageSize) == len(s.pages) {
+		s.pages = append(s.pages, new([pageSize]slot))
+	}
+	return s.issued
+}
+
+func (s *store) remove(r ref) {
+	rec, c := s.slot(r), s.contents(r)
+	s.count--
+	s.cost -= c.cost()
+	s.arena.free(rec.blob)
+	if rec.older == none {
+		s.oldest = rec.newer
+	} else {
+		s.slot(rec.older).newer = rec.newer
+	}
+	if rec.newer == none {
+		s.newest = rec.older
+	} else {
+		s.slot(rec.newer).older = rec.older
+	}
+	*rec, s.vacant = slot{deadline: never, newer: s.vacant}, r
+}
+
+// all yields the records from oldest to newest.
+func (s *store) all() iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		for r := s.oldest; r != none; r = s.slot(r).newer {
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func (s *store) key(r ref) []byte {
+	key, _ := cutSized(s.arena.bytes(s.slot(r).blob))
+	return key
+}
+
+func (s *store) contents(r ref) (c contents) {
+	c.key, c.spans = cutSized(s.arena.bytes(s.slot(r).blob))
+	c.subject, c.spans = cutSized(c.spans)
+	c.header, c.spans = cutSized(c.spans)
+	c.data, c.spans = cutSized(c.spans)
+	return c
+}
+
+func appendSized(dst, part []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(part))), part...)
+}
+
+func cutSized(b []byte) (part, rest []byte) {
+	size, rest := cutUvarint(b)
+	return rest[:size], rest[size:]
+}
+
+func cutUvarint(b []byte) (n int, rest []byte) {
+	if b[0] < 0x80 {
+		return int(b[0]), b[1:]
+	}
+	long, width := binary.Uvarint(b)
+	return int(long), b[width:]
+}
