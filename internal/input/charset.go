@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"unicode/utf8"
 
@@ -44,7 +45,7 @@ func (c *charset) decode(raw []byte) ([]byte, error) {
 		}
 	}
 	switch {
-	case c.verdict == isWindows1252 && !(valid && staysUTF8(raw)):
+	case c.verdict == isWindows1252 && (!valid || !staysUTF8(raw)):
 		c.buf = appendWindows1252(c.buf[:0], raw)
 		return c.buf, nil
 	case valid:
@@ -62,12 +63,16 @@ func staysUTF8(raw []byte) bool {
 	return isASCII(raw) || bytes.IndexByte(raw, 0xC3) >= 0
 }
 
+// isASCII sees every byte of a plain file, so it takes eight at a time.
 func isASCII(b []byte) bool {
-	var all byte
-	for _, c := range b {
-		all |= c
+	var all uint64
+	for ; len(b) >= 8; b = b[8:] {
+		all |= binary.LittleEndian.Uint64(b)
 	}
-	return all < utf8.RuneSelf
+	for _, c := range b {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0
 }
 
 var (
@@ -75,7 +80,7 @@ var (
 	unassigned = setOf("\x81\x8D\x8F\x90\x9D")
 	// neverInWord are the signs and capitals of Windows-1252 where Mac and DOS
 	// code pages have their small accented letters.
-	neverInWord = setOf("\x82\x83\x84\x86\x87\x88\x89\x8A\x8B\x8C\x8E\x9F")
+	neverInWord = setOf("\x82\x83\x84\x87\x88\x89\x8A\x8B\x8C\x8E\x9F")
 )
 
 // looksWestern reports whether raw makes sense as Windows-1252. Any bytes
@@ -89,7 +94,9 @@ func looksWestern(raw []byte) bool {
 			run = 0
 			continue
 		}
-		run++
+		if i == 0 || c != raw[i-1] { // a row of dashes is no word
+			run++
+		}
 		afterLetter := i > 0 && 'a' <= raw[i-1] && raw[i-1] <= 'z'
 		if run == word || unassigned[c] || afterLetter && neverInWord[c] {
 			return false

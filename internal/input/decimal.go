@@ -88,7 +88,7 @@ func (d *decimals) appendNumber(dst, text []byte) ([]byte, error) {
 	return n.appendJSON(dst), nil
 }
 
-// choose returns the decimal mark for text, which has the mark first written.
+// choose returns the decimal mark for text, in which first is the first mark.
 func (d *decimals) choose(text []byte, first marks) (marks, error) {
 	fits := readings(text)
 	switch {

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // An encoder writes a table's rows as JSON objects.
@@ -51,7 +52,8 @@ func (e *encoder) encode(cells []cell) ([]byte, error) {
 	if !e.fits(cells) {
 		return nil, e.misfit(cells)
 	}
-	buf := append(e.buf[:0], '{')
+	buf := e.buf[:0]
+	buf = append(buf, '{')
 	for i, c := range cells[:min(len(cells), len(e.columns))] {
 		col := &e.columns[i]
 		if col.unnamed && len(c.text) == 0 {
@@ -84,12 +86,7 @@ func (e *encoder) appendValue(dst []byte, c cell, kind cellType) ([]byte, error)
 }
 
 func (e *encoder) isNull(text []byte) bool {
-	for _, null := range e.nulls {
-		if string(text) == null {
-			return true
-		}
-	}
-	return len(text) == 0
+	return len(text) == 0 || slices.ContainsFunc(e.nulls, func(null string) bool { return string(text) == null })
 }
 
 func (e *encoder) misfit(cells []cell) error {

@@ -129,6 +129,7 @@ func TestCharsets(t *testing.T) {
 		{"Mac Roman", encoded(charmap.Macintosh)("id\nRenée\n"), lines(foreign)},
 		{"damaged UTF-8", "id\né\n\xC3\nü\n", lines(`2 {"id":"é"}`, "f:3: this line is not UTF-8", `4 {"id":"ü"}`)},
 		{"UTF-8 by accident", "id\n\xE9\nGru\xDF\x85\n", lines(`2 {"id":"é"}`, `3 {"id":"Gruß…"}`)},
+		{"repeated signs", "id\n\x97\x97\x97\x97\n", lines(`2 {"id":"————"}`)},
 		{"UTF-8 appended", "id\n\xE9\nü\n", lines(`2 {"id":"é"}`, `3 {"id":"ü"}`)},
 		{"NUL in a cell", "id\na\x00\n", lines(`2 {"id":"a\u0000"}`)},
 	})

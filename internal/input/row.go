@@ -3,12 +3,17 @@ package input
 import (
 	"bytes"
 	"errors"
+	"fmt"
 )
 
 // endOfFileMark is the Ctrl-Z with which DOS programs end a text file.
 const endOfFileMark = '\x1A'
 
+// maxCells keeps a line of bare separators from taking many times its size.
+const maxCells = 1 << 16
+
 var (
+	errTooWide    = fmt.Errorf("the row has more than the limit of %d cells", maxCells)
 	errIncomplete = errors.New("the row has not arrived whole")
 	errOpenQuote  = errors.New("a cell's opening quote is never closed")
 	errAfterQuote = errors.New(`a quoted cell does not end at its closing quote: write a quote inside a cell as ""`)
@@ -29,11 +34,6 @@ type splitter struct {
 	padding   *byteSet
 	cells     []cell
 }
-
-// maxCells keeps a line of bare separators from taking many times its size.
-const maxCells = 1 << 16
-
-var errTooWide = errors.New("the row has more than the limit of 65536 cells")
 
 func newSplitter(separator byte) *splitter {
 	padding := setOf(" \t" + string(endOfFileMark))

@@ -7,6 +7,8 @@ import (
 	"slices"
 )
 
+var errTotals = errors.New("the last row holds totals, not a record: delete it")
+
 // A table reads the rows of CSV or TSV.
 type table struct {
 	in       *window
@@ -92,7 +94,28 @@ func (t *table) record() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.encoder.encode(t.splitter.cells)
+	totals := isTotalsLabel(t.splitter.cells[0].text)
+	data, err := t.encoder.encode(t.splitter.cells)
+	if totals && t.atLastRow() {
+		return nil, errTotals
+	}
+	return data, err
+}
+
+// isTotalsLabel knows the words with which spreadsheets start a row of sums.
+func isTotalsLabel(text []byte) bool {
+	switch string(bytes.TrimSuffix(text, []byte(":"))) {
+	case "Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Summe", "Gesamtergebnis", "Totale", "Totaal":
+		return true
+	}
+	return false
+}
+
+// atLastRow reports whether only empty rows are left. On a pipe it has to wait
+// to know.
+func (t *table) atLastRow() bool {
+	_, i := t.in.peek(0, setOf(" \t\r\n"+string(t.splitter.separator)))
+	return i == len(t.in.data) && t.in.atEOF()
 }
 
 // row consumes a row and leaves its cells in the splitter. It returns

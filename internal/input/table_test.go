@@ -45,6 +45,7 @@ func TestRows(t *testing.T) {
 		{"escapes", "id,name\n5\" \\,\" \"\"a\"\",\t\"", lines(`2 {"id":"5\" \\","name":" \"a\",\t"}`)},
 		{"JSON in a cell", "id,name\n1,\"\n{}\"", lines(`2 {"id":"1","name":"\n{}"}`)},
 		{"TSV without quoting", "id\tname\n\t\"Big\" Jim", lines(`2 {"id":null,"name":"\"Big\" Jim"}`)},
+		{"totals", "id,name\nTotal,a\nTotal,\n,\n", lines(`2 {"id":"Total","name":"a"}`, "f:3: the last row holds totals")},
 		{"short", "id,name\n1\n2,b", lines(`f:2: the row that starts "1" has only 1 of the header's 2 cells`, last)},
 		{"long", "id,name\n1,a,b\n2,b", lines("f:2: the row has 3 cells but the header has 2", last)},
 		{"open quote", "id,name\n1,\"a\n2,b", lines("f:2: a cell's opening quote is never closed", last)},
@@ -73,10 +74,8 @@ func TestTypes(t *testing.T) {
 		{"number", ",", "", "NaN|-|.|1e|1.2.3|12 34|$5|(5)|5-|0x1F", strings.Repeat(refused+"|", 9) + refused},
 		{"bool", ",", "", "TRUE|false|Yes|n|1|0|WAHR|2", "true|false|true|false|true|false|true|is not true or false"},
 	} {
-		file := "v" + c.separator + "x\n"
-		for cell := range strings.SplitSeq(c.cells, "|") {
-			file += `"` + cell + `"` + c.separator + "\n"
-		}
+		endRow := `"` + c.separator + "\n"
+		file := "v" + c.separator + "x\n\"" + strings.ReplaceAll(c.cells, "|", endRow+`"`) + endRow
 		got := transcript(strings.NewReader(file), Options{Types: map[string]string{"v": c.kind}, Decimal: c.decimal})
 		for i, want := range strings.Split(c.want, "|") {
 			if !strings.HasPrefix(want, "is ") {
