@@ -74,6 +74,9 @@ func (s *Spec) completeSource(i int, set settingLines) *Error {
 		return mistake(path, fmt.Sprintf("only one of %s and %s names a time: give every source a time, or none", first.Name, source.Name))
 	case source.TimeFormat != "" && source.Time == "":
 		return mistake(path+".time_format", "time_format needs a time field to read: add time, or remove it")
+	case source.TimeFormat != "" && !readsYear(source.TimeFormat):
+		return mistake(path+".time_format", fmt.Sprintf(
+			`time_format %q cannot read a date: use a strftime pattern with the year in it, such as "%%d/%%m/%%Y %%H:%%M:%%S"`, shorten(source.TimeFormat)))
 	case set.has(path+".from") != set.has("sources."+first.Name+".from"):
 		return mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none", first.Name, source.Name))
 	case i == anchor && source.Optional && (s.Match == MatchCollect || s.Match == MatchAll && len(s.Sources) > 2):

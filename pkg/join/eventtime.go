@@ -26,13 +26,27 @@ func parseTime(text []byte, format string) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	if format != "" {
-		t, err := timefmt.Parse(string(text), format)
-		return t, err == nil
+		return parseFormattedTime(string(text), format)
 	}
 	if t, ok := parseUnixTime(text); ok {
 		return t, true
 	}
 	return parseCalendarTime(text)
+}
+
+// parseFormattedTime refuses a zone that is given by a name alone, but for UTC
+// and GMT: names are ambiguous, and the workers' own zones must decide nothing.
+func parseFormattedTime(text, format string) (time.Time, bool) {
+	t, err := timefmt.ParseInLocation(text, format, time.UTC)
+	zone, offset := t.Zone()
+	return t, err == nil && (offset != 0 || zone == "" || zone == "UTC" || zone == "GMT" || strings.Contains(format, "%z"))
+}
+
+// readsYear reports whether a time_format is a strftime pattern with a year in it.
+func readsYear(format string) bool {
+	sample := time.Date(2024, 11, 23, 10, 20, 30, 0, time.UTC)
+	t, ok := parseFormattedTime(timefmt.Format(sample, format), format)
+	return ok && t.Year() == sample.Year()
 }
 
 // parseUnixTime reads seconds, milliseconds, microseconds or nanoseconds since

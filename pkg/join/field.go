@@ -81,6 +81,21 @@ func cutUnescaped(text, separator string) (before, after string, found bool) {
 	return text, "", false
 }
 
+// trimUnescaped takes the spaces off both ends, but for one after a backslash.
+func trimUnescaped(text string) string {
+	text = strings.TrimLeft(text, " ")
+	end := 0
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' {
+			i++
+			end = min(i+1, len(text))
+		} else if text[i] != ' ' {
+			end = i + 1
+		}
+	}
+	return text[:end]
+}
+
 func unescape(text string) string {
 	var plain strings.Builder
 	for i := 0; i < len(text); i++ {

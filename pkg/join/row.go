@@ -2,6 +2,7 @@ package join
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 )
 
@@ -9,10 +10,11 @@ import (
 // than limit bytes, it gives up early and returns dst as it was, and false.
 func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 	start := len(dst)
+	stop := start + min(limit, math.MaxInt-start)
 	columns := o.core.reader.columns
 	for i := range columns {
-		dst = o.appendColumn(append(dst, columns[i].prefix...), columns[i].picks, start+limit)
-		if len(dst)-start >= limit {
+		dst = o.appendColumn(append(dst, columns[i].prefix...), columns[i].picks, stop)
+		if len(dst) >= stop {
 			return dst[:start], false
 		}
 	}

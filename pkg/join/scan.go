@@ -17,10 +17,7 @@ const maxNesting = 100
 
 // scanner checks a record and finds the watched fields in one pass, copying
 // nothing.
-type scanner struct {
-	root   place
-	places []*place
-}
+type scanner struct{ root place }
 
 // place is a position in a record that some field may be at.
 type place struct {
@@ -36,29 +33,26 @@ type place struct {
 func (s *scanner) watch(path []string) (places []*place) {
 	at := &s.root
 	for i, segment := range path {
-		places = append(places, s.child(at, strings.Join(path[i:], ".")))
-		at = s.child(at, segment)
+		places = append(places, at.child(strings.Join(path[i:], ".")))
+		at = at.child(segment)
 	}
 	return places
 }
 
-func (s *scanner) child(parent *place, name string) *place {
-	for _, child := range parent.children {
+func (p *place) child(name string) *place {
+	for _, child := range p.children {
 		if child.name == name {
 			return child
 		}
 	}
 	child := &place{name: name}
-	parent.children = append(parent.children, child)
-	s.places = append(s.places, child)
+	p.children = append(p.children, child)
 	return child
 }
 
 // scan fills the places from data, which has no space around it.
 func (s *scanner) scan(data []byte) error {
-	for _, p := range s.places {
-		p.value = nil
-	}
+	s.root.forget()
 	if tooDeep(data) {
 		return fmt.Errorf("the record is nested more than %d levels deep", maxNesting)
 	}
@@ -85,6 +79,9 @@ func (p *place) enter(object []byte) error {
 }
 
 func (p *place) take(d *jx.Decoder) (err error) {
+	if p.value != nil { // of a name given twice, the last counts
+		p.forget()
+	}
 	if p.value, err = d.Raw(); err != nil {
 		return err
 	}
@@ -93,6 +90,14 @@ func (p *place) take(d *jx.Decoder) (err error) {
 		return p.enter(p.value)
 	}
 	return nil
+}
+
+// forget clears what was found inside p.
+func (p *place) forget() {
+	for _, child := range p.children {
+		child.value = nil
+		child.forget()
+	}
 }
 
 func tooDeep(data []byte) bool {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // column is one field of the row.
@@ -46,10 +45,10 @@ func (p *plan) compileColumns(spec *Spec, joinKey []field) *Error {
 
 func (p *plan) compileColumn(spec *Spec, joinKey []field, entry string) (column, error) {
 	text, alias, aliased := cutUnescaped(entry, " as ")
-	text, alias = strings.TrimSpace(text), unescape(strings.TrimSpace(alias))
+	text, alias = trimUnescaped(text), unescape(trimUnescaped(alias))
 	source := -1
 	if name, rest, qualified := cutUnescaped(text, ":"); qualified {
-		if source, text = spec.SourceIndex(name), strings.TrimSpace(rest); source < 0 {
+		if source, text = spec.SourceIndex(name), trimUnescaped(rest); source < 0 {
 			return column{}, fmt.Errorf("there is no source %q: %s", shorten(name), suggest(name, spec.SourceNames()))
 		}
 	}

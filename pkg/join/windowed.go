@@ -137,6 +137,9 @@ func (w windowed) strandPartners(a ref, g group) {
 
 func (w windowed) lacking(r ref) sourceSet {
 	rec, g := w.store.slot(r), w.index.find(r, w.group)
+	if rec.flags&joined != 0 {
+		return 0
+	}
 	if rec.source == anchor {
 		return w.unmatched(r, g)
 	}
