@@ -14,7 +14,7 @@ import (
 
 func checkEveryMode(t *testing.T, property func(*rapid.T, scenario)) {
 	t.Parallel()
-	for _, match := range []join.Match{join.MatchOne, join.MatchAll, join.MatchCollect} {
+	for _, match := range modes {
 		for _, timed := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s,timed=%t", match, timed), rapid.MakeCheck(func(t *rapid.T) {
 				property(t, drawScenario(t, scope{match: match, timed: timed}))
