@@ -49,12 +49,22 @@ func TestCoreDecidesAsTheModel(t *testing.T) {
 		p.core.End()
 		m.end()
 		compare("at the end")
+		p.checkSettledOnce(s)
+	})
+}
 
+func TestOtherSettingsLoseNoRecord(t *testing.T) {
+	checkEveryMode(t, func(t *rapid.T, s scenario) {
+		p := newPlayer(t, s)
+		spec := p.core.Spec()
 		for i, step := range s.Steps {
-			if times := p.settled[firstSeq+i]; !step.Tick && times != 1 {
-				t.Fatalf("%s\nsequence %d was settled %d times", s.File, firstSeq+i, times)
+			if p.play(i, step); step.Then == byReconfigure {
+				p.file, _ = drawFile(t, scope{match: spec.Match, timed: spec.Timed()}, len(spec.Sources), 0)
+				p.hand(byReconfigure)
 			}
 		}
+		p.core.End()
+		p.checkSettledOnce(s)
 	})
 }
 

@@ -162,7 +162,8 @@ type fieldFault struct {
 // appendText appends the field's value in the record just scanned, as the text
 // that keys are compared by.
 func (l *lookup) appendText(dst []byte, rec *Record) ([]byte, fieldFault) {
-	start, ok := len(dst), true
+	start := len(dst)
+	var ok bool
 	switch value := l.found(); {
 	case l.origin != fromBody:
 		if dst, ok = appendMetadata(dst, &l.field, rec); !ok {

@@ -42,13 +42,13 @@ func TestReaderNamesFieldsUsedAndUnseen(t *testing.T) {
 	reader := newReader(t, `name: x
 key: id
 sources: {a: {fields: [id, price, spare], time: at}, b: {time: $time}}
-select: [price, b:paid, b:payed, $subject.1]`)
+select: [price, b:paid, b:refund, $subject.1]`)
 	used, needed := reader.Fields(0)
 	if !slices.Equal(used, []string{"id", "at", "price", "spare"}) || !slices.Equal(needed, []string{"id", "at"}) {
 		t.Errorf("uses %q and needs %q", used, needed)
 	}
 	reader.Read(&join.Record{Source: "b", Data: []byte(`{"id":1,"paid":null,"price":2}`)})
-	if got, want := reader.Unseen(), []string{"price", "payed"}; !slices.Equal(got, want) {
+	if got, want := reader.Unseen(), []string{"price", "refund"}; !slices.Equal(got, want) {
 		t.Errorf("unseen: got %q, want %q", got, want)
 	}
 }

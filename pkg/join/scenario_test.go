@@ -3,6 +3,7 @@ package join_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +39,9 @@ const (
 
 const (
 	// firstSeq gives all records three digits, and so one size.
-	firstSeq     = 100
+	firstSeq = 100
+	// pack is how many records share a message. The model numbers them straight through.
+	pack         = 3
 	recordFormat = `{"k":%q,"n":%d,"t":%d}`
 	recordCost   = len(`{"k":"x","n":100,"t":1709546400}`) + len("x") + 128
 )
@@ -52,28 +55,10 @@ type scope struct {
 	lossless bool
 }
 
-func drawScenario(t *rapid.T, sc scope) scenario {
-	between := func(least, most int, label string) int { return rapid.IntRange(least, most).Draw(t, label) }
-	s := scenario{Capacity: math.MaxInt}
-	sources, disorder := between(2, 4, "sources"), between(0, 15, "disorder")
-	file := []string{"name: test", "shards: 1", "key: k", "match: " + string(sc.match)}
-	if !sc.lossless && between(0, 3, "overflow") == 3 {
-		s.Capacity = between(0, 8, "capacity")
-		file = append(file, fmt.Sprint("max_waiting: ", s.Capacity*recordCost+between(0, 1, "spare")+1-min(s.Capacity, 1)))
-	}
-	if sc.match == join.MatchOne {
-		file = append(file, fmt.Sprintf("timeout: %ds\nretries: %d\nduplicates: %s",
-			between(1, 6, "timeout"), between(0, 2, "retries"), rapid.SampledFrom([]string{"reject", "replace"}).Draw(t, "duplicates")))
-	}
-	switch {
-	case sc.timed && sc.lossless:
-		file = append(file, fmt.Sprintf("lateness: %ds\nidle: 1d", disorder))
-	case sc.timed:
-		file = append(file, fmt.Sprintf("lateness: %ds\nidle: %ds", between(0, 5, "lateness"), between(1, 20, "idle")))
-	}
-	s.File = strings.Join(file, "\n") + drawSources(t, sc, sources)
-
-	s.Steps = rapid.SliceOfN(stepOf(sources, disorder), between(0, 40, "least steps"), 60).Draw(t, "steps")
+func drawScenario(t *rapid.T, sc scope) (s scenario) {
+	sources, disorder := rapid.IntRange(2, 4).Draw(t, "sources"), rapid.IntRange(0, 15).Draw(t, "disorder")
+	s.File, s.Capacity = drawFile(t, sc, sources, disorder)
+	s.Steps = rapid.SliceOfN(stepOf(sources, disorder), rapid.IntRange(0, 40).Draw(t, "least steps"), 60).Draw(t, "steps")
 	at := 0
 	for i := range s.Steps {
 		at += s.Steps[i].At
@@ -85,23 +70,44 @@ func drawScenario(t *rapid.T, sc scope) scenario {
 	return s
 }
 
-func drawSources(t *rapid.T, sc scope, sources int) string {
+func drawFile(t *rapid.T, sc scope, sources, disorder int) (text string, capacity int) {
+	between := func(least, most int, label string) int { return rapid.IntRange(least, most).Draw(t, label) }
+	capacity = math.MaxInt
+	file := []string{"name: test", "shards: 1", "key: k", "match: " + string(sc.match)}
+	if !sc.lossless && between(0, 3, "overflow") == 3 {
+		capacity = between(0, 8, "capacity")
+		file = append(file, fmt.Sprint("max_waiting: ", max(capacity*recordCost, 1)))
+	}
+	if sc.match == join.MatchOne {
+		file = append(file, fmt.Sprintf("timeout: %ds\nretries: %d\nduplicates: %s",
+			between(1, 6, "timeout"), between(0, 2, "retries"), rapid.SampledFrom([]string{"reject", "replace"}).Draw(t, "duplicates")))
+	}
+	switch {
+	case sc.timed && sc.lossless:
+		file = append(file, fmt.Sprintf("lateness: %ds\nidle: 1d", disorder))
+	case sc.timed:
+		file = append(file, fmt.Sprintf("lateness: %ds\nidle: %ds", between(0, 5, "lateness"), between(1, 20, "idle")))
+	}
+	return strings.Join(append(file, drawSources(t, sc, sources)...), "\n"), capacity
+}
+
+func drawSources(t *rapid.T, sc scope, sources int) (file []string) {
 	var columns []string
-	text := "\nsources:\n"
+	file = append(file, "sources:")
 	for i, name := range strings.Split("abcd"[:sources], "") {
 		columns = append(columns, name+":n as "+name)
-		text += "  " + name + ":\n    unmatched: " + rapid.SampledFrom([]string{"dead", "drop"}).Draw(t, "unmatched") + "\n"
+		file = append(file, "  "+name+":", "    unmatched: "+rapid.SampledFrom([]string{"dead", "drop"}).Draw(t, "unmatched"))
 		if i > 0 || sc.match == join.MatchOne || sc.match == join.MatchAll && sources == 2 {
-			text += fmt.Sprintf("    optional: %t\n", rapid.Bool().Draw(t, "optional"))
+			file = append(file, fmt.Sprint("    optional: ", rapid.Bool().Draw(t, "optional")))
 		}
 		if i > 0 && sc.match != join.MatchOne {
-			text += fmt.Sprintf("    before: %ds\n    after: %ds\n", rapid.IntRange(0, 8).Draw(t, "before"), rapid.IntRange(0, 8).Draw(t, "after"))
+			file = append(file, fmt.Sprintf("    before: %ds\n    after: %ds", rapid.IntRange(0, 8).Draw(t, "before"), rapid.IntRange(0, 8).Draw(t, "after")))
 		}
 		if sc.timed {
-			text += "    time: t\n"
+			file = append(file, "    time: t")
 		}
 	}
-	return text + "select: [" + strings.Join(columns, ", ") + "]\n"
+	return append(file, "select: ["+strings.Join(columns, ", ")+"]")
 }
 
 // stepOf draws steps whose At counts from the step before, and Time from At.
@@ -145,7 +151,7 @@ func (p *player) play(i int, s step) {
 		return
 	}
 	p.core.Add(&join.Record{
-		Position: join.Position{Seq: uint64(firstSeq + i)}, Source: p.core.Spec().Sources[s.Source].Name, Stored: s.logTime(),
+		Position: join.Position{Seq: uint64(firstSeq+i) / pack, Index: uint32(firstSeq+i) % pack}, Source: p.core.Spec().Sources[s.Source].Name, Stored: s.logTime(),
 		Data: fmt.Appendf(nil, recordFormat, s.Key, firstSeq+i, epoch.Unix()+int64(s.Time)),
 	})
 }
@@ -159,18 +165,32 @@ func (p *player) hand(over handover) {
 	}
 }
 
+func (p *player) checkSettledOnce(s scenario) {
+	for i, step := range s.Steps {
+		if times := p.settled[firstSeq+i]; !step.Tick && times != 1 {
+			p.t.Fatalf("%s\nsequence %d was settled %d times", s.File, firstSeq+i, times)
+		}
+	}
+}
+
 func (p *player) note(o *join.Outcome) bool {
 	p.outcomes = append(p.outcomes, fmt.Sprint(describe(o), o.Missing(), o.Wait))
 	what := map[join.Kind]string{join.Dead: string(o.Reason), join.Drop: "drop", join.Timeout: "nak"}[o.Kind]
 	for _, m := range o.Members {
+		seq := int(m.Seq)*pack + int(m.Index)
 		if m.Settled {
-			p.settled[int(m.Seq)]++
+			p.settled[seq]++
 		}
 		if o.Kind != join.Row && !o.Last {
-			p.decisions = append(p.decisions, fmt.Sprint(what, " ", m.Seq))
+			p.decisions = append(p.decisions, fmt.Sprint(what, " ", seq))
 		}
 	}
 	if o.Kind == join.Row {
+		for i, source := range p.core.Spec().Sources {
+			if !source.Optional && !slices.ContainsFunc(o.Members, func(m join.Member) bool { return m.Source == i }) {
+				p.t.Fatalf("%s\n%s lacks the required source %s", p.file, describe(o), source.Name)
+			}
+		}
 		row, _ := o.AppendRow(nil, math.MaxInt)
 		p.decisions = append(p.decisions, string(row))
 	}

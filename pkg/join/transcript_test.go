@@ -164,10 +164,11 @@ func (tr *transcript) note(o *join.Outcome) bool {
 
 // describe words an outcome, naming records by their sequences.
 func describe(o *join.Outcome) string {
-	var members string
+	var sequences []string
 	for _, m := range o.Members {
-		members += fmt.Sprint(" ", m.Seq)
+		sequences = append(sequences, fmt.Sprint(m.Seq))
 	}
+	members := " " + strings.Join(sequences, " ")
 	switch {
 	case o.Kind == join.Row:
 		row, _ := o.AppendRow([]byte("row "), math.MaxInt)

@@ -84,6 +84,9 @@ func (w windowed) expire(r ref) {
 	}
 
 	missing := w.lacking(r)
+	if missing == 0 && rec.source != anchor { // its window was widened after both had arrived
+		missing = only(anchor)
+	}
 	if missing != 0 {
 		o := w.begin(Timeout, r, missing)
 		o.Last = true
