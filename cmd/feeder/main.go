@@ -1,0 +1,82 @@
+// Command feeder publishes files and demo data to a join.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/jetjoin/jetjoin/internal/cli"
+	"github.com/jetjoin/jetjoin/internal/logging"
+	"github.com/jetjoin/jetjoin/internal/send"
+	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:   "feeder",
+		Short: "Publish records to a join, each to the shard of its key",
+		Example: `  feeder send -c people.yaml gender=gender.jsonl age=age.csv
+  feeder demo --count 1000`,
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(sendCommand(), demoCommand())
+	os.Exit(cli.Main(root))
+}
+
+// feedFlags are those of both commands.
+type feedFlags struct {
+	cli.Target
+	options feed.Options
+	rate    float64
+}
+
+func (f *feedFlags) register(cmd *cobra.Command) {
+	f.Register(cmd)
+	set := cmd.Flags()
+	set.IntVar(&f.options.Pack, "pack", 1, "put up to this `number` of records in one message, which is much faster")
+	set.Float64Var(&f.rate, "rate", 0, "send this `number` of records a second; as many as possible by default")
+	set.BoolVar(&f.options.NoCreate, "no-create", false, "only check the join's streams: create none")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if f.options.Pack < 1 {
+			return errors.New("--pack must be 1 or more")
+		}
+		if f.rate < 0 || math.IsNaN(f.rate) {
+			return errors.New("--rate must be 0 or more")
+		}
+		return nil
+	}
+}
+
+// publish sends the records of a source, which is told how large one may be.
+func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(limit int) send.Source) error {
+	f.options.Logger = cli.Logger()
+	js, err := f.Connect(logging.Throttle(f.options.Logger))
+	if err != nil {
+		return err
+	}
+	defer js.Conn().Close()
+	feeder, err := feed.New(ctx, js, spec, f.options)
+	if err != nil {
+		return err
+	}
+	defer feeder.Close()
+
+	sent, err := send.All(ctx, feeder, source(feeder.MaxRecord()), send.Options{Rate: f.rate, Packed: f.options.Pack > 1})
+	count := fmt.Sprintf("%d %s", sent, english.PluralWord(sent, "record", ""))
+	switch {
+	case err != nil:
+		return fmt.Errorf("after %s, and perhaps some of the next: %w", count, err)
+	case ctx.Err() != nil:
+		fmt.Fprintf(os.Stderr, "stopped after sending %s to join %s\n", count, spec.Name)
+	default:
+		fmt.Fprintf(os.Stderr, "sent %s to join %s\n", count, spec.Name)
+	}
+	return nil
+}

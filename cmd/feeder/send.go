@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetjoin/jetjoin/internal/cli"
+	"github.com/jetjoin/jetjoin/internal/files"
+	"github.com/jetjoin/jetjoin/internal/send"
+)
+
+func sendCommand() *cobra.Command {
+	var flags feedFlags
+	cmd := &cobra.Command{
+		Use:   "send -c FILE SOURCE=FILE...",
+		Short: "Publish files",
+		Long: `Publish files, merged by their records' times or else interleaved.
+
+Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input.
+A line that cannot be read is named and skipped, and the exit code is then 1.`,
+		Example: `  feeder send -c people.yaml gender=gender.jsonl age=age.csv
+  echo '{"id":1,"age":21}' | feeder send -c people.yaml age=-
+  feeder send -c orders.yaml orders=2024.csv.gz payments=2024.jsonl --pack 100`,
+		RunE: cli.Action(func(ctx context.Context, args []string) error {
+			spec, err := flags.Load()
+			if err != nil {
+				return err
+			}
+			inputs, err := files.ParseArgs(spec, args)
+			if err != nil {
+				return cli.Usage(err)
+			}
+			merger, err := files.Open(ctx, files.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr})
+			if ctx.Err() != nil {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			defer merger.Close()
+			err = flags.publish(ctx, spec, func(limit int) send.Source { return send.Files(merger, limit) })
+			if err != nil || ctx.Err() != nil {
+				return err
+			}
+			return merger.Err()
+		}),
+	}
+	flags.register(cmd)
+	return cmd
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetjoin/jetjoin/internal/cli"
+	"github.com/jetjoin/jetjoin/internal/files"
+	"github.com/jetjoin/jetjoin/internal/logging"
+	"github.com/jetjoin/jetjoin/internal/once"
+)
+
+type onceFlags struct {
+	cli.JoinFile
+	dead string
+}
+
+func onceCommand() *cobra.Command {
+	var flags onceFlags
+	cmd := &cobra.Command{
+		Use:   "once -c FILE SOURCE=FILE...",
+		Short: "Join files, print the rows and exit",
+		Long: `Join files through an embedded server, print the rows and exit.
+
+Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input.
+The same files always give the same rows in the same order.`,
+		Example: `  worker once -c people.yaml gender=gender.jsonl age=age.csv
+  worker once -c orders.yaml orders=orders.csv.gz payments=- --dead dead.jsonl`,
+		RunE: cli.Action(flags.run),
+	}
+	flags.Register(cmd)
+	cmd.Flags().StringVar(&flags.dead, "dead", "", "write dead letters to this `file`; - prints them with the rows")
+	return cmd
+}
+
+func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
+	spec, err := f.Load()
+	if err != nil {
+		return err
+	}
+	inputs, err := files.ParseArgs(spec, args)
+	if err == nil {
+		err = f.checkDeadIsNoInput(inputs)
+	}
+	if err != nil {
+		return cli.Usage(err)
+	}
+	// Rows on the same terminal would tear a progress bar.
+	merger, err := files.Open(ctx, files.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr, NoProgress: logging.IsTerminal(os.Stdout)})
+	if err != nil {
+		return err
+	}
+	defer merger.Close()
+
+	config := once.Config{
+		Spec: spec, Input: merger, Rows: os.Stdout, Dead: io.Discard,
+		Logger: logging.Throttle(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))),
+	}
+	if f.dead == "-" {
+		config.Dead = os.Stdout
+	} else if f.dead != "" {
+		file, createErr := os.Create(f.dead)
+		if createErr != nil {
+			return createErr
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+		config.Dead = file
+	}
+
+	// With a reader such as head gone, writes must fail and not kill the process,
+	// or the server's directory would stay behind.
+	signal.Ignore(syscall.SIGPIPE)
+	counts, err := once.Run(ctx, config)
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	cli.PrintLines(os.Stderr, once.Summary(spec, counts, merger.Unseen()))
+	return merger.Err()
+}
+
+func (f *onceFlags) checkDeadIsNoInput(inputs []files.File) error {
+	dead, err := os.Stat(f.dead)
+	for _, in := range append(inputs, files.File{Path: f.Path}) {
+		if info, _ := os.Stat(in.Path); err == nil && dead.Mode().IsRegular() && os.SameFile(dead, info) {
+			return fmt.Errorf("--dead would overwrite the input %s: name another file", in.Path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package entry
+
+import (
+	"bytes"
+	"iter"
+	"maps"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Unpacker splits producers' messages into records.
+type Unpacker struct{ record join.Record }
+
+// Records yields the records of a message as those of the given source. Each is
+// valid until the next.
+func (u *Unpacker) Records(e *Entry, source string) iter.Seq[*join.Record] {
+	return func(yield func(*join.Record) bool) {
+		rec := &u.record
+		*rec = join.Record{
+			Position: join.Position{Seq: e.Seq}, Source: source, Subject: e.Subject,
+			Header: appendOwnHeaders(rec.Header[:0], e.Header), Stored: e.Stamp, Data: e.Data,
+		}
+		if !IsPacked(e.Header) {
+			yield(rec)
+			return
+		}
+		for line := range bytes.Lines(e.Data) {
+			if rec.Data = bytes.TrimRight(line, " \t\r\n"); len(rec.Data) == 0 {
+				continue
+			}
+			if !yield(rec) {
+				return
+			}
+			rec.Index++
+		}
+	}
+}
+
+// appendOwnHeaders leaves out the headers that only served to carry a record.
+func appendOwnHeaders(dst join.Header, header map[string][]string) join.Header {
+	carriers := 0
+	for name, values := range header {
+		if isCarrier(name, values) {
+			carriers++
+		}
+	}
+	if carriers == len(header) {
+		return dst
+	}
+	if carriers > 0 {
+		header = maps.Clone(header)
+		maps.DeleteFunc(header, isCarrier)
+	}
+	return join.AppendHeader(dst, header)
+}
+
+func isCarrier(name string, values []string) bool {
+	return name == "Nats-Msg-Id" && len(values) == 1 && strings.HasPrefix(values[0], FeederID) || saysPacked(name, values)
+}

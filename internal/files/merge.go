@@ -1,0 +1,218 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/input"
+	"github.com/jetjoin/jetjoin/internal/printable"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// How many lines are named before the rest are only counted.
+const mostBadLines, mostDoomed = 100, 3
+
+// Config says what to read.
+type Config struct {
+	Spec  *join.Spec
+	Files []File
+	Stdin io.Reader
+	// Messages gets the lines that cannot be read and, on a terminal, a progress bar.
+	Messages   io.Writer
+	NoProgress bool
+}
+
+// Merger reads files merged by their records' times or, without those, one
+// record from each source in turn.
+type Merger struct {
+	config   Config
+	reader   *join.Reader
+	files    []*file
+	taken    *file   // whose head was last returned
+	turns    []int64 // records taken, by source
+	future   time.Time
+	progress *progress
+
+	badLines, doomed int
+}
+
+type file struct {
+	name   string
+	source int
+	closer io.Closer
+	input  *input.Reader
+
+	ended bool
+	head  join.Record
+	line  int
+	time  time.Time // of head
+}
+
+// Open opens every file and reads its first record, so that most mistakes show
+// before anything is sent.
+func Open(ctx context.Context, config Config) (_ *Merger, err error) {
+	m := &Merger{config: config, turns: make([]int64, len(config.Spec.Sources)), future: time.Now().Add(time.Hour)}
+	if m.reader, err = join.NewReader(config.Spec); err != nil {
+		return nil, err
+	}
+	if !config.NoProgress {
+		m.progress = newProgress(config.Messages, config.Files)
+	}
+	opened := make(chan error, 1)
+	go func() { opened <- m.openAll() }() // a read from a pipe cannot be interrupted
+	select {
+	case err := <-opened:
+		return m, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (m *Merger) openAll() error {
+	for _, given := range m.config.Files {
+		if err := m.open(given); err != nil {
+			m.Close()
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Merger) open(given File) (err error) {
+	spec := m.config.Spec
+	f := &file{name: given.Path, source: spec.SourceIndex(given.Source)}
+	m.files = append(m.files, f)
+	content := m.config.Stdin
+	if given.Path == Stdin {
+		f.name = "stdin"
+	} else {
+		opened, err := os.Open(given.Path)
+		if err != nil {
+			return err
+		}
+		f.closer, content = opened, opened
+	}
+
+	source := spec.Sources[f.source]
+	f.head = join.Record{Source: source.Name, Subject: subjects.In(spec.Name, 0, source.Name)}
+	if spec.Routed() {
+		f.head.Subject = entry.PublishSubject(source)
+	}
+	used, needed := m.reader.Fields(f.source)
+	f.input, err = input.NewReader(f.name, m.progress.watch(content), input.Options{
+		Fields: append(used, slices.Sorted(maps.Keys(source.Types))...), Required: needed,
+		Types: source.Types, Nulls: source.Nulls, Decimal: source.Decimal,
+	})
+	if err != nil {
+		return err
+	}
+	return m.advance(f)
+}
+
+// Next returns the next record, which is valid until the next call, or io.EOF.
+func (m *Merger) Next() (*join.Record, error) {
+	// Reading ahead only now lets a record from a pipe go out before the next comes.
+	if m.taken != nil {
+		if err := m.advance(m.taken); err != nil {
+			return nil, err
+		}
+	}
+	m.taken = nil
+	for _, f := range m.files {
+		if !f.ended && (m.taken == nil || m.precedes(f, m.taken)) {
+			m.taken = f
+		}
+	}
+	if m.taken == nil {
+		m.progress.finish()
+		return nil, io.EOF
+	}
+	m.turns[m.taken.source]++
+	return &m.taken.head, nil
+}
+
+func (m *Merger) precedes(f, g *file) bool {
+	if m.config.Spec.Timed() {
+		return f.time.Before(g.time)
+	}
+	return m.turns[f.source] < m.turns[g.source]
+}
+
+func (m *Merger) advance(f *file) error {
+	rec, err := f.input.Next()
+	for err != nil {
+		if errors.Is(err, io.EOF) {
+			f.ended = true
+			return nil
+		}
+		if _, oneLine := errors.AsType[*input.LineError](err); !oneLine {
+			return err
+		}
+		m.skip(err)
+		rec, err = f.input.Next()
+	}
+	f.head.Data, f.line = rec.Data, rec.Line
+
+	found := m.reader.Read(&f.head)
+	// A record whose time will be refused must not hold up the rest of its file.
+	if f.time = found.Time; f.time.After(m.future) {
+		f.time = time.Time{}
+	}
+	if found.Reason != "" {
+		if m.doomed++; m.doomed <= mostDoomed {
+			m.say(fmt.Sprintf("warning: %s:%d becomes a dead letter: %s", f.name, f.line, found.Detail))
+		}
+	}
+	return nil
+}
+
+// SkipTooLarge reports that the record last returned has more than limit bytes.
+func (m *Merger) SkipTooLarge(limit int) {
+	m.skip(&input.LineError{File: m.taken.name, Line: m.taken.line, Err: fmt.Errorf(
+		"the record has %d bytes, and at most %d fit in a message under the server's max_payload", len(m.taken.head.Data), limit)})
+}
+
+func (m *Merger) skip(err error) {
+	if m.badLines++; m.badLines <= mostBadLines {
+		m.say(err.Error())
+	}
+}
+
+func (m *Merger) say(line string) {
+	m.progress.clear()
+	fmt.Fprintln(m.config.Messages, printable.Text(line))
+}
+
+// Unseen returns the row's fields that no record had.
+func (m *Merger) Unseen() []string { return m.reader.Unseen() }
+
+// Err says how many lines could not be read, if any.
+func (m *Merger) Err() error {
+	switch {
+	case m.badLines == 1:
+		return errors.New("1 line could not be read")
+	case m.badLines > mostBadLines:
+		return fmt.Errorf("%d lines could not be read; the first %d are named above", m.badLines, mostBadLines)
+	case m.badLines > 1:
+		return fmt.Errorf("%d lines could not be read", m.badLines)
+	}
+	return nil
+}
+
+// Close closes the files and takes the progress bar away.
+func (m *Merger) Close() {
+	m.progress.finish()
+	for _, f := range m.files {
+		if f.closer != nil {
+			f.closer.Close()
+		}
+	}
+}

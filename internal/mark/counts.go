@@ -1,0 +1,106 @@
+package mark
+
+import (
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Reasons gives the order of [SourceCounts.Dead]. It is stored: only append.
+var Reasons = [...]join.Reason{
+	join.TimedOut, join.Duplicate, join.Late, join.NoKey, join.Invalid, join.WrongShard, join.Overflow, join.TooLarge,
+}
+
+// WaitBounds are the upper bounds of [Counts.Waits]. They are stored: do not change them.
+var WaitBounds = [...]time.Duration{
+	time.Millisecond, 10 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond,
+	250 * time.Millisecond, 500 * time.Millisecond, time.Second, 2500 * time.Millisecond,
+	5 * time.Second, 10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute,
+	15 * time.Minute, 30 * time.Minute, time.Hour, 6 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour,
+}
+
+// Counts are a shard's totals since the join was created. They are committed
+// with the rows they count, so they are exact across crashes.
+type Counts struct {
+	// Rows includes those that were too large to store.
+	Rows uint64 `json:"rows,omitempty"`
+	// Sources has the join's sources in order, then one for all unknown names.
+	Sources []SourceCounts `json:"sources"`
+	// Waits counts complete rows by how long their last partner took: the
+	// first of WaitBounds that it was within, or the last place for none.
+	Waits       [len(WaitBounds) + 1]uint64 `json:"waits,omitzero"`
+	WaitSeconds float64                     `json:"wait_seconds,omitempty"`
+	// AckedEarly counts messages acked while a record in them was waiting.
+	AckedEarly uint64 `json:"acked_early,omitempty"`
+}
+
+// SourceCounts says what became of one source's records.
+type SourceCounts struct {
+	In      uint64               `json:"in,omitempty"`
+	Joined  uint64               `json:"joined,omitempty"`
+	Dropped uint64               `json:"dropped,omitempty"`
+	Dead    [len(Reasons)]uint64 `json:"dead,omitzero"`
+	// Evicted records joined and then overflowed, so they are counted twice above.
+	Evicted uint64 `json:"evicted,omitempty"`
+	// Lost records were waiting when outside damage destroyed them.
+	Lost uint64 `json:"lost,omitempty"`
+	// OversizeRows became too_large dead letters under this source. They are
+	// rows, not records: their records count as joined.
+	OversizeRows uint64 `json:"oversize_rows,omitempty"`
+}
+
+// NewCounts returns the zero counts of a join.
+func NewCounts(spec *join.Spec) Counts {
+	return Counts{Sources: make([]SourceCounts, len(spec.Sources)+1)}
+}
+
+// Source returns the counts for a [join.Member]'s Source.
+func (c *Counts) Source(source int) *SourceCounts {
+	if source < 0 {
+		source = len(c.Sources) - 1
+	}
+	return &c.Sources[source]
+}
+
+// Tally counts an outcome.
+func (c *Counts) Tally(o *join.Outcome) {
+	switch o.Kind {
+	case join.Row:
+		c.Rows++
+		for _, m := range o.Members {
+			if m.Settled {
+				c.Sources[m.Source].Joined++
+			}
+		}
+		if o.Missing() == nil {
+			bucket, _ := slices.BinarySearch(WaitBounds[:], o.Wait)
+			c.Waits[bucket]++
+			c.WaitSeconds += o.Wait.Seconds()
+		}
+	case join.Dead:
+		source := c.Source(o.Members[0].Source)
+		source.Dead[slices.Index(Reasons[:], o.Reason)]++
+		if !o.Members[0].Settled {
+			source.Evicted++
+		}
+	case join.Drop:
+		c.Source(o.Members[0].Source).Dropped++
+	}
+}
+
+// Waiting is how many of the source's records have no fate yet.
+func (s *SourceCounts) Waiting() uint64 {
+	waiting := s.In + s.Evicted - s.Joined - s.Dropped - s.Lost
+	for _, dead := range s.Dead {
+		waiting -= dead
+	}
+	return waiting
+}
+
+// Letters counts the dead letters stored under the source, in the order of Reasons.
+func (s *SourceCounts) Letters() [len(Reasons)]uint64 {
+	letters := s.Dead
+	letters[slices.Index(Reasons[:], join.TooLarge)] += s.OversizeRows
+	return letters
+}

@@ -1,0 +1,43 @@
+// Package memory fits a worker to its container's memory limit.
+package memory
+
+import (
+	"cmp"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+const (
+	// base is what a worker needs for everything but waiting records.
+	base = 64e6
+	// slack covers freed records that have not been compacted away yet.
+	slack = 1.5
+)
+
+// Fit tells the garbage collector about the container's limit, and warns if the
+// shards that the worker may own could hold more. No shards means all.
+func Fit(spec *join.Spec, shards []int, logger *slog.Logger) {
+	limit, err := memlimit.FromCgroup()
+	if err != nil || limit == 0 {
+		return // no container, or one without a limit
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(limit / 10 * 9))
+	}
+	warn(spec, cmp.Or(len(shards), spec.Shards), limit, logger)
+}
+
+func warn(spec *join.Spec, shards int, limit uint64, logger *slog.Logger) {
+	fits := max(float64(limit)-base, 0) / slack / float64(shards)
+	if float64(spec.WaitingLimit()) > fits {
+		logger.Warn("max_waiting does not fit this container's memory if the worker comes to own every shard that it may: lower it, or raise the limit",
+			"max_waiting", humanize.Bytes(uint64(spec.WaitingLimit())), "shards", shards,
+			"memory_limit", humanize.Bytes(limit), "max_waiting_that_fits", humanize.Bytes(uint64(fits)))
+	}
+}

@@ -1,0 +1,128 @@
+// Package send publishes a series of records in batches, at a chosen rate.
+package send
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/files"
+	"github.com/jetjoin/jetjoin/pkg/feed"
+)
+
+const (
+	// A batch goes out when it has this many bytes, or is this old.
+	batchBytes = 4 << 20
+	linger     = 20 * time.Millisecond
+	// packLinger is longer, so that the packs of a file go out full.
+	packLinger = 250 * time.Millisecond
+	// stopTime is how long the last batch may take once the context has ended.
+	stopTime = 5 * time.Second
+)
+
+// Source returns the next record, which is the caller's to keep, or io.EOF. It
+// may block.
+type Source func() (feed.Record, error)
+
+// Options say how to send.
+type Options struct {
+	Rate   float64 // records a second; zero for as fast as possible
+	Packed bool
+}
+
+// All publishes until the source or ctx ends, and returns how many records are
+// known to be stored.
+func All(ctx context.Context, feeder *feed.Feeder, next Source, options Options) (sent int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	publishing, stopPublishing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopPublishing()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTime, stopPublishing) })()
+
+	// Nothing waits for this goroutine, because a read from a pipe cannot be interrupted.
+	records, ended := make(chan feed.Record, 256), make(chan error, 1)
+	go func() {
+		ended <- pump(ctx, next, options.Rate, records)
+		close(records)
+	}()
+
+	wait := linger
+	if options.Packed {
+		wait = packLinger
+	}
+	var batch []feed.Record
+	for more := true; more; sent += len(batch) {
+		batch, more = gather(ctx, records, batch[:0], wait)
+		if err := feeder.Publish(publishing, batch...); err != nil {
+			return sent, err
+		}
+	}
+	if ctx.Err() != nil {
+		return sent, nil
+	}
+	return sent, <-ended
+}
+
+func pump(ctx context.Context, next Source, rate float64, records chan<- feed.Record) error {
+	due := time.Now()
+	for ctx.Err() == nil {
+		if rate > 0 {
+			// Time lost to a stall is not made up for with a burst.
+			if ahead := time.Until(due); ahead > time.Millisecond {
+				time.Sleep(ahead)
+			} else if ahead < -time.Second {
+				due = time.Now()
+			}
+			due = due.Add(time.Duration(float64(time.Second) / rate))
+		}
+		rec, err := next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		select {
+		case records <- rec:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func gather(ctx context.Context, records <-chan feed.Record, batch []feed.Record, wait time.Duration) (_ []feed.Record, more bool) {
+	var full <-chan time.Time
+	for size := 0; size < batchBytes; {
+		select {
+		case rec, open := <-records:
+			if !open {
+				return batch, false
+			}
+			if batch, size = append(batch, rec), size+len(rec.Data); full == nil {
+				full = time.After(wait)
+			}
+		case <-full:
+			return batch, true
+		case <-ctx.Done():
+			return batch, false
+		}
+	}
+	return batch, true
+}
+
+// Files is the source of a merger's records that fit in a message.
+func Files(merger *files.Merger, limit int) Source {
+	return func() (feed.Record, error) {
+		for {
+			rec, err := merger.Next()
+			if err != nil {
+				return feed.Record{}, err
+			}
+			if len(rec.Data) <= limit {
+				return feed.Record{Source: rec.Source, Data: bytes.Clone(rec.Data)}, nil
+			}
+			merger.SkipTooLarge(limit)
+		}
+	}
+}

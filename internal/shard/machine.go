@@ -1,0 +1,99 @@
+package shard
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/mark"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// machine plays a log to a core and keeps its place. Up to the goal it repeats
+// decisions that are committed already; past it, it is live.
+type machine struct {
+	core   *join.Core
+	player entry.Player
+	at     mark.Position
+	goal   mark.Position
+	live   bool
+	// rebuilding is why the machine starts from the log's first entry and not
+	// from the snapshot, if it does.
+	rebuilding *Damage
+
+	// onOutcome may return an error to stop the core, which ends the machine.
+	onOutcome func(*join.Outcome) error
+	err       error
+}
+
+func newMachine(driven bool, goal mark.Position) *machine {
+	return &machine{
+		player:    entry.Player{Driven: driven, OnRecord: func(*join.Record) {}},
+		goal:      goal,
+		onOutcome: func(*join.Outcome) error { return nil },
+	}
+}
+
+// play plays the entry after m.at.
+func (m *machine) play(e *entry.Entry) (entry.Label, error) {
+	m.at.Hash = mix(mix(m.at.Hash, e.Seq), uint64(e.Stamp.UnixNano()))
+	label, err := m.player.Play(e, m.core)
+	if errors.Is(err, entry.ErrNewerBundle) {
+		m.err = &Damage{err.Error() + ": upgrade this worker"}
+	}
+	if m.err != nil {
+		return label, m.err
+	}
+	if e.Stamp.After(m.at.Stamp) {
+		m.at.Stamp = e.Stamp.UTC()
+	}
+	return label, m.moveTo(e.Seq)
+}
+
+// moveTo notes that all entries up to seq are played, or not there to play.
+func (m *machine) moveTo(seq uint64) error {
+	m.at.Seq, m.at.Done = seq, 0
+	m.checkGoal()
+	return m.err
+}
+
+func (m *machine) emit(o *join.Outcome) bool {
+	m.at.Done++
+	m.at.Hash = fold(m.at.Hash, o)
+	if m.err = m.onOutcome(o); m.err == nil {
+		m.checkGoal()
+	}
+	return m.err == nil
+}
+
+func (m *machine) checkGoal() {
+	switch {
+	case m.live || !m.at.Reached(m.goal):
+	case m.at.Hash == m.goal.Hash:
+		m.live = true
+	case m.rebuilding != nil:
+		m.err = &Damage{m.rebuilding.Cause + ", and replaying the whole log with this file's settings does not give what was committed"}
+	default:
+		m.err = &Damage{fmt.Sprintf(
+			"replaying the log up to entry %d does not give the decisions that were committed: the log or the snapshot has been changed", m.goal.Seq)}
+	}
+}
+
+// fold adds a decision to a running hash. The wording of a dead letter and the
+// text of a row are left out, so that a later release may improve them.
+func fold(hash uint64, o *join.Outcome) uint64 {
+	hash = mix(hash, uint64(o.Kind))
+	for i := range len(o.Reason) {
+		hash = mix(hash, uint64(o.Reason[i]))
+	}
+	for _, m := range o.Members {
+		hash = mix(mix(hash, m.Seq), uint64(m.Index))
+	}
+	return hash
+}
+
+// mix is part of the mark's format.
+func mix(hash, word uint64) uint64 {
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15
+	return hash ^ hash>>29
+}

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Shard is what JetStream holds of one shard.
+type Shard struct {
+	store  *Store
+	name   string // of the join
+	number int
+	log    string // the name of its stream
+}
+
+// Shard returns one of the join's shards.
+func (s *Store) Shard(number int) *Shard {
+	return &Shard{s, s.Spec.Name, number, subjects.InStream(s.Spec.Name, number)}
+}
+
+// Bounds is the extent of a log at one moment.
+type Bounds struct {
+	First, Last uint64 // First is Last+1 in an empty log
+	FirstStamp  time.Time
+	Bytes       uint64
+	Now         time.Time // by the server's clock
+}
+
+// Bounds returns the extent of the log.
+func (s *Shard) Bounds(ctx context.Context) (Bounds, error) {
+	info, err := s.store.Info(ctx, s.log)
+	if err != nil {
+		return Bounds{}, err
+	}
+	state := info.State
+	return Bounds{max(state.FirstSeq, 1), state.LastSeq, state.FirstTime, state.Bytes, info.TimeStamp}, nil
+}
+
+// Next returns the log's first entry at or after a sequence, or ErrNotFound.
+func (s *Shard) Next(ctx context.Context, seq uint64) (entry.Entry, error) {
+	return s.store.Next(ctx, s.log, ">", seq)
+}
+
+// Since returns the log's first entry stored at or after a time, or ErrNotFound.
+func (s *Shard) Since(ctx context.Context, t time.Time) (entry.Entry, error) {
+	return s.store.Since(ctx, s.log, t)
+}
+
+// Scan yields the log's entries from one sequence to another, both included.
+func (s *Shard) Scan(ctx context.Context, from, to uint64) iter.Seq2[*entry.Entry, error] {
+	return s.store.Scan(ctx, Span{s.log, ">", from, to})
+}
+
+// Tick appends a tick to the log and returns its sequence.
+func (s *Shard) Tick(ctx context.Context) (uint64, error) {
+	return s.store.Publish(ctx, &nats.Msg{Subject: entry.Tick.Subject(s.name, s.number)})
+}
+
+// LastBundle returns the label and sequence of the last bundle of a kind. Both
+// are zero when there is none.
+func (s *Shard) LastBundle(ctx context.Context, kind entry.Kind) (entry.Label, uint64, error) {
+	e, err := s.store.Last(ctx, s.log, kind.Subject(s.name, s.number))
+	if errors.Is(err, ErrNotFound) {
+		return entry.Label{}, 0, nil
+	} else if err != nil {
+		return entry.Label{}, 0, err
+	}
+	label, _, err := entry.ReadLabel(e.Data)
+	if err != nil {
+		err = fmt.Errorf("entry %d of stream %s: %w", e.Seq, s.log, err)
+	}
+	return label, e.Seq, err
+}
+
+// AppendBundle appends a bundle if the last of its kind is still at previous,
+// and returns its sequence.
+func (s *Shard) AppendBundle(ctx context.Context, kind entry.Kind, previous uint64, bundle []byte) (uint64, error) {
+	msg := &nats.Msg{Subject: kind.Subject(s.name, s.number), Data: bundle}
+	return s.store.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))
+}
+
+// Trim deletes the log's entries before a sequence, but never the last bundle
+// of a kind, which holds its sender's progress.
+func (s *Shard) Trim(ctx context.Context, before uint64) error {
+	_, routed, err := s.LastBundle(ctx, entry.Router)
+	if err != nil {
+		return err
+	}
+	if routed > 0 {
+		before = min(before, routed)
+	}
+	label, retried, err := s.LastBundle(ctx, entry.Retry)
+	if err != nil {
+		return err
+	}
+	// Retries are rare, so the last one's label is copied to the end of the log.
+	if retried > 0 && retried < before {
+		bundle, err := entry.AppendBundle(nil, label, nil)
+		if err == nil {
+			_, err = s.AppendBundle(ctx, entry.Retry, retried, bundle)
+		}
+		if err != nil {
+			before = retried // the next trim tries again, with the room that this one makes
+		}
+	}
+	// Sequence 0 would mean everything.
+	return s.store.Purge(ctx, s.log, jetstream.WithPurgeSequence(max(before, 1)))
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Origin is where a source with from is read, as settled when the join was created.
+type Origin struct {
+	Stream string `json:"stream"`
+	// Start is the first sequence to read.
+	Start uint64 `json:"start"`
+	// Last was the stream's last sequence. Holes up to it are not the join's loss.
+	Last uint64 `json:"last"`
+}
+
+func (s *Store) findOrigins(ctx context.Context) (origins []Origin, err error) {
+	if !s.Spec.Routed() {
+		return nil, nil
+	}
+	for _, source := range s.Spec.Sources {
+		origin, err := s.findOrigin(ctx, source)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		origins = append(origins, origin)
+	}
+	return origins, nil
+}
+
+func (s *Store) findOrigin(ctx context.Context, source join.Source) (Origin, error) {
+	name, err := s.findStream(ctx, source)
+	if err != nil {
+		return Origin{}, err
+	}
+	info, err := s.Info(ctx, name)
+	if err != nil {
+		return Origin{}, err
+	}
+	if err := CheckReadable(info); err != nil {
+		return Origin{}, err
+	}
+	origin := Origin{Stream: name, Start: max(info.State.FirstSeq, 1), Last: info.State.LastSeq}
+	if since, _ := source.From.StartTime(info.TimeStamp); !since.IsZero() {
+		first, err := s.Since(ctx, name, since)
+		if errors.Is(err, ErrNotFound) {
+			first.Seq, err = origin.Last+1, nil
+		}
+		if err != nil {
+			return Origin{}, err
+		}
+		origin.Start = first.Seq
+	}
+	return origin, nil
+}
+
+// CheckReadable refuses a user's stream that reading would change.
+func CheckReadable(info *jetstream.StreamInfo) error {
+	const remedy = "have it republish to a subject of a stream with limits retention, and read that"
+	switch info.Config.Retention {
+	case jetstream.WorkQueuePolicy:
+		return fmt.Errorf("stream %s is a work queue, so reading it would take messages from its other consumers: %s", info.Config.Name, remedy)
+	case jetstream.InterestPolicy:
+		return fmt.Errorf("stream %s has interest retention, so reading it would change what it keeps, and it would not keep records while workers are down: %s",
+			info.Config.Name, remedy)
+	default:
+		return nil
+	}
+}
+
+func (s *Store) findStream(ctx context.Context, source join.Source) (string, error) {
+	from := source.From
+	holders, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(from.Subject))
+	switch {
+	case err != nil:
+		return "", err
+	case slices.Contains(holders, from.Stream):
+		return from.Stream, nil
+	case from.Stream == "" && len(holders) == 1:
+		return holders[0], nil
+	case from.Stream == "" && len(holders) > 1:
+		return "", fmt.Errorf("the subject %s is in the streams %s: choose one with from.stream", from.Subject, strings.Join(holders, " and "))
+	}
+
+	if from.Stream != "" {
+		info, err := s.Info(ctx, from.Stream)
+		switch {
+		case err == nil && (info.Config.Mirror != nil || len(info.Config.Sources) > 0 || info.Config.SubjectTransform != nil):
+			return from.Stream, nil // it holds subjects that it does not listen on
+		case err == nil:
+			return "", fmt.Errorf("stream %s does not hold the subject %s, but %s: correct from.subject or from.stream",
+				from.Stream, from.Subject, strings.Join(info.Config.Subjects, ", "))
+		case !errors.Is(err, jetstream.ErrStreamNotFound):
+			return "", err
+		case !from.Create || len(holders) > 0:
+			return "", fmt.Errorf("there is no stream %s: correct from.stream, or leave it out to have it looked up", from.Stream)
+		}
+	}
+	if !from.Create {
+		return "", fmt.Errorf(`no stream holds the subject %s: create one, or add "create: true" under from`, from.Subject)
+	}
+	config := fromConfig(s.Spec, source)
+	return config.Name, s.ensure(ctx, config)
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/jetjoin/jetjoin/internal/mark"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+const (
+	// MaxBatch is how many messages the server takes in one atomic batch.
+	MaxBatch = 1000
+	// BatchOverhead is room for the headers that a batch adds to each message.
+	BatchOverhead = 128
+)
+
+// Claim is a shard's next mark, to be stored only if its last is still at Previous.
+type Claim struct {
+	Shard    int
+	Previous uint64
+	Mark     *mark.Mark
+}
+
+// Commit stores all the messages and then the marks, or nothing. It returns the
+// sequence of the last mark. After an error only [Store.Mark] can tell which
+// it was.
+func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim) (uint64, error) {
+	for _, claim := range claims {
+		data, err := claim.Mark.Encode()
+		if err != nil {
+			return 0, err
+		}
+		messages = append(messages, &nats.Msg{Subject: mark.Subject(s.Spec.Name, claim.Shard), Data: data, Header: nats.Header{
+			jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(claim.Previous, 10)},
+			jetstream.MsgRollup:                 {jetstream.MsgRollupSubject}, // it replaces the one before
+			jetstream.MsgTTLHeader:              {"never"},                    // and outlives output.max_age
+		}})
+	}
+	if len(messages) == 1 {
+		return s.Publish(ctx, messages[0]) // a batch costs a file sync
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	ack, err := jetstreamext.PublishMsgBatch(ctx, s.JS, messages, jetstreamext.BatchFlowControl{AckFirst: false})
+	if err != nil {
+		return 0, fmt.Errorf("committing to stream %s: %w", subjects.OutStream(s.Spec.Name), s.Explain(err))
+	}
+	return ack.Sequence, nil
+}
+
+// Mark returns a shard's mark and its sequence, or ErrNotFound. The sequence is
+// also returned with [mark.ErrUnreadable].
+func (s *Store) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error) {
+	e, err := s.Last(ctx, subjects.OutStream(s.Spec.Name), mark.Subject(s.Spec.Name, shard))
+	if err != nil {
+		return nil, 0, err
+	}
+	m, err := mark.Decode(e.Data)
+	if err == nil && len(m.Counts.Sources) != len(s.Spec.Sources)+1 {
+		return nil, e.Seq, fmt.Errorf("%w: it is of a join with other sources", mark.ErrUnreadable)
+	}
+	return m, e.Seq, err
+}
+
+// Mark is [Store.Mark] for this shard.
+func (s *Shard) Mark(ctx context.Context) (*mark.Mark, uint64, error) {
+	return s.store.Mark(ctx, s.number)
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"hash"
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Snapshots are ordinary objects of the join's object store, but are written
+// without the client's help. It would send up to 4000 chunks ahead, which a
+// server refuses, and would give them a random subject, where those of an
+// interrupted upload could never be found again.
+
+// SnapshotName returns the name of an owner's nth snapshot. A shard's names
+// sort by age.
+func SnapshotName(shard int, epoch, n uint64) string {
+	return fmt.Sprintf("%d-%010d-%010d", shard, epoch, n)
+}
+
+// SnapshotEpoch returns the epoch in a snapshot's name.
+func SnapshotEpoch(name string) (epoch uint64) {
+	_, _ = fmt.Sscanf(name, "%d-%d-", new(int), &epoch) // zero for any other name
+	return epoch
+}
+
+func (s *Shard) chunkSubject(id string) string { return objectSubject(s.name, "C."+id) }
+
+func (s *Shard) metaSubject(name string) string {
+	return objectSubject(s.name, "M."+base64.URLEncoding.EncodeToString([]byte(name)))
+}
+
+// PutSnapshot stores what write writes, under a name never used before.
+func (s *Shard) PutSnapshot(ctx context.Context, name string, write func(io.Writer) error) error {
+	chunkSize := min(512<<10, int(s.store.JS.Conn().MaxPayload()))
+	up := &upload{ctx: ctx, shard: s, chunkSize: chunkSize, digest: sha256.New()}
+	up.info = jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: name}, Bucket: subjects.Bucket(s.name), NUID: name}
+	chunks := bufio.NewWriterSize(up, min(chunkSize, 128<<10))
+	err := write(chunks)
+	if err == nil {
+		err = chunks.Flush()
+	}
+	if err == nil {
+		err = up.finish()
+	}
+	if err != nil {
+		// A full store needs the room back at once. Failing that, pruning does it.
+		_ = s.DeleteSnapshot(ctx, name)
+		return fmt.Errorf("storing snapshot %s: %w", name, err)
+	}
+	return nil
+}
+
+type upload struct {
+	ctx       context.Context
+	shard     *Shard
+	chunkSize int
+	digest    hash.Hash
+	info      jetstream.ObjectInfo
+}
+
+func (u *upload) Write(data []byte) (int, error) {
+	for chunk := range slices.Chunk(data, u.chunkSize) {
+		if _, err := u.shard.store.Publish(u.ctx, &nats.Msg{Subject: u.shard.chunkSubject(u.info.NUID), Data: chunk}); err != nil {
+			return 0, err
+		}
+		u.info.Chunks++
+	}
+	u.info.Size += uint64(len(data))
+	return u.digest.Write(data)
+}
+
+func (u *upload) finish() error {
+	u.info.Digest = jetstream.GetObjectDigestValue(u.digest)
+	meta, err := json.Marshal(u.info)
+	if err == nil {
+		_, err = u.shard.store.Publish(u.ctx, &nats.Msg{Subject: u.shard.metaSubject(u.info.Name), Data: meta})
+	}
+	return err
+}
+
+// GetSnapshot has read read a snapshot. It returns ErrNotFound if there is
+// none, and any failure to fetch it in place of what read makes of that.
+func (s *Shard) GetSnapshot(ctx context.Context, name string, read func(io.Reader) error) error {
+	stream := ObjectStream(s.name)
+	meta, err := s.store.Last(ctx, stream, s.metaSubject(name))
+	if err != nil {
+		return err
+	}
+	var info jetstream.ObjectInfo
+	if json.Unmarshal(meta.Data, &info) != nil || info.Deleted || info.NUID == "" {
+		return ErrNotFound
+	}
+	next, stop := iter.Pull2(s.store.Scan(ctx, Span{stream, s.chunkSubject(info.NUID), 1, meta.Seq}))
+	defer stop()
+	down := &download{next: next}
+	if err := read(down); down.failure == nil {
+		return err
+	}
+	return down.failure
+}
+
+type download struct {
+	next    func() (*entry.Entry, error, bool)
+	unread  []byte
+	failure error
+}
+
+func (d *download) Read(into []byte) (int, error) {
+	for len(d.unread) == 0 {
+		chunk, err, more := d.next()
+		if !more {
+			return 0, io.EOF
+		} else if err != nil {
+			d.failure = err
+			return 0, err
+		}
+		d.unread = chunk.Data
+	}
+	n := copy(into, d.unread)
+	d.unread = d.unread[n:]
+	return n, nil
+}
+
+// Snapshots returns the names of the shard's snapshots, whole or not, oldest first.
+func (s *Shard) Snapshots(ctx context.Context) ([]string, error) {
+	info, err := s.store.Info(ctx, ObjectStream(s.name), jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for subject := range info.State.Subjects {
+		name, isChunk := strings.CutPrefix(subject, s.chunkSubject(""))
+		if !isChunk {
+			decoded, _ := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, s.metaSubject("")))
+			name = string(decoded)
+		}
+		if strings.HasPrefix(name, strconv.Itoa(s.number)+"-") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// DeleteSnapshot leaves nothing of a snapshot, not even a tombstone.
+func (s *Shard) DeleteSnapshot(ctx context.Context, name string) error {
+	stream := ObjectStream(s.name)
+	if err := s.store.Purge(ctx, stream, jetstream.WithPurgeSubject(s.metaSubject(name))); err != nil {
+		return err
+	}
+	return s.store.Purge(ctx, stream, jetstream.WithPurgeSubject(s.chunkSubject(name)))
+}

@@ -1,0 +1,144 @@
+// Package store is everything that a join keeps in JetStream: its settings,
+// each shard's log, the output stream with its marks, and snapshots.
+//
+// Whatever a decision rests on is read from the stream's leader, because a
+// direct get may be answered by a replica that is behind.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// requestTimeout bounds each request. A lost one costs this much.
+const requestTimeout = 3 * time.Second
+
+var (
+	// ErrNotFound says that a stream holds no such message or object.
+	ErrNotFound = errors.New("not found")
+	// ErrConflict says that a compare-and-swap was refused.
+	ErrConflict = errors.New("another writer came first")
+	// ErrFull says that a stream has reached max_bytes, or the server its limit.
+	ErrFull = errors.New("out of room")
+)
+
+// Access is what [Open] may do to JetStream.
+type Access int
+
+// Each kind of access includes the ones before it.
+const (
+	// Inspect changes nothing, and needs only the join's settings to exist.
+	Inspect Access = iota
+	// Check needs every stream to exist, and stores the settings if they are missing.
+	Check
+	// Create creates what is missing.
+	Create
+	// Update also brings replicas, max_bytes and output.max_age in line with the file.
+	Update
+)
+
+// Store is one join in JetStream.
+type Store struct {
+	JS   jetstream.JetStream
+	Spec *join.Spec
+	// Origins say where each source of a join with from is read, in order.
+	Origins []Origin
+
+	access Access
+}
+
+// Open checks that the server can run the join, and that the join as it was
+// created agrees with spec. If it does not, the error is a [*join.Error].
+func Open(ctx context.Context, js jetstream.JetStream, spec *join.Spec, access Access) (*Store, error) {
+	if err := CheckServer(ctx, js); err != nil {
+		return nil, err
+	}
+	s := &Store{JS: js, Spec: spec, access: access}
+	var err error
+	s.Origins, err = s.provision(ctx)
+	return s, err
+}
+
+// Await is Open that waits out elections and lost connections.
+func Await(ctx context.Context, js jetstream.JetStream, spec *join.Spec, access Access, logger *slog.Logger) (*Store, error) {
+	for {
+		s, err := Open(ctx, js, spec, access)
+		if !Passing(err) {
+			return s, err
+		}
+		logger.Warn("waiting for JetStream", "error", err)
+		select {
+		case <-time.After(500 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w while waiting for JetStream: %w", ctx.Err(), err)
+		}
+	}
+}
+
+// Repair creates again whatever has been deleted, if the access allows.
+func (s *Store) Repair(ctx context.Context) error {
+	_, err := s.provision(ctx)
+	return err
+}
+
+// MaxMessage is the size limit of a message in the join's streams, headers included.
+func (s *Store) MaxMessage() int {
+	limit := s.JS.Conn().MaxPayload()
+	if s.Spec.MaxBytes > 0 {
+		limit = min(limit, s.Spec.MaxBytes/2)
+	}
+	return int(limit)
+}
+
+// Publish stores one message and returns its sequence.
+func (s *Store) Publish(ctx context.Context, msg *nats.Msg, opts ...jetstream.PublishOpt) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	ack, err := s.JS.PublishMsg(ctx, msg, append(opts, jetstream.WithRetryAttempts(0))...)
+	if err != nil {
+		return 0, fmt.Errorf("publishing to %s: %w", msg.Subject, s.Explain(err))
+	}
+	return ack.Sequence, nil
+}
+
+// Explain adds to an error of the client what jetjoin's callers and users need
+// to know about it.
+func (s *Store) Explain(err error) error { return explain(s.JS.Conn(), err) }
+
+// Error codes of the server that the client has no name for.
+const (
+	codeAccountLimit  jetstream.ErrorCode = 10002
+	codeServerLimit   jetstream.ErrorCode = 10023
+	codeStoreFailed   jetstream.ErrorCode = 10077
+	codeWriteInFlight jetstream.ErrorCode = 10164
+)
+
+func explain(nc *nats.Conn, err error) error {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		switch refusal.ErrorCode {
+		case jetstream.JSErrCodeStreamWrongLastSequence, codeWriteInFlight:
+			return fmt.Errorf("%w: %w", ErrConflict, err)
+		case codeAccountLimit, codeServerLimit:
+			return fmt.Errorf("%w: %w", ErrFull, err)
+		case codeStoreFailed:
+			if strings.Contains(refusal.Description, "maximum") || strings.Contains(refusal.Description, "no space") {
+				return fmt.Errorf("%w: %w", ErrFull, err)
+			}
+		}
+	}
+	// The server answers a forbidden request on the side, and leaves it to time out.
+	if last := nc.LastError(); errors.Is(last, nats.ErrPermissionViolation) &&
+		(errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout)) {
+		return fmt.Errorf("no answer, after %w", last)
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+const (
+	// A window is sent without waiting for replies.
+	windowMessages, windowBytes = 2048, 4 << 20
+	replyTimeout                = 3 * time.Second
+	retryPause                  = 100 * time.Millisecond
+)
+
+// deliver sends no window until all of the one before is stored, which bounds
+// how far a retry can reorder.
+func (f *Feeder) deliver(ctx context.Context, messages []*nats.Msg) error {
+	for len(messages) > 0 {
+		n, size := 0, 0
+		for ; n < min(len(messages), windowMessages) && size < windowBytes; n++ {
+			size += len(messages[n].Data)
+		}
+		if err := f.deliverWindow(ctx, messages[:n]); err != nil {
+			return err
+		}
+		messages = messages[n:]
+	}
+	return nil
+}
+
+func (f *Feeder) deliverWindow(ctx context.Context, window []*nats.Msg) error {
+	for tries := 1; ; tries++ {
+		var err error
+		if window, err = f.try(ctx, window); err == nil {
+			return nil
+		}
+		// No stream answers during an election, and none if it has been deleted.
+		if errors.Is(err, jetstream.ErrNoStreamResponse) && tries%10 == 0 {
+			if missing := f.checkStreams(ctx); missing != nil {
+				err = missing
+			}
+		}
+		if ctx.Err() != nil || !store.Passing(err) {
+			return err
+		}
+		f.logger.Warn("publishing failed and will be tried again", "messages", len(window), "error", err)
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return fmt.Errorf("%w, after: %w", ctx.Err(), err)
+		}
+	}
+}
+
+// try sends each message once. It returns those not known to be stored, and the
+// gravest reason.
+func (f *Feeder) try(ctx context.Context, messages []*nats.Msg) (failed []*nats.Msg, reason error) {
+	fail := func(msg *nats.Msg, err error) {
+		failed = append(failed, msg)
+		if reason == nil || store.Passing(reason) {
+			reason = fmt.Errorf("publishing to %s: %w", msg.Subject, f.store.Explain(err))
+		}
+	}
+	// Messages queued during an outage would go out on top of their own retries.
+	if f.async.Conn().IsReconnecting() {
+		return messages, nats.ErrConnectionReconnecting
+	}
+	var replies []jetstream.PubAckFuture
+	var refusal error
+	for _, msg := range messages {
+		reply, err := f.async.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0))
+		if refusal = err; err != nil {
+			break
+		}
+		replies = append(replies, reply)
+	}
+	for i, reply := range replies {
+		select {
+		case <-reply.Ok():
+		case err := <-reply.Err():
+			fail(messages[i], err)
+		case <-ctx.Done():
+			return messages, ctx.Err()
+		}
+	}
+	for _, unsent := range messages[len(replies):] {
+		fail(unsent, refusal)
+	}
+	return failed, reason
+}
+
+func (f *Feeder) checkStreams(ctx context.Context) error {
+	for _, origin := range f.store.Origins {
+		info, err := f.store.Info(ctx, origin.Stream)
+		if err != nil {
+			return err
+		}
+		if len(info.Config.Subjects) == 0 {
+			return fmt.Errorf("stream %s only copies other streams, so nothing can be published to it", origin.Stream)
+		}
+	}
+	return f.store.Repair(ctx)
+}

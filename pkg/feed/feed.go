@@ -1,0 +1,119 @@
+// Package feed publishes records to a join from a Go program.
+package feed
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/logging"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Options adjust a [Feeder]. The zero value is fine.
+type Options struct {
+	// Pack is the most records in one message; by default 1. Packing is many times
+	// faster. The records of one call to Publish are packed by shard and source, so
+	// those of different sources may arrive in another order than they were given.
+	Pack int
+	// NoCreate makes New fail where it would create a missing stream.
+	NoCreate bool
+	// Logger is told about retries. By default nothing is logged.
+	Logger *slog.Logger
+}
+
+// Record is one JSON object of one source.
+type Record struct {
+	Source string
+	Data   []byte
+	// Header may be nil. A record with headers is never packed. Set Nats-Msg-Id
+	// to have a record that is published twice stored once.
+	Header nats.Header
+}
+
+// Feeder publishes records to the shards that their keys belong to or, for a
+// join with from, to the sources' own subjects. It is safe for concurrent use.
+type Feeder struct {
+	store  *store.Store
+	async  jetstream.JetStream
+	logger *slog.Logger
+
+	mu     sync.Mutex
+	packer packer
+}
+
+// New returns a Feeder for a join, and creates the join's streams if they are
+// missing. It fails if the join exists with other fixed settings than spec's.
+func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) (*Feeder, error) {
+	reader, err := join.NewReader(spec)
+	if err != nil {
+		return nil, err
+	}
+	logger, access := slog.New(slog.DiscardHandler), store.Create
+	if options.Logger != nil {
+		logger = logging.Throttle(options.Logger)
+	}
+	if options.NoCreate {
+		access = store.Check
+	}
+	s, err := store.Await(ctx, js, spec, access, logger)
+	if err != nil {
+		return nil, err
+	}
+	// The caller's may have no timeout, and would then wait for ever for a lost reply.
+	async, err := jetstream.New(js.Conn(), jetstream.WithPublishAsyncTimeout(replyTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
+	if err != nil {
+		return nil, err
+	}
+	return &Feeder{store: s, async: async, logger: logger, packer: packer{
+		spec: spec, reader: reader, subjects: destinations(spec), most: options.Pack, idPrefix: entry.FeederID + rand.Text()[:14],
+	}}, nil
+}
+
+// MaxRecord is how many bytes a record may have, with its headers: a little
+// less than the server's max_payload.
+func (f *Feeder) MaxRecord() int {
+	const ownHeaders = 100
+	return f.store.MaxMessage() - ownHeaders
+}
+
+// Publish returns nil once JetStream has stored all the records. Give it many
+// at a time: it does not wait for one before it sends the next.
+//
+// It retries through elections and lost connections until ctx ends. A record is
+// stored once, provided that a retry comes within two minutes of the try whose
+// reply was lost. A retried record may be stored after later ones.
+//
+// If a source is unknown or a record is too large, nothing is sent. After any
+// other error, some of the records may be stored. Data that the join cannot use
+// is no error here: it becomes a dead letter.
+func (f *Feeder) Publish(ctx context.Context, records ...Record) error {
+	spec, limit := f.store.Spec, f.MaxRecord()
+	for i, rec := range records {
+		if spec.SourceIndex(rec.Source) < 0 {
+			return fmt.Errorf("join %q has no source %q: its sources are %s", spec.Name, rec.Source, strings.Join(spec.SourceNames(), ", "))
+		}
+		size := len(rec.Data)
+		if len(rec.Header) > 0 {
+			size += (&nats.Msg{Header: rec.Header}).Size()
+		}
+		if size > limit {
+			return fmt.Errorf("record %d of %d has %d bytes, and at most %d fit in a message: %w", i+1, len(records), size, limit, nats.ErrMaxPayload)
+		}
+	}
+	f.mu.Lock()
+	messages := f.packer.messages(records, limit)
+	f.mu.Unlock()
+	return f.deliver(ctx, messages)
+}
+
+// Close frees the Feeder's subscription for replies. The connection stays open.
+func (f *Feeder) Close() { f.async.CleanupPublisher() }

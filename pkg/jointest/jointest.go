@@ -1,0 +1,141 @@
+// Package jointest runs a join on an embedded NATS server, for tests.
+package jointest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/embedded"
+	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+// Fleet is a join with a server of its own and any number of real workers. Use
+// it from one goroutine.
+type Fleet struct {
+	// URL is the server's, on a free port of the loopback address.
+	URL string
+	// JetStream is a connection to it.
+	JetStream jetstream.JetStream
+
+	spec       *join.Spec
+	server     *embedded.Server
+	feeder     *feed.Feeder
+	stops      []func() error
+	rows, dead output
+}
+
+// Start starts a server and creates the join on it, with one replica and no
+// worker yet. A stream is created for each source with from.
+func Start(ctx context.Context, spec *join.Spec) (*Fleet, error) {
+	local := *spec
+	local.Replicas, local.Sources = 1, append([]join.Source(nil), spec.Sources...)
+	for i := range local.Sources {
+		local.Sources[i].From.Create = spec.Routed()
+	}
+	server, err := embedded.Start(embedded.Config{Listen: "127.0.0.1:0"})
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{
+		URL: server.ClientURL(), spec: &local, server: server,
+		rows: output{filter: subjects.Rows(spec.Name)}, dead: output{filter: subjects.DeadLetters(spec.Name)},
+	}
+	if f.JetStream, err = server.Connect(); err == nil {
+		f.feeder, err = feed.New(ctx, f.JetStream, f.spec, feed.Options{})
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// AddWorker starts a worker, which logs nothing unless it is given a logger.
+// Calling stop hands its shards over and returns its error. Close does so too.
+func (f *Fleet) AddWorker(options worker.Options) (stop func() error) {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	options.ID = cmp.Or(options.ID, fmt.Sprint("worker-", len(f.stops)+1))
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() { result <- worker.Run(ctx, f.JetStream, f.spec, options) }()
+	stop = sync.OnceValue(func() error {
+		cancel()
+		return <-result
+	})
+	f.stops = append(f.stops, stop)
+	return stop
+}
+
+// Publish returns once the records, each a JSON object, are stored.
+func (f *Fleet) Publish(ctx context.Context, source string, records ...string) error {
+	batch := make([]feed.Record, len(records))
+	for i, data := range records {
+		batch[i] = feed.Record{Source: source, Data: []byte(data)}
+	}
+	return f.feeder.Publish(ctx, batch...)
+}
+
+// NextRow waits for the next row and returns its JSON. Rows of one shard come
+// in order, and those of different shards in any.
+func (f *Fleet) NextRow(ctx context.Context) (string, error) { return f.next(ctx, &f.rows) }
+
+// NextDeadLetter waits for the next dead letter and returns its JSON.
+func (f *Fleet) NextDeadLetter(ctx context.Context) (string, error) { return f.next(ctx, &f.dead) }
+
+// output reads rows or dead letters.
+type output struct {
+	filter   string
+	messages jetstream.MessagesContext
+	unread   []byte // the rest of a packed message
+}
+
+func (f *Fleet) next(ctx context.Context, out *output) (string, error) {
+	if out.messages == nil {
+		consumer, err := f.JetStream.OrderedConsumer(ctx, subjects.OutStream(f.spec.Name),
+			jetstream.OrderedConsumerConfig{FilterSubjects: []string{out.filter}})
+		if err != nil {
+			return "", err
+		}
+		if out.messages, err = consumer.Messages(); err != nil {
+			return "", err
+		}
+	}
+	if len(out.unread) == 0 {
+		msg, err := out.messages.Next(jetstream.NextContext(ctx))
+		if err != nil {
+			return "", fmt.Errorf("waiting on %s: %w", out.filter, err)
+		}
+		out.unread = msg.Data()
+	}
+	var line []byte
+	line, out.unread, _ = bytes.Cut(out.unread, []byte("\n"))
+	return string(line), nil
+}
+
+// Close stops the workers and the server, and deletes what was stored.
+func (f *Fleet) Close() (err error) {
+	for _, stop := range f.stops {
+		err = errors.Join(err, stop())
+	}
+	for _, out := range []output{f.rows, f.dead} {
+		if out.messages != nil {
+			out.messages.Stop()
+		}
+	}
+	if f.feeder != nil {
+		f.feeder.Close()
+	}
+	if f.JetStream != nil {
+		f.JetStream.Conn().Close()
+	}
+	return errors.Join(err, f.server.Close())
+}

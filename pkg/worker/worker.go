@@ -1,0 +1,68 @@
+// Package worker runs a jetjoin worker inside a Go program.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/node"
+	"github.com/jetjoin/jetjoin/internal/shard"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Options adjust a worker. The zero value is fine.
+type Options struct {
+	// ID names the worker in status reports and logs; by default the host's name
+	// and the process id. Nothing breaks if two workers share one.
+	ID string
+	// Shards limits the worker to these shards; by default it may own any.
+	Shards []int
+	// NoCreate makes Run fail where it would create a missing stream, and leave
+	// the config of those that exist alone.
+	NoCreate bool
+	// Logger is slog.Default() by default.
+	Logger *slog.Logger
+
+	// OnTimeout is called for each timeout, after it is committed. It is called
+	// at most once for each: a crash can lose a call, and never repeats one.
+	//
+	// Calls for one shard come in order, and the shard waits for each. Calls for
+	// different shards may come at the same time.
+	OnTimeout func(Timeout)
+}
+
+// Timeout says that a deadline has passed with a source missing.
+type Timeout struct {
+	Shard int
+	Key   []string
+	// Records are those that were waiting. The callback may keep them.
+	Records []join.Record
+	// Missing names the sources that had no record.
+	Missing []string
+	// Last is false if the records have been naked and wait once more. If true,
+	// they have become a row with nulls, dead letters or drops.
+	Last bool
+}
+
+// Run joins until ctx ends, sharing the shards with the join's other workers.
+// It then hands its shards over, and returns nil with no goroutine left.
+//
+// It waits out elections and lost connections. Connect with
+// nats.MaxReconnects(-1), because it fails once the connection is closed.
+func Run(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) error {
+	config := node.Config{
+		JS: js, Spec: spec, Logger: cmp.Or(options.Logger, slog.Default()),
+		ID: options.ID, Shards: options.Shards, NoCreate: options.NoCreate,
+	}
+	if options.OnTimeout != nil {
+		config.OnTimeout = func(t shard.Timeout) { options.OnTimeout(Timeout(t)) }
+	}
+	n, err := node.New(config)
+	if err != nil {
+		return err
+	}
+	return n.Run(ctx)
+}
