@@ -45,6 +45,8 @@ type Config struct {
 	Logger *slog.Logger
 	// OnChange, if set, is told when a shard is taken or given up.
 	OnChange func(shard int, owned bool)
+	// OnRouter, if set, is told the same of the router.
+	OnRouter func(owned bool)
 }
 
 // Fleet is one worker's membership.

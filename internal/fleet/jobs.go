@@ -61,6 +61,9 @@ func (f *Fleet) setOwned(n int, owned bool) {
 	if n < f.board.Spec.Shards && f.config.OnChange != nil {
 		f.config.OnChange(n, owned)
 	}
+	if n == f.board.Spec.Shards && f.config.OnRouter != nil {
+		f.config.OnRouter(owned)
+	}
 }
 
 func (f *Fleet) start(n int) {

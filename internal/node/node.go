@@ -38,6 +38,8 @@ type Config struct {
 	OnCommit func(time.Duration)
 	// OnOwnership is told when a shard is taken or given up.
 	OnOwnership func(shard int, owned bool)
+	// OnRouter is told when the router is taken or given up.
+	OnRouter func(owned bool)
 }
 
 // Node is one worker.
@@ -103,7 +105,8 @@ func (n *Node) Run(ctx context.Context) error {
 
 	committer := NewCommitter(s, n.logger, n.config.OnCommit)
 	member := fleet.New(fleet.Config{
-		Store: s, ID: n.config.ID, Shards: n.config.Shards, Logger: n.logger, OnChange: n.config.OnOwnership,
+		Store: s, ID: n.config.ID, Shards: n.config.Shards, Logger: n.logger,
+		OnChange: n.config.OnOwnership, OnRouter: n.config.OnRouter,
 		Shard: func(number int) fleet.Work { return n.own(s, committer, number) },
 		Router: func(ctx context.Context, stop <-chan struct{}) error {
 			return router.Run(ctx, stop, s, n.logger)
