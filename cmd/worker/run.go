@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/oklog/run"
@@ -14,16 +16,20 @@ import (
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/logging"
 	"github.com/jetjoin/jetjoin/internal/memory"
+	"github.com/jetjoin/jetjoin/internal/metrics"
 	"github.com/jetjoin/jetjoin/internal/node"
+	"github.com/jetjoin/jetjoin/internal/web"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 type runFlags struct {
 	cli.Target
 	node     node.Config
+	http     string
 	embedded bool
 	server   embedded.Config
 	given    func(flag string) bool
+	version  func() string
 }
 
 func runCommand() *cobra.Command {
@@ -34,12 +40,14 @@ func runCommand() *cobra.Command {
 		Long: `Join until stopped. Start as many as you like with the same join file: they share
 the shards, and take over from each other. SIGTERM hands the shards over and exits 0.`,
 		Example: `  worker run -c people.yaml -s nats://localhost:4222
+  worker run -c people.yaml --http 127.0.0.1:8080
   worker run -c people.yaml --embedded --store ./data`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(flags.run),
 	}
 	flags.Register(cmd)
 	set := cmd.Flags()
+	set.StringVar(&flags.http, "http", "", "serve probes, metrics and the status page on this `address`, such as :8080")
 	set.StringVar(&flags.node.ID, "id", "", "this worker's `name` in status and logs; the host and process id by default")
 	set.IntSliceVar(&flags.node.Shards, "shard", nil, "own only the shard with this `number`; may be repeated")
 	set.BoolVar(&flags.node.NoCreate, "no-create", false, "only check the join's streams: create and change none")
@@ -47,6 +55,7 @@ the shards, and take over from each other. SIGTERM hands the shards over and exi
 	set.StringVar(&flags.server.Store, "store", "", "the embedded server's `directory`; without it nothing outlasts the process")
 	set.StringVar(&flags.server.Listen, "listen", "127.0.0.1:4222", "the embedded server's `address`")
 	flags.given = set.Changed
+	flags.version = func() string { return cmd.Root().Version }
 	return cmd
 }
 
@@ -58,6 +67,9 @@ func (f *runFlags) check(spec *join.Spec) error {
 		return errors.New("--embedded runs one server, which cannot hold several replicas: set replicas: 1")
 	case !f.embedded && (f.given("store") || f.given("listen")):
 		return errors.New("--store and --listen need --embedded")
+	}
+	if _, _, err := embedded.SplitAddress(f.http); f.http != "" && err != nil {
+		return fmt.Errorf("--http %q is not an address: give host:port, such as 127.0.0.1:8080, or :8080 for every interface", f.http)
 	}
 	_, _, err := embedded.SplitAddress(f.server.Listen)
 	return errors.Join(err, node.CheckShards(spec, f.node.Shards...))
@@ -71,6 +83,14 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	if err := f.check(spec); err != nil {
 		return cli.Usage(err)
 	}
+	// Binding comes first, so that a busy address fails before any shard moves.
+	var listener net.Listener
+	if f.http != "" {
+		if listener, err = net.Listen("tcp", f.http); err != nil {
+			return fmt.Errorf("--http: %w", err)
+		}
+		defer listener.Close()
+	}
 	logger := cli.Logger()
 	memory.Fit(spec, f.node.Shards, logger)
 
@@ -80,6 +100,8 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	}
 	defer closeAll()
 	f.node.JS, f.node.Spec, f.node.Logger = js, spec, logger
+	meter := metrics.New(spec, f.version())
+	f.node.OnCommit, f.node.OnOwnership, f.node.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
 	worker, err := node.New(f.node)
 	if err != nil {
 		return err
@@ -89,6 +111,12 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	defer cancel()
 	var group run.Group
 	group.Add(func() error { return worker.Run(ctx) }, func(error) { cancel() })
+	if listener != nil {
+		// The server ignores ctx: it answers until the worker has handed over.
+		server := web.NewServer(web.Config{Spec: spec, Worker: worker, Meter: meter, Logger: logging.Throttle(logger).With("join", spec.Name)})
+		logger.Info("serving HTTP", "address", listener.Addr().String())
+		group.Add(func() error { return server.Serve(listener) }, func(error) { server.Close() })
+	}
 	return group.Run()
 }
 
