@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/url"
@@ -148,7 +149,7 @@ func describe(err error, hosts []string) error {
 		return fmt.Errorf("the NATS server at %s refused the login (authorization violation): check the credentials", where)
 	case strings.Contains(err.Error(), "tls"):
 		return fmt.Errorf("TLS with the NATS server at %s failed: %w", where, err)
-	case errors.Is(err, nats.ErrNoServers) || network:
+	case errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || network:
 		return fmt.Errorf("the NATS server at %s is unreachable (%w): check that it is running, or name another with --server", where, err)
 	default:
 		return fmt.Errorf("cannot connect to the NATS server at %s: %w", where, err)

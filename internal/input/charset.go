@@ -81,6 +81,9 @@ var (
 	// neverInWord are the signs and capitals of Windows-1252 where Mac and DOS
 	// code pages have their small accented letters.
 	neverInWord = setOf("\x82\x83\x84\x87\x88\x89\x8A\x8B\x8C\x8E\x9F")
+	// commonAccents are Western letters that may stand several in a row. As the
+	// bytes of another alphabet, they are too few to spell its words.
+	commonAccents = setOf("\xC4\xC5\xC6\xC7\xC9\xD1\xD6\xD8\xDC\xDF\xE3\xE4\xE6\xE7\xE9\xF1\xF5\xF6\xF8\xFA\xFC")
 )
 
 // looksWestern reports whether raw makes sense as Windows-1252. Any bytes
@@ -94,7 +97,7 @@ func looksWestern(raw []byte) bool {
 			run = 0
 			continue
 		}
-		if i == 0 || c != raw[i-1] { // a row of dashes is no word
+		if (i == 0 || c != raw[i-1]) && !commonAccents[c] { // a row of dashes is no word
 			run++
 		}
 		afterLetter := i > 0 && 'a' <= raw[i-1] && raw[i-1] <= 'z'
