@@ -35,8 +35,9 @@ func NewServer(config Config) *http.Server {
 		fmt.Fprintln(w, "ok")
 	})
 	mux.Handle("GET /metrics", config.Meter.Handler(state.read))
+	page{config.Spec, state}.register(mux)
 	return &http.Server{
-		Handler:      mux,
+		Handler:      guard(mux),
 		ReadTimeout:  10 * time.Second,
 		WriteTimeout: 30 * time.Second,
 		IdleTimeout:  2 * time.Minute,

@@ -1,0 +1,43 @@
+// What is wrong, if anything: a word in the header, and a notice for each thing.
+
+import { html, show, tint } from "./dom.js";
+
+// Past this many, stopped shards are left to their tiles.
+const mostCauses = 5;
+
+const code = (text) => html("code", {}, text);
+
+function announce(problems) {
+  const { state, colour } = problems[0] ?? { state: "Live", colour: "joined" };
+  show("health", html("span", tint(colour), state));
+  show("notices", problems.map(({ colour, title, detail }) => html("p", tint(colour), html("b", {}, title), " ", detail)));
+}
+
+function* problemsOf({ shards, router }) {
+  for (const { shard, stopped } of shards.filter((one) => one.stopped).slice(0, mostCauses)) {
+    const detail = [`Cause: ${stopped}. To go on, run `, code(`worker resume -c FILE --shard ${shard}`)];
+    yield { state: "Shard stopped", colour: "dead", title: `Shard ${shard} has stopped.`, detail };
+  }
+  for (const { name, stream, problem } of router?.sources ?? []) {
+    if (problem) {
+      yield { state: "Source unreadable", colour: "dead", title: `The router cannot read ${name}.`, detail: `${stream}: ${problem}.` };
+    }
+  }
+  const unowned = shards.filter((one) => !one.owner).map((one) => one.shard);
+  if (unowned.length > 0) {
+    const title = `No worker owns shard${unowned.length > 1 ? "s" : ""} ${unowned.join(", ")}.`;
+    const detail = ["Records stay in the log until one does. If this lasts, check the workers' ", code("--shard"), " flags."];
+    yield { state: "No owner", colour: "waiting", title, detail };
+  }
+  if (router?.owner === "") {
+    yield { state: "No owner", colour: "waiting", title: "No worker runs the router.", detail: "The sources are not being read." };
+  }
+}
+
+export const showHealth = (view) => announce([...problemsOf(view)]);
+
+// showLostContact takes the time of the last answer, if there has been one.
+export function showLostContact(cause, lastHeard) {
+  const since = lastHeard ? `The numbers below are from ${lastHeard.toLocaleTimeString()}. ` : "";
+  announce([{ state: "Lost contact", colour: "dead", title: `Lost contact: ${cause}.`, detail: `${since}Trying again.` }]);
+}

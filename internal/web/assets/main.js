@@ -1,0 +1,75 @@
+// Polls the worker and draws the page.
+
+import { histogram, timeChart } from "./charts.js";
+import { showSources, showTotals, showWaitSummary } from "./counts.js";
+import { legendEntry, show } from "./dom.js";
+import { showFleet } from "./fleet.js";
+import { plural, rate, count } from "./format.js";
+import { showHealth, showLostContact } from "./health.js";
+import { History } from "./history.js";
+
+const pollMilliseconds = 1000;
+// Longer than the worker waits for NATS, so that its own cause gets through.
+const patienceMilliseconds = 5000;
+
+const charts = {
+  throughput: [
+    { label: "records", colour: "records", format: rate, of: (sample) => sample.rates?.records },
+    { label: "rows", colour: "joined", format: rate, of: (sample) => sample.rates?.rows },
+    { label: "dead letters", colour: "dead", format: rate, of: (sample) => sample.rates?.dead },
+  ],
+  backlog: [
+    { label: "waiting records", colour: "waiting", format: count, of: (sample) => sample.waiting },
+    { label: "unread messages", colour: "unread", format: count, of: (sample) => sample.backlog },
+  ],
+};
+
+const main = document.querySelector("main");
+const history = new History();
+let view, lastHeard;
+
+function draw() {
+  const latest = history.samples.at(-1);
+  main.hidden = false;
+  document.title = `${view.join} · jetjoin`;
+  show("name", view.join);
+  show("about", `match: ${view.match} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")}`);
+  showTotals(view, latest.rates);
+  showSources(view);
+  showFleet(view);
+  showWaitSummary(view);
+  histogram("waits", view);
+  for (const [id, series] of Object.entries(charts)) {
+    show(`${id}-legend`, series.map(({ label, colour, format, of }) =>
+      legendEntry(colour, label, of(latest) === undefined ? "–" : format(of(latest)))));
+    timeChart(id, series.map((one) => ({ ...one, runs: history.runs(one.of) })));
+  }
+}
+
+// ask returns the view, or the cause of there being none.
+async function ask() {
+  try {
+    const response = await fetch("status.json", { signal: AbortSignal.timeout(patienceMilliseconds) });
+    if (response.ok) return { answer: await response.json() };
+    const fromWorker = response.headers.get("Content-Type")?.startsWith("text/plain");
+    return { cause: fromWorker ? (await response.text()).trim() : `HTTP status ${response.status}` };
+  } catch {
+    return { cause: "the worker that served this page does not answer" };
+  }
+}
+
+async function poll() {
+  const { answer, cause } = await ask();
+  main.classList.toggle("stale", !answer);
+  if (!answer) return showLostContact(cause, lastHeard);
+  [view, lastHeard] = [answer, new Date()];
+  history.add(view);
+  showHealth(view);
+  draw();
+}
+
+addEventListener("resize", () => view && draw());
+for (;;) {
+  if (!document.hidden) await poll(); // a forgotten tab costs the fleet nothing
+  await new Promise((resolve) => setTimeout(resolve, pollMilliseconds));
+}
