@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/bench/speed/workload"
+	"github.com/jetjoin/jetjoin/internal/letter"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// backlog is a join in JetStream.
+type backlog struct {
+	*store.Store
+	file []byte
+}
+
+// create makes a join's streams, and leaves them empty.
+func (h *heat) create(ctx context.Context, w workload.Workload, layout workload.Layout) (*backlog, error) {
+	file := w.JoinFile(fmt.Sprintf("speed%d", len(h.backlogs)), layout, h.cluster.Size())
+	spec, err := join.Parse(file)
+	if err != nil {
+		return nil, err
+	}
+	s, err := store.Await(ctx, h.js, spec, store.Create, slog.Default())
+	return &backlog{s, file}, err
+}
+
+func (b *backlog) fill(ctx context.Context, w workload.Workload, pack int) error {
+	// Each call to Publish ends with messages that are not full, so calls are large.
+	const callBytes = 16 << 20
+	feeder, err := feed.New(ctx, b.JS, b.Spec, feed.Options{Pack: pack})
+	if err != nil {
+		return err
+	}
+	defer feeder.Close()
+	var records []feed.Record
+	data := make([]byte, 0, callBytes+w.Bytes)
+	for n := range w.Order() {
+		data = w.AppendRecord(data, n)
+		records = append(records, feed.Record{Source: workload.Source(n), Data: data[len(data)-w.Bytes:]})
+		if len(data) >= callBytes {
+			if err := feeder.Publish(ctx, records...); err != nil {
+				return err
+			}
+			records, data = records[:0], data[:0]
+		}
+	}
+	return feeder.Publish(ctx, records...)
+}
+
+// reset leaves the join as it was just after fill.
+func (b *backlog) reset(ctx context.Context) error {
+	var filled []string
+	if !b.Spec.Routed() {
+		for shard := range b.Spec.Shards {
+			filled = append(filled, subjects.InStream(b.Spec.Name, shard))
+		}
+	}
+	for _, stream := range store.Configs(b.Spec) {
+		var err error
+		if slices.Contains(filled, stream.Name) {
+			err = b.JS.DeleteConsumer(ctx, stream.Name, subjects.Consumer)
+		} else {
+			err = b.JS.DeleteStream(ctx, stream.Name)
+		}
+		if err != nil {
+			return fmt.Errorf("resetting stream %s: %w", stream.Name, err)
+		}
+	}
+	_, err := store.Await(ctx, b.JS, b.Spec, store.Create, slog.Default())
+	return err
+}
+
+// checkRows returns when the last row was stored, if the rows are those expected.
+func (b *backlog) checkRows(ctx context.Context, rows *workload.Tally) (last time.Time, _ error) {
+	for msg, err := range b.Scan(ctx, b.output(subjects.Rows(b.Spec.Name))) {
+		if err != nil {
+			return last, err
+		}
+		if err := rows.AddLines(msg.Data); err != nil {
+			return last, err
+		}
+		last = msg.Stamp
+	}
+	return last, rows.Complete()
+}
+
+func (b *backlog) checkDeadLetters(ctx context.Context, strays *workload.Tally) error {
+	for msg, err := range b.Scan(ctx, b.output(subjects.DeadLetters(b.Spec.Name))) {
+		if err != nil {
+			return err
+		}
+		l, err := letter.Decode(msg.Data)
+		if err != nil {
+			return err
+		}
+		if l.Reason != join.TimedOut {
+			return fmt.Errorf("unexpected dead letter %s", msg.Data)
+		}
+		if _, err := strays.Add(l.Record); err != nil {
+			return err
+		}
+	}
+	return strays.Complete()
+}
+
+// output spans all that is stored now. Only [store.Forever] would wait for more.
+func (b *backlog) output(filter string) store.Span {
+	return store.Span{Stream: subjects.OutStream(b.Spec.Name), Filter: filter, To: store.Forever - 1}
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/jetjoin/jetjoin/bench/speed/rival"
+	"github.com/jetjoin/jetjoin/bench/speed/workload"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// contender is one way to get from records to rows.
+type contender struct {
+	name string
+	// ours is true of jetjoin, in whatever layout.
+	ours bool
+	// bulk contenders get -bulk-records.
+	bulk bool
+	// run returns the time that a workload took, having checked the output.
+	run func(context.Context, *heat, workload.Workload) (time.Duration, error)
+}
+
+var (
+	unpacked     = jetjoin("jetjoin", workload.Layout{Pack: 1})
+	packed       = jetjoin("packed", workload.Layout{Pack: 100})
+	routed       = jetjoin("routed", workload.Layout{Pack: 1, Routed: true})
+	routedPacked = jetjoin("routed-packed", workload.Layout{Pack: 100, Routed: true})
+	relay        = natsRival("relay", rival.Relay, workload.Workload.Relayed)
+	handWritten  = natsRival("hand-written", rival.HandWritten, workload.Workload.Rows)
+	flinkSQL     = &contender{name: "flink", bulk: true, run: runFlink}
+
+	contenders = []*contender{unpacked, packed, routed, routedPacked, relay, handWritten, flinkSQL}
+)
+
+func (c *contender) String() string { return c.name }
+
+// canRun reports whether a contender is installed and can make a workload's rows.
+func (o *options) canRun(c *contender, w workload.Workload) bool {
+	if c == flinkSQL && o.flink == "" {
+		return false
+	}
+	return c.ours || c == relay || w.Match != join.MatchCollect
+}
+
+func jetjoin(name string, layout workload.Layout) *contender {
+	run := func(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {
+		b, err := h.backlog(ctx, w, layout)
+		if err != nil {
+			return 0, err
+		}
+		rows, strays := w.Rows(), w.Strays()
+		start, err := h.runWorker(ctx, b, rows.Missing(), strays.Missing())
+		if err != nil {
+			return 0, err
+		}
+		end, err := b.checkRows(ctx, rows)
+		if err != nil {
+			return 0, err
+		}
+		return end.Sub(start), b.checkDeadLetters(ctx, strays)
+	}
+	return &contender{name: name, ours: true, bulk: layout.Pack > 1, run: run}
+}
+
+func natsRival(name string, drain func(context.Context, rival.Job) error, expect func(workload.Workload) *workload.Tally) *contender {
+	run := func(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {
+		b, err := h.backlog(ctx, w, workload.Layout{Pack: 1})
+		if err != nil {
+			return 0, err
+		}
+		js, err := h.cluster.Connect()
+		if err != nil {
+			return 0, err
+		}
+		defer js.Conn().Close()
+		start := time.Now()
+		if err := drain(ctx, rival.Job{JS: js, Join: b.Spec.Name, Workload: w}); err != nil {
+			return 0, err
+		}
+		end, err := b.checkRows(ctx, expect(w))
+		return end.Sub(start), err
+	}
+	return &contender{name: name, run: run}
+}
+
+func runFlink(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {
+	return h.flink.Join(ctx, h.dir, w)
+}

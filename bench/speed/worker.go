@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/pprof"
+	"sync"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+const (
+	// pollTime can be long, because a span ends at a row's stamp and not at a poll.
+	pollTime = 250 * time.Millisecond
+	// patience is how long a worker may commit nothing.
+	patience = 30 * time.Second
+)
+
+// progress adds up the shards' marks.
+type progress struct{ shards, records, rows, deadLetters int }
+
+// runWorker runs a worker until it has stored so many rows and dead letters, and
+// returns when it started.
+func (h *heat) runWorker(ctx context.Context, b *backlog, rows, deadLetters int) (start time.Time, _ error) {
+	stopProfile, err := h.startProfile()
+	if err != nil {
+		return start, err
+	}
+	defer stopProfile()
+	start = time.Now()
+	return start, h.withWorker(ctx, b, func(ctx context.Context) error {
+		if err := b.await(ctx, func(p progress) bool { return p.rows >= rows }); err != nil {
+			return err
+		}
+		stopProfile()
+		return b.await(ctx, func(p progress) bool { return p.deadLetters >= deadLetters })
+	})
+}
+
+// withWorker runs a worker, on a connection of its own, for as long as watch takes.
+func (h *heat) withWorker(ctx context.Context, b *backlog, watch func(context.Context) error) error {
+	js, err := h.cluster.Connect()
+	if err != nil {
+		return err
+	}
+	defer js.Conn().Close()
+	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	ctx, cancel := context.WithCancel(ctx)
+	ended := make(chan error)
+	go func() {
+		err := worker.Run(ctx, js, b.Spec, worker.Options{Logger: logger})
+		cancel()
+		ended <- err
+	}()
+	err = watch(ctx)
+	cancel()
+	return cmp.Or(<-ended, err)
+}
+
+func (o *options) startProfile() (stop func(), _ error) {
+	if o.cpuProfile == "" {
+		return func() {}, nil
+	}
+	file, err := os.Create(o.cpuProfile)
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return sync.OnceFunc(func() {
+		pprof.StopCPUProfile()
+		file.Close()
+	}), nil
+}
+
+// awaitOwners returns once every shard has had an owner.
+func (b *backlog) awaitOwners(ctx context.Context) error {
+	return b.await(ctx, func(p progress) bool { return p.shards == b.Spec.Shards })
+}
+
+func (b *backlog) await(ctx context.Context, reached func(progress) bool) error {
+	var last progress
+	for moved := time.Now(); time.Since(moved) < patience; {
+		now, err := b.progress(ctx)
+		switch {
+		case store.Passing(err):
+		case err != nil || reached(now):
+			return err
+		case now != last:
+			last, moved = now, time.Now()
+		}
+		if err := sleep(ctx, pollTime); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the worker has been stuck for %s at %+v", patience, last)
+}
+
+func (b *backlog) progress(ctx context.Context) (p progress, _ error) {
+	for shard := range b.Spec.Shards {
+		m, _, err := b.Mark(ctx, shard)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return p, err
+		}
+		p.shards++
+		p.rows += int(m.Counts.Rows)
+		for _, source := range m.Counts.Sources {
+			p.records += int(source.In)
+			for _, n := range source.Dead {
+				p.deadLetters += int(n)
+			}
+		}
+	}
+	return p, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
