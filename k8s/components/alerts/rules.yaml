@@ -1,0 +1,97 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: jetjoin
+spec:
+  groups:
+    - name: jetjoin-progress
+      rules:
+        - alert: JetjoinNoWorkers
+          expr: |
+            max by (namespace, join) (max_over_time(jetjoin_build_info[1d]))
+              unless max by (namespace, join) (jetjoin_build_info)
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: No worker of join {{ $labels.join }} answers. Read the pods' logs.
+
+        - alert: JetjoinCannotReadStatus
+          expr: max by (namespace, join) (jetjoin_status_up) == 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: No worker can read the state of join {{ $labels.join }}. Check NATS.
+
+        - alert: JetjoinShardsUnowned
+          expr: max by (namespace, join) (jetjoin_unowned_shards) > 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: Join {{ $labels.join }} has shards with no owner. Run worker status.
+
+        # A stopped shard never recovers by itself, so waiting longer gains nothing.
+        - alert: JetjoinShardStopped
+          expr: max by (namespace, join, shard) (jetjoin_shard_stopped) > 0
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: Shard {{ $labels.shard }} of join {{ $labels.join }} has stopped. Run worker status to see why.
+
+        # A backlog that shrinks is a fleet catching up, and needs nobody.
+        - alert: JetjoinFallingBehind
+          expr: |
+            max by (namespace, join, shard) (jetjoin_backlog_messages) > 10000
+              unless max by (namespace, join, shard) (jetjoin_backlog_messages)
+                < max by (namespace, join, shard) (jetjoin_backlog_messages offset 5m)
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Shard {{ $labels.shard }} of join {{ $labels.join }} is not catching up. Add workers, or look for a hot key.
+
+        - alert: JetjoinRouterFallingBehind
+          expr: |
+            max by (namespace, join, source) (jetjoin_router_backlog_messages) > 10000
+              unless max by (namespace, join, source) (jetjoin_router_backlog_messages)
+                < max by (namespace, join, source) (jetjoin_router_backlog_messages offset 5m)
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: The router of join {{ $labels.join }} is not catching up on {{ $labels.source }}. More workers do not help it.
+
+    - name: jetjoin-records
+      rules:
+        - alert: JetjoinNearMaxWaiting
+          expr: |
+            max by (namespace, join, shard) (jetjoin_waiting_bytes)
+              / on (namespace, join) group_left max by (namespace, join) (jetjoin_max_waiting_bytes) > 0.8
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Shard {{ $labels.shard }} of join {{ $labels.join }} is near max_waiting, past which records overflow.
+
+        - alert: JetjoinManyDeadLetters
+          expr: |
+            sum by (namespace, join, source) (rate(jetjoin_dead_letters_total[10m]))
+              > 0.05 * sum by (namespace, join, source) (rate(jetjoin_records_total[10m]))
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Over 5% of {{ $labels.source }} in join {{ $labels.join }} becomes dead letters. Run worker tail --dead.
+
+        # These two counters keep their values when they move between pods.
+        # increase() looks at each pod alone, and would miss a step during the move.
+        - alert: JetjoinRecordsLost
+          expr: |
+            max by (namespace, join, shard, source) (jetjoin_records_lost_total)
+              > min by (namespace, join, shard, source) (min_over_time(jetjoin_records_lost_total[1h]))
+          labels: {severity: critical}
+          annotations:
+            summary: Shard {{ $labels.shard }} of join {{ $labels.join }} was resumed without some records of {{ $labels.source }}.
+
+        - alert: JetjoinRouterMissedMessages
+          expr: |
+            max by (namespace, join, source) (jetjoin_router_missed_messages_total)
+              > min by (namespace, join, source) (min_over_time(jetjoin_router_missed_messages_total[1h]))
+          labels: {severity: critical}
+          annotations:
+            summary: Messages of {{ $labels.source }} were deleted before join {{ $labels.join }} read them. Keep them longer.

@@ -1,0 +1,6 @@
+# Has Prometheus scrape the workers. Needs the Prometheus operator.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+
+resources:
+  - pod-monitor.yaml
