@@ -1,0 +1,164 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"syscall"
+	"time"
+
+	"github.com/jetjoin/jetjoin/bench/internal/cluster"
+	"github.com/jetjoin/jetjoin/internal/fleet"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// How long a fault lasts, either side of a lease.
+const (
+	brief = fleet.LeaseTime / 4
+	long  = fleet.LeaseTime * 3 / 2
+)
+
+// fault is one kind of harm. It is healed by the time inject returns.
+type fault struct {
+	name   string
+	lasts  time.Duration
+	inject func(strike) error
+}
+
+// strike is one occurrence of a fault.
+type strike struct {
+	*rig
+	ctx   context.Context
+	lasts time.Duration
+	// luck picks the victim.
+	luck int
+}
+
+var (
+	longFreeze = fault{"freeze a worker for longer than a lease", long, strike.freeze}
+
+	faults = []fault{
+		longFreeze,
+		{"freeze a worker for less than a lease", brief, strike.freeze},
+		{"SIGKILL a worker", brief, strike.kill},
+		{"SIGKILL a worker and leave its shards to the rest", long, strike.kill},
+		{"SIGTERM a worker", brief, strike.terminate},
+		{"scale 1 → 5 → 2", 2 * brief, strike.scale},
+		{"cut every connection", 0, strike.cutAll},
+		{"black-hole a worker", long, strike.blackHole},
+		{"lose a worker's replies", brief, strike.deafenWorker},
+		{"lose the feeder's replies", brief, strike.deafenFeeder},
+		{"SIGKILL a stream's leader", brief, strike.killLeader},
+		{"restart every server", 0, strike.restartServers},
+	}
+)
+
+// deal returns n faults. Every kind comes once before any comes again.
+func deal(kinds []fault, n int, random *rand.Rand) (dealt []fault) {
+	for len(dealt) < n {
+		for _, i := range random.Perm(len(kinds)) {
+			dealt = append(dealt, kinds[i])
+		}
+	}
+	return dealt[:n]
+}
+
+func (s strike) victim() *worker { return s.crew.workers[s.luck%len(s.crew.workers)] }
+
+func (s strike) wait() { sleep(s.ctx, s.lasts) }
+
+func (s strike) freeze() error {
+	s.victim().Signal(syscall.SIGSTOP)
+	s.wait()
+	s.victim().Signal(syscall.SIGCONT)
+	return nil
+}
+
+func (s strike) kill() error {
+	s.crew.kill(s.victim())
+	return s.replace()
+}
+
+func (s strike) terminate() error {
+	if err := s.crew.dismiss(s.ctx, s.victim()); err != nil {
+		return err
+	}
+	return s.replace()
+}
+
+func (s strike) replace() error {
+	s.wait()
+	_, err := s.crew.hire()
+	return err
+}
+
+func (s strike) scale() error {
+	for _, n := range []int{1, 5} {
+		if err := s.crew.scale(s.ctx, n); err != nil {
+			return err
+		}
+		sleep(s.ctx, s.lasts/2)
+	}
+	return s.crew.scale(s.ctx, 2)
+}
+
+func (s strike) cutAll() error {
+	s.feederProxy.Cut()
+	for _, w := range s.crew.workers {
+		w.proxy.Cut()
+	}
+	return nil
+}
+
+// blackHole ends with the worker's last commits arriving, long after their time.
+func (s strike) blackHole() error {
+	s.victim().proxy.Hold(cluster.Requests | cluster.Replies)
+	s.wait()
+	s.victim().proxy.Hold(0)
+	return nil
+}
+
+func (s strike) deafenWorker() error { return s.deafen(s.victim().proxy) }
+
+func (s strike) deafenFeeder() error { return s.deafen(s.feederProxy) }
+
+// deafen leaves a client not knowing that its writes were stored.
+func (s strike) deafen(proxy *cluster.Proxy) error {
+	proxy.Hold(cluster.Replies)
+	s.wait()
+	proxy.Cut()
+	return nil
+}
+
+func (s strike) killLeader() error {
+	name := s.store.Spec.Name
+	streams := []string{subjects.OutStream(name), subjects.OutStream(name), subjects.InStream(name, 0), store.KVStream(name)}
+	err := retry(s.ctx, "finding a leader", func(ctx context.Context) error {
+		info, err := s.store.Info(ctx, streams[s.luck%len(streams)])
+		for n := range cluster.Size {
+			if err == nil && cluster.Name(n) == info.Cluster.Leader {
+				s.cluster.Server(n).Kill()
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.wait()
+	return s.cluster.Revive(s.ctx)
+}
+
+// restartServers has all of them down at once: killed, or else shut down.
+func (s strike) restartServers() error {
+	for n := range cluster.Size {
+		if s.luck%2 == 0 {
+			s.cluster.Server(n).Kill()
+		} else if err := s.cluster.Server(n).Terminate(s.ctx); err != nil {
+			return err
+		}
+	}
+	return s.cluster.Revive(s.ctx)
+}

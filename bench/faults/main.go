@@ -1,0 +1,88 @@
+//go:build unix
+
+// Faults proves jetjoin's guarantees on real worker processes and a real
+// three-server cluster, and measures how a fleet recovers. It builds the worker
+// from source, so run it inside the module:
+//
+//	go run ./bench/faults                                 # every mode, every kind of fault
+//	go run ./bench/faults --faults 200 --records 5000000
+//	go run ./bench/faults --duration 8h                   # again and again, with the next seed
+//	go run ./bench/faults --mode from --pack 50 --seed 7
+//	go run ./bench/faults unfenced                        # the checker must catch a worker without fencing
+//	go run ./bench/faults pauses                          # how long a shard stands still
+//	go run ./bench/faults large                           # millions of records waiting
+//
+// A seed fixes the input and the faults, but not how the processes are
+// scheduled. A run that fails exits 1, and keeps the logs and the servers' stores.
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetjoin/jetjoin/bench/internal/cluster"
+)
+
+func main() {
+	cluster.ServeIfAsked()
+	// Dying of a signal would leave the servers and workers running.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGPIPE)
+	err := commands().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "FAIL:", err)
+		os.Exit(1)
+	}
+}
+
+func commands() *cobra.Command {
+	var f faultRun
+	root := command("faults", "Check a join's output after faults under load", f.run)
+	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
+	flags := root.Flags()
+	flags.IntVar(&f.faults, "faults", len(faults), "faults in all")
+	flags.IntVar(&f.records, "records", 120_000, "records in all")
+	flags.DurationVar(&f.duration, "duration", 0, "start again with the next seed until this much time has passed")
+	flags.StringSliceVar(&f.modes, "mode", nil, "only these of "+strings.Join(modeNames(), ", "))
+	flags.StringVar(&f.only, "only", "", "only the faults with this `text` in their names, such as server or freeze")
+	flags.IntVar(&f.pack, "pack", 0, "records and rows in a message; by default it differs by mode")
+	flags.Uint64Var(&f.seed, "seed", rand.Uint64N(1e9), "of the input and the faults")
+
+	unfenced := command("unfenced", "Succeed only if the checker catches a worker built without fencing",
+		func(ctx context.Context) error { return runUnfenced(ctx, f.seed) })
+	unfenced.Flags().AddFlag(flags.Lookup("seed"))
+
+	root.AddCommand(unfenced, pausesCommand(), largeCommand())
+	return root
+}
+
+func pausesCommand() *cobra.Command {
+	var p pauses
+	cmd := command("pauses", "Measure a shard's pause on scale-up, SIGTERM, SIGKILL and a freeze", p.run)
+	cmd.Flags().IntSliceVar(&p.waiting, "waiting", []int{10_000, 1_000_000}, "records waiting in the shard")
+	cmd.Flags().IntVar(&p.times, "times", 5, "how often each is measured")
+	return cmd
+}
+
+func largeCommand() *cobra.Command {
+	var l large
+	cmd := command("large", "Measure time and memory with many records waiting, against a tenth as many", l.run)
+	cmd.Flags().IntVar(&l.records, "records", 5_000_000, "of each source")
+	cmd.Flags().IntVar(&l.pack, "pack", 1, "records and rows in a message")
+	return cmd
+}
+
+func command(name, does string, run func(context.Context) error) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: does, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context()) },
+	}
+}

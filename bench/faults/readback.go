@@ -1,0 +1,130 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/bench/faults/check"
+	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// fed is what the checker reads of a record.
+type fed struct{ K, ID int }
+
+// readInput returns the records with how often each is stored and, unless they
+// are timed, when: an outage can store partners further apart than the wait.
+func (r *rig) readInput(ctx context.Context, sent []check.Record, timed bool) ([]check.Record, error) {
+	records := slices.Clone(sent)
+	for _, stream := range r.inputStreams() {
+		var clock time.Duration // a new leader's stamps may step back, and time does not
+		err := r.each(ctx, stream, func(e *entry.Entry) error {
+			clock = max(clock, time.Duration(e.Stamp.UnixNano()))
+			for line := range bytes.Lines(e.Data) {
+				var rec fed
+				if json.Unmarshal(line, &rec) != nil || rec.ID >= len(records) {
+					return fmt.Errorf("%q was never sent", line)
+				}
+				if records[rec.ID].Copies++; !timed {
+					records[rec.ID].Time = clock
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
+func (r *rig) inputStreams() (streams []string) {
+	for _, origin := range r.store.Origins {
+		streams = append(streams, origin.Stream)
+	}
+	if spec := r.store.Spec; !spec.Routed() {
+		for shard := range spec.Shards {
+			streams = append(streams, subjects.InStream(spec.Name, shard))
+		}
+	}
+	return streams
+}
+
+func (r *rig) readOutput(ctx context.Context) (output []check.Outcome, _ error) {
+	spec := r.store.Spec
+	err := r.each(ctx, subjects.OutStream(spec.Name), func(e *entry.Entry) error {
+		switch kind := strings.Split(e.Subject, ".")[2]; kind {
+		case "dead":
+			var letter struct {
+				Reason string
+				Record fed
+			}
+			err := json.Unmarshal(e.Data, &letter)
+			output = append(output, check.Outcome{Key: letter.Record.K, IDs: []int{letter.Record.ID}, Reason: letter.Reason})
+			return err
+		case "out":
+			for line := range bytes.Lines(e.Data) {
+				row, err := decodeRow(line, len(spec.Sources))
+				if err != nil {
+					return err
+				}
+				output = append(output, row)
+			}
+		}
+		return nil
+	})
+	return output, err
+}
+
+func decodeRow(line []byte, sources int) (check.Outcome, error) {
+	var fields struct {
+		K       int
+		A, B, C ids
+	}
+	err := json.Unmarshal(line, &fields)
+	row := check.Outcome{Key: fields.K}
+	for _, source := range []ids{fields.A, fields.B, fields.C}[:sources] {
+		row.IDs, row.Partial = append(row.IDs, source...), row.Partial || len(source) == 0
+	}
+	return row, err
+}
+
+// ids is a row's field: null, one ID or an array of them.
+type ids []int
+
+func (list *ids) UnmarshalJSON(text []byte) error {
+	if text[0] != '[' && string(text) != "null" {
+		text = slices.Concat([]byte("["), text, []byte("]"))
+	}
+	return json.Unmarshal(text, (*[]int)(list))
+}
+
+// each visits a stream's messages in order, each once even if reading fails
+// on the way.
+func (r *rig) each(ctx context.Context, stream string, visit func(*entry.Entry) error) error {
+	next := uint64(1)
+	return retry(ctx, "reading "+stream, func(ctx context.Context) error {
+		info, err := r.store.Info(ctx, stream)
+		if err != nil {
+			return err
+		}
+		for e, err := range r.store.Scan(ctx, store.Span{Stream: stream, Filter: ">", From: next, To: info.State.LastSeq}) {
+			if err != nil {
+				return err
+			}
+			if err := visit(e); err != nil {
+				return final{fmt.Errorf("message %d: %w", e.Seq, err)}
+			}
+			next = e.Seq + 1
+		}
+		return nil
+	})
+}

@@ -1,0 +1,83 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/bench/faults/check"
+)
+
+// faultRun shares faults and records among a round for each mode.
+type faultRun struct {
+	faults, records, pack int
+	seed                  uint64
+	modes                 []string
+	only                  string
+	duration              time.Duration
+}
+
+func (f *faultRun) run(ctx context.Context) error {
+	modes, err := pickModes(f.modes, f.pack)
+	if err != nil {
+		return err
+	}
+	kinds := slices.DeleteFunc(slices.Clone(faults), func(kind fault) bool { return !strings.Contains(kind.name, f.only) })
+	if len(kinds) == 0 {
+		return fmt.Errorf("no fault has %q in its name", f.only)
+	}
+	return withWorker(ctx, nil, func(program string) error {
+		for start, seed := time.Now(), f.seed; ; seed++ {
+			if err := f.pass(ctx, program, modes, kinds, seed); err != nil {
+				return fmt.Errorf("seed %d: %w", seed, err)
+			}
+			if time.Since(start) >= f.duration {
+				return nil
+			}
+		}
+	})
+}
+
+func (f *faultRun) pass(ctx context.Context, program string, modes []mode, kinds []fault, seed uint64) error {
+	fmt.Println("seed", seed)
+	start, random := time.Now(), rand.New(rand.NewPCG(seed, 0))
+	dealt, n := deal(kinds, f.faults, random), len(modes)
+	for i, m := range modes {
+		r := round{m, (f.records + n - 1) / n, dealt[len(dealt)*i/n : len(dealt)*(i+1)/n], random}
+		if _, err := r.play(ctx, program, check.Differences.None); err != nil {
+			return fmt.Errorf("mode %s: %w", m.name, err)
+		}
+	}
+	fmt.Printf("%d faults over %d records in %v: nothing lost, nothing repeated, no false timeout\n",
+		f.faults, f.records, time.Since(start).Round(time.Second))
+	return nil
+}
+
+// noFencing has the server store a commit whatever the shard's mark is by now.
+var noFencing = patch{"internal/store/output.go", "jetstream.ExpectedLastSubjSeqHeader:", `"Unchecked":`}
+
+// runUnfenced proves that the fault run can fail. A thawed worker sometimes
+// learns of its successor before it commits, so it may take several rounds.
+func runUnfenced(ctx context.Context, seed uint64) error {
+	const rounds = 5
+	fmt.Println("seed", seed)
+	r := round{modes[0], 20_000, []fault{longFreeze, longFreeze}, rand.New(rand.NewPCG(seed, 0))}
+	return withWorker(ctx, []patch{noFencing}, func(program string) error {
+		for range rounds {
+			found, err := r.play(ctx, program, func(check.Differences) bool { return true })
+			if found.Repeated > 0 {
+				fmt.Println("without fencing the checker fails, as it should")
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+		return errors.New("the checker found nothing repeated without fencing, so the fault run proves nothing about it")
+	})
+}

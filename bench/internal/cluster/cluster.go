@@ -1,0 +1,143 @@
+//go:build unix
+
+// Package cluster runs three NATS servers as real processes on loopback, with
+// the means to kill them and to break their clients' connections.
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Size is how many servers a cluster has.
+const Size = 3
+
+const loopback = "127.0.0.1"
+
+// Cluster is the servers, numbered from 0.
+type Cluster struct {
+	dir      string
+	settings [Size]settings
+	servers  [Size]*Process
+}
+
+// Start returns once every server takes connections, which is before JetStream
+// has a leader. Their stores and logs go into dir.
+func Start(ctx context.Context, dir string) (*Cluster, error) {
+	ports, err := freePorts(2 * Size)
+	if err != nil {
+		return nil, err
+	}
+	var routes []string
+	for _, port := range ports[Size:] {
+		routes = append(routes, "nats://"+address(port))
+	}
+	c := &Cluster{dir: dir}
+	for n := range Size {
+		c.settings[n] = settings{Name(n), filepath.Join(dir, Name(n)), ports[n], ports[Size+n], routes}
+	}
+	if err := c.Revive(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Name is what JetStream calls a server.
+func Name(server int) string { return "server-" + strconv.Itoa(server) }
+
+// Addresses returns host:port of each server.
+func (c *Cluster) Addresses() (addresses []string) {
+	for n := range Size {
+		addresses = append(addresses, address(c.settings[n].Port))
+	}
+	return addresses
+}
+
+// Server returns a server's latest process.
+func (c *Cluster) Server(n int) *Process { return c.servers[n] }
+
+// Revive starts the servers that are not running, on their old stores and
+// ports, and returns once all take connections.
+func (c *Cluster) Revive(ctx context.Context) error {
+	for n, p := range c.servers {
+		if p == nil || p.Exited() {
+			if err := c.spawn(n); err != nil {
+				return err
+			}
+		}
+	}
+	for n := range Size {
+		if err := c.await(ctx, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) spawn(n int) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(c.settings[n])
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self)
+	cmd.Env = append(os.Environ(), serverVariable+"="+string(text))
+	c.servers[n], err = Spawn(cmd, filepath.Join(c.dir, Name(n)+".log"))
+	return err
+}
+
+func (c *Cluster) await(ctx context.Context, n int) error {
+	for !c.servers[n].Exited() {
+		if conn, err := net.Dial("tcp", address(c.settings[n].Port)); err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s: %w", Name(n), context.Cause(ctx))
+		}
+	}
+	return fmt.Errorf("%s did not start: see %s", Name(n), c.servers[n].Log)
+}
+
+// Close kills every server.
+func (c *Cluster) Close() {
+	for _, p := range c.servers {
+		if p != nil {
+			p.Kill()
+		}
+	}
+}
+
+func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
+
+// freePorts picks ports below those that the system hands out by itself, so
+// that a server finds its own still free when it starts again.
+func freePorts(n int) (ports []int, _ error) {
+	const lowest, span = 20_000, 12_000
+	for range 100 * n {
+		port := lowest + rand.IntN(span)
+		listener, err := net.Listen("tcp", address(port))
+		if err != nil || listener.Close() != nil || slices.Contains(ports, port) {
+			continue
+		}
+		if ports = append(ports, port); len(ports) == n {
+			return ports, nil
+		}
+	}
+	return nil, errors.New("found no free ports on loopback")
+}
