@@ -18,6 +18,7 @@ func main() {
   worker run -c people.yaml --embedded`,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), onceCommand(), runCommand(), checkCommand(), tailCommand(), resumeCommand())
+	root.AddCommand(demoCommand(), onceCommand(), runCommand(), checkCommand(), tailCommand(),
+		statusCommand(), explainCommand(), retryCommand(), resumeCommand(), deleteCommand())
 	os.Exit(cli.Main(root))
 }

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetjoin/jetjoin/internal/cli"
+	"github.com/jetjoin/jetjoin/internal/explain"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+func explainCommand() *cobra.Command {
+	var target cli.Target
+	options := explain.Options{Progress: os.Stderr}
+	cmd := &cobra.Command{
+		Use:   "explain -c FILE KEY...",
+		Short: "Say what happened to a key, and why",
+		Long: `List each record of a key with its fate: joined, waiting, dropped or dead, and why.
+
+Give a key of several parts as several arguments. Where the key has one part,
+each argument is a key. It needs no worker, and disturbs none.`,
+		Example: `  worker explain -c people.yaml 42
+  worker explain -c orders.yaml eu 1007 --since 2h
+  worker explain -c people.yaml -- -1`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: target.Inspect(func(ctx context.Context, s *store.Store, args []string) error {
+			keys, err := explain.ParseKeys(s.Spec, args)
+			if err == nil {
+				err = options.Check()
+			}
+			if err != nil {
+				return cli.Usage(err)
+			}
+			lines, err := explain.Keys(ctx, s, keys, options)
+			cli.PrintLines(os.Stdout, lines)
+			return err
+		}),
+	}
+	target.Register(cmd)
+	cmd.Flags().Func("since", "only records stored from this `time` on, or in the last duration such as 2h", setTime(&options.Since))
+	cmd.Flags().Func("until", "only records stored up to this `time`, or this long ago", setTime(&options.Until))
+	cmd.Flags().IntVar(&options.Limit, "limit", 50, "show at most this `many` of a key's records, the newest")
+	return cmd
+}
+
+// setTime reads a flag as a join file's from.start is read.
+func setTime(t *time.Time) func(string) error {
+	return func(text string) error {
+		var ok bool
+		if *t, ok = (join.From{Start: text}).StartTime(time.Now()); !ok {
+			return errors.New("use a time such as 2024-03-04T10:00:00Z, or a duration such as 2h")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,80 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// window is the times at which a partner would have matched, both included.
+type window struct{ opens, closes time.Time }
+
+// distance is how far outside the window a time is.
+func (w window) distance(t time.Time) time.Duration {
+	return max(w.opens.Sub(t), t.Sub(w.closes), 0)
+}
+
+// window returns when a source's record had to come to match r. Two sources of
+// which neither is the anchor have no window between them.
+func (h *home) window(r *record, source string) (w window, ok bool) {
+	own, other, t := h.spec.SourceIndex(r.source), h.spec.SourceIndex(source), r.time()
+	switch sources := h.spec.Sources; {
+	case own < 0 || other < 0:
+		return w, false
+	case h.spec.Match == join.MatchOne:
+		opened, wait := cmp.Or(r.replayed.opened, t), h.spec.Wait(own)
+		if r.replayed.fate == join.Row { // a group that lacks only optional sources does not retry
+			return window{opened.Add(-wait), opened.Add(h.spec.Timeout)}, true
+		}
+		return window{opened.Add(-wait), opened.Add(wait)}, true
+	case own == 0:
+		return window{t.Add(-sources[other].Before), t.Add(sources[other].After)}, true
+	case other == 0:
+		return window{t.Add(-sources[own].After), t.Add(sources[own].Before)}, true
+	default:
+		return w, false
+	}
+}
+
+// cause says why the nearest record of a source that r missed did not match it.
+// It is empty if there is no such record, or no telling.
+func (h *home) cause(r *record, source string, all []*record) string {
+	w, ok := h.window(r, source)
+	// A record that was fed again later says nothing about why this one missed it.
+	candidates := slices.DeleteFunc(slices.Clone(all), func(p *record) bool {
+		return p.source != source || p.retried && p.arrived().After(r.arrived())
+	})
+	if !ok || len(candidates) == 0 {
+		return ""
+	}
+	p := slices.MinFunc(candidates, func(a, b *record) int { return cmp.Compare(w.distance(a.time()), w.distance(b.time())) })
+
+	came, by := source+" arrived", length(w.distance(p.time()))
+	if h.spec.Timed() {
+		came = source + " is dated"
+	}
+	single := h.spec.Match == join.MatchOne
+	switch {
+	case p.letter != nil && p.letter.Reason == join.Invalid:
+		return source + " has this key, but is dead (invalid)"
+	case p.time().After(w.closes) && single:
+		return fmt.Sprintf("%s %s after the last timeout", came, by)
+	case p.time().After(w.closes):
+		return fmt.Sprintf("%s %s after the window closed", came, by)
+	case single && p.replayed.fate == join.Row && len(p.replayed.missing) == 0:
+		return fmt.Sprintf("%s %s joined another record, and match: one uses each only once", source, position(p.Position))
+	case p.time().Before(w.opens) && single:
+		return fmt.Sprintf("%s %s too early to wait for this record", came, by)
+	case p.time().Before(w.opens):
+		return fmt.Sprintf("%s %s before the window opened", came, by)
+	case p.letter != nil && p.letter.Reason != join.TimedOut && p.letter.Reason != join.Late:
+		return fmt.Sprintf("%s in time, but is dead (%s)", came, p.letter.Reason)
+	case h.spec.Timed() && p.arrived().After(r.arrived()):
+		return came + " in time, but arrived when the shard's clock had closed the window: a longer lateness or idle would have kept it open"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,125 @@
+// Package remove deletes what a join has created in JetStream.
+//
+// It goes by the join's name alone, so it also removes a join whose file has
+// changed or whose settings are gone.
+package remove
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Plan is what there is of a join.
+type Plan struct {
+	// Streams are to be deleted, in this order. The bucket is last: while it
+	// stands, the name is not free for a new join to meet the old one's remains.
+	Streams []Stream
+	// Kept has a sentence for each stream that the join made and that stays.
+	Kept []string
+
+	store *store.Store
+}
+
+// Stream is one of a join's streams.
+type Stream struct {
+	Name            string
+	Messages, Bytes uint64
+}
+
+func (s Stream) String() string {
+	return fmt.Sprintf("%s (%s, %s)", s.Name, english.Plural(int(s.Messages), "message", ""), humanize.Bytes(s.Bytes))
+}
+
+// Find lists a join's streams, and changes nothing.
+func Find(ctx context.Context, js jetstream.JetStream, spec *join.Spec) (*Plan, error) {
+	if err := store.CheckServer(ctx, js); err != nil {
+		return nil, err
+	}
+	p := &Plan{store: &store.Store{JS: js, Spec: spec}}
+	all, err := p.store.StreamNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range candidates(spec, all) {
+		info, err := p.store.Info(ctx, name)
+		if err == nil {
+			err = p.consider(ctx, info, all)
+		}
+		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// candidates picks the streams that the join may have made, in the order to
+// delete them. A join's name has no underscore, so none can be another join's.
+func candidates(spec *join.Spec, all []string) (names []string) {
+	log := regexp.MustCompile("^" + strings.TrimSuffix(subjects.InStream(spec.Name, 0), "0") + "(0|[1-9][0-9]*)$")
+	for _, name := range all {
+		named := func(source join.Source) bool { return source.From.Stream == name }
+		if log.MatchString(name) || strings.HasPrefix(name, store.FromPrefix(spec.Name)) || slices.ContainsFunc(spec.Sources, named) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return append(names, subjects.OutStream(spec.Name), store.ObjectStream(spec.Name), store.KVStream(spec.Name))
+}
+
+func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo, all []string) error {
+	spec, name := p.store.Spec, info.Config.Name
+	madeHere := strings.HasPrefix(info.Config.Description, "jetjoin "+spec.Name+": ")
+	switch {
+	case strings.HasPrefix(name, store.FromPrefix(spec.Name)):
+		if !madeHere {
+			return nil
+		}
+		reader, err := p.otherReader(ctx, name, all)
+		if err != nil {
+			return err
+		} else if reader != "" {
+			p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because join %s reads it", name, reader))
+			return nil
+		}
+	case slices.ContainsFunc(spec.Sources, func(source join.Source) bool { return source.From.Stream == name }):
+		if madeHere {
+			p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because a stream named by from.stream is yours", name))
+		}
+		return nil
+	}
+	p.Streams = append(p.Streams, Stream{name, info.State.Msgs, info.State.Bytes})
+	return nil
+}
+
+// otherReader returns another join that reads a source's stream, if there is one.
+// A subject is in one stream only, so joins of the same subject share it.
+func (p *Plan) otherReader(ctx context.Context, stream string, all []string) (string, error) {
+	for _, bucket := range all {
+		other, isJoin := strings.CutPrefix(bucket, store.KVStream(""))
+		if !isJoin || other == p.store.Spec.Name {
+			continue
+		}
+		e, err := p.store.Last(ctx, bucket, store.KVSubject(other, "settings"))
+		if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return "", fmt.Errorf("finding out whether join %s reads stream %s: %w", other, stream, err)
+		}
+		var settings struct{ Origins []store.Origin }
+		if json.Unmarshal(e.Data, &settings) == nil && slices.ContainsFunc(settings.Origins, func(o store.Origin) bool { return o.Stream == stream }) {
+			return other, nil
+		}
+	}
+	return "", nil
+}

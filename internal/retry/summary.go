@@ -1,0 +1,103 @@
+package retry
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+)
+
+// verdict is what a run makes of a letter.
+type verdict int
+
+const (
+	fed verdict = iota
+	fedAtRisk
+	fedBefore
+	closed
+	mayRepeat
+	keyless
+	refused
+	future
+	noRecord
+	tooLarge
+	trimmed
+)
+
+func (v verdict) feeds() bool { return v == fed || v == fedAtRisk }
+
+var explanations = map[verdict]string{
+	fedAtRisk: "warning: some had joined before they overflowed, so rows may repeat",
+	fedBefore: "already fed by another run",
+	closed:    "a retry cannot help, because the shard's clock is past the end of the wait: lengthen the wait and restart the workers first",
+	mayRepeat: "some had joined before they overflowed, so rows could repeat: to accept that, add --reason overflow",
+	keyless:   "a retry cannot help a record without a key: correct it and publish it again",
+	refused:   "a retry cannot help, because this join file refuses the record too: worker tail --dead says why",
+	future:    "a retry cannot help yet, because the record is still dated over an hour ahead",
+	noRecord:  "a retry cannot help, because the letter stands for a row or record that fits in no message: worker tail --dead says what to do",
+	tooLarge:  "the record does not fit in a message beside the note of what was fed: raise the server's max_payload",
+	trimmed:   "the record was too large for its letter, and the log no longer has it",
+}
+
+const unknownSource = "unknown sources"
+
+type outcome struct {
+	lane
+	verdict verdict
+}
+
+// Summary is what a run did.
+type Summary struct {
+	dryRun bool
+	counts map[outcome]int
+}
+
+// startOver keeps only what was fed. The next pass will find those letters fed
+// before, so they are taken off that count in advance.
+func (s *Summary) startOver() {
+	counts := map[outcome]int{}
+	for result, n := range s.counts {
+		if result.verdict.feeds() {
+			counts[result] = n
+			counts[outcome{result.lane, fedBefore}] -= n
+		}
+	}
+	s.counts = counts
+}
+
+// Fed is how many letters were fed, or in a dry run would be.
+func (s *Summary) Fed() (total int) {
+	for result, n := range s.counts {
+		if result.verdict.feeds() {
+			total += n
+		}
+	}
+	return total
+}
+
+// Lines has a line for each reason, source and verdict, and then the total.
+func (s *Summary) Lines() (lines []string) {
+	did, didNot := "fed", "skipped"
+	if s.dryRun {
+		did, didNot = "would feed", "would skip"
+	}
+	for _, result := range slices.SortedFunc(maps.Keys(s.counts), func(a, b outcome) int {
+		return cmp.Or(cmp.Compare(a.verdict, b.verdict), cmp.Compare(a.reason, b.reason), cmp.Compare(a.source, b.source))
+	}) {
+		n, verb := s.counts[result], didNot
+		if n <= 0 {
+			continue
+		}
+		if result.verdict.feeds() {
+			verb = did
+		}
+		line := fmt.Sprintf("%s %d %s of %s", verb, n, result.reason, result.source)
+		if why := explanations[result.verdict]; why != "" {
+			line += ": " + why
+		}
+		lines = append(lines, line)
+	}
+	return append(lines, fmt.Sprintf("%s %s in all", did, english.Plural(s.Fed(), "dead letter", "")))
+}
