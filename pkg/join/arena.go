@@ -33,13 +33,14 @@ func (a *arena) bytes(e extent) []byte {
 	return a.chunks[e.chunk].bytes[e.offset:][:e.size]
 }
 
-// put stores a copy of a blob that is not empty.
-func (a *arena) put(blob []byte) extent {
+// put stores head and tail as one blob, which must not be empty.
+func (a *arena) put(head, tail []byte) extent {
+	size := len(head) + len(tail)
 	var index uint32
-	if len(blob) > largestShared {
-		index = a.open(make([]byte, 0, len(blob)))
+	if size > largestShared {
+		index = a.open(make([]byte, 0, size))
 	} else {
-		if a.current == 0 || len(a.chunks[a.current-1].bytes)+len(blob) > chunkSize {
+		if a.current == 0 || len(a.chunks[a.current-1].bytes)+size > chunkSize {
 			if a.spare == nil {
 				a.spare = make([]byte, 0, chunkSize)
 			}
@@ -48,11 +49,11 @@ func (a *arena) put(blob []byte) extent {
 		index = a.current - 1
 	}
 	c := &a.chunks[index]
-	e := extent{chunk: index, size: uint32(len(blob)), offset: uint16(len(c.bytes))}
-	c.bytes = append(c.bytes, blob...)
-	c.live += len(blob)
-	a.live += len(blob)
-	a.used += len(blob)
+	e := extent{chunk: index, size: uint32(size), offset: uint16(len(c.bytes))}
+	c.bytes = append(append(c.bytes, head...), tail...)
+	c.live += size
+	a.live += size
+	a.used += size
 	return e
 }
 
@@ -93,7 +94,7 @@ func (a *arena) sparse() bool { return a.used > a.live+a.live/2+4*chunkSize }
 
 // move copies a blob to the chunk being filled.
 func (a *arena) move(e extent) extent {
-	moved := a.put(a.bytes(e))
+	moved := a.put(a.bytes(e), nil)
 	a.free(e)
 	return moved
 }

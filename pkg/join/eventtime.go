@@ -38,6 +38,10 @@ func parseTime(text []byte, format string) (time.Time, bool) {
 // and GMT: names are ambiguous, and the workers' own zones must decide nothing.
 func parseFormattedTime(text, format string) (time.Time, bool) {
 	t, err := timefmt.ParseInLocation(text, format, time.UTC)
+	// The parser lets a day past the end of its month run on into the next.
+	if t.Day() <= 3 && nonzeroDigits(timefmt.Format(t, format)) != nonzeroDigits(text) {
+		return t, false
+	}
 	zone, offset := t.Zone()
 	return t, err == nil && (offset != 0 || zone == "" || zone == "UTC" || zone == "GMT" || strings.Contains(format, "%z"))
 }
@@ -110,4 +114,14 @@ func parseCalendarTime(text []byte) (time.Time, bool) {
 		}
 	}
 	return t, false
+}
+
+// nonzeroDigits returns what two spellings of one time in one format share.
+func nonzeroDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '1' || r > '9' {
+			return -1
+		}
+		return r
+	}, text)
 }

@@ -1,8 +1,6 @@
 package join
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +26,6 @@ type Reader struct {
 	reading Reading
 	parts   [][]byte
 	text    []byte
-	compact bytes.Buffer
 }
 
 // Reading is what a [Reader] found in a record.
@@ -91,8 +88,8 @@ func (r *Reader) readKey(rec *Record) (Reason, string) {
 			shorten(rec.Source), strings.Join(r.spec.SourceNames(), ", "))
 	}
 	source := &r.sources[found.source]
-	found.data = r.oneLine(rec.Data)
-	if err := source.scanner.scan(found.data); err != nil {
+	var err error
+	if found.data, err = source.scanner.scan(rec.Data); err != nil {
 		return Invalid, err.Error()
 	}
 	r.parts = r.parts[:0]
@@ -137,20 +134,6 @@ func (r *Reader) readTime(rec *Record) (Reason, string) {
 		return "", ""
 	}
 	return Invalid, fmt.Sprintf("the time %q in field %q %s", shorten(string(r.text)), field.name, problem)
-}
-
-// oneLine takes the line breaks out of a pretty-printed record, because its
-// values may end up in a row that is one line of many.
-func (r *Reader) oneLine(data []byte) []byte {
-	if bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0 {
-		if r.compact.Reset(); json.Compact(&r.compact, data) == nil {
-			return r.compact.Bytes()
-		}
-	}
-	if len(data) > 0 && data[0] == '{' && data[len(data)-1] == '}' {
-		return data
-	}
-	return bytes.Trim(data, " \t")
 }
 
 // fieldFault says why a field has no text.

@@ -73,13 +73,8 @@ func (c *Core) appendValue(dst []byte, p *pick, r ref) ([]byte, bool) {
 	case wholeRecord:
 		return append(dst, c.store.contents(r).data...), true
 	case fromBody:
-		held := c.store.contents(r)
-		var offset, length int
-		for range p.span + 1 {
-			offset, held.spans = cutUvarint(held.spans)
-			length, held.spans = cutUvarint(held.spans)
-		}
-		return append(dst, held.data[offset:][:length]...), length > 0
+		value := c.store.selected(r, p.span)
+		return append(dst, value...), len(value) > 0
 	default:
 		text, found := appendMetadata(nil, &p.field, new(c.record(r)))
 		if found {
@@ -93,11 +88,11 @@ func (c *Core) appendValue(dst []byte, p *pick, r ref) ([]byte, bool) {
 // so that making a row needs no second scan.
 func (p *sourcePlan) appendSpans(dst, data []byte) []byte {
 	for i := range p.selected {
-		offset, value := 0, p.selected[i].found()
+		back, value := 0, p.selected[i].found()
 		if value != nil {
-			offset = cap(data) - cap(value) // value is a slice of data
+			back = len(data) - (cap(data) - cap(value)) // value is a slice of data
 		}
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(offset)), uint64(len(value)))
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(back)), uint64(len(value)))
 	}
 	return dst
 }

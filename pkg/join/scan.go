@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -17,7 +16,11 @@ const maxNesting = 100
 
 // scanner checks a record and finds the watched fields in one pass, copying
 // nothing.
-type scanner struct{ root place }
+type scanner struct {
+	root    place
+	compact bytes.Buffer
+	lexer
+}
 
 // place is a position in a record that some field may be at.
 type place struct {
@@ -25,7 +28,6 @@ type place struct {
 	value    []byte // what the last scan found here, or nil
 	seen     bool   // whether any scan has
 	children []*place
-	decoder  jx.Decoder
 }
 
 // watch returns the places that a dotted path may mean, best first: at each
@@ -50,81 +52,145 @@ func (p *place) child(name string) *place {
 	return child
 }
 
-// scan fills the places from data, which has no space around it.
-func (s *scanner) scan(data []byte) error {
-	s.root.forget()
-	if tooDeep(data) {
-		return fmt.Errorf("the record is nested more than %d levels deep", maxNesting)
+// scan fills the places from a record. It returns the text that they point
+// into, which is on one line because a row may be one line of many.
+func (s *scanner) scan(data []byte) ([]byte, error) {
+	s.lexer = lexer{data: data}
+	start, end := s.space(0), malformed
+	if s.at(start) == '{' {
+		end = s.object(start, &s.root, 1)
 	}
-	if !utf8.Valid(data) {
-		return errors.New("the record is not UTF-8")
-	}
-	// Skip gives io.EOF itself only when nothing follows the object.
-	if s.root.enter(data) != nil || s.root.decoder.Skip() != io.EOF { //nolint:errorlint // a wrapped one is a cut-off value
-		return whyNotAnObject(data)
-	}
-	return nil
-}
-
-func (p *place) enter(object []byte) error {
-	p.decoder.ResetBytes(object)
-	return p.decoder.ObjBytes(func(d *jx.Decoder, name []byte) error {
-		for _, child := range p.children {
-			if child.name == string(name) {
-				return child.take(d)
-			}
+	switch broken := s.lineBreak; {
+	case s.tooDeep:
+		return nil, fmt.Errorf("the record is nested more than %d levels deep", maxNesting)
+	case (s.wide || end == malformed) && !utf8.Valid(data):
+		return nil, errors.New("the record is not UTF-8")
+	case end == malformed || s.space(end) != len(data):
+		return nil, whyNotAnObject(data)
+	case broken:
+		s.compact.Reset()
+		if err := json.Compact(&s.compact, data); err != nil {
+			return nil, err
 		}
-		return d.Skip()
-	})
+		return s.scan(s.compact.Bytes())
+	}
+	return data[start:end], nil
 }
 
-func (p *place) take(d *jx.Decoder) (err error) {
-	if p.value != nil { // of a name given twice, the last counts
+// object passes the object that starts at i, and fills the places inside p.
+func (s *scanner) object(i int, p *place, depth int) int {
+	p.forget() // of a name given twice, the last counts
+	if i = s.space(i + 1); s.at(i) == '}' {
+		return i + 1
+	}
+	for s.at(i) == '"' {
+		s.escaped = false
+		end := s.text(i)
+		if end == malformed {
+			break
+		}
+		child := p.find(s.data[i:end], s.escaped)
+		if i = s.space(end); s.at(i) != ':' {
+			break
+		}
+		start := s.space(i + 1)
+		if end = s.value(start, child, depth); end == malformed {
+			break
+		}
+		if child != nil {
+			child.value, child.seen = s.data[start:end], true
+		}
+		if i = s.space(end); s.at(i) == '}' {
+			return i + 1
+		} else if s.at(i) != ',' {
+			break
+		}
+		i = s.space(i + 1)
+	}
+	return malformed
+}
+
+func (s *scanner) array(i, depth int) int {
+	if i = s.space(i + 1); s.at(i) == ']' {
+		return i + 1
+	}
+	for {
+		end := s.value(i, nil, depth)
+		if end == malformed {
+			return malformed
+		}
+		if i = s.space(end); s.at(i) == ']' {
+			return i + 1
+		} else if s.at(i) != ',' {
+			return malformed
+		}
+		i = s.space(i + 1)
+	}
+}
+
+// value passes any value. Its place is nil if no field is at it or inside it.
+func (s *scanner) value(i int, p *place, depth int) int {
+	c := s.at(i)
+	if c != '{' {
 		p.forget()
 	}
-	if p.value, err = d.Raw(); err != nil {
-		return err
+	switch c {
+	case '"':
+		return s.text(i)
+	case '{', '[':
+		if depth == maxNesting {
+			s.tooDeep = true
+			return malformed
+		} else if c == '[' {
+			return s.array(i, depth+1)
+		}
+		return s.object(i, p, depth+1)
+	case 't':
+		return s.word(i, "true")
+	case 'f':
+		return s.word(i, "false")
+	case 'n':
+		return s.word(i, "null")
+	default:
+		return s.number(i)
 	}
-	p.seen = true
-	if len(p.children) > 0 && p.value[0] == '{' {
-		return p.enter(p.value)
+}
+
+// find returns the place in p that a JSON string names, or nil.
+func (p *place) find(quoted []byte, escaped bool) *place {
+	if p == nil {
+		return nil
+	}
+	name := quoted[1 : len(quoted)-1]
+	if escaped {
+		name = appendText(nil, quoted)
+	}
+	for _, child := range p.children {
+		if child.name == string(name) {
+			return child
+		}
 	}
 	return nil
 }
 
-// forget clears what was found inside p.
+// forget clears what was found inside p, which may be nil.
 func (p *place) forget() {
+	if p != nil && len(p.children) > 0 {
+		p.forgetChildren()
+	}
+}
+
+func (p *place) forgetChildren() {
 	for _, child := range p.children {
 		child.value = nil
 		child.forget()
 	}
 }
 
-func tooDeep(data []byte) bool {
-	if len(data) <= 2*maxNesting || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxNesting {
-		return false
-	}
-	depth, quoted := 0, false
-	for i := 0; i < len(data) && depth <= maxNesting; i++ {
-		switch c := data[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return depth > maxNesting
-}
-
 // whyNotAnObject words the fault with the standard library, whose messages are
 // the clearer.
 func whyNotAnObject(data []byte) error {
-	if len(data) == 0 {
+	if len(bytes.TrimSpace(data)) == 0 {
 		return errors.New("the record is empty")
 	}
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {

@@ -107,7 +107,8 @@ func (c *Core) Reconfigure(spec *Spec) (*Core, error) {
 
 // adopt takes over a waiting record from another core.
 func (c *Core) adopt(was *slot, held contents) error {
-	if err := c.reader.sources[was.source].scanner.scan(held.data); err != nil {
+	var err error
+	if held.data, err = c.reader.sources[was.source].scanner.scan(held.data); err != nil {
 		return err
 	}
 	c.wait(c.keep(slot{

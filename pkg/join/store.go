@@ -44,7 +44,9 @@ const (
 // contents is the variable-size part of a record.
 type contents struct {
 	key, subject, header, data []byte
-	spans                      []byte // offset and length in data of each selected field
+	// spans has two uvarints for each selected field: how far before the end of
+	// data it starts, and its length.
+	spans []byte
 }
 
 func (c *contents) cost() int64 {
@@ -73,9 +75,9 @@ func (s *store) add(rec slot, c *contents) ref {
 			s.slot(r).blob = s.arena.move(s.slot(r).blob)
 		}
 	}
-	s.scratch = appendSized(appendSized(s.scratch[:0], c.key), c.subject)
-	s.scratch = append(appendSized(appendSized(s.scratch, c.header), c.data), c.spans...)
-	rec.blob, rec.older = s.arena.put(s.scratch), s.newest
+	s.scratch = appendSized(appendSized(s.scratch[:0], c.spans), c.key)
+	s.scratch = appendSized(appendSized(s.scratch, c.subject), c.header)
+	rec.blob, rec.older = s.arena.put(s.scratch, c.data), s.newest
 
 	r := s.vacantSlot()
 	*s.slot(r) = rec
@@ -131,16 +133,29 @@ func (s *store) all() iter.Seq[ref] {
 }
 
 func (s *store) key(r ref) []byte {
-	key, _ := cutSized(s.arena.bytes(s.slot(r).blob))
+	_, rest := cutSized(s.arena.bytes(s.slot(r).blob))
+	key, _ := cutSized(rest)
 	return key
 }
 
 func (s *store) contents(r ref) (c contents) {
-	c.key, c.spans = cutSized(s.arena.bytes(s.slot(r).blob))
-	c.subject, c.spans = cutSized(c.spans)
-	c.header, c.spans = cutSized(c.spans)
-	c.data, c.spans = cutSized(c.spans)
+	c.spans, c.data = cutSized(s.arena.bytes(s.slot(r).blob))
+	c.key, c.data = cutSized(c.data)
+	c.subject, c.data = cutSized(c.data)
+	c.header, c.data = cutSized(c.data)
 	return c
+}
+
+// selected returns the value of a record's nth selected field; empty if it has none.
+func (s *store) selected(r ref, n int) []byte {
+	blob := s.arena.bytes(s.slot(r).blob)
+	_, i := uvarintAt(blob, 0)
+	var back, length int
+	for range n + 1 {
+		back, i = uvarintAt(blob, i)
+		length, i = uvarintAt(blob, i)
+	}
+	return blob[len(blob)-back:][:length]
 }
 
 func appendSized(dst, part []byte) []byte {
@@ -148,14 +163,16 @@ func appendSized(dst, part []byte) []byte {
 }
 
 func cutSized(b []byte) (part, rest []byte) {
-	size, rest := cutUvarint(b)
-	return rest[:size], rest[size:]
+	size, i := uvarintAt(b, 0)
+	return b[i : i+size], b[i+size:]
 }
 
-func cutUvarint(b []byte) (n int, rest []byte) {
-	if b[0] < 0x80 {
-		return int(b[0]), b[1:]
+// uvarintAt is binary.Uvarint for the store's own bytes, small enough to inline.
+func uvarintAt(b []byte, i int) (n, next int) {
+	for shift := 0; ; shift += 7 {
+		n |= int(b[i]&0x7f) << (shift & 63)
+		if i++; b[i-1] < 0x80 {
+			return n, i
+		}
 	}
-	long, width := binary.Uvarint(b)
-	return int(long), b[width:]
 }

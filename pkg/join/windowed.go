@@ -2,6 +2,7 @@ package join
 
 import (
 	"cmp"
+	"math/bits"
 	"time"
 )
 
@@ -30,15 +31,37 @@ func (w windowed) reportNewRows(r ref, g group) {
 	source := int(w.store.slot(r).source)
 	clear(w.row)
 	w.row[source] = r
-	complete := func(a ref) bool {
-		w.row[anchor] = a
-		return w.unmatched(a, g)&^only(source) != 0 || w.reportProduct(g, 1, 0)
-	}
 	if source == anchor {
-		complete(r)
-	} else {
-		w.store.ascend(g[anchor], w.anchorWindow(r), complete)
+		if w.unmatched(r, g) == 0 {
+			w.reportProduct(g, 1, 0)
+		}
+		return
 	}
+	// Anchors that lack a third source are leapt over, or a hot key would cost
+	// the square of its size and give no row for it.
+	for rest := w.anchorWindow(r); rest.from <= rest.to; {
+		next := forever
+		w.store.ascend(g[anchor], rest, func(a ref) bool {
+			if lacked := w.unmatched(a, g) &^ only(source); lacked != 0 {
+				next = w.nextChance(a, bits.TrailingZeros64(uint64(lacked)), g)
+				return false
+			}
+			w.row[anchor] = a
+			return w.reportProduct(g, 1, 0)
+		})
+		rest.from = next
+	}
+}
+
+// nextChance returns the earliest time after anchor a's at which an anchor has
+// a match from a source that a lacks.
+func (w windowed) nextChance(a ref, source int, g group) int64 {
+	next := forever
+	w.store.ascend(g[source], window{w.window(a, source).to, forever}, func(r ref) bool {
+		next = w.anchorWindow(r).from
+		return false
+	})
+	return next
 }
 
 // reportProduct fills the open places of w.row, from a source on, with every
