@@ -1,0 +1,91 @@
+package deploy
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+// project is the part of "docker-compose config" that decides what runs.
+type project struct {
+	Configs  map[string]struct{ Content string }
+	Services map[string]struct {
+		Image           string
+		Scale           int
+		Command         []string
+		Environment     map[string]string
+		Healthcheck     struct{ Test []string }
+		StopGracePeriod time.Duration `yaml:"stop_grace_period"`
+		Configs         []struct{ Source, Target string }
+		Volumes         []struct{ Type, Source, Target string }
+		Ports           []struct {
+			HostIP string `yaml:"host_ip"`
+			Target string
+		}
+	}
+}
+
+func TestCompose(t *testing.T) {
+	file := shipped(t, "docker-compose.yml")
+	_, err := composeConfig(strings.Replace(file, "read_only:", "read_olny:", 1))
+	refused(t, err, "read_olny")
+	text, err := composeConfig(file)
+	must(t, err)
+	p := decode[project](t, text)
+
+	for name, service := range p.Services {
+		for _, port := range service.Ports {
+			if port.HostIP != "127.0.0.1" {
+				t.Errorf("%s publishes port %s beyond loopback", name, port.Target)
+			}
+			if name == "worker" {
+				t.Errorf("worker publishes port %s, so it cannot be scaled", port.Target)
+			}
+		}
+	}
+
+	f := startFleet(t, p.containers(t))
+	f.roll(t)
+	wantStatusPage(t, f.feeder.network["status"], p.Services["status"].Ports[0].Target)
+	f.wantNothingLost(t)
+}
+
+func composeConfig(file string) (string, error) {
+	cmd := command(checkout, nil, "docker-compose", "--file", "-", "config")
+	cmd.Stdin = strings.NewReader(file)
+	return try(cmd)
+}
+
+func (p project) containers(t *testing.T) (containers []*container) {
+	const defaultGrace = 10 * time.Second
+	for name, service := range p.Services {
+		c := container{
+			hosts: []string{name}, image: cmp.Or(service.Image, ourImage), argv: service.Command, env: service.Environment,
+			files: map[string]string{}, grace: cmp.Or(service.StopGracePeriod, defaultGrace),
+		}
+		if test := service.Healthcheck.Test; test != nil {
+			c.probes = []probe{{argv: test[1:]}} // after "CMD"
+		}
+		for _, config := range service.Configs {
+			c.files[config.Target] = p.Configs[config.Source].Content
+		}
+		for _, volume := range service.Volumes {
+			if volume.Type == "volume" {
+				c.dirs = append(c.dirs, volume.Target)
+				continue
+			}
+			content, err := os.ReadFile(volume.Source)
+			must(t, err)
+			c.files[volume.Target] = string(content)
+		}
+		for n := range cmp.Or(service.Scale, 1) {
+			replica := c
+			replica.name = fmt.Sprint(name, "-", n+1)
+			containers = append(containers, &replica)
+		}
+	}
+	return containers
+}

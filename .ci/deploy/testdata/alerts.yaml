@@ -1,0 +1,125 @@
+# Unit tests of k8s/components/alerts, for promtool. Each step lists all the alerts
+# that fire, so a case also shows that the other rules stay quiet.
+rule_files: [rules.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a join loses all its workers, and another only one
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_build_info{join="a", pod="1"}', values: 1x9 stale}
+      - {series: 'jetjoin_build_info{join="b", pod="2"}', values: 1x9 stale}
+      - {series: 'jetjoin_build_info{join="b", pod="3"}', values: 1x30}
+    promql_expr_test:
+      - eval_time: 14m
+        expr: &firing count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        exp_samples: []
+      - eval_time: 16m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinNoWorkers", join="a"}', value: 1}]
+
+  - name: no worker reaches NATS, after one still did
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_status_up{join="a", pod="1"}', values: 0x30}
+      - {series: 'jetjoin_status_up{join="a", pod="2"}', values: 1x9 0x20}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing, exp_samples: []}
+      - eval_time: 16m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinCannotReadStatus", join="a"}', value: 1}]
+
+  - name: shards are unowned for a handover, and then for good
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_unowned_shards{join="a"}', values: 0 2 2 0x6 1x20}
+    promql_expr_test:
+      - {eval_time: 2m, expr: *firing, exp_samples: []}
+      - eval_time: 16m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinShardsUnowned", join="a"}', value: 1}]
+
+  - name: a shard stops
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_shard_stopped{join="a", shard="0"}', values: 0x10}
+      - {series: 'jetjoin_shard_stopped{join="a", shard="1"}', values: 0x4 1x5}
+    promql_expr_test:
+      - {eval_time: 4m, expr: *firing, exp_samples: []}
+      - eval_time: 7m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinShardStopped", join="a", shard="1"}', value: 1}]
+
+  - name: one backlog grows, one shrinks and one is small
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_backlog_messages{join="a", shard="0"}', values: 20000+1000x30}
+      - {series: 'jetjoin_backlog_messages{join="a", shard="1"}', values: 900000-1000x30}
+      - {series: 'jetjoin_backlog_messages{join="a", shard="2"}', values: 0+10x30}
+    promql_expr_test:
+      - {eval_time: 14m, expr: *firing, exp_samples: []}
+      - eval_time: 16m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinFallingBehind", join="a", shard="0"}', value: 1}]
+
+  - name: the router is stuck on one source and catches up on another
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_router_backlog_messages{join="a", source="x"}', values: 20000x30}
+      - {series: 'jetjoin_router_backlog_messages{join="a", source="y"}', values: 900000-1000x30}
+    promql_expr_test:
+      - {eval_time: 14m, expr: *firing, exp_samples: []}
+      - eval_time: 16m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinRouterFallingBehind", join="a", source="x"}', value: 1}]
+
+  - name: one shard nears max_waiting
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_max_waiting_bytes{join="a", pod="1"}', values: 100x10}
+      - {series: 'jetjoin_max_waiting_bytes{join="a", pod="2"}', values: 100x10}
+      - {series: 'jetjoin_waiting_bytes{join="a", pod="1", shard="0"}', values: 90x10}
+      - {series: 'jetjoin_waiting_bytes{join="a", pod="2", shard="1"}', values: 70x10}
+    promql_expr_test:
+      - {eval_time: 4m, expr: *firing, exp_samples: []}
+      - eval_time: 6m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinNearMaxWaiting", join="a", shard="0"}', value: 1}]
+
+  - name: 6% of one source dies, for two reasons, and 2% of another
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_records_total{join="a", source="x"}', values: 0+100x30}
+      - {series: 'jetjoin_records_total{join="a", source="y"}', values: 0+100x30}
+      - {series: 'jetjoin_dead_letters_total{join="a", source="x", reason="timeout"}', values: 0+3x30}
+      - {series: 'jetjoin_dead_letters_total{join="a", source="x", reason="late"}', values: 0+3x30}
+      - {series: 'jetjoin_dead_letters_total{join="a", source="y", reason="timeout"}', values: 0+2x30}
+    promql_expr_test:
+      - {eval_time: 14m, expr: *firing, exp_samples: []}
+      - eval_time: 20m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinManyDeadLetters", join="a", source="x"}', value: 1}]
+
+  - name: an old loss moves to another pod, and a new one shows only on a third
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_records_lost_total{join="a", pod="1", shard="0", source="x"}', values: 5x4 stale}
+      - {series: 'jetjoin_records_lost_total{join="a", pod="2", shard="0", source="x"}', values: _x5 5x4 stale}
+      - {series: 'jetjoin_records_lost_total{join="a", pod="3", shard="0", source="x"}', values: _x10 8x80}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing, exp_samples: []}
+      - eval_time: 11m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinRecordsLost", join="a", shard="0", source="x"}', value: 1}]
+      - {eval_time: 75m, expr: *firing, exp_samples: []}
+
+  - name: the router misses messages
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_router_missed_messages_total{join="a", source="x"}', values: 3x9 7x80}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing, exp_samples: []}
+      - eval_time: 11m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinRouterMissedMessages", join="a", source="x"}', value: 1}]
+      - {eval_time: 75m, expr: *firing, exp_samples: []}
