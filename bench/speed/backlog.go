@@ -29,7 +29,27 @@ func (h *heat) create(ctx context.Context, w workload.Workload, layout workload.
 		return nil, err
 	}
 	s, err := store.Await(ctx, h.js, spec, store.Create, slog.Default())
-	return &backlog{s, file}, err
+	if err != nil {
+		return nil, err
+	}
+	b := &backlog{s, file}
+	return b, b.createConsumers(ctx)
+}
+
+// createConsumers gives every contender the same durable consumers, and keeps
+// their elections out of the timed span. The logs must be empty.
+func (b *backlog) createConsumers(ctx context.Context) error {
+	for shard := range b.Spec.Shards {
+		_, stop, err := b.Shard(shard).Follow(ctx, 1)
+		for store.Passing(err) && sleep(ctx, pollTime) == nil {
+			_, stop, err = b.Shard(shard).Follow(ctx, 1)
+		}
+		if err != nil {
+			return err
+		}
+		stop()
+	}
+	return nil
 }
 
 func (b *backlog) fill(ctx context.Context, w workload.Workload, pack int) error {
@@ -66,7 +86,7 @@ func (b *backlog) reset(ctx context.Context) error {
 	for _, stream := range store.Configs(b.Spec) {
 		var err error
 		if slices.Contains(filled, stream.Name) {
-			err = b.JS.DeleteConsumer(ctx, stream.Name, subjects.Consumer)
+			_, err = b.JS.ResetConsumerToSequence(ctx, stream.Name, subjects.Consumer, 1)
 		} else {
 			err = b.JS.DeleteStream(ctx, stream.Name)
 		}
@@ -74,8 +94,10 @@ func (b *backlog) reset(ctx context.Context) error {
 			return fmt.Errorf("resetting stream %s: %w", stream.Name, err)
 		}
 	}
-	_, err := store.Await(ctx, b.JS, b.Spec, store.Create, slog.Default())
-	return err
+	if _, err := store.Await(ctx, b.JS, b.Spec, store.Create, slog.Default()); err != nil || !b.Spec.Routed() {
+		return err
+	}
+	return b.createConsumers(ctx)
 }
 
 // checkRows returns when the last row was stored, if the rows are those expected.

@@ -28,6 +28,7 @@ func (b *bench) idle(ctx context.Context) error {
 		log.Print("idle is skipped: it is measured only on Linux")
 		return nil
 	}
+	log.Print("building the worker")
 	program := filepath.Join(b.dir, "worker")
 	build := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/jetjoin/jetjoin/cmd/worker")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOTMPDIR="+b.dir)

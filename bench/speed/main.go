@@ -12,10 +12,10 @@
 //
 // NATS runs in processes of its own, on loopback, with file storage. A backlog of
 // 8 shards is filled once for each layout, and the contenders take turns to drain
-// it, each from nothing but the records. One is timed from its start, set-up
-// included, to the stamp that JetStream put on its last row. So the end needs no
-// close watching. Every row and dead letter is then compared, byte for byte, with
-// what the input must give, and a difference ends the benchmark.
+// it through the same consumers. Each is timed from its start, taking leases
+// included, to the stamp that JetStream put on its last row, so the end needs no
+// close watching. Every row and dead letter's record is then compared, byte for
+// byte, with what the input must give, and a difference ends the benchmark.
 //
 // Records carry their own time, so that the right output does not depend on how
 // fast a backlog was filled. Dead letters that fall due before the last row count

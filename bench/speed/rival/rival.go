@@ -5,7 +5,6 @@ package rival
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -23,14 +22,12 @@ type Job struct {
 	Workload workload.Workload
 }
 
-// drain hands each message of a shard's log to handle, through a durable
-// consumer like jetjoin's.
+// drain hands each message of a shard's log to handle, through the durable
+// consumer that jetjoin uses too.
 func (j Job) drain(ctx context.Context, shard int, handle func(jetstream.Msg) error) error {
-	consumer, err := j.JS.CreateConsumer(ctx, subjects.InStream(j.Join, shard), jetstream.ConsumerConfig{
-		Durable: subjects.Consumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: time.Hour, MaxAckPending: -1,
-	})
+	consumer, err := j.JS.Consumer(ctx, subjects.InStream(j.Join, shard), subjects.Consumer)
 	if err != nil {
-		return fmt.Errorf("creating the consumer of shard %d: %w", shard, err)
+		return fmt.Errorf("finding the consumer of shard %d: %w", shard, err)
 	}
 	messages, err := consumer.Messages(jetstream.PullMaxMessages(pullMessages))
 	if err != nil {
