@@ -102,8 +102,10 @@ func (s *Store) Info(ctx context.Context, name string, opts ...jetstream.StreamI
 			info, err = stream.Info(ctx, opts...)
 		}
 	}
-	if err == nil && info.Cluster != nil && info.Config.Replicas > 1 && info.Cluster.Leader == "" {
-		err = fmt.Errorf("it has no leader: %w", nats.ErrTimeout) // so a replica answered, and may be behind
+	// Around an election or a restart, a replica that is behind may answer, and
+	// even name a leader. Only a leader that has caught up says since when it leads.
+	if err == nil && info.Cluster != nil && info.Config.Replicas > 1 && info.Cluster.LeaderSince == nil {
+		err = fmt.Errorf("it has no leader: %w", nats.ErrTimeout)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", name, s.Explain(err))
