@@ -1,7 +1,7 @@
 // The join's totals, and what became of each source's records.
 
 import { html, legendEntry, show, tint } from "./dom.js";
-import { age, count, percent, plural, rate, sum } from "./format.js";
+import { age, compact, count, percent, plural, rate, sum } from "./format.js";
 import { totals } from "./history.js";
 
 // showTotals has no rates to show until the second poll.
@@ -11,7 +11,10 @@ export function showTotals(view, rates) {
   const oldest = Math.max(...view.shards.map((shard) => shard.oldest_seconds));
   const unrouted = view.router && sum(view.router.sources.map((source) => source.backlog));
   const total = (colour, label, n, note) =>
-    html("div", tint(colour), html("dt", {}, label), html("dd", { id: `total-${colour}` }, count(n)), html("dd", {}, note));
+    html("div", tint(colour),
+      html("dt", {}, label),
+      html("dd", { title: count(n) }, n < 1e9 ? count(n) : compact(n)),
+      html("dd", {}, note));
   show("totals",
     total("records", "Records in", records, pace("records")),
     total("joined", "Rows", rows, pace("rows")),

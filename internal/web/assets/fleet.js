@@ -5,6 +5,9 @@ import { age, compact, percent, plural } from "./format.js";
 
 const workerColours = 6;
 
+// Host and pod names differ at the end, so that is the part to keep.
+const shorten = (id) => (id.length > 13 ? "…" + id.slice(-11) : id);
+
 const fact = (label, value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
 
 export function showFleet({ workers, shards, router, max_waiting }) {
@@ -22,7 +25,7 @@ export function showFleet({ workers, shards, router, max_waiting }) {
     const trouble = shard.stopped ? { colour: "dead", text: "stopped" } : !shard.owner && { colour: "waiting", text: "no owner" };
     const full = Math.min(shard.held_bytes / max_waiting, 1);
     return html("li", { class: trouble ? "trouble" : "", ...tint(trouble ? trouble.colour : colourOf(shard.owner)) },
-      html("h3", { title: shard.stopped ?? shard.owner }, String(shard.shard), html("span", {}, trouble ? trouble.text : shard.owner)),
+      html("h3", { title: shard.stopped ?? shard.owner }, String(shard.shard), html("span", {}, trouble ? trouble.text : shorten(shard.owner))),
       html("dl", {},
         fact("rows", compact(shard.rows)),
         fact("unread", compact(shard.backlog)),

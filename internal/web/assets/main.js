@@ -4,7 +4,7 @@ import { histogram, timeChart } from "./charts.js";
 import { showSources, showTotals, showWaitSummary } from "./counts.js";
 import { legendEntry, show } from "./dom.js";
 import { showFleet } from "./fleet.js";
-import { plural, rate, count } from "./format.js";
+import { count, plural, rate } from "./format.js";
 import { showHealth, showLostContact } from "./health.js";
 import { History } from "./history.js";
 
