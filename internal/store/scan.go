@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
@@ -27,115 +29,123 @@ type Span struct {
 // that disturbs no other. It ends after the first error.
 func (s *Store) Scan(ctx context.Context, span Span) iter.Seq2[*entry.Entry, error] {
 	return func(yield func(*entry.Entry, error) bool) {
-		if err := s.scan(ctx, span, func(e *entry.Entry) bool { return yield(e, nil) }); err != nil {
-			yield(nil, err)
+		sc := &scanner{store: s, span: span, next: max(span.From, 1)}
+		defer sc.close(ctx)
+		for sc.next <= span.To {
+			e, err := sc.read(ctx)
+			if errors.Is(err, ErrNotFound) || err == nil && e.Seq > span.To || !yield(e, err) || err != nil {
+				return
+			}
 		}
 	}
 }
 
-func (s *Store) scan(ctx context.Context, span Span, yield func(*entry.Entry) bool) error {
-	// A consumer may sit on a replica that is behind, or stall with its server.
-	// So whenever it has nothing to deliver, the leader is asked if that is so.
-	const patience = 2 * time.Second
-	next := max(span.From, 1)
-	if next > span.To {
+// scanner reads a span. Its consumer may lose a message, sit on a replica that
+// is behind, or stall with its server. So whenever that has nothing to deliver,
+// the stream's leader is asked, and a consumer that was wrong is replaced.
+type scanner struct {
+	store *Store
+	span  Span
+	next  uint64
+
+	consumer string // empty for none
+	feed     <-chan Delivery
+	stop     func()
+	count    uint64 // deliveries so far
+	drained  bool   // the last one was all that the consumer knew of
+}
+
+// patience is how long a consumer may be silent before the leader is asked.
+const patience = 2 * time.Second
+
+// read returns the next message, or ErrNotFound at the end of a span that has one.
+func (sc *scanner) read(ctx context.Context) (*entry.Entry, error) {
+	for ctx.Err() == nil {
+		var err error
+		e := sc.receive(ctx)
+		if e == nil {
+			e, err = sc.ask(ctx)
+		}
+		switch {
+		case err == nil && e.Seq >= sc.next:
+			sc.next = e.Seq + 1
+			return e, nil
+		case err == nil: // the leader had given it already
+		case sc.span.To != Forever || !errors.Is(err, ErrNotFound) && !Passing(err):
+			return nil, err
+		case sc.consumer == "":
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// receive returns the consumer's next message, or nil if it is time to ask.
+func (sc *scanner) receive(ctx context.Context) *entry.Entry {
+	if sc.consumer == "" || len(sc.feed) == 0 && sc.drained && sc.span.To != Forever {
 		return nil
 	}
-	feed, stop, err := s.read(ctx, span.Stream, span.Filter, next)
-	if err != nil {
-		return fmt.Errorf("reading stream %s: %w", span.Stream, s.Explain(err))
+	var silence <-chan time.Time
+	if len(sc.feed) == 0 {
+		silence = time.After(patience)
 	}
-	defer stop()
-	quiet := time.NewTimer(0)
-	defer quiet.Stop()
-	for next <= span.To {
-		var d Delivery
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case d = <-feed:
-		case <-quiet.C:
-			d.Entry, err = s.Next(ctx, span.Stream, span.Filter, next)
-			switch none := errors.Is(err, ErrNotFound); {
-			case span.To == Forever && (none || Passing(err)):
-			case none:
-				return nil
-			case err != nil:
-				return err
-			}
-			d.Last = true
+	select {
+	case d := <-sc.feed:
+		if sc.count++; d.count == sc.count {
+			sc.drained = d.last
+			return &d.Entry
 		}
-		if d.Seq >= next {
-			if next = d.Seq + 1; d.Seq > span.To || !yield(&d.Entry) {
-				return nil
-			}
-		}
-		if d.Last && span.To != Forever {
-			quiet.Reset(0)
-		} else {
-			quiet.Reset(patience)
-		}
+		sc.close(ctx)
+	case <-silence:
+		sc.drained = false
+	case <-ctx.Done():
 	}
 	return nil
 }
 
-func (s *Store) read(ctx context.Context, stream, filter string, from uint64) (<-chan Delivery, func(), error) {
-	config := jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from, InactiveThreshold: time.Minute,
+// ask gets the next message from the leader, and sees to a consumer for the rest.
+func (sc *scanner) ask(ctx context.Context) (*entry.Entry, error) {
+	e, err := sc.store.Next(ctx, sc.span.Stream, sc.span.Filter, sc.next)
+	switch {
+	case err == nil && e.Seq < sc.span.To && !sc.drained:
+		sc.close(ctx)
+		return &e, sc.open(ctx, e.Seq) // whose delivery will say if it is the last
+	case errors.Is(err, ErrNotFound) && sc.span.To == Forever && sc.consumer == "":
+		return nil, cmp.Or(sc.open(ctx, sc.next), err)
 	}
-	if filter != ">" {
-		config.FilterSubjects = []string{filter}
-	}
-	consumer, err := s.JS.OrderedConsumer(ctx, stream, config)
-	if err != nil {
-		return nil, nil, err
-	}
-	feed, stop, err := s.consume(consumer, 10*time.Second)
-	if err != nil {
-		return nil, nil, err
-	}
-	return feed, func() {
-		stop()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		if info := consumer.CachedInfo(); info != nil && s.JS.Conn().IsConnected() {
-			_ = s.JS.DeleteConsumer(ctx, stream, info.Name) // else it expires by itself
-		}
-	}, nil
+	sc.drained = false
+	return &e, err
 }
 
-// Delivery is a message from a consumer.
-type Delivery struct {
-	entry.Entry
-	// Reply is the subject to ack it on.
-	Reply string
-	// Last says that the consumer knew of no message after it.
-	Last bool
+func (sc *scanner) open(ctx context.Context, from uint64) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	config := jetstream.ConsumerConfig{
+		Name: "jetjoin-" + rand.Text(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from,
+		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: time.Minute, MemoryStorage: true, Replicas: 1,
+	}
+	if sc.span.Filter != ">" {
+		config.FilterSubject = sc.span.Filter
+	}
+	if _, err = sc.store.JS.CreateConsumer(ctx, sc.span.Stream, config); err == nil {
+		sc.feed, sc.stop, err = sc.store.pull(sc.span.Stream, config.Name, 10*time.Second)
+	}
+	if err != nil {
+		return fmt.Errorf("reading stream %s: %w", sc.span.Stream, sc.store.Explain(err))
+	}
+	sc.consumer, sc.count, sc.drained = config.Name, 0, false
+	return nil
 }
 
-// consume pulls from a consumer until stop is called. What is pulled and not
-// yet taken is at most a few messages and pullBytes.
-func (s *Store) consume(consumer jetstream.Consumer, expiry time.Duration) (_ <-chan Delivery, stop func(), _ error) {
-	pullBytes := max(2<<20, 2*int(s.JS.Conn().MaxPayload()))
-	feed, stopped := make(chan Delivery, 32), make(chan struct{})
-	pulls, err := consumer.Consume(func(msg jetstream.Msg) {
-		meta, err := msg.Metadata()
-		if err != nil {
-			return // it is not from JetStream
-		}
-		select {
-		case <-stopped:
-		case feed <- Delivery{
-			Entry: entry.Entry{Seq: meta.Sequence.Stream, Stamp: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()},
-			Reply: msg.Reply(), Last: meta.NumPending == 0,
-		}:
-		}
-	}, jetstream.PullMaxBytes(pullBytes), jetstream.PullExpiry(expiry))
-	if err != nil {
-		return nil, nil, err
+func (sc *scanner) close(ctx context.Context) {
+	if sc.consumer == "" {
+		return
 	}
-	return feed, func() {
-		close(stopped)
-		pulls.Stop()
-	}, nil
+	sc.stop()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if sc.store.JS.Conn().IsConnected() {
+		_ = sc.store.JS.DeleteConsumer(ctx, sc.span.Stream, sc.consumer) // else it expires by itself
+	}
+	sc.consumer, sc.drained = "", false
 }

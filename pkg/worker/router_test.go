@@ -230,3 +230,20 @@ func TestSourcesThatCannotBeRead(t *testing.T) {
 		}
 	}
 }
+
+// The client's own consumers take such a message for a notice from the server.
+func TestEmptyMessageWithAStatusHeaderIsARecordLikeAnyOther(t *testing.T) {
+	t.Parallel()
+	for subject, file := range map[string]string{"shop.a": routed("shards: 1"), "join.j.in.0.a": patient} {
+		bed := shop(t).Create(file)
+		bed.Work(worker.Options{})
+		for _, status := range []string{"204", "409", "100", "503"} {
+			_, err := bed.JS.PublishMsg(t.Context(), &nats.Msg{Subject: subject, Header: nats.Header{"Status": {status}, "Description": {"Consumer Deleted"}}})
+			testkit.Must(t, err)
+		}
+		bed.Publish("a", ids(0, 1)...)
+		bed.Publish("b", ids(0, 1)...)
+		equal(t, subject+": invalid records", bed.AwaitSettled(6).Sources[0].Dead["invalid"], 4)
+		sameRows(t, bed.Rows(), ids(0, 1))
+	}
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/entry"
+)
+
+// Delivery is a message from a consumer.
+type Delivery struct {
+	entry.Entry
+	// Reply is the subject to ack it on.
+	Reply string
+
+	count uint64 // its place among the consumer's deliveries, from 1
+	last  bool   // the consumer knew of no message after it
+}
+
+// puller keeps a pull consumer delivering. The client has one too, but that takes
+// any empty message with a Status header for a notice from the server and drops
+// it, so a producer's "204" would wedge a shard.
+type puller struct {
+	nc             *nats.Conn
+	request, inbox string
+	expiry         time.Duration
+	budget         int // the most bytes that are asked for and not yet taken
+	feed           chan Delivery
+	stopped        chan struct{}
+
+	mu      sync.Mutex
+	asked   int
+	heard   bool // something has come since the watchdog last looked
+	blocked bool // on a reader that is behind
+}
+
+// pull delivers a consumer's messages until stop is called. An open request
+// lasts for expiry at most.
+func (s *Store) pull(stream, consumer string, expiry time.Duration) (_ <-chan Delivery, stop func(), _ error) {
+	nc := s.JS.Conn()
+	p := &puller{
+		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + stream + "." + consumer, inbox: nc.NewInbox(), expiry: expiry,
+		budget: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10, feed: make(chan Delivery, 64), stopped: make(chan struct{}),
+	}
+	sub, err := nc.Subscribe(p.inbox, p.receive)
+	if err != nil {
+		return nil, nil, err
+	}
+	_ = sub.SetPendingLimits(-1, -1) // the budget is the limit; it fails only once closed
+	var watching sync.WaitGroup
+	watching.Go(p.watch)
+	return p.feed, func() {
+		close(p.stopped)
+		watching.Wait()
+		_ = sub.Unsubscribe() // likewise
+	}, nil
+}
+
+// watch asks afresh whenever the open requests may have been lost.
+func (p *puller) watch() {
+	reconnects := p.nc.StatusChanged(nats.CONNECTED)
+	defer p.nc.RemoveStatusListener(reconnects)
+	silence := time.NewTicker(p.expiry + p.expiry/4)
+	defer silence.Stop()
+	for lost := true; ; {
+		p.mu.Lock()
+		if lost || !p.heard && !p.blocked {
+			p.refill(p.asked)
+		}
+		p.heard = false
+		p.mu.Unlock()
+		select {
+		case _, lost = <-reconnects:
+			if !lost {
+				reconnects = nil // the connection is closed
+			}
+		case <-silence.C:
+			lost = false
+		case <-p.stopped:
+			return
+		}
+	}
+}
+
+func (p *puller) receive(msg *nats.Msg) {
+	used := msg.Size()
+	if d, isMessage := delivery(msg); isMessage {
+		p.hand(d)
+	} else if unused, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes")); err == nil {
+		used = unused // a request has ended
+	} else {
+		// The consumer is gone or has a new leader, and no request is open.
+		time.Sleep(100 * time.Millisecond)
+		used = p.budget
+	}
+	p.mu.Lock()
+	p.heard, p.blocked = true, false
+	p.refill(used)
+	p.mu.Unlock()
+}
+
+func (p *puller) hand(d Delivery) {
+	select {
+	case p.feed <- d:
+		return
+	default:
+	}
+	p.mu.Lock()
+	p.blocked = true
+	p.mu.Unlock()
+	select {
+	case p.feed <- d:
+	case <-p.stopped:
+	}
+}
+
+// refill asks for more once half the budget is used, which is room for any message.
+func (p *puller) refill(used int) {
+	if p.asked = max(p.asked-used, 0); p.asked > p.budget/2 || !p.nc.IsConnected() {
+		return
+	}
+	request := fmt.Appendf(nil, `{"batch":1000000,"max_bytes":%d,"expires":%d}`, p.budget-p.asked, p.expiry)
+	if p.nc.PublishRequest(p.request, p.inbox, request) == nil {
+		p.asked = p.budget
+	}
+}
+
+// delivery reads a message's place from its reply subject, which is
+//
+//	$JS.ACK[.domain.account].stream.consumer.tries.seq.count.stamp.pending[.more]
+//
+// The server's own notices have no reply subject.
+func delivery(msg *nats.Msg) (d Delivery, isMessage bool) {
+	var tokens [11]string
+	n := 0
+	for token := range strings.SplitSeq(msg.Reply, ".") {
+		if n < len(tokens) {
+			tokens[n], n = token, n+1
+		}
+	}
+	if n != 9 && n != 11 {
+		return d, false
+	}
+	var numbers [4]uint64
+	for i, token := range tokens[n-len(numbers) : n] {
+		var err error
+		if numbers[i], err = strconv.ParseUint(token, 10, 64); err != nil {
+			return d, false
+		}
+	}
+	return Delivery{
+		Entry: entry.Entry{Seq: numbers[0], Stamp: time.Unix(0, int64(numbers[2])), Subject: msg.Subject, Header: msg.Header, Data: msg.Data},
+		Reply: msg.Reply, count: numbers[1], last: numbers[3] == 0,
+	}, true
+}
