@@ -94,8 +94,7 @@ func (c *container) start(t *testing.T) {
 func (c *container) exec(t *testing.T, argv ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(program(t, c.image, argv[0]), c.localAll(t, argv[1:])...)
-	// The shipped containers have no temporary directory that they can write.
-	cmd.Dir, cmd.Env = c.root, []string{"TMPDIR=" + os.DevNull}
+	cmd.Dir, cmd.Env = c.root, []string{}
 	for name, value := range c.env {
 		cmd.Env = append(cmd.Env, name+"="+c.local(t, value))
 	}
