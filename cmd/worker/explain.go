@@ -44,7 +44,7 @@ each argument is a key. It needs no worker, and disturbs none.`,
 	target.Register(cmd)
 	cmd.Flags().Func("since", "only records stored from this `time` on, or in the last duration such as 2h", setTime(&options.Since))
 	cmd.Flags().Func("until", "only records stored up to this `time`, or this long ago", setTime(&options.Until))
-	cmd.Flags().IntVar(&options.Limit, "limit", 50, "show at most this `many` of a key's records, the newest")
+	cmd.Flags().IntVar(&options.Limit, "limit", 50, "the `number` of a key's newest records to show")
 	return cmd
 }
 

@@ -67,7 +67,7 @@ func (h *home) cause(r *record, source string, all []*record) string {
 	case single && p.replayed.fate == join.Row && len(p.replayed.missing) == 0:
 		return fmt.Sprintf("%s %s joined another record, and match: one uses each only once", source, position(p.Position))
 	case p.time().Before(w.opens) && single:
-		return fmt.Sprintf("%s %s too early to wait for this record", came, by)
+		return fmt.Sprintf("the wait of %s had ended %s before this record", source, by)
 	case p.time().Before(w.opens):
 		return fmt.Sprintf("%s %s before the window opened", came, by)
 	case p.letter != nil && p.letter.Reason != join.TimedOut && p.letter.Reason != join.Late:

@@ -56,7 +56,7 @@ type search struct {
 	exact   map[string]*story   // by Key.id
 	loose   map[string][]*story // by Key.loose
 	homes   map[int]*home       // by shard
-	// lettersSince is the time from which no dead letter has expired.
+	// lettersSince is the time from which no dead letter has expired or been purged.
 	lettersSince time.Time
 }
 
@@ -70,6 +70,8 @@ type home struct {
 	// faithful says that the replay went over all that the shard has read, and
 	// came to the counts that it committed.
 	faithful bool
+	// warm is the time before which a record's partners may lie outside the replay.
+	warm time.Time
 }
 
 // Keys returns the lines of each key's story. They hold users' text.

@@ -34,15 +34,15 @@ func (q *search) fate(r *record, h *home) fate {
 
 	doubts := q.doubts(r, h)
 	switch {
-	case len(doubts) == 0:
-		return h.joined(r)
 	case h.faithful && r.replayed.fate != 0:
 		return h.byReplay(r)
-	case r.replayed.fate == 0:
+	case len(doubts) == 0:
+		return h.joined(r)
+	case r.replayed.fate == 0, r.replayed.fate != join.Row && r.logged.Before(h.warm):
 		return fate{text: "unknown: it may have joined, or " + strings.Join(doubts, ", or ")}
 	}
 	guess := h.byReplay(r)
-	guess.text = "probably " + guess.text + " (by a replay that lacks part of the log, or the settings of the time)"
+	guess.text = "probably " + guess.text + " (by a replay of part of the log, or with other settings)"
 	return guess
 }
 
@@ -115,7 +115,7 @@ func (h *home) byReplay(r *record) fate {
 		return fate{fmt.Sprintf("dropped: no matching record from %s arrived in time, and %s has unmatched: drop",
 			english.WordSeries(seen.missing, "or"), r.source), seen.missing}
 	default:
-		return fate{fmt.Sprintf("dead (%s), but its letter is no longer stored: output.max_age is %s", seen.reason, length(h.spec.Output.MaxAge)), seen.missing}
+		return fate{fmt.Sprintf("dead (%s), but its letter is no longer stored", seen.reason), seen.missing}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -86,14 +87,19 @@ func (k Key) asNumbers() Key {
 
 // mentionedIn reports whether text has each part, and not inside a longer word.
 func (k Key) mentionedIn(text string) bool {
-	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	mentions := func(part string) bool {
-		for before, after, found := strings.Cut(text, part); found; before, after, found = strings.Cut(after, part) {
-			if strings.TrimRightFunc(before, inWord) == before && strings.TrimLeftFunc(after, inWord) == after {
+		for end := 0; ; {
+			i := strings.Index(text[end:], part)
+			if i < 0 {
+				return false
+			}
+			start := end + i
+			end = start + len(part)
+			if !inWord(utf8.DecodeLastRuneInString(text[:start])) && !inWord(utf8.DecodeRuneInString(text[end:])) {
 				return true
 			}
 		}
-		return false
 	}
 	return !slices.ContainsFunc(k, func(part string) bool { return !mentions(part) })
 }

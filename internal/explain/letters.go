@@ -19,8 +19,9 @@ func (q *search) searchLetters(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	q.lettersSince = out.Created
-	if expired := out.TimeStamp.Add(-out.Config.MaxAge); out.Config.MaxAge > 0 && expired.After(out.Created) {
+	q.lettersSince = out.State.FirstTime
+	// An idle shard's mark can be first, and older than any letter may be.
+	if expired := out.TimeStamp.Add(-out.Config.MaxAge); out.Config.MaxAge > 0 && expired.After(q.lettersSince) {
 		q.lettersSince = expired
 	}
 

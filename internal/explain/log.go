@@ -34,6 +34,9 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 		margin = max(margin, h.spec.Wait(source))
 	}
 	from := h.log.First
+	if from > 1 {
+		h.warm = h.log.FirstStamp.Add(margin)
+	}
 	if !q.Since.IsZero() {
 		first, err := log.Since(ctx, q.Since.Add(-margin))
 		if errors.Is(err, store.ErrNotFound) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 )
 
@@ -93,7 +94,7 @@ func (s *Summary) Lines() (lines []string) {
 		if result.verdict.feeds() {
 			verb = did
 		}
-		line := fmt.Sprintf("%s %d %s of %s", verb, n, result.reason, result.source)
+		line := fmt.Sprintf("%s %s %s of %s", verb, humanize.Comma(int64(n)), result.reason, result.source)
 		if why := explanations[result.verdict]; why != "" {
 			line += ": " + why
 		}

@@ -33,7 +33,7 @@ func openTarget(ctx context.Context, s *store.Store, shard int, firstStamp time.
 		return nil, fmt.Errorf("shard %d: %w", shard, err)
 	}
 	// The label shares its message with the records, so small messages get few stretches.
-	perLane := min(1+s.MaxMessage()>>16, 4)
+	perLane := min(1+s.MaxMessage()/(64<<10), 4)
 	c, err := courier.Open(ctx, s, shard, entry.Retry, perLane*len(mark.Reasons)*len(s.Spec.Sources))
 	if err != nil {
 		return nil, err
