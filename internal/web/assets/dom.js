@@ -28,4 +28,4 @@ export function show(id, ...children) {
 // tint is the attribute that paints an element in one of the style sheet's colours.
 export const tint = (colour) => ({ "--tint": `var(--${colour})` });
 
-export const legendEntry = (colour, label, value) => html("li", tint(colour), html("span", {}, label), html("b", {}, value));
+export const legendEntry = (colour, label, value) => html("li", tint(colour), label, " ", html("b", {}, value));
