@@ -10,14 +10,14 @@ import (
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 	"github.com/jetjoin/jetjoin/internal/fleet"
-	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
-// How long a fault lasts, either side of a lease.
+// How long a fault lasts.
 const (
 	brief = fleet.LeaseTime / 4
 	long  = fleet.LeaseTime * 3 / 2
+	// election is about how long a silent leader goes unreplaced.
+	election = 7 * time.Second
 )
 
 // fault is one kind of harm. It is healed by the time inject returns.
@@ -42,7 +42,8 @@ var (
 	faults = []fault{
 		longFreeze,
 		{"freeze a worker for less than a lease", brief, strike.freeze},
-		{"SIGKILL a worker", brief, strike.kill},
+		{"SIGKILL a worker and replace it at once", fleet.LeaseTime, strike.killAndReplace},
+		{"SIGKILL a worker while it hands over", fleet.LeaseTime, strike.killMidway},
 		{"SIGKILL a worker and leave its shards to the rest", long, strike.kill},
 		{"SIGTERM a worker", brief, strike.terminate},
 		{"scale 1 → 5 → 2", 2 * brief, strike.scale},
@@ -51,6 +52,7 @@ var (
 		{"lose a worker's replies", brief, strike.deafenWorker},
 		{"lose the feeder's replies", brief, strike.deafenFeeder},
 		{"SIGKILL a stream's leader", brief, strike.killLeader},
+		{"freeze a stream's leader", election, strike.freezeLeader},
 		{"restart every server", 0, strike.restartServers},
 	}
 )
@@ -79,6 +81,18 @@ func (s strike) freeze() error {
 func (s strike) kill() error {
 	s.crew.kill(s.victim())
 	return s.replace()
+}
+
+func (s strike) killAndReplace() error {
+	s.crew.kill(s.victim())
+	_, err := s.crew.hire()
+	return err
+}
+
+func (s strike) killMidway() error {
+	s.victim().Signal(syscall.SIGTERM)
+	sleep(s.ctx, time.Duration(s.luck)%(30*time.Millisecond))
+	return s.killAndReplace()
 }
 
 func (s strike) terminate() error {
@@ -130,35 +144,4 @@ func (s strike) deafen(proxy *cluster.Proxy) error {
 	s.wait()
 	proxy.Cut()
 	return nil
-}
-
-func (s strike) killLeader() error {
-	name := s.store.Spec.Name
-	streams := []string{subjects.OutStream(name), subjects.OutStream(name), subjects.InStream(name, 0), store.KVStream(name)}
-	err := retry(s.ctx, "finding a leader", func(ctx context.Context) error {
-		info, err := s.store.Info(ctx, streams[s.luck%len(streams)])
-		for n := range cluster.Size {
-			if err == nil && cluster.Name(n) == info.Cluster.Leader {
-				s.cluster.Server(n).Kill()
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	s.wait()
-	return s.cluster.Revive(s.ctx)
-}
-
-// restartServers has all of them down at once: killed, or else shut down.
-func (s strike) restartServers() error {
-	for n := range cluster.Size {
-		if s.luck%2 == 0 {
-			s.cluster.Server(n).Kill()
-		} else if err := s.cluster.Server(n).Terminate(s.ctx); err != nil {
-			return err
-		}
-	}
-	return s.cluster.Revive(s.ctx)
 }

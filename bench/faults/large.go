@@ -26,7 +26,8 @@ type large struct{ records, pack int }
 
 type cost struct {
 	time   time.Duration
-	memory int64 // the worker's resident bytes at their peak
+	cpu    time.Duration // the worker's
+	memory int64         // the worker's resident bytes at their peak
 }
 
 func (l *large) run(ctx context.Context) error {
@@ -44,8 +45,8 @@ func (l *large) run(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("%d records and then their partners: all joined in %.1f s, with at most %d MB resident\n",
-				n, costs[i].time.Seconds(), costs[i].memory/1e6)
+			fmt.Printf("%d records and then their partners: all joined in %.1f s; the worker took %.1f s of CPU and at most %d MB\n",
+				n, costs[i].time.Seconds(), costs[i].cpu.Seconds(), costs[i].memory/1e6)
 		}
 		return nil
 	})
@@ -55,7 +56,7 @@ func (l *large) run(ctx context.Context) error {
 	// The difference leaves out what a worker needs however few records wait.
 	each, size := (costs[1].memory-costs[0].memory)/int64(sizes[1]-sizes[0]), int64(len(encode(numbered(0, l.records/2))))
 	fmt.Printf("ten times the records took %.1f times as long\n", costs[1].time.Seconds()/costs[0].time.Seconds())
-	fmt.Printf("a waiting record costs %d B: its own %d B and %d B more\n", each, size, each-size)
+	fmt.Printf("a waiting record costs %d B of resident memory: its own %d B and %d B more\n", each, size, each-size)
 	return nil
 }
 
@@ -73,7 +74,7 @@ func hold(ctx context.Context, r *rig, n int) (cost, error) {
 	}
 	took := time.Since(start)
 	r.crew.kill(w)
-	return cost{took, w.PeakMemory()}, allJoined(ctx, r, n)
+	return cost{took, w.CPUTime(), w.PeakMemory()}, allJoined(ctx, r, n)
 }
 
 func allJoined(ctx context.Context, r *rig, n int) error {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -33,11 +34,11 @@ func TestPlan(t *testing.T) {
 		"a limit is met by a shift": {[]Member{a, only(b, 0)}, "--", "ba"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var got string
-			for _, owner := range plan(test.members, strings.Split(test.holders, "")) {
-				got += (owner + "-")[:1]
+			owners := plan(test.members, strings.Split(test.holders, ""))
+			for shard, owner := range owners {
+				owners[shard] = cmp.Or(owner, "-")
 			}
-			if got != test.want {
+			if got := strings.Join(owners, ""); got != test.want {
 				t.Errorf("%s becomes %s, want %s", test.holders, got, test.want)
 			}
 		})

@@ -16,11 +16,14 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
+// longFreeze is long enough for a successor's whole life.
+const longFreeze = 6 * time.Second
+
 // fate is what is to go wrong for a process.
 type fate struct {
-	// crashAt is the step at which it dies, or zero. There is a step before and
-	// after each thing that it asks of JetStream.
-	crashAt int
+	// It dies or freezes at these steps, counted from 1. There is a step before
+	// and after each thing that it asks of JetStream.
+	crashAt, freezeAt int
 	// mishaps is the chance of each kind, for each request, delivery and answer.
 	mishaps float64
 }
@@ -109,8 +112,11 @@ func (p *process) sleep(d time.Duration) bool {
 
 // step reports whether the process survives it. It needs the mutex held.
 func (p *process) step() bool {
-	if p.steps++; p.steps == p.crashAt {
+	switch p.steps++; p.steps {
+	case p.crashAt:
 		p.crash()
+	case p.freezeAt:
+		p.thaw = time.Now().Add(longFreeze)
 	}
 	return p.alive.Err() == nil
 }
@@ -121,8 +127,11 @@ func (p *process) unlucky() bool { return p.random.Float64() < p.mishaps }
 // travel takes a request or a reply across the network.
 func (p *process) travel() (arrived bool) {
 	p.mu.Lock()
-	delay := max(time.Until(p.thaw), 0) + time.Duration(p.random.Int64N(int64(3*time.Millisecond)))
 	lost := !p.step() || p.unlucky()
+	delay := max(time.Until(p.thaw), 0) + time.Duration(p.random.Int64N(int64(3*time.Millisecond)))
+	if p.unlucky() {
+		delay += time.Duration(p.random.Int64N(int64(longFreeze)))
+	}
 	p.mu.Unlock()
 	return p.sleep(delay) && !lost
 }

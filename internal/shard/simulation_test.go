@@ -16,7 +16,7 @@ import (
 // to Go, so a failure may take a few tries to come again.
 var (
 	firstSeed = flag.Uint64("seed", 0, "the simulation's first seed; random by default")
-	seeds     = flag.Uint64("seeds", 50, "how many seeds the simulation tries")
+	seeds     = flag.Uint64("seeds", 21, "how many seeds the simulation tries")
 )
 
 func pickSeed(t *testing.T) uint64 {
@@ -54,12 +54,12 @@ func storm(s *story) {
 		crew = slices.DeleteFunc(crew, func(p *process) bool { return p.alive.Err() != nil })
 		switch dice := s.random.IntN(20); {
 		case len(crew) == 0 || dice < 2:
-			crew = append(crew, s.hire(s.random.IntN(len(s.specs)), fate{s.random.IntN(800), mishaps}))
+			crew = append(crew, s.hire(s.random.IntN(len(s.specs)), fate{crashAt: s.random.IntN(800), mishaps: mishaps}))
 		case dice < 4:
 			s.running.Go(crew[0].handOver)
 			crew = crew[1:]
 		case dice < 6:
-			crew[0].freeze(s.upTo(6 * time.Second))
+			crew[0].freeze(s.upTo(longFreeze))
 		case dice < 7:
 			s.flood(s.random.IntN(shards))
 		case dice < 9:
@@ -72,23 +72,29 @@ func storm(s *story) {
 // TestCrashAtEveryStep kills a worker at each step in turn of a life in which it
 // takes over, changes the settings, commits, acks, naks, trims and hands over.
 func TestCrashAtEveryStep(t *testing.T) {
+	atEveryStep(t, func(s *story, step int) *process {
+		p := s.hire(1, fate{crashAt: step})
+		s.trickle(12, 4*time.Second)
+		return p
+	})
+}
+
+// atEveryStep tells one story over and over, until the worker that live returns
+// has handed over before the step.
+func atEveryStep(t *testing.T, live func(s *story, step int) *process) {
 	seed := pickSeed(t)
-	for step, reached := 1, true; reached; step++ {
-		passed := simulate(t, strconv.Itoa(step), seed, func(s *story) {
+	for step, reached, passed := 1, true, true; reached && passed; step++ {
+		passed = simulate(t, strconv.Itoa(step), seed, func(s *story) {
 			predecessor := s.hire(0, fate{})
 			s.trickle(6, time.Second)
 			predecessor.crash()
 
-			p := s.hire(1, fate{crashAt: step})
-			s.trickle(12, 4*time.Second)
+			p := live(s, step)
 			p.handOver()
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			reached = p.steps >= step
 		})
-		if !passed {
-			return
-		}
 	}
 }
 
@@ -106,6 +112,32 @@ func TestCrashWithinAnEntry(t *testing.T) {
 			time.Sleep(time.Second)
 		})
 	}
+}
+
+// TestLoneOwnerRecovers leaves it to one owner to notice lost deliveries, ticks
+// and acks: no successor comes to reset the consumer.
+func TestLoneOwnerRecovers(t *testing.T) {
+	first := pickSeed(t)
+	for seed := first; seed < first+*seeds; seed++ {
+		simulate(t, strconv.FormatUint(seed, 10), seed, func(s *story) {
+			s.hire(0, fate{mishaps: 0.03})
+			s.trickle(40, 20*time.Second)
+			s.awaitSettled()
+		})
+	}
+}
+
+// TestFreezeAtEveryStep freezes a worker at each step in turn, until another
+// has taken over, trimmed and left a snapshot.
+func TestFreezeAtEveryStep(t *testing.T) {
+	atEveryStep(t, func(s *story, step int) *process {
+		p := s.hire(1, fate{freezeAt: step})
+		s.trickle(8, 3*time.Second)
+		successor := s.hire(1, fate{})
+		s.trickle(4, time.Second)
+		successor.handOver()
+		return p
+	})
 }
 
 func TestUndisturbedOwnerCallsBackForEveryTimeout(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 // Process is a child process. Whoever starts one must Kill it in the end.
@@ -68,6 +69,11 @@ func (p *Process) Exited() bool {
 	default:
 		return false
 	}
+}
+
+// CPUTime returns how much processor time an exited process took.
+func (p *Process) CPUTime() time.Duration {
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
 }
 
 // PeakMemory returns the most resident bytes that an exited process ever had.

@@ -1,0 +1,68 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"syscall"
+
+	"github.com/jetjoin/jetjoin/bench/internal/cluster"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// leader returns the server that leads the output stream, half of the time, and
+// otherwise the one that leads an input stream or the leases.
+func (s strike) leader() (server *cluster.Process, _ error) {
+	name := s.store.Spec.Name
+	streams := []string{subjects.OutStream(name), subjects.OutStream(name), s.inputStreams()[0], store.KVStream(name)}
+	err := retry(s.ctx, "finding a leader", func(ctx context.Context) error {
+		info, err := s.store.Info(ctx, streams[s.luck%len(streams)])
+		if err != nil {
+			return err
+		}
+		for n := range cluster.Size {
+			if cluster.Name(n) == info.Cluster.Leader {
+				server = s.cluster.Server(n)
+				return nil
+			}
+		}
+		return fmt.Errorf("no server is called %q", info.Cluster.Leader)
+	})
+	return server, err
+}
+
+func (s strike) killLeader() error {
+	server, err := s.leader()
+	if err != nil {
+		return err
+	}
+	server.Kill()
+	s.wait()
+	return s.cluster.Revive(s.ctx)
+}
+
+// freezeLeader ends with a server that still believes it leads, and answers so.
+func (s strike) freezeLeader() error {
+	server, err := s.leader()
+	if err != nil {
+		return err
+	}
+	server.Signal(syscall.SIGSTOP)
+	s.wait()
+	server.Signal(syscall.SIGCONT)
+	return nil
+}
+
+// restartServers has all of them down at once: killed, or else shut down.
+func (s strike) restartServers() error {
+	for n := range cluster.Size {
+		if s.luck%2 == 0 {
+			s.cluster.Server(n).Kill()
+		} else if err := s.cluster.Server(n).Terminate(s.ctx); err != nil {
+			return err
+		}
+	}
+	return s.cluster.Revive(s.ctx)
+}
