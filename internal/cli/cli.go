@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"github.com/oklog/run"
 	"github.com/spf13/cobra"
 
+	"github.com/jetjoin/jetjoin/internal/connect"
 	"github.com/jetjoin/jetjoin/internal/printable"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
@@ -41,17 +43,24 @@ func Main(root *cobra.Command) int {
 	if err == nil {
 		return 0
 	}
-	PrintLines(os.Stderr, strings.Split(root.Name()+": "+strings.TrimSpace(strings.ReplaceAll(err.Error(), "\t", "  ")), "\n"))
+	PrintLines(os.Stderr, strings.Split(root.Name()+": "+tidy(err), "\n"))
 	if _, badFile := errors.AsType[*join.Error](err); badFile {
 		return 2
 	}
 	// Cobra's own errors are all about usage, and never pass through Action.
 	_, failed := errors.AsType[failure](err)
-	if _, misused := errors.AsType[usageError](err); failed && !misused {
+	if _, misused := errors.AsType[usageError](err); failed && !misused && !errors.Is(err, connect.ErrIncomplete) {
 		return 1
 	}
 	fmt.Fprintf(os.Stderr, "See %s --help.\n", cmd.CommandPath())
 	return 2
+}
+
+// A mistyped command line is quoted in the error, with any secret in it.
+var quotedSecret = regexp.MustCompile(`(://)\S*(@)|(shorthand flag: '.') in .*`)
+
+func tidy(err error) string {
+	return strings.TrimSpace(strings.ReplaceAll(quotedSecret.ReplaceAllString(err.Error(), "$1$2$3"), "\t", "  "))
 }
 
 type (

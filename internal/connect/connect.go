@@ -18,6 +18,9 @@ import (
 	"github.com/synadia-io/orbit.go/natscontext"
 )
 
+// ErrIncomplete is returned for a flag that is given without its companion.
+var ErrIncomplete = errors.New("the connection flags are incomplete")
+
 // Connect returns a connection that, once made, reconnects for ever. Close it
 // with Conn().Close. No error and no log line shows a secret.
 func (f *Flags) Connect(logger *slog.Logger) (jetstream.JetStream, error) {
@@ -88,9 +91,9 @@ func Lasting(logger *slog.Logger) []nats.Option {
 func (f *Flags) options() (options []nats.Option, err error) {
 	switch {
 	case (f.tlsCert == "") != (f.tlsKey == ""):
-		return nil, errors.New("--tlscert and --tlskey go together: give both")
+		return nil, fmt.Errorf("%w: --tlscert and --tlskey go together", ErrIncomplete)
 	case f.password != "" && f.user == "":
-		return nil, errors.New("a password needs a user: give --user")
+		return nil, fmt.Errorf("%w: a password needs --user", ErrIncomplete)
 	case f.password != "":
 		options = append(options, nats.UserInfo(f.user, f.password))
 	case f.user != "" || f.token != "": // to the nats CLI, a user alone is a token

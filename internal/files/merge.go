@@ -38,7 +38,6 @@ type Merger struct {
 	files    []*file
 	taken    *file   // whose head was last returned
 	turns    []int64 // records taken, by source
-	future   time.Time
 	progress *progress
 
 	badLines, doomed int
@@ -59,7 +58,7 @@ type file struct {
 // Open opens every file and reads its first record, so that most mistakes show
 // before anything is sent.
 func Open(ctx context.Context, config Config) (_ *Merger, err error) {
-	m := &Merger{config: config, turns: make([]int64, len(config.Spec.Sources)), future: time.Now().Add(time.Hour)}
+	m := &Merger{config: config, turns: make([]int64, len(config.Spec.Sources))}
 	if m.reader, err = join.NewReader(config.Spec); err != nil {
 		return nil, err
 	}
@@ -168,7 +167,7 @@ func (m *Merger) advance(f *file) error {
 			f.name, f.line, found.Time.UTC().Format(time.DateTime)))
 	}
 	// A record whose time will be refused must not hold up the rest of its file.
-	if f.time = found.Time; f.time.After(m.future) {
+	if f.time = found.Time; !f.time.IsZero() && time.Until(f.time) > time.Hour {
 		f.time = time.Time{}
 	}
 	if found.Reason != "" {

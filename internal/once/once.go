@@ -160,7 +160,7 @@ func (j *job) print(ctx context.Context) error {
 			}
 		}
 		if err != nil {
-			return err
+			return errors.Join(err, rows.Flush(), dead.Flush()) // so that the output ends with a whole line
 		}
 	}
 	return nil

@@ -6,7 +6,6 @@ package remove
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -45,10 +44,10 @@ func (s Stream) String() string {
 
 // Find lists a join's streams, and changes nothing.
 func Find(ctx context.Context, js jetstream.JetStream, spec *join.Spec) (*Plan, error) {
-	if err := store.CheckServer(ctx, js); err != nil {
+	p := &Plan{store: &store.Store{JS: js, Spec: spec}}
+	if err := p.store.CheckServer(ctx); err != nil {
 		return nil, err
 	}
-	p := &Plan{store: &store.Store{JS: js, Spec: spec}}
 	all, err := p.store.StreamNames(ctx)
 	if err != nil {
 		return nil, err
@@ -56,7 +55,7 @@ func Find(ctx context.Context, js jetstream.JetStream, spec *join.Spec) (*Plan, 
 	for _, name := range candidates(spec, all) {
 		info, err := p.store.Info(ctx, name)
 		if err == nil {
-			err = p.consider(ctx, info, all)
+			err = p.consider(ctx, info)
 		}
 		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return nil, err
@@ -79,7 +78,7 @@ func candidates(spec *join.Spec, all []string) (names []string) {
 	return append(names, subjects.OutStream(spec.Name), store.ObjectStream(spec.Name), store.KVStream(spec.Name))
 }
 
-func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo, all []string) error {
+func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo) error {
 	spec, name := p.store.Spec, info.Config.Name
 	madeHere := strings.HasPrefix(info.Config.Description, "jetjoin "+spec.Name+": ")
 	switch {
@@ -87,7 +86,7 @@ func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo, all []s
 		if !madeHere {
 			return nil
 		}
-		reader, err := p.otherReader(ctx, name, all)
+		reader, err := p.store.OtherReader(ctx, name)
 		if err != nil {
 			return err
 		} else if reader != "" {
@@ -102,24 +101,4 @@ func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo, all []s
 	}
 	p.Streams = append(p.Streams, Stream{name, info.State.Msgs, info.State.Bytes})
 	return nil
-}
-
-// otherReader returns another join that reads a source's stream, if there is one.
-// A subject is in one stream only, so joins of the same subject share it.
-func (p *Plan) otherReader(ctx context.Context, stream string, all []string) (string, error) {
-	for _, bucket := range all {
-		other, isJoin := strings.CutPrefix(bucket, store.KVStream(""))
-		if !isJoin || other == p.store.Spec.Name {
-			continue
-		}
-		e, err := p.store.Last(ctx, bucket, store.KVSubject(other, "settings"))
-		if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return "", fmt.Errorf("finding out whether join %s reads stream %s: %w", other, stream, err)
-		}
-		var settings struct{ Origins []store.Origin }
-		if json.Unmarshal(e.Data, &settings) == nil && slices.ContainsFunc(settings.Origins, func(o store.Origin) bool { return o.Stream == stream }) {
-			return other, nil
-		}
-	}
-	return "", nil
 }

@@ -34,6 +34,9 @@ func (r *router) trimStream(ctx context.Context, t *tap) error {
 	if t.info.State.Msgs == 0 || !t.info.State.FirstTime.Before(cutoff) {
 		return nil
 	}
+	if other, err := r.store.OtherReader(ctx, t.origin.Stream); other != "" || err != nil {
+		return err // how far the other join has read is not this one's to know
+	}
 	before := store.Forever
 	for _, sharer := range r.taps {
 		for _, c := range r.couriers {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -56,27 +57,32 @@ func Configs(spec *join.Spec) []jetstream.StreamConfig {
 // sources' subjects.
 func FromConfigs(spec *join.Spec) (configs []jetstream.StreamConfig) {
 	for _, source := range spec.Sources {
-		if source.From.Create {
-			configs = append(configs, fromConfig(spec, source))
+		from := source.From
+		name := cmp.Or(from.Stream, FromPrefix(spec.Name)+source.Name)
+		switch shared := slices.IndexFunc(configs, func(c jetstream.StreamConfig) bool { return c.Name == name }); {
+		case !from.Create || slices.ContainsFunc(configs, holds(from.Subject)):
+		case shared >= 0:
+			configs[shared].Subjects = append(configs[shared].Subjects, from.Subject)
+		default:
+			config := baseConfig(spec, name, "producers' records", from.Subject)
+			config.MaxBytes = cmp.Or(spec.MaxBytes, -1)
+			configs = append(configs, config)
 		}
 	}
 	return configs
 }
 
-func fromConfig(spec *join.Spec, source join.Source) jetstream.StreamConfig {
-	name := cmp.Or(source.From.Stream, FromPrefix(spec.Name)+source.Name)
-	config := baseConfig(spec, name, "the source "+source.Name, source.From.Subject)
-	config.MaxBytes = cmp.Or(spec.MaxBytes, -1)
-	return config
+func holds(subject string) func(jetstream.StreamConfig) bool {
+	return func(config jetstream.StreamConfig) bool { return slices.Contains(config.Subjects, subject) }
 }
 
 // FromPrefix starts the names of the streams that a join made for its sources.
 func FromPrefix(name string) string { return subjects.Bucket(name) + "_FROM_" }
 
-func baseConfig(spec *join.Spec, stream, holds string, on ...string) jetstream.StreamConfig {
+func baseConfig(spec *join.Spec, stream, contents string, on ...string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:        stream,
-		Description: "jetjoin " + spec.Name + ": " + holds,
+		Description: "jetjoin " + spec.Name + ": " + contents,
 		Subjects:    on,
 		Retention:   jetstream.LimitsPolicy,
 		Discard:     jetstream.DiscardNew,

@@ -30,9 +30,9 @@ func (s *Shard) Follow(ctx context.Context, from uint64) (_ <-chan Delivery, sto
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	js := s.store.JS
-	_, err := js.Consumer(ctx, s.log, subjects.Consumer)
+	consumer, err := js.Consumer(ctx, s.log, subjects.Consumer)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		_, err = js.CreateConsumer(ctx, s.log, consumerConfig)
+		consumer, err = js.CreateConsumer(ctx, s.log, consumerConfig)
 	}
 	if err == nil {
 		_, err = js.ResetConsumerToSequence(ctx, s.log, subjects.Consumer, from)
@@ -40,7 +40,7 @@ func (s *Shard) Follow(ctx context.Context, from uint64) (_ <-chan Delivery, sto
 	if err != nil {
 		return nil, nil, fmt.Errorf("consumer %s of stream %s: %w", subjects.Consumer, s.log, s.store.Explain(err))
 	}
-	return s.store.pull(s.log, subjects.Consumer, pullExpiry)
+	return s.store.pull(consumer, pullExpiry)
 }
 
 // Unacked returns how many messages the consumer is waiting to have acked.

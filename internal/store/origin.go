@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -106,6 +107,28 @@ func (s *Store) findStream(ctx context.Context, source join.Source) (string, err
 	if !from.Create {
 		return "", fmt.Errorf(`no stream holds the subject %s: create one, or add "create: true" under from`, from.Subject)
 	}
-	config := fromConfig(s.Spec, source)
+	configs := FromConfigs(s.Spec)
+	config := configs[slices.IndexFunc(configs, holds(from.Subject))]
 	return config.Name, s.ensure(ctx, config)
+}
+
+// OtherReader returns another join that reads a stream, if there is one. A
+// subject is in one stream only, so joins of the same subject share it.
+func (s *Store) OtherReader(ctx context.Context, stream string) (string, error) {
+	buckets, err := s.StreamNames(ctx, jetstream.WithStreamListSubject("$KV.*."+settingsKey))
+	for _, bucket := range buckets {
+		other, isJoin := strings.CutPrefix(bucket, KVStream(""))
+		if !isJoin || other == s.Spec.Name {
+			continue
+		}
+		e, err := s.Last(ctx, bucket, KVSubject(other, settingsKey))
+		if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return "", fmt.Errorf("finding out whether join %s reads stream %s: %w", other, stream, err)
+		}
+		var theirs struct{ Origins []Origin } // whatever their format's version
+		if json.Unmarshal(e.Data, &theirs) == nil && slices.ContainsFunc(theirs.Origins, func(o Origin) bool { return o.Stream == stream }) {
+			return other, nil
+		}
+	}
+	return "", err
 }

@@ -31,6 +31,12 @@ func (s *Store) provision(ctx context.Context) ([]Origin, error) {
 	if s.access == Inspect {
 		return stored.Origins, nil
 	}
+	for _, made := range FromConfigs(s.Spec) {
+		isOrigin := func(o Origin) bool { return o.Stream == made.Name }
+		if strings.HasPrefix(made.Name, FromPrefix(s.Spec.Name)) && slices.ContainsFunc(stored.Origins, isOrigin) {
+			configs = append(configs, made)
+		}
+	}
 	return stored.Origins, s.ensure(ctx, configs...)
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/entry"
 )
@@ -29,6 +31,7 @@ type puller struct {
 	nc             *nats.Conn
 	request, inbox string
 	expiry         time.Duration
+	batch          int // the most messages in one request, which a server may limit
 	budget         int // the most bytes that are asked for and not yet taken
 	feed           chan Delivery
 	stopped        chan struct{}
@@ -41,10 +44,11 @@ type puller struct {
 
 // pull delivers a consumer's messages until stop is called. An open request
 // lasts for expiry at most.
-func (s *Store) pull(stream, consumer string, expiry time.Duration) (_ <-chan Delivery, stop func(), _ error) {
-	nc := s.JS.Conn()
+func (s *Store) pull(consumer jetstream.Consumer, expiry time.Duration) (_ <-chan Delivery, stop func(), _ error) {
+	nc, info := s.JS.Conn(), consumer.CachedInfo()
 	p := &puller{
-		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + stream + "." + consumer, inbox: nc.NewInbox(), expiry: expiry,
+		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(),
+		expiry: expiry, batch: cmp.Or(info.Config.MaxRequestBatch, 1_000_000),
 		budget: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10, feed: make(chan Delivery, 64), stopped: make(chan struct{}),
 	}
 	sub, err := nc.Subscribe(p.inbox, p.receive)
@@ -124,7 +128,7 @@ func (p *puller) refill(used int) {
 	if p.asked = max(p.asked-used, 0); p.asked > p.budget/2 || !p.nc.IsConnected() {
 		return
 	}
-	request := fmt.Appendf(nil, `{"batch":1000000,"max_bytes":%d,"expires":%d}`, p.budget-p.asked, p.expiry)
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, p.batch, p.budget-p.asked, p.expiry)
 	if p.nc.PublishRequest(p.request, p.inbox, request) == nil {
 		p.asked = p.budget
 	}

@@ -117,18 +117,19 @@ func (sc *scanner) ask(ctx context.Context) (*entry.Entry, error) {
 	return &e, err
 }
 
-func (sc *scanner) open(ctx context.Context, from uint64) (err error) {
+func (sc *scanner) open(ctx context.Context, from uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	config := jetstream.ConsumerConfig{
 		Name: "jetjoin-" + rand.Text(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from,
-		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: time.Minute, MemoryStorage: true, Replicas: 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
 	}
 	if sc.span.Filter != ">" {
 		config.FilterSubject = sc.span.Filter
 	}
-	if _, err = sc.store.JS.CreateConsumer(ctx, sc.span.Stream, config); err == nil {
-		sc.feed, sc.stop, err = sc.store.pull(sc.span.Stream, config.Name, 10*time.Second)
+	consumer, err := sc.store.JS.CreateConsumer(ctx, sc.span.Stream, config)
+	if err == nil {
+		sc.feed, sc.stop, err = sc.store.pull(consumer, 10*time.Second)
 	}
 	if err != nil {
 		return fmt.Errorf("reading stream %s: %w", sc.span.Stream, sc.store.Explain(err))

@@ -12,8 +12,8 @@ import (
 
 // CheckServer returns an error that names the cause if the server is too old
 // or offers no JetStream.
-func CheckServer(ctx context.Context, js jetstream.JetStream) error {
-	nc := js.Conn()
+func (s *Store) CheckServer(ctx context.Context) error {
+	js, nc := s.JS, s.JS.Conn()
 	server := nc.ConnectedAddr()
 	var major, minor int
 	version := nc.ConnectedServerVersion()
@@ -34,7 +34,7 @@ func CheckServer(ctx context.Context, js jetstream.JetStream) error {
 	case errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		return fmt.Errorf("this account on the NATS server at %s does not have JetStream enabled: enable it in the account's settings", server)
 	case err != nil:
-		return fmt.Errorf("asking JetStream at %s about the account: %w", server, explain(nc, err))
+		return fmt.Errorf("asking JetStream at %s about the account: %w", server, s.Explain(err))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -54,16 +55,19 @@ type Store struct {
 	Origins []Origin
 
 	access Access
+	// blamed is the last permission error that explains nothing any more.
+	blamed atomic.Pointer[error]
 }
 
 // Open checks that the server can run the join, and that the join as it was
 // created agrees with spec. If it does not, the error is a [*join.Error].
 func Open(ctx context.Context, js jetstream.JetStream, spec *join.Spec, access Access) (*Store, error) {
-	if err := CheckServer(ctx, js); err != nil {
+	s := &Store{JS: js, Spec: spec, access: access}
+	s.blamed.Store(new(js.Conn().LastError()))
+	err := s.CheckServer(ctx)
+	if err != nil {
 		return nil, err
 	}
-	s := &Store{JS: js, Spec: spec, access: access}
-	var err error
 	s.Origins, err = s.provision(ctx)
 	return s, err
 }
@@ -110,10 +114,6 @@ func (s *Store) Publish(ctx context.Context, msg *nats.Msg, opts ...jetstream.Pu
 	return ack.Sequence, nil
 }
 
-// Explain adds to an error of the client what jetjoin's callers and users need
-// to know about it.
-func (s *Store) Explain(err error) error { return explain(s.JS.Conn(), err) }
-
 // Error codes of the server that the client has no name for.
 const (
 	codeAccountLimit  jetstream.ErrorCode = 10002
@@ -122,7 +122,9 @@ const (
 	codeWriteInFlight jetstream.ErrorCode = 10164
 )
 
-func explain(nc *nats.Conn, err error) error {
+// Explain adds to an error of the client what jetjoin's callers and users need
+// to know about it.
+func (s *Store) Explain(err error) error {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch refusal.ErrorCode {
 		case jetstream.JSErrCodeStreamWrongLastSequence, codeWriteInFlight:
@@ -135,10 +137,13 @@ func explain(nc *nats.Conn, err error) error {
 			}
 		}
 	}
-	// The server answers a forbidden request on the side, and leaves it to time out.
-	if last := nc.LastError(); errors.Is(last, nats.ErrPermissionViolation) &&
-		(errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout)) {
-		return fmt.Errorf("no answer, after %w", last)
+	// The server answers a forbidden request on the side, and leaves it to time
+	// out. The client keeps that answer for ever, so it explains one timeout only.
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout) {
+		last := s.JS.Conn().LastError()
+		if before := s.blamed.Swap(&last); errors.Is(last, nats.ErrPermissionViolation) && (before == nil || !errors.Is(*before, last)) {
+			return fmt.Errorf("no answer, after %w", last)
+		}
 	}
 	return err
 }

@@ -22,7 +22,7 @@ import (
 type Options struct {
 	// Pack is the most records in one message; by default 1. Packing is many times
 	// faster. The records of one call to Publish are packed by shard and source, so
-	// those of different sources may arrive in another order than they were given.
+	// one source's may overtake another's, though never where that changes a row.
 	Pack int
 	// NoCreate makes New fail where it would create a missing stream.
 	NoCreate bool
@@ -35,7 +35,8 @@ type Record struct {
 	Source string
 	Data   []byte
 	// Header may be nil. A record with headers is never packed. Set Nats-Msg-Id
-	// to have a record that is published twice stored once.
+	// to have a record that is published twice stored once. Sources share streams,
+	// so put the source's name in it, or a record is taken for its partner.
 	Header nats.Header
 }
 
@@ -75,6 +76,7 @@ func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options O
 	}
 	return &Feeder{store: s, async: async, logger: logger, packer: packer{
 		spec: spec, reader: reader, subjects: destinations(spec), most: options.Pack, idPrefix: entry.FeederID + rand.Text()[:14],
+		sightings: map[string]sighting{},
 	}}, nil
 }
 

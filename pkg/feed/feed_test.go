@@ -58,6 +58,28 @@ func TestPackingKeepsEachSourcesOrderAndEveryRecordWhole(t *testing.T) {
 	}
 }
 
+func TestPackingChangesNoRowOfAKeyThatRecurs(t *testing.T) {
+	t.Parallel()
+	bed := testkit.New(t, "name: j\nkey: id\nshards: 1\nselect: [a:t, b:t as u]\nsources: {a: {time: t}, b: {time: t}}")
+	feeder, err := feed.New(t.Context(), bed.JS, bed.Spec, feed.Options{Pack: 100})
+	testkit.Must(t, err)
+	var records []feed.Record
+	var want []string
+	for i := range 20 {
+		for _, id := range []int{-1, i} { // one key that recurs, and one that does not
+			data := fmt.Sprintf(`{"id":%d,"t":%d}`, id, 100*i)
+			records = append(records, record("a", data), record("b", data))
+			want = append(want, fmt.Sprintf(`{"t":%d,"u":%[1]d}`, 100*i))
+		}
+	}
+	testkit.Must(t, feeder.Publish(t.Context(), records...))
+	bed.Work(worker.Options{})
+	bed.AwaitIn(80)
+	if got := bed.Rows(); !slices.Equal(got, want) || len(logged(t, bed)) > 41 {
+		t.Errorf("%d messages gave the rows %v", len(logged(t, bed)), got)
+	}
+}
+
 func TestLargestRecordFitsAndALargerOneSendsNothing(t *testing.T) {
 	t.Parallel()
 	bed := testkit.New(t, oneShard)

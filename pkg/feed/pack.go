@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"maps"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,12 +23,23 @@ type packer struct {
 	most     int        // records in a message
 	idPrefix string
 	sent     uint64
+
+	sightings map[string]sighting
 }
 
 // pack is a message that is being filled.
 type pack struct {
 	msg     *nats.Msg
+	place   int // among the messages
 	records int
+}
+
+// sighting is what has been seen of a key in one batch.
+type sighting struct {
+	sources uint64 // one bit each
+	time    time.Time
+	place   int  // of the last message with the key
+	ordered bool // its records must keep their order
 }
 
 func destinations(spec *join.Spec) [][]string {
@@ -46,39 +59,53 @@ func destinations(spec *join.Spec) [][]string {
 // messages returns the messages in the order of their first records.
 func (p *packer) messages(records []Record, limit int) (messages []*nats.Msg) {
 	open := map[string]*pack{}
+	defer clear(p.sightings)
 	for i := range records {
 		rec := &records[i]
-		subject := p.subject(rec)
-		if p.most <= 1 || !packable(rec) {
+		source := p.spec.SourceIndex(rec.Source)
+		found := p.reader.Read(&join.Record{Source: rec.Source, Header: join.AppendHeader(nil, rec.Header), Data: rec.Data})
+		subject := p.subjects[source][found.Shard%len(p.subjects[source])]
+		key, seen := p.sight(source, found)
+
+		switch into := open[subject]; {
+		case p.most <= 1 || !packable(rec):
 			delete(open, subject) // so that no later record overtakes this one
-			messages = append(messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
-			continue
+			seen.place, messages = len(messages), append(messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
+		case into == nil || into.records == p.most || len(into.msg.Data)+1+len(rec.Data) > limit || seen.ordered && into.place < seen.place:
+			data := make([]byte, 0, min(limit, (len(rec.Data)+8)*min(p.most, len(records)-i), 64<<10))
+			into = &pack{p.message(subject, append(data, rec.Data...), nats.Header{entry.ContentType: {entry.Packed}}), len(messages), 1}
+			open[subject], seen.place, messages = into, into.place, append(messages, into.msg)
+		default:
+			into.msg.Data = append(append(into.msg.Data, '\n'), rec.Data...)
+			into.records++
+			seen.place = max(seen.place, into.place)
 		}
-		into := open[subject]
-		if into == nil || into.records == p.most || len(into.msg.Data)+1+len(rec.Data) > limit {
-			room := make([]byte, 0, min(limit, (len(rec.Data)+8)*min(p.most, len(records)-i), 64<<10))
-			into = &pack{msg: p.message(subject, room, nats.Header{entry.ContentType: {entry.Packed}})}
-			open[subject], messages = into, append(messages, into.msg)
-		} else {
-			into.msg.Data = append(into.msg.Data, '\n')
+		if key != "" {
+			p.sightings[key] = seen
 		}
-		into.msg.Data = append(into.msg.Data, rec.Data...)
-		into.records++
 	}
 	return messages
+}
+
+// sight notes a record of a key. With match: one, the order of a key's records
+// decides its rows once a source repeats, or once they are a timeout apart.
+func (p *packer) sight(source int, found *join.Reading) (key string, seen sighting) {
+	if p.most <= 1 || p.spec.Match != join.MatchOne {
+		return "", seen
+	}
+	key = strings.Join(found.Key(), "\xff")
+	seen, known := p.sightings[key]
+	if !known {
+		seen.time = found.Time
+	}
+	seen.ordered = seen.ordered || seen.sources&(1<<source) != 0 || found.Time.Sub(seen.time).Abs() > p.spec.Timeout
+	seen.sources |= 1 << source
+	return key, seen
 }
 
 // packable reports whether a record would come out of a pack as it went in.
 func packable(rec *Record) bool {
 	return len(rec.Header) == 0 && bytes.IndexByte(rec.Data, '\n') < 0 && len(bytes.TrimSpace(rec.Data)) > 0
-}
-
-func (p *packer) subject(rec *Record) string {
-	choices := p.subjects[p.spec.SourceIndex(rec.Source)]
-	if len(choices) == 1 {
-		return choices[0]
-	}
-	return choices[p.reader.Read(&join.Record{Source: rec.Source, Header: join.AppendHeader(nil, rec.Header), Data: rec.Data}).Shard]
 }
 
 // message gives each message the id by which the server knows a retry of it.

@@ -31,6 +31,8 @@ type Fleet struct {
 	server     *embedded.Server
 	feeder     *feed.Feeder
 	stops      []func() error
+	failed     context.Context // ends when a worker fails
+	fail       context.CancelCauseFunc
 	rows, dead output
 }
 
@@ -50,6 +52,7 @@ func Start(ctx context.Context, spec *join.Spec) (*Fleet, error) {
 		URL: server.ClientURL(), spec: &local, server: server,
 		rows: output{filter: subjects.Rows(spec.Name)}, dead: output{filter: subjects.DeadLetters(spec.Name)},
 	}
+	f.failed, f.fail = context.WithCancelCause(context.Background())
 	if f.JetStream, err = server.Connect(); err == nil {
 		f.feeder, err = feed.New(ctx, f.JetStream, f.spec, feed.Options{})
 	}
@@ -66,7 +69,13 @@ func (f *Fleet) AddWorker(options worker.Options) (stop func() error) {
 	options.ID = cmp.Or(options.ID, fmt.Sprint("worker-", len(f.stops)+1))
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
-	go func() { result <- worker.Run(ctx, f.JetStream, f.spec, options) }()
+	go func() {
+		err := worker.Run(ctx, f.JetStream, f.spec, options)
+		if err != nil {
+			f.fail(fmt.Errorf("worker %s failed: %w", options.ID, err))
+		}
+		result <- err
+	}()
 	stop = sync.OnceValue(func() error {
 		cancel()
 		return <-result
@@ -85,7 +94,7 @@ func (f *Fleet) Publish(ctx context.Context, source string, records ...string) e
 }
 
 // NextRow waits for the next row and returns its JSON. Rows of one shard come
-// in order, and those of different shards in any.
+// in order, and those of different shards in any. It fails if a worker has.
 func (f *Fleet) NextRow(ctx context.Context) (string, error) { return f.next(ctx, &f.rows) }
 
 // NextDeadLetter waits for the next dead letter and returns its JSON.
@@ -110,9 +119,12 @@ func (f *Fleet) next(ctx context.Context, out *output) (string, error) {
 		}
 	}
 	if len(out.unread) == 0 {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(f.failed, cancel)()
 		msg, err := out.messages.Next(jetstream.NextContext(ctx))
 		if err != nil {
-			return "", fmt.Errorf("waiting on %s: %w", out.filter, err)
+			return "", fmt.Errorf("waiting on %s: %w", out.filter, cmp.Or(context.Cause(f.failed), err))
 		}
 		out.unread = msg.Data()
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -246,4 +247,36 @@ func TestEmptyMessageWithAStatusHeaderIsARecordLikeAnyOther(t *testing.T) {
 		equal(t, subject+": invalid records", bed.AwaitSettled(6).Sources[0].Dead["invalid"], 4)
 		sameRows(t, bed.Rows(), ids(0, 1))
 	}
+}
+
+func TestCreatedStreamIsNotTrimmedUnderAnotherJoin(t *testing.T) {
+	t.Parallel()
+	file := strings.ReplaceAll(routed("timeout: 1s", "retries: 100", "keep: 1ms"), "{subject", "{create: true, subject")
+	other := strings.Replace(file, "name: j", "name: other", 1)
+	bed := testkit.New(t, file).Create(other).Create(file)
+	bed.Publish("a", ids(0, 1)...)
+	bed.Publish("b", ids(0, 1)...)
+	bed.Work(worker.Options{})
+	// The router has had its turn to trim by the time that every log has been.
+	testkit.Eventually(t, "the logs are trimmed", func() bool { return stream(t, bed, inStream).CachedInfo().State.FirstSeq > 10 })
+
+	bed.Create(other).Work(worker.Options{})
+	bed.AwaitSettled(2)
+	sameRows(t, bed.Rows(), ids(0, 1))
+}
+
+func TestServerAndStreamWithLimitsOnConsumers(t *testing.T) {
+	t.Parallel()
+	bed := testkit.Serve(t, func(o *server.Options) {
+		o.JetStreamLimits.MaxRequestBatch, o.JetStreamLimits.MaxAckPending = 7, 20_000
+	})
+	_, err := bed.JS.CreateStream(t.Context(), jetstream.StreamConfig{
+		Name: "SHOP", Subjects: []string{"shop.>"}, ConsumerLimits: jetstream.StreamConsumerLimits{InactiveThreshold: time.Second},
+	})
+	testkit.Must(t, err)
+	bed.Create(routed("timeout: 1h", "retries: 0")).Work(worker.Options{})
+	bed.Publish("a", ids(0, 200)...)
+	bed.Publish("b", ids(0, 200)...)
+	bed.AwaitSettled(400)
+	sameRows(t, bed.Rows(), ids(0, 200))
 }
