@@ -15,7 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/entry"
 )
 
-// Forever, as the end of a [Span], follows a stream until the context ends.
+// Forever is the end of a [Span] that follows a stream until the context ends.
 const Forever uint64 = math.MaxUint64
 
 // Span is the messages of a stream that match a filter, from one sequence to

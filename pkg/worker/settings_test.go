@@ -115,9 +115,9 @@ func TestTrimmedLogAndExpiredOutputLoseNoWaitingRecord(t *testing.T) {
 	sameRows(t, bed.Rows(), ids(5, 10))
 }
 
-// padded returns records of about 10 KB.
-func padded(from, to int) (records []string) {
-	for id := from; id < to; id++ {
+// padded returns n records of about 10 KB.
+func padded(n int) (records []string) {
+	for id := range n {
 		records = append(records, fmt.Sprintf(`{"id":%d,"pad":%q}`, id, strings.Repeat("x", 10_000)))
 	}
 	return records
@@ -134,7 +134,7 @@ timeout: 300ms
 retries: 0
 max_bytes: 1MB`)
 	stored := uint64(0)
-	for _, record := range slices.Concat(padded(0, 200), ids(200, 400)) {
+	for _, record := range slices.Concat(padded(200), ids(200, 400)) {
 		if err := bed.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: []byte(record)}); err == nil {
 			stored++
 		} else if !errors.Is(err, store.ErrFull) {
@@ -153,8 +153,8 @@ func TestFullOutputHoldsRowsBackUntilThereIsRoom(t *testing.T) {
 	t.Parallel()
 	file := pairs("shards: 4", "timeout: 1h", "retries: 0")
 	bed := testkit.New(t, file+"\nmax_bytes: 1MB")
-	bed.Publish("a", padded(0, 80)...)
-	bed.Publish("b", padded(0, 80)...)
+	bed.Publish("a", padded(80)...)
+	bed.Publish("b", padded(80)...)
 	bed.Work(worker.Options{})
 	testkit.Eventually(t, "a commit is refused", func() bool { return strings.Contains(bed.Log.String(), "out of room") })
 
@@ -170,7 +170,7 @@ func TestOldestRecordsOverflow(t *testing.T) {
 	t.Parallel()
 	bed := testkit.New(t, patient+"\nmax_waiting: 55KB")
 	bed.Work(worker.Options{})
-	bed.Publish("a", padded(0, 8)...)
+	bed.Publish("a", padded(8)...)
 	equal(t, "waiting", bed.AwaitIn(8).Waiting, 5)
 	var got []string
 	for _, l := range bed.Dead() {
