@@ -4,7 +4,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -39,7 +42,7 @@ type strike struct {
 var (
 	longFreeze = fault{"freeze a worker for longer than a lease", long, strike.freeze}
 
-	faults = []fault{
+	mishaps = []fault{
 		longFreeze,
 		{"freeze a worker for less than a lease", brief, strike.freeze},
 		{"SIGKILL a worker and replace it at once", fleet.LeaseTime, strike.killAndReplace},
@@ -51,15 +54,35 @@ var (
 		{"black-hole a worker", long, strike.blackHole},
 		{"lose a worker's replies", brief, strike.deafenWorker},
 		{"lose the feeder's replies", brief, strike.deafenFeeder},
-		{"SIGKILL a stream's leader", brief, strike.killLeader},
-		{"freeze a stream's leader", election, strike.freezeLeader},
+	}
+	outages = []fault{
+		{"SIGKILL the server that leads a stream", brief, strike.killLeader},
+		{"freeze the server that leads a stream", election, strike.freezeLeader},
 		{"restart every server", 0, strike.restartServers},
 	}
 )
 
-// deal returns n faults. Every kind comes once before any comes again.
-func deal(kinds []fault, n int, random *rand.Rand) (dealt []fault) {
-	for len(dealt) < n {
+// deck is the kinds of fault that a run draws from.
+type deck struct{ mishaps, outages []fault }
+
+// newDeck has the kinds with some text in their names.
+func newDeck(text string) (deck, error) {
+	other := func(f fault) bool { return !strings.Contains(f.name, text) }
+	d := deck{slices.DeleteFunc(slices.Clone(mishaps), other), slices.DeleteFunc(slices.Clone(outages), other)}
+	if len(d.mishaps)+len(d.outages) == 0 {
+		return d, fmt.Errorf("no fault has %q in its name", text)
+	}
+	return d, nil
+}
+
+// deal returns n faults, starting with one of each kind. After that an outage
+// comes a third as often as the others, because each costs an election.
+func (d deck) deal(n int, random *rand.Rand) (dealt []fault) {
+	for hand := 0; len(dealt) < n; hand++ {
+		kinds := d.mishaps
+		if hand%3 == 0 {
+			kinds = slices.Concat(kinds, d.outages)
+		}
 		for _, i := range random.Perm(len(kinds)) {
 			dealt = append(dealt, kinds[i])
 		}

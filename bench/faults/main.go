@@ -48,7 +48,7 @@ func commands() *cobra.Command {
 	root := command("faults", "Check a join's output after faults under load", f.run)
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
 	flags := root.Flags()
-	flags.IntVar(&f.faults, "faults", len(faults), "faults in all")
+	flags.IntVar(&f.faults, "faults", len(mishaps)+len(outages), "faults in all")
 	flags.IntVar(&f.records, "records", 120_000, "records in all")
 	flags.DurationVar(&f.duration, "duration", 0, "start again with the next seed until this much time has passed")
 	flags.StringSliceVar(&f.modes, "mode", nil, "only these of "+strings.Join(modeNames(), ", "))

@@ -55,7 +55,8 @@ func (s strike) freezeLeader() error {
 	return nil
 }
 
-// restartServers has all of them down at once: killed, or else shut down.
+// restartServers has all of them down at once: killed, or else shut down. A
+// worker then has to start on a cluster that has no leaders yet.
 func (s strike) restartServers() error {
 	for n := range cluster.Size {
 		if s.luck%2 == 0 {
@@ -64,5 +65,8 @@ func (s strike) restartServers() error {
 			return err
 		}
 	}
-	return s.cluster.Revive(s.ctx)
+	if err := s.cluster.Revive(s.ctx); err != nil {
+		return err
+	}
+	return s.killAndReplace()
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
@@ -28,9 +26,12 @@ func (f *faultRun) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kinds := slices.DeleteFunc(slices.Clone(faults), func(kind fault) bool { return !strings.Contains(kind.name, f.only) })
-	if len(kinds) == 0 {
-		return fmt.Errorf("no fault has %q in its name", f.only)
+	kinds, err := newDeck(f.only)
+	if err != nil {
+		return err
+	}
+	if f.faults < 0 || f.records < 1 {
+		return errors.New("--faults may not be negative, and --records must be at least 1")
 	}
 	return withWorker(ctx, nil, func(program string) error {
 		for start, seed := time.Now(), f.seed; ; seed++ {
@@ -44,10 +45,10 @@ func (f *faultRun) run(ctx context.Context) error {
 	})
 }
 
-func (f *faultRun) pass(ctx context.Context, program string, modes []mode, kinds []fault, seed uint64) error {
+func (f *faultRun) pass(ctx context.Context, program string, modes []mode, kinds deck, seed uint64) error {
 	fmt.Println("seed", seed)
 	start, random := time.Now(), rand.New(rand.NewPCG(seed, 0))
-	dealt, n := deal(kinds, f.faults, random), len(modes)
+	dealt, n := kinds.deal(f.faults, random), len(modes)
 	for i, m := range modes {
 		r := round{m, (f.records + n - 1) / n, dealt[len(dealt)*i/n : len(dealt)*(i+1)/n], random}
 		if _, err := r.play(ctx, program, check.Differences.None); err != nil {
@@ -71,11 +72,14 @@ func runUnfenced(ctx context.Context, seed uint64) error {
 	return withWorker(ctx, []patch{noFencing}, func(program string) error {
 		for range rounds {
 			found, err := r.play(ctx, program, func(check.Differences) bool { return true })
-			if found.Repeated > 0 {
+			switch {
+			case found.Repeated > 0:
 				fmt.Println("without fencing the checker fails, as it should")
 				return nil
-			} else if err != nil {
-				return err
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case err != nil: // such a worker may also wreck a shard, but that is not the checker's doing
+				fmt.Println(" ", err)
 			}
 		}
 		return errors.New("the checker found nothing repeated without fencing, so the fault run proves nothing about it")
