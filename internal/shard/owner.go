@@ -77,6 +77,11 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 		return err
 	}
 	if o.rebuilding != nil {
+		// A successor may have deleted the snapshot. Replaying then, perhaps with
+		// other settings, would ack and term by decisions that nobody committed.
+		if err := o.checkOwnership(ctx); err != nil {
+			return err
+		}
 		o.Logger.Warn("rebuilding the shard from its log", "cause", o.rebuilding.Cause)
 	}
 	o.setClock(bounds)
