@@ -123,6 +123,7 @@ func (c *Committer) commit(ctx context.Context, parts []Part) {
 		if c.config.OnCommit != nil {
 			c.config.OnCommit(time.Since(start))
 		}
+		return
 	}
 }
 

@@ -26,7 +26,7 @@ func (u *Unpacker) Records(e *Entry, source string) iter.Seq[*join.Record] {
 			return
 		}
 		for line := range bytes.Lines(e.Data) {
-			if rec.Data = bytes.TrimRight(line, " \t\r\n"); len(rec.Data) == 0 {
+			if rec.Data = trimEnd(line); len(rec.Data) == 0 {
 				continue
 			}
 			if !yield(rec) {
@@ -35,6 +35,17 @@ func (u *Unpacker) Records(e *Entry, source string) iter.Seq[*join.Record] {
 			rec.Index++
 		}
 	}
+}
+
+// trimEnd is bytes.TrimRight for JSON's spaces, without building their set each time.
+func trimEnd(line []byte) []byte {
+	for len(line) > 0 {
+		if c := line[len(line)-1]; c != '\n' && c != '\r' && c != ' ' && c != '\t' {
+			break
+		}
+		line = line[:len(line)-1]
+	}
+	return line
 }
 
 // appendOwnHeaders leaves out the headers that only served to carry a record.

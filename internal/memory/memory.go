@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -20,9 +22,12 @@ const (
 	slack = 1.5
 )
 
-// Fit tells the garbage collector about the container's limit, and warns if the
+// Fit tunes the garbage collector for a worker and its container, and warns if the
 // shards that the worker may own could hold more. No shards means all.
 func Fit(spec *join.Spec, shards []int, logger *slog.Logger) {
+	if os.Getenv("GOGC") == "" {
+		pace(100)
+	}
 	limit, err := memlimit.FromCgroup()
 	if err != nil || limit == 0 {
 		return // no container, or one without a limit
@@ -31,6 +36,19 @@ func Fit(spec *join.Spec, shards []int, logger *slog.Logger) {
 		debug.SetMemoryLimit(int64(limit / 10 * 9))
 	}
 	warn(spec, cmp.Or(len(shards), spec.Shards), limit, logger)
+}
+
+// pace keeps garbage to a few percent of a large heap, where Go would let it
+// double. Collecting that often is cheap, because waiting records hold no pointers.
+func pace(current int) {
+	const headroom, leastPercent = 32 << 20, 4
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	percent := int(max(100*headroom/max(live[0].Value.Uint64(), headroom), leastPercent))
+	if percent != current {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new([32]byte), pace, percent) // again after the next collection
 }
 
 func warn(spec *join.Spec, shards int, limit uint64, logger *slog.Logger) {

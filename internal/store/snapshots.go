@@ -49,7 +49,7 @@ func (s *Shard) PutSnapshot(ctx context.Context, name string, write func(io.Writ
 	chunkSize := min(512<<10, int(s.store.JS.Conn().MaxPayload()))
 	up := &upload{ctx: ctx, shard: s, chunkSize: chunkSize, digest: sha256.New()}
 	up.info = jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: name}, Bucket: subjects.Bucket(s.name), NUID: name}
-	chunks := bufio.NewWriterSize(up, min(chunkSize, 128<<10))
+	chunks := bufio.NewWriterSize(up, chunkSize)
 	err := write(chunks)
 	if err == nil {
 		err = chunks.Flush()

@@ -9,6 +9,9 @@ import (
 // malformed stands in for the end of a token that is not valid JSON.
 const malformed = -1
 
+// The lowest and the highest bit of each of eight bytes.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // lexer passes over the tokens of JSON. Each method takes the offset where one
 // starts and returns that of its end.
 //
@@ -62,7 +65,6 @@ func (l *lexer) text(i int) int {
 // plainEnd passes ordinary ASCII in a string, eight bytes at a time. It may stop
 // early, near the end of the data.
 func plainEnd(data []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(data); i += 8 {
 		w := binary.LittleEndian.Uint64(data[i:])
 		// Subtracting sets a byte's high bit if it was a quote, a backslash or below space.
@@ -110,14 +112,28 @@ func (l *lexer) number(i int) int {
 }
 
 func (l *lexer) digits(start int) int {
-	i, data := start, l.data
-	for i < len(data) && data[i]-'0' <= 9 {
-		i++
+	if i := start + leadingDigits(l.data[start:]); i > start {
+		return i
 	}
-	if i == start {
-		return malformed
+	return malformed
+}
+
+// leadingDigits counts the digits that text starts with, eight at a time.
+func leadingDigits(text []byte) (n int) {
+	for ; len(text) >= 8; text, n = text[8:], n+8 {
+		// A digit becomes 0 to 9, the only values that adding 0x76 leaves below 0x80.
+		w := binary.LittleEndian.Uint64(text) ^ ones*'0'
+		if other := (w | (w + ones*0x76)) & highs; other != 0 {
+			return n + bits.TrailingZeros64(other)/8
+		}
 	}
-	return i
+	for _, c := range text {
+		if c-'0' > 9 {
+			break
+		}
+		n++
+	}
+	return n
 }
 
 func (l *lexer) word(i int, word string) int {

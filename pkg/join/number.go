@@ -63,11 +63,4 @@ func appendZeros(dst []byte, n int) []byte {
 	return dst
 }
 
-func allDigits(text []byte) bool {
-	for _, c := range text {
-		if c < '0' || c > '9' {
-			return false
-		}
-	}
-	return true
-}
+func allDigits(text []byte) bool { return leadingDigits(text) == len(text) }

@@ -166,7 +166,8 @@ func (p *place) find(quoted []byte, escaped bool) *place {
 		name = appendText(nil, quoted)
 	}
 	for _, child := range p.children {
-		if child.name == string(name) {
+		// Names of one length mostly differ at once, which spares a call.
+		if len(child.name) == len(name) && (len(name) == 0 || child.name[0] == name[0] && child.name == string(name)) {
 			return child
 		}
 	}
