@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// MaxPartMessages lets four full parts and their marks fill a batch.
-	MaxPartMessages = store.MaxBatch/4 - 1
+	// MaxPartMessages is small enough for whole parts to fill a batch well.
+	MaxPartMessages = store.MaxBatch/10 - 1
 	// pace is the least time from one batch that is not full to the next.
 	pace = 2 * time.Millisecond
 )

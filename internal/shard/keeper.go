@@ -17,7 +17,7 @@ import (
 // A snapshot is due when replaying would cost a few times what writing one
 // does, both in bytes. So its cost a record stays the same as state grows.
 const (
-	entryCost     = 1 << 10 // of fetching an entry, besides its data
+	entryCost     = 400 // of fetching an entry, besides its data
 	minReplayCost = 8 << 20
 	replayFactor  = 2
 )

@@ -24,6 +24,10 @@ type Delivery struct {
 	last  bool   // the consumer knew of no message after it
 }
 
+// pullMessages keeps down what is delivered and not yet acked, which the server
+// writes out ten times a second.
+const pullMessages = 1000
+
 // puller keeps a pull consumer delivering. The client has one too, but that takes
 // any empty message with a Status header for a notice from the server and drops
 // it, so a producer's "204" would wedge a shard.
@@ -48,7 +52,7 @@ func (s *Store) pull(consumer jetstream.Consumer, expiry time.Duration) (_ <-cha
 	nc, info := s.JS.Conn(), consumer.CachedInfo()
 	p := &puller{
 		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(),
-		expiry: expiry, batch: cmp.Or(info.Config.MaxRequestBatch, 1_000_000),
+		expiry: expiry, batch: min(cmp.Or(info.Config.MaxRequestBatch, pullMessages), pullMessages),
 		budget: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10, feed: make(chan Delivery, 64), stopped: make(chan struct{}),
 	}
 	sub, err := nc.Subscribe(p.inbox, p.receive)
