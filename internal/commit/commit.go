@@ -78,24 +78,27 @@ func (c *Committer) Run(ctx context.Context) {
 	}
 }
 
-// take removes a batch's worth of parts from the queue.
+// take removes a batch's worth of parts from the queue. It takes all that a lane
+// has before it turns to the next longest waiting, because each lane costs a mark.
 func (c *Committer) take() (parts []Part, more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var lanes []*Lane
-	messages, bytes := 0, 0
-	for _, part := range c.queue {
-		if !slices.Contains(lanes, part.lane) {
-			lanes = append(lanes, part.lane)
-		}
-		messages, bytes = messages+len(part.Messages), bytes+part.Bytes
-		if len(parts) > 0 && (messages+len(lanes) > store.MaxBatch || bytes > c.config.MaxBytes) {
-			break
-		}
-		parts = append(parts, part)
+	messages, bytes, full := 0, 0, false
+	for len(c.queue) > 0 && !full {
+		lane := c.queue[0].lane
+		messages++
+		c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
+			if full || part.lane != lane {
+				return false
+			}
+			messages, bytes = messages+len(part.Messages), bytes+part.Bytes
+			if full = len(parts) > 0 && (messages > store.MaxBatch || bytes > c.config.MaxBytes); !full {
+				parts = append(parts, part)
+			}
+			return !full
+		})
 	}
-	c.queue = slices.Delete(c.queue, 0, len(parts))
-	return parts, len(c.queue) > 0
+	return parts, full
 }
 
 // commit returns when every part is stored or its lane has ended.
