@@ -1,0 +1,65 @@
+package router
+
+import (
+	"context"
+	"time"
+)
+
+// round routes until the deadline, or until the sources are drained as far as
+// one probe of each shows.
+func (r *router) round(ctx context.Context, deadline time.Time) (drained bool, err error) {
+	for probed := false; ; {
+		next, blocker, err := r.earliest(ctx)
+		switch {
+		case err != nil:
+			return false, err
+		case next != nil:
+			if err := r.copy(ctx, next); err != nil {
+				return false, err
+			}
+			if time.Now().After(deadline) {
+				return false, nil
+			}
+		case probed && !blocker.behind():
+			return true, nil
+		default:
+			came, err := blocker.await(ctx)
+			if !came {
+				probed, err = r.probe(ctx)
+			}
+			if err != nil {
+				return false, err
+			}
+		}
+	}
+}
+
+// earliest returns the tap whose head is the next message of all. If another
+// source may yet turn out to have an earlier one, it returns that as the blocker.
+func (r *router) earliest(ctx context.Context) (next, blocker *tap, err error) {
+	for _, t := range r.taps {
+		if err := t.fill(ctx); err != nil {
+			return nil, nil, err
+		}
+		if next == nil || t.clear.Before(next.clear) || t.clear.Equal(next.clear) && next.head == nil {
+			next = t
+		}
+	}
+	if next.head == nil {
+		return nil, next, nil
+	}
+	return next, nil, nil
+}
+
+// probe probes each source without a head, and reports whether any was drained.
+func (r *router) probe(ctx context.Context) (drained bool, err error) {
+	for _, t := range r.taps {
+		if t.head == nil {
+			if err := t.probe(ctx); err != nil {
+				return false, err
+			}
+			drained = drained || t.head == nil
+		}
+	}
+	return drained, nil
+}
