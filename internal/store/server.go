@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"slices"
 
 	"github.com/nats-io/nats.go"
@@ -50,7 +52,12 @@ func Passing(err error) bool {
 		}
 		return refusal.ErrorCode == codeStoreFailed && !errors.Is(err, ErrFull)
 	}
+	// A write can meet a broken socket before the client has noticed and reconnects.
+	if _, network := errors.AsType[*net.OpError](err); network {
+		return true
+	}
 	return slices.ContainsFunc([]error{
+		io.ErrClosedPipe, nats.ErrStaleConnection,
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected, nats.ErrReconnectBufExceeded,
 		nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse, jetstream.ErrAsyncPublishTimeout, jetstream.ErrTooManyStalledMsgs,
 	}, func(target error) bool { return errors.Is(err, target) })
