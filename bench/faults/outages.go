@@ -22,7 +22,7 @@ func (s strike) leader() (server *cluster.Process, _ error) {
 		if err != nil {
 			return err
 		}
-		for n := range cluster.Size {
+		for n := range s.cluster.Size() {
 			if cluster.Name(n) == info.Cluster.Leader {
 				server = s.cluster.Server(n)
 				return nil
@@ -58,7 +58,7 @@ func (s strike) freezeLeader() error {
 // restartServers has all of them down at once: killed, or else shut down. A
 // worker then has to start on a cluster that has no leaders yet.
 func (s strike) restartServers() error {
-	for n := range cluster.Size {
+	for n := range s.cluster.Size() {
 		if s.luck%2 == 0 {
 			s.cluster.Server(n).Kill()
 		} else if err := s.cluster.Server(n).Terminate(s.ctx); err != nil {

@@ -60,7 +60,7 @@ func (r *rig) run(ctx context.Context, file string, pack int, use func(*rig) err
 	}
 	starting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if r.cluster, err = cluster.Start(starting, r.crew.dir); err != nil {
+	if r.cluster, err = cluster.Start(starting, r.crew.dir, 3); err != nil {
 		return err
 	}
 	defer r.cluster.Close()

@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -68,7 +70,7 @@ func natsRival(name string, drain func(context.Context, rival.Job) error, expect
 		if err != nil {
 			return 0, err
 		}
-		js, err := h.cluster.Connect()
+		js, err := h.connect()
 		if err != nil {
 			return 0, err
 		}

@@ -1,15 +1,19 @@
+//go:build unix
+
 package main
 
 import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 	"runtime"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/bench/speed/cluster"
+	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
@@ -17,6 +21,7 @@ import (
 type heat struct {
 	*bench
 	cluster  *cluster.Cluster
+	store    string              // the servers' directory
 	js       jetstream.JetStream // the harness's own connection
 	backlogs map[backlogKey]*backlog
 }
@@ -32,22 +37,36 @@ type entrant struct {
 	workload  workload.Workload
 }
 
-func (b *bench) startHeat(ctx context.Context, r replicas) (*heat, error) {
-	c, err := cluster.Start(ctx, b.dir, int(r))
+func (b *bench) startHeat(ctx context.Context, r replicas) (_ *heat, err error) {
+	h := &heat{bench: b, backlogs: map[backlogKey]*backlog{}}
+	if h.store, err = os.MkdirTemp(b.dir, "nats-"); err != nil {
+		return nil, err
+	}
+	if h.cluster, err = cluster.Start(ctx, h.store, int(r)); err != nil {
+		return nil, err
+	}
+	if h.js, err = h.connect(); err != nil {
+		h.cluster.Close()
+		return nil, err
+	}
+	return h, nil
+}
+
+func (h *heat) url() string { return "nats://" + h.cluster.Addresses()[0] }
+
+// connect returns a new connection. Close it with Conn().Close.
+func (h *heat) connect() (jetstream.JetStream, error) {
+	nc, err := nats.Connect(h.url(), nats.MaxReconnects(-1))
 	if err != nil {
 		return nil, err
 	}
-	js, err := c.Connect()
-	if err != nil {
-		c.Close()
-		return nil, err
-	}
-	return &heat{bench: b, cluster: c, js: js, backlogs: map[backlogKey]*backlog{}}, nil
+	return jetstream.New(nc, jetstream.WithDefaultTimeout(30*time.Second))
 }
 
 func (h *heat) close() {
 	h.js.Conn().Close()
 	h.cluster.Close()
+	_ = os.RemoveAll(h.store) // it only frees the disk sooner than the parent directory's removal
 }
 
 // race returns each entrant's records a second. The entrants take turns, so that

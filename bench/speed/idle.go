@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -68,7 +70,7 @@ func (b *bench) runIdle(ctx context.Context, r replicas, program string) (usage,
 		return usage{}, err
 	}
 
-	worker := exec.Command(program, "run", "-c", file, "-s", h.cluster.URL())
+	worker := exec.Command(program, "run", "-c", file, "-s", h.url())
 	worker.Env = []string{"HOME=" + b.dir} // away from the user's NATS contexts and credentials
 	if err := worker.Start(); err != nil {
 		return usage{}, err

@@ -1,3 +1,5 @@
+//go:build unix
+
 // Speed measures jetjoin beside a relay that joins nothing, a hand-written joiner
 // and Flink's interval join. It prints Markdown, and its progress on standard error.
 //
@@ -41,7 +43,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/jetjoin/jetjoin/bench/speed/cluster"
+	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 )
 
 // bench is one invocation.
@@ -67,7 +69,7 @@ var sections = []section{
 }
 
 func main() {
-	cluster.ServeIfChild()
+	cluster.ServeIfAsked()
 	log.SetFlags(log.Ltime)
 	options, err := parseOptions()
 	if err != nil {

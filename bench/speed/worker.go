@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -45,7 +47,7 @@ func (h *heat) runWorker(ctx context.Context, b *backlog, rows, deadLetters int)
 
 // withWorker runs a worker, on a connection of its own, for as long as watch takes.
 func (h *heat) withWorker(ctx context.Context, b *backlog, watch func(context.Context) error) error {
-	js, err := h.cluster.Connect()
+	js, err := h.connect()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package cluster runs three NATS servers as real processes on loopback, with
+// Package cluster runs NATS servers as real processes on loopback, with
 // the means to kill them and to break their clients' connections.
 package cluster
 
@@ -19,32 +19,29 @@ import (
 	"time"
 )
 
-// Size is how many servers a cluster has.
-const Size = 3
-
 const loopback = "127.0.0.1"
 
 // Cluster is the servers, numbered from 0.
 type Cluster struct {
 	dir      string
-	settings [Size]settings
-	servers  [Size]*Process
+	settings []settings
+	servers  []*Process
 }
 
 // Start returns once every server takes connections, which is before JetStream
 // has a leader. Their stores and logs go into dir.
-func Start(ctx context.Context, dir string) (*Cluster, error) {
-	ports, err := freePorts(2 * Size)
+func Start(ctx context.Context, dir string, size int) (*Cluster, error) {
+	ports, err := freePorts(2 * size)
 	if err != nil {
 		return nil, err
 	}
 	var routes []string
-	for _, port := range ports[Size:] {
+	for _, port := range ports[size:] {
 		routes = append(routes, "nats://"+address(port))
 	}
-	c := &Cluster{dir: dir}
-	for n := range Size {
-		c.settings[n] = settings{Name(n), filepath.Join(dir, Name(n)), ports[n], ports[Size+n], routes}
+	c := &Cluster{dir: dir, servers: make([]*Process, size)}
+	for n := range size {
+		c.settings = append(c.settings, settings{Name(n), filepath.Join(dir, Name(n)), ports[n], ports[size+n], routes})
 	}
 	if err := c.Revive(ctx); err != nil {
 		c.Close()
@@ -56,9 +53,12 @@ func Start(ctx context.Context, dir string) (*Cluster, error) {
 // Name is what JetStream calls a server.
 func Name(server int) string { return "server-" + strconv.Itoa(server) }
 
+// Size is the number of servers.
+func (c *Cluster) Size() int { return len(c.servers) }
+
 // Addresses returns host:port of each server.
 func (c *Cluster) Addresses() (addresses []string) {
-	for n := range Size {
+	for n := range c.Size() {
 		addresses = append(addresses, address(c.settings[n].Port))
 	}
 	return addresses
@@ -77,7 +77,7 @@ func (c *Cluster) Revive(ctx context.Context) error {
 			}
 		}
 	}
-	for n := range Size {
+	for n := range c.Size() {
 		if err := c.await(ctx, n); err != nil {
 			return err
 		}
@@ -96,6 +96,10 @@ func (c *Cluster) spawn(n int) error {
 	}
 	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), serverVariable+"="+string(text))
+	// The server ends when this pipe closes, so it cannot outlive even a killed parent.
+	if _, err := cmd.StdinPipe(); err != nil {
+		return err
+	}
 	c.servers[n], err = Spawn(cmd, filepath.Join(c.dir, Name(n)+".log"))
 	return err
 }

@@ -36,7 +36,7 @@ func (c *Cluster) Proxy(first int) (*Proxy, error) {
 		return nil, err
 	}
 	servers := c.Addresses()
-	p := &Proxy{listener: listener, servers: append(servers[first%Size:], servers[:first%Size]...), conns: map[net.Conn]bool{}}
+	p := &Proxy{listener: listener, servers: append(servers[first%c.Size():], servers[:first%c.Size()]...), conns: map[net.Conn]bool{}}
 	p.changed.L = &p.mu
 	p.running.Go(p.accept)
 	return p, nil

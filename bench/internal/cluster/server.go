@@ -5,6 +5,7 @@ package cluster
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -39,17 +40,22 @@ func serve(text string) error {
 	if err := json.Unmarshal([]byte(text), &set); err != nil {
 		return err
 	}
-	s, err := server.NewServer(&server.Options{
-		ServerName: set.Name, Host: loopback, Port: set.Port, JetStream: true, StoreDir: set.Store, Logtime: true,
+	options := &server.Options{ServerName: set.Name, Host: loopback, Port: set.Port, JetStream: true, StoreDir: set.Store, Logtime: true}
+	if len(set.Routes) > 1 {
 		// A client that learnt the servers' own addresses would go round its proxy.
-		Cluster: server.ClusterOpts{Name: "bench", Host: loopback, Port: set.RoutePort, NoAdvertise: true},
-		Routes:  server.RoutesFromStr(strings.Join(set.Routes, ",")),
-	})
+		options.Cluster = server.ClusterOpts{Name: "bench", Host: loopback, Port: set.RoutePort, NoAdvertise: true}
+		options.Routes = server.RoutesFromStr(strings.Join(set.Routes, ","))
+	}
+	s, err := server.NewServer(options)
 	if err != nil {
 		return err
 	}
 	s.ConfigureLogger()
 	s.Start()
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the parent is gone
+		s.Shutdown()
+	}()
 	s.WaitForShutdown()
 	return nil
 }
