@@ -43,16 +43,7 @@ const (
 	FeederID = "jj-"
 )
 
-// IsPacked reports whether a message with these headers holds a record a line.
-func IsPacked(header map[string][]string) bool {
-	for name, values := range header {
-		if saysPacked(name, values) {
-			return true
-		}
-	}
-	return false
-}
-
+// saysPacked reports whether a header marks its message as holding a record a line.
 func saysPacked(name string, values []string) bool {
 	if !strings.EqualFold(name, ContentType) || len(values) == 0 {
 		return false

@@ -17,11 +17,12 @@ type Unpacker struct{ record join.Record }
 func (u *Unpacker) Records(e *Entry, source string) iter.Seq[*join.Record] {
 	return func(yield func(*join.Record) bool) {
 		rec := &u.record
+		own, packed := ownHeaders(e.Header)
 		*rec = join.Record{
 			Position: join.Position{Seq: e.Seq}, Source: source, Subject: e.Subject,
-			Header: appendOwnHeaders(rec.Header[:0], e.Header), Stored: e.Stamp, Data: e.Data,
+			Header: join.AppendHeader(rec.Header[:0], own), Stored: e.Stamp, Data: e.Data,
 		}
-		if !IsPacked(e.Header) {
+		if !packed {
 			yield(rec)
 			return
 		}
@@ -48,22 +49,24 @@ func trimEnd(line []byte) []byte {
 	return line
 }
 
-// appendOwnHeaders leaves out the headers that only served to carry a record.
-func appendOwnHeaders(dst join.Header, header map[string][]string) join.Header {
+// ownHeaders leaves out the headers that only served to carry a record, and
+// reports whether one of those said that the message is packed.
+func ownHeaders(all map[string][]string) (own map[string][]string, packed bool) {
 	carriers := 0
-	for name, values := range header {
+	for name, values := range all {
 		if isCarrier(name, values) {
-			carriers++
+			carriers, packed = carriers+1, packed || saysPacked(name, values)
 		}
 	}
-	if carriers == len(header) {
-		return dst
+	switch carriers {
+	case len(all):
+		return nil, packed
+	case 0:
+		return all, false
 	}
-	if carriers > 0 {
-		header = maps.Clone(header)
-		maps.DeleteFunc(header, isCarrier)
-	}
-	return join.AppendHeader(dst, header)
+	own = maps.Clone(all)
+	maps.DeleteFunc(own, isCarrier)
+	return own, packed
 }
 
 func isCarrier(name string, values []string) bool {

@@ -3,6 +3,7 @@ package join
 import (
 	"bytes"
 	"math"
+	"math/bits"
 	"strings"
 	"time"
 
@@ -57,8 +58,9 @@ func readsYear(format string) bool {
 // 1970. Up to 11 digits are seconds, and each 3 more the next smaller unit.
 func parseUnixTime(text []byte) (time.Time, bool) {
 	text, negative := bytes.CutPrefix(text, []byte("-"))
-	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	if len(whole) == 0 || len(whole) > 19 || !allDigits(whole) || !allDigits(fraction) {
+	whole := text[:leadingDigits(text)]
+	fraction, _ := bytes.CutPrefix(text[len(whole):], []byte("."))
+	if len(whole) == 0 || len(whole) > 19 || !allDigits(fraction) {
 		return time.Time{}, false
 	}
 	var count uint64
@@ -69,10 +71,10 @@ func parseUnixTime(text []byte) (time.Time, bool) {
 	for limit := uint64(1e11); count >= limit && unit > 1; limit *= 1000 {
 		unit /= 1000
 	}
-	if count >= math.MaxInt64/unit {
+	overflow, nanos := bits.Mul64(count, unit)
+	if overflow != 0 || nanos > math.MaxInt64-unit {
 		return latestTime, !negative
 	}
-	nanos := count * unit
 	for _, digit := range fraction {
 		unit /= 10
 		nanos += uint64(digit-'0') * unit
