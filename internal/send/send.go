@@ -41,31 +41,36 @@ func All(ctx context.Context, feeder *feed.Feeder, next Source, options Options)
 	defer stopPublishing()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTime, stopPublishing) })()
 
-	// Nothing waits for this goroutine, because a read from a pipe cannot be interrupted.
-	records, ended := make(chan feed.Record, 256), make(chan error, 1)
-	go func() {
-		ended <- pump(ctx, next, options.Rate, records)
-		close(records)
-	}()
-
 	wait := linger
 	if options.Packed {
 		wait = packLinger
 	}
-	var batch []feed.Record
-	for more := true; more; sent += len(batch) {
-		batch, more = gather(ctx, records, batch[:0], wait)
+	batches, ended := newBatcher(wait), make(chan error, 1)
+	defer batches.stop()
+	// Nothing waits for this goroutine, because a read from a pipe cannot be interrupted.
+	go func() { ended <- pump(ctx, next, options.Rate, batches) }()
+
+	for more := true; more; {
+		var batch []feed.Record
+		select {
+		case batch = <-batches.ready:
+		case err = <-ended:
+			batch, more = batches.rest(), false
+		case <-ctx.Done():
+			batch, more = batches.rest(), false
+		}
 		if err := feeder.Publish(publishing, batch...); err != nil {
 			return sent, err
 		}
+		sent += len(batch)
 	}
 	if ctx.Err() != nil {
 		return sent, nil
 	}
-	return sent, <-ended
+	return sent, err
 }
 
-func pump(ctx context.Context, next Source, rate float64, records chan<- feed.Record) error {
+func pump(ctx context.Context, next Source, rate float64, batches *batcher) error {
 	due := time.Now()
 	for ctx.Err() == nil {
 		if rate > 0 {
@@ -83,32 +88,9 @@ func pump(ctx context.Context, next Source, rate float64, records chan<- feed.Re
 		} else if err != nil {
 			return err
 		}
-		select {
-		case records <- rec:
-		case <-ctx.Done():
-		}
+		batches.add(rec)
 	}
 	return nil
-}
-
-func gather(ctx context.Context, records <-chan feed.Record, batch []feed.Record, wait time.Duration) (_ []feed.Record, more bool) {
-	var full <-chan time.Time
-	for size := 0; size < batchBytes; {
-		select {
-		case rec, open := <-records:
-			if !open {
-				return batch, false
-			}
-			if batch, size = append(batch, rec), size+len(rec.Data); full == nil {
-				full = time.After(wait)
-			}
-		case <-full:
-			return batch, true
-		case <-ctx.Done():
-			return batch, false
-		}
-	}
-	return batch, true
 }
 
 // Files is the source of a merger's records that fit in a message.
