@@ -15,6 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/files"
 	"github.com/jetjoin/jetjoin/internal/logging"
+	"github.com/jetjoin/jetjoin/internal/memory"
 	"github.com/jetjoin/jetjoin/internal/once"
 )
 
@@ -78,6 +79,7 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 	// With a reader such as head gone, writes must fail and not kill the process,
 	// or the server's directory would stay behind.
 	signal.Ignore(syscall.SIGPIPE)
+	memory.Pace()
 	counts, err := once.Run(ctx, config)
 	if errors.Is(err, syscall.EPIPE) {
 		return nil

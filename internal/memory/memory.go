@@ -25,9 +25,7 @@ const (
 // Fit tunes the garbage collector for a worker and its container, and warns if the
 // shards that the worker may own could hold more. No shards means all.
 func Fit(spec *join.Spec, shards []int, logger *slog.Logger) {
-	if os.Getenv("GOGC") == "" {
-		pace(100)
-	}
+	Pace()
 	limit, err := memlimit.FromCgroup()
 	if err != nil || limit == 0 {
 		return // no container, or one without a limit
@@ -36,6 +34,13 @@ func Fit(spec *join.Spec, shards []int, logger *slog.Logger) {
 		debug.SetMemoryLimit(int64(limit / 10 * 9))
 	}
 	warn(spec, cmp.Or(len(shards), spec.Shards), limit, logger)
+}
+
+// Pace makes the garbage collector keep up with a large heap, unless GOGC is set.
+func Pace() {
+	if os.Getenv("GOGC") == "" {
+		pace(100)
+	}
 }
 
 // pace keeps garbage to a few percent of a large heap, where Go would let it
