@@ -167,7 +167,7 @@ func (m *Merger) advance(f *file) error {
 			f.name, f.line, found.Time.UTC().Format(time.DateTime)))
 	}
 	// A record whose time will be refused must not hold up the rest of its file.
-	if f.time = found.Time; !f.time.IsZero() && time.Until(f.time) > time.Hour {
+	if f.time = found.Time; !f.time.IsZero() && time.Until(f.time) > join.MaxAhead {
 		f.time = time.Time{}
 	}
 	if found.Reason != "" {

@@ -13,9 +13,6 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
-// maxAhead is how far past its arrival the core lets a record be dated.
-const maxAhead = time.Hour
-
 // candidate is a letter's record, as today's join file reads it.
 type candidate struct {
 	lane
@@ -53,7 +50,7 @@ func (p *pass) judge(c candidate, t *target, e *entry.Entry) verdict {
 		return trimmed
 	case len(entry.AppendItem(nil, c.item)) > t.courier.Room():
 		return tooLarge
-	case c.time.After(p.out.TimeStamp.Add(maxAhead)):
+	case c.time.After(p.out.TimeStamp.Add(join.MaxAhead)):
 		return future
 	case spec.Timed() && (c.reason == join.Late || c.reason == join.TimedOut) && c.time.Add(spec.Wait(source)).Before(t.mark.Clock):
 		return closed

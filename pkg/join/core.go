@@ -109,7 +109,7 @@ func (c *Core) Add(rec *Record) {
 			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.spec.Shards, c.shard))
 	case found.Reason != "":
 		c.refuse(rec, found.key, found.Reason, found.Detail)
-	case c.spec.Timed() && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(maxAhead):
+	case c.spec.Timed() && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(MaxAhead):
 		c.refuse(rec, found.key, Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
 	case len(found.key) == 0:
 		r := c.admit(rec, found, c.clock.Now)

@@ -10,8 +10,8 @@ import (
 	"github.com/itchyny/timefmt-go"
 )
 
-// maxAhead is how far past its arrival a record may be dated.
-const maxAhead = time.Hour
+// MaxAhead is how far past its arrival a record may be dated.
+const MaxAhead = time.Hour
 
 // Times in this range, plus or minus any wait, fit 64 bits of nanoseconds.
 var (
