@@ -62,11 +62,7 @@ func (p *packer) messages(records []Record, limit int) (messages []*nats.Msg) {
 	defer clear(p.sightings)
 	for i := range records {
 		rec := &records[i]
-		source := p.spec.SourceIndex(rec.Source)
-		found := p.reader.Read(&join.Record{Source: rec.Source, Header: join.AppendHeader(nil, rec.Header), Data: rec.Data})
-		subject := p.subjects[source][found.Shard%len(p.subjects[source])]
-		key, seen := p.sight(source, found)
-
+		subject, key, seen := p.route(rec)
 		switch into := open[subject]; {
 		case p.most <= 1 || !packable(rec):
 			delete(open, subject) // so that no later record overtakes this one
@@ -87,12 +83,24 @@ func (p *packer) messages(records []Record, limit int) (messages []*nats.Msg) {
 	return messages
 }
 
+// route returns a record's subject and, where packing could change its rows, its
+// key and that key's sighting. It reads the record only if one of them needs it.
+func (p *packer) route(rec *Record) (subject, key string, seen sighting) {
+	source := p.spec.SourceIndex(rec.Source)
+	choices, orderMatters := p.subjects[source], p.most > 1 && p.spec.Match == join.MatchOne
+	if len(choices) == 1 && !orderMatters {
+		return choices[0], "", seen
+	}
+	found := p.reader.Read(&join.Record{Source: rec.Source, Header: join.AppendHeader(nil, rec.Header), Data: rec.Data})
+	if orderMatters {
+		key, seen = p.sight(source, found)
+	}
+	return choices[found.Shard%len(choices)], key, seen
+}
+
 // sight notes a record of a key. With match: one, the order of a key's records
 // decides its rows once a source repeats, or once they are a timeout apart.
 func (p *packer) sight(source int, found *join.Reading) (key string, seen sighting) {
-	if p.most <= 1 || p.spec.Match != join.MatchOne {
-		return "", seen
-	}
 	key = strings.Join(found.Key(), "\xff")
 	seen, known := p.sightings[key]
 	if !known {
