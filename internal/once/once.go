@@ -139,12 +139,14 @@ func (j *job) sendAll(ctx context.Context) error {
 }
 
 // print returns when it has come to the mark of the last bundle.
-func (j *job) print(ctx context.Context) error {
+func (j *job) print(ctx context.Context) (err error) {
 	name := j.Spec.Name
 	rows, dead := bufio.NewWriterSize(j.Rows, 64<<10), bufio.NewWriter(j.Dead)
 	if j.Dead == j.Rows {
 		dead = rows // so that their lines stay whole
 	}
+	// After a failure too, so that the output ends with a whole line.
+	defer func() { err = errors.Join(err, rows.Flush(), dead.Flush()) }()
 	for e, err := range j.store.Scan(ctx, store.Span{Stream: subjects.OutStream(name), Filter: ">", From: 1, To: store.Forever}) {
 		switch {
 		case err != nil:
@@ -156,11 +158,11 @@ func (j *job) print(ctx context.Context) error {
 			var m *mark.Mark
 			if m, err = mark.Decode(e.Data); err == nil && m.Seq > 0 && m.Seq == j.end.Load() {
 				j.counts = m.Counts
-				return errors.Join(rows.Flush(), dead.Flush())
+				return nil
 			}
 		}
 		if err != nil {
-			return errors.Join(err, rows.Flush(), dead.Flush()) // so that the output ends with a whole line
+			return err
 		}
 	}
 	return nil
