@@ -56,8 +56,7 @@ type Position struct {
 	Done uint64 `json:"done,omitempty"`
 	// Stamp is the latest stamp on any entry up to Seq.
 	Stamp time.Time `json:"stamp,omitzero"`
-	// Hash covers every entry and decision so far.
-	Hash uint64 `json:"hash,string"`
+	Hash  Hash      `json:"hash,string"`
 }
 
 // Reached reports whether p is at or past goal.

@@ -36,7 +36,7 @@ func newMachine(driven bool, goal mark.Position) *machine {
 
 // play plays the entry after m.at.
 func (m *machine) play(e *entry.Entry) (entry.Label, error) {
-	m.at.Hash = mix(mix(m.at.Hash, e.Seq), uint64(e.Stamp.UnixNano()))
+	m.at.Hash = m.at.Hash.Entry(e.Seq, e.Stamp)
 	label, err := m.player.Play(e, m.core)
 	if errors.Is(err, entry.ErrNewerBundle) {
 		m.err = &Damage{err.Error() + ": upgrade this worker"}
@@ -59,7 +59,7 @@ func (m *machine) moveTo(seq uint64) error {
 
 func (m *machine) emit(o *join.Outcome) bool {
 	m.at.Done++
-	m.at.Hash = fold(m.at.Hash, o)
+	m.at.Hash = m.at.Hash.Decision(o)
 	if m.err = m.onOutcome(o); m.err == nil {
 		m.checkGoal()
 	}
@@ -77,23 +77,4 @@ func (m *machine) checkGoal() {
 		m.err = &Damage{fmt.Sprintf(
 			"replaying the log up to entry %d does not give the decisions that were committed: the log or the snapshot has been changed", m.goal.Seq)}
 	}
-}
-
-// fold adds a decision to a running hash. The wording of a dead letter and the
-// text of a row are left out, so that a later release may improve them.
-func fold(hash uint64, o *join.Outcome) uint64 {
-	hash = mix(hash, uint64(o.Kind))
-	for i := range len(o.Reason) {
-		hash = mix(hash, uint64(o.Reason[i]))
-	}
-	for _, m := range o.Members {
-		hash = mix(mix(hash, m.Seq), uint64(m.Index))
-	}
-	return hash
-}
-
-// mix is part of the mark's format.
-func mix(hash, word uint64) uint64 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15
-	return hash ^ hash>>29
 }

@@ -2,8 +2,8 @@ package join_test
 
 import (
 	"fmt"
+	"iter"
 	"math"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
+	"github.com/jetjoin/jetjoin/internal/mark"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -29,21 +32,27 @@ import (
 //
 // «ab×3» stands for ababab. Every case is also played with a restart after each line.
 func TestTranscripts(t *testing.T) {
+	for name, script := range transcripts(t) {
+		t.Run(name, func(t *testing.T) {
+			(&transcript{t: t}).play(script)
+			(&transcript{t: t, restless: true}).play(script)
+		})
+	}
+}
+
+// transcripts yields each case's name and lines.
+func transcripts(t *testing.T) iter.Seq2[string, string] {
 	files, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no transcripts: %v", err)
 	}
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, script := range strings.Split("\n"+expandRepeats(string(text)), "\n== ")[1:] {
-			title, script, _ := strings.Cut(script, "\n")
-			t.Run(filepath.Base(file)+"/"+title, func(t *testing.T) {
-				(&transcript{t: t}).play(script)
-				(&transcript{t: t, restless: true}).play(script)
-			})
+	return func(yield func(name, script string) bool) {
+		for _, file := range files {
+			for _, script := range strings.Split("\n"+expandRepeats(string(readFile(t, file))), "\n== ")[1:] {
+				if title, script, _ := strings.Cut(script, "\n"); !yield(filepath.Base(file)+"/"+title, script) {
+					return
+				}
+			}
 		}
 	}
 }
@@ -59,13 +68,14 @@ func expandRepeats(text string) string {
 }
 
 type transcript struct {
-	t        *testing.T
+	t        rapid.TB
 	restless bool // whether to restart after each line
 	core     *join.Core
 	seq      uint64
 	file     string   // the lines of a join file not yet in use
 	command  string   // the latest
 	outcomes []string // of that command, not yet matched with a line
+	hash     mark.Hash
 }
 
 func (tr *transcript) play(script string) {
@@ -142,6 +152,7 @@ func (tr *transcript) appendToLog(command string) {
 	if err != nil {
 		tr.t.Fatal(err)
 	}
+	tr.hash = tr.hash.Entry(tr.seq+1, epoch.Add(since))
 	if tr.core.Tick(epoch.Add(since)); parts[2] == "tick" {
 		return
 	}
@@ -158,7 +169,7 @@ func (tr *transcript) appendToLog(command string) {
 }
 
 func (tr *transcript) note(o *join.Outcome) bool {
-	tr.outcomes = append(tr.outcomes, describe(o))
+	tr.outcomes, tr.hash = append(tr.outcomes, describe(o)), tr.hash.Decision(o)
 	return true
 }
 

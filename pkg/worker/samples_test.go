@@ -1,0 +1,177 @@
+package worker_test
+
+import (
+	"archive/zip"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/jetjoin/jetjoin/internal/retry"
+	"github.com/jetjoin/jetjoin/internal/status"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+var saveSamples = flag.String("save-samples", "", "write samples of today's stored formats to this new `folder`")
+
+// A sample is a server's whole store with one join on it, left in mid-work: records
+// wait in a snapshot, decisions are to be replayed after it, and the log has unread
+// records and retried dead letters. Beside NAME.zip are the join file, and in
+// NAME.want what the release that wrote it made of it.
+//
+// Never change one. A new version gets a new folder, from -run SaveSamples -save-samples DIR.
+func TestSamplesFinishAsTheirReleaseDid(t *testing.T) {
+	t.Parallel()
+	archives, err := filepath.Glob("testdata/samples-*/*.zip")
+	if err != nil || len(archives) == 0 {
+		t.Fatalf("no samples: %v", err)
+	}
+	for _, archive := range archives {
+		sample := strings.TrimSuffix(archive, ".zip")
+		t.Run(strings.TrimPrefix(sample, "testdata/"), func(t *testing.T) {
+			t.Parallel()
+			equal(t, "the outcome", finishSample(t, sample), readText(t, sample+".want"))
+		})
+	}
+}
+
+func readText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func serveArchive(t *testing.T, path string) *testkit.Bed {
+	archive, err := zip.OpenReader(path)
+	testkit.Must(t, err)
+	dir := t.TempDir()
+	testkit.Must(t, os.CopyFS(dir, archive))
+	testkit.Must(t, archive.Close())
+	return testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir })
+}
+
+func saveArchive(t *testing.T, bed *testkit.Bed, dir, path string) {
+	bed.Server.Shutdown()
+	bed.Server.WaitForShutdown()
+	file, err := os.Create(path)
+	testkit.Must(t, err)
+	archive := zip.NewWriter(file)
+	testkit.Must(t, archive.AddFS(os.DirFS(dir)))
+	testkit.Must(t, archive.Close())
+	testkit.Must(t, file.Close())
+}
+
+// finishSample returns the counts, rows and dead letters once nothing waits.
+func finishSample(t *testing.T, sample string) string {
+	bed := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
+	w := bed.Work(worker.Options{})
+	report := bed.Await("all is read and settled", func(r *status.Report) bool {
+		return r.Sources[1].Dead["invalid"] > 0 && r.Backlog == 0 && r.Waiting == 0 // the last record is invalid
+	})
+	w.Stop()
+	if strings.Contains(bed.Log.String(), "rebuilding") {
+		t.Error("the snapshot was not used")
+	}
+	lines := bed.Rows()
+	for _, l := range bed.Dead() {
+		lines = append(lines, fmt.Sprintf("dead %s %s %s%s", l.Reason, l.Source, l.Record, l.Raw))
+	}
+	for _, s := range report.Sources {
+		lines = append(lines, fmt.Sprintf("count %s: %d in, %d joined, %d dropped", s.Name, s.In, s.Joined, s.Dropped))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n") + "\n"
+}
+
+const (
+	ownSubjects = "sources: {a: {from: {subject: a, create: true}}, b: {from: {subject: b, create: true}}}\n"
+	ownTimes    = "sources: {a: {time: t}, b: {time: t, optional: true}}\nlateness: 100ms\nidle: 1s\n"
+)
+
+var samples = map[string]struct {
+	settings string
+	pack     int
+}{
+	"one":           {"sources: {a: {}, b: {unmatched: drop}}\ntimeout: 1s\nretries: 3", 1},
+	"one-replace":   {"sources: {a: {}, b: {}, c: {optional: true}}\ntimeout: 1s\nretries: 3\nduplicates: replace", 1},
+	"one-packed":    {"sources: {a: {}, b: {}}\ntimeout: 1s\nretries: 3", 5},
+	"one-timed":     {ownTimes + "timeout: 4s\nretries: 0", 1},
+	"one-from":      {ownSubjects + "timeout: 1s\nretries: 3", 1},
+	"all":           {"sources: {a: {optional: true}, b: {optional: true}}\nmatch: all\ntimeout: 4s", 1},
+	"all-timed":     {ownTimes + "match: all\ntimeout: 4s", 5},
+	"collect":       {"sources: {a: {}, b: {}}\nmatch: collect\ntimeout: 4s", 1},
+	"collect-timed": {ownTimes + "match: collect\ntimeout: 4s", 1},
+	"collect-from":  {ownSubjects + "match: collect\ntimeout: 4s", 5},
+}
+
+func TestSaveSamples(t *testing.T) {
+	if *saveSamples == "" {
+		t.Skip("only makes samples, when given -save-samples")
+	}
+	testkit.Must(t, os.Mkdir(*saveSamples, 0o755))
+	var all sync.WaitGroup
+	for name, s := range samples {
+		all.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				sample, dir := filepath.Join(*saveSamples, name), t.TempDir()
+				file := fmt.Sprintf("name: j\nkey: id\nshards: 1\nselect: [id, 'a:n as a', 'b:n as b']\n%s\nkeep: 3650d\noutput: {max_age: 3650d, pack: %d}\n", s.settings, s.pack)
+				bed := testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir }).Create(file)
+				leaveInMidWork(t, bed, s.pack)
+				saveArchive(t, bed, dir, sample+".zip")
+				testkit.Must(t, os.WriteFile(sample+".yaml", []byte(file), 0o644))
+				testkit.Must(t, os.WriteFile(sample+".want", []byte(finishSample(t, sample)), 0o644))
+			})
+		})
+	}
+	all.Wait()
+}
+
+func leaveInMidWork(t *testing.T, bed *testkit.Bed, pack int) {
+	feeder, err := feed.New(t.Context(), bed.JS, bed.Spec, feed.Options{Pack: pack})
+	testkit.Must(t, err)
+	defer feeder.Close()
+	var sent uint64
+	send := func(source string, age time.Duration, keys ...int) {
+		var records []feed.Record
+		for _, id := range keys {
+			sent++
+			records = append(records, feed.Record{Source: source, Data: fmt.Appendf(nil, `{"id":%d,"n":%d,"t":%d}`, id, sent, time.Now().Add(-age).UnixMilli())})
+		}
+		testkit.Must(t, feeder.Publish(t.Context(), records...))
+	}
+
+	w := bed.Work(worker.Options{ID: "w"})
+	send("a", 0, 1, 2)
+	send("b", 0, 2, 3)
+	bed.AwaitSettled(sent)
+	send("a", 0, 4, 5, 6, 7, 8)
+	send("b", 0, 4, 9, 10)
+	bed.AwaitIn(sent)
+	time.Sleep(1300 * time.Millisecond) // past the first timeout of a join with retries
+	w.Stop()
+
+	w = bed.Work(worker.Options{ID: "w"})
+	send("a", 0, 5, 9, 11, 12)
+	send("b", 0, 5, 5, 11)
+	send("a", time.Minute, 13)
+	send("b", time.Minute, 13)
+	bed.AwaitIn(sent)
+	w.Crash()
+
+	_, err = retry.Run(t.Context(), bed.Store, retry.Options{})
+	testkit.Must(t, err)
+	send("b", 0, 1, 6, 12, 14)
+	send("a", -30*time.Minute, 15)
+	send("a", 0, 3, 10)
+	bed.Publish("b", "the last")
+}
