@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
-	"github.com/jetjoin/jetjoin/internal/fleet"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
 // How long a fault lasts.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
-	"github.com/jetjoin/jetjoin/internal/status"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
 // patientJoin lets nothing time out or overflow.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -26,7 +26,7 @@ func (r *rig) readInput(ctx context.Context, sent []check.Record, timed bool) ([
 	records := slices.Clone(sent)
 	for _, stream := range r.inputStreams() {
 		var clock time.Duration // a new leader's stamps may step back, and time does not
-		err := r.each(ctx, stream, func(e *entry.Entry) error {
+		err := r.each(ctx, stream, func(e *shardlog.Entry) error {
 			clock = max(clock, time.Duration(e.Stamp.UnixNano()))
 			for line := range bytes.Lines(e.Data) {
 				var rec fed
@@ -60,7 +60,7 @@ func (r *rig) inputStreams() (streams []string) {
 
 func (r *rig) readOutput(ctx context.Context) (output []check.Outcome, _ error) {
 	spec := r.store.Spec
-	err := r.each(ctx, subjects.OutStream(spec.Name), func(e *entry.Entry) error {
+	err := r.each(ctx, subjects.OutStream(spec.Name), func(e *shardlog.Entry) error {
 		switch kind := strings.Split(e.Subject, ".")[2]; kind {
 		case "dead":
 			var letter struct {
@@ -109,7 +109,7 @@ func (list *ids) UnmarshalJSON(text []byte) error {
 
 // each visits a stream's messages in order, each once even if reading fails
 // on the way.
-func (r *rig) each(ctx context.Context, stream string, visit func(*entry.Entry) error) error {
+func (r *rig) each(ctx context.Context, stream string, visit func(*shardlog.Entry) error) error {
 	next := uint64(1)
 	return retry(ctx, "reading "+stream, func(ctx context.Context) error {
 		info, err := r.store.Info(ctx, stream)

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
-	"github.com/jetjoin/jetjoin/internal/status"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
 // The load runs for a while before each fault, and for the rest of calm after it.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
-	"github.com/jetjoin/jetjoin/internal/letter"
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -121,7 +121,7 @@ func (b *backlog) checkDeadLetters(ctx context.Context, strays *workload.Tally) 
 		if err != nil {
 			return err
 		}
-		l, err := letter.Decode(msg.Data)
+		l, err := deadletter.Decode(msg.Data)
 		if err != nil {
 			return err
 		}

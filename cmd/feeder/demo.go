@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/people"
-	"github.com/jetjoin/jetjoin/internal/send"
+	"github.com/jetjoin/jetjoin/internal/demo/people"
+	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -38,7 +38,7 @@ func demoCommand() *cobra.Command {
 			if spec.SourceIndex("gender") < 0 || spec.SourceIndex("age") < 0 {
 				return cli.Usage(fmt.Errorf("the demo feeds the sources gender and age, and join %q does not have both", spec.Name))
 			}
-			return flags.publish(ctx, spec, func(int) send.Source { return crowd.Next })
+			return flags.publish(ctx, spec, func(int) ingest.Source { return crowd.Next })
 		}),
 	}
 	flags.register(cmd)

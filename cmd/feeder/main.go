@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/logging"
-	"github.com/jetjoin/jetjoin/internal/send"
+	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
@@ -55,9 +55,9 @@ func (f *feedFlags) register(cmd *cobra.Command) {
 }
 
 // publish sends the records of a source, which is told how large one may be.
-func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(limit int) send.Source) error {
+func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(limit int) ingest.Source) error {
 	f.options.Logger = cli.Logger()
-	js, err := f.Connect(logging.Throttle(f.options.Logger))
+	js, err := f.Connect(term.Throttle(f.options.Logger))
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(li
 	}
 	defer feeder.Close()
 
-	sent, err := send.All(ctx, feeder, source(feeder.MaxRecord()), send.Options{Rate: f.rate, Packed: f.options.Pack > 1})
+	sent, err := ingest.Send(ctx, feeder, source(feeder.MaxRecord()), ingest.SendOptions{Rate: f.rate, Packed: f.options.Pack > 1})
 	count := fmt.Sprintf("%d %s", sent, english.PluralWord(sent, "record", ""))
 	switch {
 	case err != nil:

@@ -7,8 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/files"
-	"github.com/jetjoin/jetjoin/internal/send"
+	"github.com/jetjoin/jetjoin/internal/ingest"
 )
 
 func sendCommand() *cobra.Command {
@@ -28,18 +27,18 @@ A line that cannot be read is named and skipped, and the exit code is then 1.`,
 			if err != nil {
 				return err
 			}
-			inputs, err := files.ParseArgs(spec, args)
+			inputs, err := ingest.ParseArgs(spec, args)
 			if err != nil {
 				return cli.Usage(err)
 			}
-			merger, err := files.Open(ctx, files.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr})
+			merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr})
 			if ctx.Err() != nil {
 				return nil
 			} else if err != nil {
 				return err
 			}
 			defer merger.Close()
-			err = flags.publish(ctx, spec, func(limit int) send.Source { return send.Files(merger, limit) })
+			err = flags.publish(ctx, spec, func(limit int) ingest.Source { return ingest.Files(merger, limit) })
 			if err != nil || ctx.Err() != nil {
 				return err
 			}

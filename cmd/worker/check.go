@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/describe"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 

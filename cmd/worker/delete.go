@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/logging"
-	"github.com/jetjoin/jetjoin/internal/remove"
+	"github.com/jetjoin/jetjoin/internal/ops/remove"
+	"github.com/jetjoin/jetjoin/internal/term"
 )
 
 func deleteCommand() *cobra.Command {
@@ -30,7 +30,7 @@ Other joins and your own streams are left alone. Stop the workers first.`,
 			if err != nil {
 				return err
 			}
-			js, err := target.Connect(logging.Throttle(cli.Logger()))
+			js, err := target.Connect(term.Throttle(cli.Logger()))
 			if err != nil {
 				return err
 			}

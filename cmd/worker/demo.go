@@ -8,7 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/demo"
-	"github.com/jetjoin/jetjoin/internal/people"
+	"github.com/jetjoin/jetjoin/internal/demo/people"
 )
 
 func demoCommand() *cobra.Command {

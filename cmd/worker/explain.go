@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/explain"
+	"github.com/jetjoin/jetjoin/internal/ops/explain"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/files"
-	"github.com/jetjoin/jetjoin/internal/logging"
-	"github.com/jetjoin/jetjoin/internal/memory"
-	"github.com/jetjoin/jetjoin/internal/once"
+	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/ops/once"
+	"github.com/jetjoin/jetjoin/internal/term"
+	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
 
 type onceFlags struct {
@@ -47,7 +47,7 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	inputs, err := files.ParseArgs(spec, args)
+	inputs, err := ingest.ParseArgs(spec, args)
 	if err == nil {
 		err = f.checkDeadIsNoInput(inputs)
 	}
@@ -55,7 +55,7 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 		return cli.Usage(err)
 	}
 	// Rows on the same terminal would tear a progress bar.
-	merger, err := files.Open(ctx, files.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr, NoProgress: logging.IsTerminal(os.Stdout)})
+	merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout)})
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 
 	config := once.Config{
 		Spec: spec, Input: merger, Rows: os.Stdout, Dead: io.Discard,
-		Logger: logging.Throttle(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))),
+		Logger: term.Throttle(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))),
 	}
 	if f.dead == "-" {
 		config.Dead = os.Stdout
@@ -90,9 +90,9 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 	return merger.Err()
 }
 
-func (f *onceFlags) checkDeadIsNoInput(inputs []files.File) error {
+func (f *onceFlags) checkDeadIsNoInput(inputs []ingest.File) error {
 	dead, err := os.Stat(f.dead)
-	for _, in := range append(inputs, files.File{Path: f.Path}) {
+	for _, in := range append(inputs, ingest.File{Path: f.Path}) {
 		if info, _ := os.Stat(in.Path); err == nil && dead.Mode().IsRegular() && os.SameFile(dead, info) {
 			return fmt.Errorf("--dead would overwrite the input %s: name another file", in.Path)
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/node"
-	"github.com/jetjoin/jetjoin/internal/shard"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 func resumeCommand() *cobra.Command {
@@ -25,7 +25,7 @@ It keeps all that can be recovered, and changes nothing on a shard that is sound
 		Example: "  worker resume -c people.yaml --shard 3",
 		Args:    cobra.NoArgs,
 		RunE: target.Inspect(func(ctx context.Context, s *store.Store, _ []string) error {
-			if err := node.CheckShards(s.Spec, number); err != nil {
+			if err := worker.CheckShards(s.Spec, number); err != nil {
 				return cli.Usage(err)
 			}
 			losses, err := shard.In(s, number).Resume(ctx, s)

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/retry"
+	"github.com/jetjoin/jetjoin/internal/ops/retry"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 

@@ -12,19 +12,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
-	"github.com/jetjoin/jetjoin/internal/connect"
+	"github.com/jetjoin/jetjoin/internal/cli/connect"
 	"github.com/jetjoin/jetjoin/internal/embedded"
-	"github.com/jetjoin/jetjoin/internal/logging"
-	"github.com/jetjoin/jetjoin/internal/memory"
-	"github.com/jetjoin/jetjoin/internal/metrics"
-	"github.com/jetjoin/jetjoin/internal/node"
-	"github.com/jetjoin/jetjoin/internal/web"
+	"github.com/jetjoin/jetjoin/internal/ops/metrics"
+	"github.com/jetjoin/jetjoin/internal/ops/web"
+	"github.com/jetjoin/jetjoin/internal/term"
+	"github.com/jetjoin/jetjoin/internal/worker"
+	"github.com/jetjoin/jetjoin/internal/worker/memory"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 type runFlags struct {
 	cli.Target
-	node     node.Config
+	worker   worker.Config
 	http     string
 	embedded bool
 	server   embedded.Config
@@ -48,9 +48,9 @@ the shards, and take over from each other. SIGTERM hands the shards over and exi
 	flags.Register(cmd)
 	set := cmd.Flags()
 	set.StringVar(&flags.http, "http", "", "serve probes, metrics and the status page on this `address`, such as :8080")
-	set.StringVar(&flags.node.ID, "id", "", "this worker's `name` in status and logs; the host and process id by default")
-	set.IntSliceVar(&flags.node.Shards, "shard", nil, "own only the shard with this `number`; may be repeated")
-	set.BoolVar(&flags.node.NoCreate, "no-create", false, "only check the join's streams: create and change none")
+	set.StringVar(&flags.worker.ID, "id", "", "this worker's `name` in status and logs; the host and process id by default")
+	set.IntSliceVar(&flags.worker.Shards, "shard", nil, "own only the shard with this `number`; may be repeated")
+	set.BoolVar(&flags.worker.NoCreate, "no-create", false, "only check the join's streams: create and change none")
 	set.BoolVar(&flags.embedded, "embedded", false, "run a NATS server in this process")
 	set.StringVar(&flags.server.Store, "store", "", "the embedded server's `directory`; without it nothing outlasts the process")
 	set.StringVar(&flags.server.Listen, "listen", "127.0.0.1:4222", "the embedded server's `address`")
@@ -72,7 +72,7 @@ func (f *runFlags) check(spec *join.Spec) error {
 		return fmt.Errorf("--http %q is not an address: give host:port, such as 127.0.0.1:8080, or :8080 for every interface", f.http)
 	}
 	_, _, err := embedded.SplitAddress(f.server.Listen)
-	return errors.Join(err, node.CheckShards(spec, f.node.Shards...))
+	return errors.Join(err, worker.CheckShards(spec, f.worker.Shards...))
 }
 
 func (f *runFlags) run(ctx context.Context, _ []string) error {
@@ -92,17 +92,17 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 		defer listener.Close()
 	}
 	logger := cli.Logger()
-	memory.Fit(spec, f.node.Shards, logger)
+	memory.Fit(spec, f.worker.Shards, logger)
 
-	js, closeAll, err := f.connect(logging.Throttle(logger))
+	js, closeAll, err := f.connect(term.Throttle(logger))
 	if err != nil {
 		return err
 	}
 	defer closeAll()
-	f.node.JS, f.node.Spec, f.node.Logger = js, spec, logger
+	f.worker.JS, f.worker.Spec, f.worker.Logger = js, spec, logger
 	meter := metrics.New(spec, f.version())
-	f.node.OnCommit, f.node.OnOwnership, f.node.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
-	worker, err := node.New(f.node)
+	f.worker.OnCommit, f.worker.OnOwnership, f.worker.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
+	w, err := worker.New(f.worker)
 	if err != nil {
 		return err
 	}
@@ -110,10 +110,10 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var group run.Group
-	group.Add(func() error { return worker.Run(ctx) }, func(error) { cancel() })
+	group.Add(func() error { return w.Run(ctx) }, func(error) { cancel() })
 	if listener != nil {
 		// The server ignores ctx: it answers until the worker has handed over.
-		server := web.NewServer(web.Config{Spec: spec, Worker: worker, Meter: meter, Logger: logging.Throttle(logger).With("join", spec.Name)})
+		server := web.NewServer(web.Config{Spec: spec, Worker: w, Meter: meter, Logger: term.Throttle(logger).With("join", spec.Name)})
 		logger.Info("serving HTTP", "address", listener.Addr().String())
 		group.Add(func() error { return server.Serve(listener) }, func(error) { server.Close() })
 	}

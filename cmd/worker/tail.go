@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
+	"github.com/jetjoin/jetjoin/internal/ops/tail"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/tail"
 )
 
 func tailCommand() *cobra.Command {

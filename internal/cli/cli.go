@@ -16,8 +16,8 @@ import (
 	"github.com/oklog/run"
 	"github.com/spf13/cobra"
 
-	"github.com/jetjoin/jetjoin/internal/connect"
-	"github.com/jetjoin/jetjoin/internal/printable"
+	"github.com/jetjoin/jetjoin/internal/cli/connect"
+	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -98,6 +98,6 @@ func Action(do func(ctx context.Context, args []string) error) func(*cobra.Comma
 // PrintLines prints lines that may hold users' text.
 func PrintLines(w io.Writer, lines []string) {
 	for _, line := range lines {
-		fmt.Fprintln(w, printable.Text(line))
+		fmt.Fprintln(w, term.Text(line))
 	}
 }

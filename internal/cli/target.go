@@ -9,14 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/jetjoin/jetjoin/internal/connect"
-	"github.com/jetjoin/jetjoin/internal/logging"
+	"github.com/jetjoin/jetjoin/internal/cli/connect"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Logger returns the commands' logger, which writes to standard error.
-func Logger() *slog.Logger { return logging.New(os.Stderr) }
+func Logger() *slog.Logger { return term.Logger(os.Stderr) }
 
 // JoinFile is the flag that names a join file.
 type JoinFile struct{ Path string }
@@ -64,7 +64,7 @@ func (t *Target) Inspect(do func(ctx context.Context, s *store.Store, args []str
 		if err != nil {
 			return err
 		}
-		js, err := t.Connect(logging.Throttle(Logger()))
+		js, err := t.Connect(term.Throttle(Logger()))
 		if err != nil {
 			return err
 		}

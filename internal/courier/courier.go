@@ -8,7 +8,7 @@ package courier
 import (
 	"context"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -19,10 +19,10 @@ const targetSize = 256 << 10
 type Courier struct {
 	// Cursors go out with each bundle. They must be moved past every record
 	// added to it, and start as those of the last bundle.
-	Cursors entry.Cursors
+	Cursors shardlog.Cursors
 
 	log      *store.Shard
-	kind     entry.Kind
+	kind     shardlog.Kind
 	previous uint64
 	room     int // for items, in one message
 	items    []byte
@@ -30,18 +30,18 @@ type Courier struct {
 }
 
 // Open returns a courier whose labels will have at most the given number of cursors.
-func Open(ctx context.Context, s *store.Store, shard int, kind entry.Kind, cursors int) (*Courier, error) {
+func Open(ctx context.Context, s *store.Store, shard int, kind shardlog.Kind, cursors int) (*Courier, error) {
 	const labelSize, cursorSize = 256, 220 // with the headers, and with a long name
 	log := s.Shard(shard)
 	label, previous, err := log.LastBundle(ctx, kind)
 	if label.Cursors == nil {
-		label.Cursors = entry.Cursors{}
+		label.Cursors = shardlog.Cursors{}
 	}
 	room := s.MaxMessage() - labelSize - cursors*cursorSize
 	return &Courier{Cursors: label.Cursors, log: log, kind: kind, previous: previous, room: room}, err
 }
 
-// Room is the most that one item can take, as [entry.AppendItem] encodes it.
+// Room is the most that one item can take, as [shardlog.AppendItem] encodes it.
 func (c *Courier) Room() int { return c.room }
 
 // Empty reports whether there is no record to send.
@@ -49,9 +49,9 @@ func (c *Courier) Empty() bool { return len(c.items) == 0 }
 
 // Add puts a record in the next bundle. It returns false if there is no room:
 // then Send and add it again or, if the bundle was empty, it is too large.
-func (c *Courier) Add(item *entry.Item) bool {
+func (c *Courier) Add(item *shardlog.Item) bool {
 	before := len(c.items)
-	c.items = entry.AppendItem(c.items, item)
+	c.items = shardlog.AppendItem(c.items, item)
 	if len(c.items) > c.room || before > 0 && len(c.items) > targetSize {
 		c.items = c.items[:before]
 		return false
@@ -60,9 +60,9 @@ func (c *Courier) Add(item *entry.Item) bool {
 }
 
 // Send appends the records added so far, if any, under a label with the cursors.
-func (c *Courier) Send(ctx context.Context, label entry.Label) (err error) {
+func (c *Courier) Send(ctx context.Context, label shardlog.Label) (err error) {
 	label.Cursors = c.Cursors
-	if c.bundle, err = entry.AppendBundle(c.bundle[:0], label, c.items); err != nil {
+	if c.bundle, err = shardlog.AppendBundle(c.bundle[:0], label, c.items); err != nil {
 		return err
 	}
 	c.items = c.items[:0]

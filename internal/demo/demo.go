@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/people"
+	"github.com/jetjoin/jetjoin/internal/demo/people"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/jointest"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/jetjoin/jetjoin/internal/mark"
-	"github.com/jetjoin/jetjoin/internal/status"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"

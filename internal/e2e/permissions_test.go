@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/people"
+	"github.com/jetjoin/jetjoin/internal/demo/people"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 

@@ -20,8 +20,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 
+	"github.com/jetjoin/jetjoin/internal/demo/people"
 	"github.com/jetjoin/jetjoin/internal/embedded"
-	"github.com/jetjoin/jetjoin/internal/people"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
-	"github.com/jetjoin/jetjoin/internal/mark"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -46,7 +46,7 @@ func Configs(spec *join.Spec) []jetstream.StreamConfig {
 	configs := []jetstream.StreamConfig{kv, objects, out}
 	for shard := range spec.Shards {
 		log := baseConfig(spec, subjects.InStream(name, shard), "the log of a shard",
-			subjects.In(name, shard, "*"), entry.Kind("*").Subject(name, shard))
+			subjects.In(name, shard, "*"), shardlog.Kind("*").Subject(name, shard))
 		log.MaxBytes = cmp.Or(spec.MaxBytes, -1)
 		configs = append(configs, log)
 	}

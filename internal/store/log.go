@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
@@ -46,35 +46,35 @@ func (s *Shard) Bounds(ctx context.Context) (Bounds, error) {
 }
 
 // Next returns the log's first entry at or after a sequence, or ErrNotFound.
-func (s *Shard) Next(ctx context.Context, seq uint64) (entry.Entry, error) {
+func (s *Shard) Next(ctx context.Context, seq uint64) (shardlog.Entry, error) {
 	return s.store.Next(ctx, s.log, ">", seq)
 }
 
 // Since returns the log's first entry stored at or after a time, or ErrNotFound.
-func (s *Shard) Since(ctx context.Context, t time.Time) (entry.Entry, error) {
+func (s *Shard) Since(ctx context.Context, t time.Time) (shardlog.Entry, error) {
 	return s.store.Since(ctx, s.log, t)
 }
 
 // Scan yields the log's entries from one sequence to another, both included.
-func (s *Shard) Scan(ctx context.Context, from, to uint64) iter.Seq2[*entry.Entry, error] {
+func (s *Shard) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
 	return s.store.Scan(ctx, Span{s.log, ">", from, to})
 }
 
 // Tick appends a tick to the log and returns its sequence.
 func (s *Shard) Tick(ctx context.Context) (uint64, error) {
-	return s.store.Publish(ctx, &nats.Msg{Subject: entry.Tick.Subject(s.name, s.number)})
+	return s.store.Publish(ctx, &nats.Msg{Subject: shardlog.Tick.Subject(s.name, s.number)})
 }
 
 // LastBundle returns the label and sequence of the last bundle of a kind. Both
 // are zero when there is none.
-func (s *Shard) LastBundle(ctx context.Context, kind entry.Kind) (entry.Label, uint64, error) {
+func (s *Shard) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.Label, uint64, error) {
 	e, err := s.store.Last(ctx, s.log, kind.Subject(s.name, s.number))
 	if errors.Is(err, ErrNotFound) {
-		return entry.Label{}, 0, nil
+		return shardlog.Label{}, 0, nil
 	} else if err != nil {
-		return entry.Label{}, 0, err
+		return shardlog.Label{}, 0, err
 	}
-	label, _, err := entry.ReadLabel(e.Data)
+	label, _, err := shardlog.ReadLabel(e.Data)
 	if err != nil {
 		err = fmt.Errorf("entry %d of stream %s: %w", e.Seq, s.log, err)
 	}
@@ -83,7 +83,7 @@ func (s *Shard) LastBundle(ctx context.Context, kind entry.Kind) (entry.Label, u
 
 // AppendBundle appends a bundle if the last of its kind is still at previous,
 // and returns its sequence.
-func (s *Shard) AppendBundle(ctx context.Context, kind entry.Kind, previous uint64, bundle []byte) (uint64, error) {
+func (s *Shard) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
 	msg := &nats.Msg{Subject: kind.Subject(s.name, s.number), Data: bundle}
 	return s.store.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))
 }
@@ -91,22 +91,22 @@ func (s *Shard) AppendBundle(ctx context.Context, kind entry.Kind, previous uint
 // Trim deletes the log's entries before a sequence, but never the last bundle
 // of a kind, which holds its sender's progress.
 func (s *Shard) Trim(ctx context.Context, before uint64) error {
-	_, routed, err := s.LastBundle(ctx, entry.Router)
+	_, routed, err := s.LastBundle(ctx, shardlog.Router)
 	if err != nil {
 		return err
 	}
 	if routed > 0 {
 		before = min(before, routed)
 	}
-	label, retried, err := s.LastBundle(ctx, entry.Retry)
+	label, retried, err := s.LastBundle(ctx, shardlog.Retry)
 	if err != nil {
 		return err
 	}
 	// Retries are rare, so the last one's label is copied to the end of the log.
 	if retried > 0 && retried < before {
-		bundle, err := entry.AppendBundle(nil, label, nil)
+		bundle, err := shardlog.AppendBundle(nil, label, nil)
 		if err == nil {
-			_, err = s.AppendBundle(ctx, entry.Retry, retried, bundle)
+			_, err = s.AppendBundle(ctx, shardlog.Retry, retried, bundle)
 		}
 		if err != nil {
 			before = retried // the next trim tries again, with the room that this one makes

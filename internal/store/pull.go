@@ -11,12 +11,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // Delivery is a message from a consumer.
 type Delivery struct {
-	entry.Entry
+	shardlog.Entry
 	// Reply is the subject to ack it on.
 	Reply string
 
@@ -162,7 +162,7 @@ func delivery(msg *nats.Msg) (d Delivery, isMessage bool) {
 		}
 	}
 	return Delivery{
-		Entry: entry.Entry{Seq: numbers[0], Stamp: time.Unix(0, int64(numbers[2])), Subject: msg.Subject, Header: msg.Header, Data: msg.Data},
+		Entry: shardlog.Entry{Seq: numbers[0], Stamp: time.Unix(0, int64(numbers[2])), Subject: msg.Subject, Header: msg.Header, Data: msg.Data},
 		Reply: msg.Reply, count: numbers[1], last: numbers[3] == 0,
 	}, true
 }

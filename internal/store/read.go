@@ -11,21 +11,21 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // Last returns the last message on a subject.
-func (s *Store) Last(ctx context.Context, stream, subject string) (entry.Entry, error) {
+func (s *Store) Last(ctx context.Context, stream, subject string) (shardlog.Entry, error) {
 	return s.get(ctx, stream, query{LastFor: subject})
 }
 
 // Next returns the first message at or after a sequence that matches a filter.
-func (s *Store) Next(ctx context.Context, stream, filter string, seq uint64) (entry.Entry, error) {
+func (s *Store) Next(ctx context.Context, stream, filter string, seq uint64) (shardlog.Entry, error) {
 	return s.get(ctx, stream, query{Seq: seq, NextFor: filter})
 }
 
 // Since returns the first message stored at or after a time.
-func (s *Store) Since(ctx context.Context, stream string, t time.Time) (entry.Entry, error) {
+func (s *Store) Since(ctx context.Context, stream string, t time.Time) (shardlog.Entry, error) {
 	return s.get(ctx, stream, query{StartTime: t, NextFor: ">"})
 }
 
@@ -38,7 +38,7 @@ type query struct {
 
 // get asks the stream's leader. The client's own call would ask any replica
 // where the stream allows it, and cannot search by time.
-func (s *Store) get(ctx context.Context, stream string, q query) (entry.Entry, error) {
+func (s *Store) get(ctx context.Context, stream string, q query) (shardlog.Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var answer struct {
@@ -53,7 +53,7 @@ func (s *Store) get(ctx context.Context, stream string, q query) (entry.Entry, e
 	}
 	request, err := json.Marshal(q)
 	if err != nil {
-		return entry.Entry{}, err
+		return shardlog.Entry{}, err
 	}
 	reply, err := s.JS.Conn().RequestWithContext(ctx, s.apiPrefix()+"STREAM.MSG.GET."+stream, request)
 	if err == nil {
@@ -61,14 +61,14 @@ func (s *Store) get(ctx context.Context, stream string, q query) (entry.Entry, e
 	}
 	if err == nil && answer.Error != nil {
 		if err = answer.Error; errors.Is(err, jetstream.ErrMsgNotFound) {
-			return entry.Entry{}, ErrNotFound
+			return shardlog.Entry{}, ErrNotFound
 		}
 	}
 	if err != nil {
-		return entry.Entry{}, fmt.Errorf("reading from stream %s: %w", stream, s.Explain(err))
+		return shardlog.Entry{}, fmt.Errorf("reading from stream %s: %w", stream, s.Explain(err))
 	}
 	m := answer.Message
-	e := entry.Entry{Seq: m.Seq, Stamp: m.Time, Subject: m.Subject, Data: m.Data}
+	e := shardlog.Entry{Seq: m.Seq, Stamp: m.Time, Subject: m.Subject, Data: m.Data}
 	if len(m.Hdrs) > 0 {
 		// A delivery, too, comes without the headers if they cannot be decoded.
 		e.Header, _ = nats.DecodeHeadersMsg(m.Hdrs)

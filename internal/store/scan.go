@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // Forever is the end of a [Span] that follows a stream until the context ends.
@@ -27,8 +27,8 @@ type Span struct {
 
 // Scan yields the messages of a span in order, through a consumer of its own
 // that disturbs no other. It ends after the first error.
-func (s *Store) Scan(ctx context.Context, span Span) iter.Seq2[*entry.Entry, error] {
-	return func(yield func(*entry.Entry, error) bool) {
+func (s *Store) Scan(ctx context.Context, span Span) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
 		sc := &scanner{store: s, span: span, next: max(span.From, 1)}
 		defer sc.close(ctx)
 		for sc.next <= span.To {
@@ -59,7 +59,7 @@ type scanner struct {
 const patience = 2 * time.Second
 
 // read returns the next message, or ErrNotFound at the end of a span that has one.
-func (sc *scanner) read(ctx context.Context) (*entry.Entry, error) {
+func (sc *scanner) read(ctx context.Context) (*shardlog.Entry, error) {
 	for ctx.Err() == nil {
 		var err error
 		e := sc.receive(ctx)
@@ -81,7 +81,7 @@ func (sc *scanner) read(ctx context.Context) (*entry.Entry, error) {
 }
 
 // receive returns the consumer's next message, or nil if it is time to ask.
-func (sc *scanner) receive(ctx context.Context) *entry.Entry {
+func (sc *scanner) receive(ctx context.Context) *shardlog.Entry {
 	if sc.consumer == "" || len(sc.feed) == 0 && sc.drained && sc.span.To != Forever {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (sc *scanner) receive(ctx context.Context) *entry.Entry {
 }
 
 // ask gets the next message from the leader, and sees to a consumer for the rest.
-func (sc *scanner) ask(ctx context.Context) (*entry.Entry, error) {
+func (sc *scanner) ask(ctx context.Context) (*shardlog.Entry, error) {
 	e, err := sc.store.Next(ctx, sc.span.Stream, sc.span.Filter, sc.next)
 	switch {
 	case err == nil && e.Seq < sc.span.To && !sc.drained:

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
@@ -115,7 +115,7 @@ func (s *Shard) GetSnapshot(ctx context.Context, name string, read func(io.Reade
 }
 
 type download struct {
-	next    func() (*entry.Entry, error, bool)
+	next    func() (*shardlog.Entry, error, bool)
 	unread  []byte
 	failure error
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/embedded"
-	"github.com/jetjoin/jetjoin/internal/entry"
-	"github.com/jetjoin/jetjoin/internal/letter"
-	"github.com/jetjoin/jetjoin/internal/status"
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -193,7 +193,7 @@ func in(r *status.Report) (n uint64) {
 }
 
 // Output returns the stored messages of the output stream that match a filter.
-func (b *Bed) Output(filter string) (messages []entry.Entry) {
+func (b *Bed) Output(filter string) (messages []shardlog.Entry) {
 	b.t.Helper()
 	stream := subjects.OutStream(b.Spec.Name)
 	info, err := b.Store.Info(b.t.Context(), stream)
@@ -215,10 +215,10 @@ func (b *Bed) Rows() (rows []string) {
 }
 
 // Dead returns the dead letters stored so far, in order.
-func (b *Bed) Dead() (letters []*letter.Letter) {
+func (b *Bed) Dead() (letters []*deadletter.Letter) {
 	b.t.Helper()
 	for _, e := range b.Output(subjects.DeadLetters(b.Spec.Name)) {
-		l, err := letter.Decode(e.Data)
+		l, err := deadletter.Decode(e.Data)
 		Must(b.t, err)
 		letters = append(letters, l)
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
-	"github.com/jetjoin/jetjoin/internal/logging"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -60,7 +60,7 @@ func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options O
 	}
 	logger, access := slog.New(slog.DiscardHandler), store.Create
 	if options.Logger != nil {
-		logger = logging.Throttle(options.Logger)
+		logger = term.Throttle(options.Logger)
 	}
 	if options.NoCreate {
 		access = store.Check
@@ -75,7 +75,7 @@ func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options O
 		return nil, err
 	}
 	return &Feeder{store: s, async: async, logger: logger, packer: packer{
-		spec: spec, reader: reader, subjects: destinations(spec), most: options.Pack, idPrefix: entry.FeederID + rand.Text()[:14],
+		spec: spec, reader: reader, subjects: destinations(spec), most: options.Pack, idPrefix: shardlog.FeederID + rand.Text()[:14],
 		sightings: map[string]sighting{},
 	}}, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/entry"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -46,7 +46,7 @@ func destinations(spec *join.Spec) [][]string {
 	bySource := make([][]string, len(spec.Sources))
 	for i, source := range spec.Sources {
 		if spec.Routed() {
-			bySource[i] = []string{entry.PublishSubject(source)}
+			bySource[i] = []string{shardlog.PublishSubject(source)}
 			continue
 		}
 		for shard := range spec.Shards {
@@ -69,7 +69,7 @@ func (p *packer) messages(records []Record, limit int) (messages []*nats.Msg) {
 			seen.place, messages = len(messages), append(messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
 		case into == nil || into.records == p.most || len(into.msg.Data)+1+len(rec.Data) > limit || seen.ordered && into.place < seen.place:
 			data := make([]byte, 0, min(limit, (len(rec.Data)+8)*min(p.most, len(records)-i), 64<<10))
-			into = &pack{p.message(subject, append(data, rec.Data...), nats.Header{entry.ContentType: {entry.Packed}}), len(messages), 1}
+			into = &pack{p.message(subject, append(data, rec.Data...), nats.Header{shardlog.ContentType: {shardlog.Packed}}), len(messages), 1}
 			open[subject], seen.place, messages = into, into.place, append(messages, into.msg)
 		default:
 			into.msg.Data = append(append(into.msg.Data, '\n'), rec.Data...)

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/status"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/worker"

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/status"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/node"
-	"github.com/jetjoin/jetjoin/internal/shard"
+	"github.com/jetjoin/jetjoin/internal/worker"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -53,14 +53,14 @@ type Timeout struct {
 // It waits out elections and lost connections. Connect with
 // nats.MaxReconnects(-1), because it fails once the connection is closed.
 func Run(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) error {
-	config := node.Config{
+	config := worker.Config{
 		JS: js, Spec: spec, Logger: cmp.Or(options.Logger, slog.Default()),
 		ID: options.ID, Shards: options.Shards, NoCreate: options.NoCreate,
 	}
 	if options.OnTimeout != nil {
 		config.OnTimeout = func(t shard.Timeout) { options.OnTimeout(Timeout(t)) }
 	}
-	n, err := node.New(config)
+	n, err := worker.New(config)
 	if err != nil {
 		return err
 	}

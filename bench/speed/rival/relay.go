@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
-	"github.com/jetjoin/jetjoin/internal/mark"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )

@@ -1,0 +1,137 @@
+// Package deadletter is the format of dead letters.
+package deadletter
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Letter says why a record is in no row, or why a row was not stored.
+type Letter struct {
+	Reason  join.Reason         `json:"reason"`
+	Detail  string              `json:"detail"`
+	Source  string              `json:"source"`
+	Key     []string            `json:"key"`
+	Missing []string            `json:"missing"`
+	Shard   int                 `json:"shard"`
+	Seq     uint64              `json:"seq"`
+	Index   uint32              `json:"index"`
+	Stored  time.Time           `json:"stored,omitzero"`
+	Subject string              `json:"subject"`
+	Headers map[string][]string `json:"headers"`
+
+	// A letter has one of these three. Raw is input that is not JSON.
+	Record json.RawMessage `json:"record,omitempty"`
+	Raw    []byte          `json:"raw,omitzero"`
+	// Records points into the shard's log, for a row or a record too large to hold.
+	Records []Pointer `json:"records,omitempty"`
+}
+
+// Pointer locates a record in the shard's log.
+type Pointer struct {
+	Source string `json:"source"`
+	Seq    uint64 `json:"seq"`
+	Index  uint32 `json:"index"`
+}
+
+// mostPointers is how many of a row's records its letter lists.
+const mostPointers = 100
+
+// ForRecord returns the letter of a Dead outcome, which it is valid as long as.
+func ForRecord(o *join.Outcome, shard int) *Letter {
+	l, data := about(o, shard)
+	l.Reason, l.Detail = o.Reason, o.Detail
+	switch {
+	case o.Reason == join.TooLarge: // it never reached the log, and Detail says where it is
+	case o.Reason != join.Invalid || embeddable(data):
+		l.Record = data
+	default:
+		l.Raw = append([]byte{}, data...)
+	}
+	return l
+}
+
+// embeddable reports whether data can stand inside a letter without making
+// that unreadable to parsers that limit nesting.
+func embeddable(data []byte) bool {
+	const mostBrackets = 500
+	return utf8.Valid(data) && json.Valid(data) && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= mostBrackets
+}
+
+// ForRow returns the letter that stands for a row of more than limit bytes.
+func ForRow(o *join.Outcome, shard, limit int) *Letter {
+	l, _ := about(o, shard)
+	l.Reason = join.TooLarge
+	l.Detail = fmt.Sprintf("the row of %d records is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload",
+		len(o.Members), limit)
+	for i := range min(len(o.Members), mostPointers) {
+		rec := o.Record(i)
+		l.Records = append(l.Records, Pointer{rec.Source, rec.Seq, rec.Index})
+	}
+	return l
+}
+
+func about(o *join.Outcome, shard int) (*Letter, []byte) {
+	rec := o.Record(0)
+	return &Letter{
+		Source: rec.Source, Key: append([]string{}, o.Key()...), Missing: append([]string{}, o.Missing()...),
+		Shard: shard, Seq: rec.Seq, Index: rec.Index, Stored: rec.Stored.UTC(),
+		Subject: rec.Subject, Headers: rec.Header.Map(),
+	}, rec.Data
+}
+
+// Encode returns the letter as one line of JSON. To fit in limit bytes, it
+// gives up first the record, for a pointer to it, and then what else is long.
+func (l *Letter) Encode(limit int) ([]byte, error) {
+	savings := []func(){
+		func() {
+			if l.Record != nil || l.Raw != nil {
+				l.Record, l.Raw, l.Records = nil, nil, []Pointer{{l.Source, l.Seq, l.Index}}
+			}
+		},
+		func() { l.Headers = map[string][]string{} },
+		func() { l.Records = l.Records[:min(len(l.Records), 1)] },
+		func() { l.Key, l.Subject = []string{}, "" },
+	}
+	for {
+		var line bytes.Buffer
+		encoder := json.NewEncoder(&line)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(l); err != nil {
+			return nil, fmt.Errorf("encoding the dead letter for entry %d: %w", l.Seq, err)
+		}
+		if text := bytes.TrimSpace(line.Bytes()); len(text) <= limit || len(savings) == 0 {
+			return text, nil
+		}
+		savings[0]()
+		savings = savings[1:]
+	}
+}
+
+// Decode reads a stored dead letter.
+func Decode(data []byte) (*Letter, error) {
+	var l Letter
+	if err := json.Unmarshal(data, &l); err != nil {
+		return nil, fmt.Errorf("not a dead letter: %w", err)
+	}
+	return &l, nil
+}
+
+var plainToken = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+// Destination returns the subject that the letter is stored on. An unknown
+// source is a producer's text, which may not be fit for a subject.
+func (l *Letter) Destination(joinName string) string {
+	source := l.Source
+	if !plainToken.MatchString(source) {
+		source = "_"
+	}
+	return subjects.Dead(joinName, l.Shard, string(l.Reason), source)
+}

@@ -1,0 +1,105 @@
+// Package mark is the format of a shard's commit mark: the message, stored in
+// one atomic batch with rows and dead letters, that says how far they reach.
+package mark
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+)
+
+const version = 1
+
+// ErrUnreadable is returned for a mark that is corrupt, or from a later release.
+var ErrUnreadable = errors.New("the mark cannot be read")
+
+// ErrNewer is the ErrUnreadable of a mark from a later release.
+var ErrNewer = fmt.Errorf("%w: it was written by a newer release of jetjoin", ErrUnreadable)
+
+// Mark is the committed state of a shard.
+type Mark struct {
+	Version int `json:"version"`
+
+	// Epoch counts the shard's owners, Owner is drawn at random by each, and
+	// Commit counts that owner's marks.
+	Epoch  uint64 `json:"epoch"`
+	Owner  string `json:"owner"`
+	Commit uint64 `json:"commit"`
+
+	Position
+	// Snapshot is where a replay up to Position starts.
+	Snapshot Snapshot `json:"snapshot,omitzero"`
+	// Forgiven is the sequence up to which holes in the log were accepted by
+	// worker resume.
+	Forgiven uint64 `json:"forgiven,omitempty"`
+	// Routed is the router's progress as of Position, for when the log has lost it.
+	Routed shardlog.Cursors `json:"routed,omitempty"`
+
+	Counts Counts `json:"counts"`
+	// Held, HeldBytes, Oldest and Clock are the core's join.Stats.
+	Held      int       `json:"held,omitempty"`
+	HeldBytes int64     `json:"held_bytes,omitempty"`
+	Oldest    time.Time `json:"oldest,omitzero"`
+	Clock     time.Time `json:"clock,omitzero"`
+}
+
+// Position is a place among the outcomes of a log.
+type Position struct {
+	// Seq is the last entry whose outcomes are all done, and Done how many of
+	// the next entry's are: one entry can yield more than a batch holds.
+	Seq  uint64 `json:"seq"`
+	Done uint64 `json:"done,omitempty"`
+	// Stamp is the latest stamp on any entry up to Seq.
+	Stamp time.Time `json:"stamp,omitzero"`
+	Hash  Hash      `json:"hash,string"`
+}
+
+// Reached reports whether p is at or past goal.
+func (p Position) Reached(goal Position) bool {
+	return p.Seq > goal.Seq || p.Seq == goal.Seq && p.Done >= goal.Done
+}
+
+// Snapshot names a stored snapshot, and the last entry that it includes.
+type Snapshot struct {
+	Name string `json:"name"`
+	Seq  uint64 `json:"seq"`
+}
+
+// Subject is where a shard's mark is stored.
+func Subject(join string, shard int) string { return "join." + join + ".mark." + strconv.Itoa(shard) }
+
+// Subjects matches the marks of all a join's shards.
+func Subjects(join string) string { return "join." + join + ".mark.>" }
+
+// Clone returns a copy that later changes to m leave alone. Routed is shared:
+// it is replaced, never changed.
+func (m *Mark) Clone() *Mark {
+	clone := *m
+	clone.Counts.Sources = slices.Clone(m.Counts.Sources)
+	return &clone
+}
+
+// Encode returns the stored form of m: one line of JSON.
+func (m *Mark) Encode() ([]byte, error) {
+	stored := *m
+	stored.Version = version
+	return json.Marshal(&stored)
+}
+
+// Decode reads the stored form of a mark.
+func Decode(data []byte) (*Mark, error) {
+	var m Mark
+	err := json.Unmarshal(data, &m)
+	switch {
+	case m.Version > version:
+		return nil, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, m.Version, version)
+	case err != nil || m.Version < 1:
+		return nil, fmt.Errorf("%w: it is not in jetjoin's format", ErrUnreadable)
+	}
+	return &m, nil
+}

@@ -1,0 +1,150 @@
+package shardlog
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// A bundle is an entry that holds records together with how far their sender
+// had read. One message is stored whole or not at all, so a sender that resumes
+// from the last bundle's cursors copies each record exactly once.
+//
+// It is a Label as one line of JSON, then the items. An item is its stored time
+// as a varint of nanoseconds, then source, subject, header, data and fault, each
+// as a uvarint length and that many bytes.
+const bundleVersion = 1
+
+// ErrNewerBundle is returned for a bundle in a format from a later release.
+var ErrNewerBundle = errors.New("the entry was written by a newer release of jetjoin")
+
+// Label is what a bundle says besides its records.
+type Label struct {
+	Version int `json:"version"`
+	// Time is how far the sender's input is complete: it serves as a tick.
+	Time time.Time `json:"time,omitzero"`
+	// End says that there will be no more input.
+	End     bool    `json:"end,omitempty"`
+	Cursors Cursors `json:"cursors,omitempty"`
+}
+
+// Cursors say how far a sender has read each of its inputs.
+type Cursors map[string]Cursor
+
+// Cursor is the place of the next record to read from a stream.
+type Cursor struct {
+	Seq   uint64 `json:"seq"`
+	Index uint32 `json:"index,omitempty"`
+	// Time is one that no message before Seq was stored after. It tells a
+	// stream that was made anew from the one that was read.
+	Time time.Time `json:"time,omitzero"`
+	// Missed counts the messages that were deleted before they were read.
+	Missed uint64 `json:"missed,omitempty"`
+}
+
+// Before reports whether c is earlier in its stream than d.
+func (c Cursor) Before(d Cursor) bool { return c.Seq < d.Seq || c.Seq == d.Seq && c.Index < d.Index }
+
+// Outlived reports whether a stream with this extent cannot be the one that c
+// was reading: it is shorter, or what it has before c is too new.
+func (c Cursor) Outlived(first, last uint64, firstStamp time.Time) bool {
+	return last+1 < c.Seq || first <= last && first < c.Seq && !c.Time.IsZero() && firstStamp.After(c.Time)
+}
+
+// Item is a record in a bundle.
+type Item struct {
+	join.Record
+	// Fault, when set, says why the record's data was too large to bring along.
+	Fault string
+}
+
+// AppendBundle appends the bundle of a label and of items made by AppendItem.
+func AppendBundle(dst []byte, label Label, items []byte) ([]byte, error) {
+	label.Version = bundleVersion
+	line, err := json.Marshal(label)
+	return append(append(append(dst, line...), '\n'), items...), err
+}
+
+// AppendItem appends one item of a bundle.
+func AppendItem(dst []byte, item *Item) []byte {
+	var stored int64
+	if !item.Stored.IsZero() {
+		stored = item.Stored.UnixNano()
+	}
+	dst = binary.AppendVarint(dst, stored)
+	dst = appendSized(appendSized(dst, item.Source), item.Subject)
+	return appendSized(appendSized(appendSized(dst, item.Header), item.Data), item.Fault)
+}
+
+func appendSized[Text ~string | ~[]byte](dst []byte, text Text) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}
+
+// ReadLabel returns a bundle's label and its items, still encoded.
+func ReadLabel(bundle []byte) (label Label, items []byte, err error) {
+	line, items, _ := bytes.Cut(bundle, []byte("\n"))
+	err = json.Unmarshal(line, &label)
+	switch {
+	case label.Version > bundleVersion:
+		return label, nil, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerBundle, label.Version, bundleVersion)
+	case err != nil || label.Version < 1:
+		return label, nil, errMalformed
+	}
+	return label, items, nil
+}
+
+var errMalformed = errors.New("the message is on a subject of jetjoin's own, but not in its format")
+
+// itemReader decodes items without allocating for each.
+type itemReader struct {
+	items []Item
+	names map[string]string // sources and subjects seen lately
+}
+
+// read returns the items, which are valid until the next call.
+func (r *itemReader) read(seq uint64, encoded []byte) ([]Item, error) {
+	clear(r.items)
+	r.items = r.items[:0]
+	for len(encoded) > 0 {
+		stored, width := binary.Varint(encoded)
+		if width <= 0 {
+			return nil, errMalformed
+		}
+		encoded = encoded[width:]
+		var parts [5][]byte
+		for i := range parts {
+			size, width := binary.Uvarint(encoded)
+			if width <= 0 || size > uint64(len(encoded)-width) {
+				return nil, errMalformed
+			}
+			parts[i], encoded = encoded[width:][:size], encoded[width:][size:]
+		}
+		item := Item{Fault: string(parts[4]), Record: join.Record{
+			Position: join.Position{Seq: seq, Index: uint32(len(r.items))},
+			Source:   r.intern(parts[0]), Subject: r.intern(parts[1]), Header: parts[2], Data: parts[3],
+		}}
+		if stored != 0 {
+			item.Stored = time.Unix(0, stored)
+		}
+		r.items = append(r.items, item)
+	}
+	return r.items, nil
+}
+
+func (r *itemReader) intern(text []byte) string {
+	const most = 256
+	if name, known := r.names[string(text)]; known {
+		return name
+	}
+	if r.names == nil || len(r.names) == most {
+		r.names = map[string]string{}
+	}
+	name := string(text)
+	r.names[name] = name
+	return name
+}

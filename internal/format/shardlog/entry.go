@@ -1,0 +1,59 @@
+// Package shardlog is the format of a shard's log: what its messages hold, and
+// how they are played to a join core.
+package shardlog
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Entry is a message stored in a stream.
+type Entry struct {
+	Seq     uint64
+	Stamp   time.Time // when JetStream stored it
+	Subject string
+	Header  map[string][]string
+	Data    []byte
+}
+
+// Kind tells apart the entries that jetjoin itself appends to a log. They have
+// subjects of their own, so that a producer needs no right to write them.
+type Kind string
+
+// The kinds of entry besides producers' messages.
+const (
+	Tick   Kind = "tick"   // empty: only its stamp matters
+	Router Kind = "router" // a bundle of records from the user's streams, or from files
+	Retry  Kind = "retry"  // a bundle of dead letters fed in again
+)
+
+// Subject is where entries of this kind are stored in a shard's log.
+func (k Kind) Subject(join string, shard int) string {
+	return "join." + join + ".log." + strconv.Itoa(shard) + "." + string(k)
+}
+
+// Headers of packed messages, and of those from jetjoin's feeder.
+const (
+	ContentType = "Content-Type"
+	Packed      = "application/x-ndjson"
+	// FeederID starts each Nats-Msg-Id that the feeder makes up.
+	FeederID = "jj-"
+)
+
+// saysPacked reports whether a header marks its message as holding a record a line.
+func saysPacked(name string, values []string) bool {
+	if !strings.EqualFold(name, ContentType) || len(values) == 0 {
+		return false
+	}
+	mediaType, _, _ := strings.Cut(values[0], ";")
+	return strings.EqualFold(strings.TrimSpace(mediaType), Packed)
+}
+
+// PublishSubject is the subject that files are fed to for a source with from.
+// The source's name stands in for each wildcard.
+func PublishSubject(source join.Source) string {
+	return strings.NewReplacer("*", source.Name, ">", source.Name).Replace(source.From.Subject)
+}

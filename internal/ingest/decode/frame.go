@@ -1,0 +1,95 @@
+package decode
+
+import (
+	"errors"
+	"fmt"
+)
+
+// maxDepth also bounds how often broken lines can have the same text rescanned.
+const maxDepth = 1000
+
+var (
+	errUnclosed   = errors.New("invalid JSON: the object is not closed")
+	errOpenString = errors.New("invalid JSON: a string is not closed on its line")
+	errTooDeep    = fmt.Errorf("the JSON is nested deeper than the limit of %d", maxDepth)
+)
+
+// A framer finds where a JSON value ends, a piece at a time. It follows only
+// strings and brackets, so it also finds the end of most invalid values.
+type framer struct {
+	depth    int
+	inString bool
+	escaped  bool
+	last     byte // the latest byte outside strings and whitespace
+	spaced   bool // there is whitespace to remove
+}
+
+var stringStops = setOf("\"\\\r\n")
+
+// scan reports how many bytes of b belong to the value, and whether it ends there.
+func (f *framer) scan(b []byte) (n int, done bool, err error) {
+	for i := 0; i < len(b); i++ {
+		if f.inString {
+			for !f.escaped && i < len(b)-1 && !stringStops[b[i]] {
+				i++
+			}
+			switch c := b[i]; {
+			case lineEnds[c]:
+				return i, false, errOpenString
+			case f.escaped:
+				f.escaped = false
+			case c == '\\':
+				f.escaped = true
+			case c == '"':
+				f.inString = false
+			}
+			continue
+		}
+		c := b[i]
+		if f.depth == 0 && (c == ',' || c == ']' || lineEnds[c]) {
+			return i, true, nil
+		}
+		switch c {
+		case ' ', '\t', '\r', '\n':
+			f.spaced = true
+			continue
+		case '"':
+			f.inString = true
+		case '{', '[':
+			// Where no value may stand, this is the record after a truncated one.
+			if f.depth > 0 && f.last != ':' && f.last != ',' && f.last != '[' {
+				return i, false, errUnclosed
+			}
+			if f.depth++; f.depth > maxDepth {
+				return i, false, errTooDeep
+			}
+		case '}', ']':
+			if f.depth--; f.depth <= 0 {
+				return i + 1, true, nil
+			}
+		}
+		f.last = c
+	}
+	return len(b), false, nil
+}
+
+// compact removes the whitespace from valid JSON, in place.
+func compact(b []byte) []byte {
+	n, inString := 0, false
+	for i := 0; i < len(b); i++ {
+		c := b[i]
+		switch {
+		case c == '"':
+			inString = !inString
+		case c == '\\':
+			b[n] = c
+			n, i = n+1, i+1
+			c = b[i]
+		case c <= ' ' && !inString:
+			continue
+		}
+		b[n] = c
+		n++
+	}
+	return b[:n]
+}

@@ -1,0 +1,130 @@
+// Package decode turns a file, as people save it, into a stream of JSON objects.
+//
+// It reads JSON Lines, JSON arrays, pretty-printed JSON, CSV and TSV, gzipped
+// or not, and tells them apart by content. Memory does not grow with the file,
+// and a record that has arrived on a pipe is returned without waiting for more.
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+)
+
+// MaxRecord is the limit in bytes on a line or record, as read and as returned.
+const MaxRecord = 8 << 20
+
+var errTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", MaxRecord>>20)
+
+// Options say what the join file knows about a source. They apply to tables:
+// JSON carries its own names and types.
+type Options struct {
+	// Fields are the names that the join file uses, a dotted path as "a.b".
+	// They pick out the header, and a column takes their spelling.
+	Fields []string
+	// Required are the key and time fields. A table that lacks one is refused.
+	Required []string
+	// Types maps a column to "number" or "bool". Other columns are strings.
+	Types map[string]string
+	// Nulls are the cells that mean null, besides the empty one.
+	Nulls []string
+	// Decimal is the decimal mark, "." or ",". When empty, the file must show it.
+	Decimal string
+}
+
+// A Record is one JSON object from the file.
+type Record struct {
+	// Line is where the record starts, from 1.
+	Line int
+	// Data is compact, valid UTF-8 and free of line ends.
+	Data []byte
+}
+
+// A LineError reports one line that could not be read. The rest still can be.
+type LineError struct {
+	File string
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err) }
+func (e *LineError) Unwrap() error { return e.Err }
+
+// A format yields the records of one kind of file. It leaves the file's name
+// out of its errors.
+type format interface {
+	next() (Record, error)
+}
+
+// A Reader reads the records of one file.
+type Reader struct {
+	name   string
+	format format
+	err    error // what ended the file
+}
+
+// NewReader reads enough of r to tell its format. The name is for messages,
+// and its extension is only a hint.
+func NewReader(name string, r io.Reader, opts Options) (*Reader, error) {
+	f, err := open(name, r, opts)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &Reader{name: name, format: f}, nil
+}
+
+func open(name string, r io.Reader, opts Options) (format, error) {
+	text, err := unwrap(r)
+	if err != nil {
+		return nil, err
+	}
+	head, isTable, err := sniff(name, text, opts)
+	if err != nil {
+		return nil, err
+	}
+	if isTable {
+		return newTable(text, head, opts)
+	}
+	return &jsonText{in: text}, nil
+}
+
+// Next returns the next record, valid until the next call, or io.EOF at the
+// end. After a *LineError it may be called again. Any other error ends the file.
+func (r *Reader) Next() (Record, error) {
+	if r.err != nil {
+		return Record{}, r.err
+	}
+	rec, err := r.format.next()
+	if err == nil {
+		if len(rec.Data) <= MaxRecord {
+			return rec, nil
+		}
+		err = &LineError{Line: rec.Line, Err: errTooLong}
+	}
+	if bad, ok := errors.AsType[*LineError](err); ok {
+		bad.File = r.name
+		return Record{}, bad
+	}
+	r.err = err
+	if !errors.Is(err, io.EOF) {
+		r.err = fmt.Errorf("%s: %w", r.name, err)
+	}
+	return Record{}, r.err
+}
+
+const (
+	// maxQuoted is how many characters of a user's text a message shows.
+	maxQuoted = 40
+	// maxExcerpt is enough bytes to hold more characters than that.
+	maxExcerpt = maxQuoted*utf8.UTFMax + 1
+)
+
+// quote makes a user's text safe and short enough for a message.
+func quote[T string | []byte](text T) string {
+	start := string(text[:min(len(text), maxExcerpt)])
+	if utf8.RuneCountInString(start) > maxQuoted {
+		return fmt.Sprintf("%.*q...", maxQuoted, start)
+	}
+	return fmt.Sprintf("%q", start)
+}

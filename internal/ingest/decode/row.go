@@ -1,0 +1,134 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
+// endOfFileMark is the Ctrl-Z with which DOS programs end a text file.
+const endOfFileMark = '\x1A'
+
+// maxCells keeps a line of bare separators from taking many times its size.
+const maxCells = 1 << 16
+
+var (
+	errTooWide    = fmt.Errorf("the row has more than the limit of %d cells", maxCells)
+	errIncomplete = errors.New("the row has not arrived whole")
+	errOpenQuote  = errors.New("a cell's opening quote is never closed")
+	errAfterQuote = errors.New(`a quoted cell does not end at its closing quote: write a quote inside a cell as ""`)
+)
+
+// A cell is a slice of its row, without the padding or the quotes around it.
+type cell struct {
+	text []byte
+	// quoted cells still have their inner quotes doubled.
+	quoted bool
+}
+
+// A splitter cuts rows into cells. Unlike encoding/csv it allocates nothing,
+// takes a lone CR for a line end and lets its caller back out of a bad row.
+type splitter struct {
+	separator byte
+	stops     *byteSet // what ends an unquoted cell
+	padding   *byteSet
+	cells     []cell
+}
+
+func newSplitter(separator byte) *splitter {
+	padding := setOf(" \t" + string(endOfFileMark))
+	padding[separator] = false
+	return &splitter{separator: separator, stops: setOf("\r\n" + string(separator)), padding: padding}
+}
+
+// split sets cells from the row that data starts with, and returns the row's
+// length without its line end. Unless final, more data may follow.
+func (s *splitter) split(data []byte, final bool) (int, error) {
+	s.cells = s.cells[:0]
+	for i := 0; len(s.cells) < maxCells; i++ {
+		i = s.skipPadding(data, i)
+		var c cell
+		var err error
+		if i < len(data) && data[i] == '"' {
+			c, i, err = s.quoted(data, i, final)
+		} else {
+			c, i = s.plain(data, i)
+		}
+		switch {
+		case err != nil:
+			return 0, err
+		case i == len(data) && !final:
+			return 0, errIncomplete
+		}
+		s.cells = append(s.cells, c)
+		if i == len(data) || data[i] != s.separator {
+			return i, nil
+		}
+	}
+	return 0, errTooWide
+}
+
+func (s *splitter) skipPadding(data []byte, i int) int {
+	for i < len(data) && s.padding[data[i]] {
+		i++
+	}
+	return i
+}
+
+func (s *splitter) plain(data []byte, start int) (cell, int) {
+	stop := start
+	for stop < len(data) && !s.stops[data[stop]] {
+		stop++
+	}
+	end := stop
+	for end > start && s.padding[data[end-1]] {
+		end--
+	}
+	return cell{text: data[start:end]}, stop
+}
+
+func (s *splitter) quoted(data []byte, start int, final bool) (cell, int, error) {
+	end := closingQuote(data, start+1)
+	if end < 0 && !final {
+		return cell{}, 0, errIncomplete
+	}
+	if end < 0 {
+		return cell{}, 0, errOpenQuote
+	}
+	stop := s.skipPadding(data, end+1)
+	if stop == len(data) || s.stops[data[stop]] {
+		return cell{text: data[start+1 : end], quoted: true}, stop, nil
+	}
+	// Much TSV is written with no quoting at all, so this is text: "Big" Jim.
+	if c, stop := s.plain(data, start); s.separator == '\t' && stop > end {
+		return c, stop, nil
+	}
+	return cell{}, 0, errAfterQuote
+}
+
+// closingQuote returns the offset of the first quote from i on that is not
+// doubled, or -1.
+func closingQuote(data []byte, i int) int {
+	for {
+		n := bytes.IndexByte(data[i:], '"')
+		if n < 0 {
+			return -1
+		}
+		i += n
+		if i+1 == len(data) || data[i+1] != '"' {
+			return i
+		}
+		i += 2
+	}
+}
+
+// filled returns the number of cells that are not empty.
+func filled(cells []cell) int {
+	n := 0
+	for _, c := range cells {
+		if len(c.text) > 0 {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,156 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+var errTotals = errors.New("the last row holds totals, not a record: delete it")
+
+// A table reads the rows of CSV or TSV.
+type table struct {
+	in       *window
+	splitter *splitter
+	charset  charset
+	encoder  encoder
+	// heading is the header as written. It comes again where files were concatenated.
+	heading []byte
+	// overlong is set while the window starts with a row that was refused for its length.
+	overlong bool
+}
+
+func newTable(in *window, head header, opts Options) (format, error) {
+	in.advance(head.offset)
+	t := &table{in: in, splitter: newSplitter(head.separator), heading: slices.Clone(in.data[:head.size])}
+	if _, err := t.charset.decode(t.heading); err != nil {
+		return nil, err
+	}
+	var err error
+	if t.encoder, err = newEncoder(head, opts); err != nil {
+		return nil, err
+	}
+	in.advance(head.size)
+	t.lookAhead()
+	return t, nil
+}
+
+// lookAhead shows the encoder the rows that have already arrived, so that a
+// 1,234 in the first row is settled by a 12,5 further down.
+func (t *table) lookAhead() {
+	for data := t.in.data; len(data) > 0; {
+		n, err := t.splitter.split(data, t.in.atEOF())
+		if err != nil {
+			return
+		}
+		t.encoder.observe(t.splitter.cells)
+		data = data[min(n+1, len(data)):]
+	}
+}
+
+func (t *table) next() (Record, error) {
+	if t.overlong {
+		if err := t.skipOverlong(); err != nil {
+			return Record{}, err
+		}
+	}
+	for {
+		_, start := t.in.peek(0, lineEnds)
+		t.in.advance(start)
+		if len(t.in.data) == 0 && !t.in.more() {
+			return Record{}, t.in.err
+		}
+		line := t.in.line
+		data, err := t.record()
+		switch {
+		case err == nil && data == nil:
+			continue
+		case err == nil:
+			return Record{Line: line, Data: data}, nil
+		case errors.Is(err, errIncomplete):
+			return Record{}, t.in.err
+		case t.in.line > line:
+			err = fmt.Errorf("%w (the row runs to line %d)", err, t.in.line)
+		}
+		return Record{}, &LineError{Line: line, Err: err}
+	}
+}
+
+// record consumes a row and returns it as JSON, or nil if it holds no record.
+func (t *table) record() ([]byte, error) {
+	raw, err := t.row()
+	if err != nil {
+		return nil, err
+	}
+	cells := t.splitter.cells
+	if filled(cells) == 0 || len(cells) > 1 && bytes.Equal(bytes.TrimPrefix(raw, []byte(bom)), t.heading) {
+		return nil, nil
+	}
+	text, err := t.charset.decode(raw)
+	if err == nil && len(text) != len(raw) {
+		_, err = t.splitter.split(text, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	totals := isTotalsLabel(t.splitter.cells[0].text)
+	data, err := t.encoder.encode(t.splitter.cells)
+	if totals && t.atLastRow() {
+		return nil, errTotals
+	}
+	return data, err
+}
+
+// isTotalsLabel knows the words with which spreadsheets start a row of sums.
+func isTotalsLabel(text []byte) bool {
+	switch string(bytes.TrimSuffix(text, []byte(":"))) {
+	case "Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Summe", "Gesamtergebnis", "Totale", "Totaal":
+		return true
+	}
+	return false
+}
+
+// atLastRow reports whether only empty rows are left. On a pipe it has to wait
+// to know.
+func (t *table) atLastRow() bool {
+	_, i := t.in.peek(0, setOf(" \t\r\n"+string(t.splitter.separator)))
+	return i == len(t.in.data) && t.in.atEOF()
+}
+
+// row consumes a row and leaves its cells in the splitter. It returns
+// errIncomplete only if the stream failed within the row.
+func (t *table) row() ([]byte, error) {
+	n, err := t.splitter.split(t.in.data, t.in.atEOF())
+	for more := true; more && err != nil && errors.Is(err, errIncomplete); {
+		more = t.in.moreLines()
+		n, err = t.splitter.split(t.in.data, t.in.atEOF())
+	}
+	switch {
+	case err == nil && n <= MaxRecord:
+		raw := t.in.data[:n]
+		t.in.advance(n)
+		return raw, nil
+	case errors.Is(err, errIncomplete) && t.in.failed():
+		return nil, err
+	case err == nil, errors.Is(err, errIncomplete):
+		t.overlong = true
+		return nil, errTooLong
+	}
+	// A stray quote must cost only its own line, not those it seemed to enclose.
+	t.in.skipLine(func([]byte) {})
+	return nil, err
+}
+
+// skipOverlong moves past a row that is too long to split. That is safe only if
+// its line leaves no quote open: what follows might be the inside of a cell.
+func (t *table) skipOverlong() error {
+	t.overlong = false
+	quotes := 0
+	t.in.skipLine(func(piece []byte) { quotes += bytes.Count(piece, []byte{'"'}) })
+	if quotes%2 != 0 {
+		return fmt.Errorf("the rest of the file is not read: line %d opens a quote that is not closed within %d MiB",
+			t.in.line, MaxRecord>>20)
+	}
+	return nil
+}

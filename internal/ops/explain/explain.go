@@ -1,0 +1,168 @@
+// Package explain says what happened to a key, and why.
+//
+// It only reads. A shard's committed state says which records wait, and the dead
+// letters which have died. The log has the rest, and a replay of it says whom
+// they joined.
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Options narrow a search.
+type Options struct {
+	// Since and Until bound when a record was first stored. Zero is no bound.
+	Since, Until time.Time
+	// Limit is how many of a key's records are shown: the newest.
+	Limit int
+	// Progress gets a bar during a long search, if it is a terminal.
+	Progress io.Writer
+}
+
+// Check returns an error for options that could find nothing.
+func (o Options) Check() error {
+	switch {
+	case o.Limit < 1:
+		return fmt.Errorf("--limit is %d: make it 1 or more", o.Limit)
+	case !o.Until.IsZero() && o.Until.Before(o.Since):
+		return fmt.Errorf("--since is %s, which is after --until, %s: swap them", moment(o.Since), moment(o.Until))
+	}
+	return nil
+}
+
+func (o Options) include(stored time.Time) bool {
+	return !stored.Before(o.Since) && (o.Until.IsZero() || !stored.After(o.Until))
+}
+
+type search struct {
+	Options
+	store  *store.Store
+	reader *join.Reader
+	status *status.Report
+
+	stories []*story
+	exact   map[string]*story   // by Key.id
+	loose   map[string][]*story // by Key.loose
+	homes   map[int]*home       // by shard
+	// lettersSince is the time from which no dead letter has expired or been purged.
+	lettersSince time.Time
+}
+
+// home is a shard that one of the keys belongs to.
+type home struct {
+	number int
+	spec   *join.Spec // the settings that it decides by
+	mark   *mark.Mark // nil if damage has taken it
+	damage *shard.Damage
+	log    store.Bounds
+	// faithful says that the replay went over all that the shard has read, and
+	// came to the counts that it committed.
+	faithful bool
+	// warm is the time before which a record's partners may lie outside the replay.
+	warm time.Time
+}
+
+// Keys returns the lines of each key's story. They hold users' text.
+func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lines []string, err error) {
+	q := &search{Options: options, store: s, exact: map[string]*story{}, loose: map[string][]*story{}, homes: map[int]*home{}}
+	for _, key := range keys {
+		st := &story{key: key, shard: subjects.Shard(s.Spec.Shards, key...), records: map[place]*record{}, limit: options.Limit}
+		q.stories, q.exact[key.id()] = append(q.stories, st), st
+		q.loose[key.loose()] = append(q.loose[key.loose()], st)
+		q.homes[st.shard] = &home{number: st.shard, spec: s.Spec}
+	}
+	if err := q.run(ctx); err != nil {
+		return nil, err
+	}
+	for _, st := range q.stories {
+		lines = append(append(lines, ""), q.tell(st)...)
+	}
+	return lines[1:], nil
+}
+
+func (q *search) run(ctx context.Context) (err error) {
+	if q.reader, err = join.NewReader(q.store.Spec); err != nil {
+		return err
+	}
+	if q.status, err = status.Collect(ctx, q.store); err != nil {
+		return err
+	}
+	// Keys that are merely alike hash apart, so every shard is looked at. Only
+	// one's state is in memory at a time.
+	for _, state := range q.status.Shards {
+		h := q.homes[state.Shard]
+		if h != nil || state.Waiting > 0 {
+			err = q.searchHeld(ctx, state.Shard, h)
+		}
+		if h != nil && err == nil {
+			err = q.searchLog(ctx, h)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// The letters come last, so that they include all up to each mark.
+	return q.searchLetters(ctx)
+}
+
+// searchHeld looks through a shard's waiting records, and fills in h if it is not nil.
+func (q *search) searchHeld(ctx context.Context, number int, h *home) error {
+	committed, core, err := shard.In(q.store, number).Replay(ctx)
+	damage, damaged := errors.AsType[*shard.Damage](err)
+	if err != nil && !damaged {
+		return err
+	}
+	if h != nil {
+		h.mark, h.damage = committed, damage
+		if committed == nil && !damaged {
+			h.mark = &mark.Mark{Counts: mark.NewCounts(h.spec)}
+		}
+	}
+	if core == nil || damaged {
+		return nil
+	}
+	if h != nil {
+		h.spec = core.Spec()
+	}
+	for held := range core.Held() {
+		key, rec := Key(held.Key()), held.Record()
+		if !q.include(rec.Stored) {
+			continue
+		}
+		if st := q.exact[key.id()]; st != nil {
+			st.keep(q.describe(number, &rec)).held = &waiting{held.Settled, held.Missing(), held.Until()}
+		}
+		if !held.Settled {
+			q.noteAlike(key, "is waiting in "+rec.Source)
+		}
+	}
+	return nil
+}
+
+func (q *search) describe(shard int, rec *join.Record) *record {
+	return &record{
+		place: place{shard, rec.Position}, source: rec.Source, body: excerpt(rec.Data),
+		stored: rec.Stored, dated: q.reader.Read(rec).Time,
+	}
+}
+
+// noteAlike tells the stories of keys that look like this one, and are not.
+func (q *search) noteAlike(key Key, state string) {
+	for _, st := range q.loose[key.loose()] {
+		if !slices.Equal(st.key, key) {
+			st.hint(fmt.Sprintf("a key that differs only in %s %s: %s", st.key.difference(key), state, key))
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package explain
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Key is the parts of a key.
+type Key []string
+
+// ParseKeys reads a command's arguments: the parts of one key or, where the
+// join's key has one part, a key each.
+func ParseKeys(spec *join.Spec, args []string) (keys []Key, err error) {
+	parts := len(spec.Sources[0].Key)
+	switch {
+	case len(args) == 0:
+		return nil, fmt.Errorf("name the key to explain: a value of %s", describe.Key(spec))
+	case parts > 1 && len(args) != parts:
+		return nil, fmt.Errorf("the key has %d parts (%s), so give %d arguments, not %d", parts, describe.Key(spec), parts, len(args))
+	case slices.Contains(args, ""):
+		return nil, fmt.Errorf("a record with an empty %s has no key: worker tail --dead shows those", describe.Key(spec))
+	}
+	for key := range slices.Chunk(args, parts) {
+		if !slices.ContainsFunc(keys, func(k Key) bool { return slices.Equal(k, key) }) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}
+
+// String quotes the parts, so that spaces show.
+func (k Key) String() string {
+	quoted := k.each(strconv.Quote)
+	if len(k) == 1 {
+		return quoted[0]
+	}
+	return "(" + strings.Join(quoted, ", ") + ")"
+}
+
+// id is the key as one string. No UTF-8 text has the separator.
+func (k Key) id() string { return strings.Join(k, "\xff") }
+
+func (k Key) each(change func(string) string) Key {
+	changed := make(Key, len(k))
+	for i, part := range k {
+		changed[i] = change(part)
+	}
+	return changed
+}
+
+// loose is the id that the key shares with those that a person would take for it.
+func (k Key) loose() string { return k.each(plainText).each(plainNumber).id() }
+
+// difference says how a key with the same loose id differs.
+func (k Key) difference(other Key) string {
+	switch {
+	case slices.Equal(k.each(norm.NFKC.String), other.each(norm.NFKC.String)):
+		return "how its characters are encoded"
+	case slices.Equal(k.each(plainText), other.each(plainText)):
+		return "letter case or spaces"
+	default:
+		return "how a number is written"
+	}
+}
+
+// asNumbers returns the key of a record that has these parts as JSON numbers.
+func (k Key) asNumbers() Key {
+	return k.each(func(part string) string {
+		if json.Valid([]byte(part)) {
+			return plainNumber(part)
+		}
+		return part
+	})
+}
+
+// mentionedIn reports whether text has each part, and not inside a longer word.
+func (k Key) mentionedIn(text string) bool {
+	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	mentions := func(part string) bool {
+		for end := 0; ; {
+			i := strings.Index(text[end:], part)
+			if i < 0 {
+				return false
+			}
+			start := end + i
+			end = start + len(part)
+			if !inWord(utf8.DecodeLastRuneInString(text[:start])) && !inWord(utf8.DecodeRuneInString(text[end:])) {
+				return true
+			}
+		}
+	}
+	return !slices.ContainsFunc(k, func(part string) bool { return !mentions(part) })
+}
+
+func plainText(part string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) { // such as a byte order mark
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKC.String(part))
+}
+
+// The exponent is kept short, because the plain form is as long as it is large.
+var number = regexp.MustCompile(`^[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$`)
+
+func plainNumber(part string) string {
+	var value big.Rat
+	if !number.MatchString(part) {
+		return part
+	}
+	value.SetString(part)
+	digits, _ := value.FloatPrec()
+	return value.FloatString(digits)
+}

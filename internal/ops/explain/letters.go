@@ -1,0 +1,88 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// searchLetters reads the dead letters of every shard. Until cannot end it
+// early, because a letter may be stored any time after its record.
+func (q *search) searchLetters(ctx context.Context) error {
+	name := q.store.Spec.Name
+	out, err := q.store.Info(ctx, subjects.OutStream(name))
+	if err != nil {
+		return err
+	}
+	q.lettersSince = out.State.FirstTime
+	// An idle shard's mark can be first, and older than any letter may be.
+	if expired := out.TimeStamp.Add(-out.Config.MaxAge); out.Config.MaxAge > 0 && expired.After(q.lettersSince) {
+		q.lettersSince = expired
+	}
+
+	span := store.Span{Stream: out.Config.Name, Filter: subjects.DeadLetters(name), From: out.State.FirstSeq, To: out.State.LastSeq}
+	if !q.Since.IsZero() {
+		first, err := q.store.Since(ctx, span.Stream, q.Since)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		span.From = first.Seq
+	}
+	bar := startProgress(q.Progress, "dead letters", span.From, span.To)
+	defer bar.finish()
+	for e, err := range q.store.Scan(ctx, span) {
+		if err != nil {
+			return err
+		}
+		l, err := deadletter.Decode(e.Data)
+		if err != nil {
+			return fmt.Errorf("message %d of stream %s: %w", e.Seq, span.Stream, err)
+		}
+		q.noteLetter(l)
+		bar.reach(e.Seq)
+	}
+	return nil
+}
+
+func (q *search) noteLetter(l *deadletter.Letter) {
+	st := q.exact[Key(l.Key).id()]
+	if st != nil {
+		// It points to each record of a row too large to store, or to its own.
+		for _, p := range l.Records {
+			if rec := st.records[place{l.Shard, join.Position{Seq: p.Seq, Index: p.Index}}]; rec != nil {
+				rec.letter = l
+			}
+		}
+	}
+	if !q.include(l.Stored) {
+		return
+	}
+	rec := &join.Record{
+		Position: join.Position{Seq: l.Seq, Index: l.Index}, Source: l.Source, Subject: l.Subject,
+		Header: join.AppendHeader(nil, l.Headers), Stored: l.Stored, Data: l.Record,
+	}
+	if l.Record == nil {
+		rec.Data = l.Raw
+	}
+	l.Record, l.Raw = nil, nil // a story keeps only an excerpt
+
+	if st != nil {
+		st.keep(q.describe(l.Shard, rec)).letter = l
+	}
+	if len(l.Key) > 0 {
+		q.noteAlike(l.Key, fmt.Sprintf("is dead (%s) in %s", l.Reason, l.Source))
+		return
+	}
+	for _, st := range q.stories {
+		if st.key.mentionedIn(string(rec.Data)) {
+			st.hint(fmt.Sprintf("a record of %s that has no key mentions this one, and is dead (%s): %s: %s", l.Source, l.Reason, l.Detail, excerpt(rec.Data)))
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Limits on what is kept, and so printed, of a hot key.
+const (
+	mostPartners = 5
+	mostHints    = 5
+	mostBody     = 200 // bytes
+)
+
+// story is what has been found of one key.
+type story struct {
+	key     Key
+	shard   int
+	records map[place]*record
+	// limit is how many records to show. Older ones are given up, and floor is
+	// then the oldest that was kept.
+	limit int
+	floor *record
+	hints []string
+}
+
+// place locates a record. One published to the wrong shard is not in its key's log.
+type place struct {
+	shard int
+	join.Position
+}
+
+// record gathers what the log, the shard's state and the dead letters each say
+// of one record. Any of them may be the only one that knows it.
+type record struct {
+	place
+	source string
+	body   string
+	stored time.Time
+	dated  time.Time // by its time field, if the join has one
+	// logged is when it reached the log, if it is still there.
+	logged  time.Time
+	retried bool
+
+	held     *waiting
+	letter   *deadletter.Letter
+	replayed replayed
+}
+
+// waiting is a [join.Held], copied to outlast its core.
+type waiting struct {
+	joined  bool
+	missing []string
+	until   time.Time
+}
+
+// replayed is what a replay of the log decided about a record.
+type replayed struct {
+	fate     join.Kind // zero for none
+	reason   join.Reason
+	missing  []string
+	rows     int
+	partners []string // at most one more than mostPartners
+	// opened is when the group that it timed out in began.
+	opened time.Time
+}
+
+// arrived is when the record last entered the join.
+func (r *record) arrived() time.Time {
+	if r.retried {
+		return r.logged
+	}
+	return r.stored
+}
+
+// time is what the record is matched by.
+func (r *record) time() time.Time { return cmp.Or(r.dated, r.arrived()) }
+
+func (p place) compare(q place) int {
+	return cmp.Or(cmp.Compare(p.shard, q.shard), cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Index, q.Index))
+}
+
+// byStored is an order that is the same wherever a record was learned of.
+func byStored(a, b *record) int { return cmp.Or(a.stored.Compare(b.stored), a.compare(b.place)) }
+
+// keep returns the story's record at r's place, which is r if it is new. What is
+// noted on one that is too old to show is simply lost.
+func (s *story) keep(r *record) *record {
+	if known := s.records[r.place]; known != nil {
+		return known
+	}
+	if s.floor == nil || byStored(r, s.floor) > 0 {
+		if s.records[r.place] = r; len(s.records)/2 > s.limit {
+			s.prune()
+		}
+	}
+	return r
+}
+
+func (s *story) prune() {
+	all := slices.SortedFunc(maps.Values(s.records), byStored)
+	if excess := len(all) - s.limit; excess > 0 {
+		for _, r := range all[:excess] {
+			delete(s.records, r.place)
+		}
+		s.floor = all[excess]
+	}
+}
+
+// inOrder returns the records to show, as they arrived.
+func (s *story) inOrder() []*record {
+	s.prune()
+	return slices.SortedFunc(maps.Values(s.records), func(a, b *record) int {
+		return cmp.Or(a.arrived().Compare(b.arrived()), a.compare(b.place))
+	})
+}
+
+func (s *story) hint(text string) {
+	if len(s.hints) < mostHints && !slices.Contains(s.hints, text) {
+		s.hints = append(s.hints, text)
+	}
+}
+
+func excerpt(data []byte) string {
+	if len(data) <= mostBody {
+		return string(data)
+	}
+	return strings.ToValidUTF8(string(data[:mostBody]), "") + "…"
+}

@@ -1,0 +1,126 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// tell returns a story's lines: a heading, a paragraph a record, and then
+// whatever else bears on the key.
+func (q *search) tell(st *story) []string {
+	h, records := q.homes[st.shard], st.inOrder()
+	found := english.Plural(len(records), "record", "")
+	if len(records) == 0 {
+		found = "no record found"
+	} else if st.floor != nil {
+		found = "the newest " + found + "; for more, use --limit or --until"
+	}
+	lines := []string{fmt.Sprintf("key %s, shard %d: %s", st.key, st.shard, found)}
+
+	for _, r := range records {
+		lines = append(lines, "", r.heading(st.shard))
+		if r.body != "" {
+			lines = append(lines, "  "+r.body)
+		}
+		fate := q.fate(r, h)
+		lines = append(lines, "  "+fate.text)
+		for _, source := range fate.missing {
+			if cause := h.cause(r, source, records); cause != "" {
+				lines = append(lines, "  cause: "+cause)
+			}
+		}
+	}
+
+	notes := slices.Concat(st.hints, q.caveats(h))
+	if plain := st.key.asNumbers(); !slices.Equal(plain, st.key) {
+		notes = slices.Insert(notes, 0, fmt.Sprintf("only a string has this key: as a number it is the key %s", plain))
+	}
+	if len(notes) > 0 {
+		lines = append(lines, "")
+	}
+	for _, note := range notes {
+		lines = append(lines, "note: "+note)
+	}
+	return lines
+}
+
+func (r *record) heading(home int) string {
+	text := r.source + " " + position(r.Position)
+	if r.shard != home {
+		text += " of shard " + strconv.Itoa(r.shard)
+	}
+	if !r.dated.IsZero() {
+		text += ", dated " + moment(r.dated)
+	}
+	text += ", stored " + moment(r.stored)
+	if r.retried {
+		text += ", fed again " + moment(r.logged)
+	}
+	return text
+}
+
+// caveats say what the search could not see, and what holds the shard up.
+func (q *search) caveats(h *home) (notes []string) {
+	switch state := q.status.Shards[h.number]; {
+	case h.damage != nil:
+		notes = append(notes, fmt.Sprintf("the shard is damaged, so its waiting records are unknown: %s; see worker status", h.damage))
+	case state.Stopped != "":
+		notes = append(notes, fmt.Sprintf("the shard has stopped: %s; see worker status", state.Stopped))
+	case state.Owner == "":
+		notes = append(notes, "no worker owns the shard, so nothing joins or times out for now")
+	}
+	if router := q.status.Router; router != nil {
+		for _, source := range router.Sources {
+			if source.Problem != "" {
+				notes = append(notes, fmt.Sprintf("the router cannot read %s from stream %s: %s", source.Name, source.Stream, source.Problem))
+			} else if source.Backlog > 0 {
+				notes = append(notes, fmt.Sprintf("the router is %s behind in stream %s, so records of %s may be yet to come",
+					english.Plural(int(source.Backlog), "message", ""), source.Stream, source.Name))
+			}
+		}
+	}
+	switch {
+	case h.log.First > h.log.Last && h.log.Last > 0:
+		notes = append(notes, "the whole log has been trimmed, so only records that wait or have a dead letter are listed")
+	case h.log.First > 1 && q.Since.Before(h.log.FirstStamp):
+		notes = append(notes, fmt.Sprintf("the log has been trimmed up to %s, so earlier records are listed only if they wait or have a dead letter", moment(h.log.FirstStamp)))
+	}
+	if !q.Since.IsZero() {
+		notes = append(notes, "records stored before "+moment(q.Since)+" are left out")
+	}
+	if !q.Until.IsZero() {
+		notes = append(notes, "records stored after "+moment(q.Until)+" are left out")
+	}
+	return notes
+}
+
+// position names a record by its entry in the log, and its place in a packed one.
+func position(p join.Position) string {
+	if p.Index == 0 {
+		return fmt.Sprintf("#%d", p.Seq)
+	}
+	return fmt.Sprintf("#%d.%d", p.Seq, p.Index)
+}
+
+func moment(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.999Z") }
+
+// length writes a duration as exactly as a reader cares for.
+func length(d time.Duration) string {
+	switch {
+	case d < time.Millisecond:
+		return "under 1 ms"
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.3g s", d.Round(100*time.Millisecond).Seconds())
+	default:
+		return describe.Duration(d.Round(time.Second))
+	}
+}

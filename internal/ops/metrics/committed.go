@@ -1,0 +1,121 @@
+package metrics
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+)
+
+var (
+	statusUp = describe("status_up", "1 if the join's committed state could be read, else 0.")
+	unowned  = describe("unowned_shards", "Shards of the join that no living worker owns.")
+
+	records     = describe("records_total", "Records read.", "shard", "source")
+	joined      = describe("records_joined_total", "Records that are in at least one row.", "shard", "source")
+	dropped     = describe("records_dropped_total", "Unmatched records dropped, as the join file asks.", "shard", "source")
+	lost        = describe("records_lost_total", "Waiting records destroyed by outside damage.", "shard", "source")
+	deadLetters = describe("dead_letters_total", "Dead letters stored.", "shard", "source", "reason")
+	waiting     = describe("waiting_records", "Records that have been read and have no outcome yet.", "shard", "source")
+
+	rows         = describe("rows_total", "Rows stored.", "shard")
+	ackedEarly   = describe("acked_early_total", "Messages acked while a record in them was waiting.", "shard")
+	backlog      = describe("backlog_messages", "Messages in the shard's log that are unread.", "shard")
+	waitingBytes = describe("waiting_bytes", "What the shard holds against max_waiting.", "shard")
+	oldest       = describe("oldest_waiting_seconds", "Age of the oldest record that the shard holds, or 0.", "shard")
+	stopped      = describe("shard_stopped", "1 if the shard waits for worker resume, else 0.", "shard")
+	partnerWait  = describe("partner_wait_seconds", "How long each complete row waited for its last partner.", "shard")
+
+	routerBacklog = describe("router_backlog_messages", "Messages in the source's stream that the router has not read.", "source")
+	routerMissed  = describe("router_missed_messages_total", "Messages deleted from the source's stream before the router read them.", "source")
+)
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("jetjoin_"+name, help, labels, nil)
+}
+
+// committed collects the metrics that come from JetStream. A worker exports
+// only the shards and the router that it owns, so sum() over the fleet is right.
+type committed struct {
+	meter *Meter
+	read  func() (*status.Report, error)
+}
+
+// Describe names nothing, which lets the set of metrics vary with ownership.
+func (committed) Describe(chan<- *prometheus.Desc) {}
+
+func (c committed) Collect(metrics chan<- prometheus.Metric) {
+	out := scrape(metrics)
+	report, err := c.read()
+	out.flag(statusUp, err == nil)
+	if err != nil {
+		return
+	}
+	var ownerless float64
+	for _, shard := range report.Shards {
+		if shard.Owner == "" {
+			ownerless++
+		}
+		if c.meter.owned[shard.Shard].Load() {
+			out.shard(&shard)
+		}
+	}
+	out.gauge(unowned, ownerless)
+	if c.meter.routing.Load() {
+		for _, source := range report.Router.Sources {
+			out.gauge(routerBacklog, float64(source.Backlog), source.Name)
+			out.counter(routerMissed, source.Missed, source.Name)
+		}
+	}
+}
+
+// scrape is one answer as it is being made.
+type scrape chan<- prometheus.Metric
+
+func (out scrape) shard(s *status.Shard) {
+	shard := strconv.Itoa(s.Shard)
+	for _, source := range s.Sources {
+		out.counter(records, source.In, shard, source.Name)
+		// Joined alone falls when a record that joined overflows, and a counter must not.
+		out.counter(joined, source.Joined+source.Evicted, shard, source.Name)
+		out.counter(dropped, source.Dropped, shard, source.Name)
+		out.counter(lost, source.Lost, shard, source.Name)
+		out.gauge(waiting, float64(source.Waiting), shard, source.Name)
+		// Zeros are exported too, or increase() would miss a reason's first letter.
+		for reason, n := range source.Dead {
+			out.counter(deadLetters, n, shard, source.Name, string(reason))
+		}
+	}
+	out.counter(rows, s.Rows, shard)
+	out.counter(ackedEarly, s.AckedEarly, shard)
+	out.gauge(backlog, float64(s.Backlog), shard)
+	out.gauge(waitingBytes, float64(s.HeldBytes), shard)
+	out.gauge(oldest, s.OldestSeconds, shard)
+	out.flag(stopped, s.Stopped != "", shard)
+
+	var within uint64
+	buckets := make(map[float64]uint64, len(mark.WaitBounds))
+	for i, bound := range mark.WaitBounds {
+		within += s.Waits[i]
+		buckets[bound.Seconds()] = within
+	}
+	out <- prometheus.MustNewConstHistogram(partnerWait, within+s.Waits[len(mark.WaitBounds)], s.WaitSeconds, buckets, shard)
+}
+
+func (out scrape) counter(desc *prometheus.Desc, value uint64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), labels...)
+}
+
+func (out scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (out scrape) flag(desc *prometheus.Desc, set bool, labels ...string) {
+	var value float64
+	if set {
+		value = 1
+	}
+	out.gauge(desc, value, labels...)
+}

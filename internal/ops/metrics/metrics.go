@@ -1,0 +1,90 @@
+// Package metrics exports a worker's Prometheus metrics. Their names are what
+// users' alerts are written against, and no key is ever a label.
+package metrics
+
+import (
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Meter is what one worker knows about itself. It learns what it owns from the
+// worker and not from the leases, because workers may share an ID.
+type Meter struct {
+	spec     *join.Spec
+	registry *prometheus.Registry
+
+	commits prometheus.Histogram
+	changes prometheus.Counter
+	owned   []atomic.Bool // by shard
+	routing atomic.Bool
+}
+
+// New returns the meter of a worker that owns nothing yet.
+func New(spec *join.Spec, version string) *Meter {
+	m := &Meter{spec: spec, registry: prometheus.NewRegistry(), owned: make([]atomic.Bool, spec.Shards)}
+	own := m.labelled(m.registry)
+	own.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	add := promauto.With(own)
+	m.commits = add.NewHistogram(prometheus.HistogramOpts{
+		Name: "jetjoin_commit_seconds", Help: "How long this worker's commits took.",
+		Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10},
+	})
+	m.changes = add.NewCounter(prometheus.CounterOpts{
+		Name: "jetjoin_ownership_changes_total", Help: "Times that this worker took a shard or gave one up.",
+	})
+	add.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "jetjoin_owned_shards", Help: "Shards that this worker owns.",
+	}, m.countOwned)
+	add.NewGauge(prometheus.GaugeOpts{
+		Name: "jetjoin_shards", Help: "Shards that the join has.",
+	}).Set(float64(spec.Shards))
+	add.NewGauge(prometheus.GaugeOpts{
+		Name: "jetjoin_max_waiting_bytes", Help: "The max_waiting setting, which limits each shard.",
+	}).Set(float64(spec.WaitingLimit()))
+	add.NewGauge(prometheus.GaugeOpts{
+		Name: "jetjoin_build_info", Help: "Always 1, with this worker's version.", ConstLabels: prometheus.Labels{"version": version},
+	}).Set(1)
+	return m
+}
+
+// OnCommit notes how long a commit took.
+func (m *Meter) OnCommit(took time.Duration) { m.commits.Observe(took.Seconds()) }
+
+// OnOwnership notes that a shard was taken or given up.
+func (m *Meter) OnOwnership(shard int, owned bool) {
+	m.owned[shard].Store(owned)
+	m.changes.Inc()
+}
+
+// OnRouter notes that the router was taken or given up.
+func (m *Meter) OnRouter(owned bool) { m.routing.Store(owned) }
+
+// Handler answers scrapes, and calls read once in each for the committed state.
+func (m *Meter) Handler(read func() (*status.Report, error)) http.Handler {
+	state := prometheus.NewRegistry()
+	m.labelled(state).MustRegister(committed{m, read})
+	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, state}, promhttp.HandlerOpts{})
+}
+
+func (m *Meter) labelled(registry *prometheus.Registry) prometheus.Registerer {
+	return prometheus.WrapRegistererWith(prometheus.Labels{"join": m.spec.Name}, registry)
+}
+
+func (m *Meter) countOwned() (n float64) {
+	for shard := range m.owned {
+		if m.owned[shard].Load() {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,169 @@
+// Package once joins files through an embedded server and a real shard owner.
+//
+// The files go in as the router's records do, in bundles that also give the
+// time. That time stands still, so the same files always give the same output.
+package once
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/oklog/run"
+
+	"github.com/jetjoin/jetjoin/internal/courier"
+	"github.com/jetjoin/jetjoin/internal/embedded"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/ops/tail"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Config says what to join and where the results go.
+type Config struct {
+	Spec       *join.Spec
+	Input      *ingest.Merger
+	Rows, Dead io.Writer
+	Logger     *slog.Logger
+}
+
+type job struct {
+	Config
+	store  *store.Store
+	end    atomic.Uint64 // the sequence of the last bundle, once that is known
+	counts mark.Counts
+}
+
+// Run joins the files to their end, and returns what became of the records.
+func Run(ctx context.Context, config Config) (_ mark.Counts, err error) {
+	server, err := embedded.Start(embedded.Config{})
+	if err != nil {
+		return mark.Counts{}, err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+	js, err := server.Connect()
+	if err != nil {
+		return mark.Counts{}, err
+	}
+	defer js.Conn().Close()
+	j := &job{Config: config}
+	if j.store, err = store.Open(ctx, js, forFiles(config.Spec), store.Create); err != nil {
+		return mark.Counts{}, err
+	}
+
+	committer := worker.NewCommitter(j.store, config.Logger, nil)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var group run.Group
+	for _, actor := range []func(context.Context) error{
+		j.feed,
+		func(ctx context.Context) error {
+			return shard.Own(ctx, nil, shard.Config{
+				Shard:     shard.In(j.store, 0),
+				Committer: committer, MaxMessage: j.store.MaxMessage(), Logger: config.Logger, Once: true,
+			})
+		},
+		func(ctx context.Context) error {
+			committer.Run(ctx)
+			return ctx.Err()
+		},
+		j.print,
+	} {
+		group.Add(func() error { return actor(ctx) }, func(error) { cancel() })
+	}
+	err = group.Run()
+	return j.counts, err
+}
+
+// forFiles returns the settings for a private server and input that ends.
+func forFiles(spec *join.Spec) *join.Spec {
+	s := *spec
+	s.Shards, s.Replicas, s.MaxBytes, s.MaxWaiting = 1, 1, 0, cmp.Or(s.MaxWaiting, math.MaxInt64)
+	s.Output = join.Output{Pack: 1000}
+	s.Sources = slices.Clone(s.Sources)
+	for i := range s.Sources {
+		s.Sources[i].From = join.From{}
+	}
+	return &s
+}
+
+// feed returns only on failure, or when ctx ends.
+func (j *job) feed(ctx context.Context) error {
+	failed := make(chan error, 1)
+	go func() { // not waited for, because a read from a pipe cannot be interrupted
+		if err := j.sendAll(ctx); err != nil {
+			failed <- err
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (j *job) sendAll(ctx context.Context) error {
+	c, err := courier.Open(ctx, j.store, 0, shardlog.Router, 0)
+	if err == nil {
+		err = c.Send(ctx, shardlog.Label{Time: time.Now()}) // for records to be dated in the future of
+	}
+	for err == nil {
+		var rec *join.Record
+		if rec, err = j.Input.Next(); errors.Is(err, io.EOF) {
+			j.end.Store(c.Last() + 1)
+			return c.Send(ctx, shardlog.Label{End: true})
+		} else if err != nil {
+			break
+		}
+		if item := (shardlog.Item{Record: *rec}); !c.Add(&item) {
+			if err = c.Send(ctx, shardlog.Label{}); err == nil && !c.Add(&item) {
+				j.Input.SkipTooLarge(c.Room())
+			}
+		}
+	}
+	return err
+}
+
+// print returns when it has come to the mark of the last bundle.
+func (j *job) print(ctx context.Context) (err error) {
+	name := j.Spec.Name
+	rows, dead := bufio.NewWriterSize(j.Rows, 64<<10), bufio.NewWriter(j.Dead)
+	if j.Dead == j.Rows {
+		dead = rows // so that their lines stay whole
+	}
+	// After a failure too, so that the output ends with a whole line.
+	defer func() { err = errors.Join(err, rows.Flush(), dead.Flush()) }()
+	for e, err := range j.store.Scan(ctx, store.Span{Stream: subjects.OutStream(name), Filter: ">", From: 1, To: store.Forever}) {
+		switch {
+		case err != nil:
+		case e.Subject == subjects.Out(name, 0):
+			err = tail.WriteLines(rows, e.Data)
+		case strings.HasPrefix(e.Subject, strings.TrimSuffix(subjects.DeadLetters(name), ">")):
+			err = tail.WriteLines(dead, e.Data)
+		default:
+			var m *mark.Mark
+			if m, err = mark.Decode(e.Data); err == nil && m.Seq > 0 && m.Seq == j.end.Load() {
+				j.counts = m.Counts
+				return nil
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

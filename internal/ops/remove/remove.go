@@ -1,0 +1,54 @@
+package remove
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+)
+
+// Remove deletes the plan's streams, and calls deleted after each. It refuses
+// while workers run, because they would create everything again.
+func (p *Plan) Remove(ctx context.Context, deleted func(Stream)) error {
+	workers, err := p.workers(ctx)
+	if err != nil {
+		return err
+	}
+	if len(workers) > 0 {
+		return fmt.Errorf("join %q has running workers, which would create it again: stop %s first; nothing was deleted",
+			p.store.Spec.Name, strings.Join(workers, ", "))
+	}
+	for _, stream := range p.Streams {
+		if err := p.store.JS.DeleteStream(ctx, stream.Name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return fmt.Errorf("deleting stream %s: %w; run this again to delete the rest", stream.Name, p.store.Explain(err))
+		}
+		deleted(stream)
+	}
+	return nil
+}
+
+// workers returns the IDs of the living workers. One that was killed looks
+// alive for a lease, so that is how long it waits before it names any.
+func (p *Plan) workers(ctx context.Context) (ids []string, err error) {
+	roster, err := fleet.Look(ctx, p.store)
+	for start := roster.Time; err == nil && len(roster.Members) > 0 && roster.Time.Sub(start) <= fleet.LeaseTime; {
+		select {
+		case <-time.After(100 * time.Millisecond):
+			roster, err = fleet.Look(ctx, p.store)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, nil
+	}
+	for _, member := range roster.Members {
+		ids = append(ids, member.ID)
+	}
+	return ids, err
+}

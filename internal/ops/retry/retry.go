@@ -1,0 +1,143 @@
+// Package retry feeds dead letters to their shards again, each once.
+//
+// Records travel in bundles whose labels say which letters have been fed, and a
+// bundle is stored only if it follows the last one read. So neither a kill nor
+// a second run at the same time can feed a letter twice.
+package retry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Options choose the letters. An empty Reason or Source means any.
+type Options struct {
+	Reason join.Reason
+	Source string
+	DryRun bool // write nothing
+}
+
+// Check returns an error for a reason or a source that the join cannot have.
+func (o Options) Check(spec *join.Spec) error {
+	if o.Reason != "" && !slices.Contains(mark.Reasons[:], o.Reason) {
+		return fmt.Errorf("there is no reason %q: the reasons are %s", o.Reason, strings.Join(Reasons(), ", "))
+	}
+	if o.Source != "" && spec.SourceIndex(o.Source) < 0 {
+		return fmt.Errorf("the join has no source %q: its sources are %s", o.Source, strings.Join(spec.SourceNames(), ", "))
+	}
+	return nil
+}
+
+// Reasons returns the values that [Options.Reason] may have.
+func Reasons() (names []string) {
+	for _, reason := range mark.Reasons {
+		names = append(names, string(reason))
+	}
+	return names
+}
+
+func (o Options) filter(name string) string {
+	return strings.TrimSuffix(subjects.DeadLetters(name), ">") + "*." + cmp.Or(string(o.Reason), "*") + "." + cmp.Or(o.Source, "*")
+}
+
+// Run feeds the letters that are stored now: a record that dies again meanwhile
+// is not chased. After an error the summary has what is known to have been fed.
+func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error) {
+	summary := &Summary{dryRun: options.DryRun, counts: map[outcome]int{}}
+	out, err := s.Info(ctx, subjects.OutStream(s.Spec.Name))
+	if err != nil {
+		return summary, err
+	}
+	reader, err := join.NewReader(s.Spec)
+	if err != nil {
+		return summary, err
+	}
+	for {
+		summary.startOver()
+		p := &pass{store: s, options: options, out: out, reader: reader, summary: summary, targets: make([]*target, s.Spec.Shards)}
+		// A conflict means that another run, or a trim, got a bundle in. Its label says what is left.
+		if err := p.run(ctx); !errors.Is(err, store.ErrConflict) {
+			return summary, err
+		}
+	}
+}
+
+// pass is one reading of the letters.
+type pass struct {
+	store   *store.Store
+	options Options
+	out     *jetstream.StreamInfo // as the run found it
+	reader  *join.Reader
+	summary *Summary
+	targets []*target // by shard; nil until a letter belongs there
+}
+
+func (p *pass) run(ctx context.Context) error {
+	span := store.Span{Stream: p.out.Config.Name, Filter: p.options.filter(p.store.Spec.Name), From: 1, To: p.out.State.LastSeq}
+	for e, err := range p.store.Scan(ctx, span) {
+		if err == nil {
+			err = p.take(ctx, e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, t := range p.targets {
+		if t == nil {
+			continue
+		}
+		if err := t.send(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// take feeds one stored letter, or counts why not.
+func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
+	l, err := deadletter.Decode(e.Data)
+	if err != nil {
+		return fmt.Errorf("message %d of stream %s: %w", e.Seq, p.out.Config.Name, err)
+	}
+	c, err := p.examine(ctx, l)
+	if err != nil {
+		return err
+	}
+	t, err := p.target(ctx, c.shard)
+	if err != nil {
+		return err
+	}
+	result := outcome{lane{l.Reason, l.Source}, p.judge(c, t, e)}
+	if p.store.Spec.SourceIndex(l.Source) < 0 {
+		result.source = unknownSource // a producer's text, of which there can be any amount
+	}
+	switch {
+	case result.verdict == fedBefore:
+	case !result.verdict.feeds():
+		t.ledger.skip(result.lane)
+	case !p.options.DryRun:
+		return t.feed(ctx, c.item, result, e)
+	}
+	p.summary.counts[result]++
+	return nil
+}
+
+func (p *pass) target(ctx context.Context, shard int) (_ *target, err error) {
+	if p.targets[shard] == nil {
+		p.targets[shard], err = openTarget(ctx, p.store, shard, p.out.State.FirstTime, p.summary)
+	}
+	return p.targets[shard], err
+}

@@ -1,0 +1,72 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/courier"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// target is a shard that letters are fed to.
+type target struct {
+	shard   int
+	courier *courier.Courier
+	ledger  *ledger
+	mark    *mark.Mark
+	// unsent counts the letters in the next bundle. They enter the summary once it is stored.
+	unsent  map[outcome]int
+	summary *Summary
+}
+
+// openTarget is given the stamp of the output stream's first message.
+func openTarget(ctx context.Context, s *store.Store, shard int, firstStamp time.Time, summary *Summary) (*target, error) {
+	m, _, err := s.Mark(ctx, shard)
+	if errors.Is(err, store.ErrNotFound) {
+		m, err = &mark.Mark{Counts: mark.NewCounts(s.Spec)}, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("shard %d: %w", shard, err)
+	}
+	// The label shares its message with the records, so small messages get few stretches.
+	perLane := min(1+s.MaxMessage()/(64<<10), 4)
+	c, err := courier.Open(ctx, s, shard, shardlog.Retry, perLane*len(mark.Reasons)*len(s.Spec.Sources))
+	if err != nil {
+		return nil, err
+	}
+	return &target{shard, c, readLedger(c.Cursors, firstStamp, perLane), m, map[outcome]int{}, summary}, nil
+}
+
+// feed adds the record of a stored letter to the next bundle. It must fit in an empty one.
+func (t *target) feed(ctx context.Context, item *shardlog.Item, result outcome, letter *shardlog.Entry) error {
+	if !t.courier.Add(item) {
+		if err := t.send(ctx); err != nil {
+			return err
+		}
+		if !t.courier.Add(item) {
+			panic(fmt.Sprintf("a record of %d bytes does not fit in a bundle with room for %d", len(item.Data), t.courier.Room()))
+		}
+	}
+	t.ledger.add(result.lane, letter)
+	t.unsent[result]++
+	return nil
+}
+
+func (t *target) send(ctx context.Context) error {
+	if t.courier.Empty() {
+		return nil
+	}
+	t.courier.Cursors = t.ledger.cursors()
+	if err := t.courier.Send(ctx, shardlog.Label{}); err != nil {
+		return fmt.Errorf("feeding shard %d: %w; running this again is safe", t.shard, err)
+	}
+	for result, n := range t.unsent {
+		t.summary.counts[result] += n
+	}
+	clear(t.unsent)
+	return nil
+}

@@ -1,0 +1,192 @@
+// Package status reports the committed state of a join. It needs no worker, and
+// its counts add up exactly across crashes because they come from the marks.
+package status
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Report is a join at one moment. Its JSON form is what scripts read.
+type Report struct {
+	Join string    `json:"join"`
+	Time time.Time `json:"time"` // by the server's clock
+	// Workers are the IDs of the living members, stand-by ones included.
+	Workers []string `json:"workers"`
+	Router  *Router  `json:"router,omitempty"`
+	// Totals add up the shards.
+	Totals
+	Shards []Shard `json:"shards"`
+}
+
+// Totals are the counts of one shard, or of all.
+type Totals struct {
+	// Backlog is the messages in the log that are unread. Waiting records are not.
+	Backlog uint64 `json:"backlog"`
+	Waiting uint64 `json:"waiting"`
+	// HeldBytes is what counts against max_waiting.
+	HeldBytes  int64    `json:"held_bytes"`
+	Rows       uint64   `json:"rows"`
+	AckedEarly uint64   `json:"acked_early"`
+	Sources    []Source `json:"sources"`
+	// Waits counts rows by [mark.WaitBounds], and WaitSeconds adds their waits up.
+	Waits       [len(mark.WaitBounds) + 1]uint64 `json:"-"`
+	WaitSeconds float64                          `json:"-"`
+}
+
+// Shard is one shard.
+type Shard struct {
+	Shard int    `json:"shard"`
+	Owner string `json:"owner"` // empty for none
+	// Stopped says why the shard waits for worker resume, if it does.
+	Stopped string `json:"stopped,omitempty"`
+	// Takeovers counts the times that an owner has started on it.
+	Takeovers uint64 `json:"takeovers"`
+	// OldestSeconds is the age of the oldest record that it holds.
+	OldestSeconds float64 `json:"oldest_seconds"`
+	// Clock is the shard's time, for a join whose records carry their own.
+	Clock time.Time `json:"clock,omitzero"`
+	Totals
+}
+
+// Unknown names the records that were published to no source of the join. It is
+// listed only when there are any.
+const Unknown = "(unknown)"
+
+// Source says what became of a source's records: In is the sum of Waiting,
+// Joined, Dropped, Lost and Dead, less OversizeRows.
+type Source struct {
+	Name    string `json:"name"`
+	In      uint64 `json:"in"`
+	Waiting uint64 `json:"waiting"`
+	Joined  uint64 `json:"joined"`
+	Dropped uint64 `json:"dropped"`
+	Lost    uint64 `json:"lost"`
+	// Dead counts dead letters, and has every reason.
+	Dead map[join.Reason]uint64 `json:"dead"`
+	// OversizeRows are the too_large dead letters that stand for a row.
+	OversizeRows uint64 `json:"oversize_rows"`
+	// Evicted records joined and then overflowed. They count as dead, not joined.
+	Evicted uint64 `json:"evicted"`
+}
+
+// Collect reads the state of a join.
+func Collect(ctx context.Context, s *store.Store) (*Report, error) {
+	spec := s.Spec
+	report := &Report{Join: spec.Name, Workers: []string{}, Shards: make([]Shard, spec.Shards)}
+	roster, err := fleet.Look(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	report.Time = roster.Time.UTC()
+	for _, member := range roster.Members {
+		report.Workers = append(report.Workers, member.ID)
+	}
+	slices.Sort(report.Workers)
+
+	counts := make([]mark.Counts, spec.Shards)
+	var group errgroup.Group
+	group.SetLimit(16)
+	for n := range report.Shards {
+		shard := &report.Shards[n]
+		shard.Shard, shard.Owner = n, roster.Owners[n]
+		group.Go(func() (err error) {
+			counts[n], err = shard.collect(ctx, s)
+			return err
+		})
+	}
+	if spec.Routed() {
+		report.Router = &Router{Owner: roster.Router}
+		group.Go(func() error { return report.Router.collect(ctx, s) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	report.count(spec, counts...)
+	for _, shard := range report.Shards {
+		report.Backlog += shard.Backlog
+		report.HeldBytes += shard.HeldBytes
+	}
+	return report, nil
+}
+
+func (r *Shard) collect(ctx context.Context, s *store.Store) (mark.Counts, error) {
+	shard := s.Shard(r.Shard)
+	state, err := shard.State(ctx)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return mark.Counts{}, err
+	}
+	started := err == nil
+	r.Stopped = state.Stopped
+
+	m, _, err := shard.Mark(ctx)
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
+		if started && r.Stopped == "" {
+			r.Stopped = "the shard has run before but has no mark that can be read"
+		}
+		m, err = &mark.Mark{Counts: mark.NewCounts(s.Spec)}, nil
+	}
+	if err != nil {
+		return mark.Counts{}, err
+	}
+	log, err := shard.Bounds(ctx)
+	if err != nil {
+		return mark.Counts{}, err
+	}
+
+	r.Takeovers, r.HeldBytes = m.Epoch, m.HeldBytes
+	r.Backlog = log.Last - min(max(m.Seq, log.First-1), log.Last)
+	if !m.Oldest.IsZero() {
+		r.OldestSeconds = max(log.Now.Sub(m.Oldest).Seconds(), 0)
+	}
+	if s.Spec.Timed() {
+		r.Clock = m.Clock
+	}
+	r.count(s.Spec, m.Counts)
+	return m.Counts, nil
+}
+
+func (t *Totals) count(spec *join.Spec, shards ...mark.Counts) {
+	for i, name := range append(spec.SourceNames(), Unknown) {
+		source := Source{Name: name, Dead: map[join.Reason]uint64{}}
+		for _, counts := range shards {
+			source.add(&counts.Sources[i])
+		}
+		if name != Unknown || source.In > 0 {
+			t.Sources = append(t.Sources, source)
+		}
+		t.Waiting += source.Waiting
+		t.Rows -= source.OversizeRows
+	}
+	for _, counts := range shards {
+		t.Rows += counts.Rows
+		t.AckedEarly += counts.AckedEarly
+		t.WaitSeconds += counts.WaitSeconds
+		for bucket, n := range counts.Waits {
+			t.Waits[bucket] += n
+		}
+	}
+}
+
+func (s *Source) add(c *mark.SourceCounts) {
+	s.In += c.In
+	s.Waiting += c.Waiting()
+	s.Joined += c.Joined - c.Evicted
+	s.Dropped += c.Dropped
+	s.Lost += c.Lost
+	s.OversizeRows += c.OversizeRows
+	s.Evicted += c.Evicted
+	for reason, n := range c.Letters() {
+		s.Dead[mark.Reasons[reason]] += n
+	}
+}

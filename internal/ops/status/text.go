@@ -1,0 +1,160 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/term"
+)
+
+// Text returns the report as tables, safe for a terminal. What needs someone to
+// act comes last, where it stays in view.
+func (r *Report) Text() string {
+	sections := []string{r.heading(), r.shardTable(), r.sourceTable()}
+	if r.Router != nil {
+		sections = append(sections, r.Router.table())
+	}
+	if problems := r.problems(); len(problems) > 0 {
+		sections = append(sections, lines(problems...))
+	}
+	return strings.Join(sections, "\n")
+}
+
+func (r *Report) heading() string {
+	return lines(
+		fmt.Sprintf("join %s at %s", r.Join, r.Time.Format(time.RFC3339)),
+		"workers: "+cmp.Or(strings.Join(r.Workers, ", "), "none"),
+		fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", count(r.Rows), count(r.Backlog), count(r.Waiting)),
+	)
+}
+
+func (r *Report) shardTable() string {
+	rows := [][]string{{"SHARD", "OWNER", "BACKLOG", "WAITING", "OLDEST", "HELD", "ROWS"}}
+	timed := false
+	for _, s := range r.Shards {
+		owner, oldest := cmp.Or(s.Owner, "-"), "-"
+		if s.Stopped != "" {
+			owner += " (stopped)"
+		}
+		if s.OldestSeconds > 0 {
+			oldest = describe.Duration(time.Duration(s.OldestSeconds) * time.Second)
+		}
+		row := []string{fmt.Sprint(s.Shard), owner, count(s.Backlog), count(s.Waiting), oldest, humanize.Bytes(uint64(s.HeldBytes)), count(s.Rows)}
+		if !s.Clock.IsZero() {
+			row, timed = append(row, s.Clock.Format(time.RFC3339)), true
+		}
+		rows = append(rows, row)
+	}
+	if timed {
+		rows[0] = append(rows[0], "CLOCK")
+	}
+	return table(rows)
+}
+
+func (r *Report) sourceTable() string {
+	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "DEAD"}}
+	for _, s := range r.Sources {
+		rows = append(rows, []string{s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), s.deadByReason()})
+	}
+	return table(rows)
+}
+
+func (s *Source) deadByReason() string {
+	var total uint64
+	var reasons []string
+	for _, reason := range mark.Reasons {
+		if n := s.Dead[reason]; n > 0 {
+			total, reasons = total+n, append(reasons, count(n)+" "+string(reason))
+		}
+	}
+	if total == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%s (%s)", count(total), strings.Join(reasons, ", "))
+}
+
+func (r *Router) table() string {
+	rows := [][]string{{"SOURCE", "STREAM", "ROUTER", "BACKLOG", "MISSED"}}
+	for _, s := range r.Sources {
+		rows = append(rows, []string{s.Name, s.Stream, cmp.Or(r.Owner, "-"), count(s.Backlog), count(s.Missed)})
+	}
+	return table(rows)
+}
+
+func (r *Report) problems() (problems []string) {
+	var unowned []string
+	for _, s := range r.Shards {
+		if s.Stopped != "" {
+			problems = append(problems, fmt.Sprintf("shard %d has stopped: %s", s.Shard, s.Stopped), "  "+s.remedy())
+		} else if s.Owner == "" {
+			unowned = append(unowned, fmt.Sprint(s.Shard))
+		}
+	}
+	switch {
+	case len(r.Workers) == 0:
+		problems = append(problems, "no worker is running, so nothing joins or times out: start one with worker run")
+	case len(unowned) > 0:
+		problems = append(problems, fmt.Sprintf("no worker owns %s %s: if that lasts, check the workers' --shard flags and logs",
+			english.PluralWord(len(unowned), "shard", ""), strings.Join(unowned, ", ")))
+	}
+	for _, s := range r.Sources {
+		if s.Lost > 0 {
+			problems = append(problems, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
+		}
+	}
+	if r.Router != nil {
+		problems = append(problems, r.Router.problems()...)
+	}
+	return problems
+}
+
+func (s *Shard) remedy() string {
+	if strings.Contains(s.Stopped, "newer release") {
+		return "to go on, run only workers of the newer release"
+	}
+	return fmt.Sprintf("to go on, and learn what is lost: worker resume -c FILE --shard %d", s.Shard)
+}
+
+func (r *Router) problems() (problems []string) {
+	for _, s := range r.Sources {
+		if s.Problem != "" {
+			problems = append(problems, fmt.Sprintf("the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem))
+		}
+		if s.Missed > 0 {
+			problems = append(problems, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router read them: raise its limits",
+				s.Name, s.Stream, count(s.Missed)))
+		}
+	}
+	return problems
+}
+
+func count(n uint64) string { return humanize.Comma(int64(n)) }
+
+func lines(texts ...string) string {
+	var out strings.Builder
+	for _, text := range texts {
+		out.WriteString(term.Text(text) + "\n")
+	}
+	return out.String()
+}
+
+func table(rows [][]string) string {
+	var out strings.Builder
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = term.Text(cell)
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush() // a Builder cannot fail
+	return out.String()
+}

@@ -1,0 +1,90 @@
+package status_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+func TestText(t *testing.T) {
+	t.Parallel()
+	report := status.Report{
+		Join: "shop", Time: time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC), Workers: []string{"w1", "w2"},
+		Totals: status.Totals{Rows: 1200, Backlog: 7, Waiting: 3, Sources: []status.Source{
+			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[join.Reason]uint64{join.NoKey: 1, join.TimedOut: 4}},
+			{Name: "payments", In: 1203, Joined: 1200, Dropped: 2, Lost: 1},
+		}},
+		Shards: []status.Shard{
+			{Shard: 0, Owner: "w1", OldestSeconds: 62.5, Totals: status.Totals{Waiting: 3, HeldBytes: 2000, Rows: 1200}},
+			{Shard: 1, Owner: "w2", Stopped: "entry 5 was deleted", Totals: status.Totals{Backlog: 7}},
+			{Shard: 2},
+		},
+		Router: &status.Router{Owner: "w1", Sources: []status.RouterSource{
+			{Name: "orders", Stream: "ORDERS", Backlog: 40},
+			{Name: "payments", Stream: "PAYMENTS", Missed: 9},
+		}},
+	}
+	const want = `join shop at 2024-03-04T10:00:00Z
+workers: w1, w2
+rows: 1,200, backlog: 7, waiting: 3
+
+SHARD  OWNER         BACKLOG  WAITING  OLDEST  HELD    ROWS
+0      w1            0        3        1m2s    2.0 kB  1,200
+1      w2 (stopped)  7        0        -       0 B     0
+2      -             0        0        -       0 B     0
+
+SOURCE    IN     WAITING  JOINED  DROPPED  DEAD
+orders    1,208  3        1,200   0        5 (4 timeout, 1 no_key)
+payments  1,203  0        1,200   2        0
+
+SOURCE    STREAM    ROUTER  BACKLOG  MISSED
+orders    ORDERS    w1      40       0
+payments  PAYMENTS  w1      0        9
+
+shard 1 has stopped: entry 5 was deleted
+  to go on, and learn what is lost: worker resume -c FILE --shard 1
+no worker owns shard 2: if that lasts, check the workers' --shard flags and logs
+source payments: outside damage destroyed 1 of its waiting records
+source payments: stream PAYMENTS deleted 9 of its messages before the router read them: raise its limits
+`
+	if got := report.Text(); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestShardWithoutItsMarkShowsAsStopped(t *testing.T) {
+	t.Parallel()
+	b := testkit.New(t, "{name: j, key: id, shards: 1, sources: {a: {}, b: {}}}")
+	w := b.Work(worker.Options{})
+	b.Publish("a", `{"id":1}`)
+	b.AwaitIn(1)
+	w.Stop()
+	testkit.Must(t, b.Store.Purge(t.Context(), subjects.OutStream("j")))
+	if text := b.Status().Text(); !strings.Contains(text, "worker resume -c FILE --shard 0") {
+		t.Errorf("no remedy in:\n%s", text)
+	}
+}
+
+func TestRouterShowsUnreadAndDeletedStreams(t *testing.T) {
+	t.Parallel()
+	b := testkit.Serve(t, nil)
+	for _, name := range []string{"a", "b"} {
+		_, err := b.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: name})
+		testkit.Must(t, err)
+	}
+	b.Create("{name: j, key: id, shards: 1, sources: {a: {from: {subject: a}}, b: {from: {subject: b}}}}")
+	b.Publish("a", `{"id":1}`, `{"id":2}`)
+	testkit.Must(t, b.JS.DeleteStream(t.Context(), "b"))
+	report := b.Status()
+	if report.Router.Sources[0].Backlog != 2 || !strings.Contains(report.Text(), "source b from stream b: the stream has been deleted") {
+		t.Errorf("got:\n%s", report.Text())
+	}
+}

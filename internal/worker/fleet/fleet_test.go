@@ -1,0 +1,196 @@
+package fleet_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+)
+
+const (
+	fourShards = "name: j\nshards: 4\nkey: k\nsources: {a: {}, b: {}}"
+	oneShard   = "name: j\nshards: 1\nkey: k\nsources: {a: {}, b: {}}"
+	routed     = "name: j\nshards: 1\nkey: k\nsources: {a: {from: {subject: a, create: true}}, b: {from: {subject: b, create: true}}}"
+
+	router = -1 // among a member's jobs
+)
+
+// member is a member whose work only notes that it is running.
+type member struct {
+	*fleet.Fleet
+	conn *nats.Conn
+	// leave returns when Run has.
+	leave func() error
+
+	tidying  sync.Mutex   // held to keep work that was asked to stop from returning
+	asked    atomic.Int32 // jobs asked to stop
+	failures atomic.Int32 // for work to end with before it runs
+
+	mu      sync.Mutex
+	running map[int]bool
+}
+
+func enlist(t *testing.T, bed *testkit.Bed, id string, shards ...int) *member {
+	js := bed.Connect()
+	s, err := store.Open(t.Context(), js, bed.Spec, store.Check)
+	testkit.Must(t, err)
+	m := &member{conn: js.Conn(), running: map[int]bool{}}
+	m.Fleet = fleet.New(fleet.Config{
+		Store: s, ID: id, Shards: shards, Shard: m.work, Router: m.work(router), Logger: slog.New(slog.NewTextHandler(bed.Log, nil)),
+	})
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() { result <- m.Run(ctx) }()
+	m.leave = sync.OnceValue(func() error {
+		cancel()
+		return <-result
+	})
+	t.Cleanup(func() { _ = m.leave() }) // a test that cares has asked already
+	testkit.Eventually(t, id+" is a member", m.InTouch)
+	return m
+}
+
+func (m *member) work(job int) fleet.Work {
+	return func(ctx context.Context, stop <-chan struct{}) error {
+		if m.failures.Add(-1) >= 0 {
+			return nats.ErrTimeout
+		}
+		m.mu.Lock()
+		m.running[job] = true
+		m.mu.Unlock()
+		select {
+		case <-stop:
+			m.asked.Add(1)
+		case <-ctx.Done():
+		}
+		m.tidying.Lock()
+		defer m.tidying.Unlock()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.running, job)
+		return nil
+	}
+}
+
+func (m *member) jobs() []int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.running))
+}
+
+func awaitJobs(t *testing.T, m *member, want ...int) {
+	t.Helper()
+	testkit.Eventually(t, fmt.Sprint("a member runs ", want), func() bool { return slices.Equal(m.jobs(), want) })
+}
+
+func awaitOwners(t *testing.T, bed *testkit.Bed, want ...string) {
+	t.Helper()
+	testkit.Eventually(t, fmt.Sprint("the owners are ", want), func() bool {
+		roster, err := fleet.Look(t.Context(), bed.Store)
+		return err == nil && slices.Equal(roster.Owners, want)
+	})
+}
+
+func TestShardsSpreadAndComeBack(t *testing.T) {
+	t.Parallel()
+	bed := testkit.New(t, fourShards)
+	first := enlist(t, bed, "first")
+	awaitJobs(t, first, 0, 1, 2, 3)
+
+	second := enlist(t, bed, "second")
+	awaitJobs(t, first, 0, 1)
+	awaitJobs(t, second, 2, 3)
+	awaitOwners(t, bed, "first", "first", "second", "second")
+
+	testkit.Must(t, second.leave())
+	awaitJobs(t, first, 0, 1, 2, 3)
+	if gave, left := first.asked.Load(), second.asked.Load(); gave != 2 || left != 2 {
+		t.Errorf("%d and %d jobs were asked to stop, want 2 each", gave, left)
+	}
+}
+
+func TestLimitsLeaveShardsUnowned(t *testing.T) {
+	t.Parallel()
+	bed := testkit.New(t, fourShards)
+	awaitJobs(t, enlist(t, bed, "low", 0, 1), 0, 1)
+	awaitJobs(t, enlist(t, bed, "high", 3), 3)
+	awaitOwners(t, bed, "low", "low", "", "high")
+}
+
+func TestLeaseIsKeptUntilWorkHasStopped(t *testing.T) {
+	t.Parallel()
+	bed := testkit.New(t, oneShard)
+	owner := enlist(t, bed, "owner")
+	awaitJobs(t, owner, 0)
+
+	owner.tidying.Lock()
+	left := make(chan error, 1)
+	go func() { left <- owner.leave() }()
+	testkit.Eventually(t, "the work is asked to stop", func() bool { return owner.asked.Load() == 1 })
+	spare := enlist(t, bed, "spare")
+	roster, err := fleet.Look(t.Context(), bed.Store)
+	owner.tidying.Unlock()
+	if err != nil || roster.Owners[0] != "owner" {
+		t.Errorf("while its work is stopping the shard belongs to %q (error: %v)", roster.Owners, err)
+	}
+	testkit.Must(t, <-left)
+	awaitJobs(t, spare, 0)
+}
+
+func TestSpareTakesOverFromTheDead(t *testing.T) {
+	t.Parallel()
+	bed := testkit.New(t, routed)
+	owner := enlist(t, bed, "owner")
+	awaitJobs(t, owner, router, 0)
+	spare := enlist(t, bed, "spare")
+	if jobs := spare.jobs(); jobs != nil {
+		t.Errorf("the spare runs %v", jobs)
+	}
+
+	owner.conn.Close()
+	awaitJobs(t, owner)
+	awaitJobs(t, spare, router, 0)
+	awaitOwners(t, bed, "spare")
+}
+
+func TestWorkEndsWhenAnotherHoldsTheLease(t *testing.T) {
+	t.Parallel()
+	bed := testkit.New(t, oneShard)
+	stale := enlist(t, bed, "stale")
+	awaitJobs(t, stale, 0)
+	successor := enlist(t, bed, "successor")
+
+	// This is all that a member finds when it wakes from a long freeze.
+	roster, err := fleet.Look(t.Context(), bed.Store)
+	testkit.Must(t, err)
+	session := roster.Members[slices.IndexFunc(roster.Members, func(m fleet.Member) bool { return m.ID == "successor" })].Session
+	_, err = bed.JS.Publish(t.Context(), store.KVSubject("j", "fleet.lease.0"), []byte(session))
+	testkit.Must(t, err)
+
+	awaitJobs(t, stale)
+	awaitJobs(t, successor, 0)
+	if stale.asked.Load() != 0 {
+		t.Error("stale work was given the time to hand over")
+	}
+}
+
+func TestFailedWorkStartsAgain(t *testing.T) {
+	t.Parallel()
+	bed := testkit.New(t, oneShard)
+	first := enlist(t, bed, "first")
+	awaitJobs(t, first, 0)
+	unlucky := enlist(t, bed, "unlucky")
+	unlucky.failures.Store(2)
+	testkit.Must(t, first.leave())
+	awaitJobs(t, unlucky, 0)
+}

@@ -1,0 +1,84 @@
+package router
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// copy routes the records of a tap's head.
+func (r *router) copy(ctx context.Context, t *tap) error {
+	for rec := range r.unpacker.Records(t.head, t.source) {
+		t.cursor.Index = rec.Index
+		c := r.couriers[r.reader.Read(rec).Shard]
+		if t.cursor.Before(c.Cursors[t.source]) {
+			continue // an earlier router got this far with this shard
+		}
+		item := shardlog.Item{Record: *rec}
+		if c.Add(&item) {
+			continue
+		}
+		if err := r.send(ctx); err != nil {
+			return err
+		}
+		if !c.Add(&item) {
+			item.Header, item.Data = nil, nil
+			item.Fault = fmt.Sprintf("the record of %d bytes does not fit in the shard's log with its subject and headers: it is at sequence %d of stream %s",
+				len(rec.Data), t.head.Seq, t.origin.Stream)
+			if !c.Add(&item) {
+				return fmt.Errorf("messages of %d bytes are too small to route anything: raise the server's max_payload", r.store.MaxMessage())
+			}
+		}
+	}
+	t.take()
+	return nil
+}
+
+// send sends what has been gathered and, when it is due, the progress to the
+// shards that got nothing.
+func (r *router) send(ctx context.Context) error {
+	complete := r.taps[0].clear
+	for _, t := range r.taps {
+		if t.clear.Before(complete) {
+			complete = t.clear
+		}
+	}
+	var label shardlog.Label
+	if !complete.IsZero() {
+		label.Time = complete.Add(-inFlight).UTC()
+	}
+	progress := time.Now().After(r.nextProgress)
+	if progress {
+		r.nextProgress = time.Now().Add(progressPeriod(r.store.Spec))
+	}
+
+	var group errgroup.Group
+	for _, c := range r.couriers {
+		if c.Empty() && !progress {
+			continue
+		}
+		for _, t := range r.taps {
+			if !t.cursor.Before(c.Cursors[t.source]) {
+				c.Cursors[t.source] = t.cursor
+			}
+		}
+		group.Go(func() error { return c.Send(ctx, label) })
+	}
+	return group.Wait()
+}
+
+// progressPeriod is how late a timeout on a quiet shard may be.
+func progressPeriod(spec *join.Spec) time.Duration {
+	shortest := spec.Timeout
+	for source := range spec.Sources {
+		if wait := spec.Wait(source); wait > 0 {
+			shortest = min(shortest, wait)
+		}
+	}
+	return min(max(shortest/10, 50*time.Millisecond), 2*time.Second)
+}

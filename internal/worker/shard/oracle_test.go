@@ -1,0 +1,166 @@
+package shard_test
+
+import (
+	"fmt"
+	"reflect"
+	"sort"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// mostUnacked is how many messages a shard leaves un-acked before it acks early.
+const mostUnacked = 10_000
+
+// oracle is what a core that nothing disturbs makes of a shard's log.
+type oracle struct {
+	at       mark.Position
+	output   []string
+	madeAt   []mark.Position // of each in output
+	counts   mark.Counts
+	messages []message // by sequence
+	timeouts map[timeout][]mark.Position
+}
+
+// message says from which mark on a message may be answered.
+type message struct {
+	settled mark.Position
+	naked   *mark.Position
+	// dead is the fate of its last record. A new owner cannot know those of the
+	// others, if they were settled before the snapshot.
+	dead bool
+}
+
+func consult(s *shardState, number int) (*oracle, error) {
+	spec, changes := s.settings[0].spec, s.settings[1:]
+	o := &oracle{counts: mark.NewCounts(spec), messages: make([]message, s.last()+1), timeouts: map[timeout][]mark.Position{}}
+	player := shardlog.Player{OnRecord: func(r *join.Record) { o.counts.Source(spec.SourceIndex(r.Source)).In++ }}
+	core, err := join.New(spec, number, o.note)
+	for _, e := range s.log {
+		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
+			if changes[0].spec != core.Spec() {
+				core, err = core.Reconfigure(changes[0].spec)
+			}
+		}
+		if err == nil {
+			_, err = player.Play(&e, core)
+		}
+		o.at = mark.Position{Seq: e.Seq}
+	}
+	return o, err
+}
+
+func (o *oracle) note(outcome *join.Outcome) bool {
+	o.at.Done++
+	o.counts.Tally(outcome)
+	first := outcome.Members[0].Position
+	switch outcome.Kind {
+	case join.Row:
+		row, _ := outcome.AppendRow(nil, 1<<20) // every row here fits
+		o.output, o.madeAt = append(o.output, string(row)), append(o.madeAt, o.at)
+	case join.Dead:
+		o.output, o.madeAt = append(o.output, deadLetter(outcome.Reason, first)), append(o.madeAt, o.at)
+	case join.Timeout:
+		t := timeout{first, outcome.Last}
+		o.timeouts[t] = append(o.timeouts[t], o.at)
+	}
+	for _, member := range outcome.Members {
+		switch m := &o.messages[member.Seq]; {
+		case member.Settled:
+			m.settled, m.dead = o.at, outcome.Kind == join.Dead
+		case outcome.Kind == join.Timeout && !outcome.Last && m.naked == nil:
+			m.naked = new(o.at)
+		}
+	}
+	return true
+}
+
+// judge compares each shard's history with the oracle, once all has settled.
+func (w *world) judge() {
+	for number, s := range w.shards {
+		o, err := consult(s, number)
+		for _, check := range []func(*shardState) error{o.checkOutput, o.checkCounts, o.checkAnswers, o.checkCallbacks} {
+			if err == nil {
+				err = check(s)
+			}
+		}
+		if err != nil {
+			w.t.Errorf("shard %d: %v", number, err)
+		}
+	}
+}
+
+func (o *oracle) checkOutput(s *shardState) error {
+	got, want := rowsFirst(s.output), rowsFirst(o.output)
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			return fmt.Errorf("output %d is %s, want %s", i, got[i], want[i])
+		}
+	}
+	for _, c := range s.commits {
+		if want := sort.Search(len(o.madeAt), func(i int) bool { return !c.at.Reached(o.madeAt[i]) }); c.output != want {
+			return fmt.Errorf("the mark at %+v came with %d rows and dead letters in all, want %d", c.at, c.output, want)
+		}
+	}
+	return nil
+}
+
+// rowsFirst keeps the order of rows and that of dead letters, but not the one
+// between them: a dead letter may pass the rows of a pack that is not yet full.
+func rowsFirst(output []string) []string {
+	var rows, letters []string
+	for _, line := range output {
+		if line[0] == '{' {
+			rows = append(rows, line)
+		} else {
+			letters = append(letters, line)
+		}
+	}
+	return append(rows, letters...)
+}
+
+func (o *oracle) checkCounts(s *shardState) error {
+	got := s.mark.Counts
+	if got.AckedEarly = 0; !reflect.DeepEqual(got, o.counts) {
+		return fmt.Errorf("the counts are %+v, want %+v", got, o.counts)
+	}
+	for _, source := range got.Sources {
+		if source.Waiting() != 0 {
+			return fmt.Errorf("nothing is held, yet %+v leaves %d waiting", source, source.Waiting())
+		}
+	}
+	return nil
+}
+
+func (o *oracle) checkAnswers(s *shardState) error {
+	for _, a := range s.answers {
+		m := o.messages[a.seq]
+		var due bool
+		switch a.verdict {
+		case store.Ack:
+			due = a.at.Seq >= a.seq && (a.at.Reached(m.settled) || a.seq > mostUnacked)
+		case store.Term:
+			due = a.at.Seq >= a.seq && a.at.Reached(m.settled) && m.dead
+		case store.Nak:
+			due = m.naked != nil && a.at.Reached(*m.naked)
+		}
+		if !due {
+			return fmt.Errorf("entry %d, %+v, got %s with the mark at %+v", a.seq, m, a.verdict, a.at)
+		}
+	}
+	return nil
+}
+
+func (o *oracle) checkCallbacks(s *shardState) error {
+	calls := map[timeout]int{}
+	for _, c := range s.callbacks {
+		due, n := o.timeouts[c.timeout], calls[c.timeout]
+		if n == len(due) || !c.at.Reached(due[n]) {
+			return fmt.Errorf("callback %d for %+v came with the mark at %+v, but its timeouts are at %+v", n+1, c.timeout, c.at, due)
+		}
+		calls[c.timeout]++
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package shard
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// owner is one ownership of a shard. All of it runs on one goroutine.
+type owner struct {
+	Config
+	*machine
+	// mark is the next to commit, but for the position and the core's stats.
+	mark *mark.Mark
+	lane *commit.Lane
+
+	outbox
+	ledger
+	reader
+	ticker
+	keeper
+}
+
+// Own works on a shard until stop is closed, which ends with a snapshot for the
+// next owner, or until ctx ends, which is as good as a crash.
+//
+// On damage it records the cause, and waits to return until the shard has been
+// resumed. After any other return the shard can be owned again at once.
+func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
+	o := &owner{Config: config}
+	err := o.run(ctx, stop)
+	if damage, damaged := errors.AsType[*Damage](err); damaged {
+		return o.standStill(ctx, stop, damage)
+	}
+	return err
+}
+
+func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
+	committed, seq, err := o.committed(ctx)
+	if err != nil {
+		return err
+	}
+	if committed == nil {
+		committed = &mark.Mark{Counts: mark.NewCounts(o.Spec)}
+	}
+	o.lane = o.Committer.Open(o.Number, seq)
+	defer o.lane.Close()
+	defer o.unfollow()
+	if err := o.takeOver(ctx, committed); err != nil {
+		return err
+	}
+	return o.serve(ctx, stop)
+}
+
+func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
+	o.mark = succeed(committed)
+	o.submit(o.mark.Clone())
+	if err := o.drain(ctx); err != nil {
+		return err
+	}
+	if err := o.Storage.SetState(ctx, ""); err != nil {
+		return err
+	}
+
+	o.machine = newMachine(o.Once || o.Spec.Routed(), committed.Position)
+	o.player.OnRecord = o.onRecord
+	o.onOutcome = func(outcome *join.Outcome) error { return o.decide(ctx, outcome) }
+	bounds, err := o.restore(ctx, committed, o.machine)
+	if err != nil {
+		return err
+	}
+	if o.rebuilding != nil {
+		// A successor may have deleted the snapshot. Replaying then, perhaps with
+		// other settings, would ack and term by decisions that nobody committed.
+		if err := o.checkOwnership(ctx); err != nil {
+			return err
+		}
+		o.Logger.Warn("rebuilding the shard from its log", "cause", o.rebuilding.Cause)
+	}
+	o.setClock(bounds)
+	o.unsettled = committed.Snapshot.Name == "" || o.rebuilding != nil || !sameSettings(o.core.Spec(), o.Spec)
+	o.trackWaiting()
+	if err := o.adoptSettings(ctx); err != nil {
+		return err
+	}
+	o.Logger.Info("shard taken", "waiting", committed.Held, "to_replay", committed.Seq-o.at.Seq, "backlog", bounds.Last-committed.Seq)
+	return o.follow(ctx, bounds)
+}
+
+// succeed returns the first mark of the owner that comes after the given one.
+func succeed(previous *mark.Mark) *mark.Mark {
+	next := previous.Clone()
+	next.Epoch, next.Owner, next.Commit = previous.Epoch+1, rand.Text()[:12], 0
+	return next
+}
+
+func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
+	patrol, alarm := time.NewTimer(patrolPeriod), time.NewTimer(0)
+	defer patrol.Stop()
+	defer alarm.Stop()
+	for {
+		var err error
+		select {
+		case d := <-o.deliveries:
+			err = o.receiveAll(ctx, d)
+		case <-o.lane.Changed():
+			err = o.collect()
+		case <-alarm.C:
+			err = o.tick(ctx)
+		case <-patrol.C:
+			err = o.patrol(ctx)
+			patrol.Reset(o.untilPatrol())
+		case <-stop:
+			return o.handOver(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		o.sealIfWorthIt()
+		if wait, needed := o.untilTick(); needed {
+			alarm.Reset(wait)
+		}
+	}
+}
+
+func (o *owner) handOver(ctx context.Context) error {
+	o.unfollow()
+	if !o.canSnapshot() {
+		return o.flush(ctx)
+	}
+	return o.snapshot(ctx)
+}
+
+// standStill is the life of a shard that has stopped on damage.
+func (o *owner) standStill(ctx context.Context, stop <-chan struct{}, damage *Damage) error {
+	// What its successor has trimmed and deleted looks like damage to a stale owner.
+	if o.mark != nil {
+		if err := o.checkOwnership(ctx); err != nil {
+			return err
+		}
+	}
+	o.Logger.Error("shard stopped", "cause", damage.Cause, "remedy", fmt.Sprintf("worker resume -c FILE --shard %d", o.Number))
+	recorded := false
+	for {
+		if !recorded {
+			recorded = o.Storage.SetState(ctx, damage.Cause) == nil
+		} else if state, err := o.Storage.State(ctx); err == nil && state.Stopped == "" {
+			return nil
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-stop:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (o *owner) checkOwnership(ctx context.Context) error {
+	current, _, err := o.Storage.Mark(ctx)
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || err == nil && current.Owner != o.mark.Owner {
+		return commit.ErrFenced
+	}
+	return err
+}

@@ -1,0 +1,196 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// salvage is the work of getting a shard past damage.
+type salvage struct {
+	Shard
+	mark   *mark.Mark // the one to commit
+	losses []string
+}
+
+// Resume makes the best of a damaged shard, so that an owner can go on, and
+// returns a sentence for each loss. With none, it has changed no mark.
+func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, err error) {
+	work := &salvage{Shard: s}
+	previous, err := work.run(ctx)
+	if err != nil || work.mark == nil {
+		return nil, err
+	}
+	if len(work.losses) > 0 {
+		_, err = out.Commit(ctx, nil, []store.Claim{{Shard: s.Number, Previous: previous, Mark: work.mark}})
+		if errors.Is(err, store.ErrConflict) {
+			err = errors.New("a worker committed to the shard meanwhile, so nothing was changed: try again once it has stopped on the damage")
+		}
+	}
+	if err == nil {
+		err = s.Storage.SetState(ctx, "")
+	}
+	return work.losses, err
+}
+
+// run works out s.mark, and returns the sequence of the mark that it replaces.
+func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
+	committed, previous, err := s.committed(ctx)
+	if _, newer := errors.AsType[*newerFormat](err); newer {
+		return 0, err
+	}
+	if damage, damaged := errors.AsType[*Damage](err); damaged {
+		committed, err = s.markFromSnapshot(ctx, damage)
+	}
+	if committed == nil {
+		return 0, err
+	}
+	s.mark = succeed(committed)
+
+	_, err = s.replay(ctx, committed)
+	if damage, damaged := errors.AsType[*Damage](err); damaged {
+		err = s.rebuild(ctx, damage)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return previous, s.forgiveHoles(ctx)
+}
+
+func (s *salvage) lose(sentence string) { s.losses = append(s.losses, sentence) }
+
+// markFromSnapshot goes back to the newest snapshot that can be read.
+func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Mark, error) {
+	names, err := s.Storage.Snapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := &mark.Mark{Counts: mark.NewCounts(s.Spec)}
+	for _, name := range slices.Backward(names) {
+		at, err := s.loadSnapshot(ctx, name, newMachine(false, mark.Position{}))
+		if err == nil {
+			found, at.Snapshot = at, mark.Snapshot{Name: name, Seq: at.Seq}
+			break
+		} else if _, damaged := errors.AsType[*Damage](err); !damaged {
+			return nil, err
+		}
+	}
+	if len(names) > 0 {
+		found.Epoch = store.SnapshotEpoch(names[len(names)-1]) // so that new names sort after it
+	}
+	s.lose(fmt.Sprintf("%s. Rows and dead letters of entries up to %d are not made again. "+
+		"Those of later entries are, so a reader that had seen them gets them twice", cause, found.Seq))
+	return found, nil
+}
+
+// rebuild replays whatever is left up to the mark, and takes that for the state.
+func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
+	s.lose(cause.Cause)
+	end, err := s.lastSurvivor(ctx)
+	if err != nil {
+		return err
+	}
+	m := newMachine(s.Spec.Routed(), mark.Position{})
+	m.live = true // there is nothing to hold it to
+	if _, err = s.loadSnapshot(ctx, s.mark.Snapshot.Name, m); err != nil {
+		if _, damaged := errors.AsType[*Damage](err); !damaged {
+			return err
+		}
+		if m.core, err = join.New(s.Spec, s.Number, m.emit); err != nil {
+			return err
+		}
+	}
+	for e, err := range s.Storage.Scan(ctx, m.at.Seq+1, end) {
+		if err == nil {
+			_, err = m.play(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+
+	if s.mark.Done > 0 {
+		s.lose(fmt.Sprintf("up to %d rows and dead letters of entry %d may be made a second time", s.mark.Done, s.mark.Seq+1))
+	}
+	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
+	s.mark.Forgiven = min(s.mark.Forgiven, end)
+	s.recount(m.core)
+	s.mark.Snapshot = mark.Snapshot{Name: store.SnapshotName(s.Number, s.mark.Epoch, uint64(time.Now().Unix())), Seq: end}
+	return s.Storage.PutSnapshot(ctx, s.mark.Snapshot.Name, func(w io.Writer) error { return writeSnapshot(w, s.mark, m.core) })
+}
+
+// lastSurvivor returns the mark's sequence or, if the log has lost its end, that
+// of the last entry from before the loss.
+func (s *salvage) lastSurvivor(ctx context.Context) (uint64, error) {
+	log, err := s.Storage.Bounds(ctx)
+	if err != nil {
+		return 0, err
+	}
+	newer, err := s.Storage.Since(ctx, s.mark.Stamp.Add(time.Nanosecond))
+	if errors.Is(err, store.ErrNotFound) {
+		newer.Seq, err = log.Last+1, nil
+	}
+	return min(s.mark.Seq, newer.Seq-1), err
+}
+
+// recount makes the counts agree with a rebuilt core.
+func (s *salvage) recount(core *join.Core) {
+	waiting := make([]uint64, len(s.Spec.Sources))
+	for held := range core.Held() {
+		if !held.Settled {
+			waiting[held.Source]++
+		}
+	}
+	for i, now := range waiting {
+		counts, name := s.mark.Counts.Source(i), s.Spec.Sources[i].Name
+		switch was := counts.Waiting(); {
+		case now < was:
+			counts.Lost += was - now
+			s.lose(fmt.Sprintf("%d waiting records of %s are lost: they will be in no row and no dead letter", was-now, name))
+		case now > was:
+			counts.In += now - was
+			s.lose(fmt.Sprintf("%d records of %s that were settled are waiting again, and may join or time out a second time", now-was, name))
+		}
+	}
+	stats := core.Stats()
+	s.mark.Held, s.mark.HeldBytes, s.mark.Oldest, s.mark.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
+}
+
+// forgiveHoles accepts the holes in the part of the log that is still unread.
+func (s *salvage) forgiveHoles(ctx context.Context) error {
+	const mostListed = 10
+	log, err := s.Storage.Bounds(ctx)
+	if err != nil {
+		return err
+	}
+	next, holes, unlisted := max(s.mark.Seq, s.mark.Forgiven)+1, 0, uint64(0)
+	reach := func(seq uint64) {
+		if seq > next {
+			if holes++; holes <= mostListed {
+				s.lose(entries(next, seq-1) + " deleted from the log unread: the records there are lost")
+			} else {
+				unlisted += seq - next
+			}
+			s.mark.Forgiven = seq - 1
+		}
+		next = seq + 1
+	}
+	for e, err := range s.Storage.Scan(ctx, next, log.Last) {
+		if err != nil {
+			return err
+		}
+		reach(e.Seq)
+	}
+	if reach(log.Last + 1); unlisted > 0 {
+		s.lose(fmt.Sprintf("%d more entries, in %d more places, were deleted unread", unlisted, holes-mostListed))
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+// Package shard is the owner of one shard: it reads the log in order, gives it
+// to a join core, commits the outcomes and then acks, naks and terms.
+//
+// The mark is the only truth. An owner starts by writing one, which fences any
+// other, and recovers by replaying the log from a snapshot up to it. It never
+// asks what was acked.
+package shard
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"log/slog"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Storage is one shard in JetStream. [*store.Shard] documents the methods.
+type Storage interface {
+	Mark(ctx context.Context) (*mark.Mark, uint64, error)
+	State(ctx context.Context) (store.State, error)
+	SetState(ctx context.Context, stopped string) error
+
+	Bounds(ctx context.Context) (store.Bounds, error)
+	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
+	Since(ctx context.Context, t time.Time) (shardlog.Entry, error)
+	Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error]
+	Tick(ctx context.Context) (uint64, error)
+	Trim(ctx context.Context, before uint64) error
+
+	Follow(ctx context.Context, from uint64) (_ <-chan store.Delivery, stop func(), _ error)
+	Answer(reply string, verdict store.Verdict)
+	Unacked(ctx context.Context) (int, error)
+
+	PutSnapshot(ctx context.Context, name string, write func(io.Writer) error) error
+	GetSnapshot(ctx context.Context, name string, read func(io.Reader) error) error
+	Snapshots(ctx context.Context) ([]string, error)
+	DeleteSnapshot(ctx context.Context, name string) error
+}
+
+// Shard is one shard of a join.
+type Shard struct {
+	Spec    *join.Spec
+	Number  int
+	Storage Storage
+}
+
+// In returns a shard of a join in JetStream.
+func In(s *store.Store, number int) Shard { return Shard{s.Spec, number, s.Shard(number)} }
+
+// Config is what an owner needs.
+type Config struct {
+	Shard
+	Committer *commit.Committer
+	// MaxMessage is the size limit of a row or dead letter, headers included.
+	MaxMessage int
+	Logger     *slog.Logger
+	// OnTimeout, if set, is called for each timeout once it is committed. The
+	// shard waits for it.
+	OnTimeout func(Timeout)
+	// Once says that the input is files, in bundles that also give the time, and
+	// that no one will take over: no ticks and no snapshots are needed.
+	Once bool
+}
+
+// Timeout is a [join.Timeout] outcome, copied to outlast its commit.
+type Timeout struct {
+	Shard   int
+	Key     []string
+	Records []join.Record
+	Missing []string
+	Last    bool
+}
+
+// Damage is harm from outside that a shard cannot safely get past by itself.
+type Damage struct{ Cause string }
+
+func (d *Damage) Error() string { return d.Cause }
+
+func holeIn(from, to uint64) *Damage {
+	return &Damage{fmt.Sprintf("%s deleted from the log while still needed", entries(from, to))}
+}
+
+func cutShort(reached uint64) *Damage {
+	return &Damage{fmt.Sprintf("the log is shorter than its mark: entry %d was read, and the server has since lost it", reached)}
+}
+
+// entries is the subject and verb of a sentence about a range of entries.
+func entries(from, to uint64) string {
+	if from == to {
+		return fmt.Sprintf("entry %d was", from)
+	}
+	return fmt.Sprintf("%d entries, %d to %d, were", to-from+1, from, to)
+}

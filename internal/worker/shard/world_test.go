@@ -1,0 +1,188 @@
+package shard_test
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Two shards are enough for one batch to hold a stale claim and a good one.
+const shards = 2
+
+// world is JetStream in memory. It forgets nothing, so that it can be judged
+// in the end. Its methods and those of its shards need mu held.
+type world struct {
+	t       *testing.T
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	changed chan struct{} // closed when a consumer may have more to deliver
+	outSeq  uint64
+	shards  [shards]*shardState
+}
+
+type shardState struct {
+	log   []shardlog.Entry // trimmed ones too
+	first uint64
+
+	next      uint64 // for the consumer to deliver
+	naked     []uint64
+	unacked   map[uint64]bool
+	snapshots map[string][]byte
+	state     *store.State
+	mark      mark.Mark
+	markSeq   uint64
+
+	history
+}
+
+// history is what has been done to a shard, each deed with the mark of its moment.
+type history struct {
+	output    []string
+	commits   []commitment
+	settings  []change
+	answers   []answer
+	callbacks []callback
+}
+
+type commitment struct {
+	at     mark.Position
+	output int // its length by then
+}
+
+// change says that a spec decides about the entries after seq.
+type change struct {
+	seq  uint64
+	spec *join.Spec
+}
+
+type answer struct {
+	at      mark.Position
+	seq     uint64
+	verdict store.Verdict
+}
+
+type callback struct {
+	at      mark.Position
+	timeout timeout
+}
+
+// timeout tells apart all timeouts but the retries of one group.
+type timeout struct {
+	first join.Position
+	last  bool
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{t: t, changed: make(chan struct{})}
+	for n := range w.shards {
+		w.shards[n] = &shardState{first: 1, unacked: map[uint64]bool{}, snapshots: map[string][]byte{}}
+	}
+	return w
+}
+
+func (w *world) wake() {
+	close(w.changed)
+	w.changed = make(chan struct{})
+}
+
+func (w *world) append(shard int, e shardlog.Entry) uint64 {
+	s := w.shards[shard]
+	e.Seq, e.Stamp = s.last()+1, time.Now()
+	s.log = append(s.log, e)
+	w.wake()
+	return e.Seq
+}
+
+// commit stores an atomic batch from a worker with the given settings.
+func (w *world) commit(spec *join.Spec, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+	if size := len(messages) + len(claims); size > store.MaxBatch {
+		w.t.Errorf("a batch has %d messages", size)
+	}
+	for _, claim := range claims {
+		if claim.Previous != w.shards[claim.Shard].markSeq {
+			return 0, store.ErrConflict
+		}
+	}
+	for _, msg := range messages {
+		w.store(msg)
+	}
+	for _, claim := range claims {
+		s := w.shards[claim.Shard]
+		if claim.Mark.Snapshot != s.mark.Snapshot {
+			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, spec})
+		}
+		w.outSeq++
+		s.mark, s.markSeq = *claim.Mark.Clone(), w.outSeq
+		s.commits = append(s.commits, commitment{s.mark.Position, len(s.output)})
+	}
+	return w.outSeq, nil
+}
+
+func (w *world) store(msg *nats.Msg) {
+	w.outSeq++
+	tokens := bytes.Split([]byte(msg.Subject), []byte(".")) // join.<name>.<kind>.<shard>
+	s := w.shards[tokens[3][0]-'0']
+	if string(tokens[2]) == "out" {
+		for row := range bytes.Lines(msg.Data) {
+			s.output = append(s.output, string(bytes.TrimSpace(row)))
+		}
+	} else if l, err := deadletter.Decode(msg.Data); err != nil {
+		w.t.Error(err)
+	} else {
+		s.output = append(s.output, deadLetter(l.Reason, join.Position{Seq: l.Seq, Index: l.Index}))
+	}
+}
+
+func deadLetter(reason join.Reason, of join.Position) string {
+	return fmt.Sprintf("%s letter of %d.%d", reason, of.Seq, of.Index)
+}
+
+func (s *shardState) last() uint64 { return uint64(len(s.log)) }
+
+func (s *shardState) from(seq uint64) []shardlog.Entry {
+	return s.log[min(max(seq, s.first)-1, s.last()):]
+}
+
+func (s *shardState) trim(before uint64) {
+	s.first = max(s.first, min(before, s.last()+1))
+	maps.DeleteFunc(s.unacked, func(seq uint64, _ bool) bool { return seq < s.first })
+}
+
+func (s *shardState) reset(from uint64) {
+	s.next, s.naked = from, nil
+	clear(s.unacked)
+}
+
+// pull takes the consumer's next delivery. Naked messages come first.
+func (s *shardState) pull() (shardlog.Entry, bool) {
+	for len(s.naked) > 0 {
+		seq := s.naked[0]
+		if s.naked = s.naked[1:]; s.unacked[seq] {
+			return s.log[seq-1], true
+		}
+	}
+	unread := s.from(s.next)
+	if len(unread) == 0 {
+		return shardlog.Entry{}, false
+	}
+	e := unread[0]
+	s.next, s.unacked[e.Seq] = e.Seq+1, true
+	return e, true
+}
+
+// settled reports whether the whole log is committed and acked, with nothing waiting.
+func (s *shardState) settled() bool {
+	return s.mark.Seq == s.last() && s.mark.Held == 0 && len(s.unacked) == 0
+}

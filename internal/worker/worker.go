@@ -1,0 +1,150 @@
+// Package worker is one worker: a member of the fleet, the owners of its shards,
+// their committer and, if it holds that lease, the router.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/term"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/worker/router"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Config is what a worker needs. Only JS, Spec and Logger must be set.
+type Config struct {
+	JS       jetstream.JetStream
+	Spec     *join.Spec
+	Logger   *slog.Logger
+	ID       string // the host's name by default
+	Shards   []int  // that it may own; empty for any
+	NoCreate bool
+
+	OnTimeout func(shard.Timeout)
+	// OnCommit is told how long each commit took.
+	OnCommit func(time.Duration)
+	// OnOwnership is told when a shard is taken or given up.
+	OnOwnership func(shard int, owned bool)
+	// OnRouter is told when the router is taken or given up.
+	OnRouter func(owned bool)
+}
+
+// Worker is one worker.
+type Worker struct {
+	config Config
+	logger *slog.Logger
+
+	mu    sync.Mutex
+	store *store.Store
+	fleet *fleet.Fleet
+}
+
+// New returns a worker that has done nothing yet.
+func New(config Config) (*Worker, error) {
+	if err := CheckShards(config.Spec, config.Shards...); err != nil {
+		return nil, err
+	}
+	if config.ID == "" {
+		host, _ := os.Hostname() // the process id alone will do
+		config.ID = strings.TrimPrefix(fmt.Sprintf("%s-%d", host, os.Getpid()), "-")
+	}
+	return &Worker{config: config, logger: term.Throttle(config.Logger).With("join", config.Spec.Name)}, nil
+}
+
+// CheckShards returns an error if the join lacks any of these shards.
+func CheckShards(spec *join.Spec, shards ...int) error {
+	for _, n := range shards {
+		if n < 0 || n >= spec.Shards {
+			return fmt.Errorf("there is no shard %d: join %q has shards 0 to %d", n, spec.Name, spec.Shards-1)
+		}
+	}
+	return nil
+}
+
+// Store returns the join's store, or nil until Run has opened it.
+func (w *Worker) Store() *store.Store {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.store
+}
+
+// Ready reports whether the worker is a member of the fleet, with shards or not.
+func (w *Worker) Ready() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.fleet != nil && w.fleet.InTouch()
+}
+
+// Run works until ctx ends, then hands over its shards and returns nil.
+func (w *Worker) Run(ctx context.Context) error {
+	access := store.Update
+	if w.config.NoCreate {
+		access = store.Check
+	}
+	s, err := store.Await(ctx, w.config.JS, w.config.Spec, access, w.logger)
+	if ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	w.logger.Info("worker started", "id", w.config.ID, "key", describe.Key(s.Spec), "key_inferred", s.Spec.KeyInferred,
+		"match", s.Spec.Match, "shards", s.Spec.Shards)
+
+	committer := NewCommitter(s, w.logger, w.config.OnCommit)
+	member := fleet.New(fleet.Config{
+		Store: s, ID: w.config.ID, Shards: w.config.Shards, Logger: w.logger,
+		OnChange: w.config.OnOwnership, OnRouter: w.config.OnRouter,
+		Shard: func(number int) fleet.Work { return w.own(s, committer, number) },
+		Router: func(ctx context.Context, stop <-chan struct{}) error {
+			return router.Run(ctx, stop, s, w.logger)
+		},
+	})
+	w.mu.Lock()
+	w.store, w.fleet = s, member
+	w.mu.Unlock()
+
+	// The committer outlasts ctx, because handing over takes commits.
+	committing, stopCommitting := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { committer.Run(committing) })
+	defer running.Wait()
+	defer stopCommitting()
+	defer w.logger.Info("worker stopped")
+	return member.Run(ctx)
+}
+
+func (w *Worker) own(s *store.Store, committer *commit.Committer, number int) fleet.Work {
+	return func(ctx context.Context, stop <-chan struct{}) error {
+		err := shard.Own(ctx, stop, shard.Config{
+			Shard:     shard.In(s, number),
+			Committer: committer, MaxMessage: s.MaxMessage(), Logger: w.logger.With("shard", number), OnTimeout: w.config.OnTimeout,
+		})
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			// With the stream back, the next owner can say what was lost with it.
+			return errors.Join(err, s.Repair(ctx))
+		}
+		return err
+	}
+}
+
+// NewCommitter returns a committer whose batches fit the join's output stream.
+func NewCommitter(s *store.Store, logger *slog.Logger, onCommit func(time.Duration)) *commit.Committer {
+	batchBytes := int64(8 << 20)
+	if s.Spec.MaxBytes > 0 {
+		batchBytes = min(batchBytes, s.Spec.MaxBytes/8)
+	}
+	return commit.New(commit.Config{Output: s, MaxBytes: int(batchBytes), Logger: logger, OnCommit: onCommit})
+}
