@@ -1,0 +1,142 @@
+package joinfile
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	day = 24 * time.Hour
+	// maxDuration keeps sums of times and waits inside 64 bits of nanoseconds.
+	maxDuration = 3650 * day
+)
+
+func scalar(to *string) setter {
+	return func(v value) *Error {
+		if v.Kind != yaml.ScalarNode || v.Tag == "!!null" || v.Value == "" {
+			return v.wrong("needs a single value")
+		}
+		*to = v.Value
+		return nil
+	}
+}
+
+// parsed makes a setter of a function that says what the text should have been.
+func parsed(parse func(text string) (want string)) setter {
+	return func(v value) *Error {
+		var text string
+		if bad := scalar(&text)(v); bad != nil {
+			return bad
+		}
+		if want := parse(text); want != "" {
+			return v.wrong(fmt.Sprintf("is %q: %s", shorten(text), want))
+		}
+		return nil
+	}
+}
+
+// list takes a list, or one value for a list of one.
+func list(to *[]string) setter {
+	return func(v value) *Error {
+		items := v.Content
+		if v.Kind != yaml.SequenceNode {
+			items = []*yaml.Node{v.Node}
+		}
+		if len(items) == 0 || v.Tag == "!!null" && v.Value == "" {
+			return v.wrong("is empty: fill it in, or leave it out")
+		}
+		for i, node := range items {
+			item := v.child(strconv.Itoa(i), node, node.Line)
+			if item.Kind != yaml.ScalarNode {
+				v.Node = node
+				return v.wrong(`takes a list of plain values: write source:field with no space after the colon`)
+			}
+			*to = append(*to, item.Value)
+		}
+		return nil
+	}
+}
+
+func oneOf[Word ~string](to *Word, choices ...Word) setter {
+	return parsed(func(text string) string {
+		if *to = Word(text); slices.Contains(choices, *to) {
+			return ""
+		}
+		words := make([]string, len(choices))
+		for i, choice := range choices {
+			words[i] = string(choice)
+		}
+		return suggest(text, words)
+	})
+}
+
+func boolean(to *bool) setter {
+	return func(v value) *Error {
+		if v.Tag == "!!null" || v.Decode(to) != nil {
+			return v.wrong("must be true or false")
+		}
+		return nil
+	}
+}
+
+func integer(to *int, least, most int) setter {
+	return parsed(func(text string) string {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return fmt.Sprintf("use a whole number from %d to %d", least, most)
+		}
+		*to = n
+		return ""
+	})
+}
+
+func size(to *int64, least uint64) setter {
+	return parsed(func(text string) string {
+		n, err := humanize.ParseBytes(text)
+		// The parser drops commas, and would take 1,5GB for 15GB.
+		if err != nil || n < least || n > math.MaxInt64 || strings.Contains(text, ",") {
+			return "use a size such as 256MB or 2GiB, of at least " + humanize.Bytes(least)
+		}
+		*to = int64(n)
+		return ""
+	})
+}
+
+func duration(to *time.Duration, least time.Duration) setter {
+	return parsed(func(text string) string {
+		d, err := parseDuration(text)
+		if err != nil || d < least {
+			return fmt.Sprintf("use a duration with a unit, such as 500ms, 30s, 5m, 1h30m or 7d, from %s to 3650d", least)
+		}
+		*to = d
+		return ""
+	})
+}
+
+var leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)`)
+
+// parseDuration is time.ParseDuration with days and without negative values.
+func parseDuration(text string) (time.Duration, error) {
+	days, rest := "0", text
+	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
+		days, rest = parts[1], "0s"+parts[2]
+	}
+	perDay, dayErr := time.ParseDuration(days + "h")
+	d, err := time.ParseDuration(rest)
+	if err := errors.Join(dayErr, err); err != nil {
+		return 0, err
+	}
+	if d < 0 || perDay > maxDuration/24 || d > maxDuration-24*perDay {
+		return 0, errors.New("out of range")
+	}
+	return 24*perDay + d, nil
+}

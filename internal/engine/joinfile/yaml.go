@@ -1,0 +1,143 @@
+package joinfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// parseYAML returns the one document in a file.
+func parseYAML(text []byte) (*yaml.Node, *Error) {
+	if len(text) > maxFileSize {
+		return nil, mistake("", "the file is over 1 MiB, the limit for a join file: is it a data file?")
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(guessEncoding(text).NewDecoder()), text)
+	if err != nil {
+		return nil, mistake("", "the file is not text: "+err.Error())
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var first, second yaml.Node
+	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
+		return nil, mistake("", "the file is empty: it needs a name and two or more sources")
+	} else if err != nil {
+		return nil, syntaxMistake(err)
+	}
+	if err := decoder.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
+		return nil, syntaxMistake(err)
+	} else if err == nil && second.Content[0].Tag != "!!null" {
+		return nil, &Error{Line: second.Line, Problem: "a second document starts here: give each join its own file"}
+	}
+	return first.Content[0], nil
+}
+
+// guessEncoding tells the encoding of a file that has no byte order mark.
+func guessEncoding(text []byte) encoding.Encoding {
+	switch zero := bytes.IndexByte(text, 0); {
+	case zero == 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case zero == 1:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case !utf8.Valid(text):
+		return charmap.Windows1252
+	default:
+		return unicode.UTF8
+	}
+}
+
+var yamlProblem = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+func syntaxMistake(err error) *Error {
+	parts := yamlProblem.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // the parser names no line for the first
+	return &Error{Line: max(line, 1), Problem: "not valid YAML: " + parts[2] +
+		`: indent with spaces, close every bracket, and quote values that hold ": " or start with a symbol`}
+}
+
+// settingLines maps the dotted path of each setting in the file to its line.
+type settingLines map[string]int
+
+func (l settingLines) has(path string) bool { return l[path] > 0 }
+
+// nearest returns the line of a setting, else that of the one it belongs under.
+func (l settingLines) nearest(path string) int {
+	for !l.has(path) && strings.Contains(path, ".") {
+		path = path[:strings.LastIndex(path, ".")]
+	}
+	return max(l[path], 1)
+}
+
+// value is what the file gives for one setting.
+type value struct {
+	*yaml.Node
+	path  string
+	lines settingLines
+}
+
+func (v value) wrong(problem string) *Error {
+	subject := v.path
+	if subject == "" {
+		subject = "the file"
+	}
+	return &Error{Line: v.Line, Problem: subject + " " + problem}
+}
+
+func (v value) child(name string, node *yaml.Node, line int) value {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	path := strings.TrimPrefix(v.path+"."+name, ".")
+	v.lines[path] = line
+	return value{node, path, v.lines}
+}
+
+// eachEntry visits the entries of a mapping in the file's order.
+func (v value) eachEntry(visit func(name string, v value) *Error) *Error {
+	if v.Tag == "!!null" {
+		return nil
+	}
+	if v.Kind != yaml.MappingNode {
+		return v.wrong("must hold entries of the form name: value")
+	}
+	seen := map[string]int{}
+	for entry := range slices.Chunk(v.Content, 2) {
+		name, line := entry[0].Value, entry[0].Line
+		if first, twice := seen[name]; twice {
+			return &Error{Line: line, Problem: fmt.Sprintf("%q is already set on line %d: keep one", name, first)}
+		}
+		seen[name] = line
+		if bad := visit(name, v.child(name, entry[1], line)); bad != nil {
+			return bad
+		}
+	}
+	return nil
+}
+
+// setter stores a value of the file in a Spec.
+type setter func(value) *Error
+
+// settings are the names that may stand in one mapping.
+type settings map[string]setter
+
+func (s settings) read(v value) *Error {
+	return v.eachEntry(func(name string, v value) *Error {
+		set, known := s[name]
+		if !known {
+			return mistake(v.path, fmt.Sprintf("unknown setting %q: %s",
+				shorten(name), suggest(name, slices.Sorted(maps.Keys(s)))))
+		}
+		return set(v)
+	})
+}

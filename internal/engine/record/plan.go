@@ -1,0 +1,116 @@
+package record
+
+import (
+	"slices"
+	"strconv"
+)
+
+// plan is a Spec worked out into what to read from records and write to rows.
+// It holds scratch space, so each Reader has its own.
+type plan struct {
+	sources []sourcePlan
+	columns []column
+}
+
+type sourcePlan struct {
+	scanner  scanner
+	declared []field
+	key      []lookup
+	time     *lookup
+	// selected are the body fields that rows take from this source.
+	selected []lookup
+}
+
+// lookup is a field with the places where the scanner may leave its value.
+type lookup struct {
+	field
+	places []*place // best first
+}
+
+func (p *sourcePlan) lookup(f field) lookup {
+	if f.origin != fromBody {
+		return lookup{field: f}
+	}
+	return lookup{f, p.scanner.watch(f.path)}
+}
+
+// found returns the JSON value that the last scan found, or nil.
+func (l *lookup) found() []byte {
+	for _, p := range l.places {
+		if p.value != nil {
+			return p.value
+		}
+	}
+	return nil
+}
+
+func compile(spec *Spec) (*plan, *Error) {
+	p := &plan{sources: make([]sourcePlan, len(spec.Sources))}
+	joinKey, bad := parseFields("key", spec.Key)
+	if bad != nil {
+		return nil, bad
+	}
+	for i, source := range spec.Sources {
+		if bad := p.sources[i].compile(source); bad != nil {
+			return nil, bad
+		}
+	}
+	return p, p.compileColumns(spec, joinKey)
+}
+
+func (p *sourcePlan) compile(source Source) (bad *Error) {
+	path := "sources." + source.Name
+	if p.declared, bad = parseFields(path+".fields", source.Fields); bad != nil {
+		return bad
+	}
+	key, bad := parseFields(path+".key", source.Key)
+	if bad != nil {
+		return bad
+	}
+	for _, f := range key {
+		p.key = append(p.key, p.lookup(f))
+	}
+	if source.Time != "" {
+		f, err := parseField(source.Time)
+		if err != nil {
+			return mistake(path+".time", err.Error())
+		}
+		p.time = new(p.lookup(f))
+	}
+	return nil
+}
+
+func parseFields(setting string, names []string) ([]field, *Error) {
+	fields := make([]field, len(names))
+	for i, name := range names {
+		var err error
+		if fields[i], err = parseField(name); err != nil {
+			return nil, mistake(setting+"."+strconv.Itoa(i), err.Error())
+		}
+	}
+	return fields, nil
+}
+
+// bodyNames returns the names of the fields that the join uses in a source's
+// records, and of those among them that it cannot do without.
+func (p *sourcePlan) bodyNames() (used, needed []string) {
+	add := func(f field) {
+		if f.origin == fromBody && !slices.Contains(used, f.name) {
+			used = append(used, f.name)
+		}
+	}
+	for _, l := range p.key {
+		add(l.field)
+	}
+	if p.time != nil {
+		add(p.time.field)
+	}
+	needed = slices.Clone(used)
+	for _, l := range p.selected {
+		add(l.field)
+	}
+	for _, f := range p.declared {
+		add(f)
+	}
+	return used, needed
+}

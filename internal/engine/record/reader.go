@@ -1,0 +1,194 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+const (
+	// maxKeySize is how many bytes a key's parts may have together.
+	maxKeySize = 1024
+	// partSeparator stands between the parts of a key. No UTF-8 text has it.
+	partSeparator = "\xff"
+)
+
+// Reader finds the key, shard and time of records. It is not safe for
+// concurrent use.
+type Reader struct {
+	spec *Spec
+	*plan
+
+	reading Reading
+	parts   [][]byte
+	text    []byte
+}
+
+// Reading is what a [Reader] found in a record.
+type Reading struct {
+	// Shard is where the record belongs. Every record has one: that of the
+	// empty key when it has no key.
+	Shard int
+	// Time is the value of the time field; zero when there is none to read.
+	Time time.Time
+	// Reason is empty for a record that can take part in the join. Otherwise
+	// it is [NoKey] or [Invalid], and Detail says why.
+	Reason Reason
+	Detail string
+
+	source int
+	key    []byte
+	data   []byte // the record on one line
+}
+
+// Key returns the parts of the record's key, or nil if it has none.
+func (r *Reading) Key() []string { return splitKey(r.key) }
+
+func splitKey(key []byte) []string {
+	if len(key) == 0 {
+		return nil
+	}
+	return strings.Split(string(key), partSeparator)
+}
+
+// NewReader returns a Reader for the records of a join.
+func NewReader(spec *Spec) (*Reader, error) {
+	p, bad := compile(spec)
+	if bad != nil {
+		return nil, bad
+	}
+	return &Reader{spec: spec, plan: p}, nil
+}
+
+// Read examines a record. The result is valid until the next call.
+func (r *Reader) Read(rec *Record) *Reading {
+	found := &r.reading
+	*found = Reading{source: r.spec.SourceIndex(rec.Source), key: found.key[:0]}
+	if found.Reason, found.Detail = r.readKey(rec); found.Reason != "" {
+		found.key, r.parts = found.key[:0], r.parts[:0]
+	}
+	found.Shard = subjects.Shard(r.spec.Shards, r.parts...)
+	if found.Reason == NoKey && r.spec.standsAlone(found.source) {
+		found.Reason, found.Detail = "", ""
+	}
+	if found.Reason == "" && r.spec.Timed() {
+		found.Reason, found.Detail = r.readTime(rec)
+	}
+	return found
+}
+
+func (r *Reader) readKey(rec *Record) (Reason, string) {
+	found := &r.reading
+	if found.source < 0 {
+		return Invalid, fmt.Sprintf("the join has no source %q: its sources are %s",
+			shorten(rec.Source), strings.Join(r.spec.SourceNames(), ", "))
+	}
+	source := &r.sources[found.source]
+	var err error
+	if found.data, err = source.scanner.scan(rec.Data); err != nil {
+		return Invalid, err.Error()
+	}
+	r.parts = r.parts[:0]
+	for i := range source.key {
+		if i > 0 {
+			found.key = append(found.key, partSeparator...)
+		}
+		start := len(found.key)
+		var fault fieldFault
+		if found.key, fault = source.key[i].appendText(found.key, rec); fault.reason != "" {
+			return fault.reason, fmt.Sprintf("the key field %q %s", source.key[i].name, fault.problem)
+		}
+		if len(found.key)-i > maxKeySize {
+			return Invalid, fmt.Sprintf("the key is longer than the limit of %d bytes", maxKeySize)
+		}
+		r.parts = append(r.parts, found.key[start:])
+	}
+	return "", ""
+}
+
+func (r *Reader) readTime(rec *Record) (Reason, string) {
+	field, format := r.sources[r.reading.source].time, r.spec.Sources[r.reading.source].TimeFormat
+	if field.origin == fromStoredTime {
+		r.reading.Time = time.Unix(0, unixNano(rec.Stored))
+		return "", ""
+	}
+	var fault fieldFault
+	if r.text, fault = field.appendText(r.text[:0], rec); fault.reason != "" {
+		return Invalid, fmt.Sprintf("the time field %q %s", field.name, fault.problem)
+	}
+	t, ok := parseTime(r.text, format)
+	var problem string
+	switch {
+	case !ok && format != "":
+		problem = fmt.Sprintf("does not fit time_format %q", format)
+	case !ok:
+		problem = `is not a Unix time or a date with the year first: say how to read it with time_format, such as "%d/%m/%Y" or "%m/%d/%Y"`
+	case t.Before(earliestTime) || !t.Before(latestTime):
+		problem = "is not between the years 1700 and 2200"
+	default:
+		r.reading.Time = t
+		return "", ""
+	}
+	return Invalid, fmt.Sprintf("the time %q in field %q %s", shorten(string(r.text)), field.name, problem)
+}
+
+// fieldFault says why a field has no text.
+type fieldFault struct {
+	reason  Reason
+	problem string
+}
+
+// appendText appends the field's value in the record just scanned, as the text
+// that keys are compared by.
+func (l *lookup) appendText(dst []byte, rec *Record) ([]byte, fieldFault) {
+	start := len(dst)
+	var ok bool
+	switch value := l.found(); {
+	case l.origin != fromBody:
+		if dst, ok = appendMetadata(dst, &l.field, rec); !ok {
+			return dst, fieldFault{NoKey, "is missing"}
+		} else if !utf8.Valid(dst[start:]) {
+			return dst, fieldFault{Invalid, "is not UTF-8"}
+		}
+	case value == nil:
+		return dst, fieldFault{NoKey, "is missing"}
+	case value[0] == 'n':
+		return dst, fieldFault{NoKey, "is null"}
+	case value[0] == '{' || value[0] == '[':
+		return dst, fieldFault{NoKey, "is an object or an array"}
+	case value[0] == '"':
+		dst = appendText(dst, value)
+	case value[0] == 't' || value[0] == 'f':
+		dst = append(dst, value...)
+	default:
+		if dst, ok = appendDecimal(dst, value); !ok {
+			return dst, fieldFault{Invalid, fmt.Sprintf("is a number longer than the limit of %d characters", maxNumberLength)}
+		}
+	}
+	if len(dst) == start {
+		return dst, fieldFault{NoKey, "is empty"}
+	}
+	return dst, fieldFault{}
+}
+
+// Fields returns the names of the fields that the join uses in a source's
+// records, and of those among them that hold the key and the time.
+func (r *Reader) Fields(source int) (used, needed []string) { return r.sources[source].bodyNames() }
+
+// Unseen returns the row's fields that no record read so far had a value for.
+func (r *Reader) Unseen() (names []string) {
+	seen := func(p pick) bool {
+		return p.origin != fromBody ||
+			slices.ContainsFunc(r.sources[p.source].selected[p.span].places, func(at *place) bool { return at.seen })
+	}
+	for _, c := range r.columns {
+		if !slices.ContainsFunc(c.picks, seen) {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}

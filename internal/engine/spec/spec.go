@@ -1,0 +1,156 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Spec is a join file with its defaults filled in. Get one from [Load] or
+// [Parse]. Its JSON form is how settings are stored in JetStream.
+type Spec struct {
+	Name    string   `json:"name"`
+	Sources []Source `json:"sources"`
+	// Key is the key as the file names it or as it was inferred. It is empty
+	// when every source names its own.
+	Key         []string `json:"key,omitempty"`
+	KeyInferred bool     `json:"key_inferred,omitempty"`
+	// Select lists the row's fields. Empty means each source's whole record.
+	Select     []string      `json:"select,omitempty"`
+	Match      Match         `json:"match"`
+	Timeout    time.Duration `json:"timeout"`
+	Retries    int           `json:"retries"`
+	Duplicates Duplicates    `json:"duplicates"`
+	Lateness   time.Duration `json:"lateness"`
+	Idle       time.Duration `json:"idle"`
+	// MaxWaiting is zero when the file does not set it: see [Spec.WaitingLimit].
+	MaxWaiting int64 `json:"max_waiting,omitempty"`
+	Shards     int   `json:"shards"`
+	Replicas   int   `json:"replicas"`
+	// MaxBytes limits each stream. Zero means no limit.
+	MaxBytes int64         `json:"max_bytes,omitempty"`
+	Keep     time.Duration `json:"keep"`
+	Output   Output        `json:"output"`
+}
+
+// Output holds the settings of the output stream.
+type Output struct {
+	MaxAge time.Duration `json:"max_age"`
+	Pack   int           `json:"pack"`
+}
+
+// Source holds the settings of one source.
+type Source struct {
+	Name   string   `json:"name"`
+	Fields []string `json:"fields,omitempty"`
+	// Key is this source's fields for the key, whether its own or the join's.
+	Key        []string      `json:"key"`
+	Optional   bool          `json:"optional,omitempty"`
+	Unmatched  Unmatched     `json:"unmatched"`
+	Time       string        `json:"time,omitempty"`
+	TimeFormat string        `json:"time_format,omitempty"`
+	Before     time.Duration `json:"before,omitempty"`
+	After      time.Duration `json:"after,omitempty"`
+	// Types, Nulls and Decimal say how to read this source's CSV files.
+	Types   map[string]string `json:"types,omitempty"`
+	Nulls   []string          `json:"nulls,omitempty"`
+	Decimal string            `json:"decimal,omitempty"`
+	From    From              `json:"from,omitzero"`
+}
+
+// From names the user's own subject that a source is read from.
+type From struct {
+	Subject string `json:"subject"`
+	Stream  string `json:"stream,omitempty"`
+	// Start is "all", "new", a time or a duration, as written.
+	Start  string `json:"start"`
+	Create bool   `json:"create,omitempty"`
+}
+
+// Match says which records make a row.
+type Match string
+
+// The values of the match setting.
+const (
+	MatchOne     Match = "one"
+	MatchAll     Match = "all"
+	MatchCollect Match = "collect"
+)
+
+// Duplicates says which of two records from one source stays in a group.
+type Duplicates string
+
+// The values of the duplicates setting.
+const (
+	DuplicatesReject  Duplicates = "reject"
+	DuplicatesReplace Duplicates = "replace"
+)
+
+// Unmatched says what becomes of a record that times out in no row.
+type Unmatched string
+
+// The values of the unmatched setting.
+const (
+	UnmatchedDead Unmatched = "dead"
+	UnmatchedDrop Unmatched = "drop"
+)
+
+// anchor is the source that windows are measured from.
+const anchor = 0
+
+// SourceIndex returns the place of the named source in Sources, or -1.
+func (s *Spec) SourceIndex(name string) int {
+	for i := range s.Sources {
+		if s.Sources[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// SourceNames returns the names of the sources, in order.
+func (s *Spec) SourceNames() []string {
+	names := make([]string, len(s.Sources))
+	for i, source := range s.Sources {
+		names[i] = source.Name
+	}
+	return names
+}
+
+// Timed reports whether records carry their own time.
+func (s *Spec) Timed() bool { return s.Sources[0].Time != "" }
+
+// Routed reports whether the sources are read from the user's own streams.
+func (s *Spec) Routed() bool { return s.Sources[0].From.Subject != "" }
+
+// WaitingLimit is max_waiting in bytes, or its default.
+func (s *Spec) WaitingLimit() int64 { return cmp.Or(s.MaxWaiting, 256_000_000) }
+
+// Wait is how long past its own time a record of the given source waits for
+// partners, retries included.
+func (s *Spec) Wait(source int) time.Duration {
+	switch {
+	case s.Match == MatchOne:
+		return s.Timeout * time.Duration(s.Retries+1)
+	case source == anchor:
+		byAfter := func(a, b Source) int { return cmp.Compare(a.After, b.After) }
+		return slices.MaxFunc(s.Sources[1:], byAfter).After
+	default:
+		return s.Sources[source].Before
+	}
+}
+
+// StartTime returns the earliest stored time to read, for a join created at
+// the given moment. It is the zero time for "all".
+func (f From) StartTime(created time.Time) (time.Time, bool) {
+	switch f.Start {
+	case "all":
+		return time.Time{}, true
+	case "new":
+		return created, true
+	}
+	if ago, err := parseDuration(f.Start); err == nil {
+		return created.Add(-ago), true
+	}
+	return parseCalendarTime([]byte(f.Start))
+}

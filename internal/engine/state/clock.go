@@ -1,0 +1,121 @@
+package state
+
+import (
+	"math"
+	"time"
+)
+
+// Inside the core, times are nanoseconds since 1970.
+const (
+	never   int64 = math.MinInt64 // before any time
+	forever int64 = math.MaxInt64 // after any time
+)
+
+func unixNano(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
+}
+
+func timeOf(nanos int64) time.Time {
+	if nanos == 0 || nanos == never {
+		return time.Time{}
+	}
+	return time.Unix(0, nanos).UTC()
+}
+
+// clock is a shard's sense of time. Deadlines are compared with Now.
+//
+// Now depends on the records and their log times alone: ticks in between make
+// it known sooner, and never change it.
+type clock struct {
+	Log int64 `json:"log"` // the latest time that the log has shown
+	Now int64 `json:"now"` // Log itself unless records carry their own time
+	// Sources is empty until the first record with a time of its own.
+	Sources []progress `json:"sources,omitempty"`
+}
+
+type progress struct {
+	Newest int64 `json:"newest"` // the latest time on the source's records
+	Heard  int64 `json:"heard"`  // the log time of its last record
+}
+
+// pass moves the log's time on.
+func (k *clock) pass(to int64, spec *Spec) {
+	if !spec.Timed() {
+		k.Log = max(k.Log, to)
+		k.Now = max(k.Now, to)
+		return
+	}
+	for len(k.Sources) > 0 && k.Log < to {
+		next := k.nextSilence(spec)
+		if next == forever {
+			k.coast(to-k.Log, spec)
+			break
+		}
+		k.Log = min(next, to)
+		k.follow(spec)
+	}
+	k.Log = max(k.Log, to)
+}
+
+// observe notes a record that carries its own time.
+func (k *clock) observe(source int, t int64, spec *Spec) {
+	for len(k.Sources) < len(spec.Sources) {
+		// The unheard fall silent an instant before the heard, which then set Now.
+		k.Sources = append(k.Sources, progress{Newest: never, Heard: k.Log - 1})
+	}
+	k.Sources[source] = progress{max(k.Sources[source].Newest, t), k.Log}
+	k.follow(spec)
+}
+
+// follow brings Now up to the slowest source that is not silent.
+func (k *clock) follow(spec *Spec) {
+	slowest := forever
+	for _, s := range k.Sources {
+		if s.Heard+int64(spec.Idle) > k.Log {
+			slowest = min(slowest, s.Newest)
+		}
+	}
+	if slowest != forever && slowest != never {
+		k.Now = max(k.Now, slowest-int64(spec.Lateness))
+	}
+}
+
+// coast advances Now while every source is silent.
+func (k *clock) coast(elapsed int64, spec *Spec) {
+	if k.Now == never { // a shortened idle silenced them all at once
+		for _, s := range k.Sources {
+			k.Now = max(k.Now, s.Newest)
+		}
+		k.Now -= int64(spec.Lateness)
+	}
+	if k.Now != forever {
+		k.Now += elapsed
+	}
+}
+
+// nextSilence returns the log time at which the next source falls silent.
+func (k *clock) nextSilence(spec *Spec) int64 {
+	next := forever
+	for _, s := range k.Sources {
+		if at := s.Heard + int64(spec.Idle); at > k.Log {
+			next = min(next, at)
+		}
+	}
+	return next
+}
+
+// wake returns the earliest log time at which, with no further record, Now may
+// be past the deadline.
+func (k *clock) wake(deadline int64, spec *Spec) int64 {
+	if next := k.nextSilence(spec); next != forever {
+		return next
+	}
+	if k.Now == never {
+		return k.Log + 1
+	}
+	// A wait of centuries would overflow, and waking early does no harm.
+	return k.Log + int64(min(time.Unix(0, deadline).Sub(time.Unix(0, k.Now)), maxDuration)) + 1
+}

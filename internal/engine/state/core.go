@@ -1,0 +1,175 @@
+package state
+
+import (
+	"fmt"
+	"hash/maphash"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+)
+
+// Core joins the records of one shard. It is not safe for concurrent use.
+type Core struct {
+	spec     *Spec
+	shard    int
+	required sourceSet
+	waits    []time.Duration // by source
+	subjects []string        // by source: the usual subject, which records need not keep
+	reader   *Reader
+	mode     mode
+
+	clock  clock
+	store  store
+	index  index
+	timers timers
+	seed   maphash.Seed // places keys in the index, whose order decides nothing
+
+	emit    func(*Outcome) bool
+	stopped bool
+
+	// Scratch space.
+	out          Outcome
+	group, row   group
+	spans, topic []byte
+}
+
+// mode is what the values of the match setting differ in.
+type mode interface {
+	// arrive decides about a record that is stored but not yet waiting.
+	arrive(r ref)
+	// expire decides about a record whose deadline has passed: it must be
+	// released or given a later one.
+	expire(r ref)
+	// lacking returns the sources that a waiting record has no partner from.
+	lacking(r ref) sourceSet
+}
+
+// New returns the empty core of a shard.
+//
+// It calls emit with each outcome as it is decided, so a record with a million
+// matches needs no memory for them. If emit returns false the core stops in
+// mid-decision, and is of no further use.
+func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
+	reader, err := NewReader(spec)
+	if err != nil {
+		return nil, err
+	}
+	c := &Core{
+		spec: spec, shard: shard, required: spec.required(), reader: reader, emit: emit,
+		clock: clock{Now: never}, seed: maphash.MakeSeed(),
+		group: make(group, len(spec.Sources)), row: make(group, len(spec.Sources)),
+	}
+	c.index.store, c.timers.store = &c.store, &c.store
+	c.index.grow()
+	for i, source := range spec.Sources {
+		c.waits = append(c.waits, spec.Wait(i))
+		c.subjects = append(c.subjects, subjects.In(spec.Name, shard, source.Name))
+	}
+	if c.mode = (windowed{c}); spec.Match == MatchOne {
+		c.mode = single{c}
+	}
+	return c, nil
+}
+
+// Tick tells the core that the log has reached a time. An earlier time than it
+// has seen changes nothing.
+func (c *Core) Tick(t time.Time) {
+	c.clock.pass(unixNano(t), c.spec)
+	c.expire()
+}
+
+// End closes every window, for input that has an end. No record may follow.
+func (c *Core) End() {
+	c.clock.Now = forever
+	c.expire()
+}
+
+// NextTick returns the log time at which a Tick may next decide something, and
+// false if nothing is waiting.
+func (c *Core) NextTick() (time.Time, bool) {
+	r := c.timers.due(forever)
+	if r == none {
+		return time.Time{}, false
+	}
+	return time.Unix(0, c.clock.wake(c.store.slot(r).deadline, c.spec)), true
+}
+
+// Add takes a record that arrived at the time of the latest Tick. It keeps no
+// reference to rec. The caller must leave out redeliveries: each call is a new record.
+func (c *Core) Add(rec *Record) {
+	if c.stopped {
+		return
+	}
+	found := c.reader.Read(rec)
+	switch {
+	case len(found.key) > 0 && found.Shard != c.shard:
+		c.refuse(rec, found.key, WrongShard, fmt.Sprintf(
+			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.spec.Shards, c.shard))
+	case found.Reason != "":
+		c.refuse(rec, found.key, found.Reason, found.Detail)
+	case c.spec.Timed() && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(MaxAhead):
+		c.refuse(rec, found.key, Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
+	case len(found.key) == 0:
+		r := c.admit(rec, found, c.clock.Now)
+		c.reportAlone(r)
+		c.release(r)
+	case c.spec.Timed():
+		c.clock.observe(found.source, found.Time.UnixNano(), c.spec)
+		c.expire()
+		c.place(c.admit(rec, found, found.Time.UnixNano()))
+	default:
+		c.place(c.admit(rec, found, max(c.clock.Now, 0)))
+	}
+}
+
+// admit stores the record that the reader has just read.
+func (c *Core) admit(rec *Record, found *Reading, t int64) ref {
+	held := contents{key: found.key, header: rec.Header, data: found.data}
+	if rec.Subject != c.subjects[found.source] {
+		c.topic = append(c.topic[:0], rec.Subject...)
+		held.subject = c.topic
+	}
+	return c.keep(slot{seq: rec.Seq, index: rec.Index, source: uint8(found.source), time: t, stored: unixNano(rec.Stored)}, &held)
+}
+
+// keep stores a record whose data has just been scanned.
+func (c *Core) keep(rec slot, held *contents) ref {
+	c.spans = c.reader.sources[rec.source].appendSpans(c.spans[:0], held.data)
+	held.spans = c.spans
+	rec.hash, rec.deadline = uint32(maphash.Bytes(c.seed, held.key)), never
+	return c.store.add(rec, held)
+}
+
+func (c *Core) place(r ref) {
+	c.mode.arrive(r)
+	c.expire() // a record behind the clock may be due already
+	for limit := c.spec.WaitingLimit(); c.store.cost > limit && !c.stopped; {
+		c.bury(c.store.oldest, Overflow, 0, fmt.Sprintf(
+			"the shard's waiting records passed max_waiting of %s, and this was the oldest", humanize.Bytes(uint64(limit))))
+	}
+}
+
+func (c *Core) expire() {
+	for r := c.timers.due(c.clock.Now); r != none && !c.stopped; r = c.timers.due(c.clock.Now) {
+		c.mode.expire(r)
+	}
+}
+
+// wait makes r findable by its partners until a deadline.
+func (c *Core) wait(r ref, deadline int64) {
+	rec := c.store.slot(r)
+	if rec.deadline == never {
+		c.index.add(r)
+	}
+	// An anchor must close while the partners that close with it are still held.
+	c.timers.set(r, deadline, c.spec.Match != MatchOne && rec.source != anchor)
+}
+
+func (c *Core) release(r ref) {
+	if c.store.slot(r).deadline != never {
+		c.index.remove(r)
+	}
+	c.store.remove(r)
+}

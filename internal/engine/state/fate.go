@@ -1,0 +1,64 @@
+package state
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// These are the fates of a record that finds no partner, in whichever mode.
+
+// Refuse makes a dead letter of a record that could not be brought to the
+// core whole.
+func (c *Core) Refuse(rec *Record, reason Reason, detail string) { c.refuse(rec, nil, reason, detail) }
+
+func (c *Core) refuse(rec *Record, key []byte, reason Reason, detail string) {
+	member := Member{Position: rec.Position, Source: c.spec.SourceIndex(rec.Source), Settled: true}
+	c.out = Outcome{
+		Kind: Dead, Members: append(c.out.Members[:0], member), Reason: reason, Detail: detail,
+		core: c, key: key, refused: new(*rec),
+	}
+	c.out.report()
+}
+
+// bury releases r as a dead letter.
+func (c *Core) bury(r ref, reason Reason, missing sourceSet, detail string) {
+	o := c.begin(Dead, r, missing)
+	o.Reason, o.Detail = reason, detail
+	o.include(r)
+	o.report()
+	c.release(r)
+}
+
+// giveUp releases a record that has timed out in no row.
+func (c *Core) giveUp(r ref, missing sourceSet) {
+	if c.spec.Sources[c.store.slot(r).source].Unmatched == UnmatchedDead {
+		c.bury(r, TimedOut, missing, "no matching record from "+strings.Join(c.spec.names(missing&c.required), " or ")+" arrived in time")
+		return
+	}
+	o := c.begin(Drop, r, missing)
+	o.include(r)
+	o.report()
+	c.release(r)
+}
+
+// buryIfLate releases r, which matches nothing, if its own window has closed.
+func (c *Core) buryIfLate(r ref) bool {
+	rec := c.store.slot(r)
+	closed := rec.time + int64(c.waits[rec.source])
+	if closed >= c.clock.Now {
+		return false
+	}
+	c.bury(r, Late, 0, fmt.Sprintf("the record is dated %s, and the shard's clock was %s past the end of its wait when it arrived",
+		formatTime(rec.time), time.Unix(0, c.clock.Now).Sub(time.Unix(0, closed))))
+	return true
+}
+
+// reportAlone reports the row of a record without partners.
+func (c *Core) reportAlone(r ref) {
+	o := c.begin(Row, r, c.spec.others(int(c.store.slot(r).source)))
+	o.include(r)
+	o.report()
+}
+
+func formatTime(nanos int64) string { return time.Unix(0, nanos).UTC().Format(time.RFC3339Nano) }

@@ -1,0 +1,75 @@
+package state
+
+import (
+	"iter"
+	"time"
+)
+
+// Stats describes the state of a [Core].
+type Stats struct {
+	Held   int       // records, those that have joined and may again included
+	Bytes  int64     // what they count against max_waiting
+	Oldest time.Time // when the oldest of them was stored
+	Clock  time.Time // what deadlines are compared with; zero until it is known
+}
+
+// Stats describes the core's state.
+func (c *Core) Stats() Stats {
+	stats := Stats{Held: c.store.count, Bytes: c.store.cost, Clock: timeOf(c.clock.Now)}
+	if c.store.oldest != none {
+		stats.Oldest = timeOf(c.store.slot(c.store.oldest).stored)
+	}
+	return stats
+}
+
+// Spec returns the settings that the core decides by. Do not change them.
+func (c *Core) Spec() *Spec { return c.spec }
+
+// Held is a record that a [Core] holds. It is valid until the core changes.
+type Held struct {
+	// Member's Settled says here that the record is in a row already.
+	Member
+	core *Core
+}
+
+// Held yields the records that the core holds, oldest first.
+func (c *Core) Held() iter.Seq[Held] {
+	return func(yield func(Held) bool) {
+		for r := range c.store.all() {
+			rec := c.store.slot(r)
+			if !yield(Held{Member{Position{rec.seq, rec.index}, int(rec.source), rec.flags&joined != 0, r}, c}) {
+				return
+			}
+		}
+	}
+}
+
+// Key returns the parts of the record's key.
+func (h Held) Key() []string { return splitKey(h.core.store.key(h.ref)) }
+
+// Record returns the record itself.
+func (h Held) Record() Record { return h.core.record(h.ref) }
+
+// Missing returns the names of the sources that it has no partner from.
+func (h Held) Missing() []string { return h.core.spec.names(h.core.mode.lacking(h.ref)) }
+
+// Until returns the time on the shard's clock at which its wait ends.
+func (h Held) Until() time.Time {
+	deadline := h.core.store.slot(h.ref).deadline
+	if h.core.mode.lacking(h.ref)&h.core.required != 0 {
+		deadline = h.core.lastDeadline(h.ref)
+	}
+	return time.Unix(0, deadline).UTC()
+}
+
+func (c *Core) record(r ref) Record {
+	rec, held := c.store.slot(r), c.store.contents(r)
+	subject := c.subjects[rec.source]
+	if len(held.subject) > 0 {
+		subject = string(held.subject)
+	}
+	return Record{
+		Position: Position{rec.seq, rec.index}, Source: c.spec.Sources[rec.source].Name,
+		Subject: subject, Header: held.header, Stored: timeOf(rec.stored), Data: held.data,
+	}
+}

@@ -1,0 +1,333 @@
+package state_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// The model is the join as the manual words it, in loops over one slice. Its
+// times are whole seconds, and it lives through every one of them.
+
+const (
+	unknown  = math.MinInt32
+	endOfAll = math.MaxInt32
+)
+
+func seconds(d time.Duration) int { return int(d / time.Second) }
+
+type modelRecord struct {
+	seq, source int
+	key         string // empty for none
+	time        int
+	keptUntil   int // of a partner: when its wait ends
+	inRow       bool
+	group       *modelGroup
+}
+
+type modelGroup struct{ opened, timeouts int }
+
+type model struct {
+	spec     *join.Spec
+	capacity int // how many records max_waiting has room for
+
+	log, clock    int
+	newest, heard []int // by source; nil before the first record
+
+	held      []*modelRecord // in order of arrival
+	decisions []string
+}
+
+func (m *model) tick(to int) {
+	for m.log < to {
+		allSilent := m.heard != nil && len(m.speaking()) == 0
+		m.log++
+		switch {
+		case !m.spec.Timed():
+			m.clock = m.log
+		case allSilent:
+			m.clock++
+		default:
+			m.followSources()
+		}
+		m.expire()
+	}
+}
+
+// speaking returns the newest times of the sources that are not idle.
+func (m *model) speaking() (newest []int) {
+	for source, heard := range m.heard {
+		if m.log-heard < seconds(m.spec.Idle) {
+			newest = append(newest, m.newest[source])
+		}
+	}
+	return newest
+}
+
+func (m *model) followSources() {
+	newest := m.speaking()
+	if len(newest) == 0 && m.clock == unknown {
+		newest = slices.DeleteFunc(slices.Clone(m.newest), func(t int) bool { return t == unknown })
+	}
+	if len(newest) > 0 {
+		m.clock = max(m.clock, slices.Min(newest)-seconds(m.spec.Lateness))
+	}
+}
+
+func (m *model) end() {
+	m.clock = endOfAll
+	m.expire()
+}
+
+func (m *model) add(r *modelRecord) {
+	switch {
+	case r.key == "" && m.complete([]*modelRecord{r}):
+		m.row(r)
+		return
+	case r.key == "":
+		m.bury(r, join.NoKey)
+		return
+	case m.spec.Timed():
+		if m.heard == nil {
+			m.heard = slices.Repeat([]int{m.log}, len(m.spec.Sources))
+			m.newest = slices.Repeat([]int{unknown}, len(m.spec.Sources))
+		}
+		m.heard[r.source], m.newest[r.source] = m.log, max(m.newest[r.source], r.time)
+		m.followSources()
+		m.expire()
+	default:
+		r.time = m.log
+	}
+	if m.spec.Match == join.MatchOne {
+		m.addOne(r)
+	} else {
+		m.addWindowed(r)
+	}
+	m.expire()
+	for len(m.held) > m.capacity {
+		m.bury(m.held[0], join.Overflow)
+	}
+}
+
+func (m *model) expire() {
+	if m.spec.Match == join.MatchOne {
+		m.expireOne()
+	} else {
+		m.expireWindowed()
+	}
+}
+
+func (m *model) addOne(r *modelRecord) {
+	wait := seconds(m.spec.Timeout) * (m.spec.Retries + 1)
+	group := m.where(func(h *modelRecord) bool { return h.key == r.key })
+	if len(group) > 0 && r.time > group[0].group.opened+wait {
+		m.closeGroup(group)
+		group = nil
+	}
+	switch {
+	case len(group) == 0 && r.time+wait < m.clock, len(group) > 0 && r.time < group[0].group.opened-wait:
+		m.bury(r, join.Late)
+		return
+	case len(group) == 0:
+		r.group = &modelGroup{opened: r.time}
+	default:
+		r.group = group[0].group
+	}
+	for _, h := range group {
+		if h.source == r.source && m.spec.Duplicates == join.DuplicatesReject {
+			m.bury(r, join.Duplicate)
+			return
+		} else if h.source == r.source {
+			m.bury(h, join.Duplicate)
+		}
+	}
+	m.held = append(m.held, r)
+	if group = m.where(func(h *modelRecord) bool { return h.key == r.key }); len(group) == len(m.spec.Sources) {
+		m.row(group...)
+		m.forget(group...)
+	}
+}
+
+func (m *model) expireOne() {
+	for _, r := range slices.Clone(m.held) {
+		for g := r.group; slices.Contains(m.held, r) && g.opened+seconds(m.spec.Timeout)*(g.timeouts+1) < m.clock; g.timeouts++ {
+			group := m.where(func(h *modelRecord) bool { return h.key == r.key })
+			if m.complete(group) || g.timeouts == m.spec.Retries {
+				m.closeGroup(group)
+			} else {
+				m.decide("nak", group...)
+			}
+		}
+	}
+}
+
+func (m *model) closeGroup(group []*modelRecord) {
+	if m.complete(group) {
+		m.row(group...)
+		m.forget(group...)
+		return
+	}
+	for _, r := range group {
+		m.giveUp(r)
+	}
+}
+
+func (m *model) addWindowed(r *modelRecord) {
+	matches := m.where(func(h *modelRecord) bool { return m.match(h, r) || m.match(r, h) })
+	if len(matches) == 0 && m.closes(r) < m.clock {
+		m.bury(r, join.Late)
+		return
+	}
+	r.keptUntil = m.closes(r)
+	m.held = append(m.held, r)
+	for _, a := range m.held {
+		for _, row := range m.combinations(a) {
+			if m.spec.Match == join.MatchAll && len(row) == len(m.spec.Sources) && slices.Contains(row, r) {
+				m.row(row...)
+			}
+		}
+	}
+}
+
+func (m *model) expireWindowed() {
+	for _, a := range m.where(func(h *modelRecord) bool { return h.source == 0 && m.closes(h) < m.clock }) {
+		rows := m.combinations(a)
+		if m.spec.Match == join.MatchCollect {
+			rows = [][]*modelRecord{append(m.where(func(h *modelRecord) bool { return m.match(a, h) }), a)}
+		}
+		if a.inRow {
+			rows = nil
+		}
+		for _, row := range rows {
+			if m.complete(row) {
+				m.row(row...)
+			}
+		}
+		m.giveUp(a)
+	}
+	for _, b := range m.where(func(h *modelRecord) bool { return h.keptUntil < m.clock }) {
+		// A row that an open anchor may still give needs its partners.
+		for _, a := range m.held {
+			if m.match(a, b) && (m.spec.Match == join.MatchCollect || len(m.spec.Sources) > 2) {
+				b.keptUntil = max(b.keptUntil, m.closes(a))
+			}
+		}
+		if b.keptUntil >= m.clock {
+			continue
+		}
+		if !b.inRow && m.complete([]*modelRecord{b}) {
+			m.row(b)
+		}
+		m.giveUp(b)
+	}
+}
+
+// match reports whether a is an anchor with b in its window.
+func (m *model) match(a, b *modelRecord) bool {
+	window := m.spec.Sources[b.source]
+	return a.source == 0 && b.source != 0 && a.key == b.key &&
+		a.time-seconds(window.Before) <= b.time && b.time <= a.time+seconds(window.After)
+}
+
+// closes returns the latest time that a partner of r may have.
+func (m *model) closes(r *modelRecord) int {
+	wait := m.spec.Sources[r.source].Before
+	for _, source := range m.spec.Sources {
+		if r.source == 0 {
+			wait = max(wait, source.After)
+		}
+	}
+	return r.time + seconds(wait)
+}
+
+// combinations left-joins a with each other source in turn.
+func (m *model) combinations(a *modelRecord) [][]*modelRecord {
+	rows := [][]*modelRecord{{a}}
+	for source := range m.spec.Sources {
+		var longer [][]*modelRecord
+		for _, row := range rows {
+			for _, b := range m.held {
+				if b.source == source && m.match(a, b) {
+					longer = append(longer, append(slices.Clone(row), b))
+				}
+			}
+		}
+		if len(longer) > 0 {
+			rows = longer
+		}
+	}
+	return rows
+}
+
+// complete reports whether the records include every required source.
+func (m *model) complete(records []*modelRecord) bool {
+	for i, source := range m.spec.Sources {
+		if !source.Optional && !slices.ContainsFunc(records, func(r *modelRecord) bool { return r.source == i }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *model) where(keep func(*modelRecord) bool) []*modelRecord {
+	return slices.DeleteFunc(slices.Clone(m.held), func(r *modelRecord) bool { return !keep(r) })
+}
+
+func (m *model) forget(records ...*modelRecord) {
+	m.held = m.where(func(r *modelRecord) bool { return !slices.Contains(records, r) })
+}
+
+func (m *model) row(records ...*modelRecord) {
+	for _, r := range records {
+		r.inRow = true
+	}
+	m.decisions = append(m.decisions, rowText(m.spec, records))
+}
+
+func (m *model) bury(r *modelRecord, reason join.Reason) {
+	m.decide(string(reason), r)
+	m.forget(r)
+}
+
+func (m *model) giveUp(r *modelRecord) {
+	switch {
+	case r.inRow:
+	case m.spec.Sources[r.source].Unmatched == join.UnmatchedDrop:
+		m.decide("drop", r)
+	default:
+		m.decide(string(join.TimedOut), r)
+	}
+	m.forget(r)
+}
+
+func (m *model) decide(what string, records ...*modelRecord) {
+	for _, r := range records {
+		m.decisions = append(m.decisions, fmt.Sprint(what, " ", r.seq))
+	}
+}
+
+// rowText is the row of a join that selects each source's sequence under its name.
+func rowText(spec *join.Spec, records []*modelRecord) string {
+	inTime := slices.SortedFunc(slices.Values(records), func(a, b *modelRecord) int { return cmp.Or(a.time-b.time, a.seq-b.seq) })
+	var columns []string
+	for source, name := range spec.SourceNames() {
+		var values []string
+		for _, r := range inTime {
+			if r.source == source {
+				values = append(values, strconv.Itoa(r.seq))
+			}
+		}
+		value := strings.Join(values, ",")
+		if spec.Match == join.MatchCollect && source > 0 {
+			value = "[" + value + "]"
+		}
+		columns = append(columns, `"`+name+`":`+cmp.Or(value, "null"))
+	}
+	return "{" + strings.Join(columns, ",") + "}"
+}

@@ -1,0 +1,123 @@
+package state
+
+import (
+	"fmt"
+	"time"
+)
+
+// single is match: one, Storm's single join. The records of a key form a group
+// with one from each source. Every member carries the group's start, deadline
+// and attempts, so any of them can leave without the others noticing.
+type single struct{ *Core }
+
+func (s single) arrive(r ref) {
+	rec, g := s.store.slot(r), s.index.find(r, s.group)
+	peer := g.first()
+	if peer != none && rec.time > s.lastDeadline(peer) {
+		s.close(g)
+		peer = none
+	}
+	if peer == none {
+		if !s.buryIfLate(r) {
+			s.wait(r, rec.time+int64(s.spec.Timeout))
+		}
+		return
+	}
+
+	opened := *s.store.slot(peer)
+	if rec.time < opened.time-int64(s.waits[0]) {
+		s.bury(r, Late, 0, fmt.Sprintf("the record is dated %s, more than the whole wait before the group of its key that began at %s",
+			formatTime(rec.time), formatTime(opened.time)))
+		return
+	}
+	if rival := g[rec.source]; rival != none {
+		if s.spec.Duplicates == DuplicatesReject {
+			s.bury(r, Duplicate, 0, fmt.Sprintf("a record with this key from the same source was already waiting, at sequence %d", s.store.slot(rival).seq))
+			return
+		}
+		s.bury(rival, Duplicate, 0, fmt.Sprintf("a newer record with this key from the same source replaced it, at sequence %d", rec.seq))
+	}
+
+	if g[rec.source] = r; g.absent() == 0 {
+		s.emitRow(g, time.Duration(rec.time-opened.time).Abs())
+		return
+	}
+	rec.time, rec.attempts = opened.time, opened.attempts
+	s.wait(r, opened.deadline)
+}
+
+func (s single) expire(r ref) {
+	g := s.index.find(r, s.group)
+	if g.absent()&s.required == 0 || int(s.store.slot(r).attempts) >= s.spec.Retries {
+		s.close(g)
+		return
+	}
+	s.reportTimeout(g, false)
+	for _, member := range g {
+		if member != none {
+			rec := s.store.slot(member)
+			rec.attempts++
+			s.wait(member, rec.deadline+int64(s.spec.Timeout))
+		}
+	}
+}
+
+func (s single) lacking(r ref) sourceSet { return s.index.find(r, s.group).absent() }
+
+// close ends the wait of an incomplete group.
+func (s single) close(g group) {
+	s.reportTimeout(g, true)
+	missing := g.absent()
+	if missing&s.required == 0 {
+		s.emitRow(g, 0)
+		return
+	}
+	for _, member := range g {
+		if member != none {
+			s.giveUp(member, missing)
+		}
+	}
+}
+
+func (s single) reportTimeout(g group, last bool) {
+	o := s.begin(Timeout, g.first(), g.absent())
+	o.Last = last
+	o.includeAll(g)
+	o.report()
+}
+
+func (s single) emitRow(g group, wait time.Duration) {
+	o := s.begin(Row, g.first(), g.absent())
+	o.Wait = wait
+	o.includeAll(g)
+	o.report()
+	for _, member := range g {
+		if member != none {
+			s.release(member)
+		}
+	}
+}
+
+// lastDeadline is when a waiting record's retries run out.
+func (c *Core) lastDeadline(r ref) int64 {
+	rec := c.store.slot(r)
+	return rec.deadline + int64(max(c.spec.Retries-int(rec.attempts), 0))*int64(c.spec.Timeout)
+}
+
+func (g group) first() ref {
+	for _, r := range g {
+		if r != none {
+			return r
+		}
+	}
+	return none
+}
+
+func (g group) absent() (set sourceSet) {
+	for source, r := range g {
+		if r == none {
+			set |= only(source)
+		}
+	}
+	return set
+}

@@ -1,0 +1,186 @@
+package state
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+)
+
+// A snapshot is a series of frames: a snapshotHeader as JSON, then each record
+// from oldest to newest. A frame is its body's length and CRC-32C, as 32 bits
+// each, and the body. All integers are little-endian.
+const (
+	snapshotVersion = 1
+	maxFrame        = 128 << 20 // twice the largest message that NATS allows
+	// recordFields is the size of what appendRecord writes before the contents.
+	recordFields = 4*8 + 4*4 + 4 + 2 + 1 + 1
+)
+
+// ErrNewerSnapshot is returned for a snapshot in a format from a later release.
+var ErrNewerSnapshot = errors.New("the snapshot was written by a newer release of jetjoin")
+
+var (
+	errMalformed = errors.New("it is malformed")
+
+	le         = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+type snapshotHeader struct {
+	Version int   `json:"version"`
+	Spec    *Spec `json:"spec"`
+	Shard   int   `json:"shard"`
+	Clock   clock `json:"clock"`
+	Records int   `json:"records"`
+}
+
+// Snapshot writes the core's whole state, with its settings.
+func (c *Core) Snapshot(w io.Writer) error {
+	body, err := json.Marshal(snapshotHeader{snapshotVersion, c.spec, c.shard, c.clock, c.store.count})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, chunkSize)
+	err = writeFrame(out, body)
+	for r := c.store.oldest; r != none && err == nil; r = c.store.slot(r).newer {
+		body = appendRecord(body[:0], c.store.slot(r), c.store.contents(r))
+		err = writeFrame(out, body)
+	}
+	return out.Flush() // which repeats any error of a write
+}
+
+// Restore returns the core that wrote a snapshot, with the settings it had then.
+func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
+	in := bufio.NewReaderSize(r, chunkSize)
+	body, err := readFrame(in, nil)
+	if err != nil {
+		return nil, err
+	}
+	var header snapshotHeader
+	err = json.Unmarshal(body, &header)
+	switch {
+	case header.Version > snapshotVersion:
+		return nil, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerSnapshot, header.Version, snapshotVersion)
+	case err != nil || header.Spec == nil || len(header.Spec.Sources) < 2:
+		return nil, errors.New("the snapshot has no valid header")
+	}
+	c, err := New(header.Spec, header.Shard, emit)
+	if err != nil {
+		return nil, err
+	}
+	c.clock = header.Clock
+	for n := range header.Records {
+		if body, err = readFrame(in, body); err == nil {
+			err = c.restoreRecord(body)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("record %d of %d: %w", n+1, header.Records, err)
+		}
+	}
+	return c, nil
+}
+
+// Reconfigure moves the core's state to a new core with other settings, after
+// which the old one is of no use. Running deadlines stay as they are.
+func (c *Core) Reconfigure(spec *Spec) (*Core, error) {
+	if err := spec.CheckChange(c.spec); err != nil {
+		return nil, err
+	}
+	next, err := New(spec, c.shard, c.emit)
+	if err != nil {
+		return nil, err
+	}
+	next.clock = c.clock
+	for r := c.store.oldest; r != none; r = c.store.oldest {
+		if err := next.adopt(c.store.slot(r), c.store.contents(r)); err != nil {
+			return nil, err
+		}
+		c.store.remove(r) // so that the two never hold everything twice
+	}
+	return next, nil
+}
+
+// adopt takes over a waiting record from another core.
+func (c *Core) adopt(was *slot, held contents) error {
+	var err error
+	if held.data, err = c.reader.sources[was.source].scanner.scan(held.data); err != nil {
+		return err
+	}
+	c.wait(c.keep(slot{
+		seq: was.seq, index: was.index, source: was.source, time: was.time, stored: was.stored,
+		attempts: was.attempts, flags: was.flags,
+	}, &held), was.deadline)
+	return nil
+}
+
+func appendRecord(b []byte, rec *slot, held contents) []byte {
+	parts := [...][]byte{held.key, held.subject, held.header, held.data}
+	for _, n := range [...]int64{int64(rec.seq), rec.time, rec.stored, rec.deadline} {
+		b = le.AppendUint64(b, uint64(n))
+	}
+	for _, part := range parts {
+		b = le.AppendUint32(b, uint32(len(part)))
+	}
+	b = append(le.AppendUint16(le.AppendUint32(b, rec.index), rec.attempts), rec.source, byte(rec.flags))
+	for _, part := range parts {
+		b = append(b, part...)
+	}
+	return b
+}
+
+func (c *Core) restoreRecord(b []byte) error {
+	if len(b) < recordFields {
+		return errMalformed
+	}
+	rec := slot{
+		seq: le.Uint64(b), time: int64(le.Uint64(b[8:])), stored: int64(le.Uint64(b[16:])), deadline: int64(le.Uint64(b[24:])),
+		index: le.Uint32(b[48:]), attempts: le.Uint16(b[52:]), source: b[54], flags: flags(b[55]),
+	}
+	var held contents
+	rest := b[recordFields:]
+	for i, part := range [...]*[]byte{&held.key, &held.subject, &held.header, &held.data} {
+		size := le.Uint32(b[32+4*i:])
+		if uint64(size) > uint64(len(rest)) {
+			return errMalformed
+		}
+		*part, rest = rest[:size], rest[size:]
+	}
+	if int(rec.source) >= len(c.spec.Sources) {
+		return errMalformed
+	}
+	return c.adopt(&rec, held)
+}
+
+func writeFrame(out *bufio.Writer, body []byte) error {
+	head := le.AppendUint32(le.AppendUint32(out.AvailableBuffer(), uint32(len(body))), crc32.Checksum(body, castagnoli))
+	if _, err := out.Write(head); err != nil {
+		return err
+	}
+	_, err := out.Write(body)
+	return err
+}
+
+// readFrame returns the next frame's body, in buffer if it fits.
+func readFrame(in io.Reader, buffer []byte) ([]byte, error) {
+	head := slices.Grow(buffer[:0], 8)[:8]
+	if _, err := io.ReadFull(in, head); err != nil {
+		return nil, fmt.Errorf("the snapshot is cut short: %w", err)
+	}
+	size, sum := le.Uint32(head), le.Uint32(head[4:])
+	if size > maxFrame {
+		return nil, errors.New("the snapshot is corrupt: a length is impossible")
+	}
+	body := slices.Grow(head[:0], int(size))[:size]
+	if _, err := io.ReadFull(in, body); err != nil {
+		return nil, fmt.Errorf("the snapshot is cut short: %w", err)
+	}
+	if crc32.Checksum(body, castagnoli) != sum {
+		return nil, errors.New("the snapshot is corrupt: a checksum differs")
+	}
+	return body, nil
+}

@@ -1,0 +1,196 @@
+package state_test
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// TestTranscripts plays testdata/*.txt, whose lines are:
+//
+//	== title             starts a case
+//	| timeout: 10s       a line of its join file; the name is "test", and shards default to 1
+//	3s a {"id":1}        a record of source a, stored 3s after epoch; sequences count from 1
+//	3s a x.y H:v {…}     the same, with a subject and a header
+//	9s tick              the log reaches a time
+//	end                  the input ends
+//	restart              snapshot and restore
+//	reconfigure          with the join file on the lines above
+//	held                 lists the records held
+//	=> row {"id":1}      an outcome of the line above: see describe. ": detail" may be left off
+//
+// «ab×3» stands for ababab. Every case is also played with a restart after each line.
+func TestTranscripts(t *testing.T) {
+	for name, script := range transcripts(t) {
+		t.Run(name, func(t *testing.T) {
+			(&transcript{t: t}).play(script)
+			(&transcript{t: t, restless: true}).play(script)
+		})
+	}
+}
+
+// transcripts yields each case's name and lines.
+func transcripts(t *testing.T) iter.Seq2[string, string] {
+	files, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no transcripts: %v", err)
+	}
+	return func(yield func(name, script string) bool) {
+		for _, file := range files {
+			for _, script := range strings.Split("\n"+expandRepeats(string(readFile(t, file))), "\n== ")[1:] {
+				if title, script, _ := strings.Cut(script, "\n"); !yield(filepath.Base(file)+"/"+title, script) {
+					return
+				}
+			}
+		}
+	}
+}
+
+var repeat = regexp.MustCompile(`(?s)«(.+?)×(\d+)»`)
+
+func expandRepeats(text string) string {
+	return repeat.ReplaceAllStringFunc(text, func(match string) string {
+		parts := repeat.FindStringSubmatch(match)
+		count, _ := strconv.Atoi(parts[2]) // the pattern has checked it
+		return strings.Repeat(parts[1], count)
+	})
+}
+
+type transcript struct {
+	t        rapid.TB
+	restless bool // whether to restart after each line
+	core     *join.Core
+	seq      uint64
+	file     string   // the lines of a join file not yet in use
+	command  string   // the latest
+	outcomes []string // of that command, not yet matched with a line
+	hash     mark.Hash
+}
+
+func (tr *transcript) play(script string) {
+	for line := range strings.Lines(script) {
+		switch line = strings.TrimRight(line, "\r\n"); {
+		case line == "" || line[0] == '#':
+		case line[0] == '|':
+			tr.file += line[2:] + "\n"
+		case strings.HasPrefix(line, "=> "):
+			tr.expect(line[3:])
+		default:
+			tr.expectNoMore()
+			tr.run(line)
+		}
+	}
+	tr.expectNoMore()
+}
+
+func (tr *transcript) expect(want string) {
+	got := "nothing"
+	if len(tr.outcomes) > 0 {
+		got, tr.outcomes = tr.outcomes[0], tr.outcomes[1:]
+	}
+	if got != want && !strings.HasPrefix(got, want+": ") {
+		tr.t.Errorf("%s\ngot  %s\nwant %s", tr.command, got, want)
+	}
+}
+
+func (tr *transcript) expectNoMore() {
+	if len(tr.outcomes) > 0 {
+		tr.t.Errorf("%s\nalso gave %s", tr.command, strings.Join(tr.outcomes, "\n      and "))
+	}
+	tr.outcomes = nil
+}
+
+func (tr *transcript) run(command string) {
+	if tr.command = command; tr.core == nil {
+		tr.core = newCore(tr.t, tr.takeFile(), tr.note)
+	}
+	switch command {
+	case "end":
+		tr.core.End()
+	case "reconfigure":
+		tr.core = reconfigure(tr.t, tr.core, tr.takeFile())
+	case "held":
+		for h := range tr.core.Held() {
+			tr.outcomes = append(tr.outcomes, fmt.Sprintf("%d %q until %s without %v", h.Seq, h.Key(), h.Until().Sub(epoch), h.Missing()))
+		}
+	case "restart":
+	default:
+		tr.appendToLog(command)
+	}
+	if tr.restless || command == "restart" {
+		tr.core = restore(tr.t, snapshot(tr.t, tr.core), tr.note)
+	}
+}
+
+func (tr *transcript) takeFile() (file string) {
+	if file, tr.file = "name: test\n"+tr.file, ""; !strings.Contains(file, "shards:") {
+		file += "shards: 1\n"
+	}
+	return file
+}
+
+// logEntry finds the time, the source, the subject and headers, and the body.
+var logEntry = regexp.MustCompile(`^(\S+) +(\S+) *((?:[\w-]+[.:]\S+ +)*)(.*)`)
+
+func (tr *transcript) appendToLog(command string) {
+	parts := logEntry.FindStringSubmatch(command)
+	if parts == nil {
+		tr.t.Fatalf("unknown command %q", command)
+	}
+	since, err := time.ParseDuration(parts[1])
+	if err != nil {
+		tr.t.Fatal(err)
+	}
+	tr.hash = tr.hash.Entry(tr.seq+1, epoch.Add(since))
+	if tr.core.Tick(epoch.Add(since)); parts[2] == "tick" {
+		return
+	}
+	tr.seq++
+	rec := join.Record{Position: join.Position{Seq: tr.seq}, Source: parts[2], Stored: epoch.Add(since), Data: []byte(parts[4])}
+	for word := range strings.FieldsSeq(parts[3]) {
+		if name, value, header := strings.Cut(word, ":"); header {
+			rec.Header = join.AppendHeader(rec.Header, map[string][]string{name: {value}})
+		} else {
+			rec.Subject = word
+		}
+	}
+	tr.core.Add(&rec)
+}
+
+func (tr *transcript) note(o *join.Outcome) bool {
+	tr.outcomes, tr.hash = append(tr.outcomes, describe(o)), tr.hash.Decision(o)
+	return true
+}
+
+// describe words an outcome, naming records by their sequences.
+func describe(o *join.Outcome) string {
+	var sequences []string
+	for _, m := range o.Members {
+		sequences = append(sequences, fmt.Sprint(m.Seq))
+	}
+	members := " " + strings.Join(sequences, " ")
+	switch {
+	case o.Kind == join.Row:
+		row, _ := o.AppendRow([]byte("row "), math.MaxInt)
+		return string(row)
+	case o.Kind == join.Dead:
+		return "dead" + members + " " + string(o.Reason) + ": " + o.Detail
+	case o.Kind == join.Drop:
+		return "drop" + members
+	case o.Last:
+		return "closed" + members + " without " + strings.Join(o.Missing(), " ")
+	default:
+		return "nak" + members
+	}
+}

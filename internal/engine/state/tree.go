@@ -1,0 +1,115 @@
+package state
+
+// The records of one key and source form a tree ordered by time, so that a hot
+// key costs the logarithm of its size whatever order its records come in. The
+// trees are treaps: a record's ref, scrambled, is its priority.
+
+func priority(r ref) uint32 {
+	x := uint32(r) * 0x9e3779b1
+	x = (x ^ x>>15) * 0x85ebca6b
+	return x ^ x>>13
+}
+
+func (s *store) precedes(a, b ref) bool {
+	switch x, y := s.slot(a), s.slot(b); {
+	case x.time != y.time:
+		return x.time < y.time
+	case x.seq != y.seq:
+		return x.seq < y.seq
+	case x.index != y.index:
+		return x.index < y.index
+	default: // a log that lost its end has used a sequence twice
+		return a < b
+	}
+}
+
+// insert adds r to a tree and returns the new root.
+func (s *store) insert(root, r ref) ref {
+	if root == none || priority(r) > priority(root) {
+		s.slot(r).left, s.slot(r).right = s.split(root, r)
+		return r
+	}
+	side := s.toward(root, r)
+	*side = s.insert(*side, r)
+	return root
+}
+
+// unlink takes r out of a tree and returns the new root.
+func (s *store) unlink(root, r ref) ref {
+	if root == r {
+		return s.merge(s.slot(r).left, s.slot(r).right)
+	}
+	side := s.toward(root, r)
+	*side = s.unlink(*side, r)
+	return root
+}
+
+func (s *store) toward(root, r ref) *ref {
+	if s.precedes(r, root) {
+		return &s.slot(root).left
+	}
+	return &s.slot(root).right
+}
+
+func (s *store) split(root, at ref) (earlier, later ref) {
+	if root == none {
+		return none, none
+	}
+	node := s.slot(root)
+	if s.precedes(root, at) {
+		node.right, later = s.split(node.right, at)
+		return root, later
+	}
+	earlier, node.left = s.split(node.left, at)
+	return earlier, root
+}
+
+func (s *store) merge(earlier, later ref) ref {
+	switch {
+	case earlier == none:
+		return later
+	case later == none:
+		return earlier
+	case priority(earlier) > priority(later):
+		s.slot(earlier).right = s.merge(s.slot(earlier).right, later)
+		return earlier
+	default:
+		s.slot(later).left = s.merge(earlier, s.slot(later).left)
+		return later
+	}
+}
+
+// window is a span of time that includes both its ends.
+type window struct{ from, to int64 }
+
+// ascend visits a tree's records in a window, earliest first, for as long as
+// visit returns true.
+func (s *store) ascend(root ref, w window, visit func(ref) bool) bool {
+	if root == none {
+		return true
+	}
+	node := s.slot(root)
+	return (node.time < w.from || s.ascend(node.left, w, visit)) &&
+		(node.time < w.from || node.time > w.to || visit(root)) &&
+		(node.time > w.to || s.ascend(node.right, w, visit))
+}
+
+// descend is ascend with the latest first.
+func (s *store) descend(root ref, w window, visit func(ref) bool) bool {
+	if root == none {
+		return true
+	}
+	node := s.slot(root)
+	return (node.time > w.to || s.descend(node.right, w, visit)) &&
+		(node.time < w.from || node.time > w.to || visit(root)) &&
+		(node.time < w.from || s.descend(node.left, w, visit))
+}
+
+// latest returns a tree's last record in a window, or none.
+func (s *store) latest(root ref, w window) (found ref) {
+	s.descend(root, w, func(r ref) bool {
+		found = r
+		return false
+	})
+	return found
+}
