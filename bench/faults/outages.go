@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
@@ -16,7 +16,7 @@ import (
 // otherwise the one that leads an input stream or the leases.
 func (s strike) leader() (server *cluster.Process, _ error) {
 	name := s.store.Spec.Name
-	streams := []string{subjects.OutStream(name), subjects.OutStream(name), s.inputStreams()[0], store.KVStream(name)}
+	streams := []string{subjects.OutStream(name), subjects.OutStream(name), s.inputStreams()[0], names.KVStream(name)}
 	err := retry(s.ctx, "finding a leader", func(ctx context.Context) error {
 		info, err := s.store.Info(ctx, streams[s.luck%len(streams)])
 		if err != nil {

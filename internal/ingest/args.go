@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // Stdin is the path that stands for standard input.
@@ -18,8 +18,8 @@ const Stdin = "-"
 type File struct{ Source, Path string }
 
 // ParseArgs reads arguments of the form SOURCE=FILE.
-func ParseArgs(spec *join.Spec, args []string) (files []File, err error) {
-	names := spec.SourceNames()
+func ParseArgs(join *spec.Spec, args []string) (files []File, err error) {
+	names := join.SourceNames()
 	if len(args) == 0 {
 		return nil, fmt.Errorf("name the files to read, as in %s=FILE", strings.Join(names, "=FILE "))
 	}
@@ -29,11 +29,11 @@ func ParseArgs(spec *join.Spec, args []string) (files []File, err error) {
 		case path == "":
 			return nil, fmt.Errorf("%q is not SOURCE=FILE, as in %s=%s", arg, names[0], strings.TrimSuffix(arg, "="))
 		case !slices.Contains(names, source):
-			return nil, fmt.Errorf("join %q has no source %q: its sources are %s", spec.Name, source, strings.Join(names, ", "))
+			return nil, fmt.Errorf("join %q has no source %q: its sources are %s", join.Name, source, strings.Join(names, ", "))
 		case path == Stdin && slices.ContainsFunc(files, func(f File) bool { return f.Path == Stdin }):
 			return nil, errors.New("standard input can be read only once")
 		}
-		s := spec.Sources[spec.SourceIndex(source)]
+		s := join.Sources[join.SourceIndex(source)]
 		if strings.ContainsAny(s.From.Subject, "*>") && slices.ContainsFunc(s.Key, func(field string) bool { return strings.HasPrefix(field, "$subject.") }) {
 			return nil, fmt.Errorf("the key of %s is a part of the subject %s, and a file's records have none: publish them with a NATS client", source, s.From.Subject)
 		}

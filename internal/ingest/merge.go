@@ -10,11 +10,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest/decode"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // How many lines are named before the rest are only counted.
@@ -22,7 +24,7 @@ const mostBadLines, mostDoomed = 100, 3
 
 // Config says what to read.
 type Config struct {
-	Spec  *join.Spec
+	Spec  *spec.Spec
 	Files []File
 	Stdin io.Reader
 	// Messages gets the lines that cannot be read and, on a terminal, a progress bar.
@@ -34,7 +36,7 @@ type Config struct {
 // record from each source in turn.
 type Merger struct {
 	config   Config
-	reader   *join.Reader
+	reader   *record.Reader
 	files    []*file
 	taken    *file   // whose head was last returned
 	turns    []int64 // records taken, by source
@@ -50,7 +52,7 @@ type file struct {
 	input  *decode.Reader
 
 	ended bool
-	head  join.Record
+	head  record.Record
 	line  int
 	time  time.Time // of head
 }
@@ -59,7 +61,7 @@ type file struct {
 // before anything is sent.
 func Open(ctx context.Context, config Config) (_ *Merger, err error) {
 	m := &Merger{config: config, turns: make([]int64, len(config.Spec.Sources))}
-	if m.reader, err = join.NewReader(config.Spec); err != nil {
+	if m.reader, err = record.NewReader(config.Spec); err != nil {
 		return nil, err
 	}
 	if !config.NoProgress {
@@ -86,8 +88,8 @@ func (m *Merger) openAll() error {
 }
 
 func (m *Merger) open(given File) (err error) {
-	spec := m.config.Spec
-	f := &file{name: given.Path, source: spec.SourceIndex(given.Source)}
+	join := m.config.Spec
+	f := &file{name: given.Path, source: join.SourceIndex(given.Source)}
 	m.files = append(m.files, f)
 	content := m.config.Stdin
 	if given.Path == Stdin {
@@ -100,9 +102,9 @@ func (m *Merger) open(given File) (err error) {
 		f.closer, content = opened, opened
 	}
 
-	source := spec.Sources[f.source]
-	f.head = join.Record{Source: source.Name, Subject: subjects.In(spec.Name, 0, source.Name)}
-	if spec.Routed() {
+	source := join.Sources[f.source]
+	f.head = record.Record{Source: source.Name, Subject: names.In(join.Name, 0, source.Name)}
+	if join.Routed() {
 		f.head.Subject = shardlog.PublishSubject(source)
 	}
 	used, needed := m.reader.Fields(f.source)
@@ -117,7 +119,7 @@ func (m *Merger) open(given File) (err error) {
 }
 
 // Next returns the next record, which is valid until the next call, or io.EOF.
-func (m *Merger) Next() (*join.Record, error) {
+func (m *Merger) Next() (*record.Record, error) {
 	// Reading ahead only now lets a record from a pipe go out before the next comes.
 	if m.taken != nil {
 		if err := m.advance(m.taken); err != nil {
@@ -167,7 +169,7 @@ func (m *Merger) advance(f *file) error {
 			f.name, f.line, found.Time.UTC().Format(time.DateTime)))
 	}
 	// A record whose time will be refused must not hold up the rest of its file.
-	if f.time = found.Time; !f.time.IsZero() && time.Until(f.time) > join.MaxAhead {
+	if f.time = found.Time; !f.time.IsZero() && time.Until(f.time) > eventtime.MaxAhead {
 		f.time = time.Time{}
 	}
 	if found.Reason != "" {

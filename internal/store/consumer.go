@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // pullExpiry is shorter than a lease, so that the open pull of a frozen owner
@@ -16,7 +16,7 @@ import (
 const pullExpiry = 2 * time.Second
 
 var consumerConfig = jetstream.ConsumerConfig{
-	Durable:   subjects.Consumer,
+	Durable:   names.Consumer,
 	AckPolicy: jetstream.AckExplicitPolicy,
 	// Timeouts are the core's to decide, and the owner limits what is un-acked.
 	AckWait:       time.Hour,
@@ -30,15 +30,15 @@ func (s *Shard) Follow(ctx context.Context, from uint64) (_ <-chan Delivery, sto
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	js := s.store.JS
-	consumer, err := js.Consumer(ctx, s.log, subjects.Consumer)
+	consumer, err := js.Consumer(ctx, s.log, names.Consumer)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		consumer, err = js.CreateConsumer(ctx, s.log, consumerConfig)
 	}
 	if err == nil {
-		_, err = js.ResetConsumerToSequence(ctx, s.log, subjects.Consumer, from)
+		_, err = js.ResetConsumerToSequence(ctx, s.log, names.Consumer, from)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("consumer %s of stream %s: %w", subjects.Consumer, s.log, s.store.Explain(err))
+		return nil, nil, fmt.Errorf("consumer %s of stream %s: %w", names.Consumer, s.log, s.store.Explain(err))
 	}
 	return s.store.pull(consumer, pullExpiry)
 }
@@ -47,9 +47,9 @@ func (s *Shard) Follow(ctx context.Context, from uint64) (_ <-chan Delivery, sto
 func (s *Shard) Unacked(ctx context.Context) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	consumer, err := s.store.JS.Consumer(ctx, s.log, subjects.Consumer)
+	consumer, err := s.store.JS.Consumer(ctx, s.log, names.Consumer)
 	if err != nil {
-		return 0, fmt.Errorf("consumer %s of stream %s: %w", subjects.Consumer, s.log, s.store.Explain(err))
+		return 0, fmt.Errorf("consumer %s of stream %s: %w", names.Consumer, s.log, s.store.Explain(err))
 	}
 	return consumer.CachedInfo().NumAckPending, nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Shard is what JetStream holds of one shard.
@@ -24,7 +24,7 @@ type Shard struct {
 
 // Shard returns one of the join's shards.
 func (s *Store) Shard(number int) *Shard {
-	return &Shard{s, s.Spec.Name, number, subjects.InStream(s.Spec.Name, number)}
+	return &Shard{s, s.Spec.Name, number, names.InStream(s.Spec.Name, number)}
 }
 
 // Bounds is the extent of a log at one moment.

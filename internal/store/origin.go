@@ -10,7 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Origin is where a source with from is read, as settled when the join was created.
@@ -36,7 +37,7 @@ func (s *Store) findOrigins(ctx context.Context) (origins []Origin, err error) {
 	return origins, nil
 }
 
-func (s *Store) findOrigin(ctx context.Context, source join.Source) (Origin, error) {
+func (s *Store) findOrigin(ctx context.Context, source spec.Source) (Origin, error) {
 	name, err := s.findStream(ctx, source)
 	if err != nil {
 		return Origin{}, err
@@ -76,7 +77,7 @@ func CheckReadable(info *jetstream.StreamInfo) error {
 	}
 }
 
-func (s *Store) findStream(ctx context.Context, source join.Source) (string, error) {
+func (s *Store) findStream(ctx context.Context, source spec.Source) (string, error) {
 	from := source.From
 	holders, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(from.Subject))
 	switch {
@@ -115,13 +116,13 @@ func (s *Store) findStream(ctx context.Context, source join.Source) (string, err
 // OtherReader returns another join that reads a stream, if there is one. A
 // subject is in one stream only, so joins of the same subject share it.
 func (s *Store) OtherReader(ctx context.Context, stream string) (string, error) {
-	buckets, err := s.StreamNames(ctx, jetstream.WithStreamListSubject("$KV.*."+settingsKey))
+	buckets, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(names.AnySettings))
 	for _, bucket := range buckets {
-		other, isJoin := strings.CutPrefix(bucket, KVStream(""))
+		other, isJoin := names.JoinOf(bucket)
 		if !isJoin || other == s.Spec.Name {
 			continue
 		}
-		e, err := s.Last(ctx, bucket, KVSubject(other, settingsKey))
+		e, err := s.Last(ctx, bucket, names.KVSubject(other, names.SettingsKey))
 		if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return "", fmt.Errorf("finding out whether join %s reads stream %s: %w", other, stream, err)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 const (
@@ -36,7 +36,7 @@ func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim
 		if err != nil {
 			return 0, err
 		}
-		messages = append(messages, &nats.Msg{Subject: mark.Subject(s.Spec.Name, claim.Shard), Data: data, Header: nats.Header{
+		messages = append(messages, &nats.Msg{Subject: names.Mark(s.Spec.Name, claim.Shard), Data: data, Header: nats.Header{
 			jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(claim.Previous, 10)},
 			jetstream.MsgRollup:                 {jetstream.MsgRollupSubject}, // it replaces the one before
 			jetstream.MsgTTLHeader:              {"never"},                    // and outlives output.max_age
@@ -49,7 +49,7 @@ func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim
 	defer cancel()
 	ack, err := jetstreamext.PublishMsgBatch(ctx, s.JS, messages, jetstreamext.BatchFlowControl{AckFirst: false})
 	if err != nil {
-		return 0, fmt.Errorf("committing to stream %s: %w", subjects.OutStream(s.Spec.Name), s.Explain(err))
+		return 0, fmt.Errorf("committing to stream %s: %w", names.OutStream(s.Spec.Name), s.Explain(err))
 	}
 	return ack.Sequence, nil
 }
@@ -57,7 +57,7 @@ func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim
 // Mark returns a shard's mark and its sequence, or ErrNotFound. The sequence is
 // also returned with [mark.ErrUnreadable].
 func (s *Store) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error) {
-	e, err := s.Last(ctx, subjects.OutStream(s.Spec.Name), mark.Subject(s.Spec.Name, shard))
+	e, err := s.Last(ctx, names.OutStream(s.Spec.Name), names.Mark(s.Spec.Name, shard))
 	if err != nil {
 		return nil, 0, err
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // provision makes sure of the bucket and the settings in it first, so that a
@@ -33,7 +35,7 @@ func (s *Store) provision(ctx context.Context) ([]Origin, error) {
 	}
 	for _, made := range FromConfigs(s.Spec) {
 		isOrigin := func(o Origin) bool { return o.Stream == made.Name }
-		if strings.HasPrefix(made.Name, FromPrefix(s.Spec.Name)) && slices.ContainsFunc(stored.Origins, isOrigin) {
+		if names.IsFromStream(s.Spec.Name, made.Name) && slices.ContainsFunc(stored.Origins, isOrigin) {
 			configs = append(configs, made)
 		}
 	}

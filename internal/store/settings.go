@@ -5,16 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 const (
-	settingsKey     = "settings"
 	settingsVersion = 1
 	stateVersion    = 1
 )
@@ -22,12 +21,12 @@ const (
 // settings is what the bucket remembers of a join's creation.
 type settings struct {
 	Version int        `json:"version"`
-	Spec    *join.Spec `json:"spec"`
+	Spec    *spec.Spec `json:"spec"`
 	Origins []Origin   `json:"origins,omitempty"`
 }
 
 func (s *Store) readSettings(ctx context.Context) (*settings, error) {
-	e, err := s.Last(ctx, KVStream(s.Spec.Name), KVSubject(s.Spec.Name, settingsKey))
+	e, err := s.Last(ctx, names.KVStream(s.Spec.Name), names.KVSubject(s.Spec.Name, names.SettingsKey))
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +37,7 @@ func (s *Store) readSettings(ctx context.Context) (*settings, error) {
 		return nil, fmt.Errorf("join %q was created by a newer release of jetjoin (settings format %d; this one reads up to %d)",
 			s.Spec.Name, stored.Version, settingsVersion)
 	case err != nil || stored.Spec == nil || stored.Spec.Routed() && len(stored.Origins) != len(stored.Spec.Sources):
-		return nil, fmt.Errorf("the key %s in the bucket of join %q is not in jetjoin's format", settingsKey, s.Spec.Name)
+		return nil, fmt.Errorf("the key %s in the bucket of join %q is not in jetjoin's format", names.SettingsKey, s.Spec.Name)
 	}
 	return &stored, nil
 }
@@ -61,7 +60,7 @@ func (s *Store) createSettings(ctx context.Context, configs []jetstream.StreamCo
 	if err != nil {
 		return nil, err
 	}
-	_, err = s.Publish(ctx, &nats.Msg{Subject: KVSubject(s.Spec.Name, settingsKey), Data: data}, jetstream.WithExpectLastSequencePerSubject(0))
+	_, err = s.Publish(ctx, &nats.Msg{Subject: names.KVSubject(s.Spec.Name, names.SettingsKey), Data: data}, jetstream.WithExpectLastSequencePerSubject(0))
 	if !errors.Is(err, ErrConflict) {
 		return created, err
 	}
@@ -83,7 +82,7 @@ type State struct {
 // State returns ErrNotFound for a shard that has never started.
 func (s *Shard) State(ctx context.Context) (State, error) {
 	var state State
-	e, err := s.store.Last(ctx, KVStream(s.name), s.stateSubject())
+	e, err := s.store.Last(ctx, names.KVStream(s.name), s.stateSubject())
 	if err == nil && json.Unmarshal(e.Data, &state) != nil {
 		state = State{} // whatever is there, it says that the shard has started
 	}
@@ -99,4 +98,4 @@ func (s *Shard) SetState(ctx context.Context, stopped string) error {
 	return err
 }
 
-func (s *Shard) stateSubject() string { return KVSubject(s.name, "shard."+strconv.Itoa(s.number)) }
+func (s *Shard) stateSubject() string { return names.KVSubject(s.name, names.ShardKey(s.number)) }

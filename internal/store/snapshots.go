@@ -4,21 +4,18 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"hash"
 	"io"
 	"iter"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Snapshots are ordinary objects of the join's object store, but are written
@@ -26,29 +23,11 @@ import (
 // server refuses, and would give them a random subject, where those of an
 // interrupted upload could never be found again.
 
-// SnapshotName returns the name of an owner's nth snapshot. A shard's names
-// sort by age.
-func SnapshotName(shard int, epoch, n uint64) string {
-	return fmt.Sprintf("%d-%010d-%010d", shard, epoch, n)
-}
-
-// SnapshotEpoch returns the epoch in a snapshot's name.
-func SnapshotEpoch(name string) (epoch uint64) {
-	_, _ = fmt.Sscanf(name, "%d-%d-", new(int), &epoch) // zero for any other name
-	return epoch
-}
-
-func (s *Shard) chunkSubject(id string) string { return objectSubject(s.name, "C."+id) }
-
-func (s *Shard) metaSubject(name string) string {
-	return objectSubject(s.name, "M."+base64.URLEncoding.EncodeToString([]byte(name)))
-}
-
 // PutSnapshot stores what write writes, under a name never used before.
 func (s *Shard) PutSnapshot(ctx context.Context, name string, write func(io.Writer) error) error {
 	chunkSize := min(512<<10, int(s.store.JS.Conn().MaxPayload()))
 	up := &upload{ctx: ctx, shard: s, chunkSize: chunkSize, digest: sha256.New()}
-	up.info = jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: name}, Bucket: subjects.Bucket(s.name), NUID: name}
+	up.info = jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: name}, Bucket: names.Bucket(s.name), NUID: name}
 	chunks := bufio.NewWriterSize(up, chunkSize)
 	err := write(chunks)
 	if err == nil {
@@ -75,7 +54,7 @@ type upload struct {
 
 func (u *upload) Write(data []byte) (int, error) {
 	for chunk := range slices.Chunk(data, u.chunkSize) {
-		if _, err := u.shard.store.Publish(u.ctx, &nats.Msg{Subject: u.shard.chunkSubject(u.info.NUID), Data: chunk}); err != nil {
+		if _, err := u.shard.store.Publish(u.ctx, &nats.Msg{Subject: names.ObjectChunks(u.shard.name, u.info.NUID), Data: chunk}); err != nil {
 			return 0, err
 		}
 		u.info.Chunks++
@@ -88,7 +67,7 @@ func (u *upload) finish() error {
 	u.info.Digest = jetstream.GetObjectDigestValue(u.digest)
 	meta, err := json.Marshal(u.info)
 	if err == nil {
-		_, err = u.shard.store.Publish(u.ctx, &nats.Msg{Subject: u.shard.metaSubject(u.info.Name), Data: meta})
+		_, err = u.shard.store.Publish(u.ctx, &nats.Msg{Subject: names.ObjectMeta(u.shard.name, u.info.Name), Data: meta})
 	}
 	return err
 }
@@ -96,8 +75,8 @@ func (u *upload) finish() error {
 // GetSnapshot has read read a snapshot. It returns ErrNotFound if there is
 // none, and any failure to fetch it in place of what read makes of that.
 func (s *Shard) GetSnapshot(ctx context.Context, name string, read func(io.Reader) error) error {
-	stream := ObjectStream(s.name)
-	meta, err := s.store.Last(ctx, stream, s.metaSubject(name))
+	stream := names.ObjectStream(s.name)
+	meta, err := s.store.Last(ctx, stream, names.ObjectMeta(s.name, name))
 	if err != nil {
 		return err
 	}
@@ -105,7 +84,7 @@ func (s *Shard) GetSnapshot(ctx context.Context, name string, read func(io.Reade
 	if json.Unmarshal(meta.Data, &info) != nil || info.Deleted || info.NUID == "" {
 		return ErrNotFound
 	}
-	next, stop := iter.Pull2(s.store.Scan(ctx, Span{stream, s.chunkSubject(info.NUID), 1, meta.Seq}))
+	next, stop := iter.Pull2(s.store.Scan(ctx, Span{stream, names.ObjectChunks(s.name, info.NUID), 1, meta.Seq}))
 	defer stop()
 	down := &download{next: next}
 	if err := read(down); down.failure == nil {
@@ -138,30 +117,25 @@ func (d *download) Read(into []byte) (int, error) {
 
 // Snapshots returns the names of the shard's snapshots, whole or not, oldest first.
 func (s *Shard) Snapshots(ctx context.Context) ([]string, error) {
-	info, err := s.store.Info(ctx, ObjectStream(s.name), jetstream.WithSubjectFilter(">"))
+	info, err := s.store.Info(ctx, names.ObjectStream(s.name), jetstream.WithSubjectFilter(">"))
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	var found []string
 	for subject := range info.State.Subjects {
-		name, isChunk := strings.CutPrefix(subject, s.chunkSubject(""))
-		if !isChunk {
-			decoded, _ := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, s.metaSubject("")))
-			name = string(decoded)
-		}
-		if strings.HasPrefix(name, strconv.Itoa(s.number)+"-") {
-			names = append(names, name)
+		if name, own := names.SnapshotOn(s.name, s.number, subject); own {
+			found = append(found, name)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	slices.Sort(found)
+	return slices.Compact(found), nil
 }
 
 // DeleteSnapshot leaves nothing of a snapshot, not even a tombstone.
 func (s *Shard) DeleteSnapshot(ctx context.Context, name string) error {
-	stream := ObjectStream(s.name)
-	if err := s.store.Purge(ctx, stream, jetstream.WithPurgeSubject(s.metaSubject(name))); err != nil {
+	stream := names.ObjectStream(s.name)
+	if err := s.store.Purge(ctx, stream, jetstream.WithPurgeSubject(names.ObjectMeta(s.name, name))); err != nil {
 		return err
 	}
-	return s.store.Purge(ctx, stream, jetstream.WithPurgeSubject(s.chunkSubject(name)))
+	return s.store.Purge(ctx, stream, jetstream.WithPurgeSubject(names.ObjectChunks(s.name, name)))
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // requestTimeout bounds each request. A lost one costs this much.
@@ -50,7 +50,7 @@ const (
 // Store is one join in JetStream.
 type Store struct {
 	JS   jetstream.JetStream
-	Spec *join.Spec
+	Spec *spec.Spec
 	// Origins say where each source of a join with from is read, in order.
 	Origins []Origin
 
@@ -60,9 +60,9 @@ type Store struct {
 }
 
 // Open checks that the server can run the join, and that the join as it was
-// created agrees with spec. If it does not, the error is a [*join.Error].
-func Open(ctx context.Context, js jetstream.JetStream, spec *join.Spec, access Access) (*Store, error) {
-	s := &Store{JS: js, Spec: spec, access: access}
+// created agrees with spec. If it does not, the error is a [*spec.Error].
+func Open(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access Access) (*Store, error) {
+	s := &Store{JS: js, Spec: join, access: access}
 	s.blamed.Store(new(js.Conn().LastError()))
 	err := s.CheckServer(ctx)
 	if err != nil {
@@ -73,9 +73,9 @@ func Open(ctx context.Context, js jetstream.JetStream, spec *join.Spec, access A
 }
 
 // Await is Open that waits out elections and lost connections.
-func Await(ctx context.Context, js jetstream.JetStream, spec *join.Spec, access Access, logger *slog.Logger) (*Store, error) {
+func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access Access, logger *slog.Logger) (*Store, error) {
 	for {
-		s, err := Open(ctx, js, spec, access)
+		s, err := Open(ctx, js, join, access)
 		if !Passing(err) {
 			return s, err
 		}

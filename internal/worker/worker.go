@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -21,13 +22,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Config is what a worker needs. Only JS, Spec and Logger must be set.
 type Config struct {
 	JS       jetstream.JetStream
-	Spec     *join.Spec
+	Spec     *spec.Spec
 	Logger   *slog.Logger
 	ID       string // the host's name by default
 	Shards   []int  // that it may own; empty for any
@@ -65,10 +65,10 @@ func New(config Config) (*Worker, error) {
 }
 
 // CheckShards returns an error if the join lacks any of these shards.
-func CheckShards(spec *join.Spec, shards ...int) error {
+func CheckShards(join *spec.Spec, shards ...int) error {
 	for _, n := range shards {
-		if n < 0 || n >= spec.Shards {
-			return fmt.Errorf("there is no shard %d: join %q has shards 0 to %d", n, spec.Name, spec.Shards-1)
+		if n < 0 || n >= join.Shards {
+			return fmt.Errorf("there is no shard %d: join %q has shards 0 to %d", n, join.Name, join.Shards-1)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -54,7 +55,7 @@ type Feeder struct {
 // New returns a Feeder for a join, and creates the join's streams if they are
 // missing. It fails if the join exists with other fixed settings than spec's.
 func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) (*Feeder, error) {
-	reader, err := join.NewReader(spec)
+	reader, err := record.NewReader(spec)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -18,7 +19,7 @@ import (
 // packer turns records into messages.
 type packer struct {
 	spec     *join.Spec
-	reader   *join.Reader
+	reader   *record.Reader
 	subjects [][]string // by source and shard
 	most     int        // records in a message
 	idPrefix string
@@ -91,7 +92,7 @@ func (p *packer) route(rec *Record) (subject, key string, seen sighting) {
 	if len(choices) == 1 && !orderMatters {
 		return choices[0], "", seen
 	}
-	found := p.reader.Read(&join.Record{Source: rec.Source, Header: join.AppendHeader(nil, rec.Header), Data: rec.Data})
+	found := p.reader.Read(&record.Record{Source: rec.Source, Header: record.AppendHeader(nil, rec.Header), Data: rec.Data})
 	if orderMatters {
 		key, seen = p.sight(source, found)
 	}
@@ -100,7 +101,7 @@ func (p *packer) route(rec *Record) (subject, key string, seen sighting) {
 
 // sight notes a record of a key. With match: one, the order of a key's records
 // decides its rows once a source repeats, or once they are a timeout apart.
-func (p *packer) sight(source int, found *join.Reading) (key string, seen sighting) {
+func (p *packer) sight(source int, found *record.Reading) (key string, seen sighting) {
 	key = strings.Join(found.Key(), "\xff")
 	seen, known := p.sightings[key]
 	if !known {

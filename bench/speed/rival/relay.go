@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
-	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -81,7 +81,7 @@ func gatherShard(ctx context.Context, job Job, shard int, full chan<- batch) err
 func commit(ctx context.Context, job Job, full <-chan batch, stored chan<- batch) error {
 	var previous uint64
 	for b := range full {
-		claim := &nats.Msg{Subject: mark.Subject(job.Join, 0), Data: []byte("{}"), Header: nats.Header{
+		claim := &nats.Msg{Subject: names.Mark(job.Join, 0), Data: []byte("{}"), Header: nats.Header{
 			jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(previous, 10)},
 			jetstream.MsgRollup:                 {jetstream.MsgRollupSubject},
 			jetstream.MsgTTLHeader:              {"never"},

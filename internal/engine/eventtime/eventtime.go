@@ -1,3 +1,4 @@
+// Package eventtime reads the times that records carry.
 package eventtime
 
 import (
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
+
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 )
 
 // MaxAhead is how far past its arrival a record may be dated.
@@ -15,15 +18,15 @@ const MaxAhead = time.Hour
 
 // Times in this range, plus or minus any wait, fit 64 bits of nanoseconds.
 var (
-	earliestTime = time.Date(1700, 1, 1, 0, 0, 0, 0, time.UTC)
-	latestTime   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+	Earliest = time.Date(1700, 1, 1, 0, 0, 0, 0, time.UTC)
+	Latest   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
-// parseTime reads the text of a time field. With a format, the standard
+// Parse reads the text of a time field. With a format, the standard
 // spellings are not tried: one reading of a field is never mixed with another.
-func parseTime(text []byte, format string) (time.Time, bool) {
+func Parse(text []byte, format string) (time.Time, bool) {
 	text = bytes.TrimSpace(text)
-	if len(text) > maxNumberLength {
+	if len(text) > jsonscan.MaxNumberLength {
 		return time.Time{}, false
 	}
 	if format != "" {
@@ -32,7 +35,7 @@ func parseTime(text []byte, format string) (time.Time, bool) {
 	if t, ok := parseUnixTime(text); ok {
 		return t, true
 	}
-	return parseCalendarTime(text)
+	return ParseCalendar(text)
 }
 
 // parseFormattedTime refuses a zone that is given by a name alone, but for UTC
@@ -47,8 +50,8 @@ func parseFormattedTime(text, format string) (time.Time, bool) {
 	return t, err == nil && (offset != 0 || zone == "" || zone == "UTC" || zone == "GMT" || strings.Contains(format, "%z"))
 }
 
-// readsYear reports whether a time_format is a strftime pattern with a year in it.
-func readsYear(format string) bool {
+// ReadsYear reports whether a time_format is a strftime pattern with a year in it.
+func ReadsYear(format string) bool {
 	sample := time.Date(2024, 11, 23, 10, 20, 30, 0, time.UTC)
 	t, ok := parseFormattedTime(timefmt.Format(sample, format), format)
 	return ok && t.Year() == sample.Year()
@@ -58,9 +61,9 @@ func readsYear(format string) bool {
 // 1970. Up to 11 digits are seconds, and each 3 more the next smaller unit.
 func parseUnixTime(text []byte) (time.Time, bool) {
 	text, negative := bytes.CutPrefix(text, []byte("-"))
-	whole := text[:leadingDigits(text)]
+	whole := text[:jsonscan.LeadingDigits(text)]
 	fraction, _ := bytes.CutPrefix(text[len(whole):], []byte("."))
-	if len(whole) == 0 || len(whole) > 19 || !allDigits(fraction) {
+	if len(whole) == 0 || len(whole) > 19 || !jsonscan.AllDigits(fraction) {
 		return time.Time{}, false
 	}
 	var count uint64
@@ -73,7 +76,7 @@ func parseUnixTime(text []byte) (time.Time, bool) {
 	}
 	overflow, nanos := bits.Mul64(count, unit)
 	if overflow != 0 || nanos > math.MaxInt64-unit {
-		return latestTime, !negative
+		return Latest, !negative
 	}
 	for _, digit := range fraction {
 		unit /= 10
@@ -99,9 +102,9 @@ var calendarLayouts = []string{
 	"2006-01-02T15:04Z07:00",
 }
 
-// parseCalendarTime reads a date with the year first, and the time and zone
+// ParseCalendar reads a date with the year first, and the time and zone
 // after it if any. With no zone it is UTC.
-func parseCalendarTime(text []byte) (time.Time, bool) {
+func ParseCalendar(text []byte) (time.Time, bool) {
 	var t time.Time
 	if t.UnmarshalText(text) == nil {
 		return t, true

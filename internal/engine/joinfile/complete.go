@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 var (
@@ -18,14 +22,14 @@ var (
 
 // complete fills in the settings that follow from others, and checks that all
 // of them agree.
-func (s *Spec) complete(set settingLines) *Error {
+func (s draft) complete(set settingLines) *spec.Error {
 	switch {
 	case s.Name == "":
-		return mistake("name", `the join has no name: add one, such as "name: orders"`)
+		return spec.Mistake("name", `the join has no name: add one, such as "name: orders"`)
 	case !joinName.MatchString(s.Name):
-		return mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", shorten(s.Name)))
+		return spec.Mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", spec.Shorten(s.Name)))
 	case len(s.Sources) < 2:
-		return mistake("sources", fmt.Sprintf("a join needs two or more sources, and this file has %d", len(s.Sources)))
+		return spec.Mistake("sources", fmt.Sprintf("a join needs two or more sources, and this file has %d", len(s.Sources)))
 	}
 	for i := range s.Sources {
 		if bad := s.completeSource(i, set); bad != nil {
@@ -38,98 +42,98 @@ func (s *Spec) complete(set settingLines) *Error {
 	return s.completeKeys()
 }
 
-func (s *Spec) completeMode(set settingLines) *Error {
+func (s draft) completeMode(set settingLines) *spec.Error {
 	for _, name := range []string{"lateness", "idle"} {
 		if set.has(name) && !s.Timed() {
-			return mistake(name, name+" applies only when the sources name a time field: add time to each, or remove it")
+			return spec.Mistake(name, name+" applies only when the sources name a time field: add time to each, or remove it")
 		}
 	}
-	if s.Match != MatchOne {
+	if s.Match != spec.MatchOne {
 		for _, name := range []string{"retries", "duplicates"} {
 			if set.has(name) {
-				return mistake(name, fmt.Sprintf("%s applies only to match: one, and this is match: %s: remove it", name, s.Match))
+				return spec.Mistake(name, fmt.Sprintf("%s applies only to match: one, and this is match: %s: remove it", name, s.Match))
 			}
 		}
 		s.Retries = 0
 		return nil
 	}
 	if set.has("timeout") && !set.has("retries") {
-		return mistake("timeout", fmt.Sprintf(
+		return spec.Mistake("timeout", fmt.Sprintf(
 			`timeout needs retries beside it: add "retries: 0" to wait %s in all, or "retries: 2" to wait %s`,
 			s.Timeout, 3*s.Timeout))
 	}
-	if s.Timeout > maxDuration/time.Duration(s.Retries+1) {
-		return mistake("retries", "the whole wait, timeout × (retries + 1), is over 3650d: lower one of them")
+	if s.Timeout > spec.MaxDuration/time.Duration(s.Retries+1) {
+		return spec.Mistake("retries", "the whole wait, timeout × (retries + 1), is over 3650d: lower one of them")
 	}
 	return nil
 }
 
-func (s *Spec) completeSource(i int, set settingLines) *Error {
+func (s draft) completeSource(i int, set settingLines) *spec.Error {
 	source, first := &s.Sources[i], &s.Sources[0]
 	path := "sources." + source.Name
 	switch {
 	case !sourceName.MatchString(source.Name):
-		return mistake(path, fmt.Sprintf("source name %q must be 1 to 64 letters, digits, - and _", shorten(source.Name)))
+		return spec.Mistake(path, fmt.Sprintf("source name %q must be 1 to 64 letters, digits, - and _", spec.Shorten(source.Name)))
 	case (source.Time == "") != (first.Time == ""):
-		return mistake(path, fmt.Sprintf("only one of %s and %s names a time: give every source a time, or none", first.Name, source.Name))
+		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s names a time: give every source a time, or none", first.Name, source.Name))
 	case source.TimeFormat != "" && source.Time == "":
-		return mistake(path+".time_format", "time_format needs a time field to read: add time, or remove it")
-	case source.TimeFormat != "" && !readsYear(source.TimeFormat):
-		return mistake(path+".time_format", fmt.Sprintf(
-			`time_format %q cannot read a date: use a strftime pattern with the year in it, such as "%%d/%%m/%%Y %%H:%%M:%%S"`, shorten(source.TimeFormat)))
+		return spec.Mistake(path+".time_format", "time_format needs a time field to read: add time, or remove it")
+	case source.TimeFormat != "" && !eventtime.ReadsYear(source.TimeFormat):
+		return spec.Mistake(path+".time_format", fmt.Sprintf(
+			`time_format %q cannot read a date: use a strftime pattern with the year in it, such as "%%d/%%m/%%Y %%H:%%M:%%S"`, spec.Shorten(source.TimeFormat)))
 	case set.has(path+".from") != set.has("sources."+first.Name+".from"):
-		return mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none", first.Name, source.Name))
-	case i == anchor && source.Optional && (s.Match == MatchCollect || s.Match == MatchAll && len(s.Sources) > 2):
-		return mistake(path+".optional", "the first source may be optional only with match: one, or with match: all and two sources: put a required source first")
+		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none", first.Name, source.Name))
+	case i == spec.Anchor && source.Optional && (s.Match == spec.MatchCollect || s.Match == spec.MatchAll && len(s.Sources) > 2):
+		return spec.Mistake(path+".optional", "the first source may be optional only with match: one, or with match: all and two sources: put a required source first")
 	}
 	if set.has(path + ".from") {
-		if bad := source.From.check(path+".from", s.Name); bad != nil {
+		if bad := checkFrom(source.From, path+".from", s.Name); bad != nil {
 			return bad
 		}
 	}
 	return s.completeWindow(i, path, set)
 }
 
-func (s *Spec) completeWindow(i int, path string, set settingLines) *Error {
+func (s draft) completeWindow(i int, path string, set settingLines) *spec.Error {
 	bounds := []*time.Duration{&s.Sources[i].Before, &s.Sources[i].After}
 	for b, name := range []string{"before", "after"} {
 		given := set.has(path + "." + name)
 		switch {
-		case given && s.Match == MatchOne:
-			return mistake(path+"."+name, name+" applies only to match: all and match: collect: change match, or use timeout")
-		case given && i == anchor:
-			return mistake(path+"."+name, name+" cannot be set on the first source, which windows are measured from: set it on the others")
-		case !given && i != anchor && s.Match != MatchOne:
+		case given && s.Match == spec.MatchOne:
+			return spec.Mistake(path+"."+name, name+" applies only to match: all and match: collect: change match, or use timeout")
+		case given && i == spec.Anchor:
+			return spec.Mistake(path+"."+name, name+" cannot be set on the first source, which windows are measured from: set it on the others")
+		case !given && i != spec.Anchor && s.Match != spec.MatchOne:
 			*bounds[b] = s.Timeout
 		}
 	}
 	return nil
 }
 
-func (f From) check(path, join string) *Error {
+func checkFrom(f spec.From, path, join string) *spec.Error {
 	_, startOK := f.StartTime(time.Time{})
 	switch {
 	case f.Subject == "":
-		return mistake(path, `from needs a subject, such as "subject: orders.created"`)
+		return spec.Mistake(path, `from needs a subject, such as "subject: orders.created"`)
 	case !subjectFilter.MatchString(f.Subject):
-		return mistake(path+".subject", fmt.Sprintf("%q is not a subject: use tokens between dots, with * for one token or a last > for the rest", shorten(f.Subject)))
-	case f.Subject == ">" || strings.HasPrefix(f.Subject, "join."+join+"."):
-		return mistake(path+".subject", fmt.Sprintf("%q would read this join's own messages: name your producers' subject", f.Subject))
+		return spec.Mistake(path+".subject", fmt.Sprintf("%q is not a subject: use tokens between dots, with * for one token or a last > for the rest", spec.Shorten(f.Subject)))
+	case f.Subject == ">" || strings.HasPrefix(f.Subject, names.Own(join)):
+		return spec.Mistake(path+".subject", fmt.Sprintf("%q would read this join's own messages: name your producers' subject", f.Subject))
 	case !streamName.MatchString(f.Stream):
-		return mistake(path+".stream", fmt.Sprintf("%q is not a stream name: correct it, or leave it out to have it looked up", shorten(f.Stream)))
+		return spec.Mistake(path+".stream", fmt.Sprintf("%q is not a stream name: correct it, or leave it out to have it looked up", spec.Shorten(f.Stream)))
 	case !startOK:
-		return mistake(path+".start", fmt.Sprintf("start is %q: use all, new, a time such as 2024-03-04T10:00:00Z, or a duration such as 12h", shorten(f.Start)))
+		return spec.Mistake(path+".start", fmt.Sprintf("start is %q: use all, new, a time such as 2024-03-04T10:00:00Z, or a duration such as 12h", spec.Shorten(f.Start)))
 	}
 	return nil
 }
 
 // completeKeys gives each source its key: its own, the join's, or the fields
 // that all sources share.
-func (s *Spec) completeKeys() *Error {
-	keyless := func(source Source) bool { return source.Key == nil }
+func (s draft) completeKeys() *spec.Error {
+	keyless := func(source spec.Source) bool { return source.Key == nil }
 	if s.Key == nil && slices.ContainsFunc(s.Sources, keyless) {
 		if s.Key, s.KeyInferred = s.sharedFields(), true; len(s.Key) == 0 {
-			return mistake("sources", `the sources share no field, so there is no key to join on: add "key: FIELD", or list it in every source's fields`)
+			return spec.Mistake("sources", `the sources share no field, so there is no key to join on: add "key: FIELD", or list it in every source's fields`)
 		}
 	}
 	first := &s.Sources[0]
@@ -139,18 +143,18 @@ func (s *Spec) completeKeys() *Error {
 			source.Key = s.Key
 		}
 		if len(source.Key) != len(first.Key) {
-			return mistake("sources."+source.Name+".key", fmt.Sprintf(
+			return spec.Mistake("sources."+source.Name+".key", fmt.Sprintf(
 				"the key of %s is %v but that of %s is %v: give them as many fields, in the same order",
 				first.Name, first.Key, source.Name, source.Key))
 		}
 	}
 	if s.Key != nil && len(s.Key) != len(first.Key) {
-		return mistake("key", fmt.Sprintf("key is %v but every source has its own, such as %v: remove it", s.Key, first.Key))
+		return spec.Mistake("key", fmt.Sprintf("key is %v but every source has its own, such as %v: remove it", s.Key, first.Key))
 	}
 	return nil
 }
 
-func (s *Spec) sharedFields() []string {
+func (s draft) sharedFields() []string {
 	shared := slices.Compact(slices.Sorted(slices.Values(s.Sources[0].Fields)))
 	for _, source := range s.Sources[1:] {
 		shared = slices.DeleteFunc(shared, func(name string) bool { return !slices.Contains(source.Fields, name) })

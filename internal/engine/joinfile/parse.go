@@ -1,18 +1,21 @@
+// Package joinfile reads and checks join files.
 package joinfile
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
-// Limits of a join file.
+// MaxSize is how many bytes a join file may have.
+const MaxSize = 1 << 20
+
+// Limits of its settings.
 const (
-	maxFileSize = 1 << 20
 	maxSources  = 64 // a sourceSet has one bit each
 	maxShards   = 1024
 	maxReplicas = 5
@@ -21,57 +24,42 @@ const (
 	minMaxBytes = 1_000_000
 )
 
-// Load reads and checks the join file at path. Any error is an [*Error].
-func Load(path string) (*Spec, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, &Error{Problem: "cannot read the join file: " + err.Error()}
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return nil, &Error{Problem: "cannot read the join file: " + err.Error()}
-	}
-	spec, err := Parse(text)
-	if bad, ok := errors.AsType[*Error](err); ok {
-		bad.File = path
-	}
-	return spec, err
-}
-
 // Parse reads and checks the text of a join file. Any error is an [*Error].
-func Parse(text []byte) (*Spec, error) {
-	spec := &Spec{
-		Match:      MatchOne,
+func Parse(text []byte) (*spec.Spec, error) {
+	join := &spec.Spec{
+		Match:      spec.MatchOne,
 		Timeout:    30 * time.Second,
 		Retries:    2,
-		Duplicates: DuplicatesReject,
+		Duplicates: spec.DuplicatesReject,
 		Lateness:   5 * time.Second,
 		Idle:       time.Minute,
 		Shards:     8,
 		Replicas:   1,
 		Keep:       24 * time.Hour,
-		Output:     Output{MaxAge: 7 * day, Pack: 1},
+		Output:     spec.Output{MaxAge: 7 * spec.Day, Pack: 1},
 	}
 	lines := settingLines{}
-	bad := spec.read(text, lines)
+	bad := draft{join}.read(text, lines)
 	if bad == nil {
-		bad = spec.complete(lines)
+		bad = draft{join}.complete(lines)
 	}
 	if bad == nil {
-		_, bad = compile(spec)
+		bad = record.Check(join)
 	}
 	if bad != nil {
 		bad.File = "join file"
 		if bad.Line == 0 {
-			bad.Line = lines.nearest(bad.setting)
+			bad.Line = lines.nearest(spec.SettingOf(bad))
 		}
 		return nil, bad
 	}
-	return spec, nil
+	return join, nil
 }
 
-func (s *Spec) read(text []byte, lines settingLines) *Error {
+// draft is settings that are being read and checked.
+type draft struct{ *spec.Spec }
+
+func (s draft) read(text []byte, lines settingLines) *spec.Error {
 	root, bad := parseYAML(text)
 	if bad != nil {
 		return bad
@@ -81,10 +69,10 @@ func (s *Spec) read(text []byte, lines settingLines) *Error {
 		"sources":     s.readSources,
 		"key":         list(&s.Key),
 		"select":      list(&s.Select),
-		"match":       oneOf(&s.Match, MatchOne, MatchAll, MatchCollect),
+		"match":       oneOf(&s.Match, spec.MatchOne, spec.MatchAll, spec.MatchCollect),
 		"timeout":     duration(&s.Timeout, time.Millisecond),
 		"retries":     integer(&s.Retries, 0, maxRetries),
-		"duplicates":  oneOf(&s.Duplicates, DuplicatesReject, DuplicatesReplace),
+		"duplicates":  oneOf(&s.Duplicates, spec.DuplicatesReject, spec.DuplicatesReplace),
 		"lateness":    duration(&s.Lateness, 0),
 		"idle":        duration(&s.Idle, time.Millisecond),
 		"max_waiting": size(&s.MaxWaiting, 1),
@@ -99,22 +87,24 @@ func (s *Spec) read(text []byte, lines settingLines) *Error {
 	}.read(value{root, "", lines})
 }
 
-func (s *Spec) readSources(v value) *Error {
-	return v.eachEntry(func(name string, v value) *Error {
+func (s draft) readSources(v value) *spec.Error {
+	return v.eachEntry(func(name string, v value) *spec.Error {
 		if len(s.Sources) == maxSources {
 			return v.wrong(fmt.Sprintf("is one source too many: the limit is %d", maxSources))
 		}
-		s.Sources = append(s.Sources, Source{Name: name, Unmatched: UnmatchedDead})
-		return s.Sources[len(s.Sources)-1].read(v)
+		s.Sources = append(s.Sources, spec.Source{Name: name, Unmatched: spec.UnmatchedDead})
+		return source{&s.Sources[len(s.Sources)-1]}.read(v)
 	})
 }
 
-func (s *Source) read(v value) *Error {
+type source struct{ *spec.Source }
+
+func (s source) read(v value) *spec.Error {
 	return settings{
 		"fields":      list(&s.Fields),
 		"key":         list(&s.Key),
 		"optional":    boolean(&s.Optional),
-		"unmatched":   oneOf(&s.Unmatched, UnmatchedDead, UnmatchedDrop),
+		"unmatched":   oneOf(&s.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop),
 		"time":        scalar(&s.Time),
 		"time_format": scalar(&s.TimeFormat),
 		"before":      duration(&s.Before, 0),
@@ -122,13 +112,13 @@ func (s *Source) read(v value) *Error {
 		"types":       s.readTypes,
 		"nulls":       list(&s.Nulls),
 		"decimal":     oneOf(&s.Decimal, ".", ","),
-		"from":        s.From.read,
+		"from":        s.readFrom,
 	}.read(v)
 }
 
-func (s *Source) readTypes(v value) *Error {
+func (s source) readTypes(v value) *spec.Error {
 	s.Types = map[string]string{}
-	return v.eachEntry(func(column string, v value) *Error {
+	return v.eachEntry(func(column string, v value) *spec.Error {
 		var kind string
 		bad := oneOf(&kind, "number", "bool")(v)
 		s.Types[column] = kind
@@ -136,7 +126,8 @@ func (s *Source) readTypes(v value) *Error {
 	})
 }
 
-func (f *From) read(v value) *Error {
+func (s source) readFrom(v value) *spec.Error {
+	f := &s.From
 	f.Start = "all"
 	if v.Kind == yaml.ScalarNode {
 		return scalar(&f.Subject)(v)

@@ -1,11 +1,10 @@
 package joinfile_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -15,7 +14,9 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 const everySetting = `name: shop
@@ -49,20 +50,29 @@ sources:
 select: [größe, payments:amount as €]
 `
 
+func parse(t *testing.T, file string) *spec.Spec {
+	t.Helper()
+	join, err := joinfile.Parse([]byte(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return join
+}
+
 func TestParseReadsEverySetting(t *testing.T) {
-	want := &join.Spec{
+	want := &spec.Spec{
 		Name: "shop", Key: []string{"id"}, Select: []string{"größe", "payments:amount as €"},
-		Match: join.MatchAll, Timeout: 36 * time.Hour, Duplicates: join.DuplicatesReject, Idle: 2 * time.Minute,
+		Match: spec.MatchAll, Timeout: 36 * time.Hour, Duplicates: spec.DuplicatesReject, Idle: 2 * time.Minute,
 		MaxWaiting: 1 << 30, Shards: 3, Replicas: 3, MaxBytes: 2e9, Keep: 12 * time.Hour,
-		Output: join.Output{MaxAge: 30 * 24 * time.Hour, Pack: 100},
-		Sources: []join.Source{{
-			Name: "orders", Fields: []string{"id", "größe"}, Key: []string{"id"}, Time: "at", Unmatched: join.UnmatchedDrop,
-			From: join.From{Subject: "orders.*", Start: "all"},
+		Output: spec.Output{MaxAge: 30 * 24 * time.Hour, Pack: 100},
+		Sources: []spec.Source{{
+			Name: "orders", Fields: []string{"id", "größe"}, Key: []string{"id"}, Time: "at", Unmatched: spec.UnmatchedDrop,
+			From: spec.From{Subject: "orders.*", Start: "all"},
 		}, {
-			Name: "payments", Key: []string{"order"}, Optional: true, Unmatched: join.UnmatchedDead,
+			Name: "payments", Key: []string{"order"}, Optional: true, Unmatched: spec.UnmatchedDead,
 			Time: "paid", TimeFormat: "%d.%m.%Y", After: 36 * time.Hour,
 			Types: map[string]string{"amount": "number", "final": "bool"}, Nulls: []string{"NA", "null"}, Decimal: ",",
-			From: join.From{Subject: "pay.>", Stream: "PAY", Start: "12h", Create: true},
+			From: spec.From{Subject: "pay.>", Stream: "PAY", Start: "12h", Create: true},
 		}},
 	}
 	for name, saved := range map[string]encoding.Encoding{
@@ -91,13 +101,13 @@ func TestParseReadsEverySetting(t *testing.T) {
 func TestParseFillsInDefaults(t *testing.T) {
 	got := parse(t, "name: x\nsources: {a: {fields: [v, order, id]}, b: {fields: [id, order]}}")
 	key := []string{"id", "order"}
-	want := &join.Spec{
-		Name: "x", Key: key, KeyInferred: true, Match: join.MatchOne, Timeout: 30 * time.Second, Retries: 2,
-		Duplicates: join.DuplicatesReject, Lateness: 5 * time.Second, Idle: time.Minute, Shards: 8, Replicas: 1,
-		Keep: 24 * time.Hour, Output: join.Output{MaxAge: 7 * 24 * time.Hour, Pack: 1},
-		Sources: []join.Source{
-			{Name: "a", Fields: []string{"v", "order", "id"}, Key: key, Unmatched: join.UnmatchedDead},
-			{Name: "b", Fields: key, Key: key, Unmatched: join.UnmatchedDead},
+	want := &spec.Spec{
+		Name: "x", Key: key, KeyInferred: true, Match: spec.MatchOne, Timeout: 30 * time.Second, Retries: 2,
+		Duplicates: spec.DuplicatesReject, Lateness: 5 * time.Second, Idle: time.Minute, Shards: 8, Replicas: 1,
+		Keep: 24 * time.Hour, Output: spec.Output{MaxAge: 7 * 24 * time.Hour, Pack: 1},
+		Sources: []spec.Source{
+			{Name: "a", Fields: []string{"v", "order", "id"}, Key: key, Unmatched: spec.UnmatchedDead},
+			{Name: "b", Fields: key, Key: key, Unmatched: spec.UnmatchedDead},
 		},
 	}
 	if !reflect.DeepEqual(got, want) || got.WaitingLimit() != 256e6 || got.Wait(0) != 90*time.Second {
@@ -191,31 +201,10 @@ func manySources(n int) string {
 
 func TestParseNamesLineAndRemedy(t *testing.T) {
 	for _, m := range mistakes {
-		_, err := join.Parse([]byte(m.file))
-		if bad, ok := errors.AsType[*join.Error](err); !ok || bad.Line != m.line || !strings.Contains(bad.Problem, m.says) {
+		_, err := joinfile.Parse([]byte(m.file))
+		if bad, ok := errors.AsType[*spec.Error](err); !ok || bad.Line != m.line || !strings.Contains(bad.Problem, m.says) {
 			t.Errorf("%s\ngot  %v\nwant line %d: … %s …", m.file, err, m.line, m.says)
 		}
-	}
-}
-
-func TestLoadNamesTheFile(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "join.yaml")
-	check := func(want string) {
-		t.Helper()
-		_, err := join.Load(path)
-		if _, ok := errors.AsType[*join.Error](err); !ok || !strings.HasPrefix(err.Error(), want) {
-			t.Errorf("got %v, want %s…", err, want)
-		}
-	}
-	check("cannot read the join file: open " + path)
-	for text, want := range map[string]string{
-		sound + "shard: 1\n":         path + ":5: unknown setting",
-		strings.Repeat("1,2\n", 3e5): path + ":1: the file is over 1 MiB",
-	} {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		check(want)
 	}
 }
 
@@ -246,10 +235,11 @@ func TestCheckChange(t *testing.T) {
 }
 
 func TestStartTime(t *testing.T) {
+	epoch := time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC)
 	for start, want := range map[string]time.Time{
 		"all": {}, "new": epoch, "1d": epoch.AddDate(0, 0, -1), "2024-03-04 09:00": epoch.Add(-time.Hour),
 	} {
-		if got, ok := (join.From{Start: start}).StartTime(epoch); !ok || !got.Equal(want) {
+		if got, ok := (spec.From{Start: start}).StartTime(epoch); !ok || !got.Equal(want) {
 			t.Errorf("start: %s is %s, want %s", start, got, want)
 		}
 	}
@@ -263,18 +253,32 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(m.file))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		spec, err := join.Parse(file)
+		join, err := joinfile.Parse(file)
 		if err != nil {
-			if bad, ok := errors.AsType[*join.Error](err); !ok || bad.Line < 1 || bad.Problem == "" {
+			if bad, ok := errors.AsType[*spec.Error](err); !ok || bad.Line < 1 || bad.Problem == "" {
 				t.Fatalf("%#v names no line or no problem", err)
 			}
 			return
 		}
-		core := newCore(t, string(file), func(*join.Outcome) bool { return true })
-		restored := restore(t, snapshot(t, core), nil).Spec()
-		was, _ := json.Marshal(spec)
-		if now, err := json.Marshal(restored); err != nil || string(now) != string(was) || spec.CheckChange(restored) != nil {
+		restored := throughSnapshot(t, join)
+		was, _ := json.Marshal(join)
+		if now, err := json.Marshal(restored); err != nil || string(now) != string(was) || join.CheckChange(restored) != nil {
 			t.Fatalf("stored %s, restored %s: %v", was, now, err)
 		}
 	})
+}
+
+func throughSnapshot(t *testing.T, join *spec.Spec) *spec.Spec {
+	var stored bytes.Buffer
+	core, err := state.New(join, 0, nil)
+	if err == nil {
+		err = core.Snapshot(&stored)
+	}
+	if err == nil {
+		core, err = state.Restore(&stored, nil)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return core.Spec()
 }

@@ -1,10 +1,8 @@
 package joinfile
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,16 +10,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v3"
-)
 
-const (
-	day = 24 * time.Hour
-	// maxDuration keeps sums of times and waits inside 64 bits of nanoseconds.
-	maxDuration = 3650 * day
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 func scalar(to *string) setter {
-	return func(v value) *Error {
+	return func(v value) *spec.Error {
 		if v.Kind != yaml.ScalarNode || v.Tag == "!!null" || v.Value == "" {
 			return v.wrong("needs a single value")
 		}
@@ -32,13 +26,13 @@ func scalar(to *string) setter {
 
 // parsed makes a setter of a function that says what the text should have been.
 func parsed(parse func(text string) (want string)) setter {
-	return func(v value) *Error {
+	return func(v value) *spec.Error {
 		var text string
 		if bad := scalar(&text)(v); bad != nil {
 			return bad
 		}
 		if want := parse(text); want != "" {
-			return v.wrong(fmt.Sprintf("is %q: %s", shorten(text), want))
+			return v.wrong(fmt.Sprintf("is %q: %s", spec.Shorten(text), want))
 		}
 		return nil
 	}
@@ -46,7 +40,7 @@ func parsed(parse func(text string) (want string)) setter {
 
 // list takes a list, or one value for a list of one.
 func list(to *[]string) setter {
-	return func(v value) *Error {
+	return func(v value) *spec.Error {
 		items := v.Content
 		if v.Kind != yaml.SequenceNode {
 			items = []*yaml.Node{v.Node}
@@ -75,12 +69,12 @@ func oneOf[Word ~string](to *Word, choices ...Word) setter {
 		for i, choice := range choices {
 			words[i] = string(choice)
 		}
-		return suggest(text, words)
+		return spec.Suggest(text, words)
 	})
 }
 
 func boolean(to *bool) setter {
-	return func(v value) *Error {
+	return func(v value) *spec.Error {
 		if v.Tag == "!!null" || v.Decode(to) != nil {
 			return v.wrong("must be true or false")
 		}
@@ -113,30 +107,11 @@ func size(to *int64, least uint64) setter {
 
 func duration(to *time.Duration, least time.Duration) setter {
 	return parsed(func(text string) string {
-		d, err := parseDuration(text)
+		d, err := spec.ParseDuration(text)
 		if err != nil || d < least {
 			return fmt.Sprintf("use a duration with a unit, such as 500ms, 30s, 5m, 1h30m or 7d, from %s to 3650d", least)
 		}
 		*to = d
 		return ""
 	})
-}
-
-var leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)`)
-
-// parseDuration is time.ParseDuration with days and without negative values.
-func parseDuration(text string) (time.Duration, error) {
-	days, rest := "0", text
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
-		days, rest = parts[1], "0s"+parts[2]
-	}
-	perDay, dayErr := time.ParseDuration(days + "h")
-	d, err := time.ParseDuration(rest)
-	if err := errors.Join(dayErr, err); err != nil {
-		return 0, err
-	}
-	if d < 0 || perDay > maxDuration/24 || d > maxDuration-24*perDay {
-		return 0, errors.New("out of range")
-	}
-	return 24*perDay + d, nil
 }

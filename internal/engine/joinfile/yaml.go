@@ -17,28 +17,30 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // parseYAML returns the one document in a file.
-func parseYAML(text []byte) (*yaml.Node, *Error) {
-	if len(text) > maxFileSize {
-		return nil, mistake("", "the file is over 1 MiB, the limit for a join file: is it a data file?")
+func parseYAML(text []byte) (*yaml.Node, *spec.Error) {
+	if len(text) > MaxSize {
+		return nil, spec.Mistake("", "the file is over 1 MiB, the limit for a join file: is it a data file?")
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(guessEncoding(text).NewDecoder()), text)
 	if err != nil {
-		return nil, mistake("", "the file is not text: "+err.Error())
+		return nil, spec.Mistake("", "the file is not text: "+err.Error())
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var first, second yaml.Node
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
-		return nil, mistake("", "the file is empty: it needs a name and two or more sources")
+		return nil, spec.Mistake("", "the file is empty: it needs a name and two or more sources")
 	} else if err != nil {
 		return nil, syntaxMistake(err)
 	}
 	if err := decoder.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
 		return nil, syntaxMistake(err)
 	} else if err == nil && second.Content[0].Tag != "!!null" {
-		return nil, &Error{Line: second.Line, Problem: "a second document starts here: give each join its own file"}
+		return nil, &spec.Error{Line: second.Line, Problem: "a second document starts here: give each join its own file"}
 	}
 	return first.Content[0], nil
 }
@@ -59,10 +61,10 @@ func guessEncoding(text []byte) encoding.Encoding {
 
 var yamlProblem = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func syntaxMistake(err error) *Error {
+func syntaxMistake(err error) *spec.Error {
 	parts := yamlProblem.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // the parser names no line for the first
-	return &Error{Line: max(line, 1), Problem: "not valid YAML: " + parts[2] +
+	return &spec.Error{Line: max(line, 1), Problem: "not valid YAML: " + parts[2] +
 		`: indent with spaces, close every bracket, and quote values that hold ": " or start with a symbol`}
 }
 
@@ -86,12 +88,12 @@ type value struct {
 	lines settingLines
 }
 
-func (v value) wrong(problem string) *Error {
+func (v value) wrong(problem string) *spec.Error {
 	subject := v.path
 	if subject == "" {
 		subject = "the file"
 	}
-	return &Error{Line: v.Line, Problem: subject + " " + problem}
+	return &spec.Error{Line: v.Line, Problem: subject + " " + problem}
 }
 
 func (v value) child(name string, node *yaml.Node, line int) value {
@@ -104,7 +106,7 @@ func (v value) child(name string, node *yaml.Node, line int) value {
 }
 
 // eachEntry visits the entries of a mapping in the file's order.
-func (v value) eachEntry(visit func(name string, v value) *Error) *Error {
+func (v value) eachEntry(visit func(name string, v value) *spec.Error) *spec.Error {
 	if v.Tag == "!!null" {
 		return nil
 	}
@@ -115,7 +117,7 @@ func (v value) eachEntry(visit func(name string, v value) *Error) *Error {
 	for entry := range slices.Chunk(v.Content, 2) {
 		name, line := entry[0].Value, entry[0].Line
 		if first, twice := seen[name]; twice {
-			return &Error{Line: line, Problem: fmt.Sprintf("%q is already set on line %d: keep one", name, first)}
+			return &spec.Error{Line: line, Problem: fmt.Sprintf("%q is already set on line %d: keep one", name, first)}
 		}
 		seen[name] = line
 		if bad := visit(name, v.child(name, entry[1], line)); bad != nil {
@@ -126,17 +128,17 @@ func (v value) eachEntry(visit func(name string, v value) *Error) *Error {
 }
 
 // setter stores a value of the file in a Spec.
-type setter func(value) *Error
+type setter func(value) *spec.Error
 
 // settings are the names that may stand in one mapping.
 type settings map[string]setter
 
-func (s settings) read(v value) *Error {
-	return v.eachEntry(func(name string, v value) *Error {
+func (s settings) read(v value) *spec.Error {
+	return v.eachEntry(func(name string, v value) *spec.Error {
 		set, known := s[name]
 		if !known {
-			return mistake(v.path, fmt.Sprintf("unknown setting %q: %s",
-				shorten(name), suggest(name, slices.Sorted(maps.Keys(s)))))
+			return spec.Mistake(v.path, fmt.Sprintf("unknown setting %q: %s",
+				spec.Shorten(name), spec.Suggest(name, slices.Sorted(maps.Keys(s)))))
 		}
 		return set(v)
 	})

@@ -112,14 +112,14 @@ func (l *lexer) number(i int) int {
 }
 
 func (l *lexer) digits(start int) int {
-	if i := start + leadingDigits(l.data[start:]); i > start {
+	if i := start + LeadingDigits(l.data[start:]); i > start {
 		return i
 	}
 	return malformed
 }
 
-// leadingDigits counts the digits that text starts with, eight at a time.
-func leadingDigits(text []byte) (n int) {
+// LeadingDigits counts the digits that text starts with, eight at a time.
+func LeadingDigits(text []byte) (n int) {
 	for ; len(text) >= 8; text, n = text[8:], n+8 {
 		// A digit becomes 0 to 9, the only values that adding 0x76 leaves below 0x80.
 		w := binary.LittleEndian.Uint64(text) ^ ones*'0'

@@ -5,18 +5,18 @@ import (
 	"strconv"
 )
 
-// maxNumberLength is how long a number in a key or a time may be, both as
+// MaxNumberLength is how long a number in a key or a time may be, both as
 // written and in plain decimal form.
-const maxNumberLength = 256
+const MaxNumberLength = 256
 
-// appendDecimal appends the exact plain form of a valid JSON number: no
+// AppendDecimal appends the exact plain form of a valid JSON number: no
 // exponent, no sign on zero, and no zero that says nothing. It reports false
 // for a number that is too long.
-func appendDecimal(dst, number []byte) ([]byte, bool) {
-	if len(number) > maxNumberLength {
+func AppendDecimal(dst, number []byte) ([]byte, bool) {
+	if len(number) > MaxNumberLength {
 		return dst, false
 	}
-	if allDigits(number) {
+	if AllDigits(number) {
 		return append(dst, number...), true
 	}
 
@@ -28,7 +28,7 @@ func appendDecimal(dst, number []byte) ([]byte, bool) {
 		number, exponent = number[:e], int(min(max(parsed, -1<<20), 1<<20))
 	}
 	whole, fraction, _ := bytes.Cut(number, []byte("."))
-	var space [maxNumberLength]byte
+	var space [MaxNumberLength]byte
 	all := append(append(space[:0], whole...), fraction...)
 	significant := bytes.TrimLeft(all, "0")
 	// point is how many of the digits stand before the decimal point.
@@ -38,7 +38,7 @@ func appendDecimal(dst, number []byte) ([]byte, bool) {
 	if len(digits) == 0 {
 		return append(dst, '0'), true
 	}
-	if point > maxNumberLength || -point > maxNumberLength {
+	if point > MaxNumberLength || -point > MaxNumberLength {
 		return dst, false
 	}
 	start := len(dst)
@@ -53,7 +53,7 @@ func appendDecimal(dst, number []byte) ([]byte, bool) {
 	default:
 		dst = append(append(append(dst, digits[:point]...), '.'), digits[point:]...)
 	}
-	return dst, len(dst)-start <= maxNumberLength
+	return dst, len(dst)-start <= MaxNumberLength
 }
 
 func appendZeros(dst []byte, n int) []byte {
@@ -63,4 +63,5 @@ func appendZeros(dst []byte, n int) []byte {
 	return dst
 }
 
-func allDigits(text []byte) bool { return leadingDigits(text) == len(text) }
+// AllDigits reports whether text has nothing but digits.
+func AllDigits(text []byte) bool { return LeadingDigits(text) == len(text) }

@@ -1,3 +1,4 @@
+// Package jsonscan checks JSON and finds fields in it, in one pass.
 package jsonscan
 
 import (
@@ -11,28 +12,28 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// maxNesting is how deep a record's objects and arrays may go.
-const maxNesting = 100
+// MaxNesting is how deep a record's objects and arrays may go.
+const MaxNesting = 100
 
-// scanner checks a record and finds the watched fields in one pass, copying
+// Scanner checks a record and finds the watched fields in one pass, copying
 // nothing.
-type scanner struct {
-	root    place
+type Scanner struct {
+	root    Place
 	compact bytes.Buffer
 	lexer
 }
 
-// place is a position in a record that some field may be at.
-type place struct {
+// Place is a position in a record that some field may be at.
+type Place struct {
 	name     string
-	value    []byte // what the last scan found here, or nil
-	seen     bool   // whether any scan has
-	children []*place
+	Value    []byte // what the last scan found here, or nil
+	Seen     bool   // whether any scan has
+	children []*Place
 }
 
-// watch returns the places that a dotted path may mean, best first: at each
+// Watch returns the places that a dotted path may mean, best first: at each
 // level, the rest of the path as one literal name wins over going deeper.
-func (s *scanner) watch(path []string) (places []*place) {
+func (s *Scanner) Watch(path []string) (places []*Place) {
 	at := &s.root
 	for i, segment := range path {
 		places = append(places, at.child(strings.Join(path[i:], ".")))
@@ -41,20 +42,20 @@ func (s *scanner) watch(path []string) (places []*place) {
 	return places
 }
 
-func (p *place) child(name string) *place {
+func (p *Place) child(name string) *Place {
 	for _, child := range p.children {
 		if child.name == name {
 			return child
 		}
 	}
-	child := &place{name: name}
+	child := &Place{name: name}
 	p.children = append(p.children, child)
 	return child
 }
 
-// scan fills the places from a record. It returns the text that they point
+// Scan fills the places from a record. It returns the text that they point
 // into, which is on one line because a row may be one line of many.
-func (s *scanner) scan(data []byte) ([]byte, error) {
+func (s *Scanner) Scan(data []byte) ([]byte, error) {
 	s.lexer = lexer{data: data}
 	start, end := s.space(0), malformed
 	if s.at(start) == '{' {
@@ -62,7 +63,7 @@ func (s *scanner) scan(data []byte) ([]byte, error) {
 	}
 	switch broken := s.lineBreak; {
 	case s.tooDeep:
-		return nil, fmt.Errorf("the record is nested more than %d levels deep", maxNesting)
+		return nil, fmt.Errorf("the record is nested more than %d levels deep", MaxNesting)
 	case (s.wide || end == malformed) && !utf8.Valid(data):
 		return nil, errors.New("the record is not UTF-8")
 	case end == malformed || s.space(end) != len(data):
@@ -72,13 +73,13 @@ func (s *scanner) scan(data []byte) ([]byte, error) {
 		if err := json.Compact(&s.compact, data); err != nil {
 			return nil, err
 		}
-		return s.scan(s.compact.Bytes())
+		return s.Scan(s.compact.Bytes())
 	}
 	return data[start:end], nil
 }
 
 // object passes the object that starts at i, and fills the places inside p.
-func (s *scanner) object(i int, p *place, depth int) int {
+func (s *Scanner) object(i int, p *Place, depth int) int {
 	p.forget() // of a name given twice, the last counts
 	if i = s.space(i + 1); s.at(i) == '}' {
 		return i + 1
@@ -98,7 +99,7 @@ func (s *scanner) object(i int, p *place, depth int) int {
 			break
 		}
 		if child != nil {
-			child.value, child.seen = s.data[start:end], true
+			child.Value, child.Seen = s.data[start:end], true
 		}
 		if i = s.space(end); s.at(i) == '}' {
 			return i + 1
@@ -110,7 +111,7 @@ func (s *scanner) object(i int, p *place, depth int) int {
 	return malformed
 }
 
-func (s *scanner) array(i, depth int) int {
+func (s *Scanner) array(i, depth int) int {
 	if i = s.space(i + 1); s.at(i) == ']' {
 		return i + 1
 	}
@@ -129,7 +130,7 @@ func (s *scanner) array(i, depth int) int {
 }
 
 // value passes any value. Its place is nil if no field is at it or inside it.
-func (s *scanner) value(i int, p *place, depth int) int {
+func (s *Scanner) value(i int, p *Place, depth int) int {
 	c := s.at(i)
 	if c != '{' {
 		p.forget()
@@ -138,7 +139,7 @@ func (s *scanner) value(i int, p *place, depth int) int {
 	case '"':
 		return s.text(i)
 	case '{', '[':
-		if depth == maxNesting {
+		if depth == MaxNesting {
 			s.tooDeep = true
 			return malformed
 		} else if c == '[' {
@@ -157,13 +158,13 @@ func (s *scanner) value(i int, p *place, depth int) int {
 }
 
 // find returns the place in p that a JSON string names, or nil.
-func (p *place) find(quoted []byte, escaped bool) *place {
+func (p *Place) find(quoted []byte, escaped bool) *Place {
 	if p == nil {
 		return nil
 	}
 	name := quoted[1 : len(quoted)-1]
 	if escaped {
-		name = appendText(nil, quoted)
+		name = AppendText(nil, quoted)
 	}
 	for _, child := range p.children {
 		// Names of one length mostly differ at once, which spares a call.
@@ -175,15 +176,15 @@ func (p *place) find(quoted []byte, escaped bool) *place {
 }
 
 // forget clears what was found inside p, which may be nil.
-func (p *place) forget() {
+func (p *Place) forget() {
 	if p != nil && len(p.children) > 0 {
 		p.forgetChildren()
 	}
 }
 
-func (p *place) forgetChildren() {
+func (p *Place) forgetChildren() {
 	for _, child := range p.children {
-		child.value = nil
+		child.Value = nil
 		child.forget()
 	}
 }
@@ -200,14 +201,15 @@ func whyNotAnObject(data []byte) error {
 	return errors.New("the record is JSON but not an object")
 }
 
-func appendString(dst []byte, text string) []byte {
+// AppendString appends text as a JSON string.
+func AppendString(dst []byte, text string) []byte {
 	w := jx.Writer{Buf: dst}
 	w.Str(strings.ToValidUTF8(text, "\uFFFD"))
 	return w.Buf
 }
 
-// appendText appends the decoded text of a valid JSON string.
-func appendText(dst, quoted []byte) []byte {
+// AppendText appends the decoded text of a valid JSON string.
+func AppendText(dst, quoted []byte) []byte {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return append(dst, quoted[1:len(quoted)-1]...)
 	}

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // origin is the part of a message that a field is read from.
@@ -39,8 +42,8 @@ func parseField(text string) (field, error) {
 	switch {
 	case f.name == "":
 		return f, errors.New("a field name is empty")
-	case len(f.path) > maxNesting:
-		return f, fmt.Errorf("%q is deeper than the %d levels a record may have", shorten(text), maxNesting)
+	case len(f.path) > jsonscan.MaxNesting:
+		return f, fmt.Errorf("%q is deeper than the %d levels a record may have", spec.Shorten(text), jsonscan.MaxNesting)
 	case text[0] != '$':
 		return f, nil
 	}
@@ -56,7 +59,7 @@ func parseField(text string) (field, error) {
 		f.origin, f.token = fromSubject, token
 	default:
 		return f, fmt.Errorf(`%q is none of $header.NAME, $subject.N (from 1) and $time: for a field of that name write \%s`,
-			shorten(text), shorten(text))
+			spec.Shorten(text), spec.Shorten(text))
 	}
 	return f, nil
 }

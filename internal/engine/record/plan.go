@@ -3,17 +3,20 @@ package record
 import (
 	"slices"
 	"strconv"
+
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // plan is a Spec worked out into what to read from records and write to rows.
 // It holds scratch space, so each Reader has its own.
 type plan struct {
 	sources []sourcePlan
-	columns []column
+	columns []Column
 }
 
 type sourcePlan struct {
-	scanner  scanner
+	scanner  jsonscan.Scanner
 	declared []field
 	key      []lookup
 	time     *lookup
@@ -24,41 +27,47 @@ type sourcePlan struct {
 // lookup is a field with the places where the scanner may leave its value.
 type lookup struct {
 	field
-	places []*place // best first
+	places []*jsonscan.Place // best first
 }
 
 func (p *sourcePlan) lookup(f field) lookup {
 	if f.origin != fromBody {
 		return lookup{field: f}
 	}
-	return lookup{f, p.scanner.watch(f.path)}
+	return lookup{f, p.scanner.Watch(f.path)}
 }
 
 // found returns the JSON value that the last scan found, or nil.
 func (l *lookup) found() []byte {
 	for _, p := range l.places {
-		if p.value != nil {
-			return p.value
+		if p.Value != nil {
+			return p.Value
 		}
 	}
 	return nil
 }
 
-func compile(spec *Spec) (*plan, *Error) {
-	p := &plan{sources: make([]sourcePlan, len(spec.Sources))}
-	joinKey, bad := parseFields("key", spec.Key)
+// Check returns the first mistake in the names of fields that a join uses.
+func Check(join *spec.Spec) *spec.Error {
+	_, bad := compile(join)
+	return bad
+}
+
+func compile(join *spec.Spec) (*plan, *spec.Error) {
+	p := &plan{sources: make([]sourcePlan, len(join.Sources))}
+	joinKey, bad := parseFields("key", join.Key)
 	if bad != nil {
 		return nil, bad
 	}
-	for i, source := range spec.Sources {
+	for i, source := range join.Sources {
 		if bad := p.sources[i].compile(source); bad != nil {
 			return nil, bad
 		}
 	}
-	return p, p.compileColumns(spec, joinKey)
+	return p, p.compileColumns(join, joinKey)
 }
 
-func (p *sourcePlan) compile(source Source) (bad *Error) {
+func (p *sourcePlan) compile(source spec.Source) (bad *spec.Error) {
 	path := "sources." + source.Name
 	if p.declared, bad = parseFields(path+".fields", source.Fields); bad != nil {
 		return bad
@@ -73,19 +82,19 @@ func (p *sourcePlan) compile(source Source) (bad *Error) {
 	if source.Time != "" {
 		f, err := parseField(source.Time)
 		if err != nil {
-			return mistake(path+".time", err.Error())
+			return spec.Mistake(path+".time", err.Error())
 		}
 		p.time = new(p.lookup(f))
 	}
 	return nil
 }
 
-func parseFields(setting string, names []string) ([]field, *Error) {
+func parseFields(setting string, names []string) ([]field, *spec.Error) {
 	fields := make([]field, len(names))
 	for i, name := range names {
 		var err error
 		if fields[i], err = parseField(name); err != nil {
-			return nil, mistake(setting+"."+strconv.Itoa(i), err.Error())
+			return nil, spec.Mistake(setting+"."+strconv.Itoa(i), err.Error())
 		}
 	}
 	return fields, nil

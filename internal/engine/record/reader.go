@@ -7,7 +7,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 const (
@@ -20,7 +23,7 @@ const (
 // Reader finds the key, shard and time of records. It is not safe for
 // concurrent use.
 type Reader struct {
-	spec *Spec
+	join *spec.Spec
 	*plan
 
 	reading Reading
@@ -40,15 +43,16 @@ type Reading struct {
 	Reason Reason
 	Detail string
 
-	source int
-	key    []byte
-	data   []byte // the record on one line
+	Source int    // its place among the join's, or -1
+	RawKey []byte // the key's parts as one text, for [SplitKey]
+	Data   []byte // the record on one line
 }
 
 // Key returns the parts of the record's key, or nil if it has none.
-func (r *Reading) Key() []string { return splitKey(r.key) }
+func (r *Reading) Key() []string { return SplitKey(r.RawKey) }
 
-func splitKey(key []byte) []string {
+// SplitKey returns the parts of a [Reading]'s RawKey, or nil for none.
+func SplitKey(key []byte) []string {
 	if len(key) == 0 {
 		return nil
 	}
@@ -56,26 +60,26 @@ func splitKey(key []byte) []string {
 }
 
 // NewReader returns a Reader for the records of a join.
-func NewReader(spec *Spec) (*Reader, error) {
-	p, bad := compile(spec)
+func NewReader(join *spec.Spec) (*Reader, error) {
+	p, bad := compile(join)
 	if bad != nil {
 		return nil, bad
 	}
-	return &Reader{spec: spec, plan: p}, nil
+	return &Reader{join: join, plan: p}, nil
 }
 
 // Read examines a record. The result is valid until the next call.
 func (r *Reader) Read(rec *Record) *Reading {
 	found := &r.reading
-	*found = Reading{source: r.spec.SourceIndex(rec.Source), key: found.key[:0]}
+	*found = Reading{Source: r.join.SourceIndex(rec.Source), RawKey: found.RawKey[:0]}
 	if found.Reason, found.Detail = r.readKey(rec); found.Reason != "" {
-		found.key, r.parts = found.key[:0], r.parts[:0]
+		found.RawKey, r.parts = found.RawKey[:0], r.parts[:0]
 	}
-	found.Shard = subjects.Shard(r.spec.Shards, r.parts...)
-	if found.Reason == NoKey && r.spec.standsAlone(found.source) {
+	found.Shard = names.Shard(r.join.Shards, r.parts...)
+	if found.Reason == NoKey && spec.StandsAlone(r.join, found.Source) {
 		found.Reason, found.Detail = "", ""
 	}
-	if found.Reason == "" && r.spec.Timed() {
+	if found.Reason == "" && r.join.Timed() {
 		found.Reason, found.Detail = r.readTime(rec)
 	}
 	return found
@@ -83,57 +87,60 @@ func (r *Reader) Read(rec *Record) *Reading {
 
 func (r *Reader) readKey(rec *Record) (Reason, string) {
 	found := &r.reading
-	if found.source < 0 {
+	if found.Source < 0 {
 		return Invalid, fmt.Sprintf("the join has no source %q: its sources are %s",
-			shorten(rec.Source), strings.Join(r.spec.SourceNames(), ", "))
+			spec.Shorten(rec.Source), strings.Join(r.join.SourceNames(), ", "))
 	}
-	source := &r.sources[found.source]
+	source := &r.sources[found.Source]
 	var err error
-	if found.data, err = source.scanner.scan(rec.Data); err != nil {
+	if found.Data, err = source.scanner.Scan(rec.Data); err != nil {
 		return Invalid, err.Error()
 	}
 	r.parts = r.parts[:0]
 	for i := range source.key {
 		if i > 0 {
-			found.key = append(found.key, partSeparator...)
+			found.RawKey = append(found.RawKey, partSeparator...)
 		}
-		start := len(found.key)
+		start := len(found.RawKey)
 		var fault fieldFault
-		if found.key, fault = source.key[i].appendText(found.key, rec); fault.reason != "" {
+		if found.RawKey, fault = source.key[i].appendText(found.RawKey, rec); fault.reason != "" {
 			return fault.reason, fmt.Sprintf("the key field %q %s", source.key[i].name, fault.problem)
 		}
-		if len(found.key)-i > maxKeySize {
+		if len(found.RawKey)-i > maxKeySize {
 			return Invalid, fmt.Sprintf("the key is longer than the limit of %d bytes", maxKeySize)
 		}
-		r.parts = append(r.parts, found.key[start:])
+		r.parts = append(r.parts, found.RawKey[start:])
 	}
 	return "", ""
 }
 
 func (r *Reader) readTime(rec *Record) (Reason, string) {
-	field, format := r.sources[r.reading.source].time, r.spec.Sources[r.reading.source].TimeFormat
+	field, format := r.sources[r.reading.Source].time, r.join.Sources[r.reading.Source].TimeFormat
 	if field.origin == fromStoredTime {
-		r.reading.Time = time.Unix(0, unixNano(rec.Stored))
+		r.reading.Time = time.Unix(0, 0)
+		if !rec.Stored.IsZero() {
+			r.reading.Time = time.Unix(0, rec.Stored.UnixNano())
+		}
 		return "", ""
 	}
 	var fault fieldFault
 	if r.text, fault = field.appendText(r.text[:0], rec); fault.reason != "" {
 		return Invalid, fmt.Sprintf("the time field %q %s", field.name, fault.problem)
 	}
-	t, ok := parseTime(r.text, format)
+	t, ok := eventtime.Parse(r.text, format)
 	var problem string
 	switch {
 	case !ok && format != "":
 		problem = fmt.Sprintf("does not fit time_format %q", format)
 	case !ok:
 		problem = `is not a Unix time or a date with the year first: say how to read it with time_format, such as "%d/%m/%Y" or "%m/%d/%Y"`
-	case t.Before(earliestTime) || !t.Before(latestTime):
+	case t.Before(eventtime.Earliest) || !t.Before(eventtime.Latest):
 		problem = "is not between the years 1700 and 2200"
 	default:
 		r.reading.Time = t
 		return "", ""
 	}
-	return Invalid, fmt.Sprintf("the time %q in field %q %s", shorten(string(r.text)), field.name, problem)
+	return Invalid, fmt.Sprintf("the time %q in field %q %s", spec.Shorten(string(r.text)), field.name, problem)
 }
 
 // fieldFault says why a field has no text.
@@ -161,12 +168,12 @@ func (l *lookup) appendText(dst []byte, rec *Record) ([]byte, fieldFault) {
 	case value[0] == '{' || value[0] == '[':
 		return dst, fieldFault{NoKey, "is an object or an array"}
 	case value[0] == '"':
-		dst = appendText(dst, value)
+		dst = jsonscan.AppendText(dst, value)
 	case value[0] == 't' || value[0] == 'f':
 		dst = append(dst, value...)
 	default:
-		if dst, ok = appendDecimal(dst, value); !ok {
-			return dst, fieldFault{Invalid, fmt.Sprintf("is a number longer than the limit of %d characters", maxNumberLength)}
+		if dst, ok = jsonscan.AppendDecimal(dst, value); !ok {
+			return dst, fieldFault{Invalid, fmt.Sprintf("is a number longer than the limit of %d characters", jsonscan.MaxNumberLength)}
 		}
 	}
 	if len(dst) == start {
@@ -181,12 +188,12 @@ func (r *Reader) Fields(source int) (used, needed []string) { return r.sources[s
 
 // Unseen returns the row's fields that no record read so far had a value for.
 func (r *Reader) Unseen() (names []string) {
-	seen := func(p pick) bool {
+	seen := func(p Pick) bool {
 		return p.origin != fromBody ||
-			slices.ContainsFunc(r.sources[p.source].selected[p.span].places, func(at *place) bool { return at.seen })
+			slices.ContainsFunc(r.sources[p.Source].selected[p.Span].places, func(at *jsonscan.Place) bool { return at.Seen })
 	}
 	for _, c := range r.columns {
-		if !slices.ContainsFunc(c.picks, seen) {
+		if !slices.ContainsFunc(c.Picks, seen) {
 			names = append(names, c.name)
 		}
 	}

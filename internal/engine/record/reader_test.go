@@ -14,12 +14,24 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
-func newReader(t rapid.TB, file string) *join.Reader {
+func parse(t rapid.TB, file string) *spec.Spec {
 	t.Helper()
-	reader, err := join.NewReader(parse(t, file))
+	join, err := joinfile.Parse([]byte(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return join
+}
+
+func newReader(t rapid.TB, file string) *record.Reader {
+	t.Helper()
+	reader, err := record.NewReader(parse(t, file))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,12 +40,12 @@ func newReader(t rapid.TB, file string) *join.Reader {
 
 func TestReaderFindsTheShard(t *testing.T) {
 	reader := newReader(t, "name: x\nkey: [region, id]\nsources: {a: , b: }")
-	found := reader.Read(&join.Record{Source: "b", Data: []byte(`{"id":4.2e1,"region":"eu"}`)})
+	found := reader.Read(&record.Record{Source: "b", Data: []byte(`{"id":4.2e1,"region":"eu"}`)})
 	if !slices.Equal(found.Key(), []string{"eu", "42"}) || found.Shard != 1 {
 		t.Errorf(`got key %q on shard %d, want ["eu" "42"] on 1`, found.Key(), found.Shard)
 	}
 	const emptyKeyShard = 5
-	if found = reader.Read(&join.Record{Source: "b", Data: []byte(`{"region":"eu"}`)}); found.Key() != nil || found.Shard != emptyKeyShard {
+	if found = reader.Read(&record.Record{Source: "b", Data: []byte(`{"region":"eu"}`)}); found.Key() != nil || found.Shard != emptyKeyShard {
 		t.Errorf("half a key gave key %q on shard %d, want none on %d", found.Key(), found.Shard, emptyKeyShard)
 	}
 }
@@ -47,7 +59,7 @@ select: [price, b:paid, b:refund, $subject.1]`)
 	if !slices.Equal(used, []string{"id", "at", "price", "spare"}) || !slices.Equal(needed, []string{"id", "at"}) {
 		t.Errorf("uses %q and needs %q", used, needed)
 	}
-	reader.Read(&join.Record{Source: "b", Data: []byte(`{"id":1,"paid":null,"price":2}`)})
+	reader.Read(&record.Record{Source: "b", Data: []byte(`{"id":1,"paid":null,"price":2}`)})
 	if got, want := reader.Unseen(), []string{"price", "refund"}; !slices.Equal(got, want) {
 		t.Errorf("unseen: got %q, want %q", got, want)
 	}
@@ -66,13 +78,13 @@ func FuzzRecord(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	const file = "name: x\nshards: 1\nkey: id\nsources: {a: , b: {optional: true}}\nselect: [a:*, a:x.y]"
-	spec := parse(f, file)
+	join := parse(f, file)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var row []byte
 		var key []string
 		var refusal string
-		core, err := join.New(spec, 0, func(o *join.Outcome) bool {
-			if key, refusal = o.Key(), o.Detail; o.Kind == join.Row {
+		core, err := state.New(join, 0, func(o *state.Outcome) bool {
+			if key, refusal = o.Key(), o.Detail; o.Kind == state.Row {
 				row, _ = o.AppendRow(nil, math.MaxInt)
 			}
 			return true
@@ -80,7 +92,7 @@ func FuzzRecord(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		core.Add(&join.Record{Source: "a", Data: data})
+		core.Add(&record.Record{Source: "a", Data: data})
 		core.End()
 
 		var record, inner, got object
@@ -158,9 +170,9 @@ func FuzzNumber(f *testing.F) {
 		if !jsonNumber.MatchString(number) {
 			t.Skip()
 		}
-		found := reader.Read(&join.Record{Source: "a", Data: []byte(`{"id":` + number + `}`)})
+		found := reader.Read(&record.Record{Source: "a", Data: []byte(`{"id":` + number + `}`)})
 		want := plainDecimal(number)
-		if tooLong := want == "" || max(len(want), len(number)) > 256; tooLong != (found.Reason == join.Invalid) {
+		if tooLong := want == "" || max(len(want), len(number)) > 256; tooLong != (found.Reason == record.Invalid) {
 			t.Fatalf("%s is %q in plain form, and the refusal is %q", number, want, found.Detail)
 		} else if !tooLong && !slices.Equal(found.Key(), []string{want}) {
 			t.Fatalf("%s: got key %q, want %q", number, found.Key(), want)

@@ -1,3 +1,5 @@
+// Package record is what a record is, and how a join finds its key, its time and
+// the fields of its rows.
 package record
 
 import (

@@ -29,19 +29,23 @@ func (e *Error) Error() string {
 	}
 }
 
-func mistake(setting, problem string) *Error { return &Error{setting: setting, Problem: problem} }
+// Mistake returns the error of a setting, which is given by its dotted path.
+func Mistake(setting, problem string) *Error { return &Error{setting: setting, Problem: problem} }
 
-// suggest names the choice that word is most likely a misspelling of.
-func suggest(word string, choices []string) string {
-	word = strings.ToLower(shorten(word))
+// SettingOf returns the path that a [Mistake] was made with.
+func SettingOf(e *Error) string { return e.setting }
+
+// Suggest names the choice that word is most likely a misspelling of.
+func Suggest(word string, choices []string) string {
+	word = strings.ToLower(Shorten(word))
 	nearest := slices.MinFunc(choices, func(a, b string) int {
 		return levenshtein.ComputeDistance(word, a) - levenshtein.ComputeDistance(word, b)
 	})
 	return fmt.Sprintf("did you mean %q? The choices are %s", nearest, strings.Join(choices, ", "))
 }
 
-// shorten cuts users' text to a length that suits a message.
-func shorten(text string) string {
+// Shorten cuts users' text to a length that suits a message.
+func Shorten(text string) string {
 	end := 64
 	if len(text) <= end {
 		return text

@@ -1,13 +1,18 @@
+// Package spec holds the settings of a join.
+//
+// Package join exports these types as they are, so a field or a method that is
+// added to one is public for good. What only the engine needs is a function.
 package spec
 
 import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 )
 
-// Spec is a join file with its defaults filled in. Get one from [Load] or
-// [Parse]. Its JSON form is how settings are stored in JetStream.
+// Spec is a join file with its defaults filled in. Its JSON form is how settings are stored in JetStream.
 type Spec struct {
 	Name    string   `json:"name"`
 	Sources []Source `json:"sources"`
@@ -95,8 +100,8 @@ const (
 	UnmatchedDrop Unmatched = "drop"
 )
 
-// anchor is the source that windows are measured from.
-const anchor = 0
+// Anchor is the source that windows are measured from.
+const Anchor = 0
 
 // SourceIndex returns the place of the named source in Sources, or -1.
 func (s *Spec) SourceIndex(name string) int {
@@ -123,6 +128,16 @@ func (s *Spec) Timed() bool { return s.Sources[0].Time != "" }
 // Routed reports whether the sources are read from the user's own streams.
 func (s *Spec) Routed() bool { return s.Sources[0].From.Subject != "" }
 
+// StandsAlone reports whether a record of a source makes a row by itself.
+func StandsAlone(s *Spec, source int) bool {
+	for i := range s.Sources {
+		if i != source && !s.Sources[i].Optional {
+			return false
+		}
+	}
+	return true
+}
+
 // WaitingLimit is max_waiting in bytes, or its default.
 func (s *Spec) WaitingLimit() int64 { return cmp.Or(s.MaxWaiting, 256_000_000) }
 
@@ -132,7 +147,7 @@ func (s *Spec) Wait(source int) time.Duration {
 	switch {
 	case s.Match == MatchOne:
 		return s.Timeout * time.Duration(s.Retries+1)
-	case source == anchor:
+	case source == Anchor:
 		byAfter := func(a, b Source) int { return cmp.Compare(a.After, b.After) }
 		return slices.MaxFunc(s.Sources[1:], byAfter).After
 	default:
@@ -149,8 +164,8 @@ func (f From) StartTime(created time.Time) (time.Time, bool) {
 	case "new":
 		return created, true
 	}
-	if ago, err := parseDuration(f.Start); err == nil {
+	if ago, err := ParseDuration(f.Start); err == nil {
 		return created.Add(-ago), true
 	}
-	return parseCalendarTime([]byte(f.Start))
+	return eventtime.ParseCalendar([]byte(f.Start))
 }

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // BenchmarkCore times parsing, matching and building rows, with partners a
@@ -21,7 +21,7 @@ func BenchmarkCore(b *testing.B) {
 	}
 }
 
-func benchmarkPairs(b *testing.B, match join.Match, timed bool, apart int) {
+func benchmarkPairs(b *testing.B, match spec.Match, timed bool, apart int) {
 	window := apart + 1000
 	l, id := newLoad(b, match, timed, window), 0
 	for ; id < window; id++ {
@@ -62,7 +62,7 @@ func BenchmarkWaiting(b *testing.B) {
 	for _, waiting := range []int{100_000, 800_000, 1_000_000} {
 		b.Run(fmt.Sprint(waiting), func(b *testing.B) {
 			for b.Loop() {
-				before, l := heap(), newLoad(b, join.MatchOne, false, 30e6)
+				before, l := heap(), newLoad(b, spec.MatchOne, false, 30e6)
 				for id := range waiting {
 					l.add("a", id)
 				}
@@ -77,7 +77,7 @@ func BenchmarkHotKey(b *testing.B) {
 		for _, reversed := range []bool{false, true} {
 			b.Run(fmt.Sprintf("matches=%d/reversed=%t", matches, reversed), func(b *testing.B) {
 				for b.Loop() {
-					l := newLoad(b, join.MatchAll, true, matches)
+					l := newLoad(b, spec.MatchAll, true, matches)
 					if l.hotKey(matches, reversed); l.rows != matches {
 						b.Fatalf("got %d rows", l.rows)
 					}
@@ -90,7 +90,7 @@ func BenchmarkHotKey(b *testing.B) {
 
 func BenchmarkSnapshot(b *testing.B) {
 	const waiting = 100_000
-	l := newLoad(b, join.MatchOne, false, 30e6)
+	l := newLoad(b, spec.MatchOne, false, 30e6)
 	for id := range waiting {
 		l.add("a", id)
 	}

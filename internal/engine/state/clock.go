@@ -3,6 +3,8 @@ package state
 import (
 	"math"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // Inside the core, times are nanoseconds since 1970.
@@ -42,54 +44,54 @@ type progress struct {
 }
 
 // pass moves the log's time on.
-func (k *clock) pass(to int64, spec *Spec) {
-	if !spec.Timed() {
+func (k *clock) pass(to int64, join *spec.Spec) {
+	if !join.Timed() {
 		k.Log = max(k.Log, to)
 		k.Now = max(k.Now, to)
 		return
 	}
 	for len(k.Sources) > 0 && k.Log < to {
-		next := k.nextSilence(spec)
+		next := k.nextSilence(join)
 		if next == forever {
-			k.coast(to-k.Log, spec)
+			k.coast(to-k.Log, join)
 			break
 		}
 		k.Log = min(next, to)
-		k.follow(spec)
+		k.follow(join)
 	}
 	k.Log = max(k.Log, to)
 }
 
 // observe notes a record that carries its own time.
-func (k *clock) observe(source int, t int64, spec *Spec) {
-	for len(k.Sources) < len(spec.Sources) {
+func (k *clock) observe(source int, t int64, join *spec.Spec) {
+	for len(k.Sources) < len(join.Sources) {
 		// The unheard fall silent an instant before the heard, which then set Now.
 		k.Sources = append(k.Sources, progress{Newest: never, Heard: k.Log - 1})
 	}
 	k.Sources[source] = progress{max(k.Sources[source].Newest, t), k.Log}
-	k.follow(spec)
+	k.follow(join)
 }
 
 // follow brings Now up to the slowest source that is not silent.
-func (k *clock) follow(spec *Spec) {
+func (k *clock) follow(join *spec.Spec) {
 	slowest := forever
 	for _, s := range k.Sources {
-		if s.Heard+int64(spec.Idle) > k.Log {
+		if s.Heard+int64(join.Idle) > k.Log {
 			slowest = min(slowest, s.Newest)
 		}
 	}
 	if slowest != forever && slowest != never {
-		k.Now = max(k.Now, slowest-int64(spec.Lateness))
+		k.Now = max(k.Now, slowest-int64(join.Lateness))
 	}
 }
 
 // coast advances Now while every source is silent.
-func (k *clock) coast(elapsed int64, spec *Spec) {
+func (k *clock) coast(elapsed int64, join *spec.Spec) {
 	if k.Now == never { // a shortened idle silenced them all at once
 		for _, s := range k.Sources {
 			k.Now = max(k.Now, s.Newest)
 		}
-		k.Now -= int64(spec.Lateness)
+		k.Now -= int64(join.Lateness)
 	}
 	if k.Now != forever {
 		k.Now += elapsed
@@ -97,10 +99,10 @@ func (k *clock) coast(elapsed int64, spec *Spec) {
 }
 
 // nextSilence returns the log time at which the next source falls silent.
-func (k *clock) nextSilence(spec *Spec) int64 {
+func (k *clock) nextSilence(join *spec.Spec) int64 {
 	next := forever
 	for _, s := range k.Sources {
-		if at := s.Heard + int64(spec.Idle); at > k.Log {
+		if at := s.Heard + int64(join.Idle); at > k.Log {
 			next = min(next, at)
 		}
 	}
@@ -109,13 +111,13 @@ func (k *clock) nextSilence(spec *Spec) int64 {
 
 // wake returns the earliest log time at which, with no further record, Now may
 // be past the deadline.
-func (k *clock) wake(deadline int64, spec *Spec) int64 {
-	if next := k.nextSilence(spec); next != forever {
+func (k *clock) wake(deadline int64, join *spec.Spec) int64 {
+	if next := k.nextSilence(join); next != forever {
 		return next
 	}
 	if k.Now == never {
 		return k.Log + 1
 	}
 	// A wait of centuries would overflow, and waking early does no harm.
-	return k.Log + int64(min(time.Unix(0, deadline).Sub(time.Unix(0, k.Now)), maxDuration)) + 1
+	return k.Log + int64(min(time.Unix(0, deadline).Sub(time.Unix(0, k.Now)), spec.MaxDuration)) + 1
 }

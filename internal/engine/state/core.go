@@ -1,3 +1,9 @@
+// Package state is the core of a join: it holds one shard's waiting records,
+// matches them and times them out.
+//
+// It decides and does not act. A [Core] has no connection, clock or goroutine, so
+// the same log always gives the same outcomes, and a crashed worker's decisions
+// can be made again.
 package state
 
 import (
@@ -7,17 +13,20 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Core joins the records of one shard. It is not safe for concurrent use.
 type Core struct {
-	spec     *Spec
+	join     *spec.Spec
 	shard    int
 	required sourceSet
 	waits    []time.Duration // by source
 	subjects []string        // by source: the usual subject, which records need not keep
-	reader   *Reader
+	reader   *record.Reader
 	mode     mode
 
 	clock  clock
@@ -51,23 +60,23 @@ type mode interface {
 // It calls emit with each outcome as it is decided, so a record with a million
 // matches needs no memory for them. If emit returns false the core stops in
 // mid-decision, and is of no further use.
-func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
-	reader, err := NewReader(spec)
+func New(join *spec.Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
+	reader, err := record.NewReader(join)
 	if err != nil {
 		return nil, err
 	}
 	c := &Core{
-		spec: spec, shard: shard, required: spec.required(), reader: reader, emit: emit,
+		join: join, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
 		clock: clock{Now: never}, seed: maphash.MakeSeed(),
-		group: make(group, len(spec.Sources)), row: make(group, len(spec.Sources)),
+		group: make(group, len(join.Sources)), row: make(group, len(join.Sources)),
 	}
 	c.index.store, c.timers.store = &c.store, &c.store
 	c.index.grow()
-	for i, source := range spec.Sources {
-		c.waits = append(c.waits, spec.Wait(i))
-		c.subjects = append(c.subjects, subjects.In(spec.Name, shard, source.Name))
+	for i, source := range join.Sources {
+		c.waits = append(c.waits, join.Wait(i))
+		c.subjects = append(c.subjects, names.In(join.Name, shard, source.Name))
 	}
-	if c.mode = (windowed{c}); spec.Match == MatchOne {
+	if c.mode = (windowed{c}); join.Match == spec.MatchOne {
 		c.mode = single{c}
 	}
 	return c, nil
@@ -76,7 +85,7 @@ func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
 // Tick tells the core that the log has reached a time. An earlier time than it
 // has seen changes nothing.
 func (c *Core) Tick(t time.Time) {
-	c.clock.pass(unixNano(t), c.spec)
+	c.clock.pass(unixNano(t), c.join)
 	c.expire()
 }
 
@@ -93,30 +102,30 @@ func (c *Core) NextTick() (time.Time, bool) {
 	if r == none {
 		return time.Time{}, false
 	}
-	return time.Unix(0, c.clock.wake(c.store.slot(r).deadline, c.spec)), true
+	return time.Unix(0, c.clock.wake(c.store.slot(r).deadline, c.join)), true
 }
 
 // Add takes a record that arrived at the time of the latest Tick. It keeps no
 // reference to rec. The caller must leave out redeliveries: each call is a new record.
-func (c *Core) Add(rec *Record) {
+func (c *Core) Add(rec *record.Record) {
 	if c.stopped {
 		return
 	}
 	found := c.reader.Read(rec)
 	switch {
-	case len(found.key) > 0 && found.Shard != c.shard:
-		c.refuse(rec, found.key, WrongShard, fmt.Sprintf(
-			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.spec.Shards, c.shard))
+	case len(found.RawKey) > 0 && found.Shard != c.shard:
+		c.refuse(rec, found.RawKey, record.WrongShard, fmt.Sprintf(
+			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.join.Shards, c.shard))
 	case found.Reason != "":
-		c.refuse(rec, found.key, found.Reason, found.Detail)
-	case c.spec.Timed() && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(MaxAhead):
-		c.refuse(rec, found.key, Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
-	case len(found.key) == 0:
+		c.refuse(rec, found.RawKey, found.Reason, found.Detail)
+	case c.join.Timed() && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(eventtime.MaxAhead):
+		c.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
+	case len(found.RawKey) == 0:
 		r := c.admit(rec, found, c.clock.Now)
 		c.reportAlone(r)
 		c.release(r)
-	case c.spec.Timed():
-		c.clock.observe(found.source, found.Time.UnixNano(), c.spec)
+	case c.join.Timed():
+		c.clock.observe(found.Source, found.Time.UnixNano(), c.join)
 		c.expire()
 		c.place(c.admit(rec, found, found.Time.UnixNano()))
 	default:
@@ -125,18 +134,18 @@ func (c *Core) Add(rec *Record) {
 }
 
 // admit stores the record that the reader has just read.
-func (c *Core) admit(rec *Record, found *Reading, t int64) ref {
-	held := contents{key: found.key, header: rec.Header, data: found.data}
-	if rec.Subject != c.subjects[found.source] {
+func (c *Core) admit(rec *record.Record, found *record.Reading, t int64) ref {
+	held := contents{key: found.RawKey, header: rec.Header, data: found.Data}
+	if rec.Subject != c.subjects[found.Source] {
 		c.topic = append(c.topic[:0], rec.Subject...)
 		held.subject = c.topic
 	}
-	return c.keep(slot{seq: rec.Seq, index: rec.Index, source: uint8(found.source), time: t, stored: unixNano(rec.Stored)}, &held)
+	return c.keep(slot{seq: rec.Seq, index: rec.Index, source: uint8(found.Source), time: t, stored: unixNano(rec.Stored)}, &held)
 }
 
 // keep stores a record whose data has just been scanned.
 func (c *Core) keep(rec slot, held *contents) ref {
-	c.spans = c.reader.sources[rec.source].appendSpans(c.spans[:0], held.data)
+	c.spans = c.reader.AppendSpans(c.spans[:0], int(rec.source), held.data)
 	held.spans = c.spans
 	rec.hash, rec.deadline = uint32(maphash.Bytes(c.seed, held.key)), never
 	return c.store.add(rec, held)
@@ -145,8 +154,8 @@ func (c *Core) keep(rec slot, held *contents) ref {
 func (c *Core) place(r ref) {
 	c.mode.arrive(r)
 	c.expire() // a record behind the clock may be due already
-	for limit := c.spec.WaitingLimit(); c.store.cost > limit && !c.stopped; {
-		c.bury(c.store.oldest, Overflow, 0, fmt.Sprintf(
+	for limit := c.join.WaitingLimit(); c.store.cost > limit && !c.stopped; {
+		c.bury(c.store.oldest, record.Overflow, 0, fmt.Sprintf(
 			"the shard's waiting records passed max_waiting of %s, and this was the oldest", humanize.Bytes(uint64(limit))))
 	}
 }
@@ -164,7 +173,7 @@ func (c *Core) wait(r ref, deadline int64) {
 		c.index.add(r)
 	}
 	// An anchor must close while the partners that close with it are still held.
-	c.timers.set(r, deadline, c.spec.Match != MatchOne && rec.source != anchor)
+	c.timers.set(r, deadline, c.join.Match != spec.MatchOne && rec.source != anchor)
 }
 
 func (c *Core) release(r ref) {

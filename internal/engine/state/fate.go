@@ -4,16 +4,21 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // These are the fates of a record that finds no partner, in whichever mode.
 
 // Refuse makes a dead letter of a record that could not be brought to the
 // core whole.
-func (c *Core) Refuse(rec *Record, reason Reason, detail string) { c.refuse(rec, nil, reason, detail) }
+func (c *Core) Refuse(rec *record.Record, reason record.Reason, detail string) {
+	c.refuse(rec, nil, reason, detail)
+}
 
-func (c *Core) refuse(rec *Record, key []byte, reason Reason, detail string) {
-	member := Member{Position: rec.Position, Source: c.spec.SourceIndex(rec.Source), Settled: true}
+func (c *Core) refuse(rec *record.Record, key []byte, reason record.Reason, detail string) {
+	member := Member{Position: rec.Position, Source: c.join.SourceIndex(rec.Source), Settled: true}
 	c.out = Outcome{
 		Kind: Dead, Members: append(c.out.Members[:0], member), Reason: reason, Detail: detail,
 		core: c, key: key, refused: new(*rec),
@@ -22,7 +27,7 @@ func (c *Core) refuse(rec *Record, key []byte, reason Reason, detail string) {
 }
 
 // bury releases r as a dead letter.
-func (c *Core) bury(r ref, reason Reason, missing sourceSet, detail string) {
+func (c *Core) bury(r ref, reason record.Reason, missing sourceSet, detail string) {
 	o := c.begin(Dead, r, missing)
 	o.Reason, o.Detail = reason, detail
 	o.include(r)
@@ -32,8 +37,8 @@ func (c *Core) bury(r ref, reason Reason, missing sourceSet, detail string) {
 
 // giveUp releases a record that has timed out in no row.
 func (c *Core) giveUp(r ref, missing sourceSet) {
-	if c.spec.Sources[c.store.slot(r).source].Unmatched == UnmatchedDead {
-		c.bury(r, TimedOut, missing, "no matching record from "+strings.Join(c.spec.names(missing&c.required), " or ")+" arrived in time")
+	if c.join.Sources[c.store.slot(r).source].Unmatched == spec.UnmatchedDead {
+		c.bury(r, record.TimedOut, missing, "no matching record from "+strings.Join(c.namesOf(missing&c.required), " or ")+" arrived in time")
 		return
 	}
 	o := c.begin(Drop, r, missing)
@@ -49,14 +54,14 @@ func (c *Core) buryIfLate(r ref) bool {
 	if closed >= c.clock.Now {
 		return false
 	}
-	c.bury(r, Late, 0, fmt.Sprintf("the record is dated %s, and the shard's clock was %s past the end of its wait when it arrived",
+	c.bury(r, record.Late, 0, fmt.Sprintf("the record is dated %s, and the shard's clock was %s past the end of its wait when it arrived",
 		formatTime(rec.time), time.Unix(0, c.clock.Now).Sub(time.Unix(0, closed))))
 	return true
 }
 
 // reportAlone reports the row of a record without partners.
 func (c *Core) reportAlone(r ref) {
-	o := c.begin(Row, r, c.spec.others(int(c.store.slot(r).source)))
+	o := c.begin(Row, r, c.others(int(c.store.slot(r).source)))
 	o.include(r)
 	o.report()
 }

@@ -3,6 +3,9 @@ package state
 import (
 	"iter"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // Stats describes the state of a [Core].
@@ -23,7 +26,7 @@ func (c *Core) Stats() Stats {
 }
 
 // Spec returns the settings that the core decides by. Do not change them.
-func (c *Core) Spec() *Spec { return c.spec }
+func (c *Core) Spec() *spec.Spec { return c.join }
 
 // Held is a record that a [Core] holds. It is valid until the core changes.
 type Held struct {
@@ -37,7 +40,7 @@ func (c *Core) Held() iter.Seq[Held] {
 	return func(yield func(Held) bool) {
 		for r := range c.store.all() {
 			rec := c.store.slot(r)
-			if !yield(Held{Member{Position{rec.seq, rec.index}, int(rec.source), rec.flags&joined != 0, r}, c}) {
+			if !yield(Held{Member{record.Position{rec.seq, rec.index}, int(rec.source), rec.flags&joined != 0, r}, c}) {
 				return
 			}
 		}
@@ -45,13 +48,13 @@ func (c *Core) Held() iter.Seq[Held] {
 }
 
 // Key returns the parts of the record's key.
-func (h Held) Key() []string { return splitKey(h.core.store.key(h.ref)) }
+func (h Held) Key() []string { return record.SplitKey(h.core.store.key(h.ref)) }
 
 // Record returns the record itself.
-func (h Held) Record() Record { return h.core.record(h.ref) }
+func (h Held) Record() record.Record { return h.core.record(h.ref) }
 
 // Missing returns the names of the sources that it has no partner from.
-func (h Held) Missing() []string { return h.core.spec.names(h.core.mode.lacking(h.ref)) }
+func (h Held) Missing() []string { return h.core.namesOf(h.core.mode.lacking(h.ref)) }
 
 // Until returns the time on the shard's clock at which its wait ends.
 func (h Held) Until() time.Time {
@@ -62,14 +65,14 @@ func (h Held) Until() time.Time {
 	return time.Unix(0, deadline).UTC()
 }
 
-func (c *Core) record(r ref) Record {
+func (c *Core) record(r ref) record.Record {
 	rec, held := c.store.slot(r), c.store.contents(r)
 	subject := c.subjects[rec.source]
 	if len(held.subject) > 0 {
 		subject = string(held.subject)
 	}
-	return Record{
-		Position: Position{rec.seq, rec.index}, Source: c.spec.Sources[rec.source].Name,
+	return record.Record{
+		Position: record.Position{rec.seq, rec.index}, Source: c.join.Sources[rec.source].Name,
 		Subject: subject, Header: held.header, Stored: timeOf(rec.stored), Data: held.data,
 	}
 }

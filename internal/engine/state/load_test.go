@@ -7,14 +7,16 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // load feeds a core records of 100 bytes, a microsecond apart, and builds every
 // row. It allocates nothing itself.
 type load struct {
-	core       *join.Core
-	rec        join.Record
+	core       *state.Core
+	rec        record.Record
 	row        []byte
 	rows, dead int
 	collected  int // members of rows
@@ -23,10 +25,10 @@ type load struct {
 const loadRecord = `{"id":1000000000,"at":1709546400000000,"user":"someone@example.com","amount":129.95,"status":"paid"}`
 
 // newLoad returns a load in which partners may be a number of records apart.
-func newLoad(t rapid.TB, match join.Match, timed bool, window int) *load {
+func newLoad(t rapid.TB, match spec.Match, timed bool, window int) *load {
 	file := "name: load\nshards: 1\nkey: id\nmax_waiting: 4GB\nselect: [id, a:user, b:amount, b:status]\n" +
 		"match: " + string(match) + "\ntimeout: " + strconv.Itoa(window) + "us\n"
-	if match == join.MatchOne {
+	if match == spec.MatchOne {
 		file += "retries: 0\n"
 	}
 	if timed {
@@ -34,14 +36,14 @@ func newLoad(t rapid.TB, match join.Match, timed bool, window int) *load {
 	} else {
 		file += "sources: {a: , b: }"
 	}
-	l := &load{rec: join.Record{Stored: epoch, Data: []byte(loadRecord)}}
-	l.core = newCore(t, file, func(o *join.Outcome) bool {
+	l := &load{rec: record.Record{Stored: epoch, Data: []byte(loadRecord)}}
+	l.core = newCore(t, file, func(o *state.Outcome) bool {
 		switch o.Kind {
-		case join.Row:
+		case state.Row:
 			l.row, _ = o.AppendRow(l.row[:0], math.MaxInt)
 			l.rows++
 			l.collected += len(o.Members)
-		case join.Dead:
+		case state.Dead:
 			l.dead++
 		}
 		return true
@@ -92,4 +94,4 @@ func (l *load) hotKey(matches int, reversed bool) {
 	l.core.End()
 }
 
-var modes = []join.Match{join.MatchOne, join.MatchAll, join.MatchCollect}
+var modes = []spec.Match{spec.MatchOne, spec.MatchAll, spec.MatchCollect}

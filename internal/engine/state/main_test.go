@@ -9,7 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // TestMain makes the property tests repeatable. Flags and variables override
@@ -33,25 +35,25 @@ func TestMain(m *testing.M) {
 // epoch is when every test's log begins.
 var epoch = time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC)
 
-func parse(t rapid.TB, file string) *join.Spec {
+func parse(t rapid.TB, file string) *spec.Spec {
 	t.Helper()
-	spec, err := join.Parse([]byte(file))
+	join, err := joinfile.Parse([]byte(file))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return spec
+	return join
 }
 
-func newCore(t rapid.TB, file string, emit func(*join.Outcome) bool) *join.Core {
+func newCore(t rapid.TB, file string, emit func(*state.Outcome) bool) *state.Core {
 	t.Helper()
-	core, err := join.New(parse(t, file), 0, emit)
+	core, err := state.New(parse(t, file), 0, emit)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return core
 }
 
-func snapshot(t rapid.TB, core *join.Core) []byte {
+func snapshot(t rapid.TB, core *state.Core) []byte {
 	t.Helper()
 	var stored bytes.Buffer
 	if err := core.Snapshot(&stored); err != nil {
@@ -60,16 +62,16 @@ func snapshot(t rapid.TB, core *join.Core) []byte {
 	return stored.Bytes()
 }
 
-func restore(t rapid.TB, stored []byte, emit func(*join.Outcome) bool) *join.Core {
+func restore(t rapid.TB, stored []byte, emit func(*state.Outcome) bool) *state.Core {
 	t.Helper()
-	core, err := join.Restore(bytes.NewReader(stored), emit)
+	core, err := state.Restore(bytes.NewReader(stored), emit)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return core
 }
 
-func reconfigure(t rapid.TB, core *join.Core, file string) *join.Core {
+func reconfigure(t rapid.TB, core *state.Core, file string) *state.Core {
 	t.Helper()
 	next, err := core.Reconfigure(parse(t, file))
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // The model is the join as the manual words it, in loops over one slice. Its
@@ -34,7 +35,7 @@ type modelRecord struct {
 type modelGroup struct{ opened, timeouts int }
 
 type model struct {
-	spec     *join.Spec
+	join     *spec.Spec
 	capacity int // how many records max_waiting has room for
 
 	log, clock    int
@@ -49,7 +50,7 @@ func (m *model) tick(to int) {
 		allSilent := m.heard != nil && len(m.speaking()) == 0
 		m.log++
 		switch {
-		case !m.spec.Timed():
+		case !m.join.Timed():
 			m.clock = m.log
 		case allSilent:
 			m.clock++
@@ -63,7 +64,7 @@ func (m *model) tick(to int) {
 // speaking returns the newest times of the sources that are not idle.
 func (m *model) speaking() (newest []int) {
 	for source, heard := range m.heard {
-		if m.log-heard < seconds(m.spec.Idle) {
+		if m.log-heard < seconds(m.join.Idle) {
 			newest = append(newest, m.newest[source])
 		}
 	}
@@ -76,7 +77,7 @@ func (m *model) followSources() {
 		newest = slices.DeleteFunc(slices.Clone(m.newest), func(t int) bool { return t == unknown })
 	}
 	if len(newest) > 0 {
-		m.clock = max(m.clock, slices.Min(newest)-seconds(m.spec.Lateness))
+		m.clock = max(m.clock, slices.Min(newest)-seconds(m.join.Lateness))
 	}
 }
 
@@ -91,12 +92,12 @@ func (m *model) add(r *modelRecord) {
 		m.row(r)
 		return
 	case r.key == "":
-		m.bury(r, join.NoKey)
+		m.bury(r, record.NoKey)
 		return
-	case m.spec.Timed():
+	case m.join.Timed():
 		if m.heard == nil {
-			m.heard = slices.Repeat([]int{m.log}, len(m.spec.Sources))
-			m.newest = slices.Repeat([]int{unknown}, len(m.spec.Sources))
+			m.heard = slices.Repeat([]int{m.log}, len(m.join.Sources))
+			m.newest = slices.Repeat([]int{unknown}, len(m.join.Sources))
 		}
 		m.heard[r.source], m.newest[r.source] = m.log, max(m.newest[r.source], r.time)
 		m.followSources()
@@ -104,19 +105,19 @@ func (m *model) add(r *modelRecord) {
 	default:
 		r.time = m.log
 	}
-	if m.spec.Match == join.MatchOne {
+	if m.join.Match == spec.MatchOne {
 		m.addOne(r)
 	} else {
 		m.addWindowed(r)
 	}
 	m.expire()
 	for len(m.held) > m.capacity {
-		m.bury(m.held[0], join.Overflow)
+		m.bury(m.held[0], record.Overflow)
 	}
 }
 
 func (m *model) expire() {
-	if m.spec.Match == join.MatchOne {
+	if m.join.Match == spec.MatchOne {
 		m.expireOne()
 	} else {
 		m.expireWindowed()
@@ -124,7 +125,7 @@ func (m *model) expire() {
 }
 
 func (m *model) addOne(r *modelRecord) {
-	wait := seconds(m.spec.Timeout) * (m.spec.Retries + 1)
+	wait := seconds(m.join.Timeout) * (m.join.Retries + 1)
 	group := m.where(func(h *modelRecord) bool { return h.key == r.key })
 	if len(group) > 0 && r.time > group[0].group.opened+wait {
 		m.closeGroup(group)
@@ -132,7 +133,7 @@ func (m *model) addOne(r *modelRecord) {
 	}
 	switch {
 	case len(group) == 0 && r.time+wait < m.clock, len(group) > 0 && r.time < group[0].group.opened-wait:
-		m.bury(r, join.Late)
+		m.bury(r, record.Late)
 		return
 	case len(group) == 0:
 		r.group = &modelGroup{opened: r.time}
@@ -140,15 +141,15 @@ func (m *model) addOne(r *modelRecord) {
 		r.group = group[0].group
 	}
 	for _, h := range group {
-		if h.source == r.source && m.spec.Duplicates == join.DuplicatesReject {
-			m.bury(r, join.Duplicate)
+		if h.source == r.source && m.join.Duplicates == spec.DuplicatesReject {
+			m.bury(r, record.Duplicate)
 			return
 		} else if h.source == r.source {
-			m.bury(h, join.Duplicate)
+			m.bury(h, record.Duplicate)
 		}
 	}
 	m.held = append(m.held, r)
-	if group = m.where(func(h *modelRecord) bool { return h.key == r.key }); len(group) == len(m.spec.Sources) {
+	if group = m.where(func(h *modelRecord) bool { return h.key == r.key }); len(group) == len(m.join.Sources) {
 		m.row(group...)
 		m.forget(group...)
 	}
@@ -156,9 +157,9 @@ func (m *model) addOne(r *modelRecord) {
 
 func (m *model) expireOne() {
 	for _, r := range slices.Clone(m.held) {
-		for g := r.group; slices.Contains(m.held, r) && g.opened+seconds(m.spec.Timeout)*(g.timeouts+1) < m.clock; g.timeouts++ {
+		for g := r.group; slices.Contains(m.held, r) && g.opened+seconds(m.join.Timeout)*(g.timeouts+1) < m.clock; g.timeouts++ {
 			group := m.where(func(h *modelRecord) bool { return h.key == r.key })
-			if m.complete(group) || g.timeouts == m.spec.Retries {
+			if m.complete(group) || g.timeouts == m.join.Retries {
 				m.closeGroup(group)
 			} else {
 				m.decide("nak", group...)
@@ -181,14 +182,14 @@ func (m *model) closeGroup(group []*modelRecord) {
 func (m *model) addWindowed(r *modelRecord) {
 	matches := m.where(func(h *modelRecord) bool { return m.match(h, r) || m.match(r, h) })
 	if len(matches) == 0 && m.closes(r) < m.clock {
-		m.bury(r, join.Late)
+		m.bury(r, record.Late)
 		return
 	}
 	r.keptUntil = m.closes(r)
 	m.held = append(m.held, r)
 	for _, a := range m.held {
 		for _, row := range m.combinations(a) {
-			if m.spec.Match == join.MatchAll && len(row) == len(m.spec.Sources) && slices.Contains(row, r) {
+			if m.join.Match == spec.MatchAll && len(row) == len(m.join.Sources) && slices.Contains(row, r) {
 				m.row(row...)
 			}
 		}
@@ -198,7 +199,7 @@ func (m *model) addWindowed(r *modelRecord) {
 func (m *model) expireWindowed() {
 	for _, a := range m.where(func(h *modelRecord) bool { return h.source == 0 && m.closes(h) < m.clock }) {
 		rows := m.combinations(a)
-		if m.spec.Match == join.MatchCollect {
+		if m.join.Match == spec.MatchCollect {
 			rows = [][]*modelRecord{append(m.where(func(h *modelRecord) bool { return m.match(a, h) }), a)}
 		}
 		if a.inRow {
@@ -214,7 +215,7 @@ func (m *model) expireWindowed() {
 	for _, b := range m.where(func(h *modelRecord) bool { return h.keptUntil < m.clock }) {
 		// A row that an open anchor may still give needs its partners.
 		for _, a := range m.held {
-			if m.match(a, b) && (m.spec.Match == join.MatchCollect || len(m.spec.Sources) > 2) {
+			if m.match(a, b) && (m.join.Match == spec.MatchCollect || len(m.join.Sources) > 2) {
 				b.keptUntil = max(b.keptUntil, m.closes(a))
 			}
 		}
@@ -230,15 +231,15 @@ func (m *model) expireWindowed() {
 
 // match reports whether a is an anchor with b in its window.
 func (m *model) match(a, b *modelRecord) bool {
-	window := m.spec.Sources[b.source]
+	window := m.join.Sources[b.source]
 	return a.source == 0 && b.source != 0 && a.key == b.key &&
 		a.time-seconds(window.Before) <= b.time && b.time <= a.time+seconds(window.After)
 }
 
 // closes returns the latest time that a partner of r may have.
 func (m *model) closes(r *modelRecord) int {
-	wait := m.spec.Sources[r.source].Before
-	for _, source := range m.spec.Sources {
+	wait := m.join.Sources[r.source].Before
+	for _, source := range m.join.Sources {
 		if r.source == 0 {
 			wait = max(wait, source.After)
 		}
@@ -249,7 +250,7 @@ func (m *model) closes(r *modelRecord) int {
 // combinations left-joins a with each other source in turn.
 func (m *model) combinations(a *modelRecord) [][]*modelRecord {
 	rows := [][]*modelRecord{{a}}
-	for source := range m.spec.Sources {
+	for source := range m.join.Sources {
 		var longer [][]*modelRecord
 		for _, row := range rows {
 			for _, b := range m.held {
@@ -267,7 +268,7 @@ func (m *model) combinations(a *modelRecord) [][]*modelRecord {
 
 // complete reports whether the records include every required source.
 func (m *model) complete(records []*modelRecord) bool {
-	for i, source := range m.spec.Sources {
+	for i, source := range m.join.Sources {
 		if !source.Optional && !slices.ContainsFunc(records, func(r *modelRecord) bool { return r.source == i }) {
 			return false
 		}
@@ -287,10 +288,10 @@ func (m *model) row(records ...*modelRecord) {
 	for _, r := range records {
 		r.inRow = true
 	}
-	m.decisions = append(m.decisions, rowText(m.spec, records))
+	m.decisions = append(m.decisions, rowText(m.join, records))
 }
 
-func (m *model) bury(r *modelRecord, reason join.Reason) {
+func (m *model) bury(r *modelRecord, reason record.Reason) {
 	m.decide(string(reason), r)
 	m.forget(r)
 }
@@ -298,10 +299,10 @@ func (m *model) bury(r *modelRecord, reason join.Reason) {
 func (m *model) giveUp(r *modelRecord) {
 	switch {
 	case r.inRow:
-	case m.spec.Sources[r.source].Unmatched == join.UnmatchedDrop:
+	case m.join.Sources[r.source].Unmatched == spec.UnmatchedDrop:
 		m.decide("drop", r)
 	default:
-		m.decide(string(join.TimedOut), r)
+		m.decide(string(record.TimedOut), r)
 	}
 	m.forget(r)
 }
@@ -313,10 +314,10 @@ func (m *model) decide(what string, records ...*modelRecord) {
 }
 
 // rowText is the row of a join that selects each source's sequence under its name.
-func rowText(spec *join.Spec, records []*modelRecord) string {
+func rowText(join *spec.Spec, records []*modelRecord) string {
 	inTime := slices.SortedFunc(slices.Values(records), func(a, b *modelRecord) int { return cmp.Or(a.time-b.time, a.seq-b.seq) })
 	var columns []string
-	for source, name := range spec.SourceNames() {
+	for source, name := range join.SourceNames() {
 		var values []string
 		for _, r := range inTime {
 			if r.source == source {
@@ -324,7 +325,7 @@ func rowText(spec *join.Spec, records []*modelRecord) string {
 			}
 		}
 		value := strings.Join(values, ",")
-		if spec.Match == join.MatchCollect && source > 0 {
+		if join.Match == spec.MatchCollect && source > 0 {
 			value = "[" + value + "]"
 		}
 		columns = append(columns, `"`+name+`":`+cmp.Or(value, "null"))

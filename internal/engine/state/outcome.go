@@ -1,6 +1,10 @@
 package state
 
-import "time"
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+)
 
 // Kind is the sort of decision that an [Outcome] reports.
 type Kind uint8
@@ -18,21 +22,6 @@ const (
 	Timeout
 )
 
-// Reason is why a record became a dead letter.
-type Reason string
-
-// The reasons for a dead letter.
-const (
-	TimedOut   Reason = "timeout"
-	Duplicate  Reason = "duplicate"
-	Late       Reason = "late"
-	NoKey      Reason = "no_key"
-	Invalid    Reason = "invalid"
-	WrongShard Reason = "wrong_shard"
-	Overflow   Reason = "overflow"
-	TooLarge   Reason = "too_large"
-)
-
 // Outcome is one decision of a [Core]. It, and all that its methods return
 // without copying, is valid only during the call that reports it.
 type Outcome struct {
@@ -40,7 +29,7 @@ type Outcome struct {
 	// Members are the records concerned, by source and then by time.
 	Members []Member
 	// Reason and Detail, a sentence, explain a Dead outcome.
-	Reason Reason
+	Reason record.Reason
 	Detail string
 	// Last is set on the Timeout after which the members wait no more.
 	Last bool
@@ -51,12 +40,12 @@ type Outcome struct {
 	core    *Core
 	key     []byte
 	missing sourceSet
-	refused *Record // the member, when it never entered the store
+	refused *record.Record // the member, when it never entered the store
 }
 
 // Member is one record's part in an outcome.
 type Member struct {
-	Position
+	record.Position
 	// Source is a place in [Spec.Sources], or -1 for a source that is not there.
 	Source int
 	// Settled is set in exactly one outcome for each record: the first that
@@ -67,13 +56,13 @@ type Member struct {
 }
 
 // Key returns the parts of the members' key, or nil if they have none.
-func (o *Outcome) Key() []string { return splitKey(o.key) }
+func (o *Outcome) Key() []string { return record.SplitKey(o.key) }
 
 // Missing returns the names of the sources that had no matching record.
-func (o *Outcome) Missing() []string { return o.core.spec.names(o.missing) }
+func (o *Outcome) Missing() []string { return o.core.namesOf(o.missing) }
 
 // Record returns the record of Members[i].
-func (o *Outcome) Record(i int) Record {
+func (o *Outcome) Record(i int) record.Record {
 	if o.refused != nil {
 		return *o.refused
 	}
@@ -89,7 +78,7 @@ func (c *Core) begin(kind Kind, r ref, missing sourceSet) *Outcome {
 func (o *Outcome) include(r ref) {
 	rec := o.core.store.slot(r)
 	o.Members = append(o.Members, Member{
-		Position: Position{rec.seq, rec.index},
+		Position: record.Position{rec.seq, rec.index},
 		Source:   int(rec.source),
 		Settled:  o.Kind != Timeout && rec.flags&joined == 0,
 		ref:      r,

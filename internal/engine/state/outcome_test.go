@@ -6,17 +6,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
-func record(seq int, source, data string) *join.Record {
-	return &join.Record{Position: join.Position{Seq: uint64(seq)}, Source: source, Data: []byte(data)}
+func newRecord(seq int, source, data string) *record.Record {
+	return &record.Record{Position: record.Position{Seq: uint64(seq)}, Source: source, Data: []byte(data)}
 }
 
 func TestAppendRowKeepsToItsLimit(t *testing.T) {
 	const row = `{"id":1,"v":["x",null,"z"]}`
 	rows := 0
-	core := newCore(t, "name: x\nshards: 1\nkey: id\nmatch: collect\nsources: {a: , b: }\nselect: [id, b:v]", func(o *join.Outcome) bool {
+	core := newCore(t, "name: x\nshards: 1\nkey: id\nmatch: collect\nsources: {a: , b: }\nselect: [id, b:v]", func(o *state.Outcome) bool {
 		rows++
 		for limit := range len(row) + 2 {
 			want := "kept"
@@ -29,10 +30,10 @@ func TestAppendRowKeepsToItsLimit(t *testing.T) {
 		}
 		return true
 	})
-	core.Add(record(1, "a", `{"id":1}`))
-	core.Add(record(2, "b", `{"id":1,"v":"x"}`))
-	core.Add(record(3, "b", `{"id":1}`))
-	core.Add(record(4, "b", `{"id":1,"v":"z"}`))
+	core.Add(newRecord(1, "a", `{"id":1}`))
+	core.Add(newRecord(2, "b", `{"id":1,"v":"x"}`))
+	core.Add(newRecord(3, "b", `{"id":1}`))
+	core.Add(newRecord(4, "b", `{"id":1,"v":"z"}`))
 	if core.End(); rows != 1 {
 		t.Errorf("got %d outcomes, want one row", rows)
 	}
@@ -40,12 +41,12 @@ func TestAppendRowKeepsToItsLimit(t *testing.T) {
 
 func TestOutcomesGiveRecordsBackAsTheyCame(t *testing.T) {
 	headers := map[string][]string{"Trace": {"a: b", "c"}, "Empty": {""}}
-	want := join.Record{
-		Position: join.Position{Seq: 7, Index: 2}, Source: "a", Subject: "orders.eu",
-		Header: join.AppendHeader(nil, headers), Stored: epoch, Data: []byte(`{"id": 1}`),
+	want := record.Record{
+		Position: record.Position{Seq: 7, Index: 2}, Source: "a", Subject: "orders.eu",
+		Header: record.AppendHeader(nil, headers), Stored: epoch, Data: []byte(`{"id": 1}`),
 	}
-	var reasons []join.Reason
-	check := func(o *join.Outcome) bool {
+	var reasons []record.Reason
+	check := func(o *state.Outcome) bool {
 		reasons = append(reasons, o.Reason)
 		if got := o.Record(0); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(got.Header.Map(), headers) {
 			t.Errorf("got  %+v\nwant %+v", got, want)
@@ -53,10 +54,10 @@ func TestOutcomesGiveRecordsBackAsTheyCame(t *testing.T) {
 		return true
 	}
 	core := newCore(t, "name: x\nshards: 1\nkey: id\nretries: 0\nsources: {a: , b: }", check)
-	core.Refuse(&want, join.TooLarge, "it does not fit")
+	core.Refuse(&want, record.TooLarge, "it does not fit")
 	core.Add(&want)
 	restore(t, snapshot(t, core), check).End()
-	if want := []join.Reason{join.TooLarge, "", join.TimedOut}; !slices.Equal(reasons, want) {
+	if want := []record.Reason{record.TooLarge, "", record.TimedOut}; !slices.Equal(reasons, want) {
 		t.Errorf("got outcomes with reasons %q, want %q", reasons, want)
 	}
 }
@@ -64,14 +65,14 @@ func TestOutcomesGiveRecordsBackAsTheyCame(t *testing.T) {
 func TestRowReportsItsWait(t *testing.T) {
 	for _, match := range modes {
 		var wait time.Duration
-		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(o *join.Outcome) bool {
+		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(o *state.Outcome) bool {
 			wait = o.Wait
 			return true
 		})
 		core.Tick(epoch)
-		core.Add(record(1, "b", `{"id":1}`))
+		core.Add(newRecord(1, "b", `{"id":1}`))
 		core.Tick(epoch.Add(3 * time.Second))
-		core.Add(record(2, "a", `{"id":1}`))
+		core.Add(newRecord(2, "a", `{"id":1}`))
 		if core.End(); wait != 3*time.Second {
 			t.Errorf("match: %s: got a wait of %s, want 3s", match, wait)
 		}
@@ -81,12 +82,12 @@ func TestRowReportsItsWait(t *testing.T) {
 func TestCoreStopsWhenEmitSaysSo(t *testing.T) {
 	for _, match := range modes {
 		calls := 0
-		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(*join.Outcome) bool {
+		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(*state.Outcome) bool {
 			calls++
 			return false
 		})
 		for i, source := range []string{"a", "a", "a", "b", "b"} {
-			core.Add(record(i+1, source, `{"id":1}`))
+			core.Add(newRecord(i+1, source, `{"id":1}`))
 		}
 		if core.End(); calls != 1 {
 			t.Errorf("match: %s: emit was called %d times, want once", match, calls)

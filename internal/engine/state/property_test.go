@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 func checkEveryMode(t *testing.T, property func(*rapid.T, scenario)) {
@@ -28,7 +28,7 @@ func sorted(items []string) []string { return slices.Sorted(slices.Values(items)
 func TestCoreDecidesAsTheModel(t *testing.T) {
 	checkEveryMode(t, func(t *rapid.T, s scenario) {
 		p := newPlayer(t, s)
-		m := &model{spec: p.core.Spec(), capacity: s.Capacity, clock: unknown}
+		m := &model{join: p.core.Spec(), capacity: s.Capacity, clock: unknown}
 		compare := func(when string) {
 			if got, want := sorted(p.decisions), sorted(m.decisions); !slices.Equal(got, want) {
 				t.Fatalf("%s\n%s:\ncore  %q\nmodel %q", s.File, when, got, want)
@@ -56,10 +56,10 @@ func TestCoreDecidesAsTheModel(t *testing.T) {
 func TestOtherSettingsLoseNoRecord(t *testing.T) {
 	checkEveryMode(t, func(t *rapid.T, s scenario) {
 		p := newPlayer(t, s)
-		spec := p.core.Spec()
+		join := p.core.Spec()
 		for i, step := range s.Steps {
 			if p.play(i, step); step.Then == byReconfigure {
-				p.file, _ = drawFile(t, scope{match: spec.Match, timed: spec.Timed()}, len(spec.Sources), 0)
+				p.file, _ = drawFile(t, scope{match: join.Match, timed: join.Timed()}, len(join.Sources), 0)
 				p.hand(byReconfigure)
 			}
 		}
@@ -126,7 +126,7 @@ func TestMatchAllGivesTheRowsOfSQL(t *testing.T) {
 	t.Parallel()
 	for _, timed := range []bool{false, true} {
 		t.Run(fmt.Sprint("timed=", timed), rapid.MakeCheck(func(t *rapid.T) {
-			s := drawScenario(t, scope{match: join.MatchAll, timed: timed, lossless: true})
+			s := drawScenario(t, scope{match: spec.MatchAll, timed: timed, lossless: true})
 			p := newPlayer(t, s)
 			tables := make([][]*modelRecord, len(p.core.Spec().Sources))
 			for i, step := range s.Steps {
@@ -145,7 +145,7 @@ func TestMatchAllGivesTheRowsOfSQL(t *testing.T) {
 }
 
 // sqlJoin is a JOIN b ON … JOIN c ON … over whole tables.
-func sqlJoin(spec *join.Spec, tables [][]*modelRecord) (texts []string) {
+func sqlJoin(join *spec.Spec, tables [][]*modelRecord) (texts []string) {
 	var rows [][]*modelRecord
 	for _, a := range tables[0] {
 		rows = append(rows, []*modelRecord{a})
@@ -153,7 +153,7 @@ func sqlJoin(spec *join.Spec, tables [][]*modelRecord) (texts []string) {
 	for source := 1; source < len(tables); source++ {
 		var joined [][]*modelRecord
 		on := func(row []*modelRecord, b *modelRecord) bool {
-			return b.key != "" && (&model{spec: spec}).match(row[0], b)
+			return b.key != "" && (&model{join: join}).match(row[0], b)
 		}
 		for _, row := range rows {
 			for _, b := range tables[source] {
@@ -161,19 +161,19 @@ func sqlJoin(spec *join.Spec, tables [][]*modelRecord) (texts []string) {
 					joined = append(joined, append(slices.Clone(row), b))
 				}
 			}
-			if spec.Sources[source].Optional && !slices.ContainsFunc(tables[source], func(b *modelRecord) bool { return on(row, b) }) {
+			if join.Sources[source].Optional && !slices.ContainsFunc(tables[source], func(b *modelRecord) bool { return on(row, b) }) {
 				joined = append(joined, row)
 			}
 		}
 		for _, b := range tables[source] {
-			if spec.Sources[0].Optional && !slices.ContainsFunc(rows, func(row []*modelRecord) bool { return on(row, b) }) {
+			if join.Sources[0].Optional && !slices.ContainsFunc(rows, func(row []*modelRecord) bool { return on(row, b) }) {
 				joined = append(joined, []*modelRecord{b})
 			}
 		}
 		rows = joined
 	}
 	for _, row := range rows {
-		texts = append(texts, rowText(spec, row))
+		texts = append(texts, rowText(join, row))
 	}
 	return texts
 }

@@ -1,9 +1,12 @@
 package state
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // AppendRow appends a Row outcome's JSON object to dst. If that would add more
@@ -11,9 +14,9 @@ import (
 func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 	start := len(dst)
 	stop := start + min(limit, math.MaxInt-start)
-	columns := o.core.reader.columns
+	columns := o.core.reader.Columns()
 	for i := range columns {
-		dst = o.appendColumn(append(dst, columns[i].prefix...), columns[i].picks, stop)
+		dst = o.appendColumn(append(dst, columns[i].Prefix...), columns[i].Picks, stop)
 		if len(dst) >= stop {
 			return dst[:start], false
 		}
@@ -21,12 +24,12 @@ func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 	return append(dst, '}'), true
 }
 
-func (o *Outcome) appendColumn(dst []byte, picks []pick, stop int) []byte {
+func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte {
 	start := len(dst)
 	for i := range picks {
 		p, found := &picks[i], false
-		switch members := o.from(p.source); {
-		case o.core.spec.Match == MatchCollect && p.source != anchor:
+		switch members := o.from(p.Source); {
+		case o.core.join.Match == spec.MatchCollect && p.Source != anchor:
 			dst, found = o.appendArray(dst, p, members, stop)
 			found = found || len(picks) == 1
 		case len(members) > 0:
@@ -41,7 +44,7 @@ func (o *Outcome) appendColumn(dst []byte, picks []pick, stop int) []byte {
 }
 
 // appendArray reports whether any of the members had the field.
-func (o *Outcome) appendArray(dst []byte, p *pick, members []Member, stop int) (_ []byte, found bool) {
+func (o *Outcome) appendArray(dst []byte, p *record.Pick, members []Member, stop int) (_ []byte, found bool) {
 	dst = append(dst, '[')
 	for i := 0; i < len(members) && (len(dst) < stop || !found); i++ {
 		if i > 0 {
@@ -58,7 +61,7 @@ func (o *Outcome) appendArray(dst []byte, p *pick, members []Member, stop int) (
 
 // from returns the members that come from one source.
 func (o *Outcome) from(source int) []Member {
-	if m := o.Members; source < len(m) && m[source].Source == source && o.core.spec.Match != MatchCollect {
+	if m := o.Members; source < len(m) && m[source].Source == source && o.core.join.Match != spec.MatchCollect {
 		return m[source : source+1]
 	}
 	bySource := func(m Member, source int) int { return m.Source - source }
@@ -68,31 +71,18 @@ func (o *Outcome) from(source int) []Member {
 }
 
 // appendValue appends a record's value for a field, if it has one.
-func (c *Core) appendValue(dst []byte, p *pick, r ref) ([]byte, bool) {
-	switch p.origin {
-	case wholeRecord:
+func (c *Core) appendValue(dst []byte, p *record.Pick, r ref) ([]byte, bool) {
+	switch {
+	case p.Whole():
 		return append(dst, c.store.contents(r).data...), true
-	case fromBody:
-		value := c.store.selected(r, p.span)
+	case p.InBody():
+		value := c.store.selected(r, p.Span)
 		return append(dst, value...), len(value) > 0
 	default:
-		text, found := appendMetadata(nil, &p.field, new(c.record(r)))
+		text, found := p.Metadata(new(c.record(r)))
 		if found {
-			dst = appendString(dst, string(text))
+			dst = jsonscan.AppendString(dst, string(text))
 		}
 		return dst, found
 	}
-}
-
-// appendSpans notes where the selected fields are in the record just scanned,
-// so that making a row needs no second scan.
-func (p *sourcePlan) appendSpans(dst, data []byte) []byte {
-	for i := range p.selected {
-		back, value := 0, p.selected[i].found()
-		if value != nil {
-			back = len(data) - (cap(data) - cap(value)) // value is a slice of data
-		}
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(back)), uint64(len(value)))
-	}
-	return dst
 }

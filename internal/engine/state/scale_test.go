@@ -6,12 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 func TestAllOfOneSourceMayComeFirst(t *testing.T) {
 	const keys = 1001
-	l := newLoad(t, join.MatchOne, false, 30e6)
+	l := newLoad(t, spec.MatchOne, false, 30e6)
 	for _, source := range []string{"a", "b"} {
 		for id := range keys {
 			l.add(source, id)
@@ -25,7 +26,7 @@ func TestAllOfOneSourceMayComeFirst(t *testing.T) {
 func TestHotKeyGivesEveryMatch(t *testing.T) {
 	const matches = 30_000
 	for _, reversed := range []bool{false, true} {
-		all, collect := newLoad(t, join.MatchAll, true, matches), newLoad(t, join.MatchCollect, true, matches)
+		all, collect := newLoad(t, spec.MatchAll, true, matches), newLoad(t, spec.MatchCollect, true, matches)
 		if all.hotKey(matches, reversed); all.rows != matches || all.dead > 0 {
 			t.Errorf("all, reversed %t: %d rows and %d dead letters of %d matches", reversed, all.rows, all.dead, matches)
 		}
@@ -83,9 +84,9 @@ func TestRecordsSurviveBeingMoved(t *testing.T) {
 	const keys = 4000
 	random := rand.New(rand.NewPCG(1, 2))
 	sent, largest := map[string]string{}, 0
-	core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }", func(o *join.Outcome) bool {
+	core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }", func(o *state.Outcome) bool {
 		key := o.Key()[0]
-		if got := string(o.Record(0).Data); o.Kind != join.Row || got != sent[key] {
+		if got := string(o.Record(0).Data); o.Kind != state.Row || got != sent[key] {
 			t.Fatalf("key %s: %s, with a record of %d bytes where %d were sent", key, describe(o), len(got), len(sent[key]))
 		}
 		delete(sent, key)
@@ -96,11 +97,11 @@ func TestRecordsSurviveBeingMoved(t *testing.T) {
 		if id < keys {
 			data := fmt.Sprintf(`{"id":%d,"pad":"%s"}`, id, strings.Repeat(fmt.Sprint(id%10), 10000/(1+random.IntN(50))))
 			sent[fmt.Sprint(id)], waiting = data, append(waiting, id)
-			core.Add(record(2*id, "a", data))
+			core.Add(newRecord(2*id, "a", data))
 		}
 		if len(waiting) > 200 || id >= keys {
 			i := random.IntN(len(waiting))
-			core.Add(record(2*id+1, "b", fmt.Sprintf(`{"id":%d}`, waiting[i])))
+			core.Add(newRecord(2*id+1, "b", fmt.Sprintf(`{"id":%d}`, waiting[i])))
 			waiting = append(waiting[:i], waiting[i+1:]...)
 		}
 		largest = max(largest, core.Footprint()-2*int(core.Stats().Bytes))

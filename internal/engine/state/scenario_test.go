@@ -9,7 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // scenario is a join file and a log. Its times are seconds from epoch.
@@ -48,7 +50,7 @@ const (
 
 // scope says which scenarios to draw.
 type scope struct {
-	match join.Match
+	match spec.Match
 	timed bool
 	// lossless rules out what loses matches: overflow, idle sources, and more
 	// disorder than lateness allows for.
@@ -78,7 +80,7 @@ func drawFile(t *rapid.T, sc scope, sources, disorder int) (text string, capacit
 		capacity = between(0, 8, "capacity")
 		file = append(file, fmt.Sprint("max_waiting: ", max(capacity*recordCost, 1)))
 	}
-	if sc.match == join.MatchOne {
+	if sc.match == spec.MatchOne {
 		file = append(file, fmt.Sprintf("timeout: %ds\nretries: %d\nduplicates: %s",
 			between(1, 6, "timeout"), between(0, 2, "retries"), rapid.SampledFrom([]string{"reject", "replace"}).Draw(t, "duplicates")))
 	}
@@ -97,10 +99,10 @@ func drawSources(t *rapid.T, sc scope, sources int) (file []string) {
 	for i, name := range strings.Split("abcd"[:sources], "") {
 		columns = append(columns, name+":n as "+name)
 		file = append(file, "  "+name+":", "    unmatched: "+rapid.SampledFrom([]string{"dead", "drop"}).Draw(t, "unmatched"))
-		if i > 0 || sc.match == join.MatchOne || sc.match == join.MatchAll && sources == 2 {
+		if i > 0 || sc.match == spec.MatchOne || sc.match == spec.MatchAll && sources == 2 {
 			file = append(file, fmt.Sprint("    optional: ", rapid.Bool().Draw(t, "optional")))
 		}
-		if i > 0 && sc.match != join.MatchOne {
+		if i > 0 && sc.match != spec.MatchOne {
 			file = append(file, fmt.Sprintf("    before: %ds\n    after: %ds", rapid.IntRange(0, 8).Draw(t, "before"), rapid.IntRange(0, 8).Draw(t, "after")))
 		}
 		if sc.timed {
@@ -134,7 +136,7 @@ func (s step) modelRecord(i int) *modelRecord {
 type player struct {
 	t         *rapid.T
 	file      string
-	core      *join.Core
+	core      *state.Core
 	decisions []string
 	outcomes  []string    // in full, with what the model does not decide
 	settled   map[int]int // by sequence: how often
@@ -150,8 +152,8 @@ func (p *player) play(i int, s step) {
 	if p.core.Tick(s.logTime()); s.Tick {
 		return
 	}
-	p.core.Add(&join.Record{
-		Position: join.Position{Seq: uint64(firstSeq+i) / pack, Index: uint32(firstSeq+i) % pack}, Source: p.core.Spec().Sources[s.Source].Name, Stored: s.logTime(),
+	p.core.Add(&record.Record{
+		Position: record.Position{Seq: uint64(firstSeq+i) / pack, Index: uint32(firstSeq+i) % pack}, Source: p.core.Spec().Sources[s.Source].Name, Stored: s.logTime(),
 		Data: fmt.Appendf(nil, recordFormat, s.Key, firstSeq+i, epoch.Unix()+int64(s.Time)),
 	})
 }
@@ -173,21 +175,21 @@ func (p *player) checkSettledOnce(s scenario) {
 	}
 }
 
-func (p *player) note(o *join.Outcome) bool {
+func (p *player) note(o *state.Outcome) bool {
 	p.outcomes = append(p.outcomes, fmt.Sprint(describe(o), o.Missing(), o.Wait))
-	what := map[join.Kind]string{join.Dead: string(o.Reason), join.Drop: "drop", join.Timeout: "nak"}[o.Kind]
+	what := map[state.Kind]string{state.Dead: string(o.Reason), state.Drop: "drop", state.Timeout: "nak"}[o.Kind]
 	for _, m := range o.Members {
 		seq := int(m.Seq)*pack + int(m.Index)
 		if m.Settled {
 			p.settled[seq]++
 		}
-		if o.Kind != join.Row && !o.Last {
+		if o.Kind != state.Row && !o.Last {
 			p.decisions = append(p.decisions, fmt.Sprint(what, " ", seq))
 		}
 	}
-	if o.Kind == join.Row {
+	if o.Kind == state.Row {
 		for i, source := range p.core.Spec().Sources {
-			if !source.Optional && !slices.ContainsFunc(o.Members, func(m join.Member) bool { return m.Source == i }) {
+			if !source.Optional && !slices.ContainsFunc(o.Members, func(m state.Member) bool { return m.Source == i }) {
 				p.t.Fatalf("%s\n%s lacks the required source %s", p.file, describe(o), source.Name)
 			}
 		}

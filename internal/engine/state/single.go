@@ -3,6 +3,9 @@ package state
 import (
 	"fmt"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // single is match: one, Storm's single join. The records of a key form a group
@@ -19,23 +22,23 @@ func (s single) arrive(r ref) {
 	}
 	if peer == none {
 		if !s.buryIfLate(r) {
-			s.wait(r, rec.time+int64(s.spec.Timeout))
+			s.wait(r, rec.time+int64(s.join.Timeout))
 		}
 		return
 	}
 
 	opened := *s.store.slot(peer)
 	if rec.time < opened.time-int64(s.waits[0]) {
-		s.bury(r, Late, 0, fmt.Sprintf("the record is dated %s, more than the whole wait before the group of its key that began at %s",
+		s.bury(r, record.Late, 0, fmt.Sprintf("the record is dated %s, more than the whole wait before the group of its key that began at %s",
 			formatTime(rec.time), formatTime(opened.time)))
 		return
 	}
 	if rival := g[rec.source]; rival != none {
-		if s.spec.Duplicates == DuplicatesReject {
-			s.bury(r, Duplicate, 0, fmt.Sprintf("a record with this key from the same source was already waiting, at sequence %d", s.store.slot(rival).seq))
+		if s.join.Duplicates == spec.DuplicatesReject {
+			s.bury(r, record.Duplicate, 0, fmt.Sprintf("a record with this key from the same source was already waiting, at sequence %d", s.store.slot(rival).seq))
 			return
 		}
-		s.bury(rival, Duplicate, 0, fmt.Sprintf("a newer record with this key from the same source replaced it, at sequence %d", rec.seq))
+		s.bury(rival, record.Duplicate, 0, fmt.Sprintf("a newer record with this key from the same source replaced it, at sequence %d", rec.seq))
 	}
 
 	if g[rec.source] = r; g.absent() == 0 {
@@ -48,7 +51,7 @@ func (s single) arrive(r ref) {
 
 func (s single) expire(r ref) {
 	g := s.index.find(r, s.group)
-	if g.absent()&s.required == 0 || int(s.store.slot(r).attempts) >= s.spec.Retries {
+	if g.absent()&s.required == 0 || int(s.store.slot(r).attempts) >= s.join.Retries {
 		s.close(g)
 		return
 	}
@@ -57,7 +60,7 @@ func (s single) expire(r ref) {
 		if member != none {
 			rec := s.store.slot(member)
 			rec.attempts++
-			s.wait(member, rec.deadline+int64(s.spec.Timeout))
+			s.wait(member, rec.deadline+int64(s.join.Timeout))
 		}
 	}
 }
@@ -101,7 +104,7 @@ func (s single) emitRow(g group, wait time.Duration) {
 // lastDeadline is when a waiting record's retries run out.
 func (c *Core) lastDeadline(r ref) int64 {
 	rec := c.store.slot(r)
-	return rec.deadline + int64(max(c.spec.Retries-int(rec.attempts), 0))*int64(c.spec.Timeout)
+	return rec.deadline + int64(max(c.join.Retries-int(rec.attempts), 0))*int64(c.join.Timeout)
 }
 
 func (g group) first() ref {

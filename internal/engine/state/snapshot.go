@@ -9,6 +9,8 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // A snapshot is a series of frames: a snapshotHeader as JSON, then each record
@@ -32,16 +34,16 @@ var (
 )
 
 type snapshotHeader struct {
-	Version int   `json:"version"`
-	Spec    *Spec `json:"spec"`
-	Shard   int   `json:"shard"`
-	Clock   clock `json:"clock"`
-	Records int   `json:"records"`
+	Version int        `json:"version"`
+	Spec    *spec.Spec `json:"spec"`
+	Shard   int        `json:"shard"`
+	Clock   clock      `json:"clock"`
+	Records int        `json:"records"`
 }
 
 // Snapshot writes the core's whole state, with its settings.
 func (c *Core) Snapshot(w io.Writer) error {
-	body, err := json.Marshal(snapshotHeader{snapshotVersion, c.spec, c.shard, c.clock, c.store.count})
+	body, err := json.Marshal(snapshotHeader{snapshotVersion, c.join, c.shard, c.clock, c.store.count})
 	if err != nil {
 		return err
 	}
@@ -87,11 +89,11 @@ func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
 
 // Reconfigure moves the core's state to a new core with other settings, after
 // which the old one is of no use. Running deadlines stay as they are.
-func (c *Core) Reconfigure(spec *Spec) (*Core, error) {
-	if err := spec.CheckChange(c.spec); err != nil {
+func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
+	if err := join.CheckChange(c.join); err != nil {
 		return nil, err
 	}
-	next, err := New(spec, c.shard, c.emit)
+	next, err := New(join, c.shard, c.emit)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +110,7 @@ func (c *Core) Reconfigure(spec *Spec) (*Core, error) {
 // adopt takes over a waiting record from another core.
 func (c *Core) adopt(was *slot, held contents) error {
 	var err error
-	if held.data, err = c.reader.sources[was.source].scanner.scan(held.data); err != nil {
+	if held.data, err = c.reader.Scan(int(was.source), held.data); err != nil {
 		return err
 	}
 	c.wait(c.keep(slot{
@@ -150,7 +152,7 @@ func (c *Core) restoreRecord(b []byte) error {
 		}
 		*part, rest = rest[:size], rest[size:]
 	}
-	if int(rec.source) >= len(c.spec.Sources) {
+	if int(rec.source) >= len(c.join.Sources) {
 		return errMalformed
 	}
 	return c.adopt(&rec, held)

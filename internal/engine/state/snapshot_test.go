@@ -11,7 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // formatOne are snapshots as running joins have stored them. Never write them
@@ -89,12 +90,12 @@ func TestFormatOneSnapshotsStillOpen(t *testing.T) {
 func TestRestoreRefusesDamage(t *testing.T) {
 	whole := readFile(t, formatOne[0].file)
 	for i := range whole {
-		if _, err := join.Restore(bytes.NewReader(whole[:i]), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
+		if _, err := state.Restore(bytes.NewReader(whole[:i]), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
 			t.Fatalf("the first %d of %d bytes: got %v, want it called cut short", i, len(whole), err)
 		}
 		corrupt := slices.Clone(whole)
 		corrupt[i] ^= 0x10
-		if _, err := join.Restore(bytes.NewReader(corrupt), nil); err == nil || errors.Is(err, join.ErrNewerSnapshot) {
+		if _, err := state.Restore(bytes.NewReader(corrupt), nil); err == nil || errors.Is(err, state.ErrNewerSnapshot) {
 			t.Fatalf("a bit flipped in byte %d: got %v, want it called damaged", i, err)
 		}
 	}
@@ -106,7 +107,7 @@ func frame(body string) []byte {
 }
 
 func TestRestoreTellsNewerFromMalformed(t *testing.T) {
-	if _, err := join.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":2}`)), nil); !errors.Is(err, join.ErrNewerSnapshot) {
+	if _, err := state.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":2}`)), nil); !errors.Is(err, state.ErrNewerSnapshot) {
 		t.Errorf("format 2: got %v, want ErrNewerSnapshot", err)
 	}
 	whole := readFile(t, formatOne[0].file)
@@ -115,7 +116,7 @@ func TestRestoreTellsNewerFromMalformed(t *testing.T) {
 		"no valid header":                make([]byte, 64),
 		"record 1 of 3: it is malformed": slices.Concat(header, frame(strings.Repeat("\xff", 60))),
 	} {
-		if _, err := join.Restore(bytes.NewReader(stored), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := state.Restore(bytes.NewReader(stored), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -130,8 +131,9 @@ func TestSnapshotReportsAFailedWrite(t *testing.T) {
 }
 
 func TestReconfigureRefusesAFixedSetting(t *testing.T) {
+	const sound = "name: x\nkey: id\nsources: {a: , b: }\n"
 	_, err := newCore(t, sound, nil).Reconfigure(parse(t, sound+"shards: 2"))
-	if _, ok := errors.AsType[*join.Error](err); !ok {
+	if _, ok := errors.AsType[*spec.Error](err); !ok {
 		t.Errorf("got %v, want a *join.Error", err)
 	}
 }

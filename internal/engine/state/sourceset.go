@@ -1,5 +1,9 @@
 package state
 
+import (
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
 // sourceSet is a set of sources, one bit each by their place in the Spec.
 type sourceSet uint64
 
@@ -7,9 +11,12 @@ func only(source int) sourceSet { return 1 << source }
 
 func (set sourceSet) has(source int) bool { return set&only(source) != 0 }
 
-func (s *Spec) required() (set sourceSet) {
-	for i := range s.Sources {
-		if !s.Sources[i].Optional {
+// anchor is the source that windows are measured from.
+const anchor = spec.Anchor
+
+func requiredOf(join *spec.Spec) (set sourceSet) {
+	for i := range join.Sources {
+		if !join.Sources[i].Optional {
 			set |= only(i)
 		}
 	}
@@ -17,16 +24,13 @@ func (s *Spec) required() (set sourceSet) {
 }
 
 // others returns every source but the given one.
-func (s *Spec) others(source int) sourceSet { return (only(len(s.Sources)) - 1) &^ only(source) }
+func (c *Core) others(source int) sourceSet { return (only(len(c.join.Sources)) - 1) &^ only(source) }
 
-// standsAlone reports whether a record of the source makes a row by itself.
-func (s *Spec) standsAlone(source int) bool { return s.required()&s.others(source) == 0 }
-
-func (s *Spec) names(set sourceSet) (names []string) {
-	for i := range s.Sources {
+func (c *Core) namesOf(set sourceSet) (found []string) {
+	for i := range c.join.Sources {
 		if set.has(i) {
-			names = append(names, s.Sources[i].Name)
+			found = append(found, c.join.Sources[i].Name)
 		}
 	}
-	return names
+	return found
 }

@@ -44,8 +44,7 @@ const (
 // contents is the variable-size part of a record.
 type contents struct {
 	key, subject, header, data []byte
-	// spans has two uvarints for each selected field: how far before the end of
-	// data it starts, and its length.
+	// spans say where the selected fields are: see [record.Reader.AppendSpans].
 	spans []byte
 }
 

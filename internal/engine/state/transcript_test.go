@@ -13,8 +13,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // TestTranscripts plays testdata/*.txt, whose lines are:
@@ -70,7 +71,7 @@ func expandRepeats(text string) string {
 type transcript struct {
 	t        rapid.TB
 	restless bool // whether to restart after each line
-	core     *join.Core
+	core     *state.Core
 	seq      uint64
 	file     string   // the lines of a join file not yet in use
 	command  string   // the latest
@@ -157,10 +158,10 @@ func (tr *transcript) appendToLog(command string) {
 		return
 	}
 	tr.seq++
-	rec := join.Record{Position: join.Position{Seq: tr.seq}, Source: parts[2], Stored: epoch.Add(since), Data: []byte(parts[4])}
+	rec := record.Record{Position: record.Position{Seq: tr.seq}, Source: parts[2], Stored: epoch.Add(since), Data: []byte(parts[4])}
 	for word := range strings.FieldsSeq(parts[3]) {
 		if name, value, header := strings.Cut(word, ":"); header {
-			rec.Header = join.AppendHeader(rec.Header, map[string][]string{name: {value}})
+			rec.Header = record.AppendHeader(rec.Header, map[string][]string{name: {value}})
 		} else {
 			rec.Subject = word
 		}
@@ -168,25 +169,25 @@ func (tr *transcript) appendToLog(command string) {
 	tr.core.Add(&rec)
 }
 
-func (tr *transcript) note(o *join.Outcome) bool {
+func (tr *transcript) note(o *state.Outcome) bool {
 	tr.outcomes, tr.hash = append(tr.outcomes, describe(o)), tr.hash.Decision(o)
 	return true
 }
 
 // describe words an outcome, naming records by their sequences.
-func describe(o *join.Outcome) string {
+func describe(o *state.Outcome) string {
 	var sequences []string
 	for _, m := range o.Members {
 		sequences = append(sequences, fmt.Sprint(m.Seq))
 	}
 	members := " " + strings.Join(sequences, " ")
 	switch {
-	case o.Kind == join.Row:
+	case o.Kind == state.Row:
 		row, _ := o.AppendRow([]byte("row "), math.MaxInt)
 		return string(row)
-	case o.Kind == join.Dead:
+	case o.Kind == state.Dead:
 		return "dead" + members + " " + string(o.Reason) + ": " + o.Detail
-	case o.Kind == join.Drop:
+	case o.Kind == state.Drop:
 		return "drop" + members
 	case o.Last:
 		return "closed" + members + " without " + strings.Join(o.Missing(), " ")

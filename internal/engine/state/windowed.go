@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/bits"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // windowed is match: all and match: collect. A record of another source matches
@@ -15,12 +17,12 @@ func (w windowed) arrive(r ref) {
 	source := int(rec.source)
 	matches := w.latestAnchor(r, g) != none
 	if source == anchor {
-		matches = w.unmatched(r, g) != w.spec.others(anchor)
+		matches = w.unmatched(r, g) != w.others(anchor)
 	}
 	if !matches && w.buryIfLate(r) {
 		return
 	}
-	if matches && w.spec.Match == MatchAll && g.absent()&^only(source) == 0 {
+	if matches && w.join.Match == spec.MatchAll && g.absent()&^only(source) == 0 {
 		w.reportNewRows(r, g)
 	}
 	w.wait(r, rec.time+int64(w.waits[source]))
@@ -95,7 +97,7 @@ func (w windowed) expire(r ref) {
 	rec, g := w.store.slot(r), w.index.find(r, w.group)
 	// Unless every row was made on arrival, a record stays for as long as one
 	// of its anchors does.
-	if w.spec.Match == MatchCollect || len(g) > 2 {
+	if w.join.Match == spec.MatchCollect || len(g) > 2 {
 		if a := w.latestAnchor(r, g); a != none {
 			w.wait(r, w.store.slot(a).deadline)
 			return
@@ -123,7 +125,7 @@ func (w windowed) expire(r ref) {
 		return
 	case rec.source != anchor:
 		w.reportAlone(r)
-	case w.spec.Match == MatchCollect:
+	case w.join.Match == spec.MatchCollect:
 		w.reportCollected(r, g, missing)
 	default:
 		clear(w.row)
@@ -199,13 +201,13 @@ func (w windowed) latestAnchor(r ref, g group) ref {
 
 // window returns the times at which a source's records match anchor a.
 func (w windowed) window(a ref, source int) window {
-	t, s := w.store.slot(a).time, &w.spec.Sources[source]
+	t, s := w.store.slot(a).time, &w.join.Sources[source]
 	return window{t - int64(s.Before), t + int64(s.After)}
 }
 
 // anchorWindow returns the times of the anchors that r matches.
 func (w windowed) anchorWindow(r ref) window {
 	rec := w.store.slot(r)
-	s := &w.spec.Sources[rec.source]
+	s := &w.join.Sources[rec.source]
 	return window{rec.time - int64(s.After), rec.time + int64(s.Before)}
 }

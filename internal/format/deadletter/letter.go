@@ -9,13 +9,14 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Letter says why a record is in no row, or why a row was not stored.
 type Letter struct {
-	Reason  join.Reason         `json:"reason"`
+	Reason  record.Reason       `json:"reason"`
 	Detail  string              `json:"detail"`
 	Source  string              `json:"source"`
 	Key     []string            `json:"key"`
@@ -45,12 +46,12 @@ type Pointer struct {
 const mostPointers = 100
 
 // ForRecord returns the letter of a Dead outcome, which it is valid as long as.
-func ForRecord(o *join.Outcome, shard int) *Letter {
+func ForRecord(o *state.Outcome, shard int) *Letter {
 	l, data := about(o, shard)
 	l.Reason, l.Detail = o.Reason, o.Detail
 	switch {
-	case o.Reason == join.TooLarge: // it never reached the log, and Detail says where it is
-	case o.Reason != join.Invalid || embeddable(data):
+	case o.Reason == record.TooLarge: // it never reached the log, and Detail says where it is
+	case o.Reason != record.Invalid || embeddable(data):
 		l.Record = data
 	default:
 		l.Raw = append([]byte{}, data...)
@@ -66,9 +67,9 @@ func embeddable(data []byte) bool {
 }
 
 // ForRow returns the letter that stands for a row of more than limit bytes.
-func ForRow(o *join.Outcome, shard, limit int) *Letter {
+func ForRow(o *state.Outcome, shard, limit int) *Letter {
 	l, _ := about(o, shard)
-	l.Reason = join.TooLarge
+	l.Reason = record.TooLarge
 	l.Detail = fmt.Sprintf("the row of %d records is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload",
 		len(o.Members), limit)
 	for i := range min(len(o.Members), mostPointers) {
@@ -78,7 +79,7 @@ func ForRow(o *join.Outcome, shard, limit int) *Letter {
 	return l
 }
 
-func about(o *join.Outcome, shard int) (*Letter, []byte) {
+func about(o *state.Outcome, shard int) (*Letter, []byte) {
 	rec := o.Record(0)
 	return &Letter{
 		Source: rec.Source, Key: append([]string{}, o.Key()...), Missing: append([]string{}, o.Missing()...),
@@ -133,5 +134,5 @@ func (l *Letter) Destination(joinName string) string {
 	if !plainToken.MatchString(source) {
 		source = "_"
 	}
-	return subjects.Dead(joinName, l.Shard, string(l.Reason), source)
+	return names.Dead(joinName, l.Shard, string(l.Reason), source)
 }

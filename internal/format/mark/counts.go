@@ -4,12 +4,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // Reasons gives the order of [SourceCounts.Dead]. It is stored: only append.
-var Reasons = [...]join.Reason{
-	join.TimedOut, join.Duplicate, join.Late, join.NoKey, join.Invalid, join.WrongShard, join.Overflow, join.TooLarge,
+var Reasons = [...]record.Reason{
+	record.TimedOut, record.Duplicate, record.Late, record.NoKey, record.Invalid, record.WrongShard, record.Overflow, record.TooLarge,
 }
 
 // WaitBounds are the upper bounds of [Counts.Waits]. They are stored: do not change them.
@@ -51,11 +53,11 @@ type SourceCounts struct {
 }
 
 // NewCounts returns the zero counts of a join.
-func NewCounts(spec *join.Spec) Counts {
-	return Counts{Sources: make([]SourceCounts, len(spec.Sources)+1)}
+func NewCounts(join *spec.Spec) Counts {
+	return Counts{Sources: make([]SourceCounts, len(join.Sources)+1)}
 }
 
-// Source returns the counts for a [join.Member]'s Source.
+// Source returns the counts for a [state.Member]'s Source.
 func (c *Counts) Source(source int) *SourceCounts {
 	if source < 0 {
 		source = len(c.Sources) - 1
@@ -64,9 +66,9 @@ func (c *Counts) Source(source int) *SourceCounts {
 }
 
 // Tally counts an outcome.
-func (c *Counts) Tally(o *join.Outcome) {
+func (c *Counts) Tally(o *state.Outcome) {
 	switch o.Kind {
-	case join.Row:
+	case state.Row:
 		c.Rows++
 		for _, m := range o.Members {
 			if m.Settled {
@@ -78,13 +80,13 @@ func (c *Counts) Tally(o *join.Outcome) {
 			c.Waits[bucket]++
 			c.WaitSeconds += o.Wait.Seconds()
 		}
-	case join.Dead:
+	case state.Dead:
 		source := c.Source(o.Members[0].Source)
 		source.Dead[slices.Index(Reasons[:], o.Reason)]++
 		if !o.Members[0].Settled {
 			source.Evicted++
 		}
-	case join.Drop:
+	case state.Drop:
 		c.Source(o.Members[0].Source).Dropped++
 	}
 }
@@ -101,6 +103,6 @@ func (s *SourceCounts) Waiting() uint64 {
 // Letters counts the dead letters stored under the source, in the order of Reasons.
 func (s *SourceCounts) Letters() [len(Reasons)]uint64 {
 	letters := s.Dead
-	letters[slices.Index(Reasons[:], join.TooLarge)] += s.OversizeRows
+	letters[slices.Index(Reasons[:], record.TooLarge)] += s.OversizeRows
 	return letters
 }

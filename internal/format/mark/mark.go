@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -69,12 +68,6 @@ type Snapshot struct {
 	Name string `json:"name"`
 	Seq  uint64 `json:"seq"`
 }
-
-// Subject is where a shard's mark is stored.
-func Subject(join string, shard int) string { return "join." + join + ".mark." + strconv.Itoa(shard) }
-
-// Subjects matches the marks of all a join's shards.
-func Subjects(join string) string { return "join." + join + ".mark.>" }
 
 // Clone returns a copy that later changes to m leave alone. Routed is shared:
 // it is replaced, never changed.

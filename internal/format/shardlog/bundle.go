@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 )
 
 // A bundle is an entry that holds records together with how far their sender
@@ -58,7 +58,7 @@ func (c Cursor) Outlived(first, last uint64, firstStamp time.Time) bool {
 
 // Item is a record in a bundle.
 type Item struct {
-	join.Record
+	record.Record
 	// Fault, when set, says why the record's data was too large to bring along.
 	Fault string
 }
@@ -124,8 +124,8 @@ func (r *itemReader) read(seq uint64, encoded []byte) ([]Item, error) {
 			}
 			parts[i], encoded = encoded[width:][:size], encoded[width:][size:]
 		}
-		item := Item{Fault: string(parts[4]), Record: join.Record{
-			Position: join.Position{Seq: seq, Index: uint32(len(r.items))},
+		item := Item{Fault: string(parts[4]), Record: record.Record{
+			Position: record.Position{Seq: seq, Index: uint32(len(r.items))},
 			Source:   r.intern(parts[0]), Subject: r.intern(parts[1]), Header: parts[2], Data: parts[3],
 		}}
 		if stored != 0 {

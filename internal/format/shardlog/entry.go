@@ -3,11 +3,11 @@
 package shardlog
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Entry is a message stored in a stream.
@@ -19,8 +19,7 @@ type Entry struct {
 	Data    []byte
 }
 
-// Kind tells apart the entries that jetjoin itself appends to a log. They have
-// subjects of their own, so that a producer needs no right to write them.
+// Kind tells apart the entries that jetjoin itself appends to a log.
 type Kind string
 
 // The kinds of entry besides producers' messages.
@@ -31,9 +30,7 @@ const (
 )
 
 // Subject is where entries of this kind are stored in a shard's log.
-func (k Kind) Subject(join string, shard int) string {
-	return "join." + join + ".log." + strconv.Itoa(shard) + "." + string(k)
-}
+func (k Kind) Subject(join string, shard int) string { return names.Log(join, shard, string(k)) }
 
 // Headers of packed messages, and of those from jetjoin's feeder.
 const (
@@ -54,6 +51,6 @@ func saysPacked(name string, values []string) bool {
 
 // PublishSubject is the subject that files are fed to for a source with from.
 // The source's name stands in for each wildcard.
-func PublishSubject(source join.Source) string {
+func PublishSubject(source spec.Source) string {
 	return strings.NewReplacer("*", source.Name, ">", source.Name).Replace(source.From.Subject)
 }

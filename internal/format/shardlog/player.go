@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // Player turns the entries of a log into calls on a core.
@@ -14,7 +15,7 @@ type Player struct {
 	// then count for nothing, so a router that is behind causes no timeout.
 	Driven bool
 	// OnRecord is called with each record before the core gets it.
-	OnRecord func(*join.Record)
+	OnRecord func(*record.Record)
 
 	unpacker Unpacker
 	items    itemReader
@@ -22,7 +23,7 @@ type Player struct {
 
 // Play gives one entry to a core, and returns the label if it was a Router
 // bundle. It fails, having changed nothing, only with [ErrNewerBundle].
-func (p *Player) Play(e *Entry, core *join.Core) (Label, error) {
+func (p *Player) Play(e *Entry, core *state.Core) (Label, error) {
 	// The subject is join.<name>.in.<shard>.<source> or join.<name>.log.<shard>.<kind>.
 	last := e.Subject[strings.LastIndexByte(e.Subject, '.')+1:]
 	_, afterName, _ := strings.Cut(strings.TrimPrefix(e.Subject, "join."), ".")
@@ -40,13 +41,13 @@ func (p *Player) Play(e *Entry, core *join.Core) (Label, error) {
 	return Label{}, nil
 }
 
-func (p *Player) stamp(e *Entry, core *join.Core) {
+func (p *Player) stamp(e *Entry, core *state.Core) {
 	if !p.Driven {
 		core.Tick(e.Stamp)
 	}
 }
 
-func (p *Player) playBundle(e *Entry, kind Kind, core *join.Core) (Label, error) {
+func (p *Player) playBundle(e *Entry, kind Kind, core *state.Core) (Label, error) {
 	label, encoded, err := ReadLabel(e.Data)
 	if errors.Is(err, ErrNewerBundle) {
 		return Label{}, fmt.Errorf("entry %d of the log: %w", e.Seq, err)
@@ -57,9 +58,9 @@ func (p *Player) playBundle(e *Entry, kind Kind, core *join.Core) (Label, error)
 	}
 	p.stamp(e, core)
 	if err != nil {
-		rec := &join.Record{Position: join.Position{Seq: e.Seq}, Subject: e.Subject, Stored: e.Stamp, Data: e.Data}
+		rec := &record.Record{Position: record.Position{Seq: e.Seq}, Subject: e.Subject, Stored: e.Stamp, Data: e.Data}
 		p.OnRecord(rec)
-		core.Refuse(rec, join.Invalid, err.Error())
+		core.Refuse(rec, record.Invalid, err.Error())
 		return Label{}, nil
 	}
 
@@ -71,7 +72,7 @@ func (p *Player) playBundle(e *Entry, kind Kind, core *join.Core) (Label, error)
 		}
 		p.OnRecord(&item.Record)
 		if item.Fault != "" {
-			core.Refuse(&item.Record, join.TooLarge, item.Fault)
+			core.Refuse(&item.Record, record.TooLarge, item.Fault)
 		} else {
 			core.Add(&item.Record)
 		}

@@ -6,21 +6,21 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 )
 
 // Unpacker splits producers' messages into records.
-type Unpacker struct{ record join.Record }
+type Unpacker struct{ record record.Record }
 
 // Records yields the records of a message as those of the given source. Each is
 // valid until the next.
-func (u *Unpacker) Records(e *Entry, source string) iter.Seq[*join.Record] {
-	return func(yield func(*join.Record) bool) {
+func (u *Unpacker) Records(e *Entry, source string) iter.Seq[*record.Record] {
+	return func(yield func(*record.Record) bool) {
 		rec := &u.record
 		own, packed := ownHeaders(e.Header)
-		*rec = join.Record{
-			Position: join.Position{Seq: e.Seq}, Source: source, Subject: e.Subject,
-			Header: join.AppendHeader(rec.Header[:0], own), Stored: e.Stamp, Data: e.Data,
+		*rec = record.Record{
+			Position: record.Position{Seq: e.Seq}, Source: source, Subject: e.Subject,
+			Header: record.AppendHeader(rec.Header[:0], own), Stored: e.Stamp, Data: e.Data,
 		}
 		if !packed {
 			yield(rec)

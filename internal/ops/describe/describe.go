@@ -9,37 +9,37 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Join returns a line for each thing that a user should check.
-func Join(spec *join.Spec) []string {
+func Join(join *spec.Spec) []string {
 	lines := []string{
-		fmt.Sprintf("join %s is valid", spec.Name),
-		"key:     " + KeyWithOrigin(spec),
-		"match:   " + match(spec),
-		"row:     " + row(spec),
-		"wait:    " + wait(spec),
-		"time:    " + clock(spec),
+		fmt.Sprintf("join %s is valid", join.Name),
+		"key:     " + KeyWithOrigin(join),
+		"match:   " + match(join),
+		"row:     " + row(join),
+		"wait:    " + wait(join),
+		"time:    " + clock(join),
 	}
-	for i := range spec.Sources {
-		lines = append(lines, "source:  "+source(spec, i))
+	for i := range join.Sources {
+		lines = append(lines, "source:  "+source(join, i))
 	}
-	limit := uint64(spec.WaitingLimit())
+	limit := uint64(join.WaitingLimit())
 	return append(lines,
 		fmt.Sprintf("memory:  at most %s of waiting records a shard, so %s on a worker that owns all %d",
-			humanize.Bytes(limit), humanize.SIWithDigits(float64(limit)*float64(spec.Shards), 2, "B"), spec.Shards),
+			humanize.Bytes(limit), humanize.SIWithDigits(float64(limit)*float64(join.Shards), 2, "B"), join.Shards),
 		fmt.Sprintf("output:  rows on %s and dead letters on %s, kept for %s in stream %s",
-			subjects.Rows(spec.Name), subjects.DeadLetters(spec.Name), Duration(spec.Output.MaxAge), subjects.OutStream(spec.Name)),
+			names.Rows(join.Name), names.DeadLetters(join.Name), Duration(join.Output.MaxAge), names.OutStream(join.Name)),
 	)
 }
 
 // Key names a join's key: as one list if the sources agree, else by source.
-func Key(spec *join.Spec) string {
+func Key(join *spec.Spec) string {
 	var bySource []string
-	first, agree := strings.Join(spec.Sources[0].Key, ", "), true
-	for _, source := range spec.Sources {
+	first, agree := strings.Join(join.Sources[0].Key, ", "), true
+	for _, source := range join.Sources {
 		key := strings.Join(source.Key, ", ")
 		bySource, agree = append(bySource, key+" in "+source.Name), agree && key == first
 	}
@@ -50,11 +50,11 @@ func Key(spec *join.Spec) string {
 }
 
 // KeyWithOrigin is Key, saying so if it was inferred.
-func KeyWithOrigin(spec *join.Spec) string {
-	if spec.KeyInferred {
-		return Key(spec) + " (inferred from the fields that all sources share)"
+func KeyWithOrigin(join *spec.Spec) string {
+	if join.KeyInferred {
+		return Key(join) + " (inferred from the fields that all sources share)"
 	}
-	return Key(spec)
+	return Key(join)
 }
 
 // Duration writes a duration as a join file would.
@@ -73,53 +73,53 @@ func Duration(d time.Duration) string {
 	return text
 }
 
-func match(spec *join.Spec) string {
-	switch anchor := spec.Sources[0].Name; {
-	case spec.Match == join.MatchAll:
+func match(join *spec.Spec) string {
+	switch anchor := join.Sources[0].Name; {
+	case join.Match == spec.MatchAll:
 		return "all: a row for every combination of records in the window of a record of " + anchor
-	case spec.Match == join.MatchCollect:
+	case join.Match == spec.MatchCollect:
 		return "collect: a row for each record of " + anchor + " when its window closes, with its matches in arrays"
-	case spec.Duplicates == join.DuplicatesReplace:
+	case join.Duplicates == spec.DuplicatesReplace:
 		return "one record from each source; a second replaces the first, which becomes a dead letter"
 	default:
 		return "one record from each source; a second becomes a dead letter"
 	}
 }
 
-func row(spec *join.Spec) string {
-	if len(spec.Select) == 0 {
+func row(join *spec.Spec) string {
+	if len(join.Select) == 0 {
 		return "each source's whole record, under its name"
 	}
-	return strings.Join(spec.Select, ", ")
+	return strings.Join(join.Select, ", ")
 }
 
-func wait(spec *join.Spec) string {
+func wait(join *spec.Spec) string {
 	switch {
-	case spec.Match != join.MatchOne:
+	case join.Match != spec.MatchOne:
 		var windows []string
-		for _, s := range spec.Sources[1:] {
-			windows = append(windows, fmt.Sprintf("%s from %s before to %s after %s", s.Name, Duration(s.Before), Duration(s.After), spec.Sources[0].Name))
+		for _, s := range join.Sources[1:] {
+			windows = append(windows, fmt.Sprintf("%s from %s before to %s after %s", s.Name, Duration(s.Before), Duration(s.After), join.Sources[0].Name))
 		}
 		return strings.Join(windows, "; ")
-	case spec.Retries == 0:
-		return Duration(spec.Timeout) + " in all, with no retry"
+	case join.Retries == 0:
+		return Duration(join.Timeout) + " in all, with no retry"
 	default:
-		return fmt.Sprintf("%s in all: a timeout of %s, and %s", Duration(spec.Wait(0)), Duration(spec.Timeout), english.Plural(spec.Retries, "retry", ""))
+		return fmt.Sprintf("%s in all: a timeout of %s, and %s", Duration(join.Wait(0)), Duration(join.Timeout), english.Plural(join.Retries, "retry", ""))
 	}
 }
 
-func clock(spec *join.Spec) string {
-	if !spec.Timed() {
+func clock(join *spec.Spec) string {
+	if !join.Timed() {
 		return "when JetStream first stored each record"
 	}
 	return fmt.Sprintf("each record's own, up to %s out of order; a source silent for %s stops holding back the clock",
-		Duration(spec.Lateness), Duration(spec.Idle))
+		Duration(join.Lateness), Duration(join.Idle))
 }
 
-func source(spec *join.Spec, i int) string {
-	s := spec.Sources[i]
-	text := fmt.Sprintf("%s, on join.%s.in.<shard>.%s", s.Name, spec.Name, s.Name)
-	if spec.Routed() {
+func source(join *spec.Spec, i int) string {
+	s := join.Sources[i]
+	text := fmt.Sprintf("%s, on join.%s.in.<shard>.%s", s.Name, join.Name, s.Name)
+	if join.Routed() {
 		text = fmt.Sprintf("%s, from %s (start: %s)", s.Name, s.From.Subject, s.From.Start)
 	}
 	if s.Time != "" {
@@ -128,9 +128,9 @@ func source(spec *join.Spec, i int) string {
 	if s.Optional {
 		text += ", optional"
 	}
-	for j, other := range spec.Sources {
+	for j, other := range join.Sources {
 		if j != i && !other.Optional {
-			if s.Unmatched == join.UnmatchedDrop {
+			if s.Unmatched == spec.UnmatchedDrop {
 				return text + "; an unmatched record is dropped and counted"
 			}
 			return text + "; an unmatched record becomes a dead letter"

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // window is the times at which a partner would have matched, both included.
@@ -19,15 +21,15 @@ func (w window) distance(t time.Time) time.Duration {
 
 // window returns when a source's record had to come to match r. Two sources of
 // which neither is the anchor have no window between them.
-func (h *home) window(r *record, source string) (w window, ok bool) {
-	own, other, t := h.spec.SourceIndex(r.source), h.spec.SourceIndex(source), r.time()
-	switch sources := h.spec.Sources; {
+func (h *home) window(r *finding, source string) (w window, ok bool) {
+	own, other, t := h.join.SourceIndex(r.source), h.join.SourceIndex(source), r.time()
+	switch sources := h.join.Sources; {
 	case own < 0 || other < 0:
 		return w, false
-	case h.spec.Match == join.MatchOne:
-		opened, wait := cmp.Or(r.replayed.opened, t), h.spec.Wait(own)
-		if r.replayed.fate == join.Row { // a group that lacks only optional sources does not retry
-			return window{opened.Add(-wait), opened.Add(h.spec.Timeout)}, true
+	case h.join.Match == spec.MatchOne:
+		opened, wait := cmp.Or(r.replayed.opened, t), h.join.Wait(own)
+		if r.replayed.fate == state.Row { // a group that lacks only optional sources does not retry
+			return window{opened.Add(-wait), opened.Add(h.join.Timeout)}, true
 		}
 		return window{opened.Add(-wait), opened.Add(wait)}, true
 	case own == 0:
@@ -41,38 +43,38 @@ func (h *home) window(r *record, source string) (w window, ok bool) {
 
 // cause says why the nearest record of a source that r missed did not match it.
 // It is empty if there is no such record, or no telling.
-func (h *home) cause(r *record, source string, all []*record) string {
+func (h *home) cause(r *finding, source string, all []*finding) string {
 	w, ok := h.window(r, source)
 	// A record that was fed again later says nothing about why this one missed it.
-	candidates := slices.DeleteFunc(slices.Clone(all), func(p *record) bool {
+	candidates := slices.DeleteFunc(slices.Clone(all), func(p *finding) bool {
 		return p.source != source || p.retried && p.arrived().After(r.arrived())
 	})
 	if !ok || len(candidates) == 0 {
 		return ""
 	}
-	p := slices.MinFunc(candidates, func(a, b *record) int { return cmp.Compare(w.distance(a.time()), w.distance(b.time())) })
+	p := slices.MinFunc(candidates, func(a, b *finding) int { return cmp.Compare(w.distance(a.time()), w.distance(b.time())) })
 
 	came, by := source+" arrived", length(w.distance(p.time()))
-	if h.spec.Timed() {
+	if h.join.Timed() {
 		came = source + " is dated"
 	}
-	single := h.spec.Match == join.MatchOne
+	single := h.join.Match == spec.MatchOne
 	switch {
-	case p.letter != nil && p.letter.Reason == join.Invalid:
+	case p.letter != nil && p.letter.Reason == record.Invalid:
 		return source + " has this key, but is dead (invalid)"
 	case p.time().After(w.closes) && single:
 		return fmt.Sprintf("%s %s after the last timeout", came, by)
 	case p.time().After(w.closes):
 		return fmt.Sprintf("%s %s after the window closed", came, by)
-	case single && p.replayed.fate == join.Row && len(p.replayed.missing) == 0:
+	case single && p.replayed.fate == state.Row && len(p.replayed.missing) == 0:
 		return fmt.Sprintf("%s %s joined another record, and match: one uses each only once", source, position(p.Position))
 	case p.time().Before(w.opens) && single:
 		return fmt.Sprintf("the wait of %s had ended %s before this record", source, by)
 	case p.time().Before(w.opens):
 		return fmt.Sprintf("%s %s before the window opened", came, by)
-	case p.letter != nil && p.letter.Reason != join.TimedOut && p.letter.Reason != join.Late:
+	case p.letter != nil && p.letter.Reason != record.TimedOut && p.letter.Reason != record.Late:
 		return fmt.Sprintf("%s in time, but is dead (%s)", came, p.letter.Reason)
-	case h.spec.Timed() && p.arrived().After(r.arrived()):
+	case h.join.Timed() && p.arrived().After(r.arrived()):
 		return came + " in time, but arrived when the shard's clock had closed the window: a longer lateness or idle would have kept it open"
 	default:
 		return ""

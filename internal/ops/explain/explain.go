@@ -13,12 +13,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Options narrow a search.
@@ -49,7 +50,7 @@ func (o Options) include(stored time.Time) bool {
 type search struct {
 	Options
 	store  *store.Store
-	reader *join.Reader
+	reader *record.Reader
 	status *status.Report
 
 	stories []*story
@@ -63,7 +64,7 @@ type search struct {
 // home is a shard that one of the keys belongs to.
 type home struct {
 	number int
-	spec   *join.Spec // the settings that it decides by
+	join   *spec.Spec // the settings that it decides by
 	mark   *mark.Mark // nil if damage has taken it
 	damage *shard.Damage
 	log    store.Bounds
@@ -78,10 +79,10 @@ type home struct {
 func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lines []string, err error) {
 	q := &search{Options: options, store: s, exact: map[string]*story{}, loose: map[string][]*story{}, homes: map[int]*home{}}
 	for _, key := range keys {
-		st := &story{key: key, shard: subjects.Shard(s.Spec.Shards, key...), records: map[place]*record{}, limit: options.Limit}
+		st := &story{key: key, shard: names.Shard(s.Spec.Shards, key...), records: map[place]*finding{}, limit: options.Limit}
 		q.stories, q.exact[key.id()] = append(q.stories, st), st
 		q.loose[key.loose()] = append(q.loose[key.loose()], st)
-		q.homes[st.shard] = &home{number: st.shard, spec: s.Spec}
+		q.homes[st.shard] = &home{number: st.shard, join: s.Spec}
 	}
 	if err := q.run(ctx); err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lin
 }
 
 func (q *search) run(ctx context.Context) (err error) {
-	if q.reader, err = join.NewReader(q.store.Spec); err != nil {
+	if q.reader, err = record.NewReader(q.store.Spec); err != nil {
 		return err
 	}
 	if q.status, err = status.Collect(ctx, q.store); err != nil {
@@ -127,14 +128,14 @@ func (q *search) searchHeld(ctx context.Context, number int, h *home) error {
 	if h != nil {
 		h.mark, h.damage = committed, damage
 		if committed == nil && !damaged {
-			h.mark = &mark.Mark{Counts: mark.NewCounts(h.spec)}
+			h.mark = &mark.Mark{Counts: mark.NewCounts(h.join)}
 		}
 	}
 	if core == nil || damaged {
 		return nil
 	}
 	if h != nil {
-		h.spec = core.Spec()
+		h.join = core.Spec()
 	}
 	for held := range core.Held() {
 		key, rec := Key(held.Key()), held.Record()
@@ -151,8 +152,8 @@ func (q *search) searchHeld(ctx context.Context, number int, h *home) error {
 	return nil
 }
 
-func (q *search) describe(shard int, rec *join.Record) *record {
-	return &record{
+func (q *search) describe(shard int, rec *record.Record) *finding {
+	return &finding{
 		place: place{shard, rec.Position}, source: rec.Source, body: excerpt(rec.Data),
 		stored: rec.Stored, dated: q.reader.Read(rec).Time,
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // fate is what became of a record.
@@ -18,7 +19,7 @@ type fate struct {
 }
 
 // fate trusts what was committed before what a replay suggests.
-func (q *search) fate(r *record, h *home) fate {
+func (q *search) fate(r *finding, h *home) fate {
 	switch {
 	case r.letter != nil:
 		return h.dead(r)
@@ -38,7 +39,7 @@ func (q *search) fate(r *record, h *home) fate {
 		return h.byReplay(r)
 	case len(doubts) == 0:
 		return h.joined(r)
-	case r.replayed.fate == 0, r.replayed.fate != join.Row && r.logged.Before(h.warm):
+	case r.replayed.fate == 0, r.replayed.fate != state.Row && r.logged.Before(h.warm):
 		return fate{text: "unknown: it may have joined, or " + strings.Join(doubts, ", or ")}
 	}
 	guess := h.byReplay(r)
@@ -48,8 +49,8 @@ func (q *search) fate(r *record, h *home) fate {
 
 // doubts are what else than a row can have become of a record that has been
 // read, is not held, and has no letter.
-func (q *search) doubts(r *record, h *home) (doubts []string) {
-	counts := h.mark.Counts.Source(h.spec.SourceIndex(r.source))
+func (q *search) doubts(r *finding, h *home) (doubts []string) {
+	counts := h.mark.Counts.Source(h.join.SourceIndex(r.source))
 	if counts.Dropped > 0 {
 		doubts = append(doubts, "been dropped")
 	}
@@ -62,26 +63,26 @@ func (q *search) doubts(r *record, h *home) (doubts []string) {
 	return doubts
 }
 
-func (h *home) dead(r *record) fate {
+func (h *home) dead(r *finding) fate {
 	l := r.letter
 	text := fmt.Sprintf("dead (%s): %s", l.Reason, l.Detail)
 	switch {
-	case l.Reason == join.TooLarge && len(l.Records) > 0:
+	case l.Reason == record.TooLarge && len(l.Records) > 0:
 		text = h.joined(r).text + ", but a row of it is " + text
-	case l.Reason == join.Overflow && r.replayed.rows > 0 && h.faithful:
+	case l.Reason == record.Overflow && r.replayed.rows > 0 && h.faithful:
 		text = h.joined(r).text + ", and then " + text
-	case l.Reason == join.WrongShard:
+	case l.Reason == record.WrongShard:
 		text += "; worker retry feeds it to the right one"
 	}
 	return fate{text, l.Missing}
 }
 
-func (h *home) waiting(r *record) string {
+func (h *home) waiting(r *finding) string {
 	until := moment(r.held.until)
 	switch {
-	case h.spec.Timed() && h.mark.Clock.IsZero():
+	case h.join.Timed() && h.mark.Clock.IsZero():
 		until += " on the shard's clock, which starts once every source has been heard or is idle"
-	case h.spec.Timed():
+	case h.join.Timed():
 		until += " on the shard's clock, which is at " + moment(h.mark.Clock)
 	case r.held.until.After(h.log.Now):
 		until += ", " + length(r.held.until.Sub(h.log.Now)) + " from now"
@@ -97,7 +98,7 @@ func (h *home) waiting(r *record) string {
 }
 
 // joined is the fate of a record that is known to be in a row.
-func (h *home) joined(r *record) fate {
+func (h *home) joined(r *finding) fate {
 	if r.replayed.rows == 0 {
 		return fate{text: "joined"}
 	}
@@ -107,11 +108,11 @@ func (h *home) joined(r *record) fate {
 	return fate{"joined, probably " + r.replayed.company(), r.replayed.missing}
 }
 
-func (h *home) byReplay(r *record) fate {
+func (h *home) byReplay(r *finding) fate {
 	switch seen := r.replayed; seen.fate {
-	case join.Row:
+	case state.Row:
 		return fate{"joined " + seen.company(), seen.missing}
-	case join.Drop:
+	case state.Drop:
 		return fate{fmt.Sprintf("dropped: no matching record from %s arrived in time, and %s has unmatched: drop",
 			english.WordSeries(seen.missing, "or"), r.source), seen.missing}
 	default:

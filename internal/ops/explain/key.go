@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Key is the parts of a key.
@@ -22,15 +22,15 @@ type Key []string
 
 // ParseKeys reads a command's arguments: the parts of one key or, where the
 // join's key has one part, a key each.
-func ParseKeys(spec *join.Spec, args []string) (keys []Key, err error) {
-	parts := len(spec.Sources[0].Key)
+func ParseKeys(join *spec.Spec, args []string) (keys []Key, err error) {
+	parts := len(join.Sources[0].Key)
 	switch {
 	case len(args) == 0:
-		return nil, fmt.Errorf("name the key to explain: a value of %s", describe.Key(spec))
+		return nil, fmt.Errorf("name the key to explain: a value of %s", describe.Key(join))
 	case parts > 1 && len(args) != parts:
-		return nil, fmt.Errorf("the key has %d parts (%s), so give %d arguments, not %d", parts, describe.Key(spec), parts, len(args))
+		return nil, fmt.Errorf("the key has %d parts (%s), so give %d arguments, not %d", parts, describe.Key(join), parts, len(args))
 	case slices.Contains(args, ""):
-		return nil, fmt.Errorf("a record with an empty %s has no key: worker tail --dead shows those", describe.Key(spec))
+		return nil, fmt.Errorf("a record with an empty %s has no key: worker tail --dead shows those", describe.Key(join))
 	}
 	for key := range slices.Chunk(args, parts) {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return slices.Equal(k, key) }) {

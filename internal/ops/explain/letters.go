@@ -5,17 +5,17 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // searchLetters reads the dead letters of every shard. Until cannot end it
 // early, because a letter may be stored any time after its record.
 func (q *search) searchLetters(ctx context.Context) error {
 	name := q.store.Spec.Name
-	out, err := q.store.Info(ctx, subjects.OutStream(name))
+	out, err := q.store.Info(ctx, names.OutStream(name))
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (q *search) searchLetters(ctx context.Context) error {
 		q.lettersSince = expired
 	}
 
-	span := store.Span{Stream: out.Config.Name, Filter: subjects.DeadLetters(name), From: out.State.FirstSeq, To: out.State.LastSeq}
+	span := store.Span{Stream: out.Config.Name, Filter: names.DeadLetters(name), From: out.State.FirstSeq, To: out.State.LastSeq}
 	if !q.Since.IsZero() {
 		first, err := q.store.Since(ctx, span.Stream, q.Since)
 		if errors.Is(err, store.ErrNotFound) {
@@ -56,7 +56,7 @@ func (q *search) noteLetter(l *deadletter.Letter) {
 	if st != nil {
 		// It points to each record of a row too large to store, or to its own.
 		for _, p := range l.Records {
-			if rec := st.records[place{l.Shard, join.Position{Seq: p.Seq, Index: p.Index}}]; rec != nil {
+			if rec := st.records[place{l.Shard, record.Position{Seq: p.Seq, Index: p.Index}}]; rec != nil {
 				rec.letter = l
 			}
 		}
@@ -64,9 +64,9 @@ func (q *search) noteLetter(l *deadletter.Letter) {
 	if !q.include(l.Stored) {
 		return
 	}
-	rec := &join.Record{
-		Position: join.Position{Seq: l.Seq, Index: l.Index}, Source: l.Source, Subject: l.Subject,
-		Header: join.AppendHeader(nil, l.Headers), Stored: l.Stored, Data: l.Record,
+	rec := &record.Record{
+		Position: record.Position{Seq: l.Seq, Index: l.Index}, Source: l.Source, Subject: l.Subject,
+		Header: record.AppendHeader(nil, l.Headers), Stored: l.Stored, Data: l.Record,
 	}
 	if l.Record == nil {
 		rec.Data = l.Raw

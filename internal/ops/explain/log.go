@@ -7,10 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // replay plays a shard's log to a scratch core, to see what the shard saw.
@@ -30,8 +31,8 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 	}
 	// A partner can be a whole wait outside the times asked for.
 	var margin time.Duration
-	for source := range h.spec.Sources {
-		margin = max(margin, h.spec.Wait(source))
+	for source := range h.join.Sources {
+		margin = max(margin, h.join.Wait(source))
 	}
 	from := h.log.First
 	if from > 1 {
@@ -47,15 +48,15 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 		from = first.Seq
 	}
 
-	r := &replay{search: q, home: h, read: h.log.Last, counts: mark.NewCounts(h.spec)}
+	r := &replay{search: q, home: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
 	if h.mark != nil {
 		r.read = h.mark.Seq
 	}
-	core, err := join.New(h.spec, h.number, func(o *join.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
+	core, err := state.New(h.join, h.number, func(o *state.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
 	if err != nil {
 		return err
 	}
-	player := shardlog.Player{Driven: h.spec.Routed(), OnRecord: r.onRecord}
+	player := shardlog.Player{Driven: h.join.Routed(), OnRecord: r.onRecord}
 	bar := startProgress(q.Progress, fmt.Sprintf("log of shard %d", h.number), from, h.log.Last)
 	defer bar.finish()
 	for r.entry, err = range log.Scan(ctx, from, h.log.Last) {
@@ -81,18 +82,18 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 	return ctx.Err()
 }
 
-func (r *replay) onRecord(rec *join.Record) {
+func (r *replay) onRecord(rec *record.Record) {
 	if !r.include(rec.Stored) {
 		return
 	}
 	if st := r.exact[Key(r.reader.Read(rec).Key()).id()]; st != nil {
 		found := st.keep(r.describe(r.number, rec))
-		found.logged, found.retried = r.entry.Stamp, r.entry.Subject == shardlog.Retry.Subject(r.spec.Name, r.number)
+		found.logged, found.retried = r.entry.Stamp, r.entry.Subject == shardlog.Retry.Subject(r.join.Name, r.number)
 	}
 }
 
 // onOutcome stops the core at the mark: what lies past it has not happened yet.
-func (r *replay) onOutcome(o *join.Outcome) bool {
+func (r *replay) onOutcome(o *state.Outcome) bool {
 	if r.entry.Seq > r.read {
 		return false
 	}
@@ -101,7 +102,7 @@ func (r *replay) onOutcome(o *join.Outcome) bool {
 	if st == nil {
 		return true
 	}
-	var members []*record
+	var members []*finding
 	for _, m := range o.Members {
 		if rec := st.records[place{r.number, m.Position}]; rec != nil {
 			members = append(members, rec)
@@ -109,10 +110,10 @@ func (r *replay) onOutcome(o *join.Outcome) bool {
 	}
 	for _, rec := range members {
 		switch seen := &rec.replayed; o.Kind {
-		case join.Timeout:
-			seen.opened = slices.MinFunc(members, func(a, b *record) int { return a.arrived().Compare(b.arrived()) }).time()
-		case join.Row:
-			seen.fate, seen.missing = join.Row, o.Missing()
+		case state.Timeout:
+			seen.opened = slices.MinFunc(members, func(a, b *finding) int { return a.arrived().Compare(b.arrived()) }).time()
+		case state.Row:
+			seen.fate, seen.missing = state.Row, o.Missing()
 			seen.rows++
 			r.notePartners(rec, o)
 		default:
@@ -122,13 +123,13 @@ func (r *replay) onOutcome(o *join.Outcome) bool {
 	return true
 }
 
-func (r *replay) notePartners(rec *record, row *join.Outcome) {
+func (r *replay) notePartners(rec *finding, row *state.Outcome) {
 	partners := &rec.replayed.partners
 	for _, m := range row.Members {
 		if len(*partners) > mostPartners {
 			return
 		}
-		source := r.spec.Sources[m.Source].Name
+		source := r.join.Sources[m.Source].Name
 		if name := source + " " + position(m.Position); source != rec.source && !slices.Contains(*partners, name) {
 			*partners = append(*partners, name)
 		}

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Limits on what is kept, and so printed, of a hot key.
@@ -22,23 +23,23 @@ const (
 type story struct {
 	key     Key
 	shard   int
-	records map[place]*record
+	records map[place]*finding
 	// limit is how many records to show. Older ones are given up, and floor is
 	// then the oldest that was kept.
 	limit int
-	floor *record
+	floor *finding
 	hints []string
 }
 
 // place locates a record. One published to the wrong shard is not in its key's log.
 type place struct {
 	shard int
-	join.Position
+	record.Position
 }
 
-// record gathers what the log, the shard's state and the dead letters each say
+// finding gathers what the log, the shard's state and the dead letters each say
 // of one record. Any of them may be the only one that knows it.
-type record struct {
+type finding struct {
 	place
 	source string
 	body   string
@@ -53,7 +54,7 @@ type record struct {
 	replayed replayed
 }
 
-// waiting is a [join.Held], copied to outlast its core.
+// waiting is a [state.Held], copied to outlast its core.
 type waiting struct {
 	joined  bool
 	missing []string
@@ -62,8 +63,8 @@ type waiting struct {
 
 // replayed is what a replay of the log decided about a record.
 type replayed struct {
-	fate     join.Kind // zero for none
-	reason   join.Reason
+	fate     state.Kind // zero for none
+	reason   record.Reason
 	missing  []string
 	rows     int
 	partners []string // at most one more than mostPartners
@@ -72,7 +73,7 @@ type replayed struct {
 }
 
 // arrived is when the record last entered the join.
-func (r *record) arrived() time.Time {
+func (r *finding) arrived() time.Time {
 	if r.retried {
 		return r.logged
 	}
@@ -80,18 +81,18 @@ func (r *record) arrived() time.Time {
 }
 
 // time is what the record is matched by.
-func (r *record) time() time.Time { return cmp.Or(r.dated, r.arrived()) }
+func (r *finding) time() time.Time { return cmp.Or(r.dated, r.arrived()) }
 
 func (p place) compare(q place) int {
 	return cmp.Or(cmp.Compare(p.shard, q.shard), cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Index, q.Index))
 }
 
 // byStored is an order that is the same wherever a record was learned of.
-func byStored(a, b *record) int { return cmp.Or(a.stored.Compare(b.stored), a.compare(b.place)) }
+func byStored(a, b *finding) int { return cmp.Or(a.stored.Compare(b.stored), a.compare(b.place)) }
 
 // keep returns the story's record at r's place, which is r if it is new. What is
 // noted on one that is too old to show is simply lost.
-func (s *story) keep(r *record) *record {
+func (s *story) keep(r *finding) *finding {
 	if known := s.records[r.place]; known != nil {
 		return known
 	}
@@ -114,9 +115,9 @@ func (s *story) prune() {
 }
 
 // inOrder returns the records to show, as they arrived.
-func (s *story) inOrder() []*record {
+func (s *story) inOrder() []*finding {
 	s.prune()
-	return slices.SortedFunc(maps.Values(s.records), func(a, b *record) int {
+	return slices.SortedFunc(maps.Values(s.records), func(a, b *finding) int {
 		return cmp.Or(a.arrived().Compare(b.arrived()), a.compare(b.place))
 	})
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // tell returns a story's lines: a heading, a paragraph a record, and then
@@ -51,7 +51,7 @@ func (q *search) tell(st *story) []string {
 	return lines
 }
 
-func (r *record) heading(home int) string {
+func (r *finding) heading(home int) string {
 	text := r.source + " " + position(r.Position)
 	if r.shard != home {
 		text += " of shard " + strconv.Itoa(r.shard)
@@ -102,7 +102,7 @@ func (q *search) caveats(h *home) (notes []string) {
 }
 
 // position names a record by its entry in the log, and its place in a packed one.
-func position(p join.Position) string {
+func position(p record.Position) string {
 	if p.Index == 0 {
 		return fmt.Sprintf("#%d", p.Seq)
 	}

@@ -12,14 +12,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Meter is what one worker knows about itself. It learns what it owns from the
 // worker and not from the leases, because workers may share an ID.
 type Meter struct {
-	spec     *join.Spec
+	join     *spec.Spec
 	registry *prometheus.Registry
 
 	commits prometheus.Histogram
@@ -29,8 +29,8 @@ type Meter struct {
 }
 
 // New returns the meter of a worker that owns nothing yet.
-func New(spec *join.Spec, version string) *Meter {
-	m := &Meter{spec: spec, registry: prometheus.NewRegistry(), owned: make([]atomic.Bool, spec.Shards)}
+func New(join *spec.Spec, version string) *Meter {
+	m := &Meter{join: join, registry: prometheus.NewRegistry(), owned: make([]atomic.Bool, join.Shards)}
 	own := m.labelled(m.registry)
 	own.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -47,10 +47,10 @@ func New(spec *join.Spec, version string) *Meter {
 	}, m.countOwned)
 	add.NewGauge(prometheus.GaugeOpts{
 		Name: "jetjoin_shards", Help: "Shards that the join has.",
-	}).Set(float64(spec.Shards))
+	}).Set(float64(join.Shards))
 	add.NewGauge(prometheus.GaugeOpts{
 		Name: "jetjoin_max_waiting_bytes", Help: "The max_waiting setting, which limits each shard.",
-	}).Set(float64(spec.WaitingLimit()))
+	}).Set(float64(join.WaitingLimit()))
 	add.NewGauge(prometheus.GaugeOpts{
 		Name: "jetjoin_build_info", Help: "Always 1, with this worker's version.", ConstLabels: prometheus.Labels{"version": version},
 	}).Set(1)
@@ -77,7 +77,7 @@ func (m *Meter) Handler(read func() (*status.Report, error)) http.Handler {
 }
 
 func (m *Meter) labelled(registry *prometheus.Registry) prometheus.Registerer {
-	return prometheus.WrapRegistererWith(prometheus.Labels{"join": m.spec.Name}, registry)
+	return prometheus.WrapRegistererWith(prometheus.Labels{"join": m.join.Name}, registry)
 }
 
 func (m *Meter) countOwned() (n float64) {

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 func newMeter(t *testing.T) *metrics.Meter {
@@ -30,7 +30,7 @@ func report() (*status.Report, error) {
 				Waits: [...]uint64{0: 1, 6: 2, len(mark.WaitBounds): 4}, WaitSeconds: 15,
 				Sources: []status.Source{{
 					Name: "a", In: 100, Waiting: 3, Joined: 70, Evicted: 5, Dropped: 8, Lost: 9,
-					Dead: map[join.Reason]uint64{join.Overflow: 10, join.Late: 0},
+					Dead: map[record.Reason]uint64{record.Overflow: 10, record.Late: 0},
 				}},
 			}},
 			{Shard: 2},

@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"math"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,20 +20,21 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/courier"
 	"github.com/jetjoin/jetjoin/internal/embedded"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/ops/tail"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Config says what to join and where the results go.
 type Config struct {
-	Spec       *join.Spec
+	Spec       *spec.Spec
 	Input      *ingest.Merger
 	Rows, Dead io.Writer
 	Logger     *slog.Logger
@@ -89,13 +89,13 @@ func Run(ctx context.Context, config Config) (_ mark.Counts, err error) {
 }
 
 // forFiles returns the settings for a private server and input that ends.
-func forFiles(spec *join.Spec) *join.Spec {
-	s := *spec
+func forFiles(join *spec.Spec) *spec.Spec {
+	s := *join
 	s.Shards, s.Replicas, s.MaxBytes, s.MaxWaiting = 1, 1, 0, cmp.Or(s.MaxWaiting, math.MaxInt64)
-	s.Output = join.Output{Pack: 1000}
+	s.Output = spec.Output{Pack: 1000}
 	s.Sources = slices.Clone(s.Sources)
 	for i := range s.Sources {
-		s.Sources[i].From = join.From{}
+		s.Sources[i].From = spec.From{}
 	}
 	return &s
 }
@@ -122,7 +122,7 @@ func (j *job) sendAll(ctx context.Context) error {
 		err = c.Send(ctx, shardlog.Label{Time: time.Now()}) // for records to be dated in the future of
 	}
 	for err == nil {
-		var rec *join.Record
+		var rec *record.Record
 		if rec, err = j.Input.Next(); errors.Is(err, io.EOF) {
 			j.end.Store(c.Last() + 1)
 			return c.Send(ctx, shardlog.Label{End: true})
@@ -147,12 +147,12 @@ func (j *job) print(ctx context.Context) (err error) {
 	}
 	// After a failure too, so that the output ends with a whole line.
 	defer func() { err = errors.Join(err, rows.Flush(), dead.Flush()) }()
-	for e, err := range j.store.Scan(ctx, store.Span{Stream: subjects.OutStream(name), Filter: ">", From: 1, To: store.Forever}) {
+	for e, err := range j.store.Scan(ctx, store.Span{Stream: names.OutStream(name), Filter: ">", From: 1, To: store.Forever}) {
 		switch {
 		case err != nil:
-		case e.Subject == subjects.Out(name, 0):
+		case e.Subject == names.Out(name, 0):
 			err = tail.WriteLines(rows, e.Data)
-		case strings.HasPrefix(e.Subject, strings.TrimSuffix(subjects.DeadLetters(name), ">")):
+		case names.IsDead(name, e.Subject):
 			err = tail.WriteLines(dead, e.Data)
 		default:
 			var m *mark.Mark

@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Summary says in a few lines what a run did, given the selected fields that
 // no record had.
-func Summary(spec *join.Spec, counts mark.Counts, unseen []string) (lines []string) {
-	lines = append(lines, "key: "+describe.KeyWithOrigin(spec))
+func Summary(join *spec.Spec, counts mark.Counts, unseen []string) (lines []string) {
+	lines = append(lines, "key: "+describe.KeyWithOrigin(join))
 	rows := counts.Rows
-	for i, source := range spec.Sources {
+	for i, source := range join.Sources {
 		c := counts.Sources[i]
 		rows -= c.OversizeRows
 		line := fmt.Sprintf("%s: %d in, %d joined", source.Name, c.In, c.Joined-c.Evicted)

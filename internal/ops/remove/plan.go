@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,9 +15,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Plan is what there is of a join.
@@ -43,8 +42,8 @@ func (s Stream) String() string {
 }
 
 // Find lists a join's streams, and changes nothing.
-func Find(ctx context.Context, js jetstream.JetStream, spec *join.Spec) (*Plan, error) {
-	p := &Plan{store: &store.Store{JS: js, Spec: spec}}
+func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, error) {
+	p := &Plan{store: &store.Store{JS: js, Spec: join}}
 	if err := p.store.CheckServer(ctx); err != nil {
 		return nil, err
 	}
@@ -52,7 +51,7 @@ func Find(ctx context.Context, js jetstream.JetStream, spec *join.Spec) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range candidates(spec, all) {
+	for _, name := range candidates(join, all) {
 		info, err := p.store.Info(ctx, name)
 		if err == nil {
 			err = p.consider(ctx, info)
@@ -64,25 +63,23 @@ func Find(ctx context.Context, js jetstream.JetStream, spec *join.Spec) (*Plan, 
 	return p, nil
 }
 
-// candidates picks the streams that the join may have made, in the order to
-// delete them. A join's name has no underscore, so none can be another join's.
-func candidates(spec *join.Spec, all []string) (names []string) {
-	log := regexp.MustCompile("^" + strings.TrimSuffix(subjects.InStream(spec.Name, 0), "0") + "(0|[1-9][0-9]*)$")
+// candidates picks the streams that the join may have made, in the order to delete them.
+func candidates(join *spec.Spec, all []string) (streams []string) {
 	for _, name := range all {
-		named := func(source join.Source) bool { return source.From.Stream == name }
-		if log.MatchString(name) || strings.HasPrefix(name, store.FromPrefix(spec.Name)) || slices.ContainsFunc(spec.Sources, named) {
-			names = append(names, name)
+		named := func(source spec.Source) bool { return source.From.Stream == name }
+		if names.IsInStream(join.Name, name) || names.IsFromStream(join.Name, name) || slices.ContainsFunc(join.Sources, named) {
+			streams = append(streams, name)
 		}
 	}
-	slices.Sort(names)
-	return append(names, subjects.OutStream(spec.Name), store.ObjectStream(spec.Name), store.KVStream(spec.Name))
+	slices.Sort(streams)
+	return append(streams, names.OutStream(join.Name), names.ObjectStream(join.Name), names.KVStream(join.Name))
 }
 
 func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo) error {
-	spec, name := p.store.Spec, info.Config.Name
-	madeHere := strings.HasPrefix(info.Config.Description, "jetjoin "+spec.Name+": ")
+	join, name := p.store.Spec, info.Config.Name
+	madeHere := strings.HasPrefix(info.Config.Description, "jetjoin "+join.Name+": ")
 	switch {
-	case strings.HasPrefix(name, store.FromPrefix(spec.Name)):
+	case names.IsFromStream(join.Name, name):
 		if !madeHere {
 			return nil
 		}
@@ -93,7 +90,7 @@ func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo) error {
 			p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because join %s reads it", name, reader))
 			return nil
 		}
-	case slices.ContainsFunc(spec.Sources, func(source join.Source) bool { return source.From.Stream == name }):
+	case slices.ContainsFunc(join.Sources, func(source spec.Source) bool { return source.From.Stream == name }):
 		if madeHere {
 			p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because a stream named by from.stream is yours", name))
 		}

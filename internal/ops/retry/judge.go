@@ -6,11 +6,13 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // candidate is a letter's record, as today's join file reads it.
@@ -23,7 +25,7 @@ type candidate struct {
 }
 
 func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, error) {
-	c := candidate{lane: lane{l.Reason, l.Source}, shard: subjects.Shard(p.store.Spec.Shards, l.Key...)}
+	c := candidate{lane: lane{l.Reason, l.Source}, shard: names.Shard(p.store.Spec.Shards, l.Key...)}
 	rec, err := p.record(ctx, l)
 	if rec != nil {
 		found := p.reader.Read(rec)
@@ -35,12 +37,12 @@ func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, er
 // judge puts what can never have been fed first, and what depends on the moment
 // last, so that a second run tells the same story as the first.
 func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
-	spec := p.store.Spec
-	source := spec.SourceIndex(c.source)
+	join := p.store.Spec
+	source := join.SourceIndex(c.source)
 	switch {
-	case c.reason == join.TooLarge:
+	case c.reason == record.TooLarge:
 		return noRecord
-	case c.refused && c.reason == join.NoKey:
+	case c.refused && c.reason == record.NoKey:
 		return keyless
 	case c.refused || source < 0:
 		return refused
@@ -50,13 +52,13 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return trimmed
 	case len(shardlog.AppendItem(nil, c.item)) > t.courier.Room():
 		return tooLarge
-	case c.time.After(p.out.TimeStamp.Add(join.MaxAhead)):
+	case c.time.After(p.out.TimeStamp.Add(eventtime.MaxAhead)):
 		return future
-	case spec.Timed() && (c.reason == join.Late || c.reason == join.TimedOut) && c.time.Add(spec.Wait(source)).Before(t.mark.Clock):
+	case join.Timed() && (c.reason == record.Late || c.reason == record.TimedOut) && c.time.Add(join.Wait(source)).Before(t.mark.Clock):
 		return closed
 	// A letter does not say whether its record had joined. The counts say whether any had.
-	case c.reason == join.Overflow && t.mark.Counts.Source(source).Evicted > 0:
-		if p.options.Reason == join.Overflow {
+	case c.reason == record.Overflow && t.mark.Counts.Source(source).Evicted > 0:
+		if p.options.Reason == record.Overflow {
 			return fedAtRisk
 		}
 		return mayRepeat
@@ -65,14 +67,14 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 }
 
 // record returns a letter's record as it was first published, or nil.
-func (p *pass) record(ctx context.Context, l *deadletter.Letter) (*join.Record, error) {
+func (p *pass) record(ctx context.Context, l *deadletter.Letter) (*record.Record, error) {
 	switch {
-	case l.Reason == join.TooLarge:
+	case l.Reason == record.TooLarge:
 		return nil, nil
 	case len(l.Records) > 0:
 		return p.fetch(ctx, l)
 	}
-	rec := &join.Record{Source: l.Source, Subject: l.Subject, Header: join.AppendHeader(nil, l.Headers), Stored: l.Stored, Data: l.Record}
+	rec := &record.Record{Source: l.Source, Subject: l.Subject, Header: record.AppendHeader(nil, l.Headers), Stored: l.Stored, Data: l.Record}
 	if l.Record == nil {
 		rec.Data = l.Raw
 	}
@@ -80,21 +82,21 @@ func (p *pass) record(ctx context.Context, l *deadletter.Letter) (*join.Record, 
 }
 
 // fetch reads from the log a record that was too large for its letter to hold.
-func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *join.Record, err error) {
+func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.Record, err error) {
 	e, err := p.store.Shard(l.Shard).Next(ctx, l.Seq)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	player := shardlog.Player{OnRecord: func(rec *join.Record) {
+	player := shardlog.Player{OnRecord: func(rec *record.Record) {
 		// The stored time tells it from one that took its place in a log made anew.
 		if rec.Seq == l.Seq && rec.Index == l.Index && rec.Stored.Equal(l.Stored) {
 			found = new(*rec)
 			found.Header, found.Data = bytes.Clone(rec.Header), bytes.Clone(rec.Data)
 		}
 	}}
-	scratch, err := join.New(p.store.Spec, l.Shard, func(*join.Outcome) bool { return false })
+	scratch, err := state.New(p.store.Spec, l.Shard, func(*state.Outcome) bool { return false })
 	if err == nil {
 		_, err = player.Play(&e, scratch)
 	}

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // lane is the letters that a run's options choose either all or none of.
 type lane struct {
-	reason join.Reason
+	reason record.Reason
 	source string
 }
 

@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Runs that stop anywhere and want any letters never feed one twice, keep a
@@ -16,7 +16,7 @@ func TestLedgerAgainstASet(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		const letters = 20
-		in, most := lane{join.Invalid, "a"}, rapid.SampledFrom([]int{1, 2, 4, letters}).Draw(t, "most")
+		in, most := lane{record.Invalid, "a"}, rapid.SampledFrom([]int{1, 2, 4, letters}).Draw(t, "most")
 		var cursors shardlog.Cursors
 		fed := map[uint64]bool{}
 		for range 5 {

@@ -6,7 +6,6 @@
 package retry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,28 +14,29 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Options choose the letters. An empty Reason or Source means any.
 type Options struct {
-	Reason join.Reason
+	Reason record.Reason
 	Source string
 	DryRun bool // write nothing
 }
 
 // Check returns an error for a reason or a source that the join cannot have.
-func (o Options) Check(spec *join.Spec) error {
+func (o Options) Check(join *spec.Spec) error {
 	if o.Reason != "" && !slices.Contains(mark.Reasons[:], o.Reason) {
 		return fmt.Errorf("there is no reason %q: the reasons are %s", o.Reason, strings.Join(Reasons(), ", "))
 	}
-	if o.Source != "" && spec.SourceIndex(o.Source) < 0 {
-		return fmt.Errorf("the join has no source %q: its sources are %s", o.Source, strings.Join(spec.SourceNames(), ", "))
+	if o.Source != "" && join.SourceIndex(o.Source) < 0 {
+		return fmt.Errorf("the join has no source %q: its sources are %s", o.Source, strings.Join(join.SourceNames(), ", "))
 	}
 	return nil
 }
@@ -49,19 +49,15 @@ func Reasons() (names []string) {
 	return names
 }
 
-func (o Options) filter(name string) string {
-	return strings.TrimSuffix(subjects.DeadLetters(name), ">") + "*." + cmp.Or(string(o.Reason), "*") + "." + cmp.Or(o.Source, "*")
-}
-
 // Run feeds the letters that are stored now: a record that dies again meanwhile
 // is not chased. After an error the summary has what is known to have been fed.
 func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error) {
 	summary := &Summary{dryRun: options.DryRun, counts: map[outcome]int{}}
-	out, err := s.Info(ctx, subjects.OutStream(s.Spec.Name))
+	out, err := s.Info(ctx, names.OutStream(s.Spec.Name))
 	if err != nil {
 		return summary, err
 	}
-	reader, err := join.NewReader(s.Spec)
+	reader, err := record.NewReader(s.Spec)
 	if err != nil {
 		return summary, err
 	}
@@ -80,13 +76,13 @@ type pass struct {
 	store   *store.Store
 	options Options
 	out     *jetstream.StreamInfo // as the run found it
-	reader  *join.Reader
+	reader  *record.Reader
 	summary *Summary
 	targets []*target // by shard; nil until a letter belongs there
 }
 
 func (p *pass) run(ctx context.Context) error {
-	span := store.Span{Stream: p.out.Config.Name, Filter: p.options.filter(p.store.Spec.Name), From: 1, To: p.out.State.LastSeq}
+	span := store.Span{Stream: p.out.Config.Name, Filter: names.DeadLettersOf(p.store.Spec.Name, string(p.options.Reason), p.options.Source), From: 1, To: p.out.State.LastSeq}
 	for e, err := range p.store.Scan(ctx, span) {
 		if err == nil {
 			err = p.take(ctx, e)

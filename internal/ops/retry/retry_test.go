@@ -9,12 +9,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/ops/retry"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/feed"
-	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -51,7 +51,7 @@ func TestFiltersAndDryRun(t *testing.T) {
 		t.Fatalf("a dry run wrote %d entries", backlog)
 	}
 	run(t, b, retry.Options{Source: "b"}, "fed 1 duplicate of b", "fed 1 dead letter")
-	run(t, b, retry.Options{Reason: join.Duplicate}, "fed 1 duplicate of a", "skipped 1 duplicate of b: already fed", "fed 1 dead letter")
+	run(t, b, retry.Options{Reason: record.Duplicate}, "fed 1 duplicate of a", "skipped 1 duplicate of b: already fed", "fed 1 dead letter")
 }
 
 func TestKeepsSubjectHeadersAndStoredTime(t *testing.T) {
@@ -144,7 +144,7 @@ func TestOverflowThatCouldRepeatRowsMustBeAskedFor(t *testing.T) {
 	b.Publish("b", fmt.Sprintf(`{"id":1,"pad":%q}`, pad))
 	work(b, 2)
 	run(t, b, retry.Options{}, "skipped 1 overflow of a: some had joined", "fed 0")
-	run(t, b, retry.Options{Reason: join.Overflow}, "fed 1 overflow of a: warning", "fed 1")
+	run(t, b, retry.Options{Reason: record.Overflow}, "fed 1 overflow of a: warning", "fed 1")
 }
 
 func TestFetchesARecordThatItsLetterPointsTo(t *testing.T) {

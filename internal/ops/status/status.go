@@ -10,10 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Report is a join at one moment. Its JSON form is what scripts read.
@@ -72,7 +73,7 @@ type Source struct {
 	Dropped uint64 `json:"dropped"`
 	Lost    uint64 `json:"lost"`
 	// Dead counts dead letters, and has every reason.
-	Dead map[join.Reason]uint64 `json:"dead"`
+	Dead map[record.Reason]uint64 `json:"dead"`
 	// OversizeRows are the too_large dead letters that stand for a row.
 	OversizeRows uint64 `json:"oversize_rows"`
 	// Evicted records joined and then overflowed. They count as dead, not joined.
@@ -81,8 +82,8 @@ type Source struct {
 
 // Collect reads the state of a join.
 func Collect(ctx context.Context, s *store.Store) (*Report, error) {
-	spec := s.Spec
-	report := &Report{Join: spec.Name, Workers: []string{}, Shards: make([]Shard, spec.Shards)}
+	join := s.Spec
+	report := &Report{Join: join.Name, Workers: []string{}, Shards: make([]Shard, join.Shards)}
 	roster, err := fleet.Look(ctx, s)
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	}
 	slices.Sort(report.Workers)
 
-	counts := make([]mark.Counts, spec.Shards)
+	counts := make([]mark.Counts, join.Shards)
 	var group errgroup.Group
 	group.SetLimit(16)
 	for n := range report.Shards {
@@ -104,7 +105,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 			return err
 		})
 	}
-	if spec.Routed() {
+	if join.Routed() {
 		report.Router = &Router{Owner: roster.Router}
 		group.Go(func() error { return report.Router.collect(ctx, s) })
 	}
@@ -112,7 +113,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		return nil, err
 	}
 
-	report.count(spec, counts...)
+	report.count(join, counts...)
 	for _, shard := range report.Shards {
 		report.Backlog += shard.Backlog
 		report.HeldBytes += shard.HeldBytes
@@ -156,9 +157,9 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) (mark.Counts, error
 	return m.Counts, nil
 }
 
-func (t *Totals) count(spec *join.Spec, shards ...mark.Counts) {
-	for i, name := range append(spec.SourceNames(), Unknown) {
-		source := Source{Name: name, Dead: map[join.Reason]uint64{}}
+func (t *Totals) count(join *spec.Spec, shards ...mark.Counts) {
+	for i, name := range append(join.SourceNames(), Unknown) {
+		source := Source{Name: name, Dead: map[record.Reason]uint64{}}
 		for _, counts := range shards {
 			source.add(&counts.Sources[i])
 		}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -19,7 +19,7 @@ func TestText(t *testing.T) {
 	report := status.Report{
 		Join: "shop", Time: time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC), Workers: []string{"w1", "w2"},
 		Totals: status.Totals{Rows: 1200, Backlog: 7, Waiting: 3, Sources: []status.Source{
-			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[join.Reason]uint64{join.NoKey: 1, join.TimedOut: 4}},
+			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[record.Reason]uint64{record.NoKey: 1, record.TimedOut: 4}},
 			{Name: "payments", In: 1203, Joined: 1200, Dropped: 2, Lost: 1},
 		}},
 		Shards: []status.Shard{

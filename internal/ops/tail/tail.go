@@ -8,9 +8,9 @@ import (
 	"errors"
 	"io"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Options say what to print.
@@ -21,9 +21,9 @@ type Options struct {
 
 // Print prints from the oldest that is stored.
 func Print(ctx context.Context, w io.Writer, s *store.Store, options Options) error {
-	span := store.Span{Stream: subjects.OutStream(s.Spec.Name), Filter: subjects.Rows(s.Spec.Name), From: 1, To: store.Forever}
+	span := store.Span{Stream: names.OutStream(s.Spec.Name), Filter: names.Rows(s.Spec.Name), From: 1, To: store.Forever}
 	if options.Dead {
-		span.Filter = subjects.DeadLetters(s.Spec.Name)
+		span.Filter = names.DeadLetters(s.Spec.Name)
 	}
 	out := bufio.NewWriter(w)
 	if !options.Follow {

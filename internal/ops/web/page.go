@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 //go:embed assets
@@ -23,7 +23,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // view is all that the page is told.
 type view struct {
 	*status.Report
-	Match      join.Match `json:"match"`
+	Match      spec.Match `json:"match"`
 	MaxWaiting int64      `json:"max_waiting"`
 	// Buckets has one more entry than Bounds, for the waits past the last.
 	Buckets []uint64 `json:"buckets"`
@@ -45,7 +45,7 @@ type limit struct {
 
 // page serves the status page and the state that it polls.
 type page struct {
-	spec  *join.Spec
+	join  *spec.Spec
 	state *cache
 }
 
@@ -64,7 +64,7 @@ func (p page) serveView(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	v := view{Report: report, Match: p.spec.Match, MaxWaiting: p.spec.WaitingLimit(), Buckets: report.Waits[:], Limits: limits(p.spec)}
+	v := view{Report: report, Match: p.join.Match, MaxWaiting: p.join.WaitingLimit(), Buckets: report.Waits[:], Limits: limits(p.join)}
 	for _, bound := range mark.WaitBounds {
 		v.Bounds = append(v.Bounds, spanOf(bound))
 	}
@@ -73,19 +73,19 @@ func (p page) serveView(w http.ResponseWriter, _ *http.Request) {
 }
 
 // limits returns the settings that cut waits short, the shortest first.
-func limits(spec *join.Spec) []limit {
-	if spec.Match != join.MatchOne {
+func limits(join *spec.Spec) []limit {
+	if join.Match != spec.MatchOne {
 		var widest time.Duration
-		for source := range spec.Sources {
-			widest = max(widest, spec.Wait(source))
+		for source := range join.Sources {
+			widest = max(widest, join.Wait(source))
 		}
 		return []limit{{"window", spanOf(widest)}}
 	}
-	timeout := limit{"timeout", spanOf(spec.Timeout)}
-	if spec.Retries == 0 {
+	timeout := limit{"timeout", spanOf(join.Timeout)}
+	if join.Retries == 0 {
 		return []limit{timeout}
 	}
-	return []limit{timeout, {"whole wait", spanOf(spec.Wait(0))}}
+	return []limit{timeout, {"whole wait", spanOf(join.Wait(0))}}
 }
 
 func spanOf(d time.Duration) span { return span{d.Seconds(), describe.Duration(d)} }

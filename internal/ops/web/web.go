@@ -8,14 +8,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/worker"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Config is what the server needs. All of it must be set.
 type Config struct {
-	Spec   *join.Spec
+	Spec   *spec.Spec
 	Worker *worker.Worker
 	Meter  *metrics.Meter
 	Logger *slog.Logger

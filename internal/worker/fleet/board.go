@@ -14,8 +14,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // The fleet's keys in the join's bucket. A lease holds its holder's session, and
@@ -55,17 +56,17 @@ type view struct {
 }
 
 // jobs counts a join's shards and, after them, its router if it has one.
-func jobs(spec *join.Spec) int {
-	if spec.Routed() {
-		return spec.Shards + 1
+func jobs(join *spec.Spec) int {
+	if join.Routed() {
+		return join.Shards + 1
 	}
-	return spec.Shards
+	return join.Shards
 }
 
 // board is the fleet's part of the bucket.
 type board struct{ *store.Store }
 
-func (b board) subject(key string) string { return store.KVSubject(b.Spec.Name, key) }
+func (b board) subject(key string) string { return names.KVSubject(b.Spec.Name, key) }
 
 func (b board) leaseSubject(job int) string {
 	if job == b.Spec.Shards {
@@ -77,7 +78,7 @@ func (b board) leaseSubject(job int) string {
 // read may be answered by a replica that is behind.
 func (b board) read(ctx context.Context) (view, error) {
 	const most = 100_000
-	messages, err := jetstreamext.GetBatch(ctx, b.JS, store.KVStream(b.Spec.Name), most, jetstreamext.GetBatchSubject(b.subject("fleet.>")))
+	messages, err := jetstreamext.GetBatch(ctx, b.JS, names.KVStream(b.Spec.Name), most, jetstreamext.GetBatchSubject(b.subject("fleet.>")))
 	if err != nil {
 		return view{}, err
 	}
@@ -138,7 +139,7 @@ func (b board) swap(ctx context.Context, job int, was lease, session string) err
 }
 
 func (b board) forget(ctx context.Context, session string) error {
-	return b.Purge(ctx, store.KVStream(b.Spec.Name), jetstream.WithPurgeSubject(b.subject(memberKey+session)))
+	return b.Purge(ctx, names.KVStream(b.Spec.Name), jetstream.WithPurgeSubject(b.subject(memberKey+session)))
 }
 
 // Roster is who is working on a join.
@@ -153,7 +154,7 @@ type Roster struct {
 
 // Look returns who is working on a join, without taking part.
 func Look(ctx context.Context, s *store.Store) (Roster, error) {
-	info, err := s.Info(ctx, store.KVStream(s.Spec.Name))
+	info, err := s.Info(ctx, names.KVStream(s.Spec.Name))
 	if err != nil {
 		return Roster{}, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
@@ -174,7 +175,7 @@ func TestWorkEndsWhenAnotherHoldsTheLease(t *testing.T) {
 	roster, err := fleet.Look(t.Context(), bed.Store)
 	testkit.Must(t, err)
 	session := roster.Members[slices.IndexFunc(roster.Members, func(m fleet.Member) bool { return m.ID == "successor" })].Session
-	_, err = bed.JS.Publish(t.Context(), store.KVSubject("j", "fleet.lease.0"), []byte(session))
+	_, err = bed.JS.Publish(t.Context(), names.KVSubject("j", "fleet.lease.0"), []byte(session))
 	testkit.Must(t, err)
 
 	awaitJobs(t, stale)

@@ -12,7 +12,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 
 // Fit tunes the garbage collector for a worker and its container, and warns if the
 // shards that the worker may own could hold more. No shards means all.
-func Fit(spec *join.Spec, shards []int, logger *slog.Logger) {
+func Fit(join *spec.Spec, shards []int, logger *slog.Logger) {
 	Pace()
 	limit, err := memlimit.FromCgroup()
 	if err != nil || limit == 0 {
@@ -33,7 +33,7 @@ func Fit(spec *join.Spec, shards []int, logger *slog.Logger) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(limit / 10 * 9))
 	}
-	warn(spec, cmp.Or(len(shards), spec.Shards), limit, logger)
+	warn(join, cmp.Or(len(shards), join.Shards), limit, logger)
 }
 
 // Pace makes the garbage collector keep up with a large heap, unless GOGC is set.
@@ -56,11 +56,11 @@ func pace(current int) {
 	runtime.AddCleanup(new([32]byte), pace, percent) // again after the next collection
 }
 
-func warn(spec *join.Spec, shards int, limit uint64, logger *slog.Logger) {
+func warn(join *spec.Spec, shards int, limit uint64, logger *slog.Logger) {
 	fits := max(float64(limit)-base, 0) / slack / float64(shards)
-	if float64(spec.WaitingLimit()) > fits {
+	if float64(join.WaitingLimit()) > fits {
 		logger.Warn("max_waiting does not fit this container's memory if the worker comes to own every shard that it may: lower it, or raise the limit",
-			"max_waiting", humanize.Bytes(uint64(spec.WaitingLimit())), "shards", shards,
+			"max_waiting", humanize.Bytes(uint64(join.WaitingLimit())), "shards", shards,
 			"memory_limit", humanize.Bytes(limit), "max_waiting_that_fits", humanize.Bytes(uint64(fits)))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 func TestWarnsOnlyWhenMaxWaitingCannotFit(t *testing.T) {
@@ -20,7 +20,7 @@ func TestWarnsOnlyWhenMaxWaitingCannotFit(t *testing.T) {
 		{1, 32e6, `max_waiting_that_fits="0 B"`},
 	} {
 		var log strings.Builder
-		warn(&join.Spec{}, c.shards, c.limit, slog.New(slog.NewTextHandler(&log, nil)))
+		warn(&spec.Spec{}, c.shards, c.limit, slog.New(slog.NewTextHandler(&log, nil)))
 		if got := log.String(); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%d shards in %d bytes logged %q, want %q", c.shards, c.limit, got, c.want)
 		}

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/courier"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 type router struct {
 	store    *store.Store
 	logger   *slog.Logger
-	reader   *join.Reader
+	reader   *record.Reader
 	unpacker shardlog.Unpacker
 	taps     []*tap
 	couriers []*courier.Courier // by shard
@@ -72,18 +72,18 @@ func Run(ctx context.Context, stop <-chan struct{}, s *store.Store, logger *slog
 
 // open starts each source where the shard that is furthest behind left off.
 func (r *router) open(ctx context.Context) (err error) {
-	spec := r.store.Spec
-	if r.reader, err = join.NewReader(spec); err != nil {
+	join := r.store.Spec
+	if r.reader, err = record.NewReader(join); err != nil {
 		return err
 	}
-	for shard := range spec.Shards {
+	for shard := range join.Shards {
 		c, err := r.openCourier(ctx, shard)
 		if err != nil {
 			return err
 		}
 		r.couriers = append(r.couriers, c)
 	}
-	for i, source := range spec.Sources {
+	for i, source := range join.Sources {
 		t := &tap{
 			store: r.store, logger: r.logger, source: source.Name, subject: source.From.Subject, origin: r.store.Origins[i],
 			cursor: r.couriers[0].Cursors[source.Name], incoming: make(chan shardlog.Entry, 64),

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // copy routes the records of a tap's head.
@@ -73,10 +73,10 @@ func (r *router) send(ctx context.Context) error {
 }
 
 // progressPeriod is how late a timeout on a quiet shard may be.
-func progressPeriod(spec *join.Spec) time.Duration {
-	shortest := spec.Timeout
-	for source := range spec.Sources {
-		if wait := spec.Wait(source); wait > 0 {
+func progressPeriod(join *spec.Spec) time.Duration {
+	shortest := join.Timeout
+	for source := range join.Sources {
+		if wait := join.Wait(source); wait > 0 {
 			shortest = min(shortest, wait)
 		}
 	}

@@ -3,11 +3,11 @@ package router
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -19,7 +19,7 @@ func (r *router) trim(ctx context.Context) {
 	}
 	r.nextTrim = time.Now().Add(min(max(r.store.Spec.Keep/4, time.Second), time.Minute))
 	for _, t := range r.taps {
-		if !strings.HasPrefix(t.origin.Stream, store.FromPrefix(r.store.Spec.Name)) {
+		if !names.IsFromStream(r.store.Spec.Name, t.origin.Stream) {
 			continue
 		}
 		if err := r.trimStream(ctx, t); err != nil {

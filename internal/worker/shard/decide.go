@@ -10,11 +10,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // Headers of a row.
@@ -29,23 +29,23 @@ var packHeader = nats.Header{shardlog.ContentType: {shardlog.Packed}}
 
 // decide takes an outcome from the core. It waits if commits are behind, which
 // is what bounds the memory of an entry with a million outcomes.
-func (o *owner) decide(ctx context.Context, outcome *join.Outcome) (err error) {
-	dead := outcome.Kind == join.Dead
+func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) {
+	dead := outcome.Kind == state.Dead
 	if !o.live {
 		o.resolve(outcome.Members, dead)
 		return nil
 	}
 	o.mark.Counts.Tally(outcome)
 	switch outcome.Kind {
-	case join.Row:
+	case state.Row:
 		if limit, fits := o.addRow(outcome); !fits {
 			dead = true
 			o.mark.Counts.Source(outcome.Members[0].Source).OversizeRows++
 			err = o.addLetter(deadletter.ForRow(outcome, o.Number, limit))
 		}
-	case join.Dead:
+	case state.Dead:
 		err = o.addLetter(deadletter.ForRecord(outcome, o.Number))
-	case join.Timeout:
+	case state.Timeout:
 		o.addTimeout(outcome)
 	}
 	if err != nil {
@@ -56,7 +56,7 @@ func (o *owner) decide(ctx context.Context, outcome *join.Outcome) (err error) {
 }
 
 // addRow returns how large the row could be, and whether it fitted.
-func (o *owner) addRow(outcome *join.Outcome) (limit int, fits bool) {
+func (o *owner) addRow(outcome *state.Outcome) (limit int, fits bool) {
 	if o.Spec.Output.Pack > 1 {
 		return o.packRow(outcome)
 	}
@@ -68,7 +68,7 @@ func (o *owner) addRow(outcome *join.Outcome) (limit int, fits bool) {
 	return limit, fits
 }
 
-func (o *owner) packRow(outcome *join.Outcome) (limit int, fits bool) {
+func (o *owner) packRow(outcome *state.Outcome) (limit int, fits bool) {
 	if o.packRoom == 0 {
 		o.packRoom = o.room(packHeader) - len("\n")
 	}
@@ -94,7 +94,7 @@ func (o *owner) closePack() {
 
 func (o *owner) rowSubject() string {
 	if o.outSubject == "" {
-		o.outSubject = subjects.Out(o.Spec.Name, o.Number)
+		o.outSubject = names.Out(o.Spec.Name, o.Number)
 	}
 	return o.outSubject
 }
@@ -104,7 +104,7 @@ func (o *owner) room(header nats.Header) int {
 	return o.MaxMessage - store.BatchOverhead - (&nats.Msg{Header: header}).Size()
 }
 
-func rowHeader(row *join.Outcome) nats.Header {
+func rowHeader(row *state.Outcome) nats.Header {
 	header := nats.Header{}
 	if key := row.Key(); key != nil {
 		for i, part := range key {
@@ -112,7 +112,7 @@ func rowHeader(row *join.Outcome) nats.Header {
 		}
 		header[keyHeader] = []string{strings.Join(key, ",")}
 	}
-	first := slices.MinFunc(row.Members, func(a, b join.Member) int {
+	first := slices.MinFunc(row.Members, func(a, b state.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 	})
 	trace := row.Record(slices.Index(row.Members, first)).Header.Get(traceHeader)
@@ -134,7 +134,7 @@ func (o *owner) addLetter(l *deadletter.Letter) error {
 	return nil
 }
 
-func (o *owner) addTimeout(outcome *join.Outcome) {
+func (o *owner) addTimeout(outcome *state.Outcome) {
 	if !outcome.Last {
 		o.nak(outcome.Members, o.mark.Commit+1)
 	}

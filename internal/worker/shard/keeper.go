@@ -8,10 +8,11 @@ import (
 	"io"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // A snapshot is due when replaying would cost a few times what writing one
@@ -31,7 +32,7 @@ type keeper struct {
 	nextTrim   time.Time // before which the log is left alone
 }
 
-func sameSettings(a, b *join.Spec) bool {
+func sameSettings(a, b *spec.Spec) bool {
 	textA, errA := json.Marshal(a)
 	textB, errB := json.Marshal(b)
 	return errA == nil && errB == nil && bytes.Equal(textA, textB)
@@ -74,7 +75,7 @@ func (o *owner) snapshot(ctx context.Context) error {
 	}
 	o.taken++
 	o.replayCost = 0
-	name := store.SnapshotName(o.Number, o.mark.Epoch, o.taken)
+	name := names.Snapshot(o.Number, o.mark.Epoch, o.taken)
 	err := o.Storage.PutSnapshot(ctx, name, func(w io.Writer) error { return writeSnapshot(w, o.markNow(), o.core) })
 	if err != nil {
 		if o.unsettled {

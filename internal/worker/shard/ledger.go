@@ -3,8 +3,8 @@ package shard
 import (
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // maxUnacked is how many messages a shard leaves un-acked. Each replica keeps
@@ -87,7 +87,7 @@ func (l *ledger) redelivered(d *store.Delivery) {
 }
 
 // resolve notes the members that an outcome gives a fate.
-func (l *ledger) resolve(members []join.Member, dead bool) {
+func (l *ledger) resolve(members []state.Member, dead bool) {
 	for _, member := range members {
 		if !member.Settled {
 			continue
@@ -119,7 +119,7 @@ func (l *ledger) settle(m message) {
 }
 
 // nak naks the members' messages, each once a commit.
-func (l *ledger) nak(members []join.Member, commit uint64) {
+func (l *ledger) nak(members []state.Member, commit uint64) {
 	for _, member := range members {
 		if m, known := l.unacked[member.Seq]; known && m.nakedIn != commit {
 			m.nakedIn = commit

@@ -4,15 +4,16 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // machine plays a log to a core and keeps its place. Up to the goal it repeats
 // decisions that are committed already; past it, it is live.
 type machine struct {
-	core   *join.Core
+	core   *state.Core
 	player shardlog.Player
 	at     mark.Position
 	goal   mark.Position
@@ -22,15 +23,15 @@ type machine struct {
 	rebuilding *Damage
 
 	// onOutcome may return an error to stop the core, which ends the machine.
-	onOutcome func(*join.Outcome) error
+	onOutcome func(*state.Outcome) error
 	err       error
 }
 
 func newMachine(driven bool, goal mark.Position) *machine {
 	return &machine{
-		player:    shardlog.Player{Driven: driven, OnRecord: func(*join.Record) {}},
+		player:    shardlog.Player{Driven: driven, OnRecord: func(*record.Record) {}},
 		goal:      goal,
-		onOutcome: func(*join.Outcome) error { return nil },
+		onOutcome: func(*state.Outcome) error { return nil },
 	}
 }
 
@@ -57,7 +58,7 @@ func (m *machine) moveTo(seq uint64) error {
 	return m.err
 }
 
-func (m *machine) emit(o *join.Outcome) bool {
+func (m *machine) emit(o *state.Outcome) bool {
 	m.at.Done++
 	m.at.Hash = m.at.Hash.Decision(o)
 	if m.err = m.onOutcome(o); m.err == nil {

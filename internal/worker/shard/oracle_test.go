@@ -5,10 +5,11 @@ import (
 	"reflect"
 	"sort"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // mostUnacked is how many messages a shard leaves un-acked before it acks early.
@@ -34,14 +35,14 @@ type message struct {
 }
 
 func consult(s *shardState, number int) (*oracle, error) {
-	spec, changes := s.settings[0].spec, s.settings[1:]
-	o := &oracle{counts: mark.NewCounts(spec), messages: make([]message, s.last()+1), timeouts: map[timeout][]mark.Position{}}
-	player := shardlog.Player{OnRecord: func(r *join.Record) { o.counts.Source(spec.SourceIndex(r.Source)).In++ }}
-	core, err := join.New(spec, number, o.note)
+	join, changes := s.settings[0].join, s.settings[1:]
+	o := &oracle{counts: mark.NewCounts(join), messages: make([]message, s.last()+1), timeouts: map[timeout][]mark.Position{}}
+	player := shardlog.Player{OnRecord: func(r *record.Record) { o.counts.Source(join.SourceIndex(r.Source)).In++ }}
+	core, err := state.New(join, number, o.note)
 	for _, e := range s.log {
 		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
-			if changes[0].spec != core.Spec() {
-				core, err = core.Reconfigure(changes[0].spec)
+			if changes[0].join != core.Spec() {
+				core, err = core.Reconfigure(changes[0].join)
 			}
 		}
 		if err == nil {
@@ -52,25 +53,25 @@ func consult(s *shardState, number int) (*oracle, error) {
 	return o, err
 }
 
-func (o *oracle) note(outcome *join.Outcome) bool {
+func (o *oracle) note(outcome *state.Outcome) bool {
 	o.at.Done++
 	o.counts.Tally(outcome)
 	first := outcome.Members[0].Position
 	switch outcome.Kind {
-	case join.Row:
+	case state.Row:
 		row, _ := outcome.AppendRow(nil, 1<<20) // every row here fits
 		o.output, o.madeAt = append(o.output, string(row)), append(o.madeAt, o.at)
-	case join.Dead:
+	case state.Dead:
 		o.output, o.madeAt = append(o.output, deadLetter(outcome.Reason, first)), append(o.madeAt, o.at)
-	case join.Timeout:
+	case state.Timeout:
 		t := timeout{first, outcome.Last}
 		o.timeouts[t] = append(o.timeouts[t], o.at)
 	}
 	for _, member := range outcome.Members {
 		switch m := &o.messages[member.Seq]; {
 		case member.Settled:
-			m.settled, m.dead = o.at, outcome.Kind == join.Dead
-		case outcome.Kind == join.Timeout && !outcome.Last && m.naked == nil:
+			m.settled, m.dead = o.at, outcome.Kind == state.Dead
+		case outcome.Kind == state.Timeout && !outcome.Last && m.naked == nil:
 			m.naked = new(o.at)
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // owner is one ownership of a shard. All of it runs on one goroutine.
@@ -71,7 +71,7 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 
 	o.machine = newMachine(o.Once || o.Spec.Routed(), committed.Position)
 	o.player.OnRecord = o.onRecord
-	o.onOutcome = func(outcome *join.Outcome) error { return o.decide(ctx, outcome) }
+	o.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
 	bounds, err := o.restore(ctx, committed, o.machine)
 	if err != nil {
 		return err

@@ -9,11 +9,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // longFreeze is long enough for a successor's whole life.
@@ -32,7 +32,7 @@ type fate struct {
 type process struct {
 	*world
 	fate
-	spec *join.Spec
+	join *spec.Spec
 
 	alive context.Context
 	crash context.CancelFunc
@@ -44,8 +44,8 @@ type process struct {
 	thaw   time.Time
 }
 
-func (w *world) newProcess(spec *join.Spec, f fate, seed uint64) *process {
-	p := &process{world: w, fate: f, spec: spec, stop: make(chan struct{}), random: rand.New(rand.NewPCG(seed, 0))}
+func (w *world) newProcess(join *spec.Spec, f fate, seed uint64) *process {
+	p := &process{world: w, fate: f, join: join, stop: make(chan struct{}), random: rand.New(rand.NewPCG(seed, 0))}
 	p.alive, p.crash = context.WithCancel(context.Background())
 	return p
 }
@@ -85,7 +85,7 @@ func (p *process) own(n int, committer *commit.Committer) {
 }
 
 func (p *process) shard(n int) shard.Shard {
-	return shard.Shard{Spec: p.spec, Number: n, Storage: &storage{p, p.shards[n], n}}
+	return shard.Shard{Spec: p.join, Number: n, Storage: &storage{p, p.shards[n], n}}
 }
 
 // handOver returns once the process has ended.
@@ -176,7 +176,7 @@ func order(p *process, do func()) error {
 }
 
 func (p *process) Commit(_ context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
-	return request(p, func() (uint64, error) { return p.commit(p.spec, messages, claims) })
+	return request(p, func() (uint64, error) { return p.commit(p.join, messages, claims) })
 }
 
 func (p *process) Mark(_ context.Context, shard int) (*mark.Mark, uint64, error) {

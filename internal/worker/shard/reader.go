@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 const (
@@ -86,7 +86,7 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	return o.afterEntry(ctx, &d.Entry)
 }
 
-func (o *owner) onRecord(rec *join.Record) {
+func (o *owner) onRecord(rec *record.Record) {
 	o.current.waiting++
 	if o.live {
 		o.mark.Counts.Source(o.Spec.SourceIndex(rec.Source)).In++

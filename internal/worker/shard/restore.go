@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // A stored snapshot is the mark of its moment on one line, and then the core's
 // own snapshot. Each part has its format version.
-func writeSnapshot(w io.Writer, at *mark.Mark, core *join.Core) error {
+func writeSnapshot(w io.Writer, at *mark.Mark, core *state.Core) error {
 	line, err := at.Encode()
 	if err == nil {
 		_, err = w.Write(append(line, '\n'))
@@ -32,13 +32,13 @@ func (s Shard) loadSnapshot(ctx context.Context, name string, m *machine) (at *m
 		in := bufio.NewReaderSize(r, 64<<10)
 		line, _ := in.ReadSlice('\n') // anything less than a line fails to decode
 		if at, err = mark.Decode(line); err == nil {
-			m.core, err = join.Restore(in, m.emit)
+			m.core, err = state.Restore(in, m.emit)
 		}
 		if err == nil {
 			err = s.Spec.CheckChange(m.core.Spec())
 		}
 		switch {
-		case errors.Is(err, mark.ErrNewer), errors.Is(err, join.ErrNewerSnapshot):
+		case errors.Is(err, mark.ErrNewer), errors.Is(err, state.ErrNewerSnapshot):
 			return &newerFormat{Damage{fmt.Sprintf("snapshot %s was written by a newer release of jetjoin: upgrade this worker", name)}}
 		case errors.Is(err, mark.ErrUnreadable):
 			return &Damage{fmt.Sprintf("snapshot %s is corrupt: it does not start with a mark", name)}
@@ -104,7 +104,7 @@ func (s Shard) restore(ctx context.Context, committed *mark.Mark, m *machine) (s
 		}
 	}
 	if err == nil && m.core == nil {
-		m.core, err = join.New(s.Spec, s.Number, m.emit)
+		m.core, err = state.New(s.Spec, s.Number, m.emit)
 	}
 	if err != nil {
 		return bounds, err
@@ -133,7 +133,7 @@ func (s Shard) checkTail(ctx context.Context, at mark.Position, bounds store.Bou
 
 // Replay returns a shard's mark and its core as of that mark, without changing
 // anything or disturbing its owner. Both are nil if it has never started.
-func (s Shard) Replay(ctx context.Context) (*mark.Mark, *join.Core, error) {
+func (s Shard) Replay(ctx context.Context) (*mark.Mark, *state.Core, error) {
 	for {
 		committed, _, err := s.committed(ctx)
 		if committed == nil {
@@ -150,7 +150,7 @@ func (s Shard) Replay(ctx context.Context) (*mark.Mark, *join.Core, error) {
 	}
 }
 
-func (s Shard) replay(ctx context.Context, committed *mark.Mark) (*join.Core, error) {
+func (s Shard) replay(ctx context.Context, committed *mark.Mark) (*state.Core, error) {
 	m := newMachine(s.Spec.Routed(), committed.Position)
 	if _, err := s.restore(ctx, committed, m); err != nil {
 		return nil, err

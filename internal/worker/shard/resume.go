@@ -8,10 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // salvage is the work of getting a shard past damage.
@@ -69,12 +70,12 @@ func (s *salvage) lose(sentence string) { s.losses = append(s.losses, sentence) 
 
 // markFromSnapshot goes back to the newest snapshot that can be read.
 func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Mark, error) {
-	names, err := s.Storage.Snapshots(ctx)
+	stored, err := s.Storage.Snapshots(ctx)
 	if err != nil {
 		return nil, err
 	}
 	found := &mark.Mark{Counts: mark.NewCounts(s.Spec)}
-	for _, name := range slices.Backward(names) {
+	for _, name := range slices.Backward(stored) {
 		at, err := s.loadSnapshot(ctx, name, newMachine(false, mark.Position{}))
 		if err == nil {
 			found, at.Snapshot = at, mark.Snapshot{Name: name, Seq: at.Seq}
@@ -83,8 +84,8 @@ func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Ma
 			return nil, err
 		}
 	}
-	if len(names) > 0 {
-		found.Epoch = store.SnapshotEpoch(names[len(names)-1]) // so that new names sort after it
+	if len(stored) > 0 {
+		found.Epoch = names.SnapshotEpoch(stored[len(stored)-1]) // so that new names sort after it
 	}
 	s.lose(fmt.Sprintf("%s. Rows and dead letters of entries up to %d are not made again. "+
 		"Those of later entries are, so a reader that had seen them gets them twice", cause, found.Seq))
@@ -104,7 +105,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 		if _, damaged := errors.AsType[*Damage](err); !damaged {
 			return err
 		}
-		if m.core, err = join.New(s.Spec, s.Number, m.emit); err != nil {
+		if m.core, err = state.New(s.Spec, s.Number, m.emit); err != nil {
 			return err
 		}
 	}
@@ -123,7 +124,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
 	s.mark.Forgiven = min(s.mark.Forgiven, end)
 	s.recount(m.core)
-	s.mark.Snapshot = mark.Snapshot{Name: store.SnapshotName(s.Number, s.mark.Epoch, uint64(time.Now().Unix())), Seq: end}
+	s.mark.Snapshot = mark.Snapshot{Name: names.Snapshot(s.Number, s.mark.Epoch, uint64(time.Now().Unix())), Seq: end}
 	return s.Storage.PutSnapshot(ctx, s.mark.Snapshot.Name, func(w io.Writer) error { return writeSnapshot(w, s.mark, m.core) })
 }
 
@@ -142,7 +143,7 @@ func (s *salvage) lastSurvivor(ctx context.Context) (uint64, error) {
 }
 
 // recount makes the counts agree with a rebuilt core.
-func (s *salvage) recount(core *join.Core) {
+func (s *salvage) recount(core *state.Core) {
 	waiting := make([]uint64, len(s.Spec.Sources))
 	for held := range core.Held() {
 		if !held.Settled {

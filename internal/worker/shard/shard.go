@@ -14,11 +14,12 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Storage is one shard in JetStream. [*store.Shard] documents the methods.
@@ -46,7 +47,7 @@ type Storage interface {
 
 // Shard is one shard of a join.
 type Shard struct {
-	Spec    *join.Spec
+	Spec    *spec.Spec
 	Number  int
 	Storage Storage
 }
@@ -69,11 +70,11 @@ type Config struct {
 	Once bool
 }
 
-// Timeout is a [join.Timeout] outcome, copied to outlast its commit.
+// Timeout is a [state.Timeout] outcome, copied to outlast its commit.
 type Timeout struct {
 	Shard   int
 	Key     []string
-	Records []join.Record
+	Records []record.Record
 	Missing []string
 	Last    bool
 }

@@ -90,7 +90,7 @@ func (s *storage) Scan(_ context.Context, from, to uint64) iter.Seq2[*shardlog.E
 }
 
 func (s *storage) Tick(context.Context) (uint64, error) {
-	tick := shardlog.Entry{Subject: shardlog.Tick.Subject(s.p.spec.Name, s.number)}
+	tick := shardlog.Entry{Subject: shardlog.Tick.Subject(s.p.join.Name, s.number)}
 	return request(s.p, func() (uint64, error) { return s.p.append(s.number, tick), nil })
 }
 

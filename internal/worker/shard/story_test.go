@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
@@ -35,13 +36,13 @@ var families = [][]string{
 	},
 }
 
-func parseSpecs(t *testing.T, settings ...string) (specs []*join.Spec) {
+func parseSpecs(t *testing.T, settings ...string) (specs []*spec.Spec) {
 	for _, own := range settings {
-		spec, err := join.Parse(fmt.Appendf(nil, "name: %s\nshards: %d\nkey: k\nsources: {a: {}, b: {}}\n%s", joinName, shards, own))
+		join, err := joinfile.Parse(fmt.Appendf(nil, "name: %s\nshards: %d\nkey: k\nsources: {a: {}, b: {}}\n%s", joinName, shards, own))
 		if err != nil {
 			t.Fatal(err)
 		}
-		specs = append(specs, spec)
+		specs = append(specs, join)
 	}
 	return specs
 }
@@ -50,7 +51,7 @@ func parseSpecs(t *testing.T, settings ...string) (specs []*join.Spec) {
 type story struct {
 	*world
 	random    *rand.Rand
-	specs     []*join.Spec
+	specs     []*spec.Spec
 	processes []*process
 	records   int
 }
@@ -61,8 +62,8 @@ func newStory(t *testing.T, seed uint64) *story {
 
 func (s *story) upTo(d time.Duration) time.Duration { return time.Duration(s.random.Int64N(int64(d))) }
 
-func (s *story) hire(spec int, f fate) *process {
-	p := s.newProcess(s.specs[spec], f, s.random.Uint64()).start()
+func (s *story) hire(join int, f fate) *process {
+	p := s.newProcess(s.specs[join], f, s.random.Uint64()).start()
 	s.processes = append(s.processes, p)
 	return p
 }
@@ -106,7 +107,7 @@ func (s *story) flood(shard int) {
 		key++
 	}
 	anchors, partners := 1200, 1
-	if s.specs[0].Match == join.MatchAll {
+	if s.specs[0].Match == spec.MatchAll {
 		anchors, partners = 40, 30
 	}
 	for i, n := range []int{anchors, partners} {

@@ -10,11 +10,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Two shards are enough for one batch to hold a stale claim and a good one.
@@ -64,7 +65,7 @@ type commitment struct {
 // change says that a spec decides about the entries after seq.
 type change struct {
 	seq  uint64
-	spec *join.Spec
+	join *spec.Spec
 }
 
 type answer struct {
@@ -80,7 +81,7 @@ type callback struct {
 
 // timeout tells apart all timeouts but the retries of one group.
 type timeout struct {
-	first join.Position
+	first record.Position
 	last  bool
 }
 
@@ -106,7 +107,7 @@ func (w *world) append(shard int, e shardlog.Entry) uint64 {
 }
 
 // commit stores an atomic batch from a worker with the given settings.
-func (w *world) commit(spec *join.Spec, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+func (w *world) commit(join *spec.Spec, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
 	if size := len(messages) + len(claims); size > store.MaxBatch {
 		w.t.Errorf("a batch has %d messages", size)
 	}
@@ -121,7 +122,7 @@ func (w *world) commit(spec *join.Spec, messages []*nats.Msg, claims []store.Cla
 	for _, claim := range claims {
 		s := w.shards[claim.Shard]
 		if claim.Mark.Snapshot != s.mark.Snapshot {
-			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, spec})
+			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, join})
 		}
 		w.outSeq++
 		s.mark, s.markSeq = *claim.Mark.Clone(), w.outSeq
@@ -141,11 +142,11 @@ func (w *world) store(msg *nats.Msg) {
 	} else if l, err := deadletter.Decode(msg.Data); err != nil {
 		w.t.Error(err)
 	} else {
-		s.output = append(s.output, deadLetter(l.Reason, join.Position{Seq: l.Seq, Index: l.Index}))
+		s.output = append(s.output, deadLetter(l.Reason, record.Position{Seq: l.Seq, Index: l.Index}))
 	}
 }
 
-func deadLetter(reason join.Reason, of join.Position) string {
+func deadLetter(reason record.Reason, of record.Position) string {
 	return fmt.Sprintf("%s letter of %d.%d", reason, of.Seq, of.Index)
 }
 

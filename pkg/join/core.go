@@ -1,0 +1,101 @@
+package join
+
+import (
+	"io"
+	"iter"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+)
+
+// Core joins the records of one shard. It is not safe for concurrent use.
+type Core struct{ core *state.Core }
+
+// Stats describes the state of a [Core].
+type Stats = state.Stats
+
+// ErrNewerSnapshot is returned for a snapshot in a format from a later release.
+var ErrNewerSnapshot = state.ErrNewerSnapshot
+
+// New returns the empty core of a shard.
+//
+// It calls emit with each outcome as it is decided, so a record with a million
+// matches needs no memory for them. If emit returns false the core stops in
+// mid-decision, and is of no further use.
+func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
+	return wrap(state.New(spec, shard, passTo(emit)))
+}
+
+// Restore returns the core that wrote a snapshot, with the settings it had then.
+func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
+	return wrap(state.Restore(r, passTo(emit)))
+}
+
+func wrap(core *state.Core, err error) (*Core, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Core{core}, nil
+}
+
+// Tick tells the core that the log has reached a time. An earlier time than it
+// has seen changes nothing.
+func (c *Core) Tick(t time.Time) { c.core.Tick(t) }
+
+// NextTick returns the log time at which a Tick may next decide something, and
+// false if nothing is waiting.
+func (c *Core) NextTick() (time.Time, bool) { return c.core.NextTick() }
+
+// Add takes a record that arrived at the time of the latest Tick. It keeps no
+// reference to rec. The caller must leave out redeliveries: each call is a new record.
+func (c *Core) Add(rec *Record) { c.core.Add(rec) }
+
+// Refuse makes a dead letter of a record that could not be brought to the
+// core whole.
+func (c *Core) Refuse(rec *Record, reason Reason, detail string) { c.core.Refuse(rec, reason, detail) }
+
+// End closes every window, for input that has an end. No record may follow.
+func (c *Core) End() { c.core.End() }
+
+// Snapshot writes the core's whole state, with its settings.
+func (c *Core) Snapshot(w io.Writer) error { return c.core.Snapshot(w) }
+
+// Reconfigure moves the core's state to a new core with other settings, after
+// which the old one is of no use. Running deadlines stay as they are.
+func (c *Core) Reconfigure(spec *Spec) (*Core, error) { return wrap(c.core.Reconfigure(spec)) }
+
+// Spec returns the settings that the core decides by. Do not change them.
+func (c *Core) Spec() *Spec { return c.core.Spec() }
+
+// Stats describes the core's state.
+func (c *Core) Stats() Stats { return c.core.Stats() }
+
+// Held yields the records that the core holds, oldest first.
+func (c *Core) Held() iter.Seq[Held] {
+	return func(yield func(Held) bool) {
+		for held := range c.core.Held() {
+			if !yield(Held{held.Member, held}) {
+				return
+			}
+		}
+	}
+}
+
+// Held is a record that a [Core] holds. It is valid until the core changes.
+type Held struct {
+	// Member's Settled says here that the record is in a row already.
+	Member
+	held state.Held
+}
+
+// Key returns the parts of the record's key.
+func (h Held) Key() []string { return h.held.Key() }
+
+// Record returns the record itself.
+func (h Held) Record() Record { return h.held.Record() }
+
+// Missing returns the names of the sources that it has no partner from.
+func (h Held) Missing() []string { return h.held.Missing() }
+
+// Until returns the time on the shard's clock at which its wait ends.
+func (h Held) Until() time.Time { return h.held.Until() }

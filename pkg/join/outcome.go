@@ -1,0 +1,69 @@
+package join
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+)
+
+type (
+	// Kind is the sort of decision that an [Outcome] reports.
+	Kind = state.Kind
+	// Member is one record's part in an outcome: its Position, its Source as a place
+	// in the Spec or -1, and whether this outcome is the one that Settled its fate.
+	Member = state.Member
+)
+
+// The kinds of outcome.
+const (
+	// Row: the members make a row.
+	Row = state.Row
+	// Dead: the one member becomes a dead letter.
+	Dead = state.Dead
+	// Drop: the one member timed out, and its source has unmatched: drop.
+	Drop = state.Drop
+	// Timeout: the members' deadline has passed with a source missing. They
+	// wait once more or, if it is the last, further outcomes give their fate.
+	Timeout = state.Timeout
+)
+
+// Outcome is one decision of a [Core]. It, and all that its methods return
+// without copying, is valid only during the call that reports it.
+type Outcome struct {
+	Kind Kind
+	// Members are the records concerned, by source and then by time.
+	Members []Member
+	// Reason and Detail, a sentence, explain a Dead outcome.
+	Reason Reason
+	Detail string
+	// Last is set on the Timeout after which the members wait no more.
+	Last bool
+	// Wait is how far in time a Row's last partner was from its first record,
+	// or from its anchor.
+	Wait time.Duration
+
+	outcome *state.Outcome
+}
+
+func passTo(emit func(*Outcome) bool) func(*state.Outcome) bool {
+	var out Outcome
+	return func(o *state.Outcome) bool {
+		out = Outcome{o.Kind, o.Members, o.Reason, o.Detail, o.Last, o.Wait, o}
+		return emit(&out)
+	}
+}
+
+// Key returns the parts of the members' key, or nil if they have none.
+func (o *Outcome) Key() []string { return o.outcome.Key() }
+
+// Missing returns the names of the sources that had no matching record.
+func (o *Outcome) Missing() []string { return o.outcome.Missing() }
+
+// Record returns the record of Members[i].
+func (o *Outcome) Record(i int) Record { return o.outcome.Record(i) }
+
+// AppendRow appends a Row outcome's JSON object to dst. If that would add more
+// than limit bytes, it gives up early and returns dst as it was, and false.
+func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
+	return o.outcome.AppendRow(dst, limit)
+}

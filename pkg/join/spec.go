@@ -1,0 +1,62 @@
+package join
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// The settings of a join. docs/join-file.md says what each means.
+type (
+	// Spec is a join file with its defaults filled in. Get one from [Load] or [Parse].
+	Spec = spec.Spec
+	// Source holds the settings of one source.
+	Source = spec.Source
+	// From names the user's own subject that a source is read from.
+	From = spec.From
+	// Output holds the settings of the output stream.
+	Output = spec.Output
+	// Match says which records make a row.
+	Match = spec.Match
+	// Duplicates says which of two records from one source stays in a group.
+	Duplicates = spec.Duplicates
+	// Unmatched says what becomes of a record that times out in no row.
+	Unmatched = spec.Unmatched
+	// Error is a mistake in a join file.
+	Error = spec.Error
+)
+
+// The values of the match, duplicates and unmatched settings.
+const (
+	MatchOne          = spec.MatchOne
+	MatchAll          = spec.MatchAll
+	MatchCollect      = spec.MatchCollect
+	DuplicatesReject  = spec.DuplicatesReject
+	DuplicatesReplace = spec.DuplicatesReplace
+	UnmatchedDead     = spec.UnmatchedDead
+	UnmatchedDrop     = spec.UnmatchedDrop
+)
+
+// Parse reads and checks the text of a join file. Any error is an [*Error].
+func Parse(text []byte) (*Spec, error) { return joinfile.Parse(text) }
+
+// Load reads and checks the join file at path. Any error is an [*Error].
+func Load(path string) (*Spec, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, &Error{Problem: "cannot read the join file: " + err.Error()}
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, joinfile.MaxSize+1))
+	if err != nil {
+		return nil, &Error{Problem: "cannot read the join file: " + err.Error()}
+	}
+	parsed, err := Parse(text)
+	if bad, ok := errors.AsType[*Error](err); ok {
+		bad.File = path
+	}
+	return parsed, err
+}
