@@ -43,7 +43,7 @@ func (h *heat) create(ctx context.Context, w workload.Workload, layout workload.
 func (b *backlog) createConsumers(ctx context.Context) error {
 	for shard := range b.Spec.Shards {
 		_, stop, err := b.Shard(shard).Follow(ctx, 1)
-		for store.Passing(err) && sleep(ctx, pollTime) == nil {
+		for store.IsTransient(err) && sleep(ctx, pollTime) == nil {
 			_, stop, err = b.Shard(shard).Follow(ctx, 1)
 		}
 		if err != nil {

@@ -92,7 +92,7 @@ func (b *backlog) await(ctx context.Context, reached func(progress) bool) error 
 	for moved := time.Now(); time.Since(moved) < patience; {
 		now, err := b.progress(ctx)
 		switch {
-		case store.Passing(err):
+		case store.IsTransient(err):
 		case err != nil || reached(now):
 			return err
 		case now != last:

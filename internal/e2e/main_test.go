@@ -109,7 +109,7 @@ func (p *process) lines() []string {
 
 // site is a join on a server, with its file on disk.
 type site struct {
-	*testkit.Bed
+	*testkit.Fixture
 	t    *testing.T
 	file string
 }

@@ -46,8 +46,8 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 	t.Parallel()
 	const file = `{name: shop, key: id, shards: 2, timeout: 10s, retries: 0, lateness: 0s, idle: 1h, max_waiting: 25KB,
   sources: {a: {time: t}, b: {time: t}}}`
-	bed := testkit.Serve(t, func(o *server.Options) { o.MaxPayload = 16 << 10 }).Create(file)
-	s := site{bed, t, writeFile(t, "join.yaml", file)}
+	fx := testkit.Serve(t, func(o *server.Options) { o.MaxPayload = 16 << 10 }).Create(file)
+	s := site{fx, t, writeFile(t, "join.yaml", file)}
 	const large = 9000
 
 	first := s.command("worker", "run").start()

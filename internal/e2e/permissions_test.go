@@ -54,7 +54,7 @@ func TestLeastPermissions(t *testing.T) {
 			t.Parallel()
 			feeder := documented(t, "feeder", append(c.extra, "Feeder")...)
 			feeder.Permissions.Publish.Allow = append(feeder.Permissions.Publish.Allow, "hr.>")
-			s := site{t: t, file: writeFile(t, "people.yaml", c.file+settings), Bed: testkit.Serve(t, func(o *server.Options) {
+			s := site{t: t, file: writeFile(t, "people.yaml", c.file+settings), Fixture: testkit.Serve(t, func(o *server.Options) {
 				o.Users, o.NoAuthUser = []*server.User{{Username: "admin"}, documented(t, "worker", append(c.extra, "Worker")...), feeder}, "admin"
 			})}
 			as := func(program string, args ...string) *process {
@@ -104,7 +104,7 @@ func TestMissingPermissionIsNamed(t *testing.T) {
 	t.Parallel()
 	feeder := documented(t, "feeder", "Feeder")
 	feeder.Permissions.Publish.Deny = []string{"join.people.in.>"}
-	bed := testkit.Serve(t, func(o *server.Options) { o.Users, o.NoAuthUser = []*server.User{{Username: "admin"}, feeder}, "admin" })
-	s := site{bed.Create(people.JoinFile + "shards: 2"), t, writeFile(t, "people.yaml", people.JoinFile+"shards: 2")}
+	fx := testkit.Serve(t, func(o *server.Options) { o.Users, o.NoAuthUser = []*server.User{{Username: "admin"}, feeder}, "admin" })
+	s := site{fx.Create(people.JoinFile + "shards: 2"), t, writeFile(t, "people.yaml", people.JoinFile+"shards: 2")}
 	s.command("feeder", "demo", "--user", "feeder", "--password", secret).start().exits(1).says("Permissions Violation", "join.people.in.")
 }

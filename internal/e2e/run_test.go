@@ -76,26 +76,26 @@ func TestKilledWorkerGivesTheOutputOfAnUndisturbedRun(t *testing.T) {
 func TestHistoryOfTwoStreamsJoinsThoughTheRouterIsKilled(t *testing.T) {
 	t.Parallel()
 	const pairs, timeout = 1500, 200 * time.Millisecond
-	bed := testkit.Serve(t, nil)
+	fx := testkit.Serve(t, nil)
 	stamps := map[string]time.Time{}
 	for _, name := range []string{"long", "short"} {
-		_, err := bed.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: name, Subjects: []string{name}})
+		_, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: name, Subjects: []string{name}})
 		testkit.Must(t, err)
 	}
 	for id := range 10 * pairs {
 		record := fmt.Appendf(nil, `{"id":%d}`, id)
-		_, err := bed.JS.PublishAsync("long", record)
+		_, err := fx.JS.PublishAsync("long", record)
 		if testkit.Must(t, err); id%10 == 0 {
-			_, err = bed.JS.Publish(t.Context(), "short", record)
+			_, err = fx.JS.Publish(t.Context(), "short", record)
 			testkit.Must(t, err)
 		}
 		if id%pairs == 0 {
 			time.Sleep(timeout + time.Millisecond) // so that the history spans many timeouts
 		}
 	}
-	<-bed.JS.PublishAsyncComplete()
+	<-fx.JS.PublishAsyncComplete()
 	file := "name: j\nkey: id\nselect: [id]\ntimeout: 200ms\nretries: 0\nsources: {long: {from: long, unmatched: drop}, short: {from: short}}"
-	s := site{bed.Create(file), t, writeFile(t, "join.yaml", file)}
+	s := site{fx.Create(file), t, writeFile(t, "join.yaml", file)}
 
 	// A pair counts if the server stored it within the timeout, as it nearly always has.
 	var want []string

@@ -71,7 +71,7 @@ func (sc *scanner) read(ctx context.Context) (*shardlog.Entry, error) {
 			sc.next = e.Seq + 1
 			return e, nil
 		case err == nil: // the leader had given it already
-		case sc.span.To != Forever || !errors.Is(err, ErrNotFound) && !Passing(err):
+		case sc.span.To != Forever || !errors.Is(err, ErrNotFound) && !IsTransient(err):
 			return nil, err
 		case sc.consumer == "":
 			time.Sleep(100 * time.Millisecond)

@@ -41,9 +41,9 @@ func (s *Store) CheckServer(ctx context.Context) error {
 	return nil
 }
 
-// Passing reports whether an error is of the kind that an election or a lost
+// IsTransient reports whether an error is of the kind that an election or a lost
 // connection causes, and that trying again will cure.
-func Passing(err error) bool {
+func IsTransient(err error) bool {
 	const codeUnavailable, codeStreamOffline, codeDuplicateInFlight, codeTooManyRequests = 10008, 10118, 10158, 10167
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch refusal.ErrorCode {

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-func TestOnlyWhatTimeCuresIsPassing(t *testing.T) {
+func TestOnlyWhatTimeCuresIsTransient(t *testing.T) {
 	for err, want := range map[error]bool{
 		&net.OpError{Op: "write", Err: syscall.EPIPE}:      true,
 		&net.OpError{Op: "write", Err: syscall.ECONNRESET}: true,
@@ -27,8 +27,8 @@ func TestOnlyWhatTimeCuresIsPassing(t *testing.T) {
 		context.Canceled:            false,
 		ErrFull:                     false,
 	} {
-		if got := Passing(fmt.Errorf("publishing: %w", err)); got != want {
-			t.Errorf("Passing(%v) = %t, want %t", err, got, want)
+		if got := IsTransient(fmt.Errorf("publishing: %w", err)); got != want {
+			t.Errorf("IsTransient(%v) = %t, want %t", err, got, want)
 		}
 	}
 }

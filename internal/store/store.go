@@ -76,7 +76,7 @@ func Open(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access A
 func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access Access, logger *slog.Logger) (*Store, error) {
 	for {
 		s, err := Open(ctx, js, join, access)
-		if !Passing(err) {
+		if !IsTransient(err) {
 			return s, err
 		}
 		logger.Warn("waiting for JetStream", "error", err)

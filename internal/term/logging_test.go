@@ -82,16 +82,16 @@ func TestAFloodHidesNothingElse(t *testing.T) {
 
 func TestAFloodOfBadRecordsDoesNotFloodTheLog(t *testing.T) {
 	const records = 1000
-	bed := testkit.New(t, "{name: flood, shards: 2, key: id, sources: {a: {}, b: {}}}")
+	fx := testkit.New(t, "{name: flood, shards: 2, key: id, sources: {a: {}, b: {}}}")
 	for i := range records {
-		_, err := bed.JS.PublishAsync(subjects.In("flood", i%2, "a"), []byte("not JSON"))
+		_, err := fx.JS.PublishAsync(subjects.In("flood", i%2, "a"), []byte("not JSON"))
 		testkit.Must(t, err)
 	}
-	w := bed.Work(worker.Options{Logger: slog.New(slog.NewJSONHandler(bed.Log, nil))})
-	bed.AwaitSettled(records)
+	w := fx.Work(worker.Options{Logger: slog.New(slog.NewJSONHandler(fx.Log, nil))})
+	fx.AwaitSettled(records)
 	w.Stop()
 
-	log := bed.Log.String()
+	log := fx.Log.String()
 	if !strings.Contains(log, `"reason":"invalid"`) {
 		t.Error("the log does not mention the bad records")
 	}

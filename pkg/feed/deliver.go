@@ -47,7 +47,7 @@ func (f *Feeder) deliverWindow(ctx context.Context, window []*nats.Msg) error {
 				err = missing
 			}
 		}
-		if ctx.Err() != nil || !store.Passing(err) {
+		if ctx.Err() != nil || !store.IsTransient(err) {
 			return err
 		}
 		f.logger.Warn("publishing failed and will be tried again", "messages", len(window), "error", err)
@@ -64,7 +64,7 @@ func (f *Feeder) deliverWindow(ctx context.Context, window []*nats.Msg) error {
 func (f *Feeder) try(ctx context.Context, messages []*nats.Msg) (failed []*nats.Msg, reason error) {
 	fail := func(msg *nats.Msg, err error) {
 		failed = append(failed, msg)
-		if reason == nil || store.Passing(reason) {
+		if reason == nil || store.IsTransient(reason) {
 			reason = fmt.Errorf("publishing to %s: %w", msg.Subject, f.store.Explain(err))
 		}
 	}

@@ -28,11 +28,11 @@ const oneShard = "name: j\nkey: id\nshards: 1\nsources: {a: {}, b: {}}"
 func record(source, data string) feed.Record { return feed.Record{Source: source, Data: []byte(data)} }
 
 // logged returns each message of the one shard's log as source=data.
-func logged(t *testing.T, bed *testkit.Bed) (messages []string) {
+func logged(t *testing.T, fx *testkit.Fixture) (messages []string) {
 	t.Helper()
-	log, err := bed.Store.Shard(0).Bounds(t.Context())
+	log, err := fx.Store.Shard(0).Bounds(t.Context())
 	testkit.Must(t, err)
-	for e, err := range bed.Store.Shard(0).Scan(t.Context(), 1, log.Last) {
+	for e, err := range fx.Store.Shard(0).Scan(t.Context(), 1, log.Last) {
 		testkit.Must(t, err)
 		messages = append(messages, strings.TrimPrefix(e.Subject, "join.j.in.0.")+"="+string(e.Data))
 	}
@@ -41,8 +41,8 @@ func logged(t *testing.T, bed *testkit.Bed) (messages []string) {
 
 func TestPackingKeepsEachSourcesOrderAndEveryRecordWhole(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, oneShard)
-	feeder, err := feed.New(t.Context(), bed.JS, bed.Spec, feed.Options{Pack: 2})
+	fx := testkit.New(t, oneShard)
+	feeder, err := feed.New(t.Context(), fx.JS, fx.Spec, feed.Options{Pack: 2})
 	testkit.Must(t, err)
 	traced := record("a", "5")
 	traced.Header = nats.Header{"traceparent": {"x"}}
@@ -50,7 +50,7 @@ func TestPackingKeepsEachSourcesOrderAndEveryRecordWhole(t *testing.T) {
 		record("a", "1"), record("b", "2"), record("a", "3"), record("a", "4"), traced, record("a", "6"), record("b", "{\n}"), record("b", " ")))
 
 	want := []string{"a=1\n3", "b=2", "a=4", "a=5", "a=6", "b={\n}", "b= "}
-	if got := logged(t, bed); !slices.Equal(got, want) {
+	if got := logged(t, fx); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if len(traced.Header) != 1 {
@@ -60,8 +60,8 @@ func TestPackingKeepsEachSourcesOrderAndEveryRecordWhole(t *testing.T) {
 
 func TestPackingChangesNoRowOfAKeyThatRecurs(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, "name: j\nkey: id\nshards: 1\nselect: [a:t, b:t as u]\nsources: {a: {time: t}, b: {time: t}}")
-	feeder, err := feed.New(t.Context(), bed.JS, bed.Spec, feed.Options{Pack: 100})
+	fx := testkit.New(t, "name: j\nkey: id\nshards: 1\nselect: [a:t, b:t as u]\nsources: {a: {time: t}, b: {time: t}}")
+	feeder, err := feed.New(t.Context(), fx.JS, fx.Spec, feed.Options{Pack: 100})
 	testkit.Must(t, err)
 	var records []feed.Record
 	var want []string
@@ -73,17 +73,17 @@ func TestPackingChangesNoRowOfAKeyThatRecurs(t *testing.T) {
 		}
 	}
 	testkit.Must(t, feeder.Publish(t.Context(), records...))
-	bed.Work(worker.Options{})
-	bed.AwaitIn(80)
-	if got := bed.Rows(); !slices.Equal(got, want) || len(logged(t, bed)) > 41 {
-		t.Errorf("%d messages gave the rows %v", len(logged(t, bed)), got)
+	fx.Work(worker.Options{})
+	fx.AwaitIn(80)
+	if got := fx.Rows(); !slices.Equal(got, want) || len(logged(t, fx)) > 41 {
+		t.Errorf("%d messages gave the rows %v", len(logged(t, fx)), got)
 	}
 }
 
 func TestLargestRecordFitsAndALargerOneSendsNothing(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, oneShard)
-	feeder, err := feed.New(t.Context(), bed.JS, bed.Spec, feed.Options{Pack: 10})
+	fx := testkit.New(t, oneShard)
+	feeder, err := feed.New(t.Context(), fx.JS, fx.Spec, feed.Options{Pack: 10})
 	testkit.Must(t, err)
 	largest := record("a", strings.Repeat("x", feeder.MaxRecord()))
 	if err := feeder.Publish(t.Context(), largest, record("a", string(largest.Data)+"x")); !errors.Is(err, nats.ErrMaxPayload) {
@@ -93,7 +93,7 @@ func TestLargestRecordFitsAndALargerOneSendsNothing(t *testing.T) {
 		t.Errorf("an unknown source gave %v", err)
 	}
 	testkit.Must(t, feeder.Publish(t.Context(), largest, largest))
-	if got := len(logged(t, bed)); got != 2 {
+	if got := len(logged(t, fx)); got != 2 {
 		t.Errorf("the log has %d messages, want 2", got)
 	}
 }
@@ -122,7 +122,7 @@ func (c *cutter) relay(client net.Conn, address string) {
 
 func TestRetryAfterALostReplyIsStoredOnce(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, oneShard)
+	fx := testkit.New(t, oneShard)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testkit.Must(t, err)
 	var proxy cutter
@@ -131,7 +131,7 @@ func TestRetryAfterALostReplyIsStoredOnce(t *testing.T) {
 	defer listener.Close()
 	relays.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go proxy.relay(client, bed.Server.Addr().String())
+			go proxy.relay(client, fx.Server.Addr().String())
 		}
 	})
 	nc, err := nats.Connect(listener.Addr().String(), nats.ReconnectWait(0), nats.MaxReconnects(-1))
@@ -139,7 +139,7 @@ func TestRetryAfterALostReplyIsStoredOnce(t *testing.T) {
 	defer nc.Close()
 	js, err := jetstream.New(nc)
 	testkit.Must(t, err)
-	feeder, err := feed.New(t.Context(), js, bed.Spec, feed.Options{})
+	feeder, err := feed.New(t.Context(), js, fx.Spec, feed.Options{})
 	testkit.Must(t, err)
 
 	var records []feed.Record
@@ -148,7 +148,7 @@ func TestRetryAfterALostReplyIsStoredOnce(t *testing.T) {
 		records, want = append(records, record("a", fmt.Sprint(i))), append(want, fmt.Sprint("a=", i))
 	}
 	testkit.Must(t, feeder.Publish(t.Context(), records...))
-	got := logged(t, bed)
+	got := logged(t, fx)
 	slices.Sort(got)
 	if slices.Sort(want); proxy.cuts.Load() != 1 || !slices.Equal(got, want) {
 		t.Errorf("after %d cuts the log has %d messages, want each of %d once", proxy.cuts.Load(), len(got), len(want))
@@ -160,19 +160,19 @@ func TestServerMappingWithPartitionShardsAsTheFeederDoes(t *testing.T) {
 	t.Parallel()
 	config, err := server.ProcessConfigFile("testdata/mapping.conf")
 	testkit.Must(t, err)
-	bed := testkit.Serve(t, func(o *server.Options) { o.Accounts = config.Accounts }).Create("name: people\nkey: id\nsources: {gender: {}, age: {}}")
-	bed.Work(worker.Options{})
+	fx := testkit.Serve(t, func(o *server.Options) { o.Accounts = config.Accounts }).Create("name: people\nkey: id\nsources: {gender: {}, age: {}}")
+	fx.Work(worker.Options{})
 	keys := []string{"1", "42", "élan", "228930314431312345", "A-100"}
 	for _, key := range keys {
 		data := fmt.Sprintf(`{"id":%q}`, key)
-		ack, err := bed.JS.Publish(t.Context(), "people.gender."+key, []byte(data))
+		ack, err := fx.JS.Publish(t.Context(), "people.gender."+key, []byte(data))
 		testkit.Must(t, err)
 		if want := subjects.InStream("people", subjects.Shard(8, key)); ack.Stream != want {
 			t.Errorf("the server put key %s in %s, want %s", key, ack.Stream, want)
 		}
-		bed.Publish("age", data)
+		fx.Publish("age", data)
 	}
-	if rows := bed.AwaitSettled(uint64(2 * len(keys))).Rows; int(rows) != len(keys) {
+	if rows := fx.AwaitSettled(uint64(2 * len(keys))).Rows; int(rows) != len(keys) {
 		t.Errorf("got %d rows, want %d", rows, len(keys))
 	}
 }

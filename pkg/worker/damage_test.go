@@ -22,27 +22,27 @@ var patient = pairs("shards: 1", "timeout: 1h", "retries: 0", "select: [id]")
 
 // afterOneRun returns a join whose worker has stopped cleanly after reading five
 // entries: id 0 has joined, and the a of ids 1 to 3 are waiting.
-func afterOneRun(t *testing.T) *testkit.Bed {
+func afterOneRun(t *testing.T) *testkit.Fixture {
 	t.Helper()
-	bed := testkit.New(t, patient)
-	w := bed.Work(worker.Options{})
-	bed.Publish("a", ids(0, 4)...)
-	bed.Publish("b", ids(0, 1)...)
-	bed.AwaitIn(5)
+	fx := testkit.New(t, patient)
+	w := fx.Work(worker.Options{})
+	fx.Publish("a", ids(0, 4)...)
+	fx.Publish("b", ids(0, 1)...)
+	fx.AwaitIn(5)
 	w.Stop()
-	return bed
+	return fx
 }
 
-func stream(t *testing.T, bed *testkit.Bed, name string) jetstream.Stream {
+func stream(t *testing.T, fx *testkit.Fixture, name string) jetstream.Stream {
 	t.Helper()
-	s, err := bed.JS.Stream(t.Context(), name)
+	s, err := fx.JS.Stream(t.Context(), name)
 	testkit.Must(t, err)
 	return s
 }
 
-func replaceSnapshot(t *testing.T, bed *testkit.Bed, change func([]byte) []byte) {
+func replaceSnapshot(t *testing.T, fx *testkit.Fixture, change func([]byte) []byte) {
 	t.Helper()
-	objects, err := bed.JS.ObjectStore(t.Context(), "JOIN_j")
+	objects, err := fx.JS.ObjectStore(t.Context(), "JOIN_j")
 	testkit.Must(t, err)
 	stored, err := objects.List(t.Context())
 	testkit.Must(t, err)
@@ -67,20 +67,20 @@ func mentions(t *testing.T, text string, phrases ...string) {
 	}
 }
 
-func awaitStopped(t *testing.T, bed *testkit.Bed) string {
+func awaitStopped(t *testing.T, fx *testkit.Fixture) string {
 	t.Helper()
 	var cause string
 	testkit.Eventually(t, "the shard stops", func() bool {
-		state, _ := bed.Store.Shard(0).State(t.Context())
+		state, _ := fx.Store.Shard(0).State(t.Context())
 		cause = state.Stopped
 		return cause != ""
 	})
 	return cause
 }
 
-func resume(t *testing.T, bed *testkit.Bed) string {
+func resume(t *testing.T, fx *testkit.Fixture) string {
 	t.Helper()
-	losses, err := shard.In(bed.Store, 0).Resume(t.Context(), bed.Store)
+	losses, err := shard.In(fx.Store, 0).Resume(t.Context(), fx.Store)
 	testkit.Must(t, err)
 	return strings.Join(losses, "\n")
 }
@@ -88,192 +88,192 @@ func resume(t *testing.T, bed *testkit.Bed) string {
 func TestDamageStopsTheShardUntilItIsResumed(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		harm        func(t *testing.T, bed *testkit.Bed)
+		harm        func(t *testing.T, fx *testkit.Fixture)
 		cause, loss string
 		// rows are those stored once the b of id 3 has come as well.
 		rows []string
 	}{
 		"unread input deleted": {
-			harm: func(t *testing.T, bed *testkit.Bed) {
-				bed.Publish("b", ids(1, 3)...)
-				testkit.Must(t, stream(t, bed, inStream).DeleteMsg(t.Context(), 6))
+			harm: func(t *testing.T, fx *testkit.Fixture) {
+				fx.Publish("b", ids(1, 3)...)
+				testkit.Must(t, stream(t, fx, inStream).DeleteMsg(t.Context(), 6))
 			},
 			cause: "entry 6 was deleted", loss: "entry 6 was deleted from the log unread", rows: []string{`{"id":0}`, `{"id":2}`, `{"id":3}`},
 		},
 		"log purged": {
-			harm: func(t *testing.T, bed *testkit.Bed) {
-				bed.Publish("b", ids(1, 3)...)
-				testkit.Must(t, stream(t, bed, inStream).Purge(t.Context()))
+			harm: func(t *testing.T, fx *testkit.Fixture) {
+				fx.Publish("b", ids(1, 3)...)
+				testkit.Must(t, stream(t, fx, inStream).Purge(t.Context()))
 			},
 			cause: "2 entries, 6 to 7, were deleted", loss: "6 to 7", rows: []string{`{"id":0}`, `{"id":3}`},
 		},
 		"log shorter than its mark": {
-			harm: func(t *testing.T, bed *testkit.Bed) {
-				testkit.Must(t, bed.JS.DeleteStream(t.Context(), inStream))
-				bed.Create(patient).Publish("b", ids(1, 2)...)
+			harm: func(t *testing.T, fx *testkit.Fixture) {
+				testkit.Must(t, fx.JS.DeleteStream(t.Context(), inStream))
+				fx.Create(patient).Publish("b", ids(1, 2)...)
 			},
 			cause: "shorter than its mark", loss: "entry 5 was read", rows: []string{`{"id":0}`, `{"id":1}`, `{"id":3}`},
 		},
 		"log cut and grown again past its mark": {
-			harm: func(t *testing.T, bed *testkit.Bed) {
-				testkit.Must(t, bed.JS.DeleteStream(t.Context(), inStream))
-				bed.Create(patient).Publish("b", append(ids(1, 2), ids(10, 20)...)...)
+			harm: func(t *testing.T, fx *testkit.Fixture) {
+				testkit.Must(t, fx.JS.DeleteStream(t.Context(), inStream))
+				fx.Create(patient).Publish("b", append(ids(1, 2), ids(10, 20)...)...)
 			},
 			cause: "shorter than its mark", loss: "entry 5 was read", rows: []string{`{"id":0}`, `{"id":1}`, `{"id":3}`},
 		},
 		"output purged": {
-			harm:  func(t *testing.T, bed *testkit.Bed) { testkit.Must(t, stream(t, bed, outStream).Purge(t.Context())) },
+			harm:  func(t *testing.T, fx *testkit.Fixture) { testkit.Must(t, stream(t, fx, outStream).Purge(t.Context())) },
 			cause: "has no mark", loss: "entries up to 5 are not made again", rows: ids(3, 4),
 		},
 		"output deleted": {
-			harm:  func(t *testing.T, bed *testkit.Bed) { testkit.Must(t, bed.JS.DeleteStream(t.Context(), outStream)) },
+			harm:  func(t *testing.T, fx *testkit.Fixture) { testkit.Must(t, fx.JS.DeleteStream(t.Context(), outStream)) },
 			cause: "has no mark", loss: "entries up to 5 are not made again", rows: ids(3, 4),
 		},
 		"mark overwritten": {
-			harm: func(t *testing.T, bed *testkit.Bed) {
-				_, err := bed.JS.Publish(t.Context(), "join.j.mark.0", []byte("hello"))
+			harm: func(t *testing.T, fx *testkit.Fixture) {
+				_, err := fx.JS.Publish(t.Context(), "join.j.mark.0", []byte("hello"))
 				testkit.Must(t, err)
 			},
 			cause: "mark cannot be read", loss: "entries up to 5", rows: []string{`{"id":0}`, `{"id":3}`},
 		},
 		"corrupt snapshot behind a trimmed log": {
-			harm: func(t *testing.T, bed *testkit.Bed) {
-				replaceSnapshot(t, bed, flipLastByte)
-				testkit.Must(t, stream(t, bed, inStream).Purge(t.Context(), jetstream.WithPurgeSequence(4)))
+			harm: func(t *testing.T, fx *testkit.Fixture) {
+				replaceSnapshot(t, fx, flipLastByte)
+				testkit.Must(t, stream(t, fx, inStream).Purge(t.Context(), jetstream.WithPurgeSequence(4)))
 			},
 			cause: "is corrupt", loss: "2 waiting records of a are lost", rows: []string{`{"id":0}`, `{"id":3}`},
 		},
 		"newer snapshot": {
-			harm: func(t *testing.T, bed *testkit.Bed) {
-				replaceSnapshot(t, bed, func(b []byte) []byte { return bytes.Replace(b, []byte(`"version":1`), []byte(`"version":9`), 1) })
+			harm: func(t *testing.T, fx *testkit.Fixture) {
+				replaceSnapshot(t, fx, func(b []byte) []byte { return bytes.Replace(b, []byte(`"version":1`), []byte(`"version":9`), 1) })
 			},
 			cause: "newer release", loss: "newer release", rows: []string{`{"id":0}`, `{"id":3}`},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			bed := afterOneRun(t)
-			c.harm(t, bed)
-			bed.Work(worker.Options{})
-			mentions(t, awaitStopped(t, bed), c.cause)
-			bed.Publish("b", ids(3, 4)...)
+			fx := afterOneRun(t)
+			c.harm(t, fx)
+			fx.Work(worker.Options{})
+			mentions(t, awaitStopped(t, fx), c.cause)
+			fx.Publish("b", ids(3, 4)...)
 
-			mentions(t, resume(t, bed), c.loss)
-			bed.Await("the backlog is read", func(r *status.Report) bool { return r.Backlog == 0 && r.Shards[0].Stopped == "" })
-			sameRows(t, bed.Rows(), c.rows)
-			equal(t, "what a second resume loses", resume(t, bed), "")
+			mentions(t, resume(t, fx), c.loss)
+			fx.Await("the backlog is read", func(r *status.Report) bool { return r.Backlog == 0 && r.Shards[0].Stopped == "" })
+			sameRows(t, fx.Rows(), c.rows)
+			equal(t, "what a second resume loses", resume(t, fx), "")
 		})
 	}
 }
 
 func TestInputDeletedBetweenSnapshotAndMark(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, patient)
-	w := bed.Work(worker.Options{})
-	bed.Publish("a", ids(0, 3)...)
-	bed.AwaitIn(3)
+	fx := testkit.New(t, patient)
+	w := fx.Work(worker.Options{})
+	fx.Publish("a", ids(0, 3)...)
+	fx.AwaitIn(3)
 	w.Crash()
-	testkit.Must(t, stream(t, bed, inStream).DeleteMsg(t.Context(), 2))
+	testkit.Must(t, stream(t, fx, inStream).DeleteMsg(t.Context(), 2))
 
-	bed.Work(worker.Options{})
-	mentions(t, awaitStopped(t, bed), "entry 2 was deleted")
-	mentions(t, resume(t, bed), "1 waiting records of a are lost")
-	bed.Publish("b", ids(0, 3)...)
-	report := bed.AwaitIn(6)
-	sameRows(t, bed.Rows(), []string{`{"id":0}`, `{"id":2}`})
+	fx.Work(worker.Options{})
+	mentions(t, awaitStopped(t, fx), "entry 2 was deleted")
+	mentions(t, resume(t, fx), "1 waiting records of a are lost")
+	fx.Publish("b", ids(0, 3)...)
+	report := fx.AwaitIn(6)
+	sameRows(t, fx.Rows(), []string{`{"id":0}`, `{"id":2}`})
 	equal(t, "a: lost and waiting", fmt.Sprint(report.Sources[0].Lost, report.Sources[0].Waiting), "1 0")
 }
 
 func TestOutputPurgedUnderARunningWorker(t *testing.T) {
 	t.Parallel()
-	bed := afterOneRun(t)
-	bed.Work(worker.Options{})
-	bed.Publish("b", ids(1, 2)...)
-	bed.AwaitIn(6)
-	testkit.Must(t, stream(t, bed, outStream).Purge(t.Context()))
-	bed.Publish("b", ids(2, 3)...)
-	mentions(t, awaitStopped(t, bed), "has no mark")
-	equal(t, "rows stored without a mark", len(bed.Rows()), 0)
+	fx := afterOneRun(t)
+	fx.Work(worker.Options{})
+	fx.Publish("b", ids(1, 2)...)
+	fx.AwaitIn(6)
+	testkit.Must(t, stream(t, fx, outStream).Purge(t.Context()))
+	fx.Publish("b", ids(2, 3)...)
+	mentions(t, awaitStopped(t, fx), "has no mark")
+	equal(t, "rows stored without a mark", len(fx.Rows()), 0)
 }
 
 func TestDamageThatNeedsNoResume(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		before, during func(*testing.T, *testkit.Bed)
+		before, during func(*testing.T, *testkit.Fixture)
 	}{
-		"corrupt snapshot with the log whole": {before: func(t *testing.T, bed *testkit.Bed) { replaceSnapshot(t, bed, flipLastByte) }},
-		"object store deleted": {before: func(t *testing.T, bed *testkit.Bed) {
-			testkit.Must(t, bed.JS.DeleteObjectStore(t.Context(), "JOIN_j"))
+		"corrupt snapshot with the log whole": {before: func(t *testing.T, fx *testkit.Fixture) { replaceSnapshot(t, fx, flipLastByte) }},
+		"object store deleted": {before: func(t *testing.T, fx *testkit.Fixture) {
+			testkit.Must(t, fx.JS.DeleteObjectStore(t.Context(), "JOIN_j"))
 		}},
-		"input deleted that a snapshot holds": {before: func(t *testing.T, bed *testkit.Bed) {
-			testkit.Must(t, stream(t, bed, inStream).Purge(t.Context()))
+		"input deleted that a snapshot holds": {before: func(t *testing.T, fx *testkit.Fixture) {
+			testkit.Must(t, stream(t, fx, inStream).Purge(t.Context()))
 		}},
-		"consumer deleted": {during: func(t *testing.T, bed *testkit.Bed) {
-			testkit.Must(t, bed.JS.DeleteConsumer(t.Context(), inStream, "worker"))
+		"consumer deleted": {during: func(t *testing.T, fx *testkit.Fixture) {
+			testkit.Must(t, fx.JS.DeleteConsumer(t.Context(), inStream, "worker"))
 		}},
-		"bucket deleted": {during: func(t *testing.T, bed *testkit.Bed) {
-			testkit.Must(t, bed.JS.DeleteKeyValue(t.Context(), "JOIN_j"))
+		"bucket deleted": {during: func(t *testing.T, fx *testkit.Fixture) {
+			testkit.Must(t, fx.JS.DeleteKeyValue(t.Context(), "JOIN_j"))
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			bed := afterOneRun(t)
+			fx := afterOneRun(t)
 			if c.before != nil {
-				c.before(t, bed)
+				c.before(t, fx)
 			}
-			bed.Work(worker.Options{})
-			bed.Publish("b", ids(1, 2)...)
-			bed.AwaitIn(6)
+			fx.Work(worker.Options{})
+			fx.Publish("b", ids(1, 2)...)
+			fx.AwaitIn(6)
 			if c.during != nil {
-				c.during(t, bed)
+				c.during(t, fx)
 			}
-			bed.Publish("b", ids(2, 4)...)
-			bed.AwaitSettled(8)
-			sameRows(t, bed.Rows(), ids(0, 4))
+			fx.Publish("b", ids(2, 4)...)
+			fx.AwaitSettled(8)
+			sameRows(t, fx.Rows(), ids(0, 4))
 		})
 	}
 }
 
 func TestNewerMarkIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	bed := afterOneRun(t)
+	fx := afterOneRun(t)
 	const newer = `{"version":2}`
-	_, err := bed.JS.Publish(t.Context(), "join.j.mark.0", []byte(newer))
+	_, err := fx.JS.Publish(t.Context(), "join.j.mark.0", []byte(newer))
 	testkit.Must(t, err)
-	bed.Work(worker.Options{})
-	mentions(t, awaitStopped(t, bed), "newer release", "upgrade")
-	if _, err := shard.In(bed.Store, 0).Resume(t.Context(), bed.Store); err == nil {
+	fx.Work(worker.Options{})
+	mentions(t, awaitStopped(t, fx), "newer release", "upgrade")
+	if _, err := shard.In(fx.Store, 0).Resume(t.Context(), fx.Store); err == nil {
 		t.Error("resume went past a mark from a newer release")
 	}
-	last, err := bed.Store.Last(t.Context(), outStream, "join.j.mark.0")
+	last, err := fx.Store.Last(t.Context(), outStream, "join.j.mark.0")
 	testkit.Must(t, err)
 	equal(t, "mark", string(last.Data), newer)
 }
 
 func TestFullDiskLosesNothing(t *testing.T) {
 	t.Parallel()
-	bed := testkit.Serve(t, func(o *server.Options) { o.JetStreamMaxStore = 4 << 20 }).Create(patient)
-	bed.Work(worker.Options{})
-	bed.Publish("a", ids(0, 100)...)
-	bed.AwaitIn(100)
+	fx := testkit.Serve(t, func(o *server.Options) { o.JetStreamMaxStore = 4 << 20 }).Create(patient)
+	fx.Work(worker.Options{})
+	fx.Publish("a", ids(0, 100)...)
+	fx.AwaitIn(100)
 
 	// The partners are stored, and then something else takes all the room.
-	paused := stream(t, bed, inStream)
-	_, err := paused.PauseConsumer(t.Context(), "worker", bed.Status().Time.Add(2*testkit.Patience))
+	paused := stream(t, fx, inStream)
+	_, err := paused.PauseConsumer(t.Context(), "worker", fx.Status().Time.Add(2*testkit.Patience))
 	testkit.Must(t, err)
-	bed.Publish("b", ids(0, 100)...)
-	_, err = bed.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "HOG", Subjects: []string{"hog"}})
+	fx.Publish("b", ids(0, 100)...)
+	_, err = fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "HOG", Subjects: []string{"hog"}})
 	testkit.Must(t, err)
 	for err == nil {
-		_, err = bed.JS.Publish(t.Context(), "hog", make([]byte, 256<<10))
+		_, err = fx.JS.Publish(t.Context(), "hog", make([]byte, 256<<10))
 	}
-	mentions(t, bed.Store.Explain(err).Error(), store.ErrFull.Error())
+	mentions(t, fx.Store.Explain(err).Error(), store.ErrFull.Error())
 	_, err = paused.ResumeConsumer(t.Context(), "worker")
 	testkit.Must(t, err)
-	testkit.Eventually(t, "a commit is refused", func() bool { return strings.Contains(bed.Log.String(), "a commit failed") })
-	equal(t, "rows on a full disk", len(bed.Rows()), 0)
+	testkit.Eventually(t, "a commit is refused", func() bool { return strings.Contains(fx.Log.String(), "a commit failed") })
+	equal(t, "rows on a full disk", len(fx.Rows()), 0)
 
-	testkit.Must(t, bed.JS.DeleteStream(t.Context(), "HOG"))
-	bed.AwaitSettled(200)
-	sameRows(t, bed.Rows(), ids(0, 100))
+	testkit.Must(t, fx.JS.DeleteStream(t.Context(), "HOG"))
+	fx.AwaitSettled(200)
+	sameRows(t, fx.Rows(), ids(0, 100))
 }

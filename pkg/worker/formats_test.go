@@ -21,14 +21,14 @@ const sampleSettings = "\nkey: id\nshards: 1\nselect: [id]\ntimeout: 3650d\nkeep
 // The zip is a server's whole store, as the first release left it. Never change it.
 func TestStoreWithTwoJoinsOpensWhole(t *testing.T) {
 	t.Parallel()
-	bed := serveArchive(t, "testdata/store-1.zip")
+	fx := serveArchive(t, "testdata/store-1.zip")
 	for _, file := range sampleJoins {
-		w := bed.Create(file).Work(worker.Options{})
-		report := bed.AwaitSettled(9)
+		w := fx.Create(file).Work(worker.Options{})
+		report := fx.AwaitSettled(9)
 		w.Stop()
 		equal(t, "rows, no_key, and records in",
 			fmt.Sprint(report.Rows, report.Sources[0].Dead[join.NoKey], report.Sources[0].In, report.Sources[1].In), "4 1 5 4")
-		if rows := bed.Rows(); len(rows) < 3 {
+		if rows := fx.Rows(); len(rows) < 3 {
 			t.Errorf("got the rows %v", rows)
 		} else {
 			sameRows(t, rows[len(rows)-3:], ids(1, 4))

@@ -21,48 +21,48 @@ func routed(settings ...string) string {
 }
 
 // shop starts a server with the user's stream SHOP on shop.>.
-func shop(t *testing.T) *testkit.Bed {
+func shop(t *testing.T) *testkit.Fixture {
 	t.Helper()
-	bed := testkit.Serve(t, nil)
-	_, err := bed.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "SHOP", Subjects: []string{"shop.>"}})
+	fx := testkit.Serve(t, nil)
+	_, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "SHOP", Subjects: []string{"shop.>"}})
 	testkit.Must(t, err)
-	return bed
+	return fx
 }
 
-func produce(t *testing.T, bed *testkit.Bed, subject string, records ...string) {
+func produce(t *testing.T, fx *testkit.Fixture, subject string, records ...string) {
 	t.Helper()
 	for _, record := range records {
-		_, err := bed.JS.Publish(t.Context(), subject, []byte(record))
+		_, err := fx.JS.Publish(t.Context(), subject, []byte(record))
 		testkit.Must(t, err)
 	}
 }
 
 func TestRouterReadsSubjectsHeadersAndStoredTime(t *testing.T) {
 	t.Parallel()
-	bed := shop(t).Create(`
+	fx := shop(t).Create(`
 name: j
 sources:
   request:  {key: $subject.3, from: {subject: shop.req.*}}
   response: {key: $header.Correlation-Id, from: {subject: "shop.res.>", stream: SHOP}}
 select: [request:$subject.3 as id, request:$time as at, response:$header.Status as status, response:body]`)
-	before := stream(t, bed, "SHOP").CachedInfo().Config
-	w := bed.Work(worker.Options{})
-	produce(t, bed, "shop.other", `{}`)
-	produce(t, bed, "shop.req.r1", `{}`)
-	_, err := bed.JS.PublishMsg(t.Context(), &nats.Msg{
+	before := stream(t, fx, "SHOP").CachedInfo().Config
+	w := fx.Work(worker.Options{})
+	produce(t, fx, "shop.other", `{}`)
+	produce(t, fx, "shop.req.r1", `{}`)
+	_, err := fx.JS.PublishMsg(t.Context(), &nats.Msg{
 		Subject: "shop.res.eu.1", Data: []byte(`{"body":"ok"}`), Header: nats.Header{"Correlation-Id": {"r1"}, "Status": {`"200"`}},
 	})
 	testkit.Must(t, err)
-	produce(t, bed, "shop.res.eu.2", `{"body":"lost"}`)
-	bed.AwaitSettled(3)
+	produce(t, fx, "shop.res.eu.2", `{"body":"lost"}`)
+	fx.AwaitSettled(3)
 	w.Stop()
 
-	request, err := bed.Store.Next(t.Context(), "SHOP", ">", 2)
+	request, err := fx.Store.Next(t.Context(), "SHOP", ">", 2)
 	testkit.Must(t, err)
-	sameRows(t, bed.Rows(), []string{`{"id":"r1","at":"` + request.Stamp.Format(time.RFC3339Nano) + `","status":"\"200\"","body":"ok"}`})
-	l := bed.Dead()[0]
+	sameRows(t, fx.Rows(), []string{`{"id":"r1","at":"` + request.Stamp.Format(time.RFC3339Nano) + `","status":"\"200\"","body":"ok"}`})
+	l := fx.Dead()[0]
 	equal(t, "letter", fmt.Sprintf("%s %s %s %s", l.Reason, l.Source, l.Subject, l.Record), `no_key response shop.res.eu.2 {"body":"lost"}`)
-	after := stream(t, bed, "SHOP").CachedInfo()
+	after := stream(t, fx, "SHOP").CachedInfo()
 	equal(t, "the user's config", fmt.Sprint(after.Config), fmt.Sprint(before))
 	equal(t, "the user's messages and consumers", fmt.Sprint(after.State.Msgs, after.State.Consumers), "4 0")
 }
@@ -72,65 +72,65 @@ func TestRouterStartsWhereTheFileSaidWhenTheJoinWasCreated(t *testing.T) {
 	for start, want := range map[string][]string{"all": ids(0, 2), "1h": ids(0, 2), "2020-01-01": ids(0, 2), "new": ids(1, 2)} {
 		t.Run(start, func(t *testing.T) {
 			t.Parallel()
-			bed := shop(t)
-			produce(t, bed, "shop.a", ids(0, 1)...)
-			produce(t, bed, "shop.b", ids(0, 1)...)
-			bed.Create(strings.ReplaceAll(routed(), "{subject", "{start: "+start+", subject"))
-			produce(t, bed, "shop.a", ids(1, 2)...)
-			produce(t, bed, "shop.b", ids(1, 2)...)
-			bed.Work(worker.Options{})
-			bed.AwaitSettled(uint64(2 * len(want)))
-			sameRows(t, bed.Rows(), want)
+			fx := shop(t)
+			produce(t, fx, "shop.a", ids(0, 1)...)
+			produce(t, fx, "shop.b", ids(0, 1)...)
+			fx.Create(strings.ReplaceAll(routed(), "{subject", "{start: "+start+", subject"))
+			produce(t, fx, "shop.a", ids(1, 2)...)
+			produce(t, fx, "shop.b", ids(1, 2)...)
+			fx.Work(worker.Options{})
+			fx.AwaitSettled(uint64(2 * len(want)))
+			sameRows(t, fx.Rows(), want)
 		})
 	}
 }
 
 func TestCreatedStreamTakesAPlainPublishAndIsTrimmed(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, strings.ReplaceAll(routed("timeout: 2s", "retries: 100", "keep: 100ms"), "{subject", "{create: true, subject"))
-	bed.Work(worker.Options{})
+	fx := testkit.New(t, strings.ReplaceAll(routed("timeout: 2s", "retries: 100", "keep: 100ms"), "{subject", "{create: true, subject"))
+	fx.Work(worker.Options{})
 	for _, subject := range []string{"shop.a", "shop.b"} {
-		testkit.Must(t, bed.JS.Conn().Publish(subject, []byte(`{"id":0}`)))
+		testkit.Must(t, fx.JS.Conn().Publish(subject, []byte(`{"id":0}`)))
 	}
-	bed.AwaitSettled(2)
-	sameRows(t, bed.Rows(), ids(0, 1))
-	testkit.Eventually(t, "the created stream is trimmed", func() bool { return stream(t, bed, "JOIN_j_FROM_a").CachedInfo().State.Msgs == 0 })
+	fx.AwaitSettled(2)
+	sameRows(t, fx.Rows(), ids(0, 1))
+	testkit.Eventually(t, "the created stream is trimmed", func() bool { return stream(t, fx, "JOIN_j_FROM_a").CachedInfo().State.Msgs == 0 })
 }
 
 func TestRouterSplitsPackedMessagesAndPointsToOversizeOnes(t *testing.T) {
 	t.Parallel()
 	const n = 60_000 // the one message of each source fills several bundles
-	bed := shop(t).Create(routed("shards: 2", "timeout: 1h", "retries: 0", "output: {pack: 1000}"))
-	produce(t, bed, "shop.a", `{"id":-1,"pad":"`+strings.Repeat("x", 1<<20-20)+`"}`)
+	fx := shop(t).Create(routed("shards: 2", "timeout: 1h", "retries: 0", "output: {pack: 1000}"))
+	produce(t, fx, "shop.a", `{"id":-1,"pad":"`+strings.Repeat("x", 1<<20-20)+`"}`)
 	for _, subject := range []string{"shop.a", "shop.b"} {
-		_, err := bed.JS.PublishMsg(t.Context(), &nats.Msg{
+		_, err := fx.JS.PublishMsg(t.Context(), &nats.Msg{
 			Subject: subject, Header: nats.Header{"Content-Type": {"application/x-ndjson"}}, Data: []byte(strings.Join(ids(0, n), "\n")),
 		})
 		testkit.Must(t, err)
 	}
-	bed.Work(worker.Options{})
-	bed.AwaitSettled(2*n + 1)
-	sameRows(t, bed.Rows(), ids(0, n))
-	l := bed.Dead()[0]
+	fx.Work(worker.Options{})
+	fx.AwaitSettled(2*n + 1)
+	sameRows(t, fx.Rows(), ids(0, n))
+	l := fx.Dead()[0]
 	mentions(t, string(l.Reason)+" "+l.Detail, "too_large", "sequence 1 of stream SHOP")
 }
 
 func TestRoutedRecordTimesOutOnASilentStream(t *testing.T) {
 	t.Parallel()
-	bed := shop(t).Create(routed("timeout: 200ms", "retries: 1"))
-	bed.Work(worker.Options{})
-	bed.Publish("a", ids(0, 1)...)
-	bed.AwaitSettled(1)
-	l := bed.Dead()[0]
+	fx := shop(t).Create(routed("timeout: 200ms", "retries: 1"))
+	fx.Work(worker.Options{})
+	fx.Publish("a", ids(0, 1)...)
+	fx.AwaitSettled(1)
+	l := fx.Dead()[0]
 	equal(t, "letter", fmt.Sprint(l.Reason, " ", l.Subject, " ", l.Headers), "timeout shop.a map[]")
 }
 
 func TestNothingTimesOutWhileTheRouterIsHeldUp(t *testing.T) {
 	t.Parallel()
 	const timeout = 200 * time.Millisecond
-	bed := shop(t).Create(routed("shards: 1", "timeout: 200ms", "retries: 0"))
+	fx := shop(t).Create(routed("shards: 1", "timeout: 200ms", "retries: 0"))
 	// A live member that runs nothing holds the router's lease.
-	bucket, err := bed.JS.KeyValue(t.Context(), "JOIN_j")
+	bucket, err := fx.JS.KeyValue(t.Context(), "JOIN_j")
 	testkit.Must(t, err)
 	beat := func() {
 		_, err := bucket.PutString(t.Context(), "fleet.member.stuck", `{"id":"stuck","leaving":true}`)
@@ -139,80 +139,80 @@ func TestNothingTimesOutWhileTheRouterIsHeldUp(t *testing.T) {
 	_, err = bucket.PutString(t.Context(), "fleet.lease.router", "stuck")
 	testkit.Must(t, err)
 	beat()
-	bed.Work(worker.Options{})
-	_, err = bed.JS.Publish(t.Context(), "join.j.in.0.a", []byte(`{"id":0}`))
+	fx.Work(worker.Options{})
+	_, err = fx.JS.Publish(t.Context(), "join.j.in.0.a", []byte(`{"id":0}`))
 	testkit.Must(t, err)
-	produce(t, bed, "shop.b", ids(0, 1)...)
+	produce(t, fx, "shop.b", ids(0, 1)...)
 
 	for start := time.Now(); time.Since(start) < 10*timeout; time.Sleep(timeout) {
 		beat()
-		_, err := bed.Store.Shard(0).Tick(t.Context())
+		_, err := fx.Store.Shard(0).Tick(t.Context())
 		testkit.Must(t, err)
 	}
-	if report := bed.AwaitIn(1); report.Router.Owner == "stuck" && report.Waiting != 1 {
-		t.Errorf("the record is no longer waiting, though the router has not run: %v", bed.Dead())
+	if report := fx.AwaitIn(1); report.Router.Owner == "stuck" && report.Waiting != 1 {
+		t.Errorf("the record is no longer waiting, though the router has not run: %v", fx.Dead())
 	}
 }
 
 func TestMessagesDeletedBeforeTheyWereReadAreReported(t *testing.T) {
 	t.Parallel()
-	bed := shop(t).Create(routed("timeout: 1h", "retries: 0"))
-	produce(t, bed, "shop.a", ids(0, 10)...)
-	produce(t, bed, "shop.b", ids(0, 10)...)
-	user := stream(t, bed, "SHOP")
+	fx := shop(t).Create(routed("timeout: 1h", "retries: 0"))
+	produce(t, fx, "shop.a", ids(0, 10)...)
+	produce(t, fx, "shop.b", ids(0, 10)...)
+	user := stream(t, fx, "SHOP")
 	testkit.Must(t, user.Purge(t.Context(), jetstream.WithPurgeSequence(4)))
 	testkit.Must(t, user.DeleteMsg(t.Context(), 6))
 
-	bed.Work(worker.Options{})
-	equal(t, "missed", bed.AwaitIn(16).Router.Sources[0].Missed, 4)
-	equal(t, "rows", len(bed.Rows()), 6)
-	mentions(t, bed.Log.String(), "deleted from the stream before the router read them")
+	fx.Work(worker.Options{})
+	equal(t, "missed", fx.AwaitIn(16).Router.Sources[0].Missed, 4)
+	equal(t, "rows", len(fx.Rows()), 6)
+	mentions(t, fx.Log.String(), "deleted from the stream before the router read them")
 }
 
 func TestRouterRepeatsNothingWhenALogIsPurged(t *testing.T) {
 	t.Parallel()
-	bed := shop(t).Create(routed("shards: 1", "timeout: 1h", "retries: 0"))
-	produce(t, bed, "shop.a", ids(0, 2)...)
-	produce(t, bed, "shop.b", ids(0, 1)...)
-	w := bed.Work(worker.Options{})
-	bed.AwaitIn(3)
+	fx := shop(t).Create(routed("shards: 1", "timeout: 1h", "retries: 0"))
+	produce(t, fx, "shop.a", ids(0, 2)...)
+	produce(t, fx, "shop.b", ids(0, 1)...)
+	w := fx.Work(worker.Options{})
+	fx.AwaitIn(3)
 	w.Stop()
-	testkit.Must(t, stream(t, bed, inStream).Purge(t.Context()))
-	resume(t, bed) // in case a last progress entry went unread
+	testkit.Must(t, stream(t, fx, inStream).Purge(t.Context()))
+	resume(t, fx) // in case a last progress entry went unread
 
-	produce(t, bed, "shop.b", ids(1, 2)...)
-	bed.Work(worker.Options{})
-	bed.AwaitSettled(4)
-	sameRows(t, bed.Rows(), ids(0, 2))
+	produce(t, fx, "shop.b", ids(1, 2)...)
+	fx.Work(worker.Options{})
+	fx.AwaitSettled(4)
+	sameRows(t, fx.Rows(), ids(0, 2))
 }
 
 func TestRouterRefusesAStreamThatWasMadeAnew(t *testing.T) {
 	t.Parallel()
-	bed := shop(t).Create(routed("timeout: 1h", "retries: 0"))
-	produce(t, bed, "shop.a", ids(0, 2)...)
-	w := bed.Work(worker.Options{})
-	bed.AwaitIn(2)
+	fx := shop(t).Create(routed("timeout: 1h", "retries: 0"))
+	produce(t, fx, "shop.a", ids(0, 2)...)
+	w := fx.Work(worker.Options{})
+	fx.AwaitIn(2)
 	w.Stop()
-	config := stream(t, bed, "SHOP").CachedInfo().Config
-	testkit.Must(t, bed.JS.DeleteStream(t.Context(), "SHOP"))
-	_, err := bed.JS.CreateStream(t.Context(), config)
+	config := stream(t, fx, "SHOP").CachedInfo().Config
+	testkit.Must(t, fx.JS.DeleteStream(t.Context(), "SHOP"))
+	_, err := fx.JS.CreateStream(t.Context(), config)
 	testkit.Must(t, err)
-	produce(t, bed, "shop.a", ids(2, 9)...)
+	produce(t, fx, "shop.a", ids(2, 9)...)
 
-	bed.Work(worker.Options{})
-	testkit.Eventually(t, "the router says why", func() bool { return strings.Contains(bed.Log.String(), "made anew") })
-	report := bed.Await("status says why", func(r *status.Report) bool { return r.Router.Sources[0].Problem != "" })
+	fx.Work(worker.Options{})
+	testkit.Eventually(t, "the router says why", func() bool { return strings.Contains(fx.Log.String(), "made anew") })
+	report := fx.Await("status says why", func(r *status.Report) bool { return r.Router.Sources[0].Problem != "" })
 	equal(t, "records in", report.Sources[0].In, 2)
 }
 
 func TestSourcesThatCannotBeRead(t *testing.T) {
 	t.Parallel()
-	bed := shop(t)
+	fx := shop(t)
 	for _, config := range []jetstream.StreamConfig{
 		{Name: "JOBS", Subjects: []string{"jobs.eu"}, Retention: jetstream.WorkQueuePolicy},
 		{Name: "NEWS", Subjects: []string{"news.eu"}, Retention: jetstream.InterestPolicy},
 	} {
-		_, err := bed.JS.CreateStream(t.Context(), config)
+		_, err := fx.JS.CreateStream(t.Context(), config)
 		testkit.Must(t, err)
 	}
 	for from, want := range map[string]string{
@@ -224,7 +224,7 @@ func TestSourcesThatCannotBeRead(t *testing.T) {
 		`{subject: shop.b, stream: SHOPS}`: "there is no stream SHOPS",
 	} {
 		spec := testkit.Spec(t, strings.Replace(routed(), "{subject: shop.b}", from, 1))
-		if _, err := feed.New(t.Context(), bed.JS, spec, feed.Options{}); err == nil {
+		if _, err := feed.New(t.Context(), fx.JS, spec, feed.Options{}); err == nil {
 			t.Errorf("from: %s was accepted", from)
 		} else {
 			mentions(t, err.Error(), "source b", want)
@@ -236,16 +236,16 @@ func TestSourcesThatCannotBeRead(t *testing.T) {
 func TestEmptyMessageWithAStatusHeaderIsARecordLikeAnyOther(t *testing.T) {
 	t.Parallel()
 	for subject, file := range map[string]string{"shop.a": routed("shards: 1"), "join.j.in.0.a": patient} {
-		bed := shop(t).Create(file)
-		bed.Work(worker.Options{})
+		fx := shop(t).Create(file)
+		fx.Work(worker.Options{})
 		for _, status := range []string{"204", "409", "100", "503"} {
-			_, err := bed.JS.PublishMsg(t.Context(), &nats.Msg{Subject: subject, Header: nats.Header{"Status": {status}, "Description": {"Consumer Deleted"}}})
+			_, err := fx.JS.PublishMsg(t.Context(), &nats.Msg{Subject: subject, Header: nats.Header{"Status": {status}, "Description": {"Consumer Deleted"}}})
 			testkit.Must(t, err)
 		}
-		bed.Publish("a", ids(0, 1)...)
-		bed.Publish("b", ids(0, 1)...)
-		equal(t, subject+": invalid records", bed.AwaitSettled(6).Sources[0].Dead["invalid"], 4)
-		sameRows(t, bed.Rows(), ids(0, 1))
+		fx.Publish("a", ids(0, 1)...)
+		fx.Publish("b", ids(0, 1)...)
+		equal(t, subject+": invalid records", fx.AwaitSettled(6).Sources[0].Dead["invalid"], 4)
+		sameRows(t, fx.Rows(), ids(0, 1))
 	}
 }
 
@@ -253,30 +253,30 @@ func TestCreatedStreamIsNotTrimmedUnderAnotherJoin(t *testing.T) {
 	t.Parallel()
 	file := strings.ReplaceAll(routed("timeout: 1s", "retries: 100", "keep: 1ms"), "{subject", "{create: true, subject")
 	other := strings.Replace(file, "name: j", "name: other", 1)
-	bed := testkit.New(t, file).Create(other).Create(file)
-	bed.Publish("a", ids(0, 1)...)
-	bed.Publish("b", ids(0, 1)...)
-	bed.Work(worker.Options{})
+	fx := testkit.New(t, file).Create(other).Create(file)
+	fx.Publish("a", ids(0, 1)...)
+	fx.Publish("b", ids(0, 1)...)
+	fx.Work(worker.Options{})
 	// The router has had its turn to trim by the time that every log has been.
-	testkit.Eventually(t, "the logs are trimmed", func() bool { return stream(t, bed, inStream).CachedInfo().State.FirstSeq > 10 })
+	testkit.Eventually(t, "the logs are trimmed", func() bool { return stream(t, fx, inStream).CachedInfo().State.FirstSeq > 10 })
 
-	bed.Create(other).Work(worker.Options{})
-	bed.AwaitSettled(2)
-	sameRows(t, bed.Rows(), ids(0, 1))
+	fx.Create(other).Work(worker.Options{})
+	fx.AwaitSettled(2)
+	sameRows(t, fx.Rows(), ids(0, 1))
 }
 
 func TestServerAndStreamWithLimitsOnConsumers(t *testing.T) {
 	t.Parallel()
-	bed := testkit.Serve(t, func(o *server.Options) {
+	fx := testkit.Serve(t, func(o *server.Options) {
 		o.JetStreamLimits.MaxRequestBatch, o.JetStreamLimits.MaxAckPending = 7, 20_000
 	})
-	_, err := bed.JS.CreateStream(t.Context(), jetstream.StreamConfig{
+	_, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{
 		Name: "SHOP", Subjects: []string{"shop.>"}, ConsumerLimits: jetstream.StreamConsumerLimits{InactiveThreshold: time.Second},
 	})
 	testkit.Must(t, err)
-	bed.Create(routed("timeout: 1h", "retries: 0")).Work(worker.Options{})
-	bed.Publish("a", ids(0, 200)...)
-	bed.Publish("b", ids(0, 200)...)
-	bed.AwaitSettled(400)
-	sameRows(t, bed.Rows(), ids(0, 200))
+	fx.Create(routed("timeout: 1h", "retries: 0")).Work(worker.Options{})
+	fx.Publish("a", ids(0, 200)...)
+	fx.Publish("b", ids(0, 200)...)
+	fx.AwaitSettled(400)
+	sameRows(t, fx.Rows(), ids(0, 200))
 }

@@ -51,7 +51,7 @@ func readText(t *testing.T, path string) string {
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
-func serveArchive(t *testing.T, path string) *testkit.Bed {
+func serveArchive(t *testing.T, path string) *testkit.Fixture {
 	archive, err := zip.OpenReader(path)
 	testkit.Must(t, err)
 	dir := t.TempDir()
@@ -60,9 +60,9 @@ func serveArchive(t *testing.T, path string) *testkit.Bed {
 	return testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir })
 }
 
-func saveArchive(t *testing.T, bed *testkit.Bed, dir, path string) {
-	bed.Server.Shutdown()
-	bed.Server.WaitForShutdown()
+func saveArchive(t *testing.T, fx *testkit.Fixture, dir, path string) {
+	fx.Server.Shutdown()
+	fx.Server.WaitForShutdown()
 	file, err := os.Create(path)
 	testkit.Must(t, err)
 	archive := zip.NewWriter(file)
@@ -73,17 +73,17 @@ func saveArchive(t *testing.T, bed *testkit.Bed, dir, path string) {
 
 // finishSample returns the counts, rows and dead letters once nothing waits.
 func finishSample(t *testing.T, sample string) string {
-	bed := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
-	w := bed.Work(worker.Options{})
-	report := bed.Await("all is read and settled", func(r *status.Report) bool {
+	fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
+	w := fx.Work(worker.Options{})
+	report := fx.Await("all is read and settled", func(r *status.Report) bool {
 		return r.Sources[1].Dead["invalid"] > 0 && r.Backlog == 0 && r.Waiting == 0 // the last record is invalid
 	})
 	w.Stop()
-	if strings.Contains(bed.Log.String(), "rebuilding") {
+	if strings.Contains(fx.Log.String(), "rebuilding") {
 		t.Error("the snapshot was not used")
 	}
-	lines := bed.Rows()
-	for _, l := range bed.Dead() {
+	lines := fx.Rows()
+	for _, l := range fx.Dead() {
 		lines = append(lines, fmt.Sprintf("dead %s %s %s%s", l.Reason, l.Source, l.Record, l.Raw))
 	}
 	for _, s := range report.Sources {
@@ -125,9 +125,9 @@ func TestSaveSamples(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				sample, dir := filepath.Join(*saveSamples, name), t.TempDir()
 				file := fmt.Sprintf("name: j\nkey: id\nshards: 1\nselect: [id, 'a:n as a', 'b:n as b']\n%s\nkeep: 3650d\noutput: {max_age: 3650d, pack: %d}\n", s.settings, s.pack)
-				bed := testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir }).Create(file)
-				leaveInMidWork(t, bed, s.pack)
-				saveArchive(t, bed, dir, sample+".zip")
+				fx := testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir }).Create(file)
+				leaveInMidWork(t, fx, s.pack)
+				saveArchive(t, fx, dir, sample+".zip")
 				testkit.Must(t, os.WriteFile(sample+".yaml", []byte(file), 0o644))
 				testkit.Must(t, os.WriteFile(sample+".want", []byte(finishSample(t, sample)), 0o644))
 			})
@@ -136,8 +136,8 @@ func TestSaveSamples(t *testing.T) {
 	all.Wait()
 }
 
-func leaveInMidWork(t *testing.T, bed *testkit.Bed, pack int) {
-	feeder, err := feed.New(t.Context(), bed.JS, bed.Spec, feed.Options{Pack: pack})
+func leaveInMidWork(t *testing.T, fx *testkit.Fixture, pack int) {
+	feeder, err := feed.New(t.Context(), fx.JS, fx.Spec, feed.Options{Pack: pack})
 	testkit.Must(t, err)
 	defer feeder.Close()
 	var sent uint64
@@ -150,28 +150,28 @@ func leaveInMidWork(t *testing.T, bed *testkit.Bed, pack int) {
 		testkit.Must(t, feeder.Publish(t.Context(), records...))
 	}
 
-	w := bed.Work(worker.Options{ID: "w"})
+	w := fx.Work(worker.Options{ID: "w"})
 	send("a", 0, 1, 2)
 	send("b", 0, 2, 3)
-	bed.AwaitSettled(sent)
+	fx.AwaitSettled(sent)
 	send("a", 0, 4, 5, 6, 7, 8)
 	send("b", 0, 4, 9, 10)
-	bed.AwaitIn(sent)
+	fx.AwaitIn(sent)
 	time.Sleep(1300 * time.Millisecond) // past the first timeout of a join with retries
 	w.Stop()
 
-	w = bed.Work(worker.Options{ID: "w"})
+	w = fx.Work(worker.Options{ID: "w"})
 	send("a", 0, 5, 9, 11, 12)
 	send("b", 0, 5, 5, 11)
 	send("a", time.Minute, 13)
 	send("b", time.Minute, 13)
-	bed.AwaitIn(sent)
+	fx.AwaitIn(sent)
 	w.Crash()
 
-	_, err = retry.Run(t.Context(), bed.Store, retry.Options{})
+	_, err = retry.Run(t.Context(), fx.Store, retry.Options{})
 	testkit.Must(t, err)
 	send("b", 0, 1, 6, 12, 14)
 	send("a", -30*time.Minute, 15)
 	send("a", 0, 3, 10)
-	bed.Publish("b", "the last")
+	fx.Publish("b", "the last")
 }

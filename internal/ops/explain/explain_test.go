@@ -19,7 +19,7 @@ import (
 const pair = "{name: j, key: id, shards: 1, timeout: 1h, retries: 0, sources: {a: {}, b: {}}}"
 
 // tells checks that a key's story has the phrases, in order.
-func tells(t *testing.T, b *testkit.Bed, key string, options explain.Options, phrases ...string) {
+func tells(t *testing.T, b *testkit.Fixture, key string, options explain.Options, phrases ...string) {
 	t.Helper()
 	options.Limit = cmp.Or(options.Limit, 50)
 	lines, err := explain.Keys(t.Context(), b.Store, []explain.Key{strings.Split(key, ",")}, options)
@@ -35,7 +35,7 @@ func tells(t *testing.T, b *testkit.Bed, key string, options explain.Options, ph
 }
 
 // work has a worker read all there is, which is n records since the join began.
-func work(b *testkit.Bed, n uint64) {
+func work(b *testkit.Fixture, n uint64) {
 	w := b.Work(worker.Options{})
 	b.AwaitIn(n)
 	w.Stop()
@@ -46,7 +46,7 @@ func timed(settings string) string {
 }
 
 // play feeds a join with event times. Each step is a source, a key and seconds.
-func play(t *testing.T, settings string, steps ...string) *testkit.Bed {
+func play(t *testing.T, settings string, steps ...string) *testkit.Fixture {
 	t.Helper()
 	b := testkit.New(t, timed(settings))
 	for _, step := range steps {

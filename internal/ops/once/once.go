@@ -18,7 +18,6 @@ import (
 
 	"github.com/oklog/run"
 
-	"github.com/jetjoin/jetjoin/internal/courier"
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
@@ -117,7 +116,7 @@ func (j *job) feed(ctx context.Context) error {
 }
 
 func (j *job) sendAll(ctx context.Context) error {
-	c, err := courier.Open(ctx, j.store, 0, shardlog.Router, 0)
+	c, err := shardlog.OpenBundleWriter(ctx, j.store.Shard(0), shardlog.Router, j.store.MaxMessage(), 0)
 	if err == nil {
 		err = c.Send(ctx, shardlog.Label{Time: time.Now()}) // for records to be dated in the future of
 	}

@@ -16,14 +16,14 @@ import (
 
 const plain = "{name: a, key: id, shards: 2, sources: {x: {}, y: {}}}"
 
-func find(t *testing.T, b *testkit.Bed, joinFile string) *remove.Plan {
+func find(t *testing.T, b *testkit.Fixture, joinFile string) *remove.Plan {
 	t.Helper()
 	plan, err := remove.Find(t.Context(), b.JS, testkit.Spec(t, joinFile))
 	testkit.Must(t, err)
 	return plan
 }
 
-func wantStreams(t *testing.T, b *testkit.Bed, want ...string) {
+func wantStreams(t *testing.T, b *testkit.Fixture, want ...string) {
 	t.Helper()
 	got, err := b.Store.StreamNames(t.Context())
 	testkit.Must(t, err)
@@ -86,7 +86,7 @@ func TestGoesOnAfterAnInterruption(t *testing.T) {
 	}
 }
 
-func running(t *testing.T) (*testkit.Bed, testkit.Worker) {
+func running(t *testing.T) (*testkit.Fixture, testkit.Worker) {
 	t.Helper()
 	b := testkit.New(t, plain)
 	w := b.Work(worker.Options{ID: "busy"})

@@ -46,11 +46,11 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return keyless
 	case c.refused || source < 0:
 		return refused
-	case t.ledger.has(c.lane, e):
+	case t.fedLetters.has(c.lane, e):
 		return fedBefore
 	case c.item == nil:
 		return trimmed
-	case len(shardlog.AppendItem(nil, c.item)) > t.courier.Room():
+	case len(shardlog.AppendItem(nil, c.item)) > t.writer.Room():
 		return tooLarge
 	case c.time.After(p.out.TimeStamp.Add(eventtime.MaxAhead)):
 		return future

@@ -123,7 +123,7 @@ func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
 	switch {
 	case result.verdict == fedBefore:
 	case !result.verdict.feeds():
-		t.ledger.skip(result.lane)
+		t.fedLetters.skip(result.lane)
 	case !p.options.DryRun:
 		return t.feed(ctx, c.item, result, e)
 	}

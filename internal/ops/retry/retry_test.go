@@ -22,7 +22,7 @@ import (
 const pair = "{name: j, key: id, shards: 1, timeout: 1h, retries: 0, sources: {a: {}, b: {}}}"
 
 // run checks that a run's lines start as given.
-func run(t *testing.T, b *testkit.Bed, options retry.Options, want ...string) {
+func run(t *testing.T, b *testkit.Fixture, options retry.Options, want ...string) {
 	t.Helper()
 	summary, err := retry.Run(t.Context(), b.Store, options)
 	testkit.Must(t, err)
@@ -32,7 +32,7 @@ func run(t *testing.T, b *testkit.Bed, options retry.Options, want ...string) {
 }
 
 // work has a worker read all there is, which is n records since the join began.
-func work(b *testkit.Bed, n uint64) {
+func work(b *testkit.Fixture, n uint64) {
 	w := b.Work(worker.Options{})
 	b.AwaitIn(n)
 	w.Stop()

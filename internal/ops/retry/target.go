@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/courier"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -14,10 +13,10 @@ import (
 
 // target is a shard that letters are fed to.
 type target struct {
-	shard   int
-	courier *courier.Courier
-	ledger  *ledger
-	mark    *mark.Mark
+	shard      int
+	writer     *shardlog.BundleWriter
+	fedLetters *fedLetters
+	mark       *mark.Mark
 	// unsent counts the letters in the next bundle. They enter the summary once it is stored.
 	unsent  map[outcome]int
 	summary *Summary
@@ -34,34 +33,34 @@ func openTarget(ctx context.Context, s *store.Store, shard int, firstStamp time.
 	}
 	// The label shares its message with the records, so small messages get few stretches.
 	perLane := min(1+s.MaxMessage()/(64<<10), 4)
-	c, err := courier.Open(ctx, s, shard, shardlog.Retry, perLane*len(mark.Reasons)*len(s.Spec.Sources))
+	c, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage(), perLane*len(mark.Reasons)*len(s.Spec.Sources))
 	if err != nil {
 		return nil, err
 	}
-	return &target{shard, c, readLedger(c.Cursors, firstStamp, perLane), m, map[outcome]int{}, summary}, nil
+	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, map[outcome]int{}, summary}, nil
 }
 
 // feed adds the record of a stored letter to the next bundle. It must fit in an empty one.
 func (t *target) feed(ctx context.Context, item *shardlog.Item, result outcome, letter *shardlog.Entry) error {
-	if !t.courier.Add(item) {
+	if !t.writer.Add(item) {
 		if err := t.send(ctx); err != nil {
 			return err
 		}
-		if !t.courier.Add(item) {
-			panic(fmt.Sprintf("a record of %d bytes does not fit in a bundle with room for %d", len(item.Data), t.courier.Room()))
+		if !t.writer.Add(item) {
+			panic(fmt.Sprintf("a record of %d bytes does not fit in a bundle with room for %d", len(item.Data), t.writer.Room()))
 		}
 	}
-	t.ledger.add(result.lane, letter)
+	t.fedLetters.add(result.lane, letter)
 	t.unsent[result]++
 	return nil
 }
 
 func (t *target) send(ctx context.Context) error {
-	if t.courier.Empty() {
+	if t.writer.Empty() {
 		return nil
 	}
-	t.courier.Cursors = t.ledger.cursors()
-	if err := t.courier.Send(ctx, shardlog.Label{}); err != nil {
+	t.writer.Cursors = t.fedLetters.cursors()
+	if err := t.writer.Send(ctx, shardlog.Label{}); err != nil {
 		return fmt.Errorf("feeding shard %d: %w; running this again is safe", t.shard, err)
 	}
 	for result, n := range t.unsent {

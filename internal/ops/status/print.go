@@ -35,7 +35,7 @@ func (p Printer) Watch(ctx context.Context, s *store.Store, period time.Duration
 		switch err := p.print(ctx, s, lead); {
 		case ctx.Err() != nil:
 			return nil
-		case store.Passing(err):
+		case store.IsTransient(err):
 			logger.Warn("waiting for JetStream", "error", err)
 		case err != nil:
 			return err

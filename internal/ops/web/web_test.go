@@ -20,18 +20,18 @@ const pairs = "name: pairs\nshards: 1\nkey: id\nsources: {a: {}, b: {}}\n"
 
 // rig is a worker that has not started, and its HTTP side.
 type rig struct {
-	*testkit.Bed
+	*testkit.Fixture
 	t       *testing.T
 	worker  *worker.Worker
 	handler http.Handler
 }
 
-func newRig(t *testing.T, bed *testkit.Bed) rig {
+func newRig(t *testing.T, fx *testkit.Fixture) rig {
 	t.Helper()
-	logger, meter := slog.New(slog.NewTextHandler(bed.Log, nil)), metrics.New(bed.Spec, "test")
-	worker, err := worker.New(worker.Config{JS: bed.Connect(), Spec: bed.Spec, Logger: logger, OnOwnership: meter.OnOwnership})
+	logger, meter := slog.New(slog.NewTextHandler(fx.Log, nil)), metrics.New(fx.Spec, "test")
+	worker, err := worker.New(worker.Config{JS: fx.Connect(), Spec: fx.Spec, Logger: logger, OnOwnership: meter.OnOwnership})
 	testkit.Must(t, err)
-	return rig{bed, t, worker, NewServer(Config{Spec: bed.Spec, Worker: worker, Meter: meter, Logger: logger}).Handler}
+	return rig{fx, t, worker, NewServer(Config{Spec: fx.Spec, Worker: worker, Meter: meter, Logger: logger}).Handler}
 }
 
 func (r rig) start() (stop func()) {

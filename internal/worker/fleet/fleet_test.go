@@ -41,13 +41,13 @@ type member struct {
 	running map[int]bool
 }
 
-func enlist(t *testing.T, bed *testkit.Bed, id string, shards ...int) *member {
-	js := bed.Connect()
-	s, err := store.Open(t.Context(), js, bed.Spec, store.Check)
+func enlist(t *testing.T, fx *testkit.Fixture, id string, shards ...int) *member {
+	js := fx.Connect()
+	s, err := store.Open(t.Context(), js, fx.Spec, store.Check)
 	testkit.Must(t, err)
 	m := &member{conn: js.Conn(), running: map[int]bool{}}
 	m.Fleet = fleet.New(fleet.Config{
-		Store: s, ID: id, Shards: shards, Shard: m.work, Router: m.work(router), Logger: slog.New(slog.NewTextHandler(bed.Log, nil)),
+		Store: s, ID: id, Shards: shards, Shard: m.work, Router: m.work(router), Logger: slog.New(slog.NewTextHandler(fx.Log, nil)),
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
@@ -94,24 +94,24 @@ func awaitJobs(t *testing.T, m *member, want ...int) {
 	testkit.Eventually(t, fmt.Sprint("a member runs ", want), func() bool { return slices.Equal(m.jobs(), want) })
 }
 
-func awaitOwners(t *testing.T, bed *testkit.Bed, want ...string) {
+func awaitOwners(t *testing.T, fx *testkit.Fixture, want ...string) {
 	t.Helper()
 	testkit.Eventually(t, fmt.Sprint("the owners are ", want), func() bool {
-		roster, err := fleet.Look(t.Context(), bed.Store)
+		roster, err := fleet.Look(t.Context(), fx.Store)
 		return err == nil && slices.Equal(roster.Owners, want)
 	})
 }
 
 func TestShardsSpreadAndComeBack(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, fourShards)
-	first := enlist(t, bed, "first")
+	fx := testkit.New(t, fourShards)
+	first := enlist(t, fx, "first")
 	awaitJobs(t, first, 0, 1, 2, 3)
 
-	second := enlist(t, bed, "second")
+	second := enlist(t, fx, "second")
 	awaitJobs(t, first, 0, 1)
 	awaitJobs(t, second, 2, 3)
-	awaitOwners(t, bed, "first", "first", "second", "second")
+	awaitOwners(t, fx, "first", "first", "second", "second")
 
 	testkit.Must(t, second.leave())
 	awaitJobs(t, first, 0, 1, 2, 3)
@@ -122,24 +122,24 @@ func TestShardsSpreadAndComeBack(t *testing.T) {
 
 func TestLimitsLeaveShardsUnowned(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, fourShards)
-	awaitJobs(t, enlist(t, bed, "low", 0, 1), 0, 1)
-	awaitJobs(t, enlist(t, bed, "high", 3), 3)
-	awaitOwners(t, bed, "low", "low", "", "high")
+	fx := testkit.New(t, fourShards)
+	awaitJobs(t, enlist(t, fx, "low", 0, 1), 0, 1)
+	awaitJobs(t, enlist(t, fx, "high", 3), 3)
+	awaitOwners(t, fx, "low", "low", "", "high")
 }
 
 func TestLeaseIsKeptUntilWorkHasStopped(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, oneShard)
-	owner := enlist(t, bed, "owner")
+	fx := testkit.New(t, oneShard)
+	owner := enlist(t, fx, "owner")
 	awaitJobs(t, owner, 0)
 
 	owner.tidying.Lock()
 	left := make(chan error, 1)
 	go func() { left <- owner.leave() }()
 	testkit.Eventually(t, "the work is asked to stop", func() bool { return owner.asked.Load() == 1 })
-	spare := enlist(t, bed, "spare")
-	roster, err := fleet.Look(t.Context(), bed.Store)
+	spare := enlist(t, fx, "spare")
+	roster, err := fleet.Look(t.Context(), fx.Store)
 	owner.tidying.Unlock()
 	if err != nil || roster.Owners[0] != "owner" {
 		t.Errorf("while its work is stopping the shard belongs to %q (error: %v)", roster.Owners, err)
@@ -150,10 +150,10 @@ func TestLeaseIsKeptUntilWorkHasStopped(t *testing.T) {
 
 func TestSpareTakesOverFromTheDead(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, routed)
-	owner := enlist(t, bed, "owner")
+	fx := testkit.New(t, routed)
+	owner := enlist(t, fx, "owner")
 	awaitJobs(t, owner, router, 0)
-	spare := enlist(t, bed, "spare")
+	spare := enlist(t, fx, "spare")
 	if jobs := spare.jobs(); jobs != nil {
 		t.Errorf("the spare runs %v", jobs)
 	}
@@ -161,21 +161,21 @@ func TestSpareTakesOverFromTheDead(t *testing.T) {
 	owner.conn.Close()
 	awaitJobs(t, owner)
 	awaitJobs(t, spare, router, 0)
-	awaitOwners(t, bed, "spare")
+	awaitOwners(t, fx, "spare")
 }
 
 func TestWorkEndsWhenAnotherHoldsTheLease(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, oneShard)
-	stale := enlist(t, bed, "stale")
+	fx := testkit.New(t, oneShard)
+	stale := enlist(t, fx, "stale")
 	awaitJobs(t, stale, 0)
-	successor := enlist(t, bed, "successor")
+	successor := enlist(t, fx, "successor")
 
 	// This is all that a member finds when it wakes from a long freeze.
-	roster, err := fleet.Look(t.Context(), bed.Store)
+	roster, err := fleet.Look(t.Context(), fx.Store)
 	testkit.Must(t, err)
 	session := roster.Members[slices.IndexFunc(roster.Members, func(m fleet.Member) bool { return m.ID == "successor" })].Session
-	_, err = bed.JS.Publish(t.Context(), names.KVSubject("j", "fleet.lease.0"), []byte(session))
+	_, err = fx.JS.Publish(t.Context(), names.KVSubject("j", "fleet.lease.0"), []byte(session))
 	testkit.Must(t, err)
 
 	awaitJobs(t, stale)
@@ -187,10 +187,10 @@ func TestWorkEndsWhenAnotherHoldsTheLease(t *testing.T) {
 
 func TestFailedWorkStartsAgain(t *testing.T) {
 	t.Parallel()
-	bed := testkit.New(t, oneShard)
-	first := enlist(t, bed, "first")
+	fx := testkit.New(t, oneShard)
+	first := enlist(t, fx, "first")
 	awaitJobs(t, first, 0)
-	unlucky := enlist(t, bed, "unlucky")
+	unlucky := enlist(t, fx, "unlucky")
 	unlucky.failures.Store(2)
 	testkit.Must(t, first.leave())
 	awaitJobs(t, unlucky, 0)

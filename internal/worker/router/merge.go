@@ -34,10 +34,10 @@ func (r *router) round(ctx context.Context, deadline time.Time) (drained bool, e
 	}
 }
 
-// earliest returns the tap whose head is the next message of all. If another
+// earliest returns the sourceReader whose head is the next message of all. If another
 // source may yet turn out to have an earlier one, it returns that as the blocker.
-func (r *router) earliest(ctx context.Context) (next, blocker *tap, err error) {
-	for _, t := range r.taps {
+func (r *router) earliest(ctx context.Context) (next, blocker *sourceReader, err error) {
+	for _, t := range r.readers {
 		if err := t.fill(ctx); err != nil {
 			return nil, nil, err
 		}
@@ -53,7 +53,7 @@ func (r *router) earliest(ctx context.Context) (next, blocker *tap, err error) {
 
 // probe probes each source without a head, and reports whether any was drained.
 func (r *router) probe(ctx context.Context) (drained bool, err error) {
-	for _, t := range r.taps {
+	for _, t := range r.readers {
 		if t.head == nil {
 			if err := t.probe(ctx); err != nil {
 				return false, err

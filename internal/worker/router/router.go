@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/courier"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -33,8 +32,8 @@ type router struct {
 	logger   *slog.Logger
 	reader   *record.Reader
 	unpacker shardlog.Unpacker
-	taps     []*tap
-	couriers []*courier.Courier // by shard
+	readers  []*sourceReader
+	writers  []*shardlog.BundleWriter // by shard
 	arrived  chan struct{}
 
 	nextProgress time.Time
@@ -51,7 +50,7 @@ func Run(ctx context.Context, stop <-chan struct{}, s *store.Store, logger *slog
 	logger.Info("router started")
 	stopped := errors.New("stopped")
 	group, ctx := errgroup.WithContext(ctx)
-	for _, t := range r.taps {
+	for _, t := range r.readers {
 		from := t.cursor.Seq
 		group.Go(func() error { return t.pump(ctx, from, r.arrived) })
 	}
@@ -77,18 +76,18 @@ func (r *router) open(ctx context.Context) (err error) {
 		return err
 	}
 	for shard := range join.Shards {
-		c, err := r.openCourier(ctx, shard)
+		c, err := r.openWriter(ctx, shard)
 		if err != nil {
 			return err
 		}
-		r.couriers = append(r.couriers, c)
+		r.writers = append(r.writers, c)
 	}
 	for i, source := range join.Sources {
-		t := &tap{
+		t := &sourceReader{
 			store: r.store, logger: r.logger, source: source.Name, subject: source.From.Subject, origin: r.store.Origins[i],
-			cursor: r.couriers[0].Cursors[source.Name], incoming: make(chan shardlog.Entry, 64),
+			cursor: r.writers[0].Cursors[source.Name], incoming: make(chan shardlog.Entry, 64),
 		}
-		for _, c := range r.couriers {
+		for _, c := range r.writers {
 			if c.Cursors[t.source].Before(t.cursor) {
 				t.cursor = c.Cursors[t.source]
 			}
@@ -97,18 +96,18 @@ func (r *router) open(ctx context.Context) (err error) {
 		if err := t.refresh(ctx); err != nil {
 			return err
 		}
-		r.taps = append(r.taps, t)
+		r.readers = append(r.readers, t)
 	}
 	return nil
 }
 
-func (r *router) openCourier(ctx context.Context, shard int) (*courier.Courier, error) {
+func (r *router) openWriter(ctx context.Context, shard int) (*shardlog.BundleWriter, error) {
 	// If the log has been purged, the mark still knows what the shard had read.
 	committed, _, err := r.store.Mark(ctx, shard)
-	if store.Passing(err) {
+	if store.IsTransient(err) {
 		return nil, err
 	}
-	c, err := courier.Open(ctx, r.store, shard, shardlog.Router, len(r.store.Spec.Sources))
+	c, err := shardlog.OpenBundleWriter(ctx, r.store.Shard(shard), shardlog.Router, r.store.MaxMessage(), len(r.store.Spec.Sources))
 	if committed != nil {
 		for source, cursor := range committed.Routed {
 			if c.Cursors[source].Before(cursor) {
@@ -139,7 +138,7 @@ func (r *router) route(ctx context.Context) error {
 
 // rest waits until there is something to do, and for the round to have taken its pace.
 func (r *router) rest(ctx context.Context, start time.Time) {
-	if !slices.ContainsFunc(r.taps, func(t *tap) bool { return t.head != nil || len(t.incoming) > 0 }) {
+	if !slices.ContainsFunc(r.readers, func(t *sourceReader) bool { return t.head != nil || len(t.incoming) > 0 }) {
 		select {
 		case <-r.arrived:
 		case <-time.After(time.Until(r.nextProgress)):

@@ -11,11 +11,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
-// copy routes the records of a tap's head.
-func (r *router) copy(ctx context.Context, t *tap) error {
+// copy routes the records of a sourceReader's head.
+func (r *router) copy(ctx context.Context, t *sourceReader) error {
 	for rec := range r.unpacker.Records(t.head, t.source) {
 		t.cursor.Index = rec.Index
-		c := r.couriers[r.reader.Read(rec).Shard]
+		c := r.writers[r.reader.Read(rec).Shard]
 		if t.cursor.Before(c.Cursors[t.source]) {
 			continue // an earlier router got this far with this shard
 		}
@@ -42,8 +42,8 @@ func (r *router) copy(ctx context.Context, t *tap) error {
 // send sends what has been gathered and, when it is due, the progress to the
 // shards that got nothing.
 func (r *router) send(ctx context.Context) error {
-	complete := r.taps[0].clear
-	for _, t := range r.taps {
+	complete := r.readers[0].clear
+	for _, t := range r.readers {
 		if t.clear.Before(complete) {
 			complete = t.clear
 		}
@@ -58,11 +58,11 @@ func (r *router) send(ctx context.Context) error {
 	}
 
 	var group errgroup.Group
-	for _, c := range r.couriers {
+	for _, c := range r.writers {
 		if c.Empty() && !progress {
 			continue
 		}
-		for _, t := range r.taps {
+		for _, t := range r.readers {
 			if !t.cursor.Before(c.Cursors[t.source]) {
 				c.Cursors[t.source] = t.cursor
 			}

@@ -18,7 +18,7 @@ func (r *router) trim(ctx context.Context) {
 		return
 	}
 	r.nextTrim = time.Now().Add(min(max(r.store.Spec.Keep/4, time.Second), time.Minute))
-	for _, t := range r.taps {
+	for _, t := range r.readers {
 		if !names.IsFromStream(r.store.Spec.Name, t.origin.Stream) {
 			continue
 		}
@@ -29,7 +29,7 @@ func (r *router) trim(ctx context.Context) {
 }
 
 // trimStream deletes what every shard has been sent and is older than keep.
-func (r *router) trimStream(ctx context.Context, t *tap) error {
+func (r *router) trimStream(ctx context.Context, t *sourceReader) error {
 	cutoff := t.info.TimeStamp.Add(-r.store.Spec.Keep)
 	if t.info.State.Msgs == 0 || !t.info.State.FirstTime.Before(cutoff) {
 		return nil
@@ -38,8 +38,8 @@ func (r *router) trimStream(ctx context.Context, t *tap) error {
 		return err // how far the other join has read is not this one's to know
 	}
 	before := store.Forever
-	for _, sharer := range r.taps {
-		for _, c := range r.couriers {
+	for _, sharer := range r.readers {
+		for _, c := range r.writers {
 			if sharer.origin.Stream == t.origin.Stream {
 				before = min(before, c.Cursors[sharer.source].Seq)
 			}

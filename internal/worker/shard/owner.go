@@ -16,7 +16,7 @@ import (
 // owner is one ownership of a shard. All of it runs on one goroutine.
 type owner struct {
 	Config
-	*machine
+	*replayer
 	// mark is the next to commit, but for the position and the core's stats.
 	mark *mark.Mark
 	lane *commit.Lane
@@ -69,10 +69,10 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 		return err
 	}
 
-	o.machine = newMachine(o.Once || o.Spec.Routed(), committed.Position)
+	o.replayer = newReplayer(o.Once || o.Spec.Routed(), committed.Position)
 	o.player.OnRecord = o.onRecord
 	o.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
-	bounds, err := o.restore(ctx, committed, o.machine)
+	bounds, err := o.restore(ctx, committed, o.replayer)
 	if err != nil {
 		return err
 	}

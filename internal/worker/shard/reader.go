@@ -101,7 +101,7 @@ func (o *owner) recover(ctx context.Context) error {
 		return err
 	}
 	err := o.rewind(ctx)
-	if !store.Passing(err) {
+	if !store.IsTransient(err) {
 		return err
 	}
 	// The state in memory is sound, and may be large: keep it for the next patrol.
@@ -137,7 +137,7 @@ func (o *owner) rewind(ctx context.Context) error {
 // astray, a consumer that is gone, acks that were lost.
 func (o *owner) patrol(ctx context.Context) error {
 	log, err := o.Storage.Bounds(ctx)
-	if store.Passing(err) {
+	if store.IsTransient(err) {
 		o.overdue = false
 		return nil
 	} else if err != nil {
@@ -165,6 +165,6 @@ func (o *owner) acksLost(ctx context.Context) bool {
 		return false
 	}
 	unacked, err := o.Storage.Unacked(ctx)
-	o.audited = !store.Passing(err)
+	o.audited = !store.IsTransient(err)
 	return o.audited && (err != nil || unacked > len(o.unacked))
 }

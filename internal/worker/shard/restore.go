@@ -27,7 +27,7 @@ func writeSnapshot(w io.Writer, at *mark.Mark, core *state.Core) error {
 
 // loadSnapshot puts a snapshot's state into m, and returns the mark in it. The
 // error wraps a [*Damage] if the snapshot is gone or cannot be read.
-func (s Shard) loadSnapshot(ctx context.Context, name string, m *machine) (at *mark.Mark, err error) {
+func (s Shard) loadSnapshot(ctx context.Context, name string, m *replayer) (at *mark.Mark, err error) {
 	err = s.Storage.GetSnapshot(ctx, name, func(r io.Reader) error {
 		in := bufio.NewReaderSize(r, 64<<10)
 		line, _ := in.ReadSlice('\n') // anything less than a line fails to decode
@@ -87,7 +87,7 @@ func (s Shard) committed(ctx context.Context) (*mark.Mark, uint64, error) {
 
 // restore puts into m the state from which a replay reaches the committed mark,
 // and returns the extent of the log.
-func (s Shard) restore(ctx context.Context, committed *mark.Mark, m *machine) (store.Bounds, error) {
+func (s Shard) restore(ctx context.Context, committed *mark.Mark, m *replayer) (store.Bounds, error) {
 	bounds, err := s.Storage.Bounds(ctx)
 	if err != nil {
 		return bounds, err
@@ -151,7 +151,7 @@ func (s Shard) Replay(ctx context.Context) (*mark.Mark, *state.Core, error) {
 }
 
 func (s Shard) replay(ctx context.Context, committed *mark.Mark) (*state.Core, error) {
-	m := newMachine(s.Spec.Routed(), committed.Position)
+	m := newReplayer(s.Spec.Routed(), committed.Position)
 	if _, err := s.restore(ctx, committed, m); err != nil {
 		return nil, err
 	}
@@ -170,8 +170,8 @@ func (s Shard) replay(ctx context.Context, committed *mark.Mark) (*state.Core, e
 	return m.core, m.skipTo(last, committed.Forgiven)
 }
 
-// skipTo passes the hole, if any, from the machine's place up to seq.
-func (m *machine) skipTo(seq, forgiven uint64) error {
+// skipTo passes the hole, if any, from the replayer's place up to seq.
+func (m *replayer) skipTo(seq, forgiven uint64) error {
 	if seq > max(m.at.Seq, forgiven) {
 		return holeIn(max(m.at.Seq, forgiven)+1, seq)
 	}

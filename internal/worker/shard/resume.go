@@ -76,7 +76,7 @@ func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Ma
 	}
 	found := &mark.Mark{Counts: mark.NewCounts(s.Spec)}
 	for _, name := range slices.Backward(stored) {
-		at, err := s.loadSnapshot(ctx, name, newMachine(false, mark.Position{}))
+		at, err := s.loadSnapshot(ctx, name, newReplayer(false, mark.Position{}))
 		if err == nil {
 			found, at.Snapshot = at, mark.Snapshot{Name: name, Seq: at.Seq}
 			break
@@ -99,7 +99,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	if err != nil {
 		return err
 	}
-	m := newMachine(s.Spec.Routed(), mark.Position{})
+	m := newReplayer(s.Spec.Routed(), mark.Position{})
 	m.live = true // there is nothing to hold it to
 	if _, err = s.loadSnapshot(ctx, s.mark.Snapshot.Name, m); err != nil {
 		if _, damaged := errors.AsType[*Damage](err); !damaged {

@@ -14,8 +14,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// tap reads one source from the user's stream.
-type tap struct {
+// sourceReader reads one source from the user's stream.
+type sourceReader struct {
 	store   *store.Store
 	logger  *slog.Logger
 	source  string
@@ -33,7 +33,7 @@ type tap struct {
 }
 
 // pump fetches messages ahead until ctx ends, signalling each arrival.
-func (t *tap) pump(ctx context.Context, from uint64, arrived chan<- struct{}) error {
+func (t *sourceReader) pump(ctx context.Context, from uint64, arrived chan<- struct{}) error {
 	for e, err := range t.store.Scan(ctx, store.Span{Stream: t.origin.Stream, Filter: t.subject, From: from, To: store.Forever}) {
 		if err != nil {
 			return err
@@ -52,7 +52,7 @@ func (t *tap) pump(ctx context.Context, from uint64, arrived chan<- struct{}) er
 }
 
 // fill takes the next message as the head, if it has arrived.
-func (t *tap) fill(ctx context.Context) error {
+func (t *sourceReader) fill(ctx context.Context) error {
 	for t.head == nil && len(t.incoming) > 0 {
 		if err := t.offer(ctx, new(<-t.incoming)); err != nil {
 			return err
@@ -62,11 +62,11 @@ func (t *tap) fill(ctx context.Context) error {
 }
 
 // behind reports whether the stream is known to go on past the cursor.
-func (t *tap) behind() bool { return t.info.State.LastSeq >= t.cursor.Seq }
+func (t *sourceReader) behind() bool { return t.info.State.LastSeq >= t.cursor.Seq }
 
 // await waits a moment for a message that is likely to be on its way, which is
 // cheaper than a probe, and reports whether it came.
-func (t *tap) await(ctx context.Context) (came bool, err error) {
+func (t *sourceReader) await(ctx context.Context) (came bool, err error) {
 	if !t.behind() {
 		return false, nil
 	}
@@ -78,7 +78,7 @@ func (t *tap) await(ctx context.Context) (came bool, err error) {
 	}
 }
 
-func (t *tap) offer(ctx context.Context, e *shardlog.Entry) error {
+func (t *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
 	if e.Seq < t.cursor.Seq {
 		return nil // a probe has brought it already
 	}
@@ -94,7 +94,7 @@ func (t *tap) offer(ctx context.Context, e *shardlog.Entry) error {
 
 // probe asks the stream's leader for the next message. If there is none, the
 // source is known to be complete up to now.
-func (t *tap) probe(ctx context.Context) error {
+func (t *sourceReader) probe(ctx context.Context) error {
 	if err := t.refresh(ctx); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (t *tap) probe(ctx context.Context) error {
 	return nil
 }
 
-func (t *tap) refresh(ctx context.Context) (err error) {
+func (t *sourceReader) refresh(ctx context.Context) (err error) {
 	const mostDeleted = 100_000 // past which listing them is too dear
 	t.info, err = t.store.Info(ctx, t.origin.Stream)
 	if err == nil && t.info.State.NumDeleted > 0 && t.info.State.NumDeleted <= mostDeleted {
@@ -133,7 +133,7 @@ func (t *tap) refresh(ctx context.Context) (err error) {
 
 // skipTo moves the cursor over messages that are of other subjects or deleted,
 // and reports the deleted ones.
-func (t *tap) skipTo(seq uint64) {
+func (t *sourceReader) skipTo(seq uint64) {
 	from := t.cursor.Seq
 	if seq == from {
 		return
@@ -155,7 +155,7 @@ func (t *tap) skipTo(seq uint64) {
 }
 
 // take moves the cursor past the head.
-func (t *tap) take() {
+func (t *sourceReader) take() {
 	if t.head.Stamp.After(t.cursor.Time) {
 		t.cursor.Time = t.head.Stamp.UTC()
 	}

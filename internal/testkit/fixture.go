@@ -56,9 +56,9 @@ func Spec(t testing.TB, joinFile string) *join.Spec {
 	return spec
 }
 
-// Bed is a server on a free loopback port and, after Create, a join on it.
+// Fixture is a server on a free loopback port and, after Create, a join on it.
 // Its methods fail the test on any error, and the test's end cleans up.
-type Bed struct {
+type Fixture struct {
 	Server *embedded.Server
 	JS     jetstream.JetStream
 	// Log has what the workers have logged. A test that fails prints it.
@@ -72,45 +72,45 @@ type Bed struct {
 }
 
 // Serve starts a server, whose options tune may change if it is not nil.
-func Serve(t testing.TB, tune func(*server.Options)) *Bed {
+func Serve(t testing.TB, tune func(*server.Options)) *Fixture {
 	t.Helper()
 	s, err := embedded.Start(embedded.Config{Listen: "127.0.0.1:0", Tune: tune})
 	Must(t, err)
-	b := &Bed{Server: s, Log: &Buffer{}, t: t}
+	f := &Fixture{Server: s, Log: &Buffer{}, t: t}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("the workers' log:\n%s", b.Log)
+			t.Logf("the workers' log:\n%s", f.Log)
 		}
 		Must(t, s.Close())
 	})
-	b.JS = b.Connect()
-	return b
+	f.JS = f.Connect()
+	return f
 }
 
 // New starts a server and creates a join on it.
-func New(t testing.TB, joinFile string) *Bed {
+func New(t testing.TB, joinFile string) *Fixture {
 	t.Helper()
 	return Serve(t, nil).Create(joinFile)
 }
 
 // Create creates a join. Called again, it changes the file that later workers get.
-func (b *Bed) Create(joinFile string) *Bed {
-	b.t.Helper()
+func (f *Fixture) Create(joinFile string) *Fixture {
+	f.t.Helper()
 	var err error
-	b.Spec = Spec(b.t, joinFile)
-	b.Feeder, err = feed.New(b.t.Context(), b.JS, b.Spec, feed.Options{})
-	Must(b.t, err)
-	b.Store, err = store.Open(b.t.Context(), b.JS, b.Spec, store.Inspect)
-	Must(b.t, err)
-	return b
+	f.Spec = Spec(f.t, joinFile)
+	f.Feeder, err = feed.New(f.t.Context(), f.JS, f.Spec, feed.Options{})
+	Must(f.t, err)
+	f.Store, err = store.Open(f.t.Context(), f.JS, f.Spec, store.Inspect)
+	Must(f.t, err)
+	return f
 }
 
 // Connect returns a new connection.
-func (b *Bed) Connect() jetstream.JetStream {
-	b.t.Helper()
-	js, err := b.Server.Connect()
-	Must(b.t, err)
-	b.t.Cleanup(js.Conn().Close)
+func (f *Fixture) Connect() jetstream.JetStream {
+	f.t.Helper()
+	js, err := f.Server.Connect()
+	Must(f.t, err)
+	f.t.Cleanup(js.Conn().Close)
 	return js
 }
 
@@ -122,20 +122,20 @@ type Worker struct {
 }
 
 // Work starts a worker on a connection of its own.
-func (b *Bed) Work(options worker.Options) Worker {
-	b.t.Helper()
-	js, spec := b.Connect(), b.Spec
-	options.Logger = cmp.Or(options.Logger, slog.New(slog.NewTextHandler(b.Log, nil)))
+func (f *Fixture) Work(options worker.Options) Worker {
+	f.t.Helper()
+	js, spec := f.Connect(), f.Spec
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.NewTextHandler(f.Log, nil)))
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
 	go func() { result <- worker.Run(ctx, js, spec, options) }()
 	stop := sync.OnceFunc(func() {
 		cancel()
 		if err := <-result; err != nil && !js.Conn().IsClosed() {
-			b.t.Errorf("the worker failed: %v", err)
+			f.t.Errorf("the worker failed: %v", err)
 		}
 	})
-	b.t.Cleanup(stop)
+	f.t.Cleanup(stop)
 	return Worker{Stop: stop, Crash: func() {
 		js.Conn().Close()
 		stop()
@@ -143,30 +143,30 @@ func (b *Bed) Work(options worker.Options) Worker {
 }
 
 // Publish feeds records to a source.
-func (b *Bed) Publish(source string, records ...string) {
-	b.t.Helper()
+func (f *Fixture) Publish(source string, records ...string) {
+	f.t.Helper()
 	batch := make([]feed.Record, len(records))
 	for i, data := range records {
 		batch[i] = feed.Record{Source: source, Data: []byte(data)}
 	}
-	Must(b.t, b.Feeder.Publish(b.t.Context(), batch...))
+	Must(f.t, f.Feeder.Publish(f.t.Context(), batch...))
 }
 
 // Status returns the join's committed state.
-func (b *Bed) Status() *status.Report {
-	b.t.Helper()
-	report, err := status.Collect(b.t.Context(), b.Store)
-	Must(b.t, err)
+func (f *Fixture) Status() *status.Report {
+	f.t.Helper()
+	report, err := status.Collect(f.t.Context(), f.Store)
+	Must(f.t, err)
 	return report
 }
 
 // Await waits for the join's committed state to meet a condition, and returns it.
-func (b *Bed) Await(what string, holds func(*status.Report) bool) (report *status.Report) {
-	b.t.Helper()
-	Eventually(b.t, what, func() bool {
+func (f *Fixture) Await(what string, holds func(*status.Report) bool) (report *status.Report) {
+	f.t.Helper()
+	Eventually(f.t, what, func() bool {
 		var err error
-		if report, err = status.Collect(b.t.Context(), b.Store); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			Must(b.t, err)
+		if report, err = status.Collect(f.t.Context(), f.Store); !errors.Is(err, jetstream.ErrStreamNotFound) {
+			Must(f.t, err)
 		}
 		return err == nil && holds(report)
 	})
@@ -174,15 +174,15 @@ func (b *Bed) Await(what string, holds func(*status.Report) bool) (report *statu
 }
 
 // AwaitIn waits until n records in all have been read and committed.
-func (b *Bed) AwaitIn(n uint64) *status.Report {
-	b.t.Helper()
-	return b.Await("the records are read", func(r *status.Report) bool { return in(r) >= n })
+func (f *Fixture) AwaitIn(n uint64) *status.Report {
+	f.t.Helper()
+	return f.Await("the records are read", func(r *status.Report) bool { return in(r) >= n })
 }
 
 // AwaitSettled waits until n records in all have been read, and none is waiting.
-func (b *Bed) AwaitSettled(n uint64) *status.Report {
-	b.t.Helper()
-	return b.Await("the records are settled", func(r *status.Report) bool { return in(r) >= n && r.Waiting == 0 })
+func (f *Fixture) AwaitSettled(n uint64) *status.Report {
+	f.t.Helper()
+	return f.Await("the records are settled", func(r *status.Report) bool { return in(r) >= n && r.Waiting == 0 })
 }
 
 func in(r *status.Report) (n uint64) {
@@ -193,33 +193,33 @@ func in(r *status.Report) (n uint64) {
 }
 
 // Output returns the stored messages of the output stream that match a filter.
-func (b *Bed) Output(filter string) (messages []shardlog.Entry) {
-	b.t.Helper()
-	stream := subjects.OutStream(b.Spec.Name)
-	info, err := b.Store.Info(b.t.Context(), stream)
-	Must(b.t, err)
-	for e, err := range b.Store.Scan(b.t.Context(), store.Span{Stream: stream, Filter: filter, From: 1, To: info.State.LastSeq}) {
-		Must(b.t, err)
+func (f *Fixture) Output(filter string) (messages []shardlog.Entry) {
+	f.t.Helper()
+	stream := subjects.OutStream(f.Spec.Name)
+	info, err := f.Store.Info(f.t.Context(), stream)
+	Must(f.t, err)
+	for e, err := range f.Store.Scan(f.t.Context(), store.Span{Stream: stream, Filter: filter, From: 1, To: info.State.LastSeq}) {
+		Must(f.t, err)
 		messages = append(messages, *e)
 	}
 	return messages
 }
 
 // Rows returns the rows stored so far, unpacked, in order.
-func (b *Bed) Rows() (rows []string) {
-	b.t.Helper()
-	for _, e := range b.Output(subjects.Rows(b.Spec.Name)) {
+func (f *Fixture) Rows() (rows []string) {
+	f.t.Helper()
+	for _, e := range f.Output(subjects.Rows(f.Spec.Name)) {
 		rows = append(rows, strings.Split(strings.TrimSuffix(string(e.Data), "\n"), "\n")...)
 	}
 	return rows
 }
 
 // Dead returns the dead letters stored so far, in order.
-func (b *Bed) Dead() (letters []*deadletter.Letter) {
-	b.t.Helper()
-	for _, e := range b.Output(subjects.DeadLetters(b.Spec.Name)) {
+func (f *Fixture) Dead() (letters []*deadletter.Letter) {
+	f.t.Helper()
+	for _, e := range f.Output(subjects.DeadLetters(f.Spec.Name)) {
 		l, err := deadletter.Decode(e.Data)
-		Must(b.t, err)
+		Must(f.t, err)
 		letters = append(letters, l)
 	}
 	return letters

@@ -31,12 +31,12 @@ func (s *stretch) extend(to uint64, stamp time.Time) {
 	}
 }
 
-// ledger says which letters have been fed to one shard. It keeps stretches, and
+// fedLetters says which letters have been fed to one shard. It keeps stretches, and
 // not one cursor a lane, so that letters which could not help in one run can be
 // fed in a later one, when the join file has been corrected.
 //
 // It must be told of each of a lane's letters in order, through has, skip or add.
-type ledger struct {
+type fedLetters struct {
 	fed     map[lane][]*stretch // in order
 	current map[lane]*stretch   // that of the lane's previous letter, unless it was skipped
 	// most is the stretches that a lane may have. Past it the last two become
@@ -47,9 +47,9 @@ type ledger struct {
 // cursorName is a stretch's reason, source and first sequence.
 const cursorName = "%s %s %d"
 
-// readLedger forgets the stretches from before the output stream's first message.
-func readLedger(cursors shardlog.Cursors, firstStamp time.Time, most int) *ledger {
-	l := &ledger{fed: map[lane][]*stretch{}, current: map[lane]*stretch{}, most: most}
+// readFedLetters forgets the stretches from before the output stream's first message.
+func readFedLetters(cursors shardlog.Cursors, firstStamp time.Time, most int) *fedLetters {
+	l := &fedLetters{fed: map[lane][]*stretch{}, current: map[lane]*stretch{}, most: most}
 	for name, cursor := range cursors {
 		var in lane
 		s := &stretch{to: cursor.Seq, latest: cursor.Time}
@@ -60,7 +60,7 @@ func readLedger(cursors shardlog.Cursors, firstStamp time.Time, most int) *ledge
 	return l
 }
 
-func (l *ledger) cursors() shardlog.Cursors {
+func (l *fedLetters) cursors() shardlog.Cursors {
 	cursors := shardlog.Cursors{}
 	for in, stretches := range l.fed {
 		for _, s := range stretches {
@@ -70,7 +70,7 @@ func (l *ledger) cursors() shardlog.Cursors {
 	return cursors
 }
 
-func (l *ledger) has(in lane, letter *shardlog.Entry) bool {
+func (l *fedLetters) has(in lane, letter *shardlog.Entry) bool {
 	for _, s := range l.fed[in] {
 		if s.from <= letter.Seq && letter.Seq < s.to && !letter.Stamp.After(s.latest) {
 			l.current[in] = s
@@ -80,9 +80,9 @@ func (l *ledger) has(in lane, letter *shardlog.Entry) bool {
 	return false
 }
 
-func (l *ledger) skip(in lane) { delete(l.current, in) }
+func (l *fedLetters) skip(in lane) { delete(l.current, in) }
 
-func (l *ledger) add(in lane, letter *shardlog.Entry) {
+func (l *fedLetters) add(in lane, letter *shardlog.Entry) {
 	if l.current[in] == nil {
 		l.current[in] = l.insert(in, &stretch{from: letter.Seq})
 	}
@@ -98,7 +98,7 @@ func (l *ledger) add(in lane, letter *shardlog.Entry) {
 }
 
 // insert replaces a stretch that starts at the same place: its letters are gone.
-func (l *ledger) insert(in lane, s *stretch) *stretch {
+func (l *fedLetters) insert(in lane, s *stretch) *stretch {
 	i, taken := slices.BinarySearchFunc(l.fed[in], s, func(a, b *stretch) int { return cmp.Compare(a.from, b.from) })
 	if taken {
 		l.fed[in][i] = s

@@ -1,4 +1,4 @@
-package shard_test
+package simulation_test
 
 import (
 	"context"

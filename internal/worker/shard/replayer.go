@@ -10,25 +10,25 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
-// machine plays a log to a core and keeps its place. Up to the goal it repeats
+// replayer plays a log to a core and keeps its place. Up to the goal it repeats
 // decisions that are committed already; past it, it is live.
-type machine struct {
+type replayer struct {
 	core   *state.Core
 	player shardlog.Player
 	at     mark.Position
 	goal   mark.Position
 	live   bool
-	// rebuilding is why the machine starts from the log's first entry and not
+	// rebuilding is why the replayer starts from the log's first entry and not
 	// from the snapshot, if it does.
 	rebuilding *Damage
 
-	// onOutcome may return an error to stop the core, which ends the machine.
+	// onOutcome may return an error to stop the core, which ends the replayer.
 	onOutcome func(*state.Outcome) error
 	err       error
 }
 
-func newMachine(driven bool, goal mark.Position) *machine {
-	return &machine{
+func newReplayer(driven bool, goal mark.Position) *replayer {
+	return &replayer{
 		player:    shardlog.Player{Driven: driven, OnRecord: func(*record.Record) {}},
 		goal:      goal,
 		onOutcome: func(*state.Outcome) error { return nil },
@@ -36,7 +36,7 @@ func newMachine(driven bool, goal mark.Position) *machine {
 }
 
 // play plays the entry after m.at.
-func (m *machine) play(e *shardlog.Entry) (shardlog.Label, error) {
+func (m *replayer) play(e *shardlog.Entry) (shardlog.Label, error) {
 	m.at.Hash = m.at.Hash.Entry(e.Seq, e.Stamp)
 	label, err := m.player.Play(e, m.core)
 	if errors.Is(err, shardlog.ErrNewerBundle) {
@@ -52,13 +52,13 @@ func (m *machine) play(e *shardlog.Entry) (shardlog.Label, error) {
 }
 
 // moveTo notes that all entries up to seq are played, or not there to play.
-func (m *machine) moveTo(seq uint64) error {
+func (m *replayer) moveTo(seq uint64) error {
 	m.at.Seq, m.at.Done = seq, 0
 	m.checkGoal()
 	return m.err
 }
 
-func (m *machine) emit(o *state.Outcome) bool {
+func (m *replayer) emit(o *state.Outcome) bool {
 	m.at.Done++
 	m.at.Hash = m.at.Hash.Decision(o)
 	if m.err = m.onOutcome(o); m.err == nil {
@@ -67,7 +67,7 @@ func (m *machine) emit(o *state.Outcome) bool {
 	return m.err == nil
 }
 
-func (m *machine) checkGoal() {
+func (m *replayer) checkGoal() {
 	switch {
 	case m.live || !m.at.Reached(m.goal):
 	case m.at.Hash == m.goal.Hash:

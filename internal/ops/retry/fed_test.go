@@ -20,12 +20,12 @@ func TestLedgerAgainstASet(t *testing.T) {
 		var cursors shardlog.Cursors
 		fed := map[uint64]bool{}
 		for range 5 {
-			l := readLedger(cursors, time.Time{}, most)
+			l := readFedLetters(cursors, time.Time{}, most)
 			for i, wanted := range rapid.SliceOfN(rapid.Bool(), 0, letters).Draw(t, "wanted") {
 				letter := &shardlog.Entry{Seq: uint64(2*i + 1), Stamp: time.Unix(int64(i/3), 0)}
 				has := l.has(in, letter)
 				if fed[letter.Seq] && !has || has && !fed[letter.Seq] && most == letters {
-					t.Fatalf("letter %d: fed is %t, but the ledger says %t", letter.Seq, fed[letter.Seq], has)
+					t.Fatalf("letter %d: fed is %t, but the fedLetters says %t", letter.Seq, fed[letter.Seq], has)
 				}
 				switch {
 				case has:

@@ -1,4 +1,4 @@
-package shard_test
+package simulation_test
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ var (
 
 func pickSeed(t *testing.T) uint64 {
 	seed := cmp.Or(*firstSeed, rand.Uint64N(1e9))
-	t.Logf("go test ./internal/worker/shard -run %s -seed %d", t.Name(), seed)
+	t.Logf("go test ./internal/worker/simulation -run %s -seed %d", t.Name(), seed)
 	return seed
 }
 

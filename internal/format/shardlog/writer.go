@@ -1,0 +1,78 @@
+package shardlog
+
+import "context"
+
+// targetSize is where a bundle counts as full. One large record may exceed it.
+const targetSize = 256 << 10
+
+// Log is what a [BundleWriter] needs of a shard's log.
+type Log interface {
+	// LastBundle returns the label and sequence of the last bundle of a kind. Both
+	// are zero when there is none.
+	LastBundle(ctx context.Context, kind Kind) (Label, uint64, error)
+	// AppendBundle appends a bundle if the last of its kind is still at previous,
+	// and returns its sequence.
+	AppendBundle(ctx context.Context, kind Kind, previous uint64, bundle []byte) (uint64, error)
+}
+
+// BundleWriter gathers and appends the bundles of one kind for one shard, each on
+// the condition that no other of its kind has come in between.
+//
+// That is all exactly-once copying takes: whoever appends next has read the last
+// bundle's cursors. After any error, open a new writer and go on from those.
+type BundleWriter struct {
+	// Cursors go out with each bundle. They must be moved past every record
+	// added to it, and start as those of the last bundle.
+	Cursors Cursors
+
+	log      Log
+	kind     Kind
+	previous uint64
+	room     int // for items, in one message
+	items    []byte
+	bundle   []byte
+}
+
+// OpenBundleWriter returns a writer of messages of at most maxMessage bytes, whose
+// labels will have at most the given number of cursors.
+func OpenBundleWriter(ctx context.Context, log Log, kind Kind, maxMessage, cursors int) (*BundleWriter, error) {
+	const labelSize, cursorSize = 256, 220 // with the headers, and with a long name
+	label, previous, err := log.LastBundle(ctx, kind)
+	if label.Cursors == nil {
+		label.Cursors = Cursors{}
+	}
+	room := maxMessage - labelSize - cursors*cursorSize
+	return &BundleWriter{Cursors: label.Cursors, log: log, kind: kind, previous: previous, room: room}, err
+}
+
+// Room is the most that one item can take, as [AppendItem] encodes it.
+func (w *BundleWriter) Room() int { return w.room }
+
+// Empty reports whether there is no record to send.
+func (w *BundleWriter) Empty() bool { return len(w.items) == 0 }
+
+// Add puts a record in the next bundle. It returns false if there is no room:
+// then Send and add it again or, if the bundle was empty, it is too large.
+func (w *BundleWriter) Add(item *Item) bool {
+	before := len(w.items)
+	w.items = AppendItem(w.items, item)
+	if len(w.items) > w.room || before > 0 && len(w.items) > targetSize {
+		w.items = w.items[:before]
+		return false
+	}
+	return true
+}
+
+// Send appends the records added so far, if any, under a label with the cursors.
+func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
+	label.Cursors = w.Cursors
+	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
+		return err
+	}
+	w.items = w.items[:0]
+	w.previous, err = w.log.AppendBundle(ctx, w.kind, w.previous, w.bundle)
+	return err
+}
+
+// Last returns the sequence of the last bundle in the log.
+func (w *BundleWriter) Last() uint64 { return w.previous }
