@@ -4,6 +4,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -20,6 +21,83 @@ linters:
     presets:
       - std-error-handling
   settings:
+    # Imports point towards engine and format. docs/design.md has the layout.
+    depguard:
+      rules:
+        engine:
+          list-mode: lax
+          files: ["**/internal/engine/**", "!$test"]
+          allow:
+            - github.com/jetjoin/jetjoin/internal/engine
+            - github.com/jetjoin/jetjoin/internal/format$
+            - github.com/jetjoin/jetjoin/internal/format/names
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin, desc: the engine depends only on names and versions}
+            - {pkg: github.com/nats-io, desc: the engine does no I/O}
+            - {pkg: github.com/synadia-io, desc: the engine does no I/O}
+            - {pkg: os, desc: the engine has no I/O and no goroutine}
+            - {pkg: net, desc: the engine has no I/O and no goroutine}
+            - {pkg: sync, desc: the engine has no I/O and no goroutine}
+            - {pkg: context, desc: the engine has no I/O and no goroutine}
+            - {pkg: log, desc: the engine has no I/O and no goroutine}
+        format:
+          list-mode: lax
+          files: ["**/internal/format/**", "!$test"]
+          allow:
+            - github.com/jetjoin/jetjoin/internal/engine
+            - github.com/jetjoin/jetjoin/internal/format
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin, desc: formats depend only on the engine}
+            - {pkg: github.com/nats-io, desc: only the store talks with JetStream}
+            - {pkg: github.com/synadia-io, desc: only the store talks with JetStream}
+        log:
+          list-mode: lax
+          files: ["**/internal/format/shardlog/**", "!$test"]
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin/internal/engine/state, desc: a log entry decodes to events without the core}
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "!$test"]
+          allow:
+            - github.com/jetjoin/jetjoin/internal/engine
+            - github.com/jetjoin/jetjoin/internal/format
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin, desc: the store depends only on the engine and formats}
+        worker:
+          list-mode: lax
+          files: ["**/internal/worker/*/**", "!$test"]
+          allow:
+            - github.com/jetjoin/jetjoin/internal/engine
+            - github.com/jetjoin/jetjoin/internal/format
+            - github.com/jetjoin/jetjoin/internal/store
+            - github.com/jetjoin/jetjoin/internal/worker/commit
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin, desc: the parts of a worker depend only on what is below them}
+            - {pkg: github.com/nats-io/nats.go/jetstream, desc: only the store talks with JetStream}
+            - {pkg: github.com/synadia-io, desc: only the store talks with JetStream}
+        ops:
+          list-mode: lax
+          files: ["**/internal/ops/**", "**/internal/worker/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin/pkg, desc: the public packages are faces over the internal ones}
+            - {pkg: github.com/jetjoin/jetjoin/internal/cli, desc: flags are for cmd}
+        ingest:
+          list-mode: lax
+          files: ["**/internal/ingest/**", "!$test"]
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin/internal/worker, desc: files are read and published without a worker}
+            - {pkg: github.com/jetjoin/jetjoin/internal/ops, desc: files are read and published without a worker}
+            - {pkg: github.com/jetjoin/jetjoin/internal/cli, desc: files are read and published without a worker}
+        face:
+          list-mode: lax
+          files: ["**/pkg/join/**", "**/pkg/subjects/**", "!$test"]
+          allow:
+            - github.com/jetjoin/jetjoin/internal/engine
+            - github.com/jetjoin/jetjoin/internal/format/names
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin, desc: these are faces over the engine and names}
+            - {pkg: github.com/nats-io, desc: they need no NATS}
+            - {pkg: github.com/synadia-io, desc: they need no NATS}
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -41,8 +41,12 @@ func (s *Shard) Bounds(ctx context.Context) (Bounds, error) {
 	if err != nil {
 		return Bounds{}, err
 	}
+	return boundsOf(info), nil
+}
+
+func boundsOf(info *jetstream.StreamInfo) Bounds {
 	state := info.State
-	return Bounds{max(state.FirstSeq, 1), state.LastSeq, state.FirstTime, state.Bytes, info.TimeStamp}, nil
+	return Bounds{max(state.FirstSeq, 1), state.LastSeq, state.FirstTime, state.Bytes, info.TimeStamp}
 }
 
 // Next returns the log's first entry at or after a sequence, or ErrNotFound.
@@ -65,8 +69,7 @@ func (s *Shard) Tick(ctx context.Context) (uint64, error) {
 	return s.store.Publish(ctx, &nats.Msg{Subject: shardlog.Tick.Subject(s.name, s.number)})
 }
 
-// LastBundle returns the label and sequence of the last bundle of a kind. Both
-// are zero when there is none.
+// LastBundle is that of [shardlog.Log].
 func (s *Shard) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.Label, uint64, error) {
 	e, err := s.store.Last(ctx, s.log, kind.Subject(s.name, s.number))
 	if errors.Is(err, ErrNotFound) {
@@ -81,8 +84,7 @@ func (s *Shard) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.La
 	return label, e.Seq, err
 }
 
-// AppendBundle appends a bundle if the last of its kind is still at previous,
-// and returns its sequence.
+// AppendBundle is that of [shardlog.Log].
 func (s *Shard) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
 	msg := &nats.Msg{Subject: kind.Subject(s.name, s.number), Data: bundle}
 	return s.store.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))

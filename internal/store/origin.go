@@ -11,19 +11,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
-// Origin is where a source with from is read, as settled when the join was created.
-type Origin struct {
-	Stream string `json:"stream"`
-	// Start is the first sequence to read.
-	Start uint64 `json:"start"`
-	// Last was the stream's last sequence. Holes up to it are not the join's loss.
-	Last uint64 `json:"last"`
-}
-
-func (s *Store) findOrigins(ctx context.Context) (origins []Origin, err error) {
+func (s *Store) findOrigins(ctx context.Context) (origins []bucket.Origin, err error) {
 	if !s.Spec.Routed() {
 		return nil, nil
 	}
@@ -37,34 +29,34 @@ func (s *Store) findOrigins(ctx context.Context) (origins []Origin, err error) {
 	return origins, nil
 }
 
-func (s *Store) findOrigin(ctx context.Context, source spec.Source) (Origin, error) {
+func (s *Store) findOrigin(ctx context.Context, source spec.Source) (bucket.Origin, error) {
 	name, err := s.findStream(ctx, source)
 	if err != nil {
-		return Origin{}, err
+		return bucket.Origin{}, err
 	}
 	info, err := s.Info(ctx, name)
 	if err != nil {
-		return Origin{}, err
+		return bucket.Origin{}, err
 	}
-	if err := CheckReadable(info); err != nil {
-		return Origin{}, err
+	if err := checkReadable(info); err != nil {
+		return bucket.Origin{}, err
 	}
-	origin := Origin{Stream: name, Start: max(info.State.FirstSeq, 1), Last: info.State.LastSeq}
+	origin := bucket.Origin{Stream: name, Start: max(info.State.FirstSeq, 1), Last: info.State.LastSeq}
 	if since, _ := source.From.StartTime(info.TimeStamp); !since.IsZero() {
 		first, err := s.Since(ctx, name, since)
 		if errors.Is(err, ErrNotFound) {
 			first.Seq, err = origin.Last+1, nil
 		}
 		if err != nil {
-			return Origin{}, err
+			return bucket.Origin{}, err
 		}
 		origin.Start = first.Seq
 	}
 	return origin, nil
 }
 
-// CheckReadable refuses a user's stream that reading would change.
-func CheckReadable(info *jetstream.StreamInfo) error {
+// checkReadable refuses a user's stream that reading would change.
+func checkReadable(info *jetstream.StreamInfo) error {
 	const remedy = "have it republish to a subject of a stream with limits retention, and read that"
 	switch info.Config.Retention {
 	case jetstream.WorkQueuePolicy:
@@ -116,18 +108,18 @@ func (s *Store) findStream(ctx context.Context, source spec.Source) (string, err
 // OtherReader returns another join that reads a stream, if there is one. A
 // subject is in one stream only, so joins of the same subject share it.
 func (s *Store) OtherReader(ctx context.Context, stream string) (string, error) {
-	buckets, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(names.AnySettings))
-	for _, bucket := range buckets {
-		other, isJoin := names.JoinOf(bucket)
+	streams, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(names.AnySettings))
+	for _, kv := range streams {
+		other, isJoin := names.JoinOf(kv)
 		if !isJoin || other == s.Spec.Name {
 			continue
 		}
-		e, err := s.Last(ctx, bucket, names.KVSubject(other, names.SettingsKey))
+		e, err := s.Last(ctx, kv, names.KVSubject(other, names.SettingsKey))
 		if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return "", fmt.Errorf("finding out whether join %s reads stream %s: %w", other, stream, err)
 		}
-		var theirs struct{ Origins []Origin } // whatever their format's version
-		if json.Unmarshal(e.Data, &theirs) == nil && slices.ContainsFunc(theirs.Origins, func(o Origin) bool { return o.Stream == stream }) {
+		var theirs struct{ Origins []bucket.Origin } // whatever their format's version
+		if json.Unmarshal(e.Data, &theirs) == nil && slices.ContainsFunc(theirs.Origins, func(o bucket.Origin) bool { return o.Stream == stream }) {
 			return other, nil
 		}
 	}

@@ -9,12 +9,13 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // provision makes sure of the bucket and the settings in it first, so that a
 // file that disagrees with them creates and changes nothing.
-func (s *Store) provision(ctx context.Context) ([]Origin, error) {
+func (s *Store) provision(ctx context.Context) ([]bucket.Origin, error) {
 	configs := Configs(s.Spec)
 	stored, err := s.readSettings(ctx)
 	missing := errors.Is(err, ErrNotFound) || errors.Is(err, jetstream.ErrStreamNotFound)
@@ -34,7 +35,7 @@ func (s *Store) provision(ctx context.Context) ([]Origin, error) {
 		return stored.Origins, nil
 	}
 	for _, made := range FromConfigs(s.Spec) {
-		isOrigin := func(o Origin) bool { return o.Stream == made.Name }
+		isOrigin := func(o bucket.Origin) bool { return o.Stream == made.Name }
 		if names.IsFromStream(s.Spec.Name, made.Name) && slices.ContainsFunc(stored.Origins, isOrigin) {
 			configs = append(configs, made)
 		}

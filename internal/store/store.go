@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 )
 
 // requestTimeout bounds each request. A lost one costs this much.
@@ -28,6 +29,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrConflict says that a compare-and-swap was refused.
 	ErrConflict = errors.New("another writer came first")
+	// ErrNoStream says that a stream does not exist.
+	ErrNoStream = jetstream.ErrStreamNotFound
 	// ErrFull says that a stream has reached max_bytes, or the server its limit.
 	ErrFull = errors.New("out of room")
 )
@@ -52,7 +55,7 @@ type Store struct {
 	JS   jetstream.JetStream
 	Spec *spec.Spec
 	// Origins say where each source of a join with from is read, in order.
-	Origins []Origin
+	Origins []bucket.Origin
 
 	access Access
 	// blamed is the last permission error that explains nothing any more.
@@ -93,6 +96,20 @@ func (s *Store) Repair(ctx context.Context) error {
 	_, err := s.provision(ctx)
 	return err
 }
+
+// Connected reports whether the connection is up for now.
+func (s *Store) Connected() bool { return s.JS.Conn().IsConnected() }
+
+// Closed returns why the connection is closed for good, or nil if it is not.
+func (s *Store) Closed() error {
+	if nc := s.JS.Conn(); nc.IsClosed() {
+		return errors.Join(nats.ErrConnectionClosed, nc.LastError())
+	}
+	return nil
+}
+
+// Flush waits until the server has what was published without a reply.
+func (s *Store) Flush(ctx context.Context) error { return s.JS.Conn().FlushWithContext(ctx) }
 
 // MaxMessage is the size limit of a message in the join's streams, headers included.
 func (s *Store) MaxMessage() int {

@@ -4,7 +4,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -15,12 +14,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
-	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
@@ -105,12 +104,8 @@ func (w *Worker) Run(ctx context.Context) error {
 
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)
 	member := fleet.New(fleet.Config{
-		Store: s, ID: w.config.ID, Shards: w.config.Shards, Logger: w.logger,
-		OnChange: w.config.OnOwnership, OnRouter: w.config.OnRouter,
-		Shard: func(number int) fleet.Work { return w.own(s, committer, number) },
-		Router: func(ctx context.Context, stop <-chan struct{}) error {
-			return router.Run(ctx, stop, s, w.logger)
-		},
+		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
+		Spread: w.shardJobs(s, committer), Slots: w.config.Shards, Single: w.routerJobs(s),
 	})
 	w.mu.Lock()
 	w.store, w.fleet = s, member
@@ -124,20 +119,6 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer stopCommitting()
 	defer w.logger.Info("worker stopped")
 	return member.Run(ctx)
-}
-
-func (w *Worker) own(s *store.Store, committer *commit.Committer, number int) fleet.Work {
-	return func(ctx context.Context, stop <-chan struct{}) error {
-		err := shard.Own(ctx, stop, shard.Config{
-			Shard:     shard.In(s, number),
-			Committer: committer, MaxMessage: s.MaxMessage(), Logger: w.logger.With("shard", number), OnTimeout: w.config.OnTimeout,
-		})
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			// With the stream back, the next owner can say what was lost with it.
-			return errors.Join(err, s.Repair(ctx))
-		}
-		return err
-	}
 }
 
 // NewCommitter returns a committer whose batches fit the join's output stream.

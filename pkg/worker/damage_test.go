@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -71,8 +72,8 @@ func awaitStopped(t *testing.T, fx *testkit.Fixture) string {
 	t.Helper()
 	var cause string
 	testkit.Eventually(t, "the shard stops", func() bool {
-		state, _ := fx.Store.Shard(0).State(t.Context())
-		cause = state.Stopped
+		stored, _ := fx.Store.Shard(0).State(t.Context())
+		cause = stored.Stopped
 		return cause != ""
 	})
 	return cause
@@ -145,7 +146,9 @@ func TestDamageStopsTheShardUntilItIsResumed(t *testing.T) {
 		},
 		"newer snapshot": {
 			harm: func(t *testing.T, fx *testkit.Fixture) {
-				replaceSnapshot(t, fx, func(b []byte) []byte { return bytes.Replace(b, []byte(`"version":1`), []byte(`"version":9`), 1) })
+				replaceSnapshot(t, fx, func(b []byte) []byte {
+					return bytes.Replace(b, fmt.Appendf(nil, `"version":%d`, format.Newest), []byte(`"version":9`), 1)
+				})
 			},
 			cause: "newer release", loss: "newer release", rows: []string{`{"id":0}`, `{"id":3}`},
 		},
@@ -232,22 +235,6 @@ func TestDamageThatNeedsNoResume(t *testing.T) {
 			sameRows(t, fx.Rows(), ids(0, 4))
 		})
 	}
-}
-
-func TestNewerMarkIsLeftAlone(t *testing.T) {
-	t.Parallel()
-	fx := afterOneRun(t)
-	const newer = `{"version":2}`
-	_, err := fx.JS.Publish(t.Context(), "join.j.mark.0", []byte(newer))
-	testkit.Must(t, err)
-	fx.Work(worker.Options{})
-	mentions(t, awaitStopped(t, fx), "newer release", "upgrade")
-	if _, err := shard.In(fx.Store, 0).Resume(t.Context(), fx.Store); err == nil {
-		t.Error("resume went past a mark from a newer release")
-	}
-	last, err := fx.Store.Last(t.Context(), outStream, "join.j.mark.0")
-	testkit.Must(t, err)
-	equal(t, "mark", string(last.Data), newer)
 }
 
 func TestFullDiskLosesNothing(t *testing.T) {

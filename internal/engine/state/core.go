@@ -16,12 +16,14 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Core joins the records of one shard. It is not safe for concurrent use.
 type Core struct {
 	join     *spec.Spec
+	rules    format.Version // of deciding
 	shard    int
 	required sourceSet
 	waits    []time.Duration // by source
@@ -55,18 +57,23 @@ type mode interface {
 	lacking(r ref) sourceSet
 }
 
-// New returns the empty core of a shard.
+// New returns the empty core of a shard, which decides by the newest rules.
 //
 // It calls emit with each outcome as it is decided, so a record with a million
 // matches needs no memory for them. If emit returns false the core stops in
 // mid-decision, and is of no further use.
 func New(join *spec.Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
+	return NewAt(format.Newest, join, shard, emit)
+}
+
+// NewAt is [New] with the rules of a given version.
+func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
 	reader, err := record.NewReader(join)
 	if err != nil {
 		return nil, err
 	}
 	c := &Core{
-		join: join, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
+		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
 		clock: clock{Now: never}, seed: maphash.MakeSeed(),
 		group: make(group, len(join.Sources)), row: make(group, len(join.Sources)),
 	}

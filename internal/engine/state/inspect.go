@@ -6,6 +6,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // Stats describes the state of a [Core].
@@ -27,6 +28,9 @@ func (c *Core) Stats() Stats {
 
 // Spec returns the settings that the core decides by. Do not change them.
 func (c *Core) Spec() *spec.Spec { return c.join }
+
+// Rules returns the version of the rules that the core decides by.
+func (c *Core) Rules() format.Version { return c.rules }
 
 // Held is a record that a [Core] holds. It is valid until the core changes.
 type Held struct {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -11,14 +12,14 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // A snapshot is a series of frames: a snapshotHeader as JSON, then each record
 // from oldest to newest. A frame is its body's length and CRC-32C, as 32 bits
 // each, and the body. All integers are little-endian.
 const (
-	snapshotVersion = 1
-	maxFrame        = 128 << 20 // twice the largest message that NATS allows
+	maxFrame = 128 << 20 // twice the largest message that NATS allows
 	// recordFields is the size of what appendRecord writes before the contents.
 	recordFields = 4*8 + 4*4 + 4 + 2 + 1 + 1
 )
@@ -34,16 +35,16 @@ var (
 )
 
 type snapshotHeader struct {
-	Version int        `json:"version"`
-	Spec    *spec.Spec `json:"spec"`
-	Shard   int        `json:"shard"`
-	Clock   clock      `json:"clock"`
-	Records int        `json:"records"`
+	Version format.Version `json:"version"` // of the rules
+	Spec    *spec.Spec     `json:"spec"`
+	Shard   int            `json:"shard"`
+	Clock   clock          `json:"clock"`
+	Records int            `json:"records"`
 }
 
 // Snapshot writes the core's whole state, with its settings.
 func (c *Core) Snapshot(w io.Writer) error {
-	body, err := json.Marshal(snapshotHeader{snapshotVersion, c.join, c.shard, c.clock, c.store.count})
+	body, err := json.Marshal(snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count})
 	if err != nil {
 		return err
 	}
@@ -63,15 +64,11 @@ func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	var header snapshotHeader
-	err = json.Unmarshal(body, &header)
-	switch {
-	case header.Version > snapshotVersion:
-		return nil, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerSnapshot, header.Version, snapshotVersion)
-	case err != nil || header.Spec == nil || len(header.Spec.Sources) < 2:
-		return nil, errors.New("the snapshot has no valid header")
+	header, err := decodeHeader(body)
+	if err != nil {
+		return nil, err
 	}
-	c, err := New(header.Spec, header.Shard, emit)
+	c, err := NewAt(header.Version, header.Spec, header.Shard, emit)
 	if err != nil {
 		return nil, err
 	}
@@ -87,13 +84,35 @@ func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
 	return c, nil
 }
 
+// decodeHeader refuses a setting that it does not know: joining without it would
+// give wrong rows, silently.
+func decodeHeader(body []byte) (header snapshotHeader, _ error) {
+	err := json.Unmarshal(body, &header)
+	switch {
+	case header.Version > format.Newest:
+		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerSnapshot, header.Version, format.Newest)
+	case err != nil || header.Version < format.First || header.Spec == nil || len(header.Spec.Sources) < 2:
+		return header, errors.New("the snapshot has no valid header")
+	}
+	strict := json.NewDecoder(bytes.NewReader(body))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(new(snapshotHeader)); err != nil {
+		return header, fmt.Errorf("%w (%w)", ErrNewerSnapshot, err)
+	}
+	return header, nil
+}
+
+// Raise has the core decide by later rules from now on.
+func (c *Core) Raise(rules format.Version) { c.rules = max(c.rules, rules) }
+
 // Reconfigure moves the core's state to a new core with other settings, after
-// which the old one is of no use. Running deadlines stay as they are.
+// which the old one is of no use. Running deadlines stay as they are, and so do
+// the rules unless the settings need later ones.
 func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 	if err := join.CheckChange(c.join); err != nil {
 		return nil, err
 	}
-	next, err := New(join, c.shard, c.emit)
+	next, err := NewAt(max(c.rules, spec.Needs(join)), join, c.shard, c.emit)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // formatOne are snapshots as running joins have stored them. Never write them
@@ -107,8 +108,8 @@ func frame(body string) []byte {
 }
 
 func TestRestoreTellsNewerFromMalformed(t *testing.T) {
-	if _, err := state.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":2}`)), nil); !errors.Is(err, state.ErrNewerSnapshot) {
-		t.Errorf("format 2: got %v, want ErrNewerSnapshot", err)
+	if _, err := state.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":99}`)), nil); !errors.Is(err, state.ErrNewerSnapshot) {
+		t.Errorf("format 99: got %v, want ErrNewerSnapshot", err)
 	}
 	whole := readFile(t, formatOne[0].file)
 	header := whole[:8+binary.LittleEndian.Uint32(whole)]
@@ -119,6 +120,32 @@ func TestRestoreTellsNewerFromMalformed(t *testing.T) {
 		if _, err := state.Restore(bytes.NewReader(stored), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestRestoreRefusesASettingThatItDoesNotKnow(t *testing.T) {
+	whole := readFile(t, formatOne[0].file)
+	end := 8 + binary.LittleEndian.Uint32(whole)
+	for _, under := range []string{`"spec":{`, `"sources":[{`} {
+		header := strings.Replace(string(whole[8:end]), under, under+`"sieve":"x > 1",`, 1)
+		_, err := state.Restore(bytes.NewReader(slices.Concat(frame(header), whole[end:])), nil)
+		if !errors.Is(err, state.ErrNewerSnapshot) || !strings.Contains(err.Error(), "sieve") {
+			t.Errorf("under %s: got %v, want ErrNewerSnapshot with the setting's name", under, err)
+		}
+	}
+}
+
+func TestRulesLastUntilTheyAreRaised(t *testing.T) {
+	core := restore(t, readFile(t, formatOne[0].file), nil)
+	core, err := core.Reconfigure(core.Spec())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []format.Version{format.First, format.Newest} {
+		if core = restore(t, snapshot(t, core), nil); core.Rules() != want {
+			t.Errorf("got rules %d, want %d", core.Rules(), want)
+		}
+		core.Raise(format.Newest)
 	}
 }
 

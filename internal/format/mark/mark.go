@@ -9,20 +9,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
-const version = 1
-
-// ErrUnreadable is returned for a mark that is corrupt, or from a later release.
+// ErrUnreadable is returned for a mark that is corrupt.
 var ErrUnreadable = errors.New("the mark cannot be read")
-
-// ErrNewer is the ErrUnreadable of a mark from a later release.
-var ErrNewer = fmt.Errorf("%w: it was written by a newer release of jetjoin", ErrUnreadable)
 
 // Mark is the committed state of a shard.
 type Mark struct {
-	Version int `json:"version"`
+	// Version is that of the rules that decided up to here, since the snapshot. No
+	// entry up to here has a higher one.
+	Version format.Version `json:"version"`
 
 	// Epoch counts the shard's owners, Owner is drawn at random by each, and
 	// Commit counts that owner's marks.
@@ -47,6 +47,11 @@ type Mark struct {
 	Clock     time.Time `json:"clock,omitzero"`
 }
 
+// Blank returns the mark of a shard that has read nothing.
+func Blank(join *spec.Spec, version format.Version) *Mark {
+	return &Mark{Version: version, Counts: NewCounts(join)}
+}
+
 // Position is a place among the outcomes of a log.
 type Position struct {
 	// Seq is the last entry whose outcomes are all done, and Done how many of
@@ -69,6 +74,12 @@ type Snapshot struct {
 	Seq  uint64 `json:"seq"`
 }
 
+// Describe sets what the mark says of the core's state.
+func (m *Mark) Describe(core *state.Core) {
+	stats := core.Stats()
+	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
+}
+
 // Clone returns a copy that later changes to m leave alone. Routed is shared:
 // it is replaced, never changed.
 func (m *Mark) Clone() *Mark {
@@ -78,20 +89,17 @@ func (m *Mark) Clone() *Mark {
 }
 
 // Encode returns the stored form of m: one line of JSON.
-func (m *Mark) Encode() ([]byte, error) {
-	stored := *m
-	stored.Version = version
-	return json.Marshal(&stored)
-}
+func (m *Mark) Encode() ([]byte, error) { return json.Marshal(m) }
 
-// Decode reads the stored form of a mark.
+// Decode reads the stored form of a mark. It fails with [ErrUnreadable] or a
+// [*format.NewerError].
 func Decode(data []byte) (*Mark, error) {
 	var m Mark
 	err := json.Unmarshal(data, &m)
-	switch {
-	case m.Version > version:
-		return nil, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, m.Version, version)
-	case err != nil || m.Version < 1:
+	if newer := format.Check("the mark", m.Version); newer != nil {
+		return nil, newer
+	}
+	if err != nil || m.Version < format.First {
 		return nil, fmt.Errorf("%w: it is not in jetjoin's format", ErrUnreadable)
 	}
 	return &m, nil

@@ -12,6 +12,7 @@ const (
 	SettingsKey = "settings"
 	// FleetKeys matches the keys that every member reads twice a second.
 	FleetKeys = "fleet.>"
+	RulesKey  = "fleet.rules"
 )
 
 // AnySettings matches the subject of the settings in every bucket.

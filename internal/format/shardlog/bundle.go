@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // A bundle is an entry that holds records together with how far their sender
@@ -18,14 +18,11 @@ import (
 // It is a Label as one line of JSON, then the items. An item is its stored time
 // as a varint of nanoseconds, then source, subject, header, data and fault, each
 // as a uvarint length and that many bytes.
-const bundleVersion = 1
-
-// ErrNewerBundle is returned for a bundle in a format from a later release.
-var ErrNewerBundle = errors.New("the entry was written by a newer release of jetjoin")
 
 // Label is what a bundle says besides its records.
 type Label struct {
-	Version int `json:"version"`
+	// Version is the lowest that the bundle may be decided about by. Zero is written as the first.
+	Version format.Version `json:"version"`
 	// Time is how far the sender's input is complete: it serves as a tick.
 	Time time.Time `json:"time,omitzero"`
 	// End says that there will be no more input.
@@ -65,7 +62,7 @@ type Item struct {
 
 // AppendBundle appends the bundle of a label and of items made by AppendItem.
 func AppendBundle(dst []byte, label Label, items []byte) ([]byte, error) {
-	label.Version = bundleVersion
+	label.Version = max(label.Version, format.First)
 	line, err := json.Marshal(label)
 	return append(append(append(dst, line...), '\n'), items...), err
 }
@@ -89,10 +86,10 @@ func appendSized[Text ~string | ~[]byte](dst []byte, text Text) []byte {
 func ReadLabel(bundle []byte) (label Label, items []byte, err error) {
 	line, items, _ := bytes.Cut(bundle, []byte("\n"))
 	err = json.Unmarshal(line, &label)
-	switch {
-	case label.Version > bundleVersion:
-		return label, nil, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerBundle, label.Version, bundleVersion)
-	case err != nil || label.Version < 1:
+	if newer := format.Check("the bundle", label.Version); newer != nil {
+		return label, nil, newer
+	}
+	if err != nil || label.Version < format.First {
 		return label, nil, errMalformed
 	}
 	return label, items, nil

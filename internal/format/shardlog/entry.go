@@ -1,5 +1,5 @@
 // Package shardlog is the format of a shard's log: what its messages hold, and
-// how they are played to a join core.
+// the events that they decode to.
 package shardlog
 
 import (

@@ -1,87 +1,123 @@
 package shardlog
 
 import (
-	"errors"
 	"fmt"
-	"strings"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
-// Player turns the entries of a log into calls on a core.
-type Player struct {
+// Event is one thing that an entry says has happened.
+type Event struct {
+	Kind    EventKind
+	Time    time.Time      // of TimePassed
+	Record  *record.Record // of Arrived and Refused
+	Reason  record.Reason  // of Refused, with a sentence in Detail
+	Detail  string
+	Cursors Cursors // of Progressed
+}
+
+// EventKind is the sort of an [Event].
+type EventKind uint8
+
+// The kinds of event.
+const (
+	TimePassed EventKind = iota + 1 // the log has reached a time
+	Arrived                         // a record has come
+	Refused                         // a record could not be brought along whole
+	Progressed                      // the router has read the user's streams this far
+	Ended                           // there will be no more input
+)
+
+// Decoder turns the entries of one log into events. Which events an entry gives,
+// and in which order, is part of the format.
+type Decoder struct {
 	// Driven says that time comes from Router bundles alone. JetStream's stamps
 	// then count for nothing, so a router that is behind causes no timeout.
 	Driven bool
-	// OnRecord is called with each record before the core gets it.
-	OnRecord func(*record.Record)
 
 	unpacker Unpacker
 	items    itemReader
+	event    Event
 }
 
-// Play gives one entry to a core, and returns the label if it was a Router
-// bundle. It fails, having changed nothing, only with [ErrNewerBundle].
-func (p *Player) Play(e *Entry, core *state.Core) (Label, error) {
-	// The subject is join.<name>.in.<shard>.<source> or join.<name>.log.<shard>.<kind>.
-	last := e.Subject[strings.LastIndexByte(e.Subject, '.')+1:]
-	_, afterName, _ := strings.Cut(strings.TrimPrefix(e.Subject, "join."), ".")
-	fromProducer := !strings.HasPrefix(afterName, "log.")
-	if !fromProducer && Kind(last) != Tick {
-		return p.playBundle(e, Kind(last), core)
+// Version returns the lowest version that an entry may be decided about by.
+func (e *Entry) Version() format.Version {
+	if kind, own := names.ReadLog(e.Subject); !own || Kind(kind) == Tick {
+		return format.First
 	}
-	p.stamp(e, core)
-	if fromProducer {
-		for rec := range p.unpacker.Records(e, last) {
-			p.OnRecord(rec)
-			core.Add(rec)
+	label, _, _ := ReadLabel(e.Data) // Decode reports what is wrong with it
+	return max(label.Version, format.First)
+}
+
+// Decode calls visit with each event of an entry, which is valid during the call.
+// It fails, before any call, only with a [*format.NewerError].
+func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
+	last, own := names.ReadLog(e.Subject)
+	if own && Kind(last) != Tick {
+		return d.decodeBundle(e, d.Driven && Kind(last) == Router, visit)
+	}
+	d.stamp(e, visit)
+	if !own {
+		for rec := range d.unpacker.Records(e, last) {
+			visit(d.say(Event{Kind: Arrived, Record: rec}))
 		}
 	}
-	return Label{}, nil
+	return nil
 }
 
-func (p *Player) stamp(e *Entry, core *state.Core) {
-	if !p.Driven {
-		core.Tick(e.Stamp)
-	}
-}
-
-func (p *Player) playBundle(e *Entry, kind Kind, core *state.Core) (Label, error) {
+func (d *Decoder) decodeBundle(e *Entry, givesTime bool, visit func(*Event)) error {
 	label, encoded, err := ReadLabel(e.Data)
-	if errors.Is(err, ErrNewerBundle) {
-		return Label{}, fmt.Errorf("entry %d of the log: %w", e.Seq, err)
+	if format.IsNewer(err) {
+		return fmt.Errorf("entry %d of the log: %w", e.Seq, err)
 	}
 	var items []Item
 	if err == nil {
-		items, err = p.items.read(e.Seq, encoded)
+		items, err = d.items.read(e.Seq, encoded)
 	}
-	p.stamp(e, core)
+	d.stamp(e, visit)
 	if err != nil {
-		rec := &record.Record{Position: record.Position{Seq: e.Seq}, Subject: e.Subject, Stored: e.Stamp, Data: e.Data}
-		p.OnRecord(rec)
-		core.Refuse(rec, record.Invalid, err.Error())
-		return Label{}, nil
+		whole := &record.Record{Position: record.Position{Seq: e.Seq}, Subject: e.Subject, Stored: e.Stamp, Data: e.Data}
+		visit(d.say(Event{Kind: Refused, Record: whole, Reason: record.Invalid, Detail: err.Error()}))
+		return nil
 	}
-
-	drives := p.Driven && kind == Router
 	for i := range items {
 		item := &items[i]
-		if drives {
-			core.Tick(item.Stored)
+		if givesTime {
+			visit(d.say(Event{Kind: TimePassed, Time: item.Stored}))
 		}
-		p.OnRecord(&item.Record)
 		if item.Fault != "" {
-			core.Refuse(&item.Record, record.TooLarge, item.Fault)
+			visit(d.say(Event{Kind: Refused, Record: &item.Record, Reason: record.TooLarge, Detail: item.Fault}))
 		} else {
-			core.Add(&item.Record)
+			visit(d.say(Event{Kind: Arrived, Record: &item.Record}))
 		}
 	}
-	if !drives {
-		return Label{}, nil
+	if givesTime {
+		d.progress(label, visit)
 	}
-	if core.Tick(label.Time); label.End {
-		core.End()
+	return nil
+}
+
+func (d *Decoder) progress(label Label, visit func(*Event)) {
+	visit(d.say(Event{Kind: TimePassed, Time: label.Time}))
+	if label.End {
+		visit(d.say(Event{Kind: Ended}))
 	}
-	return label, nil
+	if label.Cursors != nil {
+		visit(d.say(Event{Kind: Progressed, Cursors: label.Cursors}))
+	}
+}
+
+func (d *Decoder) stamp(e *Entry, visit func(*Event)) {
+	if !d.Driven {
+		visit(d.say(Event{Kind: TimePassed, Time: e.Stamp}))
+	}
+}
+
+// say lends out the decoder's one event, so that none is allocated.
+func (d *Decoder) say(event Event) *Event {
+	d.event = event
+	return &d.event
 }

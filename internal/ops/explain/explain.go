@@ -15,6 +15,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
@@ -128,7 +129,7 @@ func (q *search) searchHeld(ctx context.Context, number int, h *home) error {
 	if h != nil {
 		h.mark, h.damage = committed, damage
 		if committed == nil && !damaged {
-			h.mark = &mark.Mark{Counts: mark.NewCounts(h.join)}
+			h.mark = mark.Blank(h.join, format.Newest)
 		}
 	}
 	if core == nil || damaged {

@@ -9,9 +9,11 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // replay plays a shard's log to a scratch core, to see what the shard saw.
@@ -49,31 +51,36 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 	}
 
 	r := &replay{search: q, home: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
+	rules := format.Newest
 	if h.mark != nil {
-		r.read = h.mark.Seq
+		r.read, rules = h.mark.Seq, h.mark.Version
 	}
-	core, err := state.New(h.join, h.number, func(o *state.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
+	core, err := state.NewAt(rules, h.join, h.number, func(o *state.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
 	if err != nil {
 		return err
 	}
-	player := shardlog.Player{Driven: h.join.Routed(), OnRecord: r.onRecord}
+	// The log's own time: a router may have copied the records long after they were stored.
+	var reached time.Time
+	decoder, play := shardlog.Decoder{Driven: h.join.Routed()}, func(event *shardlog.Event) {
+		if event.Record != nil {
+			r.onRecord(event.Record)
+		} else if event.Kind == shardlog.TimePassed {
+			reached = event.Time
+		}
+		shard.Apply(core, event)
+	}
 	bar := startProgress(q.Progress, fmt.Sprintf("log of shard %d", h.number), from, h.log.Last)
 	defer bar.finish()
 	for r.entry, err = range log.Scan(ctx, from, h.log.Last) {
 		if err != nil {
 			return err
 		}
-		label, err := player.Play(r.entry, core)
-		if err != nil {
+		if err := decoder.Decode(r.entry, play); err != nil {
 			return err
 		}
 		bar.reach(r.entry.Seq)
 		if r.entry.Seq == r.read {
 			h.faithful = from == 1 && h.mark != nil && r.agrees()
-		}
-		reached := r.entry.Stamp
-		if player.Driven { // the router may have copied the records long after they were stored
-			reached = label.Time
 		}
 		if !q.Until.IsZero() && reached.After(q.Until.Add(margin)) {
 			break

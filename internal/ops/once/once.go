@@ -21,6 +21,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -73,6 +74,7 @@ func Run(ctx context.Context, config Config) (_ mark.Counts, err error) {
 			return shard.Own(ctx, nil, shard.Config{
 				Shard:     shard.In(j.store, 0),
 				Committer: committer, MaxMessage: j.store.MaxMessage(), Logger: config.Logger, Once: true,
+				Rules: func() format.Version { return format.Newest },
 			})
 		},
 		func(ctx context.Context) error {

@@ -56,7 +56,7 @@ func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, 
 		if err == nil {
 			err = p.consider(ctx, info)
 		}
-		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		if err != nil && !errors.Is(err, store.ErrNoStream) {
 			return nil, err
 		}
 	}

@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
@@ -24,7 +23,7 @@ func (p *Plan) Remove(ctx context.Context, deleted func(Stream)) error {
 			p.store.Spec.Name, strings.Join(workers, ", "))
 	}
 	for _, stream := range p.Streams {
-		if err := p.store.JS.DeleteStream(ctx, stream.Name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		if err := p.store.JS.DeleteStream(ctx, stream.Name); err != nil && !errors.Is(err, store.ErrNoStream) {
 			return fmt.Errorf("deleting stream %s: %w; run this again to delete the rest", stream.Name, p.store.Explain(err))
 		}
 		deleted(stream)
@@ -44,7 +43,7 @@ func (p *Plan) workers(ctx context.Context) (ids []string, err error) {
 			err = ctx.Err()
 		}
 	}
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
+	if errors.Is(err, store.ErrNoStream) {
 		return nil, nil
 	}
 	for _, member := range roster.Members {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -89,16 +88,12 @@ func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.R
 	} else if err != nil {
 		return nil, err
 	}
-	player := shardlog.Player{OnRecord: func(rec *record.Record) {
+	err = new(shardlog.Decoder).Decode(&e, func(event *shardlog.Event) {
 		// The stored time tells it from one that took its place in a log made anew.
-		if rec.Seq == l.Seq && rec.Index == l.Index && rec.Stored.Equal(l.Stored) {
+		if rec := event.Record; rec != nil && rec.Seq == l.Seq && rec.Index == l.Index && rec.Stored.Equal(l.Stored) {
 			found = new(*rec)
 			found.Header, found.Data = bytes.Clone(rec.Header), bytes.Clone(rec.Data)
 		}
-	}}
-	scratch, err := state.New(p.store.Spec, l.Shard, func(*state.Outcome) bool { return false })
-	if err == nil {
-		_, err = player.Play(&e, scratch)
-	}
+	})
 	return found, err
 }

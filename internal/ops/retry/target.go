@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -26,7 +27,7 @@ type target struct {
 func openTarget(ctx context.Context, s *store.Store, shard int, firstStamp time.Time, summary *Summary) (*target, error) {
 	m, _, err := s.Mark(ctx, shard)
 	if errors.Is(err, store.ErrNotFound) {
-		m, err = &mark.Mark{Counts: mark.NewCounts(s.Spec)}, nil
+		m, err = mark.Blank(s.Spec, format.Newest), nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("shard %d: %w", shard, err)

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 
-	"github.com/nats-io/nats.go/jetstream"
-
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // Router is the progress of a join that reads the user's own streams.
 type Router struct {
-	Owner   string         `json:"owner"` // empty for none
+	Owner string `json:"owner"` // empty for none
+	// Stopped says why no worker can be the router, if none can.
+	Stopped string         `json:"stopped,omitempty"`
 	Sources []RouterSource `json:"sources"`
 }
 
@@ -32,7 +33,10 @@ func (r *Router) collect(ctx context.Context, s *store.Store) error {
 	furthest := shardlog.Cursors{}
 	for shard := range s.Spec.Shards {
 		label, _, err := s.Shard(shard).LastBundle(ctx, shardlog.Router)
-		if err != nil {
+		if format.IsNewer(err) {
+			r.Stopped = err.Error()
+			continue
+		} else if err != nil {
 			return err
 		}
 		for source, cursor := range label.Cursors {
@@ -47,7 +51,7 @@ func (r *Router) collect(ctx context.Context, s *store.Store) error {
 		source := RouterSource{Name: name, Stream: origin.Stream, Missed: cursor.Missed}
 		info, err := s.Info(ctx, origin.Stream)
 		switch {
-		case errors.Is(err, jetstream.ErrStreamNotFound):
+		case errors.Is(err, store.ErrNoStream):
 			source.Problem = "the stream has been deleted"
 		case err != nil:
 			return err

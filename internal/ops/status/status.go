@@ -3,6 +3,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
@@ -24,6 +27,7 @@ type Report struct {
 	// Workers are the IDs of the living members, stand-by ones included.
 	Workers []string `json:"workers"`
 	Router  *Router  `json:"router,omitempty"`
+	Rules   Rules    `json:"rules"`
 	// Totals add up the shards.
 	Totals
 	Shards []Shard `json:"shards"`
@@ -50,6 +54,8 @@ type Shard struct {
 	Owner string `json:"owner"` // empty for none
 	// Stopped says why the shard waits for worker resume, if it does.
 	Stopped string `json:"stopped,omitempty"`
+	// Rules is the version that it decides by, or zero if it has no mark to say.
+	Rules format.Version `json:"rules"`
 	// Takeovers counts the times that an owner has started on it.
 	Takeovers uint64 `json:"takeovers"`
 	// OldestSeconds is the age of the oldest record that it holds.
@@ -99,14 +105,19 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	group.SetLimit(16)
 	for n := range report.Shards {
 		shard := &report.Shards[n]
-		shard.Shard, shard.Owner = n, roster.Owners[n]
+		shard.Shard, shard.Owner = n, roster.Holder(names.ShardJob(n))
+		shard.Stopped = roster.Declined(names.ShardJob(n))
 		group.Go(func() (err error) {
 			counts[n], err = shard.collect(ctx, s)
 			return err
 		})
 	}
+	group.Go(func() (err error) {
+		report.Rules, err = RulesOf(ctx, s, roster)
+		return err
+	})
 	if join.Routed() {
-		report.Router = &Router{Owner: roster.Router}
+		report.Router = &Router{Owner: roster.Holder(names.RouterJob), Stopped: roster.Declined(names.RouterJob)}
 		group.Go(func() error { return report.Router.collect(ctx, s) })
 	}
 	if err := group.Wait(); err != nil {
@@ -128,14 +139,18 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) (mark.Counts, error
 		return mark.Counts{}, err
 	}
 	started := err == nil
-	r.Stopped = state.Stopped
-
 	m, _, err := shard.Mark(ctx)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
-		if started && r.Stopped == "" {
-			r.Stopped = "the shard has run before but has no mark that can be read"
+	switch {
+	case err == nil:
+		r.Stopped, r.Rules = cmp.Or(state.StoppedAt(m.Version), r.Stopped), m.Version
+	case format.IsNewer(err):
+		r.Stopped = err.Error()
+		m, err = mark.Blank(s.Spec, format.Newest), nil
+	case errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable):
+		if started {
+			r.Stopped = cmp.Or(state.Stopped, "the shard has run before but has no mark that can be read")
 		}
-		m, err = &mark.Mark{Counts: mark.NewCounts(s.Spec)}, nil
+		m, err = mark.Blank(s.Spec, format.Newest), nil
 	}
 	if err != nil {
 		return mark.Counts{}, err

@@ -110,6 +110,7 @@ func (r *Report) problems() (problems []string) {
 			problems = append(problems, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
 		}
 	}
+	problems = append(problems, r.Rules.Notes()...)
 	if r.Router != nil {
 		problems = append(problems, r.Router.problems()...)
 	}
@@ -124,6 +125,9 @@ func (s *Shard) remedy() string {
 }
 
 func (r *Router) problems() (problems []string) {
+	if r.Stopped != "" {
+		problems = append(problems, "the router has stopped: "+r.Stopped)
+	}
 	for _, s := range r.Sources {
 		if s.Problem != "" {
 			problems = append(problems, fmt.Sprintf("the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem))

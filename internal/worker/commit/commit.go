@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -165,9 +164,9 @@ func (c *Committer) resolve(ctx context.Context, b batch, cause error) {
 		switch {
 		case errors.Is(cause, nats.ErrMaxPayload): // the parts were made for a server with a higher limit
 			lane.fail(cause)
-		case errors.Is(err, jetstream.ErrStreamNotFound):
+		case errors.Is(err, store.ErrNoStream):
 			lane.fail(err)
-		case err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable):
+		case err != nil && seq == 0 && !errors.Is(err, store.ErrNotFound):
 			return // the next try asks again
 		case seq == claim.Previous: // not stored, or not yet
 		case err == nil && found.Owner == claim.Mark.Owner && found.Commit == claim.Mark.Commit:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -42,13 +43,24 @@ type member struct {
 }
 
 func enlist(t *testing.T, fx *testkit.Fixture, id string, shards ...int) *member {
+	return enlistWith(t, fx, id, func(c *fleet.Config) { c.Slots = shards })
+}
+
+// enlistWith lets change adjust the config of a member that knows the newest version.
+func enlistWith(t *testing.T, fx *testkit.Fixture, id string, change func(*fleet.Config)) *member {
 	js := fx.Connect()
 	s, err := store.Open(t.Context(), js, fx.Spec, store.Check)
 	testkit.Must(t, err)
 	m := &member{conn: js.Conn(), running: map[int]bool{}}
-	m.Fleet = fleet.New(fleet.Config{
-		Store: s, ID: id, Shards: shards, Shard: m.work, Router: m.work(router), Logger: slog.New(slog.NewTextHandler(fx.Log, nil)),
-	})
+	config := fleet.Config{Store: s, ID: id, Reads: format.Newest, Logger: slog.New(slog.NewTextHandler(fx.Log, nil))}
+	for shard := range fx.Spec.Shards {
+		config.Spread = append(config.Spread, fleet.Job{Name: names.ShardJob(shard), Work: m.work(shard), Logger: config.Logger})
+	}
+	if fx.Spec.Routed() {
+		config.Single = []fleet.Job{{Name: names.RouterJob, Work: m.work(router), Logger: config.Logger}}
+	}
+	change(&config)
+	m.Fleet = fleet.New(config)
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
 	go func() { result <- m.Run(ctx) }()
@@ -98,7 +110,12 @@ func awaitOwners(t *testing.T, fx *testkit.Fixture, want ...string) {
 	t.Helper()
 	testkit.Eventually(t, fmt.Sprint("the owners are ", want), func() bool {
 		roster, err := fleet.Look(t.Context(), fx.Store)
-		return err == nil && slices.Equal(roster.Owners, want)
+		for shard, id := range want {
+			if roster.Holder(names.ShardJob(shard)) != id {
+				return false
+			}
+		}
+		return err == nil
 	})
 }
 
@@ -141,8 +158,8 @@ func TestLeaseIsKeptUntilWorkHasStopped(t *testing.T) {
 	spare := enlist(t, fx, "spare")
 	roster, err := fleet.Look(t.Context(), fx.Store)
 	owner.tidying.Unlock()
-	if err != nil || roster.Owners[0] != "owner" {
-		t.Errorf("while its work is stopping the shard belongs to %q (error: %v)", roster.Owners, err)
+	if err != nil || roster.Holder("0") != "owner" {
+		t.Errorf("while its work is stopping the shard belongs to %q (error: %v)", roster.Holder("0"), err)
 	}
 	testkit.Must(t, <-left)
 	awaitJobs(t, spare, 0)

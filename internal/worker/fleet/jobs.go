@@ -4,15 +4,39 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
-// job is this member's part in one shard, or in the router.
-type job struct {
-	owned bool
+// Job is work that one member at a time should do.
+type Job struct {
+	// Name is that of its lease.
+	Name string
+	// Needs is the version that the fleet must have agreed on for this member to do it.
+	Needs  format.Version
+	Work   Work
+	Logger *slog.Logger
+	// OnChange, if set, is told when the job is taken or given up.
+	OnChange func(held bool)
+}
+
+// Work does a job until stop is closed, after which it may tidy up, or until ctx
+// ends. If it returns sooner it is started again, unless that is with a
+// [*format.NewerError]: then the job is left to a member that can read it.
+type Work func(ctx context.Context, stop <-chan struct{}) error
+
+const (
+	// handoverTime is how long work may take to stop before it is cut off.
+	handoverTime = 20 * time.Second
+	// declineTime is how long a declined job lies idle before it is looked at again.
+	declineTime = 10 * time.Second
+)
+
+// runner is this member's part in one job.
+type runner struct {
+	Job
+	held bool
 	// These are nil unless its work is running, and stop also once that has been
 	// asked to stop.
 	cancel context.CancelFunc
@@ -23,115 +47,66 @@ type job struct {
 	started   time.Time
 	backoff   time.Duration
 	notBefore time.Time
+	declined  string // why, if it is
 }
 
 type ending struct {
-	job int
-	err error
+	runner *runner
+	err    error
 }
 
-// steer takes one step towards the plan, given a job's lease and its living holder.
-func (f *Fleet) steer(ctx context.Context, n int, l lease, holder string, wanted bool) {
-	j, mine := &f.jobs[n], holder == f.self.Session
-	if wanted && holder == "" {
-		mine = f.board.swap(ctx, n, l, f.self.Session) == nil
-	}
-	switch running := j.cancel != nil; {
-	case running && !mine && holder != "":
-		j.cancel()
-	case running && !wanted:
-		j.askToStop()
-	case !running && mine && wanted && time.Now().After(j.notBefore):
-		f.start(n)
-	case !running && mine && !wanted && f.board.swap(ctx, n, l, "") == nil:
-		mine = false
-		f.nudge()
-	}
-	f.setOwned(n, mine)
-}
+func (r *runner) running() bool { return r.cancel != nil }
 
-func (f *Fleet) setOwned(n int, owned bool) {
-	if f.jobs[n].owned == owned {
+func (r *runner) setHeld(held bool) {
+	if r.held == held {
 		return
 	}
-	f.jobs[n].owned = owned
-	if !owned {
-		f.logger(n).Info("lease given up")
+	if r.held = held; !held {
+		r.Logger.Info("lease given up")
 	}
-	if n < f.board.Spec.Shards && f.config.OnChange != nil {
-		f.config.OnChange(n, owned)
-	}
-	if n == f.board.Spec.Shards && f.config.OnRouter != nil {
-		f.config.OnRouter(owned)
+	if r.OnChange != nil {
+		r.OnChange(held)
 	}
 }
 
-func (f *Fleet) start(n int) {
-	work := f.config.Router
-	if n < f.board.Spec.Shards {
-		work = f.config.Shard(n)
-	}
+func (r *runner) start(ended chan<- ending) {
 	ctx, cancel := context.WithCancel(context.Background())
-	stop, j := make(chan struct{}), &f.jobs[n]
-	j.cancel, j.stop, j.started = cancel, stop, time.Now()
-	go func() { f.ended <- ending{n, work(ctx, stop)} }()
+	stop := make(chan struct{})
+	r.cancel, r.stop, r.started = cancel, stop, time.Now()
+	go func() { ended <- ending{r, r.Work(ctx, stop)} }()
 }
 
-func (j *job) askToStop() {
-	if j.stop != nil {
-		close(j.stop)
-		j.stop, j.deadline = nil, time.AfterFunc(handoverTime, j.cancel)
+func (r *runner) askToStop() {
+	if r.stop != nil {
+		close(r.stop)
+		r.stop, r.deadline = nil, time.AfterFunc(handoverTime, r.cancel)
 	}
 }
 
-// reap notes that a job's work has returned. If it keeps failing, it is started
-// again less and less often.
-func (f *Fleet) reap(e ending) {
-	j := &f.jobs[e.job]
-	j.cancel()
-	if j.deadline != nil {
-		j.deadline.Stop()
-	}
-	j.cancel, j.stop, j.deadline = nil, nil, nil
-	if e.err == nil || errors.Is(e.err, context.Canceled) {
-		return
-	}
-	if time.Since(j.started) > 10*time.Second {
-		j.backoff = 0
-	}
-	j.notBefore, j.backoff = time.Now().Add(j.backoff), min(2*j.backoff+100*time.Millisecond, 2*time.Second)
-	f.logger(e.job).Warn("work was interrupted, and starts again if the lease is still held", "error", e.err)
-}
-
-func (f *Fleet) logger(n int) *slog.Logger {
-	if n == f.board.Spec.Shards {
-		return f.config.Logger.With("job", "router")
-	}
-	return f.config.Logger.With("shard", n)
-}
-
-func (f *Fleet) working() bool {
-	return slices.ContainsFunc(f.jobs, func(j job) bool { return j.cancel != nil })
-}
-
-func (f *Fleet) stopAll() {
-	for n := range f.jobs {
-		f.jobs[n].askToStop()
+func (r *runner) cutOff() {
+	if r.running() {
+		r.cancel()
 	}
 }
 
-func (f *Fleet) cancelAll() {
-	for _, j := range f.jobs {
-		if j.cancel != nil {
-			j.cancel()
+// reap notes that the work has returned. If it keeps failing, it is started again
+// less and less often.
+func (r *runner) reap(err error) {
+	r.cancel()
+	if r.deadline != nil {
+		r.deadline.Stop()
+	}
+	r.cancel, r.stop, r.deadline = nil, nil, nil
+	switch {
+	case err == nil || errors.Is(err, context.Canceled):
+	case format.IsNewer(err):
+		r.declined, r.notBefore = err.Error(), time.Now().Add(declineTime)
+		r.Logger.Warn("leaving the job to a worker that can read it", "error", err)
+	default:
+		if time.Since(r.started) > 10*time.Second {
+			r.backoff = 0
 		}
+		r.notBefore, r.backoff = time.Now().Add(r.backoff), min(2*r.backoff+100*time.Millisecond, 2*time.Second)
+		r.Logger.Warn("work was interrupted, and starts again if the lease is still held", "error", err)
 	}
-}
-
-// abandon ends all work when the connection is closed for good.
-func (f *Fleet) abandon() error {
-	for f.cancelAll(); f.working(); {
-		f.reap(<-f.ended)
-	}
-	return nats.ErrConnectionClosed
 }

@@ -2,16 +2,17 @@ package fleet
 
 import "slices"
 
-// plan returns the member that should own each shard, or "" where none may.
-// Every member works it out for itself, so it depends on nothing but the view.
+// plan returns the member that should have each of the jobs that are spread over
+// the fleet, or "" where none may. Every member works it out for itself, those of
+// the first release too, so it depends on nothing but the view.
 //
-// Shards stay where they are, except for as few as even out the counts.
-func plan(members []Member, holders []string) []string {
+// Jobs stay where they are, except for as few as even out the counts.
+func plan(members []Member, holders []string, may func(m *Member, slot int) bool) []string {
 	load := map[string]int{}
-	// idlest returns the least loaded member that may own a shard.
-	idlest := func(shard int) (best string) {
+	// idlest returns the least loaded member that may take a job.
+	idlest := func(slot int) (best string) {
 		for _, m := range members {
-			if m.mayOwn(shard) && (best == "" || load[m.Session] < load[best]) {
+			if may(&m, slot) && (best == "" || load[m.Session] < load[best]) {
 				best = m.Session
 			}
 		}
@@ -19,23 +20,23 @@ func plan(members []Member, holders []string) []string {
 	}
 
 	owners := make([]string, len(holders))
-	for shard, holder := range holders {
-		if slices.ContainsFunc(members, func(m Member) bool { return m.Session == holder && m.mayOwn(shard) }) {
-			owners[shard] = holder
+	for slot, holder := range holders {
+		if slices.ContainsFunc(members, func(m Member) bool { return m.Session == holder && may(&m, slot) }) {
+			owners[slot] = holder
 			load[holder]++
 		}
 	}
-	for shard := range owners {
-		if owners[shard] == "" {
-			owners[shard] = idlest(shard)
-			load[owners[shard]]++
+	for slot := range owners {
+		if owners[slot] == "" {
+			owners[slot] = idlest(slot)
+			load[owners[slot]]++
 		}
 	}
 	for {
 		move, widest := -1, 1
-		for shard, owner := range slices.Backward(owners) {
-			if gap := load[owner] - load[idlest(shard)]; gap > widest {
-				move, widest = shard, gap
+		for slot, owner := range slices.Backward(owners) {
+			if gap := load[owner] - load[idlest(slot)]; gap > widest {
+				move, widest = slot, gap
 			}
 		}
 		if move < 0 {

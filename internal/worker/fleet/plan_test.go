@@ -9,12 +9,14 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 )
 
 func TestPlan(t *testing.T) {
 	a, b, c := Member{Session: "a"}, Member{Session: "b"}, Member{Session: "c"}
 	only := func(m Member, shards ...int) Member {
-		m.Shards = shards
+		m.Slots = shards
 		return m
 	}
 	// A letter is a shard's member, and a dash none.
@@ -28,13 +30,13 @@ func TestPlan(t *testing.T) {
 		"even enough stays":         {[]Member{a, b, c}, "cbac", "cbac"},
 		"a spare stands by":         {[]Member{a, b, c}, "cb", "cb"},
 		"the dead are replaced":     {[]Member{a, b}, "acbc", "aabb"},
-		"a leaver gives up all":     {[]Member{a, {Session: "b", Leaving: true}}, "abab", "aaaa"},
+		"a leaver gives up all":     {[]Member{a, {Session: "b", Member: bucket.Member{Leaving: true}}}, "abab", "aaaa"},
 		"a limit beats evenness":    {[]Member{a, only(b, 0)}, "aaaa", "baaa"},
 		"nobody may own some":       {[]Member{only(a, 0), only(b, 2)}, "----", "a-b-"},
 		"a limit is met by a shift": {[]Member{a, only(b, 0)}, "--", "ba"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			owners := plan(test.members, strings.Split(test.holders, ""))
+			owners := plan(test.members, strings.Split(test.holders, ""), (*Member).offers)
 			for shard, owner := range owners {
 				owners[shard] = cmp.Or(owner, "-")
 			}
@@ -51,7 +53,7 @@ func drawFleet(t *rapid.T, limited bool) (members []Member, holders []string) {
 	for n := range rapid.IntRange(1, 6).Draw(t, "members") {
 		m := Member{Session: strconv.Itoa(n)}
 		if limited {
-			m.Shards = rapid.SliceOfDistinct(rapid.IntRange(0, shards-1), rapid.ID).Draw(t, "limit")
+			m.Slots = rapid.SliceOfDistinct(rapid.IntRange(0, shards-1), rapid.ID).Draw(t, "limit")
 			m.Leaving = rapid.IntRange(0, 9).Draw(t, "leaving") == 9
 		}
 		members, sessions = append(members, m), append(sessions, m.Session)
@@ -70,7 +72,7 @@ func loads(members []Member, owners []string) map[string]int {
 func TestPlanIsEvenWithFewestMoves(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, false)
-		owners := plan(members, holders)
+		owners := plan(members, holders, (*Member).offers)
 		if counts := slices.Sorted(maps.Values(loads(members, owners))); counts[len(counts)-1]-counts[0] > 1 || slices.Contains(owners, "") {
 			t.Fatalf("%q is not even", owners)
 		}
@@ -94,14 +96,14 @@ func TestPlanIsEvenWithFewestMoves(t *testing.T) {
 func TestPlanKeepsToLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, true)
-		owners := plan(members, holders)
+		owners := plan(members, holders, (*Member).offers)
 		load := loads(members, owners)
 		for shard, session := range owners {
-			if owner, found := find(members, session); found && !owner.mayOwn(shard) {
+			if owner, found := find(members, session); found && !owner.offers(shard) {
 				t.Fatalf("%q gives shard %d to a member that may not own it", owners, shard)
 			}
 			for _, m := range members {
-				if m.mayOwn(shard) && (session == "" || load[m.Session] < load[session]-1) {
+				if m.offers(shard) && (session == "" || load[m.Session] < load[session]-1) {
 					t.Fatalf("%q should give shard %d to %s", owners, shard, m.Session)
 				}
 			}
@@ -115,7 +117,7 @@ func TestPlanConverges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, rapid.Bool().Draw(t, "limited"))
 		for range 4 * len(holders) {
-			owners := plan(members, holders)
+			owners := plan(members, holders, (*Member).offers)
 			var astray []int
 			for shard := range owners {
 				if owners[shard] != holders[shard] {

@@ -37,12 +37,12 @@ func (r *router) round(ctx context.Context, deadline time.Time) (drained bool, e
 // earliest returns the sourceReader whose head is the next message of all. If another
 // source may yet turn out to have an earlier one, it returns that as the blocker.
 func (r *router) earliest(ctx context.Context) (next, blocker *sourceReader, err error) {
-	for _, t := range r.readers {
-		if err := t.fill(ctx); err != nil {
+	for _, s := range r.readers {
+		if err := s.fill(ctx); err != nil {
 			return nil, nil, err
 		}
-		if next == nil || t.clear.Before(next.clear) || t.clear.Equal(next.clear) && next.head == nil {
-			next = t
+		if next == nil || s.clear.Before(next.clear) || s.clear.Equal(next.clear) && next.head == nil {
+			next = s
 		}
 	}
 	if next.head == nil {
@@ -53,12 +53,12 @@ func (r *router) earliest(ctx context.Context) (next, blocker *sourceReader, err
 
 // probe probes each source without a head, and reports whether any was drained.
 func (r *router) probe(ctx context.Context) (drained bool, err error) {
-	for _, t := range r.readers {
-		if t.head == nil {
-			if err := t.probe(ctx); err != nil {
+	for _, s := range r.readers {
+		if s.head == nil {
+			if err := s.probe(ctx); err != nil {
 				return false, err
 			}
-			drained = drained || t.head == nil
+			drained = drained || s.head == nil
 		}
 	}
 	return drained, nil

@@ -12,30 +12,30 @@ import (
 )
 
 // copy routes the records of a sourceReader's head.
-func (r *router) copy(ctx context.Context, t *sourceReader) error {
-	for rec := range r.unpacker.Records(t.head, t.source) {
-		t.cursor.Index = rec.Index
-		c := r.writers[r.reader.Read(rec).Shard]
-		if t.cursor.Before(c.Cursors[t.source]) {
+func (r *router) copy(ctx context.Context, s *sourceReader) error {
+	for rec := range r.unpacker.Records(s.head, s.source) {
+		s.cursor.Index = rec.Index
+		w := r.writers[r.reader.Read(rec).Shard]
+		if s.cursor.Before(w.Cursors[s.source]) {
 			continue // an earlier router got this far with this shard
 		}
 		item := shardlog.Item{Record: *rec}
-		if c.Add(&item) {
+		if w.Add(&item) {
 			continue
 		}
 		if err := r.send(ctx); err != nil {
 			return err
 		}
-		if !c.Add(&item) {
+		if !w.Add(&item) {
 			item.Header, item.Data = nil, nil
 			item.Fault = fmt.Sprintf("the record of %d bytes does not fit in the shard's log with its subject and headers: it is at sequence %d of stream %s",
-				len(rec.Data), t.head.Seq, t.origin.Stream)
-			if !c.Add(&item) {
-				return fmt.Errorf("messages of %d bytes are too small to route anything: raise the server's max_payload", r.store.MaxMessage())
+				len(rec.Data), s.head.Seq, s.origin.Stream)
+			if !w.Add(&item) {
+				return fmt.Errorf("messages of %d bytes are too small to route anything: raise the server's max_payload", r.MaxMessage)
 			}
 		}
 	}
-	t.take()
+	s.take()
 	return nil
 }
 
@@ -43,31 +43,31 @@ func (r *router) copy(ctx context.Context, t *sourceReader) error {
 // shards that got nothing.
 func (r *router) send(ctx context.Context) error {
 	complete := r.readers[0].clear
-	for _, t := range r.readers {
-		if t.clear.Before(complete) {
-			complete = t.clear
+	for _, s := range r.readers {
+		if s.clear.Before(complete) {
+			complete = s.clear
 		}
 	}
-	var label shardlog.Label
+	label := shardlog.Label{Version: spec.Needs(r.Spec)}
 	if !complete.IsZero() {
 		label.Time = complete.Add(-inFlight).UTC()
 	}
 	progress := time.Now().After(r.nextProgress)
 	if progress {
-		r.nextProgress = time.Now().Add(progressPeriod(r.store.Spec))
+		r.nextProgress = time.Now().Add(progressPeriod(r.Spec))
 	}
 
 	var group errgroup.Group
-	for _, c := range r.writers {
-		if c.Empty() && !progress {
+	for _, w := range r.writers {
+		if w.Empty() && !progress {
 			continue
 		}
-		for _, t := range r.readers {
-			if !t.cursor.Before(c.Cursors[t.source]) {
-				c.Cursors[t.source] = t.cursor
+		for _, s := range r.readers {
+			if !s.cursor.Before(w.Cursors[s.source]) {
+				w.Cursors[s.source] = s.cursor
 			}
 		}
-		group.Go(func() error { return c.Send(ctx, label) })
+		group.Go(func() error { return w.Send(ctx, label) })
 	}
 	return group.Wait()
 }

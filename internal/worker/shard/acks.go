@@ -11,9 +11,9 @@ import (
 // rewriting the whole set, so past this the newest are acked early.
 const maxUnacked = 10_000
 
-// ledger works out when each message is acked, naked or termed. Its answers go
+// acks works out when each message is acked, naked or termed. Its answers go
 // out with the part being gathered, after that is stored.
-type ledger struct {
+type acks struct {
 	unacked map[uint64]message // by sequence, but for the one being played
 	current message
 	fresh   []uint64 // messages left un-acked since the last part was sealed
@@ -35,72 +35,76 @@ type answer struct {
 	verdict store.Verdict
 }
 
-// trackWaiting starts the ledger from a restored core.
-func (o *owner) trackWaiting() {
-	o.unacked = map[uint64]message{}
-	for held := range o.core.Held() {
-		m, known := o.unacked[held.Seq]
-		if !known && len(o.unacked) == maxUnacked {
+// track starts from the records that a restored core holds.
+func (a *acks) track(core *state.Core) {
+	a.unacked = map[uint64]message{}
+	for held := range core.Held() {
+		m, known := a.unacked[held.Seq]
+		if !known && len(a.unacked) == maxUnacked {
 			return
 		}
 		if !held.Settled {
 			m.seq, m.waiting = held.Seq, m.waiting+1
-			o.unacked[held.Seq] = m
+			a.unacked[held.Seq] = m
 		}
 	}
 }
 
 // restart prepares for a reset of the consumer, and returns the sequence to
-// reset it to: the oldest un-acked from floor on, else next.
-func (o *owner) restart(floor, next uint64) uint64 {
-	for seq, m := range o.unacked {
+// reset it to: the oldest un-acked from floor on, else next. Those before floor
+// count as acked early.
+func (a *acks) restart(floor, next uint64) (from, early uint64) {
+	for seq, m := range a.unacked {
 		if seq < floor {
-			delete(o.unacked, seq)
-			o.mark.Counts.AckedEarly++
+			delete(a.unacked, seq)
+			early++
 			continue
 		}
 		m.reply = ""
-		o.unacked[seq], next = m, min(next, seq)
+		a.unacked[seq], next = m, min(next, seq)
 	}
-	return next
+	return next, early
 }
 
-func (l *ledger) open(d *store.Delivery) { l.current = message{seq: d.Seq, reply: d.Reply} }
+func (a *acks) open(d *store.Delivery) { a.current = message{seq: d.Seq, reply: d.Reply} }
 
-func (l *ledger) close() {
-	if l.current.waiting == 0 {
-		l.settle(l.current)
+// arrived notes a record of the open message.
+func (a *acks) arrived() { a.current.waiting++ }
+
+func (a *acks) close() {
+	if a.current.waiting == 0 {
+		a.settle(a.current)
 	} else {
-		l.unacked[l.current.seq] = l.current
-		l.fresh = append(l.fresh, l.current.seq)
+		a.unacked[a.current.seq] = a.current
+		a.fresh = append(a.fresh, a.current.seq)
 	}
-	l.current = message{}
+	a.current = message{}
 }
 
-func (l *ledger) redelivered(d *store.Delivery) {
-	if m, known := l.unacked[d.Seq]; known {
+func (a *acks) redelivered(d *store.Delivery) {
+	if m, known := a.unacked[d.Seq]; known {
 		m.reply = d.Reply
-		l.unacked[d.Seq] = m
+		a.unacked[d.Seq] = m
 	} else {
-		l.answer(d.Reply, store.Ack)
+		a.answer(d.Reply, store.Ack)
 	}
 }
 
 // resolve notes the members that an outcome gives a fate.
-func (l *ledger) resolve(members []state.Member, dead bool) {
+func (a *acks) resolve(members []state.Member, dead bool) {
 	for _, member := range members {
 		if !member.Settled {
 			continue
 		}
-		if member.Seq == l.current.seq {
-			l.current.resolve(dead)
-		} else if m, known := l.unacked[member.Seq]; known {
+		if member.Seq == a.current.seq {
+			a.current.resolve(dead)
+		} else if m, known := a.unacked[member.Seq]; known {
 			if m.resolve(dead); m.waiting > 0 {
-				l.unacked[m.seq] = m
+				a.unacked[m.seq] = m
 				continue
 			}
-			delete(l.unacked, m.seq)
-			l.settle(m)
+			delete(a.unacked, m.seq)
+			a.settle(m)
 		}
 	}
 }
@@ -110,43 +114,53 @@ func (m *message) resolve(dead bool) {
 	m.dead, m.lived = m.dead || dead, m.lived || !dead
 }
 
-func (l *ledger) settle(m message) {
+func (a *acks) settle(m message) {
 	if m.dead && !m.lived {
-		l.answer(m.reply, store.Term)
+		a.answer(m.reply, store.Term)
 	} else {
-		l.answer(m.reply, store.Ack)
+		a.answer(m.reply, store.Ack)
 	}
 }
 
 // nak naks the members' messages, each once a commit.
-func (l *ledger) nak(members []state.Member, commit uint64) {
+func (a *acks) nak(members []state.Member, commit uint64) {
 	for _, member := range members {
-		if m, known := l.unacked[member.Seq]; known && m.nakedIn != commit {
+		if m, known := a.unacked[member.Seq]; known && m.nakedIn != commit {
 			m.nakedIn = commit
-			l.unacked[m.seq] = m
-			l.answer(m.reply, store.Nak)
+			a.unacked[m.seq] = m
+			a.answer(m.reply, store.Nak)
 		}
 	}
 }
 
 // shed acks the newest messages past the limit, and returns how many.
-func (l *ledger) shed() (early uint64) {
-	for _, seq := range slices.Backward(l.fresh) {
-		if len(l.unacked) <= maxUnacked {
+func (a *acks) shed() (early uint64) {
+	for _, seq := range slices.Backward(a.fresh) {
+		if len(a.unacked) <= maxUnacked {
 			break
 		}
-		if m, known := l.unacked[seq]; known {
-			delete(l.unacked, seq)
-			l.answer(m.reply, store.Ack)
+		if m, known := a.unacked[seq]; known {
+			delete(a.unacked, seq)
+			a.answer(m.reply, store.Ack)
 			early++
 		}
 	}
-	l.fresh = l.fresh[:0]
+	a.fresh = a.fresh[:0]
 	return early
 }
 
-func (l *ledger) answer(reply string, verdict store.Verdict) {
+func (a *acks) answer(reply string, verdict store.Verdict) {
 	if reply != "" { // else it is acked when it is delivered
-		l.answers = append(l.answers, answer{reply, verdict})
+		a.answers = append(a.answers, answer{reply, verdict})
 	}
+}
+
+// due is how many answers the part being gathered may come to.
+func (a *acks) due() int { return len(a.answers) + len(a.fresh) }
+
+// take returns the answers since it was last called.
+func (a *acks) take() []answer {
+	taken := slices.Clone(a.answers)
+	a.answers = a.answers[:0]
+	return taken
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -16,25 +18,39 @@ import (
 // owner is one ownership of a shard. All of it runs on one goroutine.
 type owner struct {
 	Config
-	*replayer
-	// mark is the next to commit, but for the position and the core's stats.
+	// mark is the next to commit, but for its number, the position and the core's state.
 	mark *mark.Mark
-	lane *commit.Lane
+	// adopted says that the owner has changed the shard to its own settings, as far
+	// as the rules allow.
+	adopted bool
 
-	outbox
-	ledger
-	reader
-	ticker
-	keeper
+	// The parts, in the order that a record meets them.
+	reader   logReader
+	replayer *replayer
+	builder  partBuilder
+	acks     acks
+	pipeline pipeline
+
+	ticker      ticker
+	snapshotter snapshotter
+	trimmer     trimmer
 }
 
 // Own works on a shard until stop is closed, which ends with a snapshot for the
 // next owner, or until ctx ends, which is as good as a crash.
 //
 // On damage it records the cause, and waits to return until the shard has been
-// resumed. After any other return the shard can be owned again at once.
+// resumed. What a newer release has written it leaves as it is, and returns a
+// [*format.NewerError]. After any other return the shard can be owned again at once.
 func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
-	o := &owner{Config: config}
+	o := &owner{
+		Config:      config,
+		reader:      logReader{storage: config.Storage},
+		builder:     newPartBuilder(config.Spec, config.Number, config.MaxMessage),
+		ticker:      ticker{storage: config.Storage},
+		snapshotter: snapshotter{shard: config.Shard},
+		trimmer:     trimmer{storage: config.Storage, keep: config.Spec.Keep},
+	}
 	err := o.run(ctx, stop)
 	if damage, damaged := errors.AsType[*Damage](err); damaged {
 		return o.standStill(ctx, stop, damage)
@@ -48,11 +64,11 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 		return err
 	}
 	if committed == nil {
-		committed = &mark.Mark{Counts: mark.NewCounts(o.Spec)}
+		committed = mark.Blank(o.Spec, o.Rules())
 	}
-	o.lane = o.Committer.Open(o.Number, seq)
-	defer o.lane.Close()
-	defer o.unfollow()
+	o.pipeline = pipeline{lane: o.Committer.Open(o.Number, seq), do: o.do}
+	defer o.pipeline.lane.Close()
+	defer o.reader.unfollow()
 	if err := o.takeOver(ctx, committed); err != nil {
 		return err
 	}
@@ -61,8 +77,8 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 
 func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	o.mark = succeed(committed)
-	o.submit(o.mark.Clone())
-	if err := o.drain(ctx); err != nil {
+	o.pipeline.submit(part{}, o.mark.Clone())
+	if err := o.pipeline.drain(ctx); err != nil {
 		return err
 	}
 	if err := o.Storage.SetState(ctx, ""); err != nil {
@@ -70,27 +86,29 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	}
 
 	o.replayer = newReplayer(o.Once || o.Spec.Routed(), committed.Position)
-	o.player.OnRecord = o.onRecord
-	o.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
+	o.replayer.onEvent = o.note
+	o.replayer.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
 	bounds, err := o.restore(ctx, committed, o.replayer)
 	if err != nil {
 		return err
 	}
-	if o.rebuilding != nil {
+	if o.replayer.rebuilding != nil {
 		// A successor may have deleted the snapshot. Replaying then, perhaps with
 		// other settings, would ack and term by decisions that nobody committed.
 		if err := o.checkOwnership(ctx); err != nil {
 			return err
 		}
-		o.Logger.Warn("rebuilding the shard from its log", "cause", o.rebuilding.Cause)
+		o.Logger.Warn("rebuilding the shard from its log", "cause", o.replayer.rebuilding.Cause)
 	}
-	o.setClock(bounds)
-	o.unsettled = committed.Snapshot.Name == "" || o.rebuilding != nil || !sameSettings(o.core.Spec(), o.Spec)
-	o.trackWaiting()
-	if err := o.adoptSettings(ctx); err != nil {
+	if needs := spec.Needs(o.replayer.core.Spec()); needs > max(committed.Version, o.Rules()) {
+		return fmt.Errorf("the shard has no earlier settings to go on with, and this file's take version %d: upgrade every worker", needs)
+	}
+	o.ticker.setClock(bounds)
+	o.acks.track(o.replayer.core)
+	if err := o.adopt(ctx, o.Rules()); err != nil {
 		return err
 	}
-	o.Logger.Info("shard taken", "waiting", committed.Held, "to_replay", committed.Seq-o.at.Seq, "backlog", bounds.Last-committed.Seq)
+	o.Logger.Info("shard taken", "waiting", committed.Held, "to_replay", committed.Seq-o.replayer.at.Seq, "backlog", bounds.Last-committed.Seq)
 	return o.follow(ctx, bounds)
 }
 
@@ -108,15 +126,15 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 	for {
 		var err error
 		select {
-		case d := <-o.deliveries:
+		case d := <-o.reader.deliveries:
 			err = o.receiveAll(ctx, d)
-		case <-o.lane.Changed():
-			err = o.collect()
+		case <-o.pipeline.lane.Changed():
+			err = o.pipeline.collect()
 		case <-alarm.C:
 			err = o.tick(ctx)
 		case <-patrol.C:
 			err = o.patrol(ctx)
-			patrol.Reset(o.untilPatrol())
+			patrol.Reset(o.reader.untilPatrol())
 		case <-stop:
 			return o.handOver(ctx)
 		case <-ctx.Done():
@@ -133,7 +151,7 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 }
 
 func (o *owner) handOver(ctx context.Context) error {
-	o.unfollow()
+	o.reader.unfollow()
 	if !o.canSnapshot() {
 		return o.flush(ctx)
 	}
@@ -168,7 +186,7 @@ func (o *owner) standStill(ctx context.Context, stop <-chan struct{}, damage *Da
 
 func (o *owner) checkOwnership(ctx context.Context) error {
 	current, _, err := o.Storage.Mark(ctx)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || err == nil && current.Owner != o.mark.Owner {
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || format.IsNewer(err) || err == nil && current.Owner != o.mark.Owner {
 		return commit.ErrFenced
 	}
 	return err

@@ -3,13 +3,13 @@ package shard
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -27,81 +27,98 @@ const (
 
 var packHeader = nats.Header{shardlog.ContentType: {shardlog.Packed}}
 
-// decide takes an outcome from the core. It waits if commits are behind, which
-// is what bounds the memory of an entry with a million outcomes.
-func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) {
-	dead := outcome.Kind == state.Dead
-	if !o.live {
-		o.resolve(outcome.Members, dead)
-		return nil
-	}
-	o.mark.Counts.Tally(outcome)
-	switch outcome.Kind {
-	case state.Row:
-		if limit, fits := o.addRow(outcome); !fits {
-			dead = true
-			o.mark.Counts.Source(outcome.Members[0].Source).OversizeRows++
-			err = o.addLetter(deadletter.ForRow(outcome, o.Number, limit))
-		}
-	case state.Dead:
-		err = o.addLetter(deadletter.ForRecord(outcome, o.Number))
-	case state.Timeout:
-		o.addTimeout(outcome)
-	}
-	if err != nil {
-		return err
-	}
-	o.resolve(outcome.Members, dead)
-	return o.sealIfFull(ctx)
+// A part is sealed at one of these limits, or at that of its messages.
+const maxPartBytes, maxPartAnswers = 1 << 20, 2000
+
+// part is outcomes that are stored together.
+type part struct {
+	messages []*nats.Msg
+	bytes    int
+	duties   duties
+}
+
+// duties may be done only once their part is stored.
+type duties struct {
+	answers  []answer
+	timeouts []Timeout
+	sample   *deadletter.Letter // the part's first dead letter, to log
+}
+
+// partBuilder turns outcomes into the messages of the next part.
+type partBuilder struct {
+	join       string
+	shard      int
+	packSize   int // rows in a message
+	maxMessage int
+	rowSubject string
+	packRoom   int
+
+	part   part
+	text   []byte // scratch for one row
+	pack   []byte // rows that are not yet a message
+	packed int
+}
+
+func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
+	b := partBuilder{join: join.Name, shard: shard, packSize: join.Output.Pack, maxMessage: maxMessage, rowSubject: names.Out(join.Name, shard)}
+	b.packRoom = b.room(packHeader) - len("\n")
+	return b
+}
+
+// full leaves room in a part for what one more outcome and sealing add.
+func (b *partBuilder) full(maxMessages int) bool {
+	return len(b.part.messages)+3 > maxMessages || b.part.bytes+len(b.pack) >= min(maxPartBytes, b.maxMessage/2)
+}
+
+// take returns the part, and begins the next.
+func (b *partBuilder) take() (p part) {
+	b.closePack()
+	p, b.part = b.part, part{}
+	return p
+}
+
+func (b *partBuilder) add(msg *nats.Msg) {
+	b.part.messages = append(b.part.messages, msg)
+	b.part.bytes += len(msg.Data)
 }
 
 // addRow returns how large the row could be, and whether it fitted.
-func (o *owner) addRow(outcome *state.Outcome) (limit int, fits bool) {
-	if o.Spec.Output.Pack > 1 {
-		return o.packRow(outcome)
+func (b *partBuilder) addRow(outcome *state.Outcome) (limit int, fits bool) {
+	if b.packSize > 1 {
+		return b.packRow(outcome)
 	}
 	header := rowHeader(outcome)
-	limit = o.room(header)
-	if o.text, fits = outcome.AppendRow(o.text[:0], limit); fits {
-		o.add(&nats.Msg{Subject: o.rowSubject(), Header: header, Data: bytes.Clone(o.text)})
+	limit = b.room(header)
+	if b.text, fits = outcome.AppendRow(b.text[:0], limit); fits {
+		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.text)})
 	}
 	return limit, fits
 }
 
-func (o *owner) packRow(outcome *state.Outcome) (limit int, fits bool) {
-	if o.packRoom == 0 {
-		o.packRoom = o.room(packHeader) - len("\n")
+func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
+	if b.text, fits = outcome.AppendRow(b.text[:0], b.packRoom); !fits {
+		return b.packRoom, false
 	}
-	if o.text, fits = outcome.AppendRow(o.text[:0], o.packRoom); !fits {
-		return o.packRoom, false
+	if len(b.pack)+len(b.text) > b.packRoom {
+		b.closePack()
 	}
-	if len(o.pack)+len(o.text) > o.packRoom {
-		o.closePack()
+	b.pack = append(append(b.pack, b.text...), '\n')
+	if b.packed++; b.packed == b.packSize {
+		b.closePack()
 	}
-	o.pack = append(append(o.pack, o.text...), '\n')
-	if o.packed++; o.packed == o.Spec.Output.Pack {
-		o.closePack()
-	}
-	return o.packRoom, true
+	return b.packRoom, true
 }
 
-func (o *owner) closePack() {
-	if o.packed > 0 {
-		o.add(&nats.Msg{Subject: o.rowSubject(), Header: packHeader, Data: bytes.Clone(o.pack)})
-		o.pack, o.packed = o.pack[:0], 0
+func (b *partBuilder) closePack() {
+	if b.packed > 0 {
+		b.add(&nats.Msg{Subject: b.rowSubject, Header: packHeader, Data: bytes.Clone(b.pack)})
+		b.pack, b.packed = b.pack[:0], 0
 	}
-}
-
-func (o *owner) rowSubject() string {
-	if o.outSubject == "" {
-		o.outSubject = names.Out(o.Spec.Name, o.Number)
-	}
-	return o.outSubject
 }
 
 // room is how much data fits in a message beside these headers.
-func (o *owner) room(header nats.Header) int {
-	return o.MaxMessage - store.BatchOverhead - (&nats.Msg{Header: header}).Size()
+func (b *partBuilder) room(header nats.Header) int {
+	return b.maxMessage - store.BatchOverhead - (&nats.Msg{Header: header}).Size()
 }
 
 func rowHeader(row *state.Outcome) nats.Header {
@@ -122,31 +139,26 @@ func rowHeader(row *state.Outcome) nats.Header {
 	return header
 }
 
-func (o *owner) addLetter(l *deadletter.Letter) error {
-	data, err := l.Encode(o.room(nil))
+func (b *partBuilder) addLetter(l *deadletter.Letter) error {
+	data, err := l.Encode(b.room(nil))
 	if err != nil {
 		return err
 	}
-	o.add(&nats.Msg{Subject: l.Destination(o.Spec.Name), Data: data})
-	if o.sample == nil && !o.Once {
-		o.sample = &deadletter.Letter{Reason: l.Reason, Source: l.Source, Seq: l.Seq, Detail: l.Detail}
+	b.add(&nats.Msg{Subject: l.Destination(b.join), Data: data})
+	if b.part.duties.sample == nil {
+		b.part.duties.sample = &deadletter.Letter{Reason: l.Reason, Source: l.Source, Seq: l.Seq, Detail: l.Detail}
 	}
 	return nil
 }
 
-func (o *owner) addTimeout(outcome *state.Outcome) {
-	if !outcome.Last {
-		o.nak(outcome.Members, o.mark.Commit+1)
-	}
-	if o.OnTimeout == nil {
-		return
-	}
-	t := Timeout{Shard: o.Number, Key: outcome.Key(), Missing: outcome.Missing(), Last: outcome.Last}
+// addTimeout copies a timeout for the callback.
+func (b *partBuilder) addTimeout(outcome *state.Outcome) {
+	t := Timeout{Shard: b.shard, Key: outcome.Key(), Missing: outcome.Missing(), Last: outcome.Last}
 	for i := range outcome.Members {
 		rec := outcome.Record(i)
 		rec.Header, rec.Data = slices.Clone(rec.Header), bytes.Clone(rec.Data)
 		t.Records = append(t.Records, rec)
-		o.bytes += len(rec.Header) + len(rec.Data) + 256
+		b.part.bytes += len(rec.Header) + len(rec.Data) + 256
 	}
-	o.timeouts = append(o.timeouts, t)
+	b.part.duties.timeouts = append(b.part.duties.timeouts, t)
 }

@@ -1,10 +1,8 @@
 package shard
 
 import (
-	"errors"
 	"fmt"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -13,15 +11,17 @@ import (
 // replayer plays a log to a core and keeps its place. Up to the goal it repeats
 // decisions that are committed already; past it, it is live.
 type replayer struct {
-	core   *state.Core
-	player shardlog.Player
-	at     mark.Position
-	goal   mark.Position
-	live   bool
+	core    *state.Core
+	decoder shardlog.Decoder
+	at      mark.Position
+	goal    mark.Position
+	live    bool
 	// rebuilding is why the replayer starts from the log's first entry and not
 	// from the snapshot, if it does.
 	rebuilding *Damage
 
+	// onEvent is called before the core gets the event.
+	onEvent func(*shardlog.Event)
 	// onOutcome may return an error to stop the core, which ends the replayer.
 	onOutcome func(*state.Outcome) error
 	err       error
@@ -29,53 +29,77 @@ type replayer struct {
 
 func newReplayer(driven bool, goal mark.Position) *replayer {
 	return &replayer{
-		player:    shardlog.Player{Driven: driven, OnRecord: func(*record.Record) {}},
-		goal:      goal,
-		onOutcome: func(*state.Outcome) error { return nil },
+		decoder: shardlog.Decoder{Driven: driven}, goal: goal,
+		onEvent: func(*shardlog.Event) {}, onOutcome: func(*state.Outcome) error { return nil },
 	}
 }
 
-// play plays the entry after m.at.
-func (m *replayer) play(e *shardlog.Entry) (shardlog.Label, error) {
-	m.at.Hash = m.at.Hash.Entry(e.Seq, e.Stamp)
-	label, err := m.player.Play(e, m.core)
-	if errors.Is(err, shardlog.ErrNewerBundle) {
-		m.err = &Damage{err.Error() + ": upgrade this worker"}
+// Apply gives one event of a log to a core.
+func Apply(core *state.Core, event *shardlog.Event) {
+	switch event.Kind {
+	case shardlog.TimePassed:
+		core.Tick(event.Time)
+	case shardlog.Arrived:
+		core.Add(event.Record)
+	case shardlog.Refused:
+		core.Refuse(event.Record, event.Reason, event.Detail)
+	case shardlog.Ended:
+		core.End()
 	}
-	if m.err != nil {
-		return label, m.err
+}
+
+// play plays the entry after r.at.
+func (r *replayer) play(e *shardlog.Entry) error {
+	r.at.Hash = r.at.Hash.Entry(e.Seq, e.Stamp)
+	err := r.decoder.Decode(e, func(event *shardlog.Event) {
+		r.onEvent(event)
+		Apply(r.core, event)
+	})
+	if err != nil {
+		return err
 	}
-	if e.Stamp.After(m.at.Stamp) {
-		m.at.Stamp = e.Stamp.UTC()
+	if r.err != nil {
+		return r.err
 	}
-	return label, m.moveTo(e.Seq)
+	if e.Stamp.After(r.at.Stamp) {
+		r.at.Stamp = e.Stamp.UTC()
+	}
+	return r.moveTo(e.Seq)
 }
 
 // moveTo notes that all entries up to seq are played, or not there to play.
-func (m *replayer) moveTo(seq uint64) error {
-	m.at.Seq, m.at.Done = seq, 0
-	m.checkGoal()
-	return m.err
+func (r *replayer) moveTo(seq uint64) error {
+	r.at.Seq, r.at.Done = seq, 0
+	r.checkGoal()
+	return r.err
 }
 
-func (m *replayer) emit(o *state.Outcome) bool {
-	m.at.Done++
-	m.at.Hash = m.at.Hash.Decision(o)
-	if m.err = m.onOutcome(o); m.err == nil {
-		m.checkGoal()
+// skipTo passes the hole, if any, from the replayer's place up to seq.
+func (r *replayer) skipTo(seq, forgiven uint64) error {
+	if seq > max(r.at.Seq, forgiven) {
+		return holeIn(max(r.at.Seq, forgiven)+1, seq)
 	}
-	return m.err == nil
+	return r.moveTo(max(seq, r.at.Seq))
 }
 
-func (m *replayer) checkGoal() {
+func (r *replayer) emit(o *state.Outcome) bool {
+	r.at.Done++
+	r.at.Hash = r.at.Hash.Decision(o)
+	if r.err = r.onOutcome(o); r.err == nil {
+		r.checkGoal()
+	}
+	return r.err == nil
+}
+
+func (r *replayer) checkGoal() {
 	switch {
-	case m.live || !m.at.Reached(m.goal):
-	case m.at.Hash == m.goal.Hash:
-		m.live = true
-	case m.rebuilding != nil:
-		m.err = &Damage{m.rebuilding.Cause + ", and replaying the whole log with this file's settings does not give what was committed"}
+	case r.live || !r.at.Reached(r.goal):
+	case r.at.Hash == r.goal.Hash:
+		r.live = true
+	case r.rebuilding != nil:
+		r.err = &Damage{r.rebuilding.Cause + ", and replaying the whole log with this file's settings does not give what was committed"}
 	default:
-		m.err = &Damage{fmt.Sprintf(
-			"replaying the log up to entry %d does not give the decisions that were committed: the log or the snapshot has been changed", m.goal.Seq)}
+		r.err = &Damage{fmt.Sprintf(
+			"replaying the log up to entry %d does not give the decisions that were committed: the log or the snapshot has been changed", r.goal.Seq)}
 	}
 }

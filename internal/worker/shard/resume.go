@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -45,9 +45,6 @@ func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, 
 // run works out s.mark, and returns the sequence of the mark that it replaces.
 func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
 	committed, previous, err := s.committed(ctx)
-	if _, newer := errors.AsType[*newerFormat](err); newer {
-		return 0, err
-	}
 	if damage, damaged := errors.AsType[*Damage](err); damaged {
 		committed, err = s.markFromSnapshot(ctx, damage)
 	}
@@ -74,13 +71,13 @@ func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Ma
 	if err != nil {
 		return nil, err
 	}
-	found := &mark.Mark{Counts: mark.NewCounts(s.Spec)}
+	found := mark.Blank(s.Spec, spec.Needs(s.Spec))
 	for _, name := range slices.Backward(stored) {
 		at, err := s.loadSnapshot(ctx, name, newReplayer(false, mark.Position{}))
 		if err == nil {
 			found, at.Snapshot = at, mark.Snapshot{Name: name, Seq: at.Seq}
 			break
-		} else if _, damaged := errors.AsType[*Damage](err); !damaged {
+		} else if !isDamage(err) {
 			return nil, err
 		}
 	}
@@ -102,16 +99,16 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	m := newReplayer(s.Spec.Routed(), mark.Position{})
 	m.live = true // there is nothing to hold it to
 	if _, err = s.loadSnapshot(ctx, s.mark.Snapshot.Name, m); err != nil {
-		if _, damaged := errors.AsType[*Damage](err); !damaged {
+		if !isDamage(err) {
 			return err
 		}
-		if m.core, err = state.New(s.Spec, s.Number, m.emit); err != nil {
+		if m.core, err = state.NewAt(max(s.mark.Version, spec.Needs(s.Spec)), s.Spec, s.Number, m.emit); err != nil {
 			return err
 		}
 	}
 	for e, err := range s.Storage.Scan(ctx, m.at.Seq+1, end) {
 		if err == nil {
-			_, err = m.play(e)
+			err = m.play(e)
 		}
 		if err != nil {
 			return err
@@ -123,9 +120,11 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	}
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
 	s.mark.Forgiven = min(s.mark.Forgiven, end)
+	s.mark.Version = max(s.mark.Version, m.core.Rules())
+	m.core.Raise(s.mark.Version)
 	s.recount(m.core)
-	s.mark.Snapshot = mark.Snapshot{Name: names.Snapshot(s.Number, s.mark.Epoch, uint64(time.Now().Unix())), Seq: end}
-	return s.Storage.PutSnapshot(ctx, s.mark.Snapshot.Name, func(w io.Writer) error { return writeSnapshot(w, s.mark, m.core) })
+	s.mark.Snapshot, err = s.putSnapshot(ctx, uint64(time.Now().Unix()), s.mark, m.core)
+	return err
 }
 
 // lastSurvivor returns the mark's sequence or, if the log has lost its end, that
@@ -161,8 +160,7 @@ func (s *salvage) recount(core *state.Core) {
 			s.lose(fmt.Sprintf("%d records of %s that were settled are waiting again, and may join or time out a second time", now-was, name))
 		}
 	}
-	stats := core.Stats()
-	s.mark.Held, s.mark.HeldBytes, s.mark.Oldest, s.mark.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
+	s.mark.Describe(core)
 }
 
 // forgiveHoles accepts the holes in the part of the log that is still unread.

@@ -8,6 +8,7 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -25,7 +28,7 @@ import (
 // Storage is one shard in JetStream. [*store.Shard] documents the methods.
 type Storage interface {
 	Mark(ctx context.Context) (*mark.Mark, uint64, error)
-	State(ctx context.Context) (store.State, error)
+	State(ctx context.Context) (bucket.ShardState, error)
 	SetState(ctx context.Context, stopped string) error
 
 	Bounds(ctx context.Context) (store.Bounds, error)
@@ -59,6 +62,9 @@ func In(s *store.Store, number int) Shard { return Shard{s.Spec, number, s.Shard
 type Config struct {
 	Shard
 	Committer *commit.Committer
+	// Rules returns the version that the fleet has agreed on. The owner raises the
+	// shard to it.
+	Rules func() format.Version
 	// MaxMessage is the size limit of a row or dead letter, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
@@ -83,6 +89,11 @@ type Timeout struct {
 type Damage struct{ Cause string }
 
 func (d *Damage) Error() string { return d.Cause }
+
+func isDamage(err error) bool {
+	_, damaged := errors.AsType[*Damage](err)
+	return damaged
+}
 
 func holeIn(from, to uint64) *Damage {
 	return &Damage{fmt.Sprintf("%s deleted from the log while still needed", entries(from, to))}

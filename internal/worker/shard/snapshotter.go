@@ -1,14 +1,14 @@
 package shard
 
 import (
-	"bytes"
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -23,129 +23,90 @@ const (
 	replayFactor  = 2
 )
 
-// keeper takes snapshots and trims the log behind them.
-type keeper struct {
-	// unsettled says that no committed snapshot has this owner's settings.
-	unsettled  bool
-	replayCost int64
-	taken      uint64    // snapshots, tried ones included
-	nextTrim   time.Time // before which the log is left alone
+// snapshotter says when a snapshot is due, and stores it.
+type snapshotter struct {
+	shard      Shard
+	replayCost int64  // since the last one
+	taken      uint64 // tried ones included
 }
 
-func sameSettings(a, b *spec.Spec) bool {
-	textA, errA := json.Marshal(a)
-	textB, errB := json.Marshal(b)
-	return errA == nil && errB == nil && bytes.Equal(textA, textB)
+// charge counts an entry that has been played, and reports whether a snapshot is due.
+func (s *snapshotter) charge(e *shardlog.Entry, core *state.Core) (due bool) {
+	s.replayCost += entryCost + int64(len(e.Data))
+	return s.replayCost >= minReplayCost && s.replayCost >= replayFactor*core.Stats().Bytes
 }
 
-func (o *owner) afterEntry(ctx context.Context, e *shardlog.Entry) error {
-	if err := o.adoptSettings(ctx); err != nil {
-		return err
-	}
-	o.replayCost += entryCost + int64(len(e.Data))
-	if o.replayCost >= minReplayCost && o.canSnapshot() && o.replayCost >= replayFactor*o.core.Stats().Bytes {
-		return o.snapshot(ctx)
-	}
-	return o.sealIfFull(ctx)
+// put stores a core with the mark of its moment. It counts only once a committed
+// mark names it.
+func (s *snapshotter) put(ctx context.Context, at *mark.Mark, core *state.Core) (mark.Snapshot, error) {
+	s.taken++
+	s.replayCost = 0
+	return s.shard.putSnapshot(ctx, s.taken, at, core)
 }
 
-// adoptSettings changes to the owner's own settings, once it has replayed up to
-// the mark with the earlier ones. They count only when a snapshot with them is
-// committed, so nothing may be read in between.
-func (o *owner) adoptSettings(ctx context.Context) (err error) {
-	if !o.unsettled || !o.live || o.Once {
-		return nil
+// A stored snapshot is the mark of its moment on one line, and then the core's
+// own snapshot. Each part has its format version.
+func (s Shard) putSnapshot(ctx context.Context, n uint64, at *mark.Mark, core *state.Core) (mark.Snapshot, error) {
+	name := names.Snapshot(s.Number, at.Epoch, n)
+	err := s.Storage.PutSnapshot(ctx, name, func(w io.Writer) error { return writeSnapshot(w, at, core) })
+	return mark.Snapshot{Name: name, Seq: at.Seq}, err
+}
+
+func writeSnapshot(w io.Writer, at *mark.Mark, core *state.Core) error {
+	line, err := at.Encode()
+	if err == nil {
+		_, err = w.Write(append(line, '\n'))
 	}
-	if !sameSettings(o.core.Spec(), o.Spec) {
-		if o.core, err = o.core.Reconfigure(o.Spec); err != nil {
-			return err
+	if err == nil {
+		err = core.Snapshot(w)
+	}
+	return err
+}
+
+// loadSnapshot puts a snapshot's state into m, and returns the mark in it. The
+// error wraps a [*Damage] if the snapshot is gone or cannot be read.
+func (s Shard) loadSnapshot(ctx context.Context, name string, m *replayer) (at *mark.Mark, err error) {
+	err = s.Storage.GetSnapshot(ctx, name, func(r io.Reader) error {
+		in := bufio.NewReaderSize(r, 64<<10)
+		line, _ := in.ReadSlice('\n') // anything less than a line fails to decode
+		if at, err = mark.Decode(line); err == nil {
+			m.core, err = state.Restore(in, m.emit)
 		}
-		o.Logger.Info("the shard changes to this file's settings")
-	}
-	return o.snapshot(ctx)
-}
-
-func (o *owner) canSnapshot() bool { return o.live && !o.Once && o.at.Seq > o.mark.Snapshot.Seq }
-
-// snapshot stores the state between two entries. A failure to store it is only
-// logged, unless the settings depend on it.
-func (o *owner) snapshot(ctx context.Context) error {
-	if err := o.flush(ctx); err != nil {
-		return err
-	}
-	o.taken++
-	o.replayCost = 0
-	name := names.Snapshot(o.Number, o.mark.Epoch, o.taken)
-	err := o.Storage.PutSnapshot(ctx, name, func(w io.Writer) error { return writeSnapshot(w, o.markNow(), o.core) })
-	if err != nil {
-		if o.unsettled {
-			return err
+		if err == nil {
+			err = s.Spec.CheckChange(m.core.Spec())
 		}
-		o.Logger.Warn("cannot store a snapshot, so a takeover would be slower", "error", err)
+		switch {
+		case format.IsNewer(err), errors.Is(err, state.ErrNewerSnapshot):
+			return &newerSnapshot{Damage{fmt.Sprintf("snapshot %s was written by a newer release of jetjoin: upgrade this worker", name)}}
+		case errors.Is(err, mark.ErrUnreadable):
+			return &Damage{fmt.Sprintf("snapshot %s is corrupt: it does not start with a mark", name)}
+		case err != nil:
+			return &Damage{fmt.Sprintf("snapshot %s is corrupt: %v", name, err)}
+		}
 		return nil
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, &Damage{fmt.Sprintf("snapshot %s has been deleted", name)}
+	} else if err != nil {
+		return nil, err
 	}
-
-	o.mark.Snapshot, o.unsettled = mark.Snapshot{Name: name, Seq: o.at.Seq}, false
-	o.submit(o.markNow())
-	if err := o.drain(ctx); err != nil {
-		return err
-	}
-	if err := o.prune(ctx, name); err != nil {
-		o.Logger.Warn("cannot delete old snapshots", "error", err)
-	}
-	return nil
+	m.at = at.Position
+	return at, nil
 }
+
+// newerSnapshot is a snapshot that is newer than its mark, which no release writes.
+// It is damage that is not worked around unasked: another release may read it.
+type newerSnapshot struct{ Damage }
+
+func (n *newerSnapshot) Unwrap() error { return &n.Damage }
 
 // prune deletes the snapshots older than one that a committed mark has named.
 func (s Shard) prune(ctx context.Context, named string) error {
-	names, err := s.Storage.Snapshots(ctx)
-	for _, name := range names {
+	stored, err := s.Storage.Snapshots(ctx)
+	for _, name := range stored {
 		if err == nil && name < named {
 			err = s.Storage.DeleteSnapshot(ctx, name)
 		}
 	}
 	return err
-}
-
-// trim deletes the entries that are older than keep and in a committed snapshot.
-func (o *owner) trim(ctx context.Context, log store.Bounds) error {
-	cutoff, start := log.Now.Add(-o.Spec.Keep), time.Now()
-	if !o.live || o.Once || log.First > min(log.Last, o.at.Seq) || !log.FirstStamp.Before(cutoff) || start.Before(o.nextTrim) {
-		return nil
-	}
-	kept, err := o.Storage.Since(ctx, cutoff)
-	if errors.Is(err, store.ErrNotFound) {
-		kept.Seq, err = log.Last+1, nil
-	}
-	if err != nil {
-		o.Logger.Warn("cannot trim the log", "error", err)
-		return nil
-	}
-	err = o.trimBefore(ctx, kept.Seq)
-	// With a short keep and a large state, snapshots must not take all the time.
-	o.nextTrim = start.Add(max(min(o.Spec.Keep/4, time.Minute), 20*time.Since(start)))
-	return err
-}
-
-// makeRoom frees a little of a full log, even what is younger than keep: without
-// room for a tick, nothing would time out.
-func (o *owner) makeRoom(ctx context.Context) error {
-	log, err := o.Storage.Bounds(ctx)
-	limit := uint64(o.Spec.MaxBytes)
-	if err != nil || limit == 0 || log.Bytes < limit/2 {
-		return nil // it is the server that is full, or the next tick tries again
-	}
-	return o.trimBefore(ctx, log.First+1+(log.Last+1-log.First)/100)
-}
-
-func (o *owner) trimBefore(ctx context.Context, seq uint64) error {
-	if seq > o.mark.Snapshot.Seq+1 && o.canSnapshot() {
-		if err := o.snapshot(ctx); err != nil {
-			return err
-		}
-	}
-	if err := o.Storage.Trim(ctx, min(seq, o.mark.Snapshot.Seq+1)); err != nil {
-		o.Logger.Warn("cannot trim the log", "error", err)
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -19,6 +18,7 @@ const (
 // ticker brings the time into a log that is quiet while a deadline is due. It
 // goes by the server's clock, so the worker's may be wrong.
 type ticker struct {
+	storage    Storage
 	serverTime time.Time // no later than the server's clock was at localTime
 	localTime  time.Time
 	lastTick   uint64 // its sequence: no other is sent until it has been read
@@ -27,27 +27,17 @@ type ticker struct {
 
 func (t *ticker) setClock(log store.Bounds) { t.serverTime, t.localTime = log.Now, time.Now() }
 
-func (o *owner) untilTick() (wait time.Duration, needed bool) {
-	if o.player.Driven || !o.live || o.lastTick > o.at.Seq {
-		return 0, false
-	}
-	due, needed := o.core.NextTick()
-	return max(due.Sub(o.serverTime)-time.Since(o.localTime)+tickDelay, time.Until(o.notBefore)), needed
+// until returns how long to wait with the tick for a time on the server's clock.
+func (t *ticker) until(due time.Time) time.Duration {
+	return max(due.Sub(t.serverTime)-time.Since(t.localTime)+tickDelay, time.Until(t.notBefore))
 }
 
-func (o *owner) tick(ctx context.Context) error {
-	if wait, needed := o.untilTick(); !needed || wait > 0 {
-		return nil
+func (t *ticker) tick(ctx context.Context) error {
+	seq, err := t.storage.Tick(ctx)
+	if err != nil {
+		t.notBefore = time.Now().Add(tickRetry)
+		return err
 	}
-	seq, err := o.Storage.Tick(ctx)
-	if err == nil {
-		o.lastTick, o.notBefore = seq, time.Now().Add(tickPause)
-		return nil
-	}
-	o.Logger.Warn("cannot append a tick, so timeouts are delayed", "error", err)
-	o.notBefore = time.Now().Add(tickRetry)
-	if errors.Is(err, store.ErrFull) {
-		return o.makeRoom(ctx)
-	}
+	t.lastTick, t.notBefore = seq, time.Now().Add(tickPause)
 	return nil
 }

@@ -5,11 +5,11 @@ import (
 	"reflect"
 	"sort"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // mostUnacked is how many messages a shard leaves un-acked before it acks early.
@@ -37,16 +37,21 @@ type message struct {
 func consult(s *shardState, number int) (*oracle, error) {
 	join, changes := s.settings[0].join, s.settings[1:]
 	o := &oracle{counts: mark.NewCounts(join), messages: make([]message, s.last()+1), timeouts: map[timeout][]mark.Position{}}
-	player := shardlog.Player{OnRecord: func(r *record.Record) { o.counts.Source(join.SourceIndex(r.Source)).In++ }}
-	core, err := state.New(join, number, o.note)
+	core, err := state.NewAt(s.settings[0].rules, join, number, o.note)
+	decoder, play := shardlog.Decoder{Driven: join.Routed()}, func(event *shardlog.Event) {
+		if event.Record != nil {
+			o.counts.Source(join.SourceIndex(event.Record.Source)).In++
+		}
+		shard.Apply(core, event)
+	}
 	for _, e := range s.log {
 		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
-			if changes[0].join != core.Spec() {
+			if core.Raise(changes[0].rules); changes[0].join != core.Spec() {
 				core, err = core.Reconfigure(changes[0].join)
 			}
 		}
 		if err == nil {
-			_, err = player.Play(&e, core)
+			err = decoder.Decode(&e, play)
 		}
 		o.at = mark.Position{Seq: e.Seq}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -28,7 +29,7 @@ type fate struct {
 	mishaps float64
 }
 
-// process is a worker that owns every shard, whoever else does.
+// process is a worker that owns every shard and the router, whoever else does.
 type process struct {
 	*world
 	fate
@@ -57,6 +58,9 @@ func (p *process) start() *process {
 	for n := range shards {
 		owners.Go(func() { p.own(n, committer) })
 	}
+	if p.join.Routed() {
+		owners.Go(p.route)
+	}
 	p.running.Go(func() { committer.Run(p.alive) })
 	p.running.Go(func() {
 		owners.Wait()
@@ -68,6 +72,11 @@ func (p *process) start() *process {
 func (p *process) own(n int, committer *commit.Committer) {
 	config := shard.Config{
 		Shard: p.shard(n), Committer: committer, MaxMessage: 1 << 20, Logger: slog.New(slog.DiscardHandler),
+		Rules: func() format.Version {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			return p.rules
+		},
 		OnTimeout: func(t shard.Timeout) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
@@ -75,7 +84,12 @@ func (p *process) own(n int, committer *commit.Committer) {
 			s.callbacks = append(s.callbacks, callback{s.mark.Position, timeout{t.Records[0].Position, t.Last}})
 		},
 	}
-	for shard.Own(p.alive, p.stop, config) != nil && p.sleep(300*time.Millisecond) {
+	p.persist(func() error { return shard.Own(p.alive, p.stop, config) })
+}
+
+// persist starts failed work again, as the fleet does.
+func (p *process) persist(work func() error) {
+	for work() != nil && p.sleep(300*time.Millisecond) {
 		select {
 		case <-p.stop:
 			return

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // A seed fixes the input and the faults. Which case of a select runs is still up
@@ -22,6 +24,16 @@ var (
 func pickSeed(t *testing.T) uint64 {
 	seed := cmp.Or(*firstSeed, rand.Uint64N(1e9))
 	t.Logf("go test ./internal/worker/simulation -run %s -seed %d", t.Name(), seed)
+	return seed
+}
+
+// unroutedSeed picks a seed of a family without a router, whose steps are too many
+// to try each.
+func unroutedSeed(t *testing.T) uint64 {
+	seed := pickSeed(t)
+	for seed%uint64(len(families)) >= unrouted {
+		seed++
+	}
 	return seed
 }
 
@@ -64,13 +76,17 @@ func storm(s *story) {
 			s.flood(s.random.IntN(shards))
 		case dice < 9:
 			s.inspect()
+		case dice < 10:
+			s.mu.Lock()
+			s.rules = format.Newest
+			s.mu.Unlock()
 		}
 		s.trickle(5, s.upTo(2*time.Second))
 	}
 }
 
 // TestCrashAtEveryStep kills a worker at each step in turn of a life in which it
-// takes over, changes the settings, commits, acks, naks, trims and hands over.
+// takes over, changes the settings and rules, commits, acks, naks, trims and hands over.
 func TestCrashAtEveryStep(t *testing.T) {
 	atEveryStep(t, func(s *story, step int) *process {
 		p := s.hire(1, fate{crashAt: step})
@@ -82,12 +98,15 @@ func TestCrashAtEveryStep(t *testing.T) {
 // atEveryStep tells one story over and over, until the worker that live returns
 // has handed over before the step.
 func atEveryStep(t *testing.T, live func(s *story, step int) *process) {
-	seed := pickSeed(t)
+	seed := unroutedSeed(t)
 	for step, reached, passed := 1, true, true; reached && passed; step++ {
 		passed = simulate(t, strconv.Itoa(step), seed, func(s *story) {
 			predecessor := s.hire(0, fate{})
 			s.trickle(6, time.Second)
 			predecessor.crash()
+			s.mu.Lock()
+			s.rules = format.Newest
+			s.mu.Unlock()
 
 			p := live(s, step)
 			p.handOver()

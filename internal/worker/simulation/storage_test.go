@@ -2,6 +2,7 @@ package simulation_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -26,10 +28,10 @@ func (s *storage) Mark(ctx context.Context) (*mark.Mark, uint64, error) {
 	return s.p.Mark(ctx, s.number)
 }
 
-func (s *storage) State(context.Context) (store.State, error) {
-	return request(s.p, func() (store.State, error) {
+func (s *storage) State(context.Context) (bucket.ShardState, error) {
+	return request(s.p, func() (bucket.ShardState, error) {
 		if s.shard.state == nil {
-			return store.State{}, store.ErrNotFound
+			return bucket.ShardState{}, store.ErrNotFound
 		}
 		return *s.shard.state, nil
 	})
@@ -37,7 +39,7 @@ func (s *storage) State(context.Context) (store.State, error) {
 
 func (s *storage) SetState(_ context.Context, stopped string) error {
 	return order(s.p, func() {
-		if s.shard.state = (&store.State{}); stopped != "" {
+		if s.shard.state = (&bucket.ShardState{}); stopped != "" {
 			s.p.t.Errorf("shard %d stopped though nothing was damaged: %s", s.number, stopped)
 		}
 	})
@@ -95,7 +97,7 @@ func (s *storage) Tick(context.Context) (uint64, error) {
 }
 
 func (s *storage) Trim(_ context.Context, before uint64) error {
-	return order(s.p, func() { s.shard.trim(before) })
+	return order(s.p, func() { s.shard.trim(min(before, cmp.Or(s.lastBundle(shardlog.Router).Seq, before))) })
 }
 
 func (s *storage) Follow(ctx context.Context, from uint64) (<-chan store.Delivery, func(), error) {

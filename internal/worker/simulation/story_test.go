@@ -34,11 +34,35 @@ var families = [][]string{
 		"match: collect\ntimeout: 2s",
 		"match: collect\ntimeout: 1s\nkeep: 1s\nselect: [k, 'b:id']",
 	},
+	{
+		ownTimes + "timeout: 1s\nretries: 1\nlateness: 500ms\nidle: 3s",
+		ownTimes + "timeout: 2s\nretries: 0\nlateness: 0\nidle: 1s\nkeep: 1s",
+	},
+	{
+		ownTimes + "match: all\ntimeout: 2s\nlateness: 1s\nidle: 2s",
+		ownTimes + "match: all\ntimeout: 1s\nlateness: 200ms\nidle: 5s\nkeep: 1s\noutput: {pack: 7}",
+	},
+	{
+		ownSubjects + "timeout: 3s\nretries: 1",
+		ownSubjects + "timeout: 4s\nretries: 0\nkeep: 1s\noutput: {pack: 7}",
+	},
+	{
+		"sources: {a: {from: own.a, time: t}, b: {from: own.b, time: t}}\nmatch: collect\ntimeout: 4s\nidle: 3s",
+		"sources: {a: {from: own.a, time: t}, b: {from: own.b, time: t}}\nmatch: collect\ntimeout: 3s\nidle: 2s\nkeep: 1s",
+	},
 }
+
+// unrouted is how many of the families, from the first, have no from.
+const unrouted = 5
+
+const ownTimes = "sources: {a: {time: t}, b: {time: t, optional: true}}\n"
 
 func parseSpecs(t *testing.T, settings ...string) (specs []*spec.Spec) {
 	for _, own := range settings {
-		join, err := joinfile.Parse(fmt.Appendf(nil, "name: %s\nshards: %d\nkey: k\nsources: {a: {}, b: {}}\n%s", joinName, shards, own))
+		if !strings.Contains(own, "sources:") {
+			own += "\nsources: {a: {}, b: {}}"
+		}
+		join, err := joinfile.Parse(fmt.Appendf(nil, "name: %s\nshards: %d\nkey: k\n%s", joinName, shards, own))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -70,9 +94,14 @@ func (s *story) hire(join int, f fate) *process {
 
 func shardOf(key int) int { return subjects.Shard(shards, strconv.Itoa(key)) }
 
+// record is mostly dated a little before it is published, and now and then long before.
 func (s *story) record(key int) string {
 	s.records++
-	return fmt.Sprintf(`{"k":%d,"id":%d}`, key, s.records)
+	age := s.upTo(time.Second)
+	if s.random.IntN(8) == 0 {
+		age = s.upTo(20 * time.Second)
+	}
+	return fmt.Sprintf(`{"k":%d,"id":%d,"t":%d}`, key, s.records, time.Now().Add(-age).UnixMilli())
 }
 
 func (s *story) publish(shard int, source string, records ...string) {
@@ -82,7 +111,14 @@ func (s *story) publish(shard int, source string, records ...string) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.append(shard, e)
+	if !s.specs[0].Routed() {
+		s.append(shard, e)
+		return
+	}
+	if e.Subject = "own." + source; s.random.IntN(4) == 0 {
+		s.produce(shardlog.Entry{Subject: "own.other"})
+	}
+	s.produce(e)
 }
 
 // trickle publishes n messages over a time. Some are packed, and some of their
@@ -134,6 +170,7 @@ func (s *story) awaitSettled() {
 		time.Sleep(time.Second)
 		s.mu.Lock()
 		settled := !slices.ContainsFunc(s.shards[:], func(state *shardState) bool { return !state.settled() || state.mark.Snapshot.Name == "" })
+		settled = settled && s.routed(s.specs[0])
 		s.mu.Unlock()
 		if settled {
 			return
@@ -153,5 +190,8 @@ func (s *story) finish() {
 	s.running.Wait()
 	if !s.t.Failed() {
 		s.judge()
+	}
+	if s.specs[0].Routed() {
+		s.judgeRouter(s.specs[0])
 	}
 }

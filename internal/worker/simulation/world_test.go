@@ -12,6 +12,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -27,10 +29,12 @@ type world struct {
 	t       *testing.T
 	running sync.WaitGroup
 
-	mu      sync.Mutex
-	changed chan struct{} // closed when a consumer may have more to deliver
-	outSeq  uint64
-	shards  [shards]*shardState
+	mu         sync.Mutex
+	changed    chan struct{} // closed when a consumer may have more to deliver
+	outSeq     uint64
+	rules      format.Version   // that the fleet has agreed on
+	userStream []shardlog.Entry // for a join with from
+	shards     [shards]*shardState
 }
 
 type shardState struct {
@@ -41,7 +45,7 @@ type shardState struct {
 	naked     []uint64
 	unacked   map[uint64]bool
 	snapshots map[string][]byte
-	state     *store.State
+	state     *bucket.ShardState
 	mark      mark.Mark
 	markSeq   uint64
 
@@ -62,10 +66,11 @@ type commitment struct {
 	output int // its length by then
 }
 
-// change says that a spec decides about the entries after seq.
+// change says which settings and rules decide about the entries after seq.
 type change struct {
-	seq  uint64
-	join *spec.Spec
+	seq   uint64
+	join  *spec.Spec
+	rules format.Version
 }
 
 type answer struct {
@@ -86,7 +91,7 @@ type timeout struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, changed: make(chan struct{})}
+	w := &world{t: t, rules: format.First, changed: make(chan struct{})}
 	for n := range w.shards {
 		w.shards[n] = &shardState{first: 1, unacked: map[uint64]bool{}, snapshots: map[string][]byte{}}
 	}
@@ -122,7 +127,12 @@ func (w *world) commit(join *spec.Spec, messages []*nats.Msg, claims []store.Cla
 	for _, claim := range claims {
 		s := w.shards[claim.Shard]
 		if claim.Mark.Snapshot != s.mark.Snapshot {
-			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, join})
+			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, join, claim.Mark.Version})
+		} else if s.mark.Snapshot.Name != "" && claim.Mark.Version != s.mark.Version {
+			w.t.Errorf("the rules change from %d to %d without a snapshot", s.mark.Version, claim.Mark.Version)
+		}
+		if claim.Mark.Version < s.mark.Version {
+			w.t.Errorf("the rules fall from %d to %d", s.mark.Version, claim.Mark.Version)
 		}
 		w.outSeq++
 		s.mark, s.markSeq = *claim.Mark.Clone(), w.outSeq

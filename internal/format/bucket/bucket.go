@@ -1,0 +1,88 @@
+// Package bucket is the format of the values in a join's KV bucket, which are JSON.
+package bucket
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// Settings is what the bucket remembers of a join's creation.
+type Settings struct {
+	// Version stays at format.First unless feeding changes: every released producer
+	// refuses a higher one.
+	Version format.Version `json:"version"`
+	Spec    *spec.Spec     `json:"spec"`
+	Origins []Origin       `json:"origins,omitempty"`
+}
+
+// Origin is where a source with from is read, as settled when the join was created.
+type Origin struct {
+	Stream string `json:"stream"`
+	// Start is the first sequence to read.
+	Start uint64 `json:"start"`
+	// Last was the stream's last sequence. Holes up to it are not the join's loss.
+	Last uint64 `json:"last"`
+}
+
+// DecodeSettings reads the stored settings of the named join.
+func DecodeSettings(name string, data []byte) (*Settings, error) {
+	var stored Settings
+	err := json.Unmarshal(data, &stored)
+	switch {
+	case stored.Version > format.First:
+		return nil, fmt.Errorf("join %q was created by a newer release of jetjoin (settings format %d; this one reads up to %d)",
+			name, stored.Version, format.First)
+	case err != nil || stored.Spec == nil || len(stored.Spec.Sources) == 0 || stored.Spec.Routed() && len(stored.Origins) != len(stored.Spec.Sources):
+		return nil, fmt.Errorf("the key %s in the bucket of join %q is not in jetjoin's format", names.SettingsKey, name)
+	}
+	return &stored, nil
+}
+
+// ShardState is what the bucket says of a shard that has started. It exists so that
+// a lost mark is not mistaken for a new shard.
+type ShardState struct {
+	Version format.Version `json:"version"`
+	// Stopped says why the shard has stopped on outside damage, if it has.
+	Stopped string `json:"stopped,omitempty"`
+	// Reads is the newest version that its writer reads. The first release leaves it out.
+	Reads format.Version `json:"reads,omitempty"`
+}
+
+// StoppedAt returns why a shard whose mark has the given version is stopped. The
+// first release calls a shard stopped that it merely cannot read, and is not believed.
+func (s ShardState) StoppedAt(mark format.Version) string {
+	if max(s.Reads, format.First) < mark {
+		return ""
+	}
+	return s.Stopped
+}
+
+// Member is a worker, as it describes itself.
+type Member struct {
+	ID string `json:"id"`
+	// Slots are the places, among the jobs that are spread over the fleet, of those
+	// that it may take. Empty means any.
+	Slots []int `json:"shards,omitempty"`
+	// Leaving says that it takes no job.
+	Leaving bool `json:"leaving,omitempty"`
+	// Reads is the newest version that it reads. The first release leaves it out.
+	Reads format.Version `json:"reads,omitempty"`
+	// Declines has the jobs that it found it cannot read, each with the reason.
+	Declines map[string]string `json:"declines,omitempty"`
+}
+
+// Knows reports whether the member can work by a version.
+func (m Member) Knows(v format.Version) bool { return max(m.Reads, format.First) >= v }
+
+// Rules is the version that a join's fleet works by. Neither number ever falls.
+type Rules struct {
+	// Agreed is the version that owners raise their shards to. Every member that
+	// was alive when it was set knew it, and one that does not is given no job.
+	Agreed format.Version `json:"agreed"`
+	// Wanted, if higher, is agreed once every living member knows it.
+	Wanted format.Version `json:"wanted"`
+}

@@ -1,0 +1,62 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// Roster is who is working on a join.
+type Roster struct {
+	Time    time.Time // by the server's clock
+	Members []Member  // the living ones
+	// Rules are zero if only the first release has worked on the join, or no one has.
+	Rules bucket.Rules
+
+	view view
+}
+
+// Look returns who is working on a join, without taking part.
+func Look(ctx context.Context, s *store.Store) (Roster, error) {
+	info, err := s.Info(ctx, names.KVStream(s.Spec.Name))
+	if err != nil {
+		return Roster{}, err
+	}
+	v, err := leaseTable{s}.read(ctx)
+	return Roster{Time: info.TimeStamp, Members: v.alive(info.TimeStamp), Rules: v.rules, view: v}, err
+}
+
+// Holder returns the ID of the member that does a job, or "" if none does.
+func (r Roster) Holder(job string) string {
+	holder, _ := find(r.Members, r.view.leases[job].holder)
+	if !holder.Knows(r.Rules.Agreed) || holder.Declines[job] != "" {
+		return ""
+	}
+	return holder.ID
+}
+
+// Declined returns why members cannot read a job that no one does, or "".
+func (r Roster) Declined(job string) string {
+	for _, m := range r.Members {
+		if reason := m.Declines[job]; reason != "" && r.Holder(job) == "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+// Behind returns the IDs of the members that do not know a version, in order.
+func (r Roster) Behind(v format.Version) (ids []string) {
+	for _, m := range r.Members {
+		if !m.Knows(v) {
+			ids = append(ids, m.ID)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}

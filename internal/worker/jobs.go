@@ -1,0 +1,50 @@
+package worker
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/worker/router"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+)
+
+func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer) (jobs []fleet.Job) {
+	for number := range s.Spec.Shards {
+		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number)}
+		job.Work = func(ctx context.Context, stop <-chan struct{}) error {
+			err := shard.Own(ctx, stop, shard.Config{
+				Shard: shard.In(s, number), Committer: committer, Rules: w.fleet.Rules,
+				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: w.config.OnTimeout,
+			})
+			if errors.Is(err, store.ErrNoStream) {
+				// With the stream back, the next owner can say what was lost with it.
+				return errors.Join(err, s.Repair(ctx))
+			}
+			return err
+		}
+		if w.config.OnOwnership != nil {
+			job.OnChange = func(held bool) { w.config.OnOwnership(number, held) }
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs
+}
+
+// routerJobs is empty for a join without from. A shard can go on with its earlier
+// settings until the fleet knows those of this file, but a router has none to go on with.
+func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
+	if !s.Spec.Routed() {
+		return nil
+	}
+	return []fleet.Job{{
+		Name: names.RouterJob, Needs: spec.Needs(s.Spec), Logger: w.logger.With("job", names.RouterJob), OnChange: w.config.OnRouter,
+		Work: func(ctx context.Context, stop <-chan struct{}) error {
+			return router.Run(ctx, stop, router.In(s, w.logger))
+		},
+	}}
+}

@@ -1,0 +1,127 @@
+package shard
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// This is what the owner does between two entries: snapshots, the changes that
+// start at one, and trimming the log behind them.
+
+func sameSettings(a, b *spec.Spec) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(textA, textB)
+}
+
+// adopt changes to later rules and, if those allow them, to the owner's own
+// settings, once it has replayed up to the mark with the earlier ones. They count
+// only when a snapshot with them is committed, so nothing may be read in between.
+func (o *owner) adopt(ctx context.Context, rules format.Version) (err error) {
+	if o.adopted && rules <= o.mark.Version || !o.replayer.live || o.Once {
+		return nil
+	}
+	if err := o.flush(ctx); err != nil {
+		return err
+	}
+	r := o.replayer
+	changed := o.mark.Snapshot.Name == "" || r.rebuilding != nil
+	if rules > o.mark.Version {
+		o.Logger.Info("the shard changes to newer rules", "from", o.mark.Version, "to", rules)
+		r.core.Raise(rules)
+		o.mark.Version, changed = rules, true
+	}
+	switch {
+	case sameSettings(r.core.Spec(), o.Spec):
+	case spec.Needs(o.Spec) > o.mark.Version:
+		o.Logger.Warn("the shard keeps its earlier settings until every worker knows those of this file")
+	default:
+		if r.core, err = r.core.Reconfigure(o.Spec); err != nil {
+			return err
+		}
+		o.Logger.Info("the shard changes to this file's settings")
+		changed = true
+	}
+	if o.adopted, r.rebuilding = true, nil; !changed {
+		return nil
+	}
+	taken, err := o.snapshotter.put(ctx, o.markNow(), r.core)
+	if err != nil {
+		return err
+	}
+	return o.commitSnapshot(ctx, taken)
+}
+
+func (o *owner) canSnapshot() bool {
+	return o.replayer.live && !o.Once && o.replayer.at.Seq > o.mark.Snapshot.Seq
+}
+
+// snapshot only logs a failure to store one, since nothing depends on it.
+func (o *owner) snapshot(ctx context.Context) error {
+	if err := o.flush(ctx); err != nil {
+		return err
+	}
+	taken, err := o.snapshotter.put(ctx, o.markNow(), o.replayer.core)
+	if err != nil {
+		o.Logger.Warn("cannot store a snapshot, so a takeover would be slower", "error", err)
+		return nil
+	}
+	return o.commitSnapshot(ctx, taken)
+}
+
+func (o *owner) commitSnapshot(ctx context.Context, taken mark.Snapshot) error {
+	o.mark.Snapshot = taken
+	o.pipeline.submit(part{}, o.markNow())
+	if err := o.pipeline.drain(ctx); err != nil {
+		return err
+	}
+	if err := o.prune(ctx, taken.Name); err != nil {
+		o.Logger.Warn("cannot delete old snapshots", "error", err)
+	}
+	return nil
+}
+
+// trim deletes the entries that are older than keep and in a committed snapshot.
+func (o *owner) trim(ctx context.Context, log store.Bounds) error {
+	if !o.replayer.live || o.Once || !o.trimmer.due(log, o.replayer.at.Seq) {
+		return nil
+	}
+	start := time.Now()
+	kept, err := o.trimmer.firstKept(ctx, log)
+	if err != nil {
+		o.Logger.Warn("cannot trim the log", "error", err)
+		return nil
+	}
+	defer o.trimmer.rest(start)
+	return o.trimBefore(ctx, kept)
+}
+
+// makeRoom frees a little of a full log, even what is younger than keep: without
+// room for a tick, nothing would time out.
+func (o *owner) makeRoom(ctx context.Context) error {
+	log, err := o.Storage.Bounds(ctx)
+	limit := uint64(o.Spec.MaxBytes)
+	if err != nil || limit == 0 || log.Bytes < limit/2 {
+		return nil // it is the server that is full, or the next tick tries again
+	}
+	return o.trimBefore(ctx, log.First+1+(log.Last+1-log.First)/100)
+}
+
+func (o *owner) trimBefore(ctx context.Context, seq uint64) error {
+	if seq > o.mark.Snapshot.Seq+1 && o.canSnapshot() {
+		if err := o.snapshot(ctx); err != nil {
+			return err
+		}
+	}
+	if err := o.Storage.Trim(ctx, min(seq, o.mark.Snapshot.Seq+1)); err != nil {
+		o.Logger.Warn("cannot trim the log", "error", err)
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package shard
+
+import (
+	"context"
+
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
+)
+
+// This is the owner's way from a delivery to a sealed part.
+
+// receiveAll takes d and a bounded run of the deliveries that are ready after it.
+func (o *owner) receiveAll(ctx context.Context, d store.Delivery) error {
+	o.reader.delivered()
+	for range 500 {
+		if err := o.receive(ctx, &d); err != nil {
+			return err
+		}
+		select {
+		case d = <-o.reader.deliveries:
+		default:
+			return nil
+		}
+	}
+	return o.receive(ctx, &d)
+}
+
+func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
+	switch at := &o.replayer.at; {
+	case d.Seq > at.Seq+1:
+		return o.recover(ctx)
+	case d.Seq <= at.Seq && d.Stamp.After(at.Stamp):
+		return cutShort(at.Seq)
+	case d.Seq <= at.Seq:
+		o.acks.redelivered(d)
+		return nil
+	}
+	// A router that has heard of new rules may be ahead of this owner in using them.
+	if o.mark.Version < format.Newest {
+		if v := d.Version(); v > o.mark.Version && v <= format.Newest {
+			if err := o.adopt(ctx, v); err != nil {
+				return err
+			}
+		}
+	}
+	o.acks.open(d)
+	if err := o.replayer.play(&d.Entry); err != nil {
+		return err
+	}
+	o.acks.close()
+
+	if err := o.adopt(ctx, o.Rules()); err != nil {
+		return err
+	}
+	if o.snapshotter.charge(&d.Entry, o.replayer.core) && o.canSnapshot() {
+		return o.snapshot(ctx)
+	}
+	return o.sealIfFull(ctx)
+}
+
+func (o *owner) note(event *shardlog.Event) {
+	if event.Record != nil {
+		o.acks.arrived()
+	}
+	switch {
+	case !o.replayer.live:
+	case event.Record != nil:
+		o.mark.Counts.Source(o.Spec.SourceIndex(event.Record.Source)).In++
+	case event.Kind == shardlog.Progressed:
+		o.mark.Routed = event.Cursors
+	}
+}
+
+// decide takes an outcome from the core. It waits if commits are behind, which
+// is what bounds the memory of an entry with a million outcomes.
+func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) {
+	dead := outcome.Kind == state.Dead
+	if !o.replayer.live {
+		o.acks.resolve(outcome.Members, dead)
+		return nil
+	}
+	o.mark.Counts.Tally(outcome)
+	switch outcome.Kind {
+	case state.Row:
+		if limit, fits := o.builder.addRow(outcome); !fits {
+			dead = true
+			o.mark.Counts.Source(outcome.Members[0].Source).OversizeRows++
+			err = o.builder.addLetter(deadletter.ForRow(outcome, o.Number, limit))
+		}
+	case state.Dead:
+		err = o.builder.addLetter(deadletter.ForRecord(outcome, o.Number))
+	case state.Timeout:
+		if !outcome.Last {
+			o.acks.nak(outcome.Members, o.pipeline.commits+1)
+		}
+		if o.OnTimeout != nil {
+			o.builder.addTimeout(outcome)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	o.acks.resolve(outcome.Members, dead)
+	return o.sealIfFull(ctx)
+}
+
+func (o *owner) sealIfFull(ctx context.Context) error {
+	if !o.builder.full(commit.MaxPartMessages) && o.acks.due() < maxPartAnswers {
+		return nil
+	}
+	o.seal()
+	return o.pipeline.awaitRoom(ctx)
+}
+
+// sealIfWorthIt seals a part that is not full. Several may queue, so that a row
+// is in the very next batch, unless that would leave packs half empty.
+func (o *owner) sealIfWorthIt() {
+	if o.pipeline.idle() || o.Spec.Output.Pack == 1 && o.pipeline.roomy() && len(o.reader.deliveries) == 0 {
+		o.seal()
+	}
+}
+
+// seal hands what has been gathered to the committer.
+func (o *owner) seal() {
+	early := o.acks.shed()
+	if !o.replayer.live || o.replayer.at == o.pipeline.sealed {
+		o.pipeline.answerLater(o.acks.take()) // they are about outcomes in parts that went before
+		return
+	}
+	o.mark.Counts.AckedEarly += early
+	next := o.builder.take()
+	next.duties.answers = o.acks.take()
+	o.pipeline.submit(next, o.markNow())
+}
+
+// flush waits until everything decided so far is stored.
+func (o *owner) flush(ctx context.Context) error {
+	o.seal()
+	return o.pipeline.drain(ctx)
+}
+
+// markNow returns the mark of this moment.
+func (o *owner) markNow() *mark.Mark {
+	m := o.mark.Clone()
+	m.Position = o.replayer.at
+	m.Describe(o.replayer.core)
+	return m
+}
+
+// do is called for each part once it is stored.
+func (c *Config) do(d duties) {
+	for _, a := range d.answers {
+		c.Storage.Answer(a.reply, a.verdict)
+	}
+	for _, t := range d.timeouts {
+		c.OnTimeout(t)
+	}
+	if l := d.sample; l != nil && !c.Once {
+		c.Logger.Warn("dead letter", "reason", l.Reason, "source", l.Source, "seq", l.Seq, "detail", l.Detail)
+	}
+}

@@ -1,0 +1,104 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// This is how the owner keeps its hold on the log.
+
+// patrol looks for what no delivery would reveal: a last message that went
+// astray, a consumer that is gone, acks that were lost, new rules.
+func (o *owner) patrol(ctx context.Context) error {
+	log, err := o.Storage.Bounds(ctx)
+	if store.IsTransient(err) {
+		o.reader.overdue = false
+		return nil
+	} else if err != nil {
+		return err
+	}
+	o.ticker.setClock(log)
+	stalled, quiet := o.reader.stalled(log.Last != o.replayer.at.Seq)
+	if stalled || quiet && o.pipeline.idle() && o.reader.acksLost(ctx, len(o.acks.unacked)) {
+		return o.recover(ctx)
+	}
+	if err := o.adopt(ctx, o.Rules()); err != nil {
+		return err
+	}
+	return o.trim(ctx, log)
+}
+
+// follow has the consumer deliver from the oldest un-acked message in reach.
+func (o *owner) follow(ctx context.Context, log store.Bounds) error {
+	next := o.replayer.at.Seq + 1
+	from, early := o.acks.restart(reach(log, next), next)
+	o.mark.Counts.AckedEarly += early
+	return o.reader.follow(ctx, from)
+}
+
+// recover deals with a next entry that has not been delivered. Either it is no
+// longer in the log, or the consumer must be set back to it.
+func (o *owner) recover(ctx context.Context) error {
+	o.reader.unfollow()
+	if err := o.flush(ctx); err != nil {
+		return err
+	}
+	err := o.rewind(ctx)
+	if !store.IsTransient(err) {
+		return err
+	}
+	// The state in memory is sound, and may be large: keep it for the next patrol.
+	o.Logger.Warn("cannot read the log, and will try again", "error", err)
+	return nil
+}
+
+func (o *owner) rewind(ctx context.Context) error {
+	if err := o.checkOwnership(ctx); err != nil {
+		return err // the consumer is another's to reset
+	}
+	log, err := o.Storage.Bounds(ctx)
+	if err == nil {
+		err = o.checkTail(ctx, o.replayer.at, log)
+	}
+	if err != nil {
+		return err
+	}
+	next, err := o.Storage.Next(ctx, o.replayer.at.Seq+1)
+	if errors.Is(err, store.ErrNotFound) {
+		next, err = shardlog.Entry{Seq: log.Last + 1}, nil
+	}
+	if err == nil {
+		err = o.replayer.skipTo(next.Seq-1, o.mark.Forgiven)
+	}
+	if err != nil {
+		return err
+	}
+	return o.follow(ctx, log)
+}
+
+// untilTick returns how long it is until the log needs a tick, if it will.
+func (o *owner) untilTick() (wait time.Duration, needed bool) {
+	if o.replayer.decoder.Driven || !o.replayer.live {
+		return 0, false
+	}
+	due, needed := o.replayer.core.NextTick()
+	return o.ticker.until(due), needed && o.ticker.lastTick <= o.replayer.at.Seq
+}
+
+func (o *owner) tick(ctx context.Context) error {
+	if wait, needed := o.untilTick(); !needed || wait > 0 {
+		return nil
+	}
+	err := o.ticker.tick(ctx)
+	if err != nil {
+		o.Logger.Warn("cannot append a tick, so timeouts are delayed", "error", err)
+	}
+	if errors.Is(err, store.ErrFull) {
+		return o.makeRoom(ctx)
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// trimmer says how much of a log is older than keep.
+type trimmer struct {
+	storage   Storage
+	keep      time.Duration
+	notBefore time.Time
+}
+
+// due reports whether the log starts with an entry that has been read and is old.
+func (t *trimmer) due(log store.Bounds, read uint64) bool {
+	return log.First <= min(log.Last, read) && log.FirstStamp.Before(log.Now.Add(-t.keep)) && !time.Now().Before(t.notBefore)
+}
+
+// firstKept returns the sequence of the oldest entry that is younger than keep.
+func (t *trimmer) firstKept(ctx context.Context, log store.Bounds) (uint64, error) {
+	kept, err := t.storage.Since(ctx, log.Now.Add(-t.keep))
+	if errors.Is(err, store.ErrNotFound) {
+		return log.Last + 1, nil
+	}
+	return kept.Seq, err
+}
+
+// rest puts off the next trim after one that began at start. With a short keep and
+// a large state, snapshots must not take all the time.
+func (t *trimmer) rest(start time.Time) {
+	t.notBefore = start.Add(max(min(t.keep/4, time.Minute), 20*time.Since(start)))
+}

@@ -1,0 +1,224 @@
+package simulation_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"iter"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/router"
+)
+
+// Both sources are in the user's one stream, among messages of another subject.
+const ownSubjects = "sources: {a: {from: own.a}, b: {from: own.b}}\n"
+
+func (p *process) route() {
+	config := router.Config{Spec: p.join, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
+	for _, s := range p.join.Sources {
+		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1})
+		config.Sources = append(config.Sources, &source{p, s.From.Subject})
+	}
+	for n := range shards {
+		config.Shards = append(config.Shards, &storage{p, p.shards[n], n})
+	}
+	p.persist(func() error { return router.Run(p.alive, p.stop, config) })
+}
+
+// produce needs the mutex held.
+func (w *world) produce(e shardlog.Entry) {
+	e.Seq, e.Stamp = uint64(len(w.userStream)+1), time.Now()
+	w.userStream = append(w.userStream, e)
+	w.wake()
+}
+
+// source is a process's [router.Source].
+type source struct {
+	p       *process
+	subject string
+}
+
+func (s *source) Extent(context.Context) (store.Extent, error) {
+	bounds, err := request(s.p, func() (store.Bounds, error) {
+		bounds := store.Bounds{First: 1, Last: uint64(len(s.p.userStream)), Now: time.Now()}
+		if len(s.p.userStream) > 0 {
+			bounds.FirstStamp = s.p.userStream[0].Stamp
+		}
+		return bounds, nil
+	})
+	return store.Extent{Bounds: bounds}, err
+}
+
+// next needs the mutex held.
+func (s *source) next(seq uint64) (*shardlog.Entry, error) {
+	for _, e := range s.p.userStream[min(int(seq)-1, len(s.p.userStream)):] {
+		if e.Subject == s.subject {
+			return &e, nil
+		}
+	}
+	return nil, store.ErrNotFound
+}
+
+func (s *source) Next(_ context.Context, seq uint64) (shardlog.Entry, error) {
+	found, err := request(s.p, func() (*shardlog.Entry, error) { return s.next(seq) })
+	if err != nil {
+		return shardlog.Entry{}, err
+	}
+	return *found, nil
+}
+
+// Follow leaves nothing out, as the store's does not, but may be slow.
+func (s *source) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		for ctx.Err() == nil {
+			s.p.mu.Lock()
+			e, _ := s.next(from)
+			changed := s.p.changed
+			s.p.mu.Unlock()
+			if e == nil {
+				select {
+				case <-changed:
+				case <-ctx.Done():
+				}
+			} else if s.p.travel() {
+				if from = e.Seq + 1; !yield(e, nil) {
+					return
+				}
+			}
+		}
+		yield(nil, ctx.Err())
+	}
+}
+
+func (s *source) Trim(context.Context, uint64, time.Time) error { return nil } // the stream is the user's
+
+// lastBundle needs the mutex held.
+func (s *storage) lastBundle(kind shardlog.Kind) *shardlog.Entry {
+	for _, e := range slices.Backward(s.shard.from(1)) {
+		if e.Subject == kind.Subject(joinName, s.number) {
+			return &e
+		}
+	}
+	return &shardlog.Entry{}
+}
+
+func (s *storage) LastBundle(_ context.Context, kind shardlog.Kind) (shardlog.Label, uint64, error) {
+	last, err := request(s.p, func() (*shardlog.Entry, error) { return s.lastBundle(kind), nil })
+	if err != nil || last.Seq == 0 {
+		return shardlog.Label{}, 0, err
+	}
+	label, _, err := shardlog.ReadLabel(last.Data)
+	return label, last.Seq, err
+}
+
+func (s *storage) AppendBundle(_ context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
+	e := shardlog.Entry{Subject: kind.Subject(joinName, s.number), Data: bytes.Clone(bundle)}
+	return request(s.p, func() (uint64, error) {
+		if s.lastBundle(kind).Seq != previous {
+			return 0, store.ErrConflict
+		}
+		return s.p.append(s.number, e), nil
+	})
+}
+
+// routed reports whether every shard's last bundle is past the user's records. It
+// needs the mutex held.
+func (w *world) routed(join *spec.Spec) bool {
+	want := w.dueTo(join)
+	for n, s := range w.shards {
+		if got, _ := s.copied(); len(got) < len(want[n]) {
+			return false
+		}
+	}
+	return true
+}
+
+// copied is a record as the router must pass it on.
+type copied struct {
+	source, data string
+	stored       int64
+}
+
+// dueTo returns the records of the user's stream by shard, in order.
+func (w *world) dueTo(join *spec.Spec) (due [shards][]copied) {
+	reader, _ := record.NewReader(join) // it has been parsed
+	for _, e := range w.userStream {
+		if name, _ := strings.CutPrefix(e.Subject, "own."); join.SourceIndex(name) >= 0 {
+			for rec := range new(shardlog.Unpacker).Records(&e, name) {
+				n := reader.Read(rec).Shard
+				due[n] = append(due[n], copied{name, string(rec.Data), e.Stamp.UnixNano()})
+			}
+		}
+	}
+	return due
+}
+
+// copied returns the records in a routed log, and an error if one of them comes
+// after a time that it was stored before: that is how a timeout comes to be false.
+func (s *shardState) copied() (records []copied, err error) {
+	var clock time.Time
+	decoder := shardlog.Decoder{Driven: true}
+	for _, e := range s.log {
+		_ = decoder.Decode(&e, func(event *shardlog.Event) { // none is from a newer release
+			if rec := event.Record; rec != nil {
+				if records = append(records, copied{rec.Source, string(rec.Data), rec.Stored.UnixNano()}); rec.Stored.Before(clock) {
+					err = fmt.Errorf("%s was stored %s before the log's time", rec.Data, clock.Sub(rec.Stored))
+				}
+			} else if event.Time.After(clock) {
+				clock = event.Time
+			}
+		})
+	}
+	return records, err
+}
+
+// judgeRouter holds each log against the user's stream.
+func (w *world) judgeRouter(join *spec.Spec) {
+	bySource := func(a, b copied) int { return strings.Compare(a.source, b.source) }
+	for n, want := range w.dueTo(join) {
+		got, err := w.shards[n].copied()
+		slices.SortStableFunc(got, bySource)
+		if slices.SortStableFunc(want, bySource); err != nil || !slices.Equal(got, want) {
+			w.t.Errorf("shard %d was sent %d records, want each of %d once and in order (error: %v)", n, len(got), len(want), err)
+		}
+	}
+}
+
+// TestRouterFailsAtEveryStep kills, and then freezes, a router at each step in turn,
+// of a life in which it splits a message over several bundles of each shard.
+func TestRouterFailsAtEveryStep(t *testing.T) {
+	seed := pickSeed(t)
+	for step, reached, passed := 1, true, true; reached && passed; step++ {
+		for kind, f := range map[string]fate{"crash": {crashAt: step}, "freeze": {freezeAt: step}} {
+			passed = passed && simulate(t, fmt.Sprint(kind, step), seed, func(s *story) {
+				s.specs = parseSpecs(s.t, ownSubjects+"timeout: 20s\nretries: 0")
+				s.trickle(3, time.Second)
+				for _, name := range []string{"a", "b"} {
+					var records []string
+					for key := range 400 {
+						records = append(records, s.record(100+key))
+					}
+					s.publish(0, name, records...)
+				}
+				p := s.newProcess(s.specs[0], f, seed)
+				s.processes = append(s.processes, p)
+				s.running.Go(p.route)
+				s.trickle(3, time.Second)
+				s.mu.Lock()
+				reached = p.steps >= step
+				s.mu.Unlock()
+				s.hire(0, fate{})
+				s.trickle(3, 2*longFreeze)
+			})
+		}
+	}
+}
