@@ -110,7 +110,10 @@ func (m *Merger) open(given File) (err error) {
 	used, needed := m.reader.Fields(f.source)
 	f.input, err = decode.NewReader(f.name, m.progress.watch(content), decode.Options{
 		Fields: append(used, slices.Sorted(maps.Keys(source.Types))...), Required: needed,
-		Types: source.Types, Nulls: source.Nulls, Decimal: source.Decimal,
+		Types: source.Types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding,
+		OnWindows1252: func() {
+			m.say(fmt.Sprintf("warning: %s is not UTF-8, so it is read as Windows-1252: for another code page, set `encoding` on source %s", f.name, source.Name))
+		},
 	})
 	if err != nil {
 		return err

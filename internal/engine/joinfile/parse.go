@@ -112,6 +112,7 @@ func (s source) read(v value) *spec.Error {
 		"types":       s.readTypes,
 		"nulls":       list(&s.Nulls),
 		"decimal":     oneOf(&s.Decimal, ".", ","),
+		"encoding":    encodingName(&s.Encoding),
 		"from":        s.readFrom,
 	}.read(v)
 }

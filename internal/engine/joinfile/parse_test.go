@@ -46,6 +46,7 @@ sources:
     types: {amount: number, final: bool}
     nulls: [NA, null]
     decimal: ","
+    encoding: Shift_JIS
     from: {subject: pay.>, stream: PAY, start: 12h, create: true}
 select: [größe, payments:amount as €]
 `
@@ -72,7 +73,8 @@ func TestParseReadsEverySetting(t *testing.T) {
 			Name: "payments", Key: []string{"order"}, Optional: true, Unmatched: spec.UnmatchedDead,
 			Time: "paid", TimeFormat: "%d.%m.%Y", After: 36 * time.Hour,
 			Types: map[string]string{"amount": "number", "final": "bool"}, Nulls: []string{"NA", "null"}, Decimal: ",",
-			From: spec.From{Subject: "pay.>", Stream: "PAY", Start: "12h", Create: true},
+			Encoding: "Shift_JIS",
+			From:     spec.From{Subject: "pay.>", Stream: "PAY", Start: "12h", Create: true},
 		}},
 	}
 	for name, saved := range map[string]encoding.Encoding{
@@ -153,6 +155,10 @@ var mistakes = []struct {
 	{sound + "max_waiting: 1,5GB\n", 5, "use a size such as 256MB"},
 	{toSources + "  a: {optional: maybe}\n", 4, "must be true or false"},
 	{toSources + "  a: {types: {n: numeric}}\n", 4, `did you mean "number"?`},
+	{toSources + "  a:\n    encoding: ansi\n", 5, `sources.a.encoding is "ansi": use the WHATWG name of a code page, such as windows-1251`},
+	{toSources + "  a: {encoding: replacement}\n", 4, "use the WHATWG name"},
+	{toSources + "  a: {encoding: iso-2022-kr}\n", 4, "use the WHATWG name"},
+	{toSources + "  a: {encoding: x-user-defined}\n", 4, "use the WHATWG name"},
 
 	{sound + "timeout: 30m\n", 5, `add "retries: 0" to wait 30m0s in all, or "retries: 2" to wait 1h30m0s`},
 	{sound + "timeout: 3000d\nretries: 1\n", 6, "is over 3650d"},

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 func scalar(to *string) setter {
@@ -70,6 +71,16 @@ func oneOf[Word ~string](to *Word, choices ...Word) setter {
 			words[i] = string(choice)
 		}
 		return spec.Suggest(text, words)
+	})
+}
+
+func encodingName(to *string) setter {
+	return parsed(func(name string) string {
+		if _, err := text.Lookup(name); err != nil {
+			return err.Error()
+		}
+		*to = name
+		return ""
 	})
 }
 

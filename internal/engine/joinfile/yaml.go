@@ -10,27 +10,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 // parseYAML returns the one document in a file.
-func parseYAML(text []byte) (*yaml.Node, *spec.Error) {
-	if len(text) > MaxSize {
+func parseYAML(file []byte) (*yaml.Node, *spec.Error) {
+	if len(file) > MaxSize {
 		return nil, spec.Mistake("", "the file is over 1 MiB, the limit for a join file: is it a data file?")
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(guessEncoding(text).NewDecoder()), text)
+	file, err := toUTF8(file)
 	if err != nil {
 		return nil, spec.Mistake("", "the file is not text: "+err.Error())
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(file))
 	var first, second yaml.Node
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return nil, spec.Mistake("", "the file is empty: it needs a name and two or more sources")
@@ -45,18 +41,11 @@ func parseYAML(text []byte) (*yaml.Node, *spec.Error) {
 	return first.Content[0], nil
 }
 
-// guessEncoding tells the encoding of a file that has no byte order mark.
-func guessEncoding(text []byte) encoding.Encoding {
-	switch zero := bytes.IndexByte(text, 0); {
-	case zero == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case zero == 1:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case !utf8.Valid(text):
-		return charmap.Windows1252
-	default:
-		return unicode.UTF8
+func toUTF8(file []byte) ([]byte, error) {
+	if wide := text.Encoding(file, nil); wide != nil {
+		return wide.NewDecoder().Bytes(file)
 	}
+	return new(text.Records).Decode(bytes.TrimPrefix(file, []byte(text.BOM)))
 }
 
 var yamlProblem = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)

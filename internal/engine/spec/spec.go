@@ -60,7 +60,9 @@ type Source struct {
 	Types   map[string]string `json:"types,omitempty"`
 	Nulls   []string          `json:"nulls,omitempty"`
 	Decimal string            `json:"decimal,omitempty"`
-	From    From              `json:"from,omitzero"`
+	// Encoding is the WHATWG name of the code page of this source's files.
+	Encoding string `json:"encoding,omitempty"`
+	From     From   `json:"from,omitzero"`
 }
 
 // From names the user's own subject that a source is read from.

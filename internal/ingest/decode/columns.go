@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 // A column says how its cells are written as JSON.
@@ -46,10 +47,8 @@ func fold(name string) string {
 
 // nameOf returns the name in a header's cell.
 func nameOf(c cell) string {
-	name := string(c.text)
-	if !utf8.ValidString(name) {
-		name = string(appendWindows1252(nil, c.text))
-	}
+	decoded, _ := new(text.Records).Decode(c.text) // any bytes pass as a first record
+	name := string(decoded)
 	if c.quoted {
 		name = strings.ReplaceAll(name, `""`, `"`)
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/go-faster/jx"
+
+	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 var errOpenArray = errors.New("the array is not closed: the file may be cut short")
@@ -14,7 +16,7 @@ var errOpenArray = errors.New("the array is not closed: the file may be cut shor
 // inside an array or not.
 type jsonText struct {
 	in      *window
-	charset charset
+	charset *text.Records
 	decoder jx.Decoder
 
 	inArray bool
@@ -109,7 +111,7 @@ func (j *jsonText) object() ([]byte, error) {
 	if f.spaced {
 		raw = compact(raw)
 	}
-	return j.charset.decode(raw)
+	return j.charset.Decode(raw)
 }
 
 // frame reads until the window holds the whole value, and returns its length.

@@ -17,8 +17,8 @@ const MaxRecord = 8 << 20
 
 var errTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", MaxRecord>>20)
 
-// Options say what the join file knows about a source. They apply to tables:
-// JSON carries its own names and types.
+// Options say what the join file knows about a source. Names and types
+// apply to tables: JSON carries its own.
 type Options struct {
 	// Fields are the names that the join file uses, a dotted path as "a.b".
 	// They pick out the header, and a column takes their spelling.
@@ -31,6 +31,12 @@ type Options struct {
 	Nulls []string
 	// Decimal is the decimal mark, "." or ",". When empty, the file must show it.
 	Decimal string
+	// Encoding is the WHATWG name of the file's encoding. A byte-order mark wins
+	// over it. When empty, the file is Unicode or Windows-1252.
+	Encoding string
+	// OnWindows1252, if set, is called once if the file is read as Windows-1252
+	// for want of an Encoding.
+	OnWindows1252 func()
 }
 
 // A Record is one JSON object from the file.
@@ -75,18 +81,18 @@ func NewReader(name string, r io.Reader, opts Options) (*Reader, error) {
 }
 
 func open(name string, r io.Reader, opts Options) (format, error) {
-	text, err := unwrap(r)
+	in, charset, err := unwrap(r, opts)
 	if err != nil {
 		return nil, err
 	}
-	head, isTable, err := sniff(name, text, opts)
+	head, isTable, err := sniff(name, in, opts)
 	if err != nil {
 		return nil, err
 	}
 	if isTable {
-		return newTable(text, head, opts)
+		return newTable(in, charset, head, opts)
 	}
-	return &jsonText{in: text}, nil
+	return &jsonText{in: in, charset: charset}, nil
 }
 
 // Next returns the next record, valid until the next call, or io.EOF at the

@@ -122,20 +122,63 @@ func TestWaysToSave(t *testing.T) {
 }
 
 func TestCharsets(t *testing.T) {
-	const foreign = "f:2: the file's encoding is neither"
 	runCases(t, byID, []fileCase{
-		{"Cyrillic", encoded(charmap.Windows1251)("id\nМосква\nЯ\n1\n"), lines(foreign, "f:3: the file's", `4 {"id":"1"}`)},
-		{"Shift JIS", encoded(japanese.ShiftJIS)("id\nさくら\n"), lines(foreign)},
-		{"Mac Roman", encoded(charmap.Macintosh)("id\nRenée\n"), lines(foreign)},
 		{"damaged UTF-8", "id\né\n\xC3\nü\n", lines(`2 {"id":"é"}`, "f:3: this line is not UTF-8", `4 {"id":"ü"}`)},
 		{"UTF-8 by accident", "id\n\xE9\nGru\xDF\x85\n", lines(`2 {"id":"é"}`, `3 {"id":"Gruß…"}`)},
 		{"repeated signs", "id\n\x97\x97\x97\x97\n", lines(`2 {"id":"————"}`)},
 		{"UTF-8 appended", "id\n\xE9\nü\n", lines(`2 {"id":"é"}`, `3 {"id":"ü"}`)},
+		{"Windows-1252 behind a UTF-8 mark", bom + "id\n\xE9\n", lines(`2 {"id":"é"}`)},
+		{"another code page", encoded(charmap.Windows1251)("id\nМосква\n"), lines(`2 {"id":"Ìîñêâà"}`)},
 		{"NUL in a cell", "id\na\x00\n", lines(`2 {"id":"a\u0000"}`)},
 	})
 
 	got := transcript(strings.NewReader("id\n"+strings.Repeat("1234567\n", 50_000)+"caf\xE9\n"), byID)
 	expect(t, got[50_000:], `50002 {"id":"café"}`)
+}
+
+func TestNamedEncoding(t *testing.T) {
+	cyrillic, shiftJIS := encoded(charmap.Windows1251), encoded(japanese.ShiftJIS)
+	moscow := lines(`2 {"id":"1","город":"Москва"}`)
+	const table = "id;город\n1;Москва\n"
+	for name, cases := range map[string][]fileCase{
+		"windows-1251": {
+			{"CSV", cyrillic(table), moscow},
+			{"JSON", cyrillic("\n" + moscow[0][2:]), moscow},
+			{"gzip", gzipped(cyrillic(table)), moscow},
+			{"UTF-8 mark wins", bom + table + "2;\uFFFD", lines(moscow[0], "3 {\"id\":\"2\",\"город\":\"\uFFFD\"}")},
+			{"UTF-16 mark wins", encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM))(table), moscow},
+		},
+		// The second byte of 表 and ソ is a backslash, that of ポ a bar, and that of マ a closing brace.
+		"shift_jis": {
+			{"backslash in JSON", shiftJIS(`{"id":"表","name":"ソマ"}`), lines(`1 {"id":"表","name":"ソマ"}`)},
+			{"separator in CSV", shiftJIS("id|ポ\nポスト|表\n"), lines(`2 {"id":"ポスト","ポ":"表"}`)},
+			{"half a character", "id\n\x95\n1\n", lines("f:2: this line has bytes that are not in the source's `encoding`", `3 {"id":"1"}`)},
+		},
+		"utf-8":   {{"no fallback", "id\n\xE9\né\n", lines("f:2: this line has bytes", `3 {"id":"é"}`)}},
+		"latin1":  {{"no UTF-8 by accident", "id\nGru\xDF\x85\n", lines(`2 {"id":"Gruß…"}`)}},
+		"klingon": {{"unknown", table, lines(`fatal f: the encoding is "klingon": use the WHATWG name`)}},
+	} {
+		opts := byID
+		opts.Encoding = name
+		opts.OnWindows1252 = func() { t.Errorf("a file in %s was read as Windows-1252", name) }
+		t.Run(name, func(t *testing.T) { runCases(t, opts, cases) })
+	}
+}
+
+func TestWindows1252IsReportedOnce(t *testing.T) {
+	for file, want := range map[string]int{
+		"id\n1\né\n":                    0,
+		"id\né\n\xE9\n":                 0,
+		"id\n1\n\xE9\n\xFC\n":           1,
+		"cl\xE9\n1\n":                   1, // refused for its header, which the report explains
+		`{"a":"` + "\xE9" + `"}` + "\n": 1,
+	} {
+		opts, reports := byID, 0
+		opts.OnWindows1252 = func() { reports++ }
+		if transcript(strings.NewReader(file), opts); reports != want {
+			t.Errorf("%q: %d reports, want %d", file, reports, want)
+		}
+	}
 }
 
 func TestFilesWithoutRecords(t *testing.T) {
@@ -164,7 +207,7 @@ func TestFailureIsNotAnEnd(t *testing.T) {
 
 func TestPipeIsNotWaitedFor(t *testing.T) {
 	for _, arrived := range []string{
-		"{}\n", "[{},", "{\n}\r", "garbage\n{}\n", "id\n1\n", "id,name\r1,a\r", "Title\n\nid;x\n1;\"a\nb\"\n",
+		"{}\n", "[{},", "[{\"a\":\"\xE9\"},", "id\n\xE9\n", "{\n}\r", "garbage\n{}\n", "id\n1\n", "id,name\r1,a\r", "Title\n\nid;x\n1;\"a\nb\"\n",
 		encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))("id\tname\r\n1\ta\r\n"),
 	} {
 		r, w := io.Pipe()

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 var errTotals = errors.New("the last row holds totals, not a record: delete it")
@@ -13,7 +15,7 @@ var errTotals = errors.New("the last row holds totals, not a record: delete it")
 type table struct {
 	in       *window
 	splitter *splitter
-	charset  charset
+	charset  *text.Records
 	encoder  encoder
 	// heading is the header as written. It comes again where files were concatenated.
 	heading []byte
@@ -21,10 +23,10 @@ type table struct {
 	overlong bool
 }
 
-func newTable(in *window, head header, opts Options) (format, error) {
+func newTable(in *window, charset *text.Records, head header, opts Options) (format, error) {
 	in.advance(head.offset)
-	t := &table{in: in, splitter: newSplitter(head.separator), heading: slices.Clone(in.data[:head.size])}
-	if _, err := t.charset.decode(t.heading); err != nil {
+	t := &table{in: in, charset: charset, splitter: newSplitter(head.separator), heading: slices.Clone(in.data[:head.size])}
+	if _, err := t.charset.Decode(t.heading); err != nil {
 		return nil, err
 	}
 	var err error
@@ -87,9 +89,9 @@ func (t *table) record() ([]byte, error) {
 	if filled(cells) == 0 || len(cells) > 1 && bytes.Equal(bytes.TrimPrefix(raw, []byte(bom)), t.heading) {
 		return nil, nil
 	}
-	text, err := t.charset.decode(raw)
-	if err == nil && len(text) != len(raw) {
-		_, err = t.splitter.split(text, true)
+	decoded, err := t.charset.Decode(raw)
+	if err == nil && len(decoded) != len(raw) {
+		_, err = t.splitter.split(decoded, true)
 	}
 	if err != nil {
 		return nil, err

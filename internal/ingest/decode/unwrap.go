@@ -8,12 +8,12 @@ import (
 	"io"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 const (
-	bom = "\uFEFF"
+	bom = text.BOM
 	// probeSize is how much of a file's start tells text from binary.
 	probeSize = 512
 
@@ -33,33 +33,40 @@ var signatures = []struct{ magic, what, advice string }{
 	{"BZh91AY&SY", "compressed with bzip2", unpack},
 }
 
-// unwrap takes off compression, a wide encoding and a byte-order mark. What is
-// left has ASCII for its punctuation, and is either UTF-8 or for a charset to
-// decode.
-func unwrap(r io.Reader) (*window, error) {
+// unwrap takes off compression, an encoding that is marked, wide or named, and
+// a byte-order mark. What is left has ASCII for its punctuation, and each record
+// cut from it must pass through the Records.
+func unwrap(r io.Reader, opts Options) (_ *window, _ *text.Records, err error) {
+	var named encoding.Encoding
+	if opts.Encoding != "" {
+		if named, err = text.Lookup(opts.Encoding); err != nil {
+			return nil, nil, fmt.Errorf("the encoding is %s: %w", quote(opts.Encoding), err)
+		}
+	}
 	w := newWindow(r)
 	if bytes.HasPrefix(probe(w), []byte("\x1F\x8B")) {
 		unzipped, err := gzip.NewReader(w)
 		if err != nil {
-			return nil, gzipError(err)
+			return nil, nil, gzipError(err)
 		}
 		w = newWindow(gzipReader{unzipped})
 	}
 	for _, s := range signatures {
 		if bytes.HasPrefix(probe(w), []byte(s.magic)) {
-			return nil, fmt.Errorf("this is %s: %s", s.what, s.advice)
+			return nil, nil, fmt.Errorf("this is %s: %s", s.what, s.advice)
 		}
 	}
-	if wide := wideEncoding(probe(w)); wide != nil {
-		w = newWindow(wide.NewDecoder().Reader(w))
+	found := text.Encoding(probe(w), named)
+	if found != nil {
+		w = newWindow(found.NewDecoder().Reader(w))
 	}
 	if isBinary(probe(w)) {
-		return nil, errors.New("this is a binary file, not text: " + saveAsText)
+		return nil, nil, errors.New("this is a binary file, not text: " + saveAsText)
 	}
 	for w.startsWith(bom) {
 		w.advance(len(bom))
 	}
-	return w, nil
+	return w, &text.Records{Named: named != nil && found == named, OnWindows1252: opts.OnWindows1252}, nil
 }
 
 // probe returns the start of the stream, waiting for no more than a line or
@@ -72,31 +79,6 @@ func probe(w *window) []byte {
 		}
 	}
 	return w.data[:min(len(w.data), probeSize)]
-}
-
-// wideEncoding recognizes UTF-16 and UTF-32, and returns nil for anything else.
-func wideEncoding(start []byte) encoding.Encoding {
-	// Without a mark, UTF-16 shows in the zero half of each ASCII character.
-	var zeros [2]int
-	for i, c := range start {
-		if c == 0 {
-			zeros[i%2]++
-		}
-	}
-	zerosAt := func(half int) bool {
-		return zeros[half] > len(start)/16+4*zeros[1-half] && bytes.IndexByte(start, 0) <= len(firstLine(start))+1
-	}
-	marked := func(mark string) bool { return bytes.HasPrefix(start, []byte(mark)) }
-
-	switch {
-	case marked("\xFF\xFE\x00\x00"), marked("\x00\x00\xFE\xFF"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case marked("\xFF\xFE"), marked("\xFE\xFF"), zerosAt(1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case zerosAt(0):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	return nil
 }
 
 // isBinary lets a few control characters pass, and any number of NULs after the
