@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
 
@@ -19,7 +21,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "unescape": unescape},
 	})
 }
 
@@ -33,4 +35,15 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
+}
+
+// unescape is "unescape FILE": each \xNN in the file becomes that byte, so that
+// a script in UTF-8 can hold a file that is not.
+func unescape(ts *testscript.TestScript, _ bool, args []string) {
+	file := regexp.MustCompile(`\\x..`).ReplaceAllStringFunc(ts.ReadFile(args[0]), func(escape string) string {
+		b, err := hex.DecodeString(escape[2:])
+		ts.Check(err)
+		return string(b)
+	})
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(file), 0o600))
 }
