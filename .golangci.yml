@@ -75,9 +75,20 @@ linters:
             - {pkg: github.com/jetjoin/jetjoin, desc: the parts of a worker depend only on what is below them}
             - {pkg: github.com/nats-io/nats.go/jetstream, desc: only the store talks with JetStream}
             - {pkg: github.com/synadia-io, desc: only the store talks with JetStream}
+        process:
+          list-mode: lax
+          files: ["**/internal/worker/*.go", "!$test"]
+          allow:
+            - github.com/jetjoin/jetjoin/internal/engine
+            - github.com/jetjoin/jetjoin/internal/format
+            - github.com/jetjoin/jetjoin/internal/store
+            - github.com/jetjoin/jetjoin/internal/term
+            - github.com/jetjoin/jetjoin/internal/worker
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin, desc: a worker depends on nothing that operates it}
         ops:
           list-mode: lax
-          files: ["**/internal/ops/**", "**/internal/worker/*.go", "!$test"]
+          files: ["**/internal/ops/**", "!$test"]
           deny:
             - {pkg: github.com/jetjoin/jetjoin/pkg, desc: the public packages are faces over the internal ones}
             - {pkg: github.com/jetjoin/jetjoin/internal/cli, desc: flags are for cmd}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -99,7 +98,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	w.logger.Info("worker started", "id", w.config.ID, "key", describe.Key(s.Spec), "key_inferred", s.Spec.KeyInferred,
+	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
 		"match", s.Spec.Match, "shards", s.Spec.Shards)
 
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"slices"
+
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
@@ -10,7 +12,16 @@ var later = []struct {
 	setting string // as in the stored JSON
 	takes   format.Version
 	used    func(*Spec) bool
-}{}
+}{
+	// It is about files, so a worker that ignores it decides the same.
+	{"sources.encoding", format.First, inSource(func(s *Source) bool { return s.Encoding != "" })},
+}
+
+func inSource(used func(*Source) bool) func(*Spec) bool {
+	return func(s *Spec) bool {
+		return slices.ContainsFunc(s.Sources, func(source Source) bool { return used(&source) })
+	}
+}
 
 // Needs returns the lowest version that can say all of a join's settings.
 func Needs(s *Spec) format.Version {

@@ -7,6 +7,7 @@ package spec
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
@@ -138,6 +139,20 @@ func StandsAlone(s *Spec, source int) bool {
 		}
 	}
 	return true
+}
+
+// KeyText names a join's key: as one list if the sources agree, else by source.
+func KeyText(join *Spec) string {
+	var bySource []string
+	first, agree := strings.Join(join.Sources[0].Key, ", "), true
+	for _, source := range join.Sources {
+		key := strings.Join(source.Key, ", ")
+		bySource, agree = append(bySource, key+" in "+source.Name), agree && key == first
+	}
+	if agree {
+		return first
+	}
+	return strings.Join(bySource, "; ")
 }
 
 // WaitingLimit is max_waiting in bytes, or its default.

@@ -3,7 +3,6 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"unicode/utf8"
 
@@ -74,14 +73,14 @@ type Records struct {
 
 // Decode returns a record as UTF-8. That is raw itself, or longer.
 func (r *Records) Decode(raw []byte) ([]byte, error) {
-	switch {
-	case isASCII(raw):
+	switch valid := utf8.Valid(raw); {
+	case valid && utf8.RuneCount(raw) == len(raw): // ASCII
 		return raw, nil
 	case r.Named && bytes.ContainsRune(raw, utf8.RuneError): // a decoder's stand-in for bad bytes
 		return nil, errors.New("this line has bytes that are not in the source's `encoding`: correct the setting or the line")
 	// Valid UTF-8 in Windows-1252 is an accident, as in "Gruß…", unless it has an
 	// accented letter, which starts with 0xC3: then it was appended to the file.
-	case utf8.Valid(raw) && (!r.isWindows1252 || bytes.IndexByte(raw, 0xC3) >= 0):
+	case valid && (!r.isWindows1252 || bytes.IndexByte(raw, 0xC3) >= 0):
 		r.isUTF8 = !r.isWindows1252
 		return raw, nil
 	case r.isUTF8:
@@ -91,16 +90,4 @@ func (r *Records) Decode(raw []byte) ([]byte, error) {
 	}
 	r.isWindows1252 = true
 	return charmap.Windows1252.NewDecoder().Bytes(raw)
-}
-
-// isASCII sees every byte of a plain file, so it takes eight at a time.
-func isASCII(b []byte) bool {
-	var all uint64
-	for ; len(b) >= 8; b = b[8:] {
-		all |= binary.LittleEndian.Uint64(b)
-	}
-	for _, c := range b {
-		all |= uint64(c)
-	}
-	return all&0x8080808080808080 == 0
 }

@@ -45,6 +45,9 @@ type Mark struct {
 	HeldBytes int64     `json:"held_bytes,omitempty"`
 	Oldest    time.Time `json:"oldest,omitzero"`
 	Clock     time.Time `json:"clock,omitzero"`
+	// Due is the log time before which no tick can decide anything. It is zero if
+	// nothing is held, and in marks of the first release.
+	Due time.Time `json:"due,omitzero"`
 }
 
 // Blank returns the mark of a shard that has read nothing.
@@ -78,6 +81,8 @@ type Snapshot struct {
 func (m *Mark) Describe(core *state.Core) {
 	stats := core.Stats()
 	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
+	due, _ := core.NextTick()
+	m.Due = due.UTC()
 }
 
 // Clone returns a copy that later changes to m leave alone. Routed is shared:

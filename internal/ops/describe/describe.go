@@ -35,26 +35,12 @@ func Join(join *spec.Spec) []string {
 	)
 }
 
-// Key names a join's key: as one list if the sources agree, else by source.
-func Key(join *spec.Spec) string {
-	var bySource []string
-	first, agree := strings.Join(join.Sources[0].Key, ", "), true
-	for _, source := range join.Sources {
-		key := strings.Join(source.Key, ", ")
-		bySource, agree = append(bySource, key+" in "+source.Name), agree && key == first
-	}
-	if agree {
-		return first
-	}
-	return strings.Join(bySource, "; ")
-}
-
-// KeyWithOrigin is Key, saying so if it was inferred.
+// KeyWithOrigin names the key, saying so if it was inferred.
 func KeyWithOrigin(join *spec.Spec) string {
 	if join.KeyInferred {
-		return Key(join) + " (inferred from the fields that all sources share)"
+		return spec.KeyText(join) + " (inferred from the fields that all sources share)"
 	}
-	return Key(join)
+	return spec.KeyText(join)
 }
 
 // Duration writes a duration as a join file would.

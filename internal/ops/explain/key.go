@@ -14,7 +14,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 )
 
 // Key is the parts of a key.
@@ -26,11 +25,11 @@ func ParseKeys(join *spec.Spec, args []string) (keys []Key, err error) {
 	parts := len(join.Sources[0].Key)
 	switch {
 	case len(args) == 0:
-		return nil, fmt.Errorf("name the key to explain: a value of %s", describe.Key(join))
+		return nil, fmt.Errorf("name the key to explain: a value of %s", spec.KeyText(join))
 	case parts > 1 && len(args) != parts:
-		return nil, fmt.Errorf("the key has %d parts (%s), so give %d arguments, not %d", parts, describe.Key(join), parts, len(args))
+		return nil, fmt.Errorf("the key has %d parts (%s), so give %d arguments, not %d", parts, spec.KeyText(join), parts, len(args))
 	case slices.Contains(args, ""):
-		return nil, fmt.Errorf("a record with an empty %s has no key: worker tail --dead shows those", describe.Key(join))
+		return nil, fmt.Errorf("a record with an empty %s has no key: worker tail --dead shows those", spec.KeyText(join))
 	}
 	for key := range slices.Chunk(args, parts) {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return slices.Equal(k, key) }) {
