@@ -9,19 +9,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
-)
-
-const (
-	// MaxBatch is how many messages the server takes in one atomic batch.
-	MaxBatch = 1000
-	// BatchOverhead is room for the headers that a batch adds to each message.
-	BatchOverhead = 128
 )
 
 // Claim is a shard's next mark, to be stored only if its last is still at Previous.
@@ -31,9 +23,11 @@ type Claim struct {
 	Mark     *mark.Mark
 }
 
-// Commit stores all the messages and then the marks, or nothing. It returns the
-// sequence of the last mark. After an error only [Store.Mark] can tell which
-// it was.
+// Commit stores the messages and then the marks, if every claim holds. It returns
+// the sequence of the last mark.
+//
+// After ErrConflict nothing is stored. After any other error all may be, or the
+// first few messages, or none: see [Store.Mark] and [Store.CountTorn].
 func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim) (uint64, error) {
 	for _, claim := range claims {
 		data, err := claim.Mark.Encode()
@@ -49,13 +43,7 @@ func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim
 	if len(messages) == 1 {
 		return s.Publish(ctx, messages[0]) // a batch costs a file sync
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	ack, err := jetstreamext.PublishMsgBatch(ctx, s.JS, messages, jetstreamext.BatchFlowControl{AckFirst: false})
-	if err != nil {
-		return 0, fmt.Errorf("committing to stream %s: %w", names.OutStream(s.Spec.Name), s.Explain(err))
-	}
-	return ack.Sequence, nil
+	return s.publishBatch(ctx, messages)
 }
 
 // Mark returns a shard's mark and its sequence, or ErrNotFound. The sequence is

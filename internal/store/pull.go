@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
@@ -22,11 +23,34 @@ type Delivery struct {
 
 	count uint64 // its place among the consumer's deliveries, from 1
 	last  bool   // the consumer knew of no message after it
+	taken chan<- struct{}
+}
+
+// Taken must be called on receiving a delivery. Large messages are held back until
+// it is, since a channel limits only their number.
+func (d *Delivery) Taken() {
+	if d.taken != nil {
+		d.taken <- struct{}{}
+	}
+}
+
+// IdlePeriod stretches the period of something that each idle shard does, so that
+// a join with very many shards does it no more than 50 times a second.
+func IdlePeriod(period time.Duration, shards int) time.Duration {
+	return max(period, time.Duration(shards)*20*time.Millisecond)
 }
 
 // pullMessages keeps down what is delivered and not yet acked, which the server
 // writes out ten times a second.
 const pullMessages = 1000
+
+const (
+	// pullBytes is what the pulls of all a join's shards together ask for, unless their
+	// messages are larger than a share of it.
+	pullBytes = 16 << 20
+	// A feed holds this many messages, and about feedBytes of those that are large.
+	feedMessages, feedBytes = 64, 512 << 10
+)
 
 // puller keeps a pull consumer delivering. The client has one too, but that takes
 // any empty message with a Status header for a notice from the server and drops
@@ -34,26 +58,35 @@ const pullMessages = 1000
 type puller struct {
 	nc             *nats.Conn
 	request, inbox string
-	expiry         time.Duration
-	batch          int // the most messages in one request, which a server may limit
-	budget         int // the most bytes that are asked for and not yet taken
-	feed           chan Delivery
-	stopped        chan struct{}
+	// A request lasts for shortest while messages come, and ever longer while none do.
+	shortest, longest time.Duration
+	batch             int // the most messages in one request, which a server may limit
+	widest            int // a budget that has room for any two messages
+	feed              chan Delivery
+	taken             chan struct{}
+	unconfirmed       int // bytes of large messages in the feed since one was last known taken
+	stopped           chan struct{}
 
 	mu      sync.Mutex
+	expiry  time.Duration
+	budget  int // the most bytes that are asked for and not yet in the feed
 	asked   int
 	heard   bool // something has come since the watchdog last looked
 	blocked bool // on a reader that is behind
 }
 
-// pull delivers a consumer's messages until stop is called. An open request
-// lasts for expiry at most.
+// pull delivers a consumer's messages until stop is called. An open request lasts
+// for expiry at most, or for its [IdlePeriod].
 func (s *Store) pull(consumer jetstream.Consumer, expiry time.Duration) (_ <-chan Delivery, stop func(), _ error) {
 	nc, info := s.JS.Conn(), consumer.CachedInfo()
 	p := &puller{
 		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(),
-		expiry: expiry, batch: min(cmp.Or(info.Config.MaxRequestBatch, pullMessages), pullMessages),
-		budget: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10, feed: make(chan Delivery, 64), stopped: make(chan struct{}),
+		expiry: expiry, shortest: expiry, longest: IdlePeriod(expiry, s.Spec.Shards),
+		batch: min(cmp.Or(info.Config.MaxRequestBatch, pullMessages), pullMessages), widest: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10,
+		feed: make(chan Delivery, feedMessages), taken: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+	if p.budget = p.widest; info.Name == names.Consumer && s.Spec.Shards > 8 {
+		p.budget = max(pullBytes/s.Spec.Shards, 32<<10)
 	}
 	sub, err := nc.Subscribe(p.inbox, p.receive)
 	if err != nil {
@@ -73,7 +106,7 @@ func (s *Store) pull(consumer jetstream.Consumer, expiry time.Duration) (_ <-cha
 func (p *puller) watch() {
 	reconnects := p.nc.StatusChanged(nats.CONNECTED)
 	defer p.nc.RemoveStatusListener(reconnects)
-	silence := time.NewTicker(p.expiry + p.expiry/4)
+	silence := time.NewTimer(p.shortest)
 	defer silence.Stop()
 	for lost := true; ; {
 		p.mu.Lock()
@@ -81,6 +114,7 @@ func (p *puller) watch() {
 			p.refill(p.asked)
 		}
 		p.heard = false
+		silence.Reset(p.expiry + p.expiry/4)
 		p.mu.Unlock()
 		select {
 		case _, lost = <-reconnects:
@@ -96,38 +130,60 @@ func (p *puller) watch() {
 }
 
 func (p *puller) receive(msg *nats.Msg) {
-	used := msg.Size()
-	if d, isMessage := delivery(msg); isMessage {
+	d, isMessage := delivery(msg)
+	unused, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes"))
+	if isMessage {
 		p.hand(d)
-	} else if unused, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes")); err == nil {
-		used = unused // a request has ended
-	} else {
-		// The consumer is gone or has a new leader, and no request is open.
+	} else if err != nil { // the consumer is gone or has a new leader, and no request is open
 		time.Sleep(100 * time.Millisecond)
-		used = p.budget
 	}
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.heard, p.blocked = true, false
-	p.refill(used)
-	p.mu.Unlock()
+	switch {
+	case isMessage:
+		p.expiry = p.shortest
+		p.refill(msg.Size())
+	case err != nil:
+		p.refill(p.budget)
+	case msg.Header.Get("Status") == "408": // a request has run out of time
+		p.expiry = min(2*p.expiry, p.longest)
+		p.refill(unused)
+	case strings.Contains(msg.Header.Get("Description"), "MaxBytes") && unused > p.budget/2: // the next message is larger still
+		p.budget = min(2*p.budget, max(p.widest, p.budget))
+		fallthrough
+	default:
+		p.refill(unused)
+	}
 }
 
 func (p *puller) hand(d Delivery) {
-	select {
-	case p.feed <- d:
-		return
-	default:
+	if len(d.Data) > feedBytes/feedMessages {
+		if p.unconfirmed += len(d.Data); p.unconfirmed > feedBytes {
+			p.unconfirmed, d.taken = 0, p.taken
+		}
 	}
-	p.mu.Lock()
-	p.blocked = true
-	p.mu.Unlock()
+	if d.taken != nil || len(p.feed) == cap(p.feed) {
+		p.mu.Lock()
+		p.blocked = true
+		p.mu.Unlock()
+	} else {
+		p.feed <- d // nothing else sends, so there is room
+		return
+	}
 	select {
 	case p.feed <- d:
 	case <-p.stopped:
 	}
+	if d.taken != nil {
+		select {
+		case <-p.taken:
+		case <-p.stopped:
+		}
+	}
 }
 
-// refill asks for more once half the budget is used, which is room for any message.
+// refill asks for more once half the budget is used.
 func (p *puller) refill(used int) {
 	if p.asked = max(p.asked-used, 0); p.asked > p.budget/2 || !p.nc.IsConnected() {
 		return

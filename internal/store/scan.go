@@ -91,6 +91,7 @@ func (sc *scanner) receive(ctx context.Context) *shardlog.Entry {
 	}
 	select {
 	case d := <-sc.feed:
+		d.Taken()
 		if sc.count++; d.count == sc.count {
 			sc.drained = d.last
 			return &d.Entry

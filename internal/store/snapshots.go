@@ -10,6 +10,8 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -116,19 +118,44 @@ func (d *download) Read(into []byte) (int, error) {
 }
 
 // Snapshots returns the names of the shard's snapshots, whole or not, oldest first.
+// With very many shards, the newest may be left out.
 func (s *Shard) Snapshots(ctx context.Context) ([]string, error) {
-	info, err := s.store.Info(ctx, names.ObjectStream(s.name), jetstream.WithSubjectFilter(">"))
+	stored, err := s.store.objectSubjects(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var found []string
-	for subject := range info.State.Subjects {
+	for subject := range stored {
 		if name, own := names.SnapshotOn(s.name, s.number, subject); own {
 			found = append(found, name)
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found), nil
+}
+
+// objectList is the subjects of the object store, which can be listed only all together.
+type objectList struct {
+	mu       sync.Mutex
+	subjects map[string]uint64
+	fetched  time.Time
+}
+
+// objectSubjects lets very many shards share one listing, or their work would grow
+// with the square of their number.
+func (s *Store) objectSubjects(ctx context.Context) (map[string]uint64, error) {
+	const manyShards, sharedFor = 32, 10 * time.Second
+	list := &s.objects
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	if s.Spec.Shards <= manyShards || time.Since(list.fetched) > sharedFor {
+		info, err := s.Info(ctx, names.ObjectStream(s.Spec.Name), jetstream.WithSubjectFilter(">"))
+		if err != nil {
+			return nil, err
+		}
+		list.subjects, list.fetched = info.State.Subjects, time.Now()
+	}
+	return list.subjects, nil
 }
 
 // DeleteSnapshot leaves nothing of a snapshot, not even a tombstone.

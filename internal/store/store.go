@@ -57,7 +57,10 @@ type Store struct {
 	// Origins say where each source of a join with from is read, in order.
 	Origins []bucket.Origin
 
-	access Access
+	access  Access
+	objects objectList
+	// refused says that a write has found the storage full since StorageFull was called.
+	refused atomic.Bool
 	// blamed is the last permission error that explains nothing any more.
 	blamed atomic.Pointer[error]
 }
@@ -91,11 +94,16 @@ func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access 
 	}
 }
 
-// Repair creates again whatever has been deleted, if the access allows.
+// Repair creates again whatever has been deleted, if the access allows. It changes
+// no stream that is there: another worker may have a newer file.
 func (s *Store) Repair(ctx context.Context) error {
-	_, err := s.provision(ctx)
+	_, err := (&Store{JS: s.JS, Spec: s.Spec, access: min(s.access, Create)}).provision(ctx)
 	return err
 }
+
+// StorageFull reports whether a write has been refused since the last call, because
+// the account's or the server's storage was full.
+func (s *Store) StorageFull() bool { return s.refused.Swap(false) }
 
 // Connected reports whether the connection is up for now.
 func (s *Store) Connected() bool { return s.JS.Conn().IsConnected() }
@@ -137,6 +145,7 @@ const (
 	codeServerLimit   jetstream.ErrorCode = 10023
 	codeStoreFailed   jetstream.ErrorCode = 10077
 	codeWriteInFlight jetstream.ErrorCode = 10164
+	codeBatchTooLarge jetstream.ErrorCode = 10199
 )
 
 // Explain adds to an error of the client what jetjoin's callers and users need
@@ -147,6 +156,7 @@ func (s *Store) Explain(err error) error {
 		case jetstream.JSErrCodeStreamWrongLastSequence, codeWriteInFlight:
 			return fmt.Errorf("%w: %w", ErrConflict, err)
 		case codeAccountLimit, codeServerLimit:
+			s.refused.Store(true)
 			return fmt.Errorf("%w: %w", ErrFull, err)
 		case codeStoreFailed:
 			if strings.Contains(refusal.Description, "maximum") || strings.Contains(refusal.Description, "no space") {

@@ -13,13 +13,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
-func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer) (jobs []fleet.Job) {
+func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *janitor) (jobs []fleet.Job) {
 	for number := range s.Spec.Shards {
 		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number)}
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error {
 			err := shard.Own(ctx, stop, shard.Config{
 				Shard: shard.In(s, number), Committer: committer, Rules: w.fleet.Rules,
-				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: w.config.OnTimeout,
+				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: w.config.OnTimeout, OnGrowth: tidy.note,
 			})
 			if errors.Is(err, store.ErrNoStream) {
 				// With the stream back, the next owner can say what was lost with it.

@@ -102,9 +102,10 @@ func (w *Worker) Run(ctx context.Context) error {
 		"match", s.Spec.Match, "shards", s.Spec.Shards)
 
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)
+	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
-		Spread: w.shardJobs(s, committer), Slots: w.config.Shards, Single: w.routerJobs(s),
+		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: w.routerJobs(s),
 	})
 	w.mu.Lock()
 	w.store, w.fleet = s, member
@@ -114,6 +115,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	committing, stopCommitting := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { committer.Run(committing) })
+	running.Go(func() { tidy.run(committing) })
 	defer running.Wait()
 	defer stopCommitting()
 	defer w.logger.Info("worker stopped")
@@ -126,5 +128,5 @@ func NewCommitter(s *store.Store, logger *slog.Logger, onCommit func(time.Durati
 	if s.Spec.MaxBytes > 0 {
 		batchBytes = min(batchBytes, s.Spec.MaxBytes/8)
 	}
-	return commit.New(commit.Config{Output: s, MaxBytes: int(batchBytes), Logger: logger, OnCommit: onCommit})
+	return commit.New(commit.Config{Output: s, Join: s.Spec.Name, MaxBytes: int(batchBytes), Logger: logger, OnCommit: onCommit})
 }

@@ -31,6 +31,7 @@ type Mark struct {
 	Commit uint64 `json:"commit"`
 
 	Position
+	Torn Torn `json:"torn,omitzero"`
 	// Snapshot is where a replay up to Position starts.
 	Snapshot Snapshot `json:"snapshot,omitzero"`
 	// Forgiven is the sequence up to which holes in the log were accepted by

@@ -50,6 +50,10 @@ func SnapshotEpoch(name string) (epoch uint64) {
 // ObjectChunks is where the data of an object is stored, by its id. ">" matches all.
 func ObjectChunks(join, id string) string { return "$O." + Bucket(join) + ".C." + id }
 
+// Reserve is where a join holds room in its object store. No object is described
+// for it, so none shows.
+func Reserve(join string) string { return ObjectChunks(join, "reserve") }
+
 // ObjectMeta is where an object is described.
 func ObjectMeta(join, name string) string {
 	return "$O." + Bucket(join) + ".M." + base64.URLEncoding.EncodeToString([]byte(name))

@@ -57,6 +57,9 @@ func DeadLettersOf(join, reason, source string) string {
 	return Own(join) + "dead.*." + cmp.Or(reason, "*") + "." + cmp.Or(source, "*")
 }
 
+// DeadLettersIn matches the dead letters of one shard.
+func DeadLettersIn(join string, shard int) string { return sharded(join, "dead", shard) + ".>" }
+
 // IsDead reports whether a subject is that of one of the join's dead letters.
 func IsDead(join, subject string) bool { return strings.HasPrefix(subject, Own(join)+"dead.") }
 

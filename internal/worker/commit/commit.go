@@ -7,8 +7,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,29 +17,21 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-const (
-	// MaxPartMessages is small enough for whole parts to fill a batch well.
-	MaxPartMessages = store.MaxBatch/10 - 1
-	// pace is the least time from one batch that is not full to the next.
-	pace = 2 * time.Millisecond
-)
-
-var (
-	// ErrFenced ends a lane when the shard's mark is not the one it last wrote.
-	ErrFenced = errors.New("the shard's mark is no longer this owner's")
-
-	errClosed = errors.New("the lane is closed")
-)
+// pace is the least time from one batch that is not full to the next.
+const pace = 2 * time.Millisecond
 
 // Output is the output stream. [*store.Store] documents the methods.
 type Output interface {
 	Commit(ctx context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error)
 	Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
+	CountTorn(ctx context.Context, shard int, torn *mark.Torn) (batches []string, _ error)
+	Abandon(ctx context.Context, shard int, batch string) error
 }
 
 // Config is what a Committer needs.
 type Config struct {
 	Output Output
+	Join   string // its name
 	// MaxBytes limits a batch of more than one part.
 	MaxBytes int
 	Logger   *slog.Logger
@@ -51,17 +43,30 @@ type Config struct {
 type Committer struct {
 	config Config
 	wake   chan struct{}
+	// maxMessages is what the server takes in a batch.
+	maxMessages atomic.Int64
+	// maxParts falls to one after a failure and doubles with each success, so that
+	// what little room there may be is enough for a batch and its marks.
+	maxParts int
 
 	mu    sync.Mutex
 	queue []Part
 }
 
 // New returns a Committer, which stores nothing until it runs.
-func New(config Config) *Committer { return &Committer{config: config, wake: make(chan struct{}, 1)} }
+func New(config Config) *Committer {
+	c := &Committer{config: config, wake: make(chan struct{}, 1), maxParts: store.MaxBatch}
+	c.maxMessages.Store(store.MaxBatch)
+	return c
+}
+
+// MaxPart is how many messages a part may have. It is small enough for whole parts
+// to fill a batch well.
+func (c *Committer) MaxPart() int { return int(min(store.MaxBatch/10, c.maxMessages.Load())) - 1 }
 
 // Run commits until ctx ends.
 func (c *Committer) Run(ctx context.Context) {
-	for ctx.Err() == nil {
+	for failures := 0; ctx.Err() == nil; {
 		parts, more := c.take()
 		if len(parts) == 0 {
 			select {
@@ -70,111 +75,63 @@ func (c *Committer) Run(ctx context.Context) {
 			}
 			continue
 		}
-		start := time.Now()
-		if c.commit(ctx, parts); !more {
+		start, b := time.Now(), c.assemble(parts)
+		if err := c.commit(ctx, b); err != nil {
+			c.recover(ctx, b, err)
+			c.putBack(parts)
+			sleep(ctx, backoff(failures))
+			failures++
+		} else if failures = 0; !more {
 			sleep(ctx, pace-time.Since(start))
 		}
 	}
 }
 
-// take removes a batch's worth of parts from the queue. It takes all that a lane
-// has before it turns to the next longest waiting, because each lane costs a mark.
-func (c *Committer) take() (parts []Part, more bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	messages, bytes, full := 0, 0, false
-	for len(c.queue) > 0 && !full {
-		lane := c.queue[0].lane
-		messages++
-		c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
-			if full || part.lane != lane {
-				return false
-			}
-			messages, bytes = messages+len(part.Messages), bytes+part.Bytes
-			if full = len(parts) > 0 && (messages > store.MaxBatch || bytes > c.config.MaxBytes); !full {
-				parts = append(parts, part)
-			}
-			return !full
-		})
+func (c *Committer) commit(ctx context.Context, b batch) error {
+	start := time.Now()
+	last, err := c.config.Output.Commit(ctx, b.messages, b.claims)
+	if err != nil {
+		return err
 	}
-	return parts, full
-}
-
-// commit returns when every part is stored or its lane has ended.
-//
-// Sending a batch again is safe even while an earlier try may be in flight:
-// both expect the same marks, so at most one is stored.
-func (c *Committer) commit(ctx context.Context, parts []Part) {
-	for delay := time.Duration(0); sleep(ctx, delay); delay = min(2*delay+10*time.Millisecond, time.Second) {
-		b := c.assemble(parts)
-		if len(b.claims) == 0 {
-			return
-		}
-		start := time.Now()
-		last, err := c.config.Output.Commit(ctx, b.messages, b.claims)
-		if err != nil {
-			if !errors.Is(err, store.ErrConflict) && ctx.Err() == nil {
-				c.config.Logger.Warn("a commit failed and will be tried again", "error", err)
-			}
-			c.resolve(ctx, b, err)
-			continue
-		}
-		for i, lane := range b.lanes {
-			lane.advance(b.claims[i].Mark, last-uint64(len(b.lanes)-1-i))
-		}
-		if c.config.OnCommit != nil {
-			c.config.OnCommit(time.Since(start))
-		}
-		return
-	}
-}
-
-// batch has one claim for each of its lanes: the mark of that lane's last part.
-type batch struct {
-	messages []*nats.Msg
-	lanes    []*Lane
-	claims   []store.Claim
-}
-
-// assemble makes a batch of the parts that are still to be stored.
-func (c *Committer) assemble(parts []Part) (b batch) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, part := range parts {
-		lane := part.lane
-		if lane.err != nil || part.Mark.Commit <= lane.stored {
-			continue
-		}
-		b.messages = append(b.messages, part.Messages...)
-		if i := slices.Index(b.lanes, lane); i >= 0 {
-			b.claims[i].Mark = part.Mark
-		} else {
-			b.lanes = append(b.lanes, lane)
-			b.claims = append(b.claims, store.Claim{Shard: lane.shard, Previous: lane.previous, Mark: part.Mark})
-		}
-	}
-	return b
-}
-
-// resolve finds out from the marks what became of a batch that got no ack.
-func (c *Committer) resolve(ctx context.Context, b batch, cause error) {
 	for i, lane := range b.lanes {
-		claim := b.claims[i]
-		found, seq, err := c.config.Output.Mark(ctx, lane.shard)
-		switch {
-		case errors.Is(cause, nats.ErrMaxPayload): // the parts were made for a server with a higher limit
-			lane.fail(cause)
-		case errors.Is(err, store.ErrNoStream):
-			lane.fail(err)
-		case err != nil && seq == 0 && !errors.Is(err, store.ErrNotFound):
-			return // the next try asks again
-		case seq == claim.Previous: // not stored, or not yet
-		case err == nil && found.Owner == claim.Mark.Owner && found.Commit == claim.Mark.Commit:
-			lane.advance(found, seq)
-		default:
-			lane.fail(ErrFenced)
-		}
+		lane.advance(b.claims[i].Mark, last-uint64(len(b.lanes)-1-i))
 	}
+	if c.maxParts = min(2*c.maxParts, store.MaxBatch); c.config.OnCommit != nil {
+		c.config.OnCommit(time.Since(start))
+	}
+	return nil
+}
+
+// recover returns when each lane of a failed batch knows what became of it, or has ended.
+func (c *Committer) recover(ctx context.Context, b batch, cause error) {
+	failure, _ := errors.AsType[*store.BatchError](cause)
+	refusedWhole := errors.Is(cause, store.ErrConflict)
+	switch {
+	case refusedWhole || ctx.Err() != nil:
+	case failure != nil && failure.Limit > 0:
+		c.config.Logger.Info("batches are made smaller, to fit the server's limit", "messages", failure.Limit)
+		c.maxMessages.Store(int64(failure.Limit))
+		refusedWhole = true
+	default:
+		c.config.Logger.Warn("a commit failed and will be tried again", "error", cause)
+		c.maxParts = 1
+	}
+	var settling sync.WaitGroup
+	for _, lane := range b.lanes {
+		if errors.Is(cause, nats.ErrMaxPayload) { // the parts were made for a server with a higher limit
+			lane.fail(cause)
+			continue
+		}
+		if !refusedWhole && failure != nil {
+			lane.batches = append(lane.batches, failure.ID)
+		}
+		settling.Go(func() { lane.settle(ctx, !refusedWhole) })
+	}
+	settling.Wait()
+}
+
+func backoff(failures int) time.Duration {
+	return min(10*time.Millisecond<<min(failures, 10), time.Second)
 }
 
 // sleep reports whether ctx is still going after d.

@@ -1,14 +1,24 @@
 package commit
 
 import (
+	"cmp"
+	"context"
+	"errors"
+
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 )
 
+var (
+	// ErrFenced ends a lane when the shard's mark is not the one it last wrote.
+	ErrFenced = errors.New("the shard's mark is no longer this owner's")
+	errClosed = errors.New("the lane is closed")
+)
+
 // Part is a shard's outcomes since its previous part, and the mark after them.
 type Part struct {
-	// Messages may number at most [MaxPartMessages].
+	// Messages may number at most [Committer.MaxPart].
 	Messages []*nats.Msg
 	Bytes    int
 	Mark     *mark.Mark
@@ -23,16 +33,26 @@ type Lane struct {
 	shard     int
 	changed   chan struct{}
 
+	// These belong to Claim, and after that to the committer's goroutine.
+	last     *mark.Mark // the last mark stored
+	previous uint64     // its sequence, or that of a fence with its contents
+	torn     mark.Torn  // what is stored beyond it
+	batches  []string   // failed ones, which may hold slots of the server
+
 	// Guarded by the committer's mutex.
-	previous uint64 // the sequence of the shard's last mark
-	stored   uint64 // the Commit of the last part stored
-	err      error
+	stored uint64 // the Commit of last
+	ahead  bool   // whether torn counts anything
+	err    error
 }
 
-// Open returns a lane whose first part is stored only if the shard's mark is
-// still at the given sequence. Any earlier lane of the shard must be closed.
-func (c *Committer) Open(shard int, previous uint64) *Lane {
-	return &Lane{committer: c, shard: shard, previous: previous, changed: make(chan struct{}, 1)}
+// Claim fences a shard's earlier owners by storing first, which must have the
+// position of the mark at the given sequence, a new Owner, and a Commit of zero. It
+// waits for room if it must. Any earlier lane of the shard must be closed.
+func (c *Committer) Claim(ctx context.Context, shard int, previous uint64, first *mark.Mark) (*Lane, error) {
+	l := &Lane{committer: c, shard: shard, changed: make(chan struct{}, 1), last: first, previous: previous, torn: first.Torn.At(previous)}
+	l.settle(ctx, true)
+	_, err := l.Progress()
+	return l, cmp.Or(err, ctx.Err())
 }
 
 // Submit queues a part. It never waits: the caller limits what it has queued.
@@ -55,12 +75,26 @@ func (l *Lane) Progress() (stored uint64, err error) {
 	return l.stored, l.err
 }
 
+// Ahead reports whether rows or dead letters are stored that no stored part has come
+// to yet. They are left out when they come, so until then the settings must not change.
+func (l *Lane) Ahead() bool {
+	l.committer.mu.Lock()
+	defer l.committer.mu.Unlock()
+	return l.ahead
+}
+
 // Close gives up the parts that are not stored. One in flight may still be.
 func (l *Lane) Close() { l.fail(errClosed) }
 
 func (l *Lane) advance(claim *mark.Mark, seq uint64) {
+	l.last, l.previous, l.torn = claim, seq, claim.Torn.At(seq)
+	l.publish()
+}
+
+// publish tells the owner what is stored.
+func (l *Lane) publish() {
 	l.committer.mu.Lock()
-	l.previous, l.stored = seq, claim.Commit
+	l.stored, l.ahead = l.last.Commit, l.torn.Count() > 0
 	l.committer.mu.Unlock()
 	signal(l.changed)
 }

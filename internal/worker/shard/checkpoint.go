@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -22,10 +23,10 @@ func sameSettings(a, b *spec.Spec) bool {
 }
 
 // adopt changes to later rules and, if those allow them, to the owner's own
-// settings, once it has replayed up to the mark with the earlier ones. They count
-// only when a snapshot with them is committed, so nothing may be read in between.
+// settings, once the earlier ones have brought it to the mark and past any torn rows.
+// They count only when a snapshot with them is committed, so nothing may be read in between.
 func (o *owner) adopt(ctx context.Context, rules format.Version) (err error) {
-	if o.adopted && rules <= o.mark.Version || !o.replayer.live || o.Once {
+	if o.adopted && rules <= o.mark.Version || !o.replayer.live || o.Once || o.pipeline.lane.Ahead() {
 		return nil
 	}
 	if err := o.flush(ctx); err != nil {
@@ -59,6 +60,22 @@ func (o *owner) adopt(ctx context.Context, rules format.Version) (err error) {
 	return o.commitSnapshot(ctx, taken)
 }
 
+// meet adopts the rules that an entry takes, before it is played. A router may have
+// heard of them sooner than this owner.
+func (o *owner) meet(ctx context.Context, e *shardlog.Entry) error {
+	if o.mark.Version == format.Newest {
+		return nil
+	}
+	rules := e.Version()
+	if rules <= o.mark.Version || rules > format.Newest {
+		return nil
+	}
+	if err := o.flush(ctx); err != nil {
+		return err
+	}
+	return o.adopt(ctx, rules)
+}
+
 func (o *owner) canSnapshot() bool {
 	return o.replayer.live && !o.Once && o.replayer.at.Seq > o.mark.Snapshot.Seq
 }
@@ -77,12 +94,13 @@ func (o *owner) snapshot(ctx context.Context) error {
 }
 
 func (o *owner) commitSnapshot(ctx context.Context, taken mark.Snapshot) error {
+	previous := o.mark.Snapshot.Name
 	o.mark.Snapshot = taken
 	o.pipeline.submit(part{}, o.markNow())
 	if err := o.pipeline.drain(ctx); err != nil {
 		return err
 	}
-	if err := o.prune(ctx, taken.Name); err != nil {
+	if err := o.snapshotter.retire(ctx, previous, taken.Name); err != nil {
 		o.Logger.Warn("cannot delete old snapshots", "error", err)
 	}
 	return nil
@@ -101,6 +119,17 @@ func (o *owner) trim(ctx context.Context, log store.Bounds) error {
 	}
 	defer o.trimmer.rest(start)
 	return o.trimBefore(ctx, kept)
+}
+
+// starved reports whether a log that a router gives the time to is too full for that,
+// with a deadline due.
+func (o *owner) starved(log store.Bounds) bool {
+	limit := uint64(o.Spec.MaxBytes)
+	if !o.replayer.decoder.Driven || limit == 0 || log.Bytes+uint64(o.MaxMessage) < limit {
+		return false
+	}
+	due, waiting := o.replayer.core.NextTick()
+	return waiting && due.Before(log.Now)
 }
 
 // makeRoom frees a little of a full log, even what is younger than keep: without

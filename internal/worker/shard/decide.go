@@ -4,12 +4,10 @@ import (
 	"context"
 
 	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
 // This is the owner's way from a delivery to a sealed part.
@@ -31,6 +29,7 @@ func (o *owner) receiveAll(ctx context.Context, d store.Delivery) error {
 }
 
 func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
+	d.Taken()
 	switch at := &o.replayer.at; {
 	case d.Seq > at.Seq+1:
 		return o.recover(ctx)
@@ -40,13 +39,8 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 		o.acks.redelivered(d)
 		return nil
 	}
-	// A router that has heard of new rules may be ahead of this owner in using them.
-	if o.mark.Version < format.Newest {
-		if v := d.Version(); v > o.mark.Version && v <= format.Newest {
-			if err := o.adopt(ctx, v); err != nil {
-				return err
-			}
-		}
+	if err := o.meet(ctx, &d.Entry); err != nil {
+		return err
 	}
 	o.acks.open(d)
 	if err := o.replayer.play(&d.Entry); err != nil {
@@ -80,6 +74,7 @@ func (o *owner) note(event *shardlog.Event) {
 // is what bounds the memory of an entry with a million outcomes.
 func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) {
 	dead := outcome.Kind == state.Dead
+	o.snapshotter.chargeOutcome(outcome)
 	if !o.replayer.live {
 		o.acks.resolve(outcome.Members, dead)
 		return nil
@@ -110,7 +105,7 @@ func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) 
 }
 
 func (o *owner) sealIfFull(ctx context.Context) error {
-	if !o.builder.full(commit.MaxPartMessages) && o.acks.due() < maxPartAnswers {
+	if !o.builder.full(o.Committer.MaxPart()) && o.acks.due() < maxPartAnswers {
 		return nil
 	}
 	o.seal()
@@ -135,7 +130,11 @@ func (o *owner) seal() {
 	o.mark.Counts.AckedEarly += early
 	next := o.builder.take()
 	next.duties.answers = o.acks.take()
-	o.pipeline.submit(next, o.markNow())
+	m := o.markNow()
+	if o.OnGrowth != nil {
+		o.OnGrowth(m.HeldBytes, max(o.snapshotter.largestEntry, next.bytes))
+	}
+	o.pipeline.submit(next, m)
 }
 
 // flush waits until everything decided so far is stored.

@@ -66,7 +66,13 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 	if committed == nil {
 		committed = mark.Blank(o.Spec, o.Rules())
 	}
-	o.pipeline = pipeline{lane: o.Committer.Open(o.Number, seq), do: o.do}
+	o.mark = succeed(committed)
+	lane, err := o.Committer.Claim(ctx, o.Number, seq, o.mark.Clone())
+	if err != nil {
+		return err
+	}
+	o.mark.Torn = mark.Torn{} // the lane keeps that
+	o.pipeline = pipeline{lane: lane, do: o.do, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
 	defer o.pipeline.lane.Close()
 	defer o.reader.unfollow()
 	if err := o.takeOver(ctx, committed); err != nil {
@@ -76,11 +82,6 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 }
 
 func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
-	o.mark = succeed(committed)
-	o.pipeline.submit(part{}, o.mark.Clone())
-	if err := o.pipeline.drain(ctx); err != nil {
-		return err
-	}
 	if err := o.Storage.SetState(ctx, ""); err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			err = o.tick(ctx)
 		case <-patrol.C:
 			err = o.patrol(ctx)
-			patrol.Reset(o.reader.untilPatrol())
+			patrol.Reset(o.reader.untilPatrol(o.Spec.Shards))
 		case <-stop:
 			return o.handOver(ctx)
 		case <-ctx.Done():

@@ -29,6 +29,9 @@ func (o *owner) patrol(ctx context.Context) error {
 	if err := o.adopt(ctx, o.Rules()); err != nil {
 		return err
 	}
+	if o.starved(log) {
+		return o.makeRoom(ctx)
+	}
 	return o.trim(ctx, log)
 }
 

@@ -12,14 +12,15 @@ import (
 // At one of these limits, reading waits for commits.
 const (
 	maxMessagesInFlight = 2 * store.MaxBatch
-	maxBytesInFlight    = 8 << 20
+	maxBytesInFlight    = 32 << 20 // of all shards together
 	maxPartsInFlight    = 64
 )
 
 // pipeline hands parts to the committer, and does the duties of each once it is stored.
 type pipeline struct {
-	lane *commit.Lane
-	do   func(duties)
+	lane     *commit.Lane
+	do       func(duties)
+	maxBytes int // this shard's share
 
 	commits uint64        // parts submitted
 	sealed  mark.Position // as of the last of them
@@ -74,7 +75,7 @@ func (p *pipeline) roomy() bool { return len(p.flights) < maxPartsInFlight/2 }
 // awaitRoom waits until the flights are under their limits.
 func (p *pipeline) awaitRoom(ctx context.Context) error {
 	return p.await(ctx, func() bool {
-		return p.messages < maxMessagesInFlight && p.bytes < maxBytesInFlight && len(p.flights) < maxPartsInFlight
+		return p.messages < maxMessagesInFlight && p.bytes < p.maxBytes && len(p.flights) < maxPartsInFlight
 	})
 }
 

@@ -68,9 +68,13 @@ func (r *logReader) acksLost(ctx context.Context, owed int) bool {
 	return r.audited && (err != nil || unacked > owed)
 }
 
-func (r *logReader) untilPatrol() time.Duration {
-	if r.overdue || r.deliveries == nil {
+// untilPatrol spaces out the patrols of a quiet shard that is one of very many.
+func (r *logReader) untilPatrol(shards int) time.Duration {
+	switch {
+	case r.overdue || r.deliveries == nil:
 		return patrolPeriod / 4
+	case r.audited:
+		return store.IdlePeriod(patrolPeriod, shards)
 	}
 	return patrolPeriod
 }

@@ -85,23 +85,29 @@ func (s Shard) Replay(ctx context.Context) (*mark.Mark, *state.Core, error) {
 		if committed == nil {
 			return nil, nil, err
 		}
-		core, err := s.replay(ctx, committed)
+		m, err := s.replay(ctx, committed, lastBegun(committed))
 		if isDamage(err) {
 			// The owner may have moved on and deleted what this mark needed.
 			if now, _, _ := s.Storage.Mark(ctx); now != nil && now.Snapshot != committed.Snapshot {
 				continue
 			}
 		}
-		return committed, core, err
+		if err != nil {
+			return committed, nil, err
+		}
+		return committed, m.core, nil
 	}
 }
 
-func (s Shard) replay(ctx context.Context, committed *mark.Mark) (*state.Core, error) {
+// lastBegun is the last entry that a mark has any outcome of.
+func lastBegun(m *mark.Mark) uint64 { return m.Seq + min(m.Done, 1) }
+
+// replay plays the log from the mark's snapshot up to an entry.
+func (s Shard) replay(ctx context.Context, committed *mark.Mark, last uint64) (*replayer, error) {
 	m := newReplayer(s.Spec.Routed(), committed.Position)
 	if _, err := s.restore(ctx, committed, m); err != nil {
-		return nil, err
+		return m, err
 	}
-	last := committed.Seq + min(committed.Done, 1)
 	for e, err := range s.Storage.Scan(ctx, m.at.Seq+1, last) {
 		if err == nil {
 			err = m.skipTo(e.Seq-1, committed.Forgiven)
@@ -110,8 +116,8 @@ func (s Shard) replay(ctx context.Context, committed *mark.Mark) (*state.Core, e
 			err = m.play(e)
 		}
 		if err != nil {
-			return nil, err
+			return m, err
 		}
 	}
-	return m.core, m.skipTo(last, committed.Forgiven)
+	return m, m.skipTo(last, committed.Forgiven)
 }

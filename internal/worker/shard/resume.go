@@ -31,7 +31,9 @@ func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, 
 		return nil, err
 	}
 	if len(work.losses) > 0 {
-		_, err = out.Commit(ctx, nil, []store.Claim{{Shard: s.Number, Previous: previous, Mark: work.mark}})
+		if err = work.forgetTorn(ctx, out, previous); err == nil {
+			_, err = out.Commit(ctx, nil, []store.Claim{{Shard: s.Number, Previous: previous, Mark: work.mark}})
+		}
 		if errors.Is(err, store.ErrConflict) {
 			err = errors.New("a worker committed to the shard meanwhile, so nothing was changed: try again once it has stopped on the damage")
 		}
@@ -53,7 +55,7 @@ func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
 	}
 	s.mark = succeed(committed)
 
-	_, err = s.replay(ctx, committed)
+	_, err = s.replay(ctx, committed, lastBegun(committed))
 	if damage, damaged := errors.AsType[*Damage](err); damaged {
 		err = s.rebuild(ctx, damage)
 	}
@@ -61,6 +63,19 @@ func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
 		return 0, err
 	}
 	return previous, s.forgiveHoles(ctx)
+}
+
+// forgetTorn gives up skipping the rows of a torn batch. After damage, the next rows
+// may be others.
+func (s *salvage) forgetTorn(ctx context.Context, out commit.Output, previous uint64) (err error) {
+	torn := s.mark.Torn.At(previous)
+	if s.mark.Torn = (mark.Torn{}); previous > 0 {
+		_, err = out.CountTorn(ctx, s.Number, &torn)
+	}
+	if torn.Count() > 0 {
+		s.lose(fmt.Sprintf("%d rows and dead letters, which a full store kept from a failed commit, may be made a second time", torn.Count()))
+	}
+	return err
 }
 
 func (s *salvage) lose(sentence string) { s.losses = append(s.losses, sentence) }
@@ -123,7 +138,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	s.mark.Version = max(s.mark.Version, m.core.Rules())
 	m.core.Raise(s.mark.Version)
 	s.recount(m.core)
-	s.mark.Snapshot, err = s.putSnapshot(ctx, uint64(time.Now().Unix()), s.mark, m.core)
+	s.mark.Snapshot, err = s.putSnapshot(ctx, sideNumber(), s.mark, m.core)
 	return err
 }
 

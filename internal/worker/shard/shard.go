@@ -71,6 +71,9 @@ type Config struct {
 	// OnTimeout, if set, is called for each timeout once it is committed. The
 	// shard waits for it.
 	OnTimeout func(Timeout)
+	// OnGrowth, if set, is told what the shard holds and about how large its largest
+	// message is: what trimming a full store would have to make room for.
+	OnGrowth func(held int64, message int)
 	// Once says that the input is files, in bundles that also give the time, and
 	// that no one will take over: no ticks and no snapshots are needed.
 	Once bool

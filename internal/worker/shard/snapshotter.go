@@ -19,6 +19,7 @@ import (
 // does, both in bytes. So its cost a record stays the same as state grows.
 const (
 	entryCost     = 400 // of fetching an entry, besides its data
+	memberCost    = 50  // of one more outcome for a record
 	minReplayCost = 8 << 20
 	replayFactor  = 2
 )
@@ -28,12 +29,39 @@ type snapshotter struct {
 	shard      Shard
 	replayCost int64  // since the last one
 	taken      uint64 // tried ones included
+	swept      bool   // whether it has looked for what earlier owners left
+
+	largestEntry int
 }
 
 // charge counts an entry that has been played, and reports whether a snapshot is due.
 func (s *snapshotter) charge(e *shardlog.Entry, core *state.Core) (due bool) {
 	s.replayCost += entryCost + int64(len(e.Data))
+	s.largestEntry = max(s.largestEntry, len(e.Data))
 	return s.replayCost >= minReplayCost && s.replayCost >= replayFactor*core.Stats().Bytes
+}
+
+// chargeOutcome counts work done, since a few records can give millions of rows.
+func (s *snapshotter) chargeOutcome(o *state.Outcome) {
+	for _, m := range o.Members {
+		if !m.Settled { // the outcome that settles a record is in the cost of its entry
+			s.replayCost += memberCost
+		}
+	}
+}
+
+// retire deletes the snapshot that a committed mark no longer names and, once, any
+// other that is older. Those are found only by listing every shard's.
+func (s *snapshotter) retire(ctx context.Context, previous, named string) error {
+	var err error
+	if previous != "" {
+		err = s.shard.Storage.DeleteSnapshot(ctx, previous)
+	}
+	if err == nil && !s.swept {
+		err = s.shard.prune(ctx, named)
+	}
+	s.swept = err == nil
+	return err
 }
 
 // put stores a core with the mark of its moment. It counts only once a committed
@@ -41,7 +69,9 @@ func (s *snapshotter) charge(e *shardlog.Entry, core *state.Core) (due bool) {
 func (s *snapshotter) put(ctx context.Context, at *mark.Mark, core *state.Core) (mark.Snapshot, error) {
 	s.taken++
 	s.replayCost = 0
-	return s.shard.putSnapshot(ctx, s.taken, at, core)
+	taken, err := s.shard.putSnapshot(ctx, s.taken, at, core)
+	s.swept = s.swept && err == nil
+	return taken, err
 }
 
 // A stored snapshot is the mark of its moment on one line, and then the core's

@@ -46,7 +46,7 @@ func consult(s *shardState, number int) (*oracle, error) {
 	}
 	for _, e := range s.log {
 		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
-			if core.Raise(changes[0].rules); changes[0].join != core.Spec() {
+			if core.Raise(changes[0].rules); !reflect.DeepEqual(changes[0].join, core.Spec()) {
 				core, err = core.Reconfigure(changes[0].join)
 			}
 		}

@@ -27,6 +27,8 @@ type fate struct {
 	crashAt, freezeAt int
 	// mishaps is the chance of each kind, for each request, delivery and answer.
 	mishaps float64
+	// tears is the chance that the storage fills in the middle of a batch.
+	tears float64
 }
 
 // process is a worker that owns every shard and the router, whoever else does.
@@ -53,7 +55,7 @@ func (w *world) newProcess(join *spec.Spec, f fate, seed uint64) *process {
 
 // start has the process work until it crashes or has handed over.
 func (p *process) start() *process {
-	committer := commit.New(commit.Config{Output: p, MaxBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)})
+	committer := commit.New(commit.Config{Output: p, Join: joinName, MaxBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)})
 	var owners sync.WaitGroup
 	for n := range shards {
 		owners.Go(func() { p.own(n, committer) })
@@ -190,8 +192,25 @@ func order(p *process, do func()) error {
 }
 
 func (p *process) Commit(_ context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
-	return request(p, func() (uint64, error) { return p.commit(p.join, messages, claims) })
+	return request(p, func() (uint64, error) {
+		room := len(messages) + len(claims)
+		if p.random.Float64() < p.tears {
+			room = p.random.IntN(room)
+		}
+		return p.commit(messages, claims, room)
+	})
 }
+
+func (p *process) CountTorn(_ context.Context, shard int, torn *mark.Torn) ([]string, error) {
+	asked := *torn
+	counted, err := request(p, func() (*mark.Torn, error) { return p.shards[shard].countTorn(&asked), nil })
+	if err == nil {
+		*torn = *counted
+	}
+	return nil, err
+}
+
+func (p *process) Abandon(context.Context, int, string) error { return nil } // the world has no slots
 
 func (p *process) Mark(_ context.Context, shard int) (*mark.Mark, uint64, error) {
 	type stored struct {

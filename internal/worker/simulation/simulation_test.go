@@ -49,7 +49,8 @@ func simulate(t *testing.T, name string, seed uint64, tell func(*story)) (passed
 }
 
 // TestStorm has workers with different files come, go, crash and freeze, often
-// several on a shard at once, on a network that loses, delays and repeats.
+// several on a shard at once, on a network that loses, delays and repeats,
+// and on storage that fills in mid-batch.
 func TestStorm(t *testing.T) {
 	first := pickSeed(t)
 	for seed := first; seed < first+*seeds; seed++ {
@@ -61,12 +62,13 @@ func TestStorm(t *testing.T) {
 
 func storm(s *story) {
 	mishaps := []float64{0, 0.005, 0.03}[s.random.IntN(3)]
+	tears := []float64{0, 0.05, 0.4}[s.random.IntN(3)]
 	var crew []*process
 	for range 40 {
 		crew = slices.DeleteFunc(crew, func(p *process) bool { return p.alive.Err() != nil })
 		switch dice := s.random.IntN(20); {
 		case len(crew) == 0 || dice < 2:
-			crew = append(crew, s.hire(s.random.IntN(len(s.specs)), fate{crashAt: s.random.IntN(800), mishaps: mishaps}))
+			crew = append(crew, s.hire(s.random.IntN(len(s.specs)), fate{crashAt: s.random.IntN(800), mishaps: mishaps, tears: tears}))
 		case dice < 4:
 			s.running.Go(crew[0].handOver)
 			crew = crew[1:]
@@ -76,7 +78,9 @@ func storm(s *story) {
 			s.flood(s.random.IntN(shards))
 		case dice < 9:
 			s.inspect()
-		case dice < 10:
+		case dice < 11:
+			s.running.Go(s.rescuer(fate{mishaps: mishaps}))
+		case dice < 12:
 			s.mu.Lock()
 			s.rules = format.Newest
 			s.mu.Unlock()
@@ -91,6 +95,24 @@ func TestCrashAtEveryStep(t *testing.T) {
 	atEveryStep(t, func(s *story, step int) *process {
 		p := s.hire(1, fate{crashAt: step})
 		s.trickle(12, 4*time.Second)
+		return p
+	})
+}
+
+// TestCrashAtEveryStepAmongTornBatches leaves torn rows to a successor with other
+// settings, whose own batches tear too, and kills that one at each step in turn.
+func TestCrashAtEveryStepAmongTornBatches(t *testing.T) {
+	atEveryStep(t, func(s *story, step int) *process {
+		predecessor := s.hire(0, fate{})
+		time.Sleep(time.Second)
+		s.mu.Lock()
+		predecessor.tears = 1
+		s.mu.Unlock()
+		s.trickle(16, time.Second)
+		predecessor.crash()
+
+		p := s.hire(1, fate{crashAt: step, tears: 0.3})
+		s.trickle(4, 2*time.Second)
 		return p
 	})
 }

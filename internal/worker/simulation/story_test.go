@@ -165,6 +165,16 @@ func (s *story) inspect() {
 	}
 }
 
+// rescuer returns the work of a janitor, which trims a shard from the side.
+func (s *story) rescuer(f fate) func() {
+	number := s.random.IntN(shards)
+	p := s.newProcess(s.specs[1], f, s.random.Uint64())
+	s.processes = append(s.processes, p)
+	return func() {
+		_, _, _ = p.shard(number).Rescue(p.alive, p, func(int64) bool { return false }) // it may fail, and must do no harm
+	}
+}
+
 func (s *story) awaitSettled() {
 	for range 600 {
 		time.Sleep(time.Second)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"sort"
 	"sync"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -48,8 +50,15 @@ type shardState struct {
 	state     *bucket.ShardState
 	mark      mark.Mark
 	markSeq   uint64
+	stored    []stored // its messages in the output stream
 
 	history
+}
+
+type stored struct {
+	seq   uint64
+	dead  bool
+	lines uint64
 }
 
 // history is what has been done to a shard, each deed with the mark of its moment.
@@ -63,7 +72,7 @@ type history struct {
 
 type commitment struct {
 	at     mark.Position
-	output int // its length by then
+	output int // its length by then, less what the mark knows to be torn or leaves to be counted
 }
 
 // change says which settings and rules decide about the entries after seq.
@@ -111,8 +120,9 @@ func (w *world) append(shard int, e shardlog.Entry) uint64 {
 	return e.Seq
 }
 
-// commit stores an atomic batch from a worker with the given settings.
-func (w *world) commit(join *spec.Spec, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+// commit stores an atomic batch. The storage
+// fills after room messages, which may be before the marks or among them.
+func (w *world) commit(messages []*nats.Msg, claims []store.Claim, room int) (uint64, error) {
 	if size := len(messages) + len(claims); size > store.MaxBatch {
 		w.t.Errorf("a batch has %d messages", size)
 	}
@@ -122,12 +132,18 @@ func (w *world) commit(join *spec.Spec, messages []*nats.Msg, claims []store.Cla
 		}
 	}
 	for _, msg := range messages {
+		if room--; room < 0 {
+			return 0, store.ErrFull
+		}
 		w.store(msg)
 	}
 	for _, claim := range claims {
+		if room--; room < 0 {
+			return 0, store.ErrFull
+		}
 		s := w.shards[claim.Shard]
 		if claim.Mark.Snapshot != s.mark.Snapshot {
-			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, join, claim.Mark.Version})
+			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, s.settingsIn(claim.Mark.Snapshot.Name), claim.Mark.Version})
 		} else if s.mark.Snapshot.Name != "" && claim.Mark.Version != s.mark.Version {
 			w.t.Errorf("the rules change from %d to %d without a snapshot", s.mark.Version, claim.Mark.Version)
 		}
@@ -136,7 +152,7 @@ func (w *world) commit(join *spec.Spec, messages []*nats.Msg, claims []store.Cla
 		}
 		w.outSeq++
 		s.mark, s.markSeq = *claim.Mark.Clone(), w.outSeq
-		s.commits = append(s.commits, commitment{s.mark.Position, len(s.output)})
+		s.commits = append(s.commits, commitment{s.mark.Position, len(s.output) - int(s.countTorn(new(s.mark.Torn.At(s.markSeq))).Count())})
 	}
 	return w.outSeq, nil
 }
@@ -145,6 +161,7 @@ func (w *world) store(msg *nats.Msg) {
 	w.outSeq++
 	tokens := bytes.Split([]byte(msg.Subject), []byte(".")) // join.<name>.<kind>.<shard>
 	s := w.shards[tokens[3][0]-'0']
+	s.stored = append(s.stored, stored{w.outSeq, string(tokens[2]) != "out", store.Lines(msg.Data)})
 	if string(tokens[2]) == "out" {
 		for row := range bytes.Lines(msg.Data) {
 			s.output = append(s.output, string(bytes.TrimSpace(row)))
@@ -158,6 +175,31 @@ func (w *world) store(msg *nats.Msg) {
 
 func deadLetter(reason record.Reason, of record.Position) string {
 	return fmt.Sprintf("%s letter of %d.%d", reason, of.Seq, of.Index)
+}
+
+// settingsIn returns the settings in a snapshot. They are not always those of the
+// worker that took it.
+func (s *shardState) settingsIn(snapshot string) *spec.Spec {
+	_, rest, _ := bytes.Cut(s.snapshots[snapshot], []byte("\n"))
+	core, err := state.Restore(bytes.NewReader(rest), nil)
+	if err != nil {
+		panic(fmt.Sprintf("a mark names snapshot %s, and: %v", snapshot, err))
+	}
+	return core.Spec()
+}
+
+func (s *shardState) countTorn(torn *mark.Torn) *mark.Torn {
+	from := min(torn.Rows.After, torn.Letters.After)
+	for _, m := range s.stored[sort.Search(len(s.stored), func(i int) bool { return s.stored[i].seq > from }):] {
+		surplus := &torn.Rows
+		if m.dead {
+			surplus = &torn.Letters
+		}
+		if m.seq > surplus.After {
+			*surplus = mark.Surplus{Count: surplus.Count + m.lines, After: m.seq}
+		}
+	}
+	return torn
 }
 
 func (s *shardState) last() uint64 { return uint64(len(s.log)) }

@@ -1,0 +1,143 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+const (
+	// MaxBatch is how many messages a server takes in one atomic batch, unless its
+	// operator has lowered that.
+	MaxBatch = 1000
+	// BatchOverhead is room for the headers that a batch adds to each message.
+	BatchOverhead = 128
+)
+
+// BatchError is the failure of an atomic batch.
+type BatchError struct {
+	// ID is for [Store.Abandon].
+	ID string
+	// Limit, unless zero, is the most messages that this server takes in a batch.
+	Limit int
+	Err   error
+}
+
+func (e *BatchError) Error() string { return e.Err.Error() }
+func (e *BatchError) Unwrap() error { return e.Err }
+
+// publishBatch does what jetstreamext does, but for two things that a full store
+// needs: it tells the batch's id, and why a message before the last was refused.
+func (s *Store) publishBatch(ctx context.Context, messages []*nats.Msg) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	id := rand.Text()[:20]
+	seq, err := s.sendBatch(ctx, id, messages)
+	if err == nil {
+		return seq, nil
+	}
+	failure := &BatchError{ID: id, Err: fmt.Errorf("committing to stream %s: %w", names.OutStream(s.Spec.Name), s.Explain(err))}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == codeBatchTooLarge {
+		_, size, _ := strings.Cut(refusal.Description, ": ")
+		failure.Limit, _ = strconv.Atoi(size) // without it, batches shrink by trial
+	}
+	return 0, failure
+}
+
+func (s *Store) sendBatch(ctx context.Context, id string, messages []*nats.Msg) (uint64, error) {
+	nc := s.JS.Conn()
+	replies, err := nc.SubscribeSync(nc.NewInbox())
+	if err != nil {
+		return 0, err
+	}
+	defer replies.Unsubscribe() //nolint:errcheck // it fails only if the connection is closed
+
+	largest := slices.MaxFunc(messages, func(a, b *nats.Msg) int { return len(a.Data) - len(b.Data) })
+	next, ids, place := nats.Msg{Header: nats.Header{}}, []string{id}, []string{""}
+	for i, msg := range messages {
+		clear(next.Header)
+		maps.Copy(next.Header, msg.Header)
+		next.Subject, next.Reply, next.Data, place[0] = msg.Subject, "", msg.Data, strconv.Itoa(i+1)
+		next.Header[jetstreamext.BatchIDHeader], next.Header[jetstreamext.BatchSeqHeader] = ids, place
+		if i == len(messages)-1 {
+			next.Reply, next.Header[jetstreamext.BatchCommitHeader] = replies.Subject, []string{"1"}
+		} else if msg == largest { // if any finds no room, this one does
+			next.Reply = replies.Subject
+		}
+		if err := nc.PublishMsg(&next); err != nil {
+			return 0, err
+		}
+	}
+	for {
+		reply, err := replies.NextMsgWithContext(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if len(reply.Data) > 0 { // an empty one says only that a message was taken in
+			return readAck(reply.Data)
+		}
+	}
+}
+
+func readAck(reply []byte) (uint64, error) {
+	var ack struct {
+		Error *jetstream.APIError
+		Seq   uint64
+	}
+	if err := json.Unmarshal(reply, &ack); err != nil || ack.Error == nil {
+		return ack.Seq, err
+	}
+	return 0, ack.Error
+}
+
+// Abandon frees the slot that a failed batch holds. A stream has only 50, and one
+// that was torn keeps its own until the server restarts. It needs room for a message.
+func (s *Store) Abandon(ctx context.Context, shard int, batch string) error {
+	// The server drops a batch when it is sent a message that is out of sequence.
+	_, err := s.Publish(ctx, &nats.Msg{Subject: names.Out(s.Spec.Name, shard), Header: nats.Header{
+		jetstreamext.BatchIDHeader: {batch}, jetstreamext.BatchSeqHeader: {"0"},
+	}})
+	if _, refused := errors.AsType[*jetstream.APIError](err); refused && !errors.Is(err, ErrFull) && !IsTransient(err) {
+		return nil
+	}
+	return err
+}
+
+// CountTorn adds to torn the shard's rows and dead letters that are stored after
+// those counted, and returns their batches. After an error, what it has added stands.
+func (s *Store) CountTorn(ctx context.Context, shard int, torn *mark.Torn) (batches []string, _ error) {
+	name := s.Spec.Name
+	for filter, surplus := range map[string]*mark.Surplus{names.Out(name, shard): &torn.Rows, names.DeadLettersIn(name, shard): &torn.Letters} {
+		for {
+			e, err := s.Next(ctx, names.OutStream(name), filter, surplus.After+1)
+			if errors.Is(err, ErrNotFound) {
+				break
+			} else if err != nil {
+				return batches, err
+			}
+			surplus.After = e.Seq
+			if batch := nats.Header(e.Header).Get(jetstreamext.BatchIDHeader); batch != "" { // else no owner wrote it
+				surplus.Count += Lines(e.Data)
+				batches = slices.Compact(append(batches, batch))
+			}
+		}
+	}
+	return batches, nil
+}
+
+// Lines is how many rows or dead letters a message of the output stream holds.
+func Lines(data []byte) uint64 { return uint64(max(bytes.Count(data, []byte("\n")), 1)) }

@@ -1,0 +1,99 @@
+package commit
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// take removes a batch's worth of parts from the queue. It takes all that a lane
+// has before it turns to the next longest waiting, because each lane costs a mark.
+func (c *Committer) take() (parts []Part, more bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	most := int(c.maxMessages.Load())
+	c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
+		if len(part.Messages) >= most && part.lane.err == nil { // its owner starts again, with smaller parts
+			part.lane.err = fmt.Errorf("a part has %d messages and a mark, and the server takes %d in a batch", len(part.Messages), most)
+			signal(part.lane.changed)
+		}
+		return part.lane.err != nil || part.Mark.Commit <= part.lane.stored
+	})
+	messages, size, full := 0, 0, false
+	for len(c.queue) > 0 && !full {
+		lane := c.queue[0].lane
+		messages++
+		c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
+			if full || part.lane != lane {
+				return false
+			}
+			messages, size = messages+len(part.Messages), size+part.Bytes
+			if full = len(parts) > 0 && (messages > most || size > c.config.MaxBytes || len(parts) == c.maxParts); !full {
+				parts = append(parts, part)
+			}
+			return !full
+		})
+	}
+	return parts, full
+}
+
+// putBack undoes take.
+func (c *Committer) putBack(parts []Part) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = append(parts, c.queue...)
+}
+
+// batch has one claim for each of its lanes: the mark of that lane's last part.
+type batch struct {
+	messages []*nats.Msg
+	lanes    []*Lane
+	claims   []store.Claim
+}
+
+// assemble makes a batch of parts, less what a torn batch has stored of them. The
+// parts of a lane must stand together.
+func (c *Committer) assemble(parts []Part) (b batch) {
+	var torn mark.Torn
+	for _, part := range parts {
+		lane := part.lane
+		if len(b.lanes) == 0 || b.lanes[len(b.lanes)-1] != lane {
+			b.lanes, b.claims = append(b.lanes, lane), append(b.claims, store.Claim{Shard: lane.shard, Previous: lane.previous})
+			torn = mark.Torn{Rows: mark.Surplus{Count: lane.torn.Rows.Count}, Letters: mark.Surplus{Count: lane.torn.Letters.Count}}
+		}
+		if torn.Count() == 0 {
+			b.messages = append(b.messages, part.Messages...)
+		} else {
+			b.messages = c.appendUnstored(b.messages, part.Messages, &torn)
+		}
+		claimed := *part.Mark // a copy, since a try that timed out may still be on its way
+		claimed.Torn = torn
+		b.claims[len(b.claims)-1].Mark = &claimed
+	}
+	return b
+}
+
+// appendUnstored leaves out the first rows and dead letters, as many as torn counts.
+// It goes by rows and not by messages, because another owner packs them differently.
+func (c *Committer) appendUnstored(dst, messages []*nats.Msg, torn *mark.Torn) []*nats.Msg {
+	for _, msg := range messages {
+		stored := &torn.Rows.Count
+		if names.IsDead(c.config.Join, msg.Subject) {
+			stored = &torn.Letters.Count
+		}
+		rest := msg.Data
+		for ; *stored > 0 && len(rest) > 0; *stored-- {
+			_, rest, _ = bytes.Cut(rest, []byte("\n"))
+		}
+		if len(rest) > 0 {
+			dst = append(dst, &nats.Msg{Subject: msg.Subject, Header: msg.Header, Data: rest})
+		}
+	}
+	return dst
+}

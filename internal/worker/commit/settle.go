@@ -1,0 +1,87 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// settle finds out what became of the last batch for the shard, whoever sent it. It
+// returns once it knows, or the lane or ctx has ended. In doubt is a batch that may
+// have been torn, or may be yet.
+func (l *Lane) settle(ctx context.Context, inDoubt bool) {
+	for failures := 0; ; failures++ {
+		err := l.trySettling(ctx, inDoubt)
+		switch {
+		case err == nil:
+			l.publish()
+			return
+		case errors.Is(err, ErrFenced), errors.Is(err, store.ErrNoStream), errors.Is(err, nats.ErrConnectionClosed):
+			l.fail(err)
+		case !errors.Is(err, store.ErrConflict) && ctx.Err() == nil:
+			l.committer.config.Logger.Warn("cannot store a mark, and will try again", "shard", l.shard, "error", err)
+		}
+		if _, ended := l.Progress(); ended != nil || !sleep(ctx, backoff(failures)) {
+			return
+		}
+	}
+}
+
+func (l *Lane) trySettling(ctx context.Context, inDoubt bool) error {
+	out := l.committer.config.Output
+	switch found, seq, err := out.Mark(ctx, l.shard); {
+	case err != nil && seq == 0 && !errors.Is(err, store.ErrNotFound):
+		return err
+	case seq == l.previous:
+	case err != nil || found.Owner != l.last.Owner:
+		return ErrFenced
+	case found.Commit > l.last.Commit: // only the reply was lost
+		l.batches = nil
+		l.advance(found, seq)
+		return nil
+	default: // likewise, of an earlier fence
+		l.previous = seq
+	}
+	if !inDoubt {
+		return nil
+	}
+	// Counting comes before the fence, so that torn rows are known even if they expire
+	// while there is no room for it. It comes again after, when no more can be added.
+	if err := l.countTorn(ctx); err != nil {
+		return err
+	}
+	if err := l.fence(ctx); err != nil {
+		return err
+	}
+	if err := l.countTorn(ctx); err != nil {
+		return err
+	}
+	for ; len(l.batches) > 0; l.batches = l.batches[1:] {
+		if err := out.Abandon(ctx, l.shard, l.batches[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lane) countTorn(ctx context.Context) error {
+	batches, err := l.committer.config.Output.CountTorn(ctx, l.shard, &l.torn)
+	l.batches = slices.Compact(append(l.batches, batches...))
+	return err
+}
+
+// fence stores the last mark again, so that no batch sent before can still be stored.
+// It is one message: it cannot be torn, and holds no slot if there is no room.
+func (l *Lane) fence(ctx context.Context) error {
+	again := *l.last
+	again.Torn = l.torn
+	seq, err := l.committer.config.Output.Commit(ctx, nil, []store.Claim{{Shard: l.shard, Previous: l.previous, Mark: &again}})
+	if err == nil {
+		l.previous = seq
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+)
+
+const (
+	janitorPeriod = 500 * time.Millisecond
+	// reserveMargin is held besides room for a snapshot: for a mark, and because a
+	// server lets the last message go over its limit.
+	reserveMargin = 256 << 10
+	// The reserve is measured this often, in case another worker has spent it.
+	reserveCheck = time.Minute
+)
+
+// janitor keeps a join from filling its storage for good. It holds a reserve of
+// room, and spends it on trimming the logs when the storage is full.
+//
+// Every worker has one. It needs no lease, because a full store lets no one take any.
+type janitor struct {
+	store   *store.Store
+	reserve *store.Reserve
+	logger  *slog.Logger
+
+	// The most that one of this worker's shards has held, and its largest message.
+	held, message atomic.Int64
+
+	filled   int64 // what the reserve was last made up to
+	filledAt time.Time
+}
+
+// note is told of a shard's growth.
+func (j *janitor) note(held int64, message int) {
+	raise(&j.held, held)
+	raise(&j.message, int64(message))
+}
+
+func raise(most *atomic.Int64, to int64) {
+	for was := most.Load(); to > was && !most.CompareAndSwap(was, to); was = most.Load() {
+	}
+}
+
+func (j *janitor) run(ctx context.Context) {
+	for pause := time.Duration(0); ; {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		pause = janitorPeriod
+		if j.store.StorageFull() {
+			start := time.Now()
+			j.freeRoom(ctx)
+			j.store.StorageFull() // its own refusals are no news
+			pause = max(pause, 4*time.Since(start))
+		} else if j.store.Connected() {
+			j.fill(ctx)
+		}
+	}
+}
+
+func (j *janitor) margin() int64 { return reserveMargin + 2*j.message.Load() }
+
+func (j *janitor) fill(ctx context.Context) {
+	need := j.held.Load() + j.margin()
+	if need <= j.filled && time.Since(j.filledAt) < reserveCheck {
+		return
+	}
+	need += j.held.Load() / 4 // so that a growing state does not call for more each time
+	err := j.reserve.Fill(ctx, need)
+	if err != nil && ctx.Err() == nil && !store.IsTransient(err) {
+		j.logger.Warn("cannot hold room in reserve, so a full store may need room made by hand", "bytes", need, "error", err)
+	}
+	if !store.IsTransient(err) {
+		j.filled, j.filledAt = need, time.Now()
+	}
+}
+
+func (j *janitor) freeRoom(ctx context.Context) {
+	release := func(bytes, floor int64) bool {
+		released, err := j.reserve.Release(ctx, bytes, floor)
+		j.filled = 0
+		return released && err == nil
+	}
+	freed, stale := false, false
+	for number := range j.store.Spec.Shards {
+		log, trimmed, err := shard.In(j.store, number).Rescue(ctx, j.store, func(bytes int64) bool { return release(bytes, 0) })
+		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrConflict) {
+			j.logger.Warn("the storage is full, and a log cannot be trimmed", "shard", number, "error", err)
+		}
+		if trimmed {
+			j.fill(ctx) // before the producers take the room
+		}
+		freed = freed || trimmed
+		stale = stale || log.First <= log.Last && log.Now.Sub(log.FirstStamp) > j.store.Spec.Keep
+	}
+	switch {
+	case freed:
+		j.logger.Info("the storage was full, and the logs were trimmed to make room")
+	case stale && release(j.margin(), j.held.Load()+j.margin()/2):
+		// Old input is unread. Committing some of it gives the next pass something to trim.
+	default:
+		j.logger.Warn("the storage is full, and the join has no settled input older than keep to delete: it goes on when there is room")
+	}
+}

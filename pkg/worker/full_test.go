@@ -1,0 +1,214 @@
+package worker_test
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+const smallStore = 4 << 20
+
+// smallServers start a server whose storage is limited in each of the two ways.
+var smallServers = map[string]func(*testing.T) *testkit.Fixture{
+	"server": func(t *testing.T) *testkit.Fixture {
+		return testkit.Serve(t, func(o *server.Options) { o.JetStreamMaxStore = smallStore })
+	},
+	"account": func(t *testing.T) *testkit.Fixture {
+		fx := testkit.Serve(t, nil)
+		testkit.Must(t, fx.Server.GlobalAccount().UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{
+			"": {MaxMemory: -1, MaxStore: smallStore, MaxStreams: -1, MaxConsumers: -1, MaxAckPending: -1, MemoryMaxStreamBytes: -1, StoreMaxStreamBytes: -1},
+		}))
+		return fx
+	},
+}
+
+// hog has another stream take all the storage but about the given bytes, and returns it.
+func hog(t *testing.T, fx *testkit.Fixture, spare int) jetstream.Stream {
+	t.Helper()
+	hog, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "HOG", Subjects: []string{"hog"}})
+	testkit.Must(t, err)
+	for {
+		account, err := fx.JS.AccountInfo(t.Context())
+		testkit.Must(t, err)
+		room := smallStore - spare - int(account.Store)
+		if room < 1000 {
+			return hog
+		}
+		_, err = fx.JS.Publish(t.Context(), "hog", make([]byte, min(room-100, 16<<10)))
+		testkit.Must(t, err)
+	}
+}
+
+// tear returns a join of n pairs, whose worker has had a batch torn by a full store.
+// Every tenth record of b is a dead letter besides.
+func tear(t *testing.T, fx *testkit.Fixture, n int, settings ...string) (testkit.Worker, jetstream.Stream) {
+	t.Helper()
+	fx.Create(pairs(append(settings, "shards: 2", "timeout: 1h", "retries: 0")...))
+	w := fx.Work(worker.Options{})
+	fx.Publish("a", ids(0, n)...)
+	fx.AwaitIn(uint64(n))
+	w.Stop()
+	var partners []string
+	for i, id := range ids(0, n) {
+		if partners = append(partners, id); i%10 == 0 {
+			partners = append(partners, fmt.Sprintf(`{"no":%d}`, i))
+		}
+	}
+	fx.Publish("b", partners...)
+	full := hog(t, fx, 20_000)
+	w = fx.Work(worker.Options{})
+	testkit.Eventually(t, "a commit fails", func() bool { return strings.Contains(fx.Log.String(), "a commit failed") })
+	if stored, marked := len(fx.Rows())+len(fx.Dead()), fx.Status(); uint64(stored) <= marked.Rows+marked.Sources[1].Dead["no_key"] {
+		t.Fatalf("no batch was torn: %d rows and dead letters are stored, and the marks count them all", stored)
+	}
+	return w, full
+}
+
+// exactlyOnce is given the rows that were stored, and have been deleted since.
+func exactlyOnce(t *testing.T, fx *testkit.Fixture, n int, seen ...string) {
+	t.Helper()
+	report := fx.AwaitSettled(uint64(2*n + n/10))
+	times := map[int]int{}
+	for _, row := range append(fx.Rows(), seen...) {
+		id, err := strconv.Atoi(regexp.MustCompile(`\d+`).FindString(row))
+		testkit.Must(t, err)
+		times[id]++
+	}
+	equal(t, "rows, keys among them, and rows counted", fmt.Sprint(len(fx.Rows())+len(seen), len(times), report.Rows), fmt.Sprint(n, n, n))
+	letters := map[string]bool{}
+	for _, l := range fx.Dead() {
+		letters[string(l.Record)] = true
+	}
+	equal(t, "dead letters, and records among them", fmt.Sprint(len(fx.Dead()), len(letters)), fmt.Sprint(n/10, n/10))
+}
+
+func TestTornBatchRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	const n = 2000
+	for limit, serve := range smallServers {
+		t.Run(limit+"/same owner", func(t *testing.T) {
+			t.Parallel()
+			fx := serve(t)
+			_, full := tear(t, fx, n)
+			testkit.Must(t, full.Purge(t.Context()))
+			exactlyOnce(t, fx, n)
+		})
+		t.Run(limit+"/next owner, with other settings", func(t *testing.T) {
+			t.Parallel()
+			fx := serve(t)
+			w, full := tear(t, fx, n, "output: {pack: 7}")
+			w.Crash()
+			fx.Create(pairs("shards: 2", "timeout: 1h", "retries: 0", "select: [id]", "output: {pack: 3}")).Work(worker.Options{})
+			testkit.Must(t, full.Purge(t.Context()))
+			exactlyOnce(t, fx, n)
+		})
+	}
+}
+
+func TestTornRowsThatAReaderHasTakenAreNotMadeAgain(t *testing.T) {
+	t.Parallel()
+	const n = 2000
+	fx := smallServers["account"](t)
+	_, full := tear(t, fx, n)
+	testkit.Eventually(t, "the worker has looked, and waits for room", func() bool { return strings.Contains(fx.Log.String(), "cannot store a mark") })
+	seen := fx.Rows()
+	last := stream(t, fx, outStream).CachedInfo().State.LastSeq
+	testkit.Must(t, stream(t, fx, outStream).Purge(t.Context(), jetstream.WithPurgeSubject("join.j.out.>"), jetstream.WithPurgeSequence(last+1)))
+	testkit.Must(t, full.Purge(t.Context()))
+	exactlyOnce(t, fx, n, seen...)
+}
+
+func TestTornBatchesGiveTheirSlotsBack(t *testing.T) {
+	t.Parallel()
+	const n = 2000
+	for name, crash := range map[string]bool{"same owner": false, "next owner": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fx := testkit.Serve(t, func(o *server.Options) {
+				o.JetStreamMaxStore, o.JetStreamLimits.MaxBatchInflightPerStream = smallStore, 1
+			})
+			w, full := tear(t, fx, n)
+			if crash {
+				w.Crash()
+				fx.Work(worker.Options{})
+			}
+			testkit.Must(t, full.Purge(t.Context()))
+			exactlyOnce(t, fx, n)
+		})
+	}
+}
+
+func TestServerWithSmallBatches(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{500, 10} {
+		t.Run(strconv.Itoa(size), func(t *testing.T) {
+			t.Parallel()
+			fx := testkit.Serve(t, func(o *server.Options) { o.JetStreamLimits.MaxBatchSize = size })
+			fx.Create(pairs("timeout: 1h", "retries: 0", "select: [id]"))
+			n := 6 * size
+			fx.Publish("a", ids(0, n)...)
+			fx.Publish("b", ids(0, n)...)
+			fx.Work(worker.Options{})
+			fx.AwaitSettled(uint64(2 * n))
+			sameRows(t, fx.Rows(), ids(0, n))
+		})
+	}
+}
+
+// fillWithPairs feeds large pairs with small rows until the storage is full, and
+// returns how many are whole. Some records stay waiting.
+func fillWithPairs(t *testing.T, fx *testkit.Fixture, from int) (to int) {
+	t.Helper()
+	for to = from; ; to++ {
+		data := fmt.Appendf(nil, `{"id":%d,"pad":"%s"}`, to, strings.Repeat("x", 8000))
+		if err := fx.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: data}, feed.Record{Source: "b", Data: data}); errors.Is(err, store.ErrFull) {
+			return to
+		} else if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestJoinThatFillsTheStorageTrimsAndGoesOn(t *testing.T) {
+	t.Parallel()
+	for limit, serve := range smallServers {
+		for name, replace := range map[string]bool{"same worker": false, "new worker": true} {
+			t.Run(limit+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				fx := serve(t).Create(pairs("shards: 2", "timeout: 1h", "retries: 0", "select: [id]", "keep: 3s"))
+				w := fx.Work(worker.Options{})
+				fx.Publish("a", ids(1e6, 1e6+50)...)
+				fx.AwaitIn(50)
+				whole := fillWithPairs(t, fx, 0)
+				for err := error(nil); err == nil; { // to the last byte
+					_, err = fx.JS.Publish(t.Context(), "join.j.log.0.tick", nil)
+				}
+				if replace {
+					w.Crash()
+					fx.Work(worker.Options{})
+				}
+				testkit.Eventually(t, "the join has made room", func() bool {
+					account, err := fx.JS.AccountInfo(t.Context())
+					return err == nil && account.Store < smallStore/2
+				})
+				fx.Publish("b", ids(1e6, 1e6+50)...)
+				fx.Await("all have joined", func(r *status.Report) bool { return r.Backlog == 0 && r.Rows >= uint64(whole+50) })
+				rows := slices.DeleteFunc(fx.Rows(), func(row string) bool { return row == ids(whole, whole+1)[0] }) // it may be whole or not
+				sameRows(t, rows, append(ids(0, whole), ids(1e6, 1e6+50)...))
+			})
+		}
+	}
+}
