@@ -49,7 +49,7 @@ func Main(root *cobra.Command) int {
 	}
 	// Cobra's own errors are all about usage, and never pass through Action.
 	_, failed := errors.AsType[failure](err)
-	if _, misused := errors.AsType[usageError](err); failed && !misused && !errors.Is(err, connect.ErrIncomplete) {
+	if _, misused := errors.AsType[usageError](err); failed && !misused && !errors.Is(err, connect.ErrUsage) {
 		return 1
 	}
 	fmt.Fprintf(os.Stderr, "See %s --help.\n", cmd.CommandPath())
@@ -57,10 +57,14 @@ func Main(root *cobra.Command) int {
 }
 
 // A mistyped command line is quoted in the error, with any secret in it.
-var quotedSecret = regexp.MustCompile(`(://)\S*(@)|(shorthand flag: '.') in .*`)
+var quotedSecret = regexp.MustCompile(`(://)\S*(@)` +
+	`|(shorthand flag: '.') in (?s:.*)` +
+	`|(bad flag syntax: -+[a-z-]*)(?s:.*)` +
+	`|(invalid argument) ".*"( for "--(?:tlsfirst|no-context)" flag).*`)
 
 func tidy(err error) string {
-	return strings.TrimSpace(strings.ReplaceAll(quotedSecret.ReplaceAllString(err.Error(), "$1$2$3"), "\t", "  "))
+	message := connect.Redact(quotedSecret.ReplaceAllString(err.Error(), "$1$2$3$4$5$6"))
+	return strings.TrimSpace(strings.ReplaceAll(message, "\t", "  "))
 }
 
 type (
