@@ -18,12 +18,12 @@ func (s *Store) Key(ctx context.Context, key string) (shardlog.Entry, error) {
 	return s.Last(ctx, names.KVStream(s.Spec.Name), names.KVSubject(s.Spec.Name, key))
 }
 
-// Keys returns the values of the keys that match a filter. They may come from a
-// replica that is behind.
-func (s *Store) Keys(ctx context.Context, filter string) (map[string]shardlog.Entry, error) {
+// Keys returns the values of the keys that match a filter and were set after a revision.
+// They may come from a replica that is behind.
+func (s *Store) Keys(ctx context.Context, filter string, after uint64) (map[string]shardlog.Entry, error) {
 	const most = 100_000
 	name := s.Spec.Name
-	messages, err := jetstreamext.GetBatch(ctx, s.JS, names.KVStream(name), most, jetstreamext.GetBatchSubject(names.KVSubject(name, filter)))
+	messages, err := jetstreamext.GetBatch(ctx, s.JS, names.KVStream(name), most, jetstreamext.GetBatchSeq(after+1), jetstreamext.GetBatchSubject(names.KVSubject(name, filter)))
 	if err != nil {
 		return nil, s.Explain(err)
 	}

@@ -105,6 +105,11 @@ func (s *Store) Repair(ctx context.Context) error {
 // the account's or the server's storage was full.
 func (s *Store) StorageFull() bool { return s.refused.Swap(false) }
 
+// IsUnanswered reports whether an error says that no stream listens where one should.
+func IsUnanswered(err error) bool {
+	return errors.Is(err, jetstream.ErrNoStreamResponse) || errors.Is(err, nats.ErrNoResponders)
+}
+
 // Connected reports whether the connection is up for now.
 func (s *Store) Connected() bool { return s.JS.Conn().IsConnected() }
 

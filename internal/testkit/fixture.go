@@ -124,7 +124,12 @@ type Worker struct {
 // Work starts a worker on a connection of its own.
 func (f *Fixture) Work(options worker.Options) Worker {
 	f.t.Helper()
-	js, spec := f.Connect(), f.Spec
+	return f.WorkOn(f.Connect(), options)
+}
+
+// WorkOn starts a worker on a given connection.
+func (f *Fixture) WorkOn(js jetstream.JetStream, options worker.Options) Worker {
+	spec := f.Spec
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.NewTextHandler(f.Log, nil)))
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)

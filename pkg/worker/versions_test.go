@@ -22,7 +22,7 @@ func awaitDeclined(t *testing.T, fx *testkit.Fixture, job string) (reason string
 	t.Helper()
 	testkit.Eventually(t, "the job is declined", func() bool {
 		roster, _ := fleet.Look(t.Context(), fx.Store)
-		reason = roster.Declined(job)
+		reason = roster.Trouble(job)
 		return reason != ""
 	})
 	return reason

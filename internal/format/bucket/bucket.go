@@ -71,8 +71,10 @@ type Member struct {
 	Leaving bool `json:"leaving,omitempty"`
 	// Reads is the newest version that it reads. The first release leaves it out.
 	Reads format.Version `json:"reads,omitempty"`
-	// Declines has the jobs that it found it cannot read, each with the reason.
-	Declines map[string]string `json:"declines,omitempty"`
+	// Troubles says why it fails at a job, or cannot read it. Declines are the jobs
+	// that it leaves to others for that.
+	Troubles map[string]string `json:"troubles,omitempty"`
+	Declines []string          `json:"declines,omitempty"`
 }
 
 // Knows reports whether the member can work by a version.

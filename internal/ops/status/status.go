@@ -54,6 +54,8 @@ type Shard struct {
 	Owner string `json:"owner"` // empty for none
 	// Stopped says why the shard waits for worker resume, if it does.
 	Stopped string `json:"stopped,omitempty"`
+	// Trouble says why workers keep failing at it, or cannot read it.
+	Trouble string `json:"trouble,omitempty"`
 	// Rules is the version that it decides by, or zero if it has no mark to say.
 	Rules format.Version `json:"rules"`
 	// Takeovers counts the times that an owner has started on it.
@@ -106,7 +108,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	for n := range report.Shards {
 		shard := &report.Shards[n]
 		shard.Shard, shard.Owner = n, roster.Holder(names.ShardJob(n))
-		shard.Stopped = roster.Declined(names.ShardJob(n))
+		shard.Trouble = roster.Trouble(names.ShardJob(n))
 		group.Go(func() (err error) {
 			counts[n], err = shard.collect(ctx, s)
 			return err
@@ -117,7 +119,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		return err
 	})
 	if join.Routed() {
-		report.Router = &Router{Owner: roster.Holder(names.RouterJob), Stopped: roster.Declined(names.RouterJob)}
+		report.Router = &Router{Owner: roster.Holder(names.RouterJob), Stopped: roster.Trouble(names.RouterJob)}
 		group.Go(func() error { return report.Router.collect(ctx, s) })
 	}
 	if err := group.Wait(); err != nil {
@@ -142,7 +144,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) (mark.Counts, error
 	m, _, err := shard.Mark(ctx)
 	switch {
 	case err == nil:
-		r.Stopped, r.Rules = cmp.Or(state.StoppedAt(m.Version), r.Stopped), m.Version
+		r.Stopped, r.Rules = state.StoppedAt(m.Version), m.Version
 	case format.IsNewer(err):
 		r.Stopped = err.Error()
 		m, err = mark.Blank(s.Spec, format.Newest), nil

@@ -94,6 +94,8 @@ func (r *Report) problems() (problems []string) {
 	for _, s := range r.Shards {
 		if s.Stopped != "" {
 			problems = append(problems, fmt.Sprintf("shard %d has stopped: %s", s.Shard, s.Stopped), "  "+s.remedy())
+		} else if s.Trouble != "" {
+			problems = append(problems, fmt.Sprintf("shard %d has stopped, and is being tried again: %s", s.Shard, s.Trouble))
 		} else if s.Owner == "" {
 			unowned = append(unowned, fmt.Sprint(s.Shard))
 		}

@@ -6,6 +6,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -21,8 +22,8 @@ const (
 	// LeaseTime is how long a silent member keeps its leases.
 	LeaseTime = 2500 * time.Millisecond
 	beatTime  = 500 * time.Millisecond
-	// stepTime bounds each step of a round, so that a lost request misses few beats.
-	stepTime = 700 * time.Millisecond
+	// stepTime bounds each step of a round. It is the longest round trip that a member can work with.
+	stepTime = 1500 * time.Millisecond
 	// A member's key is deleted after it has been silent for this long.
 	forgetTime = time.Minute
 )
@@ -45,13 +46,15 @@ type Config struct {
 
 // Fleet is one worker's membership.
 type Fleet struct {
-	config  Config
-	store   *store.Store
-	table   leaseTable
-	session string
-	leaving bool
-	runners []*runner // of the spread jobs, and then of the single ones
-	ended   chan ending
+	config    Config
+	store     *store.Store
+	table     leaseTable
+	heartbeat *heartbeat
+	session   string
+	leaving   bool
+	unread    int       // rounds in a row in which it was heard, and could not read
+	runners   []*runner // of the spread jobs, and then of the single ones
+	ended     chan ending
 
 	lastBeat time.Time // this member's, by the server's clock
 	// After an interruption that may have silenced everyone, members are judged
@@ -64,10 +67,11 @@ type Fleet struct {
 
 // New returns a member that has not joined yet.
 func New(config Config) *Fleet {
-	f := &Fleet{config: config, store: config.Store, table: leaseTable{config.Store}, session: rand.Text()[:12]}
+	f := &Fleet{config: config, store: config.Store, table: leaseTable{store: config.Store}, session: rand.Text()[:12]}
 	for _, job := range slices.Concat(config.Spread, config.Single) {
 		f.runners = append(f.runners, &runner{Job: job})
 	}
+	f.heartbeat = newHeartbeat(f.store, f.session)
 	f.ended = make(chan ending, len(f.runners))
 	return f
 }
@@ -91,42 +95,60 @@ func (f *Fleet) Run(ctx context.Context) error {
 	defer unsubscribe()
 
 	leave, lasting := ctx.Done(), context.WithoutCancel(ctx)
-	beats := time.NewTicker(beatTime)
-	defer beats.Stop()
-	for failures := 0; !f.leaving || f.working(); {
+	stopBeating := f.heartbeat.keepUp(lasting)
+	defer stopBeating()
+	defer f.each(func(r *runner) { r.setHeld(false) })
+	rounds := time.NewTicker(beatTime)
+	defer rounds.Stop()
+	for touch, repaired := time.Now(), time.Now(); !f.leaving || f.working(); {
+		start := time.Now()
 		if err := f.round(lasting); err == nil {
-			failures = 0
+			touch, repaired = time.Now(), time.Now()
 		} else if closed := f.store.Closed(); closed != nil {
 			f.abandon()
 			return closed
-		} else {
-			failures++
-			f.outOfTouch(ctx, failures, err)
+		} else if f.leaving && (!f.store.Connected() || time.Since(touch) > 2*LeaseTime) {
+			f.each((*runner).cutOff) // nothing can be handed over
+		} else if f.store.Connected() && time.Since(repaired) > 4*beatTime {
+			f.repair(ctx, err)
+			repaired = time.Now()
 		}
+		took := time.Since(start)
 		select {
-		case <-beats.C:
+		case <-rounds.C:
 		case <-nudges:
+			f.table.refresh()
 		case e := <-f.ended:
 			e.runner.reap(e.err)
+			// Jobs end in crowds, and a round costs as much for one as for all.
+			f.reapFor(min(took, beatTime))
 		case <-leave:
 			f.leaving, leave = true, nil
 			f.each((*runner).askToStop)
 		}
 	}
+	stopBeating()
 	f.depart(lasting)
 	return nil
 }
 
-func (f *Fleet) outOfTouch(ctx context.Context, failures int, err error) {
-	switch connected := f.store.Connected(); {
-	case f.leaving && (!connected || failures > 5):
-		f.each((*runner).cutOff) // nothing can be handed over
-	case failures%4 == 0 && connected:
-		if repair := f.store.Repair(ctx); repair != nil { // in case the bucket was deleted
-			err = repair
+func (f *Fleet) reapFor(d time.Duration) {
+	for over := time.After(d); f.working(); {
+		select {
+		case e := <-f.ended:
+			e.runner.reap(e.err)
+		case <-over:
+			return
 		}
-		f.config.Logger.Warn("cannot renew leases; carrying on with the shards held", "error", err)
 	}
+}
+
+// repair is for a round that failed. No one answering may mean that the bucket has been deleted.
+func (f *Fleet) repair(ctx context.Context, err error) {
+	if store.IsUnanswered(err) {
+		err = cmp.Or(f.store.Repair(ctx), err)
+	}
+	f.config.Logger.Warn("cannot renew leases; carrying on with the shards held", "error", err)
 }
 
 // depart gives up all leases at once, by ceasing to be a member.

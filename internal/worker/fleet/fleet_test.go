@@ -212,3 +212,29 @@ func TestFailedWorkStartsAgain(t *testing.T) {
 	testkit.Must(t, first.leave())
 	awaitJobs(t, unlucky, 0)
 }
+
+func TestWorkThatKeepsFailingIsLeftToAnother(t *testing.T) {
+	t.Parallel()
+	fx := testkit.New(t, oneShard)
+	enlistWith(t, fx, "hapless", func(c *fleet.Config) {
+		c.Spread[0].Work = func(context.Context, <-chan struct{}) error { return nats.ErrPermissionViolation }
+	})
+	testkit.Eventually(t, "the trouble is announced", func() bool {
+		roster, _ := fleet.Look(t.Context(), fx.Store)
+		return roster.Trouble("0") == nats.ErrPermissionViolation.Error()
+	})
+	awaitJobs(t, enlist(t, fx, "sound"), 0)
+	if roster, err := fleet.Look(t.Context(), fx.Store); err != nil || roster.Trouble("0") != "" {
+		t.Errorf("the job is being done, and still has the trouble %q (error: %v)", roster.Trouble("0"), err)
+	}
+}
+
+func TestLeavingIsReported(t *testing.T) {
+	t.Parallel()
+	var held atomic.Bool
+	m := enlistWith(t, testkit.New(t, oneShard), "m", func(c *fleet.Config) { c.Spread[0].OnChange = held.Store })
+	testkit.Eventually(t, "the job is taken", held.Load)
+	if testkit.Must(t, m.leave()); held.Load() {
+		t.Error("the member has left, and its job is still reported as held")
+	}
+}

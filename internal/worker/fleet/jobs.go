@@ -6,7 +6,10 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // Job is work that one member at a time should do.
@@ -22,15 +25,18 @@ type Job struct {
 }
 
 // Work does a job until stop is closed, after which it may tidy up, or until ctx
-// ends. If it returns sooner it is started again, unless that is with a
-// [*format.NewerError]: then the job is left to a member that can read it.
+// ends. If it returns sooner it is started again, unless it keeps failing or gives
+// a [*format.NewerError]: then the job is left to the other members for a while.
 type Work func(ctx context.Context, stop <-chan struct{}) error
 
 const (
 	// handoverTime is how long work may take to stop before it is cut off.
 	handoverTime = 20 * time.Second
-	// declineTime is how long a declined job lies idle before it is looked at again.
-	declineTime = 10 * time.Second
+	// A declined job is tried again after lying idle for idleDecline, or with another
+	// member for heldDecline.
+	idleDecline, heldDecline = 5 * time.Second, 10 * time.Minute
+	// Work is declined at this many failures in a row. Having run for soundTime ends the row.
+	mostFailures, soundTime = 6, 5 * time.Second
 )
 
 // runner is this member's part in one job.
@@ -47,7 +53,9 @@ type runner struct {
 	started   time.Time
 	backoff   time.Duration
 	notBefore time.Time
-	declined  string // why, if it is
+	failures  int
+	trouble   string    // why it has been declined, until it proves sound
+	declined  time.Time // zero if it is not
 }
 
 type ending struct {
@@ -97,16 +105,31 @@ func (r *runner) reap(err error) {
 		r.deadline.Stop()
 	}
 	r.cancel, r.stop, r.deadline = nil, nil, nil
-	switch {
-	case err == nil || errors.Is(err, context.Canceled):
-	case format.IsNewer(err):
-		r.declined, r.notBefore = err.Error(), time.Now().Add(declineTime)
-		r.Logger.Warn("leaving the job to a worker that can read it", "error", err)
-	default:
-		if time.Since(r.started) > 10*time.Second {
-			r.backoff = 0
-		}
-		r.notBefore, r.backoff = time.Now().Add(r.backoff), min(2*r.backoff+100*time.Millisecond, 2*time.Second)
-		r.Logger.Warn("work was interrupted, and starts again if the lease is still held", "error", err)
+	if err == nil || errors.Is(err, context.Canceled) {
+		return
+	}
+	if time.Since(r.started) > 2*soundTime {
+		r.backoff, r.failures = 0, 0
+	}
+	// These are no fault of this member's, so another would do no better.
+	if !store.IsTransient(err) && !errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrConflict) || errors.Is(err, nats.ErrPermissionViolation) {
+		r.failures++
+	}
+	if format.IsNewer(err) || r.failures >= mostFailures {
+		r.trouble, r.declined = err.Error(), time.Now()
+		r.Logger.Warn("leaving the job to the other workers for now", "error", err)
+		return
+	}
+	r.notBefore, r.backoff = time.Now().Add(r.backoff), min(2*r.backoff+100*time.Millisecond, 2*time.Second)
+	r.Logger.Warn("work was interrupted, and starts again if the lease is still held", "error", err)
+}
+
+// reconsider ends a decline that has lasted, and forgets trouble that is over.
+func (r *runner) reconsider(heldByAnother bool) {
+	if since := time.Since(r.declined); since > heldDecline || since > idleDecline && !heldByAnother {
+		r.declined = time.Time{}
+	}
+	if r.running() && time.Since(r.started) > soundTime || heldByAnother && r.declined.IsZero() {
+		r.trouble = ""
 	}
 }

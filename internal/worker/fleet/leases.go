@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -54,16 +55,35 @@ func find(members []Member, session string) (Member, bool) {
 	return Member{}, false
 }
 
-// leaseTable is the fleet's part of the bucket.
-type leaseTable struct{ store *store.Store }
+// leaseTable is the fleet's part of the bucket. It remembers what it has read, since
+// between two rounds little changes but the members' beats.
+type leaseTable struct {
+	store    *store.Store
+	values   map[string]shardlog.Entry
+	revision uint64    // the highest among them
+	whole    time.Time // when all keys were last read, which alone shows those that are gone
+}
+
+// refresh has the next read take all keys.
+func (t *leaseTable) refresh() { t.whole = time.Time{} }
 
 // read may be answered by a replica that is behind.
-func (t leaseTable) read(ctx context.Context) (view, error) {
-	values, err := t.store.Keys(ctx, names.FleetKeys)
+func (t *leaseTable) read(ctx context.Context) (view, error) {
+	if time.Since(t.whole) > 10*time.Second {
+		t.values, t.revision, t.whole = map[string]shardlog.Entry{}, 0, time.Now()
+	}
+	changed, err := t.store.Keys(ctx, names.FleetKeys, t.revision)
 	if err != nil {
 		return view{}, fmt.Errorf("reading the leases: %w", err)
 	}
-	v := view{leases: map[string]lease{}}
+	for key, value := range changed {
+		t.values[key], t.revision = value, max(t.revision, value.Seq)
+	}
+	return decode(t.values), nil
+}
+
+func decode(values map[string]shardlog.Entry) view {
+	v := view{leases: make(map[string]lease, len(values))}
 	for key, value := range values {
 		if job, isLease := strings.CutPrefix(key, names.LeaseKey("")); isLease {
 			v.leases[job] = lease{string(value.Data), value.Seq}
@@ -78,24 +98,16 @@ func (t leaseTable) read(ctx context.Context) (view, error) {
 		}
 	}
 	slices.SortFunc(v.members, func(a, b Member) int { return strings.Compare(a.Session, b.Session) })
-	return v, nil
-}
-
-func (t leaseTable) announce(ctx context.Context, session string, m bucket.Member) (revision uint64, err error) {
-	data, err := json.Marshal(m)
-	if err != nil {
-		return 0, err
-	}
-	return t.store.PutKey(ctx, names.MemberKey(session), data)
+	return v
 }
 
 // swap gives a lease to a session, or to none, if it is still as it was read.
-func (t leaseTable) swap(ctx context.Context, job string, was lease, session string) error {
+func (t *leaseTable) swap(ctx context.Context, job string, was lease, session string) error {
 	return t.store.SwapKey(ctx, names.LeaseKey(job), was.revision, []byte(session))
 }
 
 // setRules stores the rules, if they are still as they were read.
-func (t leaseTable) setRules(ctx context.Context, was view, rules bucket.Rules) error {
+func (t *leaseTable) setRules(ctx context.Context, was view, rules bucket.Rules) error {
 	data, err := json.Marshal(rules)
 	if err == nil {
 		err = t.store.SwapKey(ctx, names.RulesKey, was.rulesAt, data)
@@ -106,6 +118,7 @@ func (t leaseTable) setRules(ctx context.Context, was view, rules bucket.Rules) 
 	return err
 }
 
-func (t leaseTable) forget(ctx context.Context, session string) error {
+func (t *leaseTable) forget(ctx context.Context, session string) error {
+	delete(t.values, names.MemberKey(session))
 	return t.store.ForgetKey(ctx, names.MemberKey(session))
 }

@@ -8,41 +8,47 @@ import "slices"
 //
 // Jobs stay where they are, except for as few as even out the counts.
 func plan(members []Member, holders []string, may func(m *Member, slot int) bool) []string {
-	load := map[string]int{}
-	// idlest returns the least loaded member that may take a job.
-	idlest := func(slot int) (best string) {
-		for _, m := range members {
-			if may(&m, slot) && (best == "" || load[m.Session] < load[best]) {
-				best = m.Session
+	const nobody = -1
+	load, owners := make([]int, len(members)), slices.Repeat([]int{nobody}, len(holders))
+	able := make([][]int, len(holders)) // the members that may take each job
+	for slot, holder := range holders {
+		for m := range members {
+			if !may(&members[m], slot) {
+				continue
+			}
+			if able[slot] = append(able[slot], m); members[m].Session == holder {
+				owners[slot] = m
+				load[m]++
 			}
 		}
-		return best
 	}
+	idlest := func(slot int) int { return slices.MinFunc(able[slot], func(a, b int) int { return load[a] - load[b] }) }
 
-	owners := make([]string, len(holders))
-	for slot, holder := range holders {
-		if slices.ContainsFunc(members, func(m Member) bool { return m.Session == holder && may(&m, slot) }) {
-			owners[slot] = holder
-			load[holder]++
-		}
-	}
-	for slot := range owners {
-		if owners[slot] == "" {
+	for slot, owner := range owners {
+		if owner == nobody && len(able[slot]) > 0 {
 			owners[slot] = idlest(slot)
 			load[owners[slot]]++
 		}
 	}
 	for {
-		move, widest := -1, 1
+		move, widest := nobody, 1
 		for slot, owner := range slices.Backward(owners) {
-			if gap := load[owner] - load[idlest(slot)]; gap > widest {
-				move, widest = slot, gap
+			if owner != nobody && load[owner]-load[idlest(slot)] > widest {
+				move, widest = slot, load[owner]-load[idlest(slot)]
 			}
 		}
-		if move < 0 {
-			return owners
+		if move == nobody {
+			break
 		}
 		from, to := owners[move], idlest(move)
 		owners[move], load[from], load[to] = to, load[from]-1, load[to]+1
 	}
+
+	sessions := make([]string, len(owners))
+	for slot, owner := range owners {
+		if owner != nobody {
+			sessions[slot] = members[owner].Session
+		}
+	}
+	return sessions
 }

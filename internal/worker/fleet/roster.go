@@ -27,23 +27,23 @@ func Look(ctx context.Context, s *store.Store) (Roster, error) {
 	if err != nil {
 		return Roster{}, err
 	}
-	v, err := leaseTable{s}.read(ctx)
+	v, err := (&leaseTable{store: s}).read(ctx)
 	return Roster{Time: info.TimeStamp, Members: v.alive(info.TimeStamp), Rules: v.rules, view: v}, err
 }
 
 // Holder returns the ID of the member that does a job, or "" if none does.
 func (r Roster) Holder(job string) string {
 	holder, _ := find(r.Members, r.view.leases[job].holder)
-	if !holder.Knows(r.Rules.Agreed) || holder.Declines[job] != "" {
+	if !holder.Knows(r.Rules.Agreed) || slices.Contains(holder.Declines, job) {
 		return ""
 	}
 	return holder.ID
 }
 
-// Declined returns why members cannot read a job that no one does, or "".
-func (r Roster) Declined(job string) string {
+// Trouble returns why a job is not being done, if members have tried and said.
+func (r Roster) Trouble(job string) string {
 	for _, m := range r.Members {
-		if reason := m.Declines[job]; reason != "" && r.Holder(job) == "" {
+		if reason := m.Troubles[job]; reason != "" && (r.Holder(job) == "" || r.view.leases[job].holder == m.Session) {
 			return reason
 		}
 	}

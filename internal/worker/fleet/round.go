@@ -1,13 +1,10 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
@@ -33,13 +30,12 @@ func (f *Fleet) round(ctx context.Context) error {
 	if f.lastRound.Swap(new(time.Now())) == nil {
 		f.store.Nudge()
 	}
-	ctx, cancel := context.WithTimeout(ctx, stepTime)
-	defer cancel()
 	// A member that does not know the rules counts for nothing, and nor do its leases.
 	f.steer(ctx, v, slices.DeleteFunc(alive, func(m Member) bool { return !m.Knows(rules.Agreed) }))
 	for _, m := range v.members {
 		if now.Sub(m.beat) > forgetTime {
-			return f.table.forget(ctx, m.Session)
+			_ = f.table.forget(ctx, m.Session) // or the next round does
+			break
 		}
 	}
 	return nil
@@ -48,30 +44,42 @@ func (f *Fleet) round(ctx context.Context) error {
 // beatAndRead returns a view that includes this member's beat, and so all that
 // was written before it.
 func (f *Fleet) beatAndRead(ctx context.Context) (view, error) {
-	if !f.store.Connected() {
-		return view{}, nats.ErrDisconnected
+	revision, err := f.heartbeat.announce(ctx, f.self())
+	if err != nil {
+		return view{}, err
+	}
+	if revision < f.table.revision { // the bucket has been made anew
+		f.table.refresh()
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
-	revision, err := f.table.announce(ctx, f.session, f.self())
-	for err == nil {
-		var v view
-		if v, err = f.table.read(ctx); err != nil {
+	for f.unread++; ; time.Sleep(5 * time.Millisecond) { // for the replica to catch up
+		v, err := f.table.read(ctx)
+		if err != nil {
 			return v, err
 		}
-		if self, _ := find(v.members, f.session); self.revision >= revision {
+		if i := slices.IndexFunc(v.members, func(m Member) bool { return m.Session == f.session }); i >= 0 && v.members[i].revision >= revision {
+			f.unread = 0
+			v.members[i].Member = f.self()
 			return v, nil
 		}
-		time.Sleep(5 * time.Millisecond) // for the replica to catch up
 	}
-	return view{}, err
 }
 
+// self is what this member announces. One that is heard and cannot read takes no job:
+// the others would give up shards to it that it never starts.
 func (f *Fleet) self() bucket.Member {
-	m := bucket.Member{ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving, Reads: f.config.Reads, Declines: map[string]string{}}
-	for _, r := range f.runners {
-		if r.declined != "" {
-			m.Declines[r.Name] = r.declined
+	const mostUnread, mostTroubles = 3, 16
+	m := bucket.Member{
+		ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving || f.unread >= mostUnread,
+		Reads: f.config.Reads, Troubles: map[string]string{},
+	}
+	for _, r := range slices.Backward(f.runners) {
+		if r.trouble != "" && len(m.Troubles) < mostTroubles {
+			m.Troubles[r.Name] = r.trouble
+		}
+		if !r.declined.IsZero() {
+			m.Declines = append(m.Declines, r.Name)
 		}
 	}
 	return m
@@ -93,47 +101,4 @@ func (f *Fleet) agree(version format.Version) {
 	if was := format.Version(f.agreed.Swap(int64(version))); version > max(was, f.config.Reads) {
 		f.config.Logger.Error("this worker stands by, because the join has newer rules than it knows: upgrade it", "rules", version, "knows", f.config.Reads)
 	}
-}
-
-// steer takes one step towards the plan for each job, given the members that count.
-func (f *Fleet) steer(ctx context.Context, v view, able []Member) {
-	holders := make([]string, len(f.runners))
-	for i, r := range f.runners {
-		holder, _ := find(able, v.leases[r.Name].holder)
-		holders[i] = holder.Session
-	}
-	self, counts := find(able, f.session)
-	owners := plan(able, holders[:len(f.config.Spread)], func(m *Member, slot int) bool {
-		return m.offers(slot) && m.Declines[f.runners[slot].Name] == ""
-	})
-	for _, holder := range holders[len(owners):] {
-		owners = append(owners, cmp.Or(holder, self.Session))
-	}
-	for i, r := range f.runners {
-		wanted := counts && owners[i] == f.session && !f.leaving && r.declined == "" && r.Needs <= f.Rules()
-		f.steerJob(ctx, r, v.leases[r.Name], holders[i], wanted)
-	}
-}
-
-// steerJob is given the job's lease, and its holder if that one counts.
-func (f *Fleet) steerJob(ctx context.Context, r *runner, l lease, holder string, wanted bool) {
-	mine := holder == f.session
-	if wanted && holder == "" {
-		mine = f.table.swap(ctx, r.Name, l, f.session) == nil
-	}
-	switch {
-	case r.running() && !mine && holder != "":
-		r.cutOff()
-	case r.running() && !wanted:
-		r.askToStop()
-	case r.running():
-	case mine && wanted && time.Now().After(r.notBefore):
-		r.start(f.ended)
-	case mine && !wanted && f.table.swap(ctx, r.Name, l, "") == nil:
-		mine = false
-		f.store.Nudge()
-	case holder == "" && time.Now().After(r.notBefore):
-		r.declined = "" // no one else can read it either, and it may have been mended
-	}
-	r.setHeld(mine)
 }

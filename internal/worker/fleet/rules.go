@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
@@ -26,7 +27,7 @@ func allKnow(members []Member, v format.Version) bool {
 
 // discover returns the stored rules or, where there are none, those that the join
 // has: its marks' if it has been worked on, and else the newest that all know.
-func (t leaseTable) discover(ctx context.Context, v view, alive []Member, newest format.Version) (bucket.Rules, error) {
+func (t *leaseTable) discover(ctx context.Context, v view, alive []Member, newest format.Version) (bucket.Rules, error) {
 	if v.rules.Agreed >= format.First {
 		return v.rules, nil
 	}
@@ -40,7 +41,7 @@ func (t leaseTable) discover(ctx context.Context, v view, alive []Member, newest
 }
 
 // settle stores what has become of the rules, and returns it.
-func (t leaseTable) settle(ctx context.Context, v view, alive []Member, newest, want format.Version) (bucket.Rules, error) {
+func (t *leaseTable) settle(ctx context.Context, v view, alive []Member, newest, want format.Version) (bucket.Rules, error) {
 	rules, err := t.discover(ctx, v, alive, newest)
 	if rules = negotiate(rules, alive, want); err == nil && rules != v.rules {
 		err = t.setRules(ctx, v, rules)
@@ -50,7 +51,7 @@ func (t leaseTable) settle(ctx context.Context, v view, alive []Member, newest, 
 
 // Rules returns the version that a join decides by, or would if a worker started now.
 func Rules(ctx context.Context, s *store.Store, r Roster) (bucket.Rules, error) {
-	return leaseTable{s}.discover(ctx, r.view, r.Members, format.Newest)
+	return (&leaseTable{store: s}).discover(ctx, r.view, r.Members, format.Newest)
 }
 
 // Raise asks for the newest rules, which cannot be undone. It returns the members
@@ -59,10 +60,11 @@ func Raise(ctx context.Context, s *store.Store) (behind []string, _ error) {
 	for {
 		r, err := Look(ctx, s)
 		if err == nil {
-			_, err = leaseTable{s}.settle(ctx, r.view, r.Members, format.Newest, format.Newest)
+			_, err = (&leaseTable{store: s}).settle(ctx, r.view, r.Members, format.Newest, format.Newest)
 		}
 		if !errors.Is(err, store.ErrConflict) {
 			return r.Behind(format.Newest), err
 		}
+		time.Sleep(beatTime / 10) // for the replica that was read to catch up
 	}
 }

@@ -150,7 +150,7 @@ func TestDeclinedJobGoesToAMemberThatCanReadIt(t *testing.T) {
 	enlistWith(t, fx, "unable", func(c *fleet.Config) { c.Spread[0].Work, c.Single[0].Work = unreadable, unreadable })
 	testkit.Eventually(t, "both jobs are declined", func() bool {
 		roster, _ := fleet.Look(t.Context(), fx.Store)
-		return strings.Contains(roster.Declined("0"), "newer release") && strings.Contains(roster.Declined(names.RouterJob), "newer release")
+		return strings.Contains(roster.Trouble("0"), "newer release") && strings.Contains(roster.Trouble(names.RouterJob), "newer release")
 	})
 	awaitJobs(t, enlist(t, fx, "able"), router, 0)
 	awaitOwners(t, fx, "able")

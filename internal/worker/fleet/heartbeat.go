@@ -1,0 +1,72 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// heartbeat writes a member's key. Each round does so, and where a round takes long,
+// as over a slow link, the heartbeat goes on meanwhile.
+type heartbeat struct {
+	store   *store.Store
+	key     string
+	says    atomic.Pointer[bucket.Member]
+	overdue *time.Timer
+}
+
+const overdueTime = beatTime * 3 / 2
+
+func newHeartbeat(s *store.Store, session string) *heartbeat {
+	h := &heartbeat{store: s, key: names.MemberKey(session), overdue: time.NewTimer(overdueTime)}
+	h.overdue.Stop()
+	return h
+}
+
+// announce changes what the member says of itself, and returns the key's revision.
+func (h *heartbeat) announce(ctx context.Context, m bucket.Member) (revision uint64, _ error) {
+	h.says.Store(&m)
+	return h.beat(ctx)
+}
+
+func (h *heartbeat) beat(ctx context.Context) (revision uint64, _ error) {
+	h.overdue.Reset(overdueTime)
+	if !h.store.Connected() {
+		return 0, nats.ErrDisconnected
+	}
+	data, err := json.Marshal(h.says.Load())
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTime)
+	defer cancel()
+	return h.store.PutKey(ctx, h.key, data)
+}
+
+// keepUp beats whenever a round is late with it. When stop returns, no beat is under way.
+func (h *heartbeat) keepUp(ctx context.Context) (stop func()) {
+	var beats sync.WaitGroup
+	stopped := make(chan struct{})
+	beats.Go(func() {
+		for {
+			select {
+			case <-h.overdue.C:
+				beats.Go(func() { _, _ = h.beat(ctx) }) // the round reports what fails
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return sync.OnceFunc(func() {
+		close(stopped)
+		beats.Wait()
+	})
+}

@@ -1,0 +1,90 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// steer takes one step towards the plan for each job, given the members that count.
+func (f *Fleet) steer(ctx context.Context, v view, able []Member) {
+	holders := make([]string, len(f.runners))
+	for i, r := range f.runners {
+		holder, _ := find(able, v.leases[r.Name].holder)
+		holders[i] = holder.Session
+	}
+	self, counts := find(able, f.session)
+	owners := plan(able, holders[:len(f.config.Spread)], func(m *Member, slot int) bool {
+		return m.offers(slot) && !slices.Contains(m.Declines, f.runners[slot].Name)
+	})
+	for _, holder := range holders[len(owners):] {
+		owners = append(owners, cmp.Or(holder, self.Session))
+	}
+	steps := make([]step, len(f.runners))
+	for i, r := range f.runners {
+		wanted := counts && owners[i] == f.session && !f.leaving && r.declined.IsZero() && r.Needs <= f.Rules()
+		steps[i] = step{r, v.leases[r.Name], holders[i], wanted}
+	}
+	f.swapLeases(ctx, steps)
+	for _, s := range steps {
+		f.follow(s)
+	}
+}
+
+// step is how one job stands in a round.
+type step struct {
+	*runner
+	lease  lease
+	holder string // empty for none that counts
+	wanted bool   // by this member
+}
+
+// swapLeases takes the free leases that are wanted, and gives up those whose work has
+// stopped and is not.
+func (f *Fleet) swapLeases(ctx context.Context, steps []step) {
+	ctx, cancel := context.WithTimeout(ctx, stepTime)
+	defer cancel()
+	var swaps errgroup.Group
+	swaps.SetLimit(256)
+	var gaveUp atomic.Bool
+	for i := range slices.Backward(steps) { // the single jobs first
+		s, next := &steps[i], ""
+		switch {
+		case s.wanted && s.holder == "":
+			next = f.session
+		case s.wanted || s.holder != f.session || s.running():
+			continue
+		}
+		swaps.Go(func() error {
+			if f.table.swap(ctx, s.Name, s.lease, next) == nil {
+				if s.holder = next; next == "" {
+					gaveUp.Store(true)
+				}
+			}
+			return nil
+		})
+	}
+	if _ = swaps.Wait(); gaveUp.Load() { // one that failed is for the next round
+		f.store.Nudge()
+	}
+}
+
+// follow starts or stops a job's work, as its lease says.
+func (f *Fleet) follow(s step) {
+	mine := s.holder == f.session
+	another := !mine && s.holder != ""
+	switch {
+	case s.running() && another:
+		s.cutOff()
+	case s.running() && !s.wanted:
+		s.askToStop()
+	case !s.running() && mine && s.wanted && time.Now().After(s.notBefore):
+		s.start(f.ended)
+	}
+	s.reconsider(another)
+	s.setHeld(mine)
+}
