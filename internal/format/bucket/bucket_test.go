@@ -1,0 +1,115 @@
+package bucket_test
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+)
+
+// The first release wrote the file, with each of its settings in use.
+func TestReleasedSettings(t *testing.T) {
+	data, err := os.ReadFile("testdata/settings-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := bucket.DecodeSettings("shop", data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := &bucket.Settings{
+		Version: 1,
+		Origins: []bucket.Origin{{Stream: "JOIN_shop_FROM_a", Start: 1}, {Stream: "PAY", Start: 10, Last: 9}},
+		Spec: &spec.Spec{
+			Name: "shop", Key: []string{"id"}, KeyInferred: true, Select: []string{"id", "b:sum"}, Match: spec.MatchAll,
+			Timeout: time.Second, Retries: 2, Duplicates: spec.DuplicatesReplace, Lateness: 3 * time.Second, Idle: 4 * time.Second,
+			MaxWaiting: 5000, Shards: 6, Replicas: 3, MaxBytes: 7000, Keep: time.Hour, Output: spec.Output{MaxAge: 2 * time.Hour, Pack: 8},
+			Sources: []spec.Source{{
+				Name: "a", Key: []string{"id"}, Unmatched: spec.UnmatchedDead, Time: "at",
+				From: spec.From{Subject: "orders.>", Start: "all", Create: true},
+			}, {
+				Name: "b", Fields: []string{"ref", "sum"}, Key: []string{"ref"}, Optional: true, Unmatched: spec.UnmatchedDrop,
+				Time: "paid", TimeFormat: "%s", Before: time.Minute, After: 2 * time.Minute,
+				Types: map[string]string{"sum": "number"}, Nulls: []string{"NA"}, Decimal: ",",
+				From: spec.From{Subject: "pay.*", Stream: "PAY", Start: "new"},
+			}},
+		},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("\n got %+v %+v\nwant %+v %+v", got, got.Spec, want, want.Spec)
+	}
+}
+
+func TestWhichSettingsAreRefused(t *testing.T) {
+	const (
+		newer   = `join "j" was created by a newer release of jetjoin (settings format 2; this one reads up to 1)`
+		corrupt = `the key settings in the bucket of join "j" is not in jetjoin's format`
+	)
+	for data, want := range map[string]string{
+		`{"version":1,"spec":{"sources":[{}],"not_yet_invented":1}}`: "",
+		`{"version":2,"spec":{"sources":[{}]}}`:                      newer,
+		`{"spec":"of another type","version":2}`:                     newer,
+		`oops`:                                                       corrupt,
+		`{"version":1}`:                                              corrupt,
+		`{"version":1,"spec":{}}`:                                    corrupt,
+		`{"version":1,"spec":{"sources":[{}],"shards":"4"}}`:         corrupt,
+		`{"version":1,"spec":{"sources":[{"from":{"subject":"a"}},{}]},"origins":[{}]}`: corrupt,
+	} {
+		got := ""
+		if _, err := bucket.DecodeSettings("j", []byte(data)); err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", data, got, want)
+		}
+	}
+}
+
+// storedAs checks a value's JSON in both directions.
+func storedAs[T any](t *testing.T, value T, text string) {
+	t.Helper()
+	var decoded T
+	if err := json.Unmarshal([]byte(text), &decoded); err != nil || !reflect.DeepEqual(decoded, value) {
+		t.Errorf("%s decodes to %+v, %v; want %+v", text, decoded, err, value)
+	}
+	if encoded, err := json.Marshal(value); err != nil || string(encoded) != text {
+		t.Errorf("%+v encodes to %s, %v; want %s", value, encoded, err, text)
+	}
+}
+
+func TestReleasedValues(t *testing.T) {
+	storedAs(t, bucket.ShardState{Version: 1, Stopped: "a hole"}, `{"version":1,"stopped":"a hole"}`)
+	storedAs(t, bucket.Member{ID: "w1", Slots: []int{0, 2}, Leaving: true}, `{"id":"w1","shards":[0,2],"leaving":true}`)
+}
+
+func TestNegotiatedValues(t *testing.T) {
+	storedAs(t, bucket.ShardState{Version: 1, Reads: 2}, `{"version":1,"reads":2}`)
+	storedAs(t, bucket.Member{ID: "w1", Reads: 2, Declines: map[string]string{"0": "newer"}}, `{"id":"w1","reads":2,"declines":{"0":"newer"}}`)
+	storedAs(t, bucket.Rules{Agreed: 1, Wanted: 2}, `{"agreed":1,"wanted":2}`)
+}
+
+func TestWhatAWorkerReads(t *testing.T) {
+	for _, c := range []struct {
+		reads, version format.Version
+		knows          bool
+		stopped        string
+	}{
+		{0, 1, true, "a hole"}, // the first release announces nothing
+		{0, 2, false, ""},
+		{2, 1, true, "a hole"},
+		{2, 2, true, "a hole"},
+		{2, 3, false, ""},
+	} {
+		if got := (bucket.Member{Reads: c.reads}).Knows(c.version); got != c.knows {
+			t.Errorf("%+v: Knows is %t", c, got)
+		}
+		if got := (bucket.ShardState{Stopped: "a hole", Reads: c.reads}).StoppedAt(c.version); got != c.stopped {
+			t.Errorf("%+v: StoppedAt is %q", c, got)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package deadletter_test
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// stored plays to a core, and returns the letter for its last outcome, encoded and decoded.
+func stored(t *testing.T, match string, play func(*state.Core)) (string, *deadletter.Letter) {
+	t.Helper()
+	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: " + match))
+	must(t, err)
+	var text []byte
+	core, err := state.New(join, 0, func(o *state.Outcome) bool {
+		switch o.Kind {
+		case state.Dead:
+			text, err = deadletter.ForRecord(o, 3).Encode(1 << 20)
+		case state.Row:
+			text, err = deadletter.ForRow(o, 3, 900).Encode(1 << 20)
+		}
+		must(t, err)
+		return true
+	})
+	must(t, err)
+	core.Tick(time.Unix(1, 0))
+	play(core)
+	core.End()
+	l, err := deadletter.Decode(text)
+	must(t, err)
+	return string(text), l
+}
+
+func TestLetterOfATimeout(t *testing.T) {
+	got, _ := stored(t, "one", func(core *state.Core) {
+		core.Add(&record.Record{
+			Position: record.Position{Seq: 7, Index: 2}, Source: "a", Subject: "shop.a", Header: record.Header("Trace: x\n"),
+			Stored: time.Date(2025, 1, 2, 4, 4, 5, 0, time.FixedZone("", 3600)), Data: []byte("{\"id\": 1,\n\"x\": \"<&>\"}"),
+		})
+	})
+	const want = `{"reason":"timeout","detail":"no matching record from b arrived in time","source":"a","key":["1"],"missing":["b"],` +
+		`"shard":3,"seq":7,"index":2,"stored":"2025-01-02T03:04:05Z","subject":"shop.a","headers":{"Trace":["x"]},"record":{"id":1,"x":"<&>"}}`
+	if got != want {
+		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestBodyOfARefusedRecord(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	for _, c := range []struct {
+		reason     record.Reason
+		data, want string
+	}{
+		{record.Invalid, `[1]`, `,"record":[1]`},
+		{record.Invalid, `oops`, `,"raw":"b29wcw=="`},
+		{record.Invalid, "\"\xff\"", `,"raw":"Iv8i"`},
+		{record.Invalid, ``, `,"raw":""`},
+		{record.Invalid, nested(500), `,"record":` + nested(500)},
+		{record.Invalid, nested(501), `,"raw":"` + strings.Repeat("W1tb", 167) + strings.Repeat("XV1d", 167) + `"`},
+		{record.TooLarge, `[1]`, ``},
+	} {
+		got, _ := stored(t, "one", func(core *state.Core) {
+			core.Refuse(&record.Record{Source: "a", Data: []byte(c.data)}, c.reason, "why")
+		})
+		want := `{"reason":"` + string(c.reason) + `","detail":"why","source":"a","key":[],"missing":[],"shard":3,"seq":0,"index":0,"subject":"","headers":{}` + c.want + "}"
+		if got != want {
+			t.Errorf("\n got %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestLetterOfARowPointsToItsFirstRecords(t *testing.T) {
+	_, l := stored(t, "collect", func(core *state.Core) {
+		core.Add(&record.Record{Position: record.Position{Seq: 1}, Source: "a", Data: []byte(`{"id":1}`)})
+		for i := range uint32(120) {
+			core.Add(&record.Record{Position: record.Position{Seq: 2, Index: i}, Source: "b", Data: []byte(`{"id":1}`)})
+		}
+	})
+	if l.Reason != "too_large" || l.Source != "a" || l.Record != nil || len(l.Records) != 100 ||
+		!strings.HasPrefix(l.Detail, "the row of 121 records is larger than the 900 bytes") {
+		t.Fatalf("got %+v", l)
+	}
+	got, want := []deadletter.Pointer{l.Records[0], l.Records[99]}, []deadletter.Pointer{{Source: "a", Seq: 1}, {Source: "b", Seq: 2, Index: 98}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("the first and last pointers are %v, want %v", got, want)
+	}
+}
+
+// A letter fits a limit of its own size, and at one byte less becomes the next step.
+func TestEncodeGivesUpOneThingAtATime(t *testing.T) {
+	const (
+		start   = `{"reason":"late","detail":"why","source":"a",`
+		place   = `"missing":[],"shard":3,"seq":7,"index":2,`
+		keyed   = start + `"key":["1"],` + place + `"subject":"s",`
+		headers = `"headers":{"H":["x"]},`
+		pointer = `"records":[{"source":"a","seq":7,"index":2}]}`
+		bare    = start + `"key":[],` + place + `"subject":"","headers":{},` + pointer
+	)
+	long := strings.Repeat("x", 60)
+	for _, steps := range [][]string{
+		{keyed + headers + `"record":"` + long + `"}`, keyed + headers + pointer, keyed + `"headers":{},` + pointer, bare, bare},
+		{keyed + headers + `"raw":"` + long + `"}`, keyed + headers + pointer},
+		{
+			keyed + headers + `"records":[{"source":"a","seq":7,"index":2},{"source":"b","seq":8,"index":0}]}`,
+			keyed + `"headers":{},"records":[{"source":"a","seq":7,"index":2},{"source":"b","seq":8,"index":0}]}`,
+			keyed + `"headers":{},` + pointer,
+		},
+	} {
+		for i := range len(steps) - 1 {
+			for less, want := range steps[i : i+2] {
+				l, err := deadletter.Decode([]byte(steps[0]))
+				must(t, err)
+				limit := len(steps[i]) - less
+				if got, err := l.Encode(limit); err != nil || string(got) != want {
+					t.Errorf("in %d bytes:\n got %s, %v\nwant %s", limit, got, err, want)
+				}
+			}
+		}
+	}
+}
+
+func TestDecodeRefusesOtherText(t *testing.T) {
+	if _, err := deadletter.Decode([]byte(`{"seq":"7"}`)); err == nil || !strings.HasPrefix(err.Error(), "not a dead letter: ") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDestination(t *testing.T) {
+	longest := strings.Repeat("x", 64)
+	for source, want := range map[string]string{
+		"Pay_ments-2": "Pay_ments-2", longest: longest, longest + "x": "_", "": "_", "*": "_", ">": "_", "a.b": "_", "a b": "_", "a\n": "_", "é": "_",
+	} {
+		l := deadletter.Letter{Reason: record.Invalid, Shard: 3, Source: source}
+		if got := l.Destination("j"); got != "join.j.dead.3.invalid."+want {
+			t.Errorf("%q: got %s, want it to end in %s", source, got, want)
+		}
+	}
+}
