@@ -17,11 +17,11 @@ type Version int
 const (
 	// First is the version of the first release, which announces none.
 	First Version = 1
-	// Negotiated is the first version whose workers leave alone what they cannot read.
-	Negotiated Version = 2
+	// Second abridges the members of a collected row with very many.
+	Second Version = 2
 
 	// Newest is the highest version that this release reads, and that of a new join.
-	Newest = Negotiated
+	Newest = Second
 )
 
 // NewerError says that something is stored in a version that is not to be read yet.

@@ -48,6 +48,7 @@ type Outcome struct {
 func passTo(emit func(*Outcome) bool) func(*state.Outcome) bool {
 	var out Outcome
 	return func(o *state.Outcome) bool {
+		o.Unabridge()
 		out = Outcome{o.Kind, o.Members, o.Reason, o.Detail, o.Last, o.Wait, o}
 		return emit(&out)
 	}

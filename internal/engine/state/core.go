@@ -35,7 +35,8 @@ type Core struct {
 	store  store
 	index  index
 	timers timers
-	seed   maphash.Seed // places keys in the index, whose order decides nothing
+	crowds map[string]*crowd // by key
+	seed   maphash.Seed      // places keys in the index, whose order decides nothing
 
 	emit    func(*Outcome) bool
 	stopped bool
@@ -74,7 +75,7 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 	}
 	c := &Core{
 		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
-		clock: clock{Now: never}, seed: maphash.MakeSeed(),
+		clock: clock{Now: never}, crowds: map[string]*crowd{}, seed: maphash.MakeSeed(),
 		group: make(group, len(join.Sources)), row: make(group, len(join.Sources)),
 	}
 	c.index.store, c.timers.store = &c.store, &c.store
@@ -177,7 +178,9 @@ func (c *Core) expire() {
 func (c *Core) wait(r ref, deadline int64) {
 	rec := c.store.slot(r)
 	if rec.deadline == never {
-		c.index.add(r)
+		if c.index.add(r); len(c.crowds) > 0 {
+			c.enterCrowd(r)
+		}
 	}
 	// An anchor must close while the partners that close with it are still held.
 	c.timers.set(r, deadline, c.join.Match != spec.MatchOne && rec.source != anchor)
@@ -185,7 +188,9 @@ func (c *Core) wait(r ref, deadline int64) {
 
 func (c *Core) release(r ref) {
 	if c.store.slot(r).deadline != never {
-		c.index.remove(r)
+		if c.index.remove(r); len(c.crowds) > 0 {
+			c.leaveCrowd(r)
+		}
 	}
 	c.store.remove(r)
 }

@@ -2,6 +2,9 @@ package state
 
 import "unsafe"
 
+// Crowds is how many keys the core remembers as crowded.
+func (c *Core) Crowds() int { return len(c.crowds) }
+
 // Footprint returns the bytes that the core has set aside for records, in use or not.
 func (c *Core) Footprint() int {
 	bytes := len(c.store.pages)*int(unsafe.Sizeof([pageSize]slot{})) +

@@ -28,6 +28,9 @@ type Outcome struct {
 	Kind Kind
 	// Members are the records concerned, by source and then by time.
 	Members []Member
+	// Abridged says that a collected row has more records than Members lists. It
+	// lists the first few of each source, the last, and all that it settles.
+	Abridged bool
 	// Reason and Detail, a sentence, explain a Dead outcome.
 	Reason record.Reason
 	Detail string

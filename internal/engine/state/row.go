@@ -12,12 +12,18 @@ import (
 // AppendRow appends a Row outcome's JSON object to dst. If that would add more
 // than limit bytes, it gives up early and returns dst as it was, and false.
 func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
+	if o.Abridged && o.surelyExceeds(limit) {
+		return dst, false
+	}
 	start := len(dst)
 	stop := start + min(limit, math.MaxInt-start)
 	columns := o.core.reader.Columns()
 	for i := range columns {
 		dst = o.appendColumn(append(dst, columns[i].Prefix...), columns[i].Picks, stop)
 		if len(dst) >= stop {
+			if o.Abridged {
+				o.weigh(limit)
+			}
 			return dst[:start], false
 		}
 	}
@@ -46,15 +52,26 @@ func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 // appendArray reports whether any of the members had the field.
 func (o *Outcome) appendArray(dst []byte, p *record.Pick, members []Member, stop int) (_ []byte, found bool) {
 	dst = append(dst, '[')
-	for i := 0; i < len(members) && (len(dst) < stop || !found); i++ {
-		if i > 0 {
+	start := len(dst)
+	add := func(r ref) bool {
+		if len(dst) > start {
 			dst = append(dst, ',')
 		}
 		var has bool
-		if dst, has = o.core.appendValue(dst, p, members[i].ref); !has {
+		if dst, has = o.core.appendValue(dst, p, r); !has {
 			dst = append(dst, "null"...)
 		}
 		found = found || has
+		return len(dst) < stop || !found
+	}
+	if o.Abridged {
+		o.collected(p.Source, add)
+	} else {
+		for _, m := range members {
+			if !add(m.ref) {
+				break
+			}
+		}
 	}
 	return append(dst, ']'), found
 }

@@ -135,18 +135,6 @@ func (w windowed) expire(r ref) {
 	w.release(r)
 }
 
-func (w windowed) reportCollected(a ref, g group, missing sourceSet) {
-	o := w.begin(Row, a, missing)
-	o.include(a)
-	for source := 1; source < len(g); source++ {
-		w.store.ascend(g[source], w.window(a, source), func(r ref) bool {
-			o.include(r)
-			return true
-		})
-	}
-	w.reportRow(o)
-}
-
 // strandPartners notes, on the matches of an anchor that makes no row, that it
 // was not the anchor they lacked. It stops at those an earlier anchor noted.
 func (w windowed) strandPartners(a ref, g group) {

@@ -89,7 +89,8 @@ func TestReleasedValues(t *testing.T) {
 
 func TestNegotiatedValues(t *testing.T) {
 	storedAs(t, bucket.ShardState{Version: 1, Reads: 2}, `{"version":1,"reads":2}`)
-	storedAs(t, bucket.Member{ID: "w1", Reads: 2, Declines: map[string]string{"0": "newer"}}, `{"id":"w1","reads":2,"declines":{"0":"newer"}}`)
+	storedAs(t, bucket.Member{ID: "w1", Reads: 2, Troubles: map[string]string{"0": "newer"}, Declines: []string{"0"}},
+		`{"id":"w1","reads":2,"troubles":{"0":"newer"},"declines":["0"]}`)
 	storedAs(t, bucket.Rules{Agreed: 1, Wanted: 2}, `{"agreed":1,"wanted":2}`)
 }
 

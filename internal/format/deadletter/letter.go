@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -70,8 +71,12 @@ func embeddable(data []byte) bool {
 func ForRow(o *state.Outcome, shard, limit int) *Letter {
 	l, _ := about(o, shard)
 	l.Reason = record.TooLarge
-	l.Detail = fmt.Sprintf("the row of %d records is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload",
-		len(o.Members), limit)
+	count := strconv.Itoa(len(o.Members))
+	if o.Abridged {
+		count += " or more"
+	}
+	l.Detail = fmt.Sprintf("the row of %s records is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload",
+		count, limit)
 	for i := range min(len(o.Members), mostPointers) {
 		rec := o.Record(i)
 		l.Records = append(l.Records, Pointer{rec.Source, rec.Seq, rec.Index})

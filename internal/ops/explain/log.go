@@ -109,6 +109,7 @@ func (r *replay) onOutcome(o *state.Outcome) bool {
 	if st == nil {
 		return true
 	}
+	o.Unabridge()
 	var members []*finding
 	for _, m := range o.Members {
 		if rec := st.records[place{r.number, m.Position}]; rec != nil {

@@ -83,8 +83,8 @@ func TestReaderPatrols(t *testing.T) {
 		{"a reset has failed", func() { c.err = context.DeadlineExceeded; _ = r.follow(t.Context(), 7) }, false, true, true, soon},
 	} {
 		step.before()
-		if stalled, quiet := r.stalled(step.unread); stalled != step.stalled || quiet != step.quiet || r.untilPatrol() != step.next {
-			t.Fatalf("%s: stalled %t, quiet %t, next patrol in %s", step.name, stalled, quiet, r.untilPatrol())
+		if stalled, quiet := r.stalled(step.unread); stalled != step.stalled || quiet != step.quiet || r.untilPatrol(8) != step.next {
+			t.Fatalf("%s: stalled %t, quiet %t, next patrol in %s", step.name, stalled, quiet, r.untilPatrol(8))
 		}
 	}
 }
