@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -107,8 +108,20 @@ func readAck(reply []byte) (uint64, error) {
 // Abandon frees the slot that a failed batch holds. A stream has only 50, and one
 // that was torn keeps its own until the server restarts. It needs room for a message.
 func (s *Store) Abandon(ctx context.Context, shard int, batch string) error {
-	// The server drops a batch when it is sent a message that is out of sequence.
-	_, err := s.Publish(ctx, &nats.Msg{Subject: names.Out(s.Spec.Name, shard), Header: nats.Header{
+	return s.sendOutOfTurn(ctx, shard, batch, nil)
+}
+
+// OutOfRoom reports whether the storage is known to be full. It stores nothing.
+func (s *Store) OutOfRoom(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // a user who may not publish gets no answer
+	defer cancel()
+	return errors.Is(s.sendOutOfTurn(ctx, 0, "probe", make([]byte, min(4<<10, s.MaxMessage()/2))), ErrFull)
+}
+
+// sendOutOfTurn sends a message of a batch that the server must refuse. If there is
+// room for the message, it drops the batch.
+func (s *Store) sendOutOfTurn(ctx context.Context, shard int, batch string, data []byte) error {
+	_, err := s.Publish(ctx, &nats.Msg{Subject: names.Mark(s.Spec.Name, shard), Data: data, Header: nats.Header{
 		jetstreamext.BatchIDHeader: {batch}, jetstreamext.BatchSeqHeader: {"0"},
 	}})
 	if _, refused := errors.AsType[*jetstream.APIError](err); refused && !errors.Is(err, ErrFull) && !IsTransient(err) {

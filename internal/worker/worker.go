@@ -105,7 +105,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
-		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: w.routerJobs(s),
+		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: w.routerJobs(s), Blocked: committer.Blocked,
 	})
 	w.mu.Lock()
 	w.store, w.fleet = s, member

@@ -124,6 +124,7 @@ func TestTornRowsThatAReaderHasTakenAreNotMadeAgain(t *testing.T) {
 	fx := smallServers["account"](t)
 	_, full := tear(t, fx, n)
 	testkit.Eventually(t, "the worker has looked, and waits for room", func() bool { return strings.Contains(fx.Log.String(), "cannot store a mark") })
+	fx.Await("status says why", func(r *status.Report) bool { return strings.Contains(r.Text(), "the join is blocked") })
 	seen := fx.Rows()
 	last := stream(t, fx, outStream).CachedInfo().State.LastSeq
 	testkit.Must(t, stream(t, fx, outStream).Purge(t.Context(), jetstream.WithPurgeSubject("join.j.out.>"), jetstream.WithPurgeSequence(last+1)))
@@ -211,4 +212,20 @@ func TestJoinThatFillsTheStorageTrimsAndGoesOn(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestStatusNamesAFullOutputUntilThereIsRoom(t *testing.T) {
+	t.Parallel()
+	fx := testkit.New(t, pairs("timeout: 1h", "retries: 0", "max_bytes: 1MB"))
+	fx.Work(worker.Options{})
+	for id := range 12 {
+		for _, source := range []string{"a", "b"} {
+			fx.Publish(source, fmt.Sprintf(`{"id":%d,"pad":"%s"}`, id, strings.Repeat("x", 50_000)))
+		}
+	}
+	mentions(t, fx.Await("status says so", func(r *status.Report) bool { return r.Full != "" }).Text(), "the join is blocked", outStream)
+	seen := len(fx.Rows())
+	testkit.Must(t, stream(t, fx, outStream).Purge(t.Context(), jetstream.WithPurgeSubject("join.j.out.>")))
+	fx.Await("it goes on", func(r *status.Report) bool { return r.Full == "" && r.Rows == 12 })
+	equal(t, "rows in all", seen+len(fx.Rows()), 12)
 }

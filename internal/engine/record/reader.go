@@ -10,6 +10,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
@@ -23,6 +24,11 @@ const (
 // Reader finds the key, shard and time of records. It is not safe for
 // concurrent use.
 type Reader struct {
+	// Rules is the version that it reads by: the newest, unless it is changed.
+	Rules format.Version
+	// Now stands in for the arrival of a record that has no stored time.
+	Now time.Time
+
 	join *spec.Spec
 	*plan
 
@@ -65,7 +71,7 @@ func NewReader(join *spec.Spec) (*Reader, error) {
 	if bad != nil {
 		return nil, bad
 	}
-	return &Reader{join: join, plan: p}, nil
+	return &Reader{Rules: format.Newest, join: join, plan: p}, nil
 }
 
 // Read examines a record. The result is valid until the next call.
@@ -115,7 +121,7 @@ func (r *Reader) readKey(rec *Record) (Reason, string) {
 }
 
 func (r *Reader) readTime(rec *Record) (Reason, string) {
-	field, format := r.sources[r.reading.Source].time, r.join.Sources[r.reading.Source].TimeFormat
+	field, pattern := r.sources[r.reading.Source].time, r.join.Sources[r.reading.Source].TimeFormat
 	if field.origin == fromStoredTime {
 		r.reading.Time = time.Unix(0, 0)
 		if !rec.Stored.IsZero() {
@@ -127,11 +133,11 @@ func (r *Reader) readTime(rec *Record) (Reason, string) {
 	if r.text, fault = field.appendText(r.text[:0], rec); fault.reason != "" {
 		return Invalid, fmt.Sprintf("the time field %q %s", field.name, fault.problem)
 	}
-	t, ok := eventtime.Parse(r.text, format)
+	t, ok := eventtime.Parse(r.text, pattern)
 	var problem string
 	switch {
-	case !ok && format != "":
-		problem = fmt.Sprintf("does not fit time_format %q", format)
+	case !ok && pattern != "":
+		problem = fmt.Sprintf("does not fit time_format %q", pattern)
 	case !ok:
 		problem = `is not a Unix time or a date with the year first: say how to read it with time_format, such as "%d/%m/%Y" or "%m/%d/%Y"`
 	case t.Before(eventtime.Earliest) || !t.Before(eventtime.Latest):

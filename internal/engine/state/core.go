@@ -73,6 +73,7 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 	if err != nil {
 		return nil, err
 	}
+	reader.Rules = rules
 	c := &Core{
 		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
 		clock: clock{Now: never}, crowds: map[string]*crowd{}, seed: maphash.MakeSeed(),

@@ -103,7 +103,10 @@ func decodeHeader(body []byte) (header snapshotHeader, _ error) {
 }
 
 // Raise has the core decide by later rules from now on.
-func (c *Core) Raise(rules format.Version) { c.rules = max(c.rules, rules) }
+func (c *Core) Raise(rules format.Version) {
+	c.rules = max(c.rules, rules)
+	c.reader.Rules = c.rules
+}
 
 // Reconfigure moves the core's state to a new core with other settings, after
 // which the old one is of no use. Running deadlines stay as they are, and so do

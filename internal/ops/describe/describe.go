@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
 
 // Join returns a line for each thing that a user should check.
@@ -28,8 +29,9 @@ func Join(join *spec.Spec) []string {
 	}
 	limit := uint64(join.WaitingLimit())
 	return append(lines,
-		fmt.Sprintf("memory:  at most %s of waiting records a shard, so %s on a worker that owns all %d",
-			humanize.Bytes(limit), humanize.SIWithDigits(float64(limit)*float64(join.Shards), 2, "B"), join.Shards),
+		fmt.Sprintf("memory:  at most %s of waiting records a shard, so %s on a worker that owns all %d, which then needs %s",
+			humanize.Bytes(limit), humanize.SIWithDigits(float64(limit)*float64(join.Shards), 2, "B"), join.Shards,
+			humanize.SIWithDigits(memory.Needed(join), 2, "B")),
 		fmt.Sprintf("output:  rows on %s and dead letters on %s, kept for %s in stream %s",
 			names.Rows(join.Name), names.DeadLetters(join.Name), Duration(join.Output.MaxAge), names.OutStream(join.Name)),
 	)

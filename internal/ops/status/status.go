@@ -28,6 +28,8 @@ type Report struct {
 	Workers []string `json:"workers"`
 	Router  *Router  `json:"router,omitempty"`
 	Rules   Rules    `json:"rules"`
+	// Full says what has no room for rows, if the join is held up by that.
+	Full string `json:"full,omitempty"`
 	// Totals add up the shards.
 	Totals
 	Shards []Shard `json:"shards"`
@@ -99,6 +101,11 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	report.Time = roster.Time.UTC()
 	for _, member := range roster.Members {
 		report.Workers = append(report.Workers, member.ID)
+		report.Full = cmp.Or(report.Full, member.Blocked)
+	}
+	// In a full store, workers cannot even say that they are alive.
+	if len(roster.Members) == 0 && roster.Silenced() && s.OutOfRoom(ctx) {
+		report.Full = "the account's or the server's JetStream storage is full"
 	}
 	slices.Sort(report.Workers)
 

@@ -49,6 +49,8 @@ type Committer struct {
 	// what little room there may be is enough for a batch and its marks.
 	maxParts int
 
+	refusal atomic.Pointer[refusal]
+
 	mu    sync.Mutex
 	queue []Part
 }
@@ -63,6 +65,27 @@ func New(config Config) *Committer {
 // MaxPart is how many messages a part may have. It is small enough for whole parts
 // to fill a batch well.
 func (c *Committer) MaxPart() int { return int(min(store.MaxBatch/10, c.maxMessages.Load())) - 1 }
+
+// refusal is the last write that found no room.
+type refusal struct {
+	err error
+	at  time.Time
+}
+
+// Blocked says why nothing can be stored for now, if that is for want of room.
+func (c *Committer) Blocked() string {
+	const recent = 5 * time.Second // longer than from one try to the next
+	if r := c.refusal.Load(); r != nil && time.Since(r.at) < recent {
+		return r.err.Error()
+	}
+	return ""
+}
+
+func (c *Committer) warn(message string, err error) {
+	if c.config.Logger.Warn(message, "error", err); errors.Is(err, store.ErrFull) {
+		c.refusal.Store(&refusal{err, time.Now()})
+	}
+}
 
 // Run commits until ctx ends.
 func (c *Committer) Run(ctx context.Context) {
@@ -96,6 +119,7 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 	for i, lane := range b.lanes {
 		lane.advance(b.claims[i].Mark, last-uint64(len(b.lanes)-1-i))
 	}
+	c.refusal.Store(nil)
 	if c.maxParts = min(2*c.maxParts, store.MaxBatch); c.config.OnCommit != nil {
 		c.config.OnCommit(time.Since(start))
 	}
@@ -113,7 +137,7 @@ func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 		c.maxMessages.Store(int64(failure.Limit))
 		refusedWhole = true
 	default:
-		c.config.Logger.Warn("a commit failed and will be tried again", "error", cause)
+		c.warn("a commit failed and will be tried again", cause)
 		c.maxParts = 1
 	}
 	var settling sync.WaitGroup

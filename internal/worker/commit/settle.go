@@ -23,7 +23,7 @@ func (l *Lane) settle(ctx context.Context, inDoubt bool) {
 		case errors.Is(err, ErrFenced), errors.Is(err, store.ErrNoStream), errors.Is(err, nats.ErrConnectionClosed):
 			l.fail(err)
 		case !errors.Is(err, store.ErrConflict) && ctx.Err() == nil:
-			l.committer.config.Logger.Warn("cannot store a mark, and will try again", "shard", l.shard, "error", err)
+			l.committer.warn("cannot store a mark, and will try again", err)
 		}
 		if _, ended := l.Progress(); ended != nil || !sleep(ctx, backoff(failures)) {
 			return

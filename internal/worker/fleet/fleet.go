@@ -41,7 +41,9 @@ type Config struct {
 	// Reads is the newest version that this member knows, and Needs the one that it
 	// asks the fleet for.
 	Reads, Needs format.Version
-	Logger       *slog.Logger
+	// Blocked, if set, returns what holds up all the member's jobs, for it to announce.
+	Blocked func() string
+	Logger  *slog.Logger
 }
 
 // Fleet is one worker's membership.

@@ -50,6 +50,9 @@ func (r Roster) Trouble(job string) string {
 	return ""
 }
 
+// Silenced reports whether any member has fallen silent without leaving.
+func (r Roster) Silenced() bool { return len(r.view.members) > len(r.Members) }
+
 // Behind returns the IDs of the members that do not know a version, in order.
 func (r Roster) Behind(v format.Version) (ids []string) {
 	for _, m := range r.Members {

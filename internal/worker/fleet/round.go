@@ -74,6 +74,9 @@ func (f *Fleet) self() bucket.Member {
 		ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving || f.unread >= mostUnread,
 		Reads: f.config.Reads, Troubles: map[string]string{},
 	}
+	if f.config.Blocked != nil {
+		m.Blocked = f.config.Blocked()
+	}
 	for _, r := range slices.Backward(f.runners) {
 		if r.trouble != "" && len(m.Troubles) < mostTroubles {
 			m.Troubles[r.Name] = r.trouble

@@ -30,8 +30,12 @@ func (f *Fleet) steer(ctx context.Context, v view, able []Member) {
 		steps[i] = step{r, v.leases[r.Name], holders[i], wanted}
 	}
 	f.swapLeases(ctx, steps)
-	for _, s := range steps {
-		f.follow(s)
+	// Very many starts at once would keep each other waiting until their requests time out.
+	starts := 128
+	for _, s := range slices.Backward(steps) {
+		if f.follow(s, starts > 0) {
+			starts--
+		}
 	}
 }
 
@@ -74,7 +78,7 @@ func (f *Fleet) swapLeases(ctx context.Context, steps []step) {
 }
 
 // follow starts or stops a job's work, as its lease says.
-func (f *Fleet) follow(s step) {
+func (f *Fleet) follow(s step, mayStart bool) (started bool) {
 	mine := s.holder == f.session
 	another := !mine && s.holder != ""
 	switch {
@@ -82,9 +86,11 @@ func (f *Fleet) follow(s step) {
 		s.cutOff()
 	case s.running() && !s.wanted:
 		s.askToStop()
-	case !s.running() && mine && s.wanted && time.Now().After(s.notBefore):
+	case mayStart && !s.running() && mine && s.wanted && time.Now().After(s.notBefore):
 		s.start(f.ended)
+		started = true
 	}
 	s.reconsider(another)
 	s.setHeld(mine)
+	return started
 }

@@ -22,6 +22,11 @@ const (
 	slack = 1.5
 )
 
+// Needed returns the bytes that a worker needs if it owns all of a join's shards.
+func Needed(join *spec.Spec) float64 {
+	return base + slack*float64(join.WaitingLimit())*float64(join.Shards)
+}
+
 // Fit tunes the garbage collector for a worker and its container, and warns if the
 // shards that the worker may own could hold more. No shards means all.
 func Fit(join *spec.Spec, shards []int, logger *slog.Logger) {
