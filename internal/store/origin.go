@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,7 +39,7 @@ func (s *Store) findOrigin(ctx context.Context, source spec.Source) (bucket.Orig
 	if err != nil {
 		return bucket.Origin{}, err
 	}
-	if err := checkReadable(info); err != nil {
+	if err := cmp.Or(checkReadable(info), checkStored(&info.Config, source.From.Subject)); err != nil {
 		return bucket.Origin{}, err
 	}
 	origin := bucket.Origin{Stream: name, Start: max(info.State.FirstSeq, 1), Last: info.State.LastSeq}
@@ -98,7 +99,8 @@ func (s *Store) findStream(ctx context.Context, source spec.Source) (string, err
 		}
 	}
 	if !from.Create {
-		return "", fmt.Errorf(`no stream holds the subject %s: create one, or add "create: true" under from`, from.Subject)
+		return "", fmt.Errorf(`no stream holds the subject %s: create one, add "create: true" under from, `+
+			`or name with from.stream one that gets it by a mirror, a source or a transform`, from.Subject)
 	}
 	configs := FromConfigs(s.Spec)
 	config := configs[slices.IndexFunc(configs, holds(from.Subject))]

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -27,21 +29,97 @@ func (s *Store) Source(i int) *Source {
 // Extent is what a user's stream holds at one moment, of any subject.
 type Extent struct {
 	Bounds
-	// Deleted are the holes from First on, unless there are too many to list.
-	Deleted []uint64
+	// Holes counts the sequences from First to Last that have no message.
+	Holes uint64
+	// Exclusive says that every sequence of the stream is a message of the source.
+	Exclusive bool
+	// Porous says why holes are usual in the stream, if they are.
+	Porous string
+
+	// Mirror is set for a mirror, and Sources for a stream that sources others.
+	Mirror  *Upstream
+	Sources []Upstream
+
+	// Unreadable is set if the stream has become one that reading would change, and
+	// Unfed if it stores no new message under the source's subject.
+	Unreadable, Unfed error
 }
 
-// Extent fails if the stream has become one that reading would change.
+// Upstream is a stream that the server copies messages from.
+type Upstream struct {
+	Name string
+	// Lag is how many messages were left to copy when it was last heard.
+	Lag uint64
+	// Heard is zero if it never was, or the link to it has failed.
+	Heard time.Time
+	// Copied is the stored time of the last message in the stream that copies.
+	Copied time.Time
+}
+
+// Extent asks the stream's leader.
 func (s *Source) Extent(ctx context.Context) (Extent, error) {
-	const mostDeleted = 100_000 // past which listing them is too dear
 	info, err := s.store.Info(ctx, s.stream)
-	if err == nil && info.State.NumDeleted > 0 && info.State.NumDeleted <= mostDeleted {
-		info, err = s.store.Info(ctx, s.stream, jetstream.WithDeletedDetails(true))
-	}
 	if err != nil {
 		return Extent{}, err
 	}
-	return Extent{boundsOf(info), info.State.Deleted}, checkReadable(info)
+	config := &info.Config
+	e := Extent{
+		Bounds: boundsOf(info), Holes: uint64(max(info.State.NumDeleted, 0)), Porous: whyPorous(info),
+		// A mirror also has the holes of its origin, however old.
+		Exclusive:  config.Mirror == nil && storesOnly(config, s.subject),
+		Unreadable: checkReadable(info), Unfed: checkStored(config, s.subject),
+	}
+	if config.Mirror != nil {
+		e.Mirror = new(upstreamOf(cmp.Or(info.Mirror, &jetstream.StreamSourceInfo{Name: config.Mirror.Name, Active: -1}), info))
+	}
+	for _, source := range info.Sources {
+		e.Sources = append(e.Sources, upstreamOf(source, info))
+	}
+	return e, nil
+}
+
+func upstreamOf(link *jetstream.StreamSourceInfo, info *jetstream.StreamInfo) Upstream {
+	u := Upstream{Name: link.Name, Lag: link.Lag, Copied: info.State.LastTime}
+	if link.Active >= 0 && link.Error == nil {
+		u.Heard = info.TimeStamp.Add(-link.Active)
+	}
+	return u
+}
+
+func whyPorous(info *jetstream.StreamInfo) string {
+	const mostHoles = 10_000 // past which listing them is too dear
+	switch config := &info.Config; {
+	case config.Mirror != nil && !slices.Contains(copied(config.Mirror).inputs(), ">"):
+		return "is a filtered mirror"
+	case config.MaxMsgsPerSubject > 0 && !config.DiscardNewPerSubject:
+		return "has max_msgs_per_subject"
+	case config.AllowRollup:
+		return "allows rollups"
+	case config.AllowMsgTTL:
+		return "lets single messages expire"
+	case info.State.NumDeleted > mostHoles:
+		return "has too many deleted messages to list"
+	default:
+		return ""
+	}
+}
+
+// Holes lists, in order, what [Extent.Holes] counts. The server sends the whole list.
+func (s *Source) Holes(ctx context.Context) ([]uint64, error) {
+	info, err := s.store.Info(ctx, s.stream, jetstream.WithDeletedDetails(true))
+	if err != nil {
+		return nil, err
+	}
+	return info.State.Deleted, nil
+}
+
+// Stamp returns when the message at a sequence, of any subject, was stored, or ErrNotFound.
+func (s *Source) Stamp(ctx context.Context, seq uint64) (time.Time, error) {
+	e, err := s.store.Next(ctx, s.stream, ">", seq)
+	if err == nil && e.Seq != seq {
+		return time.Time{}, ErrNotFound
+	}
+	return e.Stamp, err
 }
 
 // Next returns the source's first message at or after a sequence, or ErrNotFound.

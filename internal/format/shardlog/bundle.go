@@ -25,6 +25,9 @@ type Label struct {
 	Version format.Version `json:"version"`
 	// Time is how far the sender's input is complete: it serves as a tick.
 	Time time.Time `json:"time,omitzero"`
+	// Lag is how far the router keeps Time behind, for records that others put in
+	// the log while its time stood still. Only routers read it.
+	Lag time.Duration `json:"lag,omitempty"`
 	// End says that there will be no more input.
 	End     bool    `json:"end,omitempty"`
 	Cursors Cursors `json:"cursors,omitempty"`
@@ -40,8 +43,12 @@ type Cursor struct {
 	// Time is one that no message before Seq was stored after. It tells a
 	// stream that was made anew from the one that was read.
 	Time time.Time `json:"time,omitzero"`
-	// Missed counts the messages that were deleted before they were read.
+	// Floor is a sequence before which every shard has been sent all its records.
+	Floor uint64 `json:"floor,omitempty"`
+	// Missed counts the source's messages that were deleted before they were read,
+	// and Unsure the deleted ones that may or may not have been the source's.
 	Missed uint64 `json:"missed,omitempty"`
+	Unsure uint64 `json:"unsure,omitempty"`
 }
 
 // Before reports whether c is earlier in its stream than d.

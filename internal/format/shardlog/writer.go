@@ -1,6 +1,9 @@
 package shardlog
 
-import "context"
+import (
+	"context"
+	"maps"
+)
 
 // targetSize is where a bundle counts as full. One large record may exceed it.
 const targetSize = 256 << 10
@@ -19,7 +22,8 @@ type Log interface {
 // the condition that no other of its kind has come in between.
 //
 // That is all exactly-once copying takes: whoever appends next has read the last
-// bundle's cursors. After any error, open a new writer and go on from those.
+// bundle's cursors. After an error, open a new writer and go on from those, or, if
+// the bundle is known not to be stored, Send it again.
 type BundleWriter struct {
 	// Cursors go out with each bundle. They must be moved past every record
 	// added to it, and start as those of the last bundle.
@@ -28,7 +32,8 @@ type BundleWriter struct {
 	log      Log
 	kind     Kind
 	previous uint64
-	room     int // for items, in one message
+	label    Label // of the bundle at previous
+	room     int   // for items, in one message
 	items    []byte
 	bundle   []byte
 }
@@ -36,13 +41,13 @@ type BundleWriter struct {
 // OpenBundleWriter returns a writer of messages of at most maxMessage bytes, whose
 // labels will have at most the given number of cursors.
 func OpenBundleWriter(ctx context.Context, log Log, kind Kind, maxMessage, cursors int) (*BundleWriter, error) {
-	const labelSize, cursorSize = 256, 220 // with the headers, and with a long name
+	const labelSize, cursorSize = 256, 250 // with the headers, and with a long name
 	label, previous, err := log.LastBundle(ctx, kind)
 	if label.Cursors == nil {
 		label.Cursors = Cursors{}
 	}
 	room := maxMessage - labelSize - cursors*cursorSize
-	return &BundleWriter{Cursors: label.Cursors, log: log, kind: kind, previous: previous, room: room}, err
+	return &BundleWriter{Cursors: maps.Clone(label.Cursors), log: log, kind: kind, previous: previous, label: label, room: room}, err
 }
 
 // Room is the most that one item can take, as [AppendItem] encodes it.
@@ -69,10 +74,16 @@ func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
 	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
 		return err
 	}
-	w.items = w.items[:0]
-	w.previous, err = w.log.AppendBundle(ctx, w.kind, w.previous, w.bundle)
+	seq, err := w.log.AppendBundle(ctx, w.kind, w.previous, w.bundle)
+	if err == nil {
+		w.items, w.previous, w.label = w.items[:0], seq, label
+		w.label.Cursors = maps.Clone(label.Cursors)
+	}
 	return err
 }
+
+// Label returns that of the last bundle in the log.
+func (w *BundleWriter) Label() Label { return w.label }
 
 // Last returns the sequence of the last bundle in the log.
 func (w *BundleWriter) Last() uint64 { return w.previous }

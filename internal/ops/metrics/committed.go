@@ -26,10 +26,13 @@ var (
 	waitingBytes = describe("waiting_bytes", "What the shard holds against max_waiting.", "shard")
 	oldest       = describe("oldest_waiting_seconds", "Age of the oldest record that the shard holds, or 0.", "shard")
 	stopped      = describe("shard_stopped", "1 if the shard waits for worker resume, else 0.", "shard")
+	logFull      = describe("shard_log_full", "1 if the shard's log has no room, else 0.", "shard")
 	partnerWait  = describe("partner_wait_seconds", "How long each complete row waited for its last partner.", "shard")
 
 	routerBacklog = describe("router_backlog_messages", "Messages in the source's stream that the router has not read.", "source")
-	routerMissed  = describe("router_missed_messages_total", "Messages deleted from the source's stream before the router read them.", "source")
+	routerMissed  = describe("router_missed_messages_total", "Messages of the source that its stream deleted before the router read them.", "source")
+	routerUnsure  = describe("router_unsure_messages_total", "Messages that the stream deleted unread, which may or may not have been the source's.", "source")
+	routerLagging = describe("router_source_lagging", "1 if the source's stream is behind one that it mirrors or sources, else 0.", "source")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -67,6 +70,8 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 		for _, source := range report.Router.Sources {
 			out.gauge(routerBacklog, float64(source.Backlog), source.Name)
 			out.counter(routerMissed, source.Missed, source.Name)
+			out.counter(routerUnsure, source.Unsure, source.Name)
+			out.flag(routerLagging, source.Lagging != "", source.Name)
 		}
 	}
 }
@@ -94,6 +99,7 @@ func (out scrape) shard(s *status.Shard) {
 	out.gauge(waitingBytes, float64(s.HeldBytes), shard)
 	out.gauge(oldest, s.OldestSeconds, shard)
 	out.flag(stopped, s.Stopped != "", shard)
+	out.flag(logFull, s.Full, shard)
 
 	var within uint64
 	buckets := make(map[float64]uint64, len(mark.WaitBounds))

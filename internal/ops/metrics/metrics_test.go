@@ -22,7 +22,7 @@ func newMeter(t *testing.T) *metrics.Meter {
 // report has a different number in each place, so that a swap shows.
 func report() (*status.Report, error) {
 	return &status.Report{
-		Router: &status.Router{Owner: "w", Sources: []status.RouterSource{{Name: "a", Backlog: 21, Missed: 22}}},
+		Router: &status.Router{Owner: "w", Sources: []status.RouterSource{{Name: "a", Backlog: 21, Missed: 22, Unsure: 23, Lagging: "has no link"}}},
 		Shards: []status.Shard{
 			{Shard: 0, Owner: "w"},
 			{Shard: 1, Owner: "w", Stopped: "damage", OldestSeconds: 1.5, Totals: status.Totals{
@@ -91,6 +91,7 @@ func TestOnlyOwnedShardsAreExported(t *testing.T) {
 		jetjoin_acked_early_total{join="j",shard="1"} 14
 		jetjoin_oldest_waiting_seconds{join="j",shard="1"} 1.5
 		jetjoin_shard_stopped{join="j",shard="1"} 1
+		jetjoin_shard_log_full{join="j",shard="1"} 0
 		jetjoin_partner_wait_seconds_bucket{join="j",shard="1",le="0.5"} 1
 		jetjoin_partner_wait_seconds_bucket{join="j",shard="1",le="1"} 3
 		jetjoin_partner_wait_seconds_bucket{join="j",shard="1",le="604800"} 3
@@ -109,6 +110,8 @@ func TestOnlyTheRoutersWorkerExportsIt(t *testing.T) {
 	scrapeOf(t, meter, report).has(`
 		jetjoin_router_backlog_messages{join="j",source="a"} 21
 		jetjoin_router_missed_messages_total{join="j",source="a"} 22
+		jetjoin_router_unsure_messages_total{join="j",source="a"} 23
+		jetjoin_router_source_lagging{join="j",source="a"} 1
 	`)
 	meter.OnRouter(false)
 	scrapeOf(t, meter, report).lacks("jetjoin_router")

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
@@ -61,9 +62,13 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 	if err != nil {
 		return summary, err
 	}
+	shardClocks, err := clocks(ctx, s)
+	if err != nil {
+		return summary, err
+	}
 	for {
 		summary.startOver()
-		p := &pass{store: s, options: options, out: out, reader: reader, summary: summary, targets: make([]*target, s.Spec.Shards)}
+		p := &pass{store: s, options: options, out: out, reader: reader, summary: summary, clocks: shardClocks, targets: make([]*target, s.Spec.Shards)}
 		// A conflict means that another run, or a trim, got a bundle in. Its label says what is left.
 		if err := p.run(ctx); !errors.Is(err, store.ErrConflict) {
 			return summary, err
@@ -78,6 +83,7 @@ type pass struct {
 	out     *jetstream.StreamInfo // as the run found it
 	reader  *record.Reader
 	summary *Summary
+	clocks  []clock   // by shard
 	targets []*target // by shard; nil until a letter belongs there
 }
 
@@ -91,15 +97,21 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		}
 	}
+	// Each may wait for the router, so they wait together.
+	var group errgroup.Group
+	group.SetLimit(128)
 	for _, t := range p.targets {
-		if t == nil {
-			continue
-		}
-		if err := t.send(ctx); err != nil {
-			return err
+		if t != nil {
+			group.Go(func() error { return t.store(ctx) })
 		}
 	}
-	return nil
+	err := group.Wait()
+	for _, t := range p.targets {
+		if t != nil {
+			t.tally()
+		}
+	}
+	return err
 }
 
 // take feeds one stored letter, or counts why not.
@@ -133,7 +145,7 @@ func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
 
 func (p *pass) target(ctx context.Context, shard int) (_ *target, err error) {
 	if p.targets[shard] == nil {
-		p.targets[shard], err = openTarget(ctx, p.store, shard, p.out.State.FirstTime, p.summary)
+		p.targets[shard], err = openTarget(ctx, p.store, shard, p.clocks[shard], p.out.State.FirstTime, p.summary)
 	}
 	return p.targets[shard], err
 }

@@ -18,13 +18,14 @@ type target struct {
 	writer     *shardlog.BundleWriter
 	fedLetters *fedLetters
 	mark       *mark.Mark
+	clock      clock
 	// unsent counts the letters in the next bundle. They enter the summary once it is stored.
 	unsent  map[outcome]int
 	summary *Summary
 }
 
 // openTarget is given the stamp of the output stream's first message.
-func openTarget(ctx context.Context, s *store.Store, shard int, firstStamp time.Time, summary *Summary) (*target, error) {
+func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock, firstStamp time.Time, summary *Summary) (*target, error) {
 	m, _, err := s.Mark(ctx, shard)
 	if errors.Is(err, store.ErrNotFound) {
 		m, err = mark.Blank(s.Spec, format.Newest), nil
@@ -38,15 +39,16 @@ func openTarget(ctx context.Context, s *store.Store, shard int, firstStamp time.
 	if err != nil {
 		return nil, err
 	}
-	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, map[outcome]int{}, summary}, nil
+	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, shardClock, map[outcome]int{}, summary}, nil
 }
 
 // feed adds the record of a stored letter to the next bundle. It must fit in an empty one.
 func (t *target) feed(ctx context.Context, item *shardlog.Item, result outcome, letter *shardlog.Entry) error {
 	if !t.writer.Add(item) {
-		if err := t.send(ctx); err != nil {
+		if err := t.store(ctx); err != nil {
 			return err
 		}
+		t.tally()
 		if !t.writer.Add(item) {
 			panic(fmt.Sprintf("a record of %d bytes does not fit in a bundle with room for %d", len(item.Data), t.writer.Room()))
 		}
@@ -56,17 +58,29 @@ func (t *target) feed(ctx context.Context, item *shardlog.Item, result outcome, 
 	return nil
 }
 
-func (t *target) send(ctx context.Context) error {
+// store appends the next bundle, if it has records. It shares nothing with other targets.
+func (t *target) store(ctx context.Context) error {
 	if t.writer.Empty() {
 		return nil
 	}
 	t.writer.Cursors = t.fedLetters.cursors()
-	if err := t.writer.Send(ctx, shardlog.Label{}); err != nil {
+	err := t.clock.wind(ctx)
+	if t.clock = (clock{}); err == nil { // from the first record on, the router keeps it going
+		err = t.writer.Send(ctx, shardlog.Label{})
+	}
+	if err != nil {
 		return fmt.Errorf("feeding shard %d: %w; running this again is safe", t.shard, err)
+	}
+	return nil
+}
+
+// tally enters the letters of the last bundle in the summary, if it was stored.
+func (t *target) tally() {
+	if !t.writer.Empty() {
+		return
 	}
 	for result, n := range t.unsent {
 		t.summary.counts[result] += n
 	}
 	clear(t.unsent)
-	return nil
 }

@@ -1,11 +1,17 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -23,45 +29,114 @@ type RouterSource struct {
 	Stream string `json:"stream"`
 	// Backlog is the stream's unread messages, those of other subjects included.
 	Backlog uint64 `json:"backlog"`
-	// Missed counts the stream's messages that were deleted before they were read.
+	// Missed counts the source's messages that were deleted before they were read,
+	// and Unsure the deleted ones that may or may not have been the source's.
 	Missed uint64 `json:"missed"`
+	Unsure uint64 `json:"unsure"`
+	// Uncounted says why messages deleted from the middle of the stream are in neither
+	// count, if they are not.
+	Uncounted string `json:"uncounted,omitempty"`
+	// Lagging says how the stream is behind one that it mirrors or sources, if it is.
+	Lagging string `json:"lagging,omitempty"`
 	// Problem says why the stream cannot be read, if it cannot.
 	Problem string `json:"problem,omitempty"`
 }
 
-func (r *Router) collect(ctx context.Context, s *store.Store) error {
-	furthest := shardlog.Cursors{}
-	for shard := range s.Spec.Shards {
-		label, _, err := s.Shard(shard).LastBundle(ctx, shardlog.Router)
-		if format.IsNewer(err) {
-			r.Stopped = err.Error()
-			continue
-		} else if err != nil {
-			return err
-		}
-		for source, cursor := range label.Cursors {
-			if furthest[source].Before(cursor) {
-				furthest[source] = cursor
-			}
-		}
+// collect needs the shards collected, and marks those full whose records wait for room.
+func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) error {
+	told, err := r.cursors(ctx, s)
+	if err != nil {
+		return err
 	}
 	for i, origin := range s.Origins {
-		name := s.Spec.Sources[i].Name
-		cursor := furthest[name]
-		source := RouterSource{Name: name, Stream: origin.Stream, Missed: cursor.Missed}
-		info, err := s.Info(ctx, origin.Stream)
+		source := RouterSource{Name: s.Spec.Sources[i].Name, Stream: origin.Stream}
+		var furthest shardlog.Cursor
+		var floor uint64
+		for _, cursors := range told {
+			cursor := cursors[source.Name]
+			if furthest.Before(cursor) {
+				furthest = cursor
+			}
+			floor, source.Missed, source.Unsure = max(floor, cursor.Floor), max(source.Missed, cursor.Missed), max(source.Unsure, cursor.Unsure)
+		}
+		extent, err := s.Source(i).Extent(ctx)
 		switch {
 		case errors.Is(err, store.ErrNoStream):
 			source.Problem = "the stream has been deleted"
 		case err != nil:
 			return err
-		case cursor.Outlived(info.State.FirstSeq, info.State.LastSeq, info.State.FirstTime):
+		case furthest.Outlived(extent.First, extent.Last, extent.FirstStamp):
 			source.Problem = "the stream has been made anew or has lost its end"
 		default:
-			next := max(cursor.Seq, origin.Start, info.State.FirstSeq)
-			source.Backlog = info.State.LastSeq + 1 - min(next, info.State.LastSeq+1)
+			unread := func(next uint64) uint64 {
+				return extent.Last + 1 - min(max(cmp.Or(next, origin.Start), extent.First), extent.Last+1)
+			}
+			source.Backlog = unread(furthest.Seq)
+			for n := range shards {
+				if left := unread(max(floor, told[n][source.Name].Seq)); shards[n].tight && left > 0 {
+					shards[n].Full, source.Backlog = true, max(source.Backlog, left)
+				}
+			}
+			source.describe(&extent)
 		}
 		r.Sources = append(r.Sources, source)
 	}
 	return nil
+}
+
+// cursors returns those of each shard's last bundle.
+func (r *Router) cursors(ctx context.Context, s *store.Store) ([]shardlog.Cursors, error) {
+	told, newer := make([]shardlog.Cursors, s.Spec.Shards), make([]error, s.Spec.Shards)
+	var group errgroup.Group
+	group.SetLimit(16)
+	for n := range told {
+		group.Go(func() error {
+			label, _, err := s.Shard(n).LastBundle(ctx, shardlog.Router)
+			if format.IsNewer(err) {
+				newer[n] = err
+				return nil
+			}
+			told[n] = label.Cursors
+			return err
+		})
+	}
+	err := group.Wait()
+	if first := cmp.Or(newer...); first != nil {
+		r.Stopped = first.Error()
+	}
+	return told, err
+}
+
+func (s *RouterSource) describe(extent *store.Extent) {
+	if err := cmp.Or(extent.Unreadable, extent.Unfed); err != nil {
+		s.Problem = err.Error()
+	}
+	if !extent.Exclusive && extent.Porous != "" {
+		s.Uncounted = "it " + extent.Porous
+	}
+	if extent.Mirror != nil {
+		if how := lagOf(*extent.Mirror, extent.Now); how != "" {
+			s.Lagging = how + ", which it mirrors, so later records and timeouts are held back"
+		}
+	}
+	for _, upstream := range extent.Sources {
+		if how := lagOf(upstream, extent.Now); how != "" {
+			s.Lagging = how + ", which it sources, so records may time out before their partners are copied"
+		}
+	}
+}
+
+// lagOf says how a stream is behind one that it copies from, if by more than is usual.
+func lagOf(upstream store.Upstream, now time.Time) string {
+	const usual = 3 * time.Second
+	switch silence := now.Sub(upstream.Heard); {
+	case upstream.Heard.IsZero():
+		return "has no link to " + upstream.Name
+	case silence > usual:
+		return fmt.Sprintf("has not heard for %s from %s", describe.Duration(silence.Truncate(time.Second)), upstream.Name)
+	case upstream.Lag > 0 && now.Sub(upstream.Copied) > usual:
+		return fmt.Sprintf("is %s messages behind %s", count(upstream.Lag), upstream.Name)
+	default:
+		return ""
+	}
 }

@@ -58,6 +58,10 @@ type Shard struct {
 	Stopped string `json:"stopped,omitempty"`
 	// Trouble says why workers keep failing at it, or cannot read it.
 	Trouble string `json:"trouble,omitempty"`
+	// Full says that its log has no room, or next to none.
+	Full bool `json:"full"`
+	// tight says that its log may have no room for a bundle.
+	tight bool
 	// Rules is the version that it decides by, or zero if it has no mark to say.
 	Rules format.Version `json:"rules"`
 	// Takeovers counts the times that an owner has started on it.
@@ -125,12 +129,14 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		report.Rules, err = RulesOf(ctx, s, roster)
 		return err
 	})
-	if join.Routed() {
-		report.Router = &Router{Owner: roster.Holder(names.RouterJob), Stopped: roster.Trouble(names.RouterJob)}
-		group.Go(func() error { return report.Router.collect(ctx, s) })
-	}
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	if join.Routed() {
+		report.Router = &Router{Owner: roster.Holder(names.RouterJob), Stopped: roster.Trouble(names.RouterJob)}
+		if err := report.Router.collect(ctx, s, report.Shards); err != nil {
+			return nil, err
+		}
 	}
 
 	report.count(join, counts...)
@@ -164,15 +170,17 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) (mark.Counts, error
 	if err != nil {
 		return mark.Counts{}, err
 	}
-	log, err := shard.Bounds(ctx)
+	log, err := s.Info(ctx, names.InStream(s.Spec.Name, r.Shard))
 	if err != nil {
 		return mark.Counts{}, err
 	}
 
 	r.Takeovers, r.HeldBytes = m.Epoch, m.HeldBytes
-	r.Backlog = log.Last - min(max(m.Seq, log.First-1), log.Last)
+	last := log.State.LastSeq
+	r.Backlog = last - min(max(m.Seq+1, log.State.FirstSeq)-1, last)
+	r.measureRoom(log, uint64(s.MaxMessage()))
 	if !m.Oldest.IsZero() {
-		r.OldestSeconds = max(log.Now.Sub(m.Oldest).Seconds(), 0)
+		r.OldestSeconds = max(log.TimeStamp.Sub(m.Oldest).Seconds(), 0)
 	}
 	if s.Spec.Timed() {
 		r.Clock = m.Clock

@@ -99,6 +99,9 @@ func (r *Report) problems() (problems []string) {
 		} else if s.Owner == "" {
 			unowned = append(unowned, fmt.Sprint(s.Shard))
 		}
+		if s.Full {
+			problems = append(problems, s.fullProblem(r.Router != nil))
+		}
 	}
 	switch {
 	case r.Full != "":
@@ -139,6 +142,16 @@ func (r *Router) problems() (problems []string) {
 		if s.Missed > 0 {
 			problems = append(problems, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router read them: raise its limits",
 				s.Name, s.Stream, count(s.Missed)))
+		}
+		if s.Unsure > 0 {
+			problems = append(problems, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router came to them, and the router cannot tell whether they were this source's",
+				s.Name, s.Stream, count(s.Unsure)))
+		}
+		if s.Uncounted != "" {
+			problems = append(problems, fmt.Sprintf("source %s: the router cannot tell whether it misses messages from the middle of stream %s, because %s", s.Name, s.Stream, s.Uncounted))
+		}
+		if s.Lagging != "" {
+			problems = append(problems, fmt.Sprintf("source %s: stream %s %s", s.Name, s.Stream, s.Lagging))
 		}
 	}
 	return problems

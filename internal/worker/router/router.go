@@ -2,7 +2,8 @@
 // logs, exactly once and merged by the time they were stored.
 //
 // Its bundles are also the join's ticks: they say how far every source is
-// complete, so a router that is behind or down causes no timeout.
+// complete, so a router that is behind or down causes no timeout. A shard
+// that gets no records is sent the time only when its mark says that it needs it.
 package router
 
 import (
@@ -10,31 +11,26 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-const (
-	// pace is the least time between rounds that find the sources drained, and
-	// roundTime the longest that a record is held back to fill a bundle.
-	pace, roundTime = 3 * time.Millisecond, 50 * time.Millisecond
-	// inFlight allows for messages that a cluster has stamped but not yet stored.
-	inFlight = 50 * time.Millisecond
-)
+// parallel is the most requests that the router has open at once.
+const parallel = 128
 
 // Source is the user's stream of one source. [*store.Source] documents the methods.
 type Source interface {
 	Extent(ctx context.Context) (store.Extent, error)
+	Holes(ctx context.Context) ([]uint64, error)
+	Stamp(ctx context.Context, seq uint64) (time.Time, error)
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
 	Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error]
 	Trim(ctx context.Context, before uint64, cutoff time.Time) error
@@ -44,6 +40,13 @@ type Source interface {
 type Shard interface {
 	shardlog.Log
 	Mark(ctx context.Context) (*mark.Mark, uint64, error)
+	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
+}
+
+// Output is where the shards' marks are. [*store.Store] documents the methods.
+type Output interface {
+	OutputEnd(ctx context.Context) (uint64, error)
+	NextMark(ctx context.Context, seq uint64) (store.Marked, error)
 }
 
 // Config is what a router needs.
@@ -53,6 +56,7 @@ type Config struct {
 	Origins []bucket.Origin
 	Sources []Source
 	Shards  []Shard
+	Output  Output
 	// MaxMessage is the size limit of a bundle, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
@@ -60,7 +64,7 @@ type Config struct {
 
 // In returns the config for a join in JetStream.
 func In(s *store.Store, logger *slog.Logger) Config {
-	config := Config{Spec: s.Spec, Origins: s.Origins, MaxMessage: s.MaxMessage(), Logger: logger}
+	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, MaxMessage: s.MaxMessage(), Logger: logger}
 	for i := range s.Origins {
 		config.Sources = append(config.Sources, s.Source(i))
 	}
@@ -75,29 +79,43 @@ type router struct {
 	reader   *record.Reader
 	unpacker shardlog.Unpacker
 	readers  []*sourceReader
-	writers  []*shardlog.BundleWriter // by shard
-	arrived  chan struct{}
+	outlets  []*outlet // by shard
+	marks    markWatcher
+	news     signal // a message has arrived, or a mark has changed
 
-	nextProgress time.Time
-	nextTrim     time.Time
+	nextNote, nextSweep, nextResend time.Time
+	noteTurn                        int // the shard that got the last note
+}
+
+// signal wakes one waiter, now or when it next waits.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
 }
 
 // Run routes until stop is closed or ctx ends. After any error it can be run
 // again at once, here or elsewhere, even beside a stale one. Where it meets a newer
 // format it has written nothing, and the error is a [*format.NewerError].
 func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
-	r := &router{Config: config, arrived: make(chan struct{}, 1)}
-	if err := r.open(ctx); err != nil {
-		return err
-	}
-	r.Logger.Info("router started")
 	stopped := errors.New("stopped")
 	group, ctx := errgroup.WithContext(ctx)
-	for _, s := range r.readers {
-		from := s.cursor.Seq
-		group.Go(func() error { return s.pump(ctx, from, r.arrived) })
-	}
-	group.Go(func() error { return r.route(ctx) })
+	group.Go(func() error {
+		r := &router{Config: config, news: make(signal, 1)}
+		if err := r.open(ctx); err != nil {
+			return err
+		}
+		r.Logger.Info("router started")
+		group.Go(func() error { return r.marks.watch(ctx, r.news) })
+		for {
+			if err := r.pass(ctx); !errors.Is(err, errRoomChanged) {
+				return err
+			}
+		}
+	})
 	group.Go(func() error {
 		select {
 		case <-stop:
@@ -112,81 +130,33 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	return nil
 }
 
-// open starts each source where the shard that is furthest behind left off.
+// open finds out where each shard left off.
 func (r *router) open(ctx context.Context) (err error) {
-	join := r.Spec
-	if r.reader, err = record.NewReader(join); err != nil {
+	if r.reader, err = record.NewReader(r.Spec); err != nil {
 		return err
 	}
-	for shard := range join.Shards {
-		w, err := r.openWriter(ctx, shard)
-		if err != nil {
-			return err
-		}
-		r.writers = append(r.writers, w)
+	r.outlets = make([]*outlet, len(r.Shards))
+	r.marks = markWatcher{output: r.Output, outlets: r.outlets, period: min(progressPeriod(r.Spec), watchPeriod), logger: r.Logger}
+	if r.marks.seen, err = r.Output.OutputEnd(ctx); err != nil {
+		return err
 	}
-	for i, source := range join.Sources {
-		s := &sourceReader{
-			stream: r.Sources[i], logger: r.Logger, source: source.Name, origin: r.Origins[i],
-			cursor: r.writers[0].Cursors[source.Name], incoming: make(chan shardlog.Entry, 64),
-		}
-		for _, w := range r.writers {
-			if w.Cursors[s.source].Before(s.cursor) {
-				s.cursor = w.Cursors[s.source]
-			}
-		}
-		s.cursor.Seq = max(s.cursor.Seq, s.origin.Start)
-		if err := s.refresh(ctx); err != nil {
+	group, opening := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for n := range r.outlets {
+		group.Go(func() (err error) {
+			r.outlets[n], err = openOutlet(opening, &r.Config, n)
 			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, source := range r.Spec.Sources {
+		s := &sourceReader{stream: r.Sources[i], logger: r.Logger, source: source.Name, origin: r.Origins[i]}
+		for _, o := range r.outlets {
+			s.recall(o.writer.Cursors[s.source])
 		}
 		r.readers = append(r.readers, s)
 	}
 	return nil
-}
-
-func (r *router) openWriter(ctx context.Context, shard int) (*shardlog.BundleWriter, error) {
-	// If the log has been purged, the mark still knows what the shard had read.
-	committed, _, err := r.Shards[shard].Mark(ctx)
-	if store.IsTransient(err) || format.IsNewer(err) {
-		return nil, err
-	}
-	w, err := shardlog.OpenBundleWriter(ctx, r.Shards[shard], shardlog.Router, r.MaxMessage, len(r.Spec.Sources))
-	if committed != nil {
-		for source, cursor := range committed.Routed {
-			if w.Cursors[source].Before(cursor) {
-				w.Cursors[source] = cursor
-			}
-		}
-	}
-	return w, err
-}
-
-func (r *router) route(ctx context.Context) error {
-	for ctx.Err() == nil {
-		start := time.Now()
-		drained, err := r.round(ctx, start.Add(roundTime))
-		if err == nil {
-			err = r.send(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		if drained {
-			r.trim(ctx)
-			r.rest(ctx, start)
-		}
-	}
-	return ctx.Err()
-}
-
-// rest waits until there is something to do, and for the round to have taken its pace.
-func (r *router) rest(ctx context.Context, start time.Time) {
-	if !slices.ContainsFunc(r.readers, func(s *sourceReader) bool { return s.head != nil || len(s.incoming) > 0 }) {
-		select {
-		case <-r.arrived:
-		case <-time.After(time.Until(r.nextProgress)):
-		case <-ctx.Done():
-		}
-	}
-	time.Sleep(pace - time.Since(start))
 }

@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,9 +16,10 @@ import (
 func (r *router) copy(ctx context.Context, s *sourceReader) error {
 	for rec := range r.unpacker.Records(s.head, s.source) {
 		s.cursor.Index = rec.Index
-		w := r.writers[r.reader.Read(rec).Shard]
-		if s.cursor.Before(w.Cursors[s.source]) {
-			continue // an earlier router got this far with this shard
+		o := r.outlets[r.reader.Read(rec).Shard]
+		w := o.writer
+		if o.full() || s.cursor.Before(w.Cursors[s.source]) {
+			continue // a later pass brings the record, or an earlier one has
 		}
 		item := shardlog.Item{Record: *rec}
 		if w.Add(&item) {
@@ -39,46 +41,51 @@ func (r *router) copy(ctx context.Context, s *sourceReader) error {
 	return nil
 }
 
-// send sends what has been gathered and, when it is due, the progress to the
-// shards that got nothing.
+// send sends the records that have been gathered, and progress where it is needed.
+// It returns errRoomChanged if a log had no room for its records.
 func (r *router) send(ctx context.Context) error {
-	complete := r.readers[0].clear
-	for _, s := range r.readers {
-		if s.clear.Before(complete) {
-			complete = s.clear
-		}
-	}
-	label := shardlog.Label{Version: spec.Needs(r.Spec)}
-	if !complete.IsZero() {
-		label.Time = complete.Add(-inFlight).UTC()
-	}
-	progress := time.Now().After(r.nextProgress)
-	if progress {
-		r.nextProgress = time.Now().Add(progressPeriod(r.Spec))
-	}
-
+	r.raiseFloors()
+	recipients := r.recipients()
+	label := shardlog.Label{Version: spec.Needs(r.Spec), Time: r.complete()}
 	var group errgroup.Group
-	for _, w := range r.writers {
-		if w.Empty() && !progress {
-			continue
-		}
-		for _, s := range r.readers {
-			if !s.cursor.Before(w.Cursors[s.source]) {
-				w.Cursors[s.source] = s.cursor
-			}
-		}
-		group.Go(func() error { return w.Send(ctx, label) })
+	group.SetLimit(parallel)
+	for _, o := range recipients {
+		o.advance(r.readers)
+		group.Go(func() error { return o.send(ctx, label) })
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(recipients, (*outlet).full) {
+		r.nextResend = time.Now().Add(resendPause)
+		return errRoomChanged
+	}
+	for _, s := range r.readers {
+		for _, o := range recipients {
+			s.recall(o.writer.Label().Cursors[s.source])
+		}
+	}
+	r.raiseFloors()
+	return nil
 }
 
-// progressPeriod is how late a timeout on a quiet shard may be.
-func progressPeriod(join *spec.Spec) time.Duration {
-	shortest := join.Timeout
-	for source := range join.Sources {
-		if wait := join.Wait(source); wait > 0 {
-			shortest = min(shortest, wait)
-		}
+// complete returns the time up to which every source has been read, or zero.
+func (r *router) complete() time.Time {
+	// inFlight allows for messages that a cluster has stamped but not yet stored.
+	const inFlight = 50 * time.Millisecond
+	slowest := slices.MinFunc(r.readers, func(a, b *sourceReader) int { return a.clear.Compare(b.clear) })
+	if slowest.clear.IsZero() {
+		return time.Time{}
 	}
-	return min(max(shortest/10, 50*time.Millisecond), 2*time.Second)
+	return slowest.clear.Add(-inFlight).UTC()
+}
+
+// raiseFloors moves each floor up to its cursor, if no record is left to send.
+func (r *router) raiseFloors() {
+	if slices.ContainsFunc(r.outlets, func(o *outlet) bool { return !o.writer.Empty() }) {
+		return
+	}
+	for _, s := range r.readers {
+		s.cursor.Floor = max(s.cursor.Floor, s.cursor.Seq)
+	}
 }

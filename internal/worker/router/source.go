@@ -1,11 +1,11 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
@@ -21,6 +21,7 @@ type sourceReader struct {
 	origin bucket.Origin
 
 	cursor   shardlog.Cursor
+	noted    shardlog.Cursor // the most that any stored bundle says
 	incoming chan shardlog.Entry
 	head     *shardlog.Entry // the next message, once it is at hand
 	// clear is a time that no unread message was stored before.
@@ -28,10 +29,26 @@ type sourceReader struct {
 
 	extent  store.Extent
 	fetched time.Time // when extent was
+	holes   []uint64  // as last listed
+	lost    bool      // the counts have risen since the last bundles
+	mirror  mirrorClock
+}
+
+// recall takes in what one shard was last told.
+func (s *sourceReader) recall(told shardlog.Cursor) {
+	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
+	s.cursor.Floor, s.cursor.Missed, s.cursor.Unsure = s.noted.Floor, max(s.cursor.Missed, told.Missed), max(s.cursor.Unsure, told.Unsure)
+}
+
+// seek starts the reader afresh at a place, and keeps its counts.
+func (s *sourceReader) seek(ctx context.Context, to shardlog.Cursor) error {
+	s.cursor.Seq, s.cursor.Index, s.cursor.Time = to.Seq, to.Index, to.Time
+	s.incoming, s.head, s.clear, s.mirror = make(chan shardlog.Entry, 64), nil, time.Time{}, mirrorClock{}
+	return s.refresh(ctx)
 }
 
 // pump fetches messages ahead until ctx ends, signalling each arrival.
-func (s *sourceReader) pump(ctx context.Context, from uint64, arrived chan<- struct{}) error {
+func (s *sourceReader) pump(ctx context.Context, from uint64, arrived signal) error {
 	for e, err := range s.stream.Follow(ctx, from) {
 		if err != nil {
 			return err
@@ -41,10 +58,7 @@ func (s *sourceReader) pump(ctx context.Context, from uint64, arrived chan<- str
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		select {
-		case arrived <- struct{}{}:
-		default:
-		}
+		arrived.raise()
 	}
 	return nil
 }
@@ -80,25 +94,23 @@ func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
 	if e.Seq < s.cursor.Seq {
 		return nil // a probe has brought it already
 	}
-	if e.Seq > s.cursor.Seq && time.Since(s.fetched) > 100*time.Millisecond {
-		if err := s.refresh(ctx); err != nil {
-			return err
-		}
+	if err := s.skipTo(ctx, e.Seq); err != nil {
+		return err
 	}
-	s.skipTo(e.Seq)
 	s.head, s.clear = e, e.Stamp
 	return nil
 }
 
 // probe asks the stream's leader for the next message. If there is none, the
-// source is known to be complete up to now.
-func (s *sourceReader) probe(ctx context.Context) error {
+// source is known to be complete up to now, or a mirror as far as it has copied.
+func (s *sourceReader) probe(ctx context.Context) (err error) {
 	if err := s.refresh(ctx); err != nil {
 		return err
 	}
 	if err := s.fill(ctx); err != nil || s.head != nil {
 		return err
 	}
+	drained := s.extent // skipping may fetch a later one
 	if s.behind() {
 		next, err := s.stream.Next(ctx, s.cursor.Seq)
 		if err == nil {
@@ -106,17 +118,27 @@ func (s *sourceReader) probe(ctx context.Context) error {
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		s.skipTo(s.extent.Last + 1)
+		if err := s.skipTo(ctx, drained.Last+1); err != nil {
+			return err
+		}
 	}
-	s.clear = s.extent.Now
-	return nil
+	if drained.Mirror == nil {
+		s.clear = drained.Now
+	} else {
+		s.clear, err = s.mirror.read(ctx, s.stream, &drained)
+	}
+	return err
 }
 
-func (s *sourceReader) refresh(ctx context.Context) (err error) {
-	if s.extent, err = s.stream.Extent(ctx); err != nil {
+func (s *sourceReader) refresh(ctx context.Context) error {
+	extent, err := s.stream.Extent(ctx)
+	if err = cmp.Or(err, extent.Unreadable); err != nil {
 		return err
 	}
-	s.fetched = time.Now()
+	if extent.Unfed != nil && s.extent.Unfed == nil {
+		s.logger.Error("a source gets no new records", "source", s.source, "error", extent.Unfed)
+	}
+	s.extent, s.fetched = extent, time.Now()
 	if s.cursor.Outlived(s.extent.First, s.extent.Last, s.extent.FirstStamp) {
 		return fmt.Errorf("source %s had read stream %s up to sequence %d, but the stream has been made anew or has lost its end: "+
 			"restore it, or delete this join and start it again", s.source, s.origin.Stream, s.cursor.Seq-1)
@@ -124,32 +146,11 @@ func (s *sourceReader) refresh(ctx context.Context) (err error) {
 	return nil
 }
 
-// skipTo moves the cursor over messages that are of other subjects or deleted,
-// and reports the deleted ones.
-func (s *sourceReader) skipTo(seq uint64) {
-	from := s.cursor.Seq
-	if seq == from {
-		return
-	}
-	missed := min(max(s.extent.First, from), seq) - from
-	first, _ := slices.BinarySearch(s.extent.Deleted, max(from, s.origin.Last+1))
-	if end, _ := slices.BinarySearch(s.extent.Deleted, seq); end > first {
-		missed += uint64(end - first)
-	}
-	if missed > 0 {
-		s.logger.Error("messages were deleted from the stream before the router read them, and any records of this source among them are lost",
-			"source", s.source, "stream", s.origin.Stream, "messages", missed, "from_seq", from, "to_seq", seq-1)
-	}
-	s.cursor = shardlog.Cursor{Seq: seq, Time: s.extent.Now, Missed: s.cursor.Missed + missed}
-	if seq > s.extent.Last+1 { // extent is older than what was skipped
-		s.cursor.Time = time.Time{}
-	}
-}
-
 // take moves the cursor past the head.
 func (s *sourceReader) take() {
 	if s.head.Stamp.After(s.cursor.Time) {
 		s.cursor.Time = s.head.Stamp.UTC()
 	}
+	s.mirror.copied(s.head.Seq, s.head.Stamp)
 	s.cursor.Seq, s.cursor.Index, s.head = s.head.Seq+1, 0, nil
 }

@@ -23,7 +23,7 @@ import (
 const ownSubjects = "sources: {a: {from: own.a}, b: {from: own.b}}\n"
 
 func (p *process) route() {
-	config := router.Config{Spec: p.join, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
+	config := router.Config{Spec: p.join, Output: p, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
 	for _, s := range p.join.Sources {
 		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1})
 		config.Sources = append(config.Sources, &source{p, s.From.Subject})
@@ -56,6 +56,12 @@ func (s *source) Extent(context.Context) (store.Extent, error) {
 		return bounds, nil
 	})
 	return store.Extent{Bounds: bounds}, err
+}
+
+func (s *source) Holes(context.Context) ([]uint64, error) { return nil, nil } // nothing is deleted
+
+func (s *source) Stamp(_ context.Context, seq uint64) (time.Time, error) {
+	return request(s.p, func() (time.Time, error) { return s.p.userStream[seq-1].Stamp, nil })
 }
 
 // next needs the mutex held.
@@ -101,6 +107,24 @@ func (s *source) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.En
 
 func (s *source) Trim(context.Context, uint64, time.Time) error { return nil } // the stream is the user's
 
+func (p *process) OutputEnd(context.Context) (uint64, error) {
+	return request(p, func() (uint64, error) { return p.outSeq, nil })
+}
+
+func (p *process) NextMark(_ context.Context, seq uint64) (store.Marked, error) {
+	return request(p, func() (first store.Marked, _ error) {
+		for n, s := range p.shards {
+			if s.markSeq >= seq && (first.Mark == nil || s.markSeq < first.Seq) {
+				first = store.Marked{Seq: s.markSeq, Shard: n, Mark: s.mark.Clone()}
+			}
+		}
+		if first.Mark == nil {
+			return first, store.ErrNotFound
+		}
+		return first, nil
+	})
+}
+
 // lastBundle needs the mutex held.
 func (s *storage) lastBundle(kind shardlog.Kind) *shardlog.Entry {
 	for _, e := range slices.Backward(s.shard.from(1)) {
@@ -125,6 +149,10 @@ func (s *storage) AppendBundle(_ context.Context, kind shardlog.Kind, previous u
 	return request(s.p, func() (uint64, error) {
 		if s.lastBundle(kind).Seq != previous {
 			return 0, store.ErrConflict
+		}
+		// Where things go wrong, the logs take turns at being full for a while.
+		if turn := time.Now().Unix() / 3 % (2 * shards); s.p.mishaps > 0 && turn == int64(s.number) {
+			return 0, store.ErrFull
 		}
 		return s.p.append(s.number, e), nil
 	})

@@ -1,0 +1,49 @@
+package retry
+
+import (
+	"context"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+)
+
+// clock brings the time of a routed shard up to date. It stands still while the shard
+// is quiet, and a record that is fed starts its wait at it.
+type clock struct {
+	log *store.Shard // nil if there is nothing to do, or nobody to do it
+}
+
+// clocks returns one for each shard.
+func clocks(ctx context.Context, s *store.Store) ([]clock, error) {
+	all := make([]clock, s.Spec.Shards)
+	if !s.Spec.Routed() {
+		return all, nil
+	}
+	roster, err := fleet.Look(ctx, s)
+	for n := range all {
+		if roster.Holder(names.RouterJob) != "" && roster.Holder(names.ShardJob(n)) != "" {
+			all[n].log = s.Shard(n)
+		}
+	}
+	return all, err
+}
+
+// wind appends a tick, which the router answers with the time, and waits for that.
+// If none comes, the router makes up for the old time by holding the shard's back.
+func (c clock) wind(ctx context.Context) error {
+	const patience = 5 * time.Second
+	if c.log == nil {
+		return nil
+	}
+	asked, err := c.log.Tick(ctx)
+	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		var answered uint64
+		if _, answered, err = c.log.LastBundle(ctx, shardlog.Router); answered > asked {
+			break
+		}
+	}
+	return err
+}

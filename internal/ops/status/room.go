@@ -1,0 +1,31 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// measureRoom says whether the shard's log is full. The server keeps no record of
+// what it refuses, so this goes by what is left: under a fiftieth of max_bytes, which
+// covers what an owner frees for a tick, or under two of the log's usual messages.
+func (r *Shard) measureRoom(log *jetstream.StreamInfo, maxMessage uint64) {
+	config, state := log.Config, log.State
+	r.Full = config.MaxMsgs > 0 && state.Msgs >= uint64(config.MaxMsgs)
+	if config.MaxBytes <= 0 {
+		return
+	}
+	limit := uint64(config.MaxBytes)
+	room := limit - min(state.Bytes, limit)
+	r.tight = room < maxMessage
+	r.Full = r.Full || room < max(limit/50, min(2*state.Bytes/cmp.Or(state.Msgs, 1), maxMessage))
+}
+
+func (r *Shard) fullProblem(routed bool) string {
+	effect := "producers are refused"
+	if routed {
+		effect = "its records wait in their streams"
+	}
+	return fmt.Sprintf("the log of shard %d is full, so %s until it is trimmed: raise max_bytes, or lower keep", r.Shard, effect)
+}

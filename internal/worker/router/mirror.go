@@ -1,0 +1,69 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+const (
+	// mirrorPause is the time between probes of a mirror that a record waits for.
+	mirrorPause = 100 * time.Millisecond
+	// A quiet origin sends its mirror a heartbeat each second. Two hearings that are
+	// closer than this may be one, and between two further apart the link may have been down.
+	leastBeat, mostBeat = 500 * time.Millisecond, 5 * time.Second
+)
+
+// mirrorClock works out how far a mirror is complete. A mirror keeps its origin's
+// stored times, so the server's own clock says nothing about that.
+//
+// Nor does one report of no lag: the server gives that from the moment a link is back,
+// before the first message has crossed it. Only the next heartbeat proves it.
+type mirrorClock struct {
+	complete time.Time
+	last     uint64    // the last sequence that the mirror is known to have copied
+	heard    time.Time // when it claimed to have no lag at that sequence; zero if it has not
+}
+
+// copied notes a message in the mirror: no later one was stored before it.
+func (c *mirrorClock) copied(seq uint64, stamp time.Time) {
+	c.last, c.heard = seq, time.Time{}
+	c.reach(stamp)
+}
+
+func (c *mirrorClock) reach(t time.Time) {
+	if t.After(c.complete) {
+		c.complete = t
+	}
+}
+
+// read returns a time that no message after the extent was stored before, or zero.
+func (c *mirrorClock) read(ctx context.Context, stream Source, extent *store.Extent) (time.Time, error) {
+	if extent.Last > c.last {
+		// The stream's own last time may be that of a sequence that it skipped just now.
+		stamp, err := stream.Stamp(ctx, extent.Last)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return time.Time{}, err
+		}
+		c.copied(extent.Last, stamp)
+	}
+	c.hear(extent.Mirror)
+	return c.complete, nil
+}
+
+func (c *mirrorClock) hear(origin *store.Upstream) {
+	switch since := origin.Heard.Sub(c.heard); {
+	case origin.Lag > 0 || origin.Heard.IsZero():
+		c.heard = time.Time{}
+	case c.heard.IsZero() || since > mostBeat:
+		c.heard = origin.Heard
+	case since >= leastBeat:
+		c.reach(c.heard)
+		c.heard = origin.Heard
+	}
+}
+
+// awaitsMirror reports whether the reader has read all that a mirror has copied.
+func (s *sourceReader) awaitsMirror() bool { return s.head == nil && s.extent.Mirror != nil }

@@ -1,0 +1,89 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// This is when a shard that gets no records is sent the time, and which time.
+//
+// Meanwhile its time stands still. A stray, which is a record that someone else puts
+// in the log, arrives at that old time, and would time out as soon as the true one
+// came. So the shard's time goes on from where it stood, with a lag, until the shard
+// holds nothing or gets a record from the router, which brings its own time.
+
+// waits reports whether a tick may decide something in a shard. In a mark of the
+// first release, which does not say when, any tick may.
+func waits(m *mark.Mark) bool { return m.Held > 0 || !m.Due.IsZero() }
+
+// untilTick returns how long it is until the shard needs the time, if it will by its
+// latest mark, given how far the sources are complete.
+func (o *outlet) untilTick(now, complete time.Time) (wait time.Duration, needed bool) {
+	m := o.mark.Load()
+	if m == nil {
+		return 0, false
+	}
+	last, allRead := o.writer.Label(), m.Seq >= o.writer.Last()
+	pause := o.notBefore.Sub(now)
+	switch {
+	case m.Seq > max(o.writer.Last(), o.answered):
+		// Someone else has written to the log, which is also how worker retry asks for the time.
+		return pause, true
+	case !waits(m):
+		return pause, allRead && last.Lag > 0
+	case !allRead && last.Lag == 0:
+		return 0, false // the next mark will say
+	case !complete.Add(-last.Lag).After(last.Time):
+		return max(pause, o.period), true // there is no later time to tell yet
+	case last.Lag > 0 || m.Due.IsZero():
+		return pause, true // with a lag the time keeps moving, for further strays
+	default:
+		return max(pause, m.Due.Sub(complete)), true
+	}
+}
+
+// lag returns how far behind complete the time of the next progress must be.
+func (o *outlet) lag(ctx context.Context, m *mark.Mark, complete time.Time) (time.Duration, error) {
+	last, unsettled := o.writer.Label(), o.writer.Last()+1
+	stood := last.Time
+	switch {
+	case m != nil && !waits(m) && m.Seq >= o.writer.Last():
+		unsettled = m.Seq + 1
+	case last.Lag > 0:
+		return last.Lag, nil
+	}
+	if stood.IsZero() {
+		if o.writer.Last() == 0 && m != nil && m.Routed != nil {
+			return 0, nil // the log has been purged, and its time with it
+		}
+		stood = time.Unix(0, 0) // where a core starts
+	}
+	if strays, err := o.hasStrays(ctx, unsettled); !strays || !complete.After(stood) {
+		return 0, err
+	}
+	return complete.Sub(stood), nil
+}
+
+// hasStrays reports whether the log has a record at or after a sequence.
+func (o *outlet) hasStrays(ctx context.Context, seq uint64) (found bool, _ error) {
+	const most = 16 // entries to look at: past them, there may well be
+	var decoder shardlog.Decoder
+	for range most {
+		e, err := o.shard.Next(ctx, seq)
+		if errors.Is(err, store.ErrNotFound) {
+			return false, nil
+		} else if err == nil {
+			err = decoder.Decode(&e, func(event *shardlog.Event) { found = found || event.Record != nil })
+		}
+		if found || err != nil {
+			return found, err
+		}
+		seq = e.Seq + 1
+	}
+	return true, nil
+}
