@@ -164,7 +164,8 @@ func TestMessagesDeletedBeforeTheyWereReadAreReported(t *testing.T) {
 	testkit.Must(t, user.DeleteMsg(t.Context(), 6))
 
 	fx.Work(worker.Options{})
-	equal(t, "missed", fx.AwaitIn(16).Router.Sources[0].Missed, 4)
+	source := fx.AwaitIn(16).Router.Sources[0]
+	equal(t, "missed, and unsure in a stream with other subjects", fmt.Sprint(source.Missed, source.Unsure), "0 4")
 	equal(t, "rows", len(fx.Rows()), 6)
 	mentions(t, fx.Log.String(), "deleted from the stream before the router read them")
 }
@@ -258,7 +259,12 @@ func TestCreatedStreamIsNotTrimmedUnderAnotherJoin(t *testing.T) {
 	fx.Publish("b", ids(0, 1)...)
 	fx.Work(worker.Options{})
 	// The router has had its turn to trim by the time that every log has been.
-	testkit.Eventually(t, "the logs are trimmed", func() bool { return stream(t, fx, inStream).CachedInfo().State.FirstSeq > 10 })
+	for range 2 {
+		first := max(stream(t, fx, inStream).CachedInfo().State.FirstSeq, 1)
+		_, err := fx.Store.Shard(0).Tick(t.Context()) // so that there is something to trim
+		testkit.Must(t, err)
+		testkit.Eventually(t, "the logs are trimmed", func() bool { return stream(t, fx, inStream).CachedInfo().State.FirstSeq > first })
+	}
 
 	fx.Create(other).Work(worker.Options{})
 	fx.AwaitSettled(2)
