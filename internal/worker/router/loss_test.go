@@ -41,7 +41,7 @@ func TestMissedCountsOnlyTheSourcesMessages(t *testing.T) {
 				streams = []config{{Name: "FAR", Subjects: shared}, c.stream}
 			}
 			fx := serve(t, streams...).Create(file("shards: 2", "timeout: 1h"))
-			for _, token := range strings.Split(c.publish, "") {
+			for token := range strings.SplitSeq(c.publish, "") {
 				msg := &nats.Msg{Subject: "a." + strings.ToLower(token), Data: []byte(`{}`), Header: nats.Header{}}
 				if token == strings.ToUpper(token) {
 					msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
