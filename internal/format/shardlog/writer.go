@@ -41,7 +41,7 @@ type BundleWriter struct {
 // OpenBundleWriter returns a writer of messages of at most maxMessage bytes, whose
 // labels will have at most the given number of cursors.
 func OpenBundleWriter(ctx context.Context, log Log, kind Kind, maxMessage, cursors int) (*BundleWriter, error) {
-	const labelSize, cursorSize = 256, 250 // with the headers, and with a long name
+	const labelSize, cursorSize = 256, 220 // with the headers, and with a long name
 	label, previous, err := log.LastBundle(ctx, kind)
 	if label.Cursors == nil {
 		label.Cursors = Cursors{}

@@ -77,3 +77,22 @@ func TestStatusNamesAFullLogOfAJoinWithoutFrom(t *testing.T) {
 	mentions(t, text, "the log of shard 1 is full, so producers are refused")
 	equal(t, "logs named", strings.Count(text, "is full"), 1)
 }
+
+func TestFullLogMakesRoomForItsOwnTimeouts(t *testing.T) {
+	t.Parallel()
+	fx := serve(t).Create(file("shards: 1", "timeout: 1s", "max_bytes: 1MB"))
+	pad := strings.Repeat("x", 100_000)
+	for id := range 5 {
+		for _, subject := range []string{"a.x", "b.x"} {
+			_, err := fx.JS.Publish(t.Context(), subject, fmt.Appendf(nil, `{"id":%d,"pad":%q}`, id, pad))
+			testkit.Must(t, err)
+		}
+		if id == 0 {
+			produce(t, fx, "a.x", -1)
+		}
+	}
+	fx.Work(worker.Options{})
+	fx.AwaitSettled(11)
+	equal(t, "rows and dead letters", fmt.Sprint(len(fx.Rows()), len(fx.Dead())), "5 1")
+	mentions(t, fx.Log.String(), "log is full")
+}
