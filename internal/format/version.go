@@ -17,7 +17,8 @@ type Version int
 const (
 	// First is the version of the first release, which announces none.
 	First Version = 1
-	// Second abridges the members of a collected row with very many.
+	// Second keeps the clock from running ahead of arrival, holds late records for each
+	// other, and abridges the members of a collected row that has very many.
 	Second Version = 2
 
 	// Newest is the highest version that this release reads, and that of a new join.

@@ -72,6 +72,16 @@ func (k *clock) observe(source int, t int64, join *spec.Spec) {
 	k.follow(join)
 }
 
+// endSilence gives every source another idle to speak, if all are silent. After an
+// outage, the first to send its backlog would else leave the others behind the clock.
+func (k *clock) endSilence(join *spec.Spec) {
+	if k.nextSilence(join) == forever {
+		for i := range k.Sources {
+			k.Sources[i].Heard = k.Log - 1
+		}
+	}
+}
+
 // follow brings Now up to the slowest source that is not silent.
 func (k *clock) follow(join *spec.Spec) {
 	slowest := forever

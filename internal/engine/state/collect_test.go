@@ -1,11 +1,11 @@
 package state_test
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -14,76 +14,58 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
-// The first rules list every member and build every row, which makes them the model.
+// A row that is unabridged is built the plain way, which makes that the model.
 func TestAbridgingChangesNoRowAndNoFate(t *testing.T) {
 	t.Parallel()
 	abridged, refused := 0, 0
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		join := parse(t, fmt.Sprintf("name: j\nshards: 1\nkey: k\nmatch: collect\ntimeout: 1s\nlateness: 0s\nidle: 1d\nmax_waiting: %s\nselect: %s\n"+
-			"sources: {a: {time: t}, b: {time: t}, c: {time: t, optional: true, before: 2s}}",
-			[]string{"1GB", "80KB"}[seed%2], []string{"[k]", "[k, v]", "[b:*, c:n]"}[seed%3]))
 		limit := []int{math.MaxInt, 300, 900, 6000}[seed/3]
-		var told [2][]string
-		var cores [2]*state.Core
-		var emits [2]func(*state.Outcome) bool
-		for i, rules := range []format.Version{format.First, format.Second} {
-			emits[i] = func(o *state.Outcome) bool {
-				if o.Kind != state.Row {
-					return true
+		settled := map[uint64]int{}
+		check := func(o *state.Outcome) bool {
+			for _, m := range o.Members {
+				if m.Settled {
+					settled[m.Seq]++
 				}
-				row, fits := o.AppendRow(nil, limit)
-				if o.Abridged {
-					if abridged++; !fits {
-						refused++
-					}
-				}
-				settled := slices.DeleteFunc(slices.Clone(o.Members), func(m state.Member) bool { return !m.Settled })
-				o.Unabridge()
-				told[i] = append(told[i], fmt.Sprint(string(row), fits, o.Wait, positions(settled), positions(o.Members)))
+			}
+			if !o.Abridged {
 				return true
 			}
-			var err error
-			if cores[i], err = state.NewAt(rules, join, 0, emits[i]); err != nil {
-				t.Fatal(err)
+			row, fits := o.AppendRow(nil, limit)
+			if abridged++; !fits {
+				refused++
 			}
+			last := o.Members[len(o.Members)-1]
+			o.Unabridge()
+			unsettled := slices.ContainsFunc(o.Members, func(m state.Member) bool { return settled[m.Seq] != 1 })
+			if want, _ := o.AppendRow(nil, limit); !bytes.Equal(row, want) || unsettled || o.Members[len(o.Members)-1] != last {
+				t.Fatalf("seed %d: got %s, want %s, with each record settled once (that fails: %t)", seed, row, want, unsettled)
+			}
+			return true
 		}
+		core := newCore(t, fmt.Sprintf("name: j\nshards: 1\nkey: k\nmatch: collect\ntimeout: 1s\nlateness: 0s\nidle: 1ms\nmax_waiting: %s\nselect: %s\n"+
+			"sources: {a: {time: t}, b: {time: t}, c: {time: t, optional: true, before: 2s}}",
+			[]string{"1GB", "80KB"}[seed%2], []string{"[k]", "[k, v]", "[b:*, c:n]"}[seed%3]), check)
 		for n := range 1000 {
 			rec := record.Record{Position: record.Position{Seq: uint64(n + 1)}, Source: string("abbbbbbbbbcccccc"[random.IntN(16)])}
-			millis, field := 4*n, []string{"v", "w"}[random.IntN(2)]
-			if random.IntN(10) == 0 { // out of order, but not so far that it is late
-				millis -= random.IntN(900)
+			dated := epoch.Add(time.Duration(4*n) * time.Millisecond)
+			if core.Tick(dated); random.IntN(10) == 0 {
+				dated = dated.Add(-time.Duration(random.IntN(900)) * time.Millisecond)
 			}
-			rec.Data = fmt.Appendf(nil, `{"k":1,"n":%d,%q:%d,"t":%d}`, n, field, n, epoch.UnixMilli()+int64(millis))
-			if random.IntN(400) == 0 {
-				cores[1] = restore(t, snapshot(t, cores[1]), emits[1])
-			}
-			for _, core := range cores {
-				core.Tick(epoch.Add(time.Minute))
-				core.Add(&rec)
+			rec.Data = fmt.Appendf(nil, `{"k":1,"n":%d,%q:%d,"t":%d}`, n, []string{"v", "w"}[random.IntN(2)], n, dated.UnixMilli())
+			if core.Add(&rec); random.IntN(400) == 0 {
+				core = restore(t, snapshot(t, core), check)
 			}
 		}
-		for _, core := range cores {
-			core.End()
-		}
-		if !slices.Equal(told[0], told[1]) || cores[1].Crowds() != 0 {
-			t.Fatalf("seed %d: the rows differ, or %d crowds are remembered with nothing held", seed, cores[1].Crowds())
+		if core.End(); len(settled) != 1000 || core.Crowds() != 0 {
+			t.Errorf("seed %d: %d of 1000 records were settled, and %d crowds are remembered", seed, len(settled), core.Crowds())
 		}
 	}
 	if refused == 0 || refused == abridged {
 		t.Errorf("of %d abridged rows %d were too large, and both kinds must be tried", abridged, refused)
 	}
-}
-
-func positions(members []state.Member) string {
-	var text []byte
-	for _, m := range members {
-		text = strconv.AppendBool(strconv.AppendUint(text, m.Seq, 10), m.Settled)
-	}
-	return string(text)
 }
 
 // collectHotKey gives one key n records on each side, and returns the members listed in all.

@@ -7,13 +7,9 @@
 package state
 
 import (
-	"fmt"
 	"hash/maphash"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
@@ -31,12 +27,17 @@ type Core struct {
 	reader   *record.Reader
 	mode     mode
 
-	clock  clock
-	store  store
-	index  index
-	timers timers
-	crowds map[string]*crowd // by key
-	seed   maphash.Seed      // places keys in the index, whose order decides nothing
+	clock    clock
+	store    store
+	index    index
+	timers   timers // of deadlines on the clock
+	holds    timers // of deadlines in the log's time
+	departed departed
+	crowds   map[string]*crowd // by key
+	seed     maphash.Seed      // places keys in the index, whose order decides nothing
+
+	// fromFiles says that records have no arrival but the newest time among them.
+	fromFiles bool
 
 	emit    func(*Outcome) bool
 	stopped bool
@@ -79,7 +80,8 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 		clock: clock{Now: never}, crowds: map[string]*crowd{}, seed: maphash.MakeSeed(),
 		group: make(group, len(join.Sources)), row: make(group, len(join.Sources)),
 	}
-	c.index.store, c.timers.store = &c.store, &c.store
+	c.index.store, c.timers.store, c.holds.store, c.holds.kind = &c.store, &c.store, &c.store, onHold
+	c.departed = newDeparted(join.Shards)
 	c.index.grow()
 	for i, source := range join.Sources {
 		c.waits = append(c.waits, join.Wait(i))
@@ -94,79 +96,51 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 // Tick tells the core that the log has reached a time. An earlier time than it
 // has seen changes nothing.
 func (c *Core) Tick(t time.Time) {
-	c.clock.pass(unixNano(t), c.join)
+	if !c.fromFiles {
+		c.reader.Now = t
+	}
+	c.pass(unixNano(t))
+}
+
+// pass stops at the end of each hold on the way, so that the order of outcomes does
+// not depend on how often the core is told the time.
+func (c *Core) pass(to int64) {
+	for r := c.holds.due(to); r != none && !c.stopped; r = c.holds.due(to) {
+		end := c.store.slot(r).deadline + 1
+		c.clock.pass(end, c.join)
+		c.expire()
+		c.endHolds(end)
+	}
+	c.clock.pass(to, c.join)
 	c.expire()
 }
+
+// ReadFiles says that the records come from files, which were not published at any
+// time. The newest time so far then counts as their arrival, so any date will do.
+// A time that lacks its year is taken to be near now.
+func (c *Core) ReadFiles(now time.Time) { c.fromFiles, c.reader.Now = true, now }
 
 // End closes every window, for input that has an end. No record may follow.
 func (c *Core) End() {
 	c.clock.Now = forever
 	c.expire()
+	c.endHolds(forever)
 }
 
 // NextTick returns the log time at which a Tick may next decide something, and
 // false if nothing is waiting.
 func (c *Core) NextTick() (time.Time, bool) {
-	r := c.timers.due(forever)
-	if r == none {
+	next := forever
+	if r := c.timers.due(forever); r != none {
+		next = c.clock.wake(c.store.slot(r).deadline, c.join)
+	}
+	if r := c.holds.due(forever); r != none {
+		next = min(next, c.store.slot(r).deadline+1)
+	}
+	if next == forever {
 		return time.Time{}, false
 	}
-	return time.Unix(0, c.clock.wake(c.store.slot(r).deadline, c.join)), true
-}
-
-// Add takes a record that arrived at the time of the latest Tick. It keeps no
-// reference to rec. The caller must leave out redeliveries: each call is a new record.
-func (c *Core) Add(rec *record.Record) {
-	if c.stopped {
-		return
-	}
-	found := c.reader.Read(rec)
-	switch {
-	case len(found.RawKey) > 0 && found.Shard != c.shard:
-		c.refuse(rec, found.RawKey, record.WrongShard, fmt.Sprintf(
-			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.join.Shards, c.shard))
-	case found.Reason != "":
-		c.refuse(rec, found.RawKey, found.Reason, found.Detail)
-	case c.join.Timed() && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(eventtime.MaxAhead):
-		c.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
-	case len(found.RawKey) == 0:
-		r := c.admit(rec, found, c.clock.Now)
-		c.reportAlone(r)
-		c.release(r)
-	case c.join.Timed():
-		c.clock.observe(found.Source, found.Time.UnixNano(), c.join)
-		c.expire()
-		c.place(c.admit(rec, found, found.Time.UnixNano()))
-	default:
-		c.place(c.admit(rec, found, max(c.clock.Now, 0)))
-	}
-}
-
-// admit stores the record that the reader has just read.
-func (c *Core) admit(rec *record.Record, found *record.Reading, t int64) ref {
-	held := contents{key: found.RawKey, header: rec.Header, data: found.Data}
-	if rec.Subject != c.subjects[found.Source] {
-		c.topic = append(c.topic[:0], rec.Subject...)
-		held.subject = c.topic
-	}
-	return c.keep(slot{seq: rec.Seq, index: rec.Index, source: uint8(found.Source), time: t, stored: unixNano(rec.Stored)}, &held)
-}
-
-// keep stores a record whose data has just been scanned.
-func (c *Core) keep(rec slot, held *contents) ref {
-	c.spans = c.reader.AppendSpans(c.spans[:0], int(rec.source), held.data)
-	held.spans = c.spans
-	rec.hash, rec.deadline = uint32(maphash.Bytes(c.seed, held.key)), never
-	return c.store.add(rec, held)
-}
-
-func (c *Core) place(r ref) {
-	c.mode.arrive(r)
-	c.expire() // a record behind the clock may be due already
-	for limit := c.join.WaitingLimit(); c.store.cost > limit && !c.stopped; {
-		c.bury(c.store.oldest, record.Overflow, 0, fmt.Sprintf(
-			"the shard's waiting records passed max_waiting of %s, and this was the oldest", humanize.Bytes(uint64(limit))))
-	}
+	return time.Unix(0, next), true
 }
 
 func (c *Core) expire() {
@@ -175,8 +149,19 @@ func (c *Core) expire() {
 	}
 }
 
-// wait makes r findable by its partners until a deadline.
-func (c *Core) wait(r ref, deadline int64) {
+// wait makes r findable by its partners until a deadline on the clock.
+func (c *Core) wait(r ref, deadline int64) { c.waitOn(&c.timers, r, deadline) }
+
+// waitLike has r wait as long as another record does, by whichever time.
+func (c *Core) waitLike(r ref, other *slot) {
+	if other.flags&onHold != 0 {
+		c.waitOn(&c.holds, r, other.deadline)
+	} else {
+		c.waitOn(&c.timers, r, other.deadline)
+	}
+}
+
+func (c *Core) waitOn(ts *timers, r ref, deadline int64) {
 	rec := c.store.slot(r)
 	if rec.deadline == never {
 		if c.index.add(r); len(c.crowds) > 0 {
@@ -184,7 +169,7 @@ func (c *Core) wait(r ref, deadline int64) {
 		}
 	}
 	// An anchor must close while the partners that close with it are still held.
-	c.timers.set(r, deadline, c.join.Match != spec.MatchOne && rec.source != anchor)
+	ts.set(r, deadline, c.join.Match != spec.MatchOne && rec.source != anchor)
 }
 
 func (c *Core) release(r ref) {

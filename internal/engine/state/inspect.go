@@ -62,11 +62,21 @@ func (h Held) Missing() []string { return h.core.namesOf(h.core.mode.lacking(h.r
 
 // Until returns the time on the shard's clock at which its wait ends.
 func (h Held) Until() time.Time {
-	deadline := h.core.store.slot(h.ref).deadline
-	if h.core.mode.lacking(h.ref)&h.core.required != 0 {
+	rec := h.core.store.slot(h.ref)
+	deadline := rec.deadline
+	if rec.flags&onHold != 0 || h.core.mode.lacking(h.ref)&h.core.required != 0 {
 		deadline = h.core.lastDeadline(h.ref)
 	}
 	return time.Unix(0, deadline).UTC()
+}
+
+// OnHold returns the log time until which it is kept whatever the clock says, because
+// it or its anchor arrived behind that. It is zero if there is none.
+func (h Held) OnHold() time.Time {
+	if rec := h.core.store.slot(h.ref); rec.flags&onHold != 0 {
+		return timeOf(rec.deadline)
+	}
+	return time.Time{}
 }
 
 func (c *Core) record(r ref) record.Record {

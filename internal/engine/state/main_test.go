@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // TestMain makes the property tests repeatable. Flags and variables override
@@ -46,7 +47,12 @@ func parse(t rapid.TB, file string) *spec.Spec {
 
 func newCore(t rapid.TB, file string, emit func(*state.Outcome) bool) *state.Core {
 	t.Helper()
-	core, err := state.New(parse(t, file), 0, emit)
+	return newCoreAt(t, format.Newest, file, emit)
+}
+
+func newCoreAt(t rapid.TB, rules format.Version, file string, emit func(*state.Outcome) bool) *state.Core {
+	t.Helper()
+	core, err := state.NewAt(rules, parse(t, file), 0, emit)
 	if err != nil {
 		t.Fatal(err)
 	}

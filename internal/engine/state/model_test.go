@@ -30,18 +30,31 @@ type modelRecord struct {
 	keptUntil   int // of a partner: when its wait ends
 	inRow       bool
 	group       *modelGroup
+	modelLateness
 }
 
-type modelGroup struct{ opened, timeouts int }
+// modelLateness is of a record or, with match: one, of its group.
+type modelLateness struct {
+	late, overdue bool
+	heldUntil     int // in the log's time; zero when it is not on hold
+}
+
+type modelGroup struct {
+	opened, timeouts int
+	modelLateness
+}
 
 type model struct {
-	join     *spec.Spec
-	capacity int // how many records max_waiting has room for
+	join      *spec.Spec
+	holdsLate bool // whether it has the second rules, and records with their own time
+	capacity  int  // how many records max_waiting has room for
 
 	log, clock    int
-	newest, heard []int // by source; nil before the first record
+	newest, heard []int  // by source; nil before the first record
+	excused       []bool // by source: it was not heard then, but given another idle to speak
 
 	held      []*modelRecord // in order of arrival
+	expired   []*modelRecord
 	decisions []string
 }
 
@@ -55,9 +68,11 @@ func (m *model) tick(to int) {
 		case allSilent:
 			m.clock++
 		default:
-			m.followSources()
+			m.follow(append(m.speaking(), m.lastToSpeak()...))
+			m.follow(m.speaking())
 		}
 		m.expire()
+		m.endHolds(m.log)
 	}
 }
 
@@ -71,11 +86,21 @@ func (m *model) speaking() (newest []int) {
 	return newest
 }
 
-func (m *model) followSources() {
-	newest := m.speaking()
-	if len(newest) == 0 && m.clock == unknown {
-		newest = slices.DeleteFunc(slices.Clone(m.newest), func(t int) bool { return t == unknown })
+// lastToSpeak returns the newest times of the sources that fall silent in this second, an
+// instant after others that were only excused.
+func (m *model) lastToSpeak() (newest []int) {
+	falls := func(source int) bool { return m.log-m.heard[source] == seconds(m.join.Idle) }
+	for excused := range m.heard {
+		for source := range m.heard {
+			if m.excused[excused] && falls(excused) && !m.excused[source] && falls(source) {
+				newest = append(newest, m.newest[source])
+			}
+		}
 	}
+	return newest
+}
+
+func (m *model) follow(newest []int) {
 	if len(newest) > 0 {
 		m.clock = max(m.clock, slices.Min(newest)-seconds(m.join.Lateness))
 	}
@@ -84,6 +109,10 @@ func (m *model) followSources() {
 func (m *model) end() {
 	m.clock = endOfAll
 	m.expire()
+	for len(m.held) > 0 {
+		m.log++
+		m.endHolds(m.log)
+	}
 }
 
 func (m *model) add(r *modelRecord) {
@@ -96,11 +125,17 @@ func (m *model) add(r *modelRecord) {
 		return
 	case m.join.Timed():
 		if m.heard == nil {
-			m.heard = slices.Repeat([]int{m.log}, len(m.join.Sources))
 			m.newest = slices.Repeat([]int{unknown}, len(m.join.Sources))
 		}
-		m.heard[r.source], m.newest[r.source] = m.log, max(m.newest[r.source], r.time)
-		m.followSources()
+		if m.heard == nil || m.holdsLate && len(m.speaking()) == 0 {
+			m.heard, m.excused = slices.Repeat([]int{m.log}, len(m.join.Sources)), slices.Repeat([]bool{true}, len(m.join.Sources))
+		}
+		believed := r.time
+		if m.excused[r.source] = false; m.holdsLate {
+			believed = min(believed, m.log)
+		}
+		m.heard[r.source], m.newest[r.source] = m.log, max(m.newest[r.source], believed)
+		m.follow(m.speaking())
 		m.expire()
 	default:
 		r.time = m.log
@@ -112,7 +147,9 @@ func (m *model) add(r *modelRecord) {
 	}
 	m.expire()
 	for len(m.held) > m.capacity {
-		m.bury(m.held[0], record.Overflow)
+		if !m.cutAHoldShort() {
+			m.bury(m.held[0], record.Overflow)
+		}
 	}
 }
 
@@ -124,8 +161,15 @@ func (m *model) expire() {
 	}
 }
 
-func (m *model) addOne(r *modelRecord) {
-	wait := seconds(m.join.Timeout) * (m.join.Retries + 1)
+func (m *model) wholeWait() int { return seconds(m.join.Timeout) * (m.join.Retries + 1) }
+
+func (m *model) members(g *modelGroup) []*modelRecord {
+	return m.where(func(h *modelRecord) bool { return h.group == g })
+}
+
+// onlyGroup returns the group of r by the first rules, or nil if r is late.
+func (m *model) onlyGroup(r *modelRecord) *modelGroup {
+	wait := m.wholeWait()
 	group := m.where(func(h *modelRecord) bool { return h.key == r.key })
 	if len(group) > 0 && r.time > group[0].group.opened+wait {
 		m.closeGroup(group)
@@ -133,13 +177,21 @@ func (m *model) addOne(r *modelRecord) {
 	}
 	switch {
 	case len(group) == 0 && r.time+wait < m.clock, len(group) > 0 && r.time < group[0].group.opened-wait:
+		return nil
+	case len(group) == 0:
+		return &modelGroup{opened: r.time}
+	}
+	return group[0].group
+}
+
+func (m *model) addOne(r *modelRecord) {
+	if m.holdsLate {
+		r.group = m.nearestGroup(r)
+	} else if r.group = m.onlyGroup(r); r.group == nil {
 		m.bury(r, record.Late)
 		return
-	case len(group) == 0:
-		r.group = &modelGroup{opened: r.time}
-	default:
-		r.group = group[0].group
 	}
+	group := m.members(r.group)
 	for _, h := range group {
 		if h.source == r.source && m.join.Duplicates == spec.DuplicatesReject {
 			m.bury(r, record.Duplicate)
@@ -149,7 +201,7 @@ func (m *model) addOne(r *modelRecord) {
 		}
 	}
 	m.held = append(m.held, r)
-	if group = m.where(func(h *modelRecord) bool { return h.key == r.key }); len(group) == len(m.join.Sources) {
+	if group = m.members(r.group); len(group) == len(m.join.Sources) {
 		m.row(group...)
 		m.forget(group...)
 	}
@@ -157,9 +209,9 @@ func (m *model) addOne(r *modelRecord) {
 
 func (m *model) expireOne() {
 	for _, r := range slices.Clone(m.held) {
-		for g := r.group; slices.Contains(m.held, r) && g.opened+seconds(m.join.Timeout)*(g.timeouts+1) < m.clock; g.timeouts++ {
-			group := m.where(func(h *modelRecord) bool { return h.key == r.key })
-			if m.complete(group) || g.timeouts == m.join.Retries {
+		for g := r.group; slices.Contains(m.held, r) && g.heldUntil == 0 && g.opened+seconds(m.join.Timeout)*(g.timeouts+1) < m.clock; g.timeouts++ {
+			group := m.members(g)
+			if g.overdue || m.complete(group) || g.timeouts == m.join.Retries {
 				m.closeGroup(group)
 			} else {
 				m.decide("nak", group...)
@@ -169,6 +221,14 @@ func (m *model) expireOne() {
 }
 
 func (m *model) closeGroup(group []*modelRecord) {
+	isLate := m.groupIsLate(group)
+	m.expired = append(m.expired, group...)
+	if isLate {
+		for _, r := range group {
+			m.bury(r, record.Late)
+		}
+		return
+	}
 	if m.complete(group) {
 		m.row(group...)
 		m.forget(group...)
@@ -181,7 +241,10 @@ func (m *model) closeGroup(group []*modelRecord) {
 
 func (m *model) addWindowed(r *modelRecord) {
 	matches := m.where(func(h *modelRecord) bool { return m.match(h, r) || m.match(r, h) })
-	if len(matches) == 0 && m.closes(r) < m.clock {
+	if m.holdsLate && r.time < m.clock {
+		r.modelLateness = m.lateness(m.closes(r)-r.time, m.closes(r) < m.clock)
+		m.comeBack(r)
+	} else if len(matches) == 0 && m.closes(r) < m.clock {
 		m.bury(r, record.Late)
 		return
 	}
@@ -197,10 +260,13 @@ func (m *model) addWindowed(r *modelRecord) {
 }
 
 func (m *model) expireWindowed() {
-	for _, a := range m.where(func(h *modelRecord) bool { return h.source == 0 && m.closes(h) < m.clock }) {
+	for _, a := range m.where(func(h *modelRecord) bool { return h.source == 0 && h.heldUntil == 0 && m.closes(h) < m.clock }) {
 		rows := m.combinations(a)
 		if m.join.Match == spec.MatchCollect {
 			rows = [][]*modelRecord{append(m.where(func(h *modelRecord) bool { return m.match(a, h) }), a)}
+		}
+		if m.buryIfLate(a, rows[0]) {
+			continue
 		}
 		if a.inRow {
 			rows = nil
@@ -212,14 +278,14 @@ func (m *model) expireWindowed() {
 		}
 		m.giveUp(a)
 	}
-	for _, b := range m.where(func(h *modelRecord) bool { return h.keptUntil < m.clock }) {
+	for _, b := range m.where(func(h *modelRecord) bool { return h.heldUntil == 0 && h.keptUntil < m.clock }) {
 		// A row that an open anchor may still give needs its partners.
-		for _, a := range m.held {
-			if m.match(a, b) && (m.join.Match == spec.MatchCollect || len(m.join.Sources) > 2) {
-				b.keptUntil = max(b.keptUntil, m.closes(a))
-			}
+		if anchors := m.where(func(a *modelRecord) bool { return m.match(a, b) }); len(anchors) > 0 && (m.join.Match == spec.MatchCollect || len(m.join.Sources) > 2) {
+			a := slices.MaxFunc(anchors, inTime)
+			b.keptUntil, b.heldUntil = m.closes(a), a.heldUntil
+			continue
 		}
-		if b.keptUntil >= m.clock {
+		if m.buryIfLate(b, []*modelRecord{b}) {
 			continue
 		}
 		if !b.inRow && m.complete([]*modelRecord{b}) {
@@ -313,13 +379,15 @@ func (m *model) decide(what string, records ...*modelRecord) {
 	}
 }
 
+func inTime(a, b *modelRecord) int { return cmp.Or(a.time-b.time, a.seq-b.seq) }
+
 // rowText is the row of a join that selects each source's sequence under its name.
 func rowText(join *spec.Spec, records []*modelRecord) string {
-	inTime := slices.SortedFunc(slices.Values(records), func(a, b *modelRecord) int { return cmp.Or(a.time-b.time, a.seq-b.seq) })
+	ordered := slices.SortedFunc(slices.Values(records), inTime)
 	var columns []string
 	for source, name := range join.SourceNames() {
 		var values []string
-		for _, r := range inTime {
+		for _, r := range ordered {
 			if r.source == source {
 				values = append(values, strconv.Itoa(r.seq))
 			}

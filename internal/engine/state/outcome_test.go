@@ -1,8 +1,10 @@
 package state_test
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -91,6 +93,42 @@ func TestCoreStopsWhenEmitSaysSo(t *testing.T) {
 		}
 		if core.End(); calls != 1 {
 			t.Errorf("match: %s: emit was called %d times, want once", match, calls)
+		}
+	}
+}
+
+func TestRecordWaitsFromItsStoredTimeIfTheLogHasStoodStill(t *testing.T) {
+	core := newCore(t, "name: j\nshards: 1\nkey: id\nsources: {a: , b: }", func(o *state.Outcome) bool {
+		t.Errorf("got %s", describe(o))
+		return true
+	})
+	core.Tick(epoch)
+	core.Add(&record.Record{Source: "a", Stored: epoch.Add(time.Hour), Data: []byte(`{"id":1}`)})
+	core.Tick(epoch.Add(time.Hour + time.Second))
+}
+
+func TestLateRecordIsDoubtedOnceDeparturesAreForgotten(t *testing.T) {
+	const remembered = 1 << 14
+	for expired, want := range map[int]string{remembered: "row", remembered + 1: "dead"} {
+		var last string
+		note := func(o *state.Outcome) bool {
+			last = describe(o)
+			return true
+		}
+		core := newCore(t, "name: j\nshards: 1\nkey: id\nmatch: all\ntimeout: 10s\nlateness: 0s\nsources: {a: {time: t}, b: {time: t, optional: true}}", note)
+		core.Tick(epoch)
+		add := func(source string, id, at int) {
+			core.Add(&record.Record{Position: record.Position{Seq: uint64(id)}, Source: source, Data: fmt.Appendf(nil, `{"id":%d,"t":%d}`, id, at)})
+		}
+		for id := range expired - 2 { // and two more at the end, before the late one
+			add("b", id+1, 100)
+		}
+		add("a", 1e6, 111)
+		add("b", 1e6+1, 111)
+		core = restore(t, snapshot(t, core), note)
+		add("a", 1e6+2, 105)
+		if core.End(); !strings.HasPrefix(last, want) {
+			t.Errorf("after %d departures: got %s, want a %s", expired, last, want)
 		}
 	}
 }

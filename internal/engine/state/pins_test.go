@@ -6,17 +6,20 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 var addPins = flag.Bool("pin", false, "pin the hashes of transcripts that have none yet")
 
 // pinFile has a line for each transcript: the hash of its decisions, and its name.
-// Running joins have marks with such hashes, so a line is never changed or removed.
-const pinFile = "testdata/rules-1.pins"
+// Running joins have marks with such hashes, so once a version is released, a line of
+// its file is never changed or removed.
+func pinFile(rules format.Version) string { return fmt.Sprintf("testdata/rules-%d.pins", rules) }
 
-func readPins(t *testing.T) map[string]string {
+func readPins(t *testing.T, rules format.Version) map[string]string {
 	pins := map[string]string{}
-	for line := range strings.Lines(string(readFile(t, pinFile))) {
+	for line := range strings.Lines(string(readFile(t, pinFile(rules)))) {
 		hash, name, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
 		pins[name] = hash
 	}
@@ -24,8 +27,8 @@ func readPins(t *testing.T) map[string]string {
 }
 
 // hashOf plays a transcript, whether or not it gives the outcomes that it lists.
-func hashOf(t *testing.T, script string) string {
-	tr := &transcript{t: lenient{t}}
+func hashOf(t *testing.T, rules format.Version, script string) string {
+	tr := &transcript{t: lenient{t}, rules: rules}
 	tr.play(script)
 	return fmt.Sprintf("%016x", tr.hash)
 }
@@ -35,11 +38,17 @@ type lenient struct{ *testing.T }
 func (lenient) Errorf(string, ...any) {}
 
 func TestDecisionsArePinned(t *testing.T) {
-	pins := readPins(t)
-	for name, script := range transcripts(t) {
-		switch got, want := hashOf(t, script), pins[name]; {
+	for rules := format.First; rules <= format.Newest; rules++ {
+		t.Run(fmt.Sprint(rules), func(t *testing.T) { checkPins(t, rules) })
+	}
+}
+
+func checkPins(t *testing.T, rules format.Version) {
+	pins := readPins(t, rules)
+	for name, script := range transcripts(t, rules) {
+		switch got, want := hashOf(t, rules, script), pins[name]; {
 		case want == "" && *addPins:
-			if err := os.WriteFile(pinFile, fmt.Appendln(readFile(t, pinFile), got, name), 0o644); err != nil {
+			if err := os.WriteFile(pinFile(rules), fmt.Appendln(readFile(t, pinFile(rules)), got, name), 0o644); err != nil {
 				t.Fatal(err)
 			}
 		case want == "":
@@ -55,8 +64,8 @@ func TestDecisionsArePinned(t *testing.T) {
 }
 
 func TestChangedDecisionFailsItsPin(t *testing.T) {
-	pins, scripts := readPins(t), map[string]string{}
-	for name, script := range transcripts(t) {
+	pins, scripts := readPins(t, format.First), map[string]string{}
+	for name, script := range transcripts(t, format.First) {
 		scripts[name] = script
 	}
 	const timeouts, rejected = "one.txt/each timeout naks the group, and the last makes dead letters", "one.txt/a second record from one source is rejected"
@@ -68,7 +77,7 @@ func TestChangedDecisionFailsItsPin(t *testing.T) {
 		"a decision is absent": {rejected, `2s b {"id":1}`, `2s b {"id":2}`},
 	} {
 		script := scripts[c.name]
-		if pin := pins[c.name]; hashOf(t, script) != pin || hashOf(t, strings.Replace(script, c.from, c.to, 1)) == pin {
+		if pin := pins[c.name]; hashOf(t, format.First, script) != pin || hashOf(t, format.First, strings.Replace(script, c.from, c.to, 1)) == pin {
 			t.Errorf("%s: the pin of %q does not tell the change", what, c.name)
 		}
 	}

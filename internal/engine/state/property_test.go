@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 func checkEveryMode(t *testing.T, property func(*rapid.T, scenario)) {
@@ -28,10 +30,10 @@ func sorted(items []string) []string { return slices.Sorted(slices.Values(items)
 func TestCoreDecidesAsTheModel(t *testing.T) {
 	checkEveryMode(t, func(t *rapid.T, s scenario) {
 		p := newPlayer(t, s)
-		m := &model{join: p.core.Spec(), capacity: s.Capacity, clock: unknown}
+		m := &model{join: p.core.Spec(), capacity: s.Capacity, clock: unknown, holdsLate: s.Rules >= format.Second && p.core.Spec().Timed()}
 		compare := func(when string) {
 			if got, want := sorted(p.decisions), sorted(m.decisions); !slices.Equal(got, want) {
-				t.Fatalf("%s\n%s:\ncore  %q\nmodel %q", s.File, when, got, want)
+				t.Fatalf("%s\n%+v\n%s:\ncore  %q\nmodel %q", s.File, s.Steps, when, got, want)
 			}
 			if got, want := p.core.Stats().Held, len(m.held); got != want {
 				t.Fatalf("%s\n%s: the core holds %d records, the model %d", s.File, when, got, want)
@@ -142,6 +144,43 @@ func TestMatchAllGivesTheRowsOfSQL(t *testing.T) {
 			}
 		}))
 	}
+}
+
+// However records are delayed, a row with nulls is one of SQL's over
+// the records that arrived before it was made.
+func TestLateRecordsGiveNoFalseRow(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t, scope{match: spec.MatchAll, timed: true})
+		if s.Rules = format.Second; s.Capacity != math.MaxInt {
+			return // a partner that overflowed counts as never arrived
+		}
+		p := newPlayer(t, s)
+		tables := make([][]*modelRecord, len(p.core.Spec().Sources))
+		check := func() {
+			for _, d := range p.decisions {
+				if strings.Contains(d, "null") && !slices.Contains(sqlJoin(p.core.Spec(), tables), d) {
+					t.Fatalf("%s\n%s is false", s.File, d)
+				}
+			}
+			p.decisions = nil
+		}
+		for i, step := range s.Steps {
+			p.core.Tick(step.logTime())
+			check()
+			p.play(i, step)
+			// The record may close a window before it is placed, or have a row at once.
+			before := sqlJoin(p.core.Spec(), tables)
+			p.decisions = slices.DeleteFunc(p.decisions, func(d string) bool { return slices.Contains(before, d) })
+			if !step.Tick {
+				tables[step.Source] = append(tables[step.Source], step.modelRecord(i))
+			}
+			check()
+			p.hand(step.Then)
+		}
+		p.core.End()
+		check()
+	})
 }
 
 // sqlJoin is a JOIN b ON … JOIN c ON … over whole tables.

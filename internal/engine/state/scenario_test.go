@@ -12,10 +12,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // scenario is a join file and a log. Its times are seconds from epoch.
 type scenario struct {
+	Rules    format.Version
 	File     string
 	Capacity int // how many records max_waiting has room for
 	Steps    []step
@@ -59,12 +61,16 @@ type scope struct {
 
 func drawScenario(t *rapid.T, sc scope) (s scenario) {
 	sources, disorder := rapid.IntRange(2, 4).Draw(t, "sources"), rapid.IntRange(0, 15).Draw(t, "disorder")
+	s.Rules = rapid.SampledFrom([]format.Version{format.Second, format.Second, format.First}).Draw(t, "rules")
 	s.File, s.Capacity = drawFile(t, sc, sources, disorder)
 	s.Steps = rapid.SliceOfN(stepOf(sources, disorder), rapid.IntRange(0, 40).Draw(t, "least steps"), 60).Draw(t, "steps")
 	at := 0
 	for i := range s.Steps {
 		at += s.Steps[i].At
 		s.Steps[i].At = at
+		if !sc.lossless { // a clock that is fast, and a producer that lags
+			s.Steps[i].Time += rapid.SampledFrom([]int{0, 0, 0, 0, 0, 0, 20, -20, -20, -45}).Draw(t, "skew")
+		}
 		if s.Steps[i].Time += at; !sc.timed {
 			s.Steps[i].Time = at
 		}
@@ -144,7 +150,7 @@ type player struct {
 
 func newPlayer(t *rapid.T, s scenario) *player {
 	p := &player{t: t, file: s.File, settled: map[int]int{}}
-	p.core = newCore(t, s.File, p.note)
+	p.core = newCoreAt(t, s.Rules, s.File, p.note)
 	return p
 }
 

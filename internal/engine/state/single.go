@@ -11,28 +11,23 @@ import (
 // single is match: one, Storm's single join. The records of a key form a group
 // with one from each source. Every member carries the group's start, deadline
 // and attempts, so any of them can leave without the others noticing.
+//
+// Where late records are held, a key may have several groups, told apart by their start.
 type single struct{ *Core }
 
 func (s single) arrive(r ref) {
 	rec, g := s.store.slot(r), s.index.find(r, s.group)
-	peer := g.first()
-	if peer != none && rec.time > s.lastDeadline(peer) {
-		s.close(g)
-		peer = none
+	var peer ref
+	var placed bool
+	if s.holdsLate() {
+		peer, placed = s.chooseGroup(r, g)
+	} else {
+		peer, placed = s.onlyGroup(r, g)
 	}
-	if peer == none {
-		if !s.buryIfLate(r) {
-			s.wait(r, rec.time+int64(s.join.Timeout))
-		}
+	if placed {
 		return
 	}
-
 	opened := *s.store.slot(peer)
-	if rec.time < opened.time-int64(s.waits[0]) {
-		s.bury(r, record.Late, 0, fmt.Sprintf("the record is dated %s, more than the whole wait before the group of its key that began at %s",
-			formatTime(rec.time), formatTime(opened.time)))
-		return
-	}
 	if rival := g[rec.source]; rival != none {
 		if s.join.Duplicates == spec.DuplicatesReject {
 			s.bury(r, record.Duplicate, 0, fmt.Sprintf("a record with this key from the same source was already waiting, at sequence %d", s.store.slot(rival).seq))
@@ -46,39 +41,76 @@ func (s single) arrive(r ref) {
 		return
 	}
 	rec.time, rec.attempts = opened.time, opened.attempts
-	s.wait(r, opened.deadline)
+	rec.flags |= opened.flags & (late | overdue)
+	s.waitLike(r, &opened)
+}
+
+// onlyGroup returns a member of the group g that r is to join, by the first rules. If
+// there is none, it has placed r otherwise.
+func (s single) onlyGroup(r ref, g group) (peer ref, placed bool) {
+	rec := s.store.slot(r)
+	if peer = g.first(); peer != none && rec.time > s.lastDeadline(peer) {
+		s.close(g)
+		peer = none
+	}
+	if peer == none {
+		if !s.buryIfLate(r) {
+			s.wait(r, rec.time+int64(s.join.Timeout))
+		}
+		return none, true
+	}
+	if opened := s.store.slot(peer).time; rec.time < opened-int64(s.waits[0]) {
+		s.bury(r, record.Late, 0, fmt.Sprintf("the record is dated %s, more than the whole wait before the group of its key that began at %s",
+			formatTime(rec.time), formatTime(opened)))
+		return none, true
+	}
+	return peer, false
+}
+
+// groupOf returns the group that a waiting record is in.
+func (s single) groupOf(r ref) group {
+	g := s.index.find(r, s.group)
+	if s.holdsLate() {
+		s.narrow(g, s.store.slot(r).time)
+	}
+	return g
 }
 
 func (s single) expire(r ref) {
-	g := s.index.find(r, s.group)
-	if g.absent()&s.required == 0 || int(s.store.slot(r).attempts) >= s.join.Retries {
+	g := s.groupOf(r)
+	if s.store.slot(r).flags&overdue != 0 || g.absent()&s.required == 0 || int(s.store.slot(r).attempts) >= s.join.Retries {
 		s.close(g)
 		return
 	}
 	s.reportTimeout(g, false)
-	for _, member := range g {
-		if member != none {
-			rec := s.store.slot(member)
-			rec.attempts++
-			s.wait(member, rec.deadline+int64(s.join.Timeout))
-		}
+	for member := range g.members {
+		rec := s.store.slot(member)
+		rec.attempts++
+		s.wait(member, rec.deadline+int64(s.join.Timeout))
 	}
 }
 
-func (s single) lacking(r ref) sourceSet { return s.index.find(r, s.group).absent() }
+func (s single) lacking(r ref) sourceSet { return s.groupOf(r).absent() }
 
 // close ends the wait of an incomplete group.
 func (s single) close(g group) {
-	s.reportTimeout(g, true)
 	missing := g.absent()
+	if why := s.whyLate(g); why != "" {
+		for member := range g.members {
+			s.buryLate(member, missing, why)
+		}
+		return
+	}
+	for member := range g.members {
+		s.depart(member)
+	}
+	s.reportTimeout(g, true)
 	if missing&s.required == 0 {
 		s.emitRow(g, 0)
 		return
 	}
-	for _, member := range g {
-		if member != none {
-			s.giveUp(member, missing)
-		}
+	for member := range g.members {
+		s.giveUp(member, missing)
 	}
 }
 
@@ -94,17 +126,26 @@ func (s single) emitRow(g group, wait time.Duration) {
 	o.Wait = wait
 	o.includeAll(g)
 	o.report()
-	for _, member := range g {
-		if member != none {
-			s.release(member)
-		}
+	for member := range g.members {
+		s.release(member)
 	}
 }
 
 // lastDeadline is when a waiting record's retries run out.
 func (c *Core) lastDeadline(r ref) int64 {
 	rec := c.store.slot(r)
+	if rec.flags&onHold != 0 {
+		return rec.time + int64(c.waits[rec.source])
+	}
 	return rec.deadline + int64(max(c.join.Retries-int(rec.attempts), 0))*int64(c.join.Timeout)
+}
+
+func (g group) members(yield func(ref) bool) {
+	for _, r := range g {
+		if r != none && !yield(r) {
+			return
+		}
+	}
 }
 
 func (g group) first() ref {

@@ -40,11 +40,17 @@ type snapshotHeader struct {
 	Shard   int            `json:"shard"`
 	Clock   clock          `json:"clock"`
 	Records int            `json:"records"`
+	// Departed is absent by the first rules, and until there is anything in it.
+	Departed *departed `json:"departed,omitempty"`
 }
 
 // Snapshot writes the core's whole state, with its settings.
 func (c *Core) Snapshot(w io.Writer) error {
-	body, err := json.Marshal(snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count})
+	header := snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count, nil}
+	if c.departed.Count > 0 || c.departed.Forgotten.From != forever {
+		header.Departed = &c.departed
+	}
+	body, err := json.Marshal(header)
 	if err != nil {
 		return err
 	}
@@ -72,7 +78,11 @@ func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.clock = header.Clock
+	if c.clock = header.Clock; header.Departed != nil {
+		if err := c.departed.restore(header.Departed); err != nil {
+			return nil, fmt.Errorf("the records that have expired: %w", err)
+		}
+	}
 	for n := range header.Records {
 		if body, err = readFrame(in, body); err == nil {
 			err = c.restoreRecord(body)
@@ -104,8 +114,17 @@ func decodeHeader(body []byte) (header snapshotHeader, _ error) {
 
 // Raise has the core decide by later rules from now on.
 func (c *Core) Raise(rules format.Version) {
+	tracked := c.tracksDepartures()
 	c.rules = max(c.rules, rules)
 	c.reader.Rules = c.rules
+	c.startTracking(tracked)
+}
+
+// startTracking doubts all of the past, if departures are tracked now and were not.
+func (c *Core) startTracking(tracked bool) {
+	if !tracked && c.tracksDepartures() && c.clock.Now != never {
+		c.departed.Forgotten.cover(never, c.clock.Now)
+	}
 }
 
 // Reconfigure moves the core's state to a new core with other settings, after
@@ -119,7 +138,8 @@ func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	next.clock = c.clock
+	next.clock, next.departed, next.fromFiles, next.reader.Now = c.clock, c.departed, c.fromFiles, c.reader.Now
+	next.startTracking(c.tracksDepartures())
 	for r := c.store.oldest; r != none; r = c.store.oldest {
 		if err := next.adopt(c.store.slot(r), c.store.contents(r)); err != nil {
 			return nil, err
@@ -135,10 +155,10 @@ func (c *Core) adopt(was *slot, held contents) error {
 	if held.data, err = c.reader.Scan(int(was.source), held.data); err != nil {
 		return err
 	}
-	c.wait(c.keep(slot{
+	c.waitLike(c.keep(slot{
 		seq: was.seq, index: was.index, source: was.source, time: was.time, stored: was.stored,
 		attempts: was.attempts, flags: was.flags,
-	}, &held), was.deadline)
+	}, &held), was)
 	return nil
 }
 

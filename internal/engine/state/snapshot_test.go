@@ -75,7 +75,7 @@ func readFile(t *testing.T, path string) []byte {
 func TestFormatOneSnapshotsStillOpen(t *testing.T) {
 	for _, fixture := range formatOne {
 		t.Run(fixture.file, func(t *testing.T) {
-			live := &transcript{t: t}
+			live := &transcript{t: t, rules: format.First}
 			live.play(fixture.before)
 			resumed := &transcript{t: t, seq: live.seq}
 			resumed.core = restore(t, readFile(t, fixture.file), resumed.note)
@@ -163,4 +163,20 @@ func TestReconfigureRefusesAFixedSetting(t *testing.T) {
 	if _, ok := errors.AsType[*spec.Error](err); !ok {
 		t.Errorf("got %v, want a *join.Error", err)
 	}
+}
+
+// What expired by the first rules is not known, so no late record from then gets nulls.
+func TestWaitingRecordsOfTheReleaseFinishByRaisedRules(t *testing.T) {
+	tr := &transcript{t: t, seq: 3, restless: true}
+	tr.core = restore(t, readFile(t, "testdata/format1-all.snapshot"), tr.note)
+	tr.play(`
+raise
+3s b {"id":3,"t":80}
+3s a {"id":4,"t":94}
+4s a {"id":3,"t":81}
+=> row {"id":3,"t":80}
+end
+=> closed 2 without b
+=> row {"id":2,"t":null}
+=> dead 5 late: the record arrived late, and a row of it could lack a partner that had expired by then`)
 }

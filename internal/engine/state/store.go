@@ -36,9 +36,14 @@ type slot struct {
 
 type flags uint8
 
+// The flags are stored in snapshots. The first rules set only the first two.
 const (
 	joined   flags = 1 << iota // it is in a row
 	stranded                   // it matched an anchor that lacked another source
+	late                       // it arrived behind the clock, or its group did
+	overdue                    // and its wait was over by then
+	onHold                     // its deadline is in the log's time, and not the clock's
+	refed                      // it was a dead letter, and has been fed again
 )
 
 // contents is the variable-size part of a record.

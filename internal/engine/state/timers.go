@@ -9,6 +9,7 @@ import "slices"
 // is recognised as stale when it comes up or when the heap is swept.
 type timers struct {
 	store *store
+	kind  flags // onHold if its deadlines are in the log's time, else zero
 	heap  []timer
 }
 
@@ -35,7 +36,7 @@ func (t *timer) before(u *timer) bool {
 
 func (ts *timers) stale(t timer) bool {
 	rec := ts.store.slot(t.record)
-	return rec.deadline != t.deadline || rec.seq != t.order&^goesLast || rec.index != t.index
+	return rec.deadline != t.deadline || rec.flags&onHold != ts.kind || rec.seq != t.order&^goesLast || rec.index != t.index
 }
 
 // set gives r a deadline, in place of any it had.
@@ -44,7 +45,7 @@ func (ts *timers) set(r ref, deadline int64, last bool) {
 		ts.sweep()
 	}
 	rec := ts.store.slot(r)
-	rec.deadline = deadline
+	rec.deadline, rec.flags = deadline, rec.flags&^onHold|ts.kind
 	t := timer{deadline, rec.seq, rec.index, r}
 	if last {
 		t.order |= goesLast

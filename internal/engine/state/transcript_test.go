@@ -15,34 +15,45 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 )
 
 // TestTranscripts plays testdata/*.txt, whose lines are:
 //
 //	== title             starts a case
+//	rules 1              it holds by that version alone, where others hold by all
 //	| timeout: 10s       a line of its join file; the name is "test", and shards default to 1
 //	3s a {"id":1}        a record of source a, stored 3s after epoch; sequences count from 1
 //	3s a x.y H:v {…}     the same, with a subject and a header
+//	3s a! {"id":1}       the same, fed again by worker retry
 //	9s tick              the log reaches a time
 //	end                  the input ends
 //	restart              snapshot and restore
 //	reconfigure          with the join file on the lines above
+//	raise                to the newest rules
 //	held                 lists the records held
 //	=> row {"id":1}      an outcome of the line above: see describe. ": detail" may be left off
 //
 // «ab×3» stands for ababab. Every case is also played with a restart after each line.
 func TestTranscripts(t *testing.T) {
-	for name, script := range transcripts(t) {
-		t.Run(name, func(t *testing.T) {
-			(&transcript{t: t}).play(script)
-			(&transcript{t: t, restless: true}).play(script)
-		})
+	for _, rules := range allRules {
+		for name, script := range transcripts(t, rules) {
+			t.Run(fmt.Sprint(rules, "/", name), func(t *testing.T) {
+				(&transcript{t: t, rules: rules}).play(script)
+				(&transcript{t: t, rules: rules, restless: true}).play(script)
+			})
+		}
 	}
 }
 
-// transcripts yields each case's name and lines.
-func transcripts(t *testing.T) iter.Seq2[string, string] {
+var (
+	allRules  = []format.Version{format.First, format.Second}
+	onlyRules = regexp.MustCompile(`(?m)^rules (\d+)\r?\n`)
+)
+
+// transcripts yields the name and lines of each case that holds by some rules.
+func transcripts(t *testing.T, rules format.Version) iter.Seq2[string, string] {
 	files, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no transcripts: %v", err)
@@ -50,7 +61,11 @@ func transcripts(t *testing.T) iter.Seq2[string, string] {
 	return func(yield func(name, script string) bool) {
 		for _, file := range files {
 			for _, script := range strings.Split("\n"+expandRepeats(string(readFile(t, file))), "\n== ")[1:] {
-				if title, script, _ := strings.Cut(script, "\n"); !yield(filepath.Base(file)+"/"+title, script) {
+				title, script, _ := strings.Cut(script, "\n")
+				if only := onlyRules.FindStringSubmatch(script); only != nil && only[1] != fmt.Sprint(rules) {
+					continue
+				}
+				if !yield(filepath.Base(file)+"/"+title, onlyRules.ReplaceAllString(script, "")) {
 					return
 				}
 			}
@@ -70,6 +85,7 @@ func expandRepeats(text string) string {
 
 type transcript struct {
 	t        rapid.TB
+	rules    format.Version
 	restless bool // whether to restart after each line
 	core     *state.Core
 	seq      uint64
@@ -114,7 +130,7 @@ func (tr *transcript) expectNoMore() {
 
 func (tr *transcript) run(command string) {
 	if tr.command = command; tr.core == nil {
-		tr.core = newCore(tr.t, tr.takeFile(), tr.note)
+		tr.core = newCoreAt(tr.t, tr.rules, tr.takeFile(), tr.note)
 	}
 	switch command {
 	case "end":
@@ -125,6 +141,8 @@ func (tr *transcript) run(command string) {
 		for h := range tr.core.Held() {
 			tr.outcomes = append(tr.outcomes, fmt.Sprintf("%d %q until %s without %v", h.Seq, h.Key(), h.Until().Sub(epoch), h.Missing()))
 		}
+	case "raise":
+		tr.core.Raise(format.Newest)
 	case "restart":
 	default:
 		tr.appendToLog(command)
@@ -166,7 +184,12 @@ func (tr *transcript) appendToLog(command string) {
 			rec.Subject = word
 		}
 	}
-	tr.core.Add(&rec)
+	var again bool
+	if rec.Source, again = strings.CutSuffix(rec.Source, "!"); again {
+		tr.core.AddAgain(&rec)
+	} else {
+		tr.core.Add(&rec)
+	}
 }
 
 func (tr *transcript) note(o *state.Outcome) bool {

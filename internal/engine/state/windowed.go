@@ -19,13 +19,19 @@ func (w windowed) arrive(r ref) {
 	if source == anchor {
 		matches = w.unmatched(r, g) != w.others(anchor)
 	}
-	if !matches && w.buryIfLate(r) {
+	if !matches && !w.holdsLate() && w.buryIfLate(r) {
 		return
 	}
 	if matches && w.join.Match == spec.MatchAll && g.absent()&^only(source) == 0 {
 		w.reportNewRows(r, g)
 	}
-	w.wait(r, rec.time+int64(w.waits[source]))
+	if !w.holdIfLate(r) {
+		w.wait(r, rec.time+int64(w.waits[source]))
+	} else if w.join.Match == spec.MatchCollect {
+		if gone := w.departed.find(keySum(w.store.key(r)), source, window{rec.time, rec.time}); gone != nil {
+			gone.Back = true
+		}
+	}
 }
 
 // reportNewRows reports the complete rows that r is the last record of.
@@ -99,11 +105,12 @@ func (w windowed) expire(r ref) {
 	// of its anchors does.
 	if w.join.Match == spec.MatchCollect || len(g) > 2 {
 		if a := w.latestAnchor(r, g); a != none {
-			w.wait(r, w.store.slot(a).deadline)
+			w.waitLike(r, w.store.slot(a))
 			return
 		}
 	}
 	if rec.flags&joined != 0 {
+		w.depart(r)
 		w.release(r)
 		return
 	}
@@ -112,7 +119,12 @@ func (w windowed) expire(r ref) {
 	if missing == 0 && rec.source != anchor { // its window was widened after both had arrived
 		missing = only(anchor)
 	}
-	if missing != 0 {
+	if why := w.whyLate(r, missing); why != "" {
+		w.strandPartners(r, g)
+		w.buryLate(r, missing, why)
+		return
+	}
+	if w.depart(r); missing != 0 {
 		o := w.begin(Timeout, r, missing)
 		o.Last = true
 		o.include(r)
@@ -133,6 +145,27 @@ func (w windowed) expire(r ref) {
 		w.reportProduct(g, 1, missing)
 	}
 	w.release(r)
+}
+
+// whyLate says why a record whose wait is over is late, or is empty if it has the fate of any other.
+func (w windowed) whyLate(r ref, missing sourceSet) string {
+	rec, doubted := w.store.slot(r), missing
+	if rec.flags&late == 0 {
+		return ""
+	}
+	at := func(source int) window { return w.window(r, source) }
+	if rec.source != anchor {
+		at = func(int) window { return w.anchorWindow(r) }
+	} else if w.join.Match == spec.MatchCollect {
+		doubted = w.others(anchor)
+	}
+	switch noRow := missing&w.required != 0; {
+	case rec.flags&overdue != 0 && (noRow || missing == w.others(int(rec.source))):
+		return foundNoPartner
+	case !noRow && w.mayHaveMissed(r, doubted, missing, at):
+		return mayLackPartner
+	}
+	return ""
 }
 
 // strandPartners notes, on the matches of an anchor that makes no row, that it

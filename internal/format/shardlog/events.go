@@ -14,6 +14,7 @@ type Event struct {
 	Kind    EventKind
 	Time    time.Time      // of TimePassed
 	Record  *record.Record // of Arrived and Refused
+	Again   bool           // of Arrived: it was a dead letter
 	Reason  record.Reason  // of Refused, with a sentence in Detail
 	Detail  string
 	Cursors Cursors // of Progressed
@@ -57,7 +58,7 @@ func (e *Entry) Version() format.Version {
 func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 	last, own := names.ReadLog(e.Subject)
 	if own && Kind(last) != Tick {
-		return d.decodeBundle(e, d.Driven && Kind(last) == Router, visit)
+		return d.decodeBundle(e, Kind(last), visit)
 	}
 	d.stamp(e, visit)
 	if !own {
@@ -68,7 +69,8 @@ func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 	return nil
 }
 
-func (d *Decoder) decodeBundle(e *Entry, givesTime bool, visit func(*Event)) error {
+func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
+	givesTime := d.Driven && kind == Router
 	label, encoded, err := ReadLabel(e.Data)
 	if format.IsNewer(err) {
 		return fmt.Errorf("entry %d of the log: %w", e.Seq, err)
@@ -91,7 +93,7 @@ func (d *Decoder) decodeBundle(e *Entry, givesTime bool, visit func(*Event)) err
 		if item.Fault != "" {
 			visit(d.say(Event{Kind: Refused, Record: &item.Record, Reason: record.TooLarge, Detail: item.Fault}))
 		} else {
-			visit(d.say(Event{Kind: Arrived, Record: &item.Record}))
+			visit(d.say(Event{Kind: Arrived, Record: &item.Record, Again: kind == Retry}))
 		}
 	}
 	if givesTime {

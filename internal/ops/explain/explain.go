@@ -144,7 +144,7 @@ func (q *search) searchHeld(ctx context.Context, number int, h *home) error {
 			continue
 		}
 		if st := q.exact[key.id()]; st != nil {
-			st.keep(q.describe(number, &rec)).held = &waiting{held.Settled, held.Missing(), held.Until()}
+			st.keep(q.describe(number, &rec)).held = &waiting{held.Settled, held.Missing(), held.Until(), held.OnHold()}
 		}
 		if !held.Settled {
 			q.noteAlike(key, "is waiting in "+rec.Source)

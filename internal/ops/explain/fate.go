@@ -80,6 +80,8 @@ func (h *home) dead(r *finding) fate {
 func (h *home) waiting(r *finding) string {
 	until := moment(r.held.until)
 	switch {
+	case !r.held.onHold.IsZero():
+		until = moment(r.held.onHold) + " at least, since it or its partner arrived behind the shard's clock, which is at " + moment(h.mark.Clock)
 	case h.join.Timed() && h.mark.Clock.IsZero():
 		until += " on the shard's clock, which starts once every source has been heard or is idle"
 	case h.join.Timed():

@@ -59,6 +59,7 @@ type waiting struct {
 	joined  bool
 	missing []string
 	until   time.Time
+	onHold  time.Time // in the log's time; zero if it is not
 }
 
 // replayed is what a replay of the log decided about a record.

@@ -1,7 +1,7 @@
 // Package once joins files through an embedded server and a real shard owner.
 //
-// The files go in as the router's records do, in bundles that also give the
-// time. That time stands still, so the same files always give the same output.
+// The files go in as the router's records do, in bundles, which keeps the server's time
+// out of it. Only the records' own times move the clock, so the same files always give the same output.
 package once
 
 import (
@@ -14,7 +14,6 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/oklog/run"
 
@@ -119,9 +118,6 @@ func (j *job) feed(ctx context.Context) error {
 
 func (j *job) sendAll(ctx context.Context) error {
 	c, err := shardlog.OpenBundleWriter(ctx, j.store.Shard(0), shardlog.Router, j.store.MaxMessage(), 0)
-	if err == nil {
-		err = c.Send(ctx, shardlog.Label{Time: time.Now()}) // for records to be dated in the future of
-	}
 	for err == nil {
 		var rec *record.Record
 		if rec, err = j.Input.Next(); errors.Is(err, io.EOF) {

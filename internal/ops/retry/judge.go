@@ -8,6 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -53,7 +54,7 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return tooLarge
 	case c.time.After(p.out.TimeStamp.Add(eventtime.MaxAhead)):
 		return future
-	case join.Timed() && (c.reason == record.Late || c.reason == record.TimedOut) && c.time.Add(join.Wait(source)).Before(t.mark.Clock):
+	case t.mark.Version == format.First && join.Timed() && (c.reason == record.Late || c.reason == record.TimedOut) && c.time.Add(join.Wait(source)).Before(t.mark.Clock):
 		return closed
 	// A letter does not say whether its record had joined. The counts say whether any had.
 	case c.reason == record.Overflow && t.mark.Counts.Source(source).Evicted > 0:

@@ -92,11 +92,12 @@ func (r *Router) table() string {
 func (r *Report) problems() (problems []string) {
 	var unowned []string
 	for _, s := range r.Shards {
-		if s.Stopped != "" {
+		switch {
+		case s.Stopped != "":
 			problems = append(problems, fmt.Sprintf("shard %d has stopped: %s", s.Shard, s.Stopped), "  "+s.remedy())
-		} else if s.Trouble != "" {
+		case s.Trouble != "":
 			problems = append(problems, fmt.Sprintf("shard %d has stopped, and is being tried again: %s", s.Shard, s.Trouble))
-		} else if s.Owner == "" {
+		case s.Owner == "":
 			unowned = append(unowned, fmt.Sprint(s.Shard))
 		}
 		if s.Full {

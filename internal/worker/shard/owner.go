@@ -104,6 +104,9 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	if needs := spec.Needs(o.replayer.core.Spec()); needs > max(committed.Version, o.Rules()) {
 		return fmt.Errorf("the shard has no earlier settings to go on with, and this file's take version %d: upgrade every worker", needs)
 	}
+	if o.Once {
+		o.replayer.core.ReadFiles(bounds.Now)
+	}
 	o.ticker.setClock(bounds)
 	o.acks.track(o.replayer.core)
 	if err := o.adopt(ctx, o.Rules()); err != nil {

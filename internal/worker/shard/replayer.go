@@ -40,7 +40,11 @@ func Apply(core *state.Core, event *shardlog.Event) {
 	case shardlog.TimePassed:
 		core.Tick(event.Time)
 	case shardlog.Arrived:
-		core.Add(event.Record)
+		if event.Again {
+			core.AddAgain(event.Record)
+		} else {
+			core.Add(event.Record)
+		}
 	case shardlog.Refused:
 		core.Refuse(event.Record, event.Reason, event.Detail)
 	case shardlog.Ended:

@@ -94,12 +94,12 @@ func (s *story) hire(join int, f fate) *process {
 
 func shardOf(key int) int { return subjects.Shard(shards, strconv.Itoa(key)) }
 
-// record is mostly dated a little before it is published, and now and then long before.
+// record is mostly dated a little before it is published, and now and then long before or ahead.
 func (s *story) record(key int) string {
 	s.records++
 	age := s.upTo(time.Second)
 	if s.random.IntN(8) == 0 {
-		age = s.upTo(20 * time.Second)
+		age = s.upTo(30*time.Second) - 10*time.Second
 	}
 	return fmt.Sprintf(`{"k":%d,"id":%d,"t":%d}`, key, s.records, time.Now().Add(-age).UnixMilli())
 }

@@ -1,0 +1,104 @@
+package state
+
+import (
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+)
+
+// A record that arrives behind the clock cannot wait by it: its partner may be just as
+// late, and a moment after it. So it is first put on hold, in the log's time. After
+// that it waits by the clock like any other, if there is anything left to wait.
+
+// holdsLate reports whether late records are held. By the first rules they are not.
+func (c *Core) holdsLate() bool { return c.rules >= format.Second && c.join.Timed() }
+
+// holdIfLate puts r on hold if it has arrived behind the clock.
+func (c *Core) holdIfLate(r ref) bool {
+	rec := c.store.slot(r)
+	if rec.time >= c.clock.Now || !c.holdsLate() {
+		return false
+	}
+	c.hold(r, rec.time+int64(c.waits[rec.source]) < c.clock.Now)
+	return true
+}
+
+func (c *Core) hold(r ref, waitIsOver bool) {
+	rec := c.store.slot(r)
+	if rec.flags |= late; waitIsOver {
+		rec.flags |= overdue
+	}
+	c.waitOn(&c.holds, r, c.clock.Log+int64(c.waits[rec.source])+int64(c.join.Idle))
+}
+
+// endHolds ends those that run out before a time of the log.
+func (c *Core) endHolds(before int64) {
+	for r := c.holds.due(before); r != none && !c.stopped; r = c.holds.due(before) {
+		for end := c.store.slot(r).deadline + 1; r != none; r = c.holds.due(end) {
+			c.endHold(r)
+		}
+		c.expire()
+	}
+}
+
+func (c *Core) endHold(r ref) {
+	rec := c.store.slot(r)
+	if c.join.Match == spec.MatchOne {
+		c.wait(r, rec.time+int64(c.join.Timeout))
+	} else {
+		c.wait(r, rec.time+int64(c.waits[rec.source]))
+	}
+}
+
+// cutHoldShort makes room in a full shard.
+func (c *Core) cutHoldShort(r ref) {
+	if c.store.slot(r).flags&(late|joined) == late {
+		c.buryLate(r, 0, "so was the first to go when the shard passed max_waiting")
+		return
+	}
+	c.endHold(r) // it has its row, or was only kept for a late anchor
+	c.expire()
+}
+
+// Why a late record is a dead letter.
+const (
+	foundNoPartner = "no matching record arrived while it was held"
+	mayLackPartner = "a row of it could lack a partner that had expired by then"
+)
+
+// buryLate releases a late record that is in no row.
+func (c *Core) buryLate(r ref, missing sourceSet, why string) {
+	c.depart(r)
+	c.bury(r, record.Late, missing, "the record arrived late, and "+why)
+}
+
+// tracksDepartures reports whether a row of this join can lack a partner and yet be made.
+func (c *Core) tracksDepartures() bool {
+	return c.holdsLate() && (c.join.Match == spec.MatchCollect || c.required != c.others(0)|only(0))
+}
+
+// depart notes that r will be no later record's partner.
+func (c *Core) depart(r ref) {
+	if rec := c.store.slot(r); c.tracksDepartures() {
+		c.departed.add(departure{Key: keySum(c.store.key(r)), Source: rec.source, Time: rec.time})
+	}
+}
+
+// mayHaveMissed reports whether a late record may have come too late for a partner
+// from one of some sources. at gives the times at which each would have matched.
+//
+// A record that is fed again is old, so whether it has is mostly forgotten. Where it
+// has found a partner from the source, it is given the benefit of that doubt.
+func (c *Core) mayHaveMissed(r ref, sources, missing sourceSet, at func(source int) window) bool {
+	rec := c.store.slot(r)
+	for source := range c.join.Sources {
+		if rec.flags&late == 0 || !sources.has(source) {
+			continue
+		}
+		doubted := rec.flags&refed == 0 || missing.has(source)
+		if w := at(source); doubted && c.departed.Forgotten.meets(w) || c.departed.find(keySum(c.store.key(r)), source, w) != nil {
+			return true
+		}
+	}
+	return false
+}
