@@ -200,7 +200,7 @@ func TestServersThatCannotRunAJoinAreNamedAsSuch(t *testing.T) {
 	for url, want := range map[string]string{
 		gone:                     "unreachable",
 		mute.Addr().String():     "unreachable",
-		old.Addr().String():      "too old: it is version 2.9.10, and jetjoin needs 2.14",
+		old.Addr().String():      "too old: it is version 2.9.10, and jetjoin needs 2.12",
 		plain.Server.ClientURL(): "does not have JetStream enabled",
 	} {
 		command(t, "worker", "run", "-c", file, "-s", url).start().exits(1).says(want)

@@ -52,7 +52,16 @@ func (s *Store) SwapKey(ctx context.Context, key string, revision uint64, value 
 }
 
 func (s *Store) putKey(ctx context.Context, key string, value []byte, opts ...jetstream.PublishOpt) (uint64, error) {
-	return s.Publish(ctx, &nats.Msg{Subject: names.KVSubject(s.Spec.Name, key), Data: value}, opts...)
+	subject, options := names.KVSubject(s.Spec.Name, key), s.JS.Options()
+	// A bucket's subjects cross no leaf link, so a domain takes them under its API.
+	// An account may import them either way.
+	if options.Domain == "" {
+		revision, err := s.Publish(ctx, &nats.Msg{Subject: subject, Data: value}, opts...)
+		if options.APIPrefix == "" || !errors.Is(err, jetstream.ErrNoStreamResponse) {
+			return revision, err
+		}
+	}
+	return s.Publish(ctx, &nats.Msg{Subject: s.apiPrefix() + subject, Data: value}, opts...)
 }
 
 // ForgetKey leaves nothing of a key, not even a tombstone.

@@ -11,31 +11,29 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
-// DuplicateWindow is how long a feeder's retry is known for one.
-const DuplicateWindow = 2 * time.Minute
-
 // Configs returns the streams that a join needs: first the one behind its KV
-// bucket, then the object store's, the output stream, and the shards' logs.
+// bucket, then the object store's, the output stream, and the shards' logs. With
+// max_bytes each has a byte limit, so that any account takes them. None but the
+// output has a duplicate window, so each gets the longest that its server gives unasked.
 func Configs(join *spec.Spec) []jetstream.StreamConfig {
 	name := join.Name
 	kv := baseConfig(join, names.KVStream(name), "settings and leases", names.KVSubject(name, ">"))
 	kv.MaxMsgsPerSubject, kv.DenyDelete, kv.AllowRollup, kv.AllowDirect = 1, true, true, true
+	kv.MaxBytes = min(kv.MaxBytes, 1_000_000+4_000*int64(join.Shards))
 
 	objects := baseConfig(join, names.ObjectStream(name), "snapshots", names.ObjectChunks(name, ">"), names.ObjectMetas(name))
 	objects.AllowRollup, objects.AllowDirect = true, true
 
 	out := baseConfig(join, names.OutStream(name), "rows, dead letters and marks",
 		names.Rows(name), names.DeadLetters(name), names.Marks(name))
-	out.MaxBytes, out.MaxAge = cmp.Or(join.MaxBytes, -1), join.Output.MaxAge
+	out.MaxAge = join.Output.MaxAge
 	out.AllowAtomicPublish, out.AllowRollup, out.AllowMsgTTL = true, true, true
-	out.Duplicates = time.Second // it may not exceed MaxAge, and nothing here has an id
+	out.Duplicates = 100 * time.Millisecond // the least there is: nothing here has an id
 
 	configs := []jetstream.StreamConfig{kv, objects, out}
 	for shard := range join.Shards {
-		log := baseConfig(join, names.InStream(name, shard), "the log of a shard",
-			names.In(name, shard, "*"), names.Log(name, shard, "*"))
-		log.MaxBytes = cmp.Or(join.MaxBytes, -1)
-		configs = append(configs, log)
+		configs = append(configs, baseConfig(join, names.InStream(name, shard), "the log of a shard",
+			names.In(name, shard, "*"), names.Log(name, shard, "*")))
 	}
 	return configs
 }
@@ -51,9 +49,7 @@ func FromConfigs(join *spec.Spec) (configs []jetstream.StreamConfig) {
 		case shared >= 0:
 			configs[shared].Subjects = append(configs[shared].Subjects, from.Subject)
 		default:
-			config := baseConfig(join, name, "producers' records", from.Subject)
-			config.MaxBytes = cmp.Or(join.MaxBytes, -1)
-			configs = append(configs, config)
+			configs = append(configs, baseConfig(join, name, "producers' records", from.Subject))
 		}
 	}
 	return configs
@@ -72,8 +68,30 @@ func baseConfig(join *spec.Spec, stream, contents string, on ...string) jetstrea
 		Discard:     jetstream.DiscardNew,
 		Storage:     jetstream.FileStorage,
 		Replicas:    join.Replicas,
-		Duplicates:  DuplicateWindow,
+		MaxBytes:    cmp.Or(join.MaxBytes, -1),
 
-		MaxConsumers: -1, MaxMsgs: -1, MaxBytes: -1, MaxMsgsPerSubject: -1, MaxMsgSize: -1,
+		MaxConsumers: -1, MaxMsgs: -1, MaxMsgsPerSubject: -1, MaxMsgSize: -1,
 	}
+}
+
+// shortcomings lists the settings in which a stream would break a guarantee.
+func shortcomings(have, want jetstream.StreamConfig) (needs []string) {
+	need := func(met bool, setting string) {
+		if !met {
+			needs = append(needs, setting)
+		}
+	}
+	for _, subject := range want.Subjects {
+		need(slices.Contains(have.Subjects, subject), "the subject "+subject)
+	}
+	need(have.Retention == want.Retention, "limits retention")
+	need(have.Discard == want.Discard || have.MaxBytes <= 0 && have.MaxMsgs <= 0, "discard: new")
+	need(have.MaxAge == 0 || want.MaxAge > 0, "no max_age")
+	need(have.MaxMsgsPerSubject <= 0 || want.MaxMsgsPerSubject > 0, "no max_msgs_per_subject")
+	need(have.MaxMsgSize <= 0, "no max_msg_size")
+	need(have.AllowAtomicPublish || !want.AllowAtomicPublish, "allow_atomic")
+	need(have.AllowRollup || !want.AllowRollup, "allow_rollup_hdrs")
+	need(have.AllowMsgTTL || !want.AllowMsgTTL, "allow_msg_ttl")
+	need(have.AllowDirect || !want.AllowDirect, "allow_direct")
+	return needs
 }

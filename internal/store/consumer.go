@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -27,6 +28,14 @@ var consumerConfig = jetstream.ConsumerConfig{
 // Follow resets the shard's durable consumer to a sequence, which forgets what
 // was un-acked, and delivers from there until stop is called.
 func (s *Shard) Follow(ctx context.Context, from uint64) (_ <-chan Delivery, stop func(), _ error) {
+	consumer, err := s.rewind(ctx, from)
+	if err != nil {
+		return nil, nil, fmt.Errorf("consumer %s of stream %s: %w", names.Consumer, s.log, s.store.explainConsumer(err))
+	}
+	return s.store.pull(consumer, pullExpiry)
+}
+
+func (s *Shard) rewind(ctx context.Context, from uint64) (jetstream.Consumer, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	js := s.store.JS
@@ -34,13 +43,34 @@ func (s *Shard) Follow(ctx context.Context, from uint64) (_ <-chan Delivery, sto
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		consumer, err = js.CreateConsumer(ctx, s.log, consumerConfig)
 	}
-	if err == nil {
-		_, err = js.ResetConsumerToSequence(ctx, s.log, names.Consumer, from)
-	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("consumer %s of stream %s: %w", names.Consumer, s.log, s.store.Explain(err))
+		return nil, err
 	}
-	return s.store.pull(consumer, pullExpiry)
+	have := consumer.CachedInfo().Config
+	if levelOf(have.Metadata) < levelReset {
+		config := consumerConfig
+		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, from
+		return s.replaceConsumer(ctx, config)
+	}
+	// One that was made on an older server cannot be reset to before its start.
+	if have.OptStartSeq > 0 {
+		if consumer, err = s.replaceConsumer(ctx, consumerConfig); err != nil {
+			return nil, err
+		}
+	}
+	_, err = js.ResetConsumerToSequence(ctx, s.log, names.Consumer, from)
+	return consumer, err
+}
+
+func (s *Shard) replaceConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	if err := s.store.JS.DeleteConsumer(ctx, s.log, names.Consumer); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil, err
+	}
+	consumer, err := s.store.JS.CreateConsumer(ctx, s.log, config)
+	if errors.Is(err, jetstream.ErrConsumerExists) {
+		err = fmt.Errorf("another worker is replacing it: %w", nats.ErrTimeout)
+	}
+	return consumer, err
 }
 
 // Unacked returns how many messages the consumer is waiting to have acked.

@@ -11,22 +11,53 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // Last returns the last message on a subject.
 func (s *Store) Last(ctx context.Context, stream, subject string) (shardlog.Entry, error) {
-	return s.get(ctx, stream, query{LastFor: subject})
+	if s.isSmall(stream, subject) {
+		return s.get(ctx, stream, query{LastFor: subject})
+	}
+	return s.read(ctx, stream, query{LastFor: subject})
 }
 
 // Next returns the first message at or after a sequence that matches a filter.
 func (s *Store) Next(ctx context.Context, stream, filter string, seq uint64) (shardlog.Entry, error) {
-	return s.get(ctx, stream, query{Seq: seq, NextFor: filter})
+	return s.read(ctx, stream, query{Seq: seq, NextFor: filter})
 }
 
 // Since returns the first message stored at or after a time.
 func (s *Store) Since(ctx context.Context, stream string, t time.Time) (shardlog.Entry, error) {
-	return s.get(ctx, stream, query{StartTime: t, NextFor: ">"})
+	info, err := s.Info(ctx, stream)
+	if err != nil {
+		return shardlog.Entry{}, err
+	}
+	if info.State.NumDeleted == 0 || levelOf(info.Config.Metadata) >= levelTimeSearch {
+		return s.read(ctx, stream, query{StartTime: t, NextFor: ">"})
+	}
+	low := info.State.FirstSeq // all before it are older than t
+	for high := info.State.LastSeq + 1; low < high; {
+		middle := low + (high-low)/2
+		switch e, err := s.Next(ctx, stream, ">", middle); {
+		case err == nil && e.Stamp.Before(t):
+			low = e.Seq + 1
+		case err == nil || errors.Is(err, ErrNotFound):
+			high = middle
+		default:
+			return shardlog.Entry{}, err
+		}
+	}
+	return s.Next(ctx, stream, ">", low)
+}
+
+// isSmall reports whether a subject is that of a mark, of a snapshot's description
+// or of a key in any join's bucket, which fit an API answer on any link.
+func (s *Store) isSmall(stream, subject string) bool {
+	under := func(filter string) bool { return strings.HasPrefix(subject, strings.TrimSuffix(filter, ">")) }
+	_, isBucket := names.JoinOf(stream)
+	return isBucket || under(names.Marks(s.Spec.Name)) || under(names.ObjectMetas(s.Spec.Name))
 }
 
 type query struct {
@@ -36,8 +67,8 @@ type query struct {
 	StartTime time.Time `json:"start_time,omitzero"`
 }
 
-// get asks the stream's leader. The client's own call would ask any replica
-// where the stream allows it, and cannot search by time.
+// get asks the stream's leader through the API. The client's own call would ask
+// any replica where the stream allows it, and cannot search by time.
 func (s *Store) get(ctx context.Context, stream string, q query) (shardlog.Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -85,54 +116,4 @@ func (s *Store) apiPrefix() string {
 	default:
 		return jetstream.DefaultAPIPrefix
 	}
-}
-
-func (s *Store) stream(ctx context.Context, name string) (jetstream.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return s.JS.Stream(ctx, name)
-}
-
-// Info returns the config and state of a stream, and the server's time.
-func (s *Store) Info(ctx context.Context, name string, opts ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
-	var info *jetstream.StreamInfo
-	stream, err := s.stream(ctx, name)
-	if err == nil {
-		if info = stream.CachedInfo(); len(opts) > 0 {
-			info, err = stream.Info(ctx, opts...)
-		}
-	}
-	// Around an election or a restart, a replica that is behind may answer, and
-	// even name a leader. Only a leader that has caught up says since when it leads.
-	if err == nil && info.Cluster != nil && info.Config.Replicas > 1 && info.Cluster.LeaderSince == nil {
-		err = fmt.Errorf("it has no leader: %w", nats.ErrTimeout)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("stream %s: %w", name, s.Explain(err))
-	}
-	return info, nil
-}
-
-// StreamNames lists the account's streams.
-func (s *Store) StreamNames(ctx context.Context, opts ...jetstream.StreamListOpt) (names []string, err error) {
-	lister := s.JS.StreamNames(ctx, opts...)
-	for name := range lister.Name() {
-		names = append(names, name)
-	}
-	if err := lister.Err(); err != nil {
-		return nil, fmt.Errorf("listing streams: %w", s.Explain(err))
-	}
-	return names, nil
-}
-
-// Purge deletes messages from a stream.
-func (s *Store) Purge(ctx context.Context, name string, opts ...jetstream.StreamPurgeOpt) error {
-	stream, err := s.stream(ctx, name)
-	if err == nil {
-		err = stream.Purge(ctx, opts...)
-	}
-	if err != nil {
-		return fmt.Errorf("purging from stream %s: %w", name, s.Explain(err))
-	}
-	return nil
 }

@@ -3,14 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
 	"math"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
@@ -106,12 +103,22 @@ func (sc *scanner) receive(ctx context.Context) *shardlog.Entry {
 
 // ask gets the next message from the leader, and sees to a consumer for the rest.
 func (sc *scanner) ask(ctx context.Context) (*shardlog.Entry, error) {
+	finite := sc.span.To != Forever
+	if finite && !sc.store.usesAPI(sc.span.Stream) {
+		sc.close(ctx) // asking takes a consumer too, and the stream may allow no more
+	}
 	e, err := sc.store.Next(ctx, sc.span.Stream, sc.span.Filter, sc.next)
+	if last, known := errors.AsType[noneUpTo](err); known {
+		sc.next = max(sc.next, uint64(last)+1)
+	}
 	switch {
 	case err == nil && e.Seq < sc.span.To && !sc.drained:
 		sc.close(ctx)
-		return &e, sc.open(ctx, e.Seq) // whose delivery will say if it is the last
-	case errors.Is(err, ErrNotFound) && sc.span.To == Forever && sc.consumer == "":
+		// Its delivery will say if this is the last. Without one, each message is asked for.
+		if err = sc.open(ctx, e.Seq); finite && isRefusal(err, codeTooManyConsumers) {
+			err = nil
+		}
+	case errors.Is(err, ErrNotFound) && !finite && sc.consumer == "":
 		return nil, cmp.Or(sc.open(ctx, sc.next), err)
 	}
 	sc.drained = false
@@ -119,23 +126,14 @@ func (sc *scanner) ask(ctx context.Context) (*shardlog.Entry, error) {
 }
 
 func (sc *scanner) open(ctx context.Context, from uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	config := jetstream.ConsumerConfig{
-		Name: "jetjoin-" + rand.Text(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
-	}
-	if sc.span.Filter != ">" {
-		config.FilterSubject = sc.span.Filter
-	}
-	consumer, err := sc.store.JS.CreateConsumer(ctx, sc.span.Stream, config)
+	consumer, err := sc.store.openReader(ctx, sc.span.Stream, query{Seq: from, NextFor: sc.span.Filter})
 	if err == nil {
 		sc.feed, sc.stop, err = sc.store.pull(consumer, 10*time.Second)
 	}
 	if err != nil {
-		return fmt.Errorf("reading stream %s: %w", sc.span.Stream, sc.store.Explain(err))
+		return fmt.Errorf("reading stream %s: %w", sc.span.Stream, err)
 	}
-	sc.consumer, sc.count, sc.drained = config.Name, 0, false
+	sc.consumer, sc.count, sc.drained = consumer.CachedInfo().Name, 0, false
 	return nil
 }
 
@@ -144,10 +142,6 @@ func (sc *scanner) close(ctx context.Context) {
 		return
 	}
 	sc.stop()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	if sc.store.JS.Conn().IsConnected() {
-		_ = sc.store.JS.DeleteConsumer(ctx, sc.span.Stream, sc.consumer) // else it expires by itself
-	}
+	sc.store.closeReader(ctx, sc.span.Stream, sc.consumer)
 	sc.consumer, sc.drained = "", false
 }

@@ -7,38 +7,69 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// CheckServer returns an error that names the cause if the server is too old
-// or offers no JetStream.
-func (s *Store) CheckServer(ctx context.Context) error {
-	js, nc := s.JS, s.JS.Conn()
-	server := nc.ConnectedAddr()
-	var major, minor int
-	version := nc.ConnectedServerVersion()
-	// Atomic batches came with 2.12, and resetting a consumer with 2.14.
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < 2 || major == 2 && minor < 14) {
-		return fmt.Errorf("the NATS server at %s is too old: it is version %s, and jetjoin needs 2.14 or later", server, version)
-	}
+// Levels of the JetStream API.
+const (
+	levelAtomic     = 2 // of 2.12, which brought atomic batches
+	levelTimeSearch = 3 // of 2.12.5; below it, deleted messages may mislead a search by time
+	levelReset      = 4 // of 2.14, which resets a consumer
+)
 
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	_, err := js.AccountInfo(ctx)
+// levelOf returns the level of the server that has a stream or consumer. In a cluster
+// that is being upgraded, it need not be the one that the account's info gives.
+func levelOf(metadata map[string]string) int {
+	level, _ := strconv.Atoi(metadata["_nats.level"]) // zero for a server that has none
+	return level
+}
+
+// CheckServer returns an error that names the cause if there is no JetStream, or
+// one that is too old. It may run on another server than the connected one.
+func (s *Store) CheckServer(ctx context.Context) error {
+	nc, options := s.JS.Conn(), s.JS.Options()
+	server, version := nc.ConnectedAddr(), nc.ConnectedServerVersion()
+	hasJetStream, level := nc.ConnectedServerJetStream()
+	plain := options.Domain == "" && options.APIPrefix == ""
+	account, err := s.account(ctx)
 	absent := errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, nats.ErrNoResponders)
-	switch domain := js.Options().Domain; {
-	case absent && domain != "":
-		return fmt.Errorf("the NATS server at %s reaches no JetStream domain %q: check --js-domain", server, domain)
+	switch {
+	case err == nil && account.API.Level >= levelAtomic:
+		return nil
+	case err == nil && (!plain || !hasJetStream || level >= levelAtomic):
+		return fmt.Errorf("the JetStream that the NATS server at %s reaches is too old: it has API level %d, and jetjoin needs level %d, which is nats-server 2.12 or later",
+			server, account.API.Level, levelAtomic)
+	case absent && options.Domain != "":
+		return fmt.Errorf("the NATS server at %s reaches no JetStream domain %q: check --js-domain", server, options.Domain)
+	case absent && options.APIPrefix != "":
+		return fmt.Errorf("the NATS server at %s reaches no JetStream under the prefix %q: check --js-api-prefix and the account's imports", server, options.APIPrefix)
 	case absent:
-		return fmt.Errorf("the NATS server at %s does not have JetStream enabled: start it with -js", server)
+		return fmt.Errorf("the NATS server at %s does not have JetStream enabled: start it with -js or, if it is a leaf node, name the hub's domain with --js-domain", server)
+	case plain && version != "" && level < levelAtomic:
+		return fmt.Errorf("the NATS server at %s is too old: it is version %s, and jetjoin needs 2.12 or later", server, version)
 	case errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		return fmt.Errorf("this account on the NATS server at %s does not have JetStream enabled: enable it in the account's settings", server)
-	case err != nil:
-		return fmt.Errorf("asking JetStream at %s about the account: %w", server, s.Explain(err))
 	}
-	return nil
+	return err
+}
+
+func (s *Store) account(ctx context.Context) (*jetstream.AccountInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	account, err := s.JS.AccountInfo(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("asking JetStream at %s about the account: %w", s.JS.Conn().ConnectedAddr(), s.Explain(err))
+	}
+	return account, nil
+}
+
+// isRefusal reports whether an error is the server's, with one of some codes.
+func isRefusal(err error, codes ...jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, refusal.ErrorCode)
 }
 
 // IsTransient reports whether an error is of the kind that an election or a lost

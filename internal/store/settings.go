@@ -4,10 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
@@ -22,19 +18,9 @@ func (s *Store) readSettings(ctx context.Context) (*bucket.Settings, error) {
 	return bucket.DecodeSettings(s.Spec.Name, e.Data)
 }
 
-// createSettings stores this file's settings, unless another's get there first.
-func (s *Store) createSettings(ctx context.Context, configs []jetstream.StreamConfig) (*bucket.Settings, error) {
-	needed := configs[:1]
-	if s.access < Create {
-		needed = configs // a file that does not fit the streams must not become the join's
-	}
-	origins, err := s.findOrigins(ctx)
-	if err == nil {
-		err = s.ensure(ctx, needed...)
-	}
-	if err != nil {
-		return nil, err
-	}
+// storeSettings stores this file's settings, unless another's get there first. It
+// returns those that are the join's.
+func (s *Store) storeSettings(ctx context.Context, origins []bucket.Origin) (*bucket.Settings, error) {
 	created := &bucket.Settings{Version: format.First, Spec: s.Spec, Origins: origins}
 	data, err := json.Marshal(created)
 	if err != nil {
@@ -44,11 +30,14 @@ func (s *Store) createSettings(ctx context.Context, configs []jetstream.StreamCo
 		return created, err
 	}
 	winner, err := s.readSettings(ctx)
-	if errors.Is(err, ErrNotFound) {
-		err = fmt.Errorf("another process is creating the join: %w", nats.ErrTimeout)
+	if isAbsent(err) {
+		err = errBusy
 	}
 	return winner, err
 }
+
+// isAbsent reports whether an error says that a key or its bucket is not there.
+func isAbsent(err error) bool { return errors.Is(err, ErrNotFound) || errors.Is(err, ErrNoStream) }
 
 // State returns ErrNotFound for a shard that has never started.
 func (s *Shard) State(ctx context.Context) (bucket.ShardState, error) {

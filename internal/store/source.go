@@ -64,7 +64,7 @@ func (s *Source) Extent(ctx context.Context) (Extent, error) {
 	}
 	config := &info.Config
 	e := Extent{
-		Bounds: boundsOf(info), Holes: uint64(max(info.State.NumDeleted, 0)), Porous: whyPorous(info),
+		Bounds: boundsOf(info), Holes: uint64(max(info.State.NumDeleted, 0)), Porous: s.whyPorous(info),
 		// A mirror also has the holes of its origin, however old.
 		Exclusive:  config.Mirror == nil && storesOnly(config, s.subject),
 		Unreadable: checkReadable(info), Unfed: checkStored(config, s.subject),
@@ -86,7 +86,7 @@ func upstreamOf(link *jetstream.StreamSourceInfo, info *jetstream.StreamInfo) Up
 	return u
 }
 
-func whyPorous(info *jetstream.StreamInfo) string {
+func (s *Source) whyPorous(info *jetstream.StreamInfo) string {
 	const mostHoles = 10_000 // past which listing them is too dear
 	switch config := &info.Config; {
 	case config.Mirror != nil && !slices.Contains(copied(config.Mirror).inputs(), ">"):
@@ -97,7 +97,7 @@ func whyPorous(info *jetstream.StreamInfo) string {
 		return "allows rollups"
 	case config.AllowMsgTTL:
 		return "lets single messages expire"
-	case info.State.NumDeleted > mostHoles:
+	case info.State.NumDeleted > mostHoles || !s.store.canListDeleted(info):
 		return "has too many deleted messages to list"
 	default:
 		return ""

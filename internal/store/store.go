@@ -63,6 +63,7 @@ type Store struct {
 	refused atomic.Bool
 	// blamed is the last permission error that explains nothing any more.
 	blamed atomic.Pointer[error]
+	route  route
 }
 
 // Open checks that the server can run the join, and that the join as it was

@@ -100,6 +100,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
 		"match", s.Spec.Match, "shards", s.Spec.Shards)
+	s.AdviseOnWindow(ctx, w.logger)
+	s.AdviseOnSnapshots(ctx, w.logger)
 
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)
 	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}

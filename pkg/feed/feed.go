@@ -27,7 +27,8 @@ type Options struct {
 	Pack int
 	// NoCreate makes New fail where it would create a missing stream.
 	NoCreate bool
-	// Logger is told about retries. By default nothing is logged.
+	// Logger is told about retries, and about a short duplicate window. By default
+	// nothing is logged.
 	Logger *slog.Logger
 }
 
@@ -70,6 +71,7 @@ func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options O
 	if err != nil {
 		return nil, err
 	}
+	s.AdviseOnWindow(ctx, logger)
 	// The caller's may have no timeout, and would then wait for ever for a lost reply.
 	async, err := jetstream.New(js.Conn(), jetstream.WithPublishAsyncTimeout(replyTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
 	if err != nil {
@@ -92,8 +94,9 @@ func (f *Feeder) MaxRecord() int {
 // at a time: it does not wait for one before it sends the next.
 //
 // It retries through elections and lost connections until ctx ends. A record is
-// stored once, provided that a retry comes within two minutes of the try whose
-// reply was lost. A retried record may be stored after later ones.
+// stored once, provided that a retry comes within the stream's duplicate window
+// of the try whose reply was lost. That is two minutes, unless the server's limit
+// is lower. A retried record may be stored after later ones.
 //
 // If a source is unknown or a record is too large, nothing is sent. After any
 // other error, some of the records may be stored. Data that the join cannot use

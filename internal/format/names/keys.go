@@ -10,6 +10,8 @@ import (
 // The keys of a join's bucket.
 const (
 	SettingsKey = "settings"
+	// UndoKey is held by a process that deletes what a failed creation left.
+	UndoKey = "undo"
 	// FleetKeys matches the keys that every member reads twice a second.
 	FleetKeys = "fleet.>"
 	RulesKey  = "fleet.rules"

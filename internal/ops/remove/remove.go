@@ -23,8 +23,8 @@ func (p *Plan) Remove(ctx context.Context, deleted func(Stream)) error {
 			p.store.Spec.Name, strings.Join(workers, ", "))
 	}
 	for _, stream := range p.Streams {
-		if err := p.store.JS.DeleteStream(ctx, stream.Name); err != nil && !errors.Is(err, store.ErrNoStream) {
-			return fmt.Errorf("deleting stream %s: %w; run this again to delete the rest", stream.Name, p.store.Explain(err))
+		if err := p.store.DeleteStream(ctx, stream.Name); err != nil {
+			return fmt.Errorf("%w; run this again to delete the rest", err)
 		}
 		deleted(stream)
 	}

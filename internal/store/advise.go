@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// usualWindow is the duplicate window that a server gives unless its limit is lower.
+const usualWindow = 2 * time.Minute
+
+// AdviseOnWindow says for how long a feeder's retry is recognised, if that is less than usual.
+func (s *Store) AdviseOnWindow(ctx context.Context, logger *slog.Logger) {
+	name := s.Spec.Name
+	var fed []string
+	for _, origin := range s.Origins {
+		if names.IsFromStream(name, origin.Stream) && !slices.Contains(fed, origin.Stream) {
+			fed = append(fed, origin.Stream)
+		}
+	}
+	if !s.Spec.Routed() {
+		fed = []string{names.InStream(name, 0)}
+	}
+	for _, stream := range fed {
+		if info, err := s.Info(ctx, stream); err == nil && info.Config.Duplicates < usualWindow {
+			logger.Warn("the duplicate window is short: a record that a feeder sends again after it is stored twice",
+				"window", info.Config.Duplicates.String(), "usual", usualWindow.String(), "stream", stream)
+		}
+	}
+}
+
+// AdviseOnSnapshots warns if the object store has a limit that snapshots may reach.
+func (s *Store) AdviseOnSnapshots(ctx context.Context, logger *slog.Logger) {
+	// Each shard's next snapshot is stored before its last is deleted.
+	need := 2 * int64(s.Spec.Shards) * s.Spec.WaitingLimit()
+	if info, err := s.Info(ctx, names.ObjectStream(s.Spec.Name)); err == nil && info.Config.MaxBytes > 0 && info.Config.MaxBytes < need {
+		logger.Warn("max_waiting allows more than the object store's limit holds, and without a snapshot no log is trimmed: "+
+			"if many records will wait, raise max_bytes or lower max_waiting", "limit", size(info.Config.MaxBytes), "snapshots_at_most", size(need))
+	}
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Error codes by which the server says that something is past a limit.
+const (
+	codeNoPlacement      jetstream.ErrorCode = 10005
+	codeTooManyConsumers jetstream.ErrorCode = 10026
+	codeTooManyStreams   jetstream.ErrorCode = 10027
+	codeCannotReserve    jetstream.ErrorCode = 10047
+	codeNoTier           jetstream.ErrorCode = 10120
+)
+
+// check refuses only what the server is sure to refuse.
+func (p *plan) check() error {
+	limits := p.tier.Limits
+	if limits == (jetstream.AccountLimits{}) {
+		return nil // there is no such tier, or the info has left it out
+	}
+	for _, st := range p.steps {
+		switch limit := st.want.MaxBytes; {
+		case !st.changes():
+		case limits.MaxBytesRequired && limit <= 0:
+			return fmt.Errorf("%s has max_bytes_required, and the join file has no max_bytes: add it, and each of %d streams reserves up to that much", p.owner, len(p.steps))
+		case limits.StoreMaxStreamBytes > 0 && limit > limits.StoreMaxStreamBytes:
+			return fmt.Errorf("%s allows a stream %s (disk_max_stream_bytes), and max_bytes is %s: lower it, or have the limit raised",
+				p.owner, size(limits.StoreMaxStreamBytes), size(p.join.MaxBytes))
+		}
+	}
+	before, after := p.usage()
+	if others := max(p.tier.Streams-before.streams, 0); limits.MaxStreams > 0 && after.streams > before.streams && others+after.streams > limits.MaxStreams {
+		return fmt.Errorf("%s allows %d streams (max_streams) and has %d others, but %s", p.owner, limits.MaxStreams, others, p.needsStreams())
+	}
+	grows := after.reserved > before.reserved || after.streams > before.streams
+	if others := max(int64(p.tier.ReservedStore)-before.bytes, 0); limits.MaxStore >= 0 && grows && others+max(after.reserved, 1) > limits.MaxStore {
+		return fmt.Errorf("%s allows %s on disk (max_file) and other streams reserve %s, but %s", p.owner, size(limits.MaxStore), size(others), p.needsBytes())
+	}
+	return nil
+}
+
+// explain names the limit behind a refusal that check could not foresee.
+func (p *plan) explain(err error) error {
+	switch limits := p.tier.Limits; {
+	case isRefusal(err, codeNoTier):
+		return fmt.Errorf("the account has no tier for replicas: %d, only %s: change replicas, or have that tier added (%w)",
+			p.join.Replicas, strings.Join(slices.Sorted(maps.Keys(p.tiers)), ", "), err)
+	case isRefusal(err, codeTooManyStreams):
+		return fmt.Errorf("%s allows %d streams (max_streams), but %s (%w)", p.owner, limits.MaxStreams, p.needsStreams(), err)
+	case isRefusal(err, codeCannotReserve) && limits.MaxStore >= 0:
+		return fmt.Errorf("there is too little left of the server's max_file_store or of the %s that %s allows (max_file): %s (%w)",
+			size(limits.MaxStore), p.owner, p.needsBytes(), err)
+	case isRefusal(err, codeCannotReserve), isRefusal(err, codeNoPlacement) && strings.Contains(err.Error(), "storage"):
+		return fmt.Errorf("there is too little left of the server's max_file_store: %s (%w)", p.needsBytes(), err)
+	case isRefusal(err, codeNoPlacement):
+		return fmt.Errorf("the join needs %d streams on %d servers each, and the cluster cannot place them (%w)", len(p.steps), p.join.Replicas, err)
+	}
+	return err
+}
+
+func (p *plan) needsStreams() string {
+	return fmt.Sprintf("the join needs %d, of which %d are its shards' logs: lower shards, or have the limit raised", len(p.steps), p.join.Shards)
+}
+
+func (p *plan) needsBytes() string {
+	_, after := p.usage()
+	if after.bytes == 0 {
+		return "the join needs room that no stream has reserved: have the limit raised"
+	}
+	need := size(after.bytes)
+	if after.reserved > after.bytes {
+		need = fmt.Sprintf("%s, or %s for each of %d replicas", size(after.reserved), need, p.join.Replicas)
+	}
+	return fmt.Sprintf("the join needs %s, because max_bytes of %s is reserved for each shard's log and for its other streams: "+
+		"lower max_bytes or shards, or have the limit raised", need, size(p.join.MaxBytes))
+}
+
+// size is exact enough to tell 25 MB from 25 MiB.
+func size(bytes int64) string {
+	return strings.TrimSpace(humanize.SIWithDigits(float64(bytes), 2, "B"))
+}
