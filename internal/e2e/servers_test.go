@@ -106,8 +106,8 @@ func (v *visit) joinsAcrossATakeover() {
 	v.await("both wait", func(r *status.Report) bool { return r.Waiting == 2 })
 	operateAnswers(v.start("worker", "explain", "large").exits(0), "waiting for b")
 	operateAnswers(v.start("worker", "status").exits(0), "people")
-	v.start("worker", "resume", "--shard", fmt.Sprint(subjects.Shard(2, "large"))).exits(0).says("no damage")
 	first.kill()
+	v.start("worker", "resume", "--shard", fmt.Sprint(subjects.Shard(2, "large"))).exits(0).says("no damage")
 
 	v.file = writeFile(t, "people.yaml", v.join+"timeout: 100ms")
 	v.start("worker", "run")

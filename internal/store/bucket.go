@@ -23,6 +23,9 @@ func (s *Store) Key(ctx context.Context, key string) (shardlog.Entry, error) {
 func (s *Store) Keys(ctx context.Context, filter string, after uint64) (map[string]shardlog.Entry, error) {
 	const most = 100_000
 	name := s.Spec.Name
+	if s.level < levelMended {
+		return s.walkKeys(ctx, filter, after)
+	}
 	messages, err := jetstreamext.GetBatch(ctx, s.JS, names.KVStream(name), most, jetstreamext.GetBatchSeq(after+1), jetstreamext.GetBatchSubject(names.KVSubject(name, filter)))
 	if err != nil {
 		return nil, s.Explain(err)
@@ -37,6 +40,20 @@ func (s *Store) Keys(ctx context.Context, filter string, after uint64) (map[stri
 		values[strings.TrimPrefix(msg.Subject, names.KVSubject(name, ""))] = shardlog.Entry{Seq: msg.Sequence, Stamp: msg.Time, Data: msg.Data}
 	}
 	return values, s.Explain(ctx.Err()) // the answer may have been cut off
+}
+
+// walkKeys is [Store.Keys] at one request a key.
+func (s *Store) walkKeys(ctx context.Context, filter string, after uint64) (map[string]shardlog.Entry, error) {
+	name, values := s.Spec.Name, map[string]shardlog.Entry{}
+	for {
+		e, err := s.Next(ctx, names.KVStream(name), names.KVSubject(name, filter), after+1)
+		if errors.Is(err, ErrNotFound) {
+			return values, nil
+		} else if err != nil {
+			return nil, err
+		}
+		values[strings.TrimPrefix(e.Subject, names.KVSubject(name, ""))], after = e, e.Seq
+	}
 }
 
 // PutKey sets a key, and returns its revision.

@@ -1,12 +1,15 @@
 package store_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -63,6 +66,30 @@ func TestAnyServerSearchesByTimeAmongDeletedMessages(t *testing.T) {
 			t.Errorf("the first entry since the time of %d is %d (%v), want %d", i+1, e.Seq, err, want)
 		}
 	}
+}
+
+func TestAnyServerListsKeysWhileTheyAreWritten(t *testing.T) {
+	t.Parallel()
+	s := open(t, testkit.Start(t, hub).Connect(t, ""), pair, store.Create)
+	_, err := s.PutKey(t.Context(), "fleet.a", nil)
+	testkit.Must(t, err)
+	var group errgroup.Group
+	for range 4 {
+		group.Go(func() error {
+			for range 100 {
+				if _, err := s.PutKey(t.Context(), "shard.0", nil); err != nil {
+					return err
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+				keys, err := s.Keys(ctx, "fleet.>", 0)
+				if cancel(); err != nil || len(keys) != 1 || keys["fleet.a"].Seq == 0 {
+					return errors.Join(err, fmt.Errorf("got the keys %v, want fleet.a", keys))
+				}
+			}
+			return nil
+		})
+	}
+	testkit.Must(t, group.Wait())
 }
 
 func TestAnyServerRefusesABatchWithOneStaleMark(t *testing.T) {

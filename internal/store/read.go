@@ -17,9 +17,6 @@ import (
 
 // Last returns the last message on a subject.
 func (s *Store) Last(ctx context.Context, stream, subject string) (shardlog.Entry, error) {
-	if s.isSmall(stream, subject) {
-		return s.get(ctx, stream, query{LastFor: subject})
-	}
 	return s.read(ctx, stream, query{LastFor: subject})
 }
 
@@ -34,7 +31,7 @@ func (s *Store) Since(ctx context.Context, stream string, t time.Time) (shardlog
 	if err != nil {
 		return shardlog.Entry{}, err
 	}
-	if info.State.NumDeleted == 0 || levelOf(info.Config.Metadata) >= levelTimeSearch {
+	if info.State.NumDeleted == 0 || levelOf(info.Config.Metadata) >= levelMended {
 		return s.read(ctx, stream, query{StartTime: t, NextFor: ">"})
 	}
 	low := info.State.FirstSeq // all before it are older than t

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -29,7 +30,7 @@ type route struct {
 
 // read finds one message of any size. Its answer is as good as the leader's.
 func (s *Store) read(ctx context.Context, stream string, q query) (shardlog.Entry, error) {
-	if s.usesAPI(stream) {
+	if s.isSmall(stream, cmp.Or(q.LastFor, q.NextFor)) || s.usesAPI(stream) {
 		return s.get(ctx, stream, q)
 	}
 	server := s.JS.Conn().ConnectedServerId()

@@ -15,9 +15,13 @@ import (
 
 // Levels of the JetStream API.
 const (
-	levelAtomic     = 2 // of 2.12, which brought atomic batches
-	levelTimeSearch = 3 // of 2.12.5; below it, deleted messages may mislead a search by time
-	levelReset      = 4 // of 2.14, which resets a consumer
+	// levelAtomic is that of 2.12, which brought atomic batches.
+	levelAtomic = 2
+	// levelMended is that of 2.12.5. Below it, a direct get of a batch may deadlock
+	// the stream, and deleted messages may mislead a search by time.
+	levelMended = 3
+	// levelReset is that of 2.14, which resets a consumer.
+	levelReset = 4
 )
 
 // levelOf returns the level of the server that has a stream or consumer. In a cluster
@@ -38,6 +42,7 @@ func (s *Store) CheckServer(ctx context.Context) error {
 	absent := errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, nats.ErrNoResponders)
 	switch {
 	case err == nil && account.API.Level >= levelAtomic:
+		s.level = account.API.Level
 		return nil
 	case err == nil && (!plain || !hasJetStream || level >= levelAtomic):
 		return fmt.Errorf("the JetStream that the NATS server at %s reaches is too old: it has API level %d, and jetjoin needs level %d, which is nats-server 2.12 or later",

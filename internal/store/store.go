@@ -58,6 +58,7 @@ type Store struct {
 	Origins []bucket.Origin
 
 	access  Access
+	level   int // of the JetStream API, when the store was opened
 	objects objectList
 	// refused says that a write has found the storage full since StorageFull was called.
 	refused atomic.Bool
