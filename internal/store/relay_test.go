@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ const (
 
 func open(t *testing.T, js jetstream.JetStream, file string, access store.Access) *store.Store {
 	t.Helper()
-	s, err := store.Open(t.Context(), js, testkit.Spec(t, file), access)
+	s, err := store.Await(t.Context(), js, testkit.Spec(t, file), access, slog.New(slog.DiscardHandler))
 	testkit.Must(t, err)
 	return s
 }
@@ -83,9 +84,15 @@ func readsAlike(t *testing.T, home, afar jetstream.JetStream, file string) {
 	}
 	same("the first of none", func(s *store.Store) (shardlog.Entry, error) { return s.Next(ctx, log, ">", 1) })
 
-	_, stop, err := far.Shard(0).Follow(ctx, 1) // the owner's consumer counts against a limit
-	testkit.Must(t, err)
-	stop()
+	// The owner's consumer counts against a limit. A cluster may lose the first request to it.
+	testkit.Eventually(t, "the log has its consumer", func() bool {
+		_, stop, err := far.Shard(0).Follow(ctx, 1)
+		if !store.IsTransient(err) {
+			testkit.Must(t, err)
+			stop()
+		}
+		return err == nil
+	})
 	full := bytes.Repeat([]byte("x"), int(afar.Conn().MaxPayload()))
 	for _, msg := range []*nats.Msg{
 		{Subject: a, Data: full}, {Subject: b}, {Subject: b, Header: nats.Header{"Status": {"503"}}}, {Subject: a, Data: full}, {Subject: b, Data: full}, {Subject: b},
