@@ -15,12 +15,15 @@ import (
 
 const module = "github.com/jetjoin/jetjoin"
 
+// program is a built worker.
+type program struct{ name, path string }
+
 // patch replaces the one place in a file of the module that has some text.
 type patch struct{ file, old, new string }
 
 // withWorker builds the worker from the module's source, with patches to
 // different files, and lends use the program. The source itself is not touched.
-func withWorker(ctx context.Context, patches []patch, use func(program string) error) error {
+func withWorker(ctx context.Context, patches []patch, use func(program) error) error {
 	dir, err := os.MkdirTemp("", "jetjoin-worker-")
 	if err != nil {
 		return err
@@ -30,15 +33,15 @@ func withWorker(ctx context.Context, patches []patch, use func(program string) e
 	if err != nil {
 		return err
 	}
-	program := filepath.Join(dir, "worker")
-	if _, err := goTool(ctx, "build", "-overlay", overlay, "-o", program, module+"/cmd/worker"); err != nil {
+	built := program{"main", filepath.Join(dir, "worker")}
+	if _, err := output(ctx, "go", "build", "-overlay", overlay, "-o", built.path, module+"/cmd/worker"); err != nil {
 		return err
 	}
-	return use(program)
+	return use(built)
 }
 
 func writeOverlay(ctx context.Context, dir string, patches []patch) (path string, _ error) {
-	root, err := goTool(ctx, "list", "-m", "-f", "{{.Dir}}", module)
+	root, err := moduleRoot(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -62,12 +65,17 @@ func writeOverlay(ctx context.Context, dir string, patches []patch) (path string
 	return path, errors.Join(err, os.WriteFile(path, text, 0o600))
 }
 
-func goTool(ctx context.Context, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "go", args...)
+func moduleRoot(ctx context.Context) (string, error) {
+	return output(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module)
+}
+
+// output runs a command to its end, and returns what it printed.
+func output(ctx context.Context, name string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("go %s: %w", args[0], err)
+		return "", fmt.Errorf("%s: %w", cmd, err)
 	}
 	return string(bytes.TrimSpace(out)), nil
 }

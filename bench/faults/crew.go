@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,12 +15,12 @@ import (
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 )
 
-const joinFileName = "join.yaml"
-
 // crew is the worker processes of a join.
 type crew struct {
-	program, dir string
-	cluster      *cluster.Cluster
+	// program is what the next worker runs.
+	program program
+	dir     string
+	cluster *cluster.Cluster
 
 	workers []*worker
 	hired   int
@@ -27,9 +28,12 @@ type crew struct {
 
 type worker struct {
 	*cluster.Process
-	id    string
-	proxy *cluster.Proxy
+	id      string
+	program program
+	proxy   *cluster.Proxy
 }
+
+func (c *crew) joinFile() string { return filepath.Join(c.dir, "join.yaml") }
 
 // hire starts a worker behind a proxy of its own.
 func (c *crew) hire() (*worker, error) {
@@ -38,7 +42,7 @@ func (c *crew) hire() (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{id: fmt.Sprintf("worker-%d", c.hired), proxy: proxy}
+	w := &worker{id: fmt.Sprintf("%s-%d", c.program.name, c.hired), program: c.program, proxy: proxy}
 	if err := c.spawn(w); err != nil {
 		proxy.Close()
 		return nil, err
@@ -48,12 +52,24 @@ func (c *crew) hire() (*worker, error) {
 }
 
 func (c *crew) spawn(w *worker) error {
-	cmd := exec.Command(c.program, "run", "-c", filepath.Join(c.dir, joinFileName), "-s", w.proxy.URL(), "--id", w.id)
+	cmd := exec.Command(w.program.path, "run", "-c", c.joinFile(), "-s", w.proxy.URL(), "--id", w.id)
 	process, err := cluster.Spawn(cmd, filepath.Join(c.dir, w.id+".log"))
 	if err == nil {
 		w.Process = process
 	}
 	return err
+}
+
+func (c *crew) awaitStart(ctx context.Context, w *worker) error {
+	return retry(ctx, "waiting for "+w.id, func(context.Context) error {
+		if err := c.inspect(); err != nil {
+			return final{err}
+		}
+		if !w.started() {
+			return errors.New("it has not started")
+		}
+		return nil
+	})
 }
 
 func (c *crew) kill(w *worker) {

@@ -36,9 +36,9 @@ func (l *large) run(ctx context.Context) error {
 	}
 	sizes := [2]int{l.records / 10, l.records}
 	var costs [2]cost
-	err := withWorker(ctx, nil, func(program string) error {
+	err := withWorker(ctx, nil, func(p program) error {
 		for i, n := range sizes {
-			err := withRig(ctx, program, joinFile(l.pack, patientJoin), l.pack, func(r *rig) (err error) {
+			err := withRig(ctx, setup{program: p, site: threeServers, settings: patientJoin, pack: l.pack, outputPack: l.pack}, func(r *rig) (err error) {
 				costs[i], err = hold(ctx, r, n)
 				return err
 			})
@@ -103,7 +103,7 @@ func (r *rig) fill(ctx context.Context, source, n int) error {
 		if batch = append(batch, numbered(source, key)); len(batch) < mostBatch && key < n-1 {
 			continue
 		}
-		if err := send(ctx, r.feeder, batch, 0); err != nil {
+		if err := r.flow.send(ctx, batch); err != nil {
 			return err
 		}
 		batch = batch[:0]

@@ -3,15 +3,11 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
-	"github.com/jetjoin/jetjoin/pkg/feed"
 )
 
 // Event times are out of order by at most two spreads, a lag and a batch, which
@@ -24,78 +20,77 @@ const (
 	mostBatch = 2000
 )
 
-// load is a round's input. A record's ID is its place in it.
+// load makes a round's input, for as long as more is asked for.
 type load struct {
+	mode   mode
+	random *rand.Rand
+
+	// records are those given out so far. A record's ID is its place among them.
 	records []check.Record
-	// The records from body on are sent after all others are stored. They move
-	// every shard's event time past the rest, and join at once themselves.
-	body int
+	key     int
+	// held are the records yet to be given out, by the key at which they are due.
+	held [lag][]check.Record
 }
 
-// newLoad makes about n records. One key in twenty lacks any given source.
-func newLoad(m mode, n int, random *rand.Rand) load {
-	type placed struct {
-		check.Record
-		place int
-	}
-	var all []placed
-	key := 0
-	for ; len(all) < n; key++ {
-		for source := range m.rules.Optional {
+// next returns about n more records. One key in twenty lacks any given source.
+func (l *load) next(n int) []check.Record {
+	from := len(l.records)
+	for len(l.records) < from+n {
+		for source := range l.mode.rules.Optional {
 			copies := 1
-			if random.IntN(20) == 0 {
+			if l.random.IntN(20) == 0 {
 				copies = 0
-			} else if m.rules.Match != "one" && random.IntN(4) == 0 {
+			} else if l.mode.rules.Match != "one" && l.random.IntN(4) == 0 {
 				copies = 2 + source
 			}
 			for range copies {
-				at := epoch + time.Duration(key+random.IntN(2*spread)-spread)*keyStep
-				all = append(all, placed{check.Record{Key: key, Source: source, Time: at}, key + random.IntN(lag)})
+				at := epoch + time.Duration(l.key+l.random.IntN(2*spread)-spread)*keyStep
+				due := &l.held[(l.key+l.random.IntN(lag))%lag]
+				*due = append(*due, check.Record{Key: l.key, Source: source, Time: at})
 			}
 		}
+		l.advance()
 	}
-	slices.SortStableFunc(all, func(a, b placed) int { return cmp.Compare(a.place, b.place) })
+	return l.records[from:]
+}
 
-	l := load{body: len(all)}
-	for _, p := range all {
-		l.add(p.Record)
+// rest returns the records that are still held back.
+func (l *load) rest() []check.Record {
+	from := len(l.records)
+	for range lag {
+		l.advance()
 	}
-	if m.timed {
-		const closingKeys = 200 // enough to reach every shard
-		for i := range closingKeys {
-			for source := range m.rules.Optional {
-				l.add(check.Record{Key: key + i, Source: source, Time: epoch + time.Duration(key)*keyStep + time.Hour})
-			}
+	return l.records[from:]
+}
+
+// closing returns the records to send after all others are stored. They move
+// every shard's event time past the rest, and join at once themselves.
+func (l *load) closing() []check.Record {
+	if !l.mode.timed {
+		return nil
+	}
+	const keys = 200 // enough to reach every shard
+	from := len(l.records)
+	for i := range keys {
+		for source := range l.mode.rules.Optional {
+			l.add(check.Record{Key: l.key + i, Source: source, Time: epoch + time.Duration(l.key)*keyStep + time.Hour})
 		}
 	}
-	return l
+	return l.records[from:]
+}
+
+func (l *load) advance() {
+	due := &l.held[l.key%lag]
+	for _, r := range *due {
+		l.add(r)
+	}
+	*due = (*due)[:0]
+	l.key++
 }
 
 func (l *load) add(r check.Record) {
 	r.ID = len(l.records)
 	l.records = append(l.records, r)
-}
-
-// send publishes records evenly over a time, and catches up after an outage.
-func send(ctx context.Context, feeder *feed.Feeder, records []check.Record, over time.Duration) error {
-	const pace = 10 * time.Millisecond
-	start := time.Now()
-	for sent := 0; sent < len(records); {
-		due := len(records)
-		if elapsed := time.Since(start); elapsed < over {
-			sleep(ctx, pace)
-			due = int(float64(due) * elapsed.Seconds() / over.Seconds())
-		}
-		var batch []feed.Record
-		for _, r := range records[sent:min(due, sent+mostBatch)] {
-			batch = append(batch, feed.Record{Source: sources[r.Source], Data: encode(r)})
-		}
-		if err := feeder.Publish(ctx, batch...); err != nil {
-			return fmt.Errorf("feeding: %w", err)
-		}
-		sent += len(batch)
-	}
-	return nil
 }
 
 // encode gives a record of about 100 bytes.

@@ -9,6 +9,7 @@
 //	go run ./bench/faults --duration 8h                   # again and again, with the next seed
 //	go run ./bench/faults --mode from --pack 50 --seed 7
 //	go run ./bench/faults unfenced                        # the checker must catch a worker without fencing
+//	go run ./bench/faults upgrade                         # the release and this source in one fleet
 //	go run ./bench/faults pauses                          # how long a shard stands still
 //	go run ./bench/faults large                           # millions of records waiting
 //
@@ -60,8 +61,18 @@ func commands() *cobra.Command {
 		func(ctx context.Context) error { return runUnfenced(ctx, f.seed) })
 	unfenced.Flags().AddFlag(flags.Lookup("seed"))
 
-	root.AddCommand(unfenced, pausesCommand(), largeCommand())
+	root.AddCommand(unfenced, upgradeCommand(), pausesCommand(), largeCommand())
 	return root
+}
+
+func upgradeCommand() *cobra.Command {
+	var seed uint64
+	var modes []string
+	cmd := command("upgrade", "Run the release beside this source, on joins that the release began",
+		func(ctx context.Context) error { return runUpgrade(ctx, seed, modes) })
+	cmd.Flags().Uint64Var(&seed, "seed", rand.Uint64N(1e9), "of the input")
+	cmd.Flags().StringSliceVar(&modes, "mode", []string{"one", "from", "event-time"}, "the joins")
+	return cmd
 }
 
 func pausesCommand() *cobra.Command {

@@ -87,13 +87,6 @@ retries: 1`,
 	},
 }
 
-func (m mode) joinFile() string { return joinFile(m.pack, m.file) }
-
-// joinFile adds to some settings those that all joins here share.
-func joinFile(pack int, settings string) string {
-	return fmt.Sprintf("name: bench\nkey: k\nreplicas: 3\noutput: {pack: %d}%s\n", pack, settings)
-}
-
 // pickModes returns the modes with the given names, or all for none. A pack
 // other than zero replaces their own.
 func pickModes(names []string, pack int) (picked []mode, _ error) {

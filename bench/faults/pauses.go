@@ -46,9 +46,10 @@ func (p *pauses) run(ctx context.Context) error {
 		return errors.New("--times must be at least 1")
 	}
 	fmt.Println("A pause is the longest that a pair of records took to become a stored row.")
-	return withWorker(ctx, nil, func(program string) error {
+	return withWorker(ctx, nil, func(built program) error {
 		for _, waiting := range p.waiting {
-			err := withRig(ctx, program, joinFile(1, pauseJoin), 100, func(r *rig) error { return p.measure(ctx, r, waiting) })
+			set := setup{program: built, site: threeServers, settings: pauseJoin, pack: 100, outputPack: 1}
+			err := withRig(ctx, set, func(r *rig) error { return p.measure(ctx, r, waiting) })
 			if err != nil {
 				return err
 			}

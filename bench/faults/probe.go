@@ -27,7 +27,7 @@ type probe struct {
 func (p *probe) send(ctx context.Context, r *rig) error {
 	for ; ctx.Err() == nil; sleep(ctx, 2*time.Millisecond) {
 		data := fmt.Appendf(nil, `{"k":%d}`, time.Now().UnixNano())
-		err := r.feeder.Publish(ctx, feed.Record{Source: sources[0], Data: data}, feed.Record{Source: sources[1], Data: data})
+		err := r.flow.feeder.Publish(ctx, feed.Record{Source: sources[0], Data: data}, feed.Record{Source: sources[1], Data: data})
 		if err != nil && ctx.Err() == nil {
 			return err
 		}

@@ -8,59 +8,61 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
-	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
-// patience is how long anything that must happen may take. It is no measure of
-// speed: only a run that fails waits this long.
-const patience = 3 * time.Minute
+// setup is what a rig is made from.
+type setup struct {
+	program program
+	site    site
+	// settings are those of the join file that not all joins here share.
+	settings string
+	// pack is the records in a message, and outputPack the rows.
+	pack, outputPack int
+	// founded has a first worker create the join. Otherwise there is no worker yet.
+	founded bool
+}
 
-// rig is a fresh cluster with one join on it, a feeder, and a crew of workers.
+func (s setup) joinFile() []byte {
+	return fmt.Appendf(nil, "name: bench\nkey: k\nreplicas: %d\noutput: {pack: %d}%s\n", s.site.servers, s.outputPack, s.settings)
+}
+
+// rig is fresh servers with one join on them, a feeder, and a crew of workers.
 type rig struct {
 	cluster *cluster.Cluster
 	crew    crew
-	feeder  *feed.Feeder
+	flow    flow
 	// feederProxy also carries the requests of store.
 	feederProxy *cluster.Proxy
 	store       *store.Store
 }
 
-// withRig lends use a rig without workers, and then ends all its processes.
-// Their logs and stores are kept only if there is an error.
-func withRig(ctx context.Context, program, file string, pack int, use func(*rig) error) error {
+// withRig lends use a rig, and then ends all its processes. Their logs and
+// stores are kept only if there is an error.
+func withRig(ctx context.Context, set setup, use func(*rig) error) error {
 	dir, err := os.MkdirTemp("", "jetjoin-faults-")
 	if err != nil {
 		return err
 	}
-	r := &rig{crew: crew{program: program, dir: dir}}
-	if err = r.run(ctx, file, pack, use); err != nil && ctx.Err() == nil {
+	r := &rig{crew: crew{program: set.program, dir: dir}}
+	if err = r.run(ctx, set, use); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w\nlogs and stores are in %s", err, dir)
 	}
 	return errors.Join(err, os.RemoveAll(dir))
 }
 
-func (r *rig) run(ctx context.Context, file string, pack int, use func(*rig) error) error {
-	spec, err := join.Parse([]byte(file))
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(r.crew.dir, joinFileName), []byte(file), 0o600); err != nil {
-		return err
-	}
+func (r *rig) run(ctx context.Context, set setup, use func(*rig) error) (err error) {
 	starting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if r.cluster, err = cluster.Start(starting, r.crew.dir, 3); err != nil {
+	if r.cluster, err = cluster.Start(starting, r.crew.dir, set.site.servers); err != nil {
 		return err
 	}
 	defer r.cluster.Close()
@@ -77,71 +79,51 @@ func (r *rig) run(ctx context.Context, file string, pack int, use func(*rig) err
 	if err != nil {
 		return err
 	}
-	// A young cluster refuses streams until its leader has heard of every server.
-	err = retry(starting, "creating the join", func(ctx context.Context) (err error) {
-		if r.store, err = store.Open(ctx, js, spec, store.Create); err == nil {
-			r.feeder, err = feed.New(ctx, js, spec, feed.Options{Pack: pack})
+	r.crew.cluster = r.cluster
+	defer r.crew.close()
+	if err := r.create(starting, set, js); err != nil {
+		return err
+	}
+	return use(r)
+}
+
+// create makes the join, and opens it.
+func (r *rig) create(ctx context.Context, set setup, js jetstream.JetStream) error {
+	spec, err := join.Parse(set.joinFile())
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(r.crew.joinFile(), set.joinFile(), 0o600); err != nil {
+		return err
+	}
+	if set.founded {
+		if err := r.found(ctx, js); err != nil {
+			return err
 		}
+	}
+	return retry(ctx, "opening the join", func(ctx context.Context) (err error) {
+		if r.store, err = store.Open(ctx, js, spec, store.Create); err == nil {
+			r.flow.feeder, err = feed.New(ctx, js, spec, feed.Options{Pack: set.pack})
+		}
+		return err
+	})
+}
+
+// found has a worker create the join. A young cluster refuses streams until its
+// leader has heard of every server, and the worker would take that for final.
+func (r *rig) found(ctx context.Context, js jetstream.JetStream) error {
+	err := retry(ctx, "waiting for JetStream", func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, brief)
+		defer cancel()
+		_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "READY", Replicas: r.cluster.Size()})
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	r.crew.cluster = r.cluster
-	defer r.crew.close()
-	return use(r)
-}
-
-// await waits for the join's committed state to meet a condition. A worker
-// that has crashed or a shard that has stopped ends the wait.
-func (r *rig) await(ctx context.Context, what string, holds func(*status.Report) bool) error {
-	return retry(ctx, "waiting until "+what, func(ctx context.Context) error {
-		if err := r.crew.inspect(); err != nil {
-			return final{err}
-		}
-		report, err := status.Collect(ctx, r.store)
-		if err != nil {
-			return err
-		}
-		for n, shard := range report.Shards {
-			if shard.Stopped != "" {
-				return final{fmt.Errorf("shard %d has stopped: %s", n, shard.Stopped)}
-			}
-		}
-		if !holds(report) {
-			return fmt.Errorf("%d records are read and %d are waiting", read(report), report.Waiting)
-		}
-		return nil
-	})
-}
-
-// read is how many records the workers have committed to having read.
-func read(report *status.Report) (n int) {
-	for _, source := range report.Sources {
-		n += int(source.In)
+	w, err := r.crew.hire()
+	if err != nil {
+		return err
 	}
-	return n
-}
-
-// final is an error that trying again will not cure.
-type final struct{ error }
-
-// retry tries until it succeeds, or patience runs out.
-func retry(ctx context.Context, doing string, try func(context.Context) error) error {
-	for start := time.Now(); ; sleep(ctx, 100*time.Millisecond) {
-		err := try(ctx)
-		if err == nil {
-			return nil
-		}
-		if _, hopeless := errors.AsType[final](err); hopeless || ctx.Err() != nil || time.Since(start) > patience {
-			return fmt.Errorf("%s: %w", doing, err)
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	return r.crew.awaitStart(ctx, w)
 }

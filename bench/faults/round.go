@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,23 +15,31 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
-// The load runs for a while before each fault, and for the rest of calm after it.
-const calm = 600 * time.Millisecond
-
-// round is one join on a fresh cluster, under load and faults, and then checked.
+// round is one join on fresh servers, under load while a script runs, and then checked.
 type round struct {
-	mode    mode
+	mode mode
+	site site
+	// records are the least that it feeds: the load lasts as long as the script.
 	records int
-	faults  []fault
-	random  *rand.Rand
+	script  script
+}
+
+// script is what befalls a join while its load flows.
+type script interface {
+	// planned is about how long it takes.
+	planned() time.Duration
+	// founds says that a worker creates the join, and not the rig.
+	founds() bool
+	perform(context.Context, *rig, *rand.Rand) error
 }
 
 // play returns an error for anything but the differences that accept accepts.
-func (r round) play(ctx context.Context, program string, accept func(check.Differences) bool) (found check.Differences, _ error) {
-	fmt.Printf("%s: %d faults over %d records, %d to a message\n", r.mode.name, len(r.faults), r.records, r.mode.pack)
-	input := newLoad(r.mode, r.records, r.random)
-	err := withRig(ctx, program, r.mode.joinFile(), r.mode.pack, func(rig *rig) error {
-		if err := r.disturb(ctx, rig, input); err != nil {
+func (r round) play(ctx context.Context, p program, random *rand.Rand, accept func(check.Differences) bool) (found check.Differences, _ error) {
+	fmt.Printf("%s on %s, %d to a message\n", r.mode.name, r.site.name, r.mode.pack)
+	input := &load{mode: r.mode, random: rand.New(rand.NewPCG(random.Uint64(), 0))}
+	set := setup{program: p, site: r.site, settings: r.mode.file, pack: r.mode.pack, outputPack: r.mode.pack, founded: r.script.founds()}
+	err := withRig(ctx, set, func(rig *rig) error {
+		if err := r.underLoad(ctx, rig, input, random); err != nil {
 			return err
 		}
 		// A join that does not settle is judged too: that says what it has lost.
@@ -51,49 +58,15 @@ func (r round) play(ctx context.Context, program string, accept func(check.Diffe
 	return found, err
 }
 
-// disturb feeds an equal share of the input through each fault.
-func (r round) disturb(ctx context.Context, rig *rig, input load) error {
-	if err := rig.crew.scale(ctx, 3); err != nil {
-		return err
-	}
-	start, sent := time.Now(), 0
-	for i, f := range r.faults {
-		// A fault proves little unless it hits workers that are at work.
-		err := rig.await(ctx, "the workers have caught up", func(report *status.Report) bool { return read(report) >= sent && spreadOut(report) })
-		if err != nil {
-			return err
-		}
-		fmt.Printf("  %5.1fs  %s\n", time.Since(start).Seconds(), f.name)
-		share := input.records[sent : input.body*(i+1)/len(r.faults)]
-		if err := r.endure(ctx, rig, f, share); err != nil {
-			return fmt.Errorf("%s: %w", f.name, err)
-		}
-		sent += len(share)
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return send(ctx, rig.feeder, input.records[sent:], 0)
-}
-
-func (r round) endure(ctx context.Context, rig *rig, f fault, share []check.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
+func (r round) underLoad(ctx context.Context, rig *rig, input *load, random *rand.Rand) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return send(ctx, rig.feeder, share, f.lasts+calm) })
+	over := make(chan struct{})
+	group.Go(func() error { return rig.flow.run(ctx, input, r.records, r.script.planned(), over) })
 	group.Go(func() error {
-		sleep(ctx, calm/4+time.Duration(r.random.Int64N(int64(calm/2))))
-		return f.inject(strike{rig, ctx, f.lasts, r.random.Int()})
+		defer close(over)
+		return r.script.perform(ctx, rig, random)
 	})
 	return group.Wait()
-}
-
-// spreadOut reports whether every shard has an owner, and not all the same.
-func spreadOut(report *status.Report) bool {
-	var owners []string
-	for _, shard := range report.Shards {
-		owners = append(owners, shard.Owner)
-	}
-	return !slices.Contains(owners, "") && len(slices.Compact(owners)) > 1
 }
 
 func (r round) judge(ctx context.Context, rig *rig, input []check.Record) (check.Differences, error) {

@@ -33,9 +33,9 @@ func (f *faultRun) run(ctx context.Context) error {
 	if f.faults < 0 || f.records < 1 {
 		return errors.New("--faults may not be negative, and --records must be at least 1")
 	}
-	return withWorker(ctx, nil, func(program string) error {
+	return withWorker(ctx, nil, func(p program) error {
 		for start, seed := time.Now(), f.seed; ; seed++ {
-			if err := f.pass(ctx, program, modes, kinds, seed); err != nil {
+			if err := f.pass(ctx, p, modes, kinds, seed); err != nil {
 				return fmt.Errorf("seed %d: %w", seed, err)
 			}
 			if time.Since(start) >= f.duration {
@@ -45,13 +45,13 @@ func (f *faultRun) run(ctx context.Context) error {
 	})
 }
 
-func (f *faultRun) pass(ctx context.Context, program string, modes []mode, kinds deck, seed uint64) error {
+func (f *faultRun) pass(ctx context.Context, p program, modes []mode, kinds deck, seed uint64) error {
 	fmt.Println("seed", seed)
 	start, random := time.Now(), rand.New(rand.NewPCG(seed, 0))
 	dealt, n := kinds.deal(f.faults, random), len(modes)
 	for i, m := range modes {
-		r := round{m, (f.records + n - 1) / n, dealt[len(dealt)*i/n : len(dealt)*(i+1)/n], random}
-		if _, err := r.play(ctx, program, check.Differences.None); err != nil {
+		r := round{m, threeServers, (f.records + n - 1) / n, series(dealt[len(dealt)*i/n : len(dealt)*(i+1)/n])}
+		if _, err := r.play(ctx, p, random, check.Differences.None); err != nil {
 			return fmt.Errorf("mode %s: %w", m.name, err)
 		}
 	}
@@ -68,10 +68,10 @@ var noFencing = patch{"internal/store/output.go", "jetstream.ExpectedLastSubjSeq
 func runUnfenced(ctx context.Context, seed uint64) error {
 	const rounds = 5
 	fmt.Println("seed", seed)
-	r := round{modes[0], 20_000, []fault{longFreeze, longFreeze}, rand.New(rand.NewPCG(seed, 0))}
-	return withWorker(ctx, []patch{noFencing}, func(program string) error {
+	r, random := round{modes[0], threeServers, 20_000, series{longFreeze, longFreeze}}, rand.New(rand.NewPCG(seed, 0))
+	return withWorker(ctx, []patch{noFencing}, func(p program) error {
 		for range rounds {
-			found, err := r.play(ctx, program, func(check.Differences) bool { return true })
+			found, err := r.play(ctx, p, random, func(check.Differences) bool { return true })
 			switch {
 			case found.Repeated > 0:
 				fmt.Println("without fencing the checker fails, as it should")

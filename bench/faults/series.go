@@ -1,0 +1,77 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+)
+
+// recovery is about how long the workers take to catch up after a fault.
+const recovery = time.Second
+
+// series is the script of one fault after another.
+type series []fault
+
+func (series) founds() bool { return false }
+
+func (faults series) planned() time.Duration {
+	total := recovery
+	for _, f := range faults {
+		total += f.lasts + recovery
+	}
+	return total
+}
+
+func (faults series) perform(ctx context.Context, r *rig, random *rand.Rand) error {
+	start := time.Now()
+	if err := r.crew.scale(ctx, 3); err != nil {
+		return err
+	}
+	if err := r.catchUp(ctx); err != nil {
+		return err
+	}
+	for _, f := range faults {
+		sleep(ctx, time.Duration(random.Int64N(int64(recovery/4))))
+		r.announce(start, f.name)
+		if err := (strike{r, ctx, f.lasts, random.Int()}).endure(f); err != nil {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+	}
+	return nil
+}
+
+// endure returns once the workers are at work again, or the next fault would prove little.
+func (s strike) endure(f fault) error {
+	var cancel context.CancelFunc
+	s.ctx, cancel = context.WithTimeout(s.ctx, 2*patience)
+	defer cancel()
+	if err := f.inject(s); err != nil {
+		return err
+	}
+	return s.catchUp(s.ctx)
+}
+
+// catchUp waits until the workers have read more than was fed before the call,
+// which shows too that the load is flowing.
+func (r *rig) catchUp(ctx context.Context) error {
+	fed := int(r.flow.stored.Load())
+	return r.await(ctx, fmt.Sprintf("the workers share the shards and are past record %d", fed), func(report *status.Report) bool {
+		return read(report) > fed && spreadOut(report)
+	})
+}
+
+// spreadOut reports whether every shard has an owner, and not all the same.
+func spreadOut(report *status.Report) bool {
+	all := owners(report)
+	return !slices.Contains(all, "") && len(slices.Compact(all)) > 1
+}
+
+func (r *rig) announce(start time.Time, event string) {
+	fmt.Printf("  %5.1fs %8d fed  %s\n", time.Since(start).Seconds(), r.flow.stored.Load(), event)
+}
