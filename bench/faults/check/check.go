@@ -44,7 +44,9 @@ func (o Outcome) name() string {
 
 // Differences counts what should not be.
 type Differences struct {
-	// Lost and Repeated count records on the way in and outcomes on the way out.
+	// Misfed are the records that the input streams do not hold exactly once.
+	Misfed int
+	// Lost and Repeated count outcomes.
 	Lost, Repeated int
 	// FalseTimeouts are dead letters and partial rows whose partner came in time.
 	FalseTimeouts int
@@ -53,11 +55,12 @@ type Differences struct {
 }
 
 func (d Differences) String() string {
-	return fmt.Sprintf("%d lost, %d repeated, %d false timeouts, %d wrong", d.Lost, d.Repeated, d.FalseTimeouts, d.Wrong)
+	return fmt.Sprintf("%d misfed, %d lost, %d repeated, %d false timeouts, %d wrong", d.Misfed, d.Lost, d.Repeated, d.FalseTimeouts, d.Wrong)
 }
 
 // Add counts other's too.
 func (d *Differences) Add(other Differences) {
+	d.Misfed += other.Misfed
 	d.Lost += other.Lost
 	d.Repeated += other.Repeated
 	d.FalseTimeouts += other.FalseTimeouts
@@ -98,8 +101,9 @@ func (j Join) Compare(input []Record, output []Outcome) (total Differences, exam
 
 func (j Join) compareKey(records []Record, got []Outcome) (d Differences) {
 	for _, r := range records {
-		d.Lost += max(1-r.Copies, 0)
-		d.Repeated += max(r.Copies-1, 0)
+		if r.Copies != 1 {
+			d.Misfed++
+		}
 	}
 	if !d.None() {
 		return d // without one stored time for each record, there is nothing to expect
