@@ -15,11 +15,14 @@ import (
 // speed: only a run that fails waits this long.
 const patience = 3 * time.Minute
 
+// requestTime is how long a request goes unanswered before it counts as lost.
+const requestTime = time.Second
+
 // await waits for the join's committed state to meet a condition.
 func (r *rig) await(ctx context.Context, what string, holds func(*status.Report) bool) error {
 	return r.watch(ctx, what, func(report *status.Report) error {
 		if !holds(report) {
-			return fmt.Errorf("%d records are read and %d are waiting, and the owners are %q", read(report), report.Waiting, owners(report))
+			return fmt.Errorf("%d records are read and %d are waiting, and the owners are %q", read(report.Totals), report.Waiting, owners(report))
 		}
 		return nil
 	})
@@ -57,8 +60,8 @@ func owners(report *status.Report) (ids []string) {
 }
 
 // read is how many records the workers have committed to having read.
-func read(report *status.Report) (n int) {
-	for _, source := range report.Sources {
+func read(totals status.Totals) (n int) {
+	for _, source := range totals.Sources {
 		n += int(source.In)
 	}
 	return n
@@ -78,6 +81,15 @@ func retry(ctx context.Context, doing string, try func(context.Context) error) e
 			return fmt.Errorf("%s: %w", doing, err)
 		}
 	}
+}
+
+// insist is retry for a request whose answer may never come.
+func insist(ctx context.Context, doing string, try func(context.Context) error) error {
+	return retry(ctx, doing, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, requestTime)
+		defer cancel()
+		return try(ctx)
+	})
 }
 
 func sleep(ctx context.Context, d time.Duration) {

@@ -18,9 +18,9 @@ import (
 // crew is the worker processes of a join.
 type crew struct {
 	// program is what the next worker runs.
-	program program
-	dir     string
-	cluster *cluster.Cluster
+	program  program
+	dir      string
+	entrance entrance
 
 	workers []*worker
 	hired   int
@@ -38,7 +38,7 @@ func (c *crew) joinFile() string { return filepath.Join(c.dir, "join.yaml") }
 // hire starts a worker behind a proxy of its own.
 func (c *crew) hire() (*worker, error) {
 	c.hired++
-	proxy, err := c.cluster.Proxy(c.hired)
+	proxy, err := c.entrance.Proxy(c.hired)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +53,9 @@ func (c *crew) hire() (*worker, error) {
 
 func (c *crew) spawn(w *worker) error {
 	cmd := exec.Command(w.program.path, "run", "-c", c.joinFile(), "-s", w.proxy.URL(), "--id", w.id)
+	if domain := c.entrance.domain; domain != "" {
+		cmd.Args = append(cmd.Args, "--js-domain", domain)
+	}
 	process, err := cluster.Spawn(cmd, filepath.Join(c.dir, w.id+".log"))
 	if err == nil {
 		w.Process = process

@@ -108,7 +108,7 @@ func (r *rig) fill(ctx context.Context, source, n int) error {
 		}
 		batch = batch[:0]
 	}
-	return r.await(ctx, "the records are read", func(report *status.Report) bool { return read(report) >= (source+1)*n })
+	return r.await(ctx, "the records are read", func(report *status.Report) bool { return read(report.Totals) >= (source+1)*n })
 }
 
 func numbered(source, key int) check.Record {

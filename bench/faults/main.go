@@ -1,14 +1,16 @@
 //go:build unix
 
-// Faults proves jetjoin's guarantees on real worker processes and a real
-// three-server cluster, and measures how a fleet recovers. It builds the worker
-// from source, so run it inside the module:
+// Faults proves jetjoin's guarantees on real worker processes and real servers,
+// and measures how a fleet recovers. It builds the worker from source, and the
+// release from git history, so run it inside the repository:
 //
 //	go run ./bench/faults                                 # every mode, every kind of fault
 //	go run ./bench/faults --faults 200 --records 5000000
 //	go run ./bench/faults --duration 8h                   # again and again, with the next seed
 //	go run ./bench/faults --mode from --pack 50 --seed 7
+//	go run ./bench/faults --only mirror --release         # see a fault fail
 //	go run ./bench/faults unfenced                        # the checker must catch a worker without fencing
+//	go run ./bench/faults torn                            # and the release on a full store
 //	go run ./bench/faults upgrade                         # the release and this source in one fleet
 //	go run ./bench/faults pauses                          # how long a shard stands still
 //	go run ./bench/faults large                           # millions of records waiting
@@ -49,11 +51,13 @@ func commands() *cobra.Command {
 	root := command("faults", "Check a join's output after faults under load", f.run)
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
 	flags := root.Flags()
-	flags.IntVar(&f.faults, "faults", len(mishaps)+len(outages), "faults in all")
-	flags.IntVar(&f.records, "records", 120_000, "records in all")
+	flags.IntVar(&f.faults, "faults", 0, "faults in all; by default one of each kind")
+	flags.IntVar(&f.records, "records", 120_000, "records in all, at least: the load lasts as long as the faults")
 	flags.DurationVar(&f.duration, "duration", 0, "start again with the next seed until this much time has passed")
 	flags.StringSliceVar(&f.modes, "mode", nil, "only these of "+strings.Join(modeNames(), ", "))
-	flags.StringVar(&f.only, "only", "", "only the faults with this `text` in their names, such as server or freeze")
+	flags.StringVar(&f.only, "only", "", "only the faults with this `text` in their names, such as storage or freeze")
+	flags.StringVar(&f.site, "site", "", "only this one of "+strings.Join(siteNames(), ", "))
+	flags.BoolVar(&f.release, "release", false, "run the release's workers, to see a fault fail")
 	flags.IntVar(&f.pack, "pack", 0, "records and rows in a message; by default it differs by mode")
 	flags.Uint64Var(&f.seed, "seed", rand.Uint64N(1e9), "of the input and the faults")
 
@@ -61,7 +65,11 @@ func commands() *cobra.Command {
 		func(ctx context.Context) error { return runUnfenced(ctx, f.seed) })
 	unfenced.Flags().AddFlag(flags.Lookup("seed"))
 
-	root.AddCommand(unfenced, upgradeCommand(), pausesCommand(), largeCommand())
+	torn := command("torn", "Succeed only if the checker catches the release repeating rows on a full store",
+		func(ctx context.Context) error { return runTorn(ctx, f.seed) })
+	torn.Flags().AddFlag(flags.Lookup("seed"))
+
+	root.AddCommand(unfenced, torn, upgradeCommand(), pausesCommand(), largeCommand())
 	return root
 }
 

@@ -4,31 +4,11 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"math/rand/v2"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
-
-// How long a fault lasts.
-const (
-	brief = fleet.LeaseTime / 4
-	long  = fleet.LeaseTime * 3 / 2
-	// election is about how long a silent leader goes unreplaced.
-	election = 7 * time.Second
-)
-
-// fault is one kind of harm. It is healed by the time inject returns.
-type fault struct {
-	name   string
-	lasts  time.Duration
-	inject func(strike) error
-}
 
 // strike is one occurrence of a fault.
 type strike struct {
@@ -37,57 +17,6 @@ type strike struct {
 	lasts time.Duration
 	// luck picks the victim.
 	luck int
-}
-
-var (
-	longFreeze = fault{"freeze a worker for longer than a lease", long, strike.freeze}
-
-	mishaps = []fault{
-		longFreeze,
-		{"freeze a worker for less than a lease", brief, strike.freeze},
-		{"SIGKILL a worker and replace it at once", fleet.LeaseTime, strike.killAndReplace},
-		{"SIGKILL a worker while it hands over", fleet.LeaseTime, strike.killMidway},
-		{"SIGKILL a worker and leave its shards to the rest", long, strike.kill},
-		{"SIGTERM a worker", brief, strike.terminate},
-		{"scale 1 → 5 → 2", 2 * brief, strike.scale},
-		{"cut every connection", 0, strike.cutAll},
-		{"black-hole a worker", long, strike.blackHole},
-		{"lose a worker's replies", brief, strike.deafenWorker},
-		{"lose the feeder's replies", brief, strike.deafenFeeder},
-	}
-	outages = []fault{
-		{"SIGKILL the server that leads a stream", brief, strike.killLeader},
-		{"freeze the server that leads a stream", election, strike.freezeLeader},
-		{"restart every server", 0, strike.restartServers},
-	}
-)
-
-// deck is the kinds of fault that a run draws from.
-type deck struct{ mishaps, outages []fault }
-
-// newDeck has the kinds with some text in their names.
-func newDeck(text string) (deck, error) {
-	other := func(f fault) bool { return !strings.Contains(f.name, text) }
-	d := deck{slices.DeleteFunc(slices.Clone(mishaps), other), slices.DeleteFunc(slices.Clone(outages), other)}
-	if len(d.mishaps)+len(d.outages) == 0 {
-		return d, fmt.Errorf("no fault has %q in its name", text)
-	}
-	return d, nil
-}
-
-// deal returns n faults, starting with one of each kind. After that an outage
-// comes a third as often as the others, because each costs an election.
-func (d deck) deal(n int, random *rand.Rand) (dealt []fault) {
-	for hand := 0; len(dealt) < n; hand++ {
-		kinds := d.mishaps
-		if hand%3 == 0 {
-			kinds = slices.Concat(kinds, d.outages)
-		}
-		for _, i := range random.Perm(len(kinds)) {
-			dealt = append(dealt, kinds[i])
-		}
-	}
-	return dealt[:n]
 }
 
 func (s strike) victim() *worker { return s.crew.workers[s.luck%len(s.crew.workers)] }

@@ -20,7 +20,9 @@ type mode struct {
 	file  string
 	rules check.Join
 	timed bool
-	pack  int // records and rows in a message
+	// mirrored says that it reads the mirror of the site that has one.
+	mirrored bool
+	pack     int // records and rows in a message
 }
 
 var modes = []mode{
@@ -83,6 +85,17 @@ sources:
   b: {from: {subject: own.b, create: true}}
 select: [k, "a:id as a", "b:id as b"]
 timeout: 2s
+retries: 1`,
+	},
+	{
+		name: "mirror", pack: 1, mirrored: true,
+		rules: check.Join{Match: "one", Optional: []bool{false, false}, Wait: time.Second},
+		file: `
+sources:
+  a: {from: {stream: MIRROR, subject: own.a}}
+  b: {from: {stream: MIRROR, subject: own.b}}
+select: [k, "a:id as a", "b:id as b"]
+timeout: 500ms
 retries: 1`,
 	},
 }

@@ -22,9 +22,9 @@ func (s strike) leader() (server *cluster.Process, _ error) {
 		if err != nil {
 			return err
 		}
-		for n := range s.cluster.Size() {
+		for n := range s.hub.Size() {
 			if cluster.Name(n) == info.Cluster.Leader {
-				server = s.cluster.Server(n)
+				server = s.hub.Server(n)
 				return nil
 			}
 		}
@@ -40,7 +40,7 @@ func (s strike) killLeader() error {
 	}
 	server.Kill()
 	s.wait()
-	return s.cluster.Revive(s.ctx)
+	return s.hub.Revive(s.ctx)
 }
 
 // freezeLeader ends with a server that still believes it leads, and answers so.
@@ -58,14 +58,14 @@ func (s strike) freezeLeader() error {
 // restartServers has all of them down at once: killed, or else shut down. A
 // worker then has to start on a cluster that has no leaders yet.
 func (s strike) restartServers() error {
-	for n := range s.cluster.Size() {
+	for n := range s.hub.Size() {
 		if s.luck%2 == 0 {
-			s.cluster.Server(n).Kill()
-		} else if err := s.cluster.Server(n).Terminate(s.ctx); err != nil {
+			s.hub.Server(n).Kill()
+		} else if err := s.hub.Server(n).Terminate(s.ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.cluster.Revive(s.ctx); err != nil {
+	if err := s.hub.Revive(s.ctx); err != nil {
 		return err
 	}
 	return s.killAndReplace()

@@ -48,7 +48,9 @@ func (r *rig) readInput(ctx context.Context, sent []check.Record, timed bool) ([
 
 func (r *rig) inputStreams() (streams []string) {
 	for _, origin := range r.store.Origins {
-		streams = append(streams, origin.Stream)
+		if !slices.Contains(streams, origin.Stream) {
+			streams = append(streams, origin.Stream)
+		}
 	}
 	if spec := r.store.Spec; !spec.Routed() {
 		for shard := range spec.Shards {

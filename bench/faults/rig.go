@@ -6,14 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
-	"github.com/jetjoin/jetjoin/internal/cli/connect"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -23,6 +20,8 @@ import (
 type setup struct {
 	program program
 	site    site
+	// records are about how many a tight site needs room for.
+	records int
 	// settings are those of the join file that not all joins here share.
 	settings string
 	// pack is the records in a message, and outputPack the rows.
@@ -37,12 +36,12 @@ func (s setup) joinFile() []byte {
 
 // rig is fresh servers with one join on them, a feeder, and a crew of workers.
 type rig struct {
-	cluster *cluster.Cluster
-	crew    crew
-	flow    flow
-	// feederProxy also carries the requests of store.
+	servers
+	crew        crew
+	flow        flow
 	feederProxy *cluster.Proxy
-	store       *store.Store
+	// store has a connection of its own, which only the servers' faults break.
+	store *store.Store
 }
 
 // withRig lends use a rig, and then ends all its processes. Their logs and
@@ -62,26 +61,37 @@ func withRig(ctx context.Context, set setup, use func(*rig) error) error {
 func (r *rig) run(ctx context.Context, set setup, use func(*rig) error) (err error) {
 	starting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if r.cluster, err = cluster.Start(starting, r.crew.dir, set.site.servers); err != nil {
+	if r.servers, err = startServers(starting, r.crew.dir, set.site, set.records); err != nil {
 		return err
 	}
-	defer r.cluster.Close()
-	if r.feederProxy, err = r.cluster.Proxy(0); err != nil {
+	defer r.close()
+	r.crew.entrance = r.entrance(workers)
+	defer r.crew.close()
+
+	observer, err := dial(r.direct(), "")
+	if err != nil {
+		return err
+	}
+	defer observer.Conn().Close()
+	if err := r.create(starting, set, observer); err != nil {
+		return err
+	}
+
+	way := r.entrance(producers)
+	if r.feederProxy, err = way.Proxy(0); err != nil {
 		return err
 	}
 	defer r.feederProxy.Close()
-	nc, err := nats.Connect(r.feederProxy.URL(), append(connect.Lasting(slog.New(slog.DiscardHandler)), nats.RetryOnFailedConnect(true))...)
+	producer, err := dial(r.feederProxy.URL(), way.domain)
 	if err != nil {
 		return err
 	}
-	defer nc.Close()
-	js, err := jetstream.New(nc)
-	if err != nil {
+	defer producer.Conn().Close()
+	err = retry(starting, "starting the feeder", func(ctx context.Context) (err error) {
+		r.flow.feeder, err = feed.New(ctx, producer, r.store.Spec, feed.Options{Pack: set.pack})
 		return err
-	}
-	r.crew.cluster = r.cluster
-	defer r.crew.close()
-	if err := r.create(starting, set, js); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return use(r)
@@ -90,21 +100,20 @@ func (r *rig) run(ctx context.Context, set setup, use func(*rig) error) (err err
 // create makes the join, and opens it.
 func (r *rig) create(ctx context.Context, set setup, js jetstream.JetStream) error {
 	spec, err := join.Parse(set.joinFile())
+	if err == nil {
+		err = os.WriteFile(r.crew.joinFile(), set.joinFile(), 0o600)
+	}
+	if err == nil && set.site == mirror {
+		err = createMirror(ctx, js)
+	}
+	if err == nil && set.founded {
+		err = r.found(ctx, js)
+	}
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(r.crew.joinFile(), set.joinFile(), 0o600); err != nil {
-		return err
-	}
-	if set.founded {
-		if err := r.found(ctx, js); err != nil {
-			return err
-		}
-	}
 	return retry(ctx, "opening the join", func(ctx context.Context) (err error) {
-		if r.store, err = store.Open(ctx, js, spec, store.Create); err == nil {
-			r.flow.feeder, err = feed.New(ctx, js, spec, feed.Options{Pack: set.pack})
-		}
+		r.store, err = store.Open(ctx, js, spec, store.Create)
 		return err
 	})
 }
@@ -112,13 +121,7 @@ func (r *rig) create(ctx context.Context, set setup, js jetstream.JetStream) err
 // found has a worker create the join. A young cluster refuses streams until its
 // leader has heard of every server, and the worker would take that for final.
 func (r *rig) found(ctx context.Context, js jetstream.JetStream) error {
-	err := retry(ctx, "waiting for JetStream", func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, brief)
-		defer cancel()
-		_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "READY", Replicas: r.cluster.Size()})
-		return err
-	})
-	if err != nil {
+	if _, err := createStream(ctx, js, jetstream.StreamConfig{Name: "READY", Replicas: r.site.servers}); err != nil {
 		return err
 	}
 	w, err := r.crew.hire()

@@ -37,14 +37,14 @@ type script interface {
 func (r round) play(ctx context.Context, p program, random *rand.Rand, accept func(check.Differences) bool) (found check.Differences, _ error) {
 	fmt.Printf("%s on %s, %d to a message\n", r.mode.name, r.site.name, r.mode.pack)
 	input := &load{mode: r.mode, random: rand.New(rand.NewPCG(random.Uint64(), 0))}
-	set := setup{program: p, site: r.site, settings: r.mode.file, pack: r.mode.pack, outputPack: r.mode.pack, founded: r.script.founds()}
+	set := setup{program: p, site: r.site, records: r.records, settings: r.mode.file, pack: r.mode.pack, outputPack: r.mode.pack, founded: r.script.founds()}
 	err := withRig(ctx, set, func(rig *rig) error {
 		if err := r.underLoad(ctx, rig, input, random); err != nil {
 			return err
 		}
 		// A join that does not settle is judged too: that says what it has lost.
 		unsettled := rig.await(ctx, "every record is settled", func(report *status.Report) bool {
-			return read(report) >= len(input.records) && report.Waiting == 0
+			return read(report.Totals) >= len(input.records) && report.Waiting == 0
 		})
 		err := rig.crew.scale(ctx, 0)
 		if err == nil {

@@ -12,18 +12,15 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
-// recovery is about how long the workers take to catch up after a fault.
-const recovery = time.Second
-
 // series is the script of one fault after another.
 type series []fault
 
 func (series) founds() bool { return false }
 
 func (faults series) planned() time.Duration {
-	total := recovery
+	total := time.Second // for the workers to start
 	for _, f := range faults {
-		total += f.lasts + recovery
+		total += f.lasts + time.Duration(f.cost)
 	}
 	return total
 }
@@ -37,7 +34,7 @@ func (faults series) perform(ctx context.Context, r *rig, random *rand.Rand) err
 		return err
 	}
 	for _, f := range faults {
-		sleep(ctx, time.Duration(random.Int64N(int64(recovery/4))))
+		sleep(ctx, time.Duration(random.Int64N(int64(brief/2))))
 		r.announce(start, f.name)
 		if err := (strike{r, ctx, f.lasts, random.Int()}).endure(f); err != nil {
 			return fmt.Errorf("%s: %w", f.name, err)
@@ -57,13 +54,33 @@ func (s strike) endure(f fault) error {
 	return s.catchUp(s.ctx)
 }
 
-// catchUp waits until the workers have read more than was fed before the call,
-// which shows too that the load is flowing.
+// catchUp waits until every shard has moved, and all together have read more than
+// was fed before the call. That shows too that the load is flowing.
 func (r *rig) catchUp(ctx context.Context) error {
 	fed := int(r.flow.stored.Load())
-	return r.await(ctx, fmt.Sprintf("the workers share the shards and are past record %d", fed), func(report *status.Report) bool {
-		return read(report) > fed && spreadOut(report)
+	var before []status.Shard
+	return r.watch(ctx, "the workers have caught up", func(report *status.Report) error {
+		if before == nil {
+			before = report.Shards
+		}
+		if err := allMoved(before, report); err != nil {
+			return err
+		}
+		if read(report.Totals) <= fed || !spreadOut(report) {
+			return fmt.Errorf("%d of %d records are read, and the owners are %q", read(report.Totals), fed, owners(report))
+		}
+		return nil
 	})
+}
+
+// allMoved fails unless every shard has read records since an earlier report.
+func allMoved(before []status.Shard, report *status.Report) error {
+	for n, shard := range report.Shards {
+		if read(shard.Totals) == read(before[n].Totals) {
+			return fmt.Errorf("shard %d stands still, and the owners are %q", n, owners(report))
+		}
+	}
+	return nil
 }
 
 // spreadOut reports whether every shard has an owner, and not all the same.

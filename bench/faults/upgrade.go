@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -26,6 +27,9 @@ func runUpgrade(ctx context.Context, seed uint64, only []string) error {
 		return withWorker(ctx, nil, func(main program) error {
 			start := time.Now()
 			for _, m := range picked {
+				if m.mirrored {
+					return errors.New("the release times out falsely on a mirror: choose another mode")
+				}
 				r := round{m, oneServer, 30_000, upgrade{release, main}}
 				if m.name == "from" { // it has the most leases, which a replica may know late
 					r.site = threeServers
@@ -83,7 +87,7 @@ func (u upgrade) perform(ctx context.Context, r *rig, _ *rand.Rand) error {
 // applyTooSoon asks for the newest rules while the release lives, and gives them
 // longer than a lease to rise wrongly.
 func (s stage) applyTooSoon(u upgrade) error {
-	if _, err := output(s.ctx, u.main.path, "apply", "-c", s.crew.joinFile(), "-s", s.feederProxy.URL(), "--yes"); err != nil {
+	if _, err := output(s.ctx, u.main.path, "apply", "-c", s.crew.joinFile(), "-s", s.direct(), "--yes"); err != nil {
 		return err
 	}
 	if err := s.add(u.main); err != nil {

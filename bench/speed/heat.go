@@ -42,7 +42,7 @@ func (b *bench) startHeat(ctx context.Context, r replicas) (_ *heat, err error) 
 	if h.store, err = os.MkdirTemp(b.dir, "nats-"); err != nil {
 		return nil, err
 	}
-	if h.cluster, err = cluster.Start(ctx, h.store, int(r)); err != nil {
+	if h.cluster, err = cluster.Start(ctx, h.store, cluster.Config{Size: int(r)}); err != nil {
 		return nil, err
 	}
 	if h.js, err = h.connect(); err != nil {

@@ -6,7 +6,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -23,25 +22,22 @@ const loopback = "127.0.0.1"
 
 // Cluster is the servers, numbered from 0.
 type Cluster struct {
-	dir      string
-	settings []settings
-	servers  []*Process
+	dir     string
+	config  Config
+	ports   []ports
+	servers []*Process
 }
 
 // Start returns once every server takes connections, which is before JetStream
 // has a leader. Their stores and logs go into dir.
-func Start(ctx context.Context, dir string, size int) (*Cluster, error) {
-	ports, err := freePorts(2 * size)
+func Start(ctx context.Context, dir string, config Config) (*Cluster, error) {
+	free, err := freePorts(3 * config.Size)
 	if err != nil {
 		return nil, err
 	}
-	var routes []string
-	for _, port := range ports[size:] {
-		routes = append(routes, "nats://"+address(port))
-	}
-	c := &Cluster{dir: dir, servers: make([]*Process, size)}
-	for n := range size {
-		c.settings = append(c.settings, settings{Name(n), filepath.Join(dir, Name(n)), ports[n], ports[size+n], routes})
+	c := &Cluster{dir: dir, config: config, servers: make([]*Process, config.Size)}
+	for own := range slices.Chunk(free, 3) {
+		c.ports = append(c.ports, ports{own[0], own[1], own[2]})
 	}
 	if err := c.Revive(ctx); err != nil {
 		c.Close()
@@ -59,7 +55,7 @@ func (c *Cluster) Size() int { return len(c.servers) }
 // Addresses returns host:port of each server.
 func (c *Cluster) Addresses() (addresses []string) {
 	for n := range c.Size() {
-		addresses = append(addresses, address(c.settings[n].Port))
+		addresses = append(addresses, address(c.ports[n].client))
 	}
 	return addresses
 }
@@ -90,12 +86,12 @@ func (c *Cluster) spawn(n int) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(c.settings[n])
+	file, err := c.writeConfig(n)
 	if err != nil {
 		return err
 	}
 	cmd := exec.Command(self)
-	cmd.Env = append(os.Environ(), serverVariable+"="+string(text))
+	cmd.Env = append(os.Environ(), serverVariable+"="+file)
 	// The server ends when this pipe closes, so it cannot outlive even a killed parent.
 	if _, err := cmd.StdinPipe(); err != nil {
 		return err
@@ -106,7 +102,7 @@ func (c *Cluster) spawn(n int) error {
 
 func (c *Cluster) await(ctx context.Context, n int) error {
 	for !c.servers[n].Exited() {
-		if conn, err := net.Dial("tcp", address(c.settings[n].Port)); err == nil {
+		if conn, err := net.Dial("tcp", address(c.ports[n].client)); err == nil {
 			return conn.Close()
 		}
 		select {
@@ -131,16 +127,16 @@ func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(p
 
 // freePorts picks ports below those that the system hands out by itself, so
 // that a server finds its own still free when it starts again.
-func freePorts(n int) (ports []int, _ error) {
+func freePorts(n int) (free []int, _ error) {
 	const lowest, span = 20_000, 12_000
 	for range 100 * n {
 		port := lowest + rand.IntN(span)
 		listener, err := net.Listen("tcp", address(port))
-		if err != nil || listener.Close() != nil || slices.Contains(ports, port) {
+		if err != nil || listener.Close() != nil || slices.Contains(free, port) {
 			continue
 		}
-		if ports = append(ports, port); len(ports) == n {
-			return ports, nil
+		if free = append(free, port); len(free) == n {
+			return free, nil
 		}
 	}
 	return nil, errors.New("found no free ports on loopback")

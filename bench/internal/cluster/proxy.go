@@ -4,7 +4,9 @@ package cluster
 
 import (
 	"net"
+	"slices"
 	"sync"
+	"time"
 )
 
 // Proxy is one client's way into the cluster, which can be made to fail.
@@ -16,6 +18,7 @@ type Proxy struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	held    Direction
+	delay   time.Duration
 	conns   map[net.Conn]bool
 }
 
@@ -31,12 +34,16 @@ const (
 // Proxy returns a proxy that leads to the first server that is up, counting
 // round from the given one.
 func (c *Cluster) Proxy(first int) (*Proxy, error) {
+	servers := c.Addresses()
+	return newProxy(slices.Concat(servers[first%c.Size():], servers[:first%c.Size()]))
+}
+
+func newProxy(servers []string) (*Proxy, error) {
 	listener, err := net.Listen("tcp", address(0))
 	if err != nil {
 		return nil, err
 	}
-	servers := c.Addresses()
-	p := &Proxy{listener: listener, servers: append(servers[first%c.Size():], servers[:first%c.Size()]...), conns: map[net.Conn]bool{}}
+	p := &Proxy{listener: listener, servers: servers, conns: map[net.Conn]bool{}}
 	p.changed.L = &p.mu
 	p.running.Go(p.accept)
 	return p, nil
@@ -52,6 +59,13 @@ func (p *Proxy) Hold(directions Direction) {
 	defer p.mu.Unlock()
 	p.held = directions
 	p.changed.Broadcast()
+}
+
+// Delay has all bytes take that much longer, each way.
+func (p *Proxy) Delay(d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delay = d
 }
 
 // Cut closes the open connections, losing what is held, and lifts the hold.
@@ -99,23 +113,4 @@ func (p *Proxy) dial() net.Conn {
 		}
 	}
 	return nil
-}
-
-// pump copies until from has no more. It outlasts a receiver that has gone, so
-// that what that one had sent still gets through the other way.
-func (p *Proxy) pump(from, to net.Conn, direction Direction) {
-	defer to.Close()
-	buffer := make([]byte, 64<<10)
-	for {
-		n, err := from.Read(buffer)
-		p.mu.Lock()
-		for p.held&direction != 0 {
-			p.changed.Wait()
-		}
-		p.mu.Unlock()
-		if err != nil {
-			return
-		}
-		_, _ = to.Write(buffer[:n])
-	}
 }
