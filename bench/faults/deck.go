@@ -31,7 +31,7 @@ type fault struct {
 // expense is about how long a fault takes to bring about and to get over.
 type expense time.Duration
 
-const cheap, dear = expense(time.Second), expense(4 * time.Second)
+const cheap, dear = expense(time.Second), expense(6 * time.Second)
 
 // deck is the kinds of fault that a run draws from.
 type deck []fault

@@ -14,7 +14,7 @@ import (
 
 const (
 	hogStream, hogSubject = "HOG", "hog"
-	// A hog's first messages are crumbs, each the size of a few rows.
+	// A crumb is a message the size of a few rows.
 	crumbs, leastCrumb, mostCrumb = 200, 300, 3000
 )
 
@@ -34,16 +34,17 @@ type hog struct {
 	dropped uint64 // crumbs
 }
 
-func newHog(ctx context.Context, js jetstream.JetStream, l limit, replicas int, random *rand.Rand) (h *hog, err error) {
-	h = &hog{js: js, limit: l}
-	h.stream, err = createStream(ctx, js, jetstream.StreamConfig{Name: hogStream, Subjects: []string{hogSubject}, Replicas: replicas})
+func newHog(ctx context.Context, js jetstream.JetStream, l limit, replicas int) (*hog, error) {
+	stream, err := createStream(ctx, js, jetstream.StreamConfig{Name: hogStream, Subjects: []string{hogSubject}, Replicas: replicas})
+	return &hog{js: js, stream: stream, limit: l}, err
+}
+
+// storeCrumbs must come before any filling.
+func (h *hog) storeCrumbs(ctx context.Context, random *rand.Rand) (err error) {
 	for i := 0; err == nil && i < crumbs; i++ {
-		err = insist(ctx, "storing a crumb", func(ctx context.Context) error {
-			_, err := js.Publish(ctx, hogSubject, make([]byte, leastCrumb+random.IntN(mostCrumb-leastCrumb)))
-			return err
-		})
+		_, err = h.js.Publish(ctx, hogSubject, make([]byte, leastCrumb+random.IntN(mostCrumb-leastCrumb)))
 	}
-	return h, err
+	return err
 }
 
 // fillExactly leaves less room than a record takes. A server lets the last message

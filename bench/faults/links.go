@@ -61,4 +61,3 @@ func (s strike) blockLink() error {
 		return nil
 	})
 }
-

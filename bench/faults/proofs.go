@@ -35,7 +35,7 @@ func catchRepeats(ctx context.Context, p program, r round, seed uint64, culprit 
 	fmt.Println("seed", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
 	for range tries {
-		found, err := r.play(ctx, p, random, func(check.Differences) bool { return true })
+		found, err := r.play(ctx, p, random.Uint64(), func(check.Differences) bool { return true })
 		switch {
 		case found.Repeated > 0:
 			fmt.Printf("the checker catches %s, as it should\n", culprit)

@@ -30,16 +30,22 @@ type script interface {
 	planned() time.Duration
 	// founds says that a worker creates the join, and not the rig.
 	founds() bool
-	perform(context.Context, *rig, *rand.Rand) error
+	perform(ctx context.Context, r *rig, random *rand.Rand, announce func(event string)) error
+}
+
+func (r round) String() string { return r.mode.name + " on " + r.site.name }
+
+// say names the round on each line, because two may run at once.
+func (r round) say(format string, args ...any) {
+	fmt.Printf("%-34s%s\n", r, fmt.Sprintf(format, args...))
 }
 
 // play returns an error for anything but the differences that accept accepts.
-func (r round) play(ctx context.Context, p program, random *rand.Rand, accept func(check.Differences) bool) (found check.Differences, _ error) {
-	fmt.Printf("%s on %s, %d to a message\n", r.mode.name, r.site.name, r.mode.pack)
-	input := &load{mode: r.mode, random: rand.New(rand.NewPCG(random.Uint64(), 0))}
+func (r round) play(ctx context.Context, p program, seed uint64, accept func(check.Differences) bool) (found check.Differences, _ error) {
+	input := &load{mode: r.mode, random: rand.New(rand.NewPCG(seed, 0))}
 	set := setup{program: p, site: r.site, records: r.records, settings: r.mode.file, pack: r.mode.pack, outputPack: r.mode.pack, founded: r.script.founds()}
 	err := withRig(ctx, set, func(rig *rig) error {
-		if err := r.underLoad(ctx, rig, input, random); err != nil {
+		if err := r.underLoad(ctx, rig, input, rand.New(rand.NewPCG(seed, 1))); err != nil {
 			return err
 		}
 		// A join that does not settle is judged too: that says what it has lost.
@@ -60,11 +66,14 @@ func (r round) play(ctx context.Context, p program, random *rand.Rand, accept fu
 
 func (r round) underLoad(ctx context.Context, rig *rig, input *load, random *rand.Rand) error {
 	group, ctx := errgroup.WithContext(ctx)
-	over := make(chan struct{})
+	start, over := time.Now(), make(chan struct{})
+	announce := func(event string) {
+		r.say("%5.1fs %8d fed  %s", time.Since(start).Seconds(), rig.flow.stored.Load(), event)
+	}
 	group.Go(func() error { return rig.flow.run(ctx, input, r.records, r.script.planned(), over) })
 	group.Go(func() error {
 		defer close(over)
-		return r.script.perform(ctx, rig, random)
+		return r.script.perform(ctx, rig, random, announce)
 	})
 	return group.Wait()
 }
@@ -87,9 +96,9 @@ func (r round) judge(ctx context.Context, rig *rig, input []check.Record) (check
 			partial++
 		}
 	}
-	fmt.Printf("  %d records gave %d rows (%d with nulls) and %d dead letters: %v\n", len(input), len(output)-dead, partial, dead, found)
+	r.say("%d records, %d to a message, gave %d rows (%d with nulls) and %d dead letters: %v", len(input), r.mode.pack, len(output)-dead, partial, dead, found)
 	for _, example := range examples {
-		fmt.Println("   ", example)
+		r.say("  %s", example)
 	}
 	return found, nil
 }

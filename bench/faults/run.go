@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/jetjoin/jetjoin/bench/faults/check"
 )
 
@@ -69,13 +71,27 @@ func (f *faultRun) plan(seed uint64) ([]round, error) {
 	return schedule(places, kinds.deal(cmp.Or(f.faults, len(kinds)), random), f.records), nil
 }
 
+// pass plays the rounds on tight sites beside the others: they have little load,
+// and spend their time waiting.
 func pass(ctx context.Context, p program, rounds []round, seed uint64) error {
 	fmt.Println("seed", seed)
-	start, random := time.Now(), rand.New(rand.NewPCG(seed, 1))
-	for _, r := range rounds {
-		if _, err := r.play(ctx, p, random, check.Differences.None); err != nil {
-			return fmt.Errorf("%s on %s: %w", r.mode.name, r.site.name, err)
-		}
+	start := time.Now()
+	lanes, ctx := errgroup.WithContext(ctx)
+	for _, tight := range []bool{false, true} {
+		lanes.Go(func() error {
+			random := rand.New(rand.NewPCG(seed, 1))
+			for _, r := range rounds {
+				if own := random.Uint64(); r.site.tight == tight {
+					if _, err := r.play(ctx, p, own, check.Differences.None); err != nil {
+						return fmt.Errorf("%s: %w", r, err)
+					}
+				}
+			}
+			return nil
+		})
+	}
+	if err := lanes.Wait(); err != nil {
+		return err
 	}
 	fmt.Printf("%d rounds in %v: nothing lost, nothing repeated, no false timeout\n", len(rounds), time.Since(start).Round(time.Second))
 	return nil

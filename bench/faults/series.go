@@ -25,8 +25,7 @@ func (faults series) planned() time.Duration {
 	return total
 }
 
-func (faults series) perform(ctx context.Context, r *rig, random *rand.Rand) error {
-	start := time.Now()
+func (faults series) perform(ctx context.Context, r *rig, random *rand.Rand, announce func(string)) error {
 	if err := r.crew.scale(ctx, 3); err != nil {
 		return err
 	}
@@ -35,7 +34,7 @@ func (faults series) perform(ctx context.Context, r *rig, random *rand.Rand) err
 	}
 	for _, f := range faults {
 		sleep(ctx, time.Duration(random.Int64N(int64(brief/2))))
-		r.announce(start, f.name)
+		announce(f.name)
 		if err := (strike{r, ctx, f.lasts, random.Int()}).endure(f); err != nil {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
@@ -87,8 +86,4 @@ func allMoved(before []status.Shard, report *status.Report) error {
 func spreadOut(report *status.Report) bool {
 	all := owners(report)
 	return !slices.Contains(all, "") && len(slices.Compact(all)) > 1
-}
-
-func (r *rig) announce(start time.Time, event string) {
-	fmt.Printf("  %5.1fs %8d fed  %s\n", time.Since(start).Seconds(), r.flow.stored.Load(), event)
 }

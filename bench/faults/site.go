@@ -49,7 +49,7 @@ const hubDomain = "hub"
 // mostRecords bounds the load of a tight site: its storage grows with the load,
 // and each fault there has to fill it.
 func mostRecords(planned time.Duration) int {
-	const perSecond = 1000
+	const perSecond = 500
 	return int(planned.Seconds() * perSecond)
 }
 
@@ -60,7 +60,7 @@ func (s site) config(records int) cluster.Config {
 		config.Domain = hubDomain
 	}
 	if s.tight {
-		const spare, perRecord = 32 << 20, 1 << 10
+		const spare, perRecord = 16 << 20, 2 << 10
 		each := spare + int64(records)*perRecord
 		config.Limits = cluster.Limits{Account: each * int64(s.servers), Server: each + spare}
 	}

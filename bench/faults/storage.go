@@ -36,7 +36,7 @@ func (s strike) whileFull(l limit, mishap func() error) error {
 		return err
 	}
 	defer js.Conn().Close()
-	h, err := newHog(s.ctx, js, l, s.site.servers, rand.New(rand.NewPCG(uint64(s.luck), 0)))
+	h, err := newHog(s.ctx, js, l, s.site.servers)
 	if err != nil {
 		return err
 	}
@@ -64,6 +64,9 @@ func (s strike) whileFull(l limit, mishap func() error) error {
 // tear fills one server's storage so that a commit stops in mid-batch. It holds
 // the commits back meanwhile, and lets them loose on less room than they need.
 func (s strike) tear(h *hog) error {
+	if err := h.storeCrumbs(s.ctx, rand.New(rand.NewPCG(uint64(s.luck), 0))); err != nil {
+		return err
+	}
 	var router string
 	err := s.await(s.ctx, "there are rows", func(report *status.Report) bool {
 		if report.Router != nil {

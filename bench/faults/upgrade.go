@@ -22,7 +22,6 @@ func runUpgrade(ctx context.Context, seed uint64, only []string) error {
 		return err
 	}
 	fmt.Println("seed", seed)
-	random := rand.New(rand.NewPCG(seed, 0))
 	return withRelease(ctx, func(release program) error {
 		return withWorker(ctx, nil, func(main program) error {
 			start := time.Now()
@@ -34,8 +33,8 @@ func runUpgrade(ctx context.Context, seed uint64, only []string) error {
 				if m.name == "from" { // it has the most leases, which a replica may know late
 					r.site = threeServers
 				}
-				if _, err := r.play(ctx, release, random, check.Differences.None); err != nil {
-					return fmt.Errorf("seed %d: mode %s: %w", seed, m.name, err)
+				if _, err := r.play(ctx, release, seed, check.Differences.None); err != nil {
+					return fmt.Errorf("seed %d: %s: %w", seed, r, err)
 				}
 			}
 			fmt.Printf("upgraded, rolled back and raised in %v: nothing lost, nothing repeated\n", time.Since(start).Round(time.Second))
@@ -51,7 +50,7 @@ func (upgrade) founds() bool { return true }
 
 func (upgrade) planned() time.Duration { return 20 * time.Second }
 
-func (u upgrade) perform(ctx context.Context, r *rig, _ *rand.Rand) error {
+func (u upgrade) perform(ctx context.Context, r *rig, _ *rand.Rand, announce func(string)) error {
 	s := stage{r, ctx}
 	release, main, both := []program{u.release}, []program{u.main}, []program{u.release, u.main}
 	phases := []struct {
@@ -70,9 +69,8 @@ func (u upgrade) perform(ctx context.Context, r *rig, _ *rand.Rand) error {
 		{"a stray release grabs every lease, and main takes them back", func() error { return s.yieldToStray(u) }, main, format.Newest},
 		{"main's workers go while the stray looks on", func() error { return s.raceStray(u) }, main, format.Newest},
 	}
-	start := time.Now()
 	for _, phase := range phases {
-		r.announce(start, phase.name)
+		announce(phase.name)
 		err := phase.act()
 		if err == nil {
 			err = s.awaitRows(phase.working, phase.rules)

@@ -1,0 +1,34 @@
+//go:build unix
+
+package main
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestPlanCoversEveryKindAndMode(t *testing.T) {
+	for _, run := range []faultRun{{records: 120_000}, {faults: 200, records: 5_000_000}} {
+		for seed := range uint64(50) {
+			rounds, err := run.plan(seed)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var faults, records int
+			seen := map[string]bool{}
+			for _, r := range rounds {
+				seen[r.mode.name], records = true, records+r.records
+				for _, f := range r.script.(series) {
+					if !slices.Contains(f.sites, r.site) {
+						t.Errorf("seed %d: %s has the fault %q", seed, r, f.name)
+					}
+					seen[f.name] = true
+					faults++
+				}
+			}
+			if len(seen) != len(modes)+len(everyKind) || faults != max(run.faults, len(everyKind)) || records != run.records {
+				t.Errorf("seed %d: %+v gives %d faults over %d records, and covers only %v", seed, run, faults, records, seen)
+			}
+		}
+	}
+}
