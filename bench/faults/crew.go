@@ -123,6 +123,15 @@ func (c *crew) inspect() error {
 	return nil
 }
 
+// dumpStacks ends every worker so that its log says what it was waiting for.
+func (c *crew) dumpStacks(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, long)
+	defer cancel()
+	for _, w := range c.workers {
+		w.Quit(ctx)
+	}
+}
+
 func (c *crew) close() {
 	for len(c.workers) > 0 {
 		c.kill(c.workers[0])

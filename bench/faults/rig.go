@@ -94,7 +94,10 @@ func (r *rig) run(ctx context.Context, set setup, use func(*rig) error) (err err
 	if err != nil {
 		return err
 	}
-	return use(r)
+	if err = use(r); err != nil {
+		r.crew.dumpStacks(ctx)
+	}
+	return err
 }
 
 // create makes the join, and opens it.

@@ -61,6 +61,15 @@ func (p *Process) Terminate(ctx context.Context) error {
 	}
 }
 
+// Quit has a Go program log its goroutines and exit, and waits for that until ctx ends.
+func (p *Process) Quit(ctx context.Context) {
+	p.Signal(syscall.SIGQUIT)
+	select {
+	case <-p.exited:
+	case <-ctx.Done():
+	}
+}
+
 // Exited reports whether the process is gone.
 func (p *Process) Exited() bool {
 	select {
