@@ -18,7 +18,8 @@ const (
 	// First is the version of the first release, which announces none.
 	First Version = 1
 	// Second keeps the clock from running ahead of arrival, holds late records for each
-	// other, and abridges the members of a collected row that has very many.
+	// other, and abridges the members of a collected row that has very many. It reads
+	// more spellings of a time, and has named units and zones for them.
 	Second Version = 2
 
 	// Newest is the highest version that this release reads, and that of a new join.

@@ -55,6 +55,8 @@ type file struct {
 	head  record.Record
 	line  int
 	time  time.Time // of head
+
+	doubted bool // a time in it has been warned of
 }
 
 // Open opens every file and reads its first record, so that most mistakes show
@@ -163,13 +165,12 @@ func (m *Merger) advance(f *file) error {
 		m.skip(err)
 		rec, err = f.input.Next()
 	}
-	first := f.line == 0
 	f.head.Data, f.line = rec.Data, rec.Line
 
 	found := m.reader.Read(&f.head)
-	if first && misdated(found.Time) {
-		m.say(fmt.Sprintf(`warning: %s:%d: the time is read as Unix seconds, so as %s: if it is a spreadsheet's day number, save it as a date; if it is like 20240304, set time_format: "%%Y%%m%%d"`,
-			f.name, f.line, found.Time.UTC().Format(time.DateTime)))
+	if found.Doubt != nil && !f.doubted {
+		f.doubted = true
+		m.say(fmt.Sprintf("warning: %s:%d: %s", f.name, f.line, found.Doubt.Advice(f.head.Source)))
 	}
 	// A record whose time will be refused must not hold up the rest of its file.
 	if f.time = found.Time; !f.time.IsZero() && time.Until(f.time) > eventtime.MaxAhead {
@@ -181,13 +182,6 @@ func (m *Merger) advance(f *file) error {
 		}
 	}
 	return nil
-}
-
-// misdated reports whether a time is what a date of these decades gives when it
-// is written as a spreadsheet's day number, or as digits without separators.
-func misdated(t time.Time) bool {
-	seconds := t.Unix()
-	return 30_000 < seconds && seconds < 60_000 || 1980_01_01 < seconds && seconds < 2060_12_31
 }
 
 // SkipTooLarge reports that the record last returned has more than limit bytes.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
@@ -78,9 +77,8 @@ func (s draft) completeSource(i int, set settingLines) *spec.Error {
 		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s names a time: give every source a time, or none", first.Name, source.Name))
 	case source.TimeFormat != "" && source.Time == "":
 		return spec.Mistake(path+".time_format", "time_format needs a time field to read: add time, or remove it")
-	case source.TimeFormat != "" && !eventtime.ReadsYear(source.TimeFormat):
-		return spec.Mistake(path+".time_format", fmt.Sprintf(
-			`time_format %q cannot read a date: use a strftime pattern with the year in it, such as "%%d/%%m/%%Y %%H:%%M:%%S"`, spec.Shorten(source.TimeFormat)))
+	case source.TimeZone != "" && source.Time == "":
+		return spec.Mistake(path+".time_zone", "time_zone needs a time field to read: add time, or remove it")
 	case set.has(path+".from") != set.has("sources."+first.Name+".from"):
 		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none", first.Name, source.Name))
 	case i == spec.Anchor && source.Optional && (s.Match == spec.MatchCollect || s.Match == spec.MatchAll && len(s.Sources) > 2):

@@ -107,6 +107,7 @@ func (s source) read(v value) *spec.Error {
 		"unmatched":   oneOf(&s.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop),
 		"time":        scalar(&s.Time),
 		"time_format": scalar(&s.TimeFormat),
+		"time_zone":   scalar(&s.TimeZone),
 		"before":      duration(&s.Before, 0),
 		"after":       duration(&s.After, 0),
 		"types":       s.readTypes,

@@ -1,9 +1,11 @@
 package record
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
@@ -20,6 +22,7 @@ type sourcePlan struct {
 	declared []field
 	key      []lookup
 	time     *lookup
+	times    eventtime.Parser
 	// selected are the body fields that rows take from this source.
 	selected []lookup
 }
@@ -47,7 +50,8 @@ func (l *lookup) found() []byte {
 	return nil
 }
 
-// Check returns the first mistake in the names of fields that a join uses.
+// Check returns the first mistake in the names of fields that a join uses, or in
+// how it reads their times.
 func Check(join *spec.Spec) *spec.Error {
 	_, bad := compile(join)
 	return bad
@@ -85,6 +89,13 @@ func (p *sourcePlan) compile(source spec.Source) (bad *spec.Error) {
 			return spec.Mistake(path+".time", err.Error())
 		}
 		p.time = new(p.lookup(f))
+	}
+	var err error
+	if p.times.Format, err = eventtime.ParseFormat(source.TimeFormat); err != nil {
+		return spec.Mistake(path+".time_format", fmt.Sprintf("time_format %q %v", spec.Shorten(source.TimeFormat), err))
+	}
+	if p.times.Zone, err = eventtime.LoadZone(source.TimeZone); err != nil {
+		return spec.Mistake(path+".time_zone", fmt.Sprintf("time_zone %q %v", spec.Shorten(source.TimeZone), err))
 	}
 	return nil
 }

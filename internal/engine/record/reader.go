@@ -44,6 +44,8 @@ type Reading struct {
 	Shard int
 	// Time is the value of the time field; zero when there is none to read.
 	Time time.Time
+	// Doubt is nil unless Time is from a number that is likely to be in another unit.
+	Doubt *eventtime.Doubt
 	// Reason is empty for a record that can take part in the join. Otherwise
 	// it is [NoKey] or [Invalid], and Detail says why.
 	Reason Reason
@@ -91,6 +93,9 @@ func (r *Reader) Read(rec *Record) *Reading {
 	return found
 }
 
+// Last returns what Read last returned.
+func (r *Reader) Last() *Reading { return &r.reading }
+
 func (r *Reader) readKey(rec *Record) (Reason, string) {
 	found := &r.reading
 	if found.Source < 0 {
@@ -121,7 +126,8 @@ func (r *Reader) readKey(rec *Record) (Reason, string) {
 }
 
 func (r *Reader) readTime(rec *Record) (Reason, string) {
-	field, pattern := r.sources[r.reading.Source].time, r.join.Sources[r.reading.Source].TimeFormat
+	source := &r.sources[r.reading.Source]
+	field := source.time
 	if field.origin == fromStoredTime {
 		r.reading.Time = time.Unix(0, 0)
 		if !rec.Stored.IsZero() {
@@ -133,20 +139,16 @@ func (r *Reader) readTime(rec *Record) (Reason, string) {
 	if r.text, fault = field.appendText(r.text[:0], rec); fault.reason != "" {
 		return Invalid, fmt.Sprintf("the time field %q %s", field.name, fault.problem)
 	}
-	t, ok := eventtime.Parse(r.text, pattern)
-	var problem string
-	switch {
-	case !ok && pattern != "":
-		problem = fmt.Sprintf("does not fit time_format %q", pattern)
-	case !ok:
-		problem = `is not a Unix time or a date with the year first: say how to read it with time_format, such as "%d/%m/%Y" or "%m/%d/%Y"`
-	case t.Before(eventtime.Earliest) || !t.Before(eventtime.Latest):
-		problem = "is not between the years 1700 and 2200"
-	default:
-		r.reading.Time = t
-		return "", ""
+	arrival := rec.Stored
+	if arrival.IsZero() {
+		arrival = r.Now
 	}
-	return Invalid, fmt.Sprintf("the time %q in field %q %s", spec.Shorten(string(r.text)), field.name, problem)
+	t, doubt, err := source.times.Parse(r.text, arrival, r.Rules)
+	if err != nil {
+		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(r.text)), field.name, err)
+	}
+	r.reading.Time, r.reading.Doubt = t, doubt
+	return "", ""
 }
 
 // fieldFault says why a field has no text.

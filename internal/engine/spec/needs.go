@@ -3,6 +3,7 @@ package spec
 import (
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
@@ -15,6 +16,12 @@ var later = []struct {
 }{
 	// It is about files, so a worker that ignores it decides the same.
 	{"sources.encoding", format.First, inSource(func(s *Source) bool { return s.Encoding != "" })},
+	{"sources.time_zone", format.Second, inSource(func(s *Source) bool { return s.TimeZone != "" })},
+	// The first release has the setting, but not all its values.
+	{"sources.time_format", format.Second, inSource(func(s *Source) bool {
+		f, _ := eventtime.ParseFormat(s.TimeFormat)
+		return f.Needs() == format.Second
+	})},
 }
 
 func inSource(used func(*Source) bool) func(*Spec) bool {

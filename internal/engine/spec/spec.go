@@ -55,6 +55,7 @@ type Source struct {
 	Unmatched  Unmatched     `json:"unmatched"`
 	Time       string        `json:"time,omitempty"`
 	TimeFormat string        `json:"time_format,omitempty"`
+	TimeZone   string        `json:"time_zone,omitempty"`
 	Before     time.Duration `json:"before,omitempty"`
 	After      time.Duration `json:"after,omitempty"`
 	// Types, Nulls and Decimal say how to read this source's CSV files.

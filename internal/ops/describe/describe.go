@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/worker/memory"
@@ -112,6 +113,12 @@ func source(join *spec.Spec, i int) string {
 	}
 	if s.Time != "" {
 		text += ", timed by " + s.Time
+	}
+	if f, err := eventtime.ParseFormat(s.TimeFormat); err == nil && s.TimeFormat != "" {
+		text += " as " + f.String()
+	}
+	if s.TimeZone != "" {
+		text += " (in " + s.TimeZone + " where the time does not fix its own zone)"
 	}
 	if s.Optional {
 		text += ", optional"

@@ -22,6 +22,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
 // Options choose the letters. An empty Reason or Source means any.
@@ -58,7 +59,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 	if err != nil {
 		return summary, err
 	}
-	reader, err := record.NewReader(s.Spec)
+	reader, err := newReader(ctx, s)
 	if err != nil {
 		return summary, err
 	}
@@ -74,6 +75,22 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 			return summary, err
 		}
 	}
+}
+
+// newReader reads by the join's rules, so that a time which its shards would refuse
+// again is not fed.
+func newReader(ctx context.Context, s *store.Store) (*record.Reader, error) {
+	reader, err := record.NewReader(s.Spec)
+	if err != nil {
+		return nil, err
+	}
+	roster, err := fleet.Look(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := fleet.Rules(ctx, s, roster)
+	reader.Rules = rules.Agreed
+	return reader, err
 }
 
 // pass is one reading of the letters.

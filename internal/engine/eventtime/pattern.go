@@ -1,0 +1,115 @@
+package eventtime
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/itchyny/timefmt-go"
+
+	"github.com/jetjoin/jetjoin/internal/format"
+)
+
+// yearPrefix is put before a pattern that has no year, and a year before its text.
+const yearPrefix = "%Y "
+
+// unknownArrival is the middle of a leap year, so that every date falls in that year.
+var unknownArrival = time.Date(2000, 7, 2, 0, 0, 0, 0, time.UTC)
+
+func (p *Parser) parsePattern(text string, arrival time.Time, rules format.Version) (time.Time, error) {
+	if rules < format.Second {
+		t, ok := strptime(text, p.Format.text)
+		if !ok || onlyNamed(t) && !strings.Contains(p.Format.text, "%z") {
+			return time.Time{}, p.misfit()
+		}
+		return t, nil
+	}
+	if !p.Format.yearless {
+		return p.parseDated(text, p.Format.text)
+	}
+	if arrival.IsZero() {
+		arrival = unknownArrival
+	}
+	// Only 29 February is in none of the three years around.
+	t, err := p.nearest(text, arrival, 1)
+	if err != nil {
+		t, err = p.nearest(text, arrival, 4)
+	}
+	return t, err
+}
+
+// nearest tries the years within reach of the arrival's. Of two as near, the earlier wins.
+func (p *Parser) nearest(text string, arrival time.Time, reach int) (best time.Time, err error) {
+	year, pattern := arrival.UTC().Year(), yearPrefix+p.Format.text
+	for y := year - reach; y <= year+reach; y++ {
+		t, refused := p.parseDated(strconv.Itoa(y)+" "+text, pattern)
+		if refused != nil {
+			err = refused
+		} else if best.IsZero() || t.Sub(arrival).Abs() < best.Sub(arrival).Abs() {
+			best = t
+		}
+	}
+	if best.IsZero() {
+		return best, err
+	}
+	return best, nil
+}
+
+// parseDated reads a text by a pattern that has a year.
+func (p *Parser) parseDated(text, pattern string) (time.Time, error) {
+	t, ok := strptime(text, pattern)
+	if !ok && strings.Contains(pattern, "%f") {
+		t, ok = withOtherFraction(text, pattern)
+	}
+	switch {
+	case !ok:
+		return time.Time{}, p.misfit()
+	case !p.Format.absolute:
+		return p.Zone.at(t), nil
+	case onlyNamed(t) && !p.Format.offset:
+		name, _ := t.Zone()
+		return p.Zone.named(t, name)
+	}
+	return t, nil
+}
+
+var (
+	noFraction = strings.NewReplacer("%%", "%%", ".%f", "", ",%f", "")
+	// pastMicroseconds finds the digits of a fraction that %f does not take.
+	pastMicroseconds = regexp.MustCompile(`[.,]\d{6}(\d{1,3})(?:\D|$)`)
+)
+
+// withOtherFraction reads a text whose fraction is absent, or has seven to nine digits.
+func withOtherFraction(text, pattern string) (time.Time, bool) {
+	at := pastMicroseconds.FindStringSubmatchIndex(text)
+	if at == nil {
+		return strptime(text, noFraction.Replace(pattern))
+	}
+	nanos, _ := strconv.Atoi((text[at[2]:at[3]] + "00")[:3])
+	t, ok := strptime(text[:at[2]]+text[at[3]:], pattern)
+	return t.Add(time.Duration(nanos)), ok
+}
+
+// strptime takes a text with no offset as UTC, whatever zone it names.
+func strptime(text, pattern string) (time.Time, bool) {
+	t, err := timefmt.ParseInLocation(text, pattern, time.UTC)
+	// The parser lets a day past the end of its month run on into the next.
+	return t, err == nil && (t.Day() > 3 || nonzeroDigits(timefmt.Format(t, pattern)) == nonzeroDigits(text))
+}
+
+// onlyNamed reports whether strptime found a zone's name, and no offset but zero.
+func onlyNamed(t time.Time) bool {
+	name, offset := t.Zone()
+	return offset == 0 && name != "" && name != "UTC" && name != "GMT"
+}
+
+// nonzeroDigits returns what two spellings of one time in one format share.
+func nonzeroDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '1' || r > '9' {
+			return -1
+		}
+		return r
+	}, text)
+}
