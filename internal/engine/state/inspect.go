@@ -32,6 +32,10 @@ func (c *Core) Spec() *spec.Spec { return c.join }
 // Rules returns the version of the rules that the core decides by.
 func (c *Core) Rules() format.Version { return c.rules }
 
+// Reading returns what the core found in the record last added. It is valid until
+// the core changes.
+func (c *Core) Reading() *record.Reading { return c.reader.Last() }
+
 // Held is a record that a [Core] holds. It is valid until the core changes.
 type Held struct {
 	// Member's Settled says here that the record is in a row already.

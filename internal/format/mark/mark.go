@@ -49,6 +49,8 @@ type Mark struct {
 	// Due is the log time before which no tick can decide anything. It is zero if
 	// nothing is held, and in marks of the first release.
 	Due time.Time `json:"due,omitzero"`
+
+	Doubts Doubts `json:"doubts,omitempty"`
 }
 
 // Blank returns the mark of a shard that has read nothing.
@@ -84,6 +86,7 @@ func (m *Mark) Describe(core *state.Core) {
 	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
 	due, _ := core.NextTick()
 	m.Due = due.UTC()
+	m.Doubts = m.Doubts.under(core.Spec())
 }
 
 // Clone returns a copy that later changes to m leave alone. Routed is shared:
@@ -91,6 +94,7 @@ func (m *Mark) Describe(core *state.Core) {
 func (m *Mark) Clone() *Mark {
 	clone := *m
 	clone.Counts.Sources = slices.Clone(m.Counts.Sources)
+	clone.Doubts = slices.Clone(m.Doubts)
 	return &clone
 }
 

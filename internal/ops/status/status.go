@@ -30,6 +30,8 @@ type Report struct {
 	Rules   Rules    `json:"rules"`
 	// Full says what has no room for rows, if the join is held up by that.
 	Full string `json:"full,omitempty"`
+	// Doubts has the latest of any shard for each source whose times are likely to be misread.
+	Doubts mark.Doubts `json:"doubts,omitempty"`
 	// Totals add up the shards.
 	Totals
 	Shards []Shard `json:"shards"`
@@ -71,6 +73,8 @@ type Shard struct {
 	// Clock is the shard's time, for a join whose records carry their own.
 	Clock time.Time `json:"clock,omitzero"`
 	Totals
+
+	doubts mark.Doubts
 }
 
 // Unknown names the records that were published to no source of the join. It is
@@ -143,7 +147,10 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	for _, shard := range report.Shards {
 		report.Backlog += shard.Backlog
 		report.HeldBytes += shard.HeldBytes
+		report.Doubts = append(report.Doubts, shard.doubts...)
 	}
+	slices.SortFunc(report.Doubts, func(a, b mark.Doubt) int { return cmp.Or(cmp.Compare(a.Source, b.Source), b.Seen.Compare(a.Seen)) })
+	report.Doubts = slices.CompactFunc(report.Doubts, func(a, b mark.Doubt) bool { return a.Source == b.Source })
 	return report, nil
 }
 
@@ -179,6 +186,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) (mark.Counts, error
 	last := log.State.LastSeq
 	r.Backlog = last - min(max(m.Seq+1, log.State.FirstSeq)-1, last)
 	r.measureRoom(log, uint64(s.MaxMessage()))
+	r.doubts = m.Doubts
 	if !m.Oldest.IsZero() {
 		r.OldestSeconds = max(log.TimeStamp.Sub(m.Oldest).Seconds(), 0)
 	}

@@ -118,6 +118,9 @@ func (r *Report) problems() (problems []string) {
 			problems = append(problems, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
 		}
 	}
+	for _, d := range r.Doubts {
+		problems = append(problems, fmt.Sprintf("source %s has times that are likely to be misread, last at %s", d.Source, d.Seen.Format(time.RFC3339)), "  "+d.Detail)
+	}
 	problems = append(problems, r.Rules.Notes()...)
 	if r.Router != nil {
 		problems = append(problems, r.Router.problems()...)

@@ -23,6 +23,8 @@ type owner struct {
 	// adopted says that the owner has changed the shard to its own settings, as far
 	// as the rules allow.
 	adopted bool
+	// doubted is when it last warned of each source's times.
+	doubted map[string]time.Time
 
 	// The parts, in the order that a record meets them.
 	reader   logReader
@@ -45,6 +47,7 @@ type owner struct {
 func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 	o := &owner{
 		Config:      config,
+		doubted:     map[string]time.Time{},
 		reader:      logReader{storage: config.Storage},
 		builder:     newPartBuilder(config.Spec, config.Number, config.MaxMessage),
 		ticker:      ticker{storage: config.Storage},
@@ -87,7 +90,7 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	}
 
 	o.replayer = newReplayer(o.Once || o.Spec.Routed(), committed.Position)
-	o.replayer.onEvent = o.note
+	o.replayer.onEvent, o.replayer.onRead = o.note, o.noteDoubt
 	o.replayer.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
 	bounds, err := o.restore(ctx, committed, o.replayer)
 	if err != nil {

@@ -2,7 +2,9 @@ package shard
 
 import (
 	"fmt"
+	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -22,6 +24,8 @@ type replayer struct {
 
 	// onEvent is called before the core gets the event.
 	onEvent func(*shardlog.Event)
+	// onRead, if set, is called once the core has added a record of an entry with that stamp.
+	onRead func(source string, found *record.Reading, stamp time.Time)
 	// onOutcome may return an error to stop the core, which ends the replayer.
 	onOutcome func(*state.Outcome) error
 	err       error
@@ -58,6 +62,9 @@ func (r *replayer) play(e *shardlog.Entry) error {
 	err := r.decoder.Decode(e, func(event *shardlog.Event) {
 		r.onEvent(event)
 		Apply(r.core, event)
+		if event.Kind == shardlog.Arrived && r.onRead != nil && r.err == nil {
+			r.onRead(event.Record.Source, r.core.Reading(), e.Stamp)
+		}
 	})
 	if err != nil {
 		return err
