@@ -35,7 +35,7 @@ func ParseFormat(text string) (Format, error) {
 	if text == "" || f.unit != nil {
 		return f, nil
 	}
-	var letters string
+	var used strings.Builder
 	for _, d := range directive.FindAllString(text, -1) {
 		if d == "%:z" || d == "%::z" || d == "%:::z" {
 			d = "%z"
@@ -43,8 +43,9 @@ func ParseFormat(text string) (Format, error) {
 		if len(d) != 2 || !strings.Contains(supported, d[1:]) {
 			return f, fmt.Errorf("has %s, which is not supported: %s", d, insteadOf(d))
 		}
-		letters += d[1:]
+		used.WriteString(d[1:])
 	}
+	letters := used.String()
 	f.offset, f.absolute = strings.Contains(letters, "z"), strings.ContainsAny(letters, "zZs+")
 	if t, ok := readSample(text); ok && t.Year() == sample.Year() {
 		return f, nil
@@ -70,7 +71,7 @@ func readSample(pattern string) (time.Time, bool) {
 
 func insteadOf(directive string) string {
 	switch letter := directive[len(directive)-1:]; {
-	case strings.Contains("fLN", letter):
+	case letter == "f" || letter == "L" || letter == "N":
 		return "write %f for a fraction of a second, as in %S.%f"
 	case letter == "%":
 		return "write %% for a percent sign"
