@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -17,7 +16,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
-	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
@@ -129,28 +127,3 @@ func (s *Store) sendOutOfTurn(ctx context.Context, shard int, batch string, data
 	}
 	return err
 }
-
-// CountTorn adds to torn the shard's rows and dead letters that are stored after
-// those counted, and returns their batches. After an error, what it has added stands.
-func (s *Store) CountTorn(ctx context.Context, shard int, torn *mark.Torn) (batches []string, _ error) {
-	name := s.Spec.Name
-	for filter, surplus := range map[string]*mark.Surplus{names.Out(name, shard): &torn.Rows, names.DeadLettersIn(name, shard): &torn.Letters} {
-		for {
-			e, err := s.Next(ctx, names.OutStream(name), filter, surplus.After+1)
-			if errors.Is(err, ErrNotFound) {
-				break
-			} else if err != nil {
-				return batches, err
-			}
-			surplus.After = e.Seq
-			if batch := nats.Header(e.Header).Get(jetstreamext.BatchIDHeader); batch != "" { // else no owner wrote it
-				surplus.Count += Lines(e.Data)
-				batches = slices.Compact(append(batches, batch))
-			}
-		}
-	}
-	return batches, nil
-}
-
-// Lines is how many rows or dead letters a message of the output stream holds.
-func Lines(data []byte) uint64 { return uint64(max(bytes.Count(data, []byte("\n")), 1)) }

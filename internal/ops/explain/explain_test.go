@@ -76,7 +76,7 @@ func TestFatesAndCauses(t *testing.T) {
 			[]string{"cause: b is dated 4 s after the last timeout", "cause: the wait of a had ended 4 s before this record"}},
 		"partner taken": {one, "a k 0, b k 1, b k 2, a z 99, b z 99",
 			[]string{"joined with b #2\n", "joined with a #1\n", "dead (timeout)", "cause: a #1 joined another record"}},
-		"out of order": {one, "a k 0, a z 99, b z 99, b k 5", []string{"dead (timeout)", "a longer lateness", "dead (late)"}},
+		"out of order": {one, "a k 0, a z 99, b z 99, b k 5", []string{"dead (timeout)", "a longer lateness", "waiting for a until", "arrived behind the shard's clock"}},
 		"dropped or joined": {dropped, "a k 0, a z 99, b z 99, a k 99, b k 99",
 			[]string{"  dropped: no matching record from b", "  joined with b #5\n"}},
 		"row with nulls": {left, "b k 0, a k 5, b k 18, a z 99, b z 99",
@@ -92,6 +92,15 @@ func TestFatesAndCauses(t *testing.T) {
 			tells(t, play(t, c.settings, strings.Split(c.steps, ", ")...), "k", explain.Options{}, c.want...)
 		})
 	}
+}
+
+func TestLateRecordByTheFirstRules(t *testing.T) {
+	t.Parallel()
+	b := testkit.New(t, timed("timeout: 10s, retries: 0, sources: {a: {time: t}, b: {time: t}}")).KeepFirstRules()
+	b.Publish("a", `{"id":"k","t":1700000000}`, `{"id":"z","t":1700000099}`)
+	b.Publish("b", `{"id":"z","t":1700000099}`, `{"id":"k","t":1700000005}`)
+	work(b, 4)
+	tells(t, b, "k", explain.Options{}, "dead (timeout)", "a longer lateness", "dead (late)")
 }
 
 func TestPartnerThatArrivedTooLate(t *testing.T) {

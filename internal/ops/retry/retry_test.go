@@ -119,10 +119,32 @@ func TestSkippedLettersAreFedOnceTheFileAllows(t *testing.T) {
 	run(t, b.Create(file("%d/%m/%Y")), retry.Options{}, "skipped 2 invalid of a: already fed", "skipped 1 invalid", "fed 0")
 }
 
-func TestClosedWindowsOpenWithALongerWait(t *testing.T) {
+func TestLateAndTimedOutHalvesJoinWhenFedAgain(t *testing.T) {
+	t.Parallel()
+	for _, match := range []string{"retries: 0", "match: all", "match: collect"} {
+		t.Run(match, func(t *testing.T) {
+			t.Parallel()
+			b := testkit.New(t, "{name: j, key: id, shards: 1, timeout: 50ms, lateness: 0s, idle: 50ms, select: [id], sources: {a: {time: t}, b: {time: t}}, "+match+"}")
+			w := b.Work(worker.Options{})
+			for n, half := range []string{"a 1", "b 1", "a 2", "b 2"} { // each only when the one before is dead
+				b.Publish(half[:1], `{"id":`+half[2:]+`,"t":1700000000}`)
+				b.AwaitSettled(uint64(n + 1))
+			}
+			w.Stop()
+			run(t, b, retry.Options{}, "fed 1 late of a", "fed 2 late of b", "fed 1 timeout of a", "fed 4")
+			b.Work(worker.Options{})
+			b.AwaitSettled(8)
+			if rows := slices.Sorted(slices.Values(b.Rows())); !slices.Equal(rows, []string{`{"id":1}`, `{"id":2}`}) {
+				t.Errorf("rows: %q", rows)
+			}
+		})
+	}
+}
+
+func TestByTheFirstRulesClosedWindowsOpenOnlyWithALongerWait(t *testing.T) {
 	t.Parallel()
 	const file = "{name: j, key: id, shards: 1, timeout: %s, retries: 0, lateness: 0s, idle: 1h, sources: {a: {time: t}, b: {time: t}}}"
-	b := testkit.New(t, fmt.Sprintf(file, "10s"))
+	b := testkit.New(t, fmt.Sprintf(file, "10s")).KeepFirstRules()
 	b.Publish("a", `{"id":1,"t":1700000000}`, `{"id":2,"t":1700000100}`)
 	b.Publish("b", `{"id":2,"t":1700000100}`, `{"id":1,"t":1700000030}`)
 	work(b, 4)
