@@ -64,6 +64,11 @@ func (s *Shard) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.E
 	return s.store.Scan(ctx, Span{s.log, ">", from, to})
 }
 
+// Walk is [Store.Walk] for the log.
+func (s *Shard) Walk(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
+	return s.store.Walk(ctx, Span{s.log, ">", from, to})
+}
+
 // Tick appends a tick to the log and returns its sequence.
 func (s *Shard) Tick(ctx context.Context) (uint64, error) {
 	return s.store.Publish(ctx, &nats.Msg{Subject: shardlog.Tick.Subject(s.name, s.number)})

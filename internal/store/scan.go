@@ -37,6 +37,23 @@ func (s *Store) Scan(ctx context.Context, span Span) iter.Seq2[*shardlog.Entry, 
 	}
 }
 
+// Walk is a slow [Store.Scan] of a span that has an end. Where it can, it asks for each
+// message, so that a worker needs no right to make consumers on the stream.
+func (s *Store) Walk(ctx context.Context, span Span) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		for span.From <= span.To {
+			e, err := s.Next(ctx, span.Stream, span.Filter, span.From)
+			if errors.Is(err, ErrNotFound) || err == nil && e.Seq > span.To || !yield(&e, err) || err != nil {
+				return
+			}
+			if span.From = e.Seq + 1; !s.usesAPI(span.Stream) {
+				s.Scan(ctx, span)(yield)
+				return
+			}
+		}
+	}
+}
+
 // scanner reads a span. Its consumer may lose a message, sit on a replica that
 // is behind, or stall with its server. So whenever that has nothing to deliver,
 // the stream's leader is asked, and a consumer that was wrong is replaced.

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"iter"
 	"slices"
 	"time"
 
@@ -14,7 +12,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // countingTime bounds one look for torn rows. What it finds may be those of a whole
@@ -28,7 +25,7 @@ func (s *Store) CountTorn(ctx context.Context, shard int, torn *mark.Torn) (batc
 	name := s.Spec.Name
 	for filter, surplus := range map[string]*mark.Surplus{names.Out(name, shard): &torn.Rows, names.DeadLettersIn(name, shard): &torn.Letters} {
 		var deadline time.Time
-		for e, err := range s.output(ctx, filter, surplus.After+1) {
+		for e, err := range s.Walk(ctx, Span{names.OutStream(name), filter, surplus.After + 1, Forever - 1}) {
 			if err != nil {
 				return batches, err
 			}
@@ -43,24 +40,6 @@ func (s *Store) CountTorn(ctx context.Context, shard int, torn *mark.Torn) (batc
 		}
 	}
 	return batches, nil
-}
-
-// output yields the output stream's messages from a sequence on. Where it can, it asks
-// for each: a worker needs no right to make consumers there.
-func (s *Store) output(ctx context.Context, filter string, from uint64) iter.Seq2[*shardlog.Entry, error] {
-	stream := names.OutStream(s.Spec.Name)
-	if !s.usesAPI(stream) {
-		return s.Scan(ctx, Span{stream, filter, from, Forever - 1})
-	}
-	return func(yield func(*shardlog.Entry, error) bool) {
-		for {
-			e, err := s.Next(ctx, stream, filter, from)
-			if errors.Is(err, ErrNotFound) || !yield(&e, err) || err != nil {
-				return
-			}
-			from = e.Seq + 1
-		}
-	}
 }
 
 // Lines is how many rows or dead letters a message of the output stream holds.

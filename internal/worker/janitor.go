@@ -3,11 +3,14 @@ package worker
 import (
 	"context"
 	"errors"
+	"iter"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
@@ -90,8 +93,15 @@ func (j *janitor) freeRoom(ctx context.Context) {
 		return released && err == nil
 	}
 	freed, stale := false, false
+	if j.store.Spec.Routed() {
+		var err error
+		if freed, stale, err = router.Rescue(ctx, router.In(j.store, j.logger)); err != nil && ctx.Err() == nil {
+			j.logger.Warn("the storage is full, and a source's stream cannot be trimmed", "error", err)
+		}
+	}
 	for number := range j.store.Spec.Shards {
-		log, trimmed, err := shard.In(j.store, number).Rescue(ctx, j.store, func(bytes int64) bool { return release(bytes, 0) })
+		one := shard.Shard{Spec: j.store.Spec, Number: number, Storage: walked{j.store.Shard(number)}}
+		log, trimmed, err := one.Rescue(ctx, j.store, func(bytes int64) bool { return release(bytes, 0) })
 		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrConflict) {
 			j.logger.Warn("the storage is full, and a log cannot be trimmed", "shard", number, "error", err)
 		}
@@ -103,10 +113,17 @@ func (j *janitor) freeRoom(ctx context.Context) {
 	}
 	switch {
 	case freed:
-		j.logger.Info("the storage was full, and the logs were trimmed to make room")
+		j.logger.Info("the storage was full, and input was trimmed to make room")
 	case stale && release(j.margin(), j.held.Load()+j.margin()/2):
 		// Old input is unread. Committing some of it gives the next pass something to trim.
 	default:
 		j.logger.Warn("the storage is full, and the join has no settled input older than keep to delete: it goes on when there is room")
 	}
+}
+
+// walked is a shard whose log is read with no more than a worker's least permissions.
+type walked struct{ *store.Shard }
+
+func (w walked) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
+	return w.Walk(ctx, from, to)
 }

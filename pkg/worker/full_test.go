@@ -170,15 +170,18 @@ func TestServerWithSmallBatches(t *testing.T) {
 }
 
 // fillWithPairs feeds large pairs with small rows until the storage is full, and
-// returns how many are whole. Some records stay waiting.
-func fillWithPairs(t *testing.T, fx *testkit.Fixture, from int) (to int) {
+// returns how many are whole.
+func fillWithPairs(t *testing.T, fx *testkit.Fixture) (to int) {
 	t.Helper()
-	for to = from; ; to++ {
+	for ; ; to++ {
 		data := fmt.Appendf(nil, `{"id":%d,"pad":"%s"}`, to, strings.Repeat("x", 8000))
 		if err := fx.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: data}, feed.Record{Source: "b", Data: data}); errors.Is(err, store.ErrFull) {
 			return to
 		} else if err != nil {
 			t.Fatal(err)
+		}
+		if to == 50 { // so that some of it is settled, however slow the worker
+			fx.Await("the first have joined", func(r *status.Report) bool { return r.Rows >= 50 })
 		}
 	}
 }
@@ -193,7 +196,7 @@ func TestJoinThatFillsTheStorageTrimsAndGoesOn(t *testing.T) {
 				w := fx.Work(worker.Options{})
 				fx.Publish("a", ids(1e6, 1e6+50)...)
 				fx.AwaitIn(50)
-				whole := fillWithPairs(t, fx, 0)
+				whole := fillWithPairs(t, fx)
 				for err := error(nil); err == nil; { // to the last byte
 					_, err = fx.JS.Publish(t.Context(), "join.j.log.0.tick", nil)
 				}
@@ -228,4 +231,20 @@ func TestStatusNamesAFullOutputUntilThereIsRoom(t *testing.T) {
 	testkit.Must(t, stream(t, fx, outStream).Purge(t.Context(), jetstream.WithPurgeSubject("join.j.out.>")))
 	fx.Await("it goes on", func(r *status.Report) bool { return r.Full == "" && r.Rows == 12 })
 	equal(t, "rows in all", seen+len(fx.Rows()), 12)
+}
+
+func TestRoutedJoinThatFillsTheStorageTrimsAndGoesOn(t *testing.T) {
+	t.Parallel()
+	file := strings.ReplaceAll(routed("shards: 2", "timeout: 1h", "retries: 0", "keep: 2s"), "{subject", "{create: true, subject")
+	fx := smallServers["account"](t).Create(file)
+	fx.Work(worker.Options{})
+	fx.Publish("a", ids(1e6, 1e6+1)...)
+	fx.AwaitIn(1)
+	whole := fillWithPairs(t, fx)
+	testkit.Eventually(t, "the join has made room", func() bool {
+		account, err := fx.JS.AccountInfo(t.Context())
+		return err == nil && account.Store < smallStore/2
+	})
+	fx.Await("all have joined", func(r *status.Report) bool { return r.Rows >= uint64(whole) })
+	sameRows(t, slices.DeleteFunc(fx.Rows(), func(row string) bool { return row == ids(whole, whole+1)[0] }), ids(0, whole))
 }

@@ -123,3 +123,28 @@ tests:
         expr: *firing
         exp_samples: [{labels: '{alertname="JetjoinRouterMissedMessages", join="a", source="x"}', value: 1}]
       - {eval_time: 75m, expr: *firing, exp_samples: []}
+
+  - name: a shared stream deletes messages that may be the source's
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_router_unsure_messages_total{join="a", source="x"}', values: 3x9 7x80}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing, exp_samples: []}
+      - eval_time: 11m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinRouterMayHaveMissedMessages", join="a", source="x"}', value: 1}]
+
+  - name: one join has no room for rows, and another a full log
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_blocked{join="a"}', values: 1x9 0x9}
+      - {series: 'jetjoin_blocked{join="b"}', values: 0x19}
+      - {series: 'jetjoin_shard_log_full{join="b", shard="3"}', values: 1x9 0x9}
+    promql_expr_test:
+      - {eval_time: 4m, expr: *firing, exp_samples: []}
+      - eval_time: 6m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="JetjoinNoRoom", join="a"}', value: 1}
+          - {labels: '{alertname="JetjoinNoRoom", join="b"}', value: 1}
+      - {eval_time: 12m, expr: *firing, exp_samples: []}

@@ -43,7 +43,7 @@ func (s *sourceReader) recall(told shardlog.Cursor) {
 // seek starts the reader afresh at a place, and keeps its counts.
 func (s *sourceReader) seek(ctx context.Context, to shardlog.Cursor) error {
 	s.cursor.Seq, s.cursor.Index, s.cursor.Time = to.Seq, to.Index, to.Time
-	s.incoming, s.head, s.clear, s.mirror = make(chan shardlog.Entry, 64), nil, time.Time{}, mirrorClock{}
+	s.incoming, s.head, s.clear, s.mirror = make(chan shardlog.Entry, 16), nil, time.Time{}, mirrorClock{}
 	return s.refresh(ctx)
 }
 

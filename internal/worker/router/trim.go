@@ -1,8 +1,10 @@
 package router
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -27,11 +29,42 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 	}
 	before := store.Forever
 	for _, sharer := range r.readers {
-		for _, o := range r.outlets {
-			if sharer.origin.Stream == s.origin.Stream {
-				before = min(before, o.writer.Label().Cursors[sharer.source].Seq)
-			}
+		if sharer.origin.Stream == s.origin.Stream {
+			before = min(before, r.sentTo(sharer.source))
 		}
 	}
 	return s.stream.Trim(ctx, before, cutoff)
+}
+
+// sentTo returns a sequence before which the logs have all of a source's records.
+func (r *router) sentTo(source string) uint64 {
+	least, floor := store.Forever, uint64(0)
+	for _, o := range r.outlets {
+		cursor := o.writer.Label().Cursors[source]
+		least, floor = min(least, cursor.Seq), max(floor, cursor.Floor)
+	}
+	return max(least, floor)
+}
+
+// Rescue trims the streams that from.create made while the storage is full, when no
+// router can run. It reports whether it has deleted anything, and whether messages
+// older than keep are left in them.
+func Rescue(ctx context.Context, config Config) (trimmed, stale bool, _ error) {
+	r := &router{Config: config}
+	if err := r.open(ctx); err != nil {
+		return false, false, err
+	}
+	for _, s := range r.readers {
+		if !names.IsFromStream(r.Spec.Name, s.origin.Stream) {
+			continue
+		}
+		err := r.trimStream(ctx, s)
+		first := s.extent.First
+		if err = cmp.Or(err, s.refresh(ctx)); err != nil {
+			return trimmed, stale, err
+		}
+		trimmed = trimmed || s.extent.First > first
+		stale = stale || s.extent.First <= s.extent.Last && s.extent.Now.Sub(s.extent.FirstStamp) > r.Spec.Keep
+	}
+	return trimmed, stale, nil
 }

@@ -37,6 +37,13 @@ spec:
           annotations:
             summary: Shard {{ $labels.shard }} of join {{ $labels.join }} has stopped. Run worker status to see why.
 
+        - alert: JetjoinNoRoom
+          expr: max by (namespace, join) (jetjoin_blocked or jetjoin_shard_log_full) > 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: Join {{ $labels.join }} is held up by a full stream or full storage. Run worker status to see which.
+
         # A backlog that shrinks is a fleet catching up, and needs nobody.
         - alert: JetjoinFallingBehind
           expr: |
@@ -95,3 +102,11 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: Messages of {{ $labels.source }} were deleted before join {{ $labels.join }} read them. Keep them longer.
+
+        - alert: JetjoinRouterMayHaveMissedMessages
+          expr: |
+            max by (namespace, join, source) (jetjoin_router_unsure_messages_total)
+              > min by (namespace, join, source) (min_over_time(jetjoin_router_unsure_messages_total[1h]))
+          labels: {severity: warning}
+          annotations:
+            summary: The stream of {{ $labels.source }} deleted messages before join {{ $labels.join }} read them, and some may be its own. Keep them longer.

@@ -13,7 +13,20 @@ function announce(problems) {
   show("notices", problems.map(({ colour, title, detail }) => html("p", tint(colour), html("b", {}, title), " ", detail)));
 }
 
-function* problemsOf({ shards, router }) {
+function* problemsOf({ shards, router, full }) {
+  if (full) {
+    yield { state: "No room", colour: "dead", title: "The join is blocked.", detail: `${full}. It goes on by itself once there is room.` };
+  }
+  for (const { shard } of shards.filter((one) => one.full).slice(0, mostCauses)) {
+    const detail = ["Raise ", code("max_bytes"), " or lower ", code("keep"), "."];
+    yield { state: "No room", colour: "dead", title: `The log of shard ${shard} is full.`, detail };
+  }
+  for (const { shard, trouble } of shards.filter((one) => one.trouble && !one.stopped).slice(0, mostCauses)) {
+    yield { state: "Shard stopped", colour: "dead", title: `Shard ${shard} keeps failing.`, detail: `${trouble}.` };
+  }
+  if (router?.stopped) {
+    yield { state: "Source unreadable", colour: "dead", title: "The router has stopped.", detail: `${router.stopped}.` };
+  }
   for (const { shard, stopped } of shards.filter((one) => one.stopped).slice(0, mostCauses)) {
     const detail = [`Cause: ${stopped}. To go on, run `, code(`worker resume -c FILE --shard ${shard}`)];
     yield { state: "Shard stopped", colour: "dead", title: `Shard ${shard} has stopped.`, detail };
@@ -22,6 +35,9 @@ function* problemsOf({ shards, router }) {
     if (problem) {
       yield { state: "Source unreadable", colour: "dead", title: `The router cannot read ${name}.`, detail: `${stream}: ${problem}.` };
     }
+  }
+  for (const { name, stream } of (router?.sources ?? []).filter((one) => one.lagging)) {
+    yield { state: "Source lagging", colour: "waiting", title: `${name} is behind.`, detail: `${stream} has not copied all of its origin.` };
   }
   const unowned = shards.filter((one) => !one.owner).map((one) => one.shard);
   if (unowned.length > 0) {
