@@ -110,6 +110,8 @@ func (s source) read(v value) *spec.Error {
 		"time_zone":   scalar(&s.TimeZone),
 		"before":      duration(&s.Before, 0),
 		"after":       duration(&s.After, 0),
+		"columns":     columnNames(&s.Columns),
+		"escape":      oneOf(&s.Escape, spec.EscapeBackslash),
 		"types":       s.readTypes,
 		"nulls":       list(&s.Nulls),
 		"decimal":     oneOf(&s.Decimal, ".", ","),

@@ -61,6 +61,25 @@ func list(to *[]string) setter {
 	}
 }
 
+func columnNames(to *[]string) setter {
+	return func(v value) *spec.Error {
+		if bad := list(to)(v); bad != nil {
+			return bad
+		}
+		for i, name := range *to {
+			switch {
+			case strings.TrimSpace(name) == "":
+				return v.wrong(fmt.Sprintf("has no name for column %d: name every column, used or not", i+1))
+			case slices.Index(*to, name) < i:
+				return v.wrong(fmt.Sprintf("has %q twice: give each column a name of its own", spec.Shorten(name)))
+			case v.Kind == yaml.ScalarNode && strings.Contains(name, ","):
+				return v.wrong(fmt.Sprintf("is one name: for several, write [%s]", spec.Shorten(name)))
+			}
+		}
+		return nil
+	}
+}
+
 func oneOf[Word ~string](to *Word, choices ...Word) setter {
 	return parsed(func(text string) string {
 		if *to = Word(text); slices.Contains(choices, *to) {

@@ -14,8 +14,11 @@ var later = []struct {
 	takes   format.Version
 	used    func(*Spec) bool
 }{
-	// It is about files, so a worker that ignores it decides the same.
+	// These are about files, so a worker that ignores them decides the same.
 	{"sources.encoding", format.First, inSource(func(s *Source) bool { return s.Encoding != "" })},
+	{"sources.columns", format.First, inSource(func(s *Source) bool { return len(s.Columns) > 0 })},
+	{"sources.escape", format.First, inSource(func(s *Source) bool { return s.Escape != "" })},
+
 	{"sources.time_zone", format.Second, inSource(func(s *Source) bool { return s.TimeZone != "" })},
 	// The first release has the setting, but not all its values.
 	{"sources.time_format", format.Second, inSource(func(s *Source) bool {

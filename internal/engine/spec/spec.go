@@ -62,6 +62,10 @@ type Source struct {
 	Types   map[string]string `json:"types,omitempty"`
 	Nulls   []string          `json:"nulls,omitempty"`
 	Decimal string            `json:"decimal,omitempty"`
+	// Columns name the columns of CSV files that have no header.
+	Columns []string `json:"columns,omitempty"`
+	// Escape is "backslash" for CSV files that write a quote inside quotes as \".
+	Escape string `json:"escape,omitempty"`
 	// Encoding is the WHATWG name of the code page of this source's files.
 	Encoding string `json:"encoding,omitempty"`
 	From     From   `json:"from,omitzero"`
@@ -103,6 +107,9 @@ const (
 	UnmatchedDead Unmatched = "dead"
 	UnmatchedDrop Unmatched = "drop"
 )
+
+// EscapeBackslash is the one value of the escape setting.
+const EscapeBackslash = "backslash"
 
 // Anchor is the source that windows are measured from.
 const Anchor = 0

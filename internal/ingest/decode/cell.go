@@ -46,6 +46,10 @@ func appendString(dst []byte, c cell) []byte {
 			continue
 		}
 		dst = append(dst, text[done:i]...)
+		escaped := b == '\\' && c.quoting == backslashed && i+1 < len(text) && (text[i+1] == '"' || text[i+1] == '\\')
+		if escaped {
+			b = text[i+1]
+		}
 		switch b {
 		case '"', '\\':
 			dst = append(dst, '\\', b)
@@ -56,7 +60,7 @@ func appendString(dst []byte, c cell) []byte {
 		default:
 			dst = append(dst, '\\', 'u', '0', '0', hex[b>>4], hex[b&0xF])
 		}
-		if b == '"' && c.quoted || b == '\r' && i+1 < len(text) && text[i+1] == '\n' {
+		if escaped || b == '"' && c.quoting != unquoted || b == '\r' && i+1 < len(text) && text[i+1] == '\n' {
 			i++
 		}
 		done = i + 1

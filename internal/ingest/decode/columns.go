@@ -2,12 +2,9 @@ package decode
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
@@ -22,84 +19,25 @@ type column struct {
 	unnamed bool
 }
 
-// A vocabulary is the names that the join file uses for a source.
-type vocabulary struct {
-	fields   []string
-	required []string
-	folded   map[string]bool
-}
-
-func newVocabulary(opts Options) vocabulary {
-	v := vocabulary{required: opts.Required, folded: map[string]bool{}}
-	for _, field := range slices.Concat(opts.Required, opts.Fields, slices.Sorted(maps.Keys(opts.Types))) {
-		if !slices.Contains(v.fields, field) {
-			v.fields = append(v.fields, field)
-			v.folded[fold(field)] = true
-		}
-	}
-	return v
-}
-
-// fold removes the differences between names that a person would call the same.
-func fold(name string) string {
-	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(name), " ")))
-}
-
 // nameOf returns the name in a header's cell.
 func nameOf(c cell) string {
 	decoded, _ := new(text.Records).Decode(c.text) // any bytes pass as a first record
 	name := string(decoded)
-	if c.quoted {
+	switch c.quoting {
+	case doubled:
 		name = strings.ReplaceAll(name, `""`, `"`)
+	case backslashed:
+		name = strings.NewReplacer(`""`, `"`, `\"`, `"`, `\\`, `\`).Replace(name)
 	}
 	return strings.TrimSpace(strings.TrimPrefix(name, bom))
 }
 
-// rate measures how well cells would do as the header.
-func (v vocabulary) rate(cells []cell) header {
-	h := header{names: make([]string, len(cells))}
-	found := map[string]bool{}
+func namesOf(cells []cell) []string {
+	names := make([]string, len(cells))
 	for i, c := range cells {
-		if h.names[i] = nameOf(c); h.names[i] != "" {
-			h.named++
-		}
-		if name := fold(h.names[i]); v.folded[name] {
-			found[name] = true
-		}
+		names[i] = nameOf(c)
 	}
-	h.matched = len(found)
-	h.complete = !slices.ContainsFunc(v.required, func(field string) bool { return !found[fold(field)] })
-	return h
-}
-
-// respell gives each field's column the field's own spelling.
-func (v vocabulary) respell(found []string) ([]string, error) {
-	names := slices.Clone(found)
-	for _, field := range v.fields {
-		at := indexes(found, func(name string) bool { return name == field })
-		if folded := fold(field); len(at) == 0 {
-			at = indexes(names, func(name string) bool { return fold(name) == folded && !slices.Contains(v.fields, name) })
-		}
-		switch {
-		case len(at) == 1:
-			names[at[0]] = field
-		case len(at) > 1:
-			return nil, fmt.Errorf("columns %d and %d are both named %s: rename one", at[0]+1, at[1]+1, quote(field))
-		case slices.Contains(v.required, field):
-			return nil, fmt.Errorf("there is no column %s; the columns found are %s", quote(field), list(found))
-		}
-	}
-	return names, nil
-}
-
-func indexes(names []string, match func(string) bool) []int {
-	var at []int
-	for i, name := range names {
-		if match(name) {
-			at = append(at, i)
-		}
-	}
-	return at
+	return names
 }
 
 func list(names []string) string {
@@ -116,8 +54,8 @@ func list(names []string) string {
 
 // newColumns turns a header's names into columns. A name that is empty or
 // repeated gains the column's number, so that no value is lost.
-func newColumns(found []string, opts Options) ([]column, error) {
-	names, err := newVocabulary(opts).respell(found)
+func newColumns(head header, opts Options) ([]column, error) {
+	names, err := newVocabulary(opts).respell(head)
 	if err != nil {
 		return nil, err
 	}

@@ -11,13 +11,14 @@ type encoder struct {
 	columns []column
 	// least is the fewest cells a row may have: up to the last named column.
 	least    int
+	origin   origin
 	nulls    []string
 	decimals decimals
 	buf      []byte
 }
 
 func newEncoder(head header, opts Options) (encoder, error) {
-	columns, err := newColumns(head.names, opts)
+	columns, err := newColumns(head, opts)
 	if err != nil {
 		return encoder{}, err
 	}
@@ -26,7 +27,7 @@ func newEncoder(head header, opts Options) (encoder, error) {
 		least--
 	}
 	decimals, err := newDecimals(opts.Decimal, head.separator)
-	return encoder{columns: columns, least: least, nulls: opts.Nulls, decimals: decimals}, err
+	return encoder{columns: columns, least: least, origin: head.origin, nulls: opts.Nulls, decimals: decimals}, err
 }
 
 // fits reports whether a row lines up with the header. One that does not may
@@ -90,6 +91,10 @@ func (e *encoder) isNull(text []byte) bool {
 }
 
 func (e *encoder) misfit(cells []cell) error {
+	if e.origin == fromSetting {
+		return fmt.Errorf("the row that starts %s has %d cells but `columns` has %d: list every column, and put quotes around a cell that holds the separator",
+			quote(cells[0].text), len(cells), e.least)
+	}
 	if len(cells) < e.least {
 		return fmt.Errorf("the row that starts %s has only %d of the header's %d cells",
 			quote(cells[0].text), len(cells), e.least)

@@ -25,6 +25,10 @@ type Options struct {
 	Fields []string
 	// Required are the key and time fields. A table that lacks one is refused.
 	Required []string
+	// Columns are the names of a table that has no header.
+	Columns []string
+	// Backslash says that a quote inside quotes may be written \".
+	Backslash bool
 	// Types maps a column to "number" or "bool". Other columns are strings.
 	Types map[string]string
 	// Nulls are the cells that mean null, besides the empty one.
@@ -85,7 +89,10 @@ func open(name string, r io.Reader, opts Options) (format, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, isTable, err := sniff(name, in, opts)
+	head, isTable, err := sniffDeclared(in, opts)
+	if err == nil && !isTable {
+		head, isTable, err = sniff(name, in, opts)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 )
@@ -21,24 +20,35 @@ var (
 
 // A cell is a slice of its row, without the padding or the quotes around it.
 type cell struct {
-	text []byte
-	// quoted cells still have their inner quotes doubled.
-	quoted bool
+	text    []byte
+	quoting quoting
 }
 
 // A splitter cuts rows into cells. Unlike encoding/csv it allocates nothing,
 // takes a lone CR for a line end and lets its caller back out of a bad row.
 type splitter struct {
 	separator byte
+	quoting   quoting
 	stops     *byteSet // what ends an unquoted cell
 	padding   *byteSet
 	cells     []cell
 }
 
-func newSplitter(separator byte) *splitter {
+func newSplitter(separator byte, opts Options) *splitter {
 	padding := setOf(" \t" + string(endOfFileMark))
 	padding[separator] = false
-	return &splitter{separator: separator, stops: setOf("\r\n" + string(separator)), padding: padding}
+	s := &splitter{separator: separator, quoting: doubled, stops: setOf("\r\n" + string(separator)), padding: padding}
+	if opts.Backslash {
+		s.quoting = backslashed
+	}
+	return s
+}
+
+func newSplitters(separators string, opts Options) (splitters []*splitter) {
+	for _, separator := range []byte(separators) {
+		splitters = append(splitters, newSplitter(separator, opts))
+	}
+	return splitters
 }
 
 // split sets cells from the row that data starts with, and returns the row's
@@ -88,7 +98,7 @@ func (s *splitter) plain(data []byte, start int) (cell, int) {
 }
 
 func (s *splitter) quoted(data []byte, start int, final bool) (cell, int, error) {
-	end := closingQuote(data, start+1)
+	end := s.quoting.closingQuote(data, start+1)
 	if end < 0 && !final {
 		return cell{}, 0, errIncomplete
 	}
@@ -97,29 +107,13 @@ func (s *splitter) quoted(data []byte, start int, final bool) (cell, int, error)
 	}
 	stop := s.skipPadding(data, end+1)
 	if stop == len(data) || s.stops[data[stop]] {
-		return cell{text: data[start+1 : end], quoted: true}, stop, nil
+		return cell{text: data[start+1 : end], quoting: s.quoting}, stop, nil
 	}
 	// Much TSV is written with no quoting at all, so this is text: "Big" Jim.
 	if c, stop := s.plain(data, start); s.separator == '\t' && stop > end {
 		return c, stop, nil
 	}
 	return cell{}, 0, errAfterQuote
-}
-
-// closingQuote returns the offset of the first quote from i on that is not
-// doubled, or -1.
-func closingQuote(data []byte, i int) int {
-	for {
-		n := bytes.IndexByte(data[i:], '"')
-		if n < 0 {
-			return -1
-		}
-		i += n
-		if i+1 == len(data) || data[i+1] != '"' {
-			return i
-		}
-		i += 2
-	}
 }
 
 // filled returns the number of cells that are not empty.

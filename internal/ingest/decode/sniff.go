@@ -26,11 +26,27 @@ type header struct {
 	named        int  // names that are not empty
 	matched      int  // names that the join file uses
 	complete     bool // every required field is there
+	exact        bool // and differs at most in letter case and spacing
+
+	origin    origin
+	heading   []byte // the line that has the names, if any
+	commented bool   // lines that start with # may be comments
 }
+
+// origin is where a table's names are from.
+type origin uint8
+
+const (
+	fromRow origin = iota
+	fromComment
+	fromSetting
+)
 
 // beats reports whether h is more like the source's header than other is.
 func (h header) beats(other header) bool {
 	switch {
+	case h.exact != other.exact:
+		return h.exact
 	case h.complete != other.complete:
 		return h.complete
 	case h.matched != other.matched:
@@ -55,9 +71,9 @@ func sniff(name string, w *window, opts Options) (head header, isTable bool, err
 	known := newVocabulary(opts)
 
 	for last := false; !opensJSON.Match(w.data[:min(len(w.data), minWindow)]); last = !w.moreLines() {
-		s := surveyLines(w.data, last && w.atEOF(), known)
+		s := surveyLines(w.data, last && w.atEOF(), known, opts)
 		head, followed := s.header()
-		recognized := head.complete && head.matched > 0
+		recognized := head.complete && head.matched > 0 && (head.exact || !s.json)
 		switch {
 		case recognized && (followed || s.full || last):
 			return head, true, nil
@@ -76,9 +92,9 @@ func sniff(name string, w *window, opts Options) (head header, isTable bool, err
 	return header{}, false, nil
 }
 
-func surveyLines(data []byte, final bool, known vocabulary) survey {
+func surveyLines(data []byte, final bool, known vocabulary, opts Options) survey {
 	var s survey
-	splitters := []*splitter{newSplitter(','), newSplitter(';'), newSplitter('\t'), newSplitter('|')}
+	splitters := newSplitters(",;\t|", opts)
 	for offset := 0; !s.full; s.full = len(s.rows) == maxPreamble {
 		rest := bytes.TrimLeft(data[offset:], "\r\n")
 		line := firstLine(rest)
@@ -90,7 +106,7 @@ func surveyLines(data []byte, final bool, known vocabulary) survey {
 
 		row := header{size: len(line)}
 		if m := sepLine.FindSubmatch(line); m != nil {
-			splitters = []*splitter{newSplitter(m[1][0])}
+			splitters = newSplitters(string(m[1]), opts)
 		} else if row = likeliest(rest, final, splitters, known); row.named > 0 {
 			row.offset = offset
 			s.rows = append(s.rows, row)
@@ -109,8 +125,8 @@ func likeliest(data []byte, final bool, splitters []*splitter, known vocabulary)
 		if err != nil {
 			continue
 		}
-		h := known.rate(s.cells)
-		h.size, h.separator = size, s.separator
+		h := known.rate(namesOf(s.cells))
+		h.size, h.separator, h.commented = size, s.separator, data[0] == '#' && !h.exact
 		if h.named == 0 {
 			return h
 		}

@@ -19,13 +19,18 @@ type table struct {
 	encoder  encoder
 	// heading is the header as written. It comes again where files were concatenated.
 	heading []byte
+	// commented tables may have comments between their rows.
+	commented bool
 	// overlong is set while the window starts with a row that was refused for its length.
 	overlong bool
 }
 
 func newTable(in *window, charset *text.Records, head header, opts Options) (format, error) {
 	in.advance(head.offset)
-	t := &table{in: in, charset: charset, splitter: newSplitter(head.separator), heading: slices.Clone(in.data[:head.size])}
+	t := &table{in: in, charset: charset, splitter: newSplitter(head.separator, opts), heading: head.heading, commented: head.commented}
+	if head.origin == fromRow {
+		t.heading = slices.Clone(in.data[:head.size])
+	}
 	if _, err := t.charset.Decode(t.heading); err != nil {
 		return nil, err
 	}
@@ -63,6 +68,11 @@ func (t *table) next() (Record, error) {
 		if len(t.in.data) == 0 && !t.in.more() {
 			return Record{}, t.in.err
 		}
+		if skipped, err := t.skipComment(); err != nil {
+			return Record{}, err
+		} else if skipped {
+			continue
+		}
 		line := t.in.line
 		data, err := t.record()
 		switch {
@@ -98,6 +108,9 @@ func (t *table) record() ([]byte, error) {
 	}
 	totals := isTotalsLabel(t.splitter.cells[0].text)
 	data, err := t.encoder.encode(t.splitter.cells)
+	if err != nil && !t.encoder.fits(t.splitter.cells) {
+		err = t.advise(err, raw)
+	}
 	if totals && t.atLastRow() {
 		return nil, errTotals
 	}
@@ -139,18 +152,23 @@ func (t *table) row() ([]byte, error) {
 		t.overlong = true
 		return nil, errTooLong
 	}
+	err = t.advise(err, firstLine(t.in.data))
 	// A stray quote must cost only its own line, not those it seemed to enclose.
 	t.in.skipLine(func([]byte) {})
 	return nil, err
+}
+
+func (t *table) advise(err error, row []byte) error {
+	return fmt.Errorf("%w%s", err, escapeAdvice(row, t.splitter.quoting == backslashed))
 }
 
 // skipOverlong moves past a row that is too long to split. That is safe only if
 // its line leaves no quote open: what follows might be the inside of a cell.
 func (t *table) skipOverlong() error {
 	t.overlong = false
-	quotes := 0
-	t.in.skipLine(func(piece []byte) { quotes += bytes.Count(piece, []byte{'"'}) })
-	if quotes%2 != 0 {
+	counter := quoteCounter{quoting: t.splitter.quoting}
+	t.in.skipLine(counter.add)
+	if counter.quotes%2 != 0 {
 		return fmt.Errorf("the rest of the file is not read: line %d opens a quote that is not closed within %d MiB",
 			t.in.line, MaxRecord>>20)
 	}

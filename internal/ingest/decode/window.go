@@ -165,8 +165,16 @@ func setOf(members string) *byteSet {
 	return &set
 }
 
+func (s byteSet) others() *byteSet {
+	for i := range s {
+		s[i] = !s[i]
+	}
+	return &s
+}
+
 var (
 	blanks     = setOf(" \t")
 	lineEnds   = setOf("\r\n")
 	whitespace = setOf(" \t\r\n")
+	withinLine = lineEnds.others()
 )

@@ -1,0 +1,127 @@
+package decode
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// A vocabulary is the names that the join file uses for a source.
+type vocabulary struct {
+	fields, required []string
+	folded, squeezed map[string]bool
+}
+
+func newVocabulary(opts Options) vocabulary {
+	v := vocabulary{required: opts.Required, folded: map[string]bool{}, squeezed: map[string]bool{}}
+	for _, field := range slices.Concat(opts.Required, opts.Fields, slices.Sorted(maps.Keys(opts.Types))) {
+		if !slices.Contains(v.fields, field) {
+			v.fields = append(v.fields, field)
+			v.folded[fold(field)], v.squeezed[squeeze(field)] = true, true
+		}
+	}
+	return v
+}
+
+// fold removes the differences of letter case and spacing between names.
+func fold(name string) string {
+	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(name), " ")))
+}
+
+// wordBreak leaves out what is at the ends or between digits: _id is not id, nor is v1.2 v12.
+var wordBreak = regexp.MustCompile(`[^ ._-][ ._-]+[^ ._0-9-]|[^ ._0-9-][ ._-]+[0-9]`)
+
+// squeeze is fold that also removes the separators between words.
+func squeeze(name string) string {
+	name = fold(name)
+	for range 2 { // the breaks around a word of one letter overlap
+		name = wordBreak.ReplaceAllStringFunc(name, withoutSeparators)
+	}
+	return name
+}
+
+var withoutSeparators = strings.NewReplacer(" ", "", ".", "", "_", "", "-", "").Replace
+
+// squeezeColumn is squeeze for a header's name, of which the first may open a comment.
+func squeezeColumn(i int, name string) string {
+	if i == 0 {
+		name = strings.TrimLeft(name, "#")
+	}
+	return squeeze(name)
+}
+
+// rate measures how well names would do as the header.
+func (v vocabulary) rate(names []string) header {
+	h := header{names: names}
+	folded, squeezed := map[string]bool{}, map[string]bool{}
+	for i, name := range names {
+		if name == "" {
+			continue
+		}
+		h.named++
+		if name := fold(name); v.folded[name] {
+			folded[name] = true
+		}
+		if name := squeezeColumn(i, name); v.squeezed[name] {
+			squeezed[name] = true
+		}
+	}
+	h.matched, h.exact = len(folded), !slices.ContainsFunc(v.required, func(field string) bool { return !folded[fold(field)] })
+	if h.complete = h.exact; !h.exact {
+		h.matched = max(h.matched, len(squeezed))
+		h.complete = !slices.ContainsFunc(v.required, func(field string) bool { return !folded[fold(field)] && !squeezed[squeeze(field)] })
+	}
+	return h
+}
+
+// respell gives each field's column the field's own spelling.
+func (v vocabulary) respell(head header) ([]string, error) {
+	names := slices.Clone(head.names)
+	free := func(name string) bool { return !slices.Contains(v.fields, name) }
+	for _, field := range v.fields {
+		at := indexes(head.names, func(_ int, name string) bool { return name == field })
+		if folded := fold(field); len(at) == 0 {
+			at = indexes(names, func(_ int, name string) bool { return fold(name) == folded && free(name) })
+		}
+		if len(at) > 1 {
+			return nil, fmt.Errorf("columns %d and %d are both named %s: rename one", at[0]+1, at[1]+1, quote(field))
+		} else if len(at) == 1 {
+			names[at[0]] = field
+		}
+	}
+	// Only now, so that no field takes a column that is closer to another.
+	for _, field := range v.fields {
+		if slices.Contains(names, field) {
+			continue
+		}
+		squeezed := squeeze(field)
+		switch at := indexes(names, func(i int, name string) bool { return squeezeColumn(i, name) == squeezed && free(name) }); {
+		case len(at) == 1:
+			names[at[0]] = field
+		case !slices.Contains(v.required, field):
+		case len(at) > 1:
+			return nil, fmt.Errorf("both %s and %s could be the column %s: in the join file, spell it as one of them",
+				quote(names[at[0]]), quote(names[at[1]]), quote(field))
+		case head.origin == fromSetting:
+			return nil, fmt.Errorf("there is no column %s in `columns`, which has %s: add it there, or correct `key` or `time`", quote(field), list(head.names))
+		default:
+			return nil, fmt.Errorf("there is no column %s; the columns found are %s: name one of them in the source's `key` or `time` or, if the file has no header, list its columns in `columns`",
+				quote(field), list(head.names))
+		}
+	}
+	return names, nil
+}
+
+func indexes(names []string, match func(i int, name string) bool) []int {
+	var at []int
+	for i, name := range names {
+		if match(i, name) {
+			at = append(at, i)
+		}
+	}
+	return at
+}
