@@ -38,7 +38,7 @@ func demoCommand() *cobra.Command {
 			if spec.SourceIndex("gender") < 0 || spec.SourceIndex("age") < 0 {
 				return cli.Usage(fmt.Errorf("the demo feeds the sources gender and age, and join %q does not have both", spec.Name))
 			}
-			return flags.publish(ctx, spec, func(int) ingest.Source { return crowd.Next })
+			return flags.publish(ctx, spec, func(int) (ingest.Source, error) { return crowd.Next, nil })
 		}),
 	}
 	flags.register(cmd)

@@ -55,7 +55,7 @@ func (f *feedFlags) register(cmd *cobra.Command) {
 }
 
 // publish sends the records of a source, which is told how large one may be.
-func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(limit int) ingest.Source) error {
+func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(limit int) (ingest.Source, error)) error {
 	f.options.Logger = cli.Logger()
 	js, err := f.Connect(term.Throttle(f.options.Logger))
 	if err != nil {
@@ -68,7 +68,11 @@ func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(li
 	}
 	defer feeder.Close()
 
-	sent, err := ingest.Send(ctx, feeder, source(feeder.MaxRecord()), ingest.SendOptions{Rate: f.rate, Packed: f.options.Pack > 1})
+	next, err := source(feeder.MaxRecord())
+	if err != nil && ctx.Err() == nil {
+		return err
+	}
+	sent, err := ingest.Send(ctx, feeder, next, ingest.SendOptions{Rate: f.rate, Packed: f.options.Pack > 1})
 	count := fmt.Sprintf("%d %s", sent, english.PluralWord(sent, "record", ""))
 	switch {
 	case err != nil:

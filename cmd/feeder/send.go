@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,12 +13,14 @@ import (
 
 func sendCommand() *cobra.Command {
 	var flags feedFlags
+	var noSort bool
 	cmd := &cobra.Command{
 		Use:   "send -c FILE SOURCE=FILE...",
 		Short: "Publish files",
-		Long: `Publish files, merged by their records' times or else interleaved.
+		Long: `Publish files, sorted by their records' times or else interleaved.
 
-Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input.
+Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input,
+which is never sorted.
 A line that cannot be read is named and skipped, and the exit code is then 1.`,
 		Example: `  feeder send -c people.yaml gender=gender.jsonl age=age.csv
   echo '{"id":1,"age":21}' | feeder send -c people.yaml age=-
@@ -34,11 +37,18 @@ A line that cannot be read is named and skipped, and the exit code is then 1.`,
 			merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr})
 			if ctx.Err() != nil {
 				return nil
+			} else if errors.Is(err, ingest.ErrNoSubject) {
+				return cli.Usage(err)
 			} else if err != nil {
 				return err
 			}
 			defer merger.Close()
-			err = flags.publish(ctx, spec, func(limit int) ingest.Source { return ingest.Files(merger, limit) })
+			err = flags.publish(ctx, spec, func(limit int) (_ ingest.Source, err error) {
+				if !noSort {
+					err = merger.Sort(ctx)
+				}
+				return ingest.Files(merger, limit), err
+			})
 			if err != nil || ctx.Err() != nil {
 				return err
 			}
@@ -46,5 +56,6 @@ A line that cannot be read is named and skipped, and the exit code is then 1.`,
 		}),
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&noSort, "no-sort", false, "keep the order of files with a time, and only merge them")
 	return cmd
 }

@@ -21,7 +21,8 @@ import (
 
 type onceFlags struct {
 	cli.JoinFile
-	dead string
+	dead   string
+	noSort bool
 }
 
 func onceCommand() *cobra.Command {
@@ -32,6 +33,8 @@ func onceCommand() *cobra.Command {
 		Long: `Join files through an embedded server, print the rows and exit.
 
 Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input.
+With time in the join file, they are sorted by it. A field or column named $time,
+$header.NAME or $subject.N supplies that value.
 The same files always give the same rows in the same order.`,
 		Example: `  worker once -c people.yaml gender=gender.jsonl age=age.csv
   worker once -c orders.yaml orders=orders.csv.gz payments=- --dead dead.jsonl`,
@@ -39,6 +42,7 @@ The same files always give the same rows in the same order.`,
 	}
 	flags.Register(cmd)
 	cmd.Flags().StringVar(&flags.dead, "dead", "", "write dead letters to this `file`; - prints them with the rows")
+	cmd.Flags().BoolVar(&flags.noSort, "no-sort", false, "keep the order of files with a time, to try lateness")
 	return cmd
 }
 
@@ -55,8 +59,10 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 		return cli.Usage(err)
 	}
 	// Rows on the same terminal would tear a progress bar.
-	merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout)})
-	if err != nil {
+	merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Trial: true, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout)})
+	if errors.Is(err, ingest.ErrNoSubject) {
+		return cli.Usage(err)
+	} else if err != nil {
 		return err
 	}
 	defer merger.Close()
@@ -74,6 +80,12 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
 		config.Dead = file
+	}
+
+	if !f.noSort {
+		if err := merger.Sort(ctx); err != nil {
+			return err
+		}
 	}
 
 	// With a reader such as head gone, writes must fail and not kill the process,

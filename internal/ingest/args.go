@@ -33,10 +33,6 @@ func ParseArgs(join *spec.Spec, args []string) (files []File, err error) {
 		case path == Stdin && slices.ContainsFunc(files, func(f File) bool { return f.Path == Stdin }):
 			return nil, errors.New("standard input can be read only once")
 		}
-		s := join.Sources[join.SourceIndex(source)]
-		if strings.ContainsAny(s.From.Subject, "*>") && slices.ContainsFunc(s.Key, func(field string) bool { return strings.HasPrefix(field, "$subject.") }) {
-			return nil, fmt.Errorf("the key of %s is a part of the subject %s, and a file's records have none: publish them with a NATS client", source, s.From.Subject)
-		}
 		files = append(files, File{source, path})
 	}
 	return files, nil

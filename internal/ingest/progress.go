@@ -1,8 +1,9 @@
 package ingest
 
 import (
+	"fmt"
 	"io"
-	"os"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -10,49 +11,77 @@ import (
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
-// progress is a bar of the bytes read. It is nil, and does nothing, unless
-// there is a terminal to show it and every file has a size.
-type progress progressbar.ProgressBar
+// unknown is the size of a pipe.
+const unknown = -1
 
-func newProgress(w io.Writer, files []File) *progress {
-	var total int64
-	for _, f := range files {
-		info, err := os.Stat(f.Path)
-		if f.Path == Stdin || err != nil || !info.Mode().IsRegular() {
-			return nil
-		}
-		total += info.Size()
-	}
-	if !term.IsTerminal(w) || total < 1<<20 {
-		return nil
-	}
-	return (*progress)(progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(w), progressbar.OptionSetDescription("reading"), progressbar.OptionShowBytes(true),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish()))
+// progress is a bar of the bytes that one step has read, if there is a terminal to
+// show it. A bar that cannot be drawn, or a file that has grown past its end, is
+// no reason to stop reading.
+type progress struct {
+	to io.Writer
+
+	mu      sync.Mutex
+	bar     *progressbar.ProgressBar // nil when none is shown
+	pending int                      // bytes that the bar has not been told of
 }
 
-func (p *progress) watch(r io.Reader) io.Reader {
-	if p == nil {
-		return r
+// start shows a bar for a step that is large enough to be waited for.
+func (p *progress) start(step string, total int64) {
+	if total >= 1<<20 {
+		p.show(step, total)
 	}
-	return io.TeeReader(r, p)
 }
 
-// Write counts bytes. A bar that cannot be drawn, or a file that has grown past
-// its end, is no reason to stop reading.
-func (p *progress) Write(read []byte) (int, error) {
-	_ = (*progressbar.ProgressBar)(p).Add(len(read))
-	return len(read), nil
+// show takes unknown for a total too.
+func (p *progress) show(step string, total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if term.IsTerminal(p.to) {
+		p.pending, p.bar = 0, progressbar.NewOptions64(total,
+			progressbar.OptionSetWriter(p.to), progressbar.OptionSetDescription(step), progressbar.OptionShowBytes(true),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
+	}
 }
 
-func (p *progress) clear() {
-	if p != nil {
-		_ = (*progressbar.ProgressBar)(p).Clear()
+func (p *progress) add(bytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.pending += bytes; p.bar != nil && p.pending >= 64<<10 {
+		_ = p.bar.Add(p.pending)
+		p.pending = 0
 	}
+}
+
+// println writes a line where the bar was.
+func (p *progress) println(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+	fmt.Fprintln(p.to, line)
 }
 
 func (p *progress) finish() {
-	if p != nil {
-		_ = (*progressbar.ProgressBar)(p).Finish()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Finish()
+		p.bar = nil
 	}
+}
+
+// unread returns how many bytes are left in some files and a sorter, or unknown.
+func unread(files []*file, s *sorter) (total int64) {
+	if s != nil {
+		total = s.bytes.Load()
+	}
+	for _, f := range files {
+		if f.regular {
+			total += max(f.unread, 0)
+		} else if !f.sorted {
+			return unknown
+		}
+	}
+	return total
 }

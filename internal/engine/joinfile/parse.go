@@ -24,11 +24,14 @@ const (
 	minMaxBytes = 1_000_000
 )
 
+// DefaultTimeout is the timeout of a file that sets none.
+const DefaultTimeout = 30 * time.Second
+
 // Parse reads and checks the text of a join file. Any error is an [*Error].
 func Parse(text []byte) (*spec.Spec, error) {
 	join := &spec.Spec{
 		Match:      spec.MatchOne,
-		Timeout:    30 * time.Second,
+		Timeout:    DefaultTimeout,
 		Retries:    2,
 		Duplicates: spec.DuplicatesReject,
 		Lateness:   5 * time.Second,

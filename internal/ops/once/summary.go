@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
@@ -36,6 +37,9 @@ func Summary(join *spec.Spec, counts mark.Counts, unseen []string) (lines []stri
 	lines = append(lines, fmt.Sprintf("rows: %d", rows))
 	if rows == 0 {
 		lines = append(lines, "warning: no rows: check that the sources have the key, spelled and valued alike; --dead FILE gives each record's reason")
+	}
+	if !join.Timed() && (join.Match != spec.MatchOne || join.Timeout != joinfile.DefaultTimeout) {
+		lines = append(lines, "warning: the sources have no `time`, so the window was not tried, and a live run may join less: set `time` on each, to $time if the files have when each message was stored")
 	}
 	for _, field := range unseen {
 		lines = append(lines, fmt.Sprintf("warning: the selected field %q was never seen in any record", field))

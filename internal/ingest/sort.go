@@ -1,0 +1,121 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Sort makes Next return a timed join's records in the order of their times,
+// whatever the order of the files. Records of one time keep their order. Call it
+// before Next, if at all.
+//
+// A file that is in order is only checked, and then streamed. Any other, and any
+// pipe, is read to its end. Standard input is sorted only in a trial.
+func (m *Merger) Sort(ctx context.Context) error {
+	var regular, pipes []*file
+	for _, f := range m.files {
+		switch {
+		case !f.sortable():
+		case f.regular:
+			regular = append(regular, f)
+		default:
+			pipes = append(pipes, f)
+		}
+	}
+	regular, err := m.outOfOrder(ctx, regular)
+	if err != nil || len(regular)+len(pipes) == 0 {
+		return err
+	}
+	defer m.report.progress.finish()
+	if len(pipes) == 0 {
+		m.report.progress.start("sorting", unread(regular, nil))
+	} else {
+		if !m.config.Trial {
+			m.report.say(fmt.Sprintf("%s is read to its end and sorted before anything is sent: --no-sort sends records as they come", pipes[0].name))
+		}
+		m.report.progress.show("sorting", unknown)
+	}
+
+	m.sorter = startSorter(ctx, chunkPieces)
+	// Each pipe has a reader, since one program may be writing to several.
+	readers, ctx := errgroup.WithContext(ctx)
+	for _, files := range append(slices.Collect(slices.Chunk(pipes, 1)), regular) {
+		readers.Go(func() error { return await(ctx, func() error { return m.drain(files) }) })
+	}
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	m.sorter.seal()
+	return m.advanceSorted()
+}
+
+func (f *file) sortable() bool {
+	field := f.config.Spec.Sources[f.source].Time
+	if !f.hasHead || field == "" {
+		return false
+	}
+	// A time in the message is not in the file that is published.
+	return f.config.Trial || f.Path != Stdin && f.Path != "/dev/stdin" && !strings.HasPrefix(field, "$")
+}
+
+// outOfOrder returns those of some regular files that need sorting.
+func (m *Merger) outOfOrder(ctx context.Context, files []*file) ([]*file, error) {
+	m.report.progress.start("checking the order", unread(files, nil))
+	defer m.report.progress.finish()
+	var checks errgroup.Group
+	checks.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range files {
+		checks.Go(func() error {
+			f.sorted = !f.inOrder(ctx)
+			return ctx.Err()
+		})
+	}
+	err := checks.Wait()
+	return slices.DeleteFunc(files, func(f *file) bool { return !f.sorted }), err
+}
+
+// inOrder reads a file by itself, up to the first record that is out of order.
+// What cannot be read is left for the real reading to report.
+func (f *file) inOrder(ctx context.Context) bool {
+	again := &file{File: f.File, name: f.name, regular: true, config: f.config, report: f.report.muted()}
+	newest := int64(undated)
+	for err := again.start(io.NewSectionReader(f.opened, 0, 1<<62)); err == nil && again.hasHead && ctx.Err() == nil; err = again.advance() {
+		if again.time != undated && again.time < newest {
+			return false
+		}
+		newest = max(newest, again.time)
+	}
+	return true
+}
+
+// drain gives the sorter all that is left of some files.
+func (m *Merger) drain(files []*file) (err error) {
+	for _, f := range files {
+		for f.sorted = true; f.hasHead && err == nil; {
+			if err = m.sorter.add(f.place, f.entry); err == nil {
+				err = f.advance()
+			}
+		}
+	}
+	return err
+}
+
+// advanceSorted makes the sorter's next record the head of its file. No other
+// sorted file has one.
+func (m *Merger) advanceSorted() error {
+	place, e, err := m.sorter.next()
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	m.report.progress.add(len(e.data))
+	return m.files[place].load(e)
+}

@@ -1,0 +1,59 @@
+package ingest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// A supplyError is a value that no message could have.
+type supplyError struct{ field, value, problem string }
+
+func (e supplyError) Error() string {
+	return fmt.Sprintf("%s is %q, %s", e.field, spec.Shorten(e.value), e.problem)
+}
+
+// supply puts a JSON value in its place in a message.
+func supply(rec *record.Record, f record.MessageField, value []byte) error {
+	text := string(value)
+	switch value[0] {
+	case '{', '[':
+		return supplyError{f.Name, text, "but a message has only text there: write it as a string"}
+	case '"':
+		text = string(jsonscan.AppendText(nil, value))
+	case 'n':
+		text = ""
+	}
+	switch {
+	case f.Token > 0 && strings.ContainsAny(text, ". \t\r\n"):
+		return supplyError{f.Name, text, "but a token of a subject has no dot or space: write it as the producer does"}
+	case f.Token > 0:
+		rec.Subject = withToken(rec.Subject, f.Token, text)
+	case value[0] == 'n':
+	case f.Header != "" && strings.ContainsAny(text, "\r\n"):
+		return supplyError{f.Name, text, "but a header has no line break: write it as the producer does"}
+	case f.Header != "":
+		rec.Header = record.AppendHeader(rec.Header, map[string][]string{f.Header: {text}})
+	default:
+		stored, ok := eventtime.Parse([]byte(text), "")
+		if !ok || stored.Before(eventtime.Earliest) || !stored.Before(eventtime.Latest) {
+			return supplyError{f.Name, text, "which is not a time: write it like 2024-03-04T10:00:00Z"}
+		}
+		rec.Stored = stored
+	}
+	return nil
+}
+
+// withToken sets a subject's nth token, from 1.
+func withToken(subject string, n int, token string) string {
+	tokens := strings.Split(subject, ".")
+	for len(tokens) < n {
+		tokens = append(tokens, "_")
+	}
+	tokens[n-1] = token
+	return strings.Join(tokens, ".")
+}
