@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ingest/decode"
@@ -131,29 +130,3 @@ func (f *file) load(e entry) error {
 	return nil
 }
 
-// examine finds the head's time, and warns of what the join will make of it.
-func (f *file) examine() {
-	if !f.regular { // a pipe may stay open for days
-		f.reader.Now = time.Now()
-	}
-	found := f.reader.Read(&f.head)
-	first := !f.examined
-	if f.examined = true; first && misdated(found.Time) {
-		f.report.warn(`%s:%d: the time is read as Unix seconds, so as %s: if it is a spreadsheet's day number, save it as a date; if it is like 20240304, set time_format: "%%Y%%m%%d"`,
-			f.name, f.line, found.Time.UTC().Format(time.DateTime))
-	}
-	f.time = undated
-	if !found.Time.IsZero() && (f.config.Trial || !found.Time.After(f.reader.Now.Add(eventtime.MaxAhead))) {
-		f.time = found.Time.UnixNano()
-	}
-	if found.Reason != "" {
-		f.report.doom(f.name, f.line, found.Detail)
-	}
-}
-
-// misdated reports whether a time is what a date of these decades gives when it
-// is written as a spreadsheet's day number, or as digits without separators.
-func misdated(t time.Time) bool {
-	seconds := t.Unix()
-	return 30_000 < seconds && seconds < 60_000 || 1980_01_01 < seconds && seconds < 2060_12_31
-}

@@ -96,7 +96,9 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 // Tick tells the core that the log has reached a time. An earlier time than it
 // has seen changes nothing.
 func (c *Core) Tick(t time.Time) {
-	if !c.fromFiles {
+	if c.fromFiles {
+		t = time.Time{} // a $time that a file supplies is only a value
+	} else {
 		c.reader.Now = t
 	}
 	c.pass(unixNano(t))

@@ -117,5 +117,5 @@ func (d *decimals) choose(text []byte, first marks) (marks, error) {
 const setDecimal = "set the source's `decimal` to \".\" or \",\""
 
 func notNumber(text []byte) error {
-	return fmt.Errorf("%s is not a number: if it means null, list it in `nulls`", quote(text))
+	return fmt.Errorf("%s is not a number: if it means null, list it in `nulls`; to keep it as text, take the column out of `types`", quote(text))
 }

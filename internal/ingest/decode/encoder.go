@@ -96,7 +96,7 @@ func (e *encoder) misfit(cells []cell) error {
 			quote(cells[0].text), len(cells), e.least)
 	}
 	if len(cells) < e.least {
-		return fmt.Errorf("the row that starts %s has only %d of the header's %d cells",
+		return fmt.Errorf("the row that starts %s has only %d of the header's %d cells: add the others, even if empty, or delete the line",
 			quote(cells[0].text), len(cells), e.least)
 	}
 	return fmt.Errorf("the row has %d cells but the header has %d: put quotes around a cell that holds the separator",

@@ -102,6 +102,12 @@ func open(name string, r io.Reader, opts Options) (format, error) {
 	return &jsonText{in: in, charset: charset}, nil
 }
 
+// IsTable reports whether the file is CSV or TSV, whose cells have no types.
+func (r *Reader) IsTable() bool {
+	_, is := r.format.(*table)
+	return is
+}
+
 // Next returns the next record, valid until the next call, or io.EOF at the
 // end. After a *LineError it may be called again. Any other error ends the file.
 func (r *Reader) Next() (Record, error) {
