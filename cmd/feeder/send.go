@@ -35,11 +35,12 @@ A line that cannot be read is named and skipped, and the exit code is then 1.`,
 				return cli.Usage(err)
 			}
 			merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr})
-			if ctx.Err() != nil {
+			switch {
+			case ctx.Err() != nil:
 				return nil
-			} else if errors.Is(err, ingest.ErrNoSubject) {
+			case errors.Is(err, ingest.ErrNoSubject):
 				return cli.Usage(err)
-			} else if err != nil {
+			case err != nil:
 				return err
 			}
 			defer merger.Close()

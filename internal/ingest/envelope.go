@@ -112,7 +112,8 @@ func (e *envelope) fill(rec *record.Record, object []byte) error {
 			rec.Subject = withToken(rec.Subject, f.Token, "")
 		}
 	}
-	rec.Data = append(e.body[:max(len(e.body)-1, 1)], '}')
+	e.body = append(e.body[:max(len(e.body)-1, 1)], '}')
+	rec.Data = e.body
 	return err
 }
 

@@ -13,13 +13,13 @@ func (f *file) examine() {
 		f.reader.Now = time.Now()
 	}
 	found := f.reader.Read(&f.head)
-	first := !f.examined
-	if f.examined = true; first && f.input.IsTable() {
+	if !f.examined && f.input.IsTable() {
 		f.checkKey(found.Key())
 	}
-	if first && misdated(found.Time) {
-		f.report.warn(`%s:%d: the time is read as Unix seconds, so as %s: if it is a spreadsheet's day number, save it as a date; if it is like 20240304, set time_format: "%%Y%%m%%d"`,
-			f.name, f.line, found.Time.UTC().Format(time.DateTime))
+	f.examined = true
+	if found.Doubt != nil && !f.doubted {
+		f.doubted = true
+		f.report.warn("%s:%d: %s", f.name, f.line, found.Doubt.Advice(f.Source))
 	}
 	f.time = undated
 	if !found.Time.IsZero() && (f.config.Trial || !found.Time.After(f.reader.Now.Add(eventtime.MaxAhead))) {
@@ -28,13 +28,6 @@ func (f *file) examine() {
 	if found.Reason != "" {
 		f.report.doom(f.name, f.line, found.Detail)
 	}
-}
-
-// misdated reports whether a time is what a date of these decades gives when it
-// is written as a spreadsheet's day number, or as digits without separators.
-func misdated(t time.Time) bool {
-	seconds := t.Unix()
-	return 30_000 < seconds && seconds < 60_000 || 1980_01_01 < seconds && seconds < 2060_12_31
 }
 
 // typedText is how pandas and spreadsheets write whole numbers and booleans. No key

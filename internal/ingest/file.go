@@ -33,7 +33,8 @@ type file struct {
 	input    *decode.Reader
 	reader   *record.Reader
 	envelope *envelope
-	examined bool
+	examined bool // its first record has been
+	doubted  bool // a time in it has been warned of
 	sorted   bool // its records come from the sorter
 
 	hasHead bool
@@ -129,4 +130,3 @@ func (f *file) load(e entry) error {
 	f.entry, f.hasHead = e, true
 	return nil
 }
-

@@ -3,11 +3,13 @@ package ingest
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // A supplyError is a value that no message could have.
@@ -39,8 +41,8 @@ func supply(rec *record.Record, f record.MessageField, value []byte) error {
 	case f.Header != "":
 		rec.Header = record.AppendHeader(rec.Header, map[string][]string{f.Header: {text}})
 	default:
-		stored, ok := eventtime.Parse([]byte(text), "")
-		if !ok || stored.Before(eventtime.Earliest) || !stored.Before(eventtime.Latest) {
+		stored, doubt, err := new(eventtime.Parser).Parse([]byte(text), time.Now(), format.Newest)
+		if err != nil || doubt != nil {
 			return supplyError{f.Name, text, "which is not a time: write it like 2024-03-04T10:00:00Z"}
 		}
 		rec.Stored = stored

@@ -46,7 +46,7 @@ func (c *Core) add(rec *record.Record, f flags) {
 	case c.join.Timed():
 		c.observe(found.Source, found.Time.UnixNano(), unixNano(rec.Stored))
 		c.place(c.admit(rec, found, found.Time.UnixNano(), f))
-	case c.rules >= format.Second: // a router gives a quiet shard no time, so its clock may be old
+	case c.rules >= format.Second && !c.fromFiles: // a router gives a quiet shard no time, so its clock may be old
 		c.place(c.admit(rec, found, max(c.clock.Now, unixNano(rec.Stored), 0), f))
 	default:
 		c.place(c.admit(rec, found, max(c.clock.Now, 0), f))

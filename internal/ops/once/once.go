@@ -118,6 +118,9 @@ func (j *job) feed(ctx context.Context) error {
 
 func (j *job) sendAll(ctx context.Context) error {
 	c, err := shardlog.OpenBundleWriter(ctx, j.store.Shard(0), shardlog.Router, j.store.MaxMessage(), 0)
+	if err == nil {
+		err = c.Send(ctx, shardlog.Label{}) // dead letters show their seq, which starts at 2 in every version
+	}
 	for err == nil {
 		var rec *record.Record
 		if rec, err = j.Input.Next(); errors.Is(err, io.EOF) {
