@@ -99,12 +99,20 @@ linters:
             - {pkg: github.com/jetjoin/jetjoin/internal/worker, desc: files are read and published without a worker}
             - {pkg: github.com/jetjoin/jetjoin/internal/ops, desc: files are read and published without a worker}
             - {pkg: github.com/jetjoin/jetjoin/internal/cli, desc: files are read and published without a worker}
+        load:
+          list-mode: lax
+          files: ["**/internal/load/**", "!$test"]
+          allow:
+            - github.com/jetjoin/jetjoin/internal/engine
+          deny:
+            - {pkg: github.com/jetjoin/jetjoin, desc: join files are read with the engine alone}
         face:
           list-mode: lax
           files: ["**/pkg/join/**", "**/pkg/subjects/**", "!$test"]
           allow:
             - github.com/jetjoin/jetjoin/internal/engine
             - github.com/jetjoin/jetjoin/internal/format/names
+            - github.com/jetjoin/jetjoin/internal/load
           deny:
             - {pkg: github.com/jetjoin/jetjoin, desc: these are faces over the engine and names}
             - {pkg: github.com/nats-io, desc: they need no NATS}

@@ -1,12 +1,9 @@
 package join
 
 import (
-	"errors"
-	"io"
-	"os"
-
 	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/load"
 )
 
 // The settings of a join. docs/join-file.md says what each means.
@@ -17,6 +14,10 @@ type (
 	Source = spec.Source
 	// From names the user's own subject that a source is read from.
 	From = spec.From
+	// Format says what the bodies of a source's messages are.
+	Format = spec.Format
+	// Proto names the type of a source's protobuf messages.
+	Proto = spec.Proto
 	// Output holds the settings of the output stream.
 	Output = spec.Output
 	// Match says which records make a row.
@@ -40,23 +41,17 @@ const (
 	UnmatchedDrop     = spec.UnmatchedDrop
 )
 
-// Parse reads and checks the text of a join file. Any error is an [*Error].
+// The values of the format setting.
+const (
+	FormatJSON     = spec.FormatJSON
+	FormatText     = spec.FormatText
+	FormatProtobuf = spec.FormatProtobuf
+)
+
+// Parse reads and checks the text of a join file. Any error is an [*Error]. It reads
+// no .proto file, so a protobuf source has the descriptor that is stored with the join.
 func Parse(text []byte) (*Spec, error) { return joinfile.Parse(text) }
 
-// Load reads and checks the join file at path. Any error is an [*Error].
-func Load(path string) (*Spec, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, &Error{Problem: "cannot read the join file: " + err.Error()}
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, joinfile.MaxSize+1))
-	if err != nil {
-		return nil, &Error{Problem: "cannot read the join file: " + err.Error()}
-	}
-	parsed, err := Parse(text)
-	if bad, ok := errors.AsType[*Error](err); ok {
-		bad.File = path
-	}
-	return parsed, err
-}
+// Load reads and checks the join file at path, and the .proto files that it names.
+// Any error is an [*Error].
+func Load(path string) (*Spec, error) { return load.JoinFile(path, load.Required) }

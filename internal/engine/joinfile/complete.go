@@ -89,6 +89,9 @@ func (s draft) completeSource(i int, set settingLines) *spec.Error {
 			return bad
 		}
 	}
+	if bad := checkFormat(source, path, set); bad != nil {
+		return bad
+	}
 	return s.completeWindow(i, path, set)
 }
 

@@ -29,6 +29,11 @@ const DefaultTimeout = 30 * time.Second
 
 // Parse reads and checks the text of a join file. Any error is an [*Error].
 func Parse(text []byte) (*spec.Spec, error) {
+	return ParseWith(text, func(*spec.Spec) *spec.Error { return nil })
+}
+
+// ParseWith is [Parse] with a last step of the caller's, whose mistake is given its line.
+func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, error) {
 	join := &spec.Spec{
 		Match:      spec.MatchOne,
 		Timeout:    DefaultTimeout,
@@ -48,6 +53,9 @@ func Parse(text []byte) (*spec.Spec, error) {
 	}
 	if bad == nil {
 		bad = record.Check(join)
+	}
+	if bad == nil {
+		bad = finish(join)
 	}
 	if bad != nil {
 		bad.File = "join file"
@@ -120,6 +128,8 @@ func (s source) read(v value) *spec.Error {
 		"decimal":     oneOf(&s.Decimal, ".", ","),
 		"encoding":    encodingName(&s.Encoding),
 		"from":        s.readFrom,
+		"format":      s.readFormat,
+		"proto":       s.readProto,
 	}.read(v)
 }
 

@@ -7,10 +7,12 @@ import (
 	"strings"
 )
 
+// setting is one that is fixed, as the join was created and as a file has it.
+type setting struct{ name, was, now string }
+
 // CheckChange returns an [*Error] if a join created with the given settings
 // cannot go on with these, because one that is fixed differs.
 func (s *Spec) CheckChange(created *Spec) error {
-	type setting struct{ name, was, now string }
 	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 	fixed := []setting{
 		{"shards", strconv.Itoa(created.Shards), strconv.Itoa(s.Shards)},
@@ -26,6 +28,7 @@ func (s *Spec) CheckChange(created *Spec) error {
 			setting{path + ".from.subject", was.From.Subject, now.From.Subject},
 			setting{path + ".from.start", was.From.Start, now.From.Start},
 		)
+		fixed = append(fixed, fixedFormat(path, &was, &now)...)
 		// A subject is in one stream, so naming the stream later changes nothing.
 		if was.From.Stream != "" && now.From.Stream != "" {
 			fixed = append(fixed, setting{path + ".from.stream", was.From.Stream, now.From.Stream})

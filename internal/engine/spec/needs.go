@@ -25,6 +25,10 @@ var later = []struct {
 		f, _ := eventtime.ParseFormat(s.TimeFormat)
 		return f.Needs() == format.Second
 	})},
+	{"sources.format", format.Second, inSource(func(s *Source) bool { return s.Format != FormatJSON })},
+	{"sources.proto.file", format.Second, inSource(func(s *Source) bool { return s.Proto.File != "" })},
+	{"sources.proto.message", format.Second, inSource(func(s *Source) bool { return s.Proto.Message != "" })},
+	{"sources.proto.descriptor", format.Second, inSource(func(s *Source) bool { return s.Proto.Descriptor != nil })},
 }
 
 func inSource(used func(*Source) bool) func(*Spec) bool {

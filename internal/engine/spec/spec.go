@@ -69,6 +69,9 @@ type Source struct {
 	// Encoding is the WHATWG name of the code page of this source's files.
 	Encoding string `json:"encoding,omitempty"`
 	From     From   `json:"from,omitzero"`
+	// Format and Proto say how the router decodes this source's messages.
+	Format Format `json:"format,omitempty"`
+	Proto  Proto  `json:"proto,omitzero"`
 }
 
 // From names the user's own subject that a source is read from.
