@@ -20,6 +20,8 @@ const (
 	// Second keeps the clock from running ahead of arrival, holds late records for each
 	// other, and abridges the members of a collected row that has very many. It reads
 	// more spellings of a time, and has named units and zones for them.
+	// It finds records in arrays, in undeclared lines and after a byte-order mark, and
+	// its router decodes other formats than JSON and filters delete markers.
 	Second Version = 2
 
 	// Newest is the highest version that this release reads, and that of a new join.

@@ -29,6 +29,9 @@ func (s *Store) provision(ctx context.Context) ([]bucket.Origin, error) {
 	if err := s.Spec.CheckChange(stored.Spec); err != nil {
 		return nil, err
 	}
+	if err := s.shareDescriptors(ctx, stored); err != nil {
+		return nil, err
+	}
 	if s.access == Inspect {
 		return stored.Origins, nil
 	}

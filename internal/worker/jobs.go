@@ -44,7 +44,7 @@ func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 	return []fleet.Job{{
 		Name: names.RouterJob, Needs: spec.Needs(s.Spec), Logger: w.logger.With("job", names.RouterJob), OnChange: w.config.OnRouter,
 		Work: func(ctx context.Context, stop <-chan struct{}) error {
-			return router.Run(ctx, stop, router.In(s, w.logger))
+			return router.Run(ctx, stop, router.In(s, w.fleet.Rules, w.logger))
 		},
 	}}
 }

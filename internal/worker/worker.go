@@ -103,6 +103,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	s.AdviseOnWindow(ctx, w.logger)
 	s.AdviseOnSnapshots(ctx, w.logger)
 
+	for _, source := range w.config.Spec.Sources {
+		if source.Format == spec.FormatProtobuf && len(source.Proto.Descriptor) == 0 {
+			w.logger.Warn("a .proto file has not been read, so the descriptor that is stored with the join is used", "source", source.Name, "file", source.Proto.File)
+		}
+	}
+
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)
 	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
 	member := fleet.New(fleet.Config{

@@ -29,7 +29,7 @@ type Letter struct {
 	Subject string              `json:"subject"`
 	Headers map[string][]string `json:"headers"`
 
-	// A letter has one of these three. Raw is input that is not JSON.
+	// A letter has one of these three. Raw is input that is not JSON, or not in its source's format.
 	Record json.RawMessage `json:"record,omitempty"`
 	Raw    []byte          `json:"raw,omitzero"`
 	// Records points into the shard's log, for a row or a record too large to hold.
@@ -52,7 +52,7 @@ func ForRecord(o *state.Outcome, shard int) *Letter {
 	l.Reason, l.Detail = o.Reason, o.Detail
 	switch {
 	case o.Reason == record.TooLarge: // it never reached the log, and Detail says where it is
-	case o.Reason != record.Invalid || embeddable(data):
+	case o.Reason != record.Invalid || !record.IsUndecodable(o.Detail) && embeddable(data):
 		l.Record = data
 	default:
 		l.Raw = append([]byte{}, data...)

@@ -7,6 +7,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // Reasons gives the order of [SourceCounts.Dead]. It is stored: only append.
@@ -43,6 +44,8 @@ type SourceCounts struct {
 	Joined  uint64               `json:"joined,omitempty"`
 	Dropped uint64               `json:"dropped,omitempty"`
 	Dead    [len(Reasons)]uint64 `json:"dead,omitzero"`
+	// Filtered records were left out by the router. In includes them.
+	Filtered uint64 `json:"filtered,omitempty"`
 	// Evicted records joined and then overflowed, so they are counted twice above.
 	Evicted uint64 `json:"evicted,omitempty"`
 	// Lost records were waiting when outside damage destroyed them.
@@ -91,9 +94,17 @@ func (c *Counts) Tally(o *state.Outcome) {
 	}
 }
 
+// Filter counts the records that the router has left out.
+func (c *Counts) Filter(join *spec.Spec, filtered shardlog.Counts) {
+	for name, n := range filtered {
+		source := c.Source(join.SourceIndex(name))
+		source.In, source.Filtered = source.In+n, source.Filtered+n
+	}
+}
+
 // Waiting is how many of the source's records have no fate yet.
 func (s *SourceCounts) Waiting() uint64 {
-	waiting := s.In + s.Evicted - s.Joined - s.Dropped - s.Lost
+	waiting := s.In + s.Evicted - s.Joined - s.Dropped - s.Filtered - s.Lost
 	for _, dead := range s.Dead {
 		waiting -= dead
 	}

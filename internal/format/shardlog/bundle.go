@@ -31,7 +31,13 @@ type Label struct {
 	// End says that there will be no more input.
 	End     bool    `json:"end,omitempty"`
 	Cursors Cursors `json:"cursors,omitempty"`
+	// Filtered counts the records that the sender left out since its last bundle for
+	// this shard. It takes the second version.
+	Filtered Counts `json:"filtered,omitempty"`
 }
+
+// Counts are numbers of records, by source.
+type Counts map[string]uint64
 
 // Cursors say how far a sender has read each of its inputs.
 type Cursors map[string]Cursor
@@ -49,6 +55,9 @@ type Cursor struct {
 	// and Unsure the deleted ones that may or may not have been the source's.
 	Missed uint64 `json:"missed,omitempty"`
 	Unsure uint64 `json:"unsure,omitempty"`
+	// Second is the sequence from which messages are read by the second version's
+	// rules, or zero while none is.
+	Second uint64 `json:"second,omitempty"`
 }
 
 // Before reports whether c is earlier in its stream than d.
@@ -63,8 +72,17 @@ func (c Cursor) Outlived(first, last uint64, firstStamp time.Time) bool {
 // Item is a record in a bundle.
 type Item struct {
 	record.Record
-	// Fault, when set, says why the record's data was too large to bring along.
+	// Fault, when set, says why the record's data was too large to bring along or,
+	// from the second version on, why it is [record.Undecodable].
 	Fault string
+}
+
+// reason is that of an item with a fault.
+func (item *Item) reason() record.Reason {
+	if record.IsUndecodable(item.Fault) {
+		return record.Invalid
+	}
+	return record.TooLarge
 }
 
 // AppendBundle appends the bundle of a label and of items made by AppendItem.

@@ -18,6 +18,7 @@ type Event struct {
 	Reason  record.Reason  // of Refused, with a sentence in Detail
 	Detail  string
 	Cursors Cursors // of Progressed
+	Counts  Counts  // of Filtered
 }
 
 // EventKind is the sort of an [Event].
@@ -27,9 +28,10 @@ type EventKind uint8
 const (
 	TimePassed EventKind = iota + 1 // the log has reached a time
 	Arrived                         // a record has come
-	Refused                         // a record could not be brought along whole
+	Refused                         // a record could not be decoded, or brought along whole
 	Progressed                      // the router has read the user's streams this far
 	Ended                           // there will be no more input
+	Filtered                        // the router has left records out
 )
 
 // Decoder turns the entries of one log into events. Which events an entry gives,
@@ -38,6 +40,8 @@ type Decoder struct {
 	// Driven says that time comes from Router bundles alone. JetStream's stamps
 	// then count for nothing, so a router that is behind causes no timeout.
 	Driven bool
+	// Rules is the version that the shard decides by at the next entry. Zero is the first.
+	Rules format.Version
 
 	unpacker Unpacker
 	items    itemReader
@@ -62,6 +66,7 @@ func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 	}
 	d.stamp(e, visit)
 	if !own {
+		d.unpacker.Rules = d.Rules
 		for rec := range d.unpacker.Records(e, last) {
 			visit(d.say(Event{Kind: Arrived, Record: rec}))
 		}
@@ -91,7 +96,7 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 			visit(d.say(Event{Kind: TimePassed, Time: item.Stored}))
 		}
 		if item.Fault != "" {
-			visit(d.say(Event{Kind: Refused, Record: &item.Record, Reason: record.TooLarge, Detail: item.Fault}))
+			visit(d.say(Event{Kind: Refused, Record: &item.Record, Reason: item.reason(), Detail: item.Fault}))
 		} else {
 			visit(d.say(Event{Kind: Arrived, Record: &item.Record, Again: kind == Retry}))
 		}
@@ -104,6 +109,9 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 
 func (d *Decoder) progress(label Label, visit func(*Event)) {
 	visit(d.say(Event{Kind: TimePassed, Time: label.Time}))
+	if label.Filtered != nil {
+		visit(d.say(Event{Kind: Filtered, Counts: label.Filtered}))
+	}
 	if label.End {
 		visit(d.say(Event{Kind: Ended}))
 	}

@@ -6,47 +6,74 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // Unpacker splits producers' messages into records.
-type Unpacker struct{ record record.Record }
+type Unpacker struct {
+	// Rules is the version that it splits by. Zero is the first.
+	Rules format.Version
+
+	record record.Record
+}
 
 // Records yields the records of a message as those of the given source. Each is
 // valid until the next.
 func (u *Unpacker) Records(e *Entry, source string) iter.Seq[*record.Record] {
 	return func(yield func(*record.Record) bool) {
 		rec := &u.record
-		own, packed := ownHeaders(e.Header)
-		*rec = record.Record{
-			Position: record.Position{Seq: e.Seq}, Source: source, Subject: e.Subject,
-			Header: record.AppendHeader(rec.Header[:0], own), Stored: e.Stamp, Data: e.Data,
-		}
-		if !packed {
+		switch u.shape(u.open(e, source)) {
+		case jsonscan.Whole:
 			yield(rec)
-			return
-		}
-		for line := range bytes.Lines(e.Data) {
-			if rec.Data = trimEnd(line); len(rec.Data) == 0 {
-				continue
+		case jsonscan.Lines:
+			for line := range bytes.Lines(rec.Data) {
+				if rec.Data = jsonscan.TrimEnd(line); len(rec.Data) == 0 {
+					continue
+				}
+				if !yield(rec) {
+					return
+				}
+				rec.Index++
 			}
-			if !yield(rec) {
-				return
+		case jsonscan.Array:
+			for rec.Data = range jsonscan.Elements(rec.Data) {
+				if !yield(rec) {
+					return
+				}
+				rec.Index++
 			}
-			rec.Index++
 		}
 	}
 }
 
-// trimEnd is bytes.TrimRight for JSON's spaces, without building their set each time.
-func trimEnd(line []byte) []byte {
-	for len(line) > 0 {
-		if c := line[len(line)-1]; c != '\n' && c != '\r' && c != ' ' && c != '\t' {
-			break
-		}
-		line = line[:len(line)-1]
+// Whole returns a message as one record, which is valid until the next call.
+func (u *Unpacker) Whole(e *Entry, source string) *record.Record {
+	u.open(e, source)
+	return &u.record
+}
+
+// open makes the whole message the record, and reports whether its header says that it is packed.
+func (u *Unpacker) open(e *Entry, source string) (packed bool) {
+	own, packed := ownHeaders(e.Header)
+	u.record = record.Record{
+		Position: record.Position{Seq: e.Seq}, Source: source, Subject: e.Subject,
+		Header: record.AppendHeader(u.record.Header[:0], own), Stored: e.Stamp, Data: e.Data,
 	}
-	return line
+	return packed
+}
+
+// shape says how the open message is split, and takes off what is in none of its records.
+func (u *Unpacker) shape(packed bool) jsonscan.Shape {
+	switch {
+	case u.Rules >= format.Second:
+		u.record.Data = jsonscan.TrimMark(u.record.Data)
+		return jsonscan.ShapeOf(u.record.Data, packed)
+	case packed:
+		return jsonscan.Lines
+	}
+	return jsonscan.Whole
 }
 
 // ownHeaders leaves out the headers that only served to carry a record, and

@@ -35,6 +35,7 @@ type BundleWriter struct {
 	label    Label // of the bundle at previous
 	room     int   // for items, in one message
 	items    []byte
+	filtered Counts
 	bundle   []byte
 }
 
@@ -53,8 +54,17 @@ func OpenBundleWriter(ctx context.Context, log Log, kind Kind, maxMessage, curso
 // Room is the most that one item can take, as [AppendItem] encodes it.
 func (w *BundleWriter) Room() int { return w.room }
 
-// Empty reports whether there is no record to send.
-func (w *BundleWriter) Empty() bool { return len(w.items) == 0 }
+// Empty reports whether there is no record to send or to count.
+func (w *BundleWriter) Empty() bool { return len(w.items) == 0 && w.filtered == nil }
+
+// Filter has the next bundle count a record that is left out. The counts of a
+// source take the room of a cursor.
+func (w *BundleWriter) Filter(source string) {
+	if w.filtered == nil {
+		w.filtered = Counts{}
+	}
+	w.filtered[source]++
+}
 
 // Add puts a record in the next bundle. It returns false if there is no room:
 // then Send and add it again or, if the bundle was empty, it is too large.
@@ -70,13 +80,13 @@ func (w *BundleWriter) Add(item *Item) bool {
 
 // Send appends the records added so far, if any, under a label with the cursors.
 func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
-	label.Cursors = w.Cursors
+	label.Cursors, label.Filtered = w.Cursors, w.filtered
 	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
 		return err
 	}
 	seq, err := w.log.AppendBundle(ctx, w.kind, w.previous, w.bundle)
 	if err == nil {
-		w.items, w.previous, w.label = w.items[:0], seq, label
+		w.items, w.filtered, w.previous, w.label = w.items[:0], nil, seq, label
 		w.label.Cursors = maps.Clone(label.Cursors)
 	}
 	return err

@@ -34,7 +34,8 @@ func openOutlet(ctx context.Context, config *Config, number int) (o *outlet, err
 	if err := o.readMark(ctx); err != nil {
 		return nil, err
 	}
-	o.writer, err = shardlog.OpenBundleWriter(ctx, o.shard, shardlog.Router, config.MaxMessage, len(config.Sources))
+	// A label has a cursor and a count for each source.
+	o.writer, err = shardlog.OpenBundleWriter(ctx, o.shard, shardlog.Router, config.MaxMessage, 2*len(config.Sources))
 	// If the log has been purged, the mark still knows what the shard had read.
 	if committed := o.mark.Load(); committed != nil {
 		for source, cursor := range committed.Routed {

@@ -43,7 +43,7 @@ func (r *router) recipients() (chosen []*outlet) {
 		if o.full() {
 			continue
 		}
-		if wait, needed := o.untilTick(now, complete); !o.writer.Empty() || needed && wait <= 0 || everyone && o.behind(r.readers) {
+		if wait, needed := o.untilTick(now, complete); !o.writer.Empty() || needed && wait <= 0 || everyone && o.behind(r.readers) || r.fencing && o.older(r.version) {
 			chosen = append(chosen, o)
 		}
 	}

@@ -15,8 +15,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jetjoin/jetjoin/internal/engine/body"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -57,14 +59,16 @@ type Config struct {
 	Sources []Source
 	Shards  []Shard
 	Output  Output
+	// Rules returns the version that the fleet has agreed on.
+	Rules func() format.Version
 	// MaxMessage is the size limit of a bundle, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
 }
 
 // In returns the config for a join in JetStream.
-func In(s *store.Store, logger *slog.Logger) Config {
-	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, MaxMessage: s.MaxMessage(), Logger: logger}
+func In(s *store.Store, rules func() format.Version, logger *slog.Logger) Config {
+	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, Rules: rules, MaxMessage: s.MaxMessage(), Logger: logger}
 	for i := range s.Origins {
 		config.Sources = append(config.Sources, s.Source(i))
 	}
@@ -76,6 +80,8 @@ func In(s *store.Store, logger *slog.Logger) Config {
 
 type router struct {
 	Config
+	version  format.Version // of its bundles
+	fencing  bool           // the next bundles go to every shard whose last is older
 	reader   *record.Reader
 	unpacker shardlog.Unpacker
 	readers  []*sourceReader
@@ -153,6 +159,9 @@ func (r *router) open(ctx context.Context) (err error) {
 	}
 	for i, source := range r.Spec.Sources {
 		s := &sourceReader{stream: r.Sources[i], logger: r.Logger, source: source.Name, origin: r.Origins[i]}
+		if s.decoder, err = body.NewDecoder(&source); err != nil {
+			return err
+		}
 		for _, o := range r.outlets {
 			s.recall(o.writer.Cursors[s.source])
 		}

@@ -2,51 +2,20 @@ package router
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
-
-// copy routes the records of a sourceReader's head.
-func (r *router) copy(ctx context.Context, s *sourceReader) error {
-	for rec := range r.unpacker.Records(s.head, s.source) {
-		s.cursor.Index = rec.Index
-		o := r.outlets[r.reader.Read(rec).Shard]
-		w := o.writer
-		if o.full() || s.cursor.Before(w.Cursors[s.source]) {
-			continue // a later pass brings the record, or an earlier one has
-		}
-		item := shardlog.Item{Record: *rec}
-		if w.Add(&item) {
-			continue
-		}
-		if err := r.send(ctx); err != nil {
-			return err
-		}
-		if !w.Add(&item) {
-			item.Header, item.Data = nil, nil
-			item.Fault = fmt.Sprintf("the record of %d bytes does not fit in the shard's log with its subject and headers: it is at sequence %d of stream %s",
-				len(rec.Data), s.head.Seq, s.origin.Stream)
-			if !w.Add(&item) {
-				return fmt.Errorf("messages of %d bytes are too small to route anything: raise the server's max_payload", r.MaxMessage)
-			}
-		}
-	}
-	s.take()
-	return nil
-}
 
 // send sends the records that have been gathered, and progress where it is needed.
 // It returns errRoomChanged if a log had no room for its records.
 func (r *router) send(ctx context.Context) error {
 	r.raiseFloors()
 	recipients := r.recipients()
-	label := shardlog.Label{Version: spec.Needs(r.Spec), Time: r.complete()}
+	label := shardlog.Label{Version: r.version, Time: r.complete()}
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	for _, o := range recipients {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/body"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -15,10 +16,11 @@ import (
 
 // sourceReader reads one source from the user's stream.
 type sourceReader struct {
-	stream Source
-	logger *slog.Logger
-	source string
-	origin bucket.Origin
+	stream  Source
+	logger  *slog.Logger
+	source  string
+	origin  bucket.Origin
+	decoder *body.Decoder // nil for JSON
 
 	cursor   shardlog.Cursor
 	noted    shardlog.Cursor // the most that any stored bundle says
@@ -38,6 +40,7 @@ type sourceReader struct {
 func (s *sourceReader) recall(told shardlog.Cursor) {
 	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
 	s.cursor.Floor, s.cursor.Missed, s.cursor.Unsure = s.noted.Floor, max(s.cursor.Missed, told.Missed), max(s.cursor.Unsure, told.Unsure)
+	s.cursor.Second = max(s.cursor.Second, told.Second)
 }
 
 // seek starts the reader afresh at a place, and keeps its counts.

@@ -73,6 +73,9 @@ func (o *outlet) lag(ctx context.Context, m *mark.Mark, complete time.Time) (tim
 func (o *outlet) hasStrays(ctx context.Context, seq uint64) (found bool, _ error) {
 	const most = 16 // entries to look at: past them, there may well be
 	var decoder shardlog.Decoder
+	if m := o.mark.Load(); m != nil {
+		decoder.Rules = m.Version
+	}
 	for range most {
 		e, err := o.shard.Next(ctx, seq)
 		if errors.Is(err, store.ErrNotFound) {

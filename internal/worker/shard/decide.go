@@ -65,6 +65,8 @@ func (o *owner) note(event *shardlog.Event) {
 	case !o.replayer.live:
 	case event.Record != nil:
 		o.mark.Counts.Source(o.Spec.SourceIndex(event.Record.Source)).In++
+	case event.Kind == shardlog.Filtered:
+		o.mark.Counts.Filter(o.Spec, event.Counts)
 	case event.Kind == shardlog.Progressed:
 		o.mark.Routed = event.Cursors
 	}

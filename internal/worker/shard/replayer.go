@@ -59,6 +59,7 @@ func Apply(core *state.Core, event *shardlog.Event) {
 // play plays the entry after r.at.
 func (r *replayer) play(e *shardlog.Entry) error {
 	r.at.Hash = r.at.Hash.Entry(e.Seq, e.Stamp)
+	r.decoder.Rules = r.core.Rules()
 	err := r.decoder.Decode(e, func(event *shardlog.Event) {
 		r.onEvent(event)
 		Apply(r.core, event)

@@ -51,6 +51,7 @@ func consult(s *shardState, number int) (*oracle, error) {
 			}
 		}
 		if err == nil {
+			decoder.Rules = core.Rules()
 			err = decoder.Decode(&e, play)
 		}
 		o.at = mark.Position{Seq: e.Seq}

@@ -71,14 +71,16 @@ func (p *process) start() *process {
 	return p
 }
 
+func (p *process) agreed() format.Version {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.rules
+}
+
 func (p *process) own(n int, committer *commit.Committer) {
 	config := shard.Config{
 		Shard: p.shard(n), Committer: committer, MaxMessage: 1 << 20, Logger: slog.New(slog.DiscardHandler),
-		Rules: func() format.Version {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			return p.rules
-		},
+		Rules: p.agreed,
 		OnTimeout: func(t shard.Timeout) {
 			p.mu.Lock()
 			defer p.mu.Unlock()

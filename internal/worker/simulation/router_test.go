@@ -23,7 +23,7 @@ import (
 const ownSubjects = "sources: {a: {from: own.a}, b: {from: own.b}}\n"
 
 func (p *process) route() {
-	config := router.Config{Spec: p.join, Output: p, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
+	config := router.Config{Spec: p.join, Output: p, Rules: p.agreed, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
 	for _, s := range p.join.Sources {
 		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1})
 		config.Sources = append(config.Sources, &source{p, s.From.Subject})

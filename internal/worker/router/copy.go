@@ -1,0 +1,82 @@
+package router
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+)
+
+// copy routes the records of a sourceReader's head.
+func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
+	switch rules := s.rules(); {
+	case rules >= format.Second && isMarker(s.head):
+		if o := r.keyless(); o.awaits(s) {
+			o.writer.Filter(s.source)
+		}
+	case s.decoder != nil:
+		err = r.copyDecoded(ctx, s, r.unpacker.Whole(s.head, s.source))
+	default:
+		r.unpacker.Rules = rules
+		for rec := range r.unpacker.Records(s.head, s.source) {
+			s.cursor.Index = rec.Index
+			if err = r.add(ctx, s, r.outlets[r.reader.Read(rec).Shard], rec, ""); err != nil {
+				break
+			}
+		}
+	}
+	if err == nil {
+		s.take()
+	}
+	return err
+}
+
+// isMarker reports whether a message only says that its subject's value is gone: a
+// bucket's delete or purge, or the server's note of an expiry.
+func isMarker(e *shardlog.Entry) bool {
+	if len(e.Data) > 0 {
+		return false
+	}
+	operation := e.Header["KV-Operation"]
+	return len(e.Header["Nats-Marker-Reason"]) > 0 || len(operation) > 0 && (operation[0] == "DEL" || operation[0] == "PURGE")
+}
+
+// copyDecoded routes a body that is not JSON. One that cannot be decoded goes as it is.
+func (r *router) copyDecoded(ctx context.Context, s *sourceReader, rec *record.Record) error {
+	decoded, err := s.decoder.Decode(rec.Data)
+	if err != nil {
+		return r.add(ctx, s, r.keyless(), rec, err.Error())
+	}
+	rec.Data = decoded
+	return r.add(ctx, s, r.outlets[r.reader.Read(rec).Shard], rec, "")
+}
+
+// keyless returns the outlet for what has no key.
+func (r *router) keyless() *outlet { return r.outlets[names.Shard[string](len(r.outlets))] }
+
+// awaits reports whether what is at a reader's cursor is to be given to the outlet
+// now. If not, a later pass brings it, or an earlier one has.
+func (o *outlet) awaits(s *sourceReader) bool {
+	return !o.full() && !s.cursor.Before(o.writer.Cursors[s.source])
+}
+
+// add puts the record at a reader's cursor in an outlet's next bundle.
+func (r *router) add(ctx context.Context, s *sourceReader, o *outlet, rec *record.Record, fault string) error {
+	item := shardlog.Item{Record: *rec, Fault: fault}
+	if !o.awaits(s) || o.writer.Add(&item) {
+		return nil
+	}
+	if err := r.send(ctx); err != nil || o.writer.Add(&item) {
+		return err
+	}
+	item.Header, item.Data = nil, nil
+	item.Fault = fmt.Sprintf("the record of %d bytes does not fit in the shard's log with its subject and headers: it is at sequence %d of stream %s",
+		len(rec.Data), s.head.Seq, s.origin.Stream)
+	if !o.writer.Add(&item) {
+		return fmt.Errorf("messages of %d bytes are too small to route anything: raise the server's max_payload", r.MaxMessage)
+	}
+	return nil
+}
