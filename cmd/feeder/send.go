@@ -34,6 +34,11 @@ A line that cannot be read is named and skipped, and the exit code is then 1.`,
 			if err != nil {
 				return cli.Usage(err)
 			}
+			for _, input := range inputs {
+				if err := checkJSON(spec, input.Source); err != nil {
+					return err
+				}
+			}
 			merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Messages: os.Stderr})
 			switch {
 			case ctx.Err() != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
+	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -22,7 +23,7 @@ func checkCommand() *cobra.Command {
   worker check -c people.yaml --streams > streams.jsonl`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(func(context.Context, []string) error {
-			spec, err := file.Load()
+			spec, err := file.LoadWith(load.Required)
 			if err != nil {
 				return err
 			}

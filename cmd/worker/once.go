@@ -14,6 +14,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/ops/once"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker/memory"
@@ -47,7 +48,7 @@ The same files always give the same rows in the same order.`,
 }
 
 func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
-	spec, err := f.Load()
+	spec, err := f.LoadWith(load.Ignored)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
+	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -28,12 +29,16 @@ func (f *JoinFile) Register(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
 }
 
-// Load reads the join file.
-func (f *JoinFile) Load() (*join.Spec, error) {
+// Load reads the join file. For a .proto file that is absent, the descriptor that
+// is stored with the join will stand in.
+func (f *JoinFile) Load() (*join.Spec, error) { return f.LoadWith(load.IfPresent) }
+
+// LoadWith is Load for a command that has no stored join to turn to.
+func (f *JoinFile) LoadWith(protos load.Protos) (*join.Spec, error) {
 	if f.Path == "" {
 		return nil, Usage(errors.New("name the join file with -c FILE"))
 	}
-	return join.Load(f.Path)
+	return load.JoinFile(f.Path, protos)
 }
 
 // Target is the flags that name a join on a server.

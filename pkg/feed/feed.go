@@ -32,7 +32,8 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Record is one JSON object of one source.
+// Record is one JSON object of one source. For a source with format text or
+// protobuf, Data is a body in that format, which is published as it is and never packed.
 type Record struct {
 	Source string
 	Data   []byte

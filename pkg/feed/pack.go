@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -65,6 +66,9 @@ func (p *packer) messages(records []Record, limit int) (messages []*nats.Msg) {
 		rec := &records[i]
 		subject, key, seen := p.route(rec)
 		switch into := open[subject]; {
+		case p.spec.Sources[p.spec.SourceIndex(rec.Source)].Format != join.FormatJSON:
+			clear(open) // its key is not known here, so no later record may overtake it
+			messages = append(messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
 		case p.most <= 1 || !packable(rec):
 			delete(open, subject) // so that no later record overtakes this one
 			seen.place, messages = len(messages), append(messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
@@ -92,7 +96,7 @@ func (p *packer) route(rec *Record) (subject, key string, seen sighting) {
 	if len(choices) == 1 && !orderMatters {
 		return choices[0], "", seen
 	}
-	found := p.reader.Read(&record.Record{Source: rec.Source, Header: record.AppendHeader(nil, rec.Header), Data: rec.Data})
+	found := p.reader.Read(&record.Record{Source: rec.Source, Header: record.AppendHeader(nil, rec.Header), Data: jsonscan.TrimMark(rec.Data)})
 	if orderMatters {
 		key, seen = p.sight(source, found)
 	}
@@ -114,7 +118,8 @@ func (p *packer) sight(source int, found *record.Reading) (key string, seen sigh
 
 // packable reports whether a record would come out of a pack as it went in.
 func packable(rec *Record) bool {
-	return len(rec.Header) == 0 && bytes.IndexByte(rec.Data, '\n') < 0 && len(bytes.TrimSpace(rec.Data)) > 0
+	data := jsonscan.TrimSpace(rec.Data)
+	return len(rec.Header) == 0 && bytes.IndexByte(rec.Data, '\n') < 0 && len(data) > 0 && data[0] == '{' && data[len(data)-1] == '}'
 }
 
 // message gives each message the id by which the server knows a retry of it.

@@ -84,7 +84,8 @@ func (f *Fleet) AddWorker(options worker.Options) (stop func() error) {
 	return stop
 }
 
-// Publish returns once the records, each a JSON object, are stored.
+// Publish returns once the records, each a JSON object or a body in the source's
+// format, are stored.
 func (f *Fleet) Publish(ctx context.Context, source string, records ...string) error {
 	batch := make([]feed.Record, len(records))
 	for i, data := range records {

@@ -111,6 +111,12 @@ func source(join *spec.Spec, i int) string {
 	if join.Routed() {
 		text = fmt.Sprintf("%s, from %s (start: %s)", s.Name, s.From.Subject, s.From.Start)
 	}
+	switch s.Format {
+	case spec.FormatText:
+		text += `, as text: each body is the field "body", or "raw" if it is not UTF-8`
+	case spec.FormatProtobuf:
+		text += fmt.Sprintf(", as protobuf %s of %s", s.Proto.Message, s.Proto.File)
+	}
 	if s.Time != "" {
 		text += ", timed by " + s.Time
 	}

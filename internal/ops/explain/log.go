@@ -61,8 +61,8 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 	}
 	// The log's own time: a router may have copied the records long after they were stored.
 	var reached time.Time
-	decoder, play := shardlog.Decoder{Driven: h.join.Routed()}, func(event *shardlog.Event) {
-		if event.Record != nil {
+	decoder, play := shardlog.Decoder{Driven: h.join.Routed(), Rules: rules}, func(event *shardlog.Event) {
+		if event.Record != nil && !record.IsUndecodable(event.Detail) {
 			r.onRecord(event.Record)
 		} else if event.Kind == shardlog.TimePassed {
 			reached = event.Time

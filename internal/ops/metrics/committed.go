@@ -17,6 +17,7 @@ var (
 	records     = describe("records_total", "Records read.", "shard", "source")
 	joined      = describe("records_joined_total", "Records that are in at least one row.", "shard", "source")
 	dropped     = describe("records_dropped_total", "Unmatched records dropped, as the join file asks.", "shard", "source")
+	filtered    = describe("records_filtered_total", "Records that the router left out, such as a bucket's delete markers.", "shard", "source")
 	lost        = describe("records_lost_total", "Waiting records destroyed by outside damage.", "shard", "source")
 	deadLetters = describe("dead_letters_total", "Dead letters stored.", "shard", "source", "reason")
 	waiting     = describe("waiting_records", "Records that have been read and have no outcome yet.", "shard", "source")
@@ -88,6 +89,7 @@ func (out scrape) shard(s *status.Shard) {
 		// Joined alone falls when a record that joined overflows, and a counter must not.
 		out.counter(joined, source.Joined+source.Evicted, shard, source.Name)
 		out.counter(dropped, source.Dropped, shard, source.Name)
+		out.counter(filtered, source.Filtered, shard, source.Name)
 		out.counter(lost, source.Lost, shard, source.Name)
 		out.gauge(waiting, float64(source.Waiting), shard, source.Name)
 		// Zeros are exported too, or increase() would miss a reason's first letter.

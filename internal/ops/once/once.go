@@ -96,6 +96,7 @@ func forFiles(join *spec.Spec) *spec.Spec {
 	s.Sources = slices.Clone(s.Sources)
 	for i := range s.Sources {
 		s.Sources[i].From = spec.From{}
+		s.Sources[i].Format, s.Sources[i].Proto = spec.FormatJSON, spec.Proto{}
 	}
 	return &s
 }

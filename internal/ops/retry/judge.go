@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -27,11 +28,29 @@ type candidate struct {
 func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, error) {
 	c := candidate{lane: lane{l.Reason, l.Source}, shard: names.Shard(p.store.Spec.Shards, l.Key...)}
 	rec, err := p.record(ctx, l)
-	if rec != nil {
+	if rec != nil && !p.decode(l, rec) {
+		c.refused = true
+	} else if rec != nil {
 		found := p.reader.Read(rec)
 		c.item, c.shard, c.time, c.refused = &shardlog.Item{Record: *rec}, found.Shard, found.Time, found.Reason != ""
 	}
 	return c, err
+}
+
+// decode makes a record of what its letter has as it was published, and reports
+// whether today's join file can.
+func (p *pass) decode(l *deadletter.Letter, rec *record.Record) bool {
+	if !record.IsUndecodable(l.Detail) {
+		rec.Data = jsonscan.TrimMark(rec.Data)
+		return true
+	}
+	decoder := p.decoders[l.Source]
+	if decoder == nil {
+		return false
+	}
+	decoded, err := decoder.Decode(rec.Data)
+	rec.Data = decoded
+	return err == nil
 }
 
 // judge puts what can never have been fed first, and what depends on the moment
@@ -89,7 +108,16 @@ func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.R
 	} else if err != nil {
 		return nil, err
 	}
-	err = new(shardlog.Decoder).Decode(&e, func(event *shardlog.Event) {
+	home, err := p.target(ctx, l.Shard)
+	if err != nil {
+		return nil, err
+	}
+	decoder := shardlog.Decoder{Rules: home.mark.Version}
+	if l.Reason == record.Invalid && l.Index == 0 {
+		// It may be of a whole message from before the rules rose, and a part must not pass for that.
+		decoder.Rules = format.First
+	}
+	err = decoder.Decode(&e, func(event *shardlog.Event) {
 		// The stored time tells it from one that took its place in a log made anew.
 		if rec := event.Record; rec != nil && rec.Seq == l.Seq && rec.Index == l.Index && rec.Stored.Equal(l.Stored) {
 			found = new(*rec)

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jetjoin/jetjoin/internal/engine/body"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -63,13 +64,19 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 	if err != nil {
 		return summary, err
 	}
+	decoders := map[string]*body.Decoder{}
+	for _, source := range s.Spec.Sources {
+		if decoders[source.Name], err = body.NewDecoder(&source); err != nil {
+			return summary, err
+		}
+	}
 	shardClocks, err := clocks(ctx, s)
 	if err != nil {
 		return summary, err
 	}
 	for {
 		summary.startOver()
-		p := &pass{store: s, options: options, out: out, reader: reader, summary: summary, clocks: shardClocks, targets: make([]*target, s.Spec.Shards)}
+		p := &pass{store: s, options: options, out: out, reader: reader, decoders: decoders, summary: summary, clocks: shardClocks, targets: make([]*target, s.Spec.Shards)}
 		// A conflict means that another run, or a trim, got a bundle in. Its label says what is left.
 		if err := p.run(ctx); !errors.Is(err, store.ErrConflict) {
 			return summary, err
@@ -95,13 +102,14 @@ func newReader(ctx context.Context, s *store.Store) (*record.Reader, error) {
 
 // pass is one reading of the letters.
 type pass struct {
-	store   *store.Store
-	options Options
-	out     *jetstream.StreamInfo // as the run found it
-	reader  *record.Reader
-	summary *Summary
-	clocks  []clock   // by shard
-	targets []*target // by shard; nil until a letter belongs there
+	store    *store.Store
+	options  Options
+	out      *jetstream.StreamInfo // as the run found it
+	reader   *record.Reader
+	decoders map[string]*body.Decoder // by source; nil for JSON
+	summary  *Summary
+	clocks   []clock   // by shard
+	targets  []*target // by shard; nil until a letter belongs there
 }
 
 func (p *pass) run(ctx context.Context) error {

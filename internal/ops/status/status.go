@@ -82,14 +82,16 @@ type Shard struct {
 const Unknown = "(unknown)"
 
 // Source says what became of a source's records: In is the sum of Waiting,
-// Joined, Dropped, Lost and Dead, less OversizeRows.
+// Joined, Dropped, Filtered, Lost and Dead, less OversizeRows.
 type Source struct {
 	Name    string `json:"name"`
 	In      uint64 `json:"in"`
 	Waiting uint64 `json:"waiting"`
 	Joined  uint64 `json:"joined"`
 	Dropped uint64 `json:"dropped"`
-	Lost    uint64 `json:"lost"`
+	// Filtered records were left out by the router.
+	Filtered uint64 `json:"filtered"`
+	Lost     uint64 `json:"lost"`
 	// Dead counts dead letters, and has every reason.
 	Dead map[record.Reason]uint64 `json:"dead"`
 	// OversizeRows are the too_large dead letters that stand for a row.
@@ -224,6 +226,7 @@ func (s *Source) add(c *mark.SourceCounts) {
 	s.Waiting += c.Waiting()
 	s.Joined += c.Joined - c.Evicted
 	s.Dropped += c.Dropped
+	s.Filtered += c.Filtered
 	s.Lost += c.Lost
 	s.OversizeRows += c.OversizeRows
 	s.Evicted += c.Evicted

@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -60,9 +61,15 @@ func (r *Report) shardTable() string {
 }
 
 func (r *Report) sourceTable() string {
-	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "DEAD"}}
+	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "FILTERED", "DEAD"}}
 	for _, s := range r.Sources {
-		rows = append(rows, []string{s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), s.deadByReason()})
+		rows = append(rows, []string{s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), s.deadByReason()})
+	}
+	if !slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Filtered > 0 }) {
+		column := slices.Index(rows[0], "FILTERED")
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
 	}
 	return table(rows)
 }

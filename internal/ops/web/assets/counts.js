@@ -29,6 +29,7 @@ function outcomesOf(source) {
     { colour: "joined", label: "joined", n: source.joined },
     { colour: "waiting", label: "waiting", n: source.waiting },
     { colour: "dropped", label: "dropped", n: source.dropped },
+    { colour: "dropped", label: "filtered", n: source.filtered },
     ...reasons.map(([reason, n]) => ({ colour: "dead", label: `dead: ${reason}`, n })),
     { colour: "lost", label: "lost", n: source.lost },
   ].filter(({ n }) => n > 0);
