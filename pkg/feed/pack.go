@@ -119,7 +119,11 @@ func (p *packer) sight(source int, found *record.Reading) (key string, seen sigh
 // packable reports whether a record would come out of a pack as it went in.
 func packable(rec *Record) bool {
 	data := jsonscan.TrimSpace(rec.Data)
-	return len(rec.Header) == 0 && bytes.IndexByte(rec.Data, '\n') < 0 && len(data) > 0 && data[0] == '{' && data[len(data)-1] == '}'
+	if len(rec.Header) > 0 || len(data) == 0 || bytes.IndexByte(rec.Data, '\n') >= 0 {
+		return false
+	}
+	// An array, a byte-order mark or half an object is read otherwise beside other lines.
+	return data[0] != '[' && (data[0] == '{') == (data[len(data)-1] == '}')
 }
 
 // message gives each message the id by which the server knows a retry of it.

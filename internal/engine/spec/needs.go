@@ -26,6 +26,7 @@ var later = []struct {
 		return f.Needs() == format.Second
 	})},
 	{"sources.format", format.Second, inSource(func(s *Source) bool { return s.Format != FormatJSON })},
+	{"sources.proto", format.Second, inSource(func(s *Source) bool { return s.Format == FormatProtobuf })},
 	{"sources.proto.file", format.Second, inSource(func(s *Source) bool { return s.Proto.File != "" })},
 	{"sources.proto.message", format.Second, inSource(func(s *Source) bool { return s.Proto.Message != "" })},
 	{"sources.proto.descriptor", format.Second, inSource(func(s *Source) bool { return s.Proto.Descriptor != nil })},

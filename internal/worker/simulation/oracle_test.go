@@ -42,6 +42,7 @@ func consult(s *shardState, number int) (*oracle, error) {
 		if event.Record != nil {
 			o.counts.Source(join.SourceIndex(event.Record.Source)).In++
 		}
+		o.counts.Filter(join, event.Counts)
 		shard.Apply(core, event)
 	}
 	for _, e := range s.log {

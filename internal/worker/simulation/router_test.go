@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
@@ -176,18 +177,33 @@ type copied struct {
 	stored       int64
 }
 
-// dueTo returns the records of the user's stream by shard, in order.
-func (w *world) dueTo(join *spec.Spec) (due [shards][]copied) {
+// rulesOf returns the version that the shards' cursors say a message was read by.
+func (w *world) rulesOf(source string, seq uint64) format.Version {
+	for _, s := range w.shards {
+		if from := s.mark.Routed[source].Second; from > 0 && seq >= from {
+			return format.Second
+		}
+	}
+	return format.First
+}
+
+// dueTo returns the records of the user's stream by shard, in order, and how many it filters.
+func (w *world) dueTo(join *spec.Spec) (due [shards][]copied, filtered uint64) {
 	reader, _ := record.NewReader(join) // it has been parsed
 	for _, e := range w.userStream {
 		if name, _ := strings.CutPrefix(e.Subject, "own."); join.SourceIndex(name) >= 0 {
-			for rec := range new(shardlog.Unpacker).Records(&e, name) {
+			unpacker := shardlog.Unpacker{Rules: w.rulesOf(name, e.Seq)}
+			if unpacker.Rules >= format.Second && e.Header["KV-Operation"] != nil {
+				filtered++
+				continue
+			}
+			for rec := range unpacker.Records(&e, name) {
 				n := reader.Read(rec).Shard
 				due[n] = append(due[n], copied{name, string(rec.Data), e.Stamp.UnixNano()})
 			}
 		}
 	}
-	return due
+	return due, filtered
 }
 
 // copied returns the records in a routed log, and an error if one of them comes
@@ -212,7 +228,17 @@ func (s *shardState) copied() (records []copied, err error) {
 // judgeRouter holds each log against the user's stream.
 func (w *world) judgeRouter(join *spec.Spec) {
 	bySource := func(a, b copied) int { return strings.Compare(a.source, b.source) }
-	for n, want := range w.dueTo(join) {
+	due, filtered := w.dueTo(join)
+	var counted uint64
+	for _, s := range w.shards {
+		for _, source := range s.mark.Counts.Sources {
+			counted += source.Filtered
+		}
+	}
+	if counted != filtered {
+		w.t.Errorf("%d messages are counted as filtered, want %d", counted, filtered)
+	}
+	for n, want := range due {
 		got, err := w.shards[n].copied()
 		slices.SortStableFunc(got, bySource)
 		if slices.SortStableFunc(want, bySource); err != nil || !slices.Equal(got, want) {
