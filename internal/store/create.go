@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
@@ -19,6 +20,9 @@ var errBusy = fmt.Errorf("another process is creating the join: %w", nats.ErrTim
 // create makes a join, or finds that another process has. The settings come last:
 // until they are stored no one uses the streams, so a failure can be undone.
 func (s *Store) create(ctx context.Context) (*bucket.Settings, error) {
+	if _, err := spec.WithDescriptors(s.Spec, nil); err != nil {
+		return nil, err
+	}
 	origins, err := s.createStreams(ctx)
 	if err == nil {
 		stored, err := s.storeSettings(ctx, origins)
