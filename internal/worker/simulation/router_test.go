@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -162,7 +162,7 @@ func (s *storage) AppendBundle(_ context.Context, kind shardlog.Kind, previous u
 // routed reports whether every shard's last bundle is past the user's records. It
 // needs the mutex held.
 func (w *world) routed(join *spec.Spec) bool {
-	want := w.dueTo(join)
+	want, _ := w.dueTo(join)
 	for n, s := range w.shards {
 		if got, _ := s.copied(); len(got) < len(want[n]) {
 			return false
