@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/ops/explain"
 	"github.com/jetjoin/jetjoin/internal/ops/retry"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
@@ -86,20 +87,22 @@ func TestProtobufTimestampIsATime(t *testing.T) {
 func TestUndecodableBodyIsRetriedByTheStoredDescriptor(t *testing.T) {
 	t.Parallel()
 	ctx, fx := t.Context(), testkit.Serve(t, nil)
+	file := strings.Replace(orderJoin, "shards: 2", "shards: 8", 1) // so that most are behind
 	path := filepath.Join(t.TempDir(), "j.yaml")
-	testkit.Must(t, os.WriteFile(path, []byte(orderJoin), 0o600))
+	testkit.Must(t, os.WriteFile(path, []byte(file), 0o600))
 	alone, err := load.JoinFile(path, load.IfPresent)
 	testkit.Must(t, err)
 	_, err = feed.New(ctx, fx.JS, alone, feed.Options{})
 	mentions(t, fmt.Sprint(err), "no stored descriptor of shop.Order", "shop.proto")
 
-	mistaken := loadOrders(t, orderJoin, "int32 note = 2;")
+	mistaken := loadOrders(t, file, "int32 note = 2;")
 	_, err = store.Open(ctx, fx.JS, mistaken, store.Create)
 	testkit.Must(t, err)
-	first := fx.Create(orderJoin).Work(worker.Options{})
+	first := fx.Create(file).Work(worker.Options{})
 	noted := order(t, 7) + "\x12\x02hi"
-	fx.Publish("a", noted, `{ "id": 7 }`)
 	fx.Publish("b", `{"id":7}`)
+	fx.AwaitIn(1) // so that the key's shard gets nothing with the bodies
+	fx.Publish("a", noted, `{ "id": 7 }`)
 	fx.AwaitIn(3)
 	first.Stop()
 	for i, body := range []string{noted, `{ "id": 7 }`} {
@@ -119,10 +122,11 @@ func TestUndecodableBodyIsRetriedByTheStoredDescriptor(t *testing.T) {
 	}
 	equal(t, "fed by the same descriptor", retried(), 0)
 
-	fx.Spec = loadOrders(t, orderJoin, "string note = 2;")
+	fx.Spec = loadOrders(t, file, "string note = 2;")
 	fx.Work(worker.Options{})
 	fx.Publish("a", order(t, 8))
 	fx.AwaitIn(4)
+	equal(t, "rows before the retry", len(fx.Rows()), 0)
 	equal(t, "fed by the corrected one", retried(), 1)
 	equal(t, "fed a second time", retried(), 0)
 	fx.AwaitIn(5)
@@ -130,4 +134,24 @@ func TestUndecodableBodyIsRetriedByTheStoredDescriptor(t *testing.T) {
 	story, err := explain.Keys(ctx, withoutFile(), []explain.Key{{"7"}}, explain.Options{Limit: 10})
 	testkit.Must(t, err)
 	mentions(t, strings.Join(story, "\n"), `{"id":7,"note":"hi"}`, "joined")
+}
+
+func TestRoutedBodyIsNoDeadLetterByALaterDescriptor(t *testing.T) {
+	t.Parallel()
+	fx := testkit.Serve(t, nil)
+	_, err := store.Open(t.Context(), fx.JS, loadOrders(t, orderJoin, "string note = 2;"), store.Create)
+	testkit.Must(t, err)
+	first := fx.Create(orderJoin).Work(worker.Options{})
+	// Key 7 is of shard 0, and shard 1 has the dead letters of bodies.
+	for n, source := range []string{"b", "a", "b"} {
+		fx.Publish(source, map[string]string{"a": order(t, 7) + "\x12\x02hi", "b": `{"id":7}`}[source])
+		fx.AwaitIn(uint64(n + 1))
+	}
+	first.Stop()
+
+	fx.Spec = loadOrders(t, orderJoin, "int32 note = 2;")
+	fx.Work(worker.Options{})
+	fx.Publish("a", order(t, 8))
+	fx.Await("shard 1 has the next record", func(r *status.Report) bool { return r.Shards[1].Waiting > 0 })
+	equal(t, "dead letters", len(fx.Dead()), 0)
 }

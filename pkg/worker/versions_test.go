@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ops/apply"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
@@ -102,6 +104,30 @@ func storedVersions(t *testing.T, fx *testkit.Fixture) string {
 	version := regexp.MustCompile(`"version":(\d+)`)
 	in := version.FindAllSubmatch(snapshot, -1)
 	return fmt.Sprintf("%s %d %s %s", version.FindSubmatch(settings.Data)[1], committed.Version, in[0][1], in[1][1])
+}
+
+func TestJoinOfTheReleaseSplitsOnlyOnceItsRulesAreRaised(t *testing.T) {
+	t.Parallel()
+	const sample, array = "testdata/samples-1/one", `[{"id":"none"},{}]`
+	fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
+	w := fx.Work(worker.Options{})
+	fx.AwaitSettled(31)
+	fx.Publish("a", array)
+	fx.AwaitIn(32)
+	w.Stop()
+	dead := fx.Dead()
+	equal(t, "the last dead letter", string(dead[len(dead)-1].Record), array)
+
+	_, err := apply.Rules(t.Context(), fx.Store, true)
+	testkit.Must(t, err)
+	fx.Work(worker.Options{})
+	fx.Await("the rules have risen", func(r *status.Report) bool {
+		return !slices.ContainsFunc(r.Shards, func(s status.Shard) bool { return s.Rules != format.Second })
+	})
+	fx.Publish("a", array)
+	fx.AwaitIn(34)
+	wholes := slices.DeleteFunc(fx.Dead(), func(l *deadletter.Letter) bool { return string(l.Record) != array })
+	equal(t, "letters of the whole array", len(wholes), 1)
 }
 
 func TestJoinOfTheReleaseKeepsItsRulesUntilTheyAreApplied(t *testing.T) {

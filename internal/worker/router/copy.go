@@ -45,13 +45,21 @@ func isMarker(e *shardlog.Entry) bool {
 }
 
 // copyDecoded routes a body that is not JSON. One that cannot be decoded goes as it is.
+//
+// The next router may have another descriptor, and reads again for the shards that
+// are behind. It must not make a record of what is a dead letter, nor the reverse.
 func (r *router) copyDecoded(ctx context.Context, s *sourceReader, rec *record.Record) error {
-	decoded, err := s.decoder.Decode(rec.Data)
-	if err != nil {
-		return r.add(ctx, s, r.keyless(), rec, err.Error())
+	decoded, undecodable := s.decoder.Decode(rec.Data)
+	switch {
+	case undecodable == nil:
+		rec.Data = decoded
+		return r.add(ctx, s, r.outlets[r.reader.Read(rec).Shard], rec, "")
+	case s.head.Seq < s.cursor.Floor:
+		return nil // some shard has it, as the one or the other
 	}
-	rec.Data = decoded
-	return r.add(ctx, s, r.outlets[r.reader.Read(rec).Shard], rec, "")
+	err := r.add(ctx, s, r.keyless(), rec, undecodable.Error())
+	s.tellAll = true
+	return err
 }
 
 // keyless returns the outlet for what has no key.

@@ -75,7 +75,7 @@ func (s *sourceReader) report(missed, unsure, from, to uint64) {
 	if missed+unsure == 0 {
 		return
 	}
-	s.cursor.Missed, s.cursor.Unsure, s.lost = s.cursor.Missed+missed, s.cursor.Unsure+unsure, true
+	s.cursor.Missed, s.cursor.Unsure, s.tellAll = s.cursor.Missed+missed, s.cursor.Unsure+unsure, true
 	logger := s.logger.With("source", s.source, "stream", s.origin.Stream, "from_seq", from, "to_seq", to-1)
 	if missed > 0 {
 		logger.Error("messages were deleted from the stream before the router read them, and their records are lost", "messages", missed)

@@ -33,11 +33,11 @@ func progressPeriod(join *spec.Spec) time.Duration {
 
 // recipients returns the shards that are to get a bundle now.
 func (r *router) recipients() (chosen []*outlet) {
-	// After a loss every shard is told, or the next router would count it again.
+	// After a loss or an undecodable body every shard is told, or the next router would count it again.
 	now, complete := time.Now(), r.complete()
 	everyone := !now.Before(r.nextSweep)
 	for _, s := range r.readers {
-		everyone, s.lost = everyone || s.lost, false
+		everyone, s.tellAll = everyone || s.tellAll, false
 	}
 	for _, o := range r.outlets {
 		if o.full() {

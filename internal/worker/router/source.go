@@ -32,7 +32,7 @@ type sourceReader struct {
 	extent  store.Extent
 	fetched time.Time // when extent was
 	holes   []uint64  // as last listed
-	lost    bool      // the counts have risen since the last bundles
+	tellAll bool      // every shard is to get the cursor with the next bundles
 	mirror  mirrorClock
 }
 
