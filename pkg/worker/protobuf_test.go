@@ -125,7 +125,9 @@ func TestUndecodableBodyIsRetriedByTheStoredDescriptor(t *testing.T) {
 	fx.Spec = loadOrders(t, file, "string note = 2;")
 	fx.Work(worker.Options{})
 	fx.Publish("a", order(t, 8))
-	fx.AwaitIn(4)
+	fx.Await("every shard has read its log", func(r *status.Report) bool {
+		return r.Sources[0].In >= 3 && r.Backlog == 0 && r.Router.Sources[0].Backlog == 0
+	})
 	equal(t, "rows before the retry", len(fx.Rows()), 0)
 	equal(t, "fed by the corrected one", retried(), 1)
 	equal(t, "fed a second time", retried(), 0)
