@@ -115,6 +115,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
 		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: w.routerJobs(s), Blocked: committer.Blocked,
 	})
+	tidy.rules = member.Rules
 	w.mu.Lock()
 	w.store, w.fleet = s, member
 	w.mu.Unlock()

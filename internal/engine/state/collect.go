@@ -1,7 +1,6 @@
 package state
 
 import (
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
@@ -63,7 +62,7 @@ func (o *Outcome) Unabridge() {
 	for source := 1; source < len(o.core.join.Sources); source++ {
 		o.collected(source, func(r ref) bool {
 			rec := o.core.store.slot(r)
-			m := Member{Position: record.Position{Seq: rec.seq, Index: rec.index}, Source: source, ref: r}
+			m := Member{Position: rec.position(), Source: source, ref: r}
 			if len(listed) > 0 && listed[0].ref == r {
 				m, listed = listed[0], listed[1:]
 			}

@@ -48,7 +48,7 @@ func (c *Core) Held() iter.Seq[Held] {
 	return func(yield func(Held) bool) {
 		for r := range c.store.all() {
 			rec := c.store.slot(r)
-			if !yield(Held{Member{record.Position{rec.seq, rec.index}, int(rec.source), rec.flags&joined != 0, r}, c}) {
+			if !yield(Held{Member{rec.position(), int(rec.source), rec.flags&joined != 0, r}, c}) {
 				return
 			}
 		}
@@ -90,7 +90,7 @@ func (c *Core) record(r ref) record.Record {
 		subject = string(held.subject)
 	}
 	return record.Record{
-		Position: record.Position{rec.seq, rec.index}, Source: c.join.Sources[rec.source].Name,
+		Position: rec.position(), Source: c.join.Sources[rec.source].Name,
 		Subject: subject, Header: held.header, Stored: timeOf(rec.stored), Data: held.data,
 	}
 }

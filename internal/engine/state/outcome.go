@@ -81,7 +81,7 @@ func (c *Core) begin(kind Kind, r ref, missing sourceSet) *Outcome {
 func (o *Outcome) include(r ref) {
 	rec := o.core.store.slot(r)
 	o.Members = append(o.Members, Member{
-		Position: record.Position{rec.seq, rec.index},
+		Position: rec.position(),
 		Source:   int(rec.source),
 		Settled:  o.Kind != Timeout && rec.flags&joined == 0,
 		ref:      r,

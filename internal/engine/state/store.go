@@ -3,6 +3,8 @@ package state
 import (
 	"encoding/binary"
 	"iter"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 )
 
 // recordOverhead is what a record counts against max_waiting besides its key,
@@ -33,6 +35,8 @@ type slot struct {
 	source   uint8
 	flags    flags
 }
+
+func (s *slot) position() record.Position { return record.Position{Seq: s.seq, Index: s.index} }
 
 type flags uint8
 
