@@ -46,7 +46,7 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 	t.Parallel()
 	const file = `{name: shop, key: id, shards: 2, timeout: 10s, retries: 0, lateness: 0s, idle: 1h, max_waiting: 25KB,
   sources: {a: {time: t}, b: {time: t}}}`
-	fx := testkit.Serve(t, func(o *server.Options) { o.MaxPayload = 16 << 10 }).Create(file)
+	fx := testkit.Serve(t, func(o *server.Options) { o.MaxPayload = 16 << 10 }).Create(file).KeepFirstRules() // by which a late record dies at once
 	s := site{fx, t, writeFile(t, "join.yaml", file)}
 	const large = 9000
 

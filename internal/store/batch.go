@@ -27,6 +27,9 @@ const (
 	BatchOverhead = 128
 )
 
+// batchPrefix starts the id of a batch whose sender leaves out what is stored already.
+const batchPrefix = "jj-"
+
 // BatchError is the failure of an atomic batch.
 type BatchError struct {
 	// ID is for [Store.Abandon].
@@ -44,7 +47,7 @@ func (e *BatchError) Unwrap() error { return e.Err }
 func (s *Store) publishBatch(ctx context.Context, messages []*nats.Msg) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	id := rand.Text()[:20]
+	id := batchPrefix + rand.Text()[:17]
 	seq, err := s.sendBatch(ctx, id, messages)
 	if err == nil {
 		return seq, nil

@@ -92,7 +92,11 @@ func (s *Shard) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.La
 // AppendBundle is that of [shardlog.Log].
 func (s *Shard) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
 	msg := &nats.Msg{Subject: kind.Subject(s.name, s.number), Data: bundle}
-	return s.store.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))
+	seq, err := s.store.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))
+	if isRefusal(err, codeAccountLimit) || isRefusal(err, codeServerLimit) {
+		s.store.crowdedOut.Store(new(time.Now()))
+	}
+	return seq, err
 }
 
 // Trim deletes the log's entries before a sequence, but never the last bundle

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,11 +30,13 @@ type Claim struct {
 // After ErrConflict nothing is stored. After any other error all may be, or the
 // first few messages, or none: see [Store.Mark] and [Store.CountTorn].
 func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim) (uint64, error) {
+	least := s.leastMark(messages)
 	for _, claim := range claims {
 		data, err := claim.Mark.Encode()
 		if err != nil {
 			return 0, err
 		}
+		data = append(data, bytes.Repeat([]byte(" "), max(least-len(data), 0))...)
 		messages = append(messages, &nats.Msg{Subject: names.Mark(s.Spec.Name, claim.Shard), Data: data, Header: nats.Header{
 			jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(claim.Previous, 10)},
 			jetstream.MsgRollup:                 {jetstream.MsgRollupSubject}, // it replaces the one before
@@ -44,6 +47,19 @@ func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim
 		return s.Publish(ctx, messages[0]) // a batch costs a file sync
 	}
 	return s.publishBatch(ctx, messages)
+}
+
+// leastMark is the size that the marks of a batch are padded to. A server that restarts
+// tries the rest of a torn batch, and under an account's limit it keeps whichever messages
+// fit. A mark that is no smaller than any of them then fits only if they all did.
+func (s *Store) leastMark(messages []*nats.Msg) (size int) {
+	if !s.limited || s.Spec.Replicas > 1 {
+		return 0
+	}
+	for _, msg := range messages {
+		size = max(size, msg.Size())
+	}
+	return min(size, s.MaxMessage()*2/3) // it must still fit an API answer
 }
 
 // Mark returns a shard's mark and its sequence, or ErrNotFound. The sequence is

@@ -16,11 +16,13 @@ type Reserve struct {
 	store           *Store
 	stream, subject string
 	chunk           int64
+	// needless says that the object store has room reserved by the server, which this would only take.
+	needless bool
 }
 
 // Reserve returns the join's reserve, which all its workers share.
 func (s *Store) Reserve() *Reserve {
-	return &Reserve{s, names.ObjectStream(s.Spec.Name), names.Reserve(s.Spec.Name), min(64<<10, s.JS.Conn().MaxPayload()/2)}
+	return &Reserve{store: s, stream: names.ObjectStream(s.Spec.Name), subject: names.Reserve(s.Spec.Name), chunk: min(64<<10, s.JS.Conn().MaxPayload()/2)}
 }
 
 func (r *Reserve) chunks(ctx context.Context) (int64, error) {
@@ -28,6 +30,7 @@ func (r *Reserve) chunks(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	r.needless = info.Config.MaxBytes > 0
 	return int64(info.State.Subjects[r.subject]), nil
 }
 
@@ -38,6 +41,9 @@ func (r *Reserve) Fill(ctx context.Context, bytes int64) error {
 	filler := make([]byte, r.chunk)
 	for {
 		have, err := r.chunks(ctx)
+		if r.needless {
+			return err
+		}
 		lacking := (bytes+r.chunk-1)/r.chunk - have
 		for n := min(lacking, stride); err == nil && n > 0; n-- {
 			_, _ = rand.Read(filler) // zeros would hold no room in a stream with compression

@@ -42,7 +42,7 @@ func (s *Store) CheckServer(ctx context.Context) error {
 	absent := errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, nats.ErrNoResponders)
 	switch {
 	case err == nil && account.API.Level >= levelAtomic:
-		s.level = account.API.Level
+		s.level, s.limited = account.API.Level, account.Limits.MaxStore >= 0 // also if it has tiers
 		return nil
 	case err == nil && (!plain || !hasJetStream || level >= levelAtomic):
 		return fmt.Errorf("the JetStream that the NATS server at %s reaches is too old: it has API level %d, and jetjoin needs level %d, which is nats-server 2.12 or later",

@@ -58,8 +58,11 @@ type Store struct {
 	Origins []bucket.Origin
 
 	access  Access
-	level   int // of the JetStream API, when the store was opened
+	level   int  // of the JetStream API, when the store was opened
+	limited bool // the account has a limit on its storage
 	objects objectList
+	// crowdedOut is when a bundle last found the storage full.
+	crowdedOut atomic.Pointer[time.Time]
 	// refused says that a write has found the storage full since StorageFull was called.
 	refused atomic.Bool
 	// blamed is the last permission error that explains nothing any more.
@@ -106,6 +109,17 @@ func (s *Store) Repair(ctx context.Context) error {
 // StorageFull reports whether a write has been refused since the last call, because
 // the account's or the server's storage was full.
 func (s *Store) StorageFull() bool { return s.refused.Swap(false) }
+
+// FullStorage words the state in which no stream has room.
+const FullStorage = "the account's or the server's JetStream storage is full"
+
+// Blocked says why bundles cannot be stored, if the last seconds have shown that.
+func (s *Store) Blocked() string {
+	if at := s.crowdedOut.Load(); at != nil && time.Since(*at) < 5*time.Second {
+		return FullStorage
+	}
+	return ""
+}
 
 // IsUnanswered reports whether an error says that no stream listens where one should.
 func IsUnanswered(err error) bool {

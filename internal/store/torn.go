@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,34 +14,90 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // countingTime bounds one look for torn rows. What it finds may be those of a whole
 // batch or of another owner, and only the mark can tell.
 const countingTime = 2 * time.Second
 
+// mostStrays keeps a mark small. Past it, rows that are out of turn are made again.
+const mostStrays = 10_000
+
 // CountTorn adds to torn the shard's rows and dead letters that are stored after
-// those counted, and returns their batches. After an error, what it has added stands.
-// If there seems no end to them it returns ErrConflict: read the mark, and go on.
-func (s *Store) CountTorn(ctx context.Context, shard int, torn *mark.Torn) (batches []string, _ error) {
+// those counted. After an error, what it has added stands. If there seems no end to
+// them it returns ErrConflict: read the mark, and go on.
+func (s *Store) CountTorn(ctx context.Context, shard int, torn *mark.Torn) error {
 	name := s.Spec.Name
 	for filter, surplus := range map[string]*mark.Surplus{names.Out(name, shard): &torn.Rows, names.DeadLettersIn(name, shard): &torn.Letters} {
 		var deadline time.Time
+		var last stretch
 		for e, err := range s.Walk(ctx, Span{names.OutStream(name), filter, surplus.After + 1, Forever - 1}) {
+			if err == nil {
+				err = last.moveTo(ctx, s, e)
+			}
 			if err != nil {
-				return batches, err
+				return err
 			}
-			surplus.After = e.Seq
-			if batch := nats.Header(e.Header).Get(jetstreamext.BatchIDHeader); batch != "" { // else no owner wrote it
-				surplus.Count += Lines(e.Data)
-				batches = slices.Compact(append(batches, batch))
-			}
+			last.count(e, torn, surplus)
 			if deadline = cmp.Or(deadline, time.Now().Add(countingTime)); time.Now().After(deadline) {
-				return batches, ErrConflict
+				return ErrConflict
 			}
 		}
 	}
-	return batches, nil
+	return nil
+}
+
+// stretch is messages of one batch that were stored with none left out between them.
+type stretch struct {
+	batch string // empty for a message that no owner wrote
+	start uint64 // the sequence that the batch's first message has, or would have
+	first bool   // whether none was left out before them either
+}
+
+func stretchOf(e *shardlog.Entry) stretch {
+	header := nats.Header(e.Header)
+	place, _ := strconv.ParseUint(header.Get(jetstreamext.BatchSeqHeader), 10, 64) // the server has checked it
+	return stretch{batch: header.Get(jetstreamext.BatchIDHeader), start: e.Seq + 1 - place}
+}
+
+// moveTo makes st the stretch that e is in.
+func (st *stretch) moveTo(ctx context.Context, s *Store, e *shardlog.Entry) error {
+	own := stretchOf(e)
+	if own.batch == st.batch && own.start == st.start {
+		return nil
+	}
+	if *st = own; own.batch == "" {
+		return nil
+	}
+	oldest, err := s.Next(ctx, names.OutStream(s.Spec.Name), ">", own.start)
+	st.first = stretchOf(&oldest) == own
+	return err
+}
+
+func (st *stretch) count(e *shardlog.Entry, torn *mark.Torn, surplus *mark.Surplus) {
+	if surplus.After = e.Seq; st.batch == "" {
+		return
+	}
+	if !slices.Contains(torn.Batches, st.batch) {
+		torn.Batches = append(torn.Batches, st.batch)
+	}
+	switch {
+	case !st.first:
+		for line := range bytes.Lines(e.Data) {
+			if len(torn.Strays) < mostStrays {
+				torn.Strays = append(slices.Clip(torn.Strays), mark.Sum(line))
+			}
+		}
+	case strings.HasPrefix(st.batch, batchPrefix):
+		surplus.Count += Lines(e.Data)
+	default: // the first release starts each try from the mark, so its tries overlap
+		if surplus.Batch != st.batch {
+			surplus.Batch, surplus.InBatch = st.batch, 0
+		}
+		surplus.InBatch += Lines(e.Data)
+		surplus.Count = max(surplus.Count, surplus.InBatch)
+	}
 }
 
 // Lines is how many rows or dead letters a message of the output stream holds.

@@ -104,6 +104,9 @@ func (s *Store) sweep(ctx context.Context, streams []string) (left []string, err
 	if revision > 0 && !errors.Is(err, errBusy) {
 		_ = s.SwapKey(ctx, names.UndoKey, revision, nil) // else the bucket is gone, or the lease runs out
 	}
+	if IsTransient(err) || errors.Is(err, ErrNoStream) { // as when another's sweep has just deleted the bucket
+		err = errBusy
+	}
 	return streams, err
 }
 

@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -113,7 +114,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
-		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: w.routerJobs(s), Blocked: committer.Blocked,
+		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: w.routerJobs(s),
+		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Blocked()) },
 	})
 	tidy.rules = member.Rules
 	w.mu.Lock()

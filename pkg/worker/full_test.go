@@ -3,6 +3,8 @@ package worker_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -226,10 +228,10 @@ func TestStatusNamesAFullOutputUntilThereIsRoom(t *testing.T) {
 			fx.Publish(source, fmt.Sprintf(`{"id":%d,"pad":"%s"}`, id, strings.Repeat("x", 50_000)))
 		}
 	}
-	mentions(t, fx.Await("status says so", func(r *status.Report) bool { return r.Full != "" }).Text(), "the join is blocked", outStream)
+	mentions(t, fx.Await("status says so", func(r *status.Report) bool { return r.Blocked != "" }).Text(), "the join is blocked", outStream)
 	seen := len(fx.Rows())
 	testkit.Must(t, stream(t, fx, outStream).Purge(t.Context(), jetstream.WithPurgeSubject("join.j.out.>")))
-	fx.Await("it goes on", func(r *status.Report) bool { return r.Full == "" && r.Rows == 12 })
+	fx.Await("it goes on", func(r *status.Report) bool { return r.Blocked == "" && r.Rows == 12 })
 	equal(t, "rows in all", seen+len(fx.Rows()), 12)
 }
 
@@ -247,4 +249,77 @@ func TestRoutedJoinThatFillsTheStorageTrimsAndGoesOn(t *testing.T) {
 	})
 	fx.Await("all have joined", func(r *status.Report) bool { return r.Rows >= uint64(whole) })
 	sameRows(t, slices.DeleteFunc(fx.Rows(), func(row string) bool { return row == ids(whole, whole+1)[0] }), ids(0, whole))
+}
+
+// A server that restarts tries the rest of a torn batch, and keeps whichever messages fit.
+func TestRestartAfterATearLosesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	config := filepath.Join(dir, "nats.conf")
+	testkit.Must(t, os.WriteFile(config, fmt.Appendf(nil, "accounts {A {jetstream {max_file: %d}, users [{user: u, password: p}]}}\nno_auth_user: u", smallStore), 0o600))
+	serve := func() *testkit.Fixture {
+		return testkit.Serve(t, func(o *server.Options) {
+			testkit.Must(t, o.ProcessConfigFile(config))
+			o.JetStream, o.StoreDir = true, dir
+		}).Create(pairs("shards: 1", "match: all", "timeout: 1h", "select: [a:*]"))
+	}
+	fx := serve()
+	w := fx.Work(worker.Options{})
+	var want []string
+	for n := range 16 { // small rows, among large ones
+		a := fmt.Sprintf(`{"id":1,"n":%d,"pad":"%s"}`, n, strings.Repeat("x", n%2*50_000))
+		fx.Publish("a", a)
+		want = append(want, `{"a":`+a+`}`)
+	}
+	fx.AwaitIn(16)
+	testkit.Eventually(t, "the reserve is full", func() bool { return stream(t, fx, "OBJ_JOIN_j").CachedInfo().State.Bytes > 850_000 })
+	hog(t, fx, 130_000)
+	fx.Publish("b", `{"id":1}`)
+	testkit.Eventually(t, "the batch is torn", func() bool { return stream(t, fx, outStream).CachedInfo().State.Msgs > 2 })
+	w.Crash()
+	torn := len(fx.Rows())
+	fx.Server.Shutdown()
+	fx.Server.WaitForShutdown()
+
+	fx = serve()
+	if kept := len(fx.Rows()); kept <= torn { // mostly the small ones; all, if it has not counted the other streams yet
+		t.Fatalf("%d rows were torn, and the restart has made that %d: want more", torn, kept)
+	}
+	testkit.Must(t, fx.JS.DeleteStream(t.Context(), "HOG"))
+	fx.Work(worker.Options{})
+	fx.AwaitSettled(17)
+	sameRows(t, fx.Rows(), want)
+}
+
+func TestNewSettingsWaitForRoomAndTheShardGoesOn(t *testing.T) {
+	t.Parallel()
+	fx := smallServers["account"](t).Create(pairs("shards: 1", "timeout: 1h", "retries: 0", "select: [id]"))
+	w := fx.Work(worker.Options{})
+	for id := range 50 {
+		fx.Publish("a", fmt.Sprintf(`{"id":%d,"pad":"%s"}`, id, strings.Repeat("x", 8000)))
+	}
+	fx.AwaitIn(50)
+	w.Stop()
+	fx.Publish("b", ids(0, 50)...)
+	hog(t, fx, 100_000)
+	fx.Create(pairs("shards: 1", "timeout: 2h", "retries: 0", "select: [id]")).Work(worker.Options{})
+	fx.AwaitSettled(100)
+	sameRows(t, fx.Rows(), ids(0, 50))
+	mentions(t, fx.Log.String(), "keeps its earlier settings")
+}
+
+func TestStatusSaysWhenTheRouterHasNoRoom(t *testing.T) {
+	t.Parallel()
+	fx := smallServers["account"](t)
+	_, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "SHOP", Subjects: []string{"shop.>"}})
+	testkit.Must(t, err)
+	fx.Create(routed("shards: 1", "timeout: 1h", "retries: 0"))
+	produce(t, fx, "shop.a", `{"id":0,"pad":"`+strings.Repeat("x", 500_000)+`"}`)
+	produce(t, fx, "shop.b", ids(0, 1)...)
+	full := hog(t, fx, 450_000)
+	fx.Work(worker.Options{})
+	fx.Await("status says so", func(r *status.Report) bool { return r.Blocked == store.FullStorage })
+	testkit.Must(t, full.Purge(t.Context()))
+	fx.AwaitSettled(2)
+	sameRows(t, fx.Rows(), ids(0, 1))
 }

@@ -4,31 +4,27 @@ package state
 // g from the key's trees into the group chosen.
 //
 // A record joins the nearest group before or after it that is within the whole wait,
-// and prefers one that lacks its source.
+// and prefers one that lacks its source. Only the clock closes a group: the partner
+// of an earlier one may be on its way.
 func (s single) chooseGroup(r ref, g group) (peer ref, placed bool) {
 	rec := s.store.slot(r)
 	before, after := s.neighbours(g, rec.time)
 	if before != none && rec.time > s.lastDeadline(before) {
-		if s.store.slot(before).flags&late == 0 {
-			s.close(s.groupOf(before))
-			g = s.index.find(r, s.group)
-		}
 		before = none
 	}
-	tooEarly := after != none && rec.time < s.store.slot(after).time-int64(s.waits[0])
+	if after != none && rec.time < s.store.slot(after).time-int64(s.waits[0]) {
+		after = none
+	}
 	lacks := func(peer ref) bool {
 		start := s.store.slot(peer).time
 		return s.store.latest(g[rec.source], window{start, start}) == none
 	}
 	switch {
-	case after != none && !tooEarly && (before == none || !lacks(before) && lacks(after)):
+	case after != none && (before == none || !lacks(before) && lacks(after)):
 		peer = after
 	case before != none:
 		peer = before
 	case s.holdIfLate(r):
-		return none, true
-	case tooEarly && s.store.slot(after).flags&late == 0:
-		s.hold(r, true) // the group after it would have closed its own
 		return none, true
 	default:
 		s.wait(r, rec.time+int64(s.join.Timeout))

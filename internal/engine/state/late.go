@@ -19,16 +19,11 @@ func (c *Core) holdIfLate(r ref) bool {
 	if rec.time >= c.clock.Now || !c.holdsLate() {
 		return false
 	}
-	c.hold(r, rec.time+int64(c.waits[rec.source]) < c.clock.Now)
-	return true
-}
-
-func (c *Core) hold(r ref, waitIsOver bool) {
-	rec := c.store.slot(r)
-	if rec.flags |= late; waitIsOver {
+	if rec.flags |= late; rec.time+int64(c.waits[rec.source]) < c.clock.Now {
 		rec.flags |= overdue
 	}
 	c.waitOn(&c.holds, r, c.clock.Log+int64(c.waits[rec.source])+int64(c.join.Idle))
+	return true
 }
 
 // endHolds ends those that run out before a time of the log.

@@ -64,9 +64,6 @@ func (m *model) nearestGroup(r *modelRecord) *modelGroup {
 			after = g
 		}
 	}
-	if before != nil && !before.late && r.time > before.opened+wait {
-		m.closeGroup(m.members(before))
-	}
 	near := slices.DeleteFunc([]*modelGroup{before, after}, func(g *modelGroup) bool {
 		return g == nil || r.time > g.opened+wait || r.time < g.opened-wait
 	})
@@ -80,8 +77,6 @@ func (m *model) nearestGroup(r *modelRecord) *modelGroup {
 		return near[0]
 	case r.time < m.clock:
 		return &modelGroup{opened: r.time, modelLateness: m.lateness(wait, r.time+wait < m.clock)}
-	case after != nil && !after.late:
-		return &modelGroup{opened: r.time, modelLateness: m.lateness(wait, true)}
 	}
 	return &modelGroup{opened: r.time}
 }
@@ -112,14 +107,4 @@ func (m *model) buryIfLate(r *modelRecord, row []*modelRecord) bool {
 		m.bury(r, record.Late)
 	}
 	return isLate
-}
-
-// comeBack takes a record for one that has expired, if it looks the same.
-func (m *model) comeBack(r *modelRecord) {
-	i := slices.IndexFunc(m.expired, func(gone *modelRecord) bool {
-		return gone.key == r.key && gone.source == r.source && gone.time == r.time
-	})
-	if i >= 0 && m.join.Match == spec.MatchCollect {
-		m.expired = slices.Delete(m.expired, i, i+1)
-	}
 }

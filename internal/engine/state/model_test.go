@@ -243,7 +243,6 @@ func (m *model) addWindowed(r *modelRecord) {
 	matches := m.where(func(h *modelRecord) bool { return m.match(h, r) || m.match(r, h) })
 	if m.holdsLate && r.time < m.clock {
 		r.modelLateness = m.lateness(m.closes(r)-r.time, m.closes(r) < m.clock)
-		m.comeBack(r)
 	} else if len(matches) == 0 && m.closes(r) < m.clock {
 		m.bury(r, record.Late)
 		return

@@ -27,7 +27,7 @@ func (w windowed) arrive(r ref) {
 	}
 	if !w.holdIfLate(r) {
 		w.wait(r, rec.time+int64(w.waits[source]))
-	} else if w.join.Match == spec.MatchCollect {
+	} else if w.join.Match == spec.MatchCollect && rec.flags&refed != 0 {
 		if gone := w.departed.find(keySum(w.store.key(r)), source, window{rec.time, rec.time}); gone != nil {
 			gone.Back = true
 		}

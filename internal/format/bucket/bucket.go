@@ -71,7 +71,7 @@ type Member struct {
 	Leaving bool `json:"leaving,omitempty"`
 	// Reads is the newest version that it reads. The first release leaves it out.
 	Reads format.Version `json:"reads,omitempty"`
-	// Blocked says why it can store no rows, if there is no room for them.
+	// Blocked says why it can store no rows or bundles, if it cannot.
 	Blocked string `json:"blocked,omitempty"`
 	// Troubles says why it fails at a job, or cannot read it. Declines are the jobs
 	// that it leaves to others for that.

@@ -1,6 +1,12 @@
 package mark
 
-import "cmp"
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+)
 
 // Torn is the output that is stored beyond a mark's position, and must not be made
 // again. A stream with one replica leaves such output when its storage fills in the
@@ -10,6 +16,11 @@ import "cmp"
 type Torn struct {
 	Rows    Surplus `json:"rows,omitzero"`
 	Letters Surplus `json:"letters,omitzero"`
+	// Strays has the [Sum] of each that is stored out of turn. A server that restarts
+	// tries the rest of a torn batch, and keeps whichever messages fit.
+	Strays []uint64 `json:"strays,omitempty"`
+	// Batches are those that failed, and may still hold a slot of the server.
+	Batches []string `json:"batches,omitempty"`
 }
 
 // Surplus counts the next rows, or the next dead letters, that are stored already.
@@ -18,6 +29,10 @@ type Surplus struct {
 	// After is the sequence of the output stream up to which they have been counted.
 	// Zero stands for that of the mark itself.
 	After uint64 `json:"after,omitempty"`
+
+	// Batch is the one that counting has come to, and InBatch how many were in it.
+	Batch   string `json:"-"`
+	InBatch uint64 `json:"-"`
 }
 
 // At returns t as it stood in a mark at the given sequence, in a form that a later
@@ -28,4 +43,30 @@ func (t Torn) At(seq uint64) Torn {
 }
 
 // Count is how many rows and dead letters there are together.
-func (t Torn) Count() uint64 { return t.Rows.Count + t.Letters.Count }
+func (t Torn) Count() uint64 { return t.Rows.Count + t.Letters.Count + uint64(len(t.Strays)) }
+
+// Sum tells a row or a dead letter from others.
+func Sum(line []byte) uint64 {
+	sum := sha256.Sum256(bytes.TrimSuffix(line, []byte("\n")))
+	return binary.LittleEndian.Uint64(sum[:])
+}
+
+// Skip reports whether the next row or dead letter is stored already, and if so takes
+// it off the count.
+func (t *Torn) Skip(line []byte, dead bool) bool {
+	if len(t.Strays) > 0 {
+		if i := slices.Index(t.Strays, Sum(line)); i >= 0 {
+			t.Strays = slices.Concat(t.Strays[:i], t.Strays[i+1:]) // a copy, since marks share it
+			return true
+		}
+	}
+	next := &t.Rows
+	if dead {
+		next = &t.Letters
+	}
+	if next.Count == 0 {
+		return false
+	}
+	next.Count--
+	return true
+}

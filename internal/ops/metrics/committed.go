@@ -11,7 +11,7 @@ import (
 
 var (
 	statusUp = describe("status_up", "1 if the join's committed state could be read, else 0.")
-	blocked  = describe("blocked", "1 while there is no room to store the join's rows, else 0.")
+	blocked  = describe("blocked", "1 while the join's rows or bundles cannot be stored, else 0.")
 	unowned  = describe("unowned_shards", "Shards of the join that no living worker owns.")
 
 	records     = describe("records_total", "Records read.", "shard", "source")
@@ -68,7 +68,7 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 		}
 	}
 	out.gauge(unowned, ownerless)
-	out.flag(blocked, report.Full != "")
+	out.flag(blocked, report.Blocked != "")
 	if c.meter.routing.Load() {
 		for _, source := range report.Router.Sources {
 			out.gauge(routerBacklog, float64(source.Backlog), source.Name)

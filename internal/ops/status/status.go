@@ -28,8 +28,8 @@ type Report struct {
 	Workers []string `json:"workers"`
 	Router  *Router  `json:"router,omitempty"`
 	Rules   Rules    `json:"rules"`
-	// Full says what has no room for rows, if the join is held up by that.
-	Full string `json:"full,omitempty"`
+	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
+	Blocked string `json:"blocked,omitempty"`
 	// Doubts has the latest of any shard for each source whose times are likely to be misread.
 	Doubts mark.Doubts `json:"doubts,omitempty"`
 	// Totals add up the shards.
@@ -111,11 +111,11 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	report.Time = roster.Time.UTC()
 	for _, member := range roster.Members {
 		report.Workers = append(report.Workers, member.ID)
-		report.Full = cmp.Or(report.Full, member.Blocked)
+		report.Blocked = cmp.Or(report.Blocked, member.Blocked)
 	}
 	// In a full store, workers cannot even say that they are alive.
 	if len(roster.Members) == 0 && roster.Silenced() && s.OutOfRoom(ctx) {
-		report.Full = "the account's or the server's JetStream storage is full"
+		report.Blocked = store.FullStorage
 	}
 	slices.Sort(report.Workers)
 

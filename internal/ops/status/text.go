@@ -112,8 +112,8 @@ func (r *Report) problems() (problems []string) {
 		}
 	}
 	switch {
-	case r.Full != "":
-		problems = append(problems, "the join is blocked: "+r.Full, "  it goes on by itself once there is room: raise the limit, delete other data, or lower keep or output.max_age")
+	case r.Blocked != "":
+		problems = append(problems, "the join is blocked: "+r.Blocked, "  it goes on by itself once that is over; to make room, raise the limit, delete other data, or lower keep or output.max_age")
 	case len(r.Workers) == 0:
 		problems = append(problems, "no worker is running, so nothing joins or times out: start one with worker run")
 	case len(unowned) > 0:

@@ -65,7 +65,7 @@ func (c *Committer) assemble(parts []Part) (b batch) {
 		lane := part.lane
 		if len(b.lanes) == 0 || b.lanes[len(b.lanes)-1] != lane {
 			b.lanes, b.claims = append(b.lanes, lane), append(b.claims, store.Claim{Shard: lane.shard, Previous: lane.previous})
-			torn = mark.Torn{Rows: mark.Surplus{Count: lane.torn.Rows.Count}, Letters: mark.Surplus{Count: lane.torn.Letters.Count}}
+			torn = mark.Torn{Rows: mark.Surplus{Count: lane.torn.Rows.Count}, Letters: mark.Surplus{Count: lane.torn.Letters.Count}, Strays: lane.torn.Strays}
 		}
 		if torn.Count() == 0 {
 			b.messages = append(b.messages, part.Messages...)
@@ -79,17 +79,15 @@ func (c *Committer) assemble(parts []Part) (b batch) {
 	return b
 }
 
-// appendUnstored leaves out the first rows and dead letters, as many as torn counts.
+// appendUnstored leaves out the rows and dead letters that torn has.
 // It goes by rows and not by messages, because another owner packs them differently.
 func (c *Committer) appendUnstored(dst, messages []*nats.Msg, torn *mark.Torn) []*nats.Msg {
 	for _, msg := range messages {
-		stored := &torn.Rows.Count
-		if names.IsDead(c.config.Join, msg.Subject) {
-			stored = &torn.Letters.Count
-		}
-		rest := msg.Data
-		for ; *stored > 0 && len(rest) > 0; *stored-- {
-			_, rest, _ = bytes.Cut(rest, []byte("\n"))
+		var rest []byte
+		for line := range bytes.Lines(msg.Data) {
+			if !torn.Skip(line, names.IsDead(c.config.Join, msg.Subject)) {
+				rest = append(rest, line...)
+			}
 		}
 		if len(rest) > 0 {
 			dst = append(dst, &nats.Msg{Subject: msg.Subject, Header: msg.Header, Data: rest})

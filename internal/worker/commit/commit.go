@@ -4,6 +4,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -24,7 +25,7 @@ const pace = 2 * time.Millisecond
 type Output interface {
 	Commit(ctx context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error)
 	Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
-	CountTorn(ctx context.Context, shard int, torn *mark.Torn) (batches []string, _ error)
+	CountTorn(ctx context.Context, shard int, torn *mark.Torn) error
 	Abandon(ctx context.Context, shard int, batch string) error
 }
 
@@ -66,25 +67,34 @@ func New(config Config) *Committer {
 // to fill a batch well.
 func (c *Committer) MaxPart() int { return int(min(store.MaxBatch/10, c.maxMessages.Load())) - 1 }
 
-// refusal is the last write that found no room.
+// refusal is the last of the writes that have failed in a row.
 type refusal struct {
-	err error
-	at  time.Time
+	err       error
+	since, at time.Time
 }
 
-// Blocked says why nothing can be stored for now, if that is for want of room.
+// Blocked says why nothing can be stored for now, if that is for want of room or has
+// lasted longer than an election.
 func (c *Committer) Blocked() string {
-	const recent = 5 * time.Second // longer than from one try to the next
-	if r := c.refusal.Load(); r != nil && time.Since(r.at) < recent {
+	const lasting = 10 * time.Second
+	if r := c.recentRefusal(); r != nil && (errors.Is(r.err, store.ErrFull) || r.at.Sub(r.since) > lasting) {
 		return r.err.Error()
 	}
 	return ""
 }
 
-func (c *Committer) warn(message string, err error) {
-	if c.config.Logger.Warn(message, "error", err); errors.Is(err, store.ErrFull) {
-		c.refusal.Store(&refusal{err, time.Now()})
+func (c *Committer) recentRefusal() *refusal {
+	const recent = 5 * time.Second // longer than from one try to the next
+	if r := c.refusal.Load(); r != nil && time.Since(r.at) < recent {
+		return r
 	}
+	return nil
+}
+
+func (c *Committer) warn(message string, err error) {
+	c.config.Logger.Warn(message, "error", err)
+	now := time.Now()
+	c.refusal.Store(&refusal{err, cmp.Or(c.recentRefusal(), &refusal{since: now}).since, now})
 }
 
 // Run commits until ctx ends.
@@ -147,7 +157,7 @@ func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 			continue
 		}
 		if !refusedWhole && failure != nil {
-			lane.batches = append(lane.batches, failure.ID)
+			lane.torn.Batches = append(lane.torn.Batches, failure.ID)
 		}
 		settling.Go(func() { lane.settle(ctx, !refusedWhole) })
 	}

@@ -57,7 +57,7 @@ func lostReply(ctx context.Context, s *store.Store, messages []*nats.Msg, claims
 // tornAfter leaves the first messages as a full store does: in a batch, with no mark after them.
 func tornAfter(n int) fault {
 	return func(ctx context.Context, s *store.Store, messages []*nats.Msg, _ []store.Claim) error {
-		_, err := jetstreamext.PublishMsgBatch(ctx, s.JS, messages[:n])
+		_, err := s.Commit(ctx, messages[:n], nil)
 		return cmp.Or(err, nats.ErrTimeout)
 	}
 }
@@ -189,9 +189,11 @@ func TestSuccessorLeavesOutTornRowsHoweverItPacksThem(t *testing.T) {
 	b := newBench(t)
 	b.claim(0, "x")
 	torn := []*nats.Msg{{Subject: names.Out("j", 0), Data: []byte("1\n2\n3\n")}, {Subject: names.Dead("j", 0, "late", "a"), Data: []byte("!a")}}
-	_, err := jetstreamext.PublishMsgBatch(t.Context(), b.JS, torn)
-	testkit.Must(t, err)
-	_, err = b.JS.Publish(t.Context(), names.Out("j", 0), []byte("foreign"))
+	for range 2 { // the first release sends a failed batch again, whatever is stored of it
+		_, err := jetstreamext.PublishMsgBatch(t.Context(), b.JS, torn)
+		testkit.Must(t, err)
+	}
+	_, err := b.JS.Publish(t.Context(), names.Out("j", 0), []byte("foreign"))
 	testkit.Must(t, err)
 	b.run()
 
@@ -205,5 +207,5 @@ func TestSuccessorLeavesOutTornRowsHoweverItPacksThem(t *testing.T) {
 	if testkit.Must(t, b.await(second)); second.Ahead() {
 		t.Error("the lane is still ahead")
 	}
-	b.expect("1 2 3 foreign 4 !a !b")
+	b.expect("1 2 3 1 2 3 foreign 4 !a !a !b")
 }

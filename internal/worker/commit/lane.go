@@ -37,7 +37,6 @@ type Lane struct {
 	last     *mark.Mark // the last mark stored
 	previous uint64     // its sequence, or that of a fence with its contents
 	torn     mark.Torn  // what is stored beyond it
-	batches  []string   // failed ones, which may hold slots of the server
 
 	// Guarded by the committer's mutex.
 	stored uint64 // the Commit of last

@@ -3,7 +3,6 @@ package commit
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/nats-io/nats.go"
 
@@ -40,7 +39,6 @@ func (l *Lane) trySettling(ctx context.Context, inDoubt bool) error {
 	case err != nil || found.Owner != l.last.Owner:
 		return ErrFenced
 	case found.Commit > l.last.Commit: // only the reply was lost
-		l.batches = nil
 		l.advance(found, seq)
 		return nil
 	default: // likewise, of an earlier fence
@@ -51,27 +49,21 @@ func (l *Lane) trySettling(ctx context.Context, inDoubt bool) error {
 	}
 	// Counting comes before the fence, so that torn rows are known even if they expire
 	// while there is no room for it. It comes again after, when no more can be added.
-	if err := l.countTorn(ctx); err != nil {
+	if err := out.CountTorn(ctx, l.shard, &l.torn); err != nil {
 		return err
 	}
 	if err := l.fence(ctx); err != nil {
 		return err
 	}
-	if err := l.countTorn(ctx); err != nil {
+	if err := out.CountTorn(ctx, l.shard, &l.torn); err != nil {
 		return err
 	}
-	for ; len(l.batches) > 0; l.batches = l.batches[1:] {
-		if err := out.Abandon(ctx, l.shard, l.batches[0]); err != nil {
+	for ; len(l.torn.Batches) > 0; l.torn.Batches = l.torn.Batches[1:] {
+		if err := out.Abandon(ctx, l.shard, l.torn.Batches[0]); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (l *Lane) countTorn(ctx context.Context) error {
-	batches, err := l.committer.config.Output.CountTorn(ctx, l.shard, &l.torn)
-	l.batches = slices.Compact(append(l.batches, batches...))
-	return err
 }
 
 // fence stores the last mark again, so that no batch sent before can still be stored.

@@ -54,7 +54,7 @@ type Fleet struct {
 	heartbeat *heartbeat
 	session   string
 	leaving   bool
-	unread    int       // rounds in a row in which it was heard, and could not read
+	unread    int       // rounds in a row that have failed
 	runners   []*runner // of the spread jobs, and then of the single ones
 	ended     chan ending
 

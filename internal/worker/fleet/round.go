@@ -45,6 +45,7 @@ func (f *Fleet) round(ctx context.Context) error {
 // was written before it.
 func (f *Fleet) beatAndRead(ctx context.Context) (view, error) {
 	revision, err := f.heartbeat.announce(ctx, f.self())
+	f.unread++ // a beat that got no answer in time may yet be heard
 	if err != nil {
 		return view{}, err
 	}
@@ -53,7 +54,7 @@ func (f *Fleet) beatAndRead(ctx context.Context) (view, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
-	for f.unread++; ; time.Sleep(5 * time.Millisecond) { // for the replica to catch up
+	for ; ; time.Sleep(5 * time.Millisecond) { // for the replica to catch up
 		v, err := f.table.read(ctx)
 		if err != nil {
 			return v, err

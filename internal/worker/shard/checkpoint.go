@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
@@ -54,10 +56,23 @@ func (o *owner) adopt(ctx context.Context, rules format.Version) (err error) {
 		return nil
 	}
 	taken, err := o.snapshotter.put(ctx, o.markNow(), r.core)
-	if err != nil {
+	if errors.Is(err, store.ErrFull) {
+		return fmt.Errorf("%w: %w", errNoRoomToChange, err)
+	} else if err != nil {
 		return err
 	}
 	return o.commitSnapshot(ctx, taken)
+}
+
+var errNoRoomToChange = errors.New("there is no room for the snapshot that new settings or rules start at")
+
+// catchUp adopts the fleet's rules and the owner's settings, unless that has lately
+// failed for want of room and the shard has earlier ones to go on with.
+func (o *owner) catchUp(ctx context.Context) error {
+	if !o.changeAfter.IsZero() && time.Now().Before(o.changeAfter) && o.mark.Snapshot.Name != "" && o.replayer.rebuilding == nil {
+		return nil
+	}
+	return o.adopt(ctx, o.Rules())
 }
 
 // meet adopts the rules that an entry takes, before it is played. A router may have

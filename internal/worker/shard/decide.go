@@ -48,7 +48,7 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	}
 	o.acks.close()
 
-	if err := o.adopt(ctx, o.Rules()); err != nil {
+	if err := o.catchUp(ctx); err != nil {
 		return err
 	}
 	if o.snapshotter.charge(&d.Entry, o.replayer.core) && o.canSnapshot() {

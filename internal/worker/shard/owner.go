@@ -22,7 +22,8 @@ type owner struct {
 	mark *mark.Mark
 	// adopted says that the owner has changed the shard to its own settings, as far
 	// as the rules allow.
-	adopted bool
+	adopted     bool
+	changeAfter time.Time // before which it does not try to
 	// doubted is when it last warned of each source's times.
 	doubted map[string]time.Time
 
@@ -45,7 +46,23 @@ type owner struct {
 // resumed. What a newer release has written it leaves as it is, and returns a
 // [*format.NewerError]. After any other return the shard can be owned again at once.
 func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
-	o := &owner{
+	o := newOwner(config)
+	err := o.run(ctx, stop)
+	// A full store gets its room back only if the shard goes on, so the change must wait.
+	for errors.Is(err, errNoRoomToChange) && !time.Now().Before(o.changeAfter) {
+		o.Logger.Warn("the shard keeps its earlier settings for now", "error", err)
+		o = newOwner(config)
+		o.changeAfter = time.Now().Add(30 * time.Second)
+		err = o.run(ctx, stop)
+	}
+	if damage, damaged := errors.AsType[*Damage](err); damaged {
+		return o.standStill(ctx, stop, damage)
+	}
+	return err
+}
+
+func newOwner(config Config) *owner {
+	return &owner{
 		Config:      config,
 		doubted:     map[string]time.Time{},
 		reader:      logReader{storage: config.Storage},
@@ -54,11 +71,6 @@ func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 		snapshotter: snapshotter{shard: config.Shard},
 		trimmer:     trimmer{storage: config.Storage, keep: config.Spec.Keep},
 	}
-	err := o.run(ctx, stop)
-	if damage, damaged := errors.AsType[*Damage](err); damaged {
-		return o.standStill(ctx, stop, damage)
-	}
-	return err
 }
 
 func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
@@ -112,7 +124,7 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	}
 	o.ticker.setClock(bounds)
 	o.acks.track(o.replayer.core)
-	if err := o.adopt(ctx, o.Rules()); err != nil {
+	if err := o.catchUp(ctx); err != nil {
 		return err
 	}
 	o.Logger.Info("shard taken", "waiting", committed.Held, "to_replay", committed.Seq-o.replayer.at.Seq, "backlog", bounds.Last-committed.Seq)

@@ -98,9 +98,9 @@ func (g gate) Commit(ctx context.Context, messages []*nats.Msg, _ []store.Claim)
 	return 1, ctx.Err()
 }
 
-func (gate) Mark(context.Context, int) (*mark.Mark, uint64, error)        { return nil, 0, store.ErrNotFound }
-func (gate) CountTorn(context.Context, int, *mark.Torn) ([]string, error) { return nil, nil }
-func (gate) Abandon(context.Context, int, string) error                   { return nil }
+func (gate) Mark(context.Context, int) (*mark.Mark, uint64, error) { return nil, 0, store.ErrNotFound }
+func (gate) CountTorn(context.Context, int, *mark.Torn) error      { return nil }
+func (gate) Abandon(context.Context, int, string) error            { return nil }
 
 func TestPipelineDoesDutiesOnlyAfterTheirPartIsStored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -26,7 +26,7 @@ func (o *owner) patrol(ctx context.Context) error {
 	if stalled || quiet && o.pipeline.idle() && o.reader.acksLost(ctx, len(o.acks.unacked)) {
 		return o.recover(ctx)
 	}
-	if err := o.adopt(ctx, o.Rules()); err != nil {
+	if err := o.catchUp(ctx); err != nil {
 		return err
 	}
 	if o.starved(log) {

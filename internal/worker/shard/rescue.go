@@ -55,6 +55,9 @@ func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *
 	}
 	next := succeed(committed)
 	next.Torn = committed.Torn.At(seq)
+	if err := out.CountTorn(ctx, s.Number, &next.Torn); err != nil {
+		return err
+	}
 	at := next.Clone()
 	at.Position, at.Torn = m.at, mark.Torn{}
 

@@ -70,7 +70,7 @@ func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
 func (s *salvage) forgetTorn(ctx context.Context, out commit.Output, previous uint64) (err error) {
 	torn := s.mark.Torn.At(previous)
 	if s.mark.Torn = (mark.Torn{}); previous > 0 {
-		_, err = out.CountTorn(ctx, s.Number, &torn)
+		err = out.CountTorn(ctx, s.Number, &torn)
 	}
 	if torn.Count() > 0 {
 		s.lose(fmt.Sprintf("%d rows and dead letters, which a full store kept from a failed commit, may be made a second time", torn.Count()))

@@ -203,13 +203,13 @@ func (p *process) Commit(_ context.Context, messages []*nats.Msg, claims []store
 	})
 }
 
-func (p *process) CountTorn(_ context.Context, shard int, torn *mark.Torn) ([]string, error) {
+func (p *process) CountTorn(_ context.Context, shard int, torn *mark.Torn) error {
 	asked := *torn
 	counted, err := request(p, func() (*mark.Torn, error) { return p.shards[shard].countTorn(&asked), nil })
 	if err == nil {
 		*torn = *counted
 	}
-	return nil, err
+	return err
 }
 
 func (p *process) Abandon(context.Context, int, string) error { return nil } // the world has no slots

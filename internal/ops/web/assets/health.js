@@ -13,13 +13,13 @@ function announce(problems) {
   show("notices", problems.map(({ colour, title, detail }) => html("p", tint(colour), html("b", {}, title), " ", detail)));
 }
 
-function* problemsOf({ shards, router, full }) {
-  if (full) {
-    yield { state: "No room", colour: "dead", title: "The join is blocked.", detail: `${full}. It goes on by itself once there is room.` };
+function* problemsOf({ shards, router, blocked }) {
+  if (blocked) {
+    yield { state: "Blocked", colour: "dead", title: "The join is blocked.", detail: `${blocked}. It goes on by itself once that is over.` };
   }
   for (const { shard } of shards.filter((one) => one.full).slice(0, mostCauses)) {
     const detail = ["Raise ", code("max_bytes"), " or lower ", code("keep"), "."];
-    yield { state: "No room", colour: "dead", title: `The log of shard ${shard} is full.`, detail };
+    yield { state: "Blocked", colour: "dead", title: `The log of shard ${shard} is full.`, detail };
   }
   for (const { shard, trouble } of shards.filter((one) => one.trouble && !one.stopped).slice(0, mostCauses)) {
     yield { state: "Shard stopped", colour: "dead", title: `Shard ${shard} keeps failing.`, detail: `${trouble}.` };
