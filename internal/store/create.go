@@ -24,6 +24,9 @@ func (s *Store) create(ctx context.Context) (*bucket.Settings, error) {
 		return nil, err
 	}
 	origins, err := s.createStreams(ctx)
+	if err == nil && s.access >= Create {
+		err = s.checkAllStand(ctx)
+	}
 	if err == nil {
 		stored, err := s.storeSettings(ctx, origins)
 		if err == nil && s.access >= Create {
@@ -72,6 +75,27 @@ func (s *Store) createStreams(ctx context.Context) ([]bucket.Origin, error) {
 		err = s.apply(ctx, p)
 	}
 	return origins, err
+}
+
+// checkAllStand makes sure that the join's streams exist at one time. Another process
+// that undoes its own try may have deleted one, and so made room for the next.
+func (s *Store) checkAllStand(ctx context.Context) error {
+	before, err := s.undoRevision(ctx)
+	if err != nil {
+		return err
+	}
+	for _, config := range Configs(s.Spec) {
+		if _, err := s.stream(ctx, config.Name); errors.Is(err, ErrNoStream) {
+			return errBusy
+		} else if err != nil {
+			return s.Explain(err)
+		}
+	}
+	after, err := s.undoRevision(ctx)
+	if err == nil && after != before {
+		return errBusy
+	}
+	return err
 }
 
 // unheld returns the streams that from.create has to make.
