@@ -171,7 +171,7 @@ func leaveInMidWork(t *testing.T, fx *testkit.Fixture, pack int) {
 	_, err = retry.Run(t.Context(), fx.Store, retry.Options{})
 	testkit.Must(t, err)
 	send("b", 0, 1, 6, 12, 14)
-	send("a", -30*time.Minute, 15)
+	send("a", -2*time.Second, 15)
 	send("a", 0, 3, 10)
 	fx.Publish("b", "the last")
 }
