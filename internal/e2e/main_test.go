@@ -19,6 +19,7 @@ import (
 var bin string
 
 func TestMain(m *testing.M) {
+	testkit.MostlyWaiting()
 	var err error
 	if bin, err = os.MkdirTemp("", "jetjoin-bin-"); err != nil {
 		panic(err)

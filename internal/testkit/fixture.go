@@ -6,7 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"log/slog"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -30,6 +33,14 @@ import (
 // Patience is how long a test waits for something that must happen. It is no
 // measure of speed: only a test that fails takes this long.
 const Patience = 60 * time.Second
+
+// MostlyWaiting has three of a package's tests run for each core, unless -parallel says
+// otherwise. It is for the TestMain of one whose tests wait on leases and timeouts.
+func MostlyWaiting() {
+	if err := flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
+}
 
 // Must fails the test on an error.
 func Must(t testing.TB, err error) {

@@ -19,7 +19,10 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testkit.MostlyWaiting()
+	goleak.VerifyTestMain(m)
+}
 
 // pairs is a join of a and b on id, with the given settings added.
 func pairs(settings ...string) string {
