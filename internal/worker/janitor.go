@@ -48,7 +48,8 @@ func (j *janitor) note(held int64, message int) {
 }
 
 func raise(most *atomic.Int64, to int64) {
-	for was := most.Load(); to > was && !most.CompareAndSwap(was, to); was = most.Load() {
+	for was := most.Load(); to > was; was = most.Load() {
+		most.CompareAndSwap(was, to)
 	}
 }
 

@@ -54,10 +54,14 @@ func hog(t *testing.T, fx *testkit.Fixture, spare int) jetstream.Stream {
 	}
 }
 
-// tear returns a join of n pairs, whose worker has had a batch torn by a full store.
+// tornPairs is enough for several batches.
+const tornPairs = 2000
+
+// tear returns a join of tornPairs pairs, whose worker has had a batch torn by a full store.
 // Every tenth record of b is a dead letter besides.
-func tear(t *testing.T, fx *testkit.Fixture, n int, settings ...string) (testkit.Worker, jetstream.Stream) {
+func tear(t *testing.T, fx *testkit.Fixture, settings ...string) (testkit.Worker, jetstream.Stream) {
 	t.Helper()
+	const n = tornPairs
 	fx.Create(pairs(append(settings, "shards: 2", "timeout: 1h", "retries: 0")...))
 	w := fx.Work(worker.Options{})
 	fx.Publish("a", ids(0, n)...)
@@ -80,8 +84,9 @@ func tear(t *testing.T, fx *testkit.Fixture, n int, settings ...string) (testkit
 }
 
 // exactlyOnce is given the rows that were stored, and have been deleted since.
-func exactlyOnce(t *testing.T, fx *testkit.Fixture, n int, seen ...string) {
+func exactlyOnce(t *testing.T, fx *testkit.Fixture, seen ...string) {
 	t.Helper()
+	const n = tornPairs
 	report := fx.AwaitSettled(uint64(2*n + n/10))
 	times := map[int]int{}
 	for _, row := range append(fx.Rows(), seen...) {
@@ -99,57 +104,54 @@ func exactlyOnce(t *testing.T, fx *testkit.Fixture, n int, seen ...string) {
 
 func TestTornBatchRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	const n = 2000
 	for limit, serve := range smallServers {
 		t.Run(limit+"/same owner", func(t *testing.T) {
 			t.Parallel()
 			fx := serve(t)
-			_, full := tear(t, fx, n)
+			_, full := tear(t, fx)
 			testkit.Must(t, full.Purge(t.Context()))
-			exactlyOnce(t, fx, n)
+			exactlyOnce(t, fx)
 		})
 		t.Run(limit+"/next owner, with other settings", func(t *testing.T) {
 			t.Parallel()
 			fx := serve(t)
-			w, full := tear(t, fx, n, "output: {pack: 7}")
+			w, full := tear(t, fx, "output: {pack: 7}")
 			w.Crash()
 			fx.Create(pairs("shards: 2", "timeout: 1h", "retries: 0", "select: [id]", "output: {pack: 3}")).Work(worker.Options{})
 			testkit.Must(t, full.Purge(t.Context()))
-			exactlyOnce(t, fx, n)
+			exactlyOnce(t, fx)
 		})
 	}
 }
 
 func TestTornRowsThatAReaderHasTakenAreNotMadeAgain(t *testing.T) {
 	t.Parallel()
-	const n = 2000
 	fx := smallServers["account"](t)
-	_, full := tear(t, fx, n)
+	_, full := tear(t, fx)
 	testkit.Eventually(t, "the worker has looked, and waits for room", func() bool { return strings.Contains(fx.Log.String(), "cannot store a mark") })
 	fx.Await("status says why", func(r *status.Report) bool { return strings.Contains(r.Text(), "the join is blocked") })
 	seen := fx.Rows()
 	last := stream(t, fx, outStream).CachedInfo().State.LastSeq
 	testkit.Must(t, stream(t, fx, outStream).Purge(t.Context(), jetstream.WithPurgeSubject("join.j.out.>"), jetstream.WithPurgeSequence(last+1)))
 	testkit.Must(t, full.Purge(t.Context()))
-	exactlyOnce(t, fx, n, seen...)
+	exactlyOnce(t, fx, seen...)
 }
 
 func TestTornBatchesGiveTheirSlotsBack(t *testing.T) {
 	t.Parallel()
-	const n = 2000
 	for name, crash := range map[string]bool{"same owner": false, "next owner": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			fx := testkit.Serve(t, func(o *server.Options) {
 				o.JetStreamMaxStore, o.JetStreamLimits.MaxBatchInflightPerStream = smallStore, 1
 			})
-			w, full := tear(t, fx, n)
+			w, full := tear(t, fx)
 			if crash {
 				w.Crash()
 				fx.Work(worker.Options{})
 			}
 			testkit.Must(t, full.Purge(t.Context()))
-			exactlyOnce(t, fx, n)
+			exactlyOnce(t, fx)
 		})
 	}
 }

@@ -76,7 +76,7 @@ func (o *Outcome) surelyExceeds(limit int) bool {
 	w, a := windowed{o.core}, o.Members[anchor].ref
 	b := &w.crowdOf(a).bulk
 	for source, span := range b.windows {
-		if own := w.window(a, source); span != nowhere && !(own.has(span.from) && own.has(span.to)) {
+		if own := w.window(a, source); span.from < own.from || span.to > own.to {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package state_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -64,10 +65,7 @@ func checkPins(t *testing.T, rules format.Version) {
 }
 
 func TestChangedDecisionFailsItsPin(t *testing.T) {
-	pins, scripts := readPins(t, format.First), map[string]string{}
-	for name, script := range transcripts(t, format.First) {
-		scripts[name] = script
-	}
+	pins, scripts := readPins(t, format.First), maps.Collect(transcripts(t, format.First))
 	const timeouts, rejected = "one.txt/each timeout naks the group, and the last makes dead letters", "one.txt/a second record from one source is rejected"
 	for what, c := range map[string]struct{ name, from, to string }{
 		"another kind":         {timeouts, "unmatched: drop", "unmatched: dead"},
