@@ -62,7 +62,7 @@ const tornPairs = 2000
 func tear(t *testing.T, fx *testkit.Fixture, settings ...string) (testkit.Worker, jetstream.Stream) {
 	t.Helper()
 	const n = tornPairs
-	fx.Create(pairs(append(settings, "shards: 2", "timeout: 1h", "retries: 0")...))
+	fx.Create(pairs(append(settings, "timeout: 1h", "retries: 0")...))
 	w := fx.Work(worker.Options{})
 	fx.Publish("a", ids(0, n)...)
 	fx.AwaitIn(uint64(n))
@@ -108,14 +108,14 @@ func TestTornBatchRepeatsNothing(t *testing.T) {
 		t.Run(limit+"/same owner", func(t *testing.T) {
 			t.Parallel()
 			fx := serve(t)
-			_, full := tear(t, fx)
+			_, full := tear(t, fx, "shards: 2")
 			testkit.Must(t, full.Purge(t.Context()))
 			exactlyOnce(t, fx)
 		})
 		t.Run(limit+"/next owner, with other settings", func(t *testing.T) {
 			t.Parallel()
 			fx := serve(t)
-			w, full := tear(t, fx, "output: {pack: 7}")
+			w, full := tear(t, fx, "shards: 2", "output: {pack: 7}")
 			w.Crash()
 			fx.Create(pairs("shards: 2", "timeout: 1h", "retries: 0", "select: [id]", "output: {pack: 3}")).Work(worker.Options{})
 			testkit.Must(t, full.Purge(t.Context()))
@@ -127,7 +127,7 @@ func TestTornBatchRepeatsNothing(t *testing.T) {
 func TestTornRowsThatAReaderHasTakenAreNotMadeAgain(t *testing.T) {
 	t.Parallel()
 	fx := smallServers["account"](t)
-	_, full := tear(t, fx)
+	_, full := tear(t, fx, "shards: 1") // so that no other shard is still counting
 	testkit.Eventually(t, "the worker has looked, and waits for room", func() bool { return strings.Contains(fx.Log.String(), "cannot store a mark") })
 	fx.Await("status says why", func(r *status.Report) bool { return strings.Contains(r.Text(), "the join is blocked") })
 	seen := fx.Rows()
@@ -145,7 +145,7 @@ func TestTornBatchesGiveTheirSlotsBack(t *testing.T) {
 			fx := testkit.Serve(t, func(o *server.Options) {
 				o.JetStreamMaxStore, o.JetStreamLimits.MaxBatchInflightPerStream = smallStore, 1
 			})
-			w, full := tear(t, fx)
+			w, full := tear(t, fx, "shards: 2")
 			if crash {
 				w.Crash()
 				fx.Work(worker.Options{})

@@ -87,10 +87,12 @@ func nextAdvisory(t *testing.T, sub *nats.Subscription) (streamSeq uint64) {
 
 func TestLoneRecordIsNakedAtEachTimeoutAndThenTermed(t *testing.T) {
 	t.Parallel()
-	fx := testkit.New(t, pairs("shards: 1", "timeout: 300ms", "retries: 2"))
+	fx := testkit.New(t, pairs("shards: 1", "timeout: 1s", "retries: 2"))
 	naks, terms := advisories(t, fx, "MSG_NAKED"), advisories(t, fx, "MSG_TERMINATED")
 	timeouts := make(chan worker.Timeout, 10)
 	fx.Work(worker.Options{OnTimeout: func(to worker.Timeout) { timeouts <- to }})
+	// An owner that comes after two timeouts naks once for both.
+	testkit.Eventually(t, "the shard is taken", func() bool { return strings.Contains(fx.Log.String(), "shard taken") })
 	testkit.Must(t, fx.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: []byte(`{"id":7}`), Header: nats.Header{"X-From": {"me"}}}))
 
 	equal(t, "first nak", nextAdvisory(t, naks), 1)
@@ -113,7 +115,7 @@ func TestLoneRecordIsNakedAtEachTimeoutAndThenTermed(t *testing.T) {
 	if want := map[string][]string{"X-From": {"me"}}; !reflect.DeepEqual(l.Headers, want) {
 		t.Errorf("headers: got %v, want %v", l.Headers, want)
 	}
-	if waited := stored[0].Stamp.Sub(l.Stored); waited <= 900*time.Millisecond {
+	if waited := stored[0].Stamp.Sub(l.Stored); waited <= 3*time.Second {
 		t.Errorf("the record died after %s, before its whole wait", waited)
 	}
 }
