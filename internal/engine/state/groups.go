@@ -61,11 +61,5 @@ func (s single) narrow(trees group, start int64) {
 func (s single) whyLate(g group) string {
 	r, missing := g.first(), g.absent()
 	rec, wait := s.store.slot(r), int64(s.waits[0])
-	switch noRow := missing&s.required != 0; {
-	case rec.flags&overdue != 0 && (noRow || missing == s.others(int(rec.source))):
-		return foundNoPartner
-	case !noRow && s.mayHaveMissed(r, missing, missing, func(int) window { return window{rec.time - wait, rec.time + wait} }):
-		return mayLackPartner
-	}
-	return ""
+	return s.judgeLate(r, missing, missing, func(int) window { return window{rec.time - wait, rec.time + wait} })
 }

@@ -55,11 +55,17 @@ func (c *Core) cutHoldShort(r ref) {
 	c.expire()
 }
 
-// Why a late record is a dead letter.
-const (
-	foundNoPartner = "no matching record arrived while it was held"
-	mayLackPartner = "a row of it could lack a partner that had expired by then"
-)
+// judgeLate says why a record whose wait is over is a late dead letter, or is empty if
+// it is none. Its arguments are those of [Core.mayHaveMissed].
+func (c *Core) judgeLate(r ref, sources, missing sourceSet, at func(source int) window) string {
+	switch rec, noRow := c.store.slot(r), missing&c.required != 0; {
+	case rec.flags&overdue != 0 && (noRow || missing == c.others(int(rec.source))):
+		return "no matching record arrived while it was held"
+	case !noRow && c.mayHaveMissed(r, sources, missing, at):
+		return "a row of it could lack a partner that had expired by then"
+	}
+	return ""
+}
 
 // buryLate releases a late record that is in no row.
 func (c *Core) buryLate(r ref, missing sourceSet, why string) {

@@ -159,13 +159,7 @@ func (w windowed) whyLate(r ref, missing sourceSet) string {
 	} else if w.join.Match == spec.MatchCollect {
 		doubted = w.others(anchor)
 	}
-	switch noRow := missing&w.required != 0; {
-	case rec.flags&overdue != 0 && (noRow || missing == w.others(int(rec.source))):
-		return foundNoPartner
-	case !noRow && w.mayHaveMissed(r, doubted, missing, at):
-		return mayLackPartner
-	}
-	return ""
+	return w.judgeLate(r, doubted, missing, at)
 }
 
 // strandPartners notes, on the matches of an anchor that makes no row, that it
