@@ -44,6 +44,11 @@ func (s *Shard) Bounds(ctx context.Context) (Bounds, error) {
 	return boundsOf(info), nil
 }
 
+// HasOlder reports whether the first entry has been stored for longer than age.
+func (b Bounds) HasOlder(age time.Duration) bool {
+	return b.First <= b.Last && b.FirstStamp.Before(b.Now.Add(-age))
+}
+
 func boundsOf(info *jetstream.StreamInfo) Bounds {
 	state := info.State
 	return Bounds{max(state.FirstSeq, 1), state.LastSeq, state.FirstTime, state.Bytes, info.TimeStamp}
@@ -93,7 +98,7 @@ func (s *Shard) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.La
 func (s *Shard) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
 	msg := &nats.Msg{Subject: kind.Subject(s.name, s.number), Data: bundle}
 	seq, err := s.store.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))
-	if isRefusal(err, codeAccountLimit) || isRefusal(err, codeServerLimit) {
+	if isRefusal(err, codeAccountLimit, codeServerLimit) {
 		s.store.crowdedOut.Store(new(time.Now()))
 	}
 	return seq, err

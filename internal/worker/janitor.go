@@ -112,7 +112,7 @@ func (j *janitor) freeRoom(ctx context.Context) {
 			j.fill(ctx) // before the producers take the room
 		}
 		freed = freed || trimmed
-		stale = stale || log.First <= log.Last && log.Now.Sub(log.FirstStamp) > j.store.Spec.Keep
+		stale = stale || log.HasOlder(j.store.Spec.Keep)
 	}
 	switch {
 	case freed:

@@ -23,8 +23,7 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 	if err := s.refresh(ctx); err != nil {
 		return err
 	}
-	cutoff := s.extent.Now.Add(-r.Spec.Keep)
-	if s.extent.First > s.extent.Last || !s.extent.FirstStamp.Before(cutoff) {
+	if !s.extent.HasOlder(r.Spec.Keep) {
 		return nil
 	}
 	before := store.Forever
@@ -33,7 +32,7 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 			before = min(before, r.sentTo(sharer.source))
 		}
 	}
-	return s.stream.Trim(ctx, before, cutoff)
+	return s.stream.Trim(ctx, before, s.extent.Now.Add(-r.Spec.Keep))
 }
 
 // sentTo returns a sequence before which the logs have all of a source's records.
@@ -64,7 +63,7 @@ func Rescue(ctx context.Context, config Config) (trimmed, stale bool, _ error) {
 			return trimmed, stale, err
 		}
 		trimmed = trimmed || s.extent.First > first
-		stale = stale || s.extent.First <= s.extent.Last && s.extent.Now.Sub(s.extent.FirstStamp) > r.Spec.Keep
+		stale = stale || s.extent.HasOlder(r.Spec.Keep)
 	}
 	return trimmed, stale, nil
 }

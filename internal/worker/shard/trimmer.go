@@ -17,7 +17,7 @@ type trimmer struct {
 
 // due reports whether the log starts with an entry that has been read and is old.
 func (t *trimmer) due(log store.Bounds, read uint64) bool {
-	return log.First <= min(log.Last, read) && log.FirstStamp.Before(log.Now.Add(-t.keep)) && !time.Now().Before(t.notBefore)
+	return log.First <= read && log.HasOlder(t.keep) && !time.Now().Before(t.notBefore)
 }
 
 // firstKept returns the sequence of the oldest entry that is younger than keep.
