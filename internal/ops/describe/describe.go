@@ -129,13 +129,12 @@ func source(join *spec.Spec, i int) string {
 	if s.Optional {
 		text += ", optional"
 	}
-	for j, other := range join.Sources {
-		if j != i && !other.Optional {
-			if s.Unmatched == spec.UnmatchedDrop {
-				return text + "; an unmatched record is dropped and counted"
-			}
-			return text + "; an unmatched record becomes a dead letter"
-		}
+	switch {
+	case spec.StandsAlone(join, i):
+		return text + "; an unmatched record makes a row by itself"
+	case s.Unmatched == spec.UnmatchedDrop:
+		return text + "; an unmatched record is dropped and counted"
+	default:
+		return text + "; an unmatched record becomes a dead letter"
 	}
-	return text + "; an unmatched record makes a row by itself"
 }

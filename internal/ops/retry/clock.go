@@ -17,18 +17,17 @@ type clock struct {
 }
 
 // clocks returns one for each shard.
-func clocks(ctx context.Context, s *store.Store) ([]clock, error) {
+func clocks(s *store.Store, roster fleet.Roster) []clock {
 	all := make([]clock, s.Spec.Shards)
 	if !s.Spec.Routed() {
-		return all, nil
+		return all
 	}
-	roster, err := fleet.Look(ctx, s)
 	for n := range all {
 		if roster.Holder(names.RouterJob) != "" && roster.Holder(names.ShardJob(n)) != "" {
 			all[n].log = s.Shard(n)
 		}
 	}
-	return all, err
+	return all
 }
 
 // wind appends a tick, which the router answers with the time, and waits for that.

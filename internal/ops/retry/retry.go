@@ -60,7 +60,11 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 	if err != nil {
 		return summary, err
 	}
-	reader, err := newReader(ctx, s)
+	roster, err := fleet.Look(ctx, s)
+	if err != nil {
+		return summary, err
+	}
+	reader, err := newReader(ctx, s, roster)
 	if err != nil {
 		return summary, err
 	}
@@ -70,10 +74,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 			return summary, err
 		}
 	}
-	shardClocks, err := clocks(ctx, s)
-	if err != nil {
-		return summary, err
-	}
+	shardClocks := clocks(s, roster)
 	for {
 		summary.startOver()
 		p := &pass{store: s, options: options, out: out, reader: reader, decoders: decoders, summary: summary, clocks: shardClocks, targets: make([]*target, s.Spec.Shards)}
@@ -86,12 +87,8 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 
 // newReader reads by the join's rules, so that a time which its shards would refuse
 // again is not fed.
-func newReader(ctx context.Context, s *store.Store) (*record.Reader, error) {
+func newReader(ctx context.Context, s *store.Store, roster fleet.Roster) (*record.Reader, error) {
 	reader, err := record.NewReader(s.Spec)
-	if err != nil {
-		return nil, err
-	}
-	roster, err := fleet.Look(ctx, s)
 	if err != nil {
 		return nil, err
 	}
