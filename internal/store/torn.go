@@ -51,14 +51,14 @@ func (s *Store) CountTorn(ctx context.Context, shard int, torn *mark.Torn) error
 // stretch is messages of one batch that were stored with none left out between them.
 type stretch struct {
 	batch string // empty for a message that no owner wrote
-	start uint64 // the sequence that the batch's first message has, or would have
+	start int64  // the sequence that the batch's first message has, or would have: so it may be below 1
 	first bool   // whether none was left out before them either
 }
 
 func stretchOf(e *shardlog.Entry) stretch {
 	header := nats.Header(e.Header)
-	place, _ := strconv.ParseUint(header.Get(jetstreamext.BatchSeqHeader), 10, 64) // the server has checked it
-	return stretch{batch: header.Get(jetstreamext.BatchIDHeader), start: e.Seq + 1 - place}
+	place, _ := strconv.ParseInt(header.Get(jetstreamext.BatchSeqHeader), 10, 64) // the server has checked it
+	return stretch{batch: header.Get(jetstreamext.BatchIDHeader), start: int64(e.Seq) + 1 - place}
 }
 
 // moveTo makes st the stretch that e is in.
@@ -67,10 +67,10 @@ func (st *stretch) moveTo(ctx context.Context, s *Store, e *shardlog.Entry) erro
 	if own.batch == st.batch && own.start == st.start {
 		return nil
 	}
-	if *st = own; own.batch == "" {
+	if *st = own; own.batch == "" || own.start < 1 {
 		return nil
 	}
-	oldest, err := s.Next(ctx, names.OutStream(s.Spec.Name), ">", own.start)
+	oldest, err := s.Next(ctx, names.OutStream(s.Spec.Name), ">", uint64(own.start))
 	st.first = stretchOf(&oldest) == own
 	return err
 }

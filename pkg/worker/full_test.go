@@ -266,14 +266,15 @@ func TestRestartAfterATearLosesAndRepeatsNothing(t *testing.T) {
 		}).Create(pairs("shards: 1", "match: all", "timeout: 1h", "select: [a:*]"))
 	}
 	fx := serve()
-	w := fx.Work(worker.Options{})
 	var want []string
-	for n := range 16 { // small rows, among large ones
-		a := fmt.Sprintf(`{"id":1,"n":%d,"pad":"%s"}`, n, strings.Repeat("x", n%2*50_000))
+	for n := range 32 { // small rows, among large ones
+		a := fmt.Sprintf(`{"id":1,"n":%d,"pad":"%s"}`, n, strings.Repeat("x", n%2*28_000))
 		fx.Publish("a", a)
 		want = append(want, `{"a":`+a+`}`)
 	}
-	fx.AwaitIn(16)
+	// Read at once they take few marks, so the restart drops more messages than precede the batch.
+	w := fx.Work(worker.Options{})
+	fx.AwaitIn(32)
 	testkit.Eventually(t, "the reserve is full", func() bool { return stream(t, fx, "OBJ_JOIN_j").CachedInfo().State.Bytes > 850_000 })
 	hog(t, fx, 130_000)
 	fx.Publish("b", `{"id":1}`)
@@ -289,7 +290,7 @@ func TestRestartAfterATearLosesAndRepeatsNothing(t *testing.T) {
 	}
 	testkit.Must(t, fx.JS.DeleteStream(t.Context(), "HOG"))
 	fx.Work(worker.Options{})
-	fx.AwaitSettled(17)
+	fx.AwaitSettled(33)
 	sameRows(t, fx.Rows(), want)
 }
 
