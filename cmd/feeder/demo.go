@@ -30,7 +30,7 @@ func demoCommand() *cobra.Command {
 				return cli.Usage(errors.New("--count and --skew must be 0 or more, and --drop from 0 to 1"))
 			}
 			spec, err := join.Parse([]byte(people.JoinFile))
-			if flags.Path != "" {
+			if len(flags.Paths) > 0 {
 				spec, err = flags.Load()
 			}
 			if err != nil {

@@ -25,7 +25,7 @@ func explainCommand() *cobra.Command {
 Give a key of several parts as several arguments. Where the key has one part,
 each argument is a key. It needs no worker, and disturbs none.`,
 		Example: `  worker explain -c people.yaml 42
-  worker explain -c orders.yaml eu 1007 --since 2h
+  worker explain --join orders eu 1007 --since 2h
   worker explain -c people.yaml -- -1`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: target.Inspect(func(ctx context.Context, s *store.Store, args []string) error {
@@ -41,7 +41,7 @@ each argument is a key. It needs no worker, and disturbs none.`,
 			return err
 		}),
 	}
-	target.Register(cmd)
+	target.RegisterStored(cmd)
 	cmd.Flags().Func("since", "only records stored from this `time` on, or in the last duration such as 2h", setTime(&options.Since))
 	cmd.Flags().Func("until", "only records stored up to this `time`, or this long ago", setTime(&options.Until))
 	cmd.Flags().IntVar(&options.Limit, "limit", 50, "the `number` of a key's newest records to show")

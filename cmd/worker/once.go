@@ -104,10 +104,17 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 }
 
 func (f *onceFlags) checkDeadIsNoInput(inputs []ingest.File) error {
+	paths, err := f.Files()
+	if err != nil {
+		return err
+	}
+	for _, in := range inputs {
+		paths = append(paths, in.Path)
+	}
 	dead, err := os.Stat(f.dead)
-	for _, in := range append(inputs, ingest.File{Path: f.Path}) {
-		if info, _ := os.Stat(in.Path); err == nil && dead.Mode().IsRegular() && os.SameFile(dead, info) {
-			return fmt.Errorf("--dead would overwrite the input %s: name another file", in.Path)
+	for _, path := range paths {
+		if info, _ := os.Stat(path); err == nil && dead.Mode().IsRegular() && os.SameFile(dead, info) {
+			return fmt.Errorf("--dead would overwrite the input %s: name another file", path)
 		}
 	}
 	return nil

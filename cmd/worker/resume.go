@@ -40,7 +40,7 @@ It keeps all that can be recovered, and changes nothing on a shard that is sound
 			return nil
 		}),
 	}
-	target.Register(cmd)
+	target.RegisterStored(cmd)
 	cmd.Flags().IntVar(&number, "shard", 0, "the shard's `number`")
 	cobra.CheckErr(cmd.MarkFlagRequired("shard"))
 	return cmd

@@ -35,7 +35,7 @@ No worker need be running.`,
 			return printer.Print(ctx, s)
 		}),
 	}
-	target.Register(cmd)
+	target.RegisterStored(cmd)
 	cmd.Flags().BoolVar(&printer.JSON, "json", false, "print one line of JSON in place of tables")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "print again every second until stopped")
 	return cmd

@@ -18,13 +18,13 @@ func tailCommand() *cobra.Command {
 		Use:   "tail -c FILE",
 		Short: "Print the stored rows or dead letters",
 		Example: `  worker tail -c people.yaml
-  worker tail -c people.yaml --dead --follow`,
+  worker tail --join people --dead --follow`,
 		Args: cobra.NoArgs,
 		RunE: target.Inspect(func(ctx context.Context, s *store.Store, _ []string) error {
 			return tail.Print(ctx, os.Stdout, s, options)
 		}),
 	}
-	target.Register(cmd)
+	target.RegisterStored(cmd)
 	cmd.Flags().BoolVar(&options.Dead, "dead", false, "print dead letters in place of rows")
 	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "keep printing new ones until stopped")
 	return cmd

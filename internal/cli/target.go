@@ -3,13 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -19,40 +22,46 @@ import (
 // Logger returns the commands' logger, which writes to standard error.
 func Logger() *slog.Logger { return term.Logger(os.Stderr) }
 
-// JoinFile is the flag that names a join file.
-type JoinFile struct{ Path string }
-
-// Register adds the flag to a command.
-func (f *JoinFile) Register(cmd *cobra.Command) {
-	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVarP(&f.Path, "config", "c", "", "the join `file`")
-	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
-}
-
-// Load reads the join file. For a .proto file that is absent, the descriptor that
-// is stored with the join will stand in.
-func (f *JoinFile) Load() (*join.Spec, error) { return f.LoadWith(load.IfPresent) }
-
-// LoadWith is Load for a command that has no stored join to turn to.
-func (f *JoinFile) LoadWith(protos load.Protos) (*join.Spec, error) {
-	if f.Path == "" {
-		return nil, Usage(errors.New("name the join file with -c FILE"))
-	}
-	return load.JoinFile(f.Path, protos)
-}
-
 // Target is the flags that name a join on a server.
 type Target struct {
 	JoinFile
 	connect.Flags
+	// Name is that of a join whose stored settings stand in for a file.
+	Name string
+	// NameWillDo gives a join without stored settings a spec that has only its name.
+	NameWillDo bool
+
+	takesName bool
 }
 
-// Register adds the flags to a command, the connection's under a heading of their own.
+// Register adds the flags to a command that needs the join's file.
 func (t *Target) Register(cmd *cobra.Command) {
 	t.JoinFile.Register(cmd)
+	RegisterConnection(cmd, &t.Flags)
+}
+
+// RegisterStored adds the flags to a command that can do with the stored settings.
+func (t *Target) RegisterStored(cmd *cobra.Command) {
+	t.Register(cmd)
+	t.takesName = true
+	cmd.Flags().Func("join", "in place of -c: the `name` of a join, whose stored settings are used", func(name string) error {
+		switch {
+		case t.Name != "":
+			return errors.New("name one join")
+		case !joinfile.IsName(name):
+			return errors.New("a join's name is 1 to 64 letters, digits and -; a file goes with -c")
+		}
+		t.Name = name
+		return nil
+	})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("join", cobra.NoFileCompletions))
+}
+
+// RegisterConnection adds the connection's flags to a command, under a heading of their own.
+func RegisterConnection(cmd *cobra.Command, flags *connect.Flags) {
 	connection := pflag.NewFlagSet("connection", pflag.ContinueOnError)
 	connection.SortFlags = false
-	t.Flags.Register(connection)
+	flags.Register(connection)
 	cmd.SetUsageTemplate(cmd.UsageTemplate() + "\nConnection flags:\n" + connection.FlagUsages())
 	usage := cmd.UsageFunc()
 	cmd.SetUsageFunc(func(cmd *cobra.Command) error {
@@ -62,22 +71,59 @@ func (t *Target) Register(cmd *cobra.Command) {
 	cmd.Flags().AddFlagSet(connection)
 }
 
+// Reach calls do with a connection and the join's settings: those of its file or,
+// with --join, the stored ones.
+func (t *Target) Reach(ctx context.Context, do func(jetstream.JetStream, *join.Spec) error) error {
+	one := func() ([]*join.Spec, error) {
+		spec, err := t.Load()
+		return []*join.Spec{spec}, err
+	}
+	return t.reach(ctx, one, func(js jetstream.JetStream, specs []*join.Spec) error { return do(js, specs[0]) })
+}
+
+// ReachAll is Reach for a command that takes several joins.
+func (t *Target) ReachAll(ctx context.Context, do func(jetstream.JetStream, []*join.Spec) error) error {
+	return t.reach(ctx, func() ([]*join.Spec, error) { return t.LoadAll(load.IfPresent) }, do)
+}
+
+func (t *Target) reach(ctx context.Context, read func() ([]*join.Spec, error), do func(jetstream.JetStream, []*join.Spec) error) (err error) {
+	var specs []*join.Spec
+	switch {
+	case t.Name != "" && len(t.Paths) > 0:
+		return Usage(fmt.Errorf("--join %s takes the place of -c: give one of them", t.Name))
+	case t.Name == "" && len(t.Paths) == 0 && t.takesName:
+		return Usage(errors.New("name the join file with -c FILE, or the join with --join NAME"))
+	case t.Name == "":
+		if specs, err = read(); err != nil {
+			return err
+		}
+	}
+	js, err := t.Connect(term.Throttle(Logger()))
+	if err != nil {
+		return err
+	}
+	defer js.Conn().Close()
+	if t.Name != "" {
+		stored, err := store.StoredSpec(ctx, js, t.Name)
+		if t.NameWillDo && errors.Is(err, store.ErrNoJoin) {
+			stored = &join.Spec{Name: t.Name}
+		} else if err != nil {
+			return err
+		}
+		specs = []*join.Spec{stored}
+	}
+	return do(js, specs)
+}
+
 // Inspect returns the RunE of a command that works on a join that exists.
 func (t *Target) Inspect(do func(ctx context.Context, s *store.Store, args []string) error) func(*cobra.Command, []string) error {
 	return Action(func(ctx context.Context, args []string) error {
-		spec, err := t.Load()
-		if err != nil {
-			return err
-		}
-		js, err := t.Connect(term.Throttle(Logger()))
-		if err != nil {
-			return err
-		}
-		defer js.Conn().Close()
-		s, err := store.Open(ctx, js, spec, store.Inspect)
-		if err != nil {
-			return err
-		}
-		return do(ctx, s, args)
+		return t.Reach(ctx, func(js jetstream.JetStream, spec *join.Spec) error {
+			s, err := store.Open(ctx, js, spec, store.Inspect)
+			if err != nil {
+				return err
+			}
+			return do(ctx, s, args)
+		})
 	})
 }
