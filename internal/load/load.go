@@ -43,8 +43,7 @@ func JoinFile(path string, protos Protos) (*spec.Spec, error) {
 // describe gives each protobuf source its descriptor.
 func describe(join *spec.Spec, dir string, protos Protos) *spec.Error {
 	total := 0
-	for i := range join.Sources {
-		source := &join.Sources[i]
+	for i, source := range spec.Inputs(join) {
 		if source.Format != spec.FormatProtobuf || protos == Ignored {
 			continue
 		}
@@ -56,7 +55,7 @@ func describe(join *spec.Spec, dir string, protos Protos) *spec.Error {
 			err = fmt.Errorf("the join's descriptors come to %d bytes, over the limit of %d: move the message to a file with fewer imports", total, maxDescriptors)
 		}
 		if err != nil {
-			return spec.Mistake("sources."+source.Name+".proto", err.Error())
+			return spec.Mistake(spec.InputPath(join, i)+".proto", err.Error())
 		}
 	}
 	return nil

@@ -12,6 +12,14 @@ type (
 	Spec = spec.Spec
 	// Source holds the settings of one source.
 	Source = spec.Source
+	// Table holds the settings of one table.
+	Table = spec.Table
+	// Computed is a field that an expression gives.
+	Computed = spec.Computed
+	// Each makes a record of every element of an array.
+	Each = spec.Each
+	// Dedupe leaves out records that are sent again.
+	Dedupe = spec.Dedupe
 	// From names the user's own subject that a source is read from.
 	From = spec.From
 	// Format says what the bodies of a source's messages are.

@@ -14,6 +14,7 @@ import (
 var (
 	joinName   = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
 	sourceName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	plainName  = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 	streamName = regexp.MustCompile(`^[^\s\pC.*>/\\]*$`)
 	// A subject is tokens between dots; * stands for one, a last > for the rest.
 	subjectFilter = regexp.MustCompile(`^((\*|[^\s\pC.*>]+)\.)*(\*|>|[^\s\pC.*>]+)$`)
@@ -21,14 +22,31 @@ var (
 
 // complete fills in the settings that follow from others, and checks that all
 // of them agree.
-func (s draft) complete(set settingLines) *spec.Error {
+func (s draft) complete(set *layout) *spec.Error {
 	switch {
 	case s.Name == "":
 		return spec.Mistake("name", `the join has no name: add one, such as "name: orders"`)
 	case !joinName.MatchString(s.Name):
 		return spec.Mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", spec.Shorten(s.Name)))
-	case len(s.Sources) < 2:
-		return spec.Mistake("sources", fmt.Sprintf("a join needs two or more sources, and this file has %d", len(s.Sources)))
+	case len(s.Sources) == 0 || len(s.Sources) == 1 && len(s.Tables) == 0:
+		return spec.Mistake("sources", fmt.Sprintf("a join needs a source and a table, or two or more sources, and this file has %d", len(s.Sources)))
+	case s.Output.Create && s.Output.Subject == "":
+		return spec.Mistake("output.create", "create makes a stream for output.subject: add a subject, or remove it")
+	}
+	for i := range s.Tables {
+		if bad := s.completeTable(&s.Tables[i], set); bad != nil {
+			return bad
+		}
+	}
+	if len(s.Sources) == 1 {
+		if bad := s.completeLookup(set); bad != nil {
+			return bad
+		}
+	}
+	for i := range spec.Inputs(s.Spec) {
+		if bad := s.completeInput(i, set); bad != nil {
+			return bad
+		}
 	}
 	for i := range s.Sources {
 		if bad := s.completeSource(i, set); bad != nil {
@@ -38,10 +56,15 @@ func (s draft) complete(set settingLines) *spec.Error {
 	if bad := s.completeMode(set); bad != nil {
 		return bad
 	}
+	for i := range s.Sources {
+		if dedupe := &s.Sources[i].Dedupe; dedupe.By != nil && dedupe.Within == 0 {
+			dedupe.Within = max(spec.WholeWait(s.Spec), 2*time.Minute)
+		}
+	}
 	return s.completeKeys()
 }
 
-func (s draft) completeMode(set settingLines) *spec.Error {
+func (s draft) completeMode(set *layout) *spec.Error {
 	for _, name := range []string{"lateness", "idle"} {
 		if set.has(name) && !s.Timed() {
 			return spec.Mistake(name, name+" applies only when the sources name a time field: add time to each, or remove it")
@@ -67,35 +90,47 @@ func (s draft) completeMode(set settingLines) *spec.Error {
 	return nil
 }
 
-func (s draft) completeSource(i int, set settingLines) *spec.Error {
-	source, first := &s.Sources[i], &s.Sources[0]
-	path := "sources." + source.Name
-	switch {
+// completeInput is for what sources and tables share.
+func (s draft) completeInput(i int, set *layout) *spec.Error {
+	source, path := spec.Input(s.Spec, i), spec.InputPath(s.Spec, i)
+	kind, _, _ := strings.Cut(path, "s.")
+	routed := set.has(path+".from") || set.has(path+".bucket")
+	// Expressions read times by these two as well.
+	readsTimes := source.Time != "" || source.Where != "" || s.Where != "" || len(source.Compute)+len(s.Compute) > 0
+	switch first := s.Sources[0].Name; {
 	case !sourceName.MatchString(source.Name):
-		return spec.Mistake(path, fmt.Sprintf("source name %q must be 1 to 64 letters, digits, - and _", spec.Shorten(source.Name)))
-	case (source.Time == "") != (first.Time == ""):
-		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s names a time: give every source a time, or none", first.Name, source.Name))
-	case source.TimeFormat != "" && source.Time == "":
+		return spec.Mistake(path, fmt.Sprintf("%s name %q must be 1 to 64 letters, digits, - and _", kind, spec.Shorten(source.Name)))
+	case source.TimeFormat != "" && !readsTimes:
 		return spec.Mistake(path+".time_format", "time_format needs a time field to read: add time, or remove it")
-	case source.TimeZone != "" && source.Time == "":
+	case source.TimeZone != "" && !readsTimes:
 		return spec.Mistake(path+".time_zone", "time_zone needs a time field to read: add time, or remove it")
-	case set.has(path+".from") != set.has("sources."+first.Name+".from"):
-		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none", first.Name, source.Name))
-	case i == spec.Anchor && source.Optional && (s.Match == spec.MatchCollect || s.Match == spec.MatchAll && len(s.Sources) > 2):
-		return spec.Mistake(path+".optional", "the first source may be optional only with match: one, or with match: all and two sources: put a required source first")
+	case routed == set.has("sources."+first+".from"):
+	case kind == "table":
+		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s is read from NATS: give every source a from and every table a from or a bucket, or none", first, source.Name))
+	default:
+		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none", first, source.Name))
 	}
 	if set.has(path + ".from") {
-		if bad := checkFrom(source.From, path+".from", s.Name); bad != nil {
+		if bad := completeFrom(&source.From, path+".from", s.Name); bad != nil {
 			return bad
 		}
 	}
-	if bad := checkFormat(source, path, set); bad != nil {
-		return bad
+	return checkFormat(source, path, set)
+}
+
+func (s draft) completeSource(i int, set *layout) *spec.Error {
+	source, first := &s.Sources[i], &s.Sources[0]
+	path := "sources." + source.Name
+	switch {
+	case (source.Time == "") != (first.Time == ""):
+		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s names a time: give every source a time, or none", first.Name, source.Name))
+	case i == spec.Anchor && source.Optional && (s.Match == spec.MatchCollect || s.Match == spec.MatchAll && len(s.Sources) > 2):
+		return spec.Mistake(path+".optional", "the first source may be optional only with match: one, or with match: all and two sources: put a required source first")
 	}
 	return s.completeWindow(i, path, set)
 }
 
-func (s draft) completeWindow(i int, path string, set settingLines) *spec.Error {
+func (s draft) completeWindow(i int, path string, set *layout) *spec.Error {
 	bounds := []*time.Duration{&s.Sources[i].Before, &s.Sources[i].After}
 	for b, name := range []string{"before", "after"} {
 		given := set.has(path + "." + name)
@@ -111,7 +146,18 @@ func (s draft) completeWindow(i int, path string, set settingLines) *spec.Error 
 	return nil
 }
 
-func checkFrom(f spec.From, path, join string) *spec.Error {
+func completeFrom(f *spec.From, path, join string) *spec.Error {
+	switch {
+	case f.Join == "":
+	case !joinName.MatchString(f.Join):
+		return spec.Mistake(path+".join", fmt.Sprintf("%q is not a join's name, which has 1 to 64 letters, digits and -", spec.Shorten(f.Join)))
+	case f.Join == join:
+		return spec.Mistake(path+".join", "a join cannot read its own rows: name another")
+	case f.Subject != "" || f.Stream != "" || f.Create:
+		return spec.Mistake(path+".join", "join says where the rows are: remove subject, stream and create")
+	default:
+		f.Subject, f.Stream = names.Rows(f.Join), names.OutStream(f.Join)
+	}
 	_, startOK := f.StartTime(time.Time{})
 	switch {
 	case f.Subject == "":

@@ -18,9 +18,9 @@ func (s source) readProto(v value) *spec.Error {
 	return settings{"file": scalar(&s.Proto.File), "message": scalar(&s.Proto.Message)}.read(v)
 }
 
-func checkFormat(source *spec.Source, path string, set settingLines) *spec.Error {
+func checkFormat(source *spec.Source, path string, set *layout) *spec.Error {
 	switch protobuf := source.Format == spec.FormatProtobuf; {
-	case source.Format != spec.FormatJSON && !set.has(path+".from"):
+	case source.Format != spec.FormatJSON && source.From.Subject == "":
 		return spec.Mistake(path+".format", fmt.Sprintf(
 			`format: %s needs from, because the router decodes it: give every source one, such as "from: {subject: %s, create: true}"`, source.Format, source.Name))
 	case !protobuf && set.has(path+".proto"):

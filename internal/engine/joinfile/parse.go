@@ -2,10 +2,7 @@
 package joinfile
 
 import (
-	"fmt"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
@@ -17,6 +14,7 @@ const MaxSize = 1 << 20
 // Limits of its settings.
 const (
 	maxSources  = 64 // a sourceSet has one bit each
+	maxTables   = 64
 	maxShards   = 1024
 	maxReplicas = 5
 	maxRetries  = 1000
@@ -46,7 +44,7 @@ func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, er
 		Keep:       24 * time.Hour,
 		Output:     spec.Output{MaxAge: 7 * spec.Day, Pack: 1},
 	}
-	lines := settingLines{}
+	lines := newLayout()
 	bad := draft{join}.read(text, lines)
 	if bad == nil {
 		bad = draft{join}.complete(lines)
@@ -58,9 +56,8 @@ func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, er
 		bad = finish(join)
 	}
 	if bad != nil {
-		bad.File = "join file"
-		if bad.Line == 0 {
-			bad.Line = lines.nearest(spec.SettingOf(bad))
+		if bad.File = "join file"; bad.Line == 0 {
+			lines.locate(bad)
 		}
 		return nil, bad
 	}
@@ -70,15 +67,18 @@ func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, er
 // draft is settings that are being read and checked.
 type draft struct{ *spec.Spec }
 
-func (s draft) read(text []byte, lines settingLines) *spec.Error {
-	root, bad := parseYAML(text)
+func (s draft) read(text []byte, lines *layout) *spec.Error {
+	root, bad := lines.parse(text)
 	if bad != nil {
 		return bad
 	}
 	return settings{
 		"name":        scalar(&s.Name),
 		"sources":     s.readSources,
+		"tables":      s.readTables,
 		"key":         list(&s.Key),
+		"compute":     computed(&s.Compute),
+		"where":       condition(&s.Where),
 		"select":      list(&s.Select),
 		"match":       oneOf(&s.Match, spec.MatchOne, spec.MatchAll, spec.MatchCollect),
 		"timeout":     duration(&s.Timeout, time.Millisecond),
@@ -94,65 +94,8 @@ func (s draft) read(text []byte, lines settingLines) *spec.Error {
 		"output": settings{
 			"max_age": duration(&s.Output.MaxAge, time.Second),
 			"pack":    integer(&s.Output.Pack, 1, maxPack),
+			"subject": outputSubject(&s.Output.Subject),
+			"create":  boolean(&s.Output.Create),
 		}.read,
-	}.read(value{root, "", lines})
-}
-
-func (s draft) readSources(v value) *spec.Error {
-	return v.eachEntry(func(name string, v value) *spec.Error {
-		if len(s.Sources) == maxSources {
-			return v.wrong(fmt.Sprintf("is one source too many: the limit is %d", maxSources))
-		}
-		s.Sources = append(s.Sources, spec.Source{Name: name, Unmatched: spec.UnmatchedDead})
-		return source{&s.Sources[len(s.Sources)-1]}.read(v)
-	})
-}
-
-type source struct{ *spec.Source }
-
-func (s source) read(v value) *spec.Error {
-	return settings{
-		"fields":      list(&s.Fields),
-		"key":         list(&s.Key),
-		"optional":    boolean(&s.Optional),
-		"unmatched":   oneOf(&s.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop),
-		"time":        scalar(&s.Time),
-		"time_format": scalar(&s.TimeFormat),
-		"time_zone":   scalar(&s.TimeZone),
-		"before":      duration(&s.Before, 0),
-		"after":       duration(&s.After, 0),
-		"columns":     columnNames(&s.Columns),
-		"escape":      oneOf(&s.Escape, spec.EscapeBackslash),
-		"types":       s.readTypes,
-		"nulls":       list(&s.Nulls),
-		"decimal":     oneOf(&s.Decimal, ".", ","),
-		"encoding":    encodingName(&s.Encoding),
-		"from":        s.readFrom,
-		"format":      s.readFormat,
-		"proto":       s.readProto,
-	}.read(v)
-}
-
-func (s source) readTypes(v value) *spec.Error {
-	s.Types = map[string]string{}
-	return v.eachEntry(func(column string, v value) *spec.Error {
-		var kind string
-		bad := oneOf(&kind, "number", "bool")(v)
-		s.Types[column] = kind
-		return bad
-	})
-}
-
-func (s source) readFrom(v value) *spec.Error {
-	f := &s.From
-	f.Start = "all"
-	if v.Kind == yaml.ScalarNode {
-		return scalar(&f.Subject)(v)
-	}
-	return settings{
-		"subject": scalar(&f.Subject),
-		"stream":  scalar(&f.Stream),
-		"start":   scalar(&f.Start),
-		"create":  boolean(&f.Create),
-	}.read(v)
+	}.read(value{Node: root, lines: lines})
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
-// parseYAML returns the one document in a file.
-func parseYAML(file []byte) (*yaml.Node, *spec.Error) {
+// parse returns the one document in a file.
+func (l *layout) parse(file []byte) (*yaml.Node, *spec.Error) {
 	if len(file) > MaxSize {
 		return nil, spec.Mistake("", "the file is over 1 MiB, the limit for a join file: is it a data file?")
 	}
@@ -26,15 +26,16 @@ func parseYAML(file []byte) (*yaml.Node, *spec.Error) {
 	if err != nil {
 		return nil, spec.Mistake("", "the file is not text: "+err.Error())
 	}
+	l.text = strings.Split(string(file), "\n")
 	decoder := yaml.NewDecoder(bytes.NewReader(file))
 	var first, second yaml.Node
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return nil, spec.Mistake("", "the file is empty: it needs a name and two or more sources")
 	} else if err != nil {
-		return nil, syntaxMistake(err)
+		return nil, l.syntaxMistake(err)
 	}
 	if err := decoder.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
-		return nil, syntaxMistake(err)
+		return nil, l.syntaxMistake(err)
 	} else if err == nil && second.Content[0].Tag != "!!null" {
 		return nil, &spec.Error{Line: second.Line, Problem: "a second document starts here: give each join its own file"}
 	}
@@ -50,31 +51,23 @@ func toUTF8(file []byte) ([]byte, error) {
 
 var yamlProblem = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func syntaxMistake(err error) *spec.Error {
+func (l *layout) syntaxMistake(err error) *spec.Error {
 	parts := yamlProblem.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // the parser names no line for the first
+	if bad := l.cutExpression(max(line, 1)); bad != nil {
+		return bad
+	}
 	return &spec.Error{Line: max(line, 1), Problem: "not valid YAML: " + parts[2] +
 		`: indent with spaces, close every bracket, and quote values that hold ": " or start with a symbol`}
-}
-
-// settingLines maps the dotted path of each setting in the file to its line.
-type settingLines map[string]int
-
-func (l settingLines) has(path string) bool { return l[path] > 0 }
-
-// nearest returns the line of a setting, else that of the one it belongs under.
-func (l settingLines) nearest(path string) int {
-	for !l.has(path) && strings.Contains(path, ".") {
-		path = path[:strings.LastIndex(path, ".")]
-	}
-	return max(l[path], 1)
 }
 
 // value is what the file gives for one setting.
 type value struct {
 	*yaml.Node
 	path  string
-	lines settingLines
+	lines *layout
+	// inFlow says that it stands between braces or brackets.
+	inFlow bool
 }
 
 func (v value) wrong(problem string) *spec.Error {
@@ -90,8 +83,8 @@ func (v value) child(name string, node *yaml.Node, line int) value {
 		node = node.Alias
 	}
 	path := strings.TrimPrefix(v.path+"."+name, ".")
-	v.lines[path] = line
-	return value{node, path, v.lines}
+	v.lines.settings[path] = line
+	return value{node, path, v.lines, v.Style&yaml.FlowStyle != 0}
 }
 
 // eachEntry visits the entries of a mapping in the file's order.

@@ -1,6 +1,10 @@
 package record
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
 
 // Column is one field of the row.
 type Column struct {
@@ -18,6 +22,18 @@ type Pick struct {
 
 // Columns returns the fields of the join's rows.
 func (r *Reader) Columns() []Column { return r.columns }
+
+// RowFields returns the names of the fields of a join's rows, or nil if its settings are wrong.
+func RowFields(join *spec.Spec) (names []string) {
+	p, bad := compile(join)
+	if bad != nil {
+		return nil
+	}
+	for _, c := range p.columns {
+		names = append(names, c.name)
+	}
+	return names
+}
 
 // Whole reports whether the field is the whole record.
 func (p *Pick) Whole() bool { return p.origin == wholeRecord }

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -10,29 +11,22 @@ import (
 // setting is one that is fixed, as the join was created and as a file has it.
 type setting struct{ name, was, now string }
 
+func list(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
+
 // CheckChange returns an [*Error] if a join created with the given settings
 // cannot go on with these, because one that is fixed differs.
 func (s *Spec) CheckChange(created *Spec) error {
-	list := func(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 	fixed := []setting{
 		{"shards", strconv.Itoa(created.Shards), strconv.Itoa(s.Shards)},
 		{"match", string(created.Match), string(s.Match)},
 		{"sources", list(created.SourceNames()), list(s.SourceNames())},
+		{"tables", list(InputNames(created)[len(created.Sources):]), list(InputNames(s)[len(s.Sources):])},
 	}
 	for i := range min(len(s.Sources), len(created.Sources)) {
-		was, now := created.Sources[i], s.Sources[i]
-		path := "sources." + now.Name
-		fixed = append(fixed,
-			setting{path + ".key", list(was.Key), list(now.Key)},
-			setting{path + ".time", was.Time, now.Time},
-			setting{path + ".from.subject", was.From.Subject, now.From.Subject},
-			setting{path + ".from.start", was.From.Start, now.From.Start},
-		)
-		fixed = append(fixed, fixedFormat(path, &was, &now)...)
-		// A subject is in one stream, so naming the stream later changes nothing.
-		if was.From.Stream != "" && now.From.Stream != "" {
-			fixed = append(fixed, setting{path + ".from.stream", was.From.Stream, now.From.Stream})
-		}
+		fixed = append(fixed, fixedInput("sources."+s.Sources[i].Name, &created.Sources[i], &s.Sources[i])...)
+	}
+	for i := range min(len(s.Tables), len(created.Tables)) {
+		fixed = append(fixed, fixedTable(&created.Tables[i], &s.Tables[i])...)
 	}
 	for _, f := range fixed {
 		if f.was != f.now {
@@ -42,4 +36,39 @@ func (s *Spec) CheckChange(created *Spec) error {
 		}
 	}
 	return nil
+}
+
+func fixedInput(path string, was, now *Source) []setting {
+	fixed := append([]setting{
+		{path + ".key", list(was.Key), list(now.Key)},
+		{path + ".time", was.Time, now.Time},
+		{path + ".compute for its key and time", placingText(was), placingText(now)},
+		{path + ".each", was.Each.text(), now.Each.text()},
+		{path + ".from.join", was.From.Join, now.From.Join},
+		{path + ".from.subject", was.From.Subject, now.From.Subject},
+		{path + ".from.start", was.From.Start, now.From.Start},
+	}, fixedFormat(path, was, now)...)
+	// A subject is in one stream, so naming the stream later changes nothing.
+	if was.From.Stream != "" && now.From.Stream != "" {
+		fixed = append(fixed, setting{path + ".from.stream", was.From.Stream, now.From.Stream})
+	}
+	return fixed
+}
+
+func fixedTable(was, now *Table) []setting {
+	path := "tables." + now.Name
+	fixed := append([]setting{
+		{path + ".bucket", was.Bucket, now.Bucket},
+		{path + ".by", list(was.By), list(now.By)},
+	}, fixedInput(path, &was.Source, &now.Source)...)
+	if Widens(was, now) {
+		fixed = append(fixed, setting{path + ".fields, and has kept no others", list(Kept(was)), cmp.Or(strings.Join(Kept(now), ", "), "all")})
+	}
+	return fixed
+}
+
+// Widens reports whether a table is now to keep a field that it did not.
+func Widens(was, now *Table) bool {
+	before, after := Kept(was), Kept(now)
+	return before != nil && (after == nil || slices.ContainsFunc(after, func(field string) bool { return !slices.Contains(before, field) }))
 }

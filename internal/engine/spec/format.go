@@ -33,23 +33,24 @@ type Proto struct {
 // PlacingFields returns the fields of a source's bodies that hold its key and time.
 func PlacingFields(source *Source) []string {
 	return slices.DeleteFunc(append(slices.Clone(source.Key), source.Time), func(name string) bool {
-		return name == "" || strings.HasPrefix(name, "$")
+		return name == "" || strings.HasPrefix(name, "$") || Computes(source, name) ||
+			name == source.Each.As || strings.HasPrefix(name, source.Each.As+".")
 	})
 }
 
 // WithDescriptors returns the settings with the descriptors that they lack taken
 // from the stored ones, which may be nil. It fails with an [*Error] if those lack one too.
 func WithDescriptors(s, stored *Spec) (*Spec, error) {
-	for i, source := range s.Sources {
+	for i, source := range Inputs(s) {
 		if source.Format != FormatProtobuf || len(source.Proto.Descriptor) > 0 {
 			continue
 		}
-		if stored == nil || stored.Sources[i].Proto.Message != source.Proto.Message {
+		if stored == nil || Input(stored, i).Proto.Message != source.Proto.Message {
 			return nil, &Error{Problem: fmt.Sprintf(
 				"join %q has no stored descriptor of %s, and %s has not been read: put it beside the join file and, in Go, use join.Load",
 				s.Name, source.Proto.Message, source.Proto.File)}
 		}
-		s = withProto(s, i, Proto{source.Proto.File, source.Proto.Message, stored.Sources[i].Proto.Descriptor})
+		s = withProto(s, i, Proto{source.Proto.File, source.Proto.Message, Input(stored, i).Proto.Descriptor})
 	}
 	return s, nil
 }
@@ -57,18 +58,18 @@ func WithDescriptors(s, stored *Spec) (*Spec, error) {
 // WithProtosOf returns the stored settings with the message types of later ones.
 // If none differs, it returns stored itself.
 func WithProtosOf(stored, later *Spec) *Spec {
-	for i, source := range later.Sources {
-		if !sameType(stored.Sources[i].Proto, source.Proto) {
+	for i, source := range Inputs(later) {
+		if !sameType(Input(stored, i).Proto, source.Proto) {
 			stored = withProto(stored, i, source.Proto)
 		}
 	}
 	return stored
 }
 
-func withProto(s *Spec, source int, proto Proto) *Spec {
+func withProto(s *Spec, input int, proto Proto) *Spec {
 	changed := *s
-	changed.Sources = slices.Clone(s.Sources)
-	changed.Sources[source].Proto = proto
+	changed.Sources, changed.Tables = slices.Clone(s.Sources), slices.Clone(s.Tables)
+	Input(&changed, input).Proto = proto
 	return &changed
 }
 

@@ -10,7 +10,7 @@ import (
 // later lists the settings that the first release does not have. Each takes the
 // version that a worker must know to decide rightly with it.
 var later = []struct {
-	setting string // as in the stored JSON
+	setting string // as in the stored JSON, with all that is under it
 	takes   format.Version
 	used    func(*Spec) bool
 }{
@@ -27,9 +27,16 @@ var later = []struct {
 	})},
 	{"sources.format", format.Second, inSource(func(s *Source) bool { return s.Format != FormatJSON })},
 	{"sources.proto", format.Second, inSource(func(s *Source) bool { return s.Format == FormatProtobuf })},
-	{"sources.proto.file", format.Second, inSource(func(s *Source) bool { return s.Proto.File != "" })},
-	{"sources.proto.message", format.Second, inSource(func(s *Source) bool { return s.Proto.Message != "" })},
-	{"sources.proto.descriptor", format.Second, inSource(func(s *Source) bool { return s.Proto.Descriptor != nil })},
+	{"sources.each", format.Second, inSource(func(s *Source) bool { return s.Each != Each{} })},
+	{"sources.compute", format.Second, inSource(func(s *Source) bool { return len(s.Compute) > 0 })},
+	{"sources.where", format.Second, inSource(func(s *Source) bool { return s.Where != "" })},
+	{"sources.dedupe", format.Second, inSource(func(s *Source) bool { return len(s.Dedupe.By) > 0 })},
+	{"sources.from.join", format.Second, inSource(func(s *Source) bool { return s.From.Join != "" })},
+	{"tables", format.Second, func(s *Spec) bool { return len(s.Tables) > 0 }},
+	{"compute", format.Second, func(s *Spec) bool { return len(s.Compute) > 0 }},
+	{"where", format.Second, func(s *Spec) bool { return s.Where != "" }},
+	{"output.subject", format.Second, func(s *Spec) bool { return s.Output.Subject != "" }},
+	{"output.create", format.Second, func(s *Spec) bool { return s.Output.Create }},
 }
 
 func inSource(used func(*Source) bool) func(*Spec) bool {
@@ -47,4 +54,13 @@ func Needs(s *Spec) format.Version {
 		}
 	}
 	return needs
+}
+
+// FeedingNeeds returns the lowest version that a producer must know to send each record
+// to its shard.
+func FeedingNeeds(s *Spec) format.Version {
+	if !s.Routed() && (len(s.Tables) > 0 || inSource(func(s *Source) bool { return Placing(s) != nil })(s)) {
+		return format.Second
+	}
+	return format.First
 }

@@ -30,10 +30,11 @@ func settingsOf(t reflect.Type, under string) (paths []string) {
 
 func TestEverySettingDeclaresItsVersion(t *testing.T) {
 	declared := slices.Clone(released)
+	all := settingsOf(reflect.TypeFor[Spec](), "")
 	for _, l := range later {
 		declared = append(declared, l.setting)
+		all = slices.DeleteFunc(all, func(setting string) bool { return strings.HasPrefix(setting, l.setting+".") })
 	}
-	all := settingsOf(reflect.TypeFor[Spec](), "")
 	for _, setting := range all {
 		if !slices.Contains(declared, setting) {
 			t.Errorf("%s is not in later: an older worker would join without it, silently", setting)

@@ -17,10 +17,14 @@ import (
 type Spec struct {
 	Name    string   `json:"name"`
 	Sources []Source `json:"sources"`
+	Tables  []Table  `json:"tables,omitempty"`
 	// Key is the key as the file names it or as it was inferred. It is empty
 	// when every source names its own.
 	Key         []string `json:"key,omitempty"`
 	KeyInferred bool     `json:"key_inferred,omitempty"`
+	// Compute and Where apply to each row, once its tables are looked up.
+	Compute []Computed `json:"compute,omitempty"`
+	Where   string     `json:"where,omitempty"`
 	// Select lists the row's fields. Empty means each source's whole record.
 	Select     []string      `json:"select,omitempty"`
 	Match      Match         `json:"match"`
@@ -43,6 +47,10 @@ type Spec struct {
 type Output struct {
 	MaxAge time.Duration `json:"max_age"`
 	Pack   int           `json:"pack"`
+	// Subject is where rows are published as well, with {name} for a field of the row.
+	Subject string `json:"subject,omitempty"`
+	// Create has a stream made for Subject if none holds it.
+	Create bool `json:"create,omitempty"`
 }
 
 // Source holds the settings of one source.
@@ -72,6 +80,11 @@ type Source struct {
 	// Format and Proto say how the router decodes this source's messages.
 	Format Format `json:"format,omitempty"`
 	Proto  Proto  `json:"proto,omitzero"`
+	// A record passes through these in turn. Its key and time are read before Dedupe.
+	Each    Each       `json:"each,omitzero"`
+	Compute []Computed `json:"compute,omitempty"`
+	Where   string     `json:"where,omitempty"`
+	Dedupe  Dedupe     `json:"dedupe,omitzero"`
 }
 
 // From names the user's own subject that a source is read from.
@@ -81,6 +94,8 @@ type From struct {
 	// Start is "all", "new", a time or a duration, as written.
 	Start  string `json:"start"`
 	Create bool   `json:"create,omitempty"`
+	// Join names the join whose rows are read. Subject and Stream are then that one's.
+	Join string `json:"join,omitempty"`
 }
 
 // Match says which records make a row.
@@ -181,6 +196,14 @@ func (s *Spec) Wait(source int) time.Duration {
 	default:
 		return s.Sources[source].Before
 	}
+}
+
+// WholeWait is the longest that a record of any source waits.
+func WholeWait(s *Spec) (longest time.Duration) {
+	for source := range s.Sources {
+		longest = max(longest, s.Wait(source))
+	}
+	return longest
 }
 
 // StartTime returns the earliest stored time to read, for a join created at

@@ -28,7 +28,20 @@ func FromStream(join, source string) string { return Bucket(join) + "_FROM_" + s
 func IsFromStream(join, stream string) bool { return strings.HasPrefix(stream, FromStream(join, "")) }
 
 // KVStream is the stream behind a join's KV bucket.
-func KVStream(join string) string { return "KV_" + Bucket(join) }
+func KVStream(join string) string { return BucketStream(Bucket(join)) }
+
+// BucketStream is the stream behind any KV bucket.
+func BucketStream(bucket string) string { return "KV_" + bucket }
+
+// BucketSubject is the subject that a key of any KV bucket is stored on.
+func BucketSubject(bucket, key string) string { return "$KV." + bucket + "." + key }
+
+// BucketKey returns the key that a [BucketSubject] was made with, if a subject is one.
+func BucketKey(subject string) (key string, ok bool) {
+	rest, ok := strings.CutPrefix(subject, "$KV.")
+	_, key, _ = strings.Cut(rest, ".")
+	return key, ok
+}
 
 // JoinOf returns the join whose [KVStream] a stream is, if it is one.
 func JoinOf(stream string) (join string, ok bool) { return strings.CutPrefix(stream, KVStream("")) }

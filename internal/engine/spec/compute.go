@@ -1,0 +1,65 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Computed is a field that an expression gives.
+type Computed struct {
+	Name       string `json:"name"`
+	Expression string `json:"expression"`
+}
+
+// Each makes a record of every element of the field Array, in which that is the field As.
+type Each struct {
+	Array string `json:"array"`
+	As    string `json:"as"`
+}
+
+// Dedupe leaves out a record whose key and fields By were seen Within that time.
+type Dedupe struct {
+	By     []string      `json:"by"`
+	Within time.Duration `json:"within"`
+}
+
+// Computes reports whether a field of a source is computed, or lies inside one that is.
+func Computes(source *Source, field string) bool {
+	return slices.ContainsFunc(source.Compute, func(c Computed) bool { return c.covers(field) })
+}
+
+func (c Computed) covers(field string) bool {
+	return field == c.Name || strings.HasPrefix(field, c.Name+".")
+}
+
+// usedBy goes by the text alone, so it may also find the name in a literal.
+func (c Computed) usedBy(user Computed) bool {
+	return regexp.MustCompile(`(^|[^\pL\pN_])` + regexp.QuoteMeta(strings.ToValidUTF8(c.Name, "")) + `($|[^\pL\pN_])`).MatchString(user.Expression)
+}
+
+// Placing returns the computed fields that a source's key and time are, or are made from.
+func Placing(source *Source) (placing []Computed) {
+	for _, c := range slices.Backward(source.Compute) {
+		if slices.ContainsFunc(source.Key, c.covers) || c.covers(source.Time) || slices.ContainsFunc(placing, c.usedBy) {
+			placing = slices.Insert(placing, 0, c)
+		}
+	}
+	return placing
+}
+
+func placingText(source *Source) string {
+	var entries []string
+	for _, c := range Placing(source) {
+		entries = append(entries, c.Name+": "+strings.Join(strings.Fields(c.Expression), " "))
+	}
+	return strings.Join(entries, "; ")
+}
+
+func (e Each) text() string {
+	if e == (Each{}) {
+		return ""
+	}
+	return e.Array + " as " + e.As
+}

@@ -1,0 +1,117 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Table holds the settings of one table. Its changes are read as a source's records
+// are, and Time makes it a history.
+type Table struct {
+	Source
+	// Bucket is the KV bucket that it follows. From then names that bucket's stream.
+	Bucket string `json:"bucket,omitempty"`
+	// By lists the fields of a row to look up by, as Select writes them.
+	By         []string      `json:"by"`
+	DeleteWhen string        `json:"delete_when,omitempty"`
+	Wait       time.Duration `json:"wait"`
+	// Expire is zero for never.
+	Expire  time.Duration `json:"expire,omitempty"`
+	MaxHeld int64         `json:"max_held"`
+}
+
+// BucketKey is the field that holds a bucket's own key.
+const BucketKey = "$key"
+
+// Inputs returns all that a join reads: its sources, then its tables. A place in
+// this list is an input's number.
+func Inputs(s *Spec) []*Source {
+	inputs := make([]*Source, len(s.Sources)+len(s.Tables))
+	for i := range inputs {
+		inputs[i] = Input(s, i)
+	}
+	return inputs
+}
+
+// Input returns the source, or the table, with a number.
+func Input(s *Spec, input int) *Source {
+	if t := TableOf(s, input); t != nil {
+		return &t.Source
+	}
+	return &s.Sources[input]
+}
+
+// TableOf returns the table that an input is, or nil.
+func TableOf(s *Spec, input int) *Table {
+	if input < len(s.Sources) {
+		return nil
+	}
+	return &s.Tables[input-len(s.Sources)]
+}
+
+// InputIndex returns the number of the named source or table, or -1.
+func InputIndex(s *Spec, name string) int {
+	if i := s.SourceIndex(name); i >= 0 {
+		return i
+	}
+	for i := range s.Tables {
+		if s.Tables[i].Name == name {
+			return len(s.Sources) + i
+		}
+	}
+	return -1
+}
+
+// InputNames returns the names of [Inputs].
+func InputNames(s *Spec) []string {
+	names := s.SourceNames()
+	for i := range s.Tables {
+		names = append(names, s.Tables[i].Name)
+	}
+	return names
+}
+
+// InputPath returns the dotted path of an input's settings.
+func InputPath(s *Spec, input int) string {
+	if t := TableOf(s, input); t != nil {
+		return "tables." + t.Name
+	}
+	return "sources." + s.Sources[input].Name
+}
+
+// Divided reports whether each shard holds only its own keys of a table. Any other
+// is copied to all of them.
+func Divided(s *Spec, t *Table) bool {
+	if len(t.By) != len(s.Sources[0].Key) || Rekeyed(t) {
+		return false
+	}
+	for part, by := range t.By {
+		own := func(source Source) bool { return by == source.Name+":"+source.Key[part] }
+		other := func(source Source) bool { return by != source.Key[part] }
+		if !slices.ContainsFunc(s.Sources, own) && slices.ContainsFunc(s.Sources, other) {
+			return false
+		}
+	}
+	return true
+}
+
+// Rekeyed reports whether a table follows a bucket by a key that the bucket's own
+// does not give. A delete then cannot say which shard has the entry.
+func Rekeyed(t *Table) bool {
+	return t.Bucket != "" && slices.ContainsFunc(t.Key, func(field string) bool {
+		return field != BucketKey && !strings.HasPrefix(field, "$subject.")
+	})
+}
+
+// Kept returns the fields that a table with fields keeps of a record, or nil for all.
+func Kept(t *Table) []string {
+	if len(t.Fields) == 0 {
+		return nil
+	}
+	kept := slices.Concat(t.Key, t.Fields)
+	for _, c := range t.Compute {
+		kept = append(kept, c.Name)
+	}
+	return kept
+}
