@@ -4,6 +4,7 @@ package bucket
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
@@ -77,6 +78,8 @@ type Member struct {
 	// that it leaves to others for that.
 	Troubles map[string]string `json:"troubles,omitempty"`
 	Declines []string          `json:"declines,omitempty"`
+	// Vacant is the server's time since which it has not seen every job with a holder.
+	Vacant time.Time `json:"vacant,omitzero"`
 }
 
 // Knows reports whether the member can work by a version.

@@ -2,7 +2,6 @@ package status
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -20,12 +19,4 @@ func (r *Shard) measureRoom(log *jetstream.StreamInfo, maxMessage uint64) {
 	room := limit - min(state.Bytes, limit)
 	r.tight = room < maxMessage
 	r.Full = r.Full || room < max(limit/50, min(2*state.Bytes/cmp.Or(state.Msgs, 1), maxMessage))
-}
-
-func (r *Shard) fullProblem(routed bool) string {
-	effect := "producers are refused"
-	if routed {
-		effect = "its records wait in their streams"
-	}
-	return fmt.Sprintf("the log of shard %d is full, so %s until it is trimmed: raise max_bytes, or lower keep", r.Shard, effect)
 }

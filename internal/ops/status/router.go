@@ -18,6 +18,8 @@ import (
 // Router is the progress of a join that reads the user's own streams.
 type Router struct {
 	Owner string `json:"owner"` // empty for none
+	// Moving says that it has no owner because a worker is about to take it.
+	Moving bool `json:"moving,omitempty"`
 	// Stopped says why no worker can be the router, if none can.
 	Stopped string         `json:"stopped,omitempty"`
 	Sources []RouterSource `json:"sources"`
@@ -40,6 +42,14 @@ type RouterSource struct {
 	Lagging string `json:"lagging,omitempty"`
 	// Problem says why the stream cannot be read, if it cannot.
 	Problem string `json:"problem,omitempty"`
+}
+
+// routed is empty for a join without from.
+func (r *Report) routed() []RouterSource {
+	if r.Router == nil {
+		return nil
+	}
+	return r.Router.Sources
 }
 
 // collect needs the shards collected, and marks those full whose records wait for room.

@@ -24,6 +24,9 @@ import (
 type Report struct {
 	Join string    `json:"join"`
 	Time time.Time `json:"time"` // by the server's clock
+	// Health and Problems are what [Report.Diagnose] makes of the rest.
+	Health   Health    `json:"health"`
+	Problems []Problem `json:"problems"`
 	// Workers are the IDs of the living members, stand-by ones included.
 	Workers []string `json:"workers"`
 	Router  *Router  `json:"router,omitempty"`
@@ -56,6 +59,8 @@ type Totals struct {
 type Shard struct {
 	Shard int    `json:"shard"`
 	Owner string `json:"owner"` // empty for none
+	// Moving says that it has no owner because a worker is about to take it.
+	Moving bool `json:"moving,omitempty"`
 	// Stopped says why the shard waits for worker resume, if it does.
 	Stopped string `json:"stopped,omitempty"`
 	// Trouble says why workers keep failing at it, or cannot read it.
@@ -125,7 +130,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	for n := range report.Shards {
 		shard := &report.Shards[n]
 		shard.Shard, shard.Owner = n, roster.Holder(names.ShardJob(n))
-		shard.Trouble = roster.Trouble(names.ShardJob(n))
+		shard.Trouble, shard.Moving = roster.Trouble(names.ShardJob(n)), roster.Moving(names.ShardJob(n), n)
 		group.Go(func() (err error) {
 			counts[n], err = shard.collect(ctx, s)
 			return err
@@ -140,6 +145,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	}
 	if join.Routed() {
 		report.Router = &Router{Owner: roster.Holder(names.RouterJob), Stopped: roster.Trouble(names.RouterJob)}
+		report.Router.Moving = roster.Moving(names.RouterJob, fleet.NoSlot)
 		if err := report.Router.collect(ctx, s, report.Shards); err != nil {
 			return nil, err
 		}
@@ -153,6 +159,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	}
 	slices.SortFunc(report.Doubts, func(a, b mark.Doubt) int { return cmp.Or(cmp.Compare(a.Source, b.Source), b.Seen.Compare(a.Seen)) })
 	report.Doubts = slices.CompactFunc(report.Doubts, func(a, b mark.Doubt) bool { return a.Source == b.Source })
+	report.Diagnose()
 	return report, nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
@@ -23,10 +22,10 @@ func (r *Report) Text() string {
 	if r.Router != nil {
 		sections = append(sections, r.Router.table())
 	}
-	if problems := r.problems(); len(problems) > 0 {
-		sections = append(sections, lines(problems...))
+	if notes := r.notes(); len(notes) > 0 {
+		sections = append(sections, lines(notes...))
 	}
-	return strings.Join(sections, "\n")
+	return strings.Join(append(sections, r.verdict()), "\n")
 }
 
 func (r *Report) heading() string {
@@ -96,76 +95,35 @@ func (r *Router) table() string {
 	return table(rows)
 }
 
-func (r *Report) problems() (problems []string) {
-	var unowned []string
-	for _, s := range r.Shards {
-		switch {
-		case s.Stopped != "":
-			problems = append(problems, fmt.Sprintf("shard %d has stopped: %s", s.Shard, s.Stopped), "  "+s.remedy())
-		case s.Trouble != "":
-			problems = append(problems, fmt.Sprintf("shard %d has stopped, and is being tried again: %s", s.Shard, s.Trouble))
-		case s.Owner == "":
-			unowned = append(unowned, fmt.Sprint(s.Shard))
-		}
-		if s.Full {
-			problems = append(problems, s.fullProblem(r.Router != nil))
-		}
-	}
-	switch {
-	case r.Blocked != "":
-		problems = append(problems, "the join is blocked: "+r.Blocked, "  it goes on by itself once that is over; to make room, raise the limit, delete other data, or lower keep or output.max_age")
-	case len(r.Workers) == 0:
-		problems = append(problems, "no worker is running, so nothing joins or times out: start one with worker run")
-	case len(unowned) > 0:
-		problems = append(problems, fmt.Sprintf("no worker owns %s %s: if that lasts, check the workers' --shard flags and logs",
-			english.PluralWord(len(unowned), "shard", ""), strings.Join(unowned, ", ")))
-	}
+// notes are what is worth knowing and is no problem now.
+func (r *Report) notes() (notes []string) {
 	for _, s := range r.Sources {
 		if s.Lost > 0 {
-			problems = append(problems, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
+			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
 		}
 	}
-	for _, d := range r.Doubts {
-		problems = append(problems, fmt.Sprintf("source %s has times that are likely to be misread, last at %s", d.Source, d.Seen.Format(time.RFC3339)), "  "+d.Detail)
-	}
-	problems = append(problems, r.Rules.Notes()...)
-	if r.Router != nil {
-		problems = append(problems, r.Router.problems()...)
-	}
-	return problems
-}
-
-func (s *Shard) remedy() string {
-	if strings.Contains(s.Stopped, "newer release") {
-		return "to go on, run only workers of the newer release"
-	}
-	return fmt.Sprintf("to go on, and learn what is lost: worker resume -c FILE --shard %d", s.Shard)
-}
-
-func (r *Router) problems() (problems []string) {
-	if r.Stopped != "" {
-		problems = append(problems, "the router has stopped: "+r.Stopped)
-	}
-	for _, s := range r.Sources {
-		if s.Problem != "" {
-			problems = append(problems, fmt.Sprintf("the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem))
-		}
+	for _, s := range r.routed() {
 		if s.Missed > 0 {
-			problems = append(problems, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router read them: raise its limits",
+			notes = append(notes, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router read them: raise its limits",
 				s.Name, s.Stream, count(s.Missed)))
 		}
 		if s.Unsure > 0 {
-			problems = append(problems, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router came to them, and the router cannot tell whether they were this source's",
+			notes = append(notes, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router came to them, and the router cannot tell whether they were this source's",
 				s.Name, s.Stream, count(s.Unsure)))
 		}
 		if s.Uncounted != "" {
-			problems = append(problems, fmt.Sprintf("source %s: the router cannot tell whether it misses messages from the middle of stream %s, because %s", s.Name, s.Stream, s.Uncounted))
-		}
-		if s.Lagging != "" {
-			problems = append(problems, fmt.Sprintf("source %s: stream %s %s", s.Name, s.Stream, s.Lagging))
+			notes = append(notes, fmt.Sprintf("source %s: the router cannot tell whether it misses messages from the middle of stream %s, because %s", s.Name, s.Stream, s.Uncounted))
 		}
 	}
-	return problems
+	return append(notes, r.Rules.Notes()...)
+}
+
+func (r *Report) verdict() string {
+	verdict := []string{"health: " + string(r.Health)}
+	for _, p := range r.Problems {
+		verdict = append(verdict, p.Kind+": "+p.Detail, "  "+p.Remedy)
+	}
+	return lines(verdict...)
 }
 
 func count(n uint64) string { return humanize.Comma(int64(n)) }

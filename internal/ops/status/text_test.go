@@ -32,6 +32,7 @@ func TestText(t *testing.T) {
 			{Name: "payments", Stream: "PAYMENTS", Missed: 9},
 		}},
 	}
+	report.Diagnose()
 	const want = `join shop at 2024-03-04T10:00:00Z
 workers: w1, w2
 rows: 1,200, backlog: 7, waiting: 3
@@ -49,11 +50,14 @@ SOURCE    STREAM    ROUTER  BACKLOG  MISSED
 orders    ORDERS    w1      40       0
 payments  PAYMENTS  w1      0        9
 
-shard 1 has stopped: entry 5 was deleted
-  to go on, and learn what is lost: worker resume -c FILE --shard 1
-no worker owns shard 2: if that lasts, check the workers' --shard flags and logs
 source payments: outside damage destroyed 1 of its waiting records
 source payments: stream PAYMENTS deleted 9 of its messages before the router read them: raise its limits
+
+health: blocked
+shard_stopped: shard 1 has stopped: entry 5 was deleted
+  to go on, and learn what is lost: worker resume -c FILE --shard 1
+unowned: no worker owns shard 2
+  check the workers' --shard flags and logs
 `
 	if got := report.Text(); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)

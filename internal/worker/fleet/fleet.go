@@ -59,6 +59,7 @@ type Fleet struct {
 	ended     chan ending
 
 	lastBeat time.Time // this member's, by the server's clock
+	vacant   time.Time // the first beat since it last saw every job with a holder
 	// After an interruption that may have silenced everyone, members are judged
 	// as of its start until they have had the time to speak again.
 	interrupted, resumed time.Time

@@ -40,6 +40,22 @@ func (r Roster) Holder(job string) string {
 	return holder.ID
 }
 
+// NoSlot is the slot of a job that is not spread.
+const NoSlot = -1
+
+// movingTime is how long jobs may lie vacant in a fleet that works.
+const movingTime = 4 * LeaseTime
+
+// Moving reports whether a job without a holder is about to get one: a member may
+// take it, and has not looked on for long.
+func (r Roster) Moving(job string, slot int) bool {
+	return r.Holder(job) == "" && slices.ContainsFunc(r.Members, func(m Member) bool {
+		willing := m.offers(slot) || slot == NoSlot && !m.Leaving
+		prompt := m.Vacant.IsZero() || r.Time.Sub(m.Vacant) < movingTime
+		return willing && prompt && m.Knows(r.Rules.Agreed) && !slices.Contains(m.Declines, job)
+	})
+}
+
 // Trouble returns why a job is not being done, if members have tried and said.
 func (r Roster) Trouble(job string) string {
 	for _, m := range r.Members {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,6 +20,7 @@ func (f *Fleet) round(ctx context.Context) error {
 		return err
 	}
 	now := f.now(v)
+	f.vacant = cmp.Or(f.vacant, f.lastBeat)
 	alive := v.alive(now)
 	rules, err := f.table.settle(ctx, v, alive, f.config.Reads, f.config.Needs)
 	if errors.Is(err, store.ErrConflict) {
@@ -73,7 +75,7 @@ func (f *Fleet) self() bucket.Member {
 	const mostUnread, mostTroubles = 3, 16
 	m := bucket.Member{
 		ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving || f.unread >= mostUnread,
-		Reads: f.config.Reads, Troubles: map[string]string{},
+		Reads: f.config.Reads, Troubles: map[string]string{}, Vacant: f.vacant,
 	}
 	if f.config.Blocked != nil {
 		m.Blocked = f.config.Blocked()

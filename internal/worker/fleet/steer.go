@@ -30,6 +30,9 @@ func (f *Fleet) steer(ctx context.Context, v view, able []Member) {
 		steps[i] = step{r, v.leases[r.Name], holders[i], wanted}
 	}
 	f.swapLeases(ctx, steps)
+	if !slices.ContainsFunc(steps, func(s step) bool { return s.holder == "" }) {
+		f.vacant = time.Time{}
+	}
 	// Very many starts at once would keep each other waiting until their requests time out.
 	starts := 128
 	for _, s := range slices.Backward(steps) {

@@ -1,0 +1,81 @@
+package status
+
+import (
+	"fmt"
+	"strings"
+)
+
+// These are the diagnoses of a join that stands still.
+
+func noRoom(r *Report, found *findings) {
+	if r.Blocked != "" {
+		found.add("it goes on by itself once that is over; to make room, raise the limit, delete other data, or lower keep or output.max_age",
+			"the join is blocked: %s", r.Blocked)
+	}
+}
+
+func noWorker(r *Report, found *findings) {
+	if len(r.Workers) == 0 && r.Blocked == "" {
+		found.add("start one with worker run", "no worker is running, so nothing joins or times out")
+	}
+}
+
+func shardStopped(r *Report, found *findings) {
+	for _, s := range r.Shards {
+		remedy := fmt.Sprintf("to go on, and learn what is lost: worker resume -c FILE --shard %d", s.Shard)
+		if strings.Contains(s.Stopped, "newer release") {
+			remedy = "to go on, run only workers of the newer release"
+		}
+		if s.Stopped != "" {
+			found.add(remedy, "shard %d has stopped: %s", s.Shard, s.Stopped)
+		}
+	}
+}
+
+const mendTheCause = "mend what the error names, such as a permission or an old worker; it then goes on by itself"
+
+func shardFailing(r *Report, found *findings) {
+	for _, s := range r.Shards {
+		if s.Stopped == "" && s.Trouble != "" {
+			found.add(mendTheCause, "shard %d has stopped, and is being tried again: %s", s.Shard, s.Trouble)
+		}
+	}
+}
+
+func unowned(r *Report, found *findings) {
+	if len(r.Workers) == 0 || r.Blocked != "" {
+		return // which is the cause
+	}
+	if shards := r.shardsWhere(func(s *Shard) bool { return s.Owner == "" && !s.Moving && s.Stopped == "" && s.Trouble == "" }); len(shards) > 0 {
+		found.add("check the workers' --shard flags and logs", "no worker owns %s", shards)
+	}
+	if router := r.Router; router != nil && router.Owner == "" && !router.Moving && router.Stopped == "" {
+		found.add("check the workers' logs", "no worker is the router")
+	}
+}
+
+func logFull(r *Report, found *findings) {
+	effect := "producers are refused"
+	if r.Router != nil {
+		effect = "its records wait in their streams"
+	}
+	for _, s := range r.Shards {
+		if s.Full {
+			found.add("raise max_bytes, or lower keep", "the log of shard %d is full, so %s until it is trimmed", s.Shard, effect)
+		}
+	}
+}
+
+func routerStopped(r *Report, found *findings) {
+	if r.Router != nil && r.Router.Stopped != "" {
+		found.add(mendTheCause, "the router has stopped: %s", r.Router.Stopped)
+	}
+}
+
+func sourceUnreadable(r *Report, found *findings) {
+	for _, s := range r.routed() {
+		if s.Problem != "" {
+			found.add("put the stream back as it was; the router's log lines say more", "the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem)
+		}
+	}
+}

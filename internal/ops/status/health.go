@@ -1,0 +1,75 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Health is the verdict on a join: that of its worst problem.
+type Health string
+
+// The verdicts.
+const (
+	OK Health = "ok"
+	// Degraded says that the join works, but loses records or is likely to.
+	Degraded Health = "degraded"
+	// Blocked says that some or all of the join stands still.
+	Blocked Health = "blocked"
+)
+
+// Healths has every verdict, the best first.
+var Healths = [...]Health{OK, Degraded, Blocked}
+
+// Problem is something that is wrong with a join now.
+type Problem struct {
+	// Kind is what scripts and alerts go by. docs/operations.md has a row for each.
+	Kind   string `json:"kind"`
+	Health Health `json:"health"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy"`
+}
+
+// Diagnosis finds the problems of one kind. It goes by the report alone, and takes the
+// time from there too, so every process comes to the same verdict.
+type Diagnosis struct {
+	Kind   string
+	Health Health
+	find   func(*Report, *findings)
+}
+
+// Diagnoses has every kind of problem, the worst first.
+var Diagnoses = []Diagnosis{
+	{"no_room", Blocked, noRoom},
+	{"no_worker", Blocked, noWorker},
+	{"shard_stopped", Blocked, shardStopped},
+	{"shard_failing", Blocked, shardFailing},
+	{"unowned", Blocked, unowned},
+	{"log_full", Blocked, logFull},
+	{"router_stopped", Blocked, routerStopped},
+	{"source_unreadable", Blocked, sourceUnreadable},
+
+	{"source_lagging", Degraded, sourceLagging},
+	{"doubtful_time", Degraded, doubtfulTime},
+}
+
+// findings are the problems that one diagnosis has found.
+type findings []Problem
+
+// add takes a remedy, and the detail as [fmt.Sprintf] does.
+func (f *findings) add(remedy, detail string, args ...any) {
+	*f = append(*f, Problem{Detail: fmt.Sprintf(detail, args...), Remedy: remedy})
+}
+
+// Diagnose sets Health and Problems from the rest of the report.
+func (r *Report) Diagnose() {
+	r.Health, r.Problems = OK, []Problem{}
+	for _, diagnosis := range Diagnoses {
+		var found findings
+		diagnosis.find(r, &found)
+		for _, problem := range found {
+			problem.Kind, problem.Health = diagnosis.Kind, diagnosis.Health
+			r.Problems = append(r.Problems, problem)
+			r.Health = Healths[max(slices.Index(Healths[:], r.Health), slices.Index(Healths[:], problem.Health))]
+		}
+	}
+}
