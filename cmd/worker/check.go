@@ -11,37 +11,44 @@ import (
 	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 func checkCommand() *cobra.Command {
 	var file cli.JoinFile
 	var streams bool
 	cmd := &cobra.Command{
-		Use:   "check -c FILE",
-		Short: "Check a join file offline, and say what it will do",
+		Use:   "check -c FILE|FOLDER...",
+		Short: "Check join files offline, and say what they will do",
 		Example: `  worker check -c people.yaml
+  worker check -c joins/
   worker check -c people.yaml --streams > streams.jsonl`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(func(context.Context, []string) error {
-			spec, err := file.LoadWith(load.Required)
+			specs, err := file.LoadAll(load.Required)
 			if err != nil {
 				return err
 			}
-			if !streams {
-				cli.PrintLines(os.Stdout, describe.Join(spec))
-				return nil
+			if streams {
+				return printStreams(specs)
 			}
-			out := json.NewEncoder(os.Stdout)
-			out.SetEscapeHTML(false)
-			for _, config := range append(store.Configs(spec), store.FromConfigs(spec)...) {
-				if err := out.Encode(config); err != nil {
-					return err
-				}
-			}
+			cli.PrintLines(os.Stdout, describe.Joins(specs))
 			return nil
 		}),
 	}
 	file.Register(cmd)
-	cmd.Flags().BoolVar(&streams, "streams", false, "print the config of each stream that the join needs, as JSON Lines")
+	cli.AllowSeveral(cmd)
+	cmd.Flags().BoolVar(&streams, "streams", false, "print the config of each stream that the joins need, as JSON Lines")
 	return cmd
+}
+
+func printStreams(specs []*join.Spec) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetEscapeHTML(false)
+	for _, config := range store.ConfigsOfAll(specs) {
+		if err := out.Encode(config); err != nil {
+			return err
+		}
+	}
+	return nil
 }

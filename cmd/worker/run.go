@@ -14,6 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
 	"github.com/jetjoin/jetjoin/internal/embedded"
+	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/ops/web"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -35,21 +36,25 @@ type runFlags struct {
 func runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:   "run -c FILE",
+		Use:   "run -c FILE|FOLDER...",
 		Short: "Join until stopped",
 		Long: `Join until stopped. Start as many as you like with the same join file: they share
-the shards, and take over from each other. SIGTERM hands the shards over and exits 0.`,
+the shards, and take over from each other. SIGTERM hands the shards over and exits 0.
+
+With several joins, one that cannot run is logged and tried again while the others
+go on. The worker exits only if none can run.`,
 		Example: `  worker run -c people.yaml -s nats://localhost:4222
-  worker run -c people.yaml --http 127.0.0.1:8080
+  worker run -c joins/ --http 127.0.0.1:8080
   worker run -c people.yaml --embedded --store ./data`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(flags.run),
 	}
 	flags.Register(cmd)
+	cli.AllowSeveral(cmd)
 	set := cmd.Flags()
 	set.StringVar(&flags.http, "http", "", "serve probes, metrics and the status page on this `address`, such as :8080")
 	set.StringVar(&flags.worker.ID, "id", "", "this worker's `name` in status and logs; the host and process id by default")
-	set.IntSliceVar(&flags.worker.Shards, "shard", nil, "own only the shard with this `number`; may be repeated")
+	set.IntSliceVar(&flags.worker.Shards, "shard", nil, "own only the shard with this `number`, of each join; may be repeated")
 	set.BoolVar(&flags.worker.NoCreate, "no-create", false, "only check the join's streams: create and change none")
 	set.BoolVar(&flags.embedded, "embedded", false, "run a NATS server in this process")
 	set.StringVar(&flags.server.Store, "store", "", "the embedded server's `directory`; without it nothing outlasts the process")
@@ -59,12 +64,10 @@ the shards, and take over from each other. SIGTERM hands the shards over and exi
 	return cmd
 }
 
-func (f *runFlags) check(spec *join.Spec) error {
+func (f *runFlags) check(specs []*join.Spec) error {
 	switch {
 	case f.embedded && f.Given():
 		return errors.New("--embedded runs its own server, so it takes no connection flags")
-	case f.embedded && spec.Replicas > 1:
-		return errors.New("--embedded runs one server, which cannot hold several replicas: set replicas: 1")
 	case !f.embedded && (f.given("store") || f.given("listen")):
 		return errors.New("--store and --listen need --embedded")
 	}
@@ -72,15 +75,21 @@ func (f *runFlags) check(spec *join.Spec) error {
 		return fmt.Errorf("--http %q is not an address: give host:port, such as 127.0.0.1:8080, or :8080 for every interface", f.http)
 	}
 	_, _, err := embedded.SplitAddress(f.server.Listen)
-	return errors.Join(err, worker.CheckShards(spec, f.worker.Shards...))
+	for _, spec := range specs {
+		if f.embedded && spec.Replicas > 1 {
+			return fmt.Errorf("--embedded runs one server, which cannot hold several replicas: set replicas: 1 in join %q", spec.Name)
+		}
+		err = errors.Join(err, worker.CheckShards(spec, f.worker.Shards...))
+	}
+	return err
 }
 
 func (f *runFlags) run(ctx context.Context, _ []string) error {
-	spec, err := f.Load()
+	specs, err := f.LoadAll(load.IfPresent)
 	if err != nil {
 		return err
 	}
-	if err := f.check(spec); err != nil {
+	if err := f.check(specs); err != nil {
 		return cli.Usage(err)
 	}
 	// Binding comes first, so that a busy address fails before any shard moves.
@@ -92,28 +101,34 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 		defer listener.Close()
 	}
 	logger := cli.Logger()
-	memory.Fit(spec, f.worker.Shards, logger)
+	memory.Fit(specs, f.worker.Shards, logger)
 
 	js, closeAll, err := f.connect(term.Throttle(logger))
 	if err != nil {
 		return err
 	}
 	defer closeAll()
-	f.worker.JS, f.worker.Spec, f.worker.Logger = js, spec, logger
-	meter := metrics.New(spec, f.version())
-	f.worker.OnCommit, f.worker.OnOwnership, f.worker.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
-	w, err := worker.New(f.worker)
-	if err != nil {
-		return err
+	var joins []web.Join
+	var workers []*worker.Worker
+	for _, spec := range specs {
+		config, meter := f.worker, metrics.New(spec, f.version())
+		config.JS, config.Spec, config.Logger = js, spec, logger
+		config.OnCommit, config.OnOwnership, config.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
+		w, err := worker.New(config)
+		if err != nil {
+			return err
+		}
+		joins, workers = append(joins, web.Join{Spec: spec, Worker: w, Meter: meter}), append(workers, w)
 	}
+	set := worker.NewSet(workers...)
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var group run.Group
-	group.Add(func() error { return w.Run(ctx) }, func(error) { cancel() })
+	group.Add(func() error { return set.Run(ctx) }, func(error) { cancel() })
 	if listener != nil {
-		// The server ignores ctx: it answers until the worker has handed over.
-		server := web.NewServer(web.Config{Spec: spec, Worker: w, Meter: meter, Logger: term.Throttle(logger).With("join", spec.Name)})
+		// The server ignores ctx: it answers until the workers have handed over.
+		server := web.NewServer(web.Config{Joins: joins, Set: set, Logger: logger})
 		logger.Info("serving HTTP", "address", listener.Addr().String())
 		group.Add(func() error { return server.Serve(listener) }, func(error) { server.Close() })
 	}

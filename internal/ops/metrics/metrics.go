@@ -69,11 +69,22 @@ func (m *Meter) OnOwnership(shard int, owned bool) {
 // OnRouter notes that the router was taken or given up.
 func (m *Meter) OnRouter(owned bool) { m.routing.Store(owned) }
 
-// Handler answers scrapes, and calls read once in each for the committed state.
-func (m *Meter) Handler(read func() (*status.Report, error)) http.Handler {
+// Reading is a join's meter, and the way to its committed state.
+type Reading struct {
+	Meter *Meter
+	Read  func() (*status.Report, error)
+}
+
+// Handler answers scrapes, and reads each join's committed state once in each.
+func Handler(joins ...Reading) http.Handler {
+	// One registry collects side by side, so slow readings do not add up.
 	state := prometheus.NewRegistry()
-	m.labelled(state).MustRegister(committed{m, read})
-	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, state}, promhttp.HandlerOpts{})
+	all := prometheus.Gatherers{state}
+	for _, join := range joins {
+		join.Meter.labelled(state).MustRegister(committed{join.Meter, join.Read})
+		all = append(all, join.Meter.registry)
+	}
+	return promhttp.HandlerFor(all, promhttp.HandlerOpts{})
 }
 
 func (m *Meter) labelled(registry *prometheus.Registry) prometheus.Registerer {

@@ -46,7 +46,7 @@ type scrape struct {
 func scrapeOf(t *testing.T, meter *metrics.Meter, read func() (*status.Report, error)) scrape {
 	t.Helper()
 	answer := httptest.NewRecorder()
-	meter.Handler(read).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	metrics.Handler(metrics.Reading{Meter: meter, Read: read}).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	if answer.Code != http.StatusOK {
 		t.Fatalf("status %d: %s", answer.Code, answer.Body)
 	}

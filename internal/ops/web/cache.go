@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -21,6 +22,7 @@ const (
 // cache reads the committed state only when asked, so an idle worker stays
 // idle, and at most once in freshTime, however many ask.
 type cache struct {
+	set    *worker.Set
 	worker *worker.Worker
 	logger *slog.Logger
 
@@ -33,6 +35,9 @@ type cache struct {
 // read returns a report that is shared and must not be changed. Failures are
 // kept too, or callers would queue up to time out one after another.
 func (c *cache) read() (*status.Report, error) {
+	if err := c.failure(); err != nil {
+		return nil, err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Now().After(c.expires) {
@@ -42,6 +47,13 @@ func (c *cache) read() (*status.Report, error) {
 		c.expires = time.Now().Add(freshTime)
 	}
 	return c.report, c.err
+}
+
+func (c *cache) failure() error {
+	if err := c.set.Failure(c.worker); err != nil {
+		return fmt.Errorf("this worker cannot run the join: %w", err)
+	}
+	return nil
 }
 
 func (c *cache) collect() (*status.Report, error) {

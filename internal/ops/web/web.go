@@ -1,4 +1,4 @@
-// Package web is a worker's HTTP side: probes, metrics and the status page.
+// Package web is a worker's HTTP side: probes, metrics and the status pages.
 // All of it is read-only, and none of it shows a key or a record.
 package web
 
@@ -6,36 +6,52 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
+	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker"
 )
 
 // Config is what the server needs. All of it must be set.
 type Config struct {
-	Spec   *spec.Spec
-	Worker *worker.Worker
-	Meter  *metrics.Meter
+	Joins []Join
+	// Set is what runs the joins' workers.
+	Set    *worker.Set
 	Logger *slog.Logger
 }
 
-// NewServer returns a server that is not serving yet.
+// Join is one of the joins that the process runs.
+type Join struct {
+	Spec   *spec.Spec
+	Worker *worker.Worker
+	Meter  *metrics.Meter
+}
+
+// served is a join with its committed state.
+type served struct {
+	Join
+	state *cache
+}
+
+// NewServer returns a server that is not serving yet. Each join has its routes under
+// /joins/NAME/. The same routes at the root answer for all, and so for an only one.
 func NewServer(config Config) *http.Server {
-	state := &cache{worker: config.Worker, logger: config.Logger}
 	mux := http.NewServeMux()
 	// Restarting a worker does not bring NATS back, so liveness never asks it.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !config.Worker.Ready() {
-			http.Error(w, "not in touch with the fleet", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	})
-	mux.Handle("GET /metrics", config.Meter.Handler(state.read))
-	page{config.Spec, state}.register(mux)
+	var all []served
+	for _, join := range config.Joins {
+		logger := term.Throttle(config.Logger).With("join", join.Spec.Name)
+		one := served{join, &cache{set: config.Set, worker: join.Worker, logger: logger}}
+		own, prefix := http.NewServeMux(), "/joins/"+join.Spec.Name
+		register(own, one)
+		mux.Handle(prefix+"/", http.StripPrefix(prefix, own))
+		all = append(all, one)
+	}
+	register(mux, all...)
 	return &http.Server{
 		Handler:      guard(mux),
 		ReadTimeout:  10 * time.Second,
@@ -43,4 +59,44 @@ func NewServer(config Config) *http.Server {
 		IdleTimeout:  2 * time.Minute,
 		ErrorLog:     slog.NewLogLogger(config.Logger.Handler(), slog.LevelError),
 	}
+}
+
+func register(mux *http.ServeMux, joins ...served) {
+	var meters []metrics.Reading
+	for _, join := range joins {
+		meters = append(meters, metrics.Reading{Meter: join.Meter, Read: join.state.read})
+	}
+	mux.Handle("GET /metrics", metrics.Handler(meters...))
+	mux.Handle("GET /readyz", readiness(joins))
+	if len(joins) == 1 {
+		page{joins[0].Spec, joins[0].state}.register(mux)
+	} else {
+		overview(joins).register(mux)
+	}
+}
+
+// readiness needs every join. A rollout then stops at a worker that is refused one,
+// and does not replace those that still run it.
+type readiness []served
+
+func (joins readiness) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	var causes []string
+	for _, join := range joins {
+		if join.Worker.Ready() {
+			continue
+		}
+		cause := "not in touch with the fleet"
+		if err := join.state.failure(); err != nil {
+			cause = err.Error()
+		}
+		if len(joins) > 1 {
+			cause = join.Spec.Name + ": " + cause
+		}
+		causes = append(causes, term.Text(cause))
+	}
+	if len(causes) > 0 {
+		http.Error(w, strings.Join(causes, "\n"), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
 }

@@ -29,9 +29,9 @@ type rig struct {
 func newRig(t *testing.T, fx *testkit.Fixture) rig {
 	t.Helper()
 	logger, meter := slog.New(slog.NewTextHandler(fx.Log, nil)), metrics.New(fx.Spec, "test")
-	worker, err := worker.New(worker.Config{JS: fx.Connect(), Spec: fx.Spec, Logger: logger, OnOwnership: meter.OnOwnership})
+	w, err := worker.New(worker.Config{JS: fx.Connect(), Spec: fx.Spec, Logger: logger, OnOwnership: meter.OnOwnership})
 	testkit.Must(t, err)
-	return rig{fx, t, worker, NewServer(Config{Spec: fx.Spec, Worker: worker, Meter: meter, Logger: logger}).Handler}
+	return rig{fx, t, w, NewServer(Config{Joins: []Join{{fx.Spec, w, meter}}, Set: worker.NewSet(w), Logger: logger}).Handler}
 }
 
 func (r rig) start() (stop func()) {
@@ -95,7 +95,7 @@ func TestNoAnswerHoldsAKeyOrARecord(t *testing.T) {
 
 func TestThePageIsReadOnlyAndConfined(t *testing.T) {
 	r := newRig(t, testkit.New(t, pairs))
-	for path, kind := range map[string]string{"/": "text/html", "/assets/main.js": "javascript", "/assets/style.css": "text/css"} {
+	for path, kind := range map[string]string{"/": "text/html", "/assets/main.js": "javascript", "/joins/pairs/assets/style.css": "text/css"} {
 		header := r.expect("GET", path, 200, "").Header()
 		if !strings.Contains(header.Get("Content-Type"), kind) || !strings.HasPrefix(header.Get("Content-Security-Policy"), "default-src 'none'") {
 			t.Errorf("%s has the headers %v", path, header)
@@ -109,7 +109,7 @@ func TestThePageIsReadOnlyAndConfined(t *testing.T) {
 func TestCallersShareAReadingUntilItExpires(t *testing.T) {
 	r := newRig(t, testkit.New(t, pairs))
 	r.start()
-	c := &cache{worker: r.worker, logger: slog.New(slog.DiscardHandler)}
+	c := &cache{set: worker.NewSet(r.worker), worker: r.worker, logger: slog.New(slog.DiscardHandler)}
 	began := time.Now()
 	first, err := c.read()
 	testkit.Must(t, err)

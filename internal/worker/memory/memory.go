@@ -16,20 +16,22 @@ import (
 )
 
 const (
-	// base is what a worker needs for everything but waiting records.
+	// base is what a worker needs for everything of a join but its waiting records.
 	base = 64e6
 	// slack covers freed records that have not been compacted away yet.
 	slack = 1.5
 )
 
 // Needed returns the bytes that a worker needs if it owns all of a join's shards.
-func Needed(join *spec.Spec) float64 {
-	return base + slack*float64(join.WaitingLimit())*float64(join.Shards)
+func Needed(join *spec.Spec) float64 { return neededFor(join, join.Shards) }
+
+func neededFor(join *spec.Spec, shards int) float64 {
+	return base + slack*float64(join.WaitingLimit())*float64(shards)
 }
 
 // Fit tunes the garbage collector for a worker and its container, and warns if the
-// shards that the worker may own could hold more. No shards means all.
-func Fit(join *spec.Spec, shards []int, logger *slog.Logger) {
+// shards that the worker may own could hold more, in all its joins together. No shards means all.
+func Fit(joins []*spec.Spec, shards []int, logger *slog.Logger) {
 	Pace()
 	limit, err := memlimit.FromCgroup()
 	if err != nil || limit == 0 {
@@ -38,7 +40,11 @@ func Fit(join *spec.Spec, shards []int, logger *slog.Logger) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(limit / 10 * 9))
 	}
-	warn(join, cmp.Or(len(shards), join.Shards), limit, logger)
+	if len(joins) == 1 {
+		warn(joins[0], cmp.Or(len(shards), joins[0].Shards), limit, logger)
+	} else {
+		warnOfSum(joins, len(shards), limit, logger)
+	}
 }
 
 // Pace makes the garbage collector keep up with a large heap, unless GOGC is set.
@@ -67,5 +73,22 @@ func warn(join *spec.Spec, shards int, limit uint64, logger *slog.Logger) {
 		logger.Warn("max_waiting does not fit this container's memory if the worker comes to own every shard that it may: lower it, or raise the limit",
 			"max_waiting", humanize.Bytes(uint64(join.WaitingLimit())), "shards", shards,
 			"memory_limit", humanize.Bytes(limit), "max_waiting_that_fits", humanize.Bytes(uint64(fits)))
+	}
+}
+
+// warnOfSum takes zero shards to mean all.
+func warnOfSum(joins []*spec.Spec, shards int, limit uint64, logger *slog.Logger) {
+	var sum, most float64
+	var largest string
+	for _, join := range joins {
+		needed := neededFor(join, cmp.Or(shards, join.Shards))
+		if sum += needed; needed > most {
+			most, largest = needed, join.Name
+		}
+	}
+	if sum > float64(limit) {
+		logger.Warn("the joins do not fit this container's memory together if the worker comes to own every shard that it may: lower their max_waiting, or raise the limit",
+			"needed", humanize.SIWithDigits(sum, 2, "B"), "memory_limit", humanize.Bytes(limit),
+			"largest_join", largest, "largest_needs", humanize.SIWithDigits(most, 2, "B"))
 	}
 }

@@ -26,3 +26,24 @@ func TestWarnsOnlyWhenMaxWaitingCannotFit(t *testing.T) {
 		}
 	}
 }
+
+func TestJoinsShareOneLimit(t *testing.T) {
+	// Alone they need 76 MB and 448 MB, or with one shard each 70 MB and 112 MB.
+	joins := []*spec.Spec{{Name: "small", Shards: 2, MaxWaiting: 4e6}, {Name: "large", Shards: 8, MaxWaiting: 32e6}}
+	for _, c := range []struct {
+		shards int
+		limit  uint64
+		want   string
+	}{
+		{0, 524e6, ""},
+		{0, 500e6, `needed="524 MB" memory_limit="500 MB" largest_join=large largest_needs="448 MB"`},
+		{1, 182e6, ""},
+		{1, 181e6, `needed="182 MB"`},
+	} {
+		var log strings.Builder
+		warnOfSum(joins, c.shards, c.limit, slog.New(slog.NewTextHandler(&log, nil)))
+		if got := log.String(); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%d shards in %d bytes logged %q, want %q", c.shards, c.limit, got, c.want)
+		}
+	}
+}

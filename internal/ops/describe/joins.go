@@ -1,0 +1,25 @@
+package describe
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/worker/memory"
+)
+
+// Joins describes each of the joins that one worker is to run and, if there are
+// several, what they need together.
+func Joins(joins []*spec.Spec) (lines []string) {
+	if len(joins) == 1 {
+		return Join(joins[0])
+	}
+	var needed float64
+	for _, join := range joins {
+		lines = append(append(lines, Join(join)...), "")
+		needed += memory.Needed(join)
+	}
+	return append(lines, fmt.Sprintf("all %d joins are valid, and a worker that owns all their shards needs %s",
+		len(joins), humanize.SIWithDigits(needed, 2, "B")))
+}
