@@ -21,15 +21,14 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
-// version is set by the linker in release builds.
-var version string
-
 // Main runs a command line and returns the exit code: 0 when done, 1 for a
 // failure, 2 for bad usage or a bad join file.
 func Main(root *cobra.Command) int {
 	root.Version = version
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		root.Version = info.Main.Version
+	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
+		var note string
+		root.Version, note = versionOf(build)
+		root.SetVersionTemplate("{{.Name}} version {{.Version}}" + note + "\n")
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	if len(os.Args) == 1 {

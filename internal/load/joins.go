@@ -28,7 +28,7 @@ func Joins(paths []string, protos Protos) ([]*spec.Spec, error) {
 		}
 		joins, fileOf[join.Name] = append(joins, join), file
 	}
-	return joins, nil
+	return inOrder(joins, fileOf)
 }
 
 // Files returns the paths with each folder replaced by its join files.

@@ -14,6 +14,11 @@ import (
 
 func plainJoin(name string) string { return "name: " + name + "\nkey: id\nsources: {a: {}, b: {}}\n" }
 
+// chainedJoin reads one join as its source, and another as its table.
+func chainedJoin(name, source, table string) string {
+	return "name: " + name + "\nsources: {a: {from: {join: " + source + "}}}\ntables: {t: {from: {join: " + table + "}, key: id, by: a:id}}\n"
+}
+
 // folderOf makes files, and links for the contents that start with "-> ".
 func folderOf(t *testing.T, contents map[string]string) string {
 	t.Helper()
@@ -57,6 +62,20 @@ func TestJoins(t *testing.T) {
 		"files of any name, and a link to a folder": {
 			contents: map[string]string{".z.txt": plainJoin("z"), "real/x.yaml": plainJoin("x"), "link": "-> real"},
 			paths:    []string{".z.txt", "link"}, want: []string{"z", "x"},
+		},
+		"a chain, part of which runs elsewhere": {
+			contents: map[string]string{
+				"1.yaml": chainedJoin("last", "second", "table"), "2.yaml": plainJoin("apart"), "3.yaml": chainedJoin("table", "first", "first"),
+				"4.yaml": chainedJoin("second", "elsewhere", "first"), "5.yaml": plainJoin("first"),
+			},
+			paths: []string{"."}, want: []string{"first", "second", "table", "last", "apart"},
+		},
+		"a cycle": {
+			contents: map[string]string{
+				"1.yaml": chainedJoin("reader", "x", "plain"), "2.yaml": chainedJoin("x", "plain", "y"), "3.yaml": chainedJoin("y", "z", "plain"),
+				"4.yaml": chainedJoin("z", "x", "plain"), "5.yaml": plainJoin("plain"),
+			},
+			paths: []string{"."}, problem: "2.yaml: join x reads y, which reads z, which reads x: ",
 		},
 		"two files with one name": {
 			contents: map[string]string{"1.yaml": plainJoin("x"), "2.yaml": plainJoin("x")},

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -41,18 +43,12 @@ func NewSet(workers ...*Worker) *Set {
 // Run works until ctx ends, then hands everything over and returns nil. If there comes
 // a time when every worker has failed, it returns their errors.
 func (s *Set) Run(ctx context.Context) error {
-	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var all sync.WaitGroup
+	group, ctx := errgroup.WithContext(ctx)
 	for _, w := range s.workers {
-		all.Go(func() { s.keep(running, w, stop) })
-		s.awaitStart(running, w)
+		group.Go(func() error { return s.keep(ctx, w) })
+		s.awaitStart(ctx, w)
 	}
-	all.Wait()
-	if ctx.Err() != nil {
-		return nil
-	}
-	return context.Cause(running)
+	return group.Wait()
 }
 
 // Failure returns why a worker is not running, or nil if it is running or first starting.
@@ -73,18 +69,18 @@ func (s *Set) awaitStart(ctx context.Context, w *Worker) {
 	}
 }
 
-func (s *Set) keep(ctx context.Context, w *Worker, giveUp func(error)) {
+// keep returns an error only if no worker is left.
+func (s *Set) keep(ctx context.Context, w *Worker) error {
 	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
 		err := w.Run(ctx)
 		if err == nil {
-			return
+			break
 		}
 		s.mu.Lock()
 		s.failures[w] = failure{err, w.Store()}
 		s.mu.Unlock()
 		if all := s.allFailed(); all != nil {
-			giveUp(all)
-			return
+			return all
 		}
 		w.logger.Error("cannot run this join; the others go on", "error", err, "next_try", pause.String())
 		select {
@@ -92,6 +88,7 @@ func (s *Set) keep(ctx context.Context, w *Worker, giveUp func(error)) {
 		case <-ctx.Done():
 		}
 	}
+	return nil
 }
 
 // allFailed returns every worker's failure, or nil if one has none.

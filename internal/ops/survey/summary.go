@@ -1,0 +1,96 @@
+package survey
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/term"
+)
+
+// Unknown is the health of a join whose state cannot be read.
+const Unknown status.Health = "unknown"
+
+// Summary is a join's line in a list. Its JSON form is what scripts read, and a field
+// that a [status.Report] has too means the same there.
+type Summary struct {
+	Join   string        `json:"join"`
+	Health status.Health `json:"health"`
+	// Error says why the health is unknown. There are no figures then.
+	Error string `json:"error,omitempty"`
+	*Figures
+}
+
+// Figures are the most telling parts of a report.
+type Figures struct {
+	Problems []status.Problem `json:"problems"`
+	Workers  []string         `json:"workers"`
+	Backlog  uint64           `json:"backlog"`
+	// RouterBacklog is the messages that are unread in the streams that the join reads.
+	RouterBacklog uint64 `json:"router_backlog"`
+	Waiting       uint64 `json:"waiting"`
+	Rows          uint64 `json:"rows"`
+	DeadLetters   uint64 `json:"dead_letters"`
+}
+
+// Summary returns the gist of a reading.
+func (r Reading) Summary() Summary {
+	if r.Err != nil {
+		return Summary{Join: r.Join, Health: Unknown, Error: r.Err.Error()}
+	}
+	report := r.Report
+	f := &Figures{Problems: report.Problems, Workers: report.Workers, Backlog: report.Backlog, Waiting: report.Waiting, Rows: report.Rows}
+	for _, source := range report.Sources {
+		for _, n := range source.Dead {
+			f.DeadLetters += n
+		}
+	}
+	if report.Router != nil {
+		f.RouterBacklog = routerBacklog(report.Router)
+	}
+	return Summary{Join: r.Join, Health: report.Health, Figures: f}
+}
+
+// routerBacklog counts a stream once, however many sources are in it.
+func routerBacklog(router *status.Router) (sum uint64) {
+	byStream := map[string]uint64{}
+	for _, source := range router.Sources {
+		byStream[source.Stream] = max(byStream[source.Stream], source.Backlog)
+	}
+	for _, n := range byStream {
+		sum += n
+	}
+	return sum
+}
+
+// table has a line for each join, and is safe for a terminal.
+func (s Survey) table() string {
+	var out strings.Builder
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, "JOIN\tHEALTH\tWORKERS\tBACKLOG\tWAITING\tROWS\tDEAD\tPROBLEMS")
+	for _, r := range s {
+		summary := r.Summary()
+		fmt.Fprintf(columns, "%s\t%s\t%s\n", term.Text(summary.Join), summary.Health, strings.Join(summary.cells(), "\t"))
+	}
+	_ = columns.Flush() // a Builder takes everything
+	return out.String()
+}
+
+func (f *Figures) cells() (cells []string) {
+	if f == nil {
+		return slices.Repeat([]string{"-"}, 6)
+	}
+	for _, n := range []uint64{uint64(len(f.Workers)), f.Backlog + f.RouterBacklog, f.Waiting, f.Rows, f.DeadLetters} {
+		cells = append(cells, humanize.Comma(int64(n)))
+	}
+	var kinds []string
+	for _, problem := range f.Problems {
+		kinds = append(kinds, problem.Kind)
+	}
+	return append(cells, cmp.Or(strings.Join(slices.Compact(kinds), ", "), "-"))
+}
