@@ -13,9 +13,23 @@ type setting struct{ name, was, now string }
 
 func list(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
 
+// Refusal is a fixed setting that a file would change.
+type Refusal struct{ Setting, Was, Now string }
+
 // CheckChange returns an [*Error] if a join created with the given settings
 // cannot go on with these, because one that is fixed differs.
 func (s *Spec) CheckChange(created *Spec) error {
+	refusals := Refusals(created, s)
+	if len(refusals) == 0 {
+		return nil
+	}
+	r := refusals[0]
+	return &Error{Problem: fmt.Sprintf(
+		"join %q was created with %s: %s, but this file says %s: restore it, or pick a new name", s.Name, r.Setting, r.Was, r.Now)}
+}
+
+// Refusals returns the fixed settings in which a file differs from a join.
+func Refusals(created, s *Spec) (refusals []Refusal) {
 	fixed := []setting{
 		{"shards", strconv.Itoa(created.Shards), strconv.Itoa(s.Shards)},
 		{"match", string(created.Match), string(s.Match)},
@@ -30,12 +44,10 @@ func (s *Spec) CheckChange(created *Spec) error {
 	}
 	for _, f := range fixed {
 		if f.was != f.now {
-			return &Error{Problem: fmt.Sprintf(
-				"join %q was created with %s: %s, but this file says %s: restore it, or pick a new name",
-				s.Name, f.name, cmp.Or(f.was, "none"), cmp.Or(f.now, "none"))}
+			refusals = append(refusals, Refusal{f.name, cmp.Or(f.was, "none"), cmp.Or(f.now, "none")})
 		}
 	}
-	return nil
+	return refusals
 }
 
 func fixedInput(path string, was, now *Source) []setting {
