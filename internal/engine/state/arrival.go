@@ -57,7 +57,7 @@ func (c *Core) add(rec *record.Record, f flags) {
 func (c *Core) observe(source int, t, stored int64) {
 	switch {
 	case c.fromFiles:
-		c.pass(t)
+		c.passInSteps(t)
 	case c.holdsLate():
 		t = min(t, cmp.Or(stored, c.clock.Log))
 	}

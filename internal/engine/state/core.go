@@ -101,7 +101,7 @@ func (c *Core) Tick(t time.Time) {
 	} else {
 		c.reader.Now = t
 	}
-	c.pass(unixNano(t))
+	c.passInSteps(unixNano(t))
 }
 
 // pass stops at the end of each hold on the way, so that the order of outcomes does
