@@ -53,6 +53,8 @@ type SourceCounts struct {
 	// OversizeRows became too_large dead letters under this source. They are
 	// rows, not records: their records count as joined.
 	OversizeRows uint64 `json:"oversize_rows,omitempty"`
+	// Absent counts the rows that were made without this source.
+	Absent uint64 `json:"absent,omitempty"`
 }
 
 // NewCounts returns the zero counts of a join.
@@ -82,6 +84,8 @@ func (c *Counts) Tally(o *state.Outcome) {
 			bucket, _ := slices.BinarySearch(WaitBounds[:], o.Wait)
 			c.Waits[bucket]++
 			c.WaitSeconds += o.Wait.Seconds()
+		} else {
+			c.tallyAbsent(o)
 		}
 	case state.Dead:
 		source := c.Source(o.Members[0].Source)
@@ -91,6 +95,14 @@ func (c *Counts) Tally(o *state.Outcome) {
 		}
 	case state.Drop:
 		c.Source(o.Members[0].Source).Dropped++
+	}
+}
+
+func (c *Counts) tallyAbsent(row *state.Outcome) {
+	for source := range len(c.Sources) - 1 {
+		if !slices.ContainsFunc(row.Members, func(m state.Member) bool { return m.Source == source }) {
+			c.Sources[source].Absent++
+		}
 	}
 }
 

@@ -58,7 +58,7 @@ func TestTallyFates(t *testing.T) {
 	c.End()
 	same(t, "counts", c.mark.Counts, mark.Counts{
 		Rows: 2, Waits: byWait{7: 1}, WaitSeconds: 2,
-		Sources: []mark.SourceCounts{{Joined: 2, Dead: byReason{1: 1}}, {Joined: 1, Dropped: 1, Dead: byReason{3: 1}}, {Dead: byReason{4: 1}}},
+		Sources: []mark.SourceCounts{{Joined: 2, Dead: byReason{1: 1}}, {Joined: 1, Dropped: 1, Dead: byReason{3: 1}, Absent: 1}, {Dead: byReason{4: 1}}},
 	})
 }
 

@@ -50,7 +50,20 @@ type Mark struct {
 	// nothing is held, and in marks of the first release.
 	Due time.Time `json:"due,omitzero"`
 
+	// Slowest is the source that holds Clock back, if one does.
+	Slowest Slowest `json:"slowest,omitzero"`
+
+	// File is the [spec.Fingerprint] of the settings that the core decides by. The
+	// first release leaves it out.
+	File   string `json:"file,omitempty"`
 	Doubts Doubts `json:"doubts,omitempty"`
+	Recent Recent `json:"recent,omitzero"`
+}
+
+// Slowest is what [state.Core.Slowest] returns.
+type Slowest struct {
+	Source string    `json:"source"`
+	Until  time.Time `json:"until"`
 }
 
 // Blank returns the mark of a shard that has read nothing.
@@ -85,12 +98,15 @@ func (m *Mark) Describe(core *state.Core) {
 	stats := core.Stats()
 	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
 	due, _ := core.NextTick()
-	m.Due = due.UTC()
+	m.Due, m.Slowest = due.UTC(), Slowest{}
+	if source, until := core.Slowest(); !until.IsZero() {
+		m.Slowest = Slowest{core.Spec().Sources[source].Name, until}
+	}
 	m.Doubts = m.Doubts.under(core.Spec())
 }
 
-// Clone returns a copy that later changes to m leave alone. Routed is shared:
-// it is replaced, never changed.
+// Clone returns a copy that later changes to m leave alone. Routed and Recent are
+// shared: they are replaced, never changed.
 func (m *Mark) Clone() *Mark {
 	clone := *m
 	clone.Counts.Sources = slices.Clone(m.Counts.Sources)

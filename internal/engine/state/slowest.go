@@ -1,0 +1,15 @@
+package state
+
+import "time"
+
+// Slowest returns the source that holds the clock back, and the log time at which it
+// stops doing so if it stays silent. That is zero if no source does.
+func (c *Core) Slowest() (source int, until time.Time) {
+	newest := forever
+	for i, s := range c.clock.Sources {
+		if silent := s.Heard + int64(c.join.Idle); silent > c.clock.Log && s.Newest < newest {
+			source, until, newest = i, timeOf(silent), s.Newest
+		}
+	}
+	return source, until
+}

@@ -1,0 +1,102 @@
+package mark
+
+import (
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// Period is how often a mark keeps its counts as a baseline. What is recent lies in
+// this period or the one before, so it stays so for five to ten minutes.
+const Period = 5 * time.Minute
+
+// Recent tells what has happened lately from what happened long ago. It decides
+// nothing, and the first release drops it. Its slices are replaced, never changed.
+type Recent struct {
+	// Baselines are those of the last periods in which the shard has read, oldest first.
+	Baselines []Baseline `json:"baselines,omitempty"`
+	// Heard is in the order of [Counts.Sources].
+	Heard []Heard `json:"heard,omitempty"`
+}
+
+// Baseline has each source's fates as they stood when a period began.
+type Baseline struct {
+	Start   time.Time `json:"start"`
+	Sources []Fates   `json:"sources"`
+}
+
+// Heard has the log time, in Unix seconds, at which a source's count of records rose to In.
+type Heard struct {
+	In uint64 `json:"in,omitempty"`
+	At int64  `json:"at,omitempty"`
+}
+
+// Fates are those counts of a source that its health is judged by.
+type Fates struct {
+	// In leaves out the records that the join file asks to ignore.
+	In uint64 `json:"in,omitempty"`
+	// Fine records have joined, or were dropped as the join file asks.
+	Fine uint64 `json:"fine,omitempty"`
+	Dead uint64 `json:"dead,omitempty"`
+	// Unmatched records have timed out, and are dead or dropped.
+	Unmatched uint64 `json:"unmatched,omitempty"`
+	Overflow  uint64 `json:"overflow,omitempty"`
+	// Missed and Unsure are the router's, so every shard has the whole join's.
+	Missed uint64 `json:"missed,omitempty"`
+	Unsure uint64 `json:"unsure,omitempty"`
+}
+
+// Fates returns each source's fates since the join was created.
+func (m *Mark) Fates(join *spec.Spec) []Fates {
+	fates := make([]Fates, len(m.Counts.Sources))
+	for i, c := range m.Counts.Sources {
+		dead := func(reason record.Reason) uint64 { return c.Dead[slices.Index(Reasons[:], reason)] }
+		f := Fates{Fine: c.Joined + c.Dropped, Unmatched: c.Dropped + dead(record.TimedOut), Overflow: dead(record.Overflow)}
+		for _, n := range c.Dead {
+			f.Dead += n
+		}
+		f.In = f.Fine + f.Dead + c.Lost + c.Waiting() - c.Evicted
+		if i < len(join.Sources) {
+			cursor := m.Routed[join.Sources[i].Name]
+			f.Missed, f.Unsure = cursor.Missed, cursor.Unsure
+		}
+		fates[i] = f
+	}
+	return fates
+}
+
+// OldFates is [Mark.Fates] without what is recent at the given time.
+func (m *Mark) OldFates(join *spec.Spec, now time.Time) []Fates {
+	for _, baseline := range m.Recent.Baselines {
+		if baseline.isRecent(now) && len(baseline.Sources) == len(m.Counts.Sources) {
+			return baseline.Sources
+		}
+	}
+	return m.Fates(join)
+}
+
+func (b Baseline) isRecent(now time.Time) bool { return now.Sub(b.Start) < 2*Period }
+
+// BeginReading must come before entries are counted, with the server's time.
+func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
+	start, kept := now.Truncate(Period).UTC(), m.Recent.Baselines
+	if len(kept) > 0 && !start.After(kept[len(kept)-1].Start) {
+		return
+	}
+	kept = slices.DeleteFunc(slices.Clone(kept), func(b Baseline) bool { return !b.isRecent(now) })
+	m.Recent.Baselines = append(kept, Baseline{start, m.Fates(join)})
+}
+
+// EndReading must come after entries are counted, with the stamp of the last.
+func (m *Mark) EndReading(stamp time.Time) {
+	heard := make([]Heard, len(m.Counts.Sources))
+	copy(heard, m.Recent.Heard)
+	for i, c := range m.Counts.Sources {
+		if c.In != heard[i].In {
+			heard[i] = Heard{c.In, stamp.Unix()}
+		}
+	}
+	m.Recent.Heard = heard
+}
