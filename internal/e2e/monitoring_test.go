@@ -29,15 +29,20 @@ type monitored struct {
 // startMonitored starts a worker on a free port, and waits until it is ready.
 func startMonitored(s site, args ...string) monitored {
 	s.t.Helper()
-	m := monitored{process: s.command("worker", "run", append(args, "--http", "127.0.0.1:0")...).start()}
-	logged := regexp.MustCompile(`"msg":"serving HTTP","address":"(.+?)"`)
-	testkit.Eventually(s.t, "the worker logs its address", func() bool { return logged.MatchString(m.stderr.String()) })
-	m.url = "http://" + logged.FindStringSubmatch(m.stderr.String())[1]
+	m := serving(s.command("worker", "run", append(args, "--http", "127.0.0.1:0")...).start())
 	testkit.Eventually(s.t, "the worker is ready", func() bool {
 		_, ok := m.get("/readyz")
 		return ok
 	})
 	return m
+}
+
+// serving waits until a worker says where it serves HTTP.
+func serving(p *process) monitored {
+	p.t.Helper()
+	logged := regexp.MustCompile(`"msg":"serving HTTP","address":"(.+?)"`)
+	testkit.Eventually(p.t, "the worker logs its address", func() bool { return logged.MatchString(p.stderr.String()) })
+	return monitored{p, "http://" + logged.FindStringSubmatch(p.stderr.String())[1]}
 }
 
 func (m monitored) get(path string) (body string, ok bool) {
