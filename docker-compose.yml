@@ -1,6 +1,10 @@
 # A demo fleet: NATS, workers, a feeder, and the status page at http://127.0.0.1:8080.
 #
 #   docker compose up --build --scale worker=4
+#
+# Or your own join file or folder of them, without the feeder:
+#
+#   JOINS=./joins docker compose up --build worker status
 
 name: jetjoin
 
@@ -9,7 +13,11 @@ x-jetjoin: &jetjoin
   environment:
     NATS_URL: nats://nats:4222
   volumes:
-    - ./examples/people/people.yaml:/etc/jetjoin/join.yaml:ro
+    # A file or a folder: --config takes either, whatever its name.
+    - type: bind
+      source: ${JOINS:-./examples/people/people.yaml}
+      target: /etc/jetjoin/join.yaml
+      read_only: true
   depends_on:
     nats: {condition: service_healthy}
   read_only: true
@@ -46,7 +54,7 @@ services:
     scale: 2
 
   # One more worker. It is a service of its own because replicas cannot share a
-  # published port, and any worker's page shows the whole join.
+  # published port, and any worker's page shows the whole fleet.
   status:
     <<: *worker
     ports:

@@ -3,7 +3,9 @@ package deploy
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -53,8 +55,26 @@ func TestCompose(t *testing.T) {
 	f.wantNothingLost(t)
 }
 
-func composeConfig(file string) (string, error) {
-	cmd := command(checkout, nil, "docker-compose", "--file", "-", "config")
+func TestComposeTakesAFolder(t *testing.T) {
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "orders.yaml"), shipped(t, "examples/orders/orders.yaml"))
+	write(t, filepath.Join(dir, "people.yaml"), shipped(t, "examples/people/people.yaml"))
+	text, err := composeConfig(shipped(t, "docker-compose.yml"), "JOINS="+dir)
+	must(t, err)
+	hosts := network{}
+	for _, c := range decode[project](t, text).containers(t) {
+		hosts.add(t, c)
+	}
+	hosts["status"].probes = []probe{{url: "http://:8080/joins/orders/readyz"}, {url: "http://:8080/joins/people/readyz"}}
+	for _, service := range []string{"nats", "status"} {
+		hosts[service].start(t)
+		hosts[service].awaitProbes(t)
+	}
+	hosts["status"].stop(t)
+}
+
+func composeConfig(file string, env ...string) (string, error) {
+	cmd := command(checkout, env, "docker-compose", "--file", "-", "config")
 	cmd.Stdin = strings.NewReader(file)
 	return try(cmd)
 }
@@ -77,9 +97,14 @@ func (p project) containers(t *testing.T) (containers []*container) {
 				c.dirs = append(c.dirs, volume.Target)
 				continue
 			}
-			content, err := os.ReadFile(volume.Source)
-			must(t, err)
-			c.files[volume.Target] = string(content)
+			must(t, filepath.WalkDir(volume.Source, func(path string, entry fs.DirEntry, err error) error {
+				if err != nil || entry.IsDir() {
+					return err
+				}
+				content, err := os.ReadFile(path)
+				c.files[volume.Target+strings.TrimPrefix(path, volume.Source)] = string(content)
+				return err
+			}))
 		}
 		for n := range cmp.Or(service.Scale, 1) {
 			replica := c

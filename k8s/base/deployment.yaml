@@ -40,7 +40,8 @@ spec:
         - name: worker
           image: jetjoin:dev
           command: [worker, run]
-          args: [--config, /etc/jetjoin/join.yaml, --http, ":8080"]
+          # Each *.yaml and *.yml in the ConfigMap is a join.
+          args: [--config, /etc/jetjoin, --http, ":8080"]
           envFrom:
             - configMapRef: {name: jetjoin-env}
             # NATS_USER and NATS_PASSWORD, or NATS_TOKEN.
@@ -56,8 +57,8 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           # The last worker standing owns every shard, and then needs
-          # 64 MB + 1.5 × max_waiting × shards. There is no CPU limit, because a
-          # throttled worker renews its leases late and loses its shards.
+          # 64 MB + 1.5 × max_waiting × shards for each join. There is no CPU limit,
+          # because a throttled worker renews its leases late and loses its shards.
           resources:
             requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 512Mi}

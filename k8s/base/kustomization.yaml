@@ -1,4 +1,4 @@
-# The workers of one join. Bring your own NATS, image and join file in an overlay.
+# The workers of one join or several. Bring your own NATS, image and join files in an overlay.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

@@ -1,4 +1,4 @@
-# The status page. Any worker shows the whole join.
+# The status page. Any worker shows the whole fleet.
 apiVersion: v1
 kind: Service
 metadata:
