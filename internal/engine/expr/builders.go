@@ -1,0 +1,139 @@
+package expr
+
+func evalsOf(args []term) []eval {
+	evals := make([]eval, len(args))
+	for i, arg := range args {
+		evals[i] = arg.eval
+	}
+	return evals
+}
+
+// unary, binary and ternary build what gives nil if any argument is nil.
+func unary(f func(*machine, Value) Value) builder {
+	return func(args []term) eval {
+		x := args[0].eval
+		return func(m *machine) Value {
+			if a := x(m); !a.isNil() {
+				return f(m, a)
+			}
+			return Value{}
+		}
+	}
+}
+
+func binary(f func(m *machine, a, b Value) Value) builder {
+	return func(args []term) eval {
+		x, y := args[0].eval, args[1].eval
+		return func(m *machine) Value {
+			if a, b := x(m), y(m); !a.isNil() && !b.isNil() {
+				return f(m, a, b)
+			}
+			return Value{}
+		}
+	}
+}
+
+func ternary(f func(m *machine, a, b, c Value) Value) builder {
+	return func(args []term) eval {
+		x, y, z := args[0].eval, args[1].eval, args[2].eval
+		return func(m *machine) Value {
+			if a, b, c := x(m), y(m), z(m); !a.isNil() && !b.isNil() && !c.isNil() {
+				return f(m, a, b, c)
+			}
+			return Value{}
+		}
+	}
+}
+
+// with builds a function whose second argument was left out.
+func with(second Value, f func(m *machine, a, b Value) Value) builder {
+	return unary(func(m *machine, a Value) Value { return f(m, a, second) })
+}
+
+// test builds an operator that is false if either side is nil.
+func test(f func(m *machine, a, b Value) bool) builder {
+	return func(args []term) eval {
+		x, y := args[0].eval, args[1].eval
+		return func(m *machine) Value {
+			a, b := x(m), y(m)
+			return boolean(!a.isNil() && !b.isNil() && f(m, a, b))
+		}
+	}
+}
+
+// ordering builds the test that [machine.order] gives from low to high.
+func ordering(low, high int) builder {
+	return test(func(m *machine, a, b Value) bool {
+		order := m.order(a, b)
+		return low <= order && order <= high
+	})
+}
+
+func equality(want bool) builder {
+	return func(args []term) eval {
+		x, y := args[0].eval, args[1].eval
+		return func(m *machine) Value { return boolean(m.equal(x(m), y(m)) == want) }
+	}
+}
+
+func buildIn(args []term) eval {
+	x, y := args[0].eval, args[1].eval
+	set := textSet(args[1].node)
+	return func(m *machine) Value {
+		v := x(m)
+		if set != nil && v.isText() {
+			return boolean(set[string(m.text(v))])
+		}
+		return boolean(m.within(v, y(m)))
+	}
+}
+
+// textSet is nil but for a list of text literals.
+func textSet(list *node) map[string]bool {
+	if list.form != formList {
+		return nil
+	}
+	set := map[string]bool{}
+	for _, item := range list.args {
+		if !item.value.isText() {
+			return nil
+		}
+		set[string(item.value.bytes())] = true
+	}
+	return set
+}
+
+func buildAnd(args []term) eval {
+	x, y := args[0].eval, args[1].eval
+	return func(m *machine) Value { return boolean(truth(x(m)) && truth(y(m))) }
+}
+
+func buildOr(args []term) eval {
+	x, y := args[0].eval, args[1].eval
+	return func(m *machine) Value { return boolean(truth(x(m)) || truth(y(m))) }
+}
+
+func buildNot(args []term) eval {
+	x := args[0].eval
+	return func(m *machine) Value { return boolean(!truth(x(m))) }
+}
+
+func buildCoalesce(args []term) eval {
+	x, y := args[0].eval, args[1].eval
+	return func(m *machine) Value {
+		if v := x(m); !v.isNil() {
+			return v
+		}
+		return y(m)
+	}
+}
+
+func buildChoice(args []term) eval {
+	condition, x, y := args[0].eval, args[1].eval, args[2].eval
+	return func(m *machine) Value {
+		if truth(condition(m)) {
+			return x(m)
+		}
+		return y(m)
+	}
+}

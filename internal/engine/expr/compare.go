@@ -1,0 +1,77 @@
+package expr
+
+import (
+	"bytes"
+	"slices"
+)
+
+// truth reads a condition, in which nil counts as false.
+func truth(v Value) bool {
+	if v.kind > kindBool {
+		panic(notBoolean(v))
+	}
+	return v.n == 1
+}
+
+func notBoolean(v Value) failure { return failf("%s is not true or false", describe(v)) }
+
+// equal is ==. Values of different types are unequal, but for numeric text beside a number.
+func (m *machine) equal(a, b Value) bool {
+	switch {
+	case a.isText() && b.isText():
+		x, y := m.text(a), m.text(b)
+		return bytes.Equal(x, y)
+	case a.kind <= kindBool || b.kind <= kindBool:
+		return a.kind == b.kind && a.n == b.n
+	case a.isNumber() || b.isNumber():
+		x, isX := m.asNumber(a)
+		y, isY := m.asNumber(b)
+		return isX && isY && m.compareNumbers(x, y) == 0
+	case a.isArray() && b.isArray():
+		return slices.EqualFunc(m.listed(a), m.listed(b), func(x, y Value) bool {
+			m.spend(step)
+			return m.equal(x, y)
+		})
+	case a.kind == kindObject && b.kind == kindObject:
+		return slices.EqualFunc(m.sortedMembers(a), m.sortedMembers(b), func(x, y member) bool {
+			return bytes.Equal(x.name, y.name) && m.equal(x.value, y.value)
+		})
+	}
+	return false
+}
+
+// order compares two values that are not nil: as numbers if both count as
+// numbers, else as text, byte by byte.
+func (m *machine) order(a, b Value) int {
+	x, isX := m.asNumber(a)
+	y, isY := m.asNumber(b)
+	switch {
+	case isX && isY:
+		return m.compareNumbers(x, y)
+	case a.isText() && b.isText():
+		return bytes.Compare(m.text(a), m.text(b))
+	}
+	panic(failf("%s and %s have no order: it takes two numbers or two texts", describe(a), describe(b)))
+}
+
+// within is in: whether an array has the element, or an object the name.
+func (m *machine) within(v, container Value) bool {
+	switch {
+	case container.isNil():
+		return false
+	case container.kind == kindObject:
+		if v.isNil() {
+			return false
+		}
+		_, found := m.member(container, m.text(v))
+		return found
+	case container.isText():
+		panic(failf("%s is not an array: to look in text, write text contains part", describe(container)))
+	}
+	for element := range m.elements(container) {
+		if m.equal(v, element) {
+			return true
+		}
+	}
+	return false
+}

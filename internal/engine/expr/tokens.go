@@ -1,0 +1,107 @@
+package expr
+
+import (
+	"errors"
+	"sort"
+	"strings"
+
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser/lexer"
+	"github.com/expr-lang/expr/parser/utils"
+)
+
+// source is the text of an expression, in tokens.
+type source struct {
+	text    string
+	offsets []int // of each rune, which is what the parser counts, and of the end
+	tokens  []token
+}
+
+type token struct {
+	kind       lexer.Kind
+	text       string // as written
+	value      string // without quotes
+	start, end int
+	inside     int // the index of the bracket that is open here, or -1
+}
+
+// isWord includes the operators that are spelled with letters.
+func (t token) isWord() bool { return utils.IsValidIdentifier(t.text) }
+
+func (t token) isDot() bool { return t.text == "." || t.text == "?." }
+
+// lex refuses the mistakes that show in the tokens, most of which the parser would accept.
+func lex(text string) *source {
+	s := &source{text: text}
+	for offset := range text {
+		s.offsets = append(s.offsets, offset)
+	}
+	s.offsets = append(s.offsets, len(text))
+
+	l := lexer.New()
+	l.Reset(file.NewSource(text))
+	for end, open, depth := 0, -1, 0; ; {
+		// The lexer passes over comments, so each token is looked at before it is read.
+		rest := strings.TrimLeftFunc(text[end:], utils.IsSpace)
+		start := len(text) - len(rest)
+		checkAhead(start, rest)
+		next, err := l.Next()
+		if mistake, ok := errors.AsType[*file.Error](err); ok {
+			refuseToken(start, rest, mistake)
+		}
+		if next.Kind == lexer.EOF {
+			break
+		}
+		end = s.offset(next.To)
+		s.tokens = append(s.tokens, token{next.Kind, text[start:end], next.Value, start, end, open})
+		switch {
+		case next.Is(lexer.Bracket, "(", "[", "{"):
+			if open, depth = len(s.tokens)-1, depth+1; depth > maxDepth {
+				refuseDepth(start)
+			}
+		case next.Is(lexer.Bracket) && open >= 0:
+			open, depth = s.tokens[open].inside, depth-1
+		}
+	}
+	for i := range s.tokens {
+		s.checkToken(i)
+	}
+	return s
+}
+
+func (s *source) offset(runes int) int { return s.offsets[min(max(runes, 0), len(s.offsets)-1)] }
+
+// token returns an empty one beyond either end.
+func (s *source) token(i int) token {
+	if i < 0 || i >= len(s.tokens) {
+		return token{start: len(s.text), end: len(s.text), inside: -1}
+	}
+	return s.tokens[i]
+}
+
+// tokenAt returns the index of the token at a place that the parser gives.
+func (s *source) tokenAt(place file.Location) int {
+	offset := s.offset(place.From)
+	return sort.Search(len(s.tokens)-1, func(i int) bool { return s.tokens[i].end > offset })
+}
+
+// touches reports whether token i follows the one before it with no space.
+func (s *source) touches(i int) bool {
+	return i > 0 && i < len(s.tokens) && s.tokens[i-1].end == s.tokens[i].start
+}
+
+// withoutNumbers returns the text with a zero for each number, and every token
+// in its place. The parser refuses numbers that pass 64 bits.
+func (s *source) withoutNumbers() string {
+	text := []byte(s.text)
+	for _, t := range s.tokens {
+		if t.kind == lexer.Number {
+			zero := "0"
+			if t.text[0] == '.' {
+				zero = ".0"
+			}
+			copy(text[t.start:t.end], zero+strings.Repeat(" ", len(t.text)))
+		}
+	}
+	return string(text)
+}
