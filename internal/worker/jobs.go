@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
@@ -47,4 +48,19 @@ func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 			return router.Run(ctx, stop, router.In(s, w.fleet.Rules, w.logger))
 		},
 	}}
+}
+
+// forwarderJobs is empty for a join without output.subject. It fails if no stream holds that.
+func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store) ([]fleet.Job, error) {
+	if s.Spec.Output.Subject == "" {
+		return nil, nil
+	}
+	config, err := forward.In(s, w.logger.With("job", names.ForwarderJob))
+	if err != nil {
+		return nil, err
+	}
+	return []fleet.Job{{
+		Name: names.ForwarderJob, Needs: spec.Needs(s.Spec), Logger: config.Logger,
+		Work: func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) },
+	}}, forward.Prepare(ctx, config)
 }

@@ -53,6 +53,9 @@ func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, er
 		bad = record.Check(join)
 	}
 	if bad == nil {
+		bad = checkOutputSubject(join)
+	}
+	if bad == nil {
 		bad = finish(join)
 	}
 	if bad != nil {

@@ -1,0 +1,96 @@
+// Package forwarding is the format of the forwarder's progress, which is JSON in the
+// join's bucket, and of the ids that it gives rows.
+package forwarding
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format"
+)
+
+// ErrUnreadable is returned for progress that is corrupt.
+var ErrUnreadable = errors.New("the forwarder's progress is not in jetjoin's format")
+
+// Progress says which rows of the output stream are settled: sent, refused or expired.
+type Progress struct {
+	Version format.Version `json:"version"`
+
+	// Next is the first sequence that may be unsettled. Stamp is the latest of any
+	// message that was read before it.
+	Next  uint64    `json:"next"`
+	Stamp time.Time `json:"stamp,omitzero"`
+	// Ahead has the messages from Next on that are settled, in order.
+	Ahead []Settled `json:"ahead,omitempty"`
+	// Targets say where to look for unsettled rows that were sent after all.
+	Targets []Target `json:"targets,omitempty"`
+	Shards  []Tally  `json:"shards"`
+
+	// These count rows, those in Ahead too.
+	Sent    uint64 `json:"sent,omitempty"`
+	Refused uint64 `json:"refused,omitempty"`
+	Expired uint64 `json:"expired,omitempty"`
+
+	LastRefusal Refusal   `json:"last_refusal,omitzero"`
+	LastExpiry  time.Time `json:"last_expiry,omitzero"`
+	// Blocked says why the last try to send failed, if it did.
+	Blocked string `json:"blocked,omitempty"`
+}
+
+// Settled is a message that was sent or refused.
+type Settled struct {
+	Place
+	Shard int    `json:"shard"`
+	Rows  uint64 `json:"rows"`
+}
+
+// Target is a place in a stream that rows go to. Any unsettled row in that stream is after it.
+type Target struct {
+	Stream  string    `json:"stream"`
+	Created time.Time `json:"created"`
+	// Filter matches the subjects that the stream stores rows under.
+	Filter string `json:"filter"`
+	Seq    uint64 `json:"seq"`
+}
+
+// Tally follows the count in a shard's marks. Rows that a mark counts and that never
+// came have expired.
+type Tally struct {
+	// After is the sequence of the shard's mark when forwarding began. Rows before it
+	// are sent if they are still there, and are not missed if they are not.
+	After uint64 `json:"after,omitempty"`
+	// Rows is how many of the shard's rows are before After, or settled and before Next.
+	Rows uint64 `json:"rows,omitempty"`
+	// Marked is how many the last mark counted.
+	Marked uint64 `json:"marked,omitempty"`
+}
+
+// Refusal is a message that can never be sent.
+type Refusal struct {
+	Seq    uint64    `json:"seq"`
+	Reason string    `json:"reason"`
+	Time   time.Time `json:"time"`
+}
+
+// Encode returns the stored form of p.
+func (p *Progress) Encode() ([]byte, error) { return json.Marshal(p) }
+
+// Decode reads the progress of a join with so many shards. It fails with
+// [ErrUnreadable] or a [*format.NewerError].
+func Decode(data []byte, shards int) (*Progress, error) {
+	var p Progress
+	err := json.Unmarshal(data, &p)
+	if newer := format.Check("the forwarder's progress", p.Version); newer != nil {
+		return nil, newer
+	}
+	if err != nil || p.Version < format.Second || p.Next == 0 || len(p.Shards) != shards {
+		return nil, ErrUnreadable
+	}
+	for _, settled := range p.Ahead {
+		if settled.Shard < 0 || settled.Shard >= shards {
+			return nil, ErrUnreadable
+		}
+	}
+	return &p, nil
+}

@@ -1,0 +1,86 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+)
+
+// Outbox is the forwarder's side of a join: the rows and marks of the output stream,
+// and its progress through them.
+type Outbox struct {
+	store          *Store
+	stream, filter string
+}
+
+// Outbox returns the join's outbox.
+func (s *Store) Outbox() *Outbox {
+	return &Outbox{s, names.OutStream(s.Spec.Name), names.RowsAndMarks(s.Spec.Name)}
+}
+
+// Progress returns the stored progress and its revision, or ErrNotFound. The revision
+// is also returned with progress that cannot be decoded.
+func (o *Outbox) Progress(ctx context.Context) (*forwarding.Progress, uint64, error) {
+	e, err := o.store.Key(ctx, names.ForwarderKey)
+	if err != nil {
+		return nil, 0, err
+	}
+	p, err := forwarding.Decode(e.Data, o.store.Spec.Shards)
+	return p, e.Seq, err
+}
+
+// Commit stores progress if it is still at a revision, and returns the next.
+// Otherwise it returns ErrConflict.
+func (o *Outbox) Commit(ctx context.Context, p *forwarding.Progress, revision uint64) (uint64, error) {
+	data, err := p.Encode()
+	if err != nil {
+		return 0, err
+	}
+	return o.store.putKey(ctx, names.ForwarderKey, data, jetstream.WithExpectLastSequencePerSubject(revision))
+}
+
+// Mark is [Store.Mark].
+func (o *Outbox) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error) {
+	return o.store.Mark(ctx, shard)
+}
+
+// End is [Store.OutputEnd].
+func (o *Outbox) End(ctx context.Context) (uint64, error) { return o.store.OutputEnd(ctx) }
+
+// NextRow returns the first message with rows at or after a sequence, or ErrNotFound.
+func (o *Outbox) NextRow(ctx context.Context, seq uint64) (shardlog.Entry, error) {
+	return o.store.Next(ctx, o.stream, names.Rows(o.store.Spec.Name), seq)
+}
+
+// Since returns the first row or mark that was stored at or after a time, or ErrNotFound.
+func (o *Outbox) Since(ctx context.Context, t time.Time) (shardlog.Entry, error) {
+	e, err := o.store.Since(ctx, o.stream, t)
+	if err != nil || !names.IsDead(o.store.Spec.Name, e.Subject) {
+		return e, err
+	}
+	return o.store.Next(ctx, o.stream, o.filter, e.Seq)
+}
+
+// Follow yields the rows and marks from a sequence on, until ctx ends.
+func (o *Outbox) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
+	return o.store.Scan(ctx, Span{o.stream, o.filter, from, Forever})
+}
+
+// Held counts the messages with rows that the output stream holds.
+func (o *Outbox) Held(ctx context.Context) (messages uint64, _ error) {
+	info, err := o.store.Info(ctx, o.stream, jetstream.WithSubjectFilter(names.Rows(o.store.Spec.Name)))
+	if err != nil {
+		return 0, err
+	}
+	for _, n := range info.State.Subjects {
+		messages += n
+	}
+	return messages, nil
+}

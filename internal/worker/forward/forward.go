@@ -1,0 +1,134 @@
+// Package forward publishes a join's committed rows to output.subject, each once and
+// one key's in order.
+//
+// Its progress is committed lazily, so a forwarder that starts does not know of the last
+// rows that were sent. It looks for them in the target. Only where the target has
+// dropped them does "once" rest on the duplicate window.
+package forward
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/subject"
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// Outbox is the join's side. [*store.Outbox] documents the methods.
+type Outbox interface {
+	Progress(ctx context.Context) (*forwarding.Progress, uint64, error)
+	Commit(ctx context.Context, p *forwarding.Progress, revision uint64) (uint64, error)
+	Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
+	End(ctx context.Context) (uint64, error)
+	NextRow(ctx context.Context, seq uint64) (shardlog.Entry, error)
+	Since(ctx context.Context, t time.Time) (shardlog.Entry, error)
+	Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error]
+}
+
+// Target is the user's side. [*store.Target] documents the methods.
+type Target interface {
+	Streams(ctx context.Context) ([]store.TargetStream, error)
+	Stored(ctx context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error]
+	Send(ctx context.Context, messages []*nats.Msg, deadline time.Time) []store.Receipt
+}
+
+// Config is what a forwarder needs.
+type Config struct {
+	Spec     *spec.Spec
+	Template *subject.Template
+	Outbox   Outbox
+	Target   Target
+	Logger   *slog.Logger
+}
+
+// In returns the config for a join in JetStream that has output.subject.
+func In(s *store.Store, logger *slog.Logger) (Config, error) {
+	target, err := s.Target()
+	if err != nil {
+		return Config{}, err
+	}
+	return Config{Spec: s.Spec, Template: target.Template, Outbox: s.Outbox(), Target: target, Logger: logger}, nil
+}
+
+// Prepare is for a worker that starts, before it makes any row. It fails if no stream
+// holds the subject, and waits out elections and lost connections.
+func Prepare(ctx context.Context, config Config) error {
+	for {
+		err := prepare(ctx, config)
+		if !store.IsTransient(err) {
+			return err
+		}
+		config.Logger.Warn("waiting for JetStream", "error", err)
+		select {
+		case <-time.After(500 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func prepare(ctx context.Context, config Config) error {
+	streams, err := config.Target.Streams(ctx)
+	if err != nil {
+		return err
+	}
+	if doubt := restsOnWindow(streams); doubt != "" {
+		config.Logger.Warn(doubt)
+	}
+	// From here on, a row that expires is missed. Whatever fails is left to the forwarder.
+	if l, err := openLedger(ctx, config); err == nil && l.revision == 0 {
+		_ = l.commit(ctx)
+	}
+	return nil
+}
+
+// Run forwards until stop is closed or ctx ends, and waits by itself for a target that
+// takes no rows. After any error it can be run again at once, here or elsewhere.
+func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
+	config.Logger.Info("forwarder started", "subject", config.Spec.Output.Subject)
+	for failures := 0; ; failures++ {
+		l, err := openLedger(ctx, config)
+		if err != nil {
+			return err
+		}
+		a := &attempt{Config: config, ledger: l, stop: stop, room: maxBatch}
+		if failures > 0 || l.Blocked != "" {
+			a.room = 1 // plain subscribers see every try
+		}
+		err = a.run(ctx)
+		if _, blocked := errors.AsType[targetError](err); !blocked || ctx.Err() != nil {
+			return err
+		}
+		if a.moved {
+			failures = 0
+		}
+		if failures > 0 || !store.IsTransient(err) {
+			l.Blocked = err.Error()
+			config.Logger.Warn("rows cannot be sent to output.subject, and wait in the output stream", "error", err)
+		}
+		if failed := l.commit(ctx); failed != nil || errors.Is(err, nats.ErrPermissionViolation) {
+			return errors.Join(err, failed) // another worker may do better
+		}
+		select {
+		case <-time.After(min(50*time.Millisecond<<min(failures, 5), time.Second)):
+		case <-stop:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// targetError is a failure of the user's side.
+type targetError struct{ error }
+
+func (e targetError) Unwrap() error { return e.error }

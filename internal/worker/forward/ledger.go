@@ -1,0 +1,163 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// ledger is the progress, as one forwarder keeps it. It may be committed at any moment.
+type ledger struct {
+	forwarding.Progress
+	outbox Outbox
+	logger *slog.Logger
+
+	revision uint64
+	// confirmed is a time at which no other forwarder had taken over.
+	confirmed time.Time
+	// changed says that it has counts that are not committed.
+	changed bool
+}
+
+// openLedger reads the progress. Where there is none, all rows that are left are unsettled.
+func openLedger(ctx context.Context, config Config) (*ledger, error) {
+	stored, revision, err := config.Outbox.Progress(ctx)
+	l := &ledger{outbox: config.Outbox, logger: config.Logger, revision: revision}
+	switch {
+	case err == nil:
+		l.Progress = *stored
+		return l, nil
+	case errors.Is(err, forwarding.ErrUnreadable):
+		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
+	case !errors.Is(err, store.ErrNotFound):
+		return nil, err
+	}
+	l.Version, l.Shards = format.Second, make([]forwarding.Tally, config.Spec.Shards)
+	return l, l.beginAt(ctx, 1)
+}
+
+func (l *ledger) beginAt(ctx context.Context, seq uint64) error {
+	l.Next, l.Ahead = seq, nil
+	return eachMark(ctx, l.outbox, len(l.Shards), func(shard int, m *mark.Mark, seq uint64) {
+		rows := m.Counts.StoredRows()
+		l.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + m.Torn.Rows.Count + uint64(len(m.Torn.Strays))}
+	})
+}
+
+// eachMark visits the shards concurrently. One without a mark that can be read has a blank one.
+func eachMark(ctx context.Context, outbox Outbox, shards int, visit func(shard int, m *mark.Mark, seq uint64)) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for shard := range shards {
+		group.Go(func() error {
+			m, seq, err := outbox.Mark(ctx, shard)
+			if err != nil && seq == 0 && !errors.Is(err, store.ErrNotFound) {
+				return err
+			} else if err != nil {
+				m = &mark.Mark{}
+			}
+			visit(shard, m, seq)
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// commit fails with [store.ErrConflict] once another forwarder has committed.
+func (l *ledger) commit(ctx context.Context) error {
+	asked := time.Now()
+	revision, err := l.outbox.Commit(ctx, &l.Progress, l.revision)
+	if err == nil {
+		l.revision, l.confirmed, l.changed = revision, asked, false
+	}
+	return err
+}
+
+// rewind goes back if the output stream has been made anew or has lost its end, so
+// that other rows have, or will get, sequences that count as settled.
+func (l *ledger) rewind(ctx context.Context) (rewound bool, _ error) {
+	end, err := l.outbox.End(ctx)
+	if err != nil || l.Stamp.IsZero() {
+		return false, err
+	}
+	next := end + 1
+	if unseen, err := l.outbox.Since(ctx, l.Stamp.Add(1)); err == nil && unseen.Stamp.After(l.Stamp) {
+		next = min(next, unseen.Seq)
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return false, err
+	}
+	if next >= l.Next {
+		return false, nil
+	}
+	l.logger.Warn("the output stream has been made anew or has lost its end: rows that are made again are sent again", "was_at", l.Next, "now_at", next)
+	return true, l.beginAt(ctx, next)
+}
+
+func (l *ledger) find(place forwarding.Place) (int, bool) {
+	return slices.BinarySearchFunc(l.Ahead, place, func(s forwarding.Settled, p forwarding.Place) int { return s.Compare(p) })
+}
+
+func (l *ledger) isSettled(place forwarding.Place) bool {
+	_, itself := l.find(place)
+	_, whole := l.find(forwarding.Place{Seq: place.Seq})
+	return place.Seq < l.Next || itself || whole
+}
+
+func (l *ledger) settle(p *parcel) {
+	at, _ := l.find(p.id.Place)
+	l.Ahead, l.changed = slices.Insert(l.Ahead, at, forwarding.Settled{Place: p.id.Place, Shard: p.shard, Rows: p.rows}), true
+}
+
+func (l *ledger) sent(p *parcel) {
+	l.settle(p)
+	l.Sent += p.rows
+}
+
+func (l *ledger) refuse(p *parcel, why error) {
+	l.settle(p)
+	l.Refused += p.rows
+	l.LastRefusal = forwarding.Refusal{Seq: p.id.Seq, Reason: why.Error(), Time: time.Now().UTC()}
+	l.logger.Error("a row can never be sent to output.subject, and is only in the output stream", "seq", p.id.Seq, "rows", p.rows, "error", why)
+}
+
+// pass moves on past a message. All rows up to it that still exist must be settled.
+func (l *ledger) pass(e *shardlog.Entry) {
+	for ; len(l.Ahead) > 0 && l.Ahead[0].Seq <= e.Seq; l.Ahead = l.Ahead[1:] {
+		if tally := &l.Shards[l.Ahead[0].Shard]; l.Ahead[0].Seq > tally.After {
+			tally.Rows += l.Ahead[0].Rows
+		}
+	}
+	if l.Next = e.Seq + 1; e.Stamp.After(l.Stamp) {
+		l.Stamp = e.Stamp.UTC()
+	}
+}
+
+// audit compares a mark that has just been passed with the rows that came before it.
+// Those of a torn batch come early, so there may be more.
+func (l *ledger) audit(shard int, e *shardlog.Entry) {
+	m, err := mark.Decode(e.Data)
+	tally := &l.Shards[shard]
+	if err != nil || e.Seq <= tally.After {
+		return // the shard's owner reports a mark that cannot be read
+	}
+	made := m.Counts.StoredRows()
+	switch {
+	case made < tally.Marked: // worker resume has gone back to a snapshot
+		tally.Rows, l.changed = made, true
+	case made > tally.Rows:
+		l.logger.Error("rows expired from the output stream before they could be sent to output.subject", "shard", shard, "rows", made-tally.Rows)
+		l.Expired += made - tally.Rows
+		tally.Rows, l.LastExpiry, l.changed = made, time.Now().UTC(), true
+	}
+	tally.Marked = made
+}
