@@ -55,7 +55,10 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.gather(ctx); err != nil {
 		return err
 	}
-	a.ledger.changed = true
+	a.release()
+	if err := a.ledger.commit(ctx); err != nil { // which tells the next where to look
+		return err
+	}
 	for {
 		switch err := a.follow(ctx); {
 		case errors.Is(err, errStopped):
@@ -71,7 +74,6 @@ func (a *attempt) follow(ctx context.Context) error {
 	r := startReader(ctx, a.Outbox, a.ledger.Next)
 	defer r.close()
 	for heard := time.Now(); ; {
-		a.release()
 		wait := idlePeriod
 		if a.ledger.changed {
 			wait = time.Until(a.ledger.confirmed.Add(commitPeriod))
@@ -132,7 +134,7 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 			a.ledger.audit(shard, e)
 		}
 	}
-	if a.ledger.Sent > sent {
+	if a.release(); a.ledger.Sent > sent {
 		a.room, a.ledger.Blocked = min(2*a.room, maxBatch), ""
 	}
 	return unread

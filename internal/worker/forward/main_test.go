@@ -1,0 +1,210 @@
+package forward_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/worker/forward"
+)
+
+func TestMain(m *testing.M) {
+	testkit.MostlyWaiting()
+	m.Run()
+}
+
+const joinFile = `name: j
+sources: {a: {fields: [id, region]}, b: {fields: [id, n]}}
+select: [id, region, n]
+shards: 2
+output:
+  `
+
+// rig is a join whose rows the test commits, as the shards' owners would.
+type rig struct {
+	*testkit.Fixture
+	t      testing.TB
+	made   [2]uint64 // rows, by shard
+	marked [2]uint64 // the marks' sequences
+}
+
+// newRig takes the settings under output, and the user's streams.
+func newRig(t testing.TB, output string, streams ...jetstream.StreamConfig) *rig {
+	r := &rig{Fixture: testkit.Serve(t, nil), t: t}
+	for _, config := range streams {
+		r.setStream(config)
+	}
+	return r.use(output)
+}
+
+// use changes the file that later forwarders get.
+func (r *rig) use(output string) *rig {
+	var err error
+	r.Spec = testkit.Spec(r.t, joinFile+strings.ReplaceAll(output, "\n", "\n  "))
+	r.Store, err = store.Open(r.t.Context(), r.JS, r.Spec, store.Create)
+	testkit.Must(r.t, err)
+	return r
+}
+
+func billing(tune func(*jetstream.StreamConfig)) jetstream.StreamConfig {
+	config := jetstream.StreamConfig{Name: "BILLING", Subjects: []string{"billing.>"}, Storage: jetstream.MemoryStorage, Discard: jetstream.DiscardNew}
+	if tune != nil {
+		tune(&config)
+	}
+	return config
+}
+
+func (r *rig) setStream(config jetstream.StreamConfig) {
+	r.t.Helper()
+	_, err := r.JS.CreateOrUpdateStream(r.t.Context(), config)
+	testkit.Must(r.t, err)
+}
+
+func row(id int, region string, n int) string {
+	return fmt.Sprintf(`{"id":%d,"region":%q,"n":%d}`, id, region, n)
+}
+
+// rows returns those numbered from first to before end, over so many keys.
+func rows(first, end, keys int) (rows []string) {
+	for n := first; n < end; n++ {
+		rows = append(rows, row(n%keys, "eu", n))
+	}
+	return rows
+}
+
+func keyOf(row string) (id int) {
+	_, _ = fmt.Sscanf(row, `{"id":%d`, &id) // every row starts so
+	return id
+}
+
+// commit stores rows, and packs of them, in one batch.
+func (r *rig) commit(rows ...string) {
+	r.t.Helper()
+	var messages []*nats.Msg
+	for _, row := range rows {
+		shard, header := keyOf(row)%2, nats.Header{"Join-Key": {fmt.Sprint(keyOf(row))}}
+		if strings.HasSuffix(row, "\n") {
+			header = nats.Header{shardlog.ContentType: {shardlog.Packed}}
+		}
+		messages = append(messages, &nats.Msg{Subject: names.Out("j", shard), Header: header, Data: []byte(row)})
+		r.made[shard] += store.Lines([]byte(row))
+	}
+	var claims []store.Claim
+	for shard := range r.made {
+		m := mark.Blank(r.Spec, format.Second)
+		m.Counts.Rows = r.made[shard]
+		claims = append(claims, store.Claim{Shard: shard, Previous: r.marked[shard], Mark: m})
+	}
+	last, err := r.Store.Commit(r.t.Context(), messages, claims)
+	testkit.Must(r.t, err)
+	r.marked = [2]uint64{last - 1, last}
+}
+
+func (r *rig) config() forward.Config {
+	config, err := forward.In(r.Store, slog.New(slog.NewTextHandler(r.Log, nil)))
+	testkit.Must(r.t, err)
+	return config
+}
+
+// start runs a forwarder as a starting worker does. Unlike stop, kill lets it commit nothing more.
+func (r *rig) start() (stop, kill func()) { return r.startWith(r.config()) }
+
+func (r *rig) startWith(config forward.Config) (stop, kill func()) {
+	r.t.Helper()
+	testkit.Must(r.t, forward.Prepare(r.t.Context(), config))
+	ctx, cancel := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := forward.Run(ctx, stopped, config); err != nil && ctx.Err() == nil {
+			r.t.Errorf("the forwarder failed: %v", err)
+		}
+	})
+	kill = func() {
+		cancel()
+		running.Wait()
+	}
+	r.t.Cleanup(kill)
+	return func() {
+		close(stopped)
+		running.Wait()
+	}, kill
+}
+
+func (r *rig) await(what string, holds func(*forward.State) bool) (state *forward.State) {
+	r.t.Helper()
+	testkit.Eventually(r.t, what, func() bool {
+		var err error
+		state, err = forward.Look(r.t.Context(), r.Store)
+		testkit.Must(r.t, err)
+		return holds(state)
+	})
+	return state
+}
+
+func (r *rig) awaitBlocked(why string) *forward.State {
+	r.t.Helper()
+	return r.await("the forwarder says "+why, func(s *forward.State) bool { return strings.Contains(s.Blocked, why) })
+}
+
+// settles waits until there is no backlog, and checks the counts.
+func (r *rig) settles(sent, refused, expired uint64) *forward.State {
+	r.t.Helper()
+	s := r.await("the rows are settled", func(s *forward.State) bool {
+		return s.Backlog == 0 && s.Blocked == "" && s.Sent+s.Refused+s.Expired >= sent+refused+expired
+	})
+	if s.Sent != sent || s.Refused != refused || s.Expired != expired {
+		r.t.Fatalf("got %+v, want %d sent, %d refused and %d expired", s, sent, refused, expired)
+	}
+	return s
+}
+
+// stored returns what a stream holds, without a consumer.
+func (r *rig) stored(stream string) (entries []shardlog.Entry) {
+	r.t.Helper()
+	for e, err := range r.Store.Walk(r.t.Context(), store.Span{Stream: stream, Filter: ">", From: 1, To: store.Forever - 1}) {
+		testkit.Must(r.t, err)
+		entries = append(entries, *e)
+	}
+	return entries
+}
+
+// holds checks that a stream has these rows, each once and one key's in order.
+func (r *rig) holds(stream string, want ...string) {
+	r.t.Helper()
+	var got []string
+	for _, e := range r.stored(stream) {
+		got = append(got, string(e.Data))
+	}
+	byKey := func(a, b string) int { return keyOf(a) - keyOf(b) }
+	if got, want = slices.SortedStableFunc(slices.Values(got), byKey), slices.SortedStableFunc(slices.Values(want), byKey); !slices.Equal(got, want) {
+		r.t.Fatalf("stream %s holds\n%s\nwant\n%s", stream, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+// outlastWindow waits until a stream has forgotten every id that it has been sent.
+func (r *rig) outlastWindow(stream, subject string) {
+	r.t.Helper()
+	stored := 0
+	testkit.Eventually(r.t, "the duplicate window has passed", func() bool {
+		ack, err := r.JS.Publish(r.t.Context(), subject, nil, jetstream.WithMsgID("probe"))
+		if testkit.Must(r.t, err); !ack.Duplicate {
+			stored++
+		}
+		return stored == 2
+	})
+	testkit.Must(r.t, r.Store.Purge(r.t.Context(), stream, jetstream.WithPurgeSubject(subject)))
+}
