@@ -16,15 +16,18 @@ func applyCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "apply -c FILE",
-		Short: "Raise an upgraded join to the newest rules of deciding",
-		Long: `Say whether a join that an earlier release began could have newer rules of
-deciding, and with --yes raise them. They start once every running worker knows
-them. After that the join cannot be rolled back to a release that does not.`,
+		Short: "Apply the streams' settings, and raise an upgraded join to the newest rules",
+		Long: `Bring the streams' replicas, max_bytes and output.max_age in line with the file,
+and raise a join that an earlier release began to the newest rules of deciding.
+
+What cannot be undone is only described, unless you add --yes: a limit that
+deletes rows or dead letters, and newer rules, after which the join cannot be
+rolled back. Every other setting changes as you roll the workers.`,
 		Example: `  worker apply -c people.yaml
   worker apply -c people.yaml --yes`,
 		Args: cobra.NoArgs,
 		RunE: target.Inspect(func(ctx context.Context, s *store.Store, _ []string) error {
-			lines, err := apply.Rules(ctx, s, yes)
+			lines, err := apply.Run(ctx, s, yes)
 			cli.PrintLines(os.Stdout, lines)
 			return err
 		}),

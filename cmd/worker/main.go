@@ -19,6 +19,6 @@ func main() {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), onceCommand(), runCommand(), checkCommand(), tailCommand(),
-		listCommand(), statusCommand(), explainCommand(), retryCommand(), resumeCommand(), applyCommand(), deleteCommand())
+		listCommand(), statusCommand(), explainCommand(), retryCommand(), resumeCommand(), planCommand(), applyCommand(), deleteCommand())
 	os.Exit(cli.Main(root))
 }

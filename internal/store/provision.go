@@ -38,18 +38,24 @@ func (s *Store) provision(ctx context.Context) ([]bucket.Origin, error) {
 	if _, err := s.undoRevision(ctx); err != nil {
 		return nil, err
 	}
-	configs := Configs(s.Spec)
-	for _, made := range FromConfigs(s.Spec) {
-		isOrigin := func(o bucket.Origin) bool { return o.Stream == made.Name }
-		if names.IsFromStream(s.Spec.Name, made.Name) && slices.ContainsFunc(stored.Origins, isOrigin) {
-			configs = append(configs, made)
-		}
-	}
-	p, err := s.plan(ctx, s.access, configs)
+	p, err := s.plan(ctx, s.access, s.ownConfigs(stored.Origins))
 	if err != nil {
 		return nil, err
 	}
+	s.changes = p.changes()
 	return stored.Origins, s.apply(ctx, p)
+}
+
+// ownConfigs returns the streams that belong to a join that exists.
+func (s *Store) ownConfigs(origins []bucket.Origin) []jetstream.StreamConfig {
+	configs := Configs(s.Spec)
+	for _, made := range FromConfigs(s.Spec) {
+		isOrigin := func(o bucket.Origin) bool { return o.Stream == made.Name }
+		if names.IsFromStream(s.Spec.Name, made.Name) && slices.ContainsFunc(origins, isOrigin) {
+			configs = append(configs, made)
+		}
+	}
+	return configs
 }
 
 // ensure creates those of some streams that are missing.
@@ -65,6 +71,8 @@ func (s *Store) ensure(ctx context.Context, configs ...jetstream.StreamConfig) e
 type step struct {
 	have *jetstream.StreamConfig // nil if it is missing
 	want jetstream.StreamConfig
+	// differences from the file include those that want leaves out.
+	differences []Change
 }
 
 func (st step) changes() bool {
@@ -97,7 +105,7 @@ func (s *Store) planStream(ctx context.Context, access Access, p *plan, want jet
 		return step{}, errors.New("it does not exist, and creating it is turned off: make it from what worker check --streams prints")
 	case errors.Is(err, ErrNoStream):
 		want.MaxBytes, want.Metadata = p.byteLimit(nil, want), map[string]string{createdKey: "true"}
-		return step{nil, want}, nil
+		return step{want: want}, nil
 	case err != nil:
 		return step{}, s.Explain(err)
 	}
@@ -105,19 +113,11 @@ func (s *Store) planStream(ctx context.Context, access Access, p *plan, want jet
 	if needs := shortcomings(have, want); len(needs) > 0 {
 		return step{}, fmt.Errorf("it needs %s: worker check --streams prints the right config", strings.Join(needs, ", "))
 	}
-	st := step{&have, have}
 	if access < Update {
-		return st, nil
+		return step{have: &have, want: have}, nil
 	}
-	st.want.Replicas, st.want.MaxBytes, st.want.MaxAge = want.Replicas, p.byteLimit(&have, want), want.MaxAge
-	if want.MaxAge > 0 {
-		st.want.Duplicates = min(have.Duplicates, want.MaxAge)
-	}
-	// Lowering the limit below what is stored would make the server delete the oldest.
-	if held, limit := stream.CachedInfo().State.Bytes, st.want.MaxBytes; st.changes() && limit > 0 && held > uint64(limit) {
-		return step{}, fmt.Errorf("it holds %d bytes, more than max_bytes of %d: raise max_bytes, or lower keep or output.max_age first", held, limit)
-	}
-	return st, nil
+	want.MaxBytes = p.byteLimit(&have, want)
+	return s.planUpdate(ctx, access, stream.CachedInfo(), want)
 }
 
 func (s *Store) apply(ctx context.Context, p *plan) error {

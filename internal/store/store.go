@@ -45,8 +45,11 @@ const (
 	Check
 	// Create creates what is missing.
 	Create
-	// Update also brings replicas, max_bytes and output.max_age in line with the file.
+	// Update also brings replicas, max_bytes and output.max_age in line with the file,
+	// where that deletes nothing.
 	Update
+	// shorten also sets an output.max_age that deletes rows.
+	shorten
 )
 
 // Store is one join in JetStream.
@@ -57,8 +60,9 @@ type Store struct {
 	Origins []bucket.Origin
 
 	access  Access
-	level   int  // of the JetStream API, when the store was opened
-	limited bool // the account has a limit on its storage
+	changes []Change // that opening it called for
+	level   int      // of the JetStream API, when the store was opened
+	limited bool     // the account has a limit on its storage
 	objects objectList
 	// crowdedOut is when a bundle last found the storage full.
 	crowdedOut atomic.Pointer[time.Time]
@@ -86,6 +90,9 @@ func Open(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access A
 func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access Access, logger *slog.Logger) (*Store, error) {
 	for {
 		s, err := Open(ctx, js, join, access)
+		if err == nil {
+			s.logChanges(logger)
+		}
 		if !IsTransient(err) {
 			return s, err
 		}

@@ -118,7 +118,7 @@ func TestJoinOfTheReleaseSplitsOnlyOnceItsRulesAreRaised(t *testing.T) {
 	dead := fx.Dead()
 	equal(t, "the last dead letter", string(dead[len(dead)-1].Record), array)
 
-	_, err := apply.Rules(t.Context(), fx.Store, true)
+	_, err := apply.Run(t.Context(), fx.Store, true)
 	testkit.Must(t, err)
 	fx.Work(worker.Options{})
 	fx.Await("the rules have risen", func(r *status.Report) bool {
@@ -138,7 +138,7 @@ func TestJoinOfTheReleaseKeepsItsRulesUntilTheyAreApplied(t *testing.T) {
 	fx.AwaitSettled(31)
 	w.Stop()
 	mentions(t, fx.Status().Text(), "can still be rolled back", "worker apply")
-	said, err := apply.Rules(t.Context(), fx.Store, false)
+	said, err := apply.Run(t.Context(), fx.Store, false)
 	testkit.Must(t, err)
 	mentions(t, strings.Join(said, " "), "nothing was changed")
 
@@ -146,7 +146,7 @@ func TestJoinOfTheReleaseKeepsItsRulesUntilTheyAreApplied(t *testing.T) {
 	fx.Publish("a", ids(100, 101)...)
 	fx.AwaitIn(32)
 	equal(t, "versions before", storedVersions(t, fx), "1 1 1 1")
-	_, err = apply.Rules(t.Context(), fx.Store, true)
+	_, err = apply.Run(t.Context(), fx.Store, true)
 	testkit.Must(t, err)
 	fx.Await("the idle shard has the new rules", func(r *status.Report) bool { return r.Shards[0].Rules == format.Newest })
 	w.Crash()

@@ -2,7 +2,9 @@ package spec
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -30,4 +32,19 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, errors.New("out of range")
 	}
 	return 24*perDay + d, nil
+}
+
+// DurationText writes a duration as a join file would.
+func DurationText(d time.Duration) string {
+	if d > Day && d%Day == 0 {
+		return fmt.Sprintf("%dd", d/Day)
+	}
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
 }

@@ -1,0 +1,117 @@
+// Package plan says what a changed join file would do to a running join. It stores nothing.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+)
+
+// Plan is how a file differs from the running join.
+type Plan struct {
+	Join   string `json:"join"`
+	Exists bool   `json:"exists"`
+	// Refused and MessagesDeleted sum up the changes.
+	Refused         bool     `json:"refused"`
+	MessagesDeleted uint64   `json:"messages_deleted"`
+	Changes         []Change `json:"changes"`
+	Notes           []string `json:"notes,omitempty"`
+}
+
+// Change is one setting that differs.
+type Change struct {
+	Setting string `json:"setting"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	By      By     `json:"by"`
+	Refused string `json:"refused,omitempty"`
+	// MessagesDeleted counts the stored messages that it would delete at once.
+	MessagesDeleted uint64 `json:"messages_deleted"`
+}
+
+// By is what brings a change about.
+type By string
+
+// The ways in which a change is made.
+const (
+	ByRollout By = "rollout" // each shard, when a worker with the file takes it
+	ByRun     By = "run"     // the first worker that starts with the file, or apply
+	ByApply   By = "apply"   // apply --yes alone
+	ByNothing By = "nothing" // it is refused
+)
+
+// Make compares a file with the join of its name.
+func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec) (*Plan, error) {
+	p := &Plan{Join: file.Name, Changes: []Change{}}
+	running, err := store.StoredSpec(ctx, js, file.Name)
+	if errors.Is(err, store.ErrNoJoin) {
+		return p, nil
+	} else if err != nil {
+		return nil, err
+	}
+	p.Exists = true
+	if file, err = spec.WithDescriptors(file, running); err != nil {
+		return nil, err
+	}
+	// Even a file that is refused has limits to hold against the streams.
+	limited := *running
+	limited.Replicas, limited.MaxBytes, limited.Output.MaxAge, limited.Keep = file.Replicas, file.MaxBytes, file.Output.MaxAge, file.Keep
+	s, err := store.Open(ctx, js, &limited, store.Inspect)
+	if err != nil {
+		return nil, err
+	}
+	ofStreams, err := StreamChanges(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range append(differences(running, file), ofStreams...) {
+		if c.Setting == "keep" && file.Keep < running.Keep {
+			if c.MessagesDeleted, err = s.DoomedInput(ctx); err != nil {
+				return nil, err
+			}
+		}
+		p.Changes = append(p.Changes, c)
+		p.Refused, p.MessagesDeleted = p.Refused || c.By == ByNothing, p.MessagesDeleted+c.MessagesDeleted
+	}
+	return p, p.noteRules(ctx, s, file)
+}
+
+// StreamChanges returns how the streams differ from the settings that a store was opened with.
+func StreamChanges(ctx context.Context, s *store.Store) (changes []Change, _ error) {
+	found, err := s.Changes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range found {
+		change := Change{Setting: c.Setting, From: c.From, To: c.To, By: ByRun, Refused: c.Refused}
+		switch {
+		case c.Refused != "":
+			change.By = ByNothing
+		case c.Deletes:
+			change.By = ByApply
+			if change.MessagesDeleted, err = s.DoomedOutput(ctx, c); err != nil {
+				return nil, err
+			}
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+func (p *Plan) noteRules(ctx context.Context, s *store.Store, file *spec.Spec) error {
+	roster, err := fleet.Look(ctx, s)
+	if err != nil {
+		return err
+	}
+	rules, err := fleet.Rules(ctx, s, roster)
+	if needs := spec.Needs(file); err == nil && needs > rules.Wanted {
+		p.Notes = append(p.Notes, fmt.Sprintf("this file raises the join from rules %d to %d, after which it cannot be rolled back to a release that knows only %[1]d", rules.Agreed, needs))
+	}
+	return err
+}

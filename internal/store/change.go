@@ -1,0 +1,161 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// The settings of a join file that are those of its streams.
+const (
+	SettingReplicas = "replicas"
+	SettingMaxBytes = "max_bytes"
+	SettingMaxAge   = "output.max_age"
+)
+
+// Change is a setting in which some of a join's streams differ from its file.
+type Change struct {
+	Setting, From, To string
+	Streams           []string
+	// Deletes says that it deletes rows or dead letters, at once or soon.
+	Deletes bool
+	// Refused says why it cannot be made, if it cannot.
+	Refused string
+}
+
+// notice is how long an output.max_age must leave every row alone to count as harmless.
+// A typing mistake deletes nothing from a young stream at first, and then everything.
+const notice = 30 * time.Minute
+
+// planUpdate takes a stream as far towards a config as the access allows.
+func (s *Store) planUpdate(ctx context.Context, access Access, info *jetstream.StreamInfo, want jetstream.StreamConfig) (step, error) {
+	have := info.Config
+	st := step{have: &have, want: have}
+	streams := []string{have.Name}
+	if want.Replicas != have.Replicas {
+		st.want.Replicas = want.Replicas
+		st.differences = append(st.differences, Change{Setting: SettingReplicas, From: strconv.Itoa(have.Replicas), To: strconv.Itoa(want.Replicas), Streams: streams})
+	}
+	if want.MaxBytes != have.MaxBytes {
+		change := Change{Setting: SettingMaxBytes, From: limitText(have.MaxBytes), To: limitText(want.MaxBytes), Streams: streams}
+		switch {
+		case !overflows(info, want.MaxBytes):
+			st.want.MaxBytes = want.MaxBytes
+		case have.Name == names.OutStream(s.Spec.Name):
+			change.Deletes = true
+		default:
+			change.Refused = fmt.Sprintf("stream %s holds %s, which the join may still need: raise max_bytes, or lower keep first", have.Name, size(int64(info.State.Bytes)))
+		}
+		st.differences = append(st.differences, change)
+	}
+	if want.MaxAge != have.MaxAge {
+		deletes, err := s.expiresSoon(ctx, info, want.MaxAge)
+		if err != nil {
+			return step{}, err
+		}
+		if !deletes || access == shorten {
+			st.want.MaxAge, st.want.Duplicates = want.MaxAge, min(have.Duplicates, want.MaxAge)
+		}
+		st.differences = append(st.differences, Change{Setting: SettingMaxAge, From: ageText(have.MaxAge), To: ageText(want.MaxAge), Streams: streams, Deletes: deletes})
+	}
+	return st, nil
+}
+
+// overflows reports whether a lower byte limit could make the server delete a stream's
+// oldest messages. A tenth is left for what is stored while the limit is being set.
+func overflows(info *jetstream.StreamInfo, limit int64) bool {
+	lower := limit > 0 && (info.Config.MaxBytes <= 0 || limit < info.Config.MaxBytes)
+	return lower && info.State.Bytes > uint64(limit-limit/10)
+}
+
+// expiresSoon reports whether a shorter age would delete a row or a dead letter within
+// the notice, even one that is yet to be made.
+func (s *Store) expiresSoon(ctx context.Context, out *jetstream.StreamInfo, age time.Duration) (bool, error) {
+	longer, neverRun := out.Config.MaxAge > 0 && age > out.Config.MaxAge, out.State.LastSeq == 0
+	if longer || neverRun {
+		return false, nil
+	}
+	_, oldest, err := s.oldestOutput(ctx, out)
+	return out.TimeStamp.Sub(oldest)+notice > age, err
+}
+
+func limitText(bytes int64) string {
+	if bytes <= 0 {
+		return "none"
+	}
+	return size(bytes)
+}
+
+func ageText(age time.Duration) string {
+	if age == 0 {
+		return "none"
+	}
+	return spec.DurationText(age)
+}
+
+// changes puts together the streams that differ from the file in the same way.
+func (p *plan) changes() (all []Change) {
+	for _, st := range p.steps {
+		for _, c := range st.differences {
+			alike := slices.IndexFunc(all, func(d Change) bool {
+				return c.Setting == d.Setting && c.From == d.From && c.To == d.To && c.Deletes == d.Deletes && (c.Refused == "") == (d.Refused == "")
+			})
+			if alike < 0 {
+				all = append(all, c)
+			} else {
+				all[alike].Streams = slices.Concat(all[alike].Streams, c.Streams)
+			}
+		}
+	}
+	return all
+}
+
+func (s *Store) logChanges(logger *slog.Logger) {
+	for _, c := range s.changes {
+		logger := logger.With("setting", c.Setting, "from", c.From, "to", c.To, "streams", len(c.Streams))
+		switch {
+		case c.Refused != "":
+			logger.Warn("a setting of this file is not applied to the streams", "cause", c.Refused)
+		case c.Deletes:
+			logger.Warn("a setting of this file would delete rows or dead letters, and is not applied", "remedy", "correct the file, or run worker apply -c FILE --yes")
+		default:
+			logger.Info("the streams have been changed to a setting of this file")
+		}
+	}
+}
+
+// Changes returns how the join's streams differ from its file, and changes nothing.
+func (s *Store) Changes(ctx context.Context) ([]Change, error) {
+	p, err := s.plan(ctx, Update, s.ownConfigs(s.Origins))
+	if err != nil {
+		return nil, err
+	}
+	return p.changes(), nil
+}
+
+// ApplyChanges makes the changes that delete nothing and, if told to, those that do.
+func (s *Store) ApplyChanges(ctx context.Context, deleting bool) error {
+	access := Update
+	if deleting {
+		if err := s.shrinkOutput(ctx); err != nil {
+			return err
+		}
+		access = shorten
+	}
+	p, err := s.plan(ctx, access, s.ownConfigs(s.Origins))
+	if err != nil {
+		return err
+	}
+	if deleting && slices.ContainsFunc(p.changes(), func(c Change) bool { return c.Deletes && c.Setting == SettingMaxBytes }) {
+		return fmt.Errorf("stream %s fills faster than its oldest rows are deleted: raise max_bytes, or stop the workers first", names.OutStream(s.Spec.Name))
+	}
+	return s.apply(ctx, p)
+}
