@@ -19,6 +19,7 @@ func main() {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), onceCommand(), runCommand(), checkCommand(), tailCommand(),
-		listCommand(), statusCommand(), explainCommand(), retryCommand(), resumeCommand(), planCommand(), applyCommand(), deleteCommand())
+		listCommand(), statusCommand(), explainCommand(), retryCommand(), resumeCommand(), planCommand(), applyCommand(),
+		backupCommand(), restoreCommand(), deleteCommand())
 	os.Exit(cli.Main(root))
 }

@@ -15,6 +15,9 @@ func (s *Store) readSettings(ctx context.Context) (*bucket.Settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	if string(e.Data) == restoring {
+		return nil, restoringError(s.Spec.Name)
+	}
 	return bucket.DecodeSettings(s.Spec.Name, e.Data)
 }
 

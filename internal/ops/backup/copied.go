@@ -1,0 +1,63 @@
+package backup
+
+import (
+	"context"
+	"io"
+
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+)
+
+// copiedShard is a shard in a backup. It has only the methods that a replay calls.
+type copiedShard struct {
+	shard.Storage
+	backup *Backup
+	number int
+	mark   *shardlog.Entry
+}
+
+func (s copiedShard) log() stream { return s.backup.manifest.Inputs[s.number] }
+
+func (s copiedShard) State(context.Context) (bucket.ShardState, error) {
+	if _, started := s.backup.manifest.Keys[names.ShardKey(s.number)]; !started {
+		return bucket.ShardState{}, store.ErrNotFound
+	}
+	return bucket.ShardState{}, nil
+}
+
+func (s copiedShard) Mark(context.Context) (*mark.Mark, uint64, error) {
+	if s.mark == nil {
+		return nil, 0, store.ErrNotFound
+	}
+	m, err := mark.Decode(s.mark.Data)
+	return m, s.mark.Seq, err
+}
+
+func (s copiedShard) Bounds(context.Context) (store.Bounds, error) {
+	return store.Bounds{First: s.log().First, Last: s.log().Last}, nil
+}
+
+func (s copiedShard) Scan(_ context.Context, from, to uint64) entries {
+	return s.log().scan(s.backup.dir, from, to)
+}
+
+func (s copiedShard) Next(ctx context.Context, seq uint64) (shardlog.Entry, error) {
+	for e, err := range s.Scan(ctx, seq, store.Forever) {
+		if err != nil {
+			return shardlog.Entry{}, err
+		}
+		return *e, nil
+	}
+	return shardlog.Entry{}, store.ErrNotFound
+}
+
+func (s copiedShard) GetSnapshot(_ context.Context, name string, read func(io.Reader) error) error {
+	if copied := s.backup.manifest.Snapshots[s.number]; copied.Name == name {
+		return copied.File.read(s.backup.dir, read)
+	}
+	return store.ErrNotFound
+}

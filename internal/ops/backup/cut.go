@@ -1,0 +1,117 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+var errOvertaken = errors.New("the join changed what the backup needed before that was copied")
+
+// cut is the part of a backup that the join needs to go on: a state that a crash could
+// have left. It is small and comes first, because the join soon deletes what it names.
+//
+// Whatever refers to something is read before that thing: the bucket, each mark and its
+// snapshot, the logs, and then the streams that the router reads.
+type cut struct {
+	*copier
+	shards []shardCut
+	floors map[string]uint64 // by source: the highest that any shard's router bundle has
+}
+
+type shardCut struct {
+	stored *shardlog.Entry // the mark as it is in the output; nil if the shard has not started
+	mark   mark.Mark
+	// The last bundles, which hold their senders' progress.
+	retried, routed uint64
+	cursors         shardlog.Cursors
+}
+
+func (c *cut) take(ctx context.Context) (err error) {
+	m, shards := &c.manifest, c.store.Spec.Shards
+	c.shards, m.Snapshots = make([]shardCut, shards), make([]snapshot, shards)
+	if m.Keys, err = c.store.LastingKeys(ctx); err != nil {
+		return err
+	}
+	out, err := c.store.Info(ctx, m.Output.Config.Name)
+	if err != nil {
+		return err
+	}
+	m.Taken, m.Whole = out.TimeStamp.UTC(), out.State.LastSeq
+	if err := each(ctx, len(m.Inputs), c.noteStart); err != nil {
+		return err
+	}
+	if err := each(ctx, shards, c.copyState); err != nil {
+		return err
+	}
+	if err := each(ctx, shards, c.noteRouter); err != nil {
+		return err
+	}
+	c.findPlaces()
+	if err := each(ctx, shards, c.copyLog); err != nil {
+		return err
+	}
+	return each(ctx, len(m.Inputs)-shards, func(ctx context.Context, i int) error { return c.copyUnrouted(ctx, &m.Inputs[shards+i]) })
+}
+
+// noteStart notes what a stream had lost before the cut began and, for a log, the last retry.
+func (c *cut) noteStart(ctx context.Context, i int) error {
+	input := &c.manifest.Inputs[i]
+	info, err := c.store.Info(ctx, input.Config.Name)
+	if err != nil {
+		return err
+	}
+	if input.First = max(info.State.FirstSeq, 1); i < len(c.shards) {
+		_, c.shards[i].retried, err = c.store.Shard(i).LastBundle(ctx, shardlog.Retry)
+	}
+	return err
+}
+
+// copyState copies a shard's mark and its snapshot. If that is pruned meanwhile, a later mark names another.
+func (c *cut) copyState(ctx context.Context, n int) error {
+	shard, name := &c.shards[n], c.manifest.Join
+	for range tries {
+		stored, err := c.store.Last(ctx, names.OutStream(name), names.Mark(name, n))
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		committed, err := mark.Decode(stored.Data)
+		if err != nil {
+			return fmt.Errorf("shard %d: %w", n, err)
+		}
+		shard.stored, shard.mark = &stored, *committed
+		if c.manifest.Snapshots[n], err = c.copySnapshot(ctx, n, committed.Snapshot.Name); err != nil {
+			return err
+		}
+		// A snapshot is deleted only after a mark has named another, so then the copy may be cut short.
+		if now, _, err := c.store.Mark(ctx, n); err != nil || now.Snapshot == committed.Snapshot {
+			return err
+		}
+	}
+	return fmt.Errorf("shard %d replaced its snapshot %d times while that was being copied: run the backup nearer to the server", n, tries)
+}
+
+// copySnapshot leaves it to the verification to miss one that is not there.
+func (c *cut) copySnapshot(ctx context.Context, n int, name string) (snapshot, error) {
+	if name == "" {
+		return snapshot{}, nil
+	}
+	f, err := writeFile(c.dir, fmt.Sprintf("snapshot-%d.s2", n), func(w io.Writer) error {
+		return c.store.Shard(n).GetSnapshot(ctx, name, func(r io.Reader) error {
+			_, err := io.Copy(struct{ io.Writer }{w}, r)
+			return err
+		})
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return snapshot{}, nil
+	}
+	return snapshot{name, f}, err
+}

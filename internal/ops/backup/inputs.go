@@ -1,0 +1,142 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// This is the cut's share of the logs, and of the streams that from.create made.
+
+func (c *cut) noteRouter(ctx context.Context, n int) error {
+	shard := &c.shards[n]
+	label, seq, err := c.store.Shard(n).LastBundle(ctx, shardlog.Router)
+	shard.routed, shard.cursors = seq, shardlog.Cursors{}
+	maps.Copy(shard.cursors, shard.mark.Routed)
+	maps.Copy(shard.cursors, label.Cursors)
+	return err
+}
+
+// findPlaces works out how far the router had come.
+func (c *cut) findPlaces() {
+	c.floors, c.manifest.Places = map[string]uint64{}, nil
+	for _, shard := range c.shards {
+		for source, cursor := range shard.cursors {
+			c.floors[source] = max(c.floors[source], cursor.Floor)
+		}
+	}
+	for i, origin := range c.store.Origins {
+		source := spec.Input(c.store.Spec, i).Name
+		p := place{Stream: origin.Stream, Next: store.Forever}
+		for _, shard := range c.shards {
+			cursor := shard.cursors[source]
+			if p.Next = min(p.Next, cmp.Or(cursor.Seq, origin.Start)); p.Furthest.Before(cursor) {
+				p.Furthest = cursor
+			}
+		}
+		p.Next = max(p.Next, c.floors[source])
+		c.manifest.Places = append(c.manifest.Places, p)
+	}
+}
+
+var errPastCut = errors.New("the entry is past the cut")
+
+// copyLog copies a log from its snapshot or its last bundles, whichever is earlier.
+func (c *cut) copyLog(ctx context.Context, n int) error {
+	shard := &c.shards[n]
+	needed := min(shard.mark.Snapshot.Seq+1, cmp.Or(shard.retried, store.Forever), cmp.Or(shard.routed, store.Forever))
+	if c.manifest.Snapshots[n].Name == "" {
+		needed = 1
+	}
+	routed, retried := shardlog.Router.Subject(c.manifest.Join, n), shardlog.Retry.Subject(c.manifest.Join, n)
+	return c.copyTail(ctx, &c.manifest.Inputs[n], needed, func(e *shardlog.Entry) error {
+		switch {
+		case e.Subject == retried && e.Seq > shard.retried:
+			return errOvertaken // it may speak of dead letters that lie past the marks
+		case e.Subject == routed && e.Seq > shard.routed && c.raisesFloor(e):
+			return errPastCut
+		}
+		return nil
+	})
+}
+
+// raisesFloor reports whether a bundle vouches for more than the cut's floors do: that
+// other shards have been sent records which their copies may lack.
+func (c *cut) raisesFloor(bundle *shardlog.Entry) bool {
+	label, _, _ := shardlog.ReadLabel(bundle.Data) // one that cannot be read vouches for nothing
+	for source, cursor := range label.Cursors {
+		if cursor.Floor > c.floors[source] {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *cut) copyUnrouted(ctx context.Context, input *stream) error {
+	needed := store.Forever
+	for _, p := range c.manifest.Places {
+		if p.Stream == input.Config.Name {
+			needed = min(needed, p.Next)
+		}
+	}
+	return c.copyTail(ctx, input, needed, func(*shardlog.Entry) error { return nil })
+}
+
+// copyTail copies a stream from a sequence to its end, or until admit says errPastCut.
+func (c *cut) copyTail(ctx context.Context, input *stream, needed uint64, admit func(*shardlog.Entry) error) error {
+	name := input.Config.Name
+	info, err := c.store.Info(ctx, name)
+	if err != nil {
+		return err
+	}
+	input.Last = info.State.LastSeq
+	input.First = min(max(input.First, needed), input.Last+1)
+	input.Files, err = writeMessages(c.dir, name+".tail.s2", func(yield func(*shardlog.Entry, error) bool) {
+		for e, err := range c.scan(ctx, name, input.First, input.Last) {
+			if err == nil {
+				err = admit(e)
+			}
+			if errors.Is(err, errPastCut) {
+				input.Last = e.Seq - 1
+				return
+			} else if !yield(e, err) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if first, err := c.firstWhole(ctx, name, input.Files, input.First, input.Last); err != nil || first == input.First {
+		return err
+	}
+	return fmt.Errorf("stream %s: %w", name, errOvertaken)
+}
+
+// firstWhole returns from where a copy of a span is sure to have been spared by trimming.
+func (c *cut) firstWhole(ctx context.Context, name string, copied []file, from, to uint64) (uint64, error) {
+	if from > to || len(copied) > 0 && copied[0].Messages == to+1-from {
+		return from, nil
+	}
+	info, err := c.store.Info(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	return min(max(info.State.FirstSeq, from), to+1), nil
+}
+
+func (c *copier) scan(ctx context.Context, name string, from, to uint64) entries {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		for e, err := range c.store.Scan(ctx, store.Span{Stream: name, Filter: ">", From: from, To: to}) {
+			if c.progress.Step(); !yield(e, err) {
+				return
+			}
+		}
+	}
+}

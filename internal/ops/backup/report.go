@@ -1,0 +1,75 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+func (b *Backup) messages() (n uint64) {
+	for _, f := range b.manifest.files() {
+		n += f.Messages
+	}
+	return n
+}
+
+// Lines says what a backup holds, and what it does not.
+func (b *Backup) Lines() []string {
+	m, size := b.manifest, int64(0)
+	for _, f := range m.files() {
+		size += f.Size
+	}
+	lines := []string{
+		fmt.Sprintf("join %s as of %s: %s, %s and %s, in %s", m.Join, m.Taken.Format(time.RFC3339), english.Plural(int(b.rows), "row", ""),
+			english.Plural(int(b.letters), "dead letter", ""), english.Plural(int(b.waiting), "waiting record", ""), humanize.Bytes(uint64(size))),
+		fmt.Sprintf("stream %s is whole up to sequence %d: a restored join gives later sequences to other rows", m.Output.Config.Name, m.Whole),
+	}
+	for _, p := range m.byStream() {
+		if !slices.ContainsFunc(m.Inputs, func(s stream) bool { return s.Config.Name == p.Stream }) {
+			lines = append(lines, fmt.Sprintf("stream %s is not in the backup: a restored join reads it from sequence %d on", p.Stream, p.Next))
+		}
+	}
+	if subject := b.join.Output.Subject; subject != "" {
+		lines = append(lines, fmt.Sprintf("the stream that holds %s is not in the backup: a restored join publishes there again the rows that it makes again", subject))
+	}
+	return lines
+}
+
+// byStream puts together the places of the sources that share a stream.
+func (m *manifest) byStream() (places []place) {
+	for _, p := range m.Places {
+		i := slices.IndexFunc(places, func(q place) bool { return q.Stream == p.Stream })
+		if i < 0 {
+			places = append(places, p)
+		} else if places[i].Next = min(places[i].Next, p.Next); places[i].Furthest.Before(p.Furthest) {
+			places[i].Furthest = p.Furthest
+		}
+	}
+	return places
+}
+
+// checkOutside holds the streams that the router reads against where it will go on.
+func (r *restorer) checkOutside(ctx context.Context) (warnings []string, _ error) {
+	for _, p := range r.manifest.byStream() {
+		info, err := r.to.Info(ctx, p.Stream)
+		switch {
+		case errors.Is(err, store.ErrNoStream):
+			warnings = append(warnings, fmt.Sprintf("stream %s is not on this server: restore it too, before you start a worker", p.Stream))
+		case err != nil:
+			return nil, err
+		case p.Furthest.Outlived(info.State.FirstSeq, info.State.LastSeq, info.State.FirstTime):
+			warnings = append(warnings, fmt.Sprintf("the join had read stream %s up to sequence %d, but the one on this server has been made anew or ends earlier: "+
+				"restore it from a later backup, before you start a worker or a producer", p.Stream, p.Furthest.Seq-1))
+		case info.State.FirstSeq > p.Next:
+			warnings = append(warnings, fmt.Sprintf("stream %s no longer has sequences %d to %d, which the join had not read: their records are lost", p.Stream, p.Next, info.State.FirstSeq-1))
+		}
+	}
+	return warnings, nil
+}

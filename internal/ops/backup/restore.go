@@ -1,0 +1,132 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/nats-io/nats-server/v2/server/archive"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/term"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+)
+
+// Options are those of a restore.
+type Options struct {
+	// Replicas, unless zero, replaces that of every stream.
+	Replicas int
+	Progress io.Writer
+}
+
+// restorer is the return of one backup.
+type restorer struct {
+	*Backup
+	to       *store.Restoration
+	replicas int
+	progress *term.Progress
+}
+
+// Restore puts the join on a server that has nothing of it, or else leaves nothing. It
+// returns a sentence for each thing outside the backup that the join would miss.
+func (b *Backup) Restore(ctx context.Context, js jetstream.JetStream, options Options) (warnings []string, err error) {
+	r := &restorer{Backup: b, replicas: options.Replicas}
+	if r.to, err = store.BeginRestore(ctx, js, b.join, r.fit(b.manifest.Bucket)); err != nil {
+		return nil, err
+	}
+	r.progress = term.StartProgress(options.Progress, "restoring "+b.join.Name, b.messages())
+	defer r.progress.Finish()
+	if err = r.putBack(ctx); err == nil {
+		warnings, err = r.checkOutside(ctx)
+	}
+	if err == nil {
+		err = r.to.Finish(ctx, b.manifest.Keys)
+	}
+	if err != nil {
+		return nil, r.to.Abandon(ctx, err)
+	}
+	return warnings, nil
+}
+
+func (r *restorer) fit(config jetstream.StreamConfig) jetstream.StreamConfig {
+	config.Replicas = cmp.Or(r.replicas, config.Replicas)
+	return config
+}
+
+func (r *restorer) putBack(ctx context.Context) error {
+	if err := r.to.Create(ctx, r.fit(r.manifest.Objects)); err != nil {
+		return err
+	}
+	for _, s := range r.manifest.streams() {
+		if err := r.putStream(ctx, s); err != nil {
+			return err
+		}
+	}
+	for n, s := range r.manifest.Snapshots {
+		if err := r.putSnapshot(ctx, n, s); err != nil {
+			return err
+		}
+		// The hash covers sequences and stored times, so this shows that the server has kept them.
+		if _, err := replay(ctx, shard.In(r.to.Store, n)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *restorer) putStream(ctx context.Context, s stream) error {
+	// A stream that from.create made outlasts its join while another reads it.
+	if name := s.Config.Name; names.IsFromStream(r.join.Name, name) {
+		if _, err := r.to.Info(ctx, name); !errors.Is(err, store.ErrNoStream) {
+			return err
+		}
+	}
+	s.Config = r.fit(s.Config)
+	if !r.to.TakesArchives() {
+		return r.putAsFiles(ctx, s)
+	}
+	return r.to.Load(ctx, s.Config, func(w io.Writer) error { return r.writeArchive(w, s) })
+}
+
+// writeArchive writes a stream as nats-server 2.15 backs one up.
+func (r *restorer) writeArchive(w io.Writer, s stream) error {
+	state, err := json.Marshal(map[string]uint64{"first_seq": s.First, "last_seq": s.Last})
+	if err != nil {
+		return err
+	}
+	return compress(w, func(w io.Writer) error {
+		out := archive.NewWriter(w)
+		if err := out.WriteHeader(&archive.Header{Name: "state.json", PayloadSize: int64(len(state))}); err != nil {
+			return err
+		}
+		if _, err := out.Write(state); err != nil {
+			return err
+		}
+		for e, err := range s.scan(r.dir, s.First, s.Last) {
+			if err == nil {
+				err = writeMessage(out, e)
+			}
+			if err != nil {
+				return err
+			}
+			r.progress.Step()
+		}
+		return out.WriteHeader(&archive.Header{}) // which ends it
+	})
+}
+
+func (r *restorer) putSnapshot(ctx context.Context, n int, s snapshot) error {
+	if s.Name == "" {
+		return nil
+	}
+	return r.to.Shard(n).PutSnapshot(ctx, s.Name, func(w io.Writer) error {
+		return s.File.read(r.dir, func(from io.Reader) error {
+			_, err := io.Copy(w, from)
+			return err
+		})
+	})
+}
