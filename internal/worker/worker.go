@@ -1,5 +1,5 @@
 // Package worker is one worker: a member of the fleet, the owners of its shards,
-// their committer and, if it holds that lease, the router.
+// their committer and, if it holds their leases, the router and the forwarder.
 package worker
 
 import (
@@ -99,6 +99,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	forwarder, err := w.forwarderJobs(ctx, s)
+	if ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
 	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
 		"match", s.Spec.Match, "shards", s.Spec.Shards)
 	s.AdviseOnWindow(ctx, w.logger)
@@ -114,7 +120,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
-		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: w.routerJobs(s),
+		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
 		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Blocked()) },
 	})
 	tidy.rules = member.Rules
