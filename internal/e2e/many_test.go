@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/demo/people"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/ops/survey"
@@ -164,4 +166,24 @@ func TestListShowsEveryJoin(t *testing.T) {
 	if got := strings.Join(table[8:], " "); got != "busy ok 1 0 0 2 0 - newer unknown - - - - - - routed blocked 0 3 0 0 0 no_worker" {
 		t.Errorf("listed %s", got)
 	}
+}
+
+func TestAForbiddenJoinHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	const allowed = people.JoinFile + "shards: 2\n"
+	user := documented(t, "worker", "Worker")
+	user.Permissions.Publish.Allow = append(user.Permissions.Publish.Allow, "$JS.API.STREAM.NAMES") // for list
+	fx := testkit.Serve(t, func(o *server.Options) { o.Users, o.NoAuthUser = []*server.User{{Username: "admin"}, user}, "admin" })
+	login := []string{"--user", "worker", "--password", secret}
+	folder := folderSite(t, fx.Create(allowed), pairNamed("forbidden", "shards: 1"), allowed)
+	m := serving(folder.command("worker", "run", append(login, "--no-create", "--http", "127.0.0.1:0")...).start())
+	for id := range 10 {
+		fx.Publish("gender", string(people.Gender(id).Data))
+		fx.Publish("age", string(people.Age(id).Data))
+	}
+	fx.AwaitSettled(20)
+	m.awaitAnswer("/readyz", "forbidden: this worker cannot run the join: ", "Permissions Violation")
+	ask(t, fx, 0, append([]string{"status", "--join", "people", "--check"}, login...)...)
+	operateAnswers(ask(t, fx, 0, append([]string{"list"}, login...)...), "people  ok")
+	m.terminate()
 }
