@@ -52,6 +52,7 @@ func (o *owner) adopt(ctx context.Context, rules format.Version) (err error) {
 		o.Logger.Info("the shard changes to this file's settings")
 		changed = true
 	}
+	o.mark.File = spec.Fingerprint(r.core.Spec())
 	if o.adopted, r.rebuilding = true, nil; !changed {
 		return nil
 	}

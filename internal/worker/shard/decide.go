@@ -15,6 +15,7 @@ import (
 // receiveAll takes d and a bounded run of the deliveries that are ready after it.
 func (o *owner) receiveAll(ctx context.Context, d store.Delivery) error {
 	o.reader.delivered()
+	o.mark.BeginReading(o.Spec, o.ticker.now())
 	for range 500 {
 		if err := o.receive(ctx, &d); err != nil {
 			return err
@@ -130,6 +131,7 @@ func (o *owner) seal() {
 		return
 	}
 	o.mark.Counts.AckedEarly += early
+	o.mark.EndReading(o.replayer.at.Stamp)
 	next := o.builder.take()
 	next.duties.answers = o.acks.take()
 	m := o.markNow()

@@ -27,6 +27,8 @@ type ticker struct {
 
 func (t *ticker) setClock(log store.Bounds) { t.serverTime, t.localTime = log.Now, time.Now() }
 
+func (t *ticker) now() time.Time { return t.serverTime.Add(time.Since(t.localTime)) }
+
 // until returns how long to wait with the tick for a time on the server's clock.
 func (t *ticker) until(due time.Time) time.Duration {
 	return max(due.Sub(t.serverTime)-time.Since(t.localTime)+tickDelay, time.Until(t.notBefore))
