@@ -18,6 +18,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
+	"github.com/jetjoin/jetjoin/internal/worker/backlog"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
@@ -106,7 +107,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
-		"match", s.Spec.Match, "shards", s.Spec.Shards)
+		"match", s.Spec.Match, "shards", s.Spec.Shards, "file", spec.Fingerprint(s.Spec))
 	s.AdviseOnWindow(ctx, w.logger)
 	s.AdviseOnSnapshots(ctx, w.logger)
 
@@ -118,10 +119,12 @@ func (w *Worker) Run(ctx context.Context) error {
 
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)
 	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
+	watch := backlog.NewWatch(backlog.Gauges(s))
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
 		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
 		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Blocked()) },
+		Growing: watch.Growing, File: spec.Fingerprint(s.Spec),
 	})
 	tidy.rules = member.Rules
 	w.mu.Lock()
@@ -133,6 +136,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { committer.Run(committing) })
 	running.Go(func() { tidy.run(committing) })
+	running.Go(func() { watch.Run(committing, member.Holds) })
+	running.Go(func() { w.keepSettings(committing, s, member.Accord()) })
 	defer running.Wait()
 	defer stopCommitting()
 	defer w.logger.Info("worker stopped")

@@ -148,3 +148,30 @@ tests:
           - {labels: '{alertname="JetjoinNoRoom", join="a"}', value: 1}
           - {labels: '{alertname="JetjoinNoRoom", join="b"}', value: 1}
       - {eval_time: 12m, expr: *firing, exp_samples: []}
+
+  - name: the verdict has a problem with no alert of its own, one with, and one that is over
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_problems{join="a", health="blocked", kind="source_unreadable"}', values: 1x9 0x9}
+      - {series: 'jetjoin_problems{join="a", health="blocked", kind="no_room"}', values: 1x9 0x9}
+      - {series: 'jetjoin_problems{join="a", health="degraded", kind="overflow"}', values: 1x4 0x14}
+    promql_expr_test:
+      - {eval_time: 2m, expr: *firing, exp_samples: []}
+      - eval_time: 4m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinDegraded", join="a", kind="overflow"}', value: 1}]
+      - eval_time: 6m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinBlocked", join="a", kind="source_unreadable"}', value: 1}]
+      - {eval_time: 12m, expr: *firing, exp_samples: []}
+
+  - name: one rollout ends, and another does not
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_problems{join="a", health="degraded", kind="different_files"}', values: 1x19 0x20}
+      - {series: 'jetjoin_problems{join="b", health="degraded", kind="different_files"}', values: 1x40}
+    promql_expr_test:
+      - {eval_time: 19m, expr: *firing, exp_samples: []}
+      - eval_time: 31m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinDifferentFiles", join="b"}', value: 1}]

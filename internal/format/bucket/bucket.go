@@ -2,6 +2,7 @@
 package bucket
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -11,14 +12,21 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
-// Settings is what the bucket remembers of a join's creation.
+// Settings are those in force: the last that all of a join's workers had, or else
+// those that it was created with.
 type Settings struct {
 	// Version stays at format.First unless feeding changes: every released producer
 	// refuses a higher one.
 	Version format.Version `json:"version"`
 	Spec    *spec.Spec     `json:"spec"`
 	Origins []Origin       `json:"origins,omitempty"`
+	// File is set where Spec has not the fingerprint of the workers' file, because the
+	// streams are not as that says.
+	File string `json:"file,omitempty"`
 }
+
+// Fingerprint is that of the file that the settings came from.
+func (s *Settings) Fingerprint() string { return cmp.Or(s.File, spec.Fingerprint(s.Spec)) }
 
 // Origin is where a source with from is read, as settled when the join was created.
 type Origin struct {
@@ -80,6 +88,23 @@ type Member struct {
 	Declines []string          `json:"declines,omitempty"`
 	// Vacant is the server's time since which it has not seen every job with a holder.
 	Vacant time.Time `json:"vacant,omitzero"`
+	// File is the [spec.Fingerprint] of its settings, and Started the server's time of
+	// its first beat. The first release leaves them out.
+	File    string    `json:"file,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	// Growing are its jobs whose backlog keeps growing.
+	Growing []string `json:"growing,omitempty"`
+	// Departures are the last that it has seen.
+	Departures []Departure `json:"departures,omitempty"`
+}
+
+// Departure is the end of a member.
+type Departure struct {
+	ID      string    `json:"id"`
+	Session string    `json:"session"`
+	At      time.Time `json:"at"`
+	// Silent says that it did not leave: it was killed, frozen or cut off.
+	Silent bool `json:"silent,omitempty"`
 }
 
 // Knows reports whether the member can work by a version.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
@@ -31,40 +30,6 @@ type Baseline struct {
 type Heard struct {
 	In uint64 `json:"in,omitempty"`
 	At int64  `json:"at,omitempty"`
-}
-
-// Fates are those counts of a source that its health is judged by.
-type Fates struct {
-	// In leaves out the records that the join file asks to ignore.
-	In uint64 `json:"in,omitempty"`
-	// Fine records have joined, or were dropped as the join file asks.
-	Fine uint64 `json:"fine,omitempty"`
-	Dead uint64 `json:"dead,omitempty"`
-	// Unmatched records have timed out, and are dead or dropped.
-	Unmatched uint64 `json:"unmatched,omitempty"`
-	Overflow  uint64 `json:"overflow,omitempty"`
-	// Missed and Unsure are the router's, so every shard has the whole join's.
-	Missed uint64 `json:"missed,omitempty"`
-	Unsure uint64 `json:"unsure,omitempty"`
-}
-
-// Fates returns each source's fates since the join was created.
-func (m *Mark) Fates(join *spec.Spec) []Fates {
-	fates := make([]Fates, len(m.Counts.Sources))
-	for i, c := range m.Counts.Sources {
-		dead := func(reason record.Reason) uint64 { return c.Dead[slices.Index(Reasons[:], reason)] }
-		f := Fates{Fine: c.Joined + c.Dropped, Unmatched: c.Dropped + dead(record.TimedOut), Overflow: dead(record.Overflow)}
-		for _, n := range c.Dead {
-			f.Dead += n
-		}
-		f.In = f.Fine + f.Dead + c.Lost + c.Waiting() - c.Evicted
-		if i < len(join.Sources) {
-			cursor := m.Routed[join.Sources[i].Name]
-			f.Missed, f.Unsure = cursor.Missed, cursor.Unsure
-		}
-		fates[i] = f
-	}
-	return fates
 }
 
 // OldFates is [Mark.Fates] without what is recent at the given time.
@@ -99,4 +64,12 @@ func (m *Mark) EndReading(stamp time.Time) {
 		}
 	}
 	m.Recent.Heard = heard
+}
+
+// HeardAt returns the log time of a source's last record, or zero if that is not known.
+func (r Recent) HeardAt(source int) time.Time {
+	if source >= len(r.Heard) || r.Heard[source].At == 0 {
+		return time.Time{}
+	}
+	return time.Unix(r.Heard[source].At, 0).UTC()
 }

@@ -11,6 +11,8 @@ import (
 
 var (
 	statusUp = describe("status_up", "1 if the join's committed state could be read, else 0.")
+	health   = describe("health", "1 for the join's present health, and 0 for the others.", "health")
+	problems = describe("problems", "Problems that the join has now, by kind and by the health that they cause.", "kind", "health")
 	blocked  = describe("blocked", "1 while the join's rows or bundles cannot be stored, else 0.")
 	unowned  = describe("unowned_shards", "Shards of the join that no living worker owns.")
 
@@ -20,6 +22,7 @@ var (
 	filtered    = describe("records_filtered_total", "Records that the router left out, such as a bucket's delete markers.", "shard", "source")
 	lost        = describe("records_lost_total", "Waiting records destroyed by outside damage.", "shard", "source")
 	deadLetters = describe("dead_letters_total", "Dead letters stored.", "shard", "source", "reason")
+	absent      = describe("rows_absent_total", "Rows that were made without the source.", "shard", "source")
 	waiting     = describe("waiting_records", "Records that have been read and have no outcome yet.", "shard", "source")
 
 	rows         = describe("rows_total", "Rows stored.", "shard")
@@ -67,6 +70,7 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 			out.shard(&shard)
 		}
 	}
+	out.verdict(report)
 	out.gauge(unowned, ownerless)
 	out.flag(blocked, report.Blocked != "")
 	if c.meter.routing.Load() {
@@ -82,6 +86,19 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 // scrape is one answer as it is being made.
 type scrape chan<- prometheus.Metric
 
+func (out scrape) verdict(report *status.Report) {
+	for _, verdict := range status.Healths {
+		out.flag(health, report.Health == verdict, string(verdict))
+	}
+	byKind := map[string]float64{}
+	for _, problem := range report.Problems {
+		byKind[problem.Kind]++
+	}
+	for _, d := range status.Diagnoses {
+		out.gauge(problems, byKind[d.Kind], d.Kind, string(d.Health))
+	}
+}
+
 func (out scrape) shard(s *status.Shard) {
 	shard := strconv.Itoa(s.Shard)
 	for _, source := range s.Sources {
@@ -91,6 +108,7 @@ func (out scrape) shard(s *status.Shard) {
 		out.counter(dropped, source.Dropped, shard, source.Name)
 		out.counter(filtered, source.Filtered, shard, source.Name)
 		out.counter(lost, source.Lost, shard, source.Name)
+		out.counter(absent, source.Absent, shard, source.Name)
 		out.gauge(waiting, float64(source.Waiting), shard, source.Name)
 		// Zeros are exported too, or increase() would miss a reason's first letter.
 		for reason, n := range source.Dead {

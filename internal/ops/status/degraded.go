@@ -1,8 +1,56 @@
 package status
 
-import "time"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/worker/backlog"
+)
 
 // These are the diagnoses of a join that works, but not as it should.
+
+func missedMessages(r *Report, found *findings) {
+	for _, a := range r.Activity {
+		if a.Recent.Missed > 0 {
+			found.add("they are lost: raise the stream's limits above the longest outage",
+				"source %s: its stream has lately deleted %s of its messages before the router read them", a.Name, count(a.Recent.Missed))
+		}
+	}
+}
+
+func maybeMissedMessages(r *Report, found *findings) {
+	for _, a := range r.Activity {
+		if a.Recent.Unsure > 0 {
+			found.add("raise the stream's limits, or give the source a stream of its own",
+				"source %s: its stream has lately deleted %s unread, which may have been this source's", a.Name, countOf(a.Recent.Unsure, "message"))
+		}
+	}
+}
+
+func overflow(r *Report, found *findings) {
+	for _, a := range r.Activity {
+		if a.Recent.Overflow > 0 {
+			found.add("raise max_waiting or shorten the wait, then feed them again with worker retry",
+				"source %s: %s lately overflowed from a shard at max_waiting", a.Name, countOf(a.Recent.Overflow, "record"))
+		}
+	}
+}
+
+func backlogGrowing(r *Report, found *findings) {
+	span := describe.Duration(backlog.Span)
+	if shards := r.shardsWhere(func(s *Shard) bool { return s.Growing && s.Stopped == "" }); len(shards) > 0 {
+		found.add("add workers, up to one a shard; on one shard alone, look for a hot key with worker tail",
+			"the backlog of %s has not shrunk for %s", shards, span)
+	}
+	if r.Router != nil && r.Router.Growing {
+		found.add("more workers do not help the router: give its worker more CPU and fewer shards, or pack records",
+			"the router's backlog has not shrunk for %s", span)
+	}
+}
 
 func sourceLagging(r *Report, found *findings) {
 	for _, s := range r.routed() {
@@ -16,4 +64,22 @@ func doubtfulTime(r *Report, found *findings) {
 	for _, d := range r.Doubts {
 		found.add(d.Detail, "source %s has times that are likely to be misread, last at %s", d.Source, d.Seen.Format(time.RFC3339))
 	}
+}
+
+func differentFiles(r *Report, found *findings) {
+	byFile := map[string][]string{}
+	for _, m := range r.Members {
+		if m.File != "" && !m.Leaving {
+			byFile[m.File] = append(byFile[m.File], m.ID)
+		}
+	}
+	if len(byFile) < 2 {
+		return
+	}
+	var groups []string
+	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		groups = append(groups, fmt.Sprintf("%s on %s", file, strings.Join(byFile[file], ", ")))
+	}
+	found.add("finish the rollout, or stop the workers with the wrong file; worker plan -c FILE shows how one differs",
+		"the workers have different files, so a shard's settings depend on its owner: %s", strings.Join(groups, "; "))
 }

@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Health is the verdict on a join: that of its worst problem.
@@ -29,8 +30,8 @@ type Problem struct {
 	Remedy string `json:"remedy"`
 }
 
-// Diagnosis finds the problems of one kind. It goes by the report alone, and takes the
-// time from there too, so every process comes to the same verdict.
+// Diagnosis finds the problems of one kind. It goes by the report alone, so every
+// process comes to the same verdict.
 type Diagnosis struct {
 	Kind   string
 	Health Health
@@ -48,8 +49,15 @@ var Diagnoses = []Diagnosis{
 	{"router_stopped", Blocked, routerStopped},
 	{"source_unreadable", Blocked, sourceUnreadable},
 
+	{"missed_messages", Degraded, missedMessages},
+	{"maybe_missed_messages", Degraded, maybeMissedMessages},
+	{"overflow", Degraded, overflow},
+	{"backlog_growing", Degraded, backlogGrowing},
+	{"source_silent", Degraded, sourceSilent},
+	{"mostly_dead", Degraded, mostlyDead},
 	{"source_lagging", Degraded, sourceLagging},
 	{"doubtful_time", Degraded, doubtfulTime},
+	{"different_files", Degraded, differentFiles},
 }
 
 // findings are the problems that one diagnosis has found.
@@ -60,8 +68,10 @@ func (f *findings) add(remedy, detail string, args ...any) {
 	*f = append(*f, Problem{Detail: fmt.Sprintf(detail, args...), Remedy: remedy})
 }
 
-// Diagnose sets Health and Problems from the rest of the report.
-func (r *Report) Diagnose() {
+// DiagnoseAt sets Activity, Health and Problems from the rest of the report, as they
+// are at a time if nothing else has changed by then.
+func (r *Report) DiagnoseAt(now time.Time) {
+	r.Activity = r.activityAt(now)
 	r.Health, r.Problems = OK, []Problem{}
 	for _, diagnosis := range Diagnoses {
 		var found findings

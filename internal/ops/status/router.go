@@ -18,10 +18,16 @@ import (
 // Router is the progress of a join that reads the user's own streams.
 type Router struct {
 	Owner string `json:"owner"` // empty for none
+	// OwnedSince is when the owner took it.
+	OwnedSince time.Time `json:"owned_since,omitzero"`
 	// Moving says that it has no owner because a worker is about to take it.
 	Moving bool `json:"moving,omitempty"`
 	// Stopped says why no worker can be the router, if none can.
-	Stopped string         `json:"stopped,omitempty"`
+	Stopped string `json:"stopped,omitempty"`
+	// Backlog is the unread messages of all its streams, each counted once. Growing says
+	// that those of one keep growing.
+	Backlog uint64         `json:"backlog"`
+	Growing bool           `json:"growing,omitempty"`
 	Sources []RouterSource `json:"sources"`
 }
 
@@ -91,7 +97,20 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 		}
 		r.Sources = append(r.Sources, source)
 	}
+	r.Backlog = backlogOf(r.Sources)
+	r.Growing = r.Growing && r.Backlog > 0
 	return nil
+}
+
+func backlogOf(sources []RouterSource) (backlog uint64) {
+	byStream := map[string]uint64{}
+	for _, s := range sources {
+		byStream[s.Stream] = max(byStream[s.Stream], s.Backlog)
+	}
+	for _, unread := range byStream {
+		backlog += unread
+	}
+	return backlog
 }
 
 // cursors returns those of each shard's last bundle.

@@ -3,41 +3,46 @@
 package status
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
-	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
 // Report is a join at one moment. Its JSON form is what scripts read.
 type Report struct {
 	Join string    `json:"join"`
 	Time time.Time `json:"time"` // by the server's clock
-	// Health and Problems are what [Report.Diagnose] makes of the rest.
+	// Health and Problems are what [Report.DiagnoseAt] makes of the rest.
 	Health   Health    `json:"health"`
 	Problems []Problem `json:"problems"`
+	// File is the [spec.Fingerprint] of the settings in force.
+	File string `json:"file"`
 	// Workers are the IDs of the living members, stand-by ones included.
 	Workers []string `json:"workers"`
-	Router  *Router  `json:"router,omitempty"`
-	Rules   Rules    `json:"rules"`
+	// Members are the same in more detail, and Departures the last that have gone.
+	Members    []Member    `json:"members"`
+	Departures []Departure `json:"departures,omitempty"`
+	Router     *Router     `json:"router,omitempty"`
+	Rules      Rules       `json:"rules"`
 	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
 	Blocked string `json:"blocked,omitempty"`
 	// Doubts has the latest of any shard for each source whose times are likely to be misread.
 	Doubts mark.Doubts `json:"doubts,omitempty"`
+	// EventTime is that of the shard that is furthest behind with records that wait.
+	EventTime
 	// Totals add up the shards.
 	Totals
 	Shards []Shard `json:"shards"`
+
+	// Settings are those in force, which diagnoses go by in place of the reader's own file.
+	Settings *spec.Spec `json:"-"`
+	// Activity is in the order of the sources, with [Unknown] last.
+	Activity []Activity `json:"-"`
+	// ownFile is the fingerprint of the reader's own file, if that has other settings.
+	ownFile string
 }
 
 // Totals are the counts of one shard, or of all.
@@ -59,6 +64,12 @@ type Totals struct {
 type Shard struct {
 	Shard int    `json:"shard"`
 	Owner string `json:"owner"` // empty for none
+	// OwnedSince is when the owner took it.
+	OwnedSince time.Time `json:"owned_since,omitzero"`
+	// File is the fingerprint of the settings that it decides by, if its mark says.
+	File string `json:"file,omitempty"`
+	// Growing says that its backlog keeps growing.
+	Growing bool `json:"growing,omitempty"`
 	// Moving says that it has no owner because a worker is about to take it.
 	Moving bool `json:"moving,omitempty"`
 	// Stopped says why the shard waits for worker resume, if it does.
@@ -75,11 +86,11 @@ type Shard struct {
 	Takeovers uint64 `json:"takeovers"`
 	// OldestSeconds is the age of the oldest record that it holds.
 	OldestSeconds float64 `json:"oldest_seconds"`
-	// Clock is the shard's time, for a join whose records carry their own.
-	Clock time.Time `json:"clock,omitzero"`
+	EventTime
 	Totals
 
-	doubts mark.Doubts
+	mark    *mark.Mark
+	created time.Time
 }
 
 // Unknown names the records that were published to no source of the join. It is
@@ -103,107 +114,8 @@ type Source struct {
 	OversizeRows uint64 `json:"oversize_rows"`
 	// Evicted records joined and then overflowed. They count as dead, not joined.
 	Evicted uint64 `json:"evicted"`
-}
-
-// Collect reads the state of a join.
-func Collect(ctx context.Context, s *store.Store) (*Report, error) {
-	join := s.Spec
-	report := &Report{Join: join.Name, Workers: []string{}, Shards: make([]Shard, join.Shards)}
-	roster, err := fleet.Look(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	report.Time = roster.Time.UTC()
-	for _, member := range roster.Members {
-		report.Workers = append(report.Workers, member.ID)
-		report.Blocked = cmp.Or(report.Blocked, member.Blocked)
-	}
-	// In a full store, workers cannot even say that they are alive.
-	if len(roster.Members) == 0 && roster.Silenced() && s.OutOfRoom(ctx) {
-		report.Blocked = store.FullStorage
-	}
-	slices.Sort(report.Workers)
-
-	counts := make([]mark.Counts, join.Shards)
-	var group errgroup.Group
-	group.SetLimit(16)
-	for n := range report.Shards {
-		shard := &report.Shards[n]
-		shard.Shard, shard.Owner = n, roster.Holder(names.ShardJob(n))
-		shard.Trouble, shard.Moving = roster.Trouble(names.ShardJob(n)), roster.Moving(names.ShardJob(n), n)
-		group.Go(func() (err error) {
-			counts[n], err = shard.collect(ctx, s)
-			return err
-		})
-	}
-	group.Go(func() (err error) {
-		report.Rules, err = RulesOf(ctx, s, roster)
-		return err
-	})
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	if join.Routed() {
-		report.Router = &Router{Owner: roster.Holder(names.RouterJob), Stopped: roster.Trouble(names.RouterJob)}
-		report.Router.Moving = roster.Moving(names.RouterJob, fleet.NoSlot)
-		if err := report.Router.collect(ctx, s, report.Shards); err != nil {
-			return nil, err
-		}
-	}
-
-	report.count(join, counts...)
-	for _, shard := range report.Shards {
-		report.Backlog += shard.Backlog
-		report.HeldBytes += shard.HeldBytes
-		report.Doubts = append(report.Doubts, shard.doubts...)
-	}
-	slices.SortFunc(report.Doubts, func(a, b mark.Doubt) int { return cmp.Or(cmp.Compare(a.Source, b.Source), b.Seen.Compare(a.Seen)) })
-	report.Doubts = slices.CompactFunc(report.Doubts, func(a, b mark.Doubt) bool { return a.Source == b.Source })
-	report.Diagnose()
-	return report, nil
-}
-
-func (r *Shard) collect(ctx context.Context, s *store.Store) (mark.Counts, error) {
-	shard := s.Shard(r.Shard)
-	state, err := shard.State(ctx)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return mark.Counts{}, err
-	}
-	started := err == nil
-	m, _, err := shard.Mark(ctx)
-	switch {
-	case err == nil:
-		r.Stopped, r.Rules = state.StoppedAt(m.Version), m.Version
-	case format.IsNewer(err):
-		r.Stopped = err.Error()
-		m, err = mark.Blank(s.Spec, format.Newest), nil
-	case errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable):
-		if started {
-			r.Stopped = cmp.Or(state.Stopped, "the shard has run before but has no mark that can be read")
-		}
-		m, err = mark.Blank(s.Spec, format.Newest), nil
-	}
-	if err != nil {
-		return mark.Counts{}, err
-	}
-	log, err := s.Info(ctx, names.InStream(s.Spec.Name, r.Shard))
-	if err != nil {
-		return mark.Counts{}, err
-	}
-
-	r.Takeovers, r.HeldBytes = m.Epoch, m.HeldBytes
-	last := log.State.LastSeq
-	r.Backlog = last - min(max(m.Seq+1, log.State.FirstSeq)-1, last)
-	r.measureRoom(log, uint64(s.MaxMessage()))
-	r.doubts = m.Doubts
-	if !m.Oldest.IsZero() {
-		r.OldestSeconds = max(log.TimeStamp.Sub(m.Oldest).Seconds(), 0)
-	}
-	if s.Spec.Timed() {
-		r.Clock = m.Clock
-	}
-	r.count(s.Spec, m.Counts)
-	return m.Counts, nil
+	// Absent counts the rows that were made without it.
+	Absent uint64 `json:"absent"`
 }
 
 func (t *Totals) count(join *spec.Spec, shards ...mark.Counts) {
@@ -237,6 +149,7 @@ func (s *Source) add(c *mark.SourceCounts) {
 	s.Lost += c.Lost
 	s.OversizeRows += c.OversizeRows
 	s.Evicted += c.Evicted
+	s.Absent += c.Absent
 	for reason, n := range c.Letters() {
 		s.Dead[mark.Reasons[reason]] += n
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
@@ -29,16 +30,29 @@ func (r *Report) Text() string {
 }
 
 func (r *Report) heading() string {
-	return lines(
+	heading := []string{
 		fmt.Sprintf("join %s at %s", r.Join, r.Time.Format(time.RFC3339)),
-		"workers: "+cmp.Or(strings.Join(r.Workers, ", "), "none"),
+		"file: " + r.File,
+		"workers: " + cmp.Or(strings.Join(r.Workers, ", "), "none"),
 		fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", count(r.Rows), count(r.Backlog), count(r.Waiting)),
-	)
+	}
+	if r.HeldBackBy != "" {
+		heading = append(heading, fmt.Sprintf("clock: %s, held back by %s", r.clock(), r.HeldBackBy))
+	} else if !r.Clock.IsZero() {
+		heading = append(heading, "clock: "+r.clock())
+	}
+	return lines(heading...)
+}
+
+func (t EventTime) clock() string {
+	if t.Clock.IsZero() {
+		return "-"
+	}
+	return t.Clock.Format(time.RFC3339)
 }
 
 func (r *Report) shardTable() string {
-	rows := [][]string{{"SHARD", "OWNER", "BACKLOG", "WAITING", "OLDEST", "HELD", "ROWS"}}
-	timed := false
+	rows := [][]string{{"SHARD", "OWNER", "BACKLOG", "WAITING", "OLDEST", "HELD", "ROWS", "CLOCK", "FILE"}}
 	for _, s := range r.Shards {
 		owner, oldest := cmp.Or(s.Owner, "-"), "-"
 		if s.Stopped != "" {
@@ -47,30 +61,34 @@ func (r *Report) shardTable() string {
 		if s.OldestSeconds > 0 {
 			oldest = describe.Duration(time.Duration(s.OldestSeconds) * time.Second)
 		}
-		row := []string{fmt.Sprint(s.Shard), owner, count(s.Backlog), count(s.Waiting), oldest, humanize.Bytes(uint64(s.HeldBytes)), count(s.Rows)}
-		if !s.Clock.IsZero() {
-			row, timed = append(row, s.Clock.Format(time.RFC3339)), true
-		}
-		rows = append(rows, row)
+		rows = append(rows, []string{
+			fmt.Sprint(s.Shard), owner, count(s.Backlog), count(s.Waiting), oldest, humanize.Bytes(uint64(s.HeldBytes)), count(s.Rows),
+			s.clock(), cmp.Or(s.File, "-"),
+		})
 	}
-	if timed {
-		rows[0] = append(rows[0], "CLOCK")
-	}
+	omit(rows, "CLOCK", "-")
+	omit(rows, "FILE", "-", r.File)
 	return table(rows)
 }
 
 func (r *Report) sourceTable() string {
-	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "FILTERED", "DEAD"}}
+	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "FILTERED", "DEAD", "ROWS WITHOUT"}}
 	for _, s := range r.Sources {
-		rows = append(rows, []string{s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), s.deadByReason()})
+		rows = append(rows, []string{s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), s.deadByReason(), count(s.Absent)})
 	}
-	if !slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Filtered > 0 }) {
-		column := slices.Index(rows[0], "FILTERED")
+	omit(rows, "FILTERED", "0")
+	omit(rows, "ROWS WITHOUT", "0")
+	return table(rows)
+}
+
+// omit takes a column out of a table if all its cells are among those that say nothing.
+func omit(rows [][]string, heading string, usual ...string) {
+	column := slices.Index(rows[0], heading)
+	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return !slices.Contains(usual, row[column]) }) {
 		for i := range rows {
 			rows[i] = slices.Delete(rows[i], column, column+1)
 		}
 	}
-	return table(rows)
 }
 
 func (s *Source) deadByReason() string {
@@ -115,6 +133,14 @@ func (r *Report) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("source %s: the router cannot tell whether it misses messages from the middle of stream %s, because %s", s.Name, s.Stream, s.Uncounted))
 		}
 	}
+	for _, d := range r.Departures {
+		if d.Silent {
+			notes = append(notes, fmt.Sprintf("worker %s fell silent at %s, without handing over", d.ID, d.At.Format(time.RFC3339)))
+		}
+	}
+	if r.ownFile != "" {
+		notes = append(notes, fmt.Sprintf("this file, %s, is not the one in force: worker plan -c FILE shows how it differs", r.ownFile))
+	}
 	return append(notes, r.Rules.Notes()...)
 }
 
@@ -127,6 +153,10 @@ func (r *Report) verdict() string {
 }
 
 func count(n uint64) string { return humanize.Comma(int64(n)) }
+
+func countOf(n uint64, noun string) string {
+	return count(n) + " " + english.PluralWord(int(n), noun, "")
+}
 
 func lines(texts ...string) string {
 	var out strings.Builder

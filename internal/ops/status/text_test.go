@@ -17,7 +17,7 @@ import (
 func TestText(t *testing.T) {
 	t.Parallel()
 	report := status.Report{
-		Join: "shop", Time: time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC), Workers: []string{"w1", "w2"},
+		Join: "shop", File: "0a1b2c3d", Time: time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC), Workers: []string{"w1", "w2"},
 		Totals: status.Totals{Rows: 1200, Backlog: 7, Waiting: 3, Sources: []status.Source{
 			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[record.Reason]uint64{record.NoKey: 1, record.TimedOut: 4}},
 			{Name: "payments", In: 1203, Joined: 1200, Dropped: 2, Lost: 1},
@@ -32,8 +32,9 @@ func TestText(t *testing.T) {
 			{Name: "payments", Stream: "PAYMENTS", Missed: 9},
 		}},
 	}
-	report.Diagnose()
+	report.DiagnoseAt(report.Time)
 	const want = `join shop at 2024-03-04T10:00:00Z
+file: 0a1b2c3d
 workers: w1, w2
 rows: 1,200, backlog: 7, waiting: 3
 

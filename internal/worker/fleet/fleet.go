@@ -43,7 +43,11 @@ type Config struct {
 	Reads, Needs format.Version
 	// Blocked, if set, returns what holds up all the member's jobs, for it to announce.
 	Blocked func() string
-	Logger  *slog.Logger
+	// Growing, if set, returns the jobs that do not keep up, for it to announce.
+	Growing func() []string
+	// File stands for the member's settings.
+	File   string
+	Logger *slog.Logger
 }
 
 // Fleet is one worker's membership.
@@ -57,8 +61,11 @@ type Fleet struct {
 	unread    int       // rounds in a row that have failed
 	runners   []*runner // of the spread jobs, and then of the single ones
 	ended     chan ending
+	witness   witness
+	accord    chan struct{}
 
 	lastBeat time.Time // this member's, by the server's clock
+	started  time.Time // its first
 	vacant   time.Time // the first beat since it last saw every job with a holder
 	// After an interruption that may have silenced everyone, members are judged
 	// as of its start until they have had the time to speak again.
@@ -75,7 +82,7 @@ func New(config Config) *Fleet {
 		f.runners = append(f.runners, &runner{Job: job})
 	}
 	f.heartbeat = newHeartbeat(f.store, f.session)
-	f.ended = make(chan ending, len(f.runners))
+	f.ended, f.accord = make(chan ending, len(f.runners)), make(chan struct{}, 1)
 	return f
 }
 
@@ -88,6 +95,15 @@ func (f *Fleet) InTouch() bool {
 // Rules returns the version that the fleet has agreed on. It is known before any
 // work starts, and is never higher than one that this member reads.
 func (f *Fleet) Rules() format.Version { return min(format.Version(f.agreed.Load()), f.config.Reads) }
+
+// Accord receives after each round in which every job had a holder, every member had
+// this one's file, and the rules allowed its settings.
+func (f *Fleet) Accord() <-chan struct{} { return f.accord }
+
+// Holds reports whether this member has the lease of a job.
+func (f *Fleet) Holds(job string) bool {
+	return slices.ContainsFunc(f.runners, func(r *runner) bool { return r.held.Load() && r.Name == job })
+}
 
 // Run takes part until ctx ends, and then hands over what it holds.
 func (f *Fleet) Run(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -42,7 +43,7 @@ const (
 // runner is this member's part in one job.
 type runner struct {
 	Job
-	held bool
+	held atomic.Bool
 	// These are nil unless its work is running, and stop also once that has been
 	// asked to stop.
 	cancel context.CancelFunc
@@ -66,10 +67,10 @@ type ending struct {
 func (r *runner) running() bool { return r.cancel != nil }
 
 func (r *runner) setHeld(held bool) {
-	if r.held == held {
+	if r.held.Swap(held) == held {
 		return
 	}
-	if r.held = held; !held {
+	if !held {
 		r.Logger.Info("lease given up")
 	}
 	if r.OnChange != nil {

@@ -33,6 +33,7 @@ func (m *Member) offers(slot int) bool {
 type lease struct {
 	holder   string
 	revision uint64
+	taken    time.Time
 }
 
 // view is the fleet's keys at one moment.
@@ -86,7 +87,7 @@ func decode(values map[string]shardlog.Entry) view {
 	v := view{leases: make(map[string]lease, len(values))}
 	for key, value := range values {
 		if job, isLease := strings.CutPrefix(key, names.LeaseKey("")); isLease {
-			v.leases[job] = lease{string(value.Data), value.Seq}
+			v.leases[job] = lease{string(value.Data), value.Seq, value.Stamp}
 		} else if session, isMember := strings.CutPrefix(key, names.MemberKey("")); isMember {
 			if m := (Member{Session: session, beat: value.Stamp, revision: value.Seq}); json.Unmarshal(value.Data, &m.Member) == nil {
 				v.members = append(v.members, m)

@@ -40,6 +40,20 @@ func (r Roster) Holder(job string) string {
 	return holder.ID
 }
 
+// Taken returns when a job's holder took it, or zero if it has none.
+func (r Roster) Taken(job string) time.Time {
+	if r.Holder(job) == "" {
+		return time.Time{}
+	}
+	return r.view.leases[job].taken.UTC()
+}
+
+// Growing reports whether a job's holder says that its backlog keeps growing.
+func (r Roster) Growing(job string) bool {
+	holder, _ := find(r.Members, r.view.leases[job].holder)
+	return slices.Contains(holder.Growing, job)
+}
+
 // NoSlot is the slot of a job that is not spread.
 const NoSlot = -1
 

@@ -20,8 +20,9 @@ func (f *Fleet) round(ctx context.Context) error {
 		return err
 	}
 	now := f.now(v)
-	f.vacant = cmp.Or(f.vacant, f.lastBeat)
+	f.started, f.vacant = cmp.Or(f.started, f.lastBeat), cmp.Or(f.vacant, f.lastBeat)
 	alive := v.alive(now)
+	f.witness.observe(v, alive, f.lastBeat)
 	rules, err := f.table.settle(ctx, v, alive, f.config.Reads, f.config.Needs)
 	if errors.Is(err, store.ErrConflict) {
 		return nil // whoever came first sends a nudge
@@ -33,7 +34,9 @@ func (f *Fleet) round(ctx context.Context) error {
 		f.store.Nudge()
 	}
 	// A member that does not know the rules counts for nothing, and nor do its leases.
-	f.steer(ctx, v, slices.DeleteFunc(alive, func(m Member) bool { return !m.Knows(rules.Agreed) }))
+	able := slices.DeleteFunc(alive, func(m Member) bool { return !m.Knows(rules.Agreed) })
+	f.steer(ctx, v, able)
+	f.noteAccord(able)
 	for _, m := range v.members {
 		if now.Sub(m.beat) > forgetTime {
 			_ = f.table.forget(ctx, m.Session) // or the next round does
@@ -41,6 +44,16 @@ func (f *Fleet) round(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (f *Fleet) noteAccord(able []Member) {
+	differs := func(m Member) bool { return m.File != f.config.File }
+	if f.vacant.IsZero() && f.config.Needs <= f.Rules() && !slices.ContainsFunc(able, differs) {
+		select {
+		case f.accord <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // beatAndRead returns a view that includes this member's beat, and so all that
@@ -76,9 +89,13 @@ func (f *Fleet) self() bucket.Member {
 	m := bucket.Member{
 		ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving || f.unread >= mostUnread,
 		Reads: f.config.Reads, Troubles: map[string]string{}, Vacant: f.vacant,
+		File: f.config.File, Started: f.started, Departures: f.witness.departures,
 	}
 	if f.config.Blocked != nil {
 		m.Blocked = f.config.Blocked()
+	}
+	if f.config.Growing != nil {
+		m.Growing = f.config.Growing()
 	}
 	for _, r := range slices.Backward(f.runners) {
 		if r.trouble != "" && len(m.Troubles) < mostTroubles {

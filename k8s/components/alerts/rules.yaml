@@ -4,6 +4,31 @@ metadata:
   name: jetjoin
 spec:
   groups:
+    # Every kind of problem in the verdict raises an alert. Those left out here have one of their own.
+    - name: jetjoin-health
+      rules:
+        - alert: JetjoinBlocked
+          expr: max by (namespace, join, kind) (jetjoin_problems{health="blocked", kind!~"unowned|shard_stopped|no_room|log_full"}) > 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: Join {{ $labels.join }} is blocked by {{ $labels.kind }}. Run worker status for the cause and the remedy.
+
+        # A single overflow is a problem for as little as five minutes.
+        - alert: JetjoinDegraded
+          expr: max by (namespace, join, kind) (jetjoin_problems{health="degraded", kind!~"missed_messages|maybe_missed_messages|different_files"}) > 0
+          for: 3m
+          labels: {severity: warning}
+          annotations:
+            summary: Join {{ $labels.join }} is degraded by {{ $labels.kind }}. Run worker status for the cause and the remedy.
+
+        - alert: JetjoinDifferentFiles
+          expr: max by (namespace, join) (jetjoin_problems{kind="different_files"}) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The workers of join {{ $labels.join }} have had different files for longer than a rollout takes.
+
     - name: jetjoin-progress
       rules:
         - alert: JetjoinNoWorkers

@@ -1,0 +1,141 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+)
+
+// Collect reads the state of a join.
+func Collect(ctx context.Context, s *store.Store) (*Report, error) {
+	join := s.Spec
+	roster, err := fleet.Look(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Join: join.Name, Time: roster.Time.UTC(), Shards: make([]Shard, join.Shards)}
+	report.enrol(roster)
+	// In a full store, workers cannot even say that they are alive.
+	if len(roster.Members) == 0 && roster.Silenced() && s.OutOfRoom(ctx) {
+		report.Blocked = store.FullStorage
+	}
+
+	var group errgroup.Group
+	group.SetLimit(16)
+	for n := range report.Shards {
+		job := names.ShardJob(n)
+		report.Shards[n] = Shard{
+			Shard: n, Owner: roster.Holder(job), OwnedSince: roster.Taken(job),
+			Moving: roster.Moving(job, n), Trouble: roster.Trouble(job), Growing: roster.Growing(job),
+		}
+		group.Go(func() error { return report.Shards[n].collect(ctx, s) })
+	}
+	group.Go(func() error { return report.collectSettings(ctx, s) })
+	group.Go(func() (err error) {
+		report.Rules, err = RulesOf(ctx, s, roster)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if join.Routed() {
+		const job = names.RouterJob
+		report.Router = &Router{
+			Owner: roster.Holder(job), OwnedSince: roster.Taken(job),
+			Moving: roster.Moving(job, fleet.NoSlot), Stopped: roster.Trouble(job), Growing: roster.Growing(job),
+		}
+		if err := report.Router.collect(ctx, s, report.Shards); err != nil {
+			return nil, err
+		}
+	}
+	report.addUp(join)
+	report.DiagnoseAt(report.Time)
+	return report, nil
+}
+
+func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
+	stored, err := s.InForce(ctx)
+	if errors.Is(err, store.ErrNotFound) { // the bucket has been made anew, and a worker is about to store them
+		r.Settings, r.File = s.Spec, spec.Fingerprint(s.Spec)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.Settings, r.File = stored.Spec, stored.Fingerprint()
+	if own := spec.Fingerprint(s.Spec); own != r.File && own != spec.Fingerprint(stored.Spec) {
+		r.ownFile = own
+	}
+	if len(stored.Spec.Sources) != len(s.Spec.Sources) { // the join has been made anew since the store was opened
+		return s.Spec.CheckChange(stored.Spec)
+	}
+	return nil
+}
+
+func (r *Report) addUp(join *spec.Spec) {
+	var counts []mark.Counts
+	for _, shard := range r.Shards {
+		counts = append(counts, shard.mark.Counts)
+		r.Backlog += shard.Backlog
+		r.HeldBytes += shard.HeldBytes
+		r.Doubts = append(r.Doubts, shard.mark.Doubts...)
+	}
+	r.count(join, counts...)
+	r.EventTime = furthestBehind(r.Shards)
+	slices.SortFunc(r.Doubts, func(a, b mark.Doubt) int { return cmp.Or(cmp.Compare(a.Source, b.Source), b.Seen.Compare(a.Seen)) })
+	r.Doubts = slices.CompactFunc(r.Doubts, func(a, b mark.Doubt) bool { return a.Source == b.Source })
+}
+
+func (r *Shard) collect(ctx context.Context, s *store.Store) error {
+	if err := r.collectMark(ctx, s); err != nil {
+		return err
+	}
+	log, err := s.Info(ctx, names.InStream(s.Spec.Name, r.Shard))
+	if err != nil {
+		return err
+	}
+	m, last := r.mark, log.State.LastSeq
+	r.Takeovers, r.HeldBytes, r.File, r.created = m.Epoch, m.HeldBytes, m.File, log.Created
+	r.Backlog = last - min(max(m.Seq+1, log.State.FirstSeq)-1, last)
+	r.Growing = r.Growing && r.Backlog > 0
+	r.measureRoom(log, uint64(s.MaxMessage()))
+	if !m.Oldest.IsZero() {
+		r.OldestSeconds = max(log.TimeStamp.Sub(m.Oldest).Seconds(), 0)
+	}
+	if s.Spec.Timed() {
+		r.EventTime = eventTimeOf(m, log.TimeStamp)
+	}
+	r.count(s.Spec, m.Counts)
+	return nil
+}
+
+// collectMark takes a blank mark where there is none to read.
+func (r *Shard) collectMark(ctx context.Context, s *store.Store) error {
+	shard := s.Shard(r.Shard)
+	state, err := shard.State(ctx)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	started := err == nil
+	r.mark = mark.Blank(s.Spec, format.Newest)
+	switch m, _, err := shard.Mark(ctx); {
+	case err == nil:
+		r.mark, r.Stopped, r.Rules = m, state.StoppedAt(m.Version), m.Version
+	case format.IsNewer(err):
+		r.Stopped = err.Error()
+	case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable):
+		return err
+	case started:
+		r.Stopped = cmp.Or(state.Stopped, "the shard has run before but has no mark that can be read")
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+)
+
+// Member is a living worker. One of the first release says only its ID.
+type Member struct {
+	ID string `json:"id"`
+	// File is the fingerprint of its settings.
+	File    string    `json:"file,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	Leaving bool      `json:"leaving,omitempty"`
+}
+
+// Departure is the end of a worker.
+type Departure struct {
+	ID string    `json:"id"`
+	At time.Time `json:"at"`
+	// Silent says that it did not hand over: it was killed, frozen or cut off.
+	Silent bool `json:"silent"`
+}
+
+func (r *Report) enrol(roster fleet.Roster) {
+	r.Workers, r.Members = []string{}, []Member{}
+	for _, m := range roster.Members {
+		r.Members = append(r.Members, Member{m.ID, m.File, m.Started.UTC(), m.Leaving})
+		r.Blocked = cmp.Or(r.Blocked, m.Blocked)
+	}
+	slices.SortStableFunc(r.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	for _, m := range r.Members {
+		r.Workers = append(r.Workers, m.ID)
+	}
+	for _, d := range roster.Departures() {
+		r.Departures = append(r.Departures, Departure{d.ID, d.At.UTC(), d.Silent})
+	}
+}

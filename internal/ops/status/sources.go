@@ -1,0 +1,70 @@
+package status
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+)
+
+// These are the diagnoses of a source whose records go wrong. Some always do, and a
+// join may be quiet for good reasons, so each asks for evidence.
+
+// evidence is the fewest records that say anything about a source.
+const evidence = 10
+
+// sourceSilent finds a required source for want of which the others' records time out.
+func sourceSilent(r *Report, found *findings) {
+	for i, a := range r.Activity {
+		if a.Name == Unknown || r.Settings.Sources[i].Optional {
+			continue
+		}
+		const remedy = "check its producer and its subject; if it may stay away, make it optional"
+		unmatched, heard := r.othersThan(i)
+		switch silence := heard.Sub(a.Heard); {
+		case unmatched < evidence:
+		case a.Ever.In == 0:
+			found.add(remedy, "source %s has had no record, and %s of other sources have lately timed out", a.Name, countOf(unmatched, "record"))
+		case !a.Heard.IsZero() && silence > r.usualSilence(a):
+			found.add(remedy, "source %s has had no record for %s while others went on, and %s of theirs have lately timed out",
+				a.Name, describe.Duration(silence), countOf(unmatched, "record"))
+		}
+	}
+}
+
+// othersThan returns how many records of the other sources have lately timed out, and
+// when one of those was last heard.
+func (r *Report) othersThan(source int) (unmatched uint64, heard time.Time) {
+	for i, a := range r.Activity[:len(r.Settings.Sources)] {
+		if i == source {
+			continue
+		}
+		if unmatched += a.Recent.Unmatched; a.Heard.After(heard) {
+			heard = a.Heard
+		}
+	}
+	return unmatched, heard
+}
+
+// usualSilence is the longest that means nothing: one that the join is set to wait out,
+// or that a source with so few records has by chance.
+func (r *Report) usualSilence(a Activity) time.Duration {
+	const gaps = 20
+	usual := max(time.Minute, a.Heard.Sub(r.Shards[0].created)/time.Duration(a.Ever.In)*gaps)
+	for source := range r.Settings.Sources {
+		usual = max(usual, r.Settings.Wait(source))
+	}
+	return usual
+}
+
+// mostlyDead also compares deaths with arrivals. When traffic ebbs, the few that time
+// out of the many before are all that is settled.
+func mostlyDead(r *Report, found *findings) {
+	mostDie := func(f mark.Fates) bool { return f.In >= evidence && 2*f.Dead > f.In && 2*f.Fine < f.In }
+	for _, a := range r.Activity {
+		if recent := a.Recent; recent.Dead >= evidence && recent.Dead > recent.Fine && (mostDie(recent) || mostDie(a.Ever)) {
+			found.add("worker tail --dead shows why; mend that, then feed them again with worker retry",
+				"source %s: %s of the last %s records to be settled became dead letters", a.Name, count(recent.Dead), count(recent.Dead+recent.Fine))
+		}
+	}
+}

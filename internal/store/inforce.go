@@ -1,0 +1,50 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// InForce returns the join's stored settings, which may differ from this store's file.
+func (s *Store) InForce(ctx context.Context) (*bucket.Settings, error) { return s.readSettings(ctx) }
+
+// PutInForce stores this file's settings as the join's, and reports whether they were others.
+//
+// The streams' settings are stored as the output stream has them, since a file may ask
+// for what has not been applied, and a restore must not apply it.
+func (s *Store) PutInForce(ctx context.Context) (changed bool, _ error) {
+	e, err := s.Key(ctx, names.SettingsKey)
+	if err != nil {
+		return false, err
+	}
+	stored, err := bucket.DecodeSettings(s.Spec.Name, e.Data)
+	if err != nil {
+		return false, err
+	}
+	if err := s.Spec.CheckChange(stored.Spec); err != nil {
+		return false, err // the join has been made anew under this worker
+	}
+	out, err := s.Info(ctx, names.OutStream(s.Spec.Name))
+	if err != nil {
+		return false, err
+	}
+	join := *s.Spec
+	join.Replicas, join.Output.MaxAge = out.Config.Replicas, out.Config.MaxAge
+	if join.MaxBytes > 0 {
+		join.MaxBytes = max(out.Config.MaxBytes, 0)
+	}
+	stored.Spec, stored.File = &join, ""
+	if file := spec.Fingerprint(s.Spec); file != stored.Fingerprint() {
+		stored.File = file
+	}
+	data, err := json.Marshal(stored)
+	if err != nil || bytes.Equal(data, e.Data) {
+		return false, err
+	}
+	return true, s.SwapKey(ctx, names.SettingsKey, e.Seq, data)
+}

@@ -1,0 +1,56 @@
+package backlog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// Gauges returns one for each shard's log, and for each stream that the router reads.
+func Gauges(s *store.Store) (gauges []Gauge) {
+	for n := range s.Spec.Shards {
+		gauges = append(gauges, Gauge{names.ShardJob(n), ofLog(s.Shard(n))})
+	}
+	for input := range s.Origins {
+		gauges = append(gauges, Gauge{names.RouterJob, ofOrigin(s, input)})
+	}
+	return gauges
+}
+
+func ofLog(shard *store.Shard) func(context.Context, uint64) (Progress, error) {
+	var read uint64
+	return func(ctx context.Context, goal uint64) (Progress, error) {
+		log, err := shard.Bounds(ctx)
+		if err != nil || read == goal && goal == log.Last { // an idle shard costs one request
+			return Progress{read, log.Last}, err
+		}
+		m, _, err := shard.Mark(ctx)
+		if errors.Is(err, store.ErrNotFound) {
+			m = &mark.Mark{}
+		} else if err != nil {
+			return Progress{}, err
+		}
+		read = max(m.Seq+1, log.First) - 1
+		return Progress{read, log.Last}, nil
+	}
+}
+
+// ofOrigin goes by the shard that has been told most, as the status does.
+func ofOrigin(s *store.Store, input int) func(context.Context, uint64) (Progress, error) {
+	name := spec.Input(s.Spec, input).Name
+	return func(ctx context.Context, goal uint64) (Progress, error) {
+		extent, err := s.Source(input).Extent(ctx)
+		next := max(s.Origins[input].Start, extent.First, 1)
+		for n := 0; n < s.Spec.Shards && next <= goal && err == nil; n++ {
+			var label shardlog.Label
+			label, _, err = s.Shard(n).LastBundle(ctx, shardlog.Router)
+			next = max(next, label.Cursors[name].Seq)
+		}
+		return Progress{next - 1, extent.Last}, err
+	}
+}

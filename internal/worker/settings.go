@@ -1,0 +1,37 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// settingsCheck is how often the stored settings are compared with the file and the streams.
+const settingsCheck = 30 * time.Second
+
+// keepSettings stores the worker's settings as the join's whenever the whole fleet has them.
+func (w *Worker) keepSettings(ctx context.Context, s *store.Store, accord <-chan struct{}) {
+	for next := time.Now(); ; {
+		select {
+		case <-accord:
+		case <-ctx.Done():
+			return
+		}
+		if time.Now().Before(next) {
+			continue
+		}
+		changed, err := s.PutInForce(ctx)
+		switch {
+		case ctx.Err() != nil || errors.Is(err, store.ErrConflict) || store.IsTransient(err):
+			continue
+		case err != nil:
+			w.logger.Warn("cannot store the settings that are in force", "error", err)
+		case changed:
+			w.logger.Info("every worker has this file, so its settings are stored as the join's", "file", spec.Fingerprint(s.Spec))
+		}
+		next = time.Now().Add(settingsCheck)
+	}
+}
