@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -60,6 +61,11 @@ func (r *Restoration) ask(ctx context.Context, subject string, data []byte, pati
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	reply, err := r.JS.Conn().RequestWithContext(ctx, subject, data)
+	// In a cluster, the subject for the data may be named before all servers know of it.
+	for start := time.Now(); errors.Is(err, nats.ErrNoResponders) && time.Since(start) < requestTimeout; {
+		time.Sleep(20 * time.Millisecond)
+		reply, err = r.JS.Conn().RequestWithContext(ctx, subject, data)
+	}
 	if err != nil {
 		return "", fmt.Errorf("sending to %s: %w", subject, err)
 	} else if len(reply.Data) == 0 {
