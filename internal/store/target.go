@@ -25,9 +25,9 @@ type Target struct {
 	prefixed bool
 }
 
-// Target returns where the rows of a join with output.subject go. It is for one goroutine.
-func (s *Store) Target() (*Target, error) {
-	template, err := subject.Parse(s.Spec.Output.Subject)
+// Target returns where rows go by a value of output.subject. It is for one goroutine.
+func (s *Store) Target(outputSubject string) (*Target, error) {
+	template, err := subject.Parse(outputSubject)
 	if err != nil {
 		return nil, fmt.Errorf("output.subject: %w", err)
 	}

@@ -16,6 +16,8 @@ var ErrUnreadable = errors.New("the forwarder's progress is not in jetjoin's for
 // Progress says which rows of the output stream are settled: sent, refused or expired.
 type Progress struct {
 	Version format.Version `json:"version"`
+	// Subject is output.subject in the file of the last forwarder.
+	Subject string `json:"subject"`
 
 	// Next is the first sequence that may be unsettled. Stamp is the latest of any
 	// message that was read before it.

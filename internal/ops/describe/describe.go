@@ -29,13 +29,14 @@ func Join(join *spec.Spec) []string {
 		lines = append(lines, "source:  "+source(join, i))
 	}
 	limit := uint64(join.WaitingLimit())
-	return append(lines,
+	lines = append(lines,
 		fmt.Sprintf("memory:  at most %s of waiting records a shard, so %s on a worker that owns all %d, which then needs %s",
 			humanize.Bytes(limit), humanize.SIWithDigits(float64(limit)*float64(join.Shards), 2, "B"), join.Shards,
 			humanize.SIWithDigits(memory.Needed(join), 2, "B")),
 		fmt.Sprintf("output:  rows on %s and dead letters on %s, kept for %s in stream %s",
 			names.Rows(join.Name), names.DeadLetters(join.Name), Duration(join.Output.MaxAge), names.OutStream(join.Name)),
 	)
+	return append(lines, Forwarding(join)...)
 }
 
 // KeyWithOrigin names the key, saying so if it was inferred.

@@ -17,11 +17,15 @@ import (
 // skew is by how much the clocks of the output stream's and the target's servers may differ.
 const skew = time.Minute
 
+// sourceHeader marks what a stream has copied from another, which a join of the same name
+// may have sent elsewhere.
+const sourceHeader = "Nats-Stream-Source"
+
 // generation is several times the most parcels in a batch, which may end with a pack
 // of 10,000 that go one by one.
 const generation = 50_000
 
-// evidence is the unsettled rows that were found in the target. Each proves that the
+// evidence is the unsettled rows that were found in one stream. Each proves that the
 // earlier ones of its lanes were sent too, which a bucket may since have replaced.
 type evidence struct {
 	older, newer findings
@@ -88,15 +92,15 @@ func (a *attempt) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The streams go one after another, so the findings of one say nothing of the next.
 	for _, target := range l.Targets {
 		var found evidence
 		for e, err := range a.Target.Stored(ctx, target, oldest.Stamp.Add(-skew)) {
 			if err != nil {
 				return targetError{fmt.Errorf("looking for rows that were sent before: %w", err)}
 			}
-			id, ours := forwarding.ParseID(a.Spec.Name, nats.Header(e.Header).Get(jetstream.MsgIDHeader))
-			if ours && id.Seq <= end && !l.isSettled(id.Place) {
+			header := nats.Header(e.Header)
+			id, ours := forwarding.ParseID(a.Spec.Name, header.Get(jetstream.MsgIDHeader))
+			if ours && header.Get(sourceHeader) == "" && id.Seq <= end && !l.isSettled(id.Place) {
 				found.add(id, lanesOf(e.Subject, e.Header))
 			}
 		}

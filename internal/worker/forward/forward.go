@@ -52,7 +52,7 @@ type Config struct {
 
 // In returns the config for a join in JetStream that has output.subject.
 func In(s *store.Store, logger *slog.Logger) (Config, error) {
-	target, err := s.Target()
+	target, err := s.Target(s.Spec.Output.Subject)
 	if err != nil {
 		return Config{}, err
 	}

@@ -36,13 +36,14 @@ func openLedger(ctx context.Context, config Config) (*ledger, error) {
 	switch {
 	case err == nil:
 		l.Progress = *stored
+		l.Subject = config.Spec.Output.Subject
 		return l, nil
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
 	case !errors.Is(err, store.ErrNotFound):
 		return nil, err
 	}
-	l.Version, l.Shards = format.Second, make([]forwarding.Tally, config.Spec.Shards)
+	l.Version, l.Subject, l.Shards = format.Second, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
 	return l, l.beginAt(ctx, 1)
 }
 

@@ -73,6 +73,9 @@ func TestSubjectIsAddedAndChanged(t *testing.T) {
 	r.settles(4, 0, 0)
 	r.holds("BILLING", row(1, "eu", 5), row(1, "us", 6), row(1, "eu", 7))
 	r.holds("JOIN_j_TO", row(1, "eu", 8))
+	if s := r.use("pack: 1").settles(4, 0, 0); s.Subject != "paid.{region}" || s.Streams[0] != "JOIN_j_TO" {
+		t.Errorf("by the settings that the join was created with: got %+v", s)
+	}
 }
 
 func TestPacksGoWhole(t *testing.T) {

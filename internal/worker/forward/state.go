@@ -15,6 +15,7 @@ import (
 // State is how far a join's rows have come on their way to output.subject. Its JSON
 // form is what scripts read.
 type State struct {
+	// Subject is the one that the forwarder has, which need not be this file's.
 	Subject string `json:"subject"`
 	// Streams are those that hold the subject.
 	Streams []string `json:"streams"`
@@ -43,7 +44,10 @@ func Look(ctx context.Context, s *store.Store) (*State, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	target, err := s.Target()
+	if state.Subject == "" {
+		return state, nil // the first forwarder is just starting
+	}
+	target, err := s.Target(state.Subject)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +82,7 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 	} else if err != nil {
 		return err
 	}
+	s.Subject = p.Subject
 	s.Sent, s.Expired, s.Refused, s.LastExpiry, s.LastRefusal = p.Sent, p.Expired, p.Refused, p.LastExpiry, p.LastRefusal
 
 	var began uint64
@@ -93,10 +98,12 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	// The forwarder counts expired rows when it reaches a mark, which one that is blocked or
-	// slow does not. Those that cannot all be in the stream are gone.
-	if most := held * max(uint64(join.Spec.Output.Pack), store.Lines(oldest.Data)); s.Backlog > most && oldest.Seq != p.Next {
-		s.Expired, s.Backlog, s.LastExpiry = s.Expired+s.Backlog-most, most, time.Now().UTC()
+	// The forwarder counts expired rows when it reaches a mark, which one that is blocked or slow
+	// does not. Once all settled rows are gone, a backlog larger than the stream has lost the difference.
+	if most := held * max(uint64(join.Spec.Output.Pack), store.Lines(oldest.Data)); s.Backlog > most {
+		if first, err := outbox.NextRow(ctx, 1); errors.Is(err, store.ErrNotFound) || err == nil && first.Seq >= p.Next {
+			s.Expired, s.Backlog, s.LastExpiry = s.Expired+s.Backlog-most, most, time.Now().UTC()
+		}
 	}
 	if err == nil && oldest.Seq < began { // rows from before forwarding began, at most
 		s.Backlog += min(began-oldest.Seq, held)

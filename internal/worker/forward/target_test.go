@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
@@ -222,5 +223,29 @@ func TestUnfitTargets(t *testing.T) {
 	r.Create("name: loop\nkey: id\nselect: [id]\nsources: {a: {from: billing.a}, b: {from: billing.b}}\noutput:\n  subject: billing.rows.{id}")
 	if err := forward.Prepare(t.Context(), r.config()); err == nil || !strings.Contains(err.Error(), "would read its own rows") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// A process that was frozen wakes with rows in its hands, and a client keeps what it cannot send.
+func TestNothingIsSentLateOrWhileDisconnected(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "subject: billing.rows", billing(nil))
+	target, message := r.config().Target, []*nats.Msg{{Subject: "billing.rows"}}
+	if err := target.Send(t.Context(), message, time.Now().Add(-time.Millisecond))[0].Err; !store.IsTransient(err) {
+		t.Errorf("past the deadline: got %v", err)
+	}
+	r.holds("BILLING")
+
+	nc, err := nats.Connect(r.Server.ClientURL(), nats.ReconnectWait(time.Hour))
+	testkit.Must(t, err)
+	defer nc.Close()
+	r.JS, err = jetstream.New(nc)
+	testkit.Must(t, err)
+	target = r.use("subject: billing.rows").config().Target
+	r.Server.Shutdown()
+	testkit.Eventually(t, "the client notices", nc.IsReconnecting)
+	sent := nc.Stats().OutMsgs
+	if err := target.Send(t.Context(), message, time.Now().Add(time.Hour))[0].Err; !store.IsTransient(err) || nc.Stats().OutMsgs != sent {
+		t.Errorf("disconnected: got %v, and %d messages are kept", err, nc.Stats().OutMsgs-sent)
 	}
 }

@@ -1,0 +1,91 @@
+package forward
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+)
+
+// parcelAt takes "" for no key.
+func parcelAt(seq int, subject, key string) *parcel {
+	id := forwarding.ID{Place: forwarding.Place{Seq: uint64(seq)}, Stamp: int64(seq)}
+	header := nats.Header{jetstream.MsgIDHeader: {id.Text("j")}}
+	if key != "" {
+		header.Set(keyHeader, key)
+	}
+	return &parcel{id: id, msg: &nats.Msg{Subject: subject, Header: header}}
+}
+
+func TestWaves(t *testing.T) {
+	t.Parallel()
+	// A parcel is written as shard:key:subject, with + as the key of a pack.
+	for batch, want := range map[string]string{
+		"0:a:s 0:b:s 1:c:s 0::s 0::s":                         "[0 1 2 3 4]",
+		"0:a:s 0:a:s 0:b:s 0:a:t":                             "[0 2][1][3]",
+		"0:a:$KV.B.x 1:b:$KV.B.x 1:b:$KV.B.y 0:c:$KV.B.z":     "[0 3][1][2]",
+		"0:a:s 0:a:s 0:+:s 1:+:s 0:b:s 1:+:s 1:c:s 2:other:s": "[0 3 7][1 5][2 6][4]",
+	} {
+		var parcels []*parcel
+		for i, text := range strings.Fields(batch) {
+			parts := strings.Split(text, ":")
+			p := parcelAt(i, parts[2], strings.Trim(parts[1], "+"))
+			p.shard, p.packed = int(parts[0][0]-'0'), parts[1] == "+"
+			parcels = append(parcels, p)
+		}
+		got := ""
+		for _, wave := range waves(parcels) {
+			var seqs []uint64
+			for _, p := range wave {
+				seqs = append(seqs, p.id.Seq)
+			}
+			got += fmt.Sprint(seqs)
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", batch, got, want)
+		}
+	}
+}
+
+func (v *evidence) find(p *parcel) { v.add(p.id, lanesOf(p.msg.Subject, p.msg.Header)) }
+
+func TestEvidenceIsBounded(t *testing.T) {
+	t.Parallel()
+	const last, missing = 3*generation + 10, 3 * generation
+	var v evidence
+	for seq := 1; seq <= last; seq++ {
+		if seq != missing {
+			v.find(parcelAt(seq, "s", ""))
+		}
+	}
+	if held := len(v.older.lanes) + len(v.newer.lanes); held > 2*generation {
+		t.Errorf("it holds %d lanes", held)
+	}
+	for seq := 1; seq <= last+1; seq += 1 + min(last-seq, seq%1000)/20 {
+		if v.proves(parcelAt(seq, "s", "")) != (seq != missing && seq <= last) {
+			t.Fatalf("it is wrong about row %d", seq)
+		}
+	}
+}
+
+func TestEvidenceGoesByStampsToo(t *testing.T) {
+	t.Parallel()
+	stamped := func(seq int, stamp int64) *parcel {
+		p := parcelAt(seq, "s", "key")
+		p.id.Stamp = stamp
+		return p
+	}
+	var v evidence
+	v.find(stamped(9, 70))
+	v.find(stamped(10, 50)) // the servers' time has stepped back
+	if !v.proves(stamped(9, 70)) || !v.proves(stamped(10, 50)) {
+		t.Error("it misses a row that it has found")
+	}
+	if v.proves(stamped(3, 80)) {
+		t.Error("it takes a row of an earlier output stream as proof")
+	}
+}
