@@ -1,0 +1,16 @@
+package status
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+)
+
+// ReportOf returns the report of a join whose one worker has committed one mark.
+func ReportOf(join *spec.Spec, m *mark.Mark, created, now time.Time) *Report {
+	r := &Report{Time: now, Settings: join, Workers: []string{"w"}, Shards: []Shard{{Owner: "w", mark: m, created: created}}}
+	r.addUp(join)
+	r.DiagnoseAt(now)
+	return r
+}
