@@ -8,12 +8,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
-// ConfigsOfAll returns the streams that some joins need, those of from.create included.
+// ConfigsOfAll returns the streams that some joins need, with those of from.create and output.create.
 // A subject can be in one stream only, so it goes to the first join that asks for it.
 func ConfigsOfAll(joins []*spec.Spec) (configs []jetstream.StreamConfig) {
 	for _, join := range joins {
 		configs = append(configs, Configs(join)...)
-		for _, made := range FromConfigs(join) {
+		for _, made := range slices.Concat(FromConfigs(join), TargetConfigs(join)) {
 			made.Subjects = slices.DeleteFunc(made.Subjects, func(subject string) bool { return slices.ContainsFunc(configs, holds(subject)) })
 			if shared := slices.IndexFunc(configs, func(c jetstream.StreamConfig) bool { return c.Name == made.Name }); shared >= 0 {
 				configs[shared].Subjects = append(configs[shared].Subjects, made.Subjects...)
