@@ -63,10 +63,17 @@ func test(f func(m *machine, a, b Value) bool) builder {
 
 // ordering builds the test that [machine.order] gives from low to high.
 func ordering(low, high int) builder {
-	return test(func(m *machine, a, b Value) bool {
-		order := m.order(a, b)
-		return low <= order && order <= high
-	})
+	return func(args []term) eval {
+		x, y := args[0].eval, args[1].eval
+		return func(m *machine) Value {
+			a, b := x(m), y(m)
+			if a.isNil() || b.isNil() {
+				return boolean(false)
+			}
+			order := m.order(a, b)
+			return boolean(low <= order && order <= high)
+		}
+	}
 }
 
 func equality(want bool) builder {

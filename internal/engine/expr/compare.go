@@ -19,8 +19,7 @@ func notBoolean(v Value) failure { return failf("%s is not true or false", descr
 func (m *machine) equal(a, b Value) bool {
 	switch {
 	case a.isText() && b.isText():
-		x, y := m.text(a), m.text(b)
-		return bytes.Equal(x, y)
+		return bytes.Equal(m.text(a), m.text(b))
 	case a.kind <= kindBool || b.kind <= kindBool:
 		return a.kind == b.kind && a.n == b.n
 	case a.isNumber() || b.isNumber():

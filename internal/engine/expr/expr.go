@@ -77,7 +77,13 @@ func compile(text string, scope Scope, want types) (_ *Expr, err error) {
 
 // Eval returns the value now, which is valid until the next Eval. An error is a
 // sentence fragment that names the offending value.
-func (e *Expr) Eval() (Value, error) { return e.machine.run(e.eval) }
+func (e *Expr) Eval() (Value, error) {
+	v, err := e.machine.run(e.eval)
+	if err != nil || e.machine.made > maxIdle {
+		e.machine.release()
+	}
+	return v, err
+}
 
 // Words reads the expression back in plain words.
 func (e *Expr) Words() string { return words(e.tree) }

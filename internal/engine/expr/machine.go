@@ -16,8 +16,8 @@ const (
 	itemSize    = 24         // what an element of a list counts as
 )
 
-// maxIdle is how many bytes or items a buffer keeps between evaluations.
-const maxIdle = 16 << 10
+// maxIdle is the most that an evaluation may have made for its buffers to be reused.
+const maxIdle = 64 << 10
 
 // eval is a compiled part of an expression. It panics with a [failure].
 type eval func(*machine) Value
@@ -61,23 +61,19 @@ func (m *machine) run(e eval) (_ Value, err error) {
 
 func (m *machine) reset() {
 	m.read, m.spent, m.made = 0, 0, 0
-	if m.bytes = m.bytes[:0]; cap(m.bytes) > maxIdle {
-		m.bytes = nil
+	if len(m.items) > 0 {
+		clear(m.items) // which would keep old records in memory
 	}
-	if cap(m.pending) > 0 {
-		m.items, m.pending = emptied(m.items), emptied(m.pending)
-	}
+	m.bytes, m.items = m.bytes[:0], m.items[:0]
 	for i := range m.kept {
 		m.kept[i] = kept{}
 	}
 }
 
-func emptied(items []Value) []Value {
-	if cap(items) > maxIdle {
-		return nil
-	}
-	clear(items)
-	return items[:0]
+// release lets go of the buffers, which an evaluation left large or half used.
+func (m *machine) release() {
+	clear(m.kept)
+	*m = machine{kept: m.kept}
 }
 
 // take notes a value that comes from the scope.

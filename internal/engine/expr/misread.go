@@ -14,15 +14,19 @@ import (
 // This file refuses what the parser would read, but not as its writer meant.
 
 var (
-	bareDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d\b`)
+	bareDate  = regexp.MustCompile(`^\d{4}-\d\d-\d\d\b`)
+	dotDigits = regexp.MustCompile(`^\.\d\w*`)
 	// nameLike is as much as people take for one name.
 	nameLike    = regexp.MustCompile(`^[$@]?[\pL\pN_]*([-.:][$@]?[\pL\pN_]+)*`)
 	windowsPath = regexp.MustCompile(`^.[A-Za-z]:\\[^\\]`)
 )
 
-// checkAhead looks at the text from the start of a token on.
-func checkAhead(at int, rest string) {
+// checkAhead looks at the text from the start of the next token on.
+func (s *source) checkAhead(at int) {
+	rest, last := s.text[at:], s.token(len(s.tokens)-1)
 	switch {
+	case dotDigits.MatchString(rest) && last.end == at && (last.kind == lexer.Identifier || last.text == "]" || last.text == ")"):
+		refuse(at, "write [%s] for an element of an array, or [%[1]q] for a field of that name", spec.Shorten(dotDigits.FindString(rest)[1:]))
 	case strings.HasPrefix(rest, "//"):
 		refuse(at, "// would make the rest a comment: for whole division write floor(a / b), put a URL in quotes, and put a comment on a YAML line of its own")
 	case strings.HasPrefix(rest, "/*"):
@@ -56,7 +60,7 @@ var meaningless = map[string]string{
 	"let":  "there is no let: give the value a name of its own in compute",
 	"if":   "there is no if: write condition ? a : b",
 	"else": "there is no else: write condition ? a : b",
-	";":    "an expression is one value, so it has no ;: use and, or give each part a name in compute",
+	";":    "an expression is one value, so it has no semicolon: write `and` between conditions, or give each part a name in compute",
 	"|":    "there are no pipes: write lower(trim(email)), and `or` between conditions",
 	"..":   "there are no ranges: write x >= 1 and x <= 9",
 	"**":   "there are no powers: write x * x, or 1e6 for a power of ten",
@@ -78,10 +82,10 @@ func (s *source) checkToken(i int) {
 		refuse(t.start, "there are no bytes: leave out the %c before the quotes", t.text[0])
 	case t.text == "$":
 		refuse(t.start, "a field needs no $: write customer.email")
+	case t.text[0] == '$' && before.text == ":" && s.touches(i) && s.touches(i-1):
+		refuse(t.start, "a name that starts with $ goes in field(): write field(%q)", s.nameFrom(s.token(i-2).start))
 	case t.text[0] == '$' && after.text != ":":
 		refuse(t.start, "a name that starts with $ goes in field(): write field(%q)", s.nameFrom(t.start))
-	case t.kind == lexer.Number && t.text[0] == '.' && s.touches(i) && (before.kind == lexer.Identifier || before.text == "]" || before.text == ")"):
-		refuse(t.start, "write [%s] for an element of an array, or [%[1]q] for a field of that name", spec.Shorten(strings.TrimSuffix(t.text[1:], ".")))
 	}
 }
 

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,7 +82,7 @@ func (s *source) refuseSyntax(mistake *file.Error) {
 	}
 	for _, t := range []token{t, before} {
 		if op := wordOperator(t.text); op != "" && op != t.text {
-			refuse(t.start, "write %s for %s", op, t.text)
+			refuse(t.start, "write `%s` for `%s`", op, t.text)
 		}
 	}
 	if advice, ok := foreign[strings.ToLower(t.text)]; ok {
@@ -100,11 +99,7 @@ func (s *source) refuseSyntax(mistake *file.Error) {
 	s.refuseInBrackets(i)
 	switch {
 	case t.text == ":" && s.touches(i) && s.touches(i+1) && before.isWord():
-		name := s.nameFrom(before.start)
-		if strings.ContainsAny(name, "$-") || !after.isWord() {
-			refuse(t.start, "write field(%q) for a field of a source", name)
-		}
-		refuse(t.start, "in an expression a source's field follows a dot: write %s", strings.Replace(name, ":", ".", 1))
+		refuse(t.start, "in an expression a source is a name, and its fields follow a dot: write %s", strings.Replace(s.nameFrom(before.start), ":", ".", 1))
 	case t.text == "#":
 		refuse(t.start, "# is the element in sum, count, any, all, filter and map: a comment goes on a YAML line of its own")
 	case t.text == "." && after.isWord():
@@ -112,14 +107,14 @@ func (s *source) refuseSyntax(mistake *file.Error) {
 	case t.kind == lexer.Operator && t.isWord() && after.text == "(":
 		refuseCall(t.start, t.text)
 	case t.kind == lexer.Operator && t.isWord():
-		refuse(t.start, "%s needs a value on each side: for a field of that name write field(%[1]q)", t.text)
+		refuse(t.start, "`%s` needs a value on each side: for a field of that name write field(%[1]q)", t.text)
 	case t.kind == lexer.Identifier && before.kind == lexer.Identifier:
 		refuse(t.start, "an operator is missing before %s: for a name with spaces write field(%q), and put text in quotes",
 			spec.Shorten(t.text), spec.Shorten(before.text+" "+t.text))
 	case t.kind != lexer.Operator && t.kind != lexer.Bracket && before.kind != lexer.Operator:
 		refuse(t.start, "an operator or a comma is missing before %s", shown(t.text))
 	}
-	refuse(t.start, "%s is not expected here", shown(t.text))
+	refuse(t.start, "`%s` is not expected here", shown(t.text))
 }
 
 // refuseEnd explains an expression that stops too soon.
@@ -135,7 +130,10 @@ func (s *source) refuseEnd() {
 	if open >= 0 {
 		refuse(s.token(open).start, "this %s is never closed: %s", s.token(open).text, cut)
 	}
-	refuse(last.start, "the expression stops too soon, after %s: %s", shown(last.text), cut)
+	if s.count("?") > s.count(":") {
+		refuse(last.start, "condition ? a : b lacks its last part: %s", cut)
+	}
+	refuse(last.start, "the expression stops too soon, after `%s`: %s", shown(last.text), cut)
 }
 
 // refuseInBrackets explains token i by the brackets around it, if they do.
@@ -149,75 +147,11 @@ func (s *source) refuseInBrackets(i int) {
 	case name.text == "in" && t.text == ",":
 		refuse(open.start, "a list goes in square brackets: write x in [1, 2]")
 	case name.kind != lexer.Identifier:
+	case name.text == "count" && t.text == "*":
+		refuse(t.start, "write len(array) for the number of its elements")
 	case (name.text == "min" || name.text == "max") && (t.text == "." || t.text == "#"):
 		refuse(t.start, "%[1]s takes an array of values: write %[1]s(map(items, .price))", name.text)
 	case usage(name.text) == "", t.text == ")" && s.token(i-1).kind != lexer.Operator, s.token(i-1).text == "," && t.text != "#" && t.text != ".":
 		refuseCall(name.start, name.text)
 	}
-}
-
-// instead is what to write for functions that other languages have, in lower case and without _.
-var instead = map[string]string{}
-
-func init() {
-	for names, advice := range map[string]string{
-		"now today currenttimestamp":                "an expression depends on its records alone, so use time(source) or time(value)",
-		"date timestamp datetime":                   "write time(value), which gives Unix seconds",
-		"duration":                                  "times are in seconds, so write 5 * 60 for 5m",
-		"int":                                       "write floor(x), round(x) or number(x)",
-		"float tonumber parseint parsefloat":        "write number(x)",
-		"str tostring tojson":                       "write string(x)",
-		"length size":                               "write len(x)",
-		"tolower tolowercase lowercase":             "write lower(x)",
-		"toupper touppercase uppercase":             "write upper(x)",
-		"coalesce ifnull nvl":                       "write a ?? b",
-		"isnull exists has":                         "write x == nil or x != nil",
-		"concat":                                    "write string(a) + b",
-		"avg mean average":                          "write sum(items, .price) / len(items)",
-		"substr substring left right regexpextract": "write extract(text, `^(.{3})`)",
-		"find":      "write first(filter(array, condition))",
-		"none":      "write not any(array, condition)",
-		"one":       "write count(array, condition) == 1",
-		"hasprefix": "write text startsWith prefix",
-		"hassuffix": "write text endsWith suffix",
-	} {
-		for name := range strings.FieldsSeq(names) {
-			instead[name] = advice
-		}
-	}
-}
-
-// usage returns the ways to call a function, or "" if there is none of that name.
-func usage(name string) string {
-	if name == "field" {
-		return `field("name")`
-	}
-	var ways []string
-	for _, f := range functions {
-		if f.name == name {
-			ways = append(ways, fmt.Sprintf("%s(%s)", name, f.usage))
-		}
-	}
-	return strings.Join(ways, " or ")
-}
-
-// refuseCall explains a call that no function answers.
-func refuseCall(at int, name string) {
-	if ways := usage(name); ways != "" {
-		refuse(at, "%s has the wrong number of arguments: write %s", name, ways)
-	}
-	names := []string{"field"}
-	for _, f := range functions {
-		names = append(names, f.name)
-	}
-	slices.Sort(names)
-	advice := spec.Suggest(name, slices.Compact(names))
-	if op := wordOperator(name); op == "not" {
-		advice = "write not (condition)"
-	} else if op != "" {
-		advice = "it is an operator, so write a " + op + " b"
-	} else if known, ok := instead[strings.ToLower(strings.ReplaceAll(name, "_", ""))]; ok {
-		advice = known
-	}
-	refuse(at, "there is no function %s: %s", spec.Shorten(name), advice)
 }

@@ -3,6 +3,7 @@ package expr_test
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -102,7 +103,7 @@ func outcome(text string, s scope) string {
 }
 
 // cases calls check for each line of the form "input  ⇒  want".
-func cases(t *testing.T, table string, check func(input, want string)) {
+func cases(t testing.TB, table string, check func(input, want string)) {
 	t.Helper()
 	for line := range strings.Lines(table) {
 		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "##") {
@@ -114,4 +115,13 @@ func cases(t *testing.T, table string, check func(input, want string)) {
 		}
 		check(strings.TrimSpace(input), strings.TrimSpace(want))
 	}
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
 }

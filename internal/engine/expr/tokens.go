@@ -44,7 +44,7 @@ func lex(text string) *source {
 		// The lexer passes over comments, so each token is looked at before it is read.
 		rest := strings.TrimLeftFunc(text[end:], utils.IsSpace)
 		start := len(text) - len(rest)
-		checkAhead(start, rest)
+		s.checkAhead(start)
 		next, err := l.Next()
 		if mistake, ok := errors.AsType[*file.Error](err); ok {
 			refuseToken(start, rest, mistake)
@@ -88,6 +88,15 @@ func (s *source) tokenAt(place file.Location) int {
 // touches reports whether token i follows the one before it with no space.
 func (s *source) touches(i int) bool {
 	return i > 0 && i < len(s.tokens) && s.tokens[i-1].end == s.tokens[i].start
+}
+
+func (s *source) count(operator string) (n int) {
+	for _, t := range s.tokens {
+		if t.text == operator {
+			n++
+		}
+	}
+	return n
 }
 
 // withoutNumbers returns the text with a zero for each number, and every token

@@ -44,7 +44,7 @@ func (t types) String() string {
 	for _, each := range []struct {
 		types
 		name string
-	}{{numbers, "a number"}, {texts, "text"}, {arrays, "an array"}, {objects, "an object"}, {booleans, "true or false"}} {
+	}{{numbers, "a number"}, {texts, "text"}, {arrays, "an array"}, {objects, "an object"}, {booleans, "a boolean"}} {
 		if t&each.types != 0 {
 			names = append(names, each.name)
 		}

@@ -2,6 +2,8 @@ package expr
 
 import (
 	"bytes"
+	"slices"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
@@ -86,7 +88,7 @@ func (v Value) decimal() decimal { return decimal{v.n, int(v.scale)} }
 
 // bytes is empty for a kind that holds none.
 func (v Value) bytes() []byte {
-	if v.data == nil || v.kind == kindList {
+	if v.kind < kindNumeral || v.kind == kindList {
 		return nil
 	}
 	return unsafe.Slice((*byte)(v.data), v.n)
@@ -122,7 +124,7 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	case kindDecimal:
 		return v.decimal().append(dst)
 	case kindText:
-		return jsonscan.AppendString(dst, unsafe.String((*byte)(v.data), v.n))
+		return appendQuoted(dst, v.bytes())
 	case kindList:
 		dst = append(dst, '[')
 		for i, item := range v.items() {
@@ -142,4 +144,12 @@ func (v Value) AppendJSON(dst []byte) []byte {
 		}
 	}
 	return append(dst, v.bytes()...)
+}
+
+// appendQuoted allocates only for text that needs escapes or repair.
+func appendQuoted(dst, text []byte) []byte {
+	if slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c == '"' || c == '\\' }) || !utf8.Valid(text) {
+		return jsonscan.AppendString(dst, string(text))
+	}
+	return append(append(append(dst, '"'), text...), '"')
 }
