@@ -7,7 +7,7 @@ import (
 )
 
 // wideCost is the work of reading or writing a number that is no decimal, apart from its digits.
-const wideCost = 16 * step
+const wideCost = 12 * step
 
 var (
 	// exact has room for every digit that two numbers within the limit can give.
@@ -134,7 +134,7 @@ func (m *machine) widen(number Value) *apd.Decimal {
 		return apd.New(d.coefficient, int32(-d.scale))
 	}
 	text := appendPlain(make([]byte, 0, 64), number)
-	m.spend(wideCost + 8*len(text))
+	m.spend(wideCost + 2*len(text))
 	wide, _, _ := apd.NewFromString(string(text)) // a plain form is always read
 	return wide
 }
@@ -146,7 +146,7 @@ func (m *machine) narrow(wide *apd.Decimal) Value {
 	}
 	start := len(m.bytes)
 	m.bytes = wide.Append(m.bytes, 'f')
-	m.spend(wideCost + 8*(len(m.bytes)-start))
+	m.spend(wideCost + 2*(len(m.bytes)-start))
 	for fraction := wide.Exponent < 0; fraction; {
 		last := m.bytes[len(m.bytes)-1]
 		if last != '0' && last != '.' {

@@ -36,7 +36,7 @@ func (c *compiler) check(n *node, args []term) {
 			refuse(n.at, "a collected record has no time of its own here: read one of its fields, as in time(.created_at)")
 		}
 	case "sum", "count", "any", "all", "filter":
-		checkUsesElement(n, args)
+		checkUsesElement(args)
 	}
 }
 
@@ -81,7 +81,7 @@ func checkComparable(n *node, a, b term) {
 }
 
 // checkUsesElement catches the dot that was left out of sum(items, .price).
-func checkUsesElement(n *node, args []term) {
+func checkUsesElement(args []term) {
 	if len(args) < 2 || args[1].varies || args[1].node.find((*node).isLoop) != nil {
 		return
 	}

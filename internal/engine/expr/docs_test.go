@@ -14,15 +14,15 @@ func TestManual(t *testing.T) {
 	all := func(pattern string) [][]string { return regexp.MustCompile(pattern).FindAllStringSubmatch(page, -1) }
 	s := fieldsOf(t, all("(?s)```json\n(.*?)```")[0][1])
 
-	examples := ""
+	var examples strings.Builder
 	for _, example := range all(`(?m)^([^|\n]*\S) +→ (.*)$`) {
-		examples += example[1] + "\n"
+		examples.WriteString(example[1] + "\n")
 		if got := outcome(example[1], s); got != example[2] {
 			t.Errorf("%s gives %s, not %s", example[1], got, example[2])
 		}
 	}
 	for _, mark := range expr.Marks() {
-		if !strings.Contains(examples, mark) {
+		if !strings.Contains(examples.String(), mark) {
 			t.Errorf("no example has %q", mark)
 		}
 	}

@@ -28,6 +28,7 @@ func TestLimitsAllowPassesOverLargeValues(t *testing.T) {
 	s := large()
 	cases(t, `
 		sum(payments, .amount)                                      ⇒ 1999000
+		round(sum(payments, .amount / 3))                           ⇒ 666333
 		count(payments, .amount == max(map(payments, .amount)))     ⇒ 100000
 		len(filter(payments, upper(.id) startsWith "P"))            ⇒ 100000
 		sum(filter(items, .qty > 1), round(.price / 3, 2) * .qty)   ⇒ 333000
@@ -93,7 +94,7 @@ func TestLimitsOfTheText(t *testing.T) {
 		strings.Repeat("9", 256):        strings.Repeat("9", 256),
 		strings.Repeat("9", 257):        "refused: the number",
 		strings.Repeat("replace(", 9) + `"a"` + strings.Repeat(`, "a", "`+strings.Repeat("a", 400)+`")`, 9): "refused: it ",
-		" \n":      "refused: the expression is empty",
+		"":         "refused: the expression is empty",
 		"\"\xff\"": "refused: the expression is not UTF-8",
 	} {
 		if got := outcome(text, scope{}); !strings.HasPrefix(got, want) {

@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // The limits of one evaluation grow with what it reads, so that a pass over a
@@ -141,16 +142,24 @@ func (m *machine) push(item Value) {
 	m.made += itemSize
 	m.reserve(0)
 	m.spend(step)
-	m.pending = append(m.pending, item)
+	m.pending = append(doubled(m.pending, 1), item)
 }
 
 // list returns the items that were pushed since pending had the length start.
 func (m *machine) list(start int) Value {
 	first := len(m.items)
-	m.items = append(m.items, m.pending[start:]...)
+	m.items = append(doubled(m.items, len(m.pending)-start), m.pending[start:]...)
 	clear(m.pending[start:])
 	m.pending = m.pending[:start]
 	return List(m.items[first:])
+}
+
+// doubled makes room for n more items. Append alone would leave five times their size as garbage.
+func doubled(items []Value, n int) []Value {
+	if len(items)+n <= cap(items) {
+		return items
+	}
+	return slices.Grow(items, max(n, len(items)))
 }
 
 // appendJSON writes v to the machine's bytes, if there is room after all since start.

@@ -122,7 +122,7 @@ func (s *source) refuseEnd() {
 	const cut = "if YAML cut it at ` #`, `: ` or a comma, write it as a block, after >-"
 	last := s.token(len(s.tokens) - 1)
 	open := last.inside
-	if last.kind == lexer.Bracket && strings.Contains("([{", last.text) {
+	if last.opens() {
 		open = len(s.tokens) - 1
 	} else if last.kind == lexer.Bracket {
 		open = s.token(open).inside

@@ -28,6 +28,8 @@ type token struct {
 // isWord includes the operators that are spelled with letters.
 func (t token) isWord() bool { return utils.IsValidIdentifier(t.text) }
 
+func (t token) opens() bool { return t.text == "(" || t.text == "[" || t.text == "{" }
+
 func (t token) isDot() bool { return t.text == "." || t.text == "?." }
 
 // lex refuses the mistakes that show in the tokens, most of which the parser would accept.
@@ -53,13 +55,14 @@ func lex(text string) *source {
 			break
 		}
 		end = s.offset(next.To)
-		s.tokens = append(s.tokens, token{next.Kind, text[start:end], next.Value, start, end, open})
+		t := token{next.Kind, text[start:end], next.Value, start, end, open}
+		s.tokens = append(s.tokens, t)
 		switch {
-		case next.Is(lexer.Bracket, "(", "[", "{"):
+		case t.opens():
 			if open, depth = len(s.tokens)-1, depth+1; depth > maxDepth {
 				refuseDepth(start)
 			}
-		case next.Is(lexer.Bracket) && open >= 0:
+		case t.kind == lexer.Bracket && open >= 0:
 			open, depth = s.tokens[open].inside, depth-1
 		}
 	}

@@ -35,10 +35,11 @@ func typeOf(v Value) types {
 func (t types) isText() bool { return t != 0 && t&^texts == 0 }
 
 func (t types) String() string {
-	if t == 0 {
+	switch t {
+	case 0:
 		return "nil"
-	} else if t == numeric {
-		t = numbers
+	case numeric:
+		return "a number"
 	}
 	var names []string
 	for _, each := range []struct {
