@@ -41,13 +41,13 @@ func (c *cut) copyHead(ctx context.Context, input *stream) error {
 // mark back in its place. Those after it are made again from the log.
 func (c *cut) copyOutput(ctx context.Context) (err error) {
 	out, marks := &c.manifest.Output, []*shardlog.Entry{}
+	out.First, out.Last = 1, c.manifest.Whole
 	for _, shard := range c.shards {
 		if shard.stored != nil {
 			marks, out.Last = append(marks, shard.stored), max(out.Last, shard.stored.Seq)
 		}
 	}
 	slices.SortFunc(marks, func(a, b *shardlog.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
-	out.First = 1
 	out.Files, err = writeMessages(c.dir, out.Config.Name+".s2", func(yield func(*shardlog.Entry, error) bool) {
 		marksUpTo := func(seq uint64) bool {
 			for ; len(marks) > 0 && marks[0].Seq <= seq; marks = marks[1:] {
@@ -71,11 +71,12 @@ func (c *cut) copyOutput(ctx context.Context) (err error) {
 	return err
 }
 
-// covers reports whether a message of the output was stored before its shard's mark.
+// covers reports whether a message of the output is in the backup besides the marks: it
+// is before its shard's mark or, as the rows of a torn batch may be, from before the cut.
 func (c *cut) covers(e *shardlog.Entry) bool {
-	n, ok := names.ShardOf(c.manifest.Join, e.Subject)
-	if !ok || n >= len(c.shards) {
-		return e.Seq <= c.manifest.Whole
+	marked := uint64(0)
+	if n, ok := names.ShardOf(c.manifest.Join, e.Subject); ok && n < len(c.shards) && c.shards[n].stored != nil {
+		marked = c.shards[n].stored.Seq
 	}
-	return c.shards[n].stored != nil && e.Seq < c.shards[n].stored.Seq
+	return e.Seq != marked && e.Seq <= max(marked, c.manifest.Whole)
 }

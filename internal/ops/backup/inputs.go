@@ -26,22 +26,20 @@ func (c *cut) noteRouter(ctx context.Context, n int) error {
 // findPlaces works out how far the router had come.
 func (c *cut) findPlaces() {
 	c.floors, c.manifest.Places = map[string]uint64{}, nil
-	for _, shard := range c.shards {
+	all, furthest := make([]shardlog.Cursors, len(c.shards)), shardlog.Cursors{}
+	for n, shard := range c.shards {
+		all[n] = shard.cursors
 		for source, cursor := range shard.cursors {
-			c.floors[source] = max(c.floors[source], cursor.Floor)
+			if c.floors[source] = max(c.floors[source], cursor.Floor); furthest[source].Before(cursor) {
+				furthest[source] = cursor
+			}
 		}
 	}
 	for i, origin := range c.store.Origins {
-		source := spec.Input(c.store.Spec, i).Name
-		p := place{Stream: origin.Stream, Next: store.Forever}
-		for _, shard := range c.shards {
-			cursor := shard.cursors[source]
-			if p.Next = min(p.Next, cmp.Or(cursor.Seq, origin.Start)); p.Furthest.Before(cursor) {
-				p.Furthest = cursor
-			}
+		input := spec.Input(c.store.Spec, i)
+		if input.From.Join == "" { // another join's rows are read with a cursor for each of its shards
+			c.manifest.Places = append(c.manifest.Places, place{origin.Stream, shardlog.SentTo(all, input.Name, origin.Start), furthest[input.Name]})
 		}
-		p.Next = max(p.Next, c.floors[source])
-		c.manifest.Places = append(c.manifest.Places, p)
 	}
 }
 

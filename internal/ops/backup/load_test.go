@@ -45,8 +45,14 @@ func backUpUnderLoad(t *testing.T, file string) (dir string, before int) {
 	defer feeding.Wait()
 	defer stop.Store(true)
 	fx.Await("rows are being made", func(r *status.Report) bool { return r.Rows > 100 })
+	// Every shard commits again between the first marks that are copied and the last.
+	s, err := store.Open(t.Context(), meddler{fx.JS, "OBJ_JOIN_j", sync.OnceFunc(func() {
+		then := fx.Status().Rows
+		fx.Await("more rows are made", func(r *status.Report) bool { return r.Rows > then+100 })
+	})}, fx.Spec, store.Inspect)
+	testkit.Must(t, err)
 	before = int(sent.Load())
-	return take(t, fx.Store), before
+	return take(t, s), before
 }
 
 func TestBackupUnderLoadGoesOnExactlyOnce(t *testing.T) {

@@ -43,7 +43,7 @@ type manifest struct {
 	Output    stream     `json:"output"`
 	// Inputs are the shards' logs, in order, and then the streams that from.create made.
 	Inputs []stream `json:"inputs"`
-	// Places has one for each source or table with from.
+	// Places has one for each source or table that is read from a subject or a bucket.
 	Places []place `json:"places,omitempty"`
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -34,6 +35,11 @@ func (b *Backup) Lines() []string {
 	for _, p := range m.byStream() {
 		if !slices.ContainsFunc(m.Inputs, func(s stream) bool { return s.Config.Name == p.Stream }) {
 			lines = append(lines, fmt.Sprintf("stream %s is not in the backup: a restored join reads it from sequence %d on", p.Stream, p.Next))
+		}
+	}
+	for _, input := range spec.Inputs(b.join) {
+		if input.From.Join != "" {
+			lines = append(lines, fmt.Sprintf("join %s, whose rows are read as %s, is not in the backup", input.From.Join, input.Name))
 		}
 	}
 	if subject := b.join.Output.Subject; subject != "" {

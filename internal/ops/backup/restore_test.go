@@ -201,3 +201,41 @@ func TestUsersStreamIsLeftAloneAndChecked(t *testing.T) {
 	fx.AwaitSettled(20)
 	sameRows(t, fx.Rows(), ids(0, 10))
 }
+
+func TestRestoredJoinForwardsEveryRowThatItMakes(t *testing.T) {
+	t.Parallel()
+	const file = fed + "shards: 2\noutput: {subject: to.rows, create: true}"
+	fx := testkit.New(t, file)
+	forwarded := func(n uint64) (rows []string) {
+		testkit.Eventually(t, "the rows are forwarded", func() bool {
+			info, err := fx.Store.Info(t.Context(), "JOIN_j_TO")
+			return err == nil && info.State.Msgs >= n
+		})
+		for e, err := range fx.Store.Walk(t.Context(), store.Span{Stream: "JOIN_j_TO", Filter: ">", From: 1, To: store.Forever}) {
+			testkit.Must(t, err)
+			rows = append(rows, string(e.Data))
+		}
+		return rows
+	}
+	pairs := func(from, to int) {
+		fx.Publish("a", ids(from, to)...)
+		fx.Publish("b", ids(from, to)...)
+	}
+	w := fx.Work(worker.Options{})
+	pairs(0, 10)
+	fx.AwaitSettled(20)
+	dir := take(t, fx.Store)
+	pairs(10, 30)
+	forwarded(30)
+	w.Stop()
+
+	// The next rows take sequences that the target has seen, and must not pass for repeats.
+	for _, config := range store.Configs(fx.Spec) {
+		testkit.Must(t, fx.Store.DeleteStream(t.Context(), config.Name))
+	}
+	_, err := restore(t, dir, fx.JS)
+	testkit.Must(t, err)
+	pairs(30, 40)
+	fx.Work(worker.Options{})
+	sameRows(t, forwarded(40), ids(0, 40))
+}
