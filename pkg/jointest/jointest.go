@@ -37,10 +37,11 @@ type Fleet struct {
 }
 
 // Start starts a server and creates the join on it, with one replica and no
-// worker yet. A stream is created for each source with from.
+// worker yet. A stream is created for each source with from, and for output.subject.
 func Start(ctx context.Context, spec *join.Spec) (*Fleet, error) {
 	local := *spec
 	local.Replicas, local.Sources = 1, append([]join.Source(nil), spec.Sources...)
+	local.Output.Create = spec.Output.Subject != ""
 	for i := range local.Sources {
 		local.Sources[i].From.Create = spec.Routed()
 	}

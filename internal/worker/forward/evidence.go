@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -99,7 +98,7 @@ func (a *attempt) gather(ctx context.Context) error {
 				return targetError{fmt.Errorf("looking for rows that were sent before: %w", err)}
 			}
 			header := nats.Header(e.Header)
-			id, ours := forwarding.ParseID(a.Spec.Name, header.Get(jetstream.MsgIDHeader))
+			id, ours := forwarding.ParseID(a.Spec.Name, header.Get(nats.MsgIdHdr))
 			if ours && header.Get(sourceHeader) == "" && id.Seq <= end && !l.isSettled(id.Place) {
 				found.add(id, lanesOf(e.Subject, e.Header))
 			}

@@ -37,16 +37,16 @@ func TestWaves(t *testing.T) {
 			p.shard, p.packed = int(parts[0][0]-'0'), parts[1] == "+"
 			parcels = append(parcels, p)
 		}
-		got := ""
+		var got strings.Builder
 		for _, wave := range waves(parcels) {
 			var seqs []uint64
 			for _, p := range wave {
 				seqs = append(seqs, p.id.Seq)
 			}
-			got += fmt.Sprint(seqs)
+			fmt.Fprint(&got, seqs)
 		}
-		if got != want {
-			t.Errorf("%s: got %s, want %s", batch, got, want)
+		if got.String() != want {
+			t.Errorf("%s: got %s, want %s", batch, &got, want)
 		}
 	}
 }

@@ -195,9 +195,10 @@ func (r *rig) holds(stream string, want ...string) {
 	}
 }
 
-// outlastWindow waits until a stream has forgotten every id that it has been sent.
-func (r *rig) outlastWindow(stream, subject string) {
+// outlastWindow waits until BILLING has forgotten every id that it has been sent.
+func (r *rig) outlastWindow() {
 	r.t.Helper()
+	const stream, subject = "BILLING", "billing.probe"
 	stored := 0
 	testkit.Eventually(r.t, "the duplicate window has passed", func() bool {
 		ack, err := r.JS.Publish(r.t.Context(), subject, nil, jetstream.WithMsgID("probe"))

@@ -67,7 +67,7 @@ func TestSubjectIsAddedAndChanged(t *testing.T) {
 	if second := r.stored("BILLING")[1]; second.Subject != "billing.us" || len(second.Header) != 1 {
 		t.Errorf("a row of an earlier pack is sent as %+v", second)
 	}
-	r.outlastWindow("BILLING", "billing.probe")
+	r.outlastWindow()
 	r.use("subject: paid.{region}\ncreate: true").start()
 	r.commit(row(1, "eu", 8))
 	r.settles(4, 0, 0)
@@ -85,7 +85,7 @@ func TestPacksGoWhole(t *testing.T) {
 	want := []string{pack(row(1, "eu", 0), row(3, "eu", 1)), pack(row(1, "eu", 2)), pack(row(2, "eu", 3), row(2, "eu", 4))}
 	r.commit(want...)
 	r.sendAndCrash("BILLING", 3)
-	r.outlastWindow("BILLING", "billing.probe")
+	r.outlastWindow()
 	r.start()
 	r.settles(5, 0, 0)
 	r.holds("BILLING", want...)

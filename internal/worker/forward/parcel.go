@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -34,7 +33,7 @@ func (c *Config) parcels(e *shardlog.Entry, shard int) (parcels []*parcel) {
 	add := func(line int, data []byte, header nats.Header) {
 		p := &parcel{shard: shard, rows: store.Lines(data), packed: packed, msg: &nats.Msg{Header: header, Data: data}}
 		p.id = forwarding.ID{Place: forwarding.Place{Seq: e.Seq, Line: line}, Stamp: e.Stamp.UnixNano()}
-		header[jetstream.MsgIDHeader] = []string{p.id.Text(c.Spec.Name)}
+		header[nats.MsgIdHdr] = []string{p.id.Text(c.Spec.Name)}
 		p.msg.Subject, p.unsendable = c.Template.Render(data)
 		parcels = append(parcels, p)
 	}
@@ -71,7 +70,7 @@ const (
 
 // lanesOf returns the lanes that a message shows itself to be in, here or in the target.
 func lanesOf(subject string, header nats.Header) []lane {
-	lanes := append(make([]lane, 0, 2), lane{alone, header.Get(jetstream.MsgIDHeader)})
+	lanes := append(make([]lane, 0, 2), lane{alone, header.Get(nats.MsgIdHdr)})
 	if key, has := header[keyHeader]; has && len(key) > 0 {
 		lanes[0] = lane{ofKey, key[0]}
 	}

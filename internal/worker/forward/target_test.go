@@ -50,7 +50,7 @@ func TestOutageLongerThanTheWindow(t *testing.T) {
 	stop()
 	r.commit(rows(900, 1500, 50)...)
 	r.sendAndCrash("BILLING", 1500)
-	r.outlastWindow("BILLING", "billing.probe")
+	r.outlastWindow()
 	r.commit(rows(1500, 1600, 50)...)
 	r.start()
 	r.settles(1600, 0, 0)
@@ -119,7 +119,7 @@ func TestWorkQueueThatFills(t *testing.T) {
 	consumer, err := r.JS.CreateConsumer(t.Context(), "BILLING", jetstream.ConsumerConfig{Durable: "user"})
 	testkit.Must(t, err)
 	stop, _ := r.start()
-	want := append(rows(0, 6, 1)[:2], row(1, "eu", 2), row(2, "eu", 3), row(3, "eu", 4), row(4, "eu", 5))
+	want := []string{row(0, "eu", 0), row(0, "eu", 1), row(1, "eu", 2), row(2, "eu", 3), row(3, "eu", 4), row(4, "eu", 5)}
 	r.commit(want...)
 	if s := r.awaitBlocked("maximum messages"); !strings.Contains(s.RestsOnWindow, "BILLING is a work queue") {
 		t.Errorf("got %+v", s)
@@ -135,7 +135,7 @@ func TestWorkQueueThatFills(t *testing.T) {
 		}
 	}
 	take(4)
-	r.outlastWindow("BILLING", "billing.probe")
+	r.outlastWindow()
 	r.start()
 	take(2)
 	r.settles(6, 0, 0)
