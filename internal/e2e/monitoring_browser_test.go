@@ -85,13 +85,25 @@ func (tab *monitoringTab) call(method, params string) monitoringResult {
 	}
 }
 
+// value returns that of a JavaScript expression, as text.
+func (tab *monitoringTab) value(expression string, args ...any) string {
+	tab.t.Helper()
+	script := "String(" + fmt.Sprintf(expression, args...) + ")"
+	return tab.call("Runtime.evaluate", fmt.Sprintf(`{"expression":%q}`, script)).Result.Value
+}
+
+// resize lays the page out for a screen of another width.
+func (tab *monitoringTab) resize(width int) {
+	tab.t.Helper()
+	tab.call("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width":%d,"height":800,"deviceScaleFactor":1,"mobile":false}`, width))
+}
+
 // shows waits until an element's text has each of the phrases as whole words.
 func (tab *monitoringTab) shows(selector string, phrases ...string) {
 	tab.t.Helper()
-	script := fmt.Sprintf(`(e => e?.innerText ?? e?.textContent)(document.querySelector(%q))`, selector)
 	for _, phrase := range phrases {
 		testkit.Eventually(tab.t, fmt.Sprintf("%s shows %q", selector, phrase), func() bool {
-			text := tab.call("Runtime.evaluate", fmt.Sprintf(`{"expression":%q}`, script)).Result.Value
+			text := tab.value(`(e => e?.innerText ?? e?.textContent)(document.querySelector(%q))`, selector)
 			return strings.Contains(" "+strings.Join(strings.Fields(text), " ")+" ", " "+phrase+" ")
 		})
 	}

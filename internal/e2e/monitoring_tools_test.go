@@ -35,11 +35,12 @@ func TestMonitoringToolsThePageFollowsTheJoin(t *testing.T) {
 	tab := openMonitoringTab(t, first.url)
 	tab.shows("#totals", "Rows 0")
 	tab.shows("#shards", "0 "+markup, "1 no owner")
-	tab.shows("#notices", "No worker owns shard 1.")
+	tab.shows("#notices", "No worker owns shard 1.", "check the workers' --shard flags and logs")
+	tab.shows("#health", "Blocked")
 
 	startMonitored(s, "--id", "two", "--shard", "1")
 	monitoredRows(s, 1, 2, 3)
-	tab.shows("#health", "Live")
+	tab.shows("#health", "OK")
 	tab.shows("#totals", "Records in 6", "Rows 3")
 
 	monitoredRows(s, 4, 5)
@@ -50,7 +51,7 @@ func TestMonitoringToolsThePageFollowsTheJoin(t *testing.T) {
 	tab.shows("#backlog-legend", "waiting records 1")
 
 	testkit.Must(t, s.Store.Purge(t.Context(), subjects.OutStream("pairs")))
-	tab.shows("#health", "Shard stopped")
+	tab.shows("#health", "Blocked")
 	tab.shows("#notices", "worker resume -c FILE --shard 0")
 
 	s.Server.Shutdown()

@@ -63,7 +63,7 @@ func mostlyDead(r *Report, found *findings) {
 	mostDie := func(f mark.Fates) bool { return f.In >= evidence && 2*f.Dead > f.In && 2*f.Fine < f.In }
 	for _, a := range r.Activity {
 		if recent := a.Recent; recent.Dead >= evidence && recent.Dead > recent.Fine && (mostDie(recent) || mostDie(a.Ever)) {
-			found.add("worker tail --dead shows why; mend that, then feed them again with worker retry",
+			found.add("see why with worker tail --dead; mend that, then feed them again with worker retry",
 				"source %s: %s of the last %s records to be settled became dead letters", a.Name, count(recent.Dead), count(recent.Dead+recent.Fine))
 		}
 	}

@@ -1,26 +1,34 @@
 // The join's totals, and what became of each source's records.
 
 import { html, legendEntry, show, tint } from "./dom.js";
-import { age, compact, count, percent, plural, rate, sum } from "./format.js";
+import { age, compact, count, percent, plural, rate, share, sum, timeOfDay } from "./format.js";
 import { totals } from "./history.js";
+
+const figure = (colour, label, value, ...notes) =>
+  html("div", tint(colour), html("dt", {}, label), value, notes.filter(Boolean).map((note) => html("dd", {}, note)));
+
+const total = (colour, label, n, ...notes) =>
+  figure(colour, label, html("dd", { title: count(n) }, n < 1e9 ? count(n) : compact(n)), ...notes);
+
+function eventTime({ clock, held_back_by }) {
+  if (!clock && !held_back_by) return false;
+  return figure("dropped", "Event time", html("dd", {}, clock ? timeOfDay(clock) : "–"),
+    clock && `${clock.slice(0, 10)} UTC`, held_back_by && `held back by ${held_back_by}`);
+}
 
 // showTotals has no rates to show until the second poll.
 export function showTotals(view, rates) {
   const { records, rows, dead } = totals(view);
   const pace = (name) => (rates ? `${rate(rates[name])} a second` : "measuring…");
   const oldest = Math.max(...view.shards.map((shard) => shard.oldest_seconds));
-  const unrouted = view.router && sum(view.router.sources.map((source) => source.backlog));
-  const total = (colour, label, n, note) =>
-    html("div", tint(colour),
-      html("dt", {}, label),
-      html("dd", { title: count(n) }, n < 1e9 ? count(n) : compact(n)),
-      html("dd", {}, note));
+  const missed = sum(view.router?.sources.map((source) => source.missed) ?? []);
   show("totals",
-    total("records", "Records in", records, pace("records")),
-    total("joined", "Rows", rows, pace("rows")),
+    total("records", "Records in", records, pace("records"), missed > 0 && `${plural(missed, "message")} missed`),
+    total("joined", "Rows", rows, pace("rows"), view.rows_filtered > 0 && `and ${count(view.rows_filtered)} filtered`),
     total("dead", "Dead letters", dead, pace("dead")),
     total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : "for a partner"),
-    total("unread", "Unread", view.backlog, view.router ? `and ${count(unrouted)} at the router` : "messages in the logs"));
+    total("unread", "Unread", view.backlog, view.router ? `and ${count(view.router.backlog)} at the router` : "messages in the logs"),
+    eventTime(view));
 }
 
 function outcomesOf(source) {
@@ -29,10 +37,25 @@ function outcomesOf(source) {
     { colour: "joined", label: "joined", n: source.joined },
     { colour: "waiting", label: "waiting", n: source.waiting },
     { colour: "dropped", label: "dropped", n: source.dropped },
-    { colour: "dropped", label: "filtered", n: source.filtered },
+    { colour: "filtered", label: "filtered", n: source.filtered },
+    { colour: "filtered", label: "repeated", n: source.repeated },
     ...reasons.map(([reason, n]) => ({ colour: "dead", label: `dead: ${reason}`, n })),
     { colour: "lost", label: "lost", n: source.lost },
   ].filter(({ n }) => n > 0);
+}
+
+// Rows that were too large to store are among those made, and not among view.rows.
+const absentShare = (view, source) => share(source.absent, view.rows + sum(view.sources.map((one) => one.oversize_rows)));
+
+// caveatsOf returns what the source's own records do not tell.
+function caveatsOf(view, source) {
+  const { missed, unsure, stream } = view.router?.sources.find(({ name }) => name === source.name) ?? {};
+  const caveat = (colour, what, rest) => html("p", { class: "caveat", ...tint(colour) }, html("b", {}, what), rest);
+  return [
+    source.absent > 0 && caveat("waiting", `${absentShare(view, source)} of rows`, " were made without it"),
+    missed > 0 && caveat("dead", `${plural(missed, "message")} missed`, `: deleted from ${stream} before the router read them`),
+    unsure > 0 && caveat("waiting", `${plural(unsure, "message")} perhaps missed`, `: deleted from ${stream}, which also has other subjects`),
+  ];
 }
 
 export function showSources(view) {
@@ -42,14 +65,32 @@ export function showSources(view) {
     return html("article", {},
       html("h3", {}, source.name, html("small", {}, summary)),
       html("div", { class: "stack" }, outcomes.map(({ colour, n }) => html("i", { ...tint(colour), "--share": n }))),
-      html("ul", { class: "legend" }, outcomes.map(({ colour, label, n }) => legendEntry(colour, label, count(n)))));
+      html("ul", { class: "legend" }, outcomes.map(({ colour, label, n }) => legendEntry(colour, label, count(n)))),
+      caveatsOf(view, source));
   }));
 }
 
-export function showWaitSummary({ buckets, bounds }) {
+function waitSummary({ buckets, bounds }) {
   let rest = Math.floor(sum(buckets) / 100);
   const bucket = buckets.findLastIndex((n) => (rest -= n) < 0);
-  if (bucket < 0) show("waits-summary", "no complete rows yet");
-  else if (bucket < bounds.length) show("waits-summary", "99% of rows within ", html("b", {}, bounds[bucket].text));
-  else show("waits-summary", "over 1% of rows past ", html("b", {}, bounds.at(-1).text));
+  if (bucket < 0) return "no complete rows yet";
+  if (bucket < bounds.length) return ["99% of complete rows within ", html("b", {}, bounds[bucket].text)];
+  return ["over 1% of complete rows past ", html("b", {}, bounds.at(-1).text)];
+}
+
+// cutOff returns the waits that ended without a partner, which the bars cannot show.
+function cutOff(view) {
+  return view.sources.flatMap((source) => {
+    const timedOut = source.dead.timeout + source.dropped;
+    return [
+      timedOut > 0 && html("li", tint("dead"), html("b", {}, share(timedOut, timedOut + source.joined)), ` of ${source.name} timed out`),
+      source.absent > 0 && html("li", tint("waiting"), html("b", {}, absentShare(view, source)), ` of rows lack ${source.name}`),
+    ];
+  }).filter(Boolean);
+}
+
+export function showWaitSummary(view) {
+  const cut = cutOff(view);
+  show("waits-summary", waitSummary(view));
+  show("cut-off", cut.length > 0 && [html("p", {}, "Cut off by the limit, so not in the bars:"), html("ul", { class: "legend" }, cut)]);
 }

@@ -6,6 +6,9 @@ export const compact = formatter({ notation: "compact", maximumSignificantDigits
 // Rounding down keeps 100% for when nothing at all is missing.
 export const percent = formatter({ style: "percent", maximumFractionDigits: 1, roundingMode: "floor" });
 
+// share is a percentage that is 0% only when there are none.
+export const share = (part, whole) => (part > 0 && part < whole / 1000 ? "<0.1%" : percent(Math.min(part / whole, 1)));
+
 export const rate = (perSecond) => (perSecond > 0 && perSecond < 10 ? perSecond.toFixed(1) : count(perSecond));
 
 export const plural = (n, noun) => `${count(n)}\u00a0${noun}${n === 1 ? "" : "s"}`;
@@ -16,5 +19,10 @@ export function age(seconds) {
   }
   return Math.floor(seconds) + "s";
 }
+
+// timeOfDay takes a time in RFC 3339 and UTC.
+export const timeOfDay = (time) => time.slice(11, 19);
+
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);

@@ -3,14 +3,17 @@
 import { histogram, timeChart } from "./charts.js";
 import { showSources, showTotals, showWaitSummary } from "./counts.js";
 import { legendEntry, show } from "./dom.js";
-import { showFleet } from "./fleet.js";
 import { count, plural, rate } from "./format.js";
 import { showHealth, showLostContact } from "./health.js";
 import { History } from "./history.js";
+import { showShards } from "./shards.js";
+import { assignColours, showEvents, showWorkers } from "./workers.js";
 
 const pollMilliseconds = 1000;
 // Longer than the worker waits for NATS, so that its own cause gets through.
 const patienceMilliseconds = 5000;
+
+const noAnswer = "the worker that served this page does not answer";
 
 const charts = {
   throughput: [
@@ -33,10 +36,13 @@ function draw() {
   main.hidden = false;
   document.title = `${view.join} · jetjoin`;
   show("name", view.join);
-  show("about", `match: ${view.match} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")}`);
+  show("about", `match: ${view.match} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
   showTotals(view, latest.rates);
   showSources(view);
-  showFleet(view);
+  assignColours(view.workers);
+  showWorkers(view);
+  showShards(view);
+  showEvents(view);
   showWaitSummary(view);
   histogram("waits", view);
   for (const [id, series] of Object.entries(charts)) {
@@ -51,11 +57,17 @@ async function ask() {
   try {
     const response = await fetch("status.json", { signal: AbortSignal.timeout(patienceMilliseconds) });
     if (response.ok) return { answer: await response.json() };
-    const fromWorker = response.headers.get("Content-Type")?.startsWith("text/plain");
-    return { cause: fromWorker ? (await response.text()).trim() : `HTTP status ${response.status}` };
+    return { cause: causeOf(response.status, (await response.text()).trim()) };
   } catch {
-    return { cause: "the worker that served this page does not answer" };
+    return { cause: noAnswer };
   }
+}
+
+// causeOf passes on what a worker says of itself. An error of JetStream's, or a proxy's
+// page, would mean little here.
+function causeOf(status, text) {
+  if (/^(the|this) worker /.test(text)) return text;
+  return status === 503 ? "the join's state cannot be read just now. The worker's log has the cause" : noAnswer;
 }
 
 async function poll() {

@@ -1,0 +1,79 @@
+// The workers: their colours, their short names, and who has come and gone.
+
+import { html, legendEntry, show, tint } from "./dom.js";
+import { age, plural } from "./format.js";
+
+const palette = [0, 1, 2, 3, 4, 5];
+const recentSeconds = 600;
+const mostEvents = 8;
+// Leases that one worker takes within this time are one takeover.
+const takeoverSeconds = 3;
+
+const colours = new Map(); // a worker keeps its own for as long as the page is open
+
+// assignColours gives a new worker the colour that its ID suggests, so that it has the same
+// on every page, or else the next that the fewest living workers have.
+export function assignColours(ids) {
+  for (const id of ids.filter((one) => !colours.has(one))) {
+    const suggested = [...id].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 65521, 0);
+    const users = (colour) => ids.filter((other) => colours.get(other) === colour).length;
+    const choices = palette.map((step) => (suggested + step) % palette.length);
+    colours.set(id, choices.reduce((best, colour) => (users(colour) < users(best) ? colour : best)));
+  }
+}
+
+export const colourOf = (id) => (colours.has(id) ? `worker-${colours.get(id)}` : "dropped");
+
+// shortener returns a function that leaves out the words that all IDs begin or end
+// with. What tells them apart is never cut.
+export function shortener(ids) {
+  const wordsOf = (id) => id.split(/\b/);
+  const all = [...new Set(ids)].map(wordsOf);
+  const room = Math.min(...all.map((words) => words.length)) - 1;
+  const shared = (at) => all.every((words) => words.at(at) === all[0].at(at));
+  let [head, tail] = [0, 0];
+  while (head < room && shared(head)) head++;
+  while (head + tail < room && shared(-1 - tail)) tail++;
+  return (id) => {
+    if (id.length <= 13) return id;
+    if (all.length === 1) return "…" + id.slice(-11);
+    const words = wordsOf(id);
+    return (head > 0 ? "…" : "") + words.slice(head, words.length - tail).join("") + (tail > 0 ? "…" : "");
+  };
+}
+
+export function showWorkers({ members, shards, router }) {
+  const filesDiffer = new Set(members.map(({ file }) => file)).size > 1;
+  show("workers", [...new Set(members.map(({ id }) => id))].map((id) => {
+    const copies = members.filter((member) => member.id === id); // workers may share an ID
+    const owned = shards.filter((shard) => shard.owner === id).length;
+    const jobs = [owned > 0 && plural(owned, "shard"), router?.owner === id && "router"].filter(Boolean).join(" + ") || "stand-by";
+    const files = filesDiffer ? `, file ${copies.map(({ file }) => file ?? "unknown").join(" and ")}` : "";
+    return legendEntry(colourOf(id), copies.length > 1 ? `${id} ×${copies.length}` : id, jobs + files);
+  }));
+}
+
+// takeovers leaves out a shard's first owner, which took it from no one.
+function takeovers(shards, ago) {
+  const found = [];
+  for (const { shard, owner, owned_since } of shards.filter((one) => one.owned_since && one.takeovers > 1)) {
+    const same = found.find((other) => other.id === owner && Math.abs(other.ago - ago(owned_since)) < takeoverSeconds);
+    if (same) same.shards.push(shard);
+    else found.push({ id: owner, ago: ago(owned_since), shards: [shard] });
+  }
+  const named = (list) => (list.length > 4 ? plural(list.length, "shard") : `shard${list.length > 1 ? "s" : ""} ${list.join(", ")}`);
+  return found.map((one) => ({ ...one, what: `took over ${named(one.shards)}` }));
+}
+
+export function showEvents({ time, members, departures = [], shards }) {
+  const ago = (at) => Math.max(Date.parse(time) - Date.parse(at), 0) / 1000;
+  const events = [
+    ...members.filter(({ started }) => started).map(({ id, started }) => ({ id, ago: ago(started), what: "started" })),
+    ...departures.map(({ id, at, silent }) => ({ id, ago: ago(at), what: silent ? "fell silent" : "left", alarming: silent })),
+    ...takeovers(shards, ago),
+  ].filter((event) => event.ago < recentSeconds).sort((a, b) => a.ago - b.ago);
+  // However many events follow a death, it stays in view.
+  const shown = events.filter((event, i) => i < mostEvents || event.alarming);
+  show("events", shown.map(({ id, ago, what, alarming }) =>
+    html("li", tint(alarming ? "dead" : colourOf(id)), id, " ", html("b", {}, what), ` ${age(ago)} ago`)));
+}
