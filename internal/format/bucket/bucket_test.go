@@ -91,6 +91,10 @@ func TestNegotiatedValues(t *testing.T) {
 	storedAs(t, bucket.ShardState{Version: 1, Reads: 2}, `{"version":1,"reads":2}`)
 	storedAs(t, bucket.Member{ID: "w1", Reads: 2, Troubles: map[string]string{"0": "newer"}, Declines: []string{"0"}},
 		`{"id":"w1","reads":2,"troubles":{"0":"newer"},"declines":["0"]}`)
+	at := time.Date(2025, 1, 2, 3, 4, 5, 0, time.UTC)
+	storedAs(t, bucket.Member{ID: "w1", Vacant: at, File: "0a1b2c3d", Started: at, Growing: []string{"0"}, Departures: []bucket.Departure{{ID: "w2", Session: "S", At: at, Silent: true}}},
+		`{"id":"w1","vacant":"2025-01-02T03:04:05Z","file":"0a1b2c3d","started":"2025-01-02T03:04:05Z","growing":["0"],`+
+			`"departures":[{"id":"w2","session":"S","at":"2025-01-02T03:04:05Z","silent":true}]}`)
 	storedAs(t, bucket.Rules{Agreed: 1, Wanted: 2}, `{"agreed":1,"wanted":2}`)
 }
 

@@ -98,6 +98,37 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestWhatHealthGoesByIsStored(t *testing.T) {
+	stored, err := os.ReadFile("testdata/v2-health.json")
+	must(t, err)
+	m, err := mark.Decode(stored)
+	must(t, err)
+	same(t, "decoded", m, &mark.Mark{
+		Version: 2, File: "0a1b2c3d", Slowest: mark.Slowest{Source: "a", Until: at(1)},
+		Counts: mark.Counts{Sources: []mark.SourceCounts{{Absent: 10}}},
+		Recent: mark.Recent{
+			Baselines: []mark.Baseline{{Start: at(2), Sources: []mark.Fates{{In: 1, Fine: 2, Dead: 3, Unmatched: 4, Overflow: 5, Missed: 6, Unsure: 7}}}},
+			Heard:     []mark.Heard{{In: 8, At: 9}},
+		},
+	})
+}
+
+func TestBaselinesLastTwoPeriods(t *testing.T) {
+	join := newTallied(t, "sources: {a: , b: }").Spec()
+	m, start := mark.Blank(join, 2), at(0).Truncate(mark.Period)
+	for period := range time.Duration(4) { // ten join in each, in two readings
+		for _, after := range []time.Duration{time.Second, time.Minute} {
+			m.BeginReading(join, start.Add(period*mark.Period+after))
+			m.Counts.Sources[0].In += 5
+			m.Counts.Sources[0].Joined += 5
+		}
+	}
+	same(t, "baselines", len(m.Recent.Baselines), 2)
+	for period, want := range map[time.Duration]uint64{3: 20, 4: 30, 5: 40} {
+		same(t, "what is old", m.OldFates(join, start.Add(period*mark.Period+time.Minute))[0].Fine, want)
+	}
+}
+
 func TestUnknownFieldIsIgnored(t *testing.T) {
 	m, err := mark.Decode([]byte(`{"version":2,"not_yet_invented":[1],"seq":4,"due":"2025-01-02T03:04:05.000000006Z"}`))
 	must(t, err)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/worker/backlog"
 )
@@ -78,7 +80,12 @@ func differentFiles(r *Report, found *findings) {
 	}
 	var groups []string
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
-		groups = append(groups, fmt.Sprintf("%s on %s", file, strings.Join(byFile[file], ", ")))
+		const mostNamed = 3
+		ids := byFile[file]
+		if len(ids) > mostNamed {
+			ids = append(ids[:mostNamed], fmt.Sprintf("%d more", len(ids)-mostNamed))
+		}
+		groups = append(groups, file+" on "+english.WordSeries(ids, "and"))
 	}
 	found.add("finish the rollout, or stop the workers with the wrong file; worker plan -c FILE shows how one differs",
 		"the workers have different files, so a shard's settings depend on its owner: %s", strings.Join(groups, "; "))

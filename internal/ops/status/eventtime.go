@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -22,21 +23,17 @@ func eventTimeOf(m *mark.Mark, now time.Time) EventTime {
 	return EventTime{m.Clock, m.Slowest.Source}
 }
 
-// furthestBehind leaves out shards with nothing waiting, whose clocks delay nothing.
-// If that is all of them, it returns the latest.
+// furthestBehind leaves out shards with nothing waiting, whose clocks delay nothing, and
+// those whose clock has not started. If that is all of them, it returns the latest.
 func furthestBehind(shards []Shard) EventTime {
-	var latest EventTime
-	var earliest *EventTime
-	for i, s := range shards {
-		if s.Clock.After(latest.Clock) {
+	var earliest, latest EventTime
+	for _, s := range shards {
+		if s.Clock.After(latest.Clock) || latest == (EventTime{}) {
 			latest = s.EventTime
 		}
-		if s.Waiting > 0 && (earliest == nil || s.Clock.Before(earliest.Clock)) {
-			earliest = &shards[i].EventTime
+		if s.Waiting > 0 && !s.Clock.IsZero() && (earliest.Clock.IsZero() || s.Clock.Before(earliest.Clock)) {
+			earliest = s.EventTime
 		}
 	}
-	if earliest != nil {
-		return *earliest
-	}
-	return latest
+	return cmp.Or(earliest, latest)
 }

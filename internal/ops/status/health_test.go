@@ -348,3 +348,27 @@ func TestClockNamesTheSourceThatHoldsItBack(t *testing.T) {
 	fx.Publish("b", `{"id":3,"at":"2024-03-04T10:00:30Z"}`)
 	is(t, fx.AwaitIn(3), "ok", "clock: 2024-03-04T10:00:20Z, held back by a")
 }
+
+func TestDoubtfulTime(t *testing.T) {
+	t.Parallel()
+	const file = "{name: j, key: id, shards: 1, sources: {a: {time: t}, b: {time: t}}}"
+	fx := testkit.New(t, file)
+	w := fx.Work(worker.Options{})
+	fx.Publish("a", `{"id":1,"t":638451432000000000}`)
+	is(t, fx.AwaitIn(1), "degraded doubtful_time", "time_format: dotnet_ticks")
+	w.Stop()
+	fx.Create(strings.Replace(file, "time: t", "time: t, time_format: dotnet_ticks", 1)).Work(worker.Options{})
+	becomes(t, fx, "ok")
+}
+
+func TestStreamThatCannotReachItsOrigin(t *testing.T) {
+	t.Parallel()
+	app := jetstream.StreamConfig{Name: "APP", Subjects: []string{"app.*"}, Sources: []*jetstream.StreamSource{{Name: "GONE"}}}
+	fx := serveStreams(t, app).Create(routed)
+	fx.Work(worker.Options{})
+	becomes(t, fx, "degraded source_lagging", "has no link to GONE")
+	app.Sources = nil
+	_, err := fx.JS.UpdateStream(t.Context(), app)
+	testkit.Must(t, err)
+	becomes(t, fx, "ok")
+}

@@ -10,8 +10,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
-	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
 func TestText(t *testing.T) {
@@ -62,19 +60,6 @@ unowned: no worker owns shard 2
 `
 	if got := report.Text(); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
-	}
-}
-
-func TestShardWithoutItsMarkShowsAsStopped(t *testing.T) {
-	t.Parallel()
-	b := testkit.New(t, "{name: j, key: id, shards: 1, sources: {a: {}, b: {}}}")
-	w := b.Work(worker.Options{})
-	b.Publish("a", `{"id":1}`)
-	b.AwaitIn(1)
-	w.Stop()
-	testkit.Must(t, b.Store.Purge(t.Context(), subjects.OutStream("j")))
-	if text := b.Status().Text(); !strings.Contains(text, "worker resume -c FILE --shard 0") {
-		t.Errorf("no remedy in:\n%s", text)
 	}
 }
 

@@ -75,7 +75,7 @@ export function histogram(id, { buckets, bounds, limits }) {
     return n > 0 && svg("rect", { ...colour, x: x(i) + 2, y: plot.bottom - height, width: width - 4, height, rx: 2 },
       svg("title", {}, `${range}: ${plural(n, "row")}`));
   });
-  const every = Math.ceil(40 / width);
+  const every = Math.ceil(44 / width);
   const ticks = bounds.slice(0, shown.length - 1).map((bound, i) => i % every === 0 && plot.tick(x(i + 1), bound.text, "middle"));
   const markers = limits.map((limit, i) => {
     const [at, top] = [x(places[i]), 15 * (limits.length - 1 - i)];

@@ -92,5 +92,5 @@ function cutOff(view) {
 export function showWaitSummary(view) {
   const cut = cutOff(view);
   show("waits-summary", waitSummary(view));
-  show("cut-off", cut.length > 0 && [html("p", {}, "Cut off by the limit, so not in the bars:"), html("ul", { class: "legend" }, cut)]);
+  show("cut-off", cut.length > 0 && [html("p", {}, "Not in the bars:"), html("ul", { class: "legend" }, cut)]);
 }

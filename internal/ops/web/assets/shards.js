@@ -20,8 +20,8 @@ const look = (shard) => (troubleOf(shard) ? { class: "trouble", ...tint("dead") 
 
 const fact = (label, value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
 
-function tile(shard, view, shorten) {
-  const full = Math.min(shard.held_bytes / view.max_waiting, 1);
+function tile(shard, { maxWaiting, shorten, filesDiffer }) {
+  const full = Math.min(shard.held_bytes / maxWaiting, 1);
   const owner = troubleOf(shard) || (shard.owner ? shorten(shard.owner) : "moving");
   return html("li", look(shard),
     html("h3", { title: shard.stopped ?? shard.owner }, String(shard.shard), html("span", {}, owner)),
@@ -31,7 +31,7 @@ function tile(shard, view, shorten) {
       fact("waiting", compact(shard.waiting)),
       fact("oldest", shard.oldest_seconds > 0 ? age(shard.oldest_seconds) : "–"),
       shard.clock !== undefined && fact("clock", timeOfDay(shard.clock)),
-      shard.file !== undefined && shard.file !== view.file && fact("file", shard.file),
+      filesDiffer && fact("file", shard.file ?? "–"),
       fact("memory", percent(full))),
     html("div", { class: "gauge", title: `${percent(full)} of max_waiting`, "--full": full }));
 }
@@ -46,11 +46,12 @@ const byNeed = (a, b) => Boolean(troubleOf(b)) - Boolean(troubleOf(a)) || b.back
 export function showShards(view) {
   const { shards } = view;
   const [mapped, numbered] = [shards.length > mostTiles, shards.length <= mostNumbered];
-  const shorten = shortener(view.workers);
+  const filesDiffer = shards.some(({ file }) => file && file !== view.file);
+  const fleet = { maxWaiting: view.max_waiting, shorten: shortener(view.workers), filesDiffer };
   const tiled = mapped ? shards.toSorted(byNeed).slice(0, tilesBesideMap).sort((a, b) => a.shard - b.shard) : shards;
   show("map", mapped && [
     html("ul", { class: numbered ? "numbered" : "" }, shards.map((shard) => cell(shard, numbered))),
     html("p", {}, `The ${tilesBesideMap} with the most trouble, backlog or memory:`),
   ]);
-  show("shards", tiled.map((shard) => tile(shard, view, shorten)));
+  show("shards", tiled.map((shard) => tile(shard, fleet)));
 }

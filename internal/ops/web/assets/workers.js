@@ -5,6 +5,7 @@ import { age, plural } from "./format.js";
 
 const palette = [0, 1, 2, 3, 4, 5];
 const recentSeconds = 600;
+const shortLength = 12;
 const mostEvents = 8;
 // Leases that one worker takes within this time are one takeover.
 const takeoverSeconds = 3;
@@ -24,22 +25,19 @@ export function assignColours(ids) {
 
 export const colourOf = (id) => (colours.has(id) ? `worker-${colours.get(id)}` : "dropped");
 
-// shortener returns a function that leaves out the words that all IDs begin or end
-// with. What tells them apart is never cut.
+const wordsOf = (id) => id.split(/\b/);
+
+// shortener returns a function that makes long IDs fit, by leaving out words that they
+// all end or begin with. What tells them apart is never cut.
 export function shortener(ids) {
-  const wordsOf = (id) => id.split(/\b/);
   const all = [...new Set(ids)].map(wordsOf);
-  const room = Math.min(...all.map((words) => words.length)) - 1;
-  const shared = (at) => all.every((words) => words.at(at) === all[0].at(at));
   let [head, tail] = [0, 0];
-  while (head < room && shared(head)) head++;
-  while (head + tail < room && shared(-1 - tail)) tail++;
-  return (id) => {
-    if (id.length <= 13) return id;
-    if (all.length === 1) return "…" + id.slice(-11);
-    const words = wordsOf(id);
-    return (head > 0 ? "…" : "") + words.slice(head, words.length - tail).join("") + (tail > 0 ? "…" : "");
-  };
+  const kept = (words) => words.slice(head, words.length - tail);
+  const mayCut = (at) => all.some((words) => kept(words).join("").length > shortLength) &&
+    all.every((words) => kept(words).length > 1 && words.at(at) === all[0].at(at));
+  if (all.length > 1) while (mayCut(-1 - tail)) tail++; // an only one keeps its end, where a pod's name differs
+  while (mayCut(head)) head++;
+  return (id) => (head > 0 ? "…" : "") + kept(wordsOf(id)).join("") + (tail > 0 ? "…" : "");
 }
 
 export function showWorkers({ members, shards, router }) {
@@ -74,6 +72,7 @@ export function showEvents({ time, members, departures = [], shards }) {
   ].filter((event) => event.ago < recentSeconds).sort((a, b) => a.ago - b.ago);
   // However many events follow a death, it stays in view.
   const shown = events.filter((event, i) => i < mostEvents || event.alarming);
+  const shorten = shortener(events.map(({ id }) => id));
   show("events", shown.map(({ id, ago, what, alarming }) =>
-    html("li", tint(alarming ? "dead" : colourOf(id)), id, " ", html("b", {}, what), ` ${age(ago)} ago`)));
+    html("li", { ...tint(alarming ? "dead" : colourOf(id)), title: id }, shorten(id), " ", html("b", {}, what), ` ${age(ago)} ago`)));
 }
