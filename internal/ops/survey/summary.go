@@ -51,21 +51,9 @@ func (r Reading) Summary() Summary {
 		}
 	}
 	if report.Router != nil {
-		f.RouterBacklog = routerBacklog(report.Router)
+		f.RouterBacklog = report.Router.Backlog
 	}
 	return Summary{Join: r.Join, Health: report.Health, Figures: f}
-}
-
-// routerBacklog counts a stream once, however many sources are in it.
-func routerBacklog(router *status.Router) (sum uint64) {
-	byStream := map[string]uint64{}
-	for _, source := range router.Sources {
-		byStream[source.Stream] = max(byStream[source.Stream], source.Backlog)
-	}
-	for _, n := range byStream {
-		sum += n
-	}
-	return sum
 }
 
 // table has a line for each join, and is safe for a terminal.

@@ -1,7 +1,7 @@
 // Polls the worker and draws a card for each of its joins.
 
 import { html, show, tint } from "../assets/dom.js";
-import { count, plural, rate } from "../assets/format.js";
+import { count, plural, rate, sentence } from "../assets/format.js";
 
 const pollMilliseconds = 1000;
 // Longer than the worker waits for NATS, so that its own cause gets through.
@@ -18,7 +18,6 @@ const states = {
   ok: { word: "OK", colour: "joined" },
 };
 const stateOf = (join) => states[join.failed ? "failed" : join.health];
-const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 let last = { at: 0, joins: [] };
 
