@@ -114,6 +114,7 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 		config, meter := f.worker, metrics.New(spec, f.version())
 		config.JS, config.Spec, config.Logger = js, spec, logger
 		config.OnCommit, config.OnOwnership, config.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
+		config.OnForwarder = meter.OnForwarder
 		w, err := worker.New(config)
 		if err != nil {
 			return err

@@ -60,7 +60,7 @@ func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store) ([]fleet.Job
 		return nil, err
 	}
 	return []fleet.Job{{
-		Name: names.ForwarderJob, Needs: spec.Needs(s.Spec), Logger: config.Logger,
+		Name: names.ForwarderJob, Needs: spec.Needs(s.Spec), Logger: config.Logger, OnChange: w.config.OnForwarder,
 		Work: func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) },
 	}}, forward.Prepare(ctx, config)
 }

@@ -38,8 +38,8 @@ type Config struct {
 	OnCommit func(time.Duration)
 	// OnOwnership is told when a shard is taken or given up.
 	OnOwnership func(shard int, owned bool)
-	// OnRouter is told when the router is taken or given up.
-	OnRouter func(owned bool)
+	// OnRouter and OnForwarder are told when that job is taken or given up.
+	OnRouter, OnForwarder func(owned bool)
 }
 
 // Worker is one worker.

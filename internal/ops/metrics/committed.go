@@ -38,6 +38,12 @@ var (
 	routerMissed  = describe("router_missed_messages_total", "Messages of the source that its stream deleted before the router read them.", "source")
 	routerUnsure  = describe("router_unsure_messages_total", "Messages that the stream deleted unread, which may or may not have been the source's.", "source")
 	routerLagging = describe("router_source_lagging", "1 if the source's stream is behind one that it mirrors or sources, else 0.", "source")
+
+	forwarded      = describe("forwarder_sent_rows_total", "Rows that the stream of output.subject has taken.")
+	forwardExpired = describe("forwarder_expired_rows_total", "Rows that expired before they could be sent to output.subject.")
+	forwardRefused = describe("forwarder_refused_rows_total", "Rows that can never be sent to output.subject.")
+	forwardBacklog = describe("forwarder_backlog_rows", "Rows that wait to be sent to output.subject.")
+	forwardOldest  = describe("forwarder_oldest_seconds", "How long the first of those has waited, or 0.")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -73,6 +79,13 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 	out.verdict(report)
 	out.gauge(unowned, ownerless)
 	out.flag(blocked, report.Blocked != "")
+	if f := report.Forwarder; f != nil && c.meter.forwarding.Load() {
+		out.counter(forwarded, f.Sent)
+		out.counter(forwardExpired, f.Expired)
+		out.counter(forwardRefused, f.Refused)
+		out.gauge(forwardBacklog, float64(f.Backlog))
+		out.gauge(forwardOldest, f.OldestSeconds)
+	}
 	if c.meter.routing.Load() {
 		for _, source := range report.Router.Sources {
 			out.gauge(routerBacklog, float64(source.Backlog), source.Name)

@@ -22,10 +22,11 @@ type Meter struct {
 	join     *spec.Spec
 	registry *prometheus.Registry
 
-	commits prometheus.Histogram
-	changes prometheus.Counter
-	owned   []atomic.Bool // by shard
-	routing atomic.Bool
+	commits    prometheus.Histogram
+	changes    prometheus.Counter
+	owned      []atomic.Bool // by shard
+	routing    atomic.Bool
+	forwarding atomic.Bool
 }
 
 // New returns the meter of a worker that owns nothing yet.
@@ -68,6 +69,9 @@ func (m *Meter) OnOwnership(shard int, owned bool) {
 
 // OnRouter notes that the router was taken or given up.
 func (m *Meter) OnRouter(owned bool) { m.routing.Store(owned) }
+
+// OnForwarder notes that the forwarder was taken or given up.
+func (m *Meter) OnForwarder(owned bool) { m.forwarding.Store(owned) }
 
 // Reading is a join's meter, and the way to its committed state.
 type Reading struct {

@@ -51,6 +51,9 @@ func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
+	if target := names.TargetStream(join.Name); slices.Contains(all, target) {
+		p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because the rows that were sent to output.subject are yours", target))
+	}
 	for _, name := range candidates(join, all) {
 		info, err := p.store.Info(ctx, name)
 		if err == nil {

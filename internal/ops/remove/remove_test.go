@@ -43,7 +43,7 @@ func TestLeavesOtherJoinsAndUsersStreams(t *testing.T) {
   named:  {from: {subject: named, stream: NAMED, create: true}},
   users:  {from: {subject: USERS}}}}`
 	b := testkit.Serve(t, nil)
-	users := []string{"USERS", "JOIN_a_IN_0_backup", "JOIN_a_FROM_own_backup"}
+	users := []string{"USERS", "JOIN_a_IN_0_backup", "JOIN_a_FROM_own_backup", "JOIN_a_TO"}
 	for _, name := range users {
 		_, err := b.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: name})
 		testkit.Must(t, err)
@@ -54,7 +54,7 @@ func TestLeavesOtherJoinsAndUsersStreams(t *testing.T) {
 	testkit.Must(t, plan.Remove(t.Context(), ignore))
 	wantStreams(t, b, append(users, "NAMED", "JOIN_a_FROM_shared",
 		"JOIN_a-b_IN_0", "JOIN_a-b_OUT", "JOIN_a-b_FROM_y", "KV_JOIN_a-b", "OBJ_JOIN_a-b")...)
-	if kept := strings.Join(plan.Kept, "\n"); !strings.Contains(kept, "join a-b reads it") || !strings.Contains(kept, "NAMED stays") {
+	if kept := strings.Join(plan.Kept, "\n"); !strings.Contains(kept, "join a-b reads it") || !strings.Contains(kept, "NAMED stays") || !strings.Contains(kept, "JOIN_a_TO stays") {
 		t.Errorf("kept: %s", kept)
 	}
 }

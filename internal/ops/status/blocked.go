@@ -52,6 +52,9 @@ func unowned(r *Report, found *findings) {
 	if router := r.Router; router != nil && router.Owner == "" && !router.Moving && router.Stopped == "" {
 		found.add("check the workers' logs", "no worker is the router")
 	}
+	if f := r.Forwarder; f != nil && f.Owner == "" && !f.Moving && f.Stopped == "" {
+		found.add("check the workers' logs", "no worker is the forwarder")
+	}
 }
 
 func logFull(r *Report, found *findings) {

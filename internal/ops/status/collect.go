@@ -58,6 +58,9 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 			return nil, err
 		}
 	}
+	if err := report.collectForwarder(ctx, s, roster); err != nil {
+		return nil, err
+	}
 	report.addUp(join)
 	report.DiagnoseAt(report.Time)
 	return report, nil

@@ -48,11 +48,16 @@ var Diagnoses = []Diagnosis{
 	{"log_full", Blocked, logFull},
 	{"router_stopped", Blocked, routerStopped},
 	{"source_unreadable", Blocked, sourceUnreadable},
+	{"target_blocked", Blocked, targetBlocked},
+	{"forwarder_stopped", Blocked, forwarderStopped},
 
 	{"missed_messages", Degraded, missedMessages},
 	{"maybe_missed_messages", Degraded, maybeMissedMessages},
+	{"rows_expired", Degraded, rowsExpired},
+	{"rows_refused", Degraded, rowsRefused},
 	{"overflow", Degraded, overflow},
 	{"backlog_growing", Degraded, backlogGrowing},
+	{"forwarder_behind", Degraded, forwarderBehind},
 	{"source_silent", Degraded, sourceSilent},
 	{"mostly_dead", Degraded, mostlyDead},
 	{"source_lagging", Degraded, sourceLagging},
@@ -72,6 +77,9 @@ func (f *findings) add(remedy, detail string, args ...any) {
 // are at a time if nothing else has changed by then.
 func (r *Report) DiagnoseAt(now time.Time) {
 	r.Activity = r.activityAt(now)
+	if r.Forwarder != nil {
+		r.Forwarder.age(now)
+	}
 	r.Health, r.Problems = OK, []Problem{}
 	for _, diagnosis := range Diagnoses {
 		var found findings

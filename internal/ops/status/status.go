@@ -26,6 +26,7 @@ type Report struct {
 	Members    []Member    `json:"members"`
 	Departures []Departure `json:"departures,omitempty"`
 	Router     *Router     `json:"router,omitempty"`
+	Forwarder  *Forwarder  `json:"forwarder,omitempty"`
 	Rules      Rules       `json:"rules"`
 	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
 	Blocked string `json:"blocked,omitempty"`

@@ -10,6 +10,13 @@ const figure = (colour, label, value, ...notes) =>
 const total = (colour, label, n, ...notes) =>
   figure(colour, label, html("dd", { title: count(n) }, n < 1e9 ? count(n) : compact(n)), ...notes);
 
+function forwarded({ forwarder }) {
+  if (!forwarder) return false;
+  const { sent, backlog, expired, refused } = forwarder;
+  const unsent = Object.entries({ "to send": backlog, expired, refused }).map(([label, n]) => n > 0 && `${count(n)} ${label}`);
+  return total("joined", "Sent", sent, "to output.subject", ...unsent);
+}
+
 function eventTime({ clock, held_back_by }) {
   if (!clock && !held_back_by) return false;
   return figure("dropped", "Event time", html("dd", {}, clock ? timeOfDay(clock) : "–"),
@@ -28,6 +35,7 @@ export function showTotals(view, rates) {
     total("dead", "Dead letters", dead, pace("dead")),
     total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : "for a partner"),
     total("unread", "Unread", view.backlog, view.router ? `and ${count(view.router.backlog)} at the router` : "messages in the logs"),
+    forwarded(view),
     eventTime(view));
 }
 
