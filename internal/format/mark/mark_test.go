@@ -116,16 +116,17 @@ func TestWhatHealthGoesByIsStored(t *testing.T) {
 func TestBaselinesLastTwoPeriods(t *testing.T) {
 	join := newTallied(t, "sources: {a: , b: }").Spec()
 	m, start := mark.Blank(join, 2), at(0).Truncate(mark.Period)
-	for period := range time.Duration(4) { // ten join in each, in two readings
+	in := func(period int) time.Time { return start.Add(time.Duration(period) * mark.Period) }
+	for period := range 4 { // ten join in each, in two readings
 		for _, after := range []time.Duration{time.Second, time.Minute} {
-			m.BeginReading(join, start.Add(period*mark.Period+after))
+			m.BeginReading(join, in(period).Add(after))
 			m.Counts.Sources[0].In += 5
 			m.Counts.Sources[0].Joined += 5
 		}
 	}
 	same(t, "baselines", len(m.Recent.Baselines), 2)
-	for period, want := range map[time.Duration]uint64{3: 20, 4: 30, 5: 40} {
-		same(t, "what is old", m.OldFates(join, start.Add(period*mark.Period+time.Minute))[0].Fine, want)
+	for period, want := range map[int]uint64{3: 20, 4: 30, 5: 40} {
+		same(t, "what is old", m.OldFates(join, in(period).Add(time.Minute))[0].Fine, want)
 	}
 }
 

@@ -50,8 +50,8 @@ func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
 	if len(kept) > 0 && !start.After(kept[len(kept)-1].Start) {
 		return
 	}
-	kept = slices.DeleteFunc(slices.Clone(kept), func(b Baseline) bool { return !b.isRecent(now) })
-	m.Recent.Baselines = append(kept, Baseline{start, m.Fates(join)})
+	all := slices.Concat(kept, []Baseline{{start, m.Fates(join)}})
+	m.Recent.Baselines = slices.DeleteFunc(all, func(b Baseline) bool { return !b.isRecent(now) })
 }
 
 // EndReading must come after entries are counted, with the stamp of the last.

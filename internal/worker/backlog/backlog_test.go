@@ -34,12 +34,12 @@ func TestWhatCountsAsGrowing(t *testing.T) {
 	} {
 		var sample uint64
 		watch := backlog.NewWatch([]backlog.Gauge{{"job", func(context.Context, uint64) (progress, error) { return c.at(sample), nil }}})
-		got := ""
+		var got []byte
 		for sample = range uint64(len(c.want)) {
 			watch.Sample(t.Context(), always)
-			got += ".G"[len(watch.Growing()):][:1]
+			got = append(got, ".G"[len(watch.Growing())])
 		}
-		if got != c.want {
+		if string(got) != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 		if watch.Sample(t.Context(), func(string) bool { return false }); len(watch.Growing()) > 0 {
@@ -65,7 +65,7 @@ func hang(t *testing.T, fx *testkit.Fixture, watch *backlog.Watch) (member *flee
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = member.Run(ctx) })
-	fx.Await("it has the jobs", func(r *status.Report) bool {
+	testkit.Eventually(t, "it has the jobs", func() bool {
 		return member.Holds("0") && member.Holds(names.RouterJob) == fx.Spec.Routed()
 	})
 	return member, func() {
