@@ -70,7 +70,7 @@ func TestMistakesNameTheWayOut(t *testing.T) {
 	}
 	file := func(name string) string { return strings.Replace(order, "protos/shop/order.proto", name, 1) }
 	for settings, want := range map[string]string{
-		"key: id, format: avro":                          "The choices are json, text, protobuf",
+		"key: id, format: avro":                          "use one of json, text, protobuf",
 		"key: id, format: protobuf":                      "needs a file and a message",
 		"key: id, proto: {file: a, message: b}":          `add "format: protobuf"`,
 		file("gone.proto"):                               "relative to the join file",

@@ -24,7 +24,7 @@ var (
 )
 
 func computed(to *[]spec.Computed) setter {
-	return func(v value) *spec.Error {
+	return setter{shape{Type: []string{"object"}, Entries: &shape{Type: plainOrNull}}, func(v value) *spec.Error {
 		if v.Kind != yaml.MappingNode {
 			return v.wrong(`must hold names with their expressions, such as "total: price * quantity" indented on the next line`)
 		}
@@ -41,11 +41,11 @@ func computed(to *[]spec.Computed) setter {
 			*to = append(*to, spec.Computed{Name: name})
 			return expression(&(*to)[len(*to)-1].Expression, v)
 		})
-	}
+	}}
 }
 
 func condition(to *string) setter {
-	return func(v value) *spec.Error { return expression(to, v) }
+	return setter{shape{Type: plain}, func(v value) *spec.Error { return expression(to, v) }}
 }
 
 func expression(to *string, v value) *spec.Error {

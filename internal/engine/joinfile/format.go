@@ -6,16 +6,21 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
-func (s source) readFormat(v value) *spec.Error {
-	bad := oneOf(&s.Format, "json", spec.FormatText, spec.FormatProtobuf)(v)
-	if s.Format == "json" {
-		s.Format = spec.FormatJSON
-	}
-	return bad
+func format(to *spec.Format) setter {
+	const json = "json" // which is stored as no format
+	return oneOf(to, json, spec.FormatText, spec.FormatProtobuf).byDefault(json).then(func(value) *spec.Error {
+		if *to == json {
+			*to = spec.FormatJSON
+		}
+		return nil
+	})
 }
 
-func (s source) readProto(v value) *spec.Error {
-	return settings{"file": scalar(&s.Proto.File), "message": scalar(&s.Proto.Message)}.read(v)
+func proto(to *spec.Proto) setter {
+	return mapping(settings{
+		"file":    {scalar(&to.File), "A .proto file or a descriptor set, relative to the join file."},
+		"message": {scalar(&to.Message), "The message's full name, such as shop.Order."},
+	}, "file", "message")
 }
 
 func checkFormat(source *spec.Source, path string, set *layout) *spec.Error {

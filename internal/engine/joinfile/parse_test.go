@@ -154,7 +154,7 @@ var mistakes = []struct {
 	{sound + "keep: 3651d\n", 5, "to 3650d"},
 	{sound + "max_waiting: 1,5GB\n", 5, "use a size such as 256MB"},
 	{toSources + "  a: {optional: maybe}\n", 4, "must be true or false"},
-	{toSources + "  a: {types: {n: numeric}}\n", 4, `did you mean "number"?`},
+	{toSources + "  a: {types: {n: numbers}}\n", 4, `did you mean "number"?`},
 	{toSources + "  a:\n    encoding: ansi\n", 5, `sources.a.encoding is "ansi": use the WHATWG name of a code page, such as windows-1251`},
 	{toSources + "  a: {columns: [id, n, id]}\n", 4, `sources.a.columns has "id" twice`},
 	{toSources + "  a: {columns: [id, '']}\n", 4, "has no name for column 2"},

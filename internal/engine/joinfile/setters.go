@@ -15,33 +15,32 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
+// What a setter's target holds when it is made is the default that the schema shows.
+
 func scalar(to *string) setter {
-	return func(v value) *spec.Error {
-		if v.Kind != yaml.ScalarNode || v.Tag == "!!null" || v.Value == "" {
-			return v.wrong("needs a single value")
-		}
-		*to = v.Value
-		return nil
-	}
+	return parsed(shape{Type: plain}, func(text string) string {
+		*to = text
+		return ""
+	})
 }
 
 // parsed makes a setter of a function that says what the text should have been.
-func parsed(parse func(text string) (want string)) setter {
-	return func(v value) *spec.Error {
-		var text string
-		if bad := scalar(&text)(v); bad != nil {
-			return bad
+func parsed(form shape, parse func(text string) (want string)) setter {
+	return setter{form, func(v value) *spec.Error {
+		if v.Kind != yaml.ScalarNode || v.Tag == "!!null" || v.Value == "" {
+			return v.wrong("needs a single value")
 		}
-		if want := parse(text); want != "" {
-			return v.wrong(fmt.Sprintf("is %q: %s", spec.Shorten(text), want))
+		if want := parse(v.Value); want != "" {
+			return v.wrong(fmt.Sprintf("is %q: %s", spec.Shorten(v.Value), want))
 		}
 		return nil
-	}
+	}}
 }
 
 // list takes a list, or one value for a list of one.
 func list(to *[]string) setter {
-	return func(v value) *spec.Error {
+	form := shape{Type: append([]string{"array"}, plain...), Items: &shape{Type: plainOrNull}, MinItems: 1}
+	return setter{form, func(v value) *spec.Error {
 		items := v.Content
 		if v.Kind != yaml.SequenceNode {
 			items = []*yaml.Node{v.Node}
@@ -58,14 +57,11 @@ func list(to *[]string) setter {
 			*to = append(*to, item.Value)
 		}
 		return nil
-	}
+	}}
 }
 
 func columnNames(to *[]string) setter {
-	return func(v value) *spec.Error {
-		if bad := list(to)(v); bad != nil {
-			return bad
-		}
+	return list(to).then(func(v value) *spec.Error {
 		for i, name := range *to {
 			switch {
 			case strings.TrimSpace(name) == "":
@@ -77,24 +73,27 @@ func columnNames(to *[]string) setter {
 			}
 		}
 		return nil
-	}
+	})
 }
 
 func oneOf[Word ~string](to *Word, choices ...Word) setter {
-	return parsed(func(text string) string {
+	form := shape{Type: []string{"string"}}
+	for _, choice := range choices {
+		form.Enum = append(form.Enum, string(choice))
+	}
+	if *to != "" {
+		form.Default = *to
+	}
+	return parsed(form, func(text string) string {
 		if *to = Word(text); slices.Contains(choices, *to) {
 			return ""
 		}
-		words := make([]string, len(choices))
-		for i, choice := range choices {
-			words[i] = string(choice)
-		}
-		return spec.Suggest(text, words)
+		return spec.Suggest(text, form.Enum)
 	})
 }
 
 func encodingName(to *string) setter {
-	return parsed(func(name string) string {
+	return parsed(shape{Type: plain}, func(name string) string {
 		if _, err := text.Lookup(name); err != nil {
 			return err.Error()
 		}
@@ -104,16 +103,16 @@ func encodingName(to *string) setter {
 }
 
 func boolean(to *bool) setter {
-	return func(v value) *spec.Error {
+	return setter{shape{Type: []string{"boolean"}, Default: *to}, func(v value) *spec.Error {
 		if v.Tag == "!!null" || v.Decode(to) != nil {
 			return v.wrong("must be true or false")
 		}
 		return nil
-	}
+	}}
 }
 
 func integer(to *int, least, most int) setter {
-	return parsed(func(text string) string {
+	return parsed(shape{Type: []string{"integer"}, Minimum: &least, Maximum: &most, Default: *to}, func(text string) string {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < least || n > most {
 			return fmt.Sprintf("use a whole number from %d to %d", least, most)
@@ -124,7 +123,11 @@ func integer(to *int, least, most int) setter {
 }
 
 func size(to *int64, least uint64) setter {
-	return parsed(func(text string) string {
+	form := shape{Type: []string{"string", "number"}, Pattern: `^[0-9.]+ *([KMGTPEkmgtpe][Ii]?)?[Bb]?$`, Minimum: new(int(least))}
+	if *to != 0 {
+		form.Default = sizeText(*to)
+	}
+	return parsed(form, func(text string) string {
 		n, err := humanize.ParseBytes(text)
 		// The parser drops commas, and would take 1,5GB for 15GB.
 		if err != nil || n < least || n > math.MaxInt64 || strings.Contains(text, ",") {
@@ -135,8 +138,19 @@ func size(to *int64, least uint64) setter {
 	})
 }
 
+func sizeText(bytes int64) string {
+	return strings.ReplaceAll(humanize.SI(float64(bytes), "B"), " ", "")
+}
+
 func duration(to *time.Duration, least time.Duration) setter {
-	return parsed(func(text string) string {
+	form := shape{Type: []string{"string"}, Pattern: `^(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h|d))+)$`}
+	if least == 0 { // only zero needs no unit
+		form.Type, form.Minimum, form.Maximum = append(form.Type, "integer"), new(0), new(0)
+	}
+	if *to != 0 {
+		form.Default = spec.DurationText(*to)
+	}
+	return parsed(form, func(text string) string {
 		d, err := spec.ParseDuration(text)
 		if err != nil || d < least {
 			return fmt.Sprintf("use a duration with a unit, such as 500ms, 30s, 5m, 1h30m or 7d, from %s to 3650d", least)

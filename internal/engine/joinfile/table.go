@@ -12,23 +12,25 @@ import (
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
-func (s draft) readTables(v value) *spec.Error {
-	return v.eachEntry(func(name string, v value) *spec.Error {
-		if len(s.Tables) == maxTables {
-			return v.wrong(fmt.Sprintf("is one table too many: the limit is %d", maxTables))
-		}
-		s.Tables = append(s.Tables, spec.Table{
-			Source: spec.Source{Name: name, Unmatched: spec.UnmatchedDead}, Wait: 5 * time.Second, MaxHeld: 1_000_000_000,
-		})
-		t := &s.Tables[len(s.Tables)-1]
-		return source{&t.Source}.settingsWith(settings{
-			"bucket":      scalar(&t.Bucket),
-			"by":          list(&t.By),
-			"delete_when": condition(&t.DeleteWhen),
-			"wait":        duration(&t.Wait, 0),
-			"expire":      duration(&t.Expire, time.Millisecond),
-			"max_held":    size(&t.MaxHeld, 1),
-		}).read(v)
+func blankTable(name string) spec.Table {
+	return spec.Table{Source: blankSource(name), Wait: 5 * time.Second, MaxHeld: 1_000_000_000}
+}
+
+func tables(to *[]spec.Table) setter {
+	return inputs(to, "table", maxTables, blankTable, func(t *spec.Table) setter {
+		return mapping(withShared(&t.Source, settings{
+			"bucket":      {scalar(&t.Bucket).matching(bucketName.String()), "The KV bucket to follow, in place of from."},
+			"key":         {list(&t.Key), "The table's fields for its key. By default, a bucket's own key."},
+			"by":          {list(&t.By), "The fields to look up by, as select writes them. They may be an earlier table's."},
+			"fields":      {list(&t.Fields), "The fields that the table keeps, besides its key. By default, whole records."},
+			"delete_when": {condition(&t.DeleteWhen), "An expression. A change for which it is true removes its key."},
+			"wait":        {duration(&t.Wait, 0), "How long a row waits for a key that the table lacks."},
+			"optional":    {boolean(&t.Optional), "Whether a row whose key is not found comes with nulls."},
+			"unmatched":   {oneOf(&t.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop), "What becomes of a row whose key is not found: dead letters, or a counted drop."},
+			"time":        {scalar(&t.Time), "The field with a change's time. A row then takes the version in force at its first source's time."},
+			"expire":      {duration(&t.Expire, time.Millisecond), "Forget a key that has not changed for this long. By default, never."},
+			"max_held":    {size(&t.MaxHeld, 1), "What one shard may hold of the table. Past it, the shard is blocked."},
+		}), "by")
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -107,21 +106,4 @@ func (v value) eachEntry(visit func(name string, v value) *spec.Error) *spec.Err
 		}
 	}
 	return nil
-}
-
-// setter stores a value of the file in a Spec.
-type setter func(value) *spec.Error
-
-// settings are the names that may stand in one mapping.
-type settings map[string]setter
-
-func (s settings) read(v value) *spec.Error {
-	return v.eachEntry(func(name string, v value) *spec.Error {
-		set, known := s[name]
-		if !known {
-			return spec.Mistake(v.path, fmt.Sprintf("unknown setting %q: %s",
-				spec.Shorten(name), spec.Suggest(name, slices.Sorted(maps.Keys(s)))))
-		}
-		return set(v)
-	})
 }

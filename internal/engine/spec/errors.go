@@ -2,11 +2,7 @@ package spec
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"unicode/utf8"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Error is a mistake in a join file.
@@ -43,15 +39,6 @@ func MistakeAt(setting string, offset int, problem string) *Error {
 
 // PlaceOf returns what a [Mistake] or a [MistakeAt] was made with.
 func PlaceOf(e *Error) (setting string, offset int) { return e.setting, e.offset }
-
-// Suggest names the choice that word is most likely a misspelling of.
-func Suggest(word string, choices []string) string {
-	word = strings.ToLower(Shorten(word))
-	nearest := slices.MinFunc(choices, func(a, b string) int {
-		return levenshtein.ComputeDistance(word, a) - levenshtein.ComputeDistance(word, b)
-	})
-	return fmt.Sprintf("did you mean %q? The choices are %s", nearest, strings.Join(choices, ", "))
-}
 
 // Shorten cuts users' text to a length that suits a message.
 func Shorten(text string) string {
