@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -24,7 +25,7 @@ func (s *Store) readSettings(ctx context.Context) (*bucket.Settings, error) {
 // storeSettings stores this file's settings, unless another's get there first. It
 // returns those that are the join's.
 func (s *Store) storeSettings(ctx context.Context, origins []bucket.Origin) (*bucket.Settings, error) {
-	created := &bucket.Settings{Version: format.First, Spec: s.Spec, Origins: origins}
+	created := &bucket.Settings{Version: spec.FeedingNeeds(s.Spec), Spec: s.Spec, Origins: origins}
 	data, err := json.Marshal(created)
 	if err != nil {
 		return nil, err

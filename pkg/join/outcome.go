@@ -9,8 +9,8 @@ import (
 type (
 	// Kind is the sort of decision that an [Outcome] reports.
 	Kind = state.Kind
-	// Member is one record's part in an outcome: its Position, its Source as a place
-	// in the Spec or -1, and whether this outcome is the one that Settled its fate.
+	// Member is one record's part in an outcome: its Position, its Source as a place among
+	// the Spec's sources and then its tables or -1, and whether this outcome is the one that Settled its fate.
 	Member = state.Member
 )
 
@@ -25,6 +25,20 @@ const (
 	// Timeout: the members' deadline has passed with a source missing. They
 	// wait once more or, if it is the last, further outcomes give their fate.
 	Timeout = state.Timeout
+	// Filtered: the one member is left out by its where.
+	Filtered = state.Filtered
+	// Repeated: the one member is left out by its dedupe.
+	Repeated = state.Repeated
+	// FilteredRow: the members match, and the join's where leaves their row out.
+	FilteredRow = state.FilteredRow
+	// DeadRow: the members match, and one dead letter stands for their row.
+	DeadRow = state.DeadRow
+	// DroppedRow: the members match, but a table with unmatched: drop lacks their key.
+	DroppedRow = state.DroppedRow
+	// Changed: the one member changes a table.
+	Changed = state.Changed
+	// Copied: the one member is a table's change whose fate another shard reports.
+	Copied = state.Copied
 )
 
 // Outcome is one decision of a [Core]. It, and all that its methods return
@@ -33,7 +47,7 @@ type Outcome struct {
 	Kind Kind
 	// Members are the records concerned, by source and then by time.
 	Members []Member
-	// Reason and Detail, a sentence, explain a Dead outcome.
+	// Reason and Detail, a sentence, explain a Dead or a DeadRow outcome.
 	Reason Reason
 	Detail string
 	// Last is set on the Timeout after which the members wait no more.

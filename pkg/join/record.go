@@ -29,6 +29,7 @@ const (
 	WrongShard = record.WrongShard
 	Overflow   = record.Overflow
 	TooLarge   = record.TooLarge
+	NotFound   = record.NotFound
 )
 
 // MaxAhead is how far past its arrival a record may be dated.

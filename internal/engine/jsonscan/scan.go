@@ -78,6 +78,13 @@ func (s *Scanner) Scan(data []byte) ([]byte, error) {
 	return data[start:end], nil
 }
 
+// ScanIfObject is Scan for any value on one line. In another than an object it finds nothing.
+func (s *Scanner) ScanIfObject(value []byte) {
+	if s.lexer = (lexer{data: value}); s.at(0) != '{' || s.object(0, &s.root, 1) == malformed {
+		s.root.forget()
+	}
+}
+
 // object passes the object that starts at i, and fills the places inside p.
 func (s *Scanner) object(i int, p *Place, depth int) int {
 	p.forget() // of a name given twice, the last counts

@@ -1,10 +1,6 @@
 package record
 
-import (
-	"encoding/binary"
-
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-)
+import "encoding/binary"
 
 // Column is one field of the row.
 type Column struct {
@@ -13,54 +9,82 @@ type Column struct {
 	Picks  []Pick // the first that has a value gives it
 }
 
-// Pick is a field of one source.
+// Pick is a field of one input, or one that the join computes.
 type Pick struct {
 	field
-	Source int
-	Span   int // for a field in the body, its place among the source's spans
+	Source int // the input's number
+	Span   int // for a field in the body, its place among the input's spans
+
+	computed *lookup
 }
 
 // Columns returns the fields of the join's rows.
 func (r *Reader) Columns() []Column { return r.columns }
 
-// RowFields returns the names of the fields of a join's rows, or nil if its settings are wrong.
-func RowFields(join *spec.Spec) (names []string) {
-	p, bad := compile(join)
-	if bad != nil {
-		return nil
-	}
-	for _, c := range p.columns {
-		names = append(names, c.name)
-	}
-	return names
-}
-
 // Whole reports whether the field is the whole record.
 func (p *Pick) Whole() bool { return p.origin == wholeRecord }
 
-// InBody reports whether the field is inside the record, and so has a span.
+// InBody reports whether the field is inside the record or computed from it, and so has a span.
 func (p *Pick) InBody() bool { return p.origin == fromBody }
 
-// Metadata returns the text of a $header, $subject or $time field, if the record has it.
+// OfRow reports whether the field is of no input, and has its value in [Pick.Computed].
+func (p *Pick) OfRow() bool { return p.origin == fromRow }
+
+// Computed returns the field's value in the row last judged, or nil.
+func (p *Pick) Computed() []byte { return p.computed.found() }
+
+// Metadata returns the text of a $header, $subject, $key or $time field, if the record has it.
 func (p *Pick) Metadata(rec *Record) ([]byte, bool) { return appendMetadata(nil, &p.field, rec) }
 
-// Scan finds the fields of a record whose key and time are known already, and
-// returns it on one line.
-func (r *Reader) Scan(source int, data []byte) ([]byte, error) {
-	return r.sources[source].scanner.Scan(data)
+// Scan finds the fields of a record that is kept, and returns it on one line. One that
+// can no longer be computed, since the settings have changed, is null.
+func (r *Reader) Scan(input int, rec *Record) ([]byte, error) { return r.scanKnown(r.held[input], rec) }
+
+func (r *Reader) scanKnown(p *inputPlan, rec *Record) ([]byte, error) {
+	data, err := p.scanner.Scan(rec.Data)
+	if r.reading.Time = rec.Stored; err != nil {
+		return nil, err
+	}
+	r.meet(p, rec)
+	_ = p.computed.evaluate()
+	if p.timeAsked && p.time != nil {
+		r.readTime(p)
+	}
+	return data, nil
 }
 
-// AppendSpans notes where the selected fields are in the record just read or
-// scanned, so that making a row needs no second scan. A span is two uvarints: how
-// far before the end of data the value starts, and its length.
-func (r *Reader) AppendSpans(dst []byte, source int, data []byte) []byte {
-	selected := r.sources[source].selected
-	for i := range selected {
-		back, value := 0, selected[i].found()
-		if value != nil {
-			back = len(data) - (cap(data) - cap(value)) // value is a slice of data
-		}
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(back)), uint64(len(value)))
+// AppendComputed appends the computed fields of the record just read or scanned, as the
+// members of an object with a comma before each.
+func (r *Reader) AppendComputed(dst []byte, input int) []byte {
+	for _, c := range r.held[input].computed {
+		dst = append(dst, c.member...)
 	}
 	return dst
 }
+
+// AppendSpans notes where the selected fields are in the record just read or scanned,
+// so that making a row needs no second scan. They are in its computed fields and its
+// data, as they stand one after the other. A span is two uvarints: how far before the
+// end of that the value starts, and its length. [OwnTime] reads what may follow them.
+func (r *Reader) AppendSpans(dst []byte, input int, computed, data []byte) []byte {
+	p := r.held[input]
+	for i := range p.selected {
+		back, value := 0, p.selected[i].found()
+		switch c := p.selected[i].computed; {
+		case value == nil:
+		case c == nil:
+			back = len(data) - (cap(data) - cap(value)) // value is a slice of data
+		default:
+			back = len(data) + len(computed) - c.start - (cap(c.member) - cap(value))
+		}
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(back)), uint64(len(value)))
+	}
+	if p.timeAsked && p.time != nil {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(r.reading.Time.UnixNano()))
+	}
+	return dst
+}
+
+// OwnTime returns the time of a source's record from its spans, in Unix nanoseconds. Those
+// have it if the source has a time, and a table or the join's expressions may ask for it.
+func OwnTime(spans []byte) int64 { return int64(binary.LittleEndian.Uint64(spans[len(spans)-8:])) }

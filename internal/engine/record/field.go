@@ -19,7 +19,9 @@ const (
 	fromHeader
 	fromSubject
 	fromStoredTime
+	fromBucketKey
 	wholeRecord
+	fromRow // computed by the join
 )
 
 // field is a parsed field name.
@@ -53,16 +55,23 @@ func parseField(text string) (field, error) {
 	switch {
 	case f.name == "$time":
 		f.origin = fromStoredTime
+	case f.name == spec.BucketKey:
+		f.origin = fromBucketKey
 	case kind == "$header" && argument != "":
 		f.origin, f.header = fromHeader, argument
 	case kind == "$subject" && token >= 1:
 		f.origin, f.token = fromSubject, token
 	default:
-		return f, fmt.Errorf(`%q is none of $header.NAME, $subject.N (from 1) and $time: for a field of that name write \%s`,
+		return f, fmt.Errorf(`%q is none of $header.NAME, $subject.N (from 1), $key and $time: for a field of that name write \%s`,
 			spec.Shorten(text), spec.Shorten(text))
 	}
 	return f, nil
 }
+
+// bodyField returns the field at a path, whatever its names hold.
+func bodyField(path ...string) field { return field{name: strings.Join(path, "."), path: path} }
+
+func (f field) inMessage() bool { return f.origin != fromBody && f.origin < wholeRecord }
 
 func (f field) equal(g field) bool { return f.origin == g.origin && f.name == g.name }
 

@@ -4,40 +4,76 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // plan is a Spec worked out into what to read from records and write to rows.
 // It holds scratch space, so each Reader has its own.
 type plan struct {
-	sources []sourcePlan
-	columns []Column
+	join *spec.Spec
+	// inputs read records as they arrive, and held as they are kept. The two differ
+	// only for a table with fields. Both go by an input's number.
+	inputs, held []*inputPlan
+	joinKey      []field
+	row          rowPlan
+	columns      []Column
 }
 
-type sourcePlan struct {
+// inputPlan reads the records of one source or table.
+type inputPlan struct {
 	scanner  jsonscan.Scanner
 	declared []field
+	each     *eachPlan
+	computed computedFields
+	where    *condition
 	key      []lookup
 	time     *lookup
 	times    eventtime.Parser
-	// selected are the body fields that rows take from this source.
+	dedupe   []lookup
+	table    *tablePlan
+	// selected are the body fields that rows take from this input.
 	selected []lookup
+	// picked are the fields that they take from its messages.
+	picked []field
+	// timeAsked says that rows need a record's own time.
+	timeAsked bool
+	// evaluated are the fields that its own expressions, and the join's, read.
+	evaluated []lookup
+
+	// The record that expressions are being evaluated on, and when it arrived.
+	record  *Record
+	arrival time.Time
 }
 
 // lookup is a field with the places where the scanner may leave its value.
 type lookup struct {
 	field
-	places []*jsonscan.Place // best first
+	places   []*jsonscan.Place // best first
+	computed *computedField    // that it is or lies in, if any
 }
 
-func (p *sourcePlan) lookup(f field) lookup {
+// lookup finds a field among those that are computed so far, else in the record.
+func (p *inputPlan) lookup(f field) lookup {
 	if f.origin != fromBody {
 		return lookup{field: f}
 	}
-	return lookup{f, p.scanner.Watch(f.path)}
+	if l, ok := p.computed.lookup(f); ok {
+		return l
+	}
+	return lookup{field: f, places: p.scanner.Watch(f.path)}
+}
+
+func (p *inputPlan) lookups(setting string, names []string) (found []lookup, _ *spec.Error) {
+	fields, bad := parseFields(setting, names)
+	for _, f := range fields {
+		found = append(found, p.lookup(f))
+	}
+	return found, bad
 }
 
 // found returns the JSON value that the last scan found, or nil.
@@ -50,38 +86,64 @@ func (l *lookup) found() []byte {
 	return nil
 }
 
-// Check returns the first mistake in the names of fields that a join uses, or in
-// how it reads their times.
+// Check returns the first mistake in the names of fields that a join uses, in its
+// expressions, or in how it reads times.
 func Check(join *spec.Spec) *spec.Error {
 	_, bad := compile(join)
 	return bad
 }
 
-func compile(join *spec.Spec) (*plan, *spec.Error) {
-	p := &plan{sources: make([]sourcePlan, len(join.Sources))}
-	joinKey, bad := parseFields("key", join.Key)
-	if bad != nil {
+func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
+	p := &plan{join: join}
+	if p.joinKey, bad = parseFields("key", join.Key); bad != nil {
 		return nil, bad
 	}
-	for i, source := range join.Sources {
-		if bad := p.sources[i].compile(source); bad != nil {
+	for i, source := range spec.Inputs(join) {
+		input, path := new(inputPlan), spec.InputPath(join, i)
+		p.inputs, p.held = append(p.inputs, input), append(p.held, input)
+		if bad = input.compile(path, source); bad == nil && i >= len(join.Sources) {
+			bad = p.compileTable(path, i)
+		}
+		if bad != nil {
 			return nil, bad
 		}
 	}
-	return p, p.compileColumns(join, joinKey)
+	if bad = p.compileRow(); bad == nil {
+		bad = p.compileColumns()
+	}
+	if bad != nil {
+		return nil, bad
+	}
+	for _, input := range p.inputs {
+		if input.each != nil {
+			input.each.keepsArray = input.uses(input.each.array.field)
+		}
+	}
+	return p, nil
 }
 
-func (p *sourcePlan) compile(source spec.Source) (bad *spec.Error) {
-	path := "sources." + source.Name
+func (p *inputPlan) compile(path string, source *spec.Source) (bad *spec.Error) {
+	var err error
+	if p.times.Format, err = eventtime.ParseFormat(source.TimeFormat); err != nil {
+		return spec.Mistake(path+".time_format", fmt.Sprintf("time_format %q %v", spec.Shorten(source.TimeFormat), err))
+	}
+	if p.times.Zone, err = eventtime.LoadZone(source.TimeZone); err != nil {
+		return spec.Mistake(path+".time_zone", fmt.Sprintf("time_zone %q %v", spec.Shorten(source.TimeZone), err))
+	}
 	if p.declared, bad = parseFields(path+".fields", source.Fields); bad != nil {
 		return bad
 	}
-	key, bad := parseFields(path+".key", source.Key)
-	if bad != nil {
+	if bad = p.compileEach(path+".each", source); bad != nil {
 		return bad
 	}
-	for _, f := range key {
-		p.key = append(p.key, p.lookup(f))
+	if bad = p.computed.compile(path+".compute", source.Compute, recordScope{p}); bad != nil {
+		return bad
+	}
+	if p.where, bad = p.compileCondition(path+".where", source.Where); bad != nil {
+		return bad
+	}
+	if p.key, bad = p.lookups(path+".key", source.Key); bad != nil {
+		return bad
 	}
 	if source.Time != "" {
 		f, err := parseField(source.Time)
@@ -90,14 +152,28 @@ func (p *sourcePlan) compile(source spec.Source) (bad *spec.Error) {
 		}
 		p.time = new(p.lookup(f))
 	}
-	var err error
-	if p.times.Format, err = eventtime.ParseFormat(source.TimeFormat); err != nil {
-		return spec.Mistake(path+".time_format", fmt.Sprintf("time_format %q %v", spec.Shorten(source.TimeFormat), err))
+	p.dedupe, bad = p.lookups(path+".dedupe", source.Dedupe.By)
+	return bad
+}
+
+func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Error) {
+	before := len(p.evaluated)
+	c, bad := compileCondition(setting, text, recordScope{p})
+	if c != nil {
+		c.readsBody = slices.ContainsFunc(p.evaluated[before:], func(l lookup) bool { return l.origin == fromBody })
 	}
-	if p.times.Zone, err = eventtime.LoadZone(source.TimeZone); err != nil {
-		return spec.Mistake(path+".time_zone", fmt.Sprintf("time_zone %q %v", spec.Shorten(source.TimeZone), err))
+	return c, bad
+}
+
+// readTime is the time function's way to read a value of this input.
+func (p *inputPlan) readTime(text []byte) (time.Time, error) {
+	t, _, err := p.times.Parse(text, p.arrival, format.Second)
+	if usual := (eventtime.Parser{Zone: p.times.Zone}); err != nil {
+		if t, _, err := usual.Parse(text, p.arrival, format.Second); err == nil {
+			return t, nil
+		}
 	}
-	return nil
+	return t, err
 }
 
 func parseFields(setting string, names []string) ([]field, *spec.Error) {
@@ -109,28 +185,4 @@ func parseFields(setting string, names []string) ([]field, *spec.Error) {
 		}
 	}
 	return fields, nil
-}
-
-// bodyNames returns the names of the fields that the join uses in a source's
-// records, and of those among them that it cannot do without.
-func (p *sourcePlan) bodyNames() (used, needed []string) {
-	add := func(f field) {
-		if f.origin == fromBody && !slices.Contains(used, f.name) {
-			used = append(used, f.name)
-		}
-	}
-	for _, l := range p.key {
-		add(l.field)
-	}
-	if p.time != nil {
-		add(p.time.field)
-	}
-	needed = slices.Clone(used)
-	for _, l := range p.selected {
-		add(l.field)
-	}
-	for _, f := range p.declared {
-		add(f)
-	}
-	return used, needed
 }

@@ -1,14 +1,12 @@
 package record
 
 import (
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -29,7 +27,6 @@ type Reader struct {
 	// Now stands in for the arrival of a record that has no stored time.
 	Now time.Time
 
-	join *spec.Spec
 	*plan
 
 	reading Reading
@@ -51,7 +48,13 @@ type Reading struct {
 	Reason Reason
 	Detail string
 
-	Source int    // its place among the join's, or -1
+	// Filtered says that the record is left out, by its where or as a tombstone without a key.
+	Filtered bool
+	// Removes says that a table's change removes its key, and Everywhere that every
+	// shard must get it.
+	Removes, Everywhere bool
+
+	Source int    // its input's number, or -1
 	RawKey []byte // the key's parts as one text, for [SplitKey]
 	Data   []byte // the record on one line
 }
@@ -67,55 +70,108 @@ func SplitKey(key []byte) []string {
 	return strings.Split(string(key), partSeparator)
 }
 
+// JoinKey is the reverse of [SplitKey].
+func JoinKey(parts []string) []byte { return []byte(strings.Join(parts, partSeparator)) }
+
 // NewReader returns a Reader for the records of a join.
 func NewReader(join *spec.Spec) (*Reader, error) {
 	p, bad := compile(join)
 	if bad != nil {
 		return nil, bad
 	}
-	return &Reader{Rules: format.Newest, join: join, plan: p}, nil
+	return &Reader{Rules: format.Newest, plan: p}, nil
 }
 
 // Read examines a record. The result is valid until the next call.
 func (r *Reader) Read(rec *Record) *Reading {
 	found := &r.reading
-	*found = Reading{Source: r.join.SourceIndex(rec.Source), RawKey: found.RawKey[:0]}
-	if found.Reason, found.Detail = r.readKey(rec); found.Reason != "" {
-		found.RawKey, r.parts = found.RawKey[:0], r.parts[:0]
+	*found, r.parts = Reading{Source: spec.InputIndex(r.join, rec.Source), RawKey: found.RawKey[:0]}, r.parts[:0]
+	if found.Source < 0 {
+		found.Reason, found.Detail = Invalid, fmt.Sprintf("the join has no source %q: its sources are %s",
+			spec.Shorten(rec.Source), strings.Join(spec.InputNames(r.join), ", "))
+	} else {
+		r.read(r.inputs[found.Source], rec)
 	}
 	found.Shard = names.Shard(r.join.Shards, r.parts...)
-	if found.Reason == NoKey && spec.StandsAlone(r.join, found.Source) {
-		found.Reason, found.Detail = "", ""
-	}
-	if found.Reason == "" && r.join.Timed() {
-		found.Reason, found.Detail = r.readTime(rec)
-	}
 	return found
 }
 
 // Last returns what Read last returned.
 func (r *Reader) Last() *Reading { return &r.reading }
 
-func (r *Reader) readKey(rec *Record) (Reason, string) {
-	found := &r.reading
-	if found.Source < 0 {
-		return Invalid, fmt.Sprintf("the join has no source %q: its sources are %s",
-			spec.Shorten(rec.Source), strings.Join(r.join.SourceNames(), ", "))
+// WhyFiltered says why the record just read is left out.
+func (r *Reader) WhyFiltered() string {
+	if found := &r.reading; found.Removes && len(found.RawKey) == 0 {
+		return "the change has neither a body nor a key"
 	}
-	source := &r.sources[found.Source]
+	return r.inputs[r.reading.Source].where.whyNot()
+}
+
+// read finds the key even of a record that is left out or fails. So its shard depends
+// on fixed settings alone, and routers with different files count it once.
+func (r *Reader) read(p *inputPlan, rec *Record) {
+	found, data, tombstone := &r.reading, rec.Data, false
+	if p.table != nil {
+		data, tombstone = p.table.open(data)
+	}
 	var err error
-	if found.Data, err = source.scanner.Scan(rec.Data); err != nil {
-		return Invalid, err.Error()
+	if found.Data, err = p.scanner.Scan(data); err != nil {
+		found.Reason, found.Detail = Invalid, err.Error()
+		return
 	}
-	r.parts = r.parts[:0]
-	for i := range source.key {
+	r.meet(p, rec)
+	found.Filtered, err = p.evaluate(tombstone)
+	if found.Reason, found.Detail = r.readKey(p); found.Reason != "" {
+		found.RawKey, r.parts = found.RawKey[:0], r.parts[:0]
+	}
+	switch {
+	case err != nil:
+		found.Reason, found.Detail = Invalid, err.Error()
+	case found.Filtered, found.Reason == NoKey && p.table == nil && spec.StandsAlone(r.join, found.Source):
+		found.Reason, found.Detail = "", ""
+	}
+	if p.table != nil {
+		r.judgeChange(p, tombstone)
+	} else if found.Reason == "" && !found.Filtered && p.time != nil {
+		found.Reason, found.Detail = r.readTime(p)
+	}
+}
+
+// meet makes rec the record that an input's fields are read from.
+func (r *Reader) meet(p *inputPlan, rec *Record) {
+	if p.record, p.arrival = rec, rec.Stored; p.arrival.IsZero() {
+		p.arrival = r.Now
+	}
+}
+
+// evaluate runs an input's expressions on the record just scanned. A tombstone has no
+// body to judge it by, so only a where on its message can hold it back.
+func (p *inputPlan) evaluate(tombstone bool) (filtered bool, err error) {
+	if len(p.computed) > 0 {
+		err = p.computed.evaluate()
+	}
+	if p.each != nil {
+		if why := p.each.whyUnsplit(); why != "" {
+			return false, errors.New(why)
+		}
+	}
+	if err != nil && !tombstone || p.where == nil || tombstone && p.where.readsBody {
+		return false, err
+	}
+	passes, err := p.where.holds()
+	return err == nil && !passes, err
+}
+
+func (r *Reader) readKey(p *inputPlan) (Reason, string) {
+	found := &r.reading
+	for i := range p.key {
 		if i > 0 {
 			found.RawKey = append(found.RawKey, partSeparator...)
 		}
 		start := len(found.RawKey)
 		var fault fieldFault
-		if found.RawKey, fault = source.key[i].appendText(found.RawKey, rec); fault.reason != "" {
-			return fault.reason, fmt.Sprintf("the key field %q %s", source.key[i].name, fault.problem)
+		if found.RawKey, fault = p.key[i].appendText(found.RawKey, p.record); fault.reason != "" {
+			return fault.reason, fmt.Sprintf("the key field %q %s", p.key[i].name, fault.problem)
 		}
 		if len(found.RawKey)-i > maxKeySize {
 			return Invalid, fmt.Sprintf("the key is longer than the limit of %d bytes", maxKeySize)
@@ -125,85 +181,36 @@ func (r *Reader) readKey(rec *Record) (Reason, string) {
 	return "", ""
 }
 
-func (r *Reader) readTime(rec *Record) (Reason, string) {
-	source := &r.sources[r.reading.Source]
-	field := source.time
-	if field.origin == fromStoredTime {
+func (r *Reader) readTime(p *inputPlan) (Reason, string) {
+	if p.time.origin == fromStoredTime {
 		r.reading.Time = time.Unix(0, 0)
-		if !rec.Stored.IsZero() {
-			r.reading.Time = time.Unix(0, rec.Stored.UnixNano())
+		if stored := p.record.Stored; !stored.IsZero() {
+			r.reading.Time = time.Unix(0, stored.UnixNano())
 		}
 		return "", ""
 	}
 	var fault fieldFault
-	if r.text, fault = field.appendText(r.text[:0], rec); fault.reason != "" {
-		return Invalid, fmt.Sprintf("the time field %q %s", field.name, fault.problem)
+	if r.text, fault = p.time.appendText(r.text[:0], p.record); fault.reason != "" {
+		return Invalid, fmt.Sprintf("the time field %q %s", p.time.name, fault.problem)
 	}
-	arrival := rec.Stored
-	if arrival.IsZero() {
-		arrival = r.Now
-	}
-	t, doubt, err := source.times.Parse(r.text, arrival, r.Rules)
+	t, doubt, err := p.times.Parse(r.text, p.arrival, r.Rules)
 	if err != nil {
-		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(r.text)), field.name, err)
+		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(r.text)), p.time.name, err)
 	}
 	r.reading.Time, r.reading.Doubt = t, doubt
 	return "", ""
 }
 
-// fieldFault says why a field has no text.
-type fieldFault struct {
-	reason  Reason
-	problem string
-}
-
-// appendText appends the field's value in the record just scanned, as the text
-// that keys are compared by.
-func (l *lookup) appendText(dst []byte, rec *Record) ([]byte, fieldFault) {
-	start := len(dst)
-	var ok bool
-	switch value := l.found(); {
-	case l.origin != fromBody:
-		if dst, ok = appendMetadata(dst, &l.field, rec); !ok {
-			return dst, fieldFault{NoKey, "is missing"}
-		} else if !utf8.Valid(dst[start:]) {
-			return dst, fieldFault{Invalid, "is not UTF-8"}
-		}
-	case value == nil:
-		return dst, fieldFault{NoKey, "is missing"}
-	case value[0] == 'n':
-		return dst, fieldFault{NoKey, "is null"}
-	case value[0] == '{' || value[0] == '[':
-		return dst, fieldFault{NoKey, "is an object or an array"}
-	case value[0] == '"':
-		dst = jsonscan.AppendText(dst, value)
-	case value[0] == 't' || value[0] == 'f':
-		dst = append(dst, value...)
-	default:
-		if dst, ok = jsonscan.AppendDecimal(dst, value); !ok {
-			return dst, fieldFault{Invalid, fmt.Sprintf("is a number longer than the limit of %d characters", jsonscan.MaxNumberLength)}
+// AppendIdentity appends what dedupe knows the record just read by: its key and the
+// fields that are named. It returns false if there are none, or the record lacks any.
+func (r *Reader) AppendIdentity(dst []byte) ([]byte, bool) {
+	p := r.inputs[r.reading.Source]
+	dst = append(dst, r.reading.RawKey...)
+	for i := range p.dedupe {
+		var fault fieldFault
+		if dst, fault = p.dedupe[i].appendText(append(dst, partSeparator...), p.record); fault.reason != "" {
+			return dst, false
 		}
 	}
-	if len(dst) == start {
-		return dst, fieldFault{NoKey, "is empty"}
-	}
-	return dst, fieldFault{}
-}
-
-// Fields returns the names of the fields that the join uses in a source's
-// records, and of those among them that hold the key and the time.
-func (r *Reader) Fields(source int) (used, needed []string) { return r.sources[source].bodyNames() }
-
-// Unseen returns the row's fields that no record read so far had a value for.
-func (r *Reader) Unseen() (names []string) {
-	seen := func(p Pick) bool {
-		return p.origin != fromBody ||
-			slices.ContainsFunc(r.sources[p.Source].selected[p.Span].places, func(at *jsonscan.Place) bool { return at.Seen })
-	}
-	for _, c := range r.columns {
-		if !slices.ContainsFunc(c.Picks, seen) {
-			names = append(names, c.name)
-		}
-	}
-	return names
+	return dst, len(p.dedupe) > 0
 }

@@ -13,4 +13,5 @@ const (
 	WrongShard Reason = "wrong_shard"
 	Overflow   Reason = "overflow"
 	TooLarge   Reason = "too_large"
+	NotFound   Reason = "not_found"
 )

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Position identifies a record in its shard's log.
@@ -81,7 +83,7 @@ func (h Header) all() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// appendMetadata appends the text of a $header, $subject or $time field, and
+// appendMetadata appends the text of a $header, $subject, $key or $time field, and
 // reports whether the message has it.
 func appendMetadata(dst []byte, f *field, rec *Record) ([]byte, bool) {
 	switch f.origin {
@@ -96,6 +98,9 @@ func appendMetadata(dst []byte, f *field, rec *Record) ([]byte, bool) {
 			}
 		}
 		return dst, false
+	case fromBucketKey:
+		key, ok := names.BucketKey(rec.Subject)
+		return append(dst, key...), ok
 	default:
 		if rec.Stored.IsZero() {
 			return dst, false

@@ -19,7 +19,14 @@ type Refusal struct{ Setting, Was, Now string }
 // CheckChange returns an [*Error] if a join created with the given settings
 // cannot go on with these, because one that is fixed differs.
 func (s *Spec) CheckChange(created *Spec) error {
-	refusals := Refusals(created, s)
+	return s.refuse(Refusals(created, s))
+}
+
+// CheckFixed is [Spec.CheckChange] for a shard's state, which can go on with whatever
+// its tables have kept.
+func CheckFixed(s, created *Spec) error { return s.refuse(changedFixed(created, s)) }
+
+func (s *Spec) refuse(refusals []Refusal) error {
 	if len(refusals) == 0 {
 		return nil
 	}
@@ -29,7 +36,17 @@ func (s *Spec) CheckChange(created *Spec) error {
 }
 
 // Refusals returns the fixed settings in which a file differs from a join.
-func Refusals(created, s *Spec) (refusals []Refusal) {
+func Refusals(created, s *Spec) []Refusal {
+	refusals := changedFixed(created, s)
+	for i := range min(len(s.Tables), len(created.Tables)) {
+		if was, now := &created.Tables[i], &s.Tables[i]; Widens(was, now) {
+			refusals = append(refusals, Refusal{"tables." + now.Name + " keeping only", list(Kept(was)), cmp.Or(strings.Join(Kept(now), ", "), "to keep all")})
+		}
+	}
+	return refusals
+}
+
+func changedFixed(created, s *Spec) (refusals []Refusal) {
 	fixed := []setting{
 		{"shards", strconv.Itoa(created.Shards), strconv.Itoa(s.Shards)},
 		{"match", string(created.Match), string(s.Match)},
@@ -69,14 +86,10 @@ func fixedInput(path string, was, now *Source) []setting {
 
 func fixedTable(was, now *Table) []setting {
 	path := "tables." + now.Name
-	fixed := append([]setting{
+	return append([]setting{
 		{path + ".bucket", was.Bucket, now.Bucket},
 		{path + ".by", list(was.By), list(now.By)},
 	}, fixedInput(path, &was.Source, &now.Source)...)
-	if Widens(was, now) {
-		fixed = append(fixed, setting{path + ".fields, and has kept no others", list(Kept(was)), cmp.Or(strings.Join(Kept(now), ", "), "all")})
-	}
-	return fixed
 }
 
 // Widens reports whether a table is now to keep a field that it did not.

@@ -6,43 +6,55 @@ import (
 	"hash/maphash"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
-// Add takes a record that arrived at the time of the latest Tick. It keeps no
-// reference to rec. The caller must leave out redeliveries: each call is a new record.
-func (c *Core) Add(rec *record.Record) { c.add(rec, 0) }
+// Add takes a record, or a table's change, that arrived at the time of the latest Tick.
+// It keeps no reference to rec. The caller must leave out redeliveries: each call is a new record.
+func (c *Core) Add(rec *record.Record) { c.add(rec, false) }
 
 // AddAgain is Add for the record of a dead letter.
-func (c *Core) AddAgain(rec *record.Record) {
-	if c.holdsLate() {
-		c.add(rec, refed)
-	} else {
-		c.add(rec, 0)
-	}
-}
+func (c *Core) AddAgain(rec *record.Record) { c.add(rec, true) }
 
-func (c *Core) add(rec *record.Record, f flags) {
+func (c *Core) add(rec *record.Record, again bool) {
 	if c.stopped {
 		return
 	}
-	found := c.reader.Read(rec)
-	switch {
+	switch found := c.reader.Read(rec); {
+	case found.Everywhere && found.Shard != c.shard:
+		c.settle(Copied, rec, found.RawKey).report()
+		c.change(rec, found)
+	case found.Filtered:
+		c.settle(Filtered, rec, found.RawKey).report()
 	case len(found.RawKey) > 0 && found.Shard != c.shard:
 		c.refuse(rec, found.RawKey, record.WrongShard, fmt.Sprintf(
 			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.join.Shards, c.shard))
 	case found.Reason != "":
 		c.refuse(rec, found.RawKey, found.Reason, found.Detail)
+	case found.Source >= len(c.join.Sources):
+		c.settle(Changed, rec, found.RawKey).report()
+		c.change(rec, found)
 	case c.join.Timed() && !c.fromFiles && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(eventtime.MaxAhead):
 		c.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
+	case !again && c.repeats(rec, found):
+		c.settle(Repeated, rec, found.RawKey).report()
+	case again && c.holdsLate():
+		c.enter(rec, found, refed)
+	default:
+		c.enter(rec, found, 0)
+	}
+}
+
+// enter brings the record that the reader has just read into the join.
+func (c *Core) enter(rec *record.Record, found *record.Reading, f flags) {
+	switch {
 	case len(found.RawKey) == 0:
 		r := c.admit(rec, found, c.clock.Now, f)
 		c.reportAlone(r)
 		c.release(r)
+		c.makeRoom()
 	case c.join.Timed():
 		c.observe(found.Source, found.Time.UnixNano(), unixNano(rec.Stored))
 		c.place(c.admit(rec, found, found.Time.UnixNano(), f))
@@ -70,31 +82,35 @@ func (c *Core) observe(source int, t, stored int64) {
 
 // admit stores the record that the reader has just read.
 func (c *Core) admit(rec *record.Record, found *record.Reading, t int64, f flags) ref {
-	held := contents{key: found.RawKey, header: rec.Header, data: found.Data}
-	if rec.Subject != c.subjects[found.Source] {
+	held := c.contentsOf(rec, found.Source, found.RawKey, found.Data)
+	return c.keep(&c.store, slot{seq: rec.Seq, index: rec.Index, source: uint8(found.Source), flags: f, time: t, stored: unixNano(rec.Stored)}, &held)
+}
+
+func (c *Core) contentsOf(rec *record.Record, input int, key, data []byte) contents {
+	held := contents{key: key, header: rec.Header, data: data}
+	if rec.Subject != c.subjects[input] {
 		c.topic = append(c.topic[:0], rec.Subject...)
 		held.subject = c.topic
 	}
-	return c.keep(slot{seq: rec.Seq, index: rec.Index, source: uint8(found.Source), flags: f, time: t, stored: unixNano(rec.Stored)}, &held)
+	return held
 }
 
 // keep stores a record whose data has just been scanned.
-func (c *Core) keep(rec slot, held *contents) ref {
-	c.spans = c.reader.AppendSpans(c.spans[:0], int(rec.source), held.data)
-	held.spans = c.spans
+func (c *Core) keep(in *store, rec slot, held *contents) ref {
+	c.noteFields(int(rec.source), held)
 	rec.hash, rec.deadline = uint32(maphash.Bytes(c.seed, held.key)), never
-	return c.store.add(rec, held)
+	return in.add(rec, held)
+}
+
+// noteFields completes the contents of a record whose data has just been scanned.
+func (c *Core) noteFields(input int, held *contents) {
+	c.computed = c.reader.AppendComputed(c.computed[:0], input)
+	c.spans = c.reader.AppendSpans(c.spans[:0], input, c.computed, held.data)
+	held.computed, held.spans = c.computed, c.spans
 }
 
 func (c *Core) place(r ref) {
 	c.mode.arrive(r)
 	c.expire() // a record behind the clock may be due already
-	for limit := c.join.WaitingLimit(); c.store.cost > limit && !c.stopped; {
-		if r := c.holds.due(forever); r != none {
-			c.cutHoldShort(r)
-			continue
-		}
-		c.bury(c.store.oldest, record.Overflow, 0, fmt.Sprintf(
-			"the shard's waiting records passed max_waiting of %s, and this was the oldest", humanize.Bytes(uint64(limit))))
-	}
+	c.makeRoom()
 }

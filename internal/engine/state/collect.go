@@ -47,8 +47,16 @@ func (w windowed) abridge(o *Outcome, r, tree ref, span window) {
 	}
 }
 
-// collected visits all the records of a source in an abridged row, earliest first.
+// collected visits all the records of a source in a row, abridged or not, earliest first.
 func (o *Outcome) collected(source int, visit func(ref) bool) {
+	if !o.Abridged {
+		for _, m := range o.from(source) {
+			if !visit(m.ref) {
+				break
+			}
+		}
+		return
+	}
 	w, a := windowed{o.core}, o.Members[anchor].ref
 	w.store.ascend(w.index.find(a, w.row)[source], w.window(a, source), visit)
 }

@@ -23,7 +23,7 @@ type Core struct {
 	shard    int
 	required sourceSet
 	waits    []time.Duration // by source
-	subjects []string        // by source: the usual subject, which records need not keep
+	subjects []string        // by input: the usual subject, which records need not keep
 	reader   *record.Reader
 	mode     mode
 
@@ -34,7 +34,12 @@ type Core struct {
 	holds    timers // of deadlines in the log's time
 	departed departed
 	crowds   map[string]*crowd // by key
-	seed     maphash.Seed      // places keys in the index, whose order decides nothing
+	seen     seen
+	tables   []*lookupTable
+	pending  pending
+	// plain says that every match is a row as it is: there is no table, compute or where.
+	plain bool
+	seed  maphash.Seed // places keys in the index, whose order decides nothing
 
 	// fromFiles says that records have no arrival but the newest time among them.
 	fromFiles bool
@@ -45,7 +50,10 @@ type Core struct {
 	// Scratch space.
 	out          Outcome
 	group, row   group
+	passing      record.Record
 	spans, topic []byte
+	computed     []byte
+	text         []byte
 }
 
 // mode is what the values of the match setting differ in.
@@ -83,12 +91,23 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 	c.index.store, c.timers.store, c.holds.store, c.holds.kind = &c.store, &c.store, &c.store, onHold
 	c.departed = newDeparted(join.Shards)
 	c.index.grow()
-	for i, source := range join.Sources {
-		c.waits = append(c.waits, join.Wait(i))
-		c.subjects = append(c.subjects, names.In(join.Name, shard, source.Name))
+	c.plain = len(join.Tables) == 0 && len(join.Compute) == 0 && join.Where == ""
+	c.seen, c.pending = newSeen(join), newPending()
+	for i, name := range spec.InputNames(join) {
+		c.subjects = append(c.subjects, names.In(join.Name, shard, name))
+		if i < len(join.Sources) {
+			c.waits = append(c.waits, join.Wait(i))
+		} else {
+			c.tables = append(c.tables, newLookupTable(join, i))
+		}
 	}
-	if c.mode = (windowed{c}); join.Match == spec.MatchOne {
+	switch {
+	case len(join.Sources) == 1:
+		c.mode = lone{single{c}}
+	case join.Match == spec.MatchOne:
 		c.mode = single{c}
+	default:
+		c.mode = windowed{c}
 	}
 	return c, nil
 }
@@ -114,6 +133,8 @@ func (c *Core) pass(to int64) {
 		c.endHolds(end)
 	}
 	c.clock.pass(to, c.join)
+	c.seen.expire(c.clock.Log)
+	c.endWaits(c.clock.Log)
 	c.expire()
 }
 
@@ -127,6 +148,7 @@ func (c *Core) End() {
 	c.clock.Now = forever
 	c.expire()
 	c.endHolds(forever)
+	c.endWaits(forever)
 }
 
 // NextTick returns the log time at which a Tick may next decide something, and
@@ -139,7 +161,7 @@ func (c *Core) NextTick() (time.Time, bool) {
 	if r := c.holds.due(forever); r != none {
 		next = min(next, c.store.slot(r).deadline+1)
 	}
-	if next == forever {
+	if next = min(next, c.pending.nextEnd()); next == forever {
 		return time.Time{}, false
 	}
 	return time.Unix(0, next), true

@@ -59,11 +59,14 @@ func (o *Outcome) arrays() (arrays []*record.Pick) {
 	for _, column := range o.core.reader.Columns() {
 		for i := range column.Picks {
 			p := &column.Picks[i]
+			if p.OfRow() || p.Source >= len(o.core.join.Sources) {
+				break
+			}
 			if p.Source != anchor {
 				arrays = append(arrays, p)
 				break
 			}
-			if _, found := o.core.appendValue(nil, p, o.Members[anchor].ref); found {
+			if _, found := o.appendValue(nil, p, o.Members[anchor].ref); found {
 				break
 			}
 		}
@@ -93,7 +96,7 @@ func (o *Outcome) weigh(limit int) {
 		span := &b.windows[p.Source]
 		w.store.descend(w.index.find(a, w.row)[p.Source], w.window(a, p.Source), func(r ref) bool {
 			var found bool
-			if value, found = w.appendValue(value[:0], p, r); found {
+			if value, found = o.appendValue(value[:0], p, r); found {
 				t := w.store.slot(r).time
 				*span, b.size = window{min(span.from, t), max(span.to, t)}, b.size+len(value)+len(",")
 			}

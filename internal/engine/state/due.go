@@ -19,9 +19,9 @@ func (c *Core) passInSteps(to int64) {
 
 // nextStep is a cheap [Core.NextTick]: it may be that of a stale timer.
 func (c *Core) nextStep() int64 {
-	next := forever
+	next := c.pending.nextEnd()
 	if len(c.timers.heap) > 0 {
-		next = c.clock.wake(c.timers.heap[0].deadline, c.join)
+		next = min(next, c.clock.wake(c.timers.heap[0].deadline, c.join))
 	}
 	if len(c.holds.heap) > 0 {
 		next = min(next, c.holds.heap[0].deadline+1)

@@ -18,12 +18,17 @@ func (c *Core) Refuse(rec *record.Record, reason record.Reason, detail string) {
 }
 
 func (c *Core) refuse(rec *record.Record, key []byte, reason record.Reason, detail string) {
-	member := Member{Position: rec.Position, Source: c.join.SourceIndex(rec.Source), Settled: true}
-	c.out = Outcome{
-		Kind: Dead, Members: append(c.out.Members[:0], member), Reason: reason, Detail: detail,
-		core: c, key: key, refused: new(*rec),
-	}
-	c.out.report()
+	o := c.settle(Dead, rec, key)
+	o.Reason, o.Detail = reason, detail
+	o.report()
+}
+
+// settle starts the outcome of a record that does not enter the store.
+func (c *Core) settle(kind Kind, rec *record.Record, key []byte) *Outcome {
+	member := Member{Position: rec.Position, Source: spec.InputIndex(c.join, rec.Source), Settled: true}
+	c.passing = *rec
+	c.out = Outcome{Kind: kind, Members: append(c.out.Members[:0], member), core: c, key: key}
+	return &c.out
 }
 
 // bury releases r as a dead letter.

@@ -20,7 +20,24 @@ const (
 	// Timeout: the members' deadline has passed with a source missing. They
 	// wait once more or, if it is the last, further outcomes give their fate.
 	Timeout
+	// Filtered: the one member is left out by its where.
+	Filtered
+	// Repeated: the one member is left out by its dedupe.
+	Repeated
+	// FilteredRow: the members match, and the join's where leaves their row out.
+	FilteredRow
+	// DeadRow: the members match, and one dead letter stands for their row.
+	DeadRow
+	// DroppedRow: the members match, but a table with unmatched: drop lacks their key.
+	DroppedRow
+	// Changed: the one member changes a table.
+	Changed
+	// Copied: the one member is a table's change whose fate another shard reports.
+	Copied
 )
+
+// Joins reports whether the members of such an outcome count as joined.
+func Joins(k Kind) bool { return k == Row || k == FilteredRow || k == DeadRow || k == DroppedRow }
 
 // Outcome is one decision of a [Core]. It, and all that its methods return
 // without copying, is valid only during the call that reports it.
@@ -31,7 +48,7 @@ type Outcome struct {
 	// Abridged says that a collected row has more records than Members lists. It
 	// lists the first few of each source, the last, and all that it settles.
 	Abridged bool
-	// Reason and Detail, a sentence, explain a Dead outcome.
+	// Reason and Detail, a sentence, explain a Dead or a DeadRow outcome.
 	Reason record.Reason
 	Detail string
 	// Last is set on the Timeout after which the members wait no more.
@@ -43,13 +60,15 @@ type Outcome struct {
 	core    *Core
 	key     []byte
 	missing sourceSet
-	refused *record.Record // the member, when it never entered the store
+	store   *store // where the members are; nil for one that is only passing
+	// lacked is the table that has no record for the members, if that is their fate.
+	lacked *lookupTable
 }
 
 // Member is one record's part in an outcome.
 type Member struct {
 	record.Position
-	// Source is a place in [Spec.Sources], or -1 for a source that is not there.
+	// Source is a place among the join's sources and then its tables, or -1 for a name that is neither.
 	Source int
 	// Settled is set in exactly one outcome for each record: the first that
 	// gives it a fate. Its message may be acked once that outcome is stored.
@@ -61,20 +80,45 @@ type Member struct {
 // Key returns the parts of the members' key, or nil if they have none.
 func (o *Outcome) Key() []string { return record.SplitKey(o.key) }
 
-// Missing returns the names of the sources that had no matching record.
-func (o *Outcome) Missing() []string { return o.core.namesOf(o.missing) }
+// Missing returns the names of the sources that had no matching record, and of a table that [Outcome.Lacked] one.
+func (o *Outcome) Missing() []string {
+	if o.lacked != nil {
+		return append(o.core.namesOf(o.missing), o.lacked.Name)
+	}
+	return o.core.namesOf(o.missing)
+}
+
+// OfTable reports whether the one member is a table's change, whose data may be any body.
+func (o *Outcome) OfTable() bool { return o.Members[0].Source >= len(o.core.join.Sources) }
 
 // Record returns the record of Members[i].
 func (o *Outcome) Record(i int) record.Record {
-	if o.refused != nil {
-		return *o.refused
+	if o.store == nil {
+		return o.core.passing
 	}
-	return o.core.record(o.Members[i].ref)
+	return o.core.record(o.store, o.Members[i].ref)
+}
+
+// Lacked returns the table that had no record for the members, if that is why they
+// are in no row, and the key that it was asked for. A null one has no parts.
+func (o *Outcome) Lacked() (table string, key []string) {
+	if o.lacked == nil {
+		return "", nil
+	}
+	return o.lacked.Name, record.SplitKey(o.lacked.asked)
+}
+
+// WhyFiltered says which expression left out a Filtered record or a FilteredRow, and what it saw.
+func (o *Outcome) WhyFiltered() string {
+	if o.Kind == FilteredRow {
+		return o.core.reader.WhyRowFiltered()
+	}
+	return o.core.reader.WhyFiltered()
 }
 
 // begin starts the next outcome, about the key of r.
 func (c *Core) begin(kind Kind, r ref, missing sourceSet) *Outcome {
-	c.out = Outcome{Kind: kind, Members: c.out.Members[:0], core: c, key: c.store.key(r), missing: missing}
+	c.out = Outcome{Kind: kind, Members: c.out.Members[:0], core: c, key: c.store.key(r), missing: missing, store: &c.store}
 	return &c.out
 }
 
@@ -101,6 +145,14 @@ func (o *Outcome) includeAll(records []ref) {
 
 // report hands the outcome to the caller, and returns whether to go on.
 func (o *Outcome) report() bool {
+	if o.Kind == Row && !o.core.plain {
+		o.core.matched(o)
+		return !o.core.stopped
+	}
+	return o.emit()
+}
+
+func (o *Outcome) emit() bool {
 	c := o.core
 	c.stopped = c.stopped || !c.emit(o)
 	return !c.stopped

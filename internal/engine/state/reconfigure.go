@@ -1,7 +1,9 @@
 package state
 
 import (
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/table"
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
@@ -24,7 +26,7 @@ func (c *Core) startTracking(tracked bool) {
 // which the old one is of no use. Running deadlines stay as they are, and so do
 // the rules unless the settings need later ones.
 func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
-	if err := join.CheckChange(c.join); err != nil {
+	if err := spec.CheckFixed(join, c.join); err != nil {
 		return nil, err
 	}
 	next, err := NewAt(max(c.rules, spec.Needs(join)), join, c.shard, c.emit)
@@ -33,24 +35,80 @@ func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 	}
 	next.clock, next.departed, next.fromFiles, next.reader.Now = c.clock, c.departed, c.fromFiles, c.reader.Now
 	next.startTracking(c.tracksDepartures())
+	next.seen.inherit(&c.seen)
 	for r := c.store.oldest; r != none; r = c.store.oldest {
 		if err := next.adopt(c.store.slot(r), c.store.contents(r)); err != nil {
 			return nil, err
 		}
 		c.store.remove(r) // so that the two never hold everything twice
 	}
+	for i, t := range c.tables {
+		next.tables[i].tableState = t.tableState
+		for e := range t.entries.All() {
+			rec := c.recordOfEntry(t, &e, contentsOfEntry(&e))
+			if err := next.adoptEntry(next.tables[i], e, &rec, len(t.Fields) == 0); err != nil {
+				return nil, err
+			}
+		}
+		t.clear()
+	}
+	for row := range c.pending.all {
+		stored := c.describeRow(row)
+		for _, r := range row.members {
+			if err := next.adoptMember(&stored, c.pending.store.slot(r), c.pending.store.contents(r)); err != nil {
+				return nil, err
+			}
+		}
+		if err := next.adoptRow(&stored); err != nil {
+			return nil, err
+		}
+	}
 	return next, nil
+}
+
+func (s *seen) inherit(from *seen) {
+	s.forgotten = from.forgotten
+	for source, own := range from.sources {
+		for _, one := range own.queue {
+			if s.dedupes(source) {
+				s.add(source, one, own.partOf[one.identity])
+			}
+		}
+	}
 }
 
 // adopt takes over a waiting record from another core.
 func (c *Core) adopt(was *slot, held contents) error {
-	var err error
-	if held.data, err = c.reader.Scan(int(was.source), held.data); err != nil {
-		return err
+	r, err := c.copyIn(&c.store, was, held)
+	if err == nil {
+		c.waitLike(r, was)
 	}
-	c.waitLike(c.keep(slot{
+	return err
+}
+
+// copyIn stores another core's record, with its fields as this one's settings have them.
+func (c *Core) copyIn(to *store, was *slot, held contents) (_ ref, err error) {
+	c.passing = c.recordOf(int(was.source), held)
+	c.passing.Stored = timeOf(was.stored)
+	if held.data, err = c.reader.Scan(int(was.source), &c.passing); err != nil {
+		return none, err
+	}
+	return c.keep(to, slot{
 		seq: was.seq, index: was.index, source: was.source, time: was.time, stored: was.stored,
 		attempts: was.attempts, flags: was.flags,
-	}, &held), was)
+	}, &held), nil
+}
+
+// adoptEntry takes over a table's entry, whose record has no data if it is a removal.
+// whole says that it was kept without fields.
+func (c *Core) adoptEntry(t *lookupTable, e table.Entry, rec *record.Record, whole bool) error {
+	if e.Value = nil; len(rec.Data) > 0 {
+		data, err := c.reader.NarrowAgain(t.input, rec, whole)
+		if err != nil {
+			return err
+		}
+		e.Value = c.entryValue(t, rec, data)
+	}
+	t.entries.Load(&e)
 	return nil
 }

@@ -35,11 +35,15 @@ func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 	for i := range picks {
 		p, found := &picks[i], false
 		switch members := o.from(p.Source); {
+		case p.OfRow():
+			dst, found = append(dst, p.Computed()...), p.Computed() != nil
+		case p.Source >= len(o.core.join.Sources):
+			dst, found = o.core.appendEntryValue(dst, p)
 		case o.core.join.Match == spec.MatchCollect && p.Source != anchor:
-			dst, found = o.appendArray(dst, p, members, stop)
+			dst, found = o.appendArray(dst, p, stop)
 			found = found || len(picks) == 1
 		case len(members) > 0:
-			dst, found = o.core.appendValue(dst, p, members[0].ref)
+			dst, found = o.appendValue(dst, p, members[0].ref)
 		}
 		if found {
 			return dst
@@ -50,7 +54,7 @@ func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 }
 
 // appendArray reports whether any of the members had the field.
-func (o *Outcome) appendArray(dst []byte, p *record.Pick, members []Member, stop int) (_ []byte, found bool) {
+func (o *Outcome) appendArray(dst []byte, p *record.Pick, stop int) (_ []byte, found bool) {
 	dst = append(dst, '[')
 	start := len(dst)
 	add := func(r ref) bool {
@@ -58,21 +62,13 @@ func (o *Outcome) appendArray(dst []byte, p *record.Pick, members []Member, stop
 			dst = append(dst, ',')
 		}
 		var has bool
-		if dst, has = o.core.appendValue(dst, p, r); !has {
+		if dst, has = o.appendValue(dst, p, r); !has {
 			dst = append(dst, "null"...)
 		}
 		found = found || has
 		return len(dst) < stop || !found
 	}
-	if o.Abridged {
-		o.collected(p.Source, add)
-	} else {
-		for _, m := range members {
-			if !add(m.ref) {
-				break
-			}
-		}
-	}
+	o.collected(p.Source, add)
 	return append(dst, ']'), found
 }
 
@@ -87,19 +83,27 @@ func (o *Outcome) from(source int) []Member {
 	return o.Members[first:end]
 }
 
-// appendValue appends a record's value for a field, if it has one.
-func (c *Core) appendValue(dst []byte, p *record.Pick, r ref) ([]byte, bool) {
-	switch {
-	case p.Whole():
-		return append(dst, c.store.contents(r).data...), true
-	case p.InBody():
-		value := c.store.selected(r, p.Span)
-		return append(dst, value...), len(value) > 0
-	default:
-		text, found := p.Metadata(new(c.record(r)))
-		if found {
-			dst = jsonscan.AppendString(dst, string(text))
-		}
-		return dst, found
+// appendValue appends a member's value for a field, if it has one.
+func (o *Outcome) appendValue(dst []byte, p *record.Pick, r ref) ([]byte, bool) {
+	if p.InBody() || p.Whole() {
+		return o.store.blob(r).appendValue(dst, p)
 	}
+	return appendMetadata(dst, p, new(o.core.record(o.store, r)))
+}
+
+// appendValue is for a field in the body, or the whole record.
+func (b blob) appendValue(dst []byte, p *record.Pick) ([]byte, bool) {
+	if p.Whole() {
+		return append(dst, b.contents().data...), true
+	}
+	value := b.selected(p.Span)
+	return append(dst, value...), len(value) > 0
+}
+
+func appendMetadata(dst []byte, p *record.Pick, rec *record.Record) ([]byte, bool) {
+	text, found := p.Metadata(rec)
+	if found {
+		dst = jsonscan.AppendString(dst, string(text))
+	}
+	return dst, found
 }

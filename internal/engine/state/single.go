@@ -45,6 +45,14 @@ func (s single) arrive(r ref) {
 	s.waitLike(r, &opened)
 }
 
+// lone is the mode of a join with one source, each of whose records is a match.
+type lone struct{ single }
+
+func (l lone) arrive(r ref) {
+	l.reportAlone(r)
+	l.release(r)
+}
+
 // onlyGroup returns a member of the group g that r is to join, by the first rules. If
 // there is none, it has placed r otherwise.
 func (s single) onlyGroup(r ref, g group) (peer ref, placed bool) {

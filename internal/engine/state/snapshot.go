@@ -3,6 +3,7 @@ package state
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -16,10 +17,11 @@ import (
 )
 
 // A snapshot is a series of frames: a snapshotHeader as JSON, then each record
-// from oldest to newest. A frame is its body's length and CRC-32C, as 32 bits
+// from oldest to newest, then the sections that the header counts. A frame is its body's length and CRC-32C, as 32 bits
 // each, and the body. All integers are little-endian.
 const (
-	maxFrame = 128 << 20 // twice the largest message that NATS allows
+	bufferSize = 64 << 10
+	maxFrame   = 128 << 20 // twice the largest message that NATS allows
 	// recordFields is the size of what appendRecord writes before the contents.
 	recordFields = 4*8 + 4*4 + 4 + 2 + 1 + 1
 )
@@ -42,11 +44,12 @@ type snapshotHeader struct {
 	Records int            `json:"records"`
 	// Departed is absent by the first rules, and until there is anything in it.
 	Departed *departed `json:"departed,omitempty"`
+	sections
 }
 
 // Snapshot writes the core's whole state, with its settings.
 func (c *Core) Snapshot(w io.Writer) error {
-	header := snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count, nil}
+	header := snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count, nil, c.sections()}
 	if c.departed.Count > 0 || c.departed.Forgotten.From != forever {
 		header.Departed = &c.departed
 	}
@@ -54,18 +57,21 @@ func (c *Core) Snapshot(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(w, chunkSize)
+	out := bufio.NewWriterSize(w, bufferSize)
 	err = writeFrame(out, body)
 	for r := c.store.oldest; r != none && err == nil; r = c.store.slot(r).newer {
 		body = appendRecord(body[:0], c.store.slot(r), c.store.contents(r))
 		err = writeFrame(out, body)
 	}
-	return out.Flush() // which repeats any error of a write
+	if err == nil {
+		err = c.writeSections(out)
+	}
+	return cmp.Or(err, out.Flush())
 }
 
 // Restore returns the core that wrote a snapshot, with the settings it had then.
 func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
-	in := bufio.NewReaderSize(r, chunkSize)
+	in := bufio.NewReaderSize(r, bufferSize)
 	body, err := readFrame(in, nil)
 	if err != nil {
 		return nil, err
@@ -85,11 +91,14 @@ func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
 	}
 	for n := range header.Records {
 		if body, err = readFrame(in, body); err == nil {
-			err = c.restoreRecord(body)
+			err = c.restoreRecord(body, c.adopt)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("record %d of %d: %w", n+1, header.Records, err)
 		}
+	}
+	if err := c.readSections(in, &header.sections); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -101,7 +110,7 @@ func decodeHeader(body []byte) (header snapshotHeader, _ error) {
 	switch {
 	case header.Version > format.Newest:
 		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerSnapshot, header.Version, format.Newest)
-	case err != nil || header.Version < format.First || header.Spec == nil || len(header.Spec.Sources) < 2:
+	case err != nil || header.Version < format.First || header.Spec == nil || len(header.Spec.Sources) == 0 || len(spec.Inputs(header.Spec)) < 2:
 		return header, errors.New("the snapshot has no valid header")
 	}
 	strict := json.NewDecoder(bytes.NewReader(body))
@@ -127,7 +136,7 @@ func appendRecord(b []byte, rec *slot, held contents) []byte {
 	return b
 }
 
-func (c *Core) restoreRecord(b []byte) error {
+func (c *Core) restoreRecord(b []byte, adopt func(*slot, contents) error) error {
 	if len(b) < recordFields {
 		return errMalformed
 	}
@@ -147,7 +156,7 @@ func (c *Core) restoreRecord(b []byte) error {
 	if int(rec.source) >= len(c.join.Sources) {
 		return errMalformed
 	}
-	return c.adopt(&rec, held)
+	return adopt(&rec, held)
 }
 
 func writeFrame(out *bufio.Writer, body []byte) error {

@@ -1,9 +1,9 @@
 package state
 
 import (
-	"encoding/binary"
 	"iter"
 
+	"github.com/jetjoin/jetjoin/internal/engine/arena"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 )
 
@@ -24,7 +24,7 @@ type slot struct {
 	time     int64 // match: one files every member under its group's start
 	stored   int64
 	deadline int64 // never until the record is set to wait
-	blob     extent
+	blob     arena.Extent
 	index    uint32
 	hash     uint32 // of the key
 
@@ -50,17 +50,6 @@ const (
 	refed                      // it was a dead letter, and has been fed again
 )
 
-// contents is the variable-size part of a record.
-type contents struct {
-	key, subject, header, data []byte
-	// spans say where the selected fields are: see [record.Reader.AppendSpans].
-	spans []byte
-}
-
-func (c *contents) cost() int64 {
-	return int64(len(c.key) + len(c.header) + len(c.data) + recordOverhead)
-}
-
 const pageSize = 512
 
 // store holds records in order of arrival.
@@ -68,7 +57,7 @@ type store struct {
 	pages          []*[pageSize]slot
 	issued, vacant ref
 	oldest, newest ref
-	arena          arena
+	arena          arena.Arena
 	count          int
 	cost           int64
 	scratch        []byte
@@ -78,14 +67,13 @@ func (s *store) slot(r ref) *slot { return &s.pages[r/pageSize][r%pageSize] }
 
 // add stores a record as the newest. It may move the contents of the others.
 func (s *store) add(rec slot, c *contents) ref {
-	if s.arena.sparse() {
+	if s.arena.Sparse() {
 		for r := range s.all() {
-			s.slot(r).blob = s.arena.move(s.slot(r).blob)
+			s.slot(r).blob = s.arena.Move(s.slot(r).blob)
 		}
 	}
-	s.scratch = appendSized(appendSized(s.scratch[:0], c.spans), c.key)
-	s.scratch = appendSized(appendSized(s.scratch, c.subject), c.header)
-	rec.blob, rec.older = s.arena.put(s.scratch, c.data), s.newest
+	s.scratch = c.appendHead(s.scratch[:0])
+	rec.blob, rec.older = s.arena.Put(s.scratch, c.data), s.newest
 
 	r := s.vacantSlot()
 	*s.slot(r) = rec
@@ -115,7 +103,7 @@ func (s *store) remove(r ref) {
 	rec, c := s.slot(r), s.contents(r)
 	s.count--
 	s.cost -= c.cost()
-	s.arena.free(rec.blob)
+	s.arena.Free(rec.blob)
 	if rec.older == none {
 		s.oldest = rec.newer
 	} else {
@@ -140,47 +128,8 @@ func (s *store) all() iter.Seq[ref] {
 	}
 }
 
-func (s *store) key(r ref) []byte {
-	_, rest := cutSized(s.arena.bytes(s.slot(r).blob))
-	key, _ := cutSized(rest)
-	return key
-}
+func (s *store) blob(r ref) blob { return s.arena.Bytes(s.slot(r).blob) }
 
-func (s *store) contents(r ref) (c contents) {
-	c.spans, c.data = cutSized(s.arena.bytes(s.slot(r).blob))
-	c.key, c.data = cutSized(c.data)
-	c.subject, c.data = cutSized(c.data)
-	c.header, c.data = cutSized(c.data)
-	return c
-}
+func (s *store) key(r ref) []byte { return s.blob(r).key() }
 
-// selected returns the value of a record's nth selected field; empty if it has none.
-func (s *store) selected(r ref, n int) []byte {
-	blob := s.arena.bytes(s.slot(r).blob)
-	_, i := uvarintAt(blob, 0)
-	var back, length int
-	for range n + 1 {
-		back, i = uvarintAt(blob, i)
-		length, i = uvarintAt(blob, i)
-	}
-	return blob[len(blob)-back:][:length]
-}
-
-func appendSized(dst, part []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(part))), part...)
-}
-
-func cutSized(b []byte) (part, rest []byte) {
-	size, i := uvarintAt(b, 0)
-	return b[i : i+size], b[i+size:]
-}
-
-// uvarintAt is binary.Uvarint for the store's own bytes, small enough to inline.
-func uvarintAt(b []byte, i int) (n, next int) {
-	for shift := 0; ; shift += 7 {
-		n |= int(b[i]&0x7f) << (shift & 63)
-		if i++; b[i-1] < 0x80 {
-			return n, i
-		}
-	}
-}
+func (s *store) contents(r ref) contents { return s.blob(r).contents() }

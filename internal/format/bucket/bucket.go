@@ -42,10 +42,10 @@ func DecodeSettings(name string, data []byte) (*Settings, error) {
 	var stored Settings
 	err := json.Unmarshal(data, &stored)
 	switch {
-	case stored.Version > format.First:
+	case stored.Version > format.Newest:
 		return nil, fmt.Errorf("join %q was created by a newer release of jetjoin (settings format %d; this one reads up to %d)",
-			name, stored.Version, format.First)
-	case err != nil || stored.Spec == nil || len(stored.Spec.Sources) == 0 || stored.Spec.Routed() && len(stored.Origins) != len(stored.Spec.Sources):
+			name, stored.Version, format.Newest)
+	case err != nil || stored.Spec == nil || len(stored.Spec.Sources) == 0 || stored.Spec.Routed() && len(stored.Origins) != len(spec.Inputs(stored.Spec)):
 		return nil, fmt.Errorf("the key %s in the bucket of join %q is not in jetjoin's format", names.SettingsKey, name)
 	}
 	return &stored, nil

@@ -17,23 +17,45 @@ import (
 
 // Letter says why a record is in no row, or why a row was not stored.
 type Letter struct {
-	Reason  record.Reason       `json:"reason"`
-	Detail  string              `json:"detail"`
-	Source  string              `json:"source"`
-	Key     []string            `json:"key"`
-	Missing []string            `json:"missing"`
-	Shard   int                 `json:"shard"`
-	Seq     uint64              `json:"seq"`
-	Index   uint32              `json:"index"`
-	Stored  time.Time           `json:"stored,omitzero"`
-	Subject string              `json:"subject"`
-	Headers map[string][]string `json:"headers"`
+	Reason  record.Reason `json:"reason"`
+	Detail  string        `json:"detail"`
+	Source  string        `json:"source"`
+	Key     []string      `json:"key"`
+	Missing []string      `json:"missing"`
+	// Table had no record for LookupKey, if that is why.
+	Table     string              `json:"table,omitempty"`
+	LookupKey []string            `json:"lookup_key,omitempty"`
+	Shard     int                 `json:"shard"`
+	Seq       uint64              `json:"seq"`
+	Index     uint32              `json:"index"`
+	Stored    time.Time           `json:"stored,omitzero"`
+	Subject   string              `json:"subject"`
+	Headers   map[string][]string `json:"headers"`
 
 	// A letter has one of these three. Raw is input that is not JSON, or not in its source's format.
 	Record json.RawMessage `json:"record,omitempty"`
 	Raw    []byte          `json:"raw,omitzero"`
 	// Records points into the shard's log, for a row or a record too large to hold.
 	Records []Pointer `json:"records,omitempty"`
+	// Row has all the records of a row that the letter stands for, if they fit.
+	Row []Member `json:"row,omitempty"`
+}
+
+// Member is one record of a row.
+type Member struct {
+	Source  string              `json:"source"`
+	Stored  time.Time           `json:"stored,omitzero"`
+	Subject string              `json:"subject"`
+	Headers map[string][]string `json:"headers"`
+	Record  json.RawMessage     `json:"record"`
+}
+
+// RowRecords returns those of Row as they were.
+func (l *Letter) RowRecords() (records []record.Record) {
+	for _, m := range l.Row {
+		records = append(records, record.Record{Source: m.Source, Subject: m.Subject, Header: record.AppendHeader(nil, m.Headers), Stored: m.Stored, Data: m.Record})
+	}
+	return records
 }
 
 // Pointer locates a record in the shard's log.
@@ -52,7 +74,7 @@ func ForRecord(o *state.Outcome, shard int) *Letter {
 	l.Reason, l.Detail = o.Reason, o.Detail
 	switch {
 	case o.Reason == record.TooLarge: // it never reached the log, and Detail says where it is
-	case o.Reason != record.Invalid || !record.IsUndecodable(o.Detail) && embeddable(data):
+	case o.Reason != record.Invalid && !o.OfTable() || !record.IsUndecodable(o.Detail) && embeddable(data):
 		l.Record = data
 	default:
 		l.Raw = append([]byte{}, data...)
@@ -67,9 +89,27 @@ func embeddable(data []byte) bool {
 	return utf8.Valid(data) && json.Valid(data) && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= mostBrackets
 }
 
-// ForRow returns the letter that stands for a row of more than limit bytes.
-func ForRow(o *state.Outcome, shard, limit int) *Letter {
-	l, _ := about(o, shard)
+// ForRow returns the letter of a DeadRow outcome, which it is valid as long as.
+func ForRow(o *state.Outcome, shard int) *Letter {
+	// mostBytes spares encoding a row that no server's messages would hold.
+	const mostBytes = 8 << 20
+	o.Unabridge()
+	l, size := aboutRow(o, shard), 0
+	l.Reason, l.Detail = o.Reason, o.Detail
+	for i := range o.Members {
+		rec := o.Record(i)
+		if size += len(rec.Data) + len(rec.Header) + 64; size > mostBytes {
+			l.Row = nil
+			break
+		}
+		l.Row = append(l.Row, Member{rec.Source, rec.Stored.UTC(), rec.Subject, rec.Header.Map(), rec.Data})
+	}
+	return l
+}
+
+// ForLargeRow returns the letter that stands for a row of more than limit bytes.
+func ForLargeRow(o *state.Outcome, shard, limit int) *Letter {
+	l := aboutRow(o, shard)
 	l.Reason = record.TooLarge
 	count := strconv.Itoa(len(o.Members))
 	if o.Abridged {
@@ -77,6 +117,11 @@ func ForRow(o *state.Outcome, shard, limit int) *Letter {
 	}
 	l.Detail = fmt.Sprintf("the row of %s records is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload",
 		count, limit)
+	return l
+}
+
+func aboutRow(o *state.Outcome, shard int) *Letter {
+	l, _ := about(o, shard)
 	for i := range min(len(o.Members), mostPointers) {
 		rec := o.Record(i)
 		l.Records = append(l.Records, Pointer{rec.Source, rec.Seq, rec.Index})
@@ -86,7 +131,9 @@ func ForRow(o *state.Outcome, shard, limit int) *Letter {
 
 func about(o *state.Outcome, shard int) (*Letter, []byte) {
 	rec := o.Record(0)
+	table, lookupKey := o.Lacked()
 	return &Letter{
+		Table: table, LookupKey: lookupKey,
 		Source: rec.Source, Key: append([]string{}, o.Key()...), Missing: append([]string{}, o.Missing()...),
 		Shard: shard, Seq: rec.Seq, Index: rec.Index, Stored: rec.Stored.UTC(),
 		Subject: rec.Subject, Headers: rec.Header.Map(),
@@ -98,13 +145,13 @@ func about(o *state.Outcome, shard int) (*Letter, []byte) {
 func (l *Letter) Encode(limit int) ([]byte, error) {
 	savings := []func(){
 		func() {
-			if l.Record != nil || l.Raw != nil {
+			if l.Row = nil; l.Record != nil || l.Raw != nil {
 				l.Record, l.Raw, l.Records = nil, nil, []Pointer{{l.Source, l.Seq, l.Index}}
 			}
 		},
 		func() { l.Headers = map[string][]string{} },
 		func() { l.Records = l.Records[:min(len(l.Records), 1)] },
-		func() { l.Key, l.Subject = []string{}, "" },
+		func() { l.Key, l.LookupKey, l.Subject = []string{}, nil, "" },
 	}
 	for {
 		var line bytes.Buffer

@@ -30,7 +30,7 @@ func stored(t *testing.T, match string, play func(*state.Core)) (string, *deadle
 		case state.Dead:
 			text, err = deadletter.ForRecord(o, 3).Encode(1 << 20)
 		case state.Row:
-			text, err = deadletter.ForRow(o, 3, 900).Encode(1 << 20)
+			text, err = deadletter.ForLargeRow(o, 3, 900).Encode(1 << 20)
 		}
 		must(t, err)
 		return true

@@ -13,6 +13,7 @@ import (
 // Reasons gives the order of [SourceCounts.Dead]. It is stored: only append.
 var Reasons = [...]record.Reason{
 	record.TimedOut, record.Duplicate, record.Late, record.NoKey, record.Invalid, record.WrongShard, record.Overflow, record.TooLarge,
+	record.NotFound,
 }
 
 // WaitBounds are the upper bounds of [Counts.Waits]. They are stored: do not change them.
@@ -28,8 +29,12 @@ var WaitBounds = [...]time.Duration{
 type Counts struct {
 	// Rows includes those that were too large to store.
 	Rows uint64 `json:"rows,omitempty"`
+	// RowsFiltered were left out by the join's where. Their records count as joined.
+	RowsFiltered uint64 `json:"rows_filtered,omitempty"`
 	// Sources has the join's sources in order, then one for all unknown names.
 	Sources []SourceCounts `json:"sources"`
+	// Tables has the changes of the join's tables. One that is applied counts as Joined.
+	Tables []SourceCounts `json:"tables,omitempty"`
 	// Waits counts complete rows by how long their last partner took: the
 	// first of WaitBounds that it was within, or the last place for none.
 	Waits       [len(WaitBounds) + 1]uint64 `json:"waits,omitzero"`
@@ -44,8 +49,12 @@ type SourceCounts struct {
 	Joined  uint64               `json:"joined,omitempty"`
 	Dropped uint64               `json:"dropped,omitempty"`
 	Dead    [len(Reasons)]uint64 `json:"dead,omitzero"`
-	// Filtered records were left out by the router. In includes them.
+	// Filtered records were left out by the router or by where, and Repeated ones by
+	// dedupe. In includes them.
 	Filtered uint64 `json:"filtered,omitempty"`
+	Repeated uint64 `json:"repeated,omitempty"`
+	// Copies are changes to a copied table that another shard counts. In includes them.
+	Copies uint64 `json:"copies,omitempty"`
 	// Evicted records joined and then overflowed, so they are counted twice above.
 	Evicted uint64 `json:"evicted,omitempty"`
 	// Lost records were waiting when outside damage destroyed them.
@@ -53,48 +62,73 @@ type SourceCounts struct {
 	// OversizeRows became too_large dead letters under this source. They are
 	// rows, not records: their records count as joined.
 	OversizeRows uint64 `json:"oversize_rows,omitempty"`
+	// DeadRows are like OversizeRows for the other reasons, and are not among [Counts.Rows].
+	DeadRows [len(Reasons)]uint64 `json:"dead_rows,omitzero"`
 	// Absent counts the rows that were made without this source.
 	Absent uint64 `json:"absent,omitempty"`
 }
 
 // NewCounts returns the zero counts of a join.
 func NewCounts(join *spec.Spec) Counts {
-	return Counts{Sources: make([]SourceCounts, len(join.Sources)+1)}
+	counts := Counts{Sources: make([]SourceCounts, len(join.Sources)+1)}
+	for range join.Tables {
+		counts.Tables = append(counts.Tables, SourceCounts{})
+	}
+	return counts
 }
 
 // Source returns the counts for a [state.Member]'s Source.
 func (c *Counts) Source(source int) *SourceCounts {
-	if source < 0 {
-		source = len(c.Sources) - 1
+	switch unknown := len(c.Sources) - 1; {
+	case source < 0:
+		return &c.Sources[unknown]
+	case source >= unknown:
+		return &c.Tables[source-unknown]
 	}
 	return &c.Sources[source]
 }
 
 // Tally counts an outcome.
 func (c *Counts) Tally(o *state.Outcome) {
-	switch o.Kind {
+	if state.Joins(o.Kind) {
+		c.tallyMatch(o)
+	}
+	switch first := c.Source(o.Members[0].Source); o.Kind {
 	case state.Row:
 		c.Rows++
-		for _, m := range o.Members {
-			if m.Settled {
-				c.Sources[m.Source].Joined++
-			}
-		}
-		if o.Missing() == nil {
-			bucket, _ := slices.BinarySearch(WaitBounds[:], o.Wait)
-			c.Waits[bucket]++
-			c.WaitSeconds += o.Wait.Seconds()
-		} else {
-			c.tallyAbsent(o)
-		}
+	case state.FilteredRow:
+		c.RowsFiltered++
+	case state.DeadRow:
+		first.DeadRows[slices.Index(Reasons[:], o.Reason)]++
 	case state.Dead:
-		source := c.Source(o.Members[0].Source)
-		source.Dead[slices.Index(Reasons[:], o.Reason)]++
-		if !o.Members[0].Settled {
-			source.Evicted++
+		if first.Dead[slices.Index(Reasons[:], o.Reason)]++; !o.Members[0].Settled {
+			first.Evicted++
 		}
 	case state.Drop:
-		c.Source(o.Members[0].Source).Dropped++
+		first.Dropped++
+	case state.Filtered:
+		first.Filtered++
+	case state.Repeated:
+		first.Repeated++
+	case state.Changed:
+		first.Joined++
+	case state.Copied:
+		first.Copies++
+	}
+}
+
+func (c *Counts) tallyMatch(o *state.Outcome) {
+	for _, m := range o.Members {
+		if m.Settled {
+			c.Sources[m.Source].Joined++
+		}
+	}
+	if o.Missing() == nil {
+		bucket, _ := slices.BinarySearch(WaitBounds[:], o.Wait)
+		c.Waits[bucket]++
+		c.WaitSeconds += o.Wait.Seconds()
+	} else if o.Kind == state.Row {
+		c.tallyAbsent(o)
 	}
 }
 
@@ -109,14 +143,14 @@ func (c *Counts) tallyAbsent(row *state.Outcome) {
 // Filter counts the records that the router has left out.
 func (c *Counts) Filter(join *spec.Spec, filtered shardlog.Counts) {
 	for name, n := range filtered {
-		source := c.Source(join.SourceIndex(name))
+		source := c.Source(spec.InputIndex(join, name))
 		source.In, source.Filtered = source.In+n, source.Filtered+n
 	}
 }
 
 // Waiting is how many of the source's records have no fate yet.
 func (s *SourceCounts) Waiting() uint64 {
-	waiting := s.In + s.Evicted - s.Joined - s.Dropped - s.Filtered - s.Lost
+	waiting := s.In + s.Evicted - s.Joined - s.Dropped - s.Filtered - s.Repeated - s.Copies - s.Lost
 	for _, dead := range s.Dead {
 		waiting -= dead
 	}
@@ -126,6 +160,18 @@ func (s *SourceCounts) Waiting() uint64 {
 // Letters counts the dead letters stored under the source, in the order of Reasons.
 func (s *SourceCounts) Letters() [len(Reasons)]uint64 {
 	letters := s.Dead
+	for reason, n := range s.DeadRows {
+		letters[reason] += n
+	}
 	letters[slices.Index(Reasons[:], record.TooLarge)] += s.OversizeRows
+	return letters
+}
+
+// RowLetters counts those of Letters that stand for a row.
+func (s *SourceCounts) RowLetters() uint64 {
+	letters := s.OversizeRows
+	for _, n := range s.DeadRows {
+		letters += n
+	}
 	return letters
 }

@@ -43,7 +43,7 @@ func (d *Doubts) Note(source string, found *record.Reading, stamp time.Time) {
 // under returns the doubts that a join's settings leave open. It changes d.
 func (d Doubts) under(join *spec.Spec) Doubts {
 	return slices.DeleteFunc(d, func(doubt Doubt) bool {
-		i := join.SourceIndex(doubt.Source)
-		return i < 0 || join.Sources[i].TimeFormat != ""
+		i := spec.InputIndex(join, doubt.Source)
+		return i < 0 || spec.Input(join, i).TimeFormat != ""
 	})
 }

@@ -46,6 +46,10 @@ type Mark struct {
 	HeldBytes int64     `json:"held_bytes,omitempty"`
 	Oldest    time.Time `json:"oldest,omitzero"`
 	Clock     time.Time `json:"clock,omitzero"`
+	// Tables are in the join's order.
+	Tables []state.TableStats `json:"tables,omitempty"`
+	// Forgotten counts the records that dedupe had to forget early, for max_waiting.
+	Forgotten uint64 `json:"forgotten,omitempty"`
 	// Due is the log time before which no tick can decide anything. It is zero if
 	// nothing is held, and in marks of the first release.
 	Due time.Time `json:"due,omitzero"`
@@ -97,6 +101,7 @@ type Snapshot struct {
 func (m *Mark) Describe(core *state.Core) {
 	stats := core.Stats()
 	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
+	m.Tables, m.Forgotten = core.Tables(), core.Forgotten()
 	due, _ := core.NextTick()
 	m.Due, m.Slowest = due.UTC(), Slowest{}
 	if source, until := core.Slowest(); !until.IsZero() {
@@ -105,11 +110,21 @@ func (m *Mark) Describe(core *state.Core) {
 	m.Doubts = m.Doubts.under(core.Spec())
 }
 
+// Size is about how large a snapshot of the shard would be.
+func (m *Mark) Size() int64 {
+	size := m.HeldBytes
+	for _, t := range m.Tables {
+		size += t.Bytes
+	}
+	return size
+}
+
 // Clone returns a copy that later changes to m leave alone. Routed and Recent are
 // shared: they are replaced, never changed.
 func (m *Mark) Clone() *Mark {
 	clone := *m
 	clone.Counts.Sources = slices.Clone(m.Counts.Sources)
+	clone.Counts.Tables = slices.Clone(m.Counts.Tables)
 	clone.Doubts = slices.Clone(m.Doubts)
 	return &clone
 }

@@ -17,8 +17,9 @@ type Event struct {
 	Again   bool           // of Arrived: it was a dead letter
 	Reason  record.Reason  // of Refused, with a sentence in Detail
 	Detail  string
-	Cursors Cursors // of Progressed
-	Counts  Counts  // of Filtered
+	Row     []record.Record // of RowAgain
+	Cursors Cursors         // of Progressed
+	Counts  Counts          // of Filtered
 }
 
 // EventKind is the sort of an [Event].
@@ -32,6 +33,7 @@ const (
 	Progressed                      // the router has read the user's streams this far
 	Ended                           // there will be no more input
 	Filtered                        // the router has left records out
+	RowAgain                        // the records of a row that was a dead letter have come
 )
 
 // Decoder turns the entries of one log into events. Which events an entry gives,
@@ -97,6 +99,8 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 		}
 		if item.Fault != "" {
 			visit(d.say(Event{Kind: Refused, Record: &item.Record, Reason: item.reason(), Detail: item.Fault}))
+		} else if row := item.row(kind); row != nil {
+			visit(d.say(Event{Kind: RowAgain, Row: row}))
 		} else {
 			visit(d.say(Event{Kind: Arrived, Record: &item.Record, Again: kind == Retry}))
 		}

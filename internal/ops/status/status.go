@@ -52,10 +52,12 @@ type Totals struct {
 	Backlog uint64 `json:"backlog"`
 	Waiting uint64 `json:"waiting"`
 	// HeldBytes is what counts against max_waiting.
-	HeldBytes  int64    `json:"held_bytes"`
-	Rows       uint64   `json:"rows"`
-	AckedEarly uint64   `json:"acked_early"`
-	Sources    []Source `json:"sources"`
+	HeldBytes int64  `json:"held_bytes"`
+	Rows      uint64 `json:"rows"`
+	// RowsFiltered were left out by the join's where.
+	RowsFiltered uint64   `json:"rows_filtered"`
+	AckedEarly   uint64   `json:"acked_early"`
+	Sources      []Source `json:"sources"`
 	// Waits counts rows by [mark.WaitBounds], and WaitSeconds adds their waits up.
 	Waits       [len(mark.WaitBounds) + 1]uint64 `json:"-"`
 	WaitSeconds float64                          `json:"-"`
@@ -99,19 +101,20 @@ type Shard struct {
 const Unknown = "(unknown)"
 
 // Source says what became of a source's records: In is the sum of Waiting,
-// Joined, Dropped, Filtered, Lost and Dead, less OversizeRows.
+// Joined, Dropped, Filtered, Repeated, Lost and Dead, less OversizeRows.
 type Source struct {
 	Name    string `json:"name"`
 	In      uint64 `json:"in"`
 	Waiting uint64 `json:"waiting"`
 	Joined  uint64 `json:"joined"`
 	Dropped uint64 `json:"dropped"`
-	// Filtered records were left out by the router.
+	// Filtered records were left out by the router or by where, and Repeated ones by dedupe.
 	Filtered uint64 `json:"filtered"`
+	Repeated uint64 `json:"repeated"`
 	Lost     uint64 `json:"lost"`
 	// Dead counts dead letters, and has every reason.
 	Dead map[record.Reason]uint64 `json:"dead"`
-	// OversizeRows are the too_large dead letters that stand for a row.
+	// OversizeRows are the dead letters that stand for a row, whatever their reason.
 	OversizeRows uint64 `json:"oversize_rows"`
 	// Evicted records joined and then overflowed. They count as dead, not joined.
 	Evicted uint64 `json:"evicted"`
@@ -129,10 +132,10 @@ func (t *Totals) count(join *spec.Spec, shards ...mark.Counts) {
 			t.Sources = append(t.Sources, source)
 		}
 		t.Waiting += source.Waiting
-		t.Rows -= source.OversizeRows
 	}
 	for _, counts := range shards {
-		t.Rows += counts.Rows
+		t.Rows += counts.StoredRows()
+		t.RowsFiltered += counts.RowsFiltered
 		t.AckedEarly += counts.AckedEarly
 		t.WaitSeconds += counts.WaitSeconds
 		for bucket, n := range counts.Waits {
@@ -147,8 +150,9 @@ func (s *Source) add(c *mark.SourceCounts) {
 	s.Joined += c.Joined - c.Evicted
 	s.Dropped += c.Dropped
 	s.Filtered += c.Filtered
+	s.Repeated += c.Repeated
 	s.Lost += c.Lost
-	s.OversizeRows += c.OversizeRows
+	s.OversizeRows += c.RowLetters()
 	s.Evicted += c.Evicted
 	s.Absent += c.Absent
 	for reason, n := range c.Letters() {

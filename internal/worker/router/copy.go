@@ -14,16 +14,13 @@ import (
 func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 	switch rules := s.rules(); {
 	case rules >= format.Second && isMarker(s.head):
-		if o := r.keyless(); o.awaits(s) {
-			o.writer.Filter(s.source)
-		}
+		r.keyless().filter(s)
 	case s.decoder != nil:
 		err = r.copyDecoded(ctx, s, r.unpacker.Whole(s.head, s.source))
 	default:
-		r.unpacker.Rules = rules
+		r.unpacker.Rules, s.cursor.Index = rules, 0
 		for rec := range r.unpacker.Records(s.head, s.source) {
-			s.cursor.Index = rec.Index
-			if err = r.add(ctx, s, r.outlets[r.reader.Read(rec).Shard], rec, ""); err != nil {
+			if err = r.place(ctx, s, rec); err != nil {
 				break
 			}
 		}
@@ -32,6 +29,34 @@ func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 		s.take()
 	}
 	return err
+}
+
+// place routes what each makes of a record, and moves the cursor past it. One that is
+// left out is counted in its own shard, whose cursor so decides what a router with
+// another where does with it.
+func (r *router) place(ctx context.Context, s *sourceReader, whole *record.Record) error {
+	first := s.cursor.Index
+	for rec := range r.reader.Each(whole) {
+		found := r.reader.Read(rec)
+		if o := r.outlets[found.Shard]; found.Filtered {
+			o.filter(s)
+		} else if err := r.add(ctx, s, o, rec, ""); err != nil {
+			return err
+		}
+		s.cursor.Index++
+	}
+	if s.cursor.Index == first {
+		r.keyless().filter(s)
+		s.cursor.Index++
+	}
+	return nil
+}
+
+// filter counts what is at a reader's cursor as left out.
+func (o *outlet) filter(s *sourceReader) {
+	if o.awaits(s) {
+		o.writer.Filter(s.source)
+	}
 }
 
 // isMarker reports whether a message only says that its subject's value is gone: a
@@ -52,8 +77,8 @@ func (r *router) copyDecoded(ctx context.Context, s *sourceReader, rec *record.R
 	decoded, undecodable := s.decoder.Decode(rec.Data)
 	switch {
 	case undecodable == nil:
-		rec.Data = decoded
-		return r.add(ctx, s, r.outlets[r.reader.Read(rec).Shard], rec, "")
+		rec.Data, s.cursor.Index = decoded, 0
+		return r.place(ctx, s, rec)
 	case s.head.Seq < s.cursor.Floor:
 		return nil // some shard has it, as the one or the other
 	}

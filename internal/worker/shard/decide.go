@@ -3,6 +3,7 @@ package shard
 import (
 	"context"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -39,6 +40,8 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	case d.Seq <= at.Seq:
 		o.acks.redelivered(d)
 		return nil
+	case o.hasFullTable():
+		return errTableFull
 	}
 	if err := o.meet(ctx, &d.Entry); err != nil {
 		return err
@@ -65,7 +68,7 @@ func (o *owner) note(event *shardlog.Event) {
 	switch {
 	case !o.replayer.live:
 	case event.Record != nil:
-		o.mark.Counts.Source(o.Spec.SourceIndex(event.Record.Source)).In++
+		o.mark.Counts.Source(spec.InputIndex(o.Spec, event.Record.Source)).In++
 	case event.Kind == shardlog.Filtered:
 		o.mark.Counts.Filter(o.Spec, event.Counts)
 	case event.Kind == shardlog.Progressed:
@@ -76,7 +79,7 @@ func (o *owner) note(event *shardlog.Event) {
 // decide takes an outcome from the core. It waits if commits are behind, which
 // is what bounds the memory of an entry with a million outcomes.
 func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) {
-	dead := outcome.Kind == state.Dead
+	dead := outcome.Kind == state.Dead || outcome.Kind == state.DeadRow
 	o.snapshotter.chargeOutcome(outcome)
 	if !o.replayer.live {
 		o.acks.resolve(outcome.Members, dead)
@@ -88,10 +91,12 @@ func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) 
 		if limit, fits := o.builder.addRow(outcome); !fits {
 			dead = true
 			o.mark.Counts.Source(outcome.Members[0].Source).OversizeRows++
-			err = o.builder.addLetter(deadletter.ForRow(outcome, o.Number, limit))
+			err = o.builder.addLetter(deadletter.ForLargeRow(outcome, o.Number, limit))
 		}
 	case state.Dead:
 		err = o.builder.addLetter(deadletter.ForRecord(outcome, o.Number))
+	case state.DeadRow:
+		err = o.builder.addLetter(deadletter.ForRow(outcome, o.Number))
 	case state.Timeout:
 		if !outcome.Last {
 			o.acks.nak(outcome.Members, o.pipeline.commits+1)
@@ -136,7 +141,7 @@ func (o *owner) seal() {
 	next.duties.answers = o.acks.take()
 	m := o.markNow()
 	if o.OnGrowth != nil {
-		o.OnGrowth(m.HeldBytes, max(o.snapshotter.largestEntry, next.bytes))
+		o.OnGrowth(m.Size(), max(o.snapshotter.largestEntry, next.bytes))
 	}
 	o.pipeline.submit(next, m)
 }

@@ -159,7 +159,9 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if err != nil {
+		if errors.Is(err, errTableFull) {
+			return o.awaitTableRoom(ctx, stop)
+		} else if err != nil {
 			return err
 		}
 		o.sealIfWorthIt()

@@ -49,6 +49,8 @@ func Apply(core *state.Core, event *shardlog.Event) {
 		} else {
 			core.Add(event.Record)
 		}
+	case shardlog.RowAgain:
+		core.AddRow(event.Row)
 	case shardlog.Refused:
 		core.Refuse(event.Record, event.Reason, event.Detail)
 	case shardlog.Ended:

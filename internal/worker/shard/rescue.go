@@ -62,7 +62,7 @@ func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *
 	at.Position, at.Torn = m.at, mark.Torn{}
 
 	// Room is given up as it proves needed, since others may take it first.
-	need := committed.HeldBytes + 1
+	need := committed.Size() + 1
 	withRoom := func(write func() error) (err error) {
 		for err = write(); errors.Is(err, store.ErrFull) && release(need); need *= 2 {
 			err = write()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -38,7 +39,7 @@ type snapshotter struct {
 func (s *snapshotter) charge(e *shardlog.Entry, core *state.Core) (due bool) {
 	s.replayCost += entryCost + int64(len(e.Data))
 	s.largestEntry = max(s.largestEntry, len(e.Data))
-	return s.replayCost >= minReplayCost && s.replayCost >= replayFactor*core.Stats().Bytes
+	return s.replayCost >= minReplayCost && s.replayCost >= replayFactor*core.Size()
 }
 
 // chargeOutcome counts work done, since a few records can give millions of rows.
@@ -103,7 +104,7 @@ func (s Shard) loadSnapshot(ctx context.Context, name string, m *replayer) (at *
 			m.core, err = state.Restore(in, m.emit)
 		}
 		if err == nil {
-			err = s.Spec.CheckChange(m.core.Spec())
+			err = spec.CheckFixed(s.Spec, m.core.Spec())
 		}
 		switch {
 		case format.IsNewer(err), errors.Is(err, state.ErrNewerSnapshot):

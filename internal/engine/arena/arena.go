@@ -1,4 +1,5 @@
-package state
+// Package arena keeps very many small blobs cheaply.
+package arena
 
 const (
 	chunkSize = 64 << 10
@@ -7,9 +8,9 @@ const (
 	largestShared = chunkSize / 8
 )
 
-// arena stores blobs in large chunks, which the garbage collector neither
+// Arena stores blobs in large chunks, which the garbage collector neither
 // counts one by one nor looks inside. A chunk is let go with its last blob.
-type arena struct {
+type Arena struct {
 	chunks  []chunk
 	vacant  []uint32 // indexes of chunks that were let go
 	spare   []byte   // one of their buffers, kept so that steady flow allocates nothing
@@ -23,18 +24,19 @@ type chunk struct {
 	live  int
 }
 
-// extent locates a blob.
-type extent struct {
+// Extent locates a blob. The zero Extent is that of none.
+type Extent struct {
 	chunk, size uint32
 	offset      uint16
 }
 
-func (a *arena) bytes(e extent) []byte {
+// Bytes returns a blob, which is valid until it is freed or moved.
+func (a *Arena) Bytes(e Extent) []byte {
 	return a.chunks[e.chunk].bytes[e.offset:][:e.size]
 }
 
-// put stores head and tail as one blob, which must not be empty.
-func (a *arena) put(head, tail []byte) extent {
+// Put stores head and tail as one blob, which must not be empty.
+func (a *Arena) Put(head, tail []byte) Extent {
 	size := len(head) + len(tail)
 	var index uint32
 	if size > largestShared {
@@ -49,7 +51,7 @@ func (a *arena) put(head, tail []byte) extent {
 		index = a.current - 1
 	}
 	c := &a.chunks[index]
-	e := extent{chunk: index, size: uint32(size), offset: uint16(len(c.bytes))}
+	e := Extent{chunk: index, size: uint32(size), offset: uint16(len(c.bytes))}
 	c.bytes = append(append(c.bytes, head...), tail...)
 	c.live += size
 	a.live += size
@@ -57,7 +59,7 @@ func (a *arena) put(head, tail []byte) extent {
 	return e
 }
 
-func (a *arena) open(buffer []byte) uint32 {
+func (a *Arena) open(buffer []byte) uint32 {
 	if last := len(a.vacant) - 1; last >= 0 {
 		index := a.vacant[last]
 		a.vacant, a.chunks[index].bytes = a.vacant[:last], buffer
@@ -67,7 +69,8 @@ func (a *arena) open(buffer []byte) uint32 {
 	return uint32(len(a.chunks) - 1)
 }
 
-func (a *arena) free(e extent) {
+// Free lets a blob go.
+func (a *Arena) Free(e Extent) {
 	c := &a.chunks[e.chunk]
 	c.live -= int(e.size)
 	a.live -= int(e.size)
@@ -89,12 +92,21 @@ func (a *arena) free(e extent) {
 	}
 }
 
-// sparse reports whether moving every blob would free enough to be worth it.
-func (a *arena) sparse() bool { return a.used > a.live+a.live/2+4*chunkSize }
+// Sparse reports whether moving every blob would free enough to be worth it.
+func (a *Arena) Sparse() bool { return a.used > a.live+a.live/2+4*chunkSize }
 
-// move copies a blob to the chunk being filled.
-func (a *arena) move(e extent) extent {
-	moved := a.put(a.bytes(e), nil)
-	a.free(e)
+// Move copies a blob to the chunk being filled.
+func (a *Arena) Move(e Extent) Extent {
+	moved := a.Put(a.Bytes(e), nil)
+	a.Free(e)
 	return moved
+}
+
+// Footprint returns the bytes that are set aside for blobs, in use or not.
+func (a *Arena) Footprint() int {
+	bytes := cap(a.spare)
+	for _, c := range a.chunks {
+		bytes += cap(c.bytes)
+	}
+	return bytes
 }

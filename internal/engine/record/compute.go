@@ -1,0 +1,183 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/jetjoin/jetjoin/internal/engine/expr"
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// Expression is one of a join's, compiled.
+type Expression struct {
+	Setting string // its dotted path in the join file
+	Text    string
+	*expr.Expr
+}
+
+func compileExpression(setting, text string, scope expr.Scope, compile func(string, expr.Scope) (*expr.Expr, error)) (Expression, *spec.Error) {
+	e, err := compile(text, scope)
+	if bad, ok := errors.AsType[*expr.Error](err); ok {
+		return Expression{}, spec.MistakeAt(setting, bad.Offset, setting+": "+bad.Problem)
+	}
+	return Expression{setting, text, e}, nil
+}
+
+// failure words an error of Eval for a dead letter.
+func (e *Expression) failure(err error) error {
+	return fmt.Errorf("%s cannot be evaluated: %w", e.Setting, err)
+}
+
+// condition is a where or a delete_when.
+type condition struct {
+	Expression
+	readsBody bool
+}
+
+// compileCondition returns nil for a setting that is absent.
+func compileCondition(setting, text string, scope expr.Scope) (*condition, *spec.Error) {
+	if text == "" {
+		return nil, nil
+	}
+	e, bad := compileExpression(setting, text, scope, expr.CompileCondition)
+	return &condition{Expression: e}, bad
+}
+
+func (c *condition) holds() (bool, error) {
+	v, err := c.Eval()
+	if err != nil {
+		return false, c.failure(err)
+	}
+	return v.IsTrue(), nil
+}
+
+// whyNot says what the condition sees now.
+func (c *condition) whyNot() string {
+	why := fmt.Sprintf("%s, which is `%s`, is not true", c.Setting, spec.Shorten(c.Text))
+	if seen := c.Seen(); seen != "" {
+		why += ": " + seen
+	}
+	return why
+}
+
+// computedField is an entry of a compute.
+type computedField struct {
+	Expression
+	name string
+	// member is its text in an object, as ,"name":value. The value starts at prefix.
+	member []byte
+	prefix int
+	whole  jsonscan.Place
+	inside *jsonscan.Scanner // nil unless some field lies inside it
+	// start is where member stands among those of its record.
+	start int
+}
+
+// computedFields are the entries of a compute, in order.
+type computedFields []*computedField
+
+// compile lets each expression see the entries before it, since scope looks in cs.
+func (cs *computedFields) compile(setting string, entries []spec.Computed, scope expr.Scope) *spec.Error {
+	for _, entry := range entries {
+		e, bad := compileExpression(setting+"."+entry.Name, entry.Expression, scope, expr.Compile)
+		if bad != nil {
+			return bad
+		}
+		member := append(jsonscan.AppendString([]byte{','}, entry.Name), ':')
+		*cs = append(*cs, &computedField{Expression: e, name: entry.Name, member: member, prefix: len(member)})
+	}
+	return nil
+}
+
+func (cs computedFields) find(f field) (inside *computedField) {
+	for _, c := range cs {
+		if f.origin == fromBody && c.name == f.name {
+			return c
+		} else if f.origin == fromBody && c.name == f.path[0] {
+			inside = c
+		}
+	}
+	return inside
+}
+
+func (cs computedFields) lookup(f field) (lookup, bool) {
+	switch c := cs.find(f); {
+	case c == nil:
+		return lookup{}, false
+	case c.name == f.name:
+		return lookup{f, []*jsonscan.Place{&c.whole}, c}, true
+	default:
+		if c.inside == nil {
+			c.inside = new(jsonscan.Scanner)
+		}
+		return lookup{f, c.inside.Watch(f.path[1:]), c}, true
+	}
+}
+
+func (cs computedFields) names() (names []string) {
+	for _, c := range cs {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// maxComputedSize is how many bytes the computed fields of a record or a row may have together.
+const maxComputedSize = 8 << 20
+
+var errComputedSize = fmt.Errorf("the computed fields come to more than %d MiB", maxComputedSize>>20)
+
+// evaluate returns the first failure. A field that fails is null, and the others are
+// still evaluated: a record's key must not depend on fields that it is not made from.
+func (cs computedFields) evaluate() (failure error) {
+	size := 0
+	for _, c := range cs {
+		v, err := c.Eval()
+		if err == nil {
+			if c.member = v.AppendJSON(c.member[:c.prefix]); size+len(c.member) > maxComputedSize {
+				err = errComputedSize
+			}
+		}
+		if err != nil {
+			if c.member = append(c.member[:c.prefix], "null"...); failure == nil {
+				failure = c.failure(err)
+			}
+		}
+		c.start, size, c.whole.Value = size, size+len(c.member), c.member[c.prefix:]
+		if c.inside != nil {
+			c.inside.ScanIfObject(c.whole.Value)
+		}
+	}
+	return failure
+}
+
+// recordScope is the names of an input's own expressions, which are its fields.
+type recordScope struct{ *inputPlan }
+
+func (s recordScope) Name(path []string) (expr.Binding, error) {
+	return s.bind(bodyField(path...)), nil
+}
+
+func (s recordScope) Field(form string) (expr.Binding, error) {
+	f, err := parseField(form)
+	if err != nil {
+		return expr.Binding{}, err
+	}
+	return s.bind(f), nil
+}
+
+func (s recordScope) bind(f field) expr.Binding {
+	l := s.lookup(f)
+	s.evaluated = append(s.evaluated, l)
+	if f.origin == fromBody {
+		return expr.Binding{ReadTime: s.readTime, Get: func() expr.Value { return expr.JSON(l.found()) }}
+	}
+	var text []byte
+	return expr.Binding{ReadTime: s.readTime, Get: func() (v expr.Value) {
+		var found bool
+		if text, found = appendMetadata(text[:0], &f, s.record); found {
+			v = expr.Text(text)
+		}
+		return v
+	}}
+}

@@ -1,0 +1,166 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/expr"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// Match is the records that a row is made of, with the tables' that are found so far.
+type Match interface {
+	// AppendColumn appends the JSON value of a [Column].
+	AppendColumn(dst []byte, picks []Pick) []byte
+	// Collected visits the records of a collected source, each with its [Reader.AppendComputed].
+	Collected(source int, visit func(data, computed []byte))
+	// Time returns an input's record's time in Unix nanoseconds, if it has one.
+	Time(input int) (int64, bool)
+}
+
+// rowPlan is the join's own compute and where.
+type rowPlan struct {
+	computed computedFields
+	where    *condition
+
+	match Match
+	turn  uint64 // counts the matches
+}
+
+func (p *plan) compileRow() (bad *spec.Error) {
+	for _, c := range p.join.Compute {
+		if spec.InputIndex(p.join, c.Name) >= 0 {
+			return spec.Mistake("compute."+c.Name, fmt.Sprintf("%s is the name of a source or a table: give the computed field another", c.Name))
+		}
+	}
+	if bad = p.row.computed.compile("compute", p.join.Compute, rowScope{p}); bad == nil {
+		p.row.where, bad = compileCondition("where", p.join.Where, rowScope{p})
+	}
+	return bad
+}
+
+// Judge computes a row's fields, and reports whether the join's where lets it through.
+// An error's text is the detail of the row's dead letter.
+func (r *Reader) Judge(m Match) (passes bool, _ error) {
+	r.row.match = m
+	r.row.turn++
+	for _, input := range r.held {
+		input.arrival = r.Now
+	}
+	if err := r.row.computed.evaluate(); err != nil || r.row.where == nil {
+		return err == nil, err
+	}
+	return r.row.where.holds()
+}
+
+// WhyRowFiltered says what the join's where saw in the row that it has just held back.
+func (r *Reader) WhyRowFiltered() string { return r.row.where.whyNot() }
+
+// rowScope is the names of the join's expressions: sources, tables and computed fields.
+type rowScope struct{ *plan }
+
+func (s rowScope) Name(path []string) (expr.Binding, error) {
+	if l, ok := s.row.computed.lookup(bodyField(path...)); ok {
+		return expr.Binding{Get: func() expr.Value { return expr.JSON(l.found()) }}, nil
+	}
+	input := spec.InputIndex(s.join, path[0])
+	switch {
+	case input < 0:
+		return expr.Binding{}, s.unknown(path)
+	case s.collects(input):
+		return expr.Binding{
+			Get: s.collected(input), Rest: path[1:], Collected: true, ReadTime: s.held[input].readTime,
+			NoTime: path[0] + " is collected, so it has a time for each record: read the field, as in map(" + path[0] + ", time(.at))",
+		}, nil
+	case len(path) > 1:
+		pick, err := s.pickFrom(input, bodyField(path[1:]...))
+		if err != nil {
+			return expr.Binding{}, err
+		}
+		return s.bind([]Pick{pick}), nil
+	}
+	b := s.bind([]Pick{{field: field{origin: wholeRecord}, Source: input}})
+	s.held[input].timeAsked = true
+	b.Time = func() (v expr.Value) {
+		if t, ok := s.row.match.Time(input); ok {
+			v = expr.Seconds(t)
+		}
+		return v
+	}
+	return b, nil
+}
+
+func (s rowScope) Field(form string) (expr.Binding, error) {
+	c, err := s.compileField(form, len(s.inputs))
+	if err != nil {
+		return expr.Binding{}, err
+	}
+	return s.bind(c.Picks), nil
+}
+
+func (s rowScope) unknown(path []string) error {
+	name := spec.Shorten(path[0])
+	if slices.ContainsFunc(s.join.Compute, func(c spec.Computed) bool { return c.Name == path[0] }) {
+		return fmt.Errorf("%s is not computed yet here: an entry can use only those above it", name)
+	}
+	choices := append(spec.InputNames(s.join), s.row.computed.names()...)
+	problem := fmt.Sprintf("there is no source, table or computed field %q: %s", name, spec.Suggest(name, choices))
+	if len(path) == 1 {
+		problem += fmt.Sprintf(". A record's field needs its source, as in %s.%s", s.join.Sources[0].Name, name)
+	}
+	if i := slices.IndexFunc(choices, func(c string) bool { return strings.ReplaceAll(c, "-", "_") == path[0] }); i >= 0 {
+		problem += fmt.Sprintf(`. For a name with a hyphen, write field("%s:%s")`, choices[i], strings.Join(path[1:], "."))
+	}
+	return errors.New(problem)
+}
+
+func (p *plan) collects(input int) bool {
+	return p.join.Match == spec.MatchCollect && input != spec.Anchor && input < len(p.join.Sources)
+}
+
+func (s rowScope) bind(picks []Pick) (b expr.Binding) {
+	var text []byte
+	b.Get = s.oncePerRow(func() expr.Value {
+		text = s.row.match.AppendColumn(text[:0], picks)
+		return expr.JSON(text)
+	})
+	if picks[0].OfRow() {
+		return b
+	}
+	held := s.held[picks[0].Source]
+	if b.ReadTime = held.readTime; len(picks) == 1 && picks[0].InBody() {
+		held.evaluated = append(held.evaluated, held.selected[picks[0].Span])
+	}
+	return b
+}
+
+// collected gives a source's records, each with its computed fields after its own.
+func (s rowScope) collected(source int) func() expr.Value {
+	var records []expr.Value
+	var merged []byte
+	return s.oncePerRow(func() expr.Value {
+		records, merged = records[:0], merged[:0]
+		s.row.match.Collected(source, func(data, computed []byte) {
+			if start := len(merged); len(computed) > 0 {
+				merged = append(appendMembers(append(merged, data[:len(data)-1]...), computed), '}')
+				data = merged[start:]
+			}
+			records = append(records, expr.JSON(data))
+		})
+		return expr.List(records)
+	})
+}
+
+// oncePerRow keeps a name inside a loop from being fetched on each turn of it.
+func (s rowScope) oncePerRow(fetch func() expr.Value) func() expr.Value {
+	var v expr.Value
+	var turn uint64
+	return func() expr.Value {
+		if turn != s.row.turn {
+			v, turn = fetch(), s.row.turn
+		}
+		return v
+	}
+}

@@ -1,0 +1,55 @@
+package state
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+)
+
+// A blocked row is in two heaps at once, and knows its place in each.
+const (
+	byDeadline = iota
+	byObstacle
+)
+
+type heapPlace struct {
+	order int64
+	index int
+}
+
+// rowHeap has its rows by an order, and then by age.
+type rowHeap struct {
+	which int
+	rows  []*pendingRow
+}
+
+func (r *pendingRow) order(which int) int64 { return r.places[which].order }
+
+func (h *rowHeap) compare(a, b *pendingRow) int {
+	return cmp.Or(cmp.Compare(a.order(h.which), b.order(h.which)), cmp.Compare(a.number, b.number))
+}
+
+func (h *rowHeap) first() *pendingRow { return h.rows[0] }
+
+func (h *rowHeap) sorted() []*pendingRow { return slices.SortedFunc(slices.Values(h.rows), h.compare) }
+
+func (h *rowHeap) add(row *pendingRow, order int64) {
+	row.places[h.which] = heapPlace{order, len(h.rows)}
+	heap.Push(h, row)
+}
+
+func (h *rowHeap) remove(row *pendingRow) { heap.Remove(h, row.places[h.which].index) }
+
+func (h *rowHeap) Len() int           { return len(h.rows) }
+func (h *rowHeap) Less(i, j int) bool { return h.compare(h.rows[i], h.rows[j]) < 0 }
+func (h *rowHeap) Push(row any)       { h.rows = append(h.rows, row.(*pendingRow)) }
+
+func (h *rowHeap) Swap(i, j int) {
+	h.rows[i], h.rows[j] = h.rows[j], h.rows[i]
+	h.rows[i].places[h.which].index, h.rows[j].places[h.which].index = i, j
+}
+
+func (h *rowHeap) Pop() any {
+	h.rows = slices.Delete(h.rows, len(h.rows)-1, len(h.rows))
+	return nil
+}

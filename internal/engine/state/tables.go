@@ -1,0 +1,178 @@
+package state
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/table"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// lookupTable is one of a join's tables in a core. An entry's value is a [blob].
+type lookupTable struct {
+	*spec.Table
+	input   int
+	entries *table.Table
+	tableState
+
+	// Rows wait for a key that it lacks or, in a history, for a change dated after theirs.
+	byKey   map[string]*rowHeap
+	byDate  rowHeap
+	waiting int // rows, with those that are behind them
+
+	// What the last lookup asked for and found, which has no value if it missed.
+	asked []byte
+	found table.Entry
+}
+
+// tableState is what a snapshot has of a table, besides its entries.
+type tableState struct {
+	TableCounts
+	// Changed is when its latest change was stored.
+	Changed int64 `json:"changed,omitempty"`
+	// In a history, Newest is the latest time on a change, and Used on a row that is made.
+	Newest int64 `json:"newest"`
+	Used   int64 `json:"used"`
+}
+
+// TableCounts are a shard's totals for one table.
+type TableCounts struct {
+	Hits   uint64 `json:"hits,omitempty"`
+	Misses uint64 `json:"misses,omitempty"`
+	// Dropped counts the misses that unmatched: drop left without a row or a dead letter.
+	Dropped uint64 `json:"dropped,omitempty"`
+	// LateChanges were dated before a row that was made already. The last came at LastLate.
+	LateChanges uint64    `json:"late_changes,omitempty"`
+	LastLate    time.Time `json:"last_late,omitzero"`
+}
+
+func newLookupTable(join *spec.Spec, input int) *lookupTable {
+	t := &lookupTable{Table: spec.TableOf(join, input), input: input, byKey: map[string]*rowHeap{}}
+	t.Newest, t.Used, t.byDate.which = never, never, byObstacle
+	t.clear()
+	return t
+}
+
+func (t *lookupTable) clear() {
+	t.entries = table.New(table.Options{History: t.history(), Lifetime: int64(t.Expire), Rekeyed: spec.Rekeyed(t.Table)})
+}
+
+func (t *lookupTable) history() bool { return t.Time != "" }
+
+func (c *Core) tableAt(input int) *lookupTable { return c.tables[input-len(c.join.Sources)] }
+
+// ClearTable forgets every entry of a table that is about to be loaded again.
+func (c *Core) ClearTable(name string) {
+	if input := spec.InputIndex(c.join, name); input >= len(c.join.Sources) {
+		c.tableAt(input).clear()
+	}
+}
+
+// change applies the change that the reader has just read, and goes on with the rows that waited for it.
+func (c *Core) change(rec *record.Record, found *record.Reading) {
+	if found.Filtered || found.Reason != "" || c.stopped {
+		return
+	}
+	t := c.tableAt(found.Source)
+	e := table.Entry{Key: found.RawKey, Changed: cmp.Or(unixNano(rec.Stored), c.clock.Log)}
+	if spec.Rekeyed(t.Table) {
+		e.Origin = []byte(rec.Subject)
+	}
+	if expires := rec.Header.Get(record.ExpiresHeader); expires != nil {
+		e.Expires, _ = strconv.ParseInt(string(expires), 10, 64) // zero is never
+	}
+	if t.history() {
+		if e.Time = found.Time.UnixNano(); e.Time < t.Used {
+			t.LateChanges, t.LastLate = t.LateChanges+1, timeOf(e.Changed)
+		}
+		t.Newest = max(t.Newest, e.Time)
+	}
+	if !found.Removes {
+		e.Value = c.entryValue(t, rec, c.reader.Narrow())
+	}
+	c.age(t)
+	t.entries.Apply(&e)
+	t.Changed = max(t.Changed, e.Changed)
+	c.wake(t, e.Key)
+}
+
+// entryValue returns the blob of a record that has just been scanned. It is valid until the next.
+func (c *Core) entryValue(t *lookupTable, rec *record.Record, data []byte) blob {
+	held := c.contentsOf(rec, t.input, nil, data)
+	subject, header := c.reader.KeepsMessage(t.input)
+	if !subject || t.keyedByBucket() {
+		held.subject = nil
+	}
+	if !header {
+		held.header = nil
+	}
+	c.noteFields(t.input, &held)
+	c.text = append(held.appendHead(c.text[:0]), data...)
+	return c.text
+}
+
+// keyedByBucket says that an entry's subject follows from its key.
+func (t *lookupTable) keyedByBucket() bool {
+	return t.Bucket != "" && len(t.Key) == 1 && t.Key[0] == spec.BucketKey
+}
+
+// age lets go of the entries that have expired, and the versions that no row can need.
+func (c *Core) age(t *lookupTable) {
+	if !c.fromFiles {
+		t.entries.Expire(c.clock.Log)
+	}
+	if t.history() {
+		now := c.clock.Now
+		if row := c.pending.oldest(); row != nil {
+			now = row.made.now
+		}
+		t.entries.Prune(c.horizon(now))
+	}
+}
+
+// horizon is the earliest time of a row that is made, and not late, when the clock says now.
+func (c *Core) horizon(now int64) int64 {
+	if now == never || c.fromFiles { // which give all of a table first, and may be in any order
+		return never
+	}
+	return now - int64(spec.WholeWait(c.join)) - 1
+}
+
+// contentsOfEntry are empty for a removal.
+func contentsOfEntry(e *table.Entry) contents {
+	if e.Removal() {
+		return contents{}
+	}
+	return blob(e.Value).contents()
+}
+
+func (c *Core) recordOfEntry(t *lookupTable, e *table.Entry, held contents) record.Record {
+	rec := c.recordOf(t.input, held)
+	if rec.Stored = timeOf(e.Changed); t.keyedByBucket() {
+		rec.Subject = names.BucketSubject(t.Bucket, string(e.Key))
+	}
+	return rec
+}
+
+// appendEntryValue appends a field of what the last lookup found in a table.
+func (c *Core) appendEntryValue(dst []byte, p *record.Pick) ([]byte, bool) {
+	switch t := c.tableAt(p.Source); {
+	case t.found.Removal():
+		return dst, false
+	case p.InBody() || p.Whole():
+		return blob(t.found.Value).appendValue(dst, p)
+	default:
+		return appendMetadata(dst, p, new(c.recordOfEntry(t, &t.found, contentsOfEntry(&t.found))))
+	}
+}
+
+// time is that of what the last lookup found.
+func (t *lookupTable) time() (int64, bool) {
+	if t.history() {
+		return t.found.Time, !t.found.Removal()
+	}
+	return t.found.Changed, !t.found.Removal() && t.found.Changed != 0
+}

@@ -1,0 +1,58 @@
+package table
+
+import "encoding/binary"
+
+// Entry is a key's record, or one version of it. Times are Unix nanoseconds.
+type Entry struct {
+	Key []byte
+	// Origin is the bucket's own key, in a table that is rekeyed.
+	Origin []byte
+	// Value is the caller's. It is empty for a removal.
+	Value []byte
+	// Changed is when the change was stored, and Expires when it runs out, or zero.
+	Changed, Expires int64
+	// Time is from when a history's version is in force.
+	Time int64
+}
+
+// Removal reports whether the entry says that its key has no record.
+func (e *Entry) Removal() bool { return len(e.Value) == 0 }
+
+// packed is an entry as it is held: what appendHead writes, and the value.
+type packed []byte
+
+func (e *Entry) appendHead(b []byte) []byte {
+	b = append(binary.AppendUvarint(b, uint64(len(e.Key))), e.Key...)
+	b = binary.AppendUvarint(b, uint64(e.Time))
+	b = binary.AppendUvarint(b, uint64(e.Expires))
+	b = binary.LittleEndian.AppendUint64(b, uint64(e.Changed))
+	return append(binary.AppendUvarint(b, uint64(len(e.Origin))), e.Origin...)
+}
+
+func (p packed) number() (uint64, packed) {
+	if p[0] < 0x80 {
+		return uint64(p[0]), p[1:]
+	}
+	n, width := binary.Uvarint(p)
+	return n, p[width:]
+}
+
+func (p packed) sized() ([]byte, packed) {
+	size, p := p.number()
+	return p[:size], p[size:]
+}
+
+func (p packed) time() int64 {
+	_, p = p.sized()
+	t, _ := p.number()
+	return int64(t)
+}
+
+func (p packed) unpack() (e Entry) {
+	e.Key, p = p.sized()
+	t, p := p.number()
+	expires, p := p.number()
+	e.Time, e.Expires, e.Changed = int64(t), int64(expires), int64(binary.LittleEndian.Uint64(p))
+	e.Origin, e.Value = p[8:].sized()
+	return e
+}

@@ -1,0 +1,30 @@
+package shardlog
+
+import "github.com/jetjoin/jetjoin/internal/engine/record"
+
+// rowSource is the source of an item whose data is the items of a row's records. No
+// source or table can have this name.
+const rowSource = "(row)"
+
+// RowItem returns the item that feeds a row's records again, to be looked up as they
+// are. It goes in a [Retry] bundle of the second version.
+func RowItem(records []record.Record) Item {
+	item := Item{Record: record.Record{Source: rowSource}}
+	for _, rec := range records {
+		item.Data = AppendItem(item.Data, &Item{Record: rec})
+	}
+	return item
+}
+
+// row returns the records of a [RowItem], or nil for any other.
+func (item *Item) row(kind Kind) (records []record.Record) {
+	if kind != Retry || item.Source != rowSource {
+		return nil
+	}
+	items, _ := new(itemReader).read(item.Seq, item.Data) // without any, it is a record of no source
+	for _, member := range items {
+		member.Index = item.Index
+		records = append(records, member.Record)
+	}
+	return records
+}

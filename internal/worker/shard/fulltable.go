@@ -1,0 +1,37 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// A shard whose table has passed max_held reads no further, since a row made without
+// one of its entries would be wrong. Its mark says so.
+
+var errTableFull = errors.New("a table has passed max_held")
+
+// hasFullTable is false until the owner has got past all that is stored already,
+// since only then can it change to settings that allow more.
+func (o *owner) hasFullTable() bool {
+	return o.replayer.core.FullTable() != nil && o.replayer.live && !o.pipeline.lane.Ahead()
+}
+
+// awaitTableRoom returns when the shard is to be handed over, or has got a higher max_held.
+func (o *owner) awaitTableRoom(ctx context.Context, stop <-chan struct{}) error {
+	o.reader.unfollow()
+	err := o.flush(ctx)
+	for err == nil && o.hasFullTable() {
+		t := o.replayer.core.FullTable()
+		o.Logger.Error("a table has passed max_held, so the shard is blocked until that is raised", "table", t.Name, "max_held", t.MaxHeld)
+		select {
+		case <-time.After(patrolPeriod):
+			err = o.catchUp(ctx)
+		case <-stop:
+			return o.handOver(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return err
+}
