@@ -20,7 +20,7 @@ func documented(t *testing.T, name string, headings ...string) *server.User {
 	logs := []string{"JOIN_people_IN_0", "JOIN_people_IN_1"}
 	placeholders := map[string][]string{
 		"<log>": logs, "<stream>": append(logs, "JOIN_people_OUT", "KV_JOIN_people", "OBJ_JOIN_people"), "<from>": {"HR"},
-		"<subject>": {"hr.rows.*", "$KV.LAST.*"}, "<target>": {"HR", "KV_LAST"},
+		"<subject>": {"hr.rows.*", "$KV.LAST.*"}, "<target>": {"HR", "KV_LAST"}, "<first>": {"first"},
 	}
 	allowed := map[string]*server.SubjectPermission{"publish": {}, "subscribe": {}}
 	for _, heading := range headings {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,9 @@ var errBusy = fmt.Errorf("another process is creating the join: %w", nats.ErrTim
 // until they are stored no one uses the streams, so a failure can be undone.
 func (s *Store) create(ctx context.Context) (*bucket.Settings, error) {
 	if _, err := spec.WithDescriptors(s.Spec, nil); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(s.checkCreate(), s.checkCycle(ctx)); err != nil {
 		return nil, err
 	}
 	origins, err := s.createStreams(ctx)

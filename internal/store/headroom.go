@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
@@ -24,7 +25,9 @@ func (s *Store) checkSourceReaders(ctx context.Context, p *plan, origins []bucke
 	}
 	for stream, need := range needs {
 		info, err := s.Info(ctx, stream)
-		if err != nil {
+		if errors.Is(err, ErrNoStream) {
+			continue // that of a join which is yet to be created
+		} else if err != nil {
 			return err
 		}
 		if s.isRelayed() {

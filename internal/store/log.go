@@ -27,6 +27,9 @@ func (s *Store) Shard(number int) *Shard {
 	return &Shard{s, s.Spec.Name, number, names.InStream(s.Spec.Name, number)}
 }
 
+// InFlight allows for messages that a cluster has stamped but not yet stored.
+const InFlight = 50 * time.Millisecond
+
 // Bounds is the extent of a log at one moment.
 type Bounds struct {
 	First, Last uint64 // First is Last+1 in an empty log

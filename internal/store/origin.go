@@ -20,10 +20,16 @@ func (s *Store) findOrigins(ctx context.Context) (origins []bucket.Origin, err e
 	if !s.Spec.Routed() {
 		return nil, nil
 	}
-	for _, source := range s.Spec.Sources {
-		origin, err := s.findOrigin(ctx, source)
-		if err != nil {
-			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+	for i, input := range spec.Inputs(s.Spec) {
+		origin, err := s.findOrigin(ctx, *input)
+		switch table := spec.TableOf(s.Spec, i); {
+		case err == nil:
+		case input.From.Join != "" && errors.Is(err, ErrNoStream):
+			origin = bucket.Origin{Stream: input.From.Stream, Start: 1} // the router waits for that join
+		case table == nil:
+			return nil, fmt.Errorf("source %s: %w", input.Name, err)
+		default:
+			return nil, fmt.Errorf("table %s: %w", input.Name, err)
 		}
 		origins = append(origins, origin)
 	}
@@ -72,6 +78,9 @@ func checkReadable(info *jetstream.StreamInfo) error {
 
 func (s *Store) findStream(ctx context.Context, source spec.Source) (string, error) {
 	from := source.From
+	if from.Join != "" {
+		return from.Stream, nil
+	}
 	holders, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(from.Subject))
 	switch {
 	case err != nil:
@@ -110,6 +119,15 @@ func (s *Store) findStream(ctx context.Context, source spec.Source) (string, err
 // OtherReader returns another join that reads a stream, if there is one. A
 // subject is in one stream only, so joins of the same subject share it.
 func (s *Store) OtherReader(ctx context.Context, stream string) (string, error) {
+	readers, err := s.OtherReaders(ctx, stream)
+	if len(readers) > 0 {
+		return readers[0], nil
+	}
+	return "", err
+}
+
+// OtherReaders returns all the other joins that read a stream or, with an error, those found so far.
+func (s *Store) OtherReaders(ctx context.Context, stream string) (joins []string, _ error) {
 	streams, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(names.AnySettings))
 	for _, kv := range streams {
 		other, isJoin := names.JoinOf(kv)
@@ -118,12 +136,12 @@ func (s *Store) OtherReader(ctx context.Context, stream string) (string, error) 
 		}
 		e, err := s.Last(ctx, kv, names.KVSubject(other, names.SettingsKey))
 		if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return "", fmt.Errorf("finding out whether join %s reads stream %s: %w", other, stream, err)
+			return joins, fmt.Errorf("finding out whether join %s reads stream %s: %w", other, stream, err)
 		}
 		var theirs struct{ Origins []bucket.Origin } // whatever their format's version
 		if json.Unmarshal(e.Data, &theirs) == nil && slices.ContainsFunc(theirs.Origins, func(o bucket.Origin) bool { return o.Stream == stream }) {
-			return other, nil
+			joins = append(joins, other)
 		}
 	}
-	return "", err
+	return joins, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
@@ -21,9 +22,9 @@ type Source struct {
 	subject string
 }
 
-// Source returns one of the join's sources, by its place.
+// Source returns one of the join's inputs, by its number.
 func (s *Store) Source(i int) *Source {
-	return &Source{s, s.Origins[i].Stream, s.Spec.Sources[i].From.Subject}
+	return &Source{s, s.Origins[i].Stream, spec.Input(s.Spec, i).From.Subject}
 }
 
 // Extent is what a user's stream holds at one moment, of any subject.
@@ -35,6 +36,10 @@ type Extent struct {
 	Exclusive bool
 	// Porous says why holes are usual in the stream, if they are.
 	Porous string
+	// Marks says that it is a join's output, where most holes are marks that were replaced.
+	Marks bool
+	// MaxAge is how long it keeps a message, or zero for ever.
+	MaxAge time.Duration
 
 	// Mirror is set for a mirror, and Sources for a stream that sources others.
 	Mirror  *Upstream
@@ -63,8 +68,10 @@ func (s *Source) Extent(ctx context.Context) (Extent, error) {
 		return Extent{}, err
 	}
 	config := &info.Config
+	_, isOutput := names.JoinOfOutput(s.stream)
 	e := Extent{
 		Bounds: boundsOf(info), Holes: uint64(max(info.State.NumDeleted, 0)), Porous: s.whyPorous(info),
+		Marks: isOutput && config.AllowRollup, MaxAge: config.MaxAge,
 		// A mirror also has the holes of its origin, however old.
 		Exclusive:  config.Mirror == nil && storesOnly(config, s.subject),
 		Unreadable: checkReadable(info), Unfed: checkStored(config, s.subject),

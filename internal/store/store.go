@@ -71,6 +71,8 @@ type Store struct {
 	// blamed is the last permission error that explains nothing any more.
 	blamed atomic.Pointer[error]
 	route  route
+
+	readership readership
 }
 
 // Open checks that the server can run the join, and that the join as it was

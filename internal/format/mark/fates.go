@@ -33,8 +33,9 @@ func (m *Mark) Fates(join *spec.Spec) []Fates {
 		}
 		f.In = f.Fine + f.Dead + c.Lost + c.Waiting() - c.Evicted
 		if i < len(join.Sources) {
-			cursor := m.Routed[join.Sources[i].Name]
-			f.Missed, f.Unsure = cursor.Missed, cursor.Unsure
+			for cursor := range m.Routed.Of(join.Sources[i].Name) {
+				f.Missed, f.Unsure = f.Missed+cursor.Missed, f.Unsure+cursor.Unsure
+			}
 		}
 		fates[i] = f
 	}

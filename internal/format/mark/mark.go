@@ -53,6 +53,9 @@ type Mark struct {
 	// Due is the log time before which no tick can decide anything. It is zero if
 	// nothing is held, and in marks of the first release.
 	Due time.Time `json:"due,omitzero"`
+	// Progress is a log time that no later row of the shard is due before. It is zero
+	// in marks of the first release.
+	Progress time.Time `json:"progress,omitzero"`
 
 	// Slowest is the source that holds Clock back, if one does.
 	Slowest Slowest `json:"slowest,omitzero"`
@@ -103,7 +106,7 @@ func (m *Mark) Describe(core *state.Core) {
 	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
 	m.Tables, m.Forgotten = core.Tables(), core.Forgotten()
 	due, _ := core.NextTick()
-	m.Due, m.Slowest = due.UTC(), Slowest{}
+	m.Due, m.Progress, m.Slowest = due.UTC(), core.LogTime(), Slowest{}
 	if source, until := core.Slowest(); !until.IsZero() {
 		m.Slowest = Slowest{core.Spec().Sources[source].Name, until}
 	}

@@ -12,10 +12,10 @@ func ReaderKey(reader string) string { return "reader." + reader }
 // RowCursor names the cursor of an input in the rows of one shard of the join that it reads.
 func RowCursor(input string, shard int) string { return input + "/" + strconv.Itoa(shard) }
 
-// IsOutStream reports whether a stream is named as any join's [OutStream].
-func IsOutStream(stream string) bool {
-	join, _, _ := strings.Cut(strings.TrimPrefix(stream, Bucket("")), "_")
-	return stream == OutStream(join)
+// JoinOfOutput returns the join whose [OutStream] a stream is named as, if it is.
+func JoinOfOutput(stream string) (join string, ok bool) {
+	join, _, _ = strings.Cut(strings.TrimPrefix(stream, Bucket("")), "_")
+	return join, stream == OutStream(join)
 }
 
 // OutputOf returns the join whose rows, dead letters or marks a pattern asks for by

@@ -44,7 +44,9 @@ type Cursors map[string]Cursor
 
 // Cursor is the place of the next record to read from a stream.
 type Cursor struct {
-	Seq   uint64 `json:"seq"`
+	Seq uint64 `json:"seq"`
+	// Line is the row in a pack of another join, and Index the record in that or in a message.
+	Line  uint32 `json:"line,omitempty"`
 	Index uint32 `json:"index,omitempty"`
 	// Time is one that no message before Seq was stored after. It tells a
 	// stream that was made anew from the one that was read.
@@ -58,10 +60,17 @@ type Cursor struct {
 	// Second is the sequence from which messages are read by the second version's
 	// rules, or zero while none is.
 	Second uint64 `json:"second,omitempty"`
+	// Row is the number after that of the furthest row read of another join, or zero if unknown.
+	Row uint64 `json:"row,omitempty"`
 }
 
 // Before reports whether c is earlier in its stream than d.
-func (c Cursor) Before(d Cursor) bool { return c.Seq < d.Seq || c.Seq == d.Seq && c.Index < d.Index }
+func (c Cursor) Before(d Cursor) bool {
+	if c.Seq != d.Seq {
+		return c.Seq < d.Seq
+	}
+	return c.Line < d.Line || c.Line == d.Line && c.Index < d.Index
+}
 
 // Outlived reports whether a stream with this extent cannot be the one that c
 // was reading: it is shorter, or what it has before c is too new.

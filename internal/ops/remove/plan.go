@@ -41,10 +41,13 @@ func (s Stream) String() string {
 	return fmt.Sprintf("%s (%s, %s)", s.Name, english.Plural(int(s.Messages), "message", ""), humanize.Bytes(s.Bytes))
 }
 
-// Find lists a join's streams, and changes nothing.
+// Find lists a join's streams, and changes nothing. It refuses a join that another reads.
 func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, error) {
 	p := &Plan{store: &store.Store{JS: js, Spec: join}}
 	if err := p.store.CheckServer(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.checkUnread(ctx); err != nil {
 		return nil, err
 	}
 	all, err := p.store.StreamNames(ctx)
@@ -69,13 +72,17 @@ func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, 
 // candidates picks the streams that the join may have made, in the order to delete them.
 func candidates(join *spec.Spec, all []string) (streams []string) {
 	for _, name := range all {
-		named := func(source spec.Source) bool { return source.From.Stream == name }
-		if names.IsInStream(join.Name, name) || names.IsFromStream(join.Name, name) || slices.ContainsFunc(join.Sources, named) {
+		if names.IsInStream(join.Name, name) || names.IsFromStream(join.Name, name) || isNamed(join, name) {
 			streams = append(streams, name)
 		}
 	}
 	slices.Sort(streams)
 	return append(streams, names.OutStream(join.Name), names.ObjectStream(join.Name), names.KVStream(join.Name))
+}
+
+// isNamed reports whether a stream is the from.stream of a source or a table.
+func isNamed(join *spec.Spec, stream string) bool {
+	return slices.ContainsFunc(spec.Inputs(join), func(input *spec.Source) bool { return input.From.Stream == stream })
 }
 
 func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo) error {
@@ -93,7 +100,7 @@ func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo) error {
 			p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because join %s reads it", name, reader))
 			return nil
 		}
-	case slices.ContainsFunc(join.Sources, func(source spec.Source) bool { return source.From.Stream == name }):
+	case isNamed(join, name):
 		if madeHere {
 			p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because a stream named by from.stream is yours", name))
 		}

@@ -22,6 +22,9 @@ func (p *Plan) Remove(ctx context.Context, deleted func(Stream)) error {
 		return fmt.Errorf("join %q has running workers, which would create it again: stop %s first; nothing was deleted",
 			p.store.Spec.Name, strings.Join(workers, ", "))
 	}
+	if err := p.unsubscribe(ctx); err != nil {
+		return fmt.Errorf("%w; nothing was deleted", err)
+	}
 	for _, stream := range p.Streams {
 		if err := p.store.DeleteStream(ctx, stream.Name); err != nil {
 			return fmt.Errorf("%w; run this again to delete the rest", err)

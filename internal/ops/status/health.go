@@ -60,6 +60,7 @@ var Diagnoses = []Diagnosis{
 	{"forwarder_behind", Degraded, forwarderBehind},
 	{"source_silent", Degraded, sourceSilent},
 	{"mostly_dead", Degraded, mostlyDead},
+	{"join_behind", Degraded, joinBehind},
 	{"source_lagging", Degraded, sourceLagging},
 	{"doubtful_time", Degraded, doubtfulTime},
 	{"different_files", Degraded, differentFiles},

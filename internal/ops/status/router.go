@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
@@ -35,6 +36,10 @@ type Router struct {
 type RouterSource struct {
 	Name   string `json:"name"`
 	Stream string `json:"stream"`
+	// Join is the join whose rows it is, if it is. Backlog and Missed then count rows.
+	Join string `json:"join,omitempty"`
+	// Waiting says why that join holds this one back, if it does.
+	Waiting string `json:"waiting,omitempty"`
 	// Backlog is the stream's unread messages, those of other subjects included.
 	Backlog uint64 `json:"backlog"`
 	// Missed counts the source's messages that were deleted before they were read,
@@ -65,7 +70,15 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 		return err
 	}
 	for i, origin := range s.Origins {
-		source := RouterSource{Name: s.Spec.Sources[i].Name, Stream: origin.Stream}
+		input := spec.Input(s.Spec, i)
+		source := RouterSource{Name: input.Name, Stream: origin.Stream, Join: input.From.Join}
+		if source.Join != "" {
+			if err := source.collectJoin(ctx, s, told, shards); err != nil {
+				return err
+			}
+			r.Sources = append(r.Sources, source)
+			continue
+		}
 		var furthest shardlog.Cursor
 		var floor uint64
 		for _, cursors := range told {

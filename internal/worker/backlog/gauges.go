@@ -17,7 +17,11 @@ func Gauges(s *store.Store) (gauges []Gauge) {
 		gauges = append(gauges, Gauge{names.ShardJob(n), ofLog(s.Shard(n))})
 	}
 	for input := range s.Origins {
-		gauges = append(gauges, Gauge{names.RouterJob, ofOrigin(s, input)})
+		if source := spec.Input(s.Spec, input); source.From.Join != "" {
+			gauges = append(gauges, Gauge{names.RouterJob, ofRows(s, source)})
+		} else {
+			gauges = append(gauges, Gauge{names.RouterJob, ofOrigin(s, input)})
+		}
 	}
 	return gauges
 }
@@ -37,6 +41,34 @@ func ofLog(shard *store.Shard) func(context.Context, uint64) (Progress, error) {
 		}
 		read = max(m.Seq+1, log.First) - 1
 		return Progress{read, log.Last}, nil
+	}
+}
+
+// ofRows counts in the rows of another join, whose stream is mostly marks while it is idle.
+func ofRows(s *store.Store, source *spec.Source) func(context.Context, uint64) (Progress, error) {
+	return func(ctx context.Context, goal uint64) (Progress, error) {
+		first, err := s.Other(ctx, source.From.Join)
+		if err != nil {
+			return Progress{}, err
+		}
+		var read, stored uint64
+		for n := range first.Spec.Shards {
+			m, _, err := first.Mark(ctx, n)
+			if err != nil {
+				return Progress{}, err
+			}
+			stored += m.Counts.StoredRows()
+		}
+		for n := 0; n < s.Spec.Shards && read < goal && err == nil; n++ {
+			var label shardlog.Label
+			var told uint64
+			label, _, err = s.Shard(n).LastBundle(ctx, shardlog.Router)
+			for cursor := range label.Cursors.Of(source.Name) {
+				told += max(cursor.Row, 1) - 1
+			}
+			read = max(read, told)
+		}
+		return Progress{min(read, stored), stored}, err
 	}
 }
 

@@ -3,12 +3,14 @@ package commit
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -83,14 +85,22 @@ func (c *Committer) assemble(parts []Part) (b batch) {
 // It goes by rows and not by messages, because another owner packs them differently.
 func (c *Committer) appendUnstored(dst, messages []*nats.Msg, torn *mark.Torn) []*nats.Msg {
 	for _, msg := range messages {
-		var rest []byte
-		for line := range bytes.Lines(msg.Data) {
-			if !torn.Skip(line, names.IsDead(c.config.Join, msg.Subject)) {
-				rest = append(rest, line...)
+		rest := &nats.Msg{Subject: msg.Subject, Header: maps.Clone(msg.Header)}
+		var kept row.Places
+		places := row.Read(msg.Header)
+		for i, line := range slices.Collect(bytes.Lines(msg.Data)) {
+			if torn.Skip(line, names.IsDead(c.config.Join, msg.Subject)) {
+				continue
+			}
+			if rest.Data = append(rest.Data, line...); i < len(places) {
+				kept.Add(places[i])
 			}
 		}
-		if len(rest) > 0 {
-			dst = append(dst, &nats.Msg{Subject: msg.Subject, Header: msg.Header, Data: rest})
+		if kept.Size() > 0 {
+			rest.Header[row.Header] = []string{kept.Take()}
+		}
+		if len(rest.Data) > 0 {
+			dst = append(dst, rest)
 		}
 	}
 	return dst

@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -208,4 +209,22 @@ func TestSuccessorLeavesOutTornRowsHoweverItPacksThem(t *testing.T) {
 		t.Error("the lane is still ahead")
 	}
 	b.expect("1 2 3 1 2 3 foreign 4 !a !a !b")
+}
+
+func TestRestOfATornPackKeepsItsPlaces(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.claim(0, "x")
+	_, err := jetstreamext.PublishMsgBatch(t.Context(), b.JS, []*nats.Msg{{Subject: names.Out("j", 0), Data: []byte("1\n")}, {Subject: names.Out("j", 0), Data: []byte("2\n")}})
+	testkit.Must(t, err)
+	b.run()
+	o := b.claim(0, "y")
+	o.mark.Commit++
+	o.Submit(commit.Part{Mark: o.mark.Clone(), Messages: []*nats.Msg{
+		{Subject: names.Out("j", 0), Header: nats.Header{row.Header: {"1 1000 20 300 4"}}, Data: []byte("1\n2\n3\n4\n")},
+	}})
+	testkit.Must(t, b.await(o))
+	if got := b.Output(names.Rows("j"))[2].Header[row.Header]; !slices.Equal(got, []string{"3 1320 4"}) {
+		t.Errorf("the last two rows have the places %q", got)
+	}
 }

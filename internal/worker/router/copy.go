@@ -93,7 +93,7 @@ func (r *router) keyless() *outlet { return r.outlets[names.Shard[string](len(r.
 // awaits reports whether what is at a reader's cursor is to be given to the outlet
 // now. If not, a later pass brings it, or an earlier one has.
 func (o *outlet) awaits(s *sourceReader) bool {
-	return !o.full() && !s.cursor.Before(o.writer.Cursors[s.source])
+	return !o.full() && !s.cursor.Before(o.writer.Cursors[s.name])
 }
 
 // add puts the record at a reader's cursor in an outlet's next bundle.

@@ -44,13 +44,20 @@ func (s *sourceReader) account(ctx context.Context, from, to uint64) error {
 		return err
 	}
 	deleted, unsure := first-from+holes, uint64(0)
-	if !s.extent.Exclusive {
+	if s.extent.Marks && !s.mayHaveExpired() {
+		return nil
+	} else if !s.extent.Exclusive {
 		unsure = deleted
 	} else if s.extent.Porous != "" {
 		unsure = min(first, later) - from // those may have been among them
 	}
 	s.report(deleted-unsure, unsure, from, to)
 	return nil
+}
+
+// mayHaveExpired reports whether a message after the cursor can have outlived the stream's max_age.
+func (s *sourceReader) mayHaveExpired() bool {
+	return s.extent.MaxAge > 0 && !s.cursor.Time.IsZero() && s.extent.Now.Sub(s.cursor.Time) > s.extent.MaxAge
 }
 
 // countHoles leaves out those of a porous stream with other subjects, which say nothing.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,11 +26,15 @@ type markWatcher struct {
 	logger  *slog.Logger
 	// seen is the sequence of the output stream up to which the marks are known.
 	seen uint64
+	read atomic.Bool // whether another join reads this one
 }
 
 // watch goes on until ctx ends or it meets a newer format, and signals each change.
 func (w *markWatcher) watch(ctx context.Context, changed signal) error {
 	for pause := w.period; ; {
+		if read := w.output.IsRead(ctx); read != w.read.Swap(read) {
+			changed.raise()
+		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():

@@ -44,7 +44,8 @@ func (r *router) earliest(ctx context.Context) (next, blocker *sourceReader, err
 		if err := s.fill(ctx); err != nil {
 			return nil, nil, err
 		}
-		if next == nil || s.clear.Before(next.clear) || s.clear.Equal(next.clear) && next.head == nil {
+		// Rows often share a time. Waiting for all of them keeps their order the same on every run.
+		if next == nil || s.clear.Before(next.clear) || s.clear.Equal(next.clear) && next.head == nil && next.upstream == nil {
 			next = s
 		}
 	}

@@ -29,13 +29,13 @@ type outlet struct {
 	notBefore time.Time // for the next progress
 }
 
-func openOutlet(ctx context.Context, config *Config, number int) (o *outlet, err error) {
+func openOutlet(ctx context.Context, config *Config, number, readers int) (o *outlet, err error) {
 	o = &outlet{number: number, shard: config.Shards[number], logger: config.Logger, period: progressPeriod(config.Spec)}
 	if err := o.readMark(ctx); err != nil {
 		return nil, err
 	}
-	// A label has a cursor and a count for each source.
-	o.writer, err = shardlog.OpenBundleWriter(ctx, o.shard, shardlog.Router, config.MaxMessage, 2*len(config.Sources))
+	// A label has a cursor for each reader, and a count for each input.
+	o.writer, err = shardlog.OpenBundleWriter(ctx, o.shard, shardlog.Router, config.MaxMessage, readers+len(config.Sources))
 	// If the log has been purged, the mark still knows what the shard had read.
 	if committed := o.mark.Load(); committed != nil {
 		for source, cursor := range committed.Routed {
@@ -61,15 +61,17 @@ func (o *outlet) full() bool { return o.refused != nil }
 // behind reports whether the log's last bundle has a cursor before a reader's.
 func (o *outlet) behind(readers []*sourceReader) bool {
 	told := o.writer.Label().Cursors
-	return slices.ContainsFunc(readers, func(s *sourceReader) bool { return told[s.source].Before(s.cursor) })
+	return slices.ContainsFunc(readers, func(s *sourceReader) bool {
+		return told[s.name].Before(s.cursor) || told[s.name].Row < s.cursor.Row && !s.cursor.Before(told[s.name])
+	})
 }
 
 // advance moves the next bundle's cursors up to the readers'. The writer must have
 // been given all its records before those.
 func (o *outlet) advance(readers []*sourceReader) {
 	for _, s := range readers {
-		if !s.cursor.Before(o.writer.Cursors[s.source]) {
-			o.writer.Cursors[s.source] = s.cursor
+		if !s.cursor.Before(o.writer.Cursors[s.name]) {
+			o.writer.Cursors[s.name] = s.cursor
 		}
 	}
 }

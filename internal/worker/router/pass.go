@@ -54,7 +54,7 @@ func (r *router) pass(ctx context.Context) error {
 func startOf(s *sourceReader, outlets []*outlet) shardlog.Cursor {
 	var earliest shardlog.Cursor
 	for i, o := range outlets {
-		cursor := o.writer.Cursors[s.source]
+		cursor := o.writer.Cursors[s.name]
 		// The origin counts only until there is a cursor: it is settled anew if the bucket is lost.
 		if cursor.Seq == 0 {
 			cursor.Seq = s.origin.Start
@@ -96,9 +96,14 @@ func (r *router) rest(ctx context.Context, start time.Time) {
 		wait = min(wait, time.Until(r.nextResend))
 	}
 	if slices.ContainsFunc(r.readers, func(s *sourceReader) bool { return s.head != nil }) {
-		// The record waits for another probe of some source, which for a mirror takes many.
-		if wait = 0; slices.ContainsFunc(r.readers, (*sourceReader).awaitsMirror) {
+		// The record waits for another probe of some source, which for a mirror or a join takes many.
+		switch slowest := r.slowest(); {
+		case slowest.upstream != nil && slowest.head == nil:
+			wait = min(wait, time.Until(slowest.upstream.nextProbe))
+		case slices.ContainsFunc(r.readers, (*sourceReader).awaitsMirror):
 			wait = mirrorPause
+		default:
+			wait = 0
 		}
 	}
 	select {

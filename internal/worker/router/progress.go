@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// A bundle without records is progress. There are three reasons to send one, and
-// none of them holds for a join that is idle:
+// A bundle without records is progress. There are four reasons to send one, and
+// none of them holds for an idle join that nobody reads:
 //
 //   - A shard needs the time.
+//   - A join that reads this one does, and every shard gets a report.
 //   - The cursors have moved, and no bundle says so. One shard gets a note, for the status.
 //   - Shards that get no records have fallen behind with their cursors. A sweep brings
 //     them up, which bounds what the next router reads again, and lets streams be trimmed.
@@ -39,11 +41,17 @@ func (r *router) recipients() (chosen []*outlet) {
 	for _, s := range r.readers {
 		everyone, s.tellAll = everyone || s.tellAll, false
 	}
+	report := r.reportsDue(now, complete)
 	for _, o := range r.outlets {
 		if o.full() {
 			continue
 		}
-		if wait, needed := o.untilTick(now, complete); !o.writer.Empty() || needed && wait <= 0 || everyone && o.behind(r.readers) || r.fencing && o.older(r.version) {
+		wait, needed := o.untilTick(now, complete)
+		decides := !o.writer.Empty() || needed && wait <= 0
+		if decides {
+			r.reports.decided = complete.Add(store.InFlight)
+		}
+		if decides || report || everyone && o.behind(r.readers) || r.fencing && o.older(r.version) {
 			chosen = append(chosen, o)
 		}
 	}
@@ -62,7 +70,7 @@ func (r *router) recipients() (chosen []*outlet) {
 
 // hasNews reports whether the cursor says more than any stored bundle does.
 func (s *sourceReader) hasNews() bool {
-	return s.cursor.Seq > s.noted.Seq || s.cursor.Floor > s.noted.Floor
+	return s.cursor.Seq > s.noted.Seq || s.cursor.Floor > s.noted.Floor || s.cursor.Row > s.noted.Row
 }
 
 // sweep, when it is time, has every shard sent the cursors, and trims behind them.
@@ -75,6 +83,11 @@ func (r *router) sweep(ctx context.Context) error {
 	}
 	r.nextSweep = time.Now().Add(min(max(r.Spec.Keep/4, time.Second), time.Minute))
 	r.trim(ctx)
+	for _, join := range spec.JoinsRead(r.Spec) { // its bucket may have been lost
+		if _, err := r.Subscribe(ctx, join); err != nil && ctx.Err() == nil {
+			r.Logger.Warn("cannot make sure that the join that this one reads knows of it", "error", err)
+		}
+	}
 	return nil
 }
 
@@ -83,6 +96,9 @@ func (r *router) untilProgress() time.Duration {
 	const least = 50 * time.Millisecond // for a time that is near, but stands still
 	now, complete := time.Now(), r.complete()
 	soonest := min(notePeriod, r.nextSweep.Sub(now))
+	if wait, needed := r.untilReport(now); needed {
+		soonest = min(soonest, wait)
+	}
 	for _, o := range r.outlets {
 		if wait, needed := o.untilTick(now, complete); needed && !o.full() {
 			soonest = min(soonest, max(wait, least))

@@ -21,6 +21,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -49,16 +50,19 @@ type Shard interface {
 type Output interface {
 	OutputEnd(ctx context.Context) (uint64, error)
 	NextMark(ctx context.Context, seq uint64) (store.Marked, error)
+	IsRead(ctx context.Context) bool
 }
 
 // Config is what a router needs.
 type Config struct {
 	Spec *spec.Spec
-	// Origins and Sources are in the order of the join's sources.
+	// Origins and Sources are in the order of the join's inputs.
 	Origins []bucket.Origin
 	Sources []Source
 	Shards  []Shard
 	Output  Output
+	// Subscribe is [store.Store.Subscribe]. Only a join that reads another needs it.
+	Subscribe func(ctx context.Context, join string) ([]Rows, error)
 	// Rules returns the version that the fleet has agreed on.
 	Rules func() format.Version
 	// MaxMessage is the size limit of a bundle, headers included.
@@ -75,6 +79,13 @@ func In(s *store.Store, rules func() format.Version, logger *slog.Logger) Config
 	for n := range s.Spec.Shards {
 		config.Shards = append(config.Shards, s.Shard(n))
 	}
+	config.Subscribe = func(ctx context.Context, join string) (shards []Rows, _ error) {
+		all, err := s.Subscribe(ctx, join)
+		for _, rows := range all {
+			shards = append(shards, rows)
+		}
+		return shards, err
+	}
 	return config
 }
 
@@ -87,6 +98,7 @@ type router struct {
 	readers  []*sourceReader
 	outlets  []*outlet // by shard
 	marks    markWatcher
+	reports  reports
 	news     signal // a message has arrived, or a mark has changed
 
 	nextNote, nextSweep, nextResend time.Time
@@ -111,6 +123,9 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		r := &router{Config: config, news: make(signal, 1)}
+		if err := r.openReaders(ctx, r.subscribe); err != nil {
+			return err
+		}
 		if err := r.open(ctx); err != nil {
 			return err
 		}
@@ -150,22 +165,41 @@ func (r *router) open(ctx context.Context) (err error) {
 	group.SetLimit(parallel)
 	for n := range r.outlets {
 		group.Go(func() (err error) {
-			r.outlets[n], err = openOutlet(opening, &r.Config, n)
+			r.outlets[n], err = openOutlet(opening, &r.Config, n, len(r.readers))
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for i, source := range r.Spec.Sources {
-		s := &sourceReader{stream: r.Sources[i], logger: r.Logger, source: source.Name, origin: r.Origins[i]}
-		if s.decoder, err = body.NewDecoder(&source); err != nil {
+	for _, s := range r.readers {
+		for _, o := range r.outlets {
+			s.recall(o.writer.Cursors[s.name])
+		}
+	}
+	return nil
+}
+
+// openReaders makes one for each input or, if that is another join, for each of its shards.
+func (r *router) openReaders(ctx context.Context, shardsOf func(ctx context.Context, join string) ([]Rows, error)) (err error) {
+	for i, input := range spec.Inputs(r.Spec) {
+		s := sourceReader{stream: r.Sources[i], logger: r.Logger, source: input.Name, name: input.Name, origin: r.Origins[i]}
+		if s.decoder, err = body.NewDecoder(input); err != nil {
 			return err
 		}
-		for _, o := range r.outlets {
-			s.recall(o.writer.Cursors[s.source])
+		if input.From.Join == "" {
+			r.readers = append(r.readers, &s)
+			continue
 		}
-		r.readers = append(r.readers, s)
+		shards, err := shardsOf(ctx, input.From.Join)
+		if err != nil {
+			return err
+		}
+		for n, rows := range shards {
+			s.stream, s.name = rows, names.RowCursor(input.Name, n)
+			s.upstream = &upstream{rows: rows, pause: store.IdlePeriod(8*store.InFlight, len(shards)) / 8}
+			r.readers = append(r.readers, new(s))
+		}
 	}
 	return nil
 }

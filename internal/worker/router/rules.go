@@ -52,11 +52,11 @@ func (s *sourceReader) raised() bool { return s.cursor.Second > 0 }
 func (r *router) untouched(s *sourceReader) uint64 {
 	furthest := s.cursor
 	for _, o := range r.outlets {
-		if told := o.writer.Cursors[s.source]; furthest.Before(told) {
+		if told := o.writer.Cursors[s.name]; furthest.Before(told) {
 			furthest = told
 		}
 	}
-	if furthest.Index > 0 {
+	if furthest.Line > 0 || furthest.Index > 0 {
 		return furthest.Seq + 1
 	}
 	return max(furthest.Seq, 1)

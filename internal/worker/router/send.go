@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // send sends the records that have been gathered, and progress where it is needed.
@@ -31,7 +32,7 @@ func (r *router) send(ctx context.Context) error {
 	}
 	for _, s := range r.readers {
 		for _, o := range recipients {
-			s.recall(o.writer.Label().Cursors[s.source])
+			s.recall(o.writer.Label().Cursors[s.name])
 		}
 	}
 	r.raiseFloors()
@@ -40,13 +41,15 @@ func (r *router) send(ctx context.Context) error {
 
 // complete returns the time up to which every source has been read, or zero.
 func (r *router) complete() time.Time {
-	// inFlight allows for messages that a cluster has stamped but not yet stored.
-	const inFlight = 50 * time.Millisecond
-	slowest := slices.MinFunc(r.readers, func(a, b *sourceReader) int { return a.clear.Compare(b.clear) })
+	slowest := r.slowest()
 	if slowest.clear.IsZero() {
 		return time.Time{}
 	}
-	return slowest.clear.Add(-inFlight).UTC()
+	return slowest.clear.Add(-store.InFlight).UTC()
+}
+
+func (r *router) slowest() *sourceReader {
+	return slices.MinFunc(r.readers, func(a, b *sourceReader) int { return a.clear.Compare(b.clear) })
 }
 
 // raiseFloors moves each floor up to its cursor, if no record is left to send.

@@ -18,7 +18,8 @@ import (
 type sourceReader struct {
 	stream  Source
 	logger  *slog.Logger
-	source  string
+	source  string // the input's name
+	name    string // its cursor's
 	origin  bucket.Origin
 	decoder *body.Decoder // nil for JSON
 
@@ -34,18 +35,23 @@ type sourceReader struct {
 	holes   []uint64  // as last listed
 	tellAll bool      // every shard is to get the cursor with the next bundles
 	mirror  mirrorClock
+
+	upstream *upstream // nil unless it reads another join's rows
 }
 
 // recall takes in what one shard was last told.
 func (s *sourceReader) recall(told shardlog.Cursor) {
 	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
 	s.cursor.Floor, s.cursor.Missed, s.cursor.Unsure = s.noted.Floor, max(s.cursor.Missed, told.Missed), max(s.cursor.Unsure, told.Unsure)
-	s.cursor.Second = max(s.cursor.Second, told.Second)
+	s.cursor.Second, s.noted.Row = max(s.cursor.Second, told.Second), max(s.noted.Row, told.Row)
 }
 
 // seek starts the reader afresh at a place, and keeps its counts.
 func (s *sourceReader) seek(ctx context.Context, to shardlog.Cursor) error {
-	s.cursor.Seq, s.cursor.Index, s.cursor.Time = to.Seq, to.Index, to.Time
+	s.cursor.Seq, s.cursor.Line, s.cursor.Index, s.cursor.Time = to.Seq, to.Line, to.Index, to.Time
+	if s.upstream != nil {
+		s.seekRow(to)
+	}
 	s.incoming, s.head, s.clear, s.mirror = make(chan shardlog.Entry, 16), nil, time.Time{}, mirrorClock{}
 	return s.refresh(ctx)
 }
@@ -77,7 +83,12 @@ func (s *sourceReader) fill(ctx context.Context) error {
 }
 
 // behind reports whether the stream is known to go on past the cursor.
-func (s *sourceReader) behind() bool { return s.extent.Last >= s.cursor.Seq }
+func (s *sourceReader) behind() bool {
+	if u := s.upstream; u != nil {
+		return !u.drained && u.committed >= max(s.cursor.Row, 1)
+	}
+	return s.extent.Last >= s.cursor.Seq
+}
 
 // await waits a moment for a message that is likely to be on its way, which is
 // cheaper than a probe, and reports whether it came.
@@ -97,6 +108,9 @@ func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
 	if e.Seq < s.cursor.Seq {
 		return nil // a probe has brought it already
 	}
+	if s.upstream != nil {
+		return s.offerRows(ctx, e)
+	}
 	if err := s.skipTo(ctx, e.Seq); err != nil {
 		return err
 	}
@@ -107,6 +121,9 @@ func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
 // probe asks the stream's leader for the next message. If there is none, the
 // source is known to be complete up to now, or a mirror as far as it has copied.
 func (s *sourceReader) probe(ctx context.Context) (err error) {
+	if s.upstream != nil {
+		return s.probeRows(ctx)
+	}
 	if err := s.refresh(ctx); err != nil {
 		return err
 	}
@@ -151,6 +168,10 @@ func (s *sourceReader) refresh(ctx context.Context) error {
 
 // take moves the cursor past the head.
 func (s *sourceReader) take() {
+	if s.upstream != nil {
+		s.takeRow()
+		return
+	}
 	if s.head.Stamp.After(s.cursor.Time) {
 		s.cursor.Time = s.head.Stamp.UTC()
 	}

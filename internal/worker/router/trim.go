@@ -29,17 +29,17 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 	before := store.Forever
 	for _, sharer := range r.readers {
 		if sharer.origin.Stream == s.origin.Stream {
-			before = min(before, r.sentTo(sharer.source))
+			before = min(before, r.sentTo(sharer.name))
 		}
 	}
 	return s.stream.Trim(ctx, before, s.extent.Now.Add(-r.Spec.Keep))
 }
 
 // sentTo returns a sequence before which the logs have all of a source's records.
-func (r *router) sentTo(source string) uint64 {
+func (r *router) sentTo(name string) uint64 {
 	least, floor := store.Forever, uint64(0)
 	for _, o := range r.outlets {
-		cursor := o.writer.Label().Cursors[source]
+		cursor := o.writer.Label().Cursors[name]
 		least, floor = min(least, cursor.Seq), max(floor, cursor.Floor)
 	}
 	return max(least, floor)
@@ -50,7 +50,8 @@ func (r *router) sentTo(source string) uint64 {
 // older than keep are left in them.
 func Rescue(ctx context.Context, config Config) (trimmed, stale bool, _ error) {
 	r := &router{Config: config}
-	if err := r.open(ctx); err != nil {
+	noJoins := func(context.Context, string) ([]Rows, error) { return nil, nil } // their rows are theirs to trim
+	if err := cmp.Or(r.openReaders(ctx, noJoins), r.open(ctx)); err != nil {
 		return false, false, err
 	}
 	for _, s := range r.readers {

@@ -156,7 +156,9 @@ func (o *owner) flush(ctx context.Context) error {
 func (o *owner) markNow() *mark.Mark {
 	m := o.mark.Clone()
 	m.Position = o.replayer.at
-	m.Describe(o.replayer.core)
+	if m.Describe(o.replayer.core); o.progress.quiet.After(m.Progress) {
+		m.Progress = o.progress.quiet
+	}
 	return m
 }
 

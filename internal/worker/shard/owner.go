@@ -35,6 +35,7 @@ type owner struct {
 	pipeline pipeline
 
 	ticker      ticker
+	progress    progress
 	snapshotter snapshotter
 	trimmer     trimmer
 }
@@ -86,6 +87,7 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
+	o.builder.rows, o.progress.quiet = committed.Counts.StoredRows(), committed.Progress
 	o.mark.Torn = mark.Torn{} // the lane keeps that
 	o.pipeline = pipeline{lane: lane, do: o.do, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
 	defer o.pipeline.lane.Close()
@@ -142,6 +144,9 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 	patrol, alarm := time.NewTimer(patrolPeriod), time.NewTimer(0)
 	defer patrol.Stop()
 	defer alarm.Stop()
+	reports := time.NewTicker(progressPeriod)
+	defer reports.Stop()
+	o.heedReaders(ctx, reports)
 	for {
 		var err error
 		select {
@@ -151,7 +156,10 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			err = o.pipeline.collect()
 		case <-alarm.C:
 			err = o.tick(ctx)
+		case <-reports.C:
+			o.reportProgress(ctx)
 		case <-patrol.C:
+			o.heedReaders(ctx, reports)
 			err = o.patrol(ctx)
 			patrol.Reset(o.reader.untilPatrol(o.Spec.Shards))
 		case <-stop:

@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -25,7 +26,12 @@ const (
 	maxTraceparent = 512
 )
 
-var packHeader = nats.Header{shardlog.ContentType: {shardlog.Packed}}
+// maxPlaces keeps the headers of a pack under the server's limit of 64 kB.
+const maxPlaces = 60_000
+
+func packHeader(places string) nats.Header {
+	return nats.Header{shardlog.ContentType: {shardlog.Packed}, row.Header: {places}}
+}
 
 // A part is sealed at one of these limits, or at that of its messages.
 const maxPartBytes, maxPartAnswers = 1 << 20, 2000
@@ -53,15 +59,18 @@ type partBuilder struct {
 	rowSubject string
 	packRoom   int
 
+	rows uint64 // how many the shard has made messages of
+
 	part   part
 	text   []byte // scratch for one row
 	pack   []byte // rows that are not yet a message
 	packed int
+	places row.Places // of those
 }
 
 func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
 	b := partBuilder{join: join.Name, shard: shard, packSize: join.Output.Pack, maxMessage: maxMessage, rowSubject: names.Out(join.Name, shard)}
-	b.packRoom = b.room(packHeader) - len("\n")
+	b.packRoom = b.room(packHeader("")) - row.FirstSize - len("\n")
 	return b
 }
 
@@ -88,8 +97,11 @@ func (b *partBuilder) addRow(outcome *state.Outcome) (limit int, fits bool) {
 		return b.packRow(outcome)
 	}
 	header := rowHeader(outcome)
+	b.places.Add(row.Place{Number: b.rows + 1, Time: outcome.Time()})
+	header[row.Header] = []string{b.places.Take()}
 	limit = b.room(header)
 	if b.text, fits = outcome.AppendRow(b.text[:0], limit); fits {
+		b.rows++
 		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.text)})
 	}
 	return limit, fits
@@ -99,9 +111,11 @@ func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
 	if b.text, fits = outcome.AppendRow(b.text[:0], b.packRoom); !fits {
 		return b.packRoom, false
 	}
-	if len(b.pack)+len(b.text) > b.packRoom {
+	if places := b.places.Size() + row.FurtherSize; len(b.pack)+len(b.text)+places > b.packRoom || places > maxPlaces {
 		b.closePack()
 	}
+	b.rows++
+	b.places.Add(row.Place{Number: b.rows, Time: outcome.Time()})
 	b.pack = append(append(b.pack, b.text...), '\n')
 	if b.packed++; b.packed == b.packSize {
 		b.closePack()
@@ -111,7 +125,7 @@ func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
 
 func (b *partBuilder) closePack() {
 	if b.packed > 0 {
-		b.add(&nats.Msg{Subject: b.rowSubject, Header: packHeader, Data: bytes.Clone(b.pack)})
+		b.add(&nats.Msg{Subject: b.rowSubject, Header: packHeader(b.places.Take()), Data: bytes.Clone(b.pack)})
 		b.pack, b.packed = b.pack[:0], 0
 	}
 }
@@ -121,18 +135,18 @@ func (b *partBuilder) room(header nats.Header) int {
 	return b.maxMessage - store.BatchOverhead - (&nats.Msg{Header: header}).Size()
 }
 
-func rowHeader(row *state.Outcome) nats.Header {
+func rowHeader(outcome *state.Outcome) nats.Header {
 	header := nats.Header{}
-	if key := row.Key(); key != nil {
+	if key := outcome.Key(); key != nil {
 		for i, part := range key {
 			key[i] = strings.ReplaceAll(url.QueryEscape(part), "+", "%20")
 		}
 		header[keyHeader] = []string{strings.Join(key, ",")}
 	}
-	first := slices.MinFunc(row.Members, func(a, b state.Member) int {
+	first := slices.MinFunc(outcome.Members, func(a, b state.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 	})
-	trace := row.Record(slices.Index(row.Members, first)).Header.Get(traceHeader)
+	trace := outcome.Record(slices.Index(outcome.Members, first)).Header.Get(traceHeader)
 	if len(trace) > 0 && len(trace) <= maxTraceparent {
 		header[traceHeader] = []string{string(trace)}
 	}

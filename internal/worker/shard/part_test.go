@@ -47,8 +47,8 @@ func joinPairs(t *testing.T, settings string, emit func(*spec.Spec, *state.Outco
 func TestPartBuilderMakesMessagesOfRows(t *testing.T) {
 	huge := `{"k":"` + strings.Repeat("x", 900) + `"}`
 	for settings, want := range map[string]string{
-		"":                  `{"k":"a b"} map[Join-Key:[a%20b] traceparent:[a]]|{"k":2} map[Join-Key:[2] traceparent:[a]]|{"k":3} map[Join-Key:[3] traceparent:[a]]|`,
-		"output: {pack: 2}": "{\"k\":\"a b\"}\n{\"k\":2}\n map[Content-Type:[application/x-ndjson]]|{\"k\":3}\n map[Content-Type:[application/x-ndjson]]|",
+		"":                  `{"k":"a b"} map[Join-Key:[a%20b] Join-Row:[1 0] traceparent:[a]]|{"k":2} map[Join-Key:[2] Join-Row:[2 0] traceparent:[a]]|{"k":3} map[Join-Key:[3] Join-Row:[3 0] traceparent:[a]]|`,
+		"output: {pack: 2}": "{\"k\":\"a b\"}\n{\"k\":2}\n map[Content-Type:[application/x-ndjson] Join-Row:[1 0 0]]|{\"k\":3}\n map[Content-Type:[application/x-ndjson] Join-Row:[3 0]]|",
 	} {
 		var b *partBuilder
 		var fitted []bool

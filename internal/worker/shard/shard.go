@@ -30,6 +30,7 @@ type Storage interface {
 	Mark(ctx context.Context) (*mark.Mark, uint64, error)
 	State(ctx context.Context) (bucket.ShardState, error)
 	SetState(ctx context.Context, stopped string) error
+	IsRead(ctx context.Context) bool
 
 	Bounds(ctx context.Context) (store.Bounds, error)
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)

@@ -112,6 +112,10 @@ func (p *process) OutputEnd(context.Context) (uint64, error) {
 	return request(p, func() (uint64, error) { return p.outSeq, nil })
 }
 
+func (p *process) IsRead(context.Context) bool { return false }
+
+func (s *storage) IsRead(ctx context.Context) bool { return s.p.IsRead(ctx) }
+
 func (p *process) NextMark(_ context.Context, seq uint64) (store.Marked, error) {
 	return request(p, func() (first store.Marked, _ error) {
 		for n, s := range p.shards {

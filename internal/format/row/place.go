@@ -1,0 +1,73 @@
+// Package row is the format of the header that tells a join which reads another's
+// rows where each of them stands.
+package row
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Header is on each message of rows. Its value is the number and the time of the first
+// row, and for each further row how much later that is, with spaces between. Times
+// are Unix nanoseconds.
+const Header = "Join-Row"
+
+// The most bytes that the first row, and each further one, take of the value.
+const FirstSize, FurtherSize = 41, 21
+
+// Place is where a row stands.
+type Place struct {
+	// Number counts the stored rows of its shard, from 1.
+	Number uint64
+	// Time is the log time at which it became due.
+	Time time.Time
+}
+
+// Places gathers the value of a [Header]. The zero value has no row.
+type Places struct {
+	text []byte
+	last int64
+}
+
+// Add notes the next row of the message. Only the first one's number is kept.
+func (p *Places) Add(place Place) {
+	if len(p.text) == 0 {
+		p.text, p.last = strconv.AppendUint(p.text, place.Number, 10), 0
+	}
+	nanos := place.Time.UnixNano()
+	p.text, p.last = strconv.AppendInt(append(p.text, ' '), nanos-p.last, 10), nanos
+}
+
+// Size is that of the value so far.
+func (p *Places) Size() int { return len(p.text) }
+
+// Take returns the value, and begins the next.
+func (p *Places) Take() string {
+	value := string(p.text)
+	p.text = p.text[:0]
+	return value
+}
+
+// Read returns the places that a message's headers give its rows. There are none
+// in a message of the first release.
+func Read(header map[string][]string) (places []Place) {
+	if len(header[Header]) == 0 {
+		return nil
+	}
+	first, times, _ := strings.Cut(header[Header][0], " ")
+	number, err := strconv.ParseUint(first, 10, 64)
+	if err != nil {
+		return nil
+	}
+	var nanos int64
+	for text := range strings.SplitSeq(times, " ") {
+		later, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return nil
+		}
+		nanos += later
+		places = append(places, Place{number + uint64(len(places)), time.Unix(0, nanos)})
+	}
+	return places
+}

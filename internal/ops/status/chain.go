@@ -1,0 +1,82 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// collectJoin holds the cursors in another join's rows against that one's marks.
+func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told []shardlog.Cursors, shards []Shard) error {
+	first, err := own.Other(ctx, s.Join)
+	var output store.Extent
+	if err == nil {
+		output, err = own.Source(spec.InputIndex(own.Spec, s.Name)).Extent(ctx)
+	}
+	if errors.Is(err, store.ErrNoJoin) || errors.Is(err, store.ErrNoStream) {
+		s.Waiting = "does not exist on this server"
+		return nil
+	} else if err != nil {
+		return err
+	}
+	progress := output.Now
+	for n := range first.Spec.Shards {
+		m, seq, err := first.Mark(ctx, n)
+		if seq == 0 && err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		} else if err != nil {
+			m = &mark.Mark{}
+		}
+		if m.Progress.Before(progress) {
+			progress = m.Progress
+		}
+		s.addRows(m.Counts.StoredRows(), names.RowCursor(s.Name, n), &output, told, shards)
+	}
+	// A reader is noticed within a patrol or two, and a takeover takes a lease.
+	switch behind := output.Now.Sub(progress); {
+	case progress.IsZero():
+		s.Waiting = "has a shard that has told of no progress"
+	case behind > 10*time.Second+2*store.IdlePeriod(0, first.Spec.Shards):
+		s.Waiting = fmt.Sprintf("is %s behind", describe.Duration(behind.Truncate(time.Second)))
+	}
+	return nil
+}
+
+// addRows counts in one shard of the other join, which has stored so many rows.
+func (s *RouterSource) addRows(stored uint64, name string, output *store.Extent, told []shardlog.Cursors, shards []Shard) {
+	var floor, missed, unsure uint64
+	next := uint64(1)
+	for _, cursors := range told {
+		cursor := cursors[name]
+		next, floor = max(next, cursor.Row), max(floor, cursor.Floor)
+		missed, unsure = max(missed, cursor.Missed), max(unsure, cursor.Unsure)
+		if cursor.Outlived(output.First, output.Last, output.FirstStamp) {
+			s.Problem = "the stream has been made anew or has lost its end"
+		}
+	}
+	least := next
+	for n, cursors := range told {
+		if cursor := cursors[name]; shards[n].tight && cursor.Seq >= floor && cursor.Row <= stored {
+			shards[n].Full, least = true, min(least, max(cursor.Row, 1))
+		}
+	}
+	s.Backlog += stored + 1 - min(least, stored+1)
+	s.Missed, s.Unsure = s.Missed+missed, s.Unsure+unsure
+}
+
+func joinBehind(r *Report, found *findings) {
+	for _, s := range r.routed() {
+		if s.Waiting != "" {
+			found.add("run its workers, of this release, and see worker status --join "+s.Join,
+				"source %s: join %s %s, so later records and timeouts are held back", s.Name, s.Join, s.Waiting)
+		}
+	}
+}

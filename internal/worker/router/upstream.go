@@ -1,0 +1,173 @@
+package router
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/row"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// This is how the rows of another join are read.
+//
+// Its shards commit as they please, and after an outage one may be a day ahead of the
+// next. But the rows of each are in the order of their times. So each shard has a reader
+// of its own, whose head is one row, and the merge puts them in one order.
+
+// Rows is the rows of one shard of another join. [*store.Rows] documents the methods.
+type Rows interface {
+	Source
+	Mark(ctx context.Context) (*mark.Mark, error)
+}
+
+// upstream is what a sourceReader has besides, if it reads [Rows].
+type upstream struct {
+	rows  Rows
+	pause time.Duration // the least between probes
+
+	message *shardlog.Entry // that the head is a row of
+	lines   [][]byte
+	places  []row.Place // of the lines, or nil
+
+	committed uint64    // rows, by the last mark seen
+	drained   bool      // all of those have been read
+	moved     time.Time // when the progress last did
+	nextProbe time.Time
+}
+
+// subscribe returns the shards of the join that an input reads, once that exists.
+func (r *router) subscribe(ctx context.Context, join string) ([]Rows, error) {
+	for told := false; ; told = true {
+		shards, err := r.Subscribe(ctx, join)
+		if !errors.Is(err, store.ErrNoJoin) {
+			return shards, err
+		}
+		if !told {
+			r.Logger.Warn("waiting for the join that this one reads to be created", "reads", join)
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// seekRow is the part of seek that is about rows.
+func (s *sourceReader) seekRow(to shardlog.Cursor) {
+	*s.upstream = upstream{rows: s.upstream.rows, pause: s.upstream.pause, moved: time.Now()}
+	if s.cursor.Row = to.Row; to.Seq < s.cursor.Floor { // some of the rows to come have reached every shard
+		s.cursor.Row = s.noted.Row
+	}
+	if s.origin.Last == 0 {
+		s.cursor.Row = max(s.cursor.Row, 1)
+	}
+}
+
+// offerRows makes the head the first row of a message that is not before the cursor.
+func (s *sourceReader) offerRows(ctx context.Context, e *shardlog.Entry) error {
+	u := s.upstream
+	u.lines = bytes.Split(bytes.TrimSuffix(e.Data, []byte("\n")), []byte("\n"))
+	if u.places = row.Read(e.Header); len(u.places) != len(u.lines) {
+		u.places = nil
+	} else if err := s.reachRow(ctx, u.places[0].Number); err != nil {
+		return err
+	}
+	if e.Seq > s.cursor.Seq {
+		s.cursor.Seq, s.cursor.Line, s.cursor.Index = e.Seq, 0, 0
+	}
+	s.cursor.Time = e.Stamp.UTC()
+	// These tell of the batch and the pack, which differ from one run to the next.
+	u.message = &shardlog.Entry{Seq: e.Seq, Stamp: e.Stamp, Subject: e.Subject, Header: maps.Clone(e.Header)}
+	maps.DeleteFunc(u.message.Header, func(name string, _ []string) bool {
+		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == shardlog.ContentType
+	})
+	s.showRow()
+	return nil
+}
+
+// showRow makes the head the row at the cursor, or moves on if the message has no more.
+func (s *sourceReader) showRow() {
+	u, line := s.upstream, int(s.cursor.Line)
+	if line >= len(u.lines) {
+		s.cursor.Seq, s.cursor.Line, s.head = s.cursor.Seq+1, 0, nil
+		return
+	}
+	s.head = u.message
+	if s.head.Data = u.lines[line]; u.places != nil {
+		s.head.Stamp = u.places[line].Time
+	}
+	s.clear = s.head.Stamp
+}
+
+func (s *sourceReader) takeRow() {
+	if places := s.upstream.places; places != nil {
+		s.cursor.Row = max(s.cursor.Row, places[s.cursor.Line].Number+1)
+	}
+	s.cursor.Line, s.cursor.Index = s.cursor.Line+1, 0
+	s.showRow()
+}
+
+// reachRow notes that no row before a number is left to read, and reports those that never were.
+func (s *sourceReader) reachRow(ctx context.Context, number uint64) error {
+	if s.cursor.Row > 0 && number > s.cursor.Row {
+		// Rows expire oldest first. With an older one there, it is a torn batch that has numbers out of turn.
+		switch oldest, err := s.stream.Next(ctx, 1); {
+		case errors.Is(err, store.ErrNotFound), err == nil && oldest.Seq >= s.cursor.Seq:
+			// Those that an earlier pass has read may or may not have reached their shards.
+			unread := min(max(s.cursor.Row, s.noted.Row), number)
+			missed, unsure := number-unread, unread-s.cursor.Row
+			s.cursor.Missed, s.cursor.Unsure, s.tellAll = s.cursor.Missed+missed, s.cursor.Unsure+unsure, true
+			s.logger.Error("rows were deleted from the other join's output before the router read them: raise its output.max_age",
+				"source", s.source, "stream", s.origin.Stream, "lost", missed, "maybe_lost", unsure)
+		case err != nil:
+			return err
+		}
+	}
+	s.cursor.Row = max(s.cursor.Row, number)
+	return nil
+}
+
+// probeRows reads the shard's mark. If all the rows before that have been read, the
+// reader is complete up to its progress.
+func (s *sourceReader) probeRows(ctx context.Context) error {
+	u := s.upstream
+	if time.Now().Before(u.nextProbe) && !s.behind() {
+		return nil
+	}
+	u.nextProbe = time.Now().Add(max(u.pause, min(time.Since(u.moved)/8, time.Second)))
+	m, err := u.rows.Mark(ctx)
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
+		u.drained = true // for all that can be known
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if rows := m.Counts.StoredRows(); rows != u.committed {
+		u.committed, u.drained = rows, false
+	}
+	if err := s.fill(ctx); err != nil || s.head != nil {
+		return err
+	}
+	if !u.drained {
+		next, err := s.stream.Next(ctx, s.cursor.Seq)
+		if err == nil {
+			return s.offer(ctx, &next)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		if err := s.reachRow(ctx, u.committed+1); err != nil {
+			return err
+		}
+	}
+	if u.drained = true; m.Progress.After(s.clear) {
+		s.clear, u.moved = m.Progress, time.Now()
+	}
+	return nil
+}

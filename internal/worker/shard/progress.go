@@ -1,0 +1,48 @@
+package shard
+
+import (
+	"context"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// A join that reads this one goes no further than the progress in each shard's mark.
+// Every entry moves that. While there is a reader, so does a look at a log that has no
+// new entry. A routed log gets its time from the router, which then keeps sending it.
+
+// progressPeriod is how long a quiet shard keeps its readers waiting.
+const progressPeriod = 250 * time.Millisecond
+
+// progress is how far the owner knows a quiet log to be complete.
+type progress struct {
+	wanted bool
+	quiet  time.Time // no entry that is yet to be played was stored before it
+}
+
+// heedReaders finds out whether anyone wants the progress.
+func (o *owner) heedReaders(ctx context.Context, reports *time.Ticker) {
+	wanted := !o.replayer.decoder.Driven && o.Storage.IsRead(ctx)
+	if wanted && !o.progress.wanted {
+		reports.Reset(store.IdlePeriod(progressPeriod, o.Spec.Shards))
+	} else if !wanted {
+		reports.Stop()
+	}
+	o.progress.wanted = wanted
+}
+
+// reportProgress commits a mark that only says that time has passed, if nothing else has happened.
+func (o *owner) reportProgress(ctx context.Context) {
+	if !o.replayer.live || !o.pipeline.idle() || o.replayer.at != o.pipeline.sealed {
+		return
+	}
+	log, err := o.Storage.Bounds(ctx)
+	if err != nil || log.Last != o.replayer.at.Seq {
+		return // the patrol deals with both
+	}
+	o.progress.quiet = log.Now.Add(-store.InFlight).UTC()
+	if due, waiting := o.replayer.core.NextTick(); waiting && due.Before(o.progress.quiet) {
+		o.progress.quiet = due.UTC()
+	}
+	o.pipeline.submit(part{}, o.markNow())
+}
