@@ -39,9 +39,9 @@ func Configs(join *spec.Spec) []jetstream.StreamConfig {
 }
 
 // FromConfigs returns the streams that from.create makes if no stream holds the
-// sources' subjects.
+// inputs' subjects.
 func FromConfigs(join *spec.Spec) (configs []jetstream.StreamConfig) {
-	for _, source := range join.Sources {
+	for _, source := range spec.Inputs(join) {
 		from := source.From
 		name := cmp.Or(from.Stream, names.FromStream(join.Name, source.Name))
 		switch shared := slices.IndexFunc(configs, func(c jetstream.StreamConfig) bool { return c.Name == name }); {

@@ -21,13 +21,15 @@ func (s *Store) findOrigins(ctx context.Context) (origins []bucket.Origin, err e
 		return nil, nil
 	}
 	for i, input := range spec.Inputs(s.Spec) {
-		origin, err := s.findOrigin(ctx, *input)
+		origin, err := s.findOrigin(ctx, i)
 		switch table := spec.TableOf(s.Spec, i); {
 		case err == nil:
 		case input.From.Join != "" && errors.Is(err, ErrNoStream):
 			origin = bucket.Origin{Stream: input.From.Stream, Start: 1} // the router waits for that join
 		case table == nil:
 			return nil, fmt.Errorf("source %s: %w", input.Name, err)
+		case table.Bucket != "" && errors.Is(err, ErrNoStream):
+			return nil, fmt.Errorf("table %s: there is no KV bucket %s: correct the name, or create it with nats kv add %[2]s", input.Name, table.Bucket)
 		default:
 			return nil, fmt.Errorf("table %s: %w", input.Name, err)
 		}
@@ -36,10 +38,13 @@ func (s *Store) findOrigins(ctx context.Context) (origins []bucket.Origin, err e
 	return origins, nil
 }
 
-func (s *Store) findOrigin(ctx context.Context, source spec.Source) (bucket.Origin, error) {
-	name, err := s.findStream(ctx, source)
-	if err != nil {
-		return bucket.Origin{}, err
+func (s *Store) findOrigin(ctx context.Context, input int) (_ bucket.Origin, err error) {
+	source, table := spec.Input(s.Spec, input), spec.TableOf(s.Spec, input)
+	name := source.From.Stream
+	if source.From.Join == "" && (table == nil || table.Bucket == "") {
+		if name, err = s.findStream(ctx, source.From); err != nil {
+			return bucket.Origin{}, err
+		}
 	}
 	info, err := s.Info(ctx, name)
 	if err != nil {
@@ -76,11 +81,7 @@ func checkReadable(info *jetstream.StreamInfo) error {
 	}
 }
 
-func (s *Store) findStream(ctx context.Context, source spec.Source) (string, error) {
-	from := source.From
-	if from.Join != "" {
-		return from.Stream, nil
-	}
+func (s *Store) findStream(ctx context.Context, from spec.From) (string, error) {
 	holders, err := s.StreamNames(ctx, jetstream.WithStreamListSubject(from.Subject))
 	switch {
 	case err != nil:

@@ -40,6 +40,8 @@ type Extent struct {
 	Marks bool
 	// MaxAge is how long it keeps a message, or zero for ever.
 	MaxAge time.Duration
+	// History is how many messages it keeps of a subject before it deletes the oldest, or zero for all.
+	History int64
 
 	// Mirror is set for a mirror, and Sources for a stream that sources others.
 	Mirror  *Upstream
@@ -75,6 +77,9 @@ func (s *Source) Extent(ctx context.Context) (Extent, error) {
 		// A mirror also has the holes of its origin, however old.
 		Exclusive:  config.Mirror == nil && storesOnly(config, s.subject),
 		Unreadable: checkReadable(info), Unfed: checkStored(config, s.subject),
+	}
+	if !config.DiscardNewPerSubject {
+		e.History = max(config.MaxMsgsPerSubject, 0)
 	}
 	if config.Mirror != nil {
 		e.Mirror = new(upstreamOf(cmp.Or(info.Mirror, &jetstream.StreamSourceInfo{Name: config.Mirror.Name, Active: -1}), info))

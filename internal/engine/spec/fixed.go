@@ -39,7 +39,7 @@ func (s *Spec) refuse(refusals []Refusal) error {
 func Refusals(created, s *Spec) []Refusal {
 	refusals := changedFixed(created, s)
 	for i := range min(len(s.Tables), len(created.Tables)) {
-		if was, now := &created.Tables[i], &s.Tables[i]; Widens(was, now) {
+		if was, now := &created.Tables[i], &s.Tables[i]; now.Bucket == "" && Widens(was, now) { // a bucket is loaded again
 			refusals = append(refusals, Refusal{"tables." + now.Name + " keeping only", list(Kept(was)), cmp.Or(strings.Join(Kept(now), ", "), "to keep all")})
 		}
 	}

@@ -39,6 +39,8 @@ type Mark struct {
 	Forgiven uint64 `json:"forgiven,omitempty"`
 	// Routed is the router's progress as of Position, for when the log has lost it.
 	Routed shardlog.Cursors `json:"routed,omitempty"`
+	// Reloads asks the router for a load of some tables, by its number in their cursors.
+	Reloads map[string]uint32 `json:"reloads,omitempty"`
 
 	Counts Counts `json:"counts"`
 	// Held, HeldBytes, Oldest and Clock are the core's join.Stats.
@@ -122,8 +124,8 @@ func (m *Mark) Size() int64 {
 	return size
 }
 
-// Clone returns a copy that later changes to m leave alone. Routed and Recent are
-// shared: they are replaced, never changed.
+// Clone returns a copy that later changes to m leave alone. Routed, Reloads and
+// Recent are shared: they are replaced, never changed.
 func (m *Mark) Clone() *Mark {
 	clone := *m
 	clone.Counts.Sources = slices.Clone(m.Counts.Sources)

@@ -14,7 +14,10 @@ import (
 const Header = "Join-Row"
 
 // The most bytes that the first row, and each further one, take of the value.
-const FirstSize, FurtherSize = 41, 21
+const (
+	FirstSize   = 41
+	FurtherSize = 21
+)
 
 // Place is where a row stands.
 type Place struct {

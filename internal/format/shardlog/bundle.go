@@ -17,7 +17,9 @@ import (
 //
 // It is a Label as one line of JSON, then the items. An item is its stored time
 // as a varint of nanoseconds, then source, subject, header, data and fault, each
-// as a uvarint length and that many bytes.
+// as a uvarint length and that many bytes. The source of one that is ahead starts with aheadSign.
+
+const aheadSign = "^"
 
 // Label is what a bundle says besides its records.
 type Label struct {
@@ -34,6 +36,8 @@ type Label struct {
 	// Filtered counts the records that the sender left out since its last bundle for
 	// this shard. It takes the second version.
 	Filtered Counts `json:"filtered,omitempty"`
+	// Cleared names the tables that lose all their entries before the first item, to be loaded again.
+	Cleared []string `json:"cleared,omitempty"`
 }
 
 // Counts are numbers of records, by source.
@@ -44,7 +48,9 @@ type Cursors map[string]Cursor
 
 // Cursor is the place of the next record to read from a stream.
 type Cursor struct {
-	Seq uint64 `json:"seq"`
+	// Load counts how often a table has been loaded again. Each load starts at the first sequence.
+	Load uint32 `json:"load,omitempty"`
+	Seq  uint64 `json:"seq"`
 	// Line is the row in a pack of another join, and Index the record in that or in a message.
 	Line  uint32 `json:"line,omitempty"`
 	Index uint32 `json:"index,omitempty"`
@@ -62,11 +68,21 @@ type Cursor struct {
 	Second uint64 `json:"second,omitempty"`
 	// Row is the number after that of the furthest row read of another join, or zero if unknown.
 	Row uint64 `json:"row,omitempty"`
+
+	// Loaded is the last sequence of a table's load, and Until of the changes that go
+	// ahead of their time because earlier ones were lost.
+	Loaded uint64 `json:"loaded,omitempty"`
+	Until  uint64 `json:"until,omitempty"`
+	// Terms is a hash of the settings that a bucket was loaded under.
+	Terms uint32 `json:"terms,omitempty"`
 }
 
 // Before reports whether c is earlier in its stream than d.
 func (c Cursor) Before(d Cursor) bool {
-	if c.Seq != d.Seq {
+	switch {
+	case c.Load != d.Load:
+		return c.Load < d.Load
+	case c.Seq != d.Seq:
 		return c.Seq < d.Seq
 	}
 	return c.Line < d.Line || c.Line == d.Line && c.Index < d.Index
@@ -84,6 +100,9 @@ type Item struct {
 	// Fault, when set, says why the record's data was too large to bring along or,
 	// from the second version on, why it is [record.Undecodable].
 	Fault string
+	// Ahead says that it is a table's change that comes before its turn, and gives the
+	// log no time. It takes the second version.
+	Ahead bool
 }
 
 // reason is that of an item with a fault.
@@ -108,7 +127,12 @@ func AppendItem(dst []byte, item *Item) []byte {
 		stored = item.Stored.UnixNano()
 	}
 	dst = binary.AppendVarint(dst, stored)
-	dst = appendSized(appendSized(dst, item.Source), item.Subject)
+	if item.Ahead {
+		dst = append(append(binary.AppendUvarint(dst, uint64(len(aheadSign)+len(item.Source))), aheadSign...), item.Source...)
+	} else {
+		dst = appendSized(dst, item.Source)
+	}
+	dst = appendSized(dst, item.Subject)
 	return appendSized(appendSized(appendSized(dst, item.Header), item.Data), item.Fault)
 }
 
@@ -155,9 +179,10 @@ func (r *itemReader) read(seq uint64, encoded []byte) ([]Item, error) {
 			}
 			parts[i], encoded = encoded[width:][:size], encoded[width:][size:]
 		}
-		item := Item{Fault: string(parts[4]), Record: record.Record{
+		source, ahead := bytes.CutPrefix(parts[0], []byte(aheadSign))
+		item := Item{Fault: string(parts[4]), Ahead: ahead, Record: record.Record{
 			Position: record.Position{Seq: seq, Index: uint32(len(r.items))},
-			Source:   r.intern(parts[0]), Subject: r.intern(parts[1]), Header: parts[2], Data: parts[3],
+			Source:   r.intern(source), Subject: r.intern(parts[1]), Header: parts[2], Data: parts[3],
 		}}
 		if stored != 0 {
 			item.Stored = time.Unix(0, stored)

@@ -20,3 +20,15 @@ func (c Cursors) Of(input string) iter.Seq[Cursor] {
 		}
 	}
 }
+
+// Loading reports whether a shard with these cursors has yet to be sent some of a
+// table's load. The first load is from start to last, as in the table's origin.
+func (c Cursors) Loading(table string, start, last uint64) bool {
+	loading := start <= last // unless there is a cursor
+	for cursor := range c.Of(table) {
+		if loading = cursor.Seq <= cursor.Loaded; loading {
+			break
+		}
+	}
+	return loading
+}

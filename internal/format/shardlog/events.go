@@ -20,6 +20,7 @@ type Event struct {
 	Row     []record.Record // of RowAgain
 	Cursors Cursors         // of Progressed
 	Counts  Counts          // of Filtered
+	Table   string          // of Cleared
 }
 
 // EventKind is the sort of an [Event].
@@ -34,6 +35,7 @@ const (
 	Ended                           // there will be no more input
 	Filtered                        // the router has left records out
 	RowAgain                        // the records of a row that was a dead letter have come
+	Cleared                         // a table has lost its entries, to be loaded again
 )
 
 // Decoder turns the entries of one log into events. Which events an entry gives,
@@ -51,12 +53,15 @@ type Decoder struct {
 }
 
 // Version returns the lowest version that an entry may be decided about by.
-func (e *Entry) Version() format.Version {
+func (e *Entry) Version() format.Version { return max(e.Label().Version, format.First) }
+
+// Label returns that of a bundle, and the zero value for any other entry.
+func (e *Entry) Label() Label {
 	if kind, own := names.ReadLog(e.Subject); !own || Kind(kind) == Tick {
-		return format.First
+		return Label{}
 	}
 	label, _, _ := ReadLabel(e.Data) // Decode reports what is wrong with it
-	return max(label.Version, format.First)
+	return label
 }
 
 // Decode calls visit with each event of an entry, which is valid during the call.
@@ -92,9 +97,12 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 		visit(d.say(Event{Kind: Refused, Record: whole, Reason: record.Invalid, Detail: err.Error()}))
 		return nil
 	}
+	for _, table := range label.Cleared {
+		visit(d.say(Event{Kind: Cleared, Table: table}))
+	}
 	for i := range items {
 		item := &items[i]
-		if givesTime {
+		if givesTime && !item.Ahead {
 			visit(d.say(Event{Kind: TimePassed, Time: item.Stored}))
 		}
 		if item.Fault != "" {

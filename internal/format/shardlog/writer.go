@@ -3,6 +3,7 @@ package shardlog
 import (
 	"context"
 	"maps"
+	"slices"
 )
 
 // targetSize is where a bundle counts as full. One large record may exceed it.
@@ -36,6 +37,7 @@ type BundleWriter struct {
 	room     int   // for items, in one message
 	items    []byte
 	filtered Counts
+	cleared  []string
 	bundle   []byte
 }
 
@@ -54,8 +56,18 @@ func OpenBundleWriter(ctx context.Context, log Log, kind Kind, maxMessage, curso
 // Room is the most that one item can take, as [AppendItem] encodes it.
 func (w *BundleWriter) Room() int { return w.room }
 
-// Empty reports whether there is no record to send or to count.
-func (w *BundleWriter) Empty() bool { return len(w.items) == 0 && w.filtered == nil }
+// Empty reports whether there is no record to send or to count, and no table to clear.
+func (w *BundleWriter) Empty() bool { return !w.HasItems() && w.filtered == nil && w.cleared == nil }
+
+// HasItems reports whether a record has been added to the next bundle.
+func (w *BundleWriter) HasItems() bool { return len(w.items) > 0 }
+
+// Clear has the next bundle empty a table before all its records.
+func (w *BundleWriter) Clear(table string) {
+	if !slices.Contains(w.cleared, table) {
+		w.cleared = append(w.cleared, table)
+	}
+}
 
 // Filter has the next bundle count a record that is left out. The counts of a
 // source take the room of a cursor.
@@ -80,13 +92,13 @@ func (w *BundleWriter) Add(item *Item) bool {
 
 // Send appends the records added so far, if any, under a label with the cursors.
 func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
-	label.Cursors, label.Filtered = w.Cursors, w.filtered
+	label.Cursors, label.Filtered, label.Cleared = w.Cursors, w.filtered, w.cleared
 	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
 		return err
 	}
 	seq, err := w.log.AppendBundle(ctx, w.kind, w.previous, w.bundle)
 	if err == nil {
-		w.items, w.filtered, w.previous, w.label = w.items[:0], nil, seq, label
+		w.items, w.filtered, w.cleared, w.previous, w.label = w.items[:0], nil, nil, seq, label
 		w.label.Cursors = maps.Clone(label.Cursors)
 	}
 	return err

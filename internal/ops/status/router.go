@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -40,6 +41,8 @@ type RouterSource struct {
 	Join string `json:"join,omitempty"`
 	// Waiting says why that join holds this one back, if it does.
 	Waiting string `json:"waiting,omitempty"`
+	// Loading says that it is a table that is being loaded, so no record is routed.
+	Loading bool `json:"loading,omitempty"`
 	// Backlog is the stream's unread messages, those of other subjects included.
 	Backlog uint64 `json:"backlog"`
 	// Missed counts the source's messages that were deleted before they were read,
@@ -72,6 +75,9 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 	for i, origin := range s.Origins {
 		input := spec.Input(s.Spec, i)
 		source := RouterSource{Name: input.Name, Stream: origin.Stream, Join: input.From.Join}
+		source.Loading = spec.TableOf(s.Spec, i) != nil && slices.ContainsFunc(told, func(c shardlog.Cursors) bool {
+			return c.Loading(input.Name, origin.Start, origin.Last)
+		})
 		if source.Join != "" {
 			if err := source.collectJoin(ctx, s, told, shards); err != nil {
 				return err
@@ -83,6 +89,11 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 		var floor uint64
 		for _, cursors := range told {
 			cursor := cursors[source.Name]
+			if cursor.Load > furthest.Load {
+				floor = 0 // that of an earlier load says nothing
+			} else if cursor.Load < furthest.Load {
+				continue
+			}
 			if furthest.Before(cursor) {
 				furthest = cursor
 			}

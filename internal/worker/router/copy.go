@@ -12,23 +12,28 @@ import (
 
 // copy routes the records of a sourceReader's head.
 func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
+	e := s.withExpiry(s.head)
+	tombstone := s.table != nil && len(e.Data) == 0
 	switch rules := s.rules(); {
-	case rules >= format.Second && isMarker(s.head):
+	case !tombstone && rules >= format.Second && isMarker(e):
 		r.keyless().filter(s)
-	case s.decoder != nil:
-		err = r.copyDecoded(ctx, s, r.unpacker.Whole(s.head, s.source))
+	case !tombstone && s.decoder != nil:
+		err = r.copyDecoded(ctx, s, r.unpacker.Whole(e, s.source))
+	case tombstone || s.readsBucket():
+		s.cursor.Index = 0
+		err = r.place(ctx, s, r.unpacker.Whole(e, s.source))
 	default:
 		r.unpacker.Rules, s.cursor.Index = rules, 0
-		for rec := range r.unpacker.Records(s.head, s.source) {
+		for rec := range r.unpacker.Records(e, s.source) {
 			if err = r.place(ctx, s, rec); err != nil {
 				break
 			}
 		}
 	}
-	if err == nil {
-		s.take()
+	if err != nil {
+		return err
 	}
-	return err
+	return s.take(ctx)
 }
 
 // place routes what each makes of a record, and moves the cursor past it. One that is
@@ -38,12 +43,22 @@ func (r *router) place(ctx context.Context, s *sourceReader, whole *record.Recor
 	first := s.cursor.Index
 	for rec := range r.reader.Each(whole) {
 		found := r.reader.Read(rec)
-		if o := r.outlets[found.Shard]; found.Filtered {
-			o.filter(s)
-		} else if err := r.add(ctx, s, o, rec, ""); err != nil {
-			return err
+		candidates := r.outlets[found.Shard:][:1]
+		if s.table != nil {
+			candidates = r.outlets // each has an index of its own, since a bundle may be sent between two copies
 		}
-		s.cursor.Index++
+		for _, o := range candidates {
+			var err error
+			if own := o.number == found.Shard; found.Filtered && own {
+				o.filter(s)
+			} else if !found.Filtered && (own || found.Everywhere) {
+				err = r.add(ctx, s, o, rec, "")
+			}
+			if err != nil {
+				return err
+			}
+			s.cursor.Index++
+		}
 	}
 	if s.cursor.Index == first {
 		r.keyless().filter(s)
@@ -98,7 +113,7 @@ func (o *outlet) awaits(s *sourceReader) bool {
 
 // add puts the record at a reader's cursor in an outlet's next bundle.
 func (r *router) add(ctx context.Context, s *sourceReader, o *outlet, rec *record.Record, fault string) error {
-	item := shardlog.Item{Record: *rec, Fault: fault}
+	item := shardlog.Item{Record: *rec, Fault: fault, Ahead: s.ahead()}
 	if !o.awaits(s) || o.writer.Add(&item) {
 		return nil
 	}

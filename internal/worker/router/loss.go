@@ -15,8 +15,12 @@ func (s *sourceReader) skipTo(ctx context.Context, seq uint64) error {
 	if seq == s.cursor.Seq {
 		return nil
 	}
-	if from := max(s.cursor.Seq, s.cursor.Floor); from < seq {
-		if err := s.account(ctx, from, seq); err != nil {
+	was, account := s.cursor.Seq, s.account
+	if s.table != nil {
+		account = s.skipChanges
+	}
+	if from := max(was, s.cursor.Floor); from < seq {
+		if err := account(ctx, from, seq); err != nil {
 			return err
 		}
 	}
@@ -25,17 +29,17 @@ func (s *sourceReader) skipTo(ctx context.Context, seq uint64) error {
 	if seq > s.extent.Last+1 || s.extent.Mirror != nil {
 		s.cursor.Time = time.Time{}
 	}
-	return nil
+	return s.endLap(ctx, was)
 }
 
 // account counts what has been deleted from one sequence up to, but not including, another.
 func (s *sourceReader) account(ctx context.Context, from, to uint64) error {
-	// An extent for each gap would slow down the reading of a stream with other subjects.
-	unexplained := s.extent.Exclusive && to > s.origin.Last+1 && (to > s.extent.Last+1 || to > max(from, s.extent.First)+s.extent.Holes)
-	if unexplained || time.Since(s.fetched) > 100*time.Millisecond {
-		if err := s.refresh(ctx); err != nil {
-			return err
-		}
+	update := s.freshen
+	if unexplained := s.extent.Exclusive && to > s.origin.Last+1 && (to > s.extent.Last+1 || to > max(from, s.extent.First)+s.extent.Holes); unexplained {
+		update = s.refresh
+	}
+	if err := update(ctx); err != nil {
+		return err
 	}
 	// Holes that the stream had when the join was created are not the join's loss.
 	first, later := min(max(s.extent.First, from), to), min(max(s.origin.Last+1, from), to)
@@ -44,11 +48,12 @@ func (s *sourceReader) account(ctx context.Context, from, to uint64) error {
 		return err
 	}
 	deleted, unsure := first-from+holes, uint64(0)
-	if s.extent.Marks && !s.mayHaveExpired() {
+	switch {
+	case s.extent.Marks && !s.mayHaveExpired():
 		return nil
-	} else if !s.extent.Exclusive {
+	case !s.extent.Exclusive:
 		unsure = deleted
-	} else if s.extent.Porous != "" {
+	case s.extent.Porous != "":
 		unsure = min(first, later) - from // those may have been among them
 	}
 	s.report(deleted-unsure, unsure, from, to)

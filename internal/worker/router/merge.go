@@ -44,8 +44,7 @@ func (r *router) earliest(ctx context.Context) (next, blocker *sourceReader, err
 		if err := s.fill(ctx); err != nil {
 			return nil, nil, err
 		}
-		// Rows often share a time. Waiting for all of them keeps their order the same on every run.
-		if next == nil || s.clear.Before(next.clear) || s.clear.Equal(next.clear) && next.head == nil && next.upstream == nil {
+		if next == nil || s.overtakes(next) {
 			next = s
 		}
 	}
@@ -53,6 +52,20 @@ func (r *router) earliest(ctx context.Context) (next, blocker *sourceReader, err
 		return nil, next, nil
 	}
 	return next, nil, nil
+}
+
+// overtakes reports whether a reader has its turn before one that comes earlier in the join file.
+func (s *sourceReader) overtakes(other *sourceReader) bool {
+	switch {
+	case s.loading() != other.loading():
+		return s.loading()
+	case !s.clear.Equal(other.clear):
+		return s.clear.Before(other.clear)
+	case s.ahead() != other.ahead():
+		return s.ahead()
+	}
+	// Rows often share a time. Waiting for all of them keeps their order the same on every run.
+	return other.head == nil && other.upstream == nil
 }
 
 // probe probes each source without a head, and reports whether any was drained.

@@ -19,13 +19,16 @@ const (
 	resendPause = 500 * time.Millisecond
 )
 
-// errRoomChanged ends a pass: a log has filled up, or has room again.
-var errRoomChanged = errors.New("the logs with room are no longer the same")
+// errNewPass ends a pass: a log has filled up or has room again, or a bucket is to be loaded again.
+var errNewPass = errors.New("the sources are to be read from another place")
 
 // pass reads the sources for the shards whose logs have room, from where the one that
 // is furthest behind left off. So a full log holds up no other, and needs no buffer:
 // its records stay in the user's streams until a later pass goes back for them.
 func (r *router) pass(ctx context.Context) error {
+	if err := r.startLoads(ctx); err != nil {
+		return err
+	}
 	open := slices.DeleteFunc(slices.Clone(r.outlets), (*outlet).full)
 	if len(open) == 0 {
 		return r.awaitRoom(ctx)
@@ -37,8 +40,7 @@ func (r *router) pass(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range r.readers {
-		from := s.cursor.Seq
-		group.Go(func() error { return s.pump(ctx, from, r.news) })
+		s.startPump(ctx, group, r.news)
 	}
 	group.Go(func() error { return r.route(ctx) })
 	err := group.Wait()
@@ -79,6 +81,9 @@ func (r *router) route(ctx context.Context) error {
 		if err == nil {
 			err = r.resend(ctx)
 		}
+		if err == nil {
+			err = r.checkLoads()
+		}
 		if err != nil {
 			return err
 		}
@@ -115,7 +120,7 @@ func (r *router) rest(ctx context.Context, start time.Time) {
 }
 
 // resend offers the full logs the bundles that they refused, when it is time to.
-// It returns errRoomChanged if one is taken.
+// It returns errNewPass if one is taken.
 func (r *router) resend(ctx context.Context) error {
 	start := time.Now()
 	if start.Before(r.nextResend) || !slices.ContainsFunc(r.outlets, (*outlet).full) {
@@ -132,7 +137,7 @@ func (r *router) resend(ctx context.Context) error {
 	}
 	r.nextResend = time.Now().Add(max(resendPause, 10*time.Since(start)))
 	if slices.ContainsFunc(full, func(o *outlet) bool { return !o.full() }) {
-		return errRoomChanged
+		return errNewPass
 	}
 	return nil
 }

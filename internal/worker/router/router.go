@@ -132,7 +132,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		r.Logger.Info("router started")
 		group.Go(func() error { return r.marks.watch(ctx, r.news) })
 		for {
-			if err := r.pass(ctx); !errors.Is(err, errRoomChanged) {
+			if err := r.pass(ctx); !errors.Is(err, errNewPass) {
 				return err
 			}
 		}
@@ -184,6 +184,9 @@ func (r *router) open(ctx context.Context) (err error) {
 func (r *router) openReaders(ctx context.Context, shardsOf func(ctx context.Context, join string) ([]Rows, error)) (err error) {
 	for i, input := range spec.Inputs(r.Spec) {
 		s := sourceReader{stream: r.Sources[i], logger: r.Logger, source: input.Name, name: input.Name, origin: r.Origins[i]}
+		if t := spec.TableOf(r.Spec, i); t != nil {
+			s.table = &table{Table: t}
+		}
 		if s.decoder, err = body.NewDecoder(input); err != nil {
 			return err
 		}
@@ -198,6 +201,9 @@ func (r *router) openReaders(ctx context.Context, shardsOf func(ctx context.Cont
 		for n, rows := range shards {
 			s.stream, s.name = rows, names.RowCursor(input.Name, n)
 			s.upstream = &upstream{rows: rows, pause: store.IdlePeriod(8*store.InFlight, len(shards)) / 8}
+			if s.table != nil {
+				s.table = new(*s.table)
+			}
 			r.readers = append(r.readers, new(s))
 		}
 	}

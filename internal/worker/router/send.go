@@ -12,7 +12,7 @@ import (
 )
 
 // send sends the records that have been gathered, and progress where it is needed.
-// It returns errRoomChanged if a log had no room for its records.
+// It returns errNewPass if a log had no room for its records.
 func (r *router) send(ctx context.Context) error {
 	r.raiseFloors()
 	recipients := r.recipients()
@@ -28,7 +28,7 @@ func (r *router) send(ctx context.Context) error {
 	}
 	if slices.ContainsFunc(recipients, (*outlet).full) {
 		r.nextResend = time.Now().Add(resendPause)
-		return errRoomChanged
+		return errNewPass
 	}
 	for _, s := range r.readers {
 		for _, o := range recipients {
@@ -42,7 +42,7 @@ func (r *router) send(ctx context.Context) error {
 // complete returns the time up to which every source has been read, or zero.
 func (r *router) complete() time.Time {
 	slowest := r.slowest()
-	if slowest.clear.IsZero() {
+	if slowest.clear.IsZero() || slices.ContainsFunc(r.readers, (*sourceReader).loading) {
 		return time.Time{}
 	}
 	return slowest.clear.Add(-store.InFlight).UTC()

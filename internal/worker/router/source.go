@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/jetjoin/jetjoin/internal/engine/body"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -37,10 +39,18 @@ type sourceReader struct {
 	mirror  mirrorClock
 
 	upstream *upstream // nil unless it reads another join's rows
+	table    *table    // nil for a source
 }
 
 // recall takes in what one shard was last told.
 func (s *sourceReader) recall(told shardlog.Cursor) {
+	if told.Load < s.cursor.Load {
+		return
+	} else if told.Load > s.cursor.Load {
+		s.cursor, s.noted = shardlog.Cursor{Load: told.Load}, shardlog.Cursor{}
+	}
+	s.cursor.Loaded, s.cursor.Until = max(s.cursor.Loaded, told.Loaded), max(s.cursor.Until, told.Until)
+	s.cursor.Terms = cmp.Or(s.cursor.Terms, told.Terms)
 	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
 	s.cursor.Floor, s.cursor.Missed, s.cursor.Unsure = s.noted.Floor, max(s.cursor.Missed, told.Missed), max(s.cursor.Unsure, told.Unsure)
 	s.cursor.Second, s.noted.Row = max(s.cursor.Second, told.Second), max(s.noted.Row, told.Row)
@@ -53,23 +63,43 @@ func (s *sourceReader) seek(ctx context.Context, to shardlog.Cursor) error {
 		s.seekRow(to)
 	}
 	s.incoming, s.head, s.clear, s.mirror = make(chan shardlog.Entry, 16), nil, time.Time{}, mirrorClock{}
-	return s.refresh(ctx)
+	if err := s.refresh(ctx); err != nil || s.table == nil {
+		return err
+	}
+	s.seekTable()
+	return nil
 }
 
-// pump fetches messages ahead until ctx ends, signalling each arrival.
-func (s *sourceReader) pump(ctx context.Context, from uint64, arrived signal) error {
-	for e, err := range s.stream.Follow(ctx, from) {
-		if err != nil {
-			return err
+// startPump fetches messages ahead until ctx ends, signalling each arrival.
+func (s *sourceReader) startPump(ctx context.Context, group *errgroup.Group, arrived signal) {
+	into := func(queue chan<- shardlog.Entry, told signal) func(*shardlog.Entry) error {
+		return func(e *shardlog.Entry) error {
+			select {
+			case queue <- *e:
+				told.raise()
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
-		select {
-		case s.incoming <- *e:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		arrived.raise()
 	}
-	return nil
+	from, pass := s.cursor.Seq, into(s.incoming, arrived)
+	if s.keepsLatest() {
+		changes, passOn := make(chan shardlog.Entry, cap(s.incoming)), pass
+		group.Go(func() error { return passLatest(ctx, changes, passOn) })
+		pass = into(changes, nil)
+	}
+	group.Go(func() error {
+		for e, err := range s.stream.Follow(ctx, from) {
+			if err == nil {
+				err = pass(e)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // fill takes the next message as the head, if it has arrived.
@@ -114,7 +144,8 @@ func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
 	if err := s.skipTo(ctx, e.Seq); err != nil {
 		return err
 	}
-	s.head, s.clear = e, e.Stamp
+	s.head = e
+	s.reach(e.Stamp)
 	return nil
 }
 
@@ -138,15 +169,18 @@ func (s *sourceReader) probe(ctx context.Context) (err error) {
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
+		if s.mendsByReload() && !s.ahead() && s.cursor.Floor <= drained.Last {
+			return s.distrust() // nothing comes after what is gone, so it was not overwritten
+		}
 		if err := s.skipTo(ctx, drained.Last+1); err != nil {
 			return err
 		}
 	}
-	if drained.Mirror == nil {
-		s.clear = drained.Now
-	} else {
-		s.clear, err = s.mirror.read(ctx, s.stream, &drained)
+	complete := drained.Now
+	if drained.Mirror != nil {
+		complete, err = s.mirror.read(ctx, s.stream, &drained)
 	}
+	s.reach(complete)
 	return err
 }
 
@@ -159,22 +193,38 @@ func (s *sourceReader) refresh(ctx context.Context) error {
 		s.logger.Error("a source gets no new records", "source", s.source, "error", extent.Unfed)
 	}
 	s.extent, s.fetched = extent, time.Now()
-	if s.cursor.Outlived(s.extent.First, s.extent.Last, s.extent.FirstStamp) {
-		return fmt.Errorf("source %s had read stream %s up to sequence %d, but the stream has been made anew or has lost its end: "+
-			"restore it, or delete this join and start it again", s.source, s.origin.Stream, s.cursor.Seq-1)
+	switch {
+	case !s.cursor.Outlived(s.extent.First, s.extent.Last, s.extent.FirstStamp):
+		return nil
+	case s.readsBucket():
+		return s.distrust()
 	}
-	return nil
+	return fmt.Errorf("source %s had read stream %s up to sequence %d, but the stream has been made anew or has lost its end: "+
+		"restore it, or delete this join and start it again", s.source, s.origin.Stream, s.cursor.Seq-1)
+}
+
+// freshen is refresh, but not for every gap: that would slow down the reading of a stream with other subjects.
+func (s *sourceReader) freshen(ctx context.Context) error {
+	if time.Since(s.fetched) < 100*time.Millisecond {
+		return nil
+	}
+	return s.refresh(ctx)
 }
 
 // take moves the cursor past the head.
-func (s *sourceReader) take() {
+func (s *sourceReader) take(ctx context.Context) error {
+	from := s.cursor.Seq
 	if s.upstream != nil {
 		s.takeRow()
-		return
+		return s.endLap(ctx, from)
+	}
+	if s.table != nil {
+		s.table.reached = s.head.Stamp
 	}
 	if s.head.Stamp.After(s.cursor.Time) {
 		s.cursor.Time = s.head.Stamp.UTC()
 	}
 	s.mirror.copied(s.head.Seq, s.head.Stamp)
 	s.cursor.Seq, s.cursor.Index, s.head = s.head.Seq+1, 0, nil
+	return s.endLap(ctx, from)
 }

@@ -165,6 +165,9 @@ func (s *sourceReader) probeRows(ctx context.Context) error {
 		if err := s.reachRow(ctx, u.committed+1); err != nil {
 			return err
 		}
+		if s.loading() { // this shard has no more of a table's load
+			s.cursor.Seq, s.cursor.Time, s.tellAll = s.cursor.Loaded+1, time.Time{}, true
+		}
 	}
 	if u.drained = true; m.Progress.After(s.clear) {
 		s.clear, u.moved = m.Progress, time.Now()

@@ -27,9 +27,13 @@ func sameSettings(a, b *spec.Spec) bool {
 // adopt changes to later rules and, if those allow them, to the owner's own
 // settings, once the earlier ones have brought it to the mark and past any torn rows.
 // They count only when a snapshot with them is committed, so nothing may be read in between.
-func (o *owner) adopt(ctx context.Context, rules format.Version) (err error) {
+func (o *owner) adopt(ctx context.Context, rules format.Version, cleared []string) (err error) {
 	if o.adopted && rules <= o.mark.Version || !o.replayer.live || o.Once || o.pipeline.lane.Ahead() {
 		return nil
+	}
+	settings, final := o.settingsFor(cleared)
+	if !final && o.replayer.core.FullTable() == nil {
+		return nil // a join with tables has the newest rules
 	}
 	if err := o.flush(ctx); err != nil {
 		return err
@@ -42,18 +46,18 @@ func (o *owner) adopt(ctx context.Context, rules format.Version) (err error) {
 		o.mark.Version, changed = rules, true
 	}
 	switch {
-	case sameSettings(r.core.Spec(), o.Spec):
-	case spec.Needs(o.Spec) > o.mark.Version:
+	case sameSettings(r.core.Spec(), settings):
+	case spec.Needs(settings) > o.mark.Version:
 		o.Logger.Warn("the shard keeps its earlier settings until every worker knows those of this file")
 	default:
-		if r.core, err = r.core.Reconfigure(o.Spec); err != nil {
+		if r.core, err = r.core.Reconfigure(settings); err != nil {
 			return err
 		}
 		o.Logger.Info("the shard changes to this file's settings")
 		changed = true
 	}
 	o.mark.File = spec.Fingerprint(r.core.Spec())
-	if o.adopted, r.rebuilding = true, nil; !changed {
+	if o.adopted, r.rebuilding = final, nil; !changed {
 		return nil
 	}
 	taken, err := o.snapshotter.put(ctx, o.markNow(), r.core)
@@ -73,23 +77,24 @@ func (o *owner) catchUp(ctx context.Context) error {
 	if !o.changeAfter.IsZero() && time.Now().Before(o.changeAfter) && o.mark.Snapshot.Name != "" && o.replayer.rebuilding == nil {
 		return nil
 	}
-	return o.adopt(ctx, o.Rules())
+	return o.adopt(ctx, o.Rules(), nil)
 }
 
 // meet adopts the rules that an entry takes, before it is played. A router may have
-// heard of them sooner than this owner.
+// heard of them sooner than this owner. So it does with settings that wait for a reload.
 func (o *owner) meet(ctx context.Context, e *shardlog.Entry) error {
-	if o.mark.Version == format.Newest {
+	cleared := o.clearedBy(e)
+	if o.mark.Version == format.Newest && cleared == nil {
 		return nil
 	}
 	rules := e.Version()
-	if rules <= o.mark.Version || rules > format.Newest {
+	if rules <= o.mark.Version && cleared == nil || rules > format.Newest {
 		return nil
 	}
 	if err := o.flush(ctx); err != nil {
 		return err
 	}
-	return o.adopt(ctx, rules)
+	return o.adopt(ctx, rules, cleared)
 }
 
 func (o *owner) canSnapshot() bool {

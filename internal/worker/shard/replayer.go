@@ -53,6 +53,8 @@ func Apply(core *state.Core, event *shardlog.Event) {
 		core.AddRow(event.Row)
 	case shardlog.Refused:
 		core.Refuse(event.Record, event.Reason, event.Detail)
+	case shardlog.Cleared:
+		core.ClearTable(event.Table)
 	case shardlog.Ended:
 		core.End()
 	}

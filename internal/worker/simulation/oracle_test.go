@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"sort"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -40,7 +41,7 @@ func consult(s *shardState, number int) (*oracle, error) {
 	core, err := state.NewAt(s.settings[0].rules, join, number, o.note)
 	decoder, play := shardlog.Decoder{Driven: join.Routed()}, func(event *shardlog.Event) {
 		if event.Record != nil {
-			o.counts.Source(join.SourceIndex(event.Record.Source)).In++
+			o.counts.Source(spec.InputIndex(join, event.Record.Source)).In++
 		}
 		o.counts.Filter(join, event.Counts)
 		shard.Apply(core, event)

@@ -2,6 +2,7 @@ package simulation_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -15,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
@@ -25,9 +27,13 @@ const ownSubjects = "sources: {a: {from: own.a}, b: {from: own.b}}\n"
 
 func (p *process) route() {
 	config := router.Config{Spec: p.join, Output: p, Rules: p.agreed, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
-	for _, s := range p.join.Sources {
-		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1})
-		config.Sources = append(config.Sources, &source{p, s.From.Subject})
+	for _, input := range spec.Inputs(p.join) {
+		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1, Last: p.origins[input.Name]})
+		if input.Name == "bucket" {
+			config.Sources = append(config.Sources, &bucketSource{&source{p, &p.bucket.entries, names.BucketSubject("B", "")}})
+		} else {
+			config.Sources = append(config.Sources, &source{p, &p.userStream, input.From.Subject})
+		}
 	}
 	for n := range shards {
 		config.Shards = append(config.Shards, &storage{p, p.shards[n], n})
@@ -44,8 +50,9 @@ func (w *world) produce(e shardlog.Entry) {
 
 // source is a process's [router.Source].
 type source struct {
-	p       *process
-	subject string
+	p      *process
+	stream *[]shardlog.Entry
+	prefix string // of its subjects
 }
 
 func (s *source) Extent(context.Context) (store.Extent, error) {
@@ -67,8 +74,9 @@ func (s *source) Stamp(_ context.Context, seq uint64) (time.Time, error) {
 
 // next needs the mutex held.
 func (s *source) next(seq uint64) (*shardlog.Entry, error) {
-	for _, e := range s.p.userStream[min(int(seq)-1, len(s.p.userStream)):] {
-		if e.Subject == s.subject {
+	from, _ := slices.BinarySearchFunc(*s.stream, seq, func(e shardlog.Entry, seq uint64) int { return cmp.Compare(e.Seq, seq) })
+	for _, e := range (*s.stream)[from:] {
+		if strings.HasPrefix(e.Subject, s.prefix) {
 			return &e, nil
 		}
 	}
@@ -195,7 +203,7 @@ func (w *world) rulesOf(source string, seq uint64) format.Version {
 func (w *world) dueTo(join *spec.Spec) (due [shards][]copied, filtered uint64) {
 	reader, _ := record.NewReader(join) // it has been parsed
 	for _, e := range w.userStream {
-		if name, _ := strings.CutPrefix(e.Subject, "own."); join.SourceIndex(name) >= 0 {
+		if name, _ := strings.CutPrefix(e.Subject, "own."); spec.InputIndex(join, name) >= 0 {
 			unpacker := shardlog.Unpacker{Rules: w.rulesOf(name, e.Seq)}
 			if unpacker.Rules >= format.Second && e.Header["KV-Operation"] != nil {
 				filtered++
@@ -217,7 +225,7 @@ func (s *shardState) copied() (records []copied, err error) {
 	decoder := shardlog.Decoder{Driven: true}
 	for _, e := range s.log {
 		_ = decoder.Decode(&e, func(event *shardlog.Event) { // none is from a newer release
-			if rec := event.Record; rec != nil {
+			if rec := event.Record; rec != nil && rec.Source != "bucket" {
 				if records = append(records, copied{rec.Source, string(rec.Data), rec.Stored.UnixNano()}); rec.Stored.Before(clock) {
 					err = fmt.Errorf("%s was stored %s before the log's time", rec.Data, clock.Sub(rec.Stored))
 				}

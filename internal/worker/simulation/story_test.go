@@ -78,6 +78,7 @@ type story struct {
 	specs     []*spec.Spec
 	processes []*process
 	records   int
+	alsoJudge func() // nil for nothing more
 }
 
 func newStory(t *testing.T, seed uint64) *story {
@@ -203,5 +204,8 @@ func (s *story) finish() {
 	}
 	if s.specs[0].Routed() {
 		s.judgeRouter(s.specs[0])
+	}
+	if s.alsoJudge != nil {
+		s.alsoJudge()
 	}
 }

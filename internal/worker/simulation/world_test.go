@@ -36,6 +36,8 @@ type world struct {
 	outSeq     uint64
 	rules      format.Version   // that the fleet has agreed on
 	userStream []shardlog.Entry // for a join with from
+	bucket     userBucket
+	origins    map[string]uint64 // the last sequence of each table's load
 	shards     [shards]*shardState
 }
 

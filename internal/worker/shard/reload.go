@@ -1,0 +1,56 @@
+package shard
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+)
+
+// Settings that keep more fields of a bucket cannot start with the entries at hand. The
+// owner asks in its mark for the bucket to be loaded again, and adopts them where that begins.
+
+// widened returns the tables of which the owner's settings keep more than the core's do.
+func (o *owner) widened() (tables []string) {
+	for i := range o.Spec.Tables {
+		if t := &o.Spec.Tables[i]; spec.Widens(&o.replayer.core.Spec().Tables[i], t) {
+			tables = append(tables, t.Name)
+		}
+	}
+	return tables
+}
+
+// settingsFor returns the owner's settings, and true, if they can start at an entry that
+// clears the given tables. If not, it asks for such an entry, and returns the earlier
+// settings with the owner's max_held, so that a shard whose table is full can get there.
+func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
+	tables := o.widened()
+	if !slices.ContainsFunc(tables, func(name string) bool { return !slices.Contains(cleared, name) }) {
+		return o.Spec, true
+	}
+	wanted := map[string]uint32{}
+	for _, name := range tables {
+		wanted[name] = o.mark.Routed[name].Load + 1
+	}
+	if !maps.Equal(wanted, o.mark.Reloads) {
+		o.Logger.Info("the shard keeps its earlier settings until the router loads these tables again", "tables", tables)
+		o.mark.Reloads = wanted
+		o.seal()
+		o.pipeline.submit(part{}, o.markNow())
+	}
+	interim := *o.replayer.core.Spec()
+	interim.Tables = slices.Clone(interim.Tables)
+	for i := range interim.Tables {
+		interim.Tables[i].MaxHeld = o.Spec.Tables[i].MaxHeld
+	}
+	return &interim, false
+}
+
+// clearedBy returns the tables that an entry clears, if the owner may be waiting for that.
+func (o *owner) clearedBy(e *shardlog.Entry) []string {
+	if o.adopted || len(o.Spec.Tables) == 0 {
+		return nil
+	}
+	return e.Label().Cleared
+}
