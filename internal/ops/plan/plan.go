@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
@@ -21,7 +22,9 @@ type Plan struct {
 	Refused         bool     `json:"refused"`
 	MessagesDeleted uint64   `json:"messages_deleted"`
 	Changes         []Change `json:"changes"`
-	Notes           []string `json:"notes,omitempty"`
+	// Replay is nil unless it was asked for.
+	*Replay
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Change is one setting that differs.
@@ -47,7 +50,7 @@ const (
 )
 
 // Make compares a file with the join of its name.
-func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec) (*Plan, error) {
+func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options Options) (*Plan, error) {
 	p := &Plan{Join: file.Name, Changes: []Change{}}
 	running, err := store.StoredSpec(ctx, js, file.Name)
 	if errors.Is(err, store.ErrNoJoin) {
@@ -79,7 +82,11 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec) (*Plan, 
 		p.Changes = append(p.Changes, c)
 		p.Refused, p.MessagesDeleted = p.Refused || c.By == ByNothing, p.MessagesDeleted+c.MessagesDeleted
 	}
-	return p, p.noteRules(ctx, s, file)
+	rules, err := p.noteRules(ctx, s, file)
+	if err == nil && options.Replay {
+		err = p.replay(ctx, s, running, file, rules, options)
+	}
+	return p, err
 }
 
 // StreamChanges returns how the streams differ from the settings that a store was opened with.
@@ -104,14 +111,15 @@ func StreamChanges(ctx context.Context, s *store.Store) (changes []Change, _ err
 	return changes, nil
 }
 
-func (p *Plan) noteRules(ctx context.Context, s *store.Store, file *spec.Spec) error {
+// noteRules returns the rules in force.
+func (p *Plan) noteRules(ctx context.Context, s *store.Store, file *spec.Spec) (format.Version, error) {
 	roster, err := fleet.Look(ctx, s)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	rules, err := fleet.Rules(ctx, s, roster)
 	if needs := spec.Needs(file); err == nil && needs > rules.Wanted {
 		p.Notes = append(p.Notes, fmt.Sprintf("this file raises the join from rules %d to %d, after which it cannot be rolled back to a release that knows only %[1]d", rules.Agreed, needs))
 	}
-	return err
+	return rules.Agreed, err
 }

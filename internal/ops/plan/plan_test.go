@@ -30,7 +30,7 @@ func TestPlanNamesEachDifferenceAndWhatMakesIt(t *testing.T) {
 		"name: j\nsources: {a: {key: id, optional: true}, b: {key: ref}}\nshards: 3": "shards: 2 -> 3 by nothing; sources.b.key: [id] -> [ref] by nothing; " +
 			"sources.a.optional: false -> true by rollout",
 	} {
-		p, err := plan.Make(t.Context(), fx.JS, testkit.Spec(t, file))
+		p, err := plan.Make(t.Context(), fx.JS, testkit.Spec(t, file), plan.Options{})
 		testkit.Must(t, err)
 		var changes []string
 		for _, c := range p.Changes {
@@ -45,7 +45,7 @@ func TestPlanNamesEachDifferenceAndWhatMakesIt(t *testing.T) {
 func TestPlanOfANewJoinCreatesNothing(t *testing.T) {
 	t.Parallel()
 	fx := testkit.Serve(t, nil)
-	p, err := plan.Make(t.Context(), fx.JS, testkit.Spec(t, pair))
+	p, err := plan.Make(t.Context(), fx.JS, testkit.Spec(t, pair), plan.Options{})
 	testkit.Must(t, err)
 	account, err := fx.JS.AccountInfo(t.Context())
 	testkit.Must(t, err)

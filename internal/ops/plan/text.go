@@ -2,9 +2,12 @@ package plan
 
 import (
 	"fmt"
+	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -20,6 +23,9 @@ func (p *Plan) Lines() (lines []string) {
 	}
 	for _, c := range p.Changes {
 		lines = append(lines, "  "+c.String(), "    "+c.Effect())
+	}
+	if p.Replay != nil {
+		lines = append(lines, p.Replay.lines()...)
 	}
 	for _, note := range p.Notes {
 		lines = append(lines, "note: "+note)
@@ -54,4 +60,58 @@ func (c Change) Loss() string {
 
 func (c Change) messages() string {
 	return english.Plural(int(c.MessagesDeleted), "stored message", "")
+}
+
+func (r *Replay) lines() []string {
+	lines := []string{"", fmt.Sprintf("replayed %s", english.Plural(int(r.Records), "record", "")),
+		fmt.Sprintf("  by the running settings: %s, %s", english.Plural(int(r.RowsBefore), "row", ""), english.Plural(int(r.DeadBefore), "dead letter", "")),
+		fmt.Sprintf("  by this file:            %s, %s", english.Plural(int(r.RowsAfter), "row", ""), english.Plural(int(r.DeadAfter), "dead letter", ""))}
+	if r.RowsGained+r.RowsLost+r.RowsChanged+r.RowsUndecided == 0 {
+		lines = append(lines, "no difference in the rows")
+	} else {
+		lines = append(lines, fmt.Sprintf("rows: %d gained, %d lost, %d changed", r.RowsGained, r.RowsLost, r.RowsChanged))
+	}
+	if r.RowsUndecided > 0 {
+		lines[len(lines)-1] += fmt.Sprintf(", and %d that one file still waits to decide", r.RowsUndecided)
+	}
+	for _, row := range r.Examples.Gained {
+		lines = append(lines, "  gained   "+excerpt(row, 0))
+	}
+	for _, row := range r.Examples.Lost {
+		lines = append(lines, "  lost     "+excerpt(row, 0))
+	}
+	for _, row := range r.Examples.Changed {
+		alike := 0
+		for alike < min(len(row.Before), len(row.After)) && row.Before[alike] == row.After[alike] {
+			alike++
+		}
+		lines = append(lines, "  changed  "+excerpt(row.Before, alike), "       to  "+excerpt(row.After, alike))
+	}
+	if len(r.Timeouts) > 0 {
+		lines = append(lines, "records that would find all their partners, by the whole wait:")
+	}
+	for _, t := range r.Timeouts {
+		wait := time.Duration(t.Seconds * float64(time.Second)).Round(time.Microsecond)
+		line := fmt.Sprintf("  %-8s %5.1f%%", spec.DurationText(wait), 100*t.Joined)
+		if t.ThisFile {
+			line += "  this file"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// excerpt cuts a long row down to the part around a place.
+func excerpt(row []byte, around int) string {
+	const most = 200
+	from := max(min(around-most/2, len(row)-most), 0)
+	to := min(from+most, len(row))
+	text := strings.ToValidUTF8(string(row[from:to]), "")
+	if from > 0 {
+		text = "…" + text
+	}
+	if to < len(row) {
+		text += "…"
+	}
+	return text
 }

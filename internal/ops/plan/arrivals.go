@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/term"
+)
+
+// arrival is a source's record at its log time. Its data is valid until the next.
+type arrival struct {
+	at     time.Time
+	record record.Record
+}
+
+// arrivals come in the order of their times, and end after an error.
+type arrivals = iter.Seq2[arrival, error]
+
+// arrivals returns those among which a shard's are.
+func (in *input) arrivals(ctx context.Context, shard int, progress *term.Progress) arrivals {
+	if !in.merged {
+		return in.fromLog(in.scan(ctx, in.spans[shard], progress))
+	}
+	all := make([]arrivals, len(in.spans))
+	for i, span := range in.spans {
+		if all[i] = in.fromLog(in.scan(ctx, span, progress)); in.unrouted {
+			all[i] = in.fromSource(in.scan(ctx, span, progress), &in.store.Spec.Sources[i])
+		}
+	}
+	return merge(all)
+}
+
+// scan reads a span, and notices if it is trimmed meanwhile.
+func (in *input) scan(ctx context.Context, span store.Span, progress *term.Progress) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		next, gap := span.From, store.Forever
+		for e, err := range in.store.Scan(ctx, span) {
+			if progress.Step(); !yield(e, err) || err != nil {
+				return
+			}
+			if e.Seq > next {
+				gap = min(gap, next)
+			}
+			next = e.Seq + 1
+		}
+		if gap = min(gap, next); gap <= span.To {
+			info, err := in.store.Info(ctx, span.Stream)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			in.overtaken = in.overtaken || info.State.FirstSeq > gap
+		}
+	}
+}
+
+// fromLog leaves out tables' changes, for which today's tables stand, and what a fresh join would not get.
+func (in *input) fromLog(entries iter.Seq2[*shardlog.Entry, error]) arrivals {
+	return func(yield func(arrival, error) bool) {
+		join, goOn := in.store.Spec, true
+		decoder := shardlog.Decoder{Driven: join.Routed(), Rules: in.rules}
+		var now time.Time
+		visit := func(event *shardlog.Event) {
+			switch {
+			case event.Kind == shardlog.TimePassed && event.Time.After(now):
+				now = event.Time
+			case event.Kind != shardlog.Arrived || join.SourceIndex(event.Record.Source) < 0:
+			case event.Again:
+				in.retried = true
+			case goOn && !event.Record.Stored.Before(in.since):
+				goOn = yield(arrival{now, *event.Record}, nil)
+			}
+		}
+		for e, err := range entries {
+			if err == nil {
+				err = decoder.Decode(e, visit)
+			}
+			if err != nil {
+				yield(arrival{}, err)
+			}
+			if err != nil || !goOn {
+				return
+			}
+		}
+	}
+}
+
+// fromSource gives a body that is not JSON as it is, since the two files may decode it differently.
+func (in *input) fromSource(entries iter.Seq2[*shardlog.Entry, error], source *spec.Source) arrivals {
+	return func(yield func(arrival, error) bool) {
+		unpacker := shardlog.Unpacker{Rules: in.rules}
+		for e, err := range entries {
+			switch {
+			case err != nil:
+				yield(arrival{}, err)
+				return
+			case e.IsMarker():
+			case source.Format != spec.FormatJSON:
+				if !yield(arrival{e.Stamp, *unpacker.Whole(e, source.Name)}, nil) {
+					return
+				}
+			default:
+				for rec := range unpacker.Records(e, source.Name) {
+					if !yield(arrival{e.Stamp, *rec}, nil) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// input is what a replay reads, as it stood when that began.
+type input struct {
+	store *store.Store
+	rules format.Version
+	// spans are of each shard's log or, if unrouted, of each source's own stream.
+	spans    []store.Span
+	unrouted bool
+	// merged says that each shard's records must be picked out of all the spans.
+	merged bool
+	// since is where it starts, if not at the first entry, and end up to when it is complete.
+	since, end time.Time
+
+	// keptSince is the latest time at which a stream that has lost its start begins.
+	keptSince time.Time
+	// hidden names the sources of which the logs may lack what the file would keep.
+	hidden             []string
+	overtaken, retried bool
+}
+
+func findInput(ctx context.Context, s *store.Store, running, file *spec.Spec, since time.Time) (*input, error) {
+	in := &input{store: s, since: since, merged: reshards(running, file)}
+	if err := in.findEnd(ctx); err != nil {
+		return nil, err
+	}
+	for n := range running.Shards {
+		if err := in.addSpan(ctx, names.InStream(running.Name, n), ">", 1); err != nil {
+			return nil, err
+		}
+	}
+	for i, source := range running.Sources {
+		if routerDiffers(running, file, i) {
+			in.hidden = append(in.hidden, source.Name)
+		}
+	}
+	// Another join's rows get their times from the router.
+	if len(in.hidden) == 0 || slices.ContainsFunc(running.Sources, func(source spec.Source) bool { return source.From.Join != "" }) {
+		return in, nil
+	}
+	return in, in.goToSources(ctx, running)
+}
+
+// goToSources has the user's streams read in place of the logs, for as far back as those go.
+func (in *input) goToSources(ctx context.Context, running *spec.Spec) (err error) {
+	if in.end, err = in.now(ctx); err != nil {
+		return err
+	}
+	if kept := in.end.Add(-running.Keep); in.trimmed() && in.since.IsZero() {
+		in.since = kept
+	}
+	in.unrouted, in.merged, in.spans, in.keptSince = true, true, nil, time.Time{}
+	for i, source := range running.Sources {
+		origin := in.store.Origins[i]
+		if err := in.addSpan(ctx, origin.Stream, source.From.Subject, origin.Start); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *input) now(ctx context.Context) (time.Time, error) {
+	info, err := in.store.Info(ctx, names.OutStream(in.store.Spec.Name))
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.TimeStamp, nil
+}
+
+// findEnd finds up to when the logs have all input: now, or the first message that is not yet routed.
+func (in *input) findEnd(ctx context.Context) (err error) {
+	join := in.store.Spec
+	if in.end, err = in.now(ctx); err != nil || !join.Routed() {
+		return err
+	}
+	var cursors []shardlog.Cursors
+	var told time.Time // the latest that the router has called complete
+	for n := range join.Shards {
+		label, _, err := in.store.Shard(n).LastBundle(ctx, shardlog.Router)
+		if err != nil {
+			return err
+		}
+		if cursors = append(cursors, label.Cursors); label.Time.After(told) {
+			told = label.Time
+		}
+	}
+	for i, source := range join.Sources {
+		origin, complete := in.store.Origins[i], told
+		if source.From.Join == "" {
+			next, err := in.store.Next(ctx, origin.Stream, source.From.Subject, shardlog.SentTo(cursors, source.Name, origin.Start))
+			if errors.Is(err, store.ErrNotFound) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			complete = next.Stamp
+		}
+		if complete.Before(in.end) {
+			in.end = complete
+		}
+	}
+	return nil
+}
+
+// addSpan adds what a stream has kept since it was at a sequence.
+func (in *input) addSpan(ctx context.Context, stream, filter string, start uint64) error {
+	info, err := in.store.Info(ctx, stream)
+	if err != nil {
+		return err
+	}
+	span := store.Span{Stream: stream, Filter: filter, From: max(info.State.FirstSeq, start), To: info.State.LastSeq}
+	if !in.since.IsZero() {
+		first, err := in.store.Since(ctx, stream, in.since)
+		if errors.Is(err, store.ErrNotFound) {
+			first.Seq = span.To + 1
+		} else if err != nil {
+			return err
+		}
+		span.From = max(span.From, first.Seq)
+	}
+	// What a stream has lost is of no account if it still has something from before the start.
+	if lost := info.State.FirstSeq > start && span.From <= info.State.FirstSeq; lost {
+		begins := info.State.FirstTime
+		if info.State.Msgs == 0 {
+			begins = info.State.LastTime
+		}
+		if begins.IsZero() {
+			begins = info.TimeStamp
+		}
+		if begins.After(in.since) && begins.After(in.keptSince) {
+			in.keptSince = begins
+		}
+	}
+	in.spans = append(in.spans, span)
+	return nil
+}
+
+func (in *input) trimmed() bool { return !in.keptSince.IsZero() || in.overtaken }
+
+// steps returns about how many messages some passes read.
+func (in *input) steps(passes int) (n uint64) {
+	for _, span := range in.spans {
+		n += span.To + 1 - min(span.From, span.To+1)
+	}
+	if in.merged {
+		n *= uint64(passes)
+	}
+	return n
+}
+
+func (in *input) notes() (notes []string) {
+	note := func(holds bool, format string, args ...any) {
+		if holds {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	hidden, streams := english.WordSeries(in.hidden, "and"), "the logs have been trimmed"
+	if in.unrouted {
+		streams = "the sources' streams have deleted older messages"
+	}
+	note(in.unrouted, "the logs have only what the running file let through of %s, so the sources' own streams were read", hidden)
+	note(!in.unrouted && hidden != "", "the logs have only what the running file let through of %s, so rows of records that it left out are not counted", hidden)
+	note(!in.keptSince.IsZero(), "%s, and may be whole only from %s on: a record whose partner came earlier finds none, by either file", streams, in.keptSince.UTC().Format(time.RFC3339))
+	note(in.keptSince.IsZero() && !in.since.IsZero(), "the replay starts at %s: a record whose partner came earlier finds none, by either file", in.since.UTC().Format(time.RFC3339))
+	note(in.overtaken, "some input was deleted while the replay ran, which may show as a difference: a later start with --since avoids that")
+	note(in.retried, "records that worker retry fed in again count only where they first came")
+	return notes
+}

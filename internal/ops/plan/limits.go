@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// This is what a replay cannot know.
+
+// checkReplayable refuses a file whose input is not the running join's.
+func checkReplayable(running, file *spec.Spec) error {
+	for _, r := range spec.Refusals(running, file) {
+		_, ofSource, _ := strings.Cut(strings.TrimPrefix(r.Setting, "sources."), ".")
+		ofRecords := ofSource == "key" || ofSource == "time" || strings.HasPrefix(ofSource, "compute")
+		if r.Setting != "shards" && r.Setting != "match" && !(ofRecords && strings.HasPrefix(r.Setting, "sources.")) {
+			return fmt.Errorf("this file changes %s, so the kept input is not what it would read: leave out --replay, and try it with worker once", r.Setting)
+		}
+	}
+	if len(running.Tables) > 0 && reshards(running, file) {
+		return errors.New("this file moves keys to other shards than have their tables: leave out --replay, and try it with worker once")
+	}
+	return nil
+}
+
+// reshards reports whether a record may belong to another shard by the file.
+func reshards(running, file *spec.Spec) bool {
+	return running.Shards != file.Shards || !slices.EqualFunc(running.Sources, file.Sources, func(was, now spec.Source) bool {
+		return slices.Equal(was.Key, now.Key) && slices.Equal(spec.Placing(&was), spec.Placing(&now))
+	})
+}
+
+func tableNotes(changes []Change, running *spec.Spec) (notes []string) {
+	for _, t := range running.Tables {
+		note := fmt.Sprintf("table %s is as it stands today, for both files", t.Name)
+		if t.Time != "" {
+			note += ", and has let go of the versions that older records would need"
+		}
+		if slices.ContainsFunc(changes, func(c Change) bool { return strings.HasPrefix(c.Setting, "tables."+t.Name+".") }) {
+			note += ": its entries are those that the running settings let in"
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// routerDiffers reports whether the router would put other records of a source in the logs.
+func routerDiffers(running, file *spec.Spec, source int) bool {
+	was, now := &running.Sources[source], &file.Sources[source]
+	filters := was.Where != "" && (was.Where != now.Where || !slices.Equal(was.Compute, now.Compute))
+	// The parts that each makes have the array only if the settings name it.
+	splits := was.Each != spec.Each{} && spec.Fingerprint(running) != spec.Fingerprint(file)
+	return running.Routed() && (filters || splits || !slices.Equal(was.Proto.Descriptor, now.Proto.Descriptor))
+}

@@ -1,0 +1,162 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/body"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
+)
+
+// side joins the input by one file. Its first trial has the file's own waits.
+type side struct {
+	rules  format.Version
+	trials []*trial
+	rows   *rows
+
+	// It does a router's work on input that is not yet in its shards, or not yet in records.
+	input    *input
+	reader   *record.Reader
+	decoders []*body.Decoder
+
+	shard   int
+	records uint64
+}
+
+// trial is a join by one length of the waits.
+type trial struct {
+	join *spec.Spec
+	core *state.Core
+	// ended says that the windows are being closed for want of input, so rows are not real.
+	ended bool
+
+	rows, dead uint64
+	// settled counts the records that took part, and joined those that lacked no partner.
+	settled, joined uint64
+}
+
+// factorsFor returns what a file's waits are multiplied by, to show what other timeouts would give.
+func factorsFor(file *spec.Spec) []float64 {
+	if wait := spec.WholeWait(file); len(file.Sources) == 1 || wait == 0 || wait > spec.MaxDuration/5 {
+		return []float64{1}
+	}
+	return []float64{1, 0.5, 2, 5}
+}
+
+func newSide(join *spec.Spec, rules format.Version, in *input, rows *rows, factors ...float64) (_ *side, err error) {
+	s := &side{rules: rules, rows: rows, input: in, decoders: make([]*body.Decoder, len(join.Sources))}
+	if s.reader, err = record.NewReader(join); err != nil {
+		return nil, err
+	}
+	s.reader.Rules = rules
+	for i := range s.decoders {
+		if s.decoders[i], err = body.NewDecoder(&join.Sources[i]); err != nil {
+			return nil, err
+		}
+	}
+	for _, factor := range factors {
+		s.trials = append(s.trials, &trial{join: stretched(join, factor)})
+	}
+	return s, nil
+}
+
+func stretched(join *spec.Spec, factor float64) *spec.Spec {
+	if factor == 1 {
+		return join
+	}
+	other := *join
+	other.Sources = slices.Clone(join.Sources)
+	stretch := func(d *time.Duration) { *d = time.Duration(float64(*d) * factor) }
+	stretch(&other.Timeout)
+	for i := range other.Sources {
+		stretch(&other.Sources[i].Before)
+		stretch(&other.Sources[i].After)
+	}
+	return &other
+}
+
+// begin starts on a shard, with the tables of today's core if there is one.
+func (s *side) begin(shard int, today *state.Core) (err error) {
+	s.shard = shard
+	for i, t := range s.trials {
+		t.ended = false
+		t.core, err = state.NewAt(s.rules, t.join, shard, func(o *state.Outcome) bool {
+			if t.count(o); i == 0 && o.Kind == state.Row && !t.ended {
+				s.rows.add(o, t.join.Match)
+			}
+			return true
+		})
+		if err == nil && today != nil && i == 0 { // no table has a say in who finds a partner
+			err = t.core.CopyTables(today)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *side) take(a arrival) {
+	if !s.input.unrouted {
+		s.add(a.at, &a.record)
+		return
+	}
+	if decoder := s.decoders[s.trials[0].join.SourceIndex(a.record.Source)]; decoder != nil {
+		var undecodable error
+		if a.record.Data, undecodable = decoder.Decode(a.record.Data); undecodable != nil {
+			return
+		}
+	}
+	var index uint32
+	for part := range s.reader.Each(&a.record) {
+		part.Index, index = index, index+1
+		s.add(a.at, part)
+	}
+}
+
+func (s *side) add(at time.Time, rec *record.Record) {
+	if s.input.merged && s.reader.Read(rec).Shard != s.shard {
+		return
+	}
+	s.records++
+	for _, t := range s.trials {
+		t.core.Tick(at)
+		t.core.Add(rec)
+	}
+}
+
+// end brings the shard up to a time, notes what still waits, and lets go of it.
+func (s *side) end(at time.Time) {
+	for i, t := range s.trials {
+		if t.core.Tick(at); i == 0 {
+			s.rows.noteWaiting(t.core)
+		}
+		t.ended = true
+		t.core.End()
+		t.core = nil
+	}
+}
+
+func (t *trial) count(o *state.Outcome) {
+	switch {
+	case t.ended:
+	case o.Kind == state.Row:
+		t.rows++
+	case o.Kind == state.Dead || o.Kind == state.DeadRow:
+		t.dead++
+	}
+	if o.Kind == state.Filtered || o.Kind == state.Repeated {
+		return
+	}
+	complete := state.Joins(o.Kind) && len(o.Missing()) == 0
+	for _, m := range o.Members {
+		if m.Settled {
+			if t.settled++; complete {
+				t.joined++
+			}
+		}
+	}
+}
