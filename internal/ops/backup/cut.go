@@ -22,7 +22,7 @@ var errOvertaken = errors.New("the join changed what the backup needed before th
 type cut struct {
 	*copier
 	shards []shardCut
-	floors map[string]uint64 // by source: the highest that any shard's router bundle has
+	floors shardlog.Cursors // the highest that any shard's router bundle has
 }
 
 type shardCut struct {

@@ -25,12 +25,15 @@ func (c *cut) noteRouter(ctx context.Context, n int) error {
 
 // findPlaces works out how far the router had come.
 func (c *cut) findPlaces() {
-	c.floors, c.manifest.Places = map[string]uint64{}, nil
+	c.floors, c.manifest.Places = shardlog.Cursors{}, nil
 	all, furthest := make([]shardlog.Cursors, len(c.shards)), shardlog.Cursors{}
 	for n, shard := range c.shards {
 		all[n] = shard.cursors
 		for source, cursor := range shard.cursors {
-			if c.floors[source] = max(c.floors[source], cursor.Floor); furthest[source].Before(cursor) {
+			if c.floors[source].Before(floorOf(cursor)) {
+				c.floors[source] = floorOf(cursor)
+			}
+			if furthest[source].Before(cursor) {
 				furthest[source] = cursor
 			}
 		}
@@ -42,6 +45,9 @@ func (c *cut) findPlaces() {
 		}
 	}
 }
+
+// floorOf can be compared even if a table has been loaded again, from its first sequence.
+func floorOf(c shardlog.Cursor) shardlog.Cursor { return shardlog.Cursor{Load: c.Load, Seq: c.Floor} }
 
 var errPastCut = errors.New("the entry is past the cut")
 
@@ -69,7 +75,7 @@ func (c *cut) copyLog(ctx context.Context, n int) error {
 func (c *cut) raisesFloor(bundle *shardlog.Entry) bool {
 	label, _, _ := shardlog.ReadLabel(bundle.Data) // one that cannot be read vouches for nothing
 	for source, cursor := range label.Cursors {
-		if cursor.Floor > c.floors[source] {
+		if c.floors[source].Before(floorOf(cursor)) {
 			return true
 		}
 	}

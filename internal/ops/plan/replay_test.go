@@ -165,13 +165,22 @@ func TestReplayOfFedLogs(t *testing.T) {
 
 func TestReplayHasTodaysTables(t *testing.T) {
 	t.Parallel()
-	const file = "name: j\nshards: 2\nsources: {a: {}}\ntables: {t: {key: id, by: a:id, wait: 0s}}\nselect: [a:id]\n"
-	fx := testkit.New(t, file)
-	fx.Work(worker.Options{})
-	fx.Publish("t", `{"id":1,"name":"old"}`)
+	const file = "name: j\nshards: 2\nsources: {a: {from: {subject: in.a, create: true}}}\ntables: {t: {bucket: T, by: a:id, wait: 0s}}\nselect: [a:id]\n"
+	fx := testkit.Serve(t, nil)
+	bucket, err := fx.JS.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "T"})
+	testkit.Must(t, err)
+	put := func(key, name string) {
+		_, err := bucket.PutString(t.Context(), key, fmt.Sprintf(`{"name":%q}`, name))
+		testkit.Must(t, err)
+	}
+	put("1", "old")
+	fx.Create(file).Work(worker.Options{})
 	fx.Publish("a", records(1, 4)...)
-	fx.Publish("t", `{"id":1,"name":"new"}`, `{"id":2,"name":"later"}`)
-	fx.Await("all is read", func(r *status.Report) bool { return r.Backlog == 0 && r.Rows == 1 })
+	fx.AwaitSettled(3)
+	put("1", "new")
+	put("2", "later")
+	fx.Publish("a", records(1, 3)...)
+	fx.Await("the changes have been used", func(r *status.Report) bool { return r.Rows == 3 })
 	says(t, replay(t, fx, strings.Replace(file, "[a:id]", "[t:name]", 1), time.Time{}),
-		"2 rows, 1 dead letter", "2 changed", `to  {"name":"new"}`, `to  {"name":"later"}`, "table t is as it stands today")
+		"4 rows, 1 dead letter", "4 changed", `to  {"name":"new"}`, `to  {"name":"later"}`, "table t is as it stands today")
 }
