@@ -138,3 +138,13 @@ func TestMonitoringToolsThePageStaysReadableOutOfContact(t *testing.T) {
 		t.Errorf("the faintest text has a contrast of %.1f", ratio)
 	}
 }
+
+func TestMonitoringToolsThePageShowsWhatTheFileLeavesOut(t *testing.T) {
+	s := newSite(t, "name: pairs\nkey: id\nshards: 1\nwhere: a.id > 1\nsources:\n  a:\n    where: id < 4\n  b: {dedupe: id}")
+	s.Publish("a", `{"id":4}`, `{"id":5}`)
+	monitoredRows(s, 1, 2, 3)
+	s.Publish("b", `{"id":1}`)
+	tab := openMonitoringTab(t, startMonitored(s).url)
+	tab.shows("#totals", "Rows 2", "and 1 filtered")
+	tab.shows("#sources", "100% of 3 kept records joined", "filtered 2", "repeated 1")
+}

@@ -7,7 +7,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
-// Fates are those counts of a source that its health is judged by.
+// Fates are those counts of a source or a table that its health is judged by.
 type Fates struct {
 	// In leaves out the records that the join file asks to ignore.
 	In uint64 `json:"in,omitempty"`
@@ -22,24 +22,37 @@ type Fates struct {
 	Unsure uint64 `json:"unsure,omitempty"`
 }
 
-// Fates returns each source's fates since the join was created.
+// Fates returns those since the join was created, in the order of [FateNames].
 func (m *Mark) Fates(join *spec.Spec) []Fates {
-	fates := make([]Fates, len(m.Counts.Sources))
-	for i, c := range m.Counts.Sources {
-		dead := func(reason record.Reason) uint64 { return c.Dead[slices.Index(Reasons[:], reason)] }
-		f := Fates{Fine: c.Joined + c.Dropped, Unmatched: c.Dropped + dead(record.TimedOut), Overflow: dead(record.Overflow)}
-		for _, n := range c.Dead {
-			f.Dead += n
+	names, counts := FateNames(join), slices.Concat(m.Counts.Sources, m.Counts.Tables)
+	fates := make([]Fates, len(names))
+	for i := range min(len(names), len(counts)) {
+		fates[i] = counts[i].fates()
+		for cursor := range m.Routed.Of(names[i]) {
+			fates[i].Missed += cursor.Missed
+			fates[i].Unsure += cursor.Unsure
 		}
-		f.In = f.Fine + f.Dead + c.Lost + c.Waiting() - c.Evicted
-		if i < len(join.Sources) {
-			for cursor := range m.Routed.Of(join.Sources[i].Name) {
-				f.Missed, f.Unsure = f.Missed+cursor.Missed, f.Unsure+cursor.Unsure
-			}
-		}
-		fates[i] = f
 	}
 	return fates
+}
+
+// FateNames returns the names of the sources, an empty one for all unknown names, and
+// those of the tables.
+func FateNames(join *spec.Spec) []string {
+	return slices.Insert(spec.InputNames(join), len(join.Sources), "")
+}
+
+func (s *SourceCounts) fates() Fates {
+	dead := func(reason record.Reason) uint64 { return s.Dead[slices.Index(Reasons[:], reason)] }
+	f := Fates{Fine: s.Joined + s.Dropped, Unmatched: s.Dropped + dead(record.TimedOut), Overflow: dead(record.Overflow)}
+	for _, n := range s.Dead {
+		f.Dead += n
+	}
+	f.In = f.Fine + f.Dead + s.Lost + s.Waiting() - s.Evicted
+	// A record has not fared well if its row is a dead letter.
+	rows := min(s.RowLetters(), s.Joined)
+	f.Fine, f.Dead = f.Fine-rows, f.Dead+rows
+	return f
 }
 
 // Plus adds the fates of another shard.

@@ -20,7 +20,7 @@ type Recent struct {
 	Heard []Heard `json:"heard,omitempty"`
 }
 
-// Baseline has each source's fates as they stood when a period began.
+// Baseline has the [Mark.Fates] as they stood when a period began.
 type Baseline struct {
 	Start   time.Time `json:"start"`
 	Sources []Fates   `json:"sources"`
@@ -35,7 +35,7 @@ type Heard struct {
 // OldFates is [Mark.Fates] without what is recent at the given time.
 func (m *Mark) OldFates(join *spec.Spec, now time.Time) []Fates {
 	for _, baseline := range m.Recent.Baselines {
-		if baseline.isRecent(now) && len(baseline.Sources) == len(m.Counts.Sources) {
+		if baseline.isRecent(now) && len(baseline.Sources) == len(FateNames(join)) {
 			return baseline.Sources
 		}
 	}

@@ -19,13 +19,15 @@ var (
 	records     = describe("records_total", "Records read.", "shard", "source")
 	joined      = describe("records_joined_total", "Records that are in at least one row.", "shard", "source")
 	dropped     = describe("records_dropped_total", "Unmatched records dropped, as the join file asks.", "shard", "source")
-	filtered    = describe("records_filtered_total", "Records that the router left out, such as a bucket's delete markers.", "shard", "source")
+	filtered    = describe("records_filtered_total", "Records left out by where or each, and a bucket's delete markers.", "shard", "source")
+	repeated    = describe("records_repeated_total", "Records left out by dedupe.", "shard", "source")
 	lost        = describe("records_lost_total", "Waiting records destroyed by outside damage.", "shard", "source")
 	deadLetters = describe("dead_letters_total", "Dead letters stored.", "shard", "source", "reason")
 	absent      = describe("rows_absent_total", "Rows that were made without the source.", "shard", "source")
 	waiting     = describe("waiting_records", "Records that have been read and have no outcome yet.", "shard", "source")
 
 	rows         = describe("rows_total", "Rows stored.", "shard")
+	rowsFiltered = describe("rows_filtered_total", "Rows left out by the join's where.", "shard")
 	ackedEarly   = describe("acked_early_total", "Messages acked while a record in them was waiting.", "shard")
 	backlog      = describe("backlog_messages", "Messages in the shard's log that are unread.", "shard")
 	waitingBytes = describe("waiting_bytes", "What the shard holds against max_waiting.", "shard")
@@ -120,6 +122,7 @@ func (out scrape) shard(s *status.Shard) {
 		out.counter(joined, source.Joined+source.Evicted, shard, source.Name)
 		out.counter(dropped, source.Dropped, shard, source.Name)
 		out.counter(filtered, source.Filtered, shard, source.Name)
+		out.counter(repeated, source.Repeated, shard, source.Name)
 		out.counter(lost, source.Lost, shard, source.Name)
 		out.counter(absent, source.Absent, shard, source.Name)
 		out.gauge(waiting, float64(source.Waiting), shard, source.Name)
@@ -129,6 +132,7 @@ func (out scrape) shard(s *status.Shard) {
 		}
 	}
 	out.counter(rows, s.Rows, shard)
+	out.counter(rowsFiltered, s.RowsFiltered, shard)
 	out.counter(ackedEarly, s.AckedEarly, shard)
 	out.gauge(backlog, float64(s.Backlog), shard)
 	out.gauge(waitingBytes, float64(s.HeldBytes), shard)

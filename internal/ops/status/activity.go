@@ -1,25 +1,36 @@
 package status
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 )
 
-// Activity is what has become of one source's records on all shards, ever and lately.
+// Activity is what has become of one source's or table's records on all shards, ever and lately.
 type Activity struct {
 	Name         string
+	IsTable      bool
 	Ever, Recent mark.Fates
 	// Heard is the log time of its last record, if a mark says.
 	Heard time.Time
+}
+
+// String names it for a sentence.
+func (a Activity) String() string {
+	if a.IsTable {
+		return "table " + a.Name
+	}
+	return "source " + a.Name
 }
 
 func (r *Report) activityAt(now time.Time) (all []Activity) {
 	if r.Settings == nil {
 		return nil
 	}
-	for _, name := range append(r.Settings.SourceNames(), Unknown) {
-		all = append(all, Activity{Name: name})
+	for _, name := range mark.FateNames(r.Settings) {
+		all = append(all, Activity{Name: cmp.Or(name, Unknown)})
 	}
 	old := make([]mark.Fates, len(all))
 	for _, shard := range r.Shards {
@@ -32,12 +43,13 @@ func (r *Report) activityAt(now time.Time) (all []Activity) {
 			}
 		}
 	}
-	// What the router has told a log and no shard has read is recent too.
-	for i, source := range r.routed()[:min(len(r.routed()), len(all)-1)] {
-		all[i].Ever.Missed, all[i].Ever.Unsure = source.Missed, source.Unsure
-	}
 	for i := range all {
-		all[i].Recent = all[i].Ever.Since(old[i])
+		a := &all[i]
+		// What the router has told a log and no shard has read is recent too.
+		if at := slices.IndexFunc(r.routed(), func(s RouterSource) bool { return s.Name == a.Name }); at >= 0 {
+			a.Ever.Missed, a.Ever.Unsure = r.routed()[at].Missed, r.routed()[at].Unsure
+		}
+		a.Recent, a.IsTable = a.Ever.Since(old[i]), i > len(r.Settings.Sources)
 	}
 	return all
 }

@@ -19,7 +19,7 @@ func missedMessages(r *Report, found *findings) {
 	for _, a := range r.Activity {
 		if a.Recent.Missed > 0 {
 			found.add("they are lost: raise the stream's limits above the longest outage",
-				"source %s: its stream has lately deleted %s of its messages before the router read them", a.Name, count(a.Recent.Missed))
+				"%s: its stream has lately deleted %s of its messages before the router read them", a, count(a.Recent.Missed))
 		}
 	}
 }
@@ -28,7 +28,7 @@ func maybeMissedMessages(r *Report, found *findings) {
 	for _, a := range r.Activity {
 		if a.Recent.Unsure > 0 {
 			found.add("raise the stream's limits, or give the source a stream of its own",
-				"source %s: its stream has lately deleted %s unread, which may have been this source's", a.Name, countOf(a.Recent.Unsure, "message"))
+				"%s: its stream has lately deleted %s unread, which may have been its own", a, countOf(a.Recent.Unsure, "message"))
 		}
 	}
 }
@@ -37,7 +37,7 @@ func overflow(r *Report, found *findings) {
 	for _, a := range r.Activity {
 		if a.Recent.Overflow > 0 {
 			found.add("raise max_waiting or shorten the wait, then feed them again with worker retry",
-				"source %s: %s lately overflowed from a shard at max_waiting", a.Name, countOf(a.Recent.Overflow, "record"))
+				"%s: %s lately overflowed from a shard at max_waiting", a, countOf(a.Recent.Overflow, "record"))
 		}
 	}
 }

@@ -300,7 +300,7 @@ func TestRecordsThatMostlyDie(t *testing.T) {
 	fx.Work(worker.Options{})
 	fx.Publish("a", slices.Repeat([]string{`{"no":"key"}`}, 12)...)
 	r := fx.AwaitIn(12)
-	is(t, r, "degraded mostly_dead", "source a: 12 of the last 12 records", "worker tail --dead")
+	is(t, r, "degraded mostly_dead", "source a: 12 of the last 12 records to", "worker tail --dead")
 	passes(t, r)
 	fx.Publish("a", records(0, 13)...)
 	fx.Publish("b", records(0, 13)...)

@@ -16,13 +16,15 @@ const evidence = 10
 // sourceSilent finds a required source for want of which the others' records time out.
 func sourceSilent(r *Report, found *findings) {
 	for i, a := range r.Activity {
-		if a.Name == Unknown || r.Settings.Sources[i].Optional {
+		if i >= len(r.Settings.Sources) || r.Settings.Sources[i].Optional {
 			continue
 		}
 		const remedy = "check its producer and its subject; if it may stay away, make it optional"
 		unmatched, heard := r.othersThan(i)
 		switch silence := heard.Sub(a.Heard); {
 		case unmatched < evidence:
+		case a.Ever.In == 0 && !a.Heard.IsZero():
+			found.add("check its where, and its producer", "source %s has had only records that are filtered, and %s of other sources have lately timed out", a.Name, countOf(unmatched, "record"))
 		case a.Ever.In == 0:
 			found.add(remedy, "source %s has had no record, and %s of other sources have lately timed out", a.Name, countOf(unmatched, "record"))
 		case !a.Heard.IsZero() && silence > r.usualSilence(a):
@@ -64,7 +66,7 @@ func mostlyDead(r *Report, found *findings) {
 	for _, a := range r.Activity {
 		if recent := a.Recent; recent.Dead >= evidence && recent.Dead > recent.Fine && (mostDie(recent) || mostDie(a.Ever)) {
 			found.add("see why with worker tail --dead; mend that, then feed them again with worker retry",
-				"source %s: %s of the last %s records to be settled became dead letters", a.Name, count(recent.Dead), count(recent.Dead+recent.Fine))
+				"%s: %s of the last %s records to be settled, or their rows, became dead letters", a, count(recent.Dead), count(recent.Dead+recent.Fine))
 		}
 	}
 }

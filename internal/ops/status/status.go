@@ -40,7 +40,7 @@ type Report struct {
 
 	// Settings are those in force, which diagnoses go by in place of the reader's own file.
 	Settings *spec.Spec `json:"-"`
-	// Activity is in the order of the sources, with [Unknown] last.
+	// Activity is in the order of the sources, then [Unknown], then the tables.
 	Activity []Activity `json:"-"`
 	// ownFile is the fingerprint of the reader's own file, if that has other settings.
 	ownFile string

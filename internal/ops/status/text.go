@@ -33,11 +33,15 @@ func (r *Report) Text() string {
 }
 
 func (r *Report) heading() string {
+	rows := count(r.Rows)
+	if r.RowsFiltered > 0 {
+		rows += fmt.Sprintf(" (and %s filtered)", count(r.RowsFiltered))
+	}
 	heading := []string{
 		fmt.Sprintf("join %s at %s", r.Join, r.Time.Format(time.RFC3339)),
 		"file: " + r.File,
 		"workers: " + cmp.Or(strings.Join(r.Workers, ", "), "none"),
-		fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", count(r.Rows), count(r.Backlog), count(r.Waiting)),
+		fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", rows, count(r.Backlog), count(r.Waiting)),
 	}
 	if r.HeldBackBy != "" {
 		heading = append(heading, fmt.Sprintf("clock: %s, held back by %s", r.clock(), r.HeldBackBy))
@@ -75,11 +79,14 @@ func (r *Report) shardTable() string {
 }
 
 func (r *Report) sourceTable() string {
-	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "FILTERED", "DEAD", "ROWS WITHOUT"}}
+	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "FILTERED", "REPEATED", "DEAD", "ROWS WITHOUT"}}
 	for _, s := range r.Sources {
-		rows = append(rows, []string{s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), s.deadByReason(), count(s.Absent)})
+		rows = append(rows, []string{
+			s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), count(s.Repeated), s.deadByReason(), count(s.Absent),
+		})
 	}
 	omit(rows, "FILTERED", "0")
+	omit(rows, "REPEATED", "0")
 	omit(rows, "ROWS WITHOUT", "0")
 	return table(rows)
 }

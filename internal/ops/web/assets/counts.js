@@ -52,26 +52,29 @@ function outcomesOf(source) {
   ].filter(({ n }) => n > 0);
 }
 
-// Rows that were too large to store are among those made, and not among view.rows.
-const absentShare = (view, source) => share(source.absent, view.rows + sum(view.sources.map((one) => one.oversize_rows)));
-
 // caveatsOf returns what the source's own records do not tell.
 function caveatsOf(view, source) {
   const { missed, unsure, stream } = view.router?.sources.find(({ name }) => name === source.name) ?? {};
   const caveat = (colour, what, rest) => html("p", { class: "caveat", ...tint(colour) }, html("b", {}, what), rest);
   return [
-    source.absent > 0 && caveat("waiting", `${absentShare(view, source)} of rows`, " were made without it"),
+    source.absent > 0 && caveat("waiting", `${share(source.absent, view.rows)} of rows`, " were made without it"),
     missed > 0 && caveat("dead", `${plural(missed, "message")} missed`, `: deleted from ${stream} before the router read them`),
     unsure > 0 && caveat("waiting", `${plural(unsure, "message")} perhaps missed`, `: deleted from ${stream}, which also has other subjects`),
   ];
 }
 
+// summaryOf does not hold against a source what the join file asks to leave out.
+function summaryOf(source) {
+  const kept = source.in - source.filtered - source.repeated;
+  if (kept === 0) return source.in > 0 ? "every record was left out" : "no records yet";
+  return `${percent(source.joined / kept)} of ${plural(kept, kept < source.in ? "kept record" : "record")} joined`;
+}
+
 export function showSources(view) {
   show("sources", view.sources.map((source) => {
     const outcomes = outcomesOf(source);
-    const summary = source.in > 0 ? `${percent(source.joined / source.in)} of ${plural(source.in, "record")} joined` : "no records yet";
     return html("article", {},
-      html("h3", {}, source.name, html("small", {}, summary)),
+      html("h3", {}, source.name, html("small", {}, summaryOf(source))),
       html("div", { class: "stack" }, outcomes.map(({ colour, n }) => html("i", { ...tint(colour), "--share": n }))),
       html("ul", { class: "legend" }, outcomes.map(({ colour, label, n }) => legendEntry(colour, label, count(n)))),
       caveatsOf(view, source));
@@ -92,7 +95,7 @@ function cutOff(view) {
     const timedOut = source.dead.timeout + source.dropped;
     return [
       timedOut > 0 && html("li", tint("dead"), html("b", {}, share(timedOut, timedOut + source.joined)), ` of ${source.name} timed out`),
-      source.absent > 0 && html("li", tint("waiting"), html("b", {}, absentShare(view, source)), ` of rows lack ${source.name}`),
+      source.absent > 0 && html("li", tint("waiting"), html("b", {}, share(source.absent, view.rows)), ` of rows lack ${source.name}`),
     ];
   }).filter(Boolean);
 }
