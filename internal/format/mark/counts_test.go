@@ -73,7 +73,7 @@ func TestRecordInTwoRowsJoinsOnce(t *testing.T) {
 }
 
 func TestOverflowAfterJoiningIsEviction(t *testing.T) {
-	counts := mark.Counts{Sources: make([]mark.SourceCounts, 1)}
+	counts := mark.Counts{Sources: make([]mark.SourceCounts, 2)}
 	for _, settled := range []bool{true, true, false} {
 		counts.Tally(&state.Outcome{Kind: state.Dead, Reason: record.Overflow, Members: []state.Member{{Settled: settled}}})
 	}
