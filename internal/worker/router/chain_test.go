@@ -203,6 +203,20 @@ func TestOnlyRowsThatAreGoneAreMissed(t *testing.T) {
 	missed(10)
 }
 
+func TestRowsOfTheFirstReleaseArriveAtTheirStoredTime(t *testing.T) {
+	t.Parallel()
+	fx := serveChain(t)
+	reader, first := beside(fx, second("second", "timeout: 1h")), beside(fx, fedFirst+"shards: 2")
+	_, err := fx.JS.Publish(t.Context(), names.Out("first", 1), []byte("{\"id\":1}\n{\"id\":1}\n"))
+	testkit.Must(t, err)
+	_, err = reader.Store.Subscribe(t.Context(), "first")
+	testkit.Must(t, err)
+	first.Work(worker.Options{})
+	reader.Work(worker.Options{})
+	equal(t, "missed", reader.AwaitIn(2).Router.Sources[0].Missed, 0)
+	equal(t, "arrival", reader.Dead()[0].Stored.UnixNano(), first.Output(names.Rows("first"))[0].Stamp.UnixNano())
+}
+
 func TestProgressIsCommittedOnlyForAReader(t *testing.T) {
 	t.Parallel()
 	for name, text := range map[string]string{"fed": fedFirst, "routed": routedFirst} {
