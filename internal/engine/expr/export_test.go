@@ -10,3 +10,13 @@ func Marks() (marks []string) {
 	}
 	return marks
 }
+
+// Canonical returns an expression as messages spell it, or as it is if it does not parse.
+func Canonical(text string) string {
+	var err error
+	func() {
+		defer catch[*Error](&err)
+		text = spelling(parse(text))
+	}()
+	return text
+}

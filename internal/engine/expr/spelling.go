@@ -9,20 +9,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
-// Canonical returns the same text for all spellings of an expression that differ
-// only in spacing, quotes, parentheses and synonyms such as && and null. Text
-// that does not parse is returned as it is.
-//
-// It is compared with what was stored, so its results must never change.
-func Canonical(text string) string {
-	var err error
-	func() {
-		defer catch[*Error](&err)
-		text = spelling(parse(text))
-	}()
-	return text
-}
-
 // spelling writes a node as an expression, with every inner operator in parentheses.
 func spelling(n *node) string {
 	args := make([]string, len(n.args))

@@ -10,7 +10,7 @@ import (
 
 func TestJoinFilesInTheDocsAreValid(t *testing.T) {
 	yamlBlock := regexp.MustCompile("(?s)```yaml(.*?)```")
-	for _, page := range []string{"../../../docs/join-file.md", "../../../docs/modes.md"} {
+	for _, page := range []string{"../../../docs/join-file.md", "../../../docs/modes.md", "../../../docs/tables.md"} {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)

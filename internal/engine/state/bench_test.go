@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"runtime"
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
@@ -53,20 +52,14 @@ func BenchmarkYardstick(b *testing.B) {
 
 // BenchmarkWaiting reports the heap that a waiting record takes beyond its own size.
 func BenchmarkWaiting(b *testing.B) {
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
-	}
 	for _, waiting := range []int{100_000, 800_000, 1_000_000} {
 		b.Run(fmt.Sprint(waiting), func(b *testing.B) {
 			for b.Loop() {
-				before, l := heap(), newLoad(b, spec.MatchOne, false, 30e6)
+				before, l := heapSize(), newLoad(b, spec.MatchOne, false, 30e6)
 				for id := range waiting {
 					l.add("a", id)
 				}
-				b.ReportMetric((heap()-before)/float64(l.core.Stats().Held)-float64(len(loadRecord)), "B/record")
+				b.ReportMetric((heapSize()-before)/float64(l.core.Stats().Held)-float64(len(loadRecord)), "B/record")
 			}
 		})
 	}

@@ -36,6 +36,11 @@ func newLoad(t rapid.TB, match spec.Match, timed bool, window int) *load {
 	} else {
 		file += "sources: {a: , b: }"
 	}
+	return loadOf(t, file)
+}
+
+// loadOf takes a file whose join is named load, with sources a and b.
+func loadOf(t rapid.TB, file string) *load {
 	l := &load{rec: record.Record{Stored: epoch, Data: []byte(loadRecord)}}
 	l.core = newCore(t, file, func(o *state.Outcome) bool {
 		switch o.Kind {
