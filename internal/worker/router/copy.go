@@ -15,7 +15,7 @@ func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 	e := s.withExpiry(s.head)
 	tombstone := s.table != nil && len(e.Data) == 0
 	switch rules := s.rules(); {
-	case !tombstone && rules >= format.Second && isMarker(e):
+	case !tombstone && rules >= format.Second && e.IsMarker():
 		r.keyless().filter(s)
 	case !tombstone && s.decoder != nil:
 		err = r.copyDecoded(ctx, s, r.unpacker.Whole(e, s.source))
@@ -72,16 +72,6 @@ func (o *outlet) filter(s *sourceReader) {
 	if o.awaits(s) {
 		o.writer.Filter(s.source)
 	}
-}
-
-// isMarker reports whether a message only says that its subject's value is gone: a
-// bucket's delete or purge, or the server's note of an expiry.
-func isMarker(e *shardlog.Entry) bool {
-	if len(e.Data) > 0 {
-		return false
-	}
-	operation := e.Header["KV-Operation"]
-	return len(e.Header["Nats-Marker-Reason"]) > 0 || len(operation) > 0 && (operation[0] == "DEL" || operation[0] == "PURGE")
 }
 
 // copyDecoded routes a body that is not JSON. One that cannot be decoded goes as it is.
