@@ -37,6 +37,9 @@ type Core struct {
 	seen     seen
 	tables   []*lookupTable
 	pending  pending
+	// swept is the clock as far as deadlines have been met. When that leaps, this follows
+	// by each of them, so that a history keeps the versions that their rows need.
+	swept int64
 	// plain says that every match is a row as it is: there is no table, compute or where.
 	plain bool
 	seed  maphash.Seed // places keys in the index, whose order decides nothing
@@ -85,7 +88,7 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 	reader.Rules = rules
 	c := &Core{
 		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
-		clock: clock{Now: never}, crowds: map[string]*crowd{}, seed: maphash.MakeSeed(),
+		clock: clock{Now: never}, swept: never, crowds: map[string]*crowd{}, seed: maphash.MakeSeed(),
 		group: make(group, len(join.Sources)), row: make(group, len(join.Sources)),
 	}
 	c.index.store, c.timers.store, c.holds.store, c.holds.kind = &c.store, &c.store, &c.store, onHold
@@ -126,6 +129,7 @@ func (c *Core) Tick(t time.Time) {
 // pass stops at the end of each hold on the way, so that the order of outcomes does
 // not depend on how often the core is told the time.
 func (c *Core) pass(to int64) {
+	c.seen.expire(max(c.clock.Log, to))
 	for r := c.holds.due(to); r != none && !c.stopped; r = c.holds.due(to) {
 		end := c.store.slot(r).deadline + 1
 		c.clock.pass(end, c.join)
@@ -133,7 +137,6 @@ func (c *Core) pass(to int64) {
 		c.endHolds(end)
 	}
 	c.clock.pass(to, c.join)
-	c.seen.expire(c.clock.Log)
 	c.endWaits(c.clock.Log)
 	c.expire()
 }
@@ -169,7 +172,11 @@ func (c *Core) NextTick() (time.Time, bool) {
 
 func (c *Core) expire() {
 	for r := c.timers.due(c.clock.Now); r != none && !c.stopped; r = c.timers.due(c.clock.Now) {
+		c.swept = max(c.swept, c.store.slot(r).deadline+1)
 		c.mode.expire(r)
+	}
+	if c.clock.Now != forever {
+		c.swept = c.clock.Now
 	}
 }
 
