@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
@@ -65,6 +66,7 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 	// Even a file that is refused has limits to hold against the streams.
 	limited := *running
 	limited.Replicas, limited.MaxBytes, limited.Output.MaxAge, limited.Keep = file.Replicas, file.MaxBytes, file.Output.MaxAge, file.Keep
+	limited.Output.Create = file.Output.Create
 	s, err := store.Open(ctx, js, &limited, store.Inspect)
 	if err != nil {
 		return nil, err
@@ -74,10 +76,14 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 		return nil, err
 	}
 	for _, c := range append(differences(running, file), ofStreams...) {
-		if c.Setting == "keep" && file.Keep < running.Keep {
-			if c.MessagesDeleted, err = s.DoomedInput(ctx); err != nil {
-				return nil, err
-			}
+		switch {
+		case c.Setting == "keep" && file.Keep < running.Keep:
+			c.MessagesDeleted, err = s.DoomedInput(ctx)
+		case c.Setting == "output.subject" && file.Output.Subject != "" && !file.Output.Create:
+			err = checkTarget(ctx, s, &c)
+		}
+		if err != nil {
+			return nil, err
 		}
 		p.Changes = append(p.Changes, c)
 		p.Refused, p.MessagesDeleted = p.Refused || c.By == ByNothing, p.MessagesDeleted+c.MessagesDeleted
@@ -87,6 +93,19 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 		err = p.replay(ctx, s, running, file, rules, options)
 	}
 	return p, err
+}
+
+// checkTarget refuses a subject for which a worker would not start.
+func checkTarget(ctx context.Context, s *store.Store, c *Change) error {
+	target, err := s.Target(c.To)
+	if err == nil {
+		_, err = target.Find(ctx)
+	}
+	if err == nil || ctx.Err() != nil || store.IsTransient(err) || errors.Is(err, nats.ErrPermissionViolation) {
+		return err
+	}
+	c.By, c.Refused = ByNothing, err.Error()
+	return nil
 }
 
 // StreamChanges returns how the streams differ from the settings that a store was opened with.
