@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,12 +12,13 @@ import (
 
 // This is what a replay cannot know.
 
+// replayable matches the fixed settings that leave the input as it is.
+var replayable = regexp.MustCompile(`^(shards|match|sources\.[^.]+\.(key|time|compute.*))$`)
+
 // checkReplayable refuses a file whose input is not the running join's.
 func checkReplayable(running, file *spec.Spec) error {
 	for _, r := range spec.Refusals(running, file) {
-		_, ofSource, _ := strings.Cut(strings.TrimPrefix(r.Setting, "sources."), ".")
-		ofRecords := ofSource == "key" || ofSource == "time" || strings.HasPrefix(ofSource, "compute")
-		if r.Setting != "shards" && r.Setting != "match" && !(ofRecords && strings.HasPrefix(r.Setting, "sources.")) {
+		if !replayable.MatchString(r.Setting) {
 			return fmt.Errorf("this file changes %s, so the kept input is not what it would read: leave out --replay, and try it with worker once", r.Setting)
 		}
 	}

@@ -25,7 +25,7 @@ func (p *Plan) Lines() (lines []string) {
 		lines = append(lines, "  "+c.String(), "    "+c.Effect())
 	}
 	if p.Replay != nil {
-		lines = append(lines, p.Replay.lines()...)
+		lines = append(lines, p.replayLines()...)
 	}
 	for _, note := range p.Notes {
 		lines = append(lines, "note: "+note)
@@ -62,7 +62,7 @@ func (c Change) messages() string {
 	return english.Plural(int(c.MessagesDeleted), "stored message", "")
 }
 
-func (r *Replay) lines() []string {
+func (r *Replay) replayLines() []string {
 	lines := []string{"", fmt.Sprintf("replayed %s", english.Plural(int(r.Records), "record", "")),
 		fmt.Sprintf("  by the running settings: %s, %s", english.Plural(int(r.RowsBefore), "row", ""), english.Plural(int(r.DeadBefore), "dead letter", "")),
 		fmt.Sprintf("  by this file:            %s, %s", english.Plural(int(r.RowsAfter), "row", ""), english.Plural(int(r.DeadAfter), "dead letter", ""))}
