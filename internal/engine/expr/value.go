@@ -148,7 +148,8 @@ func (v Value) AppendJSON(dst []byte) []byte {
 
 // appendQuoted allocates only for text that needs escapes or repair.
 func appendQuoted(dst, text []byte) []byte {
-	if slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c == '"' || c == '\\' }) || !utf8.Valid(text) {
+	needsEscape := func(c byte) bool { return c < ' ' || c == '"' || c == '\\' }
+	if !jsonscan.IsPlain(text) && (slices.ContainsFunc(text, needsEscape) || !utf8.Valid(text)) {
 		return jsonscan.AppendString(dst, string(text))
 	}
 	return append(append(append(dst, '"'), text...), '"')

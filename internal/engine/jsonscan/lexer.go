@@ -3,7 +3,9 @@ package jsonscan
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // malformed stands in for the end of a token that is not valid JSON.
@@ -73,6 +75,15 @@ func plainEnd(data []byte, i int) int {
 		}
 	}
 	return i
+}
+
+// IsPlain reports whether text is ASCII that needs no escape in a string.
+func IsPlain(text []byte) bool {
+	if len(text) < 8 {
+		return !slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf })
+	}
+	tail := len(text) - 8
+	return plainEnd(text, 0) > tail && plainEnd(text, tail) == len(text)
 }
 
 func (l *lexer) escape(i int) int {

@@ -30,3 +30,20 @@ func FuzzShape(f *testing.F) {
 		}
 	})
 }
+
+func TestIsPlainLooksAtEveryByte(t *testing.T) {
+	for size := range 26 {
+		text := bytes.Repeat([]byte("a"), size)
+		if !jsonscan.IsPlain(text) {
+			t.Errorf("%q is not plain", text)
+		}
+		for i := range text {
+			for _, text[i] = range []byte("\"\\\x1f\x80") {
+				if jsonscan.IsPlain(text) {
+					t.Errorf("%q is plain", text)
+				}
+			}
+			text[i] = 'a'
+		}
+	}
+}

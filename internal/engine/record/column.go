@@ -54,8 +54,11 @@ func (r *Reader) scanKnown(p *inputPlan, rec *Record) ([]byte, error) {
 }
 
 // AppendComputed appends the computed fields of the record just read or scanned, as the
-// members of an object with a comma before each.
+// members of an object with a comma before each. It appends none if rows need none.
 func (r *Reader) AppendComputed(dst []byte, input int) []byte {
+	if !r.held[input].computedAsked {
+		return dst
+	}
 	for _, c := range r.held[input].computed {
 		dst = append(dst, c.member...)
 	}

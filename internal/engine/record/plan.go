@@ -40,8 +40,8 @@ type inputPlan struct {
 	selected []lookup
 	// picked are the fields that they take from its messages.
 	picked []field
-	// timeAsked says that rows need a record's own time.
-	timeAsked bool
+	// timeAsked says that rows need a record's own time, and computedAsked its computed fields.
+	timeAsked, computedAsked bool
 	// evaluated are the fields that its own expressions, and the join's, read.
 	evaluated []lookup
 

@@ -138,6 +138,7 @@ func (s rowScope) bind(picks []Pick) (b expr.Binding) {
 
 // collected gives a source's records, each with its computed fields after its own.
 func (s rowScope) collected(source int) func() expr.Value {
+	s.held[source].computedAsked = true
 	var records []expr.Value
 	var merged []byte
 	return s.oncePerRow(func() expr.Value {

@@ -169,6 +169,7 @@ func (p *plan) pick(input int, f field) Pick {
 	span := slices.IndexFunc(held.selected, func(l lookup) bool { return slices.Equal(l.path, f.path) })
 	if span < 0 {
 		span, held.selected = len(held.selected), append(held.selected, held.lookup(f))
+		held.computedAsked = held.computedAsked || held.selected[span].computed != nil
 	}
 	return Pick{field: f, Source: input, Span: span}
 }

@@ -129,5 +129,5 @@ func (k *clock) wake(deadline int64, join *spec.Spec) int64 {
 		return k.Log + 1
 	}
 	// A wait of centuries would overflow, and waking early does no harm.
-	return k.Log + int64(min(time.Unix(0, deadline).Sub(time.Unix(0, k.Now)), spec.MaxDuration)) + 1
+	return k.Log + min(max(deadline, k.Now), k.Now+int64(spec.MaxDuration)) - k.Now + 1
 }
