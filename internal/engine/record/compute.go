@@ -71,7 +71,8 @@ type computedField struct {
 	whole  jsonscan.Place
 	inside *jsonscan.Scanner // nil unless some field lies inside it
 	// start is where member stands among those of its record.
-	start int
+	start     int
+	readsBody bool
 }
 
 // computedFields are the entries of a compute, in order.

@@ -76,6 +76,10 @@ func (p *inputPlan) lookups(setting string, names []string) (found []lookup, _ *
 	return found, bad
 }
 
+func (l lookup) needsBody() bool {
+	return l.origin == fromBody && (l.computed == nil || l.computed.readsBody)
+}
+
 // found returns the JSON value that the last scan found, or nil.
 func (l *lookup) found() []byte {
 	for _, p := range l.places {
@@ -136,8 +140,12 @@ func (p *inputPlan) compile(path string, source *spec.Source) (bad *spec.Error) 
 	if bad = p.compileEach(path+".each", source); bad != nil {
 		return bad
 	}
-	if bad = p.computed.compile(path+".compute", source.Compute, recordScope{p}); bad != nil {
-		return bad
+	for i := range source.Compute {
+		before := len(p.evaluated)
+		if bad = p.computed.compile(path+".compute", source.Compute[i:i+1], recordScope{p}); bad != nil {
+			return bad
+		}
+		p.computed[i].readsBody = slices.ContainsFunc(p.evaluated[before:], lookup.needsBody)
 	}
 	if p.where, bad = p.compileCondition(path+".where", source.Where); bad != nil {
 		return bad
@@ -160,7 +168,7 @@ func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Er
 	before := len(p.evaluated)
 	c, bad := compileCondition(setting, text, recordScope{p})
 	if c != nil {
-		c.readsBody = slices.ContainsFunc(p.evaluated[before:], func(l lookup) bool { return l.origin == fromBody })
+		c.readsBody = slices.ContainsFunc(p.evaluated[before:], lookup.needsBody)
 	}
 	return c, bad
 }

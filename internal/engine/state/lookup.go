@@ -12,12 +12,14 @@ import (
 // moment is when a match was made: in the log's time, and on the clock.
 type moment struct{ log, now int64 }
 
+func (c *Core) moment() moment { return moment{c.clock.Log, c.swept} }
+
 // obstacle is what a row waits for. Its table is nil for nothing.
 type obstacle struct {
 	table *lookupTable
 	// key is the one that the table lacks. If it is empty, the table has no change dated after date.
 	key  string
-	date int64
+	date int64 // the row's, in a history
 }
 
 // lookUp looks a match up in each table in turn. Unless it returns an obstacle, the
@@ -48,7 +50,7 @@ func (c *Core) lookUp(o *Outcome, made moment) obstacle {
 			o.fail(record.Late, fmt.Sprintf("the row is dated %s and came late, when table %s no longer had the version of %s from that time",
 				formatTime(date), t.Name, quoteKey(t.asked)))
 		case mayWait && !hit:
-			return obstacle{table: t, key: string(t.asked)}
+			return obstacle{table: t, key: string(t.asked), date: date}
 		case mayWait && t.history() && t.Newest <= date:
 			return obstacle{table: t, date: date}
 		case !hit && !t.Optional:

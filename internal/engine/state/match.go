@@ -14,7 +14,7 @@ func (c *Core) matched(o *Outcome) {
 		c.finish(o)
 		return
 	}
-	made := moment{c.clock.Log, c.clock.Now}
+	made := c.moment()
 	if c.pending.behind(o.key) {
 		c.park(o, made, obstacle{})
 	} else if in := c.lookUp(o, made); in.table != nil {
@@ -27,6 +27,9 @@ func (c *Core) matched(o *Outcome) {
 // finish reports a match whose tables have been looked up.
 func (c *Core) finish(o *Outcome) {
 	if o.Kind == Row {
+		if !c.fromFiles { // and not the time of whichever tick has revealed it
+			c.reader.Now = o.Time()
+		}
 		switch passes, err := c.reader.Judge(match{o}); {
 		case err != nil:
 			o.fail(record.Invalid, err.Error())
@@ -54,7 +57,7 @@ func (o *Outcome) drop() {
 // AddRow takes the records of a DeadRow's letter, by source and then by time, and gives
 // them to the tables as they are. They meet no other record, so no other row is repeated.
 func (c *Core) AddRow(records []record.Record) {
-	row, key := &pendingRow{made: moment{c.clock.Log, c.clock.Now}, missing: c.others(anchor) | only(anchor)}, []byte(nil)
+	row, key := &pendingRow{made: c.moment(), missing: c.others(anchor) | only(anchor)}, []byte(nil)
 	for i := range records {
 		rec := &records[i]
 		found := c.reader.Read(rec)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/table"
 )
 
 // pending is the rows that wait for a table. Each has copies of its records, so the
@@ -105,7 +106,7 @@ func (p *pending) block(row *pendingRow, in obstacle, until int64) {
 	if t.byKey[in.key] == nil {
 		t.byKey[in.key] = &rowHeap{which: byObstacle}
 	}
-	t.byKey[in.key].add(row, 0)
+	t.byKey[in.key].add(row, ^in.date) // the latest first
 }
 
 func (p *pending) unblock(row *pendingRow) {
@@ -170,10 +171,10 @@ func (c *Core) retry(row *pendingRow) {
 	c.resume(row)
 }
 
-// wake tries the rows again that a change to a key may have cleared the way for.
-func (c *Core) wake(t *lookupTable, key []byte) {
-	if waiters := t.byKey[string(key)]; waiters != nil {
-		for _, row := range waiters.sorted() {
+// wake tries the rows again that a change may have cleared the way for.
+func (c *Core) wake(t *lookupTable, change *table.Entry) {
+	if waiters := t.byKey[string(change.Key)]; waiters != nil && !change.Removal() {
+		for _, row := range waiters.upTo(^change.Time) {
 			c.retry(row)
 		}
 	}

@@ -34,6 +34,7 @@ func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 		return nil, err
 	}
 	next.clock, next.departed, next.fromFiles, next.reader.Now = c.clock, c.departed, c.fromFiles, c.reader.Now
+	next.swept = c.swept
 	next.startTracking(c.tracksDepartures())
 	next.seen.inherit(&c.seen)
 	for r := c.store.oldest; r != none; r = c.store.oldest {

@@ -31,7 +31,20 @@ func (h *rowHeap) compare(a, b *pendingRow) int {
 
 func (h *rowHeap) first() *pendingRow { return h.rows[0] }
 
-func (h *rowHeap) sorted() []*pendingRow { return slices.SortedFunc(slices.Values(h.rows), h.compare) }
+// upTo returns the rows with an order or a lower one, oldest first, and looks at few others.
+func (h *rowHeap) upTo(order int64) (rows []*pendingRow) {
+	var visit func(i int)
+	visit = func(i int) {
+		if i < len(h.rows) && h.rows[i].order(h.which) <= order {
+			rows = append(rows, h.rows[i])
+			visit(2*i + 1)
+			visit(2*i + 2)
+		}
+	}
+	visit(0)
+	slices.SortFunc(rows, func(a, b *pendingRow) int { return cmp.Compare(a.number, b.number) })
+	return rows
+}
 
 func (h *rowHeap) add(row *pendingRow, order int64) {
 	row.places[h.which] = heapPlace{order, len(h.rows)}

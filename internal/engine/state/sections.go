@@ -17,7 +17,7 @@ type sections struct {
 	// A sighting is its source as a byte, its identity, its time and what it is part of.
 	Sightings int    `json:"sightings,omitempty"`
 	Forgotten uint64 `json:"forgotten,omitempty"`
-	// An entry is three times, then key, origin, subject, header and data, each after its length as a uvarint.
+	// An entry is four times, then key, origin, subject, header and data, each after its length as a uvarint.
 	Tables []tableSection `json:"tables,omitempty"`
 	// A row that waits for a table is a storedRow as JSON, and then a frame for each member.
 	Rows int `json:"rows,omitempty"`
@@ -130,7 +130,7 @@ func (c *Core) restoreSighting(b []byte) error {
 
 func appendEntry(b []byte, e *table.Entry) []byte {
 	held := contentsOfEntry(e)
-	for _, t := range [...]int64{e.Changed, e.Expires, e.Time} {
+	for _, t := range [...]int64{e.Changed, e.Renewed, e.Expires, e.Time} {
 		b = binary.AppendVarint(b, t)
 	}
 	for _, part := range [...][]byte{e.Key, e.Origin, held.subject, held.header, held.data} {
@@ -142,7 +142,7 @@ func appendEntry(b []byte, e *table.Entry) []byte {
 func (c *Core) restoreEntry(t *lookupTable, b []byte) error {
 	var e table.Entry
 	var held contents
-	for _, t := range [...]*int64{&e.Changed, &e.Expires, &e.Time} {
+	for _, t := range [...]*int64{&e.Changed, &e.Renewed, &e.Expires, &e.Time} {
 		var width int
 		if *t, width = binary.Varint(b); width <= 0 {
 			return errMalformed

@@ -84,7 +84,7 @@ func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.clock = header.Clock; header.Departed != nil {
+	if c.clock, c.swept = header.Clock, header.Clock.Now; header.Departed != nil {
 		if err := c.departed.restore(header.Departed); err != nil {
 			return nil, fmt.Errorf("the records that have expired: %w", err)
 		}

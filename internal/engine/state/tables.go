@@ -96,7 +96,7 @@ func (c *Core) change(rec *record.Record, found *record.Reading) {
 	c.age(t)
 	t.entries.Apply(&e)
 	t.Changed = max(t.Changed, e.Changed)
-	c.wake(t, e.Key)
+	c.wake(t, &e)
 }
 
 // entryValue returns the blob of a record that has just been scanned. It is valid until the next.
@@ -125,7 +125,7 @@ func (c *Core) age(t *lookupTable) {
 		t.entries.Expire(c.clock.Log)
 	}
 	if t.history() {
-		now := c.clock.Now
+		now := c.swept
 		if row := c.pending.oldest(); row != nil {
 			now = row.made.now
 		}
@@ -138,7 +138,11 @@ func (c *Core) horizon(now int64) int64 {
 	if now == never || c.fromFiles { // which give all of a table first, and may be in any order
 		return never
 	}
-	return now - int64(spec.WholeWait(c.join)) - 1
+	wait := int64(spec.WholeWait(c.join))
+	if c.join.Match == spec.MatchOne && len(c.join.Sources) > 2 { // a record may wait in a group that starts a whole wait after it
+		wait *= 2
+	}
+	return now - wait - 1
 }
 
 // contentsOfEntry are empty for a removal.

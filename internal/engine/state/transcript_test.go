@@ -27,15 +27,18 @@ import (
 //	3s a {"id":1}        a record of source a, stored 3s after epoch; sequences count from 1
 //	3s a x.y H:v {…}     the same, with a subject and a header
 //	3s a! {"id":1}       the same, fed again by worker retry
+//	3s row! a {…}; b {…} the records of a row's dead letter, fed again
 //	9s tick              the log reaches a time
 //	end                  the input ends
 //	restart              snapshot and restore
 //	reconfigure          with the join file on the lines above
 //	raise                to the newest rules
 //	held                 lists the records held
+//	tables               describes each table
 //	=> row {"id":1}      an outcome of the line above: see describe. ": detail" may be left off
 //
-// «ab×3» stands for ababab. Every case is also played with a restart after each line.
+// A change that a table takes is not listed as an outcome. «ab×3» stands for ababab.
+// Every case is also played with a restart after each line.
 func TestTranscripts(t *testing.T) {
 	for _, rules := range allRules {
 		for name, script := range transcripts(t, rules) {
@@ -141,6 +144,11 @@ func (tr *transcript) run(command string) {
 		for h := range tr.core.Held() {
 			tr.outcomes = append(tr.outcomes, fmt.Sprintf("%d %q until %s without %v", h.Seq, h.Key(), h.Until().Sub(epoch), h.Missing()))
 		}
+	case "tables":
+		for _, t := range tr.core.Tables() {
+			tr.outcomes = append(tr.outcomes, fmt.Sprintf("keys %d, versions %d, waiting %d, hits %d, misses %d, late changes %d",
+				t.Keys, t.Versions, t.Waiting, t.Hits, t.Misses, t.LateChanges))
+		}
 	case "raise":
 		tr.core.Raise(format.Newest)
 	case "restart":
@@ -160,7 +168,7 @@ func (tr *transcript) takeFile() (file string) {
 }
 
 // logEntry finds the time, the source, the subject and headers, and the body.
-var logEntry = regexp.MustCompile(`^(\S+) +(\S+) *((?:[\w-]+[.:]\S+ +)*)(.*)`)
+var logEntry = regexp.MustCompile(`^(\S+) +(\S+) *((?:[$\w-]+[.:]\S+(?: +|$))*)(.*)`)
 
 func (tr *transcript) appendToLog(command string) {
 	parts := logEntry.FindStringSubmatch(command)
@@ -185,16 +193,50 @@ func (tr *transcript) appendToLog(command string) {
 		}
 	}
 	var again bool
-	if rec.Source, again = strings.CutSuffix(rec.Source, "!"); again {
+	switch rec.Source, again = strings.CutSuffix(rec.Source, "!"); {
+	case again && rec.Source == "row":
+		tr.addRow(rec)
+	case again:
 		tr.core.AddAgain(&rec)
-	} else {
-		tr.core.Add(&rec)
+	default:
+		tr.addEach(&rec)
+	}
+}
+
+func (tr *transcript) addRow(line record.Record) {
+	var row []record.Record
+	for member := range strings.SplitSeq(string(line.Data), "; ") {
+		source, data, _ := strings.Cut(member, " ")
+		line.Source, line.Data, line.Index = source, []byte(data), uint32(len(row))
+		row = append(row, line)
+	}
+	tr.core.AddRow(row)
+}
+
+// addEach splits a record as the router does.
+func (tr *transcript) addEach(rec *record.Record) {
+	reader, err := record.NewReader(tr.core.Spec())
+	if err != nil {
+		tr.t.Fatal(err)
+	}
+	var index uint32
+	for part := range reader.Each(rec) {
+		part.Index = index
+		tr.core.Add(part)
+		index++
 	}
 }
 
 func (tr *transcript) note(o *state.Outcome) bool {
-	tr.outcomes, tr.hash = append(tr.outcomes, describe(o)), tr.hash.Decision(o)
+	if tr.hash = tr.hash.Decision(o); o.Kind != state.Changed {
+		tr.outcomes = append(tr.outcomes, describe(o))
+	}
 	return true
+}
+
+var kindNames = map[state.Kind]string{
+	state.Dead: "dead", state.Drop: "drop", state.Timeout: "nak", state.Filtered: "filtered", state.Repeated: "repeated",
+	state.FilteredRow: "filtered row", state.DeadRow: "dead row", state.DroppedRow: "dropped row", state.Changed: "changed", state.Copied: "copied",
 }
 
 // describe words an outcome, naming records by their sequences.
@@ -208,13 +250,13 @@ func describe(o *state.Outcome) string {
 	case o.Kind == state.Row:
 		row, _ := o.AppendRow([]byte("row "), math.MaxInt)
 		return string(row)
-	case o.Kind == state.Dead:
-		return "dead" + members + " " + string(o.Reason) + ": " + o.Detail
-	case o.Kind == state.Drop:
-		return "drop" + members
+	case o.Reason != "":
+		return kindNames[o.Kind] + members + " " + string(o.Reason) + ": " + o.Detail
+	case o.Kind == state.Filtered || o.Kind == state.FilteredRow:
+		return kindNames[o.Kind] + members + ": " + o.WhyFiltered()
 	case o.Last:
 		return "closed" + members + " without " + strings.Join(o.Missing(), " ")
 	default:
-		return "nak" + members
+		return kindNames[o.Kind] + members
 	}
 }

@@ -1,6 +1,9 @@
 package table
 
-import "container/heap"
+import (
+	"container/heap"
+	"math"
+)
 
 // alarm is a time at which a key is to be looked at. It may have changed or gone by then.
 type alarm struct {
@@ -21,6 +24,22 @@ func (a *alarms) Pop() any {
 	(*a)[last] = alarm{}
 	*a = (*a)[:last]
 	return nil
+}
+
+// set adds the alarm of an entry that is on a shelf. It leaves those of entries that
+// have gone behind, until they are most of all there are. The greatest time is never.
+func (a *alarms) set(e *Entry, on shelf, when func(*Entry) int64) {
+	heap.Push(a, alarm{when(e), string(e.Key)})
+	if len(*a) <= 2*on.size().Entries+64 {
+		return
+	}
+	*a = nil
+	for e := range on.all {
+		if at := when(&e); at != math.MaxInt64 {
+			*a = append(*a, alarm{at, string(e.Key)})
+		}
+	}
+	heap.Init(a)
 }
 
 func (a *alarms) pop() alarm {

@@ -11,6 +11,8 @@ type Entry struct {
 	Value []byte
 	// Changed is when the change was stored, and Expires when it runs out, or zero.
 	Changed, Expires int64
+	// Renewed is when an earlier version of its key was stored after it, or zero.
+	Renewed int64
 	// Time is from when a history's version is in force.
 	Time int64
 }
@@ -25,6 +27,7 @@ func (e *Entry) appendHead(b []byte) []byte {
 	b = append(binary.AppendUvarint(b, uint64(len(e.Key))), e.Key...)
 	b = binary.AppendUvarint(b, uint64(e.Time))
 	b = binary.AppendUvarint(b, uint64(e.Expires))
+	b = binary.AppendUvarint(b, uint64(e.Renewed))
 	b = binary.LittleEndian.AppendUint64(b, uint64(e.Changed))
 	return append(binary.AppendUvarint(b, uint64(len(e.Origin))), e.Origin...)
 }
@@ -52,7 +55,8 @@ func (p packed) unpack() (e Entry) {
 	e.Key, p = p.sized()
 	t, p := p.number()
 	expires, p := p.number()
-	e.Time, e.Expires, e.Changed = int64(t), int64(expires), int64(binary.LittleEndian.Uint64(p))
+	renewed, p := p.number()
+	e.Time, e.Expires, e.Renewed, e.Changed = int64(t), int64(expires), int64(renewed), int64(binary.LittleEndian.Uint64(p))
 	e.Origin, e.Value = p[8:].sized()
 	return e
 }

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 )
 
@@ -61,13 +60,7 @@ func (h *history) put(e *Entry) {
 	}
 	h.keys[key] = versions
 	h.count(1, version)
-	switch {
-	case exact && !e.Removal():
-	case i > 0 || e.Removal():
-		heap.Push(&h.supersessions, alarm{e.Time, key})
-	case len(versions) > 1:
-		heap.Push(&h.supersessions, alarm{versions[1].time(), key})
-	}
+	h.supersessions.set(e, h, func(e *Entry) int64 { return e.Time })
 }
 
 func (h *history) count(sign int, versions ...packed) {

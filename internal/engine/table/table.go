@@ -3,7 +3,6 @@
 package table
 
 import (
-	"container/heap"
 	"iter"
 	"math"
 )
@@ -86,8 +85,19 @@ func (t *Table) Apply(change *Entry) {
 		was, _ := t.shelf.newest([]byte(key))
 		t.Load(&Entry{Key: []byte(key), Changed: change.Changed, Time: max(change.Time, was.Time)})
 	}
-	if len(change.Key) > 0 {
-		t.Load(change)
+	if len(change.Key) == 0 {
+		return
+	}
+	if t.Load(change); t.history != nil {
+		t.renew(change)
+	}
+}
+
+// renew has a key last as long as a change says that is dated before its newest version.
+func (t *Table) renew(change *Entry) {
+	if newest, _ := t.shelf.newest(change.Key); newest.Time > change.Time {
+		newest.Renewed, newest.Expires = change.Changed, change.Expires
+		t.Load(&newest)
 	}
 }
 
@@ -100,12 +110,18 @@ func (t *Table) Load(e *Entry) {
 	}
 	t.shelf.put(e)
 	if t.options.Rekeyed {
-		if newest, _ := t.shelf.newest(e.Key); !newest.Removal() {
-			t.keyOf[string(newest.Origin)] = string(e.Key)
-		}
+		t.own(e.Key)
 	}
 	if t.expiry(e) != math.MaxInt64 {
-		t.setAlarm(e)
+		t.expiries.set(e, t.shelf, t.expiry)
+	}
+}
+
+// own leaves an origin to another key that has it: this is then an old version being put back.
+func (t *Table) own(key []byte) {
+	newest, _ := t.shelf.newest(key)
+	if _, owned := t.keyOf[string(newest.Origin)]; !owned && !newest.Removal() {
+		t.keyOf[string(newest.Origin)] = string(key)
 	}
 }
 
@@ -113,7 +129,7 @@ func (t *Table) disown(key []byte) {
 	if !t.options.Rekeyed {
 		return
 	}
-	if was, found := t.shelf.newest(key); found && !was.Removal() {
+	if was, found := t.shelf.newest(key); found && t.keyOf[string(was.Origin)] == string(key) {
 		delete(t.keyOf, string(was.Origin))
 	}
 }
@@ -124,24 +140,9 @@ func (t *Table) expiry(e *Entry) int64 {
 		at = e.Expires
 	}
 	if t.options.Lifetime > 0 {
-		at = min(at, e.Changed+t.options.Lifetime)
+		at = min(at, max(e.Changed, e.Renewed)+t.options.Lifetime)
 	}
 	return at
-}
-
-// setAlarm leaves a key's earlier alarms behind, until they are most of all there are.
-func (t *Table) setAlarm(e *Entry) {
-	heap.Push(&t.expiries, alarm{t.expiry(e), string(e.Key)})
-	if len(t.expiries) <= 2*t.Size().Entries+64 {
-		return
-	}
-	t.expiries = nil
-	for e := range t.All() {
-		if at := t.expiry(&e); at != math.MaxInt64 {
-			t.expiries = append(t.expiries, alarm{at, string(e.Key)})
-		}
-	}
-	heap.Init(&t.expiries)
 }
 
 // Expire forgets the keys whose newest entry has run out by a time.
