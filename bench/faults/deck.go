@@ -16,6 +16,9 @@ const (
 	long  = fleet.LeaseTime * 3 / 2
 	// election is about how long a silent leader goes unreplaced.
 	election = 7 * time.Second
+	// targetWindow is the duplicate window of the stream that rows are forwarded to. It
+	// outlasts every freeze, after which "once" rests on it.
+	targetWindow = election + time.Second
 )
 
 // fault is one kind of harm. It is healed by the time inject returns.
@@ -42,6 +45,8 @@ var (
 
 	longFreeze = fault{"freeze a worker for longer than a lease", long, strike.freeze, roomy, cheap}
 	tornCommit = fault{"fill the account's storage, tearing a commit", long, strike.fillAccount, []site{oneTight}, dear}
+	// outage is longer than that window, and than several of any timeout or wait in a pipeline.
+	outage = fault{"SIGKILL every worker, and stay down", targetWindow + time.Second, strike.killEveryone, roomy, dear}
 
 	everyKind = deck{
 		longFreeze,

@@ -19,8 +19,7 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/feed"
 )
 
-// flow feeds records at a steady rate, whatever the workers are doing, and
-// catches up after an outage.
+// flow feeds a join's records, and counts them.
 type flow struct {
 	feeder *feed.Feeder
 	stored atomic.Int64
@@ -29,32 +28,6 @@ type flow struct {
 	// Until wary, a batch may be refused in part and sent again whole. So its records
 	// carry their own ids, which also keeps them from being packed.
 	wary time.Time
-}
-
-// run feeds the least number of records over the planned time, and goes on at
-// that rate until stop is closed. Then it feeds what is left at once.
-func (f *flow) run(ctx context.Context, input *load, least int, planned time.Duration, stop <-chan struct{}) error {
-	const pace = 10 * time.Millisecond
-	for start, stopped := time.Now(), false; !stopped || len(input.records) < least; {
-		due := least
-		if !stopped {
-			due = int(float64(least) * time.Since(start).Seconds() / planned.Seconds())
-		}
-		if err := f.send(ctx, input.next(min(due-len(input.records), mostBatch))); err != nil {
-			return err
-		}
-		select {
-		case <-stop:
-			stopped = true
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pace):
-		}
-	}
-	if err := f.send(ctx, input.rest()); err != nil {
-		return err
-	}
-	return f.send(ctx, input.closing())
 }
 
 // expectRefusals prepares the flow for storage that may be full from now until some
@@ -66,7 +39,7 @@ func (f *flow) expectRefusals(d time.Duration) {
 }
 
 // send returns once the records are stored.
-func (f *flow) send(ctx context.Context, records []check.Record) error {
+func (f *flow) send(ctx context.Context, records []check.Record, encode func(check.Record) []byte) error {
 	f.sending.Lock()
 	defer f.sending.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, patience)

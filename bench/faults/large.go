@@ -103,7 +103,7 @@ func (r *rig) fill(ctx context.Context, source, n int) error {
 		if batch = append(batch, numbered(source, key)); len(batch) < mostBatch && key < n-1 {
 			continue
 		}
-		if err := r.flow.send(ctx, batch); err != nil {
+		if err := r.flow.send(ctx, batch, encode); err != nil {
 			return err
 		}
 		batch = batch[:0]

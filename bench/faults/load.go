@@ -22,7 +22,8 @@ const (
 
 // load makes a round's input, for as long as more is asked for.
 type load struct {
-	mode   mode
+	rules  check.Join
+	timed  bool
 	random *rand.Rand
 
 	// records are those given out so far. A record's ID is its place among them.
@@ -36,11 +37,11 @@ type load struct {
 func (l *load) next(n int) []check.Record {
 	from := len(l.records)
 	for len(l.records) < from+n {
-		for source := range l.mode.rules.Optional {
+		for source := range l.rules.Optional {
 			copies := 1
 			if l.random.IntN(20) == 0 {
 				copies = 0
-			} else if l.mode.rules.Match != "one" && l.random.IntN(4) == 0 {
+			} else if l.rules.Match != "one" && l.random.IntN(4) == 0 {
 				copies = 2 + source
 			}
 			for range copies {
@@ -50,6 +51,18 @@ func (l *load) next(n int) []check.Record {
 			}
 		}
 		l.advance()
+	}
+	return l.records[from:]
+}
+
+// again returns a repeat of each of about n records that were given out before.
+func (l *load) again(n int) []check.Record {
+	const reach = 20_000 // records, which is further back than an outage
+	from := len(l.records)
+	for range min(n, from) {
+		r := l.records[from-1-l.random.IntN(min(from, reach))]
+		r.ID = len(l.records)
+		l.records = append(l.records, r)
 	}
 	return l.records[from:]
 }
@@ -66,13 +79,13 @@ func (l *load) rest() []check.Record {
 // closing returns the records to send after all others are stored. They move
 // every shard's event time past the rest, and join at once themselves.
 func (l *load) closing() []check.Record {
-	if !l.mode.timed {
+	if !l.timed {
 		return nil
 	}
 	const keys = 200 // enough to reach every shard
 	from := len(l.records)
 	for i := range keys {
-		for source := range l.mode.rules.Optional {
+		for source := range l.rules.Optional {
 			l.add(check.Record{Key: l.key + i, Source: source, Time: epoch + time.Duration(l.key)*keyStep + time.Hour})
 		}
 	}
@@ -89,11 +102,16 @@ func (l *load) advance() {
 }
 
 func (l *load) add(r check.Record) {
-	r.ID = len(l.records)
+	r.ID, r.Event = len(l.records), len(l.records)
 	l.records = append(l.records, r)
 }
 
 // encode gives a record of about 100 bytes.
 func encode(r check.Record) []byte {
 	return fmt.Appendf(nil, `{"k":%d,"id":%d,"at":%d,"note":"the quick brown fox jumps over the lazy dog again"}`, r.Key, r.ID, r.Time.Milliseconds())
+}
+
+// encodeNamed gives the key also as text, which the second source writes in lower case.
+func encodeNamed(r check.Record) []byte {
+	return fmt.Appendf(nil, `{"k":%d,"id":%d,"event":%d,"name":"%c%[1]d"}`, r.Key, r.ID, r.Event, "Kk"[r.Source%2])
 }

@@ -11,6 +11,7 @@
 //	go run ./bench/faults --only mirror --release         # see a fault fail
 //	go run ./bench/faults unfenced                        # the checker must catch a worker without fencing
 //	go run ./bench/faults torn                            # and the release on a full store
+//	go run ./bench/faults careless                        # and a forwarder and a router that cut corners
 //	go run ./bench/faults upgrade                         # the release and this source in one fleet
 //	go run ./bench/faults pauses                          # how long a shard stands still
 //	go run ./bench/faults large                           # millions of records waiting
@@ -51,7 +52,7 @@ func commands() *cobra.Command {
 	root := command("faults", "Check a join's output after faults under load", f.run)
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
 	flags := root.Flags()
-	flags.IntVar(&f.faults, "faults", 0, "faults in all; by default one of each kind")
+	flags.IntVar(&f.faults, "faults", 0, "faults in all, besides those of the pipelines; by default one of each kind")
 	flags.IntVar(&f.records, "records", 120_000, "records in all, at least: the load lasts as long as the faults")
 	flags.DurationVar(&f.duration, "duration", 0, "start again with the next seed until this much time has passed")
 	flags.StringSliceVar(&f.modes, "mode", nil, "only these of "+strings.Join(modeNames(), ", "))
@@ -69,7 +70,11 @@ func commands() *cobra.Command {
 		func(ctx context.Context) error { return runTorn(ctx, f.seed) })
 	torn.Flags().AddFlag(flags.Lookup("seed"))
 
-	root.AddCommand(unfenced, torn, upgradeCommand(), pausesCommand(), largeCommand())
+	careless := command("careless", "Succeed only if the checkers of the pipelines catch a worker built to cut corners",
+		func(ctx context.Context) error { return runCareless(ctx, f.seed) })
+	careless.Flags().AddFlag(flags.Lookup("seed"))
+
+	root.AddCommand(unfenced, torn, careless, upgradeCommand(), pausesCommand(), largeCommand())
 	return root
 }
 

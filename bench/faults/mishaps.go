@@ -35,6 +35,13 @@ func (s strike) kill() error {
 	return s.replace()
 }
 
+func (s strike) killEveryone() error {
+	n := len(s.crew.workers)
+	s.crew.close()
+	s.wait()
+	return s.crew.scale(s.ctx, n)
+}
+
 func (s strike) killAndReplace() error {
 	s.crew.kill(s.victim())
 	_, err := s.crew.hire()

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +24,21 @@ type mode struct {
 	// mirrored says that it reads the mirror of the site that has one.
 	mirrored bool
 	pack     int // records and rows in a message
+	// reader is the file of a second join, in a chain.
+	reader string
+	// trial is nil unless the mode needs an input or a judge of its own.
+	trial func(plain) trial
 }
+
+func (m mode) newTrial(random *rand.Rand) trial {
+	p := plain{&load{rules: m.rules, timed: m.timed, random: random}}
+	if m.trial == nil {
+		return p
+	}
+	return m.trial(p)
+}
+
+var allModes = slices.Concat(modes, pipelines)
 
 var modes = []mode{
 	{
@@ -111,7 +126,7 @@ func pickModes(names []string, pack int) (picked []mode, _ error) {
 		if i < 0 {
 			return nil, fmt.Errorf("there is no mode %q: choose from %s", name, strings.Join(modeNames(), ", "))
 		}
-		m := modes[i]
+		m := allModes[i]
 		if pack > 0 {
 			m.pack = pack
 		}
@@ -121,7 +136,7 @@ func pickModes(names []string, pack int) (picked []mode, _ error) {
 }
 
 func modeNames() (names []string) {
-	for _, m := range modes {
+	for _, m := range allModes {
 		names = append(names, m.name)
 	}
 	return names

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/jetjoin/jetjoin/bench/faults/check"
 )
 
@@ -17,7 +19,7 @@ var noFencing = patch{"internal/store/output.go", "jetstream.ExpectedLastSubjSeq
 // worker sometimes learns of its successor first, so it may take several rounds.
 func runUnfenced(ctx context.Context, seed uint64) error {
 	return withWorker(ctx, []patch{noFencing}, func(p program) error {
-		return catchRepeats(ctx, p, round{modes[0], threeServers, 20_000, series{longFreeze, longFreeze}}, seed, "a worker without fencing")
+		return catch(ctx, p, round{modes[0], threeServers, 20_000, series{longFreeze, longFreeze}}, seed, "a worker without fencing", repeats)
 	})
 }
 
@@ -25,19 +27,47 @@ func runUnfenced(ctx context.Context, seed uint64) error {
 // release stores again.
 func runTorn(ctx context.Context, seed uint64) error {
 	return withRelease(ctx, func(p program) error {
-		return catchRepeats(ctx, p, round{modes[0], oneTight, 6000, series{tornCommit}}, seed, "the release on a full store")
+		return catch(ctx, p, round{modes[0], oneTight, 6000, series{tornCommit}}, seed, "the release on a full store", repeats)
 	})
 }
 
-// catchRepeats succeeds only if the checker finds that a round's output repeats itself.
-func catchRepeats(ctx context.Context, p program, r round, seed uint64, culprit string) error {
+// carelessness is a forwarder that trusts the duplicate window, and a router that takes
+// whatever is there, a table's changes first.
+var carelessness = []patch{
+	{"internal/worker/forward/evidence.go", "return p.id.Seq <= v.last &&", "return false &&"},
+	{"internal/worker/router/merge.go", "case !s.clear.Equal(other.clear):", `
+		case (s.head == nil) != (other.head == nil):
+			return s.head != nil
+		case s.head != nil && (s.table == nil) != (other.table == nil):
+			return s.table != nil
+		case !s.clear.Equal(other.clear):`},
+}
+
+// runCareless proves that the judge of each pipeline can see what an outage would do to it.
+func runCareless(ctx context.Context, seed uint64) error {
+	return withWorker(ctx, carelessness, func(p program) error {
+		group, ctx := errgroup.WithContext(ctx)
+		prove := func(m mode, culprit string, caught func(check.Differences) bool) {
+			group.Go(func() error { return catch(ctx, p, round{m, oneServer, 16_000, series{outage}}, seed, culprit, caught) })
+		}
+		prove(forwarded, "a forwarder that trusts the duplicate window", repeats)
+		prove(lookup, "a router that sends changes ahead of their time", func(d check.Differences) bool { return d.WrongVersions > 0 && d.FalseMisses > 0 })
+		prove(chained, "a router that does not wait for the first join", func(d check.Differences) bool { return d.FalseTimeouts > 0 })
+		return group.Wait()
+	})
+}
+
+func repeats(d check.Differences) bool { return d.Repeated > 0 }
+
+// catch succeeds only if the checker finds the given differences in a round's output.
+func catch(ctx context.Context, p program, r round, seed uint64, culprit string, caught func(check.Differences) bool) error {
 	const tries = 5
-	fmt.Println("seed", seed)
+	r.say("seed %d", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
 	for range tries {
 		found, err := r.play(ctx, p, random.Uint64(), func(check.Differences) bool { return true })
 		switch {
-		case found.Repeated > 0:
+		case caught(found):
 			fmt.Printf("the checker catches %s, as it should\n", culprit)
 			return nil
 		case ctx.Err() != nil:
@@ -46,5 +76,5 @@ func catchRepeats(ctx context.Context, p program, r round, seed uint64, culprit 
 			fmt.Println(" ", err)
 		}
 	}
-	return fmt.Errorf("the checker found nothing repeated by %s, so the fault run proves nothing about it", culprit)
+	return fmt.Errorf("the checker did not catch %s, so the fault run proves nothing about it", culprit)
 }

@@ -22,9 +22,9 @@ type fed struct{ K, ID int }
 
 // readInput returns the records with how often each is stored and, unless they
 // are timed, when: an outage can store partners further apart than the wait.
-func (r *rig) readInput(ctx context.Context, sent []check.Record, timed bool) ([]check.Record, error) {
+func (r *rig) readInput(ctx context.Context, streams []string, sent []check.Record, timed bool) ([]check.Record, error) {
 	records := slices.Clone(sent)
-	for _, stream := range r.inputStreams() {
+	for _, stream := range streams {
 		var clock time.Duration // a new leader's stamps may step back, and time does not
 		err := r.each(ctx, stream, func(e *shardlog.Entry) error {
 			clock = max(clock, time.Duration(e.Stamp.UnixNano()))
@@ -47,8 +47,9 @@ func (r *rig) readInput(ctx context.Context, sent []check.Record, timed bool) ([
 }
 
 func (r *rig) inputStreams() (streams []string) {
-	for _, origin := range r.store.Origins {
-		if !slices.Contains(streams, origin.Stream) {
+	for i, origin := range r.store.Origins {
+		fed := i < len(r.store.Spec.Sources) && r.store.Spec.Sources[i].From.Join == ""
+		if fed && !slices.Contains(streams, origin.Stream) {
 			streams = append(streams, origin.Stream)
 		}
 	}
@@ -74,7 +75,7 @@ func (r *rig) readOutput(ctx context.Context) (output []check.Outcome, _ error) 
 			return err
 		case "out":
 			for line := range bytes.Lines(e.Data) {
-				row, err := decodeRow(line, len(spec.Sources))
+				row, err := decodeRow(line, len(spec.Sources)+len(spec.Tables))
 				if err != nil {
 					return err
 				}
@@ -86,14 +87,14 @@ func (r *rig) readOutput(ctx context.Context) (output []check.Outcome, _ error) 
 	return output, err
 }
 
-func decodeRow(line []byte, sources int) (check.Outcome, error) {
+func decodeRow(line []byte, inputs int) (check.Outcome, error) {
 	var fields struct {
 		K       int
 		A, B, C ids
 	}
 	err := json.Unmarshal(line, &fields)
 	row := check.Outcome{Key: fields.K}
-	for _, source := range []ids{fields.A, fields.B, fields.C}[:sources] {
+	for _, source := range []ids{fields.A, fields.B, fields.C}[:inputs] {
 		row.IDs, row.Partial = append(row.IDs, source...), row.Partial || len(source) == 0
 	}
 	return row, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -28,10 +29,15 @@ type setup struct {
 	pack, outputPack int
 	// founded has a first worker create the join. Otherwise there is no worker yet.
 	founded bool
+	// reader, unless empty, is the settings of a second join that reads the first.
+	reader string
+	// prepare, unless nil, makes what a user would have before the join.
+	prepare func(ctx context.Context, js jetstream.JetStream, replicas int) error
 }
 
-func (s setup) joinFile() []byte {
-	return fmt.Appendf(nil, "name: bench\nkey: k\nreplicas: %d\noutput: {pack: %d}%s\n", s.site.servers, s.outputPack, s.settings)
+func (s setup) joinFile(name, settings string) []byte {
+	// Output comes last, so that settings can begin by adding to it.
+	return fmt.Appendf(nil, "name: %s\nkey: k\nreplicas: %d\noutput:\n  pack: %d%s\n", name, s.site.servers, s.outputPack, settings)
 }
 
 // rig is fresh servers with one join on them, a feeder, and a crew of workers.
@@ -40,8 +46,20 @@ type rig struct {
 	crew        crew
 	flow        flow
 	feederProxy *cluster.Proxy
+	// producer is the feeder's connection.
+	producer jetstream.JetStream
 	// store has a connection of its own, which only the servers' faults break.
 	store *store.Store
+	// reader is nil, or a second join on the same servers, with a crew and a feeder of its own.
+	reader *rig
+}
+
+// chain returns the rig of each join.
+func (r *rig) chain() []*rig {
+	if r.reader == nil {
+		return []*rig{r}
+	}
+	return []*rig{r, r.reader}
 }
 
 // withRig lends use a rig, and then ends all its processes. Their logs and
@@ -73,8 +91,10 @@ func (r *rig) run(ctx context.Context, set setup, use func(*rig) error) (err err
 		return err
 	}
 	defer observer.Conn().Close()
-	if err := r.create(starting, set, observer); err != nil {
-		return err
+	if set.prepare != nil {
+		if err := set.prepare(starting, observer, set.site.servers); err != nil {
+			return err
+		}
 	}
 
 	way := r.entrance(producers)
@@ -82,29 +102,34 @@ func (r *rig) run(ctx context.Context, set setup, use func(*rig) error) (err err
 		return err
 	}
 	defer r.feederProxy.Close()
-	producer, err := dial(r.feederProxy.URL(), way.domain)
-	if err != nil {
+	if r.producer, err = dial(r.feederProxy.URL(), way.domain); err != nil {
 		return err
 	}
-	defer producer.Conn().Close()
-	err = retry(starting, "starting the feeder", func(ctx context.Context) (err error) {
-		r.flow.feeder, err = feed.New(ctx, producer, r.store.Spec, feed.Options{Pack: set.pack})
+	defer r.producer.Conn().Close()
+	if err := r.create(starting, set, set.joinFile("bench", set.settings), observer); err != nil {
 		return err
-	})
-	if err != nil {
-		return err
+	}
+	if set.reader != "" {
+		r.reader = &rig{servers: r.servers, crew: r.crew, feederProxy: r.feederProxy, producer: r.producer}
+		r.reader.crew.dir = filepath.Join(r.crew.dir, "reader")
+		defer r.reader.crew.close()
+		if err := r.reader.create(starting, set, set.joinFile("reader", set.reader), observer); err != nil {
+			return err
+		}
 	}
 	if err = use(r); err != nil {
-		r.crew.dumpStacks(ctx)
+		for _, link := range r.chain() {
+			link.crew.dumpStacks(ctx)
+		}
 	}
 	return err
 }
 
-// create makes the join, and opens it.
-func (r *rig) create(ctx context.Context, set setup, js jetstream.JetStream) error {
-	spec, err := join.Parse(set.joinFile())
+// create makes the join, opens it, and starts its feeder.
+func (r *rig) create(ctx context.Context, set setup, file []byte, js jetstream.JetStream) error {
+	spec, err := join.Parse(file)
 	if err == nil {
-		err = os.WriteFile(r.crew.joinFile(), set.joinFile(), 0o600)
+		err = errors.Join(os.MkdirAll(r.crew.dir, 0o700), os.WriteFile(r.crew.joinFile(), file, 0o600))
 	}
 	if err == nil && set.site == mirror {
 		err = createMirror(ctx, js)
@@ -116,7 +141,9 @@ func (r *rig) create(ctx context.Context, set setup, js jetstream.JetStream) err
 		return err
 	}
 	return retry(ctx, "opening the join", func(ctx context.Context) (err error) {
-		r.store, err = store.Open(ctx, js, spec, store.Create)
+		if r.store, err = store.Open(ctx, js, spec, store.Create); err == nil {
+			r.flow.feeder, err = feed.New(ctx, r.producer, r.store.Spec, feed.Options{Pack: set.pack})
+		}
 		return err
 	})
 }

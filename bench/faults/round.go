@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
-	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
 // round is one join on fresh servers, under load while a script runs, and then checked.
@@ -35,42 +34,53 @@ type script interface {
 
 func (r round) String() string { return r.mode.name + " on " + r.site.name }
 
-// say names the round on each line, because two may run at once.
+// say names the round on each line, because several may run at once.
 func (r round) say(format string, args ...any) {
 	fmt.Printf("%-34s%s\n", r, fmt.Sprintf(format, args...))
 }
 
 // play returns an error for anything but the differences that accept accepts.
-func (r round) play(ctx context.Context, p program, seed uint64, accept func(check.Differences) bool) (found check.Differences, _ error) {
-	input := &load{mode: r.mode, random: rand.New(rand.NewPCG(seed, 0))}
-	set := setup{program: p, site: r.site, records: r.records, settings: r.mode.file, pack: r.mode.pack, outputPack: r.mode.pack, founded: r.script.founds()}
-	err := withRig(ctx, set, func(rig *rig) error {
-		if err := r.underLoad(ctx, rig, input, rand.New(rand.NewPCG(seed, 1))); err != nil {
+func (r round) play(ctx context.Context, p program, seed uint64, accept func(check.Differences) bool) (check.Differences, error) {
+	t := r.mode.newTrial(rand.New(rand.NewPCG(seed, 0)))
+	set := setup{
+		program: p, site: r.site, records: r.records, settings: r.mode.file, reader: r.mode.reader,
+		pack: r.mode.pack, outputPack: r.mode.pack, founded: r.script.founds(), prepare: t.prepare,
+	}
+	var found verdict
+	err := withRig(ctx, set, func(rig *rig) (err error) {
+		if err := r.underLoad(ctx, rig, t, rand.New(rand.NewPCG(seed, 1))); err != nil {
 			return err
 		}
 		// A join that does not settle is judged too: that says what it has lost.
-		unsettled := rig.await(ctx, "every record is settled", func(report *status.Report) bool {
-			return read(report.Totals) >= len(input.records) && report.Waiting == 0
-		})
-		err := rig.crew.scale(ctx, 0)
-		if err == nil {
-			found, err = r.judge(ctx, rig, input.records)
+		unsettled := t.settle(ctx, rig)
+		for _, link := range rig.chain() {
+			err = errors.Join(err, link.crew.scale(ctx, 0))
 		}
-		if err == nil && !accept(found) {
+		if err == nil {
+			found, err = t.judge(ctx, rig)
+		}
+		if err != nil {
+			return errors.Join(unsettled, err)
+		}
+		r.say("%d records, %d to a message, gave %s: %v", t.fed(), r.mode.pack, found.output, found.Differences)
+		for _, example := range found.examples {
+			r.say("  %s", example)
+		}
+		if !accept(found.Differences) {
 			err = errors.New("the output differs from what the input calls for")
 		}
 		return errors.Join(unsettled, err)
 	})
-	return found, err
+	return found.Differences, err
 }
 
-func (r round) underLoad(ctx context.Context, rig *rig, input *load, random *rand.Rand) error {
+func (r round) underLoad(ctx context.Context, rig *rig, t trial, random *rand.Rand) error {
 	group, ctx := errgroup.WithContext(ctx)
 	start, over := time.Now(), make(chan struct{})
 	announce := func(event string) {
 		r.say("%5.1fs %8d fed  %s", time.Since(start).Seconds(), rig.flow.stored.Load(), event)
 	}
-	group.Go(func() error { return rig.flow.run(ctx, input, r.records, r.script.planned(), over) })
+	group.Go(func() error { return r.feed(ctx, rig, t, over) })
 	group.Go(func() error {
 		defer close(over)
 		return r.script.perform(ctx, rig, random, announce)
@@ -78,27 +88,25 @@ func (r round) underLoad(ctx context.Context, rig *rig, input *load, random *ran
 	return group.Wait()
 }
 
-func (r round) judge(ctx context.Context, rig *rig, input []check.Record) (check.Differences, error) {
-	stored, err := rig.readInput(ctx, input, r.mode.timed)
-	if err != nil {
-		return check.Differences{}, err
-	}
-	output, err := rig.readOutput(ctx)
-	if err != nil {
-		return check.Differences{}, err
-	}
-	found, examples := r.mode.rules.Compare(stored, output)
-	var partial, dead int
-	for _, o := range output {
-		if o.Reason != "" {
-			dead++
-		} else if o.Partial {
-			partial++
+// feed spreads the round's records over the planned time, whatever the workers are doing,
+// and goes on at that rate until stop is closed. Then it feeds what is left at once.
+func (r round) feed(ctx context.Context, rig *rig, t trial, stop <-chan struct{}) error {
+	const pace = 10 * time.Millisecond
+	for start, stopped := time.Now(), false; !stopped || t.fed() < r.records; {
+		due := r.records
+		if !stopped {
+			due = int(float64(r.records) * time.Since(start).Seconds() / r.script.planned().Seconds())
+		}
+		if err := t.feed(ctx, rig, min(due-t.fed(), mostBatch)); err != nil {
+			return err
+		}
+		select {
+		case <-stop:
+			stopped = true
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pace):
 		}
 	}
-	r.say("%d records, %d to a message, gave %d rows (%d with nulls) and %d dead letters: %v", len(input), r.mode.pack, len(output)-dead, partial, dead, found)
-	for _, example := range examples {
-		r.say("  %s", example)
-	}
-	return found, nil
+	return t.finish(ctx, rig)
 }

@@ -59,29 +59,70 @@ func (f *faultRun) plan(seed uint64) ([]round, error) {
 		return nil, errors.New("--faults may not be negative, and --records must be at least 1")
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
-	places := slices.DeleteFunc(venues(modes, 1+(f.faults-1)/faultsPerTour, random), func(v venue) bool {
-		return f.site != "" && v.site.name != f.site
-	})
-	kinds := everyKind.filter(func(kind fault) bool {
-		return strings.Contains(kind.name, f.only) && slices.ContainsFunc(places, func(v venue) bool { return v.allows(kind) })
-	})
-	if len(kinds) == 0 {
-		return nil, errors.New("no kind of fault fits --only, --site and --mode together: leave one out")
+	plain := slices.DeleteFunc(slices.Clone(modes), func(m mode) bool { return m.trial != nil })
+	rounds := f.planPlain(plain, random)
+	if !f.release { // which has none of this
+		rounds = append(rounds, f.planPipelines(slices.DeleteFunc(modes, func(m mode) bool { return m.trial == nil }), random)...)
 	}
-	return schedule(places, kinds.deal(cmp.Or(f.faults, len(kinds)), random), f.records), nil
+	if len(rounds) == 0 {
+		return nil, errors.New("no kind of fault fits --only, --site, --mode and --release together: leave one out")
+	}
+	return rounds, nil
 }
 
-// pass plays the rounds on tight sites beside the others: they have little load,
-// and spend their time waiting.
+func (f *faultRun) planPlain(modes []mode, random *rand.Rand) []round {
+	places := slices.DeleteFunc(venues(modes, 1+(f.faults-1)/faultsPerTour, random), func(v venue) bool { return !f.visits(v.site) })
+	kinds := everyKind.filter(func(kind fault) bool {
+		return f.wants(kind) && slices.ContainsFunc(places, func(v venue) bool { return v.allows(kind) })
+	})
+	if len(kinds) == 0 {
+		return nil
+	}
+	return schedule(places, kinds.deal(cmp.Or(f.faults, len(kinds)), random), f.records)
+}
+
+// planPipelines gives each a round with an outage, and a twentieth as many other faults as the run has.
+func (f *faultRun) planPipelines(modes []mode, random *rand.Rand) (rounds []round) {
+	const perSecond, fewest = 2000, 2
+	sites := slices.DeleteFunc([]site{threeServers, oneServer, leafNode}, func(s site) bool { return !f.visits(s) })
+	if len(sites) == 0 {
+		return nil
+	}
+	first := random.IntN(len(sites))
+	for i, m := range modes {
+		v := venue{mode: m, site: sites[(first+i)%len(sites)]}
+		if kinds := everyKind.filter(func(kind fault) bool { return f.wants(kind) && v.allows(kind) }); len(kinds) > 0 {
+			v.faults = kinds.deal(max(f.faults/20, fewest), random)
+		}
+		if f.wants(outage) {
+			v.faults = slices.Insert(v.faults, random.IntN(len(v.faults)+1), outage)
+		}
+		if len(v.faults) > 0 {
+			rounds = append(rounds, round{m, v.site, int(v.faults.planned().Seconds() * perSecond), v.faults})
+		}
+	}
+	return rounds
+}
+
+func (f *faultRun) visits(s site) bool { return f.site == "" || f.site == s.name }
+
+func (f *faultRun) wants(kind fault) bool { return strings.Contains(kind.name, f.only) }
+
+// lane is the rounds that are played one after another. Those on tight sites and the
+// pipelines have little load and spend their time waiting, so they go beside the others.
+type lane struct{ tight, pipeline bool }
+
+func (r round) lane() lane { return lane{r.site.tight, r.mode.trial != nil} }
+
 func pass(ctx context.Context, p program, rounds []round, seed uint64) error {
 	fmt.Println("seed", seed)
 	start := time.Now()
 	lanes, ctx := errgroup.WithContext(ctx)
-	for _, tight := range []bool{false, true} {
+	for _, l := range []lane{{}, {tight: true}, {pipeline: true}} {
 		lanes.Go(func() error {
 			random := rand.New(rand.NewPCG(seed, 1))
 			for _, r := range rounds {
-				if own := random.Uint64(); r.site.tight == tight {
+				if own := random.Uint64(); r.lane() == l {
 					if _, err := r.play(ctx, p, own, check.Differences.None); err != nil {
 						return fmt.Errorf("%s: %w", r, err)
 					}
@@ -93,6 +134,6 @@ func pass(ctx context.Context, p program, rounds []round, seed uint64) error {
 	if err := lanes.Wait(); err != nil {
 		return err
 	}
-	fmt.Printf("%d rounds in %v: nothing lost, nothing repeated, no false timeout\n", len(rounds), time.Since(start).Round(time.Second))
+	fmt.Printf("%d rounds in %v: nothing lost, nothing repeated, no false timeout or miss, no wrong version\n", len(rounds), time.Since(start).Round(time.Second))
 	return nil
 }

@@ -17,6 +17,13 @@ func TestPlanCoversEveryKindAndMode(t *testing.T) {
 			var faults, records int
 			seen := map[string]bool{}
 			for _, r := range rounds {
+				if r.lane().pipeline {
+					seen[r.mode.name] = slices.ContainsFunc(r.script.(series), func(f fault) bool { return f.name == outage.name })
+					if !seen[r.mode.name] {
+						t.Errorf("seed %d: %s has no outage", seed, r)
+					}
+					continue
+				}
 				seen[r.mode.name], records = true, records+r.records
 				for _, f := range r.script.(series) {
 					if !slices.Contains(f.sites, r.site) {
@@ -26,7 +33,7 @@ func TestPlanCoversEveryKindAndMode(t *testing.T) {
 					faults++
 				}
 			}
-			if len(seen) != len(modes)+len(everyKind) || faults != max(run.faults, len(everyKind)) || records != run.records {
+			if len(seen) != len(allModes)+len(everyKind) || faults != max(run.faults, len(everyKind)) || records != run.records {
 				t.Errorf("seed %d: %+v gives %d faults over %d records, and covers only %v", seed, run, faults, records, seen)
 			}
 		}

@@ -26,17 +26,23 @@ func (faults series) planned() time.Duration {
 }
 
 func (faults series) perform(ctx context.Context, r *rig, random *rand.Rand, announce func(string)) error {
-	if err := r.crew.scale(ctx, 3); err != nil {
-		return err
+	for _, link := range r.chain() {
+		if err := link.crew.scale(ctx, 3); err != nil {
+			return err
+		}
 	}
 	if err := r.catchUp(ctx); err != nil {
 		return err
 	}
 	for _, f := range faults {
 		sleep(ctx, time.Duration(random.Int64N(int64(brief/2))))
-		announce(f.name)
-		if err := (strike{r, ctx, f.lasts, random.Int()}).endure(f); err != nil {
-			return fmt.Errorf("%s: %w", f.name, err)
+		victim, event := r, f.name
+		if r.reader != nil && f.cost == cheap && random.IntN(2) == 0 {
+			victim, event = r.reader, "in the reader, "+f.name
+		}
+		announce(event)
+		if err := (strike{victim, ctx, f.lasts, random.Int()}).endure(f); err != nil {
+			return fmt.Errorf("%s: %w", event, err)
 		}
 	}
 	return nil

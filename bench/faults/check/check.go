@@ -21,6 +21,8 @@ type Record struct {
 	Time time.Duration
 	// Copies is how many times it is in the input streams.
 	Copies int
+	// Event is its ID, unless it repeats an earlier record. Then it is that one's Event.
+	Event int
 }
 
 // Outcome is a row, or a dead letter if it has a reason.
@@ -31,6 +33,8 @@ type Outcome struct {
 	Reason string
 	// Partial says that a source is missing from the row.
 	Partial bool
+	// Computed is what else the row says, if the join computes anything.
+	Computed string
 }
 
 // name is the same for outcomes of a key that are the same.
@@ -52,10 +56,17 @@ type Differences struct {
 	FalseTimeouts int
 	// Wrong are all other outcomes that the input does not call for.
 	Wrong int
+	// FalseMisses are dead letters for a key that its table had in time.
+	FalseMisses int
+	// WrongVersions are rows with what a table did not hold when they were due.
+	WrongVersions int
+	// Miscounted is by how much the join's own counts are off.
+	Miscounted int
 }
 
 func (d Differences) String() string {
-	return fmt.Sprintf("%d misfed, %d lost, %d repeated, %d false timeouts, %d wrong", d.Misfed, d.Lost, d.Repeated, d.FalseTimeouts, d.Wrong)
+	return fmt.Sprintf("%d misfed, %d lost, %d repeated, %d false timeouts, %d false misses, %d wrong versions, %d wrong, %d miscounted",
+		d.Misfed, d.Lost, d.Repeated, d.FalseTimeouts, d.FalseMisses, d.WrongVersions, d.Wrong, d.Miscounted)
 }
 
 // Add counts other's too.
@@ -65,6 +76,9 @@ func (d *Differences) Add(other Differences) {
 	d.Repeated += other.Repeated
 	d.FalseTimeouts += other.FalseTimeouts
 	d.Wrong += other.Wrong
+	d.FalseMisses += other.FalseMisses
+	d.WrongVersions += other.WrongVersions
+	d.Miscounted += other.Miscounted
 }
 
 // None reports whether the output is exactly right.
