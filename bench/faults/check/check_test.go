@@ -51,9 +51,14 @@ func TestCompare(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, examples := test.join.Compare(test.input, test.output)
-			if got != test.want || got.None() != (len(examples) == 0) {
-				t.Errorf("got %v with the examples %q, want %v", got, examples, test.want)
-			}
+			expect(t, got, examples, test.want)
 		})
+	}
+}
+
+func expect(t *testing.T, got Differences, examples []string, want Differences) {
+	t.Helper()
+	if got != want || got.None() != (len(examples) == 0) {
+		t.Errorf("got %v with the examples %q, want %v", got, examples, want)
 	}
 }
