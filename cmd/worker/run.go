@@ -15,6 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/load"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/ops/web"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -111,6 +112,9 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	var joins []web.Join
 	var workers []*worker.Worker
 	for _, spec := range specs {
+		for _, warning := range describe.Warnings(spec) {
+			logger.Warn("the join file may not mean what it says", "join", spec.Name, "detail", warning)
+		}
 		config, meter := f.worker, metrics.New(spec, f.version())
 		config.JS, config.Spec, config.Logger = js, spec, logger
 		config.OnCommit, config.OnOwnership, config.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter

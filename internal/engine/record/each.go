@@ -61,6 +61,7 @@ func (r *Reader) Each(rec *Record) iter.Seq[*Record] {
 		data, err := p.scanner.Scan(rec.Data)
 		switch array := p.each.array.found(); {
 		case err == nil && (array == nil || array[0] == 'n'):
+			r.samples[input].records++
 		case err != nil || array[0] != '[' || !p.each.split(rec, data, yield):
 			yield(rec)
 		}

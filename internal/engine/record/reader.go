@@ -32,6 +32,7 @@ type Reader struct {
 	reading Reading
 	parts   [][]byte
 	text    []byte
+	samples []sample // by input
 }
 
 // Reading is what a [Reader] found in a record.
@@ -79,7 +80,7 @@ func NewReader(join *spec.Spec) (*Reader, error) {
 	if bad != nil {
 		return nil, bad
 	}
-	return &Reader{Rules: format.Newest, plan: p}, nil
+	return &Reader{Rules: format.Newest, plan: p, samples: make([]sample, len(p.inputs))}, nil
 }
 
 // Read examines a record. The result is valid until the next call.
@@ -119,7 +120,9 @@ func (r *Reader) read(p *inputPlan, rec *Record) {
 		found.Reason, found.Detail = Invalid, err.Error()
 		return
 	}
-	r.meet(p, rec)
+	if r.meet(p, rec); !tombstone {
+		r.samples[found.Source].records++
+	}
 	found.Filtered, err = p.evaluate(tombstone)
 	if found.Reason, found.Detail = r.readKey(p); found.Reason != "" {
 		found.RawKey, r.parts = found.RawKey[:0], r.parts[:0]

@@ -12,7 +12,7 @@ import (
 // is a misspelling of, if any.
 func Suggest(word string, choices []string) string {
 	all := strings.Join(choices, ", ")
-	switch meant, found := nearest(word, choices); {
+	switch meant, found := Nearest(word, choices); {
 	case found:
 		return fmt.Sprintf("did you mean %q? The choices are %s", meant, all)
 	case len(choices) == 1:
@@ -21,7 +21,8 @@ func Suggest(word string, choices []string) string {
 	return "use one of " + all
 }
 
-func nearest(word string, choices []string) (meant string, found bool) {
+// Nearest returns the choice that a word is most likely a misspelling of, if any.
+func Nearest(word string, choices []string) (meant string, found bool) {
 	var least int
 	for _, choice := range choices {
 		if edits, near := distance(letters(Shorten(word)), letters(choice)); near && (!found || edits < least) {

@@ -3,6 +3,7 @@ package describe
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,22 +23,62 @@ func Join(join *spec.Spec) []string {
 		"key:     " + KeyWithOrigin(join),
 		"match:   " + match(join),
 		"row:     " + row(join),
-		"wait:    " + wait(join),
-		"time:    " + clock(join),
 	}
+	if len(join.Sources) > 1 {
+		lines = append(lines, "wait:    "+wait(join))
+	}
+	lines = append(lines, "time:    "+clock(join))
+	words := wordsOf(join)
 	for i := range join.Sources {
-		lines = append(lines, "source:  "+source(join, i))
+		lines = append(append(lines, "source:  "+source(join, i)), indented(words.steps(join, i))...)
 	}
-	limit := uint64(join.WaitingLimit())
-	lines = append(lines,
-		fmt.Sprintf("memory:  at most %s of waiting records a shard, so %s on a worker that owns all %d, which then needs %s",
-			humanize.Bytes(limit), humanize.SIWithDigits(float64(limit)*float64(join.Shards), 2, "B"), join.Shards,
-			humanize.SIWithDigits(memory.Needed(join), 2, "B")),
-		fmt.Sprintf("output:  rows on %s and dead letters on %s, kept for %s in stream %s",
-			names.Rows(join.Name), names.DeadLetters(join.Name), Duration(join.Output.MaxAge), names.OutStream(join.Name)),
-	)
-	return append(lines, Forwarding(join)...)
+	for i := len(join.Sources); i < len(spec.Inputs(join)); i++ {
+		lines = append(append(lines, "table:   "+origin(join, i)), indented(append(words.steps(join, i), table(join, spec.TableOf(join, i))...))...)
+	}
+	lines = append(lines, words.ofRow(join)...)
+	lines = append(lines, memoryLines(join)...)
+	lines = append(lines, fmt.Sprintf("output:  rows on %s and dead letters on %s, kept for %s in stream %s",
+		names.Rows(join.Name), names.DeadLetters(join.Name), Duration(join.Output.MaxAge), names.OutStream(join.Name)))
+	lines = append(lines, Forwarding(join)...)
+	for _, warning := range Warnings(join) {
+		lines = append(lines, "warning: "+warning)
+	}
+	return lines
 }
+
+// indented puts lines under the text of the one before.
+func indented(lines []string) []string {
+	for i := range lines {
+		lines[i] = "         " + lines[i]
+	}
+	return lines
+}
+
+func memoryLines(join *spec.Spec) []string {
+	limit, held, besides := join.WaitingLimit(), []string{"waiting records"}, ""
+	if len(join.Tables) > 0 {
+		held, besides = append(held, "rows that wait for a table"), " besides its tables"
+	}
+	if len(join.Sources) == 1 {
+		held = held[1:]
+	}
+	if slices.ContainsFunc(join.Sources, func(s spec.Source) bool { return len(s.Dedupe.By) > 0 }) {
+		held = append(held, "what dedupe remembers")
+	}
+	lines := []string{fmt.Sprintf("memory:  at most %s of %s a shard, so %s on a worker that owns all %d, which then needs %s%s",
+		humanize.Bytes(uint64(limit)), english.WordSeries(held, "and"), size(float64(limit)*float64(join.Shards)), join.Shards, size(memory.Needed(join)), besides)}
+	if len(join.Tables) == 0 {
+		return lines
+	}
+	var most float64
+	for _, t := range join.Tables {
+		most += float64(t.MaxHeld)
+	}
+	return append(lines, indented([]string{fmt.Sprintf("tables take what they hold: by max_held, at most %s a shard and %s on that worker",
+		size(most), size(most*float64(join.Shards)))})...)
+}
+
+func size(bytes float64) string { return humanize.SIWithDigits(bytes, 2, "B") }
 
 // KeyWithOrigin names the key, saying so if it was inferred.
 func KeyWithOrigin(join *spec.Spec) string {
@@ -65,6 +106,8 @@ func Duration(d time.Duration) string {
 
 func match(join *spec.Spec) string {
 	switch anchor := join.Sources[0].Name; {
+	case len(join.Sources) == 1:
+		return "a lookup: each record of " + anchor + " makes a row with what the tables have for it"
 	case join.Match == spec.MatchAll:
 		return "all: a row for every combination of records in the window of a record of " + anchor
 	case join.Match == spec.MatchCollect:
@@ -77,10 +120,17 @@ func match(join *spec.Spec) string {
 }
 
 func row(join *spec.Spec) string {
-	if len(join.Select) == 0 {
-		return "each source's whole record, under its name"
+	if len(join.Select) > 0 {
+		return strings.Join(join.Select, ", ")
 	}
-	return strings.Join(join.Select, ", ")
+	text := "each source's whole record, under its name"
+	if len(join.Tables) > 0 {
+		text = "each source's and each table's record, under its name"
+	}
+	for _, c := range join.Compute {
+		text += ", then " + c.Name
+	}
+	return text
 }
 
 func wait(join *spec.Spec) string {
@@ -106,10 +156,18 @@ func clock(join *spec.Spec) string {
 		Duration(join.Lateness), Duration(join.Idle))
 }
 
-func source(join *spec.Spec, i int) string {
-	s := join.Sources[i]
+// origin says where a source's records or a table's changes come from, and how they are read.
+func origin(join *spec.Spec, input int) string {
+	s, t := spec.Input(join, input), spec.TableOf(join, input)
 	text := fmt.Sprintf("%s, on join.%s.in.<shard>.%s", s.Name, join.Name, s.Name)
-	if join.Routed() {
+	switch {
+	case t != nil && t.Bucket != "":
+		text = fmt.Sprintf("%s, from the bucket %s", s.Name, t.Bucket)
+	case s.From.Join != "":
+		text = fmt.Sprintf("%s, from the rows of join %s (start: %s), whose progress this join's time never passes", s.Name, s.From.Join, s.From.Start)
+	case t != nil && !join.Routed():
+		text = s.Name + ", fed by its name with feeder send or pkg/feed"
+	case join.Routed():
 		text = fmt.Sprintf("%s, from %s (start: %s)", s.Name, s.From.Subject, s.From.Start)
 	}
 	switch s.Format {
@@ -127,10 +185,17 @@ func source(join *spec.Spec, i int) string {
 	if s.TimeZone != "" {
 		text += " (in " + s.TimeZone + " where the time does not fix its own zone)"
 	}
+	return text
+}
+
+func source(join *spec.Spec, i int) string {
+	s, text := join.Sources[i], origin(join, i)
 	if s.Optional {
 		text += ", optional"
 	}
 	switch {
+	case len(join.Sources) == 1:
+		return text
 	case spec.StandsAlone(join, i):
 		return text + "; an unmatched record makes a row by itself"
 	case s.Unmatched == spec.UnmatchedDrop:

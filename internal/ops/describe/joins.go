@@ -3,8 +3,6 @@ package describe
 import (
 	"fmt"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
@@ -16,10 +14,12 @@ func Joins(joins []*spec.Spec) (lines []string) {
 		return Join(joins[0])
 	}
 	var needed float64
+	var besides string
 	for _, join := range joins {
 		lines = append(append(lines, Join(join)...), "")
-		needed += memory.Needed(join)
+		if needed += memory.Needed(join); len(join.Tables) > 0 {
+			besides = " besides their tables"
+		}
 	}
-	return append(lines, fmt.Sprintf("all %d joins are valid, and a worker that owns all their shards needs %s",
-		len(joins), humanize.SIWithDigits(needed, 2, "B")))
+	return append(lines, fmt.Sprintf("all %d joins are valid, and a worker that owns all their shards needs %s%s", len(joins), size(needed), besides))
 }

@@ -1,0 +1,59 @@
+package describe
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// words has a join's expressions in plain words, by the dotted path of their setting.
+type words map[string]string
+
+func wordsOf(join *spec.Spec) words {
+	w := words{}
+	if reader, err := record.NewReader(join); err == nil { // the file has been checked
+		for _, e := range reader.Expressions() {
+			w[e.Setting] = e.Words()
+		}
+	}
+	return w
+}
+
+// steps says what a source's records or a table's changes pass through, in order.
+func (w words) steps(join *spec.Spec, input int) (lines []string) {
+	s, t, path := spec.Input(join, input), spec.TableOf(join, input), spec.InputPath(join, input)
+	if s.Each != (spec.Each{}) {
+		lines = append(lines, fmt.Sprintf("each: a record for every element of %s, as its field %s; one with no elements is counted as filtered", s.Each.Array, s.Each.As))
+	}
+	for _, c := range s.Compute {
+		lines = append(lines, fmt.Sprintf("compute: %s is %s", c.Name, w[path+".compute."+c.Name]))
+	}
+	switch {
+	case s.Where != "" && t != nil:
+		lines = append(lines, fmt.Sprintf("where: a change counts only if %s; any other is ignored, so its key keeps the record that it had", w[path+".where"]))
+	case s.Where != "":
+		lines = append(lines, fmt.Sprintf("where: a record is kept only if %s; any other is counted as filtered", w[path+".where"]))
+	}
+	if t != nil && t.DeleteWhen != "" {
+		lines = append(lines, "delete_when: a change removes its key if "+w[path+".delete_when"])
+	}
+	if len(s.Dedupe.By) > 0 {
+		lines = append(lines, fmt.Sprintf("dedupe: a record with the same %s as one in the last %s is counted as repeated",
+			english.WordSeries(append([]string{"key"}, s.Dedupe.By...), "and"), Duration(s.Dedupe.Within)))
+	}
+	return lines
+}
+
+// ofRow says what a match passes through after the tables.
+func (w words) ofRow(join *spec.Spec) (lines []string) {
+	for _, c := range join.Compute {
+		lines = append(lines, fmt.Sprintf("compute: %s is %s", c.Name, w["compute."+c.Name]))
+	}
+	if join.Where != "" {
+		lines = append(lines, fmt.Sprintf("where:   a row is kept only if %s; any other is counted, and its records count as joined", w["where"]))
+	}
+	return lines
+}

@@ -1,0 +1,103 @@
+package describe
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+// Warnings returns what is valid in a join file, but unlikely to be meant.
+func Warnings(join *spec.Spec) []string {
+	return slices.Concat(FieldWarnings(join), sharedSubjects(join), unroutedEach(join))
+}
+
+// FieldWarnings returns those of [Warnings] that hold for a run on files too.
+func FieldWarnings(join *spec.Spec) []string {
+	return append(expressionsAsNames(join), nearMisses(join)...)
+}
+
+// expression matches a call, an index or an operator. It leaves alone what columns
+// are often called: "Price (USD)", "order-id" and "km/h".
+var expression = regexp.MustCompile(`\w\(.*\)|\w\[[^\]]*\]|\w[*+]\w| ([-+*/%<>]|[=!<>]=|\?\?) `)
+
+func expressionsAsNames(join *spec.Spec) (warnings []string) {
+	var known []string
+	for _, input := range spec.Inputs(join) {
+		known = slices.Concat(known, input.Fields, input.Columns)
+	}
+	check := func(setting, compute string, names ...string) {
+		for _, name := range names {
+			name, _, _ = strings.Cut(name, " as ")
+			if input, field, qualified := strings.Cut(name, ":"); qualified && spec.InputIndex(join, input) >= 0 {
+				name = field
+			}
+			if expression.MatchString(name) && !slices.Contains(known, name) {
+				known = append(known, name)
+				warnings = append(warnings, fmt.Sprintf("%s: %q is read as a field's name, not as an expression: give it a name under %s, and use that name here. "+
+					"If a field is really called so, list it in its source's fields", setting, spec.Shorten(name), compute))
+			}
+		}
+	}
+	check("key", "each source's compute", join.Key...)
+	for i, input := range spec.Inputs(join) {
+		path := spec.InputPath(join, i)
+		check(path+".key", path+".compute", input.Key...)
+		check(path+".time", path+".compute", input.Time)
+		check(path+".dedupe", path+".compute", input.Dedupe.By...)
+		if t := spec.TableOf(join, i); t != nil {
+			check(path+".by", "its source's compute", t.By...)
+		}
+	}
+	check("select", "compute", join.Select...)
+	return warnings
+}
+
+// nearMisses finds the fields that are read of a source, and look like misspellings of those that it declares.
+func nearMisses(join *spec.Spec) (warnings []string) {
+	reader, err := record.NewReader(join)
+	if err != nil {
+		return nil
+	}
+	for i, source := range join.Sources {
+		for _, name := range reader.Undeclared(i) {
+			meant, near := spec.Nearest(name, source.Fields)
+			if outer, inner, nested := strings.Cut(name, "."); !near && nested {
+				meant, near = spec.Nearest(outer, source.Fields)
+				meant += "." + inner
+			}
+			if near {
+				warnings = append(warnings, fmt.Sprintf("an expression reads the field %q of %s, which is not among its fields: did you mean %q?", spec.Shorten(name), source.Name, meant))
+			}
+		}
+	}
+	return warnings
+}
+
+// sharedSubjects finds sources that get the same records under the same key. With
+// keys that differ, a join of a subject with itself makes sense.
+func sharedSubjects(join *spec.Spec) (warnings []string) {
+	for i, b := range join.Sources {
+		for _, a := range join.Sources[:i] {
+			same := a.From.Subject == b.From.Subject && a.From.Stream == b.From.Stream && a.Each == b.Each &&
+				slices.Equal(a.Key, b.Key) && slices.Equal(spec.Placing(&a), spec.Placing(&b))
+			if join.Routed() && same && a.Where == b.Where {
+				warnings = append(warnings, fmt.Sprintf("%s and %s both read %s, with no where that tells them apart, so each record joins itself: give each a where",
+					a.Name, b.Name, a.From.Subject))
+			}
+		}
+	}
+	return warnings
+}
+
+func unroutedEach(join *spec.Spec) (warnings []string) {
+	for i, input := range spec.Inputs(join) {
+		if input.Each != (spec.Each{}) && !join.Routed() {
+			warnings = append(warnings, spec.InputPath(join, i)+".each works only in worker once, since the join has no from: on a live join it is the router that splits records")
+		}
+	}
+	return warnings
+}
