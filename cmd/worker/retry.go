@@ -17,7 +17,8 @@ func retryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry -c FILE",
 		Short: "Feed dead letters in again, each once",
-		Long: `Feed the records of dead letters to their shards again, as new arrivals.
+		Long: `Feed the records of dead letters to their shards again, as new arrivals. A letter
+that stands for a row goes straight to the tables, and repeats no other row.
 
 No letter is fed twice, however often this is run or killed. Letters that a retry
 cannot help are skipped, with the reason.`,
@@ -37,7 +38,7 @@ cannot help are skipped, with the reason.`,
 	}
 	target.Register(cmd)
 	cmd.Flags().StringVar((*string)(&options.Reason), "reason", "", "feed only letters with this `reason`")
-	cmd.Flags().StringVar(&options.Source, "source", "", "feed only letters of this `source`")
+	cmd.Flags().StringVar(&options.Source, "source", "", "feed only letters of this `source` or table")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would be fed, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reason", cobra.FixedCompletions(retry.Reasons(), cobra.ShellCompDirectiveNoFileComp)))
 	return cmd

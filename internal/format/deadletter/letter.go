@@ -50,6 +50,12 @@ type Member struct {
 	Record  json.RawMessage     `json:"record"`
 }
 
+// OfRow reports whether the letter stands for a row that could not be made, so that its
+// records are not dead themselves. sources is how many the join has.
+func (l *Letter) OfRow(sources int) bool {
+	return sources > 1 && l.Reason != record.TooLarge && (len(l.Row) > 0 || len(l.Records) > 1 || l.Table != "")
+}
+
 // RowRecords returns those of Row as they were.
 func (l *Letter) RowRecords() (records []record.Record) {
 	for _, m := range l.Row {

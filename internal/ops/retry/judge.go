@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -16,25 +17,64 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// candidate is a letter's record, as today's join file reads it.
+// candidate is a letter's record or row, as today's join file reads it.
 type candidate struct {
 	lane
-	item    *shardlog.Item // nil if the record is not to be had
-	shard   int
-	time    time.Time
-	refused bool
+	item  *shardlog.Item // nil if the record is not to be had
+	row   bool
+	shard int
+	time  time.Time
+	// unfit is why it cannot be fed by this file, or fed if it can.
+	unfit verdict
 }
 
 func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, error) {
-	c := candidate{lane: lane{l.Reason, l.Source}, shard: names.Shard(p.store.Spec.Shards, l.Key...)}
+	join := p.store.Spec
+	c := candidate{lane: lane{l.Reason, l.Source}, shard: names.Shard(join.Shards, l.Key...)}
+	source := spec.InputIndex(join, l.Source)
+	switch {
+	case spec.TableOf(join, source) != nil:
+		// A table forgets a key that is deleted, so nothing can tell that a change is still the latest.
+		c.unfit = tableChange
+		return c, nil
+	case l.OfRow(len(join.Sources)):
+		return p.examineRow(l), nil
+	}
 	rec, err := p.record(ctx, l)
-	if rec != nil && !p.decode(l, rec) {
-		c.refused = true
-	} else if rec != nil {
+	switch {
+	case rec == nil:
+	case !p.decode(l, rec):
+		c.unfit = refused
+	case record.IsUndecodable(l.Detail) && join.Sources[source].Each != spec.Each{}:
+		c.unfit = unsplit
+	default:
 		found := p.reader.Read(rec)
-		c.item, c.shard, c.time, c.refused = &shardlog.Item{Record: *rec}, found.Shard, found.Time, found.Reason != ""
+		c.item, c.shard, c.time = &shardlog.Item{Record: *rec}, found.Shard, found.Time
+		if found.Reason != "" {
+			c.unfit = refused
+		} else if found.Filtered {
+			c.unfit = filtered
+		}
 	}
 	return c, err
+}
+
+// examineRow keeps a row's records together, so that they meet no other and repeat no row.
+func (p *pass) examineRow(l *deadletter.Letter) candidate {
+	join, records := p.store.Spec, l.RowRecords()
+	c := candidate{lane: lane{l.Reason, l.Source}, item: new(shardlog.RowItem(records)), row: true, shard: l.Shard}
+	if len(records) == 0 {
+		c.unfit = noRow
+	}
+	if join.Match == spec.MatchCollect { // its row stands or falls with the first alone
+		records = records[:min(len(records), 1)]
+	}
+	for i := range records {
+		if p.reader.Read(&records[i]).Filtered {
+			c.unfit = filtered
+		}
+	}
+	return c
 }
 
 // decode makes a record of what its letter has as it was published, and reports
@@ -61,12 +101,16 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 	switch {
 	case c.reason == record.TooLarge:
 		return noRecord
-	case c.refused && c.reason == record.NoKey:
+	case c.unfit == refused && c.reason == record.NoKey:
 		return keyless
-	case c.refused || source < 0:
+	case c.unfit != fed && c.unfit != filtered:
+		return c.unfit
+	case source < 0:
 		return refused
 	case t.fedLetters.has(c.lane, e):
 		return fedBefore
+	case c.unfit == filtered:
+		return filtered
 	case c.item == nil:
 		return trimmed
 	case len(shardlog.AppendItem(nil, c.item)) > t.writer.Room():
@@ -76,7 +120,7 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 	case t.mark.Version == format.First && join.Timed() && (c.reason == record.Late || c.reason == record.TimedOut) && c.time.Add(join.Wait(source)).Before(t.mark.Clock):
 		return closed
 	// A letter does not say whether its record had joined. The counts say whether any had.
-	case c.reason == record.Overflow && t.mark.Counts.Source(source).Evicted > 0:
+	case c.reason == record.Overflow && !c.row && t.mark.Counts.Source(source).Evicted > 0:
 		if p.options.Reason == record.Overflow {
 			return fedAtRisk
 		}

@@ -38,8 +38,8 @@ func (o Options) Check(join *spec.Spec) error {
 	if o.Reason != "" && !slices.Contains(mark.Reasons[:], o.Reason) {
 		return fmt.Errorf("there is no reason %q: the reasons are %s", o.Reason, strings.Join(Reasons(), ", "))
 	}
-	if o.Source != "" && join.SourceIndex(o.Source) < 0 {
-		return fmt.Errorf("the join has no source %q: its sources are %s", o.Source, strings.Join(join.SourceNames(), ", "))
+	if o.Source != "" && spec.InputIndex(join, o.Source) < 0 {
+		return fmt.Errorf("the join has no source %q: its sources are %s", o.Source, strings.Join(spec.InputNames(join), ", "))
 	}
 	return nil
 }
@@ -151,7 +151,7 @@ func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
 		return err
 	}
 	result := outcome{lane{l.Reason, l.Source}, p.judge(c, t, e)}
-	if p.store.Spec.SourceIndex(l.Source) < 0 {
+	if spec.InputIndex(p.store.Spec, l.Source) < 0 {
 		result.source = unknownSource // a producer's text, of which there can be any amount
 	}
 	switch {
@@ -159,7 +159,7 @@ func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
 	case !result.verdict.feeds():
 		t.fedLetters.skip(result.lane)
 	case !p.options.DryRun:
-		return t.feed(ctx, c.item, result, e)
+		return t.feed(ctx, c, result, e)
 	}
 	p.summary.counts[result]++
 	return nil

@@ -25,6 +25,10 @@ const (
 	noRecord
 	tooLarge
 	trimmed
+	filtered
+	noRow
+	unsplit
+	tableChange
 )
 
 func (v verdict) feeds() bool { return v == fed || v == fedAtRisk }
@@ -40,6 +44,11 @@ var explanations = map[verdict]string{
 	noRecord:  "a retry cannot help, because the letter stands for a row or record that fits in no message: worker tail --dead says what to do",
 	tooLarge:  "the record does not fit in a message beside the note of what was fed: raise the server's max_payload",
 	trimmed:   "the record was too large for its letter, and the log no longer has it",
+
+	filtered:    "this join file's where leaves the record out",
+	noRow:       "the row's records were too large for its letter, which only points to them: correct the cause, and publish them again",
+	unsplit:     "the message can be decoded now, but only the router can split it by each: publish it again",
+	tableChange: "a table's change is never fed again, because it could undo a later one: publish the key's current record again",
 }
 
 const unknownSource = "unknown sources"

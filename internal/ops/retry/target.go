@@ -19,6 +19,8 @@ type target struct {
 	fedLetters *fedLetters
 	mark       *mark.Mark
 	clock      clock
+	// version is the lowest that can read the next bundle.
+	version format.Version
 	// unsent counts the letters in the next bundle. They enter the summary once it is stored.
 	unsent  map[outcome]int
 	summary *Summary
@@ -39,11 +41,12 @@ func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock
 	if err != nil {
 		return nil, err
 	}
-	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, shardClock, map[outcome]int{}, summary}, nil
+	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, shardClock, format.First, map[outcome]int{}, summary}, nil
 }
 
-// feed adds the record of a stored letter to the next bundle. It must fit in an empty one.
-func (t *target) feed(ctx context.Context, item *shardlog.Item, result outcome, letter *shardlog.Entry) error {
+// feed adds the record or the row of a stored letter to the next bundle. It must fit in an empty one.
+func (t *target) feed(ctx context.Context, c candidate, result outcome, letter *shardlog.Entry) error {
+	item := c.item
 	if !t.writer.Add(item) {
 		if err := t.store(ctx); err != nil {
 			return err
@@ -52,6 +55,9 @@ func (t *target) feed(ctx context.Context, item *shardlog.Item, result outcome, 
 		if !t.writer.Add(item) {
 			panic(fmt.Sprintf("a record of %d bytes does not fit in a bundle with room for %d", len(item.Data), t.writer.Room()))
 		}
+	}
+	if c.row {
+		t.version = format.Second
 	}
 	t.fedLetters.add(result.lane, letter)
 	t.unsent[result]++
@@ -66,7 +72,7 @@ func (t *target) store(ctx context.Context) error {
 	t.writer.Cursors = t.fedLetters.cursors()
 	err := t.clock.wind(ctx)
 	if t.clock = (clock{}); err == nil { // from the first record on, the router keeps it going
-		err = t.writer.Send(ctx, shardlog.Label{})
+		err = t.writer.Send(ctx, shardlog.Label{Version: t.version})
 	}
 	if err != nil {
 		return fmt.Errorf("feeding shard %d: %w; running this again is safe", t.shard, err)
