@@ -1,6 +1,7 @@
 package retry_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,15 @@ func awaitKeys(t *testing.T, b *testkit.Fixture, want int) {
 	})
 }
 
+// change publishes to the table t of a join with one shard.
+func change(t *testing.T, b *testkit.Fixture, changes ...string) {
+	t.Helper()
+	for _, data := range changes {
+		_, err := b.JS.Publish(t.Context(), cmp.Or(b.Spec.Tables[0].From.Subject, "join.j.in.0.t"), []byte(data))
+		testkit.Must(t, err)
+	}
+}
+
 func wantRows(t *testing.T, b *testkit.Fixture, want ...string) {
 	t.Helper()
 	b.Await("all is read", func(r *status.Report) bool { return r.Backlog == 0 })
@@ -50,7 +60,7 @@ func TestNotFoundRedoesTheLookupAlone(t *testing.T) {
 		want     []string
 	}{
 		"lookup":  {"select: ['a:n', name], sources: {a: {%s}}", 0, []string{`{"n":1,"name":"Ann"}`, `{"n":2,"name":"Bob"}`}},
-		"one":     {"timeout: 1h, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 2, []string{`{"n":1,"m":1,"name":"Ann"}`, `{"n":2,"m":2,"name":"Bob"}`}},
+		"one":     {"timeout: 1h, retries: 0, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 2, []string{`{"n":1,"m":1,"name":"Ann"}`, `{"n":2,"m":2,"name":"Bob"}`}},
 		"all":     {"match: all, timeout: 1h, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 1, []string{`{"n":1,"m":1,"name":"Ann"}`, `{"n":2,"m":1,"name":"Bob"}`}},
 		"collect": {"match: collect, timeout: 1s, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 2, []string{`{"n":1,"m":[1,2],"name":"Ann"}`, `{"n":2,"m":[1,2],"name":"Bob"}`}},
 	} {
@@ -66,7 +76,7 @@ func TestNotFoundRedoesTheLookupAlone(t *testing.T) {
 					file = strings.Replace(file, "%s", from, 1)
 				}
 				b := testkit.New(t, file)
-				b.Publish("t", `{"k":"ann","name":"Ann"}`)
+				change(t, b, `{"k":"ann","name":"Ann"}`)
 				for i, customer := range []string{"ann", "bob"} {
 					if b.Publish("a", fmt.Sprintf(`{"id":7,"n":%d,"c":%q}`, i+1, customer)); i < c.bs {
 						b.Publish("b", fmt.Sprintf(`{"id":7,"m":%d}`, i+1))
@@ -77,7 +87,7 @@ func TestNotFoundRedoesTheLookupAlone(t *testing.T) {
 
 				run(t, b, retry.Options{}, "fed 1 not_found of a", "fed 1 dead letter")
 				awaitOutput(t, b, 1, 2) // it is still missing
-				b.Publish("t", `{"k":"bob","name":"Bob"}`)
+				change(t, b, `{"k":"bob","name":"Bob"}`)
 				awaitKeys(t, b, 2)
 				w.Stop()
 				run(t, b, retry.Options{Reason: record.NotFound}, "fed 1 not_found of a", "skipped 1 not_found of a: already fed", "fed 1 dead letter")
@@ -91,7 +101,7 @@ func TestNotFoundRedoesTheLookupAlone(t *testing.T) {
 
 func TestInvalidRowIsMadeOnceTheExpressionIsCorrected(t *testing.T) {
 	t.Parallel()
-	const file = "{name: j, key: id, shards: 3, timeout: 1h, select: [id, x], compute: {x: %s}, sources: {a: {%s}, b: {}}}"
+	const file = "{name: j, key: id, shards: 3, timeout: 1h, retries: 0, select: [id, x], compute: {x: %s}, sources: {a: {%s}, b: {}}}"
 	b := testkit.New(t, fmt.Sprintf(file, "a.v * 2", ""))
 	b.Publish("a", `{"id":1,"v":"abc"}`, `{"id":2,"v":"test"}`)
 	b.Publish("b", `{"id":1}`, `{"id":2}`)
@@ -132,7 +142,7 @@ func TestLettersThatTheFileOrATableRulesOut(t *testing.T) {
 	t.Parallel()
 	const file = "{name: j, shards: 1, sources: {a: {%s}}, tables: {t: {key: k, by: 'a:c', wait: 0s, %s}}}"
 	b := testkit.New(t, fmt.Sprintf(file, "", "compute: {double: v * 2}"))
-	b.Publish("t", `{"k":1,"v":"old"}`, `{"k":1,"v":2}`)
+	change(t, b, `{"k":1,"v":"old"}`, `{"k":1,"v":2}`)
 	b.Publish("a", `{"c":2}`)
 	work(b, 1)
 	b.Create(fmt.Sprintf(file, "where: c != 2", ""))
