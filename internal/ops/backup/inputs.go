@@ -40,9 +40,14 @@ func (c *cut) findPlaces() {
 	}
 	for i, origin := range c.store.Origins {
 		input := spec.Input(c.store.Spec, i)
-		if input.From.Join == "" { // another join's rows are read with a cursor for each of its shards
-			c.manifest.Places = append(c.manifest.Places, place{origin.Stream, shardlog.SentTo(all, input.Name, origin.Start), furthest[input.Name]})
+		p := place{origin.Stream, shardlog.SentTo(all, input.Name, origin.Start), furthest[input.Name]}
+		if input.From.Join != "" {
+			p = place{Stream: origin.Stream}
+			for cursor := range furthest.Of(input.Name) {
+				p.Furthest.Seq = max(p.Furthest.Seq, cursor.Seq)
+			}
 		}
+		c.manifest.Places = append(c.manifest.Places, p)
 	}
 }
 

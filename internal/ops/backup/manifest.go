@@ -43,7 +43,7 @@ type manifest struct {
 	Output    stream     `json:"output"`
 	// Inputs are the shards' logs, in order, and then the streams that from.create made.
 	Inputs []stream `json:"inputs"`
-	// Places has one for each source or table that is read from a subject or a bucket.
+	// Places has one for each source or table that the router reads.
 	Places []place `json:"places,omitempty"`
 }
 
@@ -63,7 +63,8 @@ type stream struct {
 // place is where the router goes on in a stream.
 type place struct {
 	Stream string `json:"stream"`
-	// Next is the first sequence that some shard still needs.
+	// Next is the first sequence that some shard still needs. It is zero for another
+	// join's rows, which are read shard by shard.
 	Next uint64 `json:"next"`
 	// Furthest is the most that any shard has been sent.
 	Furthest shardlog.Cursor `json:"furthest"`

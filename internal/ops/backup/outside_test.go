@@ -110,6 +110,11 @@ func TestChainWithATableGoesOn(t *testing.T) {
 	send(10, 20)
 	w.Stop()
 
+	warnings, err := restore(t, dir, testkit.New(t, fed+"shards: 2").JS)
+	if said := strings.Join(warnings, "\n"); err != nil || !strings.Contains(said, "had read stream JOIN_j_OUT up to") || !strings.Contains(said, "KV_T is not on this server") {
+		t.Errorf("beside a new first join and no bucket: got %q and %v", said, err)
+	}
+
 	deleteJoin(t, fx)
 	if warnings, err := restore(t, dir, fx.JS); err != nil || len(warnings) > 0 {
 		t.Fatal(warnings, err)

@@ -33,7 +33,7 @@ func (b *Backup) Lines() []string {
 		fmt.Sprintf("stream %s is whole up to sequence %d: a restored join gives later sequences to other rows", m.Output.Config.Name, m.Whole),
 	}
 	for _, p := range m.byStream() {
-		if !slices.ContainsFunc(m.Inputs, func(s stream) bool { return s.Config.Name == p.Stream }) {
+		if p.Next > 0 && !slices.ContainsFunc(m.Inputs, func(s stream) bool { return s.Config.Name == p.Stream }) {
 			lines = append(lines, fmt.Sprintf("stream %s is not in the backup: a restored join reads it from sequence %d on", p.Stream, p.Next))
 		}
 	}
@@ -73,7 +73,7 @@ func (r *restorer) checkOutside(ctx context.Context) (warnings []string, _ error
 		case p.Furthest.Outlived(info.State.FirstSeq, info.State.LastSeq, info.State.FirstTime):
 			warnings = append(warnings, fmt.Sprintf("the join had read stream %s up to sequence %d, but the one on this server has been made anew or ends earlier: "+
 				"restore it from a later backup, before you start a worker or a producer", p.Stream, p.Furthest.Seq-1))
-		case info.State.FirstSeq > p.Next && info.Config.MaxMsgsPerSubject <= 0: // a bucket loses old values all the time
+		case p.Next > 0 && info.State.FirstSeq > p.Next && info.Config.MaxMsgsPerSubject <= 0: // a bucket loses old values all the time
 			warnings = append(warnings, fmt.Sprintf("stream %s no longer has sequences %d to %d, which the join had not read: their records are lost", p.Stream, p.Next, info.State.FirstSeq-1))
 		}
 	}

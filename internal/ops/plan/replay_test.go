@@ -13,6 +13,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/ops/plan"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -73,8 +74,7 @@ func TestReplayForetellsAFreshJoin(t *testing.T) {
 		"timeout, optional": {both: optional, change: longer},
 		"window":            {both: []string{"retries: 0", "match: all"}, change: longer},
 		"collect":           {both: []string{"retries: 0", "match: collect"}, change: []string{"sources", "compute: {n: len(b)}\nsources"}},
-		"select":            {change: []string{"sources", "select: [a:ref]\nsources"}},
-		"where":             {change: []string{"sources", "where: a.id > 3\nsources"}},
+		"where and select":  {change: []string{"sources", "where: a.id > 3\nselect: [a:ref]\nsources"}},
 		"key":               {change: []string{"in.b", "in.b, key: ref", "300ms", "1h"}, note: "refused"},
 		"shards and match":  {change: []string{"shards: 3", "shards: 5", "retries: 0", "match: all", "300ms", "1h"}},
 		"a looser filter":   {both: []string{"in.b", "in.b, where: id > 5"}, change: []string{"id > 5", "id > 1"}, note: "own streams were read"},
@@ -183,4 +183,21 @@ func TestReplayHasTodaysTables(t *testing.T) {
 	fx.Await("the changes have been used", func(r *status.Report) bool { return r.Rows == 3 })
 	says(t, replay(t, fx, strings.Replace(file, "[a:id]", "[t:name]", 1), time.Time{}),
 		"4 rows, 1 dead letter", "4 changed", `to  {"name":"new"}`, `to  {"name":"later"}`, "table t is as it stands today")
+}
+
+func TestReplayOfAChainSaysWhatItsFilterHides(t *testing.T) {
+	t.Parallel()
+	const reader = "name: k\nkey: id\nshards: 2\nselect: [id]\ntimeout: 1h\nretries: 0\nsources: {x: {from: {join: j}, where: id > 3}, y: {from: {join: j}}}\n"
+	fx := testkit.New(t, pair+"select: [id]\ntimeout: 1h\nretries: 0")
+	fx.Work(worker.Options{})
+	fx.Publish("a", records(0, 10)...)
+	fx.Publish("b", records(0, 10)...)
+	var err error
+	fx.Spec = testkit.Spec(t, reader)
+	fx.Store, err = store.Open(t.Context(), fx.JS, fx.Spec, store.Create)
+	testkit.Must(t, err)
+	fx.Work(worker.Options{})
+	fx.Await("the rows have joined", func(r *status.Report) bool { return r.Rows == 6 })
+	says(t, replay(t, fx, reader, time.Time{}), "running settings: 6 rows", "no difference in the rows")
+	says(t, replay(t, fx, strings.Replace(reader, "id > 3", "id < 8", 1), time.Time{}), "0 gained, 2 lost", "rows of records that it left out are not counted")
 }
