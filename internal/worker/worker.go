@@ -57,6 +57,9 @@ func New(config Config) (*Worker, error) {
 	if err := CheckShards(config.Spec, config.Shards...); err != nil {
 		return nil, err
 	}
+	if err := spec.CheckLive(config.Spec); err != nil {
+		return nil, err
+	}
 	if config.ID == "" {
 		host, _ := os.Hostname() // the process id alone will do
 		config.ID = strings.TrimPrefix(fmt.Sprintf("%s-%d", host, os.Getpid()), "-")

@@ -146,8 +146,18 @@ func (c *Core) pass(to int64) {
 // A time that lacks its year is taken to be near now.
 func (c *Core) ReadFiles(now time.Time) { c.fromFiles, c.reader.Now = true, now }
 
+// Reader returns the core's own, which knows what the records so far have had and lacked.
+func (c *Core) Reader() *record.Reader { return c.reader }
+
 // End closes every window, for input that has an end. No record may follow.
 func (c *Core) End() {
+	for c.fromFiles && c.join.Timed() && !c.stopped { // so that each row has the time at which it is due
+		next, waiting := c.NextTick()
+		if !waiting || next.UnixNano() <= c.clock.Log {
+			break
+		}
+		c.pass(next.UnixNano())
+	}
 	c.clock.Now = forever
 	c.expire()
 	c.endHolds(forever)

@@ -122,7 +122,9 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 		return fmt.Errorf("the shard has no earlier settings to go on with, and this file's take version %d: upgrade every worker", needs)
 	}
 	if o.Once {
-		o.replayer.core.ReadFiles(bounds.Now)
+		if o.replayer.core.ReadFiles(bounds.Now); o.OnReader != nil {
+			o.OnReader(o.replayer.core.Reader())
+		}
 	}
 	o.ticker.setClock(bounds)
 	o.acks.track(o.replayer.core)

@@ -78,6 +78,9 @@ type Config struct {
 	// Once says that the input is files, in bundles that also give the time, and
 	// that no one will take over: no ticks and no snapshots are needed.
 	Once bool
+	// OnReader, if set with Once, is given the core's reader before any record. It
+	// is the owner's until Own returns.
+	OnReader func(*record.Reader)
 }
 
 // Timeout is a [state.Timeout] outcome, copied to outlast its commit.
