@@ -83,7 +83,7 @@ func (s *Store) first(ctx context.Context, reader *jetstream.ConsumerInfo) (shar
 		}
 		select {
 		case msg := <-answers:
-			if d, isMessage := delivery(msg); isMessage && d.count == 1 {
+			if d, isMessage := delivery(msg, s.clockOf(reader.Stream)); isMessage && d.count == 1 {
 				return d.Entry, nil
 			}
 			return shardlog.Entry{}, errUnsure // it has been deleted since, or went astray

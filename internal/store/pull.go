@@ -58,6 +58,7 @@ const (
 type puller struct {
 	nc             *nats.Conn
 	request, inbox string
+	clock          *Clock
 	// A request lasts for shortest while messages come, and ever longer while none do.
 	shortest, longest time.Duration
 	batch             int // the most messages in one request, which a server may limit
@@ -80,7 +81,7 @@ type puller struct {
 func (s *Store) pull(consumer jetstream.Consumer, expiry time.Duration) (_ <-chan Delivery, stop func(), _ error) {
 	nc, info := s.JS.Conn(), consumer.CachedInfo()
 	p := &puller{
-		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(),
+		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(), clock: s.clockOf(info.Stream),
 		expiry: expiry, shortest: expiry, longest: IdlePeriod(expiry, s.Spec.Shards),
 		batch: min(cmp.Or(info.Config.MaxRequestBatch, pullMessages), pullMessages), widest: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10,
 		feed: make(chan Delivery, feedMessages), taken: make(chan struct{}, 1), stopped: make(chan struct{}),
@@ -130,7 +131,7 @@ func (p *puller) watch() {
 }
 
 func (p *puller) receive(msg *nats.Msg) {
-	d, isMessage := delivery(msg)
+	d, isMessage := delivery(msg, p.clock)
 	unused, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes"))
 	if isMessage {
 		p.hand(d)
@@ -199,7 +200,7 @@ func (p *puller) refill(used int) {
 //	$JS.ACK[.domain.account].stream.consumer.tries.seq.count.stamp.pending[.more]
 //
 // The server's own notices have no reply subject.
-func delivery(msg *nats.Msg) (d Delivery, isMessage bool) {
+func delivery(msg *nats.Msg, clock *Clock) (d Delivery, isMessage bool) {
 	var tokens [11]string
 	n := 0
 	for token := range strings.SplitSeq(msg.Reply, ".") {
@@ -218,7 +219,7 @@ func delivery(msg *nats.Msg) (d Delivery, isMessage bool) {
 		}
 	}
 	return Delivery{
-		Entry: shardlog.Entry{Seq: numbers[0], Stamp: time.Unix(0, int64(numbers[2])), Subject: msg.Subject, Header: msg.Header, Data: msg.Data},
+		Entry: shardlog.Entry{Seq: numbers[0], Stamp: clock.At(time.Unix(0, int64(numbers[2]))), Subject: msg.Subject, Header: msg.Header, Data: msg.Data},
 		Reply: msg.Reply, count: numbers[1], last: numbers[3] == 0,
 	}, true
 }

@@ -31,7 +31,7 @@ func (s *Store) Since(ctx context.Context, stream string, t time.Time) (shardlog
 	if err != nil {
 		return shardlog.Entry{}, err
 	}
-	if info.State.NumDeleted == 0 || levelOf(info.Config.Metadata) >= levelMended {
+	if s.clockOf(stream) == nil && (info.State.NumDeleted == 0 || levelOf(info.Config.Metadata) >= levelMended) {
 		return s.read(ctx, stream, query{StartTime: t, NextFor: ">"})
 	}
 	low := info.State.FirstSeq // all before it are older than t
@@ -96,7 +96,7 @@ func (s *Store) get(ctx context.Context, stream string, q query) (shardlog.Entry
 		return shardlog.Entry{}, fmt.Errorf("reading from stream %s: %w", stream, s.Explain(err))
 	}
 	m := answer.Message
-	e := shardlog.Entry{Seq: m.Seq, Stamp: m.Time, Subject: m.Subject, Data: m.Data}
+	e := shardlog.Entry{Seq: m.Seq, Stamp: s.clockOf(stream).At(m.Time), Subject: m.Subject, Data: m.Data}
 	if len(m.Hdrs) > 0 {
 		// A delivery, too, comes without the headers if they cannot be decoded.
 		e.Header, _ = nats.DecodeHeadersMsg(m.Hdrs)

@@ -33,6 +33,8 @@ func (s *Store) Info(ctx context.Context, name string, opts ...jetstream.StreamI
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", name, s.Explain(err))
 	}
+	clock, state := s.clockOf(name), &info.State
+	info.TimeStamp, state.FirstTime, state.LastTime = clock.At(info.TimeStamp), clock.At(state.FirstTime), clock.At(state.LastTime)
 	return info, nil
 }
 

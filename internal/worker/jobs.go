@@ -45,9 +45,29 @@ func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 	return []fleet.Job{{
 		Name: names.RouterJob, Needs: spec.Needs(s.Spec), Logger: w.logger.With("job", names.RouterJob), OnChange: w.config.OnRouter,
 		Work: func(ctx context.Context, stop <-chan struct{}) error {
-			return router.Run(ctx, stop, router.In(s, w.fleet.Rules, w.logger))
+			return route(ctx, stop, s, router.In(s, w.fleet.Rules, w.logger))
 		},
 	}}
+}
+
+// route starts the router afresh whenever a test moves the time, since it would sleep on.
+func route(ctx context.Context, stop <-chan struct{}, s *store.Store, config router.Config) error {
+	for jump := s.NextJump(); jump != nil; jump = s.NextJump() {
+		run, cancel := context.WithCancel(ctx)
+		go func() {
+			select {
+			case <-jump:
+				cancel()
+			case <-run.Done():
+			}
+		}()
+		err := router.Run(run, stop, config)
+		jumped := run.Err() != nil && ctx.Err() == nil
+		if cancel(); err == nil || !jumped {
+			return err
+		}
+	}
+	return router.Run(ctx, stop, config)
 }
 
 // forwarderJobs is empty for a join without output.subject. It fails if no stream holds that.

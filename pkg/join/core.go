@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
@@ -23,6 +24,9 @@ var ErrNewerSnapshot = state.ErrNewerSnapshot
 // matches needs no memory for them. If emit returns false the core stops in
 // mid-decision, and is of no further use.
 func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
+	if err := joinfile.Check(spec); err != nil {
+		return nil, err
+	}
 	return wrap(state.New(spec, shard, passTo(emit)))
 }
 
@@ -62,7 +66,12 @@ func (c *Core) Snapshot(w io.Writer) error { return c.core.Snapshot(w) }
 
 // Reconfigure moves the core's state to a new core with other settings, after
 // which the old one is of no use. Running deadlines stay as they are.
-func (c *Core) Reconfigure(spec *Spec) (*Core, error) { return wrap(c.core.Reconfigure(spec)) }
+func (c *Core) Reconfigure(spec *Spec) (*Core, error) {
+	if err := joinfile.Check(spec); err != nil {
+		return nil, err
+	}
+	return wrap(c.core.Reconfigure(spec))
+}
 
 // Spec returns the settings that the core decides by. Do not change them.
 func (c *Core) Spec() *Spec { return c.core.Spec() }

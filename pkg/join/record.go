@@ -3,6 +3,7 @@ package join
 import (
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 )
@@ -68,6 +69,9 @@ func (r *Reading) Key() []string { return record.SplitKey(r.key) }
 
 // NewReader returns a Reader for the records of a join.
 func NewReader(spec *Spec) (*Reader, error) {
+	if err := joinfile.Check(spec); err != nil {
+		return nil, err
+	}
 	reader, err := record.NewReader(spec)
 	if err != nil {
 		return nil, err

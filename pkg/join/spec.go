@@ -9,6 +9,8 @@ import (
 // The settings of a join. docs/join-file.md says what each means.
 type (
 	// Spec is a join file with its defaults filled in. Get one from [Load] or [Parse].
+	// One that is built or changed in Go gets no defaults. Whatever takes it returns an
+	// [*Error] if it cannot run, and it must not be changed after that.
 	Spec = spec.Spec
 	// Source holds the settings of one source.
 	Source = spec.Source

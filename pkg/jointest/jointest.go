@@ -8,11 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/embedded"
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -29,6 +33,8 @@ type Fleet struct {
 
 	spec       *join.Spec
 	server     *embedded.Server
+	clock      *store.Clock
+	store      *store.Store
 	feeder     *feed.Feeder
 	stops      []func() error
 	failed     context.Context // ends when a worker fails
@@ -37,30 +43,56 @@ type Fleet struct {
 }
 
 // Start starts a server and creates the join on it, with one replica and no
-// worker yet. A stream is created for each source with from, and for output.subject.
+// worker yet. A stream is created for each from and for output.subject, and an empty
+// bucket for each table with one. The test stands in for a join that from.join names.
 func Start(ctx context.Context, spec *join.Spec) (*Fleet, error) {
-	local := *spec
-	local.Replicas, local.Sources = 1, append([]join.Source(nil), spec.Sources...)
-	local.Output.Create = spec.Output.Subject != ""
-	for i := range local.Sources {
-		local.Sources[i].From.Create = spec.Routed()
+	if err := joinfile.CheckLive(spec); err != nil {
+		return nil, err
 	}
 	server, err := embedded.Start(embedded.Config{Listen: "127.0.0.1:0"})
 	if err != nil {
 		return nil, err
 	}
 	f := &Fleet{
-		URL: server.ClientURL(), spec: &local, server: server,
+		URL: server.ClientURL(), spec: selfContained(spec), server: server,
 		rows: output{filter: subjects.Rows(spec.Name)}, dead: output{filter: subjects.DeadLetters(spec.Name)},
 	}
 	f.failed, f.fail = context.WithCancelCause(context.Background())
-	if f.JetStream, err = server.Connect(); err == nil {
-		f.feeder, err = feed.New(ctx, f.JetStream, f.spec, feed.Options{})
-	}
-	if err != nil {
+	if err := f.open(ctx); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// selfContained returns settings that need nothing of the user's cluster.
+func selfContained(join *spec.Spec) *spec.Spec {
+	local := *join
+	local.Replicas, local.Sources, local.Tables = 1, slices.Clone(join.Sources), slices.Clone(join.Tables)
+	local.Output.Create = join.Output.Subject != ""
+	for i, input := range spec.Inputs(&local) {
+		if input.From.Join != "" {
+			input.From = spec.From{Subject: "jointest.rows." + input.From.Join, Start: input.From.Start}
+		}
+		input.From.Create = join.Routed() && bucketOf(&local, i) == ""
+	}
+	return &local
+}
+
+func (f *Fleet) open(ctx context.Context) error {
+	js, err := f.server.Connect()
+	if err != nil {
+		return err
+	}
+	f.clock = store.NewClock(js)
+	f.JetStream = f.clock
+	if err := f.createBuckets(ctx); err != nil {
+		return err
+	}
+	if f.store, err = store.Open(ctx, f.JetStream, f.spec, store.Create); err != nil {
+		return err
+	}
+	f.feeder, err = feed.New(ctx, f.JetStream, f.spec, feed.Options{})
+	return err
 }
 
 // AddWorker starts a worker, which logs nothing unless it is given a logger.
@@ -83,16 +115,6 @@ func (f *Fleet) AddWorker(options worker.Options) (stop func() error) {
 	})
 	f.stops = append(f.stops, stop)
 	return stop
-}
-
-// Publish returns once the records, each a JSON object or a body in the source's
-// format, are stored.
-func (f *Fleet) Publish(ctx context.Context, source string, records ...string) error {
-	batch := make([]feed.Record, len(records))
-	for i, data := range records {
-		batch[i] = feed.Record{Source: source, Data: []byte(data)}
-	}
-	return f.feeder.Publish(ctx, batch...)
 }
 
 // NextRow waits for the next row and returns its JSON. Rows of one shard come

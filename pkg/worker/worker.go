@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/worker"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -53,6 +54,9 @@ type Timeout struct {
 // It waits out elections and lost connections. Connect with
 // nats.MaxReconnects(-1), because it fails once the connection is closed.
 func Run(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) error {
+	if err := joinfile.CheckLive(spec); err != nil {
+		return err
+	}
 	config := worker.Config{
 		JS: js, Spec: spec, Logger: cmp.Or(options.Logger, slog.Default()),
 		ID: options.ID, Shards: options.Shards, NoCreate: options.NoCreate,

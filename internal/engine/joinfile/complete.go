@@ -24,9 +24,9 @@ var (
 // of them agree.
 func (s draft) complete(set *layout) *spec.Error {
 	switch {
-	case s.Name == "":
+	case s.Name == "" && !set.built:
 		return spec.Mistake("name", `the join has no name: add one, such as "name: orders"`)
-	case !joinName.MatchString(s.Name):
+	case !joinName.MatchString(s.Name) && !set.built:
 		return spec.Mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", spec.Shorten(s.Name)))
 	case len(s.Sources) == 0 || len(s.Sources) == 1 && len(s.Tables) == 0:
 		return spec.Mistake("sources", fmt.Sprintf("a join needs a source and a table, or two or more sources, and this file has %d", len(s.Sources)))
@@ -61,7 +61,7 @@ func (s draft) complete(set *layout) *spec.Error {
 			dedupe.Within = max(spec.WholeWait(s.Spec), 2*time.Minute)
 		}
 	}
-	return s.completeKeys()
+	return s.completeKeys(set)
 }
 
 func (s draft) completeMode(set *layout) *spec.Error {
@@ -96,9 +96,9 @@ func (s draft) completeInput(i int, set *layout) *spec.Error {
 	kind, _, _ := strings.Cut(path, "s.")
 	routed := set.has(path+".from") || set.has(path+".bucket")
 	// Expressions read times by these two as well.
-	readsTimes := source.Time != "" || source.Where != "" || s.Where != "" || len(source.Compute)+len(s.Compute) > 0
+	readsTimes := set.built || source.Time != "" || source.Where != "" || s.Where != "" || len(source.Compute)+len(s.Compute) > 0
 	switch first := s.Sources[0].Name; {
-	case !sourceName.MatchString(source.Name):
+	case !sourceName.MatchString(source.Name) && !set.built:
 		return spec.Mistake(path, fmt.Sprintf("%s name %q must be 1 to 64 letters, digits, - and _", kind, spec.Shorten(source.Name)))
 	case source.TimeFormat != "" && !readsTimes:
 		return spec.Mistake(path+".time_format", "time_format needs a time field to read: add time, or remove it")
@@ -176,7 +176,7 @@ func completeFrom(f *spec.From, path, join string) *spec.Error {
 
 // completeKeys gives each source its key: its own, the join's, or the fields
 // that all sources share.
-func (s draft) completeKeys() *spec.Error {
+func (s draft) completeKeys(set *layout) *spec.Error {
 	keyless := func(source spec.Source) bool { return source.Key == nil }
 	if s.Key == nil && slices.ContainsFunc(s.Sources, keyless) {
 		if s.Key, s.KeyInferred = s.sharedFields(), true; len(s.Key) == 0 {
@@ -195,7 +195,7 @@ func (s draft) completeKeys() *spec.Error {
 				first.Name, first.Key, source.Name, source.Key))
 		}
 	}
-	if s.Key != nil && len(s.Key) != len(first.Key) {
+	if len(s.Key) > len(first.Key) || s.Key != nil && len(s.Key) < len(first.Key) && !set.built {
 		return spec.Mistake("key", fmt.Sprintf("key is %v but every source has its own, such as %v: remove it", s.Key, first.Key))
 	}
 	return nil

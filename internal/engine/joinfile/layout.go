@@ -14,6 +14,8 @@ type layout struct {
 	text        []string // by line
 	settings    map[string]int
 	expressions map[string]*yaml.Node
+	// built says that there is no file: see [Check].
+	built bool
 }
 
 func newLayout() *layout {

@@ -36,13 +36,7 @@ func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, er
 	lines := newLayout()
 	bad := draft{join}.read(text, lines)
 	if bad == nil {
-		bad = draft{join}.complete(lines)
-	}
-	if bad == nil {
-		bad = record.Check(join)
-	}
-	if bad == nil {
-		bad = checkOutputSubject(join)
+		bad = draft{join}.check(lines)
 	}
 	if bad == nil {
 		bad = finish(join)
@@ -54,6 +48,17 @@ func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, er
 		return nil, bad
 	}
 	return join, nil
+}
+
+// check completes the settings, and returns the first mistake among them.
+func (s draft) check(set *layout) *spec.Error {
+	if bad := s.complete(set); bad != nil {
+		return bad
+	}
+	if bad := record.Check(s.Spec); bad != nil {
+		return bad
+	}
+	return checkOutputSubject(s.Spec)
 }
 
 func (s draft) read(text []byte, lines *layout) *spec.Error {

@@ -19,6 +19,9 @@ type Refusal struct{ Setting, Was, Now string }
 // CheckChange returns an [*Error] if a join created with the given settings
 // cannot go on with these, because one that is fixed differs.
 func (s *Spec) CheckChange(created *Spec) error {
+	if s == nil || created == nil {
+		return &Error{Problem: "a Spec is nil: get one from join.Load or join.Parse"}
+	}
 	return s.refuse(Refusals(created, s))
 }
 

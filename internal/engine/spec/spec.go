@@ -132,9 +132,17 @@ const EscapeBackslash = "backslash"
 // Anchor is the source that windows are measured from.
 const Anchor = 0
 
+// sources lets the methods, which are public, answer for a nil Spec.
+func (s *Spec) sources() []Source {
+	if s == nil {
+		return nil
+	}
+	return s.Sources
+}
+
 // SourceIndex returns the place of the named source in Sources, or -1.
 func (s *Spec) SourceIndex(name string) int {
-	for i := range s.Sources {
+	for i := range s.sources() {
 		if s.Sources[i].Name == name {
 			return i
 		}
@@ -144,18 +152,18 @@ func (s *Spec) SourceIndex(name string) int {
 
 // SourceNames returns the names of the sources, in order.
 func (s *Spec) SourceNames() []string {
-	names := make([]string, len(s.Sources))
-	for i, source := range s.Sources {
+	names := make([]string, len(s.sources()))
+	for i, source := range s.sources() {
 		names[i] = source.Name
 	}
 	return names
 }
 
 // Timed reports whether records carry their own time.
-func (s *Spec) Timed() bool { return s.Sources[0].Time != "" }
+func (s *Spec) Timed() bool { return len(s.sources()) > 0 && s.Sources[0].Time != "" }
 
 // Routed reports whether the sources are read from the user's own streams.
-func (s *Spec) Routed() bool { return s.Sources[0].From.Subject != "" }
+func (s *Spec) Routed() bool { return len(s.sources()) > 0 && s.Sources[0].From.Subject != "" }
 
 // StandsAlone reports whether a record of a source makes a row by itself.
 func StandsAlone(s *Spec, source int) bool {
@@ -182,14 +190,21 @@ func KeyText(join *Spec) string {
 }
 
 // WaitingLimit is max_waiting in bytes, or its default.
-func (s *Spec) WaitingLimit() int64 { return cmp.Or(s.MaxWaiting, 256_000_000) }
+func (s *Spec) WaitingLimit() int64 {
+	if s == nil || s.MaxWaiting == 0 {
+		return 256_000_000
+	}
+	return s.MaxWaiting
+}
 
 // Wait is how long past its own time a record of the given source waits for
 // partners, retries included.
 func (s *Spec) Wait(source int) time.Duration {
 	switch {
-	case s.Match == MatchOne:
+	case s != nil && s.Match == MatchOne:
 		return s.Timeout * time.Duration(s.Retries+1)
+	case source < 0 || source >= len(s.sources()) || len(s.Sources) == 1:
+		return 0
 	case source == Anchor:
 		byAfter := func(a, b Source) int { return cmp.Compare(a.After, b.After) }
 		return slices.MaxFunc(s.Sources[1:], byAfter).After
