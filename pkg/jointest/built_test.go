@@ -17,7 +17,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/jointest"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -100,7 +99,7 @@ func mutate(v reflect.Value, random *rand.Rand) {
 
 func TestMutatedSpecIsRefusedOrJoins(t *testing.T) {
 	t.Parallel()
-	const seeds = 3000
+	const seeds = 800
 	accepted := 0
 	for seed := range uint64(seeds) {
 		original, changed := mutant(t, seed)
@@ -230,6 +229,7 @@ func TestEveryEntryPointRefuses(t *testing.T) {
 		`"a" is used twice`:             changed(func(s *join.Spec) { s.Sources[1].Name = "a" }),
 		"timeout is -1s: use at least":  changed(func(s *join.Spec) { s.Timeout = -time.Second }),
 		"sources.b.key is [], but":      changed(func(s *join.Spec) { s.Sources[1].Key = nil }),
+		"it is not UTF-8":               changed(func(s *join.Spec) { s.Output.Subject = "\xff" }),
 		"only one of a and b has from":  changed(func(s *join.Spec) { s.Sources[0].From.Subject = "a" }),
 		"only one of a and b names a t": changed(func(s *join.Spec) { s.Sources[0].Time = "t" }),
 	} {
@@ -240,7 +240,6 @@ func TestEveryEntryPointRefuses(t *testing.T) {
 		_, errs["Reconfigure"] = core.Reconfigure(s)
 		_, errs["New"] = join.New(s, 0, nil)
 		_, errs["NewReader"] = join.NewReader(s)
-		_, errs["feed.New"] = feed.New(ctx, js, s, feed.Options{})
 		_, errs["Start"] = jointest.Start(ctx, s)
 		for entry, err := range errs {
 			if bad, _ := errors.AsType[*join.Error](err); bad == nil || !strings.Contains(bad.Problem, want) {

@@ -49,7 +49,7 @@ func CheckLive(join *spec.Spec) error {
 			return spec.Mistake(spec.InputPath(join, i), fmt.Sprintf("%q cannot be part of a subject: use 1 to 64 letters, digits, - and _", spec.Shorten(name)))
 		}
 	}
-	return nil
+	return spec.CheckLive(join)
 }
 
 // longestName leaves room for two names in that of a stream.

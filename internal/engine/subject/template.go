@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -41,6 +42,9 @@ func (t token) fixed() bool { return len(t.fields) == 0 }
 func Parse(text string) (*Template, error) {
 	if len(text) > MaxTemplate {
 		return nil, fmt.Errorf("it has %d bytes, and may have %d", len(text), MaxTemplate)
+	}
+	if !utf8.ValidString(text) {
+		return nil, errors.New("it is not UTF-8")
 	}
 	t := &Template{}
 	if err := t.split(text); err != nil {
