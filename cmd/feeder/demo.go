@@ -39,7 +39,7 @@ func demoCommand() *cobra.Command {
 			if spec.SourceIndex("gender") < 0 || spec.SourceIndex("age") < 0 {
 				return cli.Usage(fmt.Errorf("the demo feeds the sources gender and age, and join %q does not have both", spec.Name))
 			}
-			if err := cmp.Or(checkJSON(spec, "gender"), checkJSON(spec, "age")); err != nil {
+			if err := cmp.Or(checkFed(spec, "gender"), checkFed(spec, "age")); err != nil {
 				return err
 			}
 			return flags.publish(ctx, spec, func(int) (ingest.Source, error) { return crowd.Next, nil })

@@ -54,15 +54,6 @@ func (f *feedFlags) register(cmd *cobra.Command) {
 	}
 }
 
-// checkJSON refuses a source whose router would misread the JSON that the feeder publishes.
-func checkJSON(spec *join.Spec, name string) error {
-	if source := spec.Sources[spec.SourceIndex(name)]; source.Format != join.FormatJSON {
-		return cli.Usage(fmt.Errorf("source %s has format: %s, and the feeder publishes only JSON: publish its bodies to %s with a NATS client or pkg/feed, or try files with worker once",
-			name, source.Format, source.From.Subject))
-	}
-	return nil
-}
-
 // publish sends the records of a source, which is told how large one may be.
 func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(limit int) (ingest.Source, error)) error {
 	f.options.Logger = cli.Logger()

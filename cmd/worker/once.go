@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,11 +9,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/load"
 	"github.com/jetjoin/jetjoin/internal/ops/once"
@@ -35,72 +38,79 @@ func onceCommand() *cobra.Command {
 
 Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input.
 With time in the join file, they are sorted by it. A field or column named $time,
-$header.NAME or $subject.N supplies that value.
+$header.NAME, $subject.N or $key supplies that value.
+Any table takes a file, which is read first. With several joins, each gets the rows of
+those that it reads, the last one's are printed, and a file may be JOIN.SOURCE=FILE.
 The same files always give the same rows in the same order.`,
 		Example: `  worker once -c people.yaml gender=gender.jsonl age=age.csv
-  worker once -c orders.yaml orders=orders.csv.gz payments=- --dead dead.jsonl`,
+  worker once -c orders.yaml orders=orders.csv.gz payments=- --dead dead.jsonl
+  worker once -c joins/ paid.orders=orders.csv payments=payments.jsonl parcels=parcels.csv`,
 		RunE: cli.Action(flags.run),
 	}
 	flags.Register(cmd)
+	cli.AllowSeveral(cmd)
 	cmd.Flags().StringVar(&flags.dead, "dead", "", "write dead letters to this `file`; - prints them with the rows")
 	cmd.Flags().BoolVar(&flags.noSort, "no-sort", false, "keep the order of files with a time, to try lateness")
 	return cmd
 }
 
 func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
-	spec, err := f.LoadWith(load.Ignored)
+	joins, err := f.LoadAll(load.Ignored)
 	if err != nil {
 		return err
 	}
-	inputs, err := ingest.ParseArgs(spec, args)
-	if err == nil {
-		err = f.checkDeadIsNoInput(inputs)
-	}
+	files, err := f.filesOf(joins, args)
 	if err != nil {
 		return cli.Usage(err)
 	}
-	// Rows on the same terminal would tear a progress bar.
-	merger, err := ingest.Open(ctx, ingest.Config{Spec: spec, Files: inputs, Stdin: os.Stdin, Trial: true, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout)})
-	if errors.Is(err, ingest.ErrNoSubject) {
-		return cli.Usage(err)
-	} else if err != nil {
-		return err
-	}
-	defer merger.Close()
-
-	config := once.Config{
-		Spec: spec, Input: merger, Rows: os.Stdout, Dead: io.Discard,
+	chain := once.Chain{
+		Joins: joins, NoSort: f.noSort, Rows: os.Stdout, Dead: io.Discard,
 		Logger: term.Throttle(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))),
 	}
+	for i, join := range joins {
+		// Rows on the same terminal would tear a progress bar.
+		merger, err := ingest.Open(ctx, ingest.Config{Spec: join, Files: files[i], Stdin: os.Stdin, Trial: true, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout)})
+		if errors.Is(err, ingest.ErrNoSubject) {
+			return cli.Usage(err)
+		} else if err != nil {
+			return err
+		}
+		defer merger.Close()
+		chain.Inputs = append(chain.Inputs, merger)
+	}
 	if f.dead == "-" {
-		config.Dead = os.Stdout
+		chain.Dead = os.Stdout
 	} else if f.dead != "" {
 		file, createErr := os.Create(f.dead)
 		if createErr != nil {
 			return createErr
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
-		config.Dead = file
-	}
-
-	if !f.noSort {
-		if err := merger.Sort(ctx); err != nil {
-			return err
-		}
+		chain.Dead = file
 	}
 
 	// With a reader such as head gone, writes must fail and not kill the process,
 	// or the server's directory would stay behind.
 	signal.Ignore(syscall.SIGPIPE)
 	memory.Pace()
-	counts, err := once.Run(ctx, config)
+	summary, err := chain.Run(ctx)
 	if errors.Is(err, syscall.EPIPE) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	cli.PrintLines(os.Stderr, once.Summary(spec, counts, merger.Unseen()))
-	return merger.Err()
+	cli.PrintLines(os.Stderr, summary)
+	return chain.Err()
+}
+
+// filesOf returns the files of each join.
+func (f *onceFlags) filesOf(joins []*spec.Spec, args []string) ([][]ingest.File, error) {
+	if err := once.CheckChain(joins); err != nil {
+		return nil, err
+	}
+	files, err := ingest.ParseArgs(joins, args)
+	all := slices.Concat(files...)
+	return files, cmp.Or(err, ingest.CheckStdin(all), f.checkDeadIsNoInput(all))
 }
 
 func (f *onceFlags) checkDeadIsNoInput(inputs []ingest.File) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
@@ -18,34 +19,49 @@ import (
 var ErrNoSubject = errors.New("a file's records have none")
 
 // An envelope gives a file's records what a message has besides its body. In a
-// trial, fields named $time, $header.X and $subject.N move there, if the join uses them.
+// trial, fields named $time, $header.X, $subject.N and $key move there, if the join uses them.
 type envelope struct {
 	blank  record.Record // with nothing supplied
 	from   string
+	place  int // of its file
 	fields []record.MessageField
 	// supplied says which of the fields the last record had.
 	supplied []bool
+	// bucket is set if the records stand for entries of one.
+	bucket    string
+	keyUnused bool // the join reads no $key of them
+	keyless   int  // counts the entries that were given no $key
 
 	decoder jx.Decoder
 	body    []byte
 }
 
-func newEnvelope(config *Config, index int, reader *record.Reader) (*envelope, error) {
-	join, source := config.Spec, config.Spec.Sources[index]
-	e := &envelope{blank: record.Record{Source: source.Name, Subject: names.In(join.Name, 0, source.Name)}, from: source.From.Subject}
+func newEnvelope(f *file) (*envelope, error) {
+	join, source := f.config.Spec, f.settings()
+	e := &envelope{blank: record.Record{Source: source.Name, Subject: names.In(join.Name, 0, source.Name)}, from: source.From.Subject, place: f.place}
 	if join.Routed() {
-		e.blank.Subject = shardlog.PublishSubject(source)
+		e.blank.Subject = shardlog.PublishSubject(*source)
 	}
-	fields := reader.MessageFields(index)
-	if config.Trial {
+	fields := f.reader.MessageFields(f.source)
+	if table := spec.TableOf(join, f.source); table != nil && table.Bucket != "" {
+		if e.bucket = table.Bucket; !slices.ContainsFunc(fields, isBucketKey) {
+			fields = append(fields, record.MessageField{Name: spec.BucketKey})
+			e.keyUnused = true
+		}
+	}
+	if f.config.Trial {
 		e.fields, e.supplied = fields, make([]bool, len(fields))
-	} else if slices.ContainsFunc(fields, e.needsToken) {
+	} else if slices.ContainsFunc(fields, e.needsSubject) {
 		return nil, e.noSubject("publish them with a NATS client")
 	}
 	return e, nil
 }
 
-func (e *envelope) needsToken(f record.MessageField) bool { return f.InKey && e.isWild(f.Token) }
+func isBucketKey(f record.MessageField) bool { return f.Name == spec.BucketKey }
+
+func (e *envelope) needsSubject(f record.MessageField) bool {
+	return f.InKey && (isBucketKey(f) || e.isWild(f.Token))
+}
 
 // isWild reports whether from leaves a token of the subject open.
 func (e *envelope) isWild(token int) bool {
@@ -54,6 +70,9 @@ func (e *envelope) isWild(token int) bool {
 }
 
 func (e *envelope) noSubject(remedy string) error {
+	if e.bucket != "" {
+		return fmt.Errorf("table %s goes by the keys of the bucket %s, and %w: %s", e.blank.Source, e.bucket, ErrNoSubject, remedy)
+	}
 	return fmt.Errorf("the key of %s is a part of the subject %s, and %w: %s", e.blank.Source, e.from, ErrNoSubject, remedy)
 }
 
@@ -68,8 +87,8 @@ func (e *envelope) names() (names []string) {
 func (e *envelope) checkFirst(file string, report *report) error {
 	for i, f := range e.fields {
 		switch {
-		case e.supplied[i], f.Token > 0 && !e.isWild(f.Token):
-		case e.needsToken(f):
+		case e.supplied[i], f.Token > 0 && !e.isWild(f.Token), isBucketKey(f) && e.keyUnused:
+		case e.needsSubject(f):
 			return e.noSubject(fmt.Sprintf("give those of %s a field or column named %s", file, f.Name))
 		default:
 			report.warn("the first record of %s has no %s, which a live run takes from the message: supply it in a field or column of that name", file, f.Name)
@@ -107,14 +126,30 @@ func (e *envelope) fill(rec *record.Record, object []byte) error {
 	if bad, ok := errors.AsType[supplyError](err); ok {
 		return bad
 	}
-	for i, f := range e.fields {
-		if !e.supplied[i] && e.needsToken(f) {
-			rec.Subject = withToken(rec.Subject, f.Token, "")
-		}
-	}
+	e.completeSubject(rec)
 	e.body = append(e.body[:max(len(e.body)-1, 1)], '}')
 	rec.Data = e.body
 	return err
+}
+
+// completeSubject makes up for what the last record did not supply of its subject.
+func (e *envelope) completeSubject(rec *record.Record) {
+	key := slices.IndexFunc(e.fields, isBucketKey)
+	hasKey, hasToken := key >= 0 && e.supplied[key], false
+	for i, f := range e.fields {
+		switch {
+		case f.Token == 0:
+		case hasKey || e.supplied[i]:
+			e.supplied[i], hasToken = true, true
+		case e.needsSubject(f):
+			rec.Subject = withToken(rec.Subject, f.Token, "")
+		}
+	}
+	if key >= 0 && !hasKey && !hasToken {
+		// This has no $key and, as in a bucket, is no other entry's subject.
+		e.keyless++
+		rec.Subject = fmt.Sprintf("entry-%d-of-file-%d", e.keyless, e.place+1)
+	}
 }
 
 // find returns the place of a name in fields, or -1. As among headers, letter case

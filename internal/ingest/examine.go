@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // examine finds the head's time, and warns of what the join will make of it.
@@ -12,17 +14,41 @@ func (f *file) examine() {
 	if !f.regular { // a pipe may stay open for days
 		f.reader.Now = time.Now()
 	}
-	found := f.reader.Read(&f.head)
-	if !f.examined && f.input.IsTable() {
+	f.time = undated
+	if f.config.Trial {
+		f.note(f.reader.Read(&f.head))
+		return
+	}
+	rec := f.head
+	if source := f.settings(); spec.Computes(source, source.Time) { // perhaps from when it will be stored
+		rec.Stored = f.reader.Now
+	}
+	for part := range f.reader.Each(&rec) {
+		f.note(f.reader.Read(part))
+	}
+	for _, other := range f.sharers {
+		rec.Source = spec.Input(f.config.Spec, other).Name
+		for part := range f.reader.Each(&rec) {
+			f.note(f.reader.Read(part))
+		}
+	}
+}
+
+// note takes one reading of the head, which goes by the earliest time in any.
+func (f *file) note(found *record.Reading) {
+	if found.Filtered {
+		return
+	}
+	if !f.examined && f.untyped && found.Source == f.source {
+		f.examined = true
 		f.checkKey(found.Key())
 	}
-	f.examined = true
 	if found.Doubt != nil && !f.doubted {
 		f.doubted = true
-		f.report.warn("%s:%d: %s", f.name, f.line, found.Doubt.Advice(f.Source))
+		f.report.warn("%s:%d: %s", f.name, f.line, found.Doubt.Advice(spec.Input(f.config.Spec, found.Source).Name))
 	}
-	f.time = undated
-	if !found.Time.IsZero() && (f.config.Trial || !found.Time.After(f.reader.Now.Add(eventtime.MaxAhead))) {
+	dated := !found.Time.IsZero() && (f.config.Trial || !found.Time.After(f.reader.Now.Add(eventtime.MaxAhead)))
+	if dated && (f.time == undated || found.Time.UnixNano() < f.time) {
 		f.time = found.Time.UnixNano()
 	}
 	if found.Reason != "" {
@@ -37,13 +63,13 @@ var typedText = regexp.MustCompile(`^(?:-?\d+\.0+|(True|TRUE|False|FALSE))$`)
 // checkKey warns of a cell that will not join the value that it stands for.
 func (f *file) checkKey(key []string) {
 	for i, part := range key {
-		if m := typedText.FindStringSubmatch(part); m != nil {
+		if m := typedText.FindStringSubmatch(part); m != nil && !spec.Computes(f.settings(), f.settings().Key[i]) {
 			kind := "number"
 			if m[1] != "" {
 				kind = "bool"
 			}
-			f.report.warn("%s:%d: the key %q is text, and joins only the same text: if it is a %s, set `types: {%s: %[4]s}` on source %[6]s",
-				f.name, f.line, part, kind, f.config.Spec.Sources[f.source].Key[i], f.Source)
+			f.report.warn("%s:%d: the key %q is text, and joins only the same text: if it is a %s, set `types: {%s: %[4]s}` on %[6]s",
+				f.name, f.line, part, kind, f.settings().Key[i], f.title())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"maps"
@@ -14,8 +15,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ingest/decode"
 )
 
-// undated is the time of a record that becomes a dead letter wherever it stands,
-// and so must not hold up the rest of its file.
+// undated is the time of a record that is filtered or becomes a dead letter wherever it
+// stands, and so must not hold up the rest of its file.
 const undated = math.MinInt64
 
 // A file is read one record ahead.
@@ -25,28 +26,31 @@ type file struct {
 	config *Config
 	report *report
 
-	name     string
-	source   int
-	opened   *os.File // nil for standard input
-	regular  bool     // it has a size, and can be read again
-	unread   int64    // bytes, if regular
-	input    *decode.Reader
+	name    string
+	source  int      // its input's number
+	sharers []int    // the other inputs that get what is published to that one
+	opened  *os.File // nil for standard input
+	rows    *Rows    // in place of opened, for those of another join
+	regular bool     // it has a size, and can be read again
+	unread  int64    // bytes, if regular
+
+	// read puts the next record of the file in head.
+	read     func() error
+	untyped  bool // its values are cells, so text unless types says otherwise
 	reader   *record.Reader
-	envelope *envelope
-	examined bool // its first record has been
-	doubted  bool // a time in it has been warned of
-	sorted   bool // its records come from the sorter
+	examined bool   // its first record has been
+	doubted  bool   // a time in it has been warned of
+	sorted   bool   // its records come from the sorter,
+	subject  string // which keeps any subject but this
+
+	serial uint32          // counts the records that are split
+	parts  []record.Record // that each has made, and that are still to come
+	empty  uint64          // records of which it has made none
 
 	hasHead bool
-	entry                 // the next record as it was read,
-	head    record.Record // and as it is returned
-}
-
-// An entry is a record with its place in time and in its file.
-type entry struct {
-	time int64 // in Unix nanoseconds
-	line int
-	data []byte
+	head    record.Record
+	line    int
+	time    int64 // of head, in Unix nanoseconds
 }
 
 func (f *file) open() (err error) {
@@ -64,34 +68,81 @@ func (f *file) open() (err error) {
 	return f.start(f.opened)
 }
 
+// fromStart returns all of a regular file, however much of it has been read.
+func (f *file) fromStart() io.Reader {
+	if f.rows != nil {
+		return io.NewSectionReader(f.rows.file, 0, math.MaxInt64)
+	}
+	return io.NewSectionReader(f.opened, 0, math.MaxInt64)
+}
+
+func (f *file) isTable() bool { return f.source >= len(f.config.Spec.Sources) }
+
+func (f *file) settings() *spec.Source { return spec.Input(f.config.Spec, f.source) }
+
 // start reads the first record.
 func (f *file) start(content io.Reader) (err error) {
 	join := f.config.Spec
-	f.source = join.SourceIndex(f.Source)
-	source := join.Sources[f.source]
+	if f.source = spec.InputIndex(join, f.Source); !f.config.Trial {
+		f.sharers = spec.SameSubject(join, f.source)
+	}
 	if f.reader, err = record.NewReader(join); err != nil {
 		return err
 	}
 	f.reader.Now = time.Now()
-	used, needed := f.reader.Fields(f.source)
-	if f.envelope, err = newEnvelope(f.config, f.source, f.reader); err != nil {
-		return err
+	if content = io.TeeReader(content, f); f.rows != nil {
+		f.read = f.rows.reader(content, f)
+		return f.advance()
 	}
-	f.input, err = decode.NewReader(f.name, io.TeeReader(content, f), decode.Options{
-		Fields: slices.Concat(used, f.envelope.names(), slices.Sorted(maps.Keys(source.Types))), Required: needed,
-		Columns: source.Columns, Backslash: source.Escape == spec.EscapeBackslash,
-		Types: source.Types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding,
-		OnWindows1252: func() {
-			f.report.warn("%s is not UTF-8, so it is read as Windows-1252: for another code page, set `encoding` on source %s", f.name, source.Name)
-		},
-	})
+	envelope, err := newEnvelope(f)
 	if err != nil {
 		return err
+	}
+	input, err := decode.NewReader(f.name, content, f.decoding(envelope))
+	if err != nil {
+		return err
+	}
+	f.untyped, f.read = input.IsTable(), func() error {
+		rec, err := input.Next()
+		if err != nil {
+			return err
+		}
+		if f.line, err = rec.Line, envelope.fill(&f.head, rec.Data); err != nil {
+			return &decode.LineError{File: f.name, Line: f.line, Err: err}
+		}
+		return nil
 	}
 	if err := f.advance(); err != nil || !f.hasHead {
 		return err
 	}
-	return f.envelope.checkFirst(f.name, f.report)
+	return envelope.checkFirst(f.name, f.report)
+}
+
+func (f *file) decoding(e *envelope) decode.Options {
+	source, types := f.settings(), map[string]string{}
+	used, needed := f.reader.Fields(f.source)
+	for _, other := range f.sharers {
+		theirs, _ := f.reader.Fields(other)
+		used, needed = append(used, slices.DeleteFunc(theirs, func(name string) bool { return slices.Contains(used, name) })...), nil
+		maps.Copy(types, spec.Input(f.config.Spec, other).Types)
+	}
+	maps.Copy(types, source.Types)
+	return decode.Options{
+		Fields: slices.Concat(used, e.names(), slices.Sorted(maps.Keys(types))), Required: needed,
+		Columns: source.Columns, Backslash: source.Escape == spec.EscapeBackslash,
+		Types: types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding,
+		OnWindows1252: func() {
+			f.report.warn("%s is not UTF-8, so it is read as Windows-1252: for another code page, set `encoding` on %s", f.name, f.title())
+		},
+	}
+}
+
+// title is as in "source orders".
+func (f *file) title() string {
+	if f.isTable() {
+		return "table " + f.Source
+	}
+	return "source " + f.Source
 }
 
 // Write counts the bytes that have been read.
@@ -104,11 +155,9 @@ func (f *file) Write(read []byte) (int, error) {
 // advance reads up to the next record, and reports the bad lines on the way.
 func (f *file) advance() error {
 	for {
-		rec, err := f.input.Next()
+		err := f.next()
 		if err == nil {
-			err = f.load(entry{line: rec.Line, data: rec.Data})
-		}
-		if err == nil {
+			f.hasHead = true
 			f.examine()
 			return nil
 		}
@@ -122,11 +171,26 @@ func (f *file) advance() error {
 	}
 }
 
-// load makes an entry the head.
-func (f *file) load(e entry) error {
-	if err := f.envelope.fill(&f.head, e.data); err != nil {
-		return &decode.LineError{File: f.name, Line: e.line, Err: err}
+// next makes the next record the head. A trial has no router, so each is applied
+// here, where its parts can still be sorted by times of their own.
+func (f *file) next() error {
+	if !f.config.Trial || f.settings().Each == (spec.Each{}) {
+		return f.read()
 	}
-	f.entry, f.hasHead = e, true
+	for len(f.parts) == 0 {
+		if err := f.read(); err != nil {
+			return err
+		}
+		f.serial++
+		f.head.Position = record.Position{Seq: uint64(f.place), Index: f.serial}
+		for part := range f.reader.Each(&f.head) {
+			f.parts = append(f.parts, *part)
+			f.parts[len(f.parts)-1].Data = bytes.Clone(part.Data)
+		}
+		if len(f.parts) == 0 {
+			f.empty++
+		}
+	}
+	f.head, f.parts = f.parts[0], f.parts[1:]
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest/decode"
 )
 
@@ -17,7 +18,8 @@ type Config struct {
 	Files []File
 	Stdin io.Reader
 	// Trial says that the records stand in for messages, and are not published. They
-	// may then have any date, and fields that supply $time, $header and $subject.
+	// may then have any date, and fields that supply $time, $header, $subject and $key.
+	// They are split by each.
 	Trial bool
 	// Messages gets the lines that cannot be read and, on a terminal, a progress bar.
 	Messages io.Writer
@@ -25,8 +27,8 @@ type Config struct {
 	NoProgress bool
 }
 
-// Merger reads files merged by their records' times or, without those, one
-// record from each source in turn.
+// Merger reads the files of tables, one after another. Then it reads those of sources,
+// merged by their records' times or, without those, one record from each source in turn.
 type Merger struct {
 	config Config
 	report *report
@@ -39,7 +41,7 @@ type Merger struct {
 // Open opens every file and reads its first record, so that most mistakes show
 // before anything is sent.
 func Open(ctx context.Context, config Config) (*Merger, error) {
-	m := &Merger{config: config, report: newReport(config.Messages), turns: make([]int64, len(config.Spec.Sources))}
+	m := &Merger{config: config, report: newReport(config.Messages), turns: make([]int64, len(spec.Inputs(config.Spec)))}
 	if err := await(ctx, m.openAll); err != nil {
 		return nil, err
 	}
@@ -59,15 +61,19 @@ func await(ctx context.Context, do func() error) error {
 }
 
 func (m *Merger) openAll() error {
-	for place, given := range m.config.Files {
-		f := &file{File: given, place: place, config: &m.config, report: m.report}
-		m.files = append(m.files, f)
-		if err := f.open(); err != nil {
+	for _, given := range m.config.Files {
+		if err := m.add(given).open(); err != nil {
 			m.Close()
 			return err
 		}
 	}
 	return nil
+}
+
+func (m *Merger) add(given File) *file {
+	f := &file{File: given, place: len(m.files), config: &m.config, report: m.report}
+	m.files = append(m.files, f)
+	return f
 }
 
 // Next returns the next record, which is valid until the next call, or io.EOF.
@@ -102,7 +108,10 @@ func (m *Merger) Next() (*record.Record, error) {
 }
 
 func (m *Merger) precedes(f, g *file) bool {
-	if m.config.Spec.Timed() {
+	switch {
+	case f.isTable() || g.isTable():
+		return !g.isTable()
+	case m.config.Spec.Timed():
 		return f.time < g.time
 	}
 	return m.turns[f.source] < m.turns[g.source]
@@ -114,14 +123,18 @@ func (m *Merger) SkipTooLarge(limit int) {
 		"the record has %d bytes, and at most %d fit in a message under the server's max_payload", len(m.taken.head.Data), limit)})
 }
 
-// Unseen returns the row's fields that no record had.
-func (m *Merger) Unseen() []string {
-	unseen := m.files[0].reader.Unseen()
-	for _, f := range m.files[1:] {
-		here := f.reader.Unseen()
-		unseen = slices.DeleteFunc(unseen, func(name string) bool { return !slices.Contains(here, name) })
+// Empty counts, by source, the records of which each has made none in a trial.
+func (m *Merger) Empty() shardlog.Counts {
+	counts := shardlog.Counts{}
+	for _, f := range m.files {
+		counts[f.Source] += f.empty
 	}
-	return unseen
+	return counts
+}
+
+// HasCells reports whether any file is CSV or TSV, whose values may have types in a live run.
+func (m *Merger) HasCells() bool {
+	return slices.ContainsFunc(m.files, func(f *file) bool { return f.untyped })
 }
 
 // Err says how many lines could not be read, if any.

@@ -14,7 +14,7 @@ import (
 
 // Sort makes Next return a timed join's records in the order of their times,
 // whatever the order of the files. Records of one time keep their order. Call it
-// before Next, if at all.
+// before Next, if at all. A table's changes keep their order.
 //
 // A file that is in order is only checked, and then streamed. Any other, and any
 // pipe, is read to its end. Standard input is sorted only in a trial.
@@ -57,8 +57,8 @@ func (m *Merger) Sort(ctx context.Context) error {
 }
 
 func (f *file) sortable() bool {
-	field := f.config.Spec.Sources[f.source].Time
-	if !f.hasHead || field == "" {
+	field := f.settings().Time
+	if !f.hasHead || field == "" || f.isTable() {
 		return false
 	}
 	// A time in the message is not in the file that is published.
@@ -84,9 +84,9 @@ func (m *Merger) outOfOrder(ctx context.Context, files []*file) ([]*file, error)
 // inOrder reads a file by itself, up to the first record that is out of order.
 // What cannot be read is left for the real reading to report.
 func (f *file) inOrder(ctx context.Context) bool {
-	again := &file{File: f.File, name: f.name, regular: true, config: f.config, report: f.report.muted()}
+	again := &file{File: f.File, name: f.name, rows: f.rows, regular: true, config: f.config, report: f.report.muted()}
 	newest := int64(undated)
-	for err := again.start(io.NewSectionReader(f.opened, 0, 1<<62)); err == nil && again.hasHead && ctx.Err() == nil; err = again.advance() {
+	for err := again.start(f.fromStart()); err == nil && again.hasHead && ctx.Err() == nil; err = again.advance() {
 		if again.time != undated && again.time < newest {
 			return false
 		}
@@ -97,9 +97,11 @@ func (f *file) inOrder(ctx context.Context) bool {
 
 // drain gives the sorter all that is left of some files.
 func (m *Merger) drain(files []*file) (err error) {
+	var data []byte
 	for _, f := range files {
-		for f.sorted = true; f.hasHead && err == nil; {
-			if err = m.sorter.add(f.place, f.entry); err == nil {
+		for f.sorted, f.subject = true, f.head.Subject; f.hasHead && err == nil; {
+			data = appendRecord(data[:0], &f.head, f.subject)
+			if err = m.sorter.add(f.place, entry{f.time, f.line, data}); err == nil {
 				err = f.advance()
 			}
 		}
@@ -117,5 +119,7 @@ func (m *Merger) advanceSorted() error {
 		return err
 	}
 	m.report.progress.add(len(e.data))
-	return m.files[place].load(e)
+	f := m.files[place]
+	f.hasHead, f.head, f.line, f.time = true, readRecord(e.data, f.Source, f.subject), e.line, e.time
+	return nil
 }

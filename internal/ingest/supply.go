@@ -10,6 +10,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // A supplyError is a value that no message could have.
@@ -31,6 +32,10 @@ func supply(rec *record.Record, f record.MessageField, value []byte) error {
 		text = ""
 	}
 	switch {
+	case isBucketKey(f) && strings.ContainsAny(text, "*> \t\r\n"):
+		return supplyError{f.Name, text, "but a bucket's key has no space, * or >: write it as it is in the bucket"}
+	case isBucketKey(f):
+		rec.Subject = names.BucketSubject(bucketOf(rec), text)
 	case f.Token > 0 && strings.ContainsAny(text, ". \t\r\n"):
 		return supplyError{f.Name, text, "but a token of a subject has no dot or space: write it as the producer does"}
 	case f.Token > 0:
@@ -48,6 +53,14 @@ func supply(rec *record.Record, f record.MessageField, value []byte) error {
 		rec.Stored = stored
 	}
 	return nil
+}
+
+// bucketOf returns the bucket that a record's subject is in, or else its source's name.
+func bucketOf(rec *record.Record) string {
+	if _, inBucket := names.BucketKey(rec.Subject); inBucket {
+		return strings.Split(rec.Subject, ".")[1]
+	}
+	return rec.Source
 }
 
 // withToken sets a subject's nth token, from 1.

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -97,7 +98,10 @@ func (f *Feeder) try(ctx context.Context, messages []*nats.Msg) (failed []*nats.
 }
 
 func (f *Feeder) checkStreams(ctx context.Context) error {
-	for _, origin := range f.store.Origins {
+	for input, origin := range f.store.Origins {
+		if spec.CheckFed(f.store.Spec, input) != nil {
+			continue
+		}
 		info, err := f.store.Info(ctx, origin.Stream)
 		if err != nil {
 			return err

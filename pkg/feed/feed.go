@@ -6,13 +6,14 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	settings "github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -32,9 +33,13 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Record is one JSON object of one source. For a source with format text or
-// protobuf, Data is a body in that format, which is published as it is and never packed.
+// Record is one JSON object of one source, or one change to a table. With format text
+// or protobuf, Data is a body in that format, which is published as it is and never packed.
+//
+// A change removes its key if the table's delete_when is true for it, or if it has no
+// Data and the key is in its Header.
 type Record struct {
+	// Source is the name of a source or a table.
 	Source string
 	Data   []byte
 	// Header may be nil. A record with headers is never packed. Set Nats-Msg-Id
@@ -44,7 +49,8 @@ type Record struct {
 }
 
 // Feeder publishes records to the shards that their keys belong to or, for a
-// join with from, to the sources' own subjects. It is safe for concurrent use.
+// join with from, to the sources' own subjects. A change to a table that is copied goes
+// to every shard. It is safe for concurrent use.
 type Feeder struct {
 	store  *store.Store
 	async  jetstream.JetStream
@@ -57,6 +63,9 @@ type Feeder struct {
 // New returns a Feeder for a join, and creates the join's streams if they are
 // missing. It fails if the join exists with other fixed settings than spec's.
 func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) (*Feeder, error) {
+	if err := settings.CheckLive(spec); err != nil {
+		return nil, err
+	}
 	reader, err := record.NewReader(spec)
 	if err != nil {
 		return nil, err
@@ -79,8 +88,7 @@ func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options O
 		return nil, err
 	}
 	return &Feeder{store: s, async: async, logger: logger, packer: packer{
-		spec: spec, reader: reader, subjects: destinations(spec), most: options.Pack, idPrefix: shardlog.FeederID + rand.Text()[:14],
-		sightings: map[string]sighting{},
+		spec: spec, reader: reader, destinations: destinations(spec), most: options.Pack, idPrefix: shardlog.FeederID + rand.Text()[:14],
 	}}, nil
 }
 
@@ -99,14 +107,18 @@ func (f *Feeder) MaxRecord() int {
 // of the try whose reply was lost. That is two minutes, unless the server's limit
 // is lower. A retried record may be stored after later ones.
 //
-// If a source is unknown or a record is too large, nothing is sent. After any
-// other error, some of the records may be stored. Data that the join cannot use
-// is no error here: it becomes a dead letter.
+// A table's change is stored after the records before it and before those after it, and
+// one key's changes are stored in order. Each of those steps waits for the server.
+//
+// If a source is unknown, follows a bucket or another join, or has a record that is too
+// large, nothing is sent. After any other error, some of the records may be stored, and a
+// change in only some shards: publish it again. Data that the join cannot use is no error
+// here: it becomes a dead letter.
 func (f *Feeder) Publish(ctx context.Context, records ...Record) error {
-	spec, limit := f.store.Spec, f.MaxRecord()
+	limit := f.MaxRecord()
 	for i, rec := range records {
-		if spec.SourceIndex(rec.Source) < 0 {
-			return fmt.Errorf("join %q has no source %q: its sources are %s", spec.Name, rec.Source, strings.Join(spec.SourceNames(), ", "))
+		if err := check(f.store.Spec, &rec); err != nil {
+			return err
 		}
 		size := len(rec.Data)
 		if len(rec.Header) > 0 {
@@ -117,9 +129,25 @@ func (f *Feeder) Publish(ctx context.Context, records ...Record) error {
 		}
 	}
 	f.mu.Lock()
-	messages := f.packer.messages(records, limit)
+	stages := f.packer.stagesOf(records, limit)
 	f.mu.Unlock()
-	return f.deliver(ctx, messages)
+	for _, messages := range stages {
+		if err := f.deliver(ctx, messages); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func check(spec *join.Spec, rec *Record) error {
+	input := settings.InputIndex(spec, rec.Source)
+	switch {
+	case input < 0:
+		return settings.NoInput(spec, rec.Source)
+	case input >= len(spec.Sources) && !spec.Routed() && jsonscan.ShapeOf(jsonscan.TrimMark(rec.Data), false) != jsonscan.Whole:
+		return fmt.Errorf("a record of table %s is an array or several lines, which only one shard would get: give each change a Record of its own", rec.Source)
+	}
+	return settings.CheckFed(spec, input)
 }
 
 // Close frees the Feeder's subscription for replies. The connection stays open.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"maps"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,21 +11,36 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/pkg/join"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // packer turns records into messages.
 type packer struct {
-	spec     *join.Spec
-	reader   *record.Reader
-	subjects [][]string // by source and shard
-	most     int        // records in a message
-	idPrefix string
-	sent     uint64
+	spec         *join.Spec
+	reader       *record.Reader
+	destinations []destination // by input
+	most         int           // records in a message
+	idPrefix     string
+	sent         uint64
 
+	batch
+}
+
+// batch is the messages of one call to Publish, in the order of their first records.
+type batch struct {
+	limit int // bytes in a message
+	left  int // records still to come
+
+	messages []*nats.Msg
+	// stages are those of the messages that are complete, and staged how many they have.
+	stages [][]*nats.Msg
+	staged int
+
+	open      map[string]*pack // by subject
 	sightings map[string]sighting
+	changed   map[string]int // the place of each key's change in this stage
 }
 
 // pack is a message that is being filled.
@@ -36,84 +50,71 @@ type pack struct {
 	records int
 }
 
-// sighting is what has been seen of a key in one batch.
-type sighting struct {
-	sources uint64 // one bit each
-	time    time.Time
-	place   int  // of the last message with the key
-	ordered bool // its records must keep their order
-}
-
-func destinations(spec *join.Spec) [][]string {
-	bySource := make([][]string, len(spec.Sources))
-	for i, source := range spec.Sources {
-		if spec.Routed() {
-			bySource[i] = []string{shardlog.PublishSubject(source)}
-			continue
-		}
-		for shard := range spec.Shards {
-			bySource[i] = append(bySource[i], subjects.In(spec.Name, shard, source.Name))
-		}
-	}
-	return bySource
-}
-
-// messages returns the messages in the order of their first records.
-func (p *packer) messages(records []Record, limit int) (messages []*nats.Msg) {
-	open := map[string]*pack{}
-	defer clear(p.sightings)
+// stagesOf returns the messages of some records. Each stage must be stored before the next is sent.
+func (p *packer) stagesOf(records []Record, limit int) [][]*nats.Msg {
+	p.batch = batch{limit: limit, open: map[string]*pack{}, sightings: map[string]sighting{}, changed: map[string]int{}}
+	defer func() { p.batch = batch{} }()
+	p.reader.Now = time.Now()
+	var last *destination
 	for i := range records {
-		rec := &records[i]
-		subject, key, seen := p.route(rec)
-		switch into := open[subject]; {
-		case p.spec.Sources[p.spec.SourceIndex(rec.Source)].Format != join.FormatJSON:
-			clear(open) // its key is not known here, so no later record may overtake it
-			messages = append(messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
-		case p.most <= 1 || !packable(rec):
-			delete(open, subject) // so that no later record overtakes this one
-			seen.place, messages = len(messages), append(messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
-		case into == nil || into.records == p.most || len(into.msg.Data)+1+len(rec.Data) > limit || seen.ordered && into.place < seen.place:
-			data := make([]byte, 0, min(limit, (len(rec.Data)+8)*min(p.most, len(records)-i), 64<<10))
-			into = &pack{p.message(subject, append(data, rec.Data...), nats.Header{shardlog.ContentType: {shardlog.Packed}}), len(messages), 1}
-			open[subject], seen.place, messages = into, into.place, append(messages, into.msg)
-		default:
-			into.msg.Data = append(append(into.msg.Data, '\n'), rec.Data...)
-			into.records++
-			seen.place = max(seen.place, into.place)
+		input := spec.InputIndex(p.spec, records[i].Source)
+		switch to := &p.destinations[input]; {
+		case last == nil || to.subjects[0] == last.subjects[0]:
+		case to.changes || last.changes:
+			p.endStage()
+		case to.inTurn || last.inTurn:
+			clear(p.open)
 		}
-		if key != "" {
-			p.sightings[key] = seen
-		}
+		last, p.left = &p.destinations[input], len(records)-i
+		p.route(&records[i], input)
 	}
-	return messages
+	p.endStage()
+	return p.stages
 }
 
-// route returns a record's subject and, where packing could change its rows, its
-// key and that key's sighting. It reads the record only if one of them needs it.
-func (p *packer) route(rec *Record) (subject, key string, seen sighting) {
-	source := p.spec.SourceIndex(rec.Source)
-	choices, orderMatters := p.subjects[source], p.most > 1 && p.spec.Match == join.MatchOne
-	if len(choices) == 1 && !orderMatters {
-		return choices[0], "", seen
+func (b *batch) endStage() {
+	if len(b.messages) > b.staged {
+		b.stages, b.staged = append(b.stages, b.messages[b.staged:]), len(b.messages)
 	}
-	found := p.reader.Read(&record.Record{Source: rec.Source, Header: record.AppendHeader(nil, rec.Header), Data: jsonscan.TrimMark(rec.Data)})
-	if orderMatters {
-		key, seen = p.sight(source, found)
-	}
-	return choices[found.Shard%len(choices)], key, seen
+	clear(b.open)
+	clear(b.changed)
 }
 
-// sight notes a record of a key. With match: one, the order of a key's records
-// decides its rows once a source repeats, or once they are a timeout apart.
-func (p *packer) sight(source int, found *record.Reading) (key string, seen sighting) {
-	key = strings.Join(found.Key(), "\xff")
-	seen, known := p.sightings[key]
-	if !known {
-		seen.time = found.Time
+// add puts a record in a message at a place or after it, and returns that message's place.
+func (p *packer) add(rec *Record, to *destination, subject string, notBefore int) int {
+	switch into := p.open[subject]; {
+	case !to.json:
+		clear(p.open) // its key is not known here, so no later record may overtake it
+		p.messages = append(p.messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
+	case p.most <= 1 || !packable(rec):
+		delete(p.open, subject) // so that no later record overtakes this one
+		p.messages = append(p.messages, p.message(subject, rec.Data, maps.Clone(rec.Header)))
+	case !p.fits(rec, into) || into.place < notBefore:
+		data := make([]byte, 0, min(p.limit, (len(rec.Data)+8)*min(p.most, p.left), 64<<10))
+		into = &pack{p.message(subject, append(data, rec.Data...), nats.Header{shardlog.ContentType: {shardlog.Packed}}), len(p.messages), 1}
+		p.open[subject], p.messages = into, append(p.messages, into.msg)
+	default:
+		into.msg.Data = append(append(into.msg.Data, '\n'), rec.Data...)
+		into.records++
+		return into.place
 	}
-	seen.ordered = seen.ordered || seen.sources&(1<<source) != 0 || found.Time.Sub(seen.time).Abs() > p.spec.Timeout
-	seen.sources |= 1 << source
-	return key, seen
+	return len(p.messages) - 1
+}
+
+func (p *packer) fits(rec *Record, into *pack) bool {
+	return into != nil && into.records < p.most && len(into.msg.Data)+1+len(rec.Data) <= p.limit
+}
+
+// addChange never has two messages of a stage change one key in one stream. If the first
+// were retried after the second, the table would keep the older record for good.
+func (p *packer) addChange(rec *Record, to *destination, subjects []string, key string) {
+	for _, subject := range subjects {
+		entry, into := subject+" "+key, p.open[subject]
+		if place, again := p.changed[entry]; again && !(p.fits(rec, into) && into.place == place && packable(rec)) {
+			p.endStage()
+		}
+		p.changed[entry] = p.add(rec, to, subject, 0)
+	}
 }
 
 // packable reports whether a record would come out of a pack as it went in.

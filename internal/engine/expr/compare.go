@@ -17,6 +17,14 @@ func notBoolean(v Value) failure { return failf("%s is not true or false", descr
 
 // equal is ==. Values of different types are unequal, but for numeric text beside a number.
 func (m *machine) equal(a, b Value) bool {
+	same := m.same(a, b)
+	if !same && m.doubt != nil {
+		m.suspect(a, b)
+	}
+	return same
+}
+
+func (m *machine) same(a, b Value) bool {
 	switch {
 	case a.isText() && b.isText():
 		return bytes.Equal(m.text(a), m.text(b))

@@ -17,6 +17,9 @@ type term struct {
 	collected bool // it is a collected source
 
 	readTime func(text []byte) (time.Time, error) // that of the first name in it that has one
+
+	// These are set where it is a record of a collected source, or an array of them.
+	onField, onElementField func(path []string)
 }
 
 func (t term) isConstant() bool { return !t.reads && !t.varies }
@@ -24,6 +27,7 @@ func (t term) isConstant() bool { return !t.reads && !t.varies }
 type compiler struct {
 	scope  Scope
 	inputs []input
+	paths  []*innerPath
 	kept   int
 	array  term // that of the innermost loop
 
@@ -38,7 +42,7 @@ func (c *compiler) compile(n *node) term {
 	case formName, formField:
 		return c.name(n, c.bind(n))
 	case formElement:
-		return term{node: n, eval: func(m *machine) Value { return m.element }, types: anything, steps: 1, varies: true, readTime: c.array.readTime}
+		return term{node: n, eval: func(m *machine) Value { return m.element }, types: anything, steps: 1, varies: true, readTime: c.array.readTime, onField: c.array.onElementField}
 	case formBody:
 		return c.compile(n.args[0])
 	case formCall:
@@ -79,9 +83,10 @@ func (c *compiler) combine(n *node, args []term) term {
 		}
 	}
 
+	t.followRecords(args)
 	switch n.form {
 	case formPath:
-		t.eval = readPath(args[0].eval, n.path)
+		t.eval = readPath(args[0].eval, n.path, c.watch(n, args[0]))
 	case formIndex:
 		t.eval = binary((*machine).index)(args)
 	case formList:
@@ -155,9 +160,9 @@ func (c *compiler) name(n *node, b Binding) term {
 		source.path = n.path[:max(len(n.path)-len(b.Rest), 0)]
 		refuseFieldOfCollected(&source, b.Rest)
 	case b.Collected:
-		t.types, t.collected = arrays, true
+		t.types, t.collected, t.onElementField = arrays, true, b.OnElementField
 	case len(b.Rest) > 0:
-		t.eval = readPath(t.eval, b.Rest)
+		t.eval = readPath(t.eval, b.Rest, c.watch(n, t))
 	}
 	c.inputs = append(c.inputs, input{spelling(n), t.eval})
 	return t
@@ -171,6 +176,8 @@ func (c *compiler) timeOf(call, name *node) term {
 		return c.combine(call, []term{c.name(name, b)})
 	case b.Time == nil:
 		refuse(name.at, "%s", b.NoTime)
+	case b.OnTime != nil:
+		b.OnTime()
 	}
 	get := b.Time
 	t := term{node: call, eval: func(*machine) Value { return get() }, types: numbers, steps: 1, reads: true}

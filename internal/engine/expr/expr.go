@@ -27,6 +27,10 @@ type Binding struct {
 	Rest []string
 	// Collected says that Get gives a collected source: an array of records, never nil.
 	Collected bool
+	// OnElementField, if set, is told when compiling of each field that is read in those records.
+	OnElementField func(path []string)
+	// OnTime, if set, is told when compiling that Time is used.
+	OnTime func()
 	// Time is set where the name is a source or a table itself, for time(source).
 	Time func() Value
 	// NoTime is set instead where time(source) cannot be asked of it, and says why.
@@ -49,6 +53,7 @@ type Expr struct {
 	tree    *node
 	eval    eval
 	inputs  []input
+	paths   []*innerPath
 	machine machine
 }
 
@@ -72,7 +77,7 @@ func compile(text string, scope Scope, want types) (_ *Expr, err error) {
 	if want == booleans && root.types&booleans == 0 {
 		refuse(0, "this gives %s, never true or false: compare it with something, as in total > 0 or status == \"paid\"", root.types)
 	}
-	return &Expr{tree: tree, eval: root.eval, inputs: c.inputs, machine: machine{kept: make([]kept, c.kept)}}, nil
+	return &Expr{tree: tree, eval: root.eval, inputs: c.inputs, paths: c.paths, machine: machine{kept: make([]kept, c.kept)}}, nil
 }
 
 // Eval returns the value now, which is valid until the next Eval. An error is a

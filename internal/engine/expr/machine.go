@@ -41,6 +41,8 @@ type machine struct {
 	pending []Value // a stack of the items of lists that are being made
 	element Value   // what # is
 	kept    []kept
+
+	doubt *string // nil unless types are watched
 }
 
 // kept is the value of a part of a loop that is the same for every element.
@@ -74,7 +76,7 @@ func (m *machine) reset() {
 // release lets go of the buffers, which an evaluation left large or half used.
 func (m *machine) release() {
 	clear(m.kept)
-	*m = machine{kept: m.kept}
+	*m = machine{kept: m.kept, doubt: m.doubt}
 }
 
 // take notes a value that comes from the scope.

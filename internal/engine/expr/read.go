@@ -12,15 +12,17 @@ import (
 )
 
 // readPath returns the reading of a dotted path in a value, by the rule of fields.
-func readPath(of eval, path []string) eval {
+func readPath(of eval, path []string, inner *innerPath) eval {
 	scanner := new(jsonscan.Scanner)
 	places := scanner.Watch(path)
+	inner.places = places
 	return func(m *machine) Value {
 		v := of(m)
 		if v.kind != kindObject {
 			return Value{}
 		}
 		raw := v.bytes()
+		inner.tried = true
 		m.spend(step + len(raw))
 		scanned, err := scanner.Scan(raw)
 		if err != nil {

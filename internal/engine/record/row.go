@@ -24,6 +24,8 @@ type Match interface {
 type rowPlan struct {
 	computed computedFields
 	where    *condition
+	// timesRead are the inputs that stand in a time(source).
+	timesRead []int
 
 	match Match
 	turn  uint64 // counts the matches
@@ -72,7 +74,8 @@ func (s rowScope) Name(path []string) (expr.Binding, error) {
 	case s.collects(input):
 		return expr.Binding{
 			Get: s.collected(input), Rest: path[1:], Collected: true, ReadTime: s.held[input].readTime,
-			NoTime: path[0] + " is collected, so it has a time for each record: read the field, as in map(" + path[0] + ", time(.at))",
+			OnElementField: func(path []string) { recordScope{s.held[input]}.bind(bodyField(path...)) },
+			NoTime:         path[0] + " is collected, so it has a time for each record: read the field, as in map(" + path[0] + ", time(.at))",
 		}, nil
 	case len(path) > 1:
 		pick, err := s.pickFrom(input, bodyField(path[1:]...))
@@ -83,6 +86,7 @@ func (s rowScope) Name(path []string) (expr.Binding, error) {
 	}
 	b := s.bind([]Pick{{field: field{origin: wholeRecord}, Source: input}})
 	s.held[input].timeAsked = true
+	b.OnTime = func() { s.row.timesRead = append(s.row.timesRead, input) }
 	b.Time = func() (v expr.Value) {
 		if t, ok := s.row.match.Time(input); ok {
 			v = expr.Seconds(t)

@@ -95,6 +95,9 @@ func (r *Reader) MessageFields(input int) (fields []MessageField) {
 	for _, f := range r.held[input].picked {
 		add(f, false)
 	}
+	if p.time == nil && slices.Contains(r.row.timesRead, input) {
+		add(field{origin: fromStoredTime, name: "$time"}, false)
+	}
 	return fields
 }
 
@@ -117,7 +120,7 @@ func (r *Reader) Unseen() (names []string) {
 // records, and that none read so far had.
 func (r *Reader) Unread(input int) (names []string) {
 	p := r.inputs[input]
-	lookups := slices.Concat(p.evaluated, p.dedupe)
+	lookups := slices.Concat(p.evaluated, r.held[input].evaluated, p.dedupe)
 	if p.each != nil && !p.each.element.seen() {
 		lookups = []lookup{p.each.array}
 	}

@@ -1,6 +1,10 @@
 package spec
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
 
 // CheckLive returns an [*Error] for settings that work on files alone.
 func CheckLive(s *Spec) error {
@@ -11,6 +15,15 @@ func CheckLive(s *Spec) error {
 		}
 	}
 	return nil
+}
+
+// NoInput is the error for a name that is no source's and no table's.
+func NoInput(s *Spec, name string) error {
+	problem := fmt.Sprintf("join %q has no source %q: its sources are %s", s.Name, name, strings.Join(s.SourceNames(), ", "))
+	if len(s.Tables) > 0 {
+		problem += ", and its tables " + strings.Join(InputNames(s)[len(s.Sources):], ", ")
+	}
+	return errors.New(problem)
 }
 
 // CheckFed returns an error for an input that nothing may be published to on the join's behalf.

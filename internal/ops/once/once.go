@@ -6,6 +6,7 @@ package once
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/oklog/run"
 
@@ -23,6 +25,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/ops/tail"
@@ -36,31 +39,33 @@ type Config struct {
 	Spec       *spec.Spec
 	Input      *ingest.Merger
 	Rows, Dead io.Writer
-	Logger     *slog.Logger
+	// Kept, if set, takes the rows in place of Rows.
+	Kept   *ingest.Rows
+	Logger *slog.Logger
 }
 
 type job struct {
 	Config
 	store  *store.Store
 	end    atomic.Uint64 // the sequence of the last bundle, once that is known
-	counts mark.Counts
+	result Result
 }
 
 // Run joins the files to their end, and returns what became of the records.
-func Run(ctx context.Context, config Config) (_ mark.Counts, err error) {
+func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	server, err := embedded.Start(embedded.Config{})
 	if err != nil {
-		return mark.Counts{}, err
+		return nil, err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
 	js, err := server.Connect()
 	if err != nil {
-		return mark.Counts{}, err
+		return nil, err
 	}
 	defer js.Conn().Close()
-	j := &job{Config: config}
+	j := &job{Config: config, result: Result{join: config.Spec}}
 	if j.store, err = store.Open(ctx, js, forFiles(config.Spec), store.Create); err != nil {
-		return mark.Counts{}, err
+		return nil, err
 	}
 
 	committer := worker.NewCommitter(j.store, config.Logger, nil)
@@ -73,7 +78,7 @@ func Run(ctx context.Context, config Config) (_ mark.Counts, err error) {
 			return shard.Own(ctx, nil, shard.Config{
 				Shard:     shard.In(j.store, 0),
 				Committer: committer, MaxMessage: j.store.MaxMessage(), Logger: config.Logger, Once: true,
-				Rules: func() format.Version { return format.Newest },
+				Rules: func() format.Version { return format.Newest }, OnReader: j.watch,
 			})
 		},
 		func(ctx context.Context) error {
@@ -84,8 +89,19 @@ func Run(ctx context.Context, config Config) (_ mark.Counts, err error) {
 	} {
 		group.Add(func() error { return actor(ctx) }, func(error) { cancel() })
 	}
-	err = group.Run()
-	return j.counts, err
+	if err := group.Run(); err != nil {
+		return nil, err
+	}
+	j.result.mark.Counts.Filter(config.Spec, config.Input.Empty())
+	return &j.result, nil
+}
+
+func (j *job) watch(reader *record.Reader) {
+	if j.result.reader = reader; j.Input.HasCells() {
+		for _, e := range reader.Expressions() {
+			e.WatchTypes()
+		}
+	}
 }
 
 // forFiles returns the settings for a private server and input that ends.
@@ -93,10 +109,12 @@ func forFiles(join *spec.Spec) *spec.Spec {
 	s := *join
 	s.Shards, s.Replicas, s.MaxBytes, s.MaxWaiting = 1, 1, 0, cmp.Or(s.MaxWaiting, math.MaxInt64)
 	s.Output = spec.Output{Pack: 1000}
-	s.Sources = slices.Clone(s.Sources)
-	for i := range s.Sources {
-		s.Sources[i].From = spec.From{}
-		s.Sources[i].Format, s.Sources[i].Proto = spec.FormatJSON, spec.Proto{}
+	s.Sources, s.Tables = slices.Clone(s.Sources), slices.Clone(s.Tables)
+	for _, input := range spec.Inputs(&s) {
+		input.From, input.Format, input.Proto = spec.From{}, spec.FormatJSON, spec.Proto{}
+	}
+	for i := range s.Tables {
+		s.Tables[i].MaxHeld = math.MaxInt64
 	}
 	return &s
 }
@@ -151,6 +169,8 @@ func (j *job) print(ctx context.Context) (err error) {
 	for e, err := range j.store.Scan(ctx, store.Span{Stream: names.OutStream(name), Filter: ">", From: 1, To: store.Forever}) {
 		switch {
 		case err != nil:
+		case e.Subject == names.Out(name, 0) && j.Kept != nil:
+			err = j.keep(e)
 		case e.Subject == names.Out(name, 0):
 			err = tail.WriteLines(rows, e.Data)
 		case names.IsDead(name, e.Subject):
@@ -158,11 +178,26 @@ func (j *job) print(ctx context.Context) (err error) {
 		default:
 			var m *mark.Mark
 			if m, err = mark.Decode(e.Data); err == nil && m.Seq > 0 && m.Seq == j.end.Load() {
-				j.counts = m.Counts
+				j.result.mark = m
 				return nil
 			}
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// keep takes a pack of rows for the joins that read them. Without time, the log has none to give them.
+func (j *job) keep(pack *shardlog.Entry) error {
+	places := row.Read(pack.Header)
+	for line := range bytes.Lines(pack.Data) {
+		var due time.Time
+		if j.Spec.Timed() {
+			due, places = places[0].Time, places[1:]
+		}
+		if err := j.Kept.Add(bytes.TrimSuffix(line, []byte("\n")), due); err != nil {
 			return err
 		}
 	}

@@ -4,45 +4,87 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 )
 
-// Summary says in a few lines what a run did, given the selected fields that
-// no record had.
-func Summary(join *spec.Spec, counts mark.Counts, unseen []string) (lines []string) {
-	lines = append(lines, "key: "+describe.KeyWithOrigin(join))
-	rows := counts.Rows
-	for i, source := range join.Sources {
-		c := counts.Sources[i]
-		rows -= c.OversizeRows
-		line := fmt.Sprintf("%s: %d in, %d joined", source.Name, c.In, c.Joined-c.Evicted)
-		if c.Dropped > 0 {
-			line += fmt.Sprintf(", %d dropped", c.Dropped)
+// Result is what became of a run's records.
+type Result struct {
+	join   *spec.Spec
+	mark   *mark.Mark
+	reader *record.Reader // that has read them all
+}
+
+// Summary says in a few lines what the run did.
+func (r *Result) Summary() []string {
+	lines := []string{"key: " + describe.KeyWithOrigin(r.join)}
+	for i, source := range r.join.Sources {
+		c := r.mark.Counts.Sources[i]
+		letters := c.Letters()
+		for reason, n := range c.DeadRows {
+			letters[reason] -= n
 		}
-		var reasons []string
-		var dead uint64
-		for r, n := range c.Letters() {
-			if dead += n; n > 0 {
-				reasons = append(reasons, fmt.Sprintf("%d %s", n, mark.Reasons[r]))
-			}
+		lines = append(lines, fmt.Sprintf("%s: %d in, %d joined", source.Name, c.In, c.Joined-c.Evicted)+
+			ifAny(c.Filtered, "filtered")+ifAny(c.Repeated, "repeated")+ifAny(c.Dropped, "dropped")+dead(letters))
+	}
+	for i := range r.join.Tables {
+		lines = append(lines, r.table(i))
+	}
+	return append(append(lines, r.rows()), r.warnings()...)
+}
+
+func (r *Result) table(i int) string {
+	c, t := r.mark.Counts.Tables[i], r.mark.Tables[i]
+	return fmt.Sprintf("table %s: %d in", r.join.Tables[i].Name, c.In) + ifAny(c.Filtered, "filtered") + dead(c.Letters()) +
+		"; " + plural(uint64(t.Keys), "key") + ifAny(uint64(t.Versions), english.PluralWord(t.Versions, "version", "")) + ", " + humanize.Bytes(uint64(t.Bytes)) +
+		"; " + plural(t.Hits, "hit") + ", " + plural(t.Misses, "miss")
+}
+
+// rows leaves out the letters and drops of a join with one source, which are its records'.
+func (r *Result) rows() string {
+	var letters [len(mark.Reasons)]uint64
+	var dropped uint64
+	for _, c := range r.mark.Counts.Sources {
+		for reason, n := range c.DeadRows {
+			letters[reason] += n
 		}
-		if dead > 0 {
-			line += fmt.Sprintf(", %d dead (%s)", dead, strings.Join(reasons, ", "))
+	}
+	for _, t := range r.mark.Tables {
+		if len(r.join.Sources) > 1 {
+			dropped += t.Dropped
 		}
-		lines = append(lines, line)
 	}
-	lines = append(lines, fmt.Sprintf("rows: %d", rows))
-	if rows == 0 {
-		lines = append(lines, "warning: no rows: check that the sources have the key, spelled and valued alike; --dead FILE gives each record's reason")
+	counts := &r.mark.Counts
+	line := fmt.Sprintf("rows: %d", counts.StoredRows())
+	if others := ifAny(counts.RowsFiltered, "filtered") + ifAny(dropped, "dropped") + dead(letters); others != "" {
+		line += ", besides" + others[len(","):]
 	}
-	if !join.Timed() && (join.Match != spec.MatchOne || join.Timeout != joinfile.DefaultTimeout) {
-		lines = append(lines, "warning: the sources have no `time`, so the window was not tried, and a live run may join less: set `time` on each, to $time if the files have when each message was stored")
+	return line
+}
+
+func plural(n uint64, noun string) string {
+	return fmt.Sprintf("%d %s", n, english.PluralWord(int(min(n, 2)), noun, ""))
+}
+
+func ifAny(n uint64, what string) string {
+	if n == 0 {
+		return ""
 	}
-	for _, field := range unseen {
-		lines = append(lines, fmt.Sprintf("warning: the selected field %q was never seen in any record", field))
+	return fmt.Sprintf(", %d %s", n, what)
+}
+
+func dead(letters [len(mark.Reasons)]uint64) string {
+	var reasons []string
+	var all uint64
+	for reason, n := range letters {
+		if all += n; n > 0 {
+			reasons = append(reasons, fmt.Sprintf("%d %s", n, mark.Reasons[reason]))
+		}
 	}
-	return lines
+	return ifAny(all, "dead ("+strings.Join(reasons, ", ")+")")
 }

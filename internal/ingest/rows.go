@@ -1,0 +1,96 @@
+package ingest
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// Rows keeps the rows of a join, each with its time, for the joins that read them.
+type Rows struct {
+	join string
+	file *os.File
+	out  *bufio.Writer
+	size int64
+	text []byte
+}
+
+// NewRows returns those of the named join. They go to a temporary file, which on
+// Unix has no name, and so cannot be left behind.
+func NewRows(join string) (*Rows, error) {
+	file, err := os.CreateTemp("", "jetjoin-rows-")
+	if err != nil {
+		return nil, explainRows(join, err)
+	}
+	_ = os.Remove(file.Name()) // else Close does
+	return &Rows{join: join, file: file, out: bufio.NewWriterSize(file, 64<<10)}, nil
+}
+
+func explainRows(join string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot keep the rows of join %s in the temporary directory %s: %w: set TMPDIR to one with room for them", join, os.TempDir(), err)
+}
+
+// Add takes the next row. Its time is zero if it has none.
+func (r *Rows) Add(row []byte, due time.Time) error {
+	r.text = appendRecord(append(r.text[:0], 0, 0, 0, 0), &record.Record{Stored: due, Data: row}, "")
+	binary.BigEndian.PutUint32(r.text, uint32(len(r.text)-4))
+	n, err := r.out.Write(r.text)
+	r.size += int64(n)
+	return explainRows(r.join, err)
+}
+
+// Close frees the temporary file.
+func (r *Rows) Close() {
+	r.file.Close()
+	_ = os.Remove(r.file.Name()) // which is gone already, on Unix
+}
+
+// reader returns a file's read function. A row's number stands for its line.
+func (r *Rows) reader(content io.Reader, f *file) func() error {
+	in, subject := bufio.NewReaderSize(content, 64<<10), names.Out(r.join, 0)
+	var size [4]byte
+	var data []byte
+	return func() error {
+		if _, err := io.ReadFull(in, size[:]); err != nil {
+			return err
+		}
+		n := int(binary.BigEndian.Uint32(size[:]))
+		data = slices.Grow(data[:0], n)[:n]
+		if _, err := io.ReadFull(in, data); err != nil {
+			return err
+		}
+		f.head, f.line = readRecord(data, f.Source, subject), f.line+1
+		return nil
+	}
+}
+
+// AddRows has a source or a table read the rows of another join, which must be
+// complete. Call it before Sort and Next.
+func (m *Merger) AddRows(source string, rows *Rows) error {
+	if err := rows.out.Flush(); err != nil {
+		return explainRows(rows.join, err)
+	}
+	f := m.add(File{Source: source})
+	f.name, f.rows, f.regular, f.unread = "the rows of "+rows.join, rows, true, rows.size
+	if err := f.start(f.fromStart()); err != nil || !f.hasHead {
+		return err
+	}
+	for _, field := range f.reader.MessageFields(f.source) {
+		if field.Header != "" {
+			m.report.warn("%s reads %s, and here the rows of join %s have no headers: select the value in that join, and read it from the row", f.title(), field.Name, rows.join)
+		} else if field.Name == "$time" && f.head.Stored.IsZero() {
+			m.report.warn("%s reads $time, and here the rows of join %s have none: set `time` on that join's sources", f.title(), rows.join)
+		}
+	}
+	return nil
+}

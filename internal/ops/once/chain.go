@@ -1,0 +1,93 @@
+package once
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/ingest"
+)
+
+// Chain is one join or more, of which the last gives the rows.
+type Chain struct {
+	// Joins has each after those that it reads, and Inputs the files of each.
+	Joins  []*spec.Spec
+	Inputs []*ingest.Merger
+	NoSort bool
+	// Rows gets those of the last join, and Dead the letters of all.
+	Rows, Dead io.Writer
+	Logger     *slog.Logger
+}
+
+// CheckChain refuses joins of which more than one is read by no other.
+func CheckChain(joins []*spec.Spec) error {
+	var unread []string
+	for _, join := range joins {
+		if !slices.ContainsFunc(joins, func(other *spec.Spec) bool { return slices.Contains(spec.JoinsRead(other), join.Name) }) {
+			unread = append(unread, join.Name)
+		}
+	}
+	if len(unread) > 1 {
+		return fmt.Errorf("once prints the rows of one join, but no join reads those of %s: name one of them with -c, and the joins that it reads",
+			strings.Join(unread, " or "))
+	}
+	return nil
+}
+
+// Run runs each join to its end in turn, and returns their summaries.
+func (c *Chain) Run(ctx context.Context) (summary []string, err error) {
+	rowsOf := map[string]*ingest.Rows{}
+	defer func() {
+		for _, rows := range rowsOf {
+			rows.Close()
+		}
+	}()
+	for i, join := range c.Joins {
+		config := Config{Spec: join, Input: c.Inputs[i], Rows: c.Rows, Dead: c.Dead, Logger: c.Logger}
+		if i < len(c.Joins)-1 {
+			if config.Kept, err = ingest.NewRows(join.Name); err != nil {
+				return nil, err
+			}
+			rowsOf[join.Name] = config.Kept
+		}
+		if err := c.prepare(ctx, config, rowsOf); err != nil {
+			return nil, err
+		}
+		result, err := Run(ctx, config)
+		if err != nil {
+			return nil, err
+		}
+		if len(c.Joins) > 1 {
+			summary = append(summary, "join "+join.Name)
+		}
+		summary = append(summary, result.Summary()...)
+	}
+	return summary, nil
+}
+
+func (c *Chain) prepare(ctx context.Context, config Config, rowsOf map[string]*ingest.Rows) error {
+	for _, input := range spec.Inputs(config.Spec) {
+		if rows := rowsOf[input.From.Join]; rows != nil {
+			if err := config.Input.AddRows(input.Name, rows); err != nil {
+				return err
+			}
+		}
+	}
+	if c.NoSort {
+		return nil
+	}
+	return config.Input.Sort(ctx)
+}
+
+// Err says how many lines could not be read, if any.
+func (c *Chain) Err() (err error) {
+	for _, input := range c.Inputs {
+		err = errors.Join(err, input.Err())
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package once
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+)
+
+// warnings are of what is likely a mistake, and of where a live run may differ.
+func (r *Result) warnings() (lines []string) {
+	for _, text := range slices.Concat(r.emptiness(), r.untried(), r.absentFields(), r.typeDoubts()) {
+		lines = append(lines, "warning: "+text)
+	}
+	return lines
+}
+
+func (r *Result) emptiness() (texts []string) {
+	counts := &r.mark.Counts
+	for i, table := range r.join.Tables {
+		if counts.Tables[i].In == 0 {
+			texts = append(texts, fmt.Sprintf("table %s got no record: give it a file, as in %[1]s=FILE", table.Name))
+		}
+	}
+	allFiltered := slices.IndexFunc(counts.Sources, func(c mark.SourceCounts) bool { return c.In > 0 && c.Filtered == c.In })
+	switch {
+	case counts.StoredRows() > 0 || counts.RowsFiltered > 0:
+	case allFiltered >= 0:
+		texts = append(texts, fmt.Sprintf("no rows: every record of %s was filtered", r.join.Sources[allFiltered].Name))
+	default:
+		texts = append(texts, "no rows: check that the sources have the key, spelled and valued alike; --dead FILE gives each record's reason")
+	}
+	return texts
+}
+
+func (r *Result) untried() (texts []string) {
+	const remedy = "set `time` on each, to $time if the files have when each message was stored"
+	if r.join.Timed() {
+		return nil
+	}
+	if r.join.Match != spec.MatchOne || r.join.Timeout != joinfile.DefaultTimeout {
+		texts = append(texts, "the sources have no `time`, so the window was not tried, and a live run may join less: "+remedy)
+	}
+	if slices.ContainsFunc(r.mark.Counts.Sources, func(c mark.SourceCounts) bool { return c.Repeated > 0 }) {
+		texts = append(texts, "the sources have no `time`, so dedupe never forgot, and a live run may find fewer repeats: "+remedy)
+	}
+	return texts
+}
+
+func (r *Result) absentFields() (texts []string) {
+	for _, field := range r.reader.Unseen() {
+		texts = append(texts, fmt.Sprintf("the selected field %q was never seen in any record", field))
+	}
+	for i, input := range spec.Inputs(r.join) {
+		if r.mark.Counts.Source(i).In == 0 {
+			continue
+		}
+		for _, field := range r.reader.Unread(i) {
+			texts = append(texts, fmt.Sprintf("the join reads the field %q of %s, which was never seen in any record", field, input.Name))
+		}
+	}
+	for _, e := range r.reader.Expressions() {
+		for _, field := range e.Unfound() {
+			texts = append(texts, fmt.Sprintf("%s reads %s, which was never seen in any element", e.Setting, field))
+		}
+	}
+	return texts
+}
+
+func (r *Result) typeDoubts() (texts []string) {
+	for _, e := range r.reader.Expressions() {
+		if doubt := e.TypeDoubt(); doubt != "" {
+			texts = append(texts, fmt.Sprintf("%s found that %s, since a cell is text: if a live run has a boolean or a number there, list the column in `types`", e.Setting, doubt))
+		}
+	}
+	return texts
+}
