@@ -20,16 +20,18 @@ func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain -c FILE KEY...",
 		Short: "Say what happened to a key, and why",
-		Long: `List each record of a key with its fate: joined, waiting, dropped or dead, and why.
+		Long: `List each record of a key with its fate: joined, waiting, filtered, repeated,
+dropped or dead, and why. With --table, say what a table holds for a key, and list its changes.
 
 Give a key of several parts as several arguments. Where the key has one part,
 each argument is a key. It needs no worker, and disturbs none.`,
 		Example: `  worker explain -c people.yaml 42
   worker explain --join orders eu 1007 --since 2h
+  worker explain -c shop.yaml --table customers c17
   worker explain -c people.yaml -- -1`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: target.Inspect(func(ctx context.Context, s *store.Store, args []string) error {
-			keys, err := explain.ParseKeys(s.Spec, args)
+			keys, err := explain.ParseKeys(s.Spec, options.Table, args)
 			if err == nil {
 				err = options.Check()
 			}
@@ -44,6 +46,7 @@ each argument is a key. It needs no worker, and disturbs none.`,
 	target.RegisterStored(cmd)
 	cmd.Flags().Func("since", "only records stored from this `time` on, or in the last duration such as 2h", setTime(&options.Since))
 	cmd.Flags().Func("until", "only records stored up to this `time`, or this long ago", setTime(&options.Until))
+	cmd.Flags().StringVar(&options.Table, "table", "", "the keys are those of the table with this `name`")
 	cmd.Flags().IntVar(&options.Limit, "limit", 50, "the `number` of a key's newest records to show")
 	return cmd
 }

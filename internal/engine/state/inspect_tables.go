@@ -64,3 +64,52 @@ func (c *Core) Versions(name string, key []string) (versions []Version) {
 	}
 	return versions
 }
+
+// Lookup is what a table was asked for a match, and what it had.
+type Lookup struct {
+	Table string
+	Key   []string // nil for a null one
+	Found bool
+	// Changed is when what was found was stored.
+	Changed time.Time
+}
+
+// Lookups returns those that decided the outcome, in order.
+func (o *Outcome) Lookups() (lookups []Lookup) {
+	judged := o.Kind == Row || o.Kind == FilteredRow || o.Reason == record.Invalid && o.store != nil
+	if !judged && o.lacked == nil {
+		return nil
+	}
+	for _, t := range o.core.tables {
+		l := Lookup{Table: t.Name, Key: record.SplitKey(t.asked), Found: !t.found.Removal() && t != o.lacked}
+		if l.Found {
+			l.Changed = timeOf(t.found.Changed)
+		}
+		if lookups = append(lookups, l); t == o.lacked {
+			break
+		}
+	}
+	return lookups
+}
+
+// NeverHad is [record.Reader.NeverHad] for the records that the core has been given.
+func (c *Core) NeverHad(input int) []string { return c.reader.NeverHad(input) }
+
+// CopyTablesUntil gives a core the entries of another's tables that were stored by a time.
+// The two must have the same tables, by name and key.
+func (c *Core) CopyTablesUntil(from *Core, until time.Time) error {
+	for i, t := range from.tables {
+		for e := range t.entries.All() {
+			if timeOf(e.Changed).After(until) {
+				continue
+			}
+			to := c.tables[i]
+			to.Changed, to.Newest = max(to.Changed, e.Changed), max(to.Newest, e.Time)
+			rec := from.recordOfEntry(t, &e, contentsOfEntry(&e))
+			if err := c.adoptEntry(to, e, &rec, len(t.Fields) == 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -41,6 +41,8 @@ func (h *home) window(r *finding, source string) (w window, ok bool) {
 	}
 }
 
+func (r *finding) filtered() bool { return r.unrouted != nil || r.replayed.fate == state.Filtered }
+
 // cause says why the nearest record of a source that r missed did not match it.
 // It is empty if there is no such record, or no telling.
 func (h *home) cause(r *finding, source string, all []*finding) string {
@@ -49,7 +51,12 @@ func (h *home) cause(r *finding, source string, all []*finding) string {
 	candidates := slices.DeleteFunc(slices.Clone(all), func(p *finding) bool {
 		return p.source != source || p.retried && p.arrived().After(r.arrived())
 	})
-	if !ok || len(candidates) == 0 {
+	filtered := slices.ContainsFunc(candidates, (*finding).filtered)
+	candidates = slices.DeleteFunc(candidates, func(p *finding) bool { return p.filtered() || p.replayed.fate == state.Repeated })
+	switch {
+	case len(candidates) == 0 && filtered:
+		return source + " has this key, but was filtered"
+	case !ok || len(candidates) == 0:
 		return ""
 	}
 	p := slices.MinFunc(candidates, func(a, b *finding) int { return cmp.Compare(w.distance(a.time()), w.distance(b.time())) })

@@ -2,19 +2,21 @@
 //
 // It only reads. A shard's committed state says which records wait, and the dead
 // letters which have died. The log has the rest, and a replay of it says whom
-// they joined.
+// they joined. What a router has filtered is only in the user's stream.
 package explain
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -25,6 +27,8 @@ import (
 
 // Options narrow a search.
 type Options struct {
+	// Table, if set, says that the keys are that table's, and the records its changes.
+	Table string
 	// Since and Until bound when a record was first stored. Zero is no bound.
 	Since, Until time.Time
 	// Limit is how many of a key's records are shown: the newest.
@@ -48,6 +52,14 @@ func (o Options) include(stored time.Time) bool {
 	return !stored.Before(o.Since) && (o.Until.IsZero() || !stored.After(o.Until))
 }
 
+// concerns reports whether the keys are those of a source's or a table's records.
+func (q *search) concerns(input string) bool {
+	if q.Table != "" {
+		return input == q.Table
+	}
+	return spec.InputIndex(q.store.Spec, input) < len(q.store.Spec.Sources)
+}
+
 type search struct {
 	Options
 	store  *store.Store
@@ -60,6 +72,8 @@ type search struct {
 	homes   map[int]*home       // by shard
 	// lettersSince is the time from which no dead letter has expired or been purged.
 	lettersSince time.Time
+	// unseen says what could not be looked at in the user's streams.
+	unseen []string
 }
 
 // home is a shard that one of the keys belongs to.
@@ -103,28 +117,36 @@ func (q *search) run(ctx context.Context) (err error) {
 	}
 	// Keys that are merely alike hash apart, so every shard is looked at. Only
 	// one's state is in memory at a time.
-	for _, state := range q.status.Shards {
-		h := q.homes[state.Shard]
-		if h != nil || state.Waiting > 0 {
-			err = q.searchHeld(ctx, state.Shard, h)
+	for _, part := range q.status.Shards {
+		h := q.homes[part.Shard]
+		if h == nil && (part.Waiting == 0 || q.Table != "") {
+			continue
 		}
+		core, err := q.searchHeld(ctx, part.Shard, h)
 		if h != nil && err == nil {
-			err = q.searchLog(ctx, h)
+			err = q.searchLog(ctx, h, core)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	// The letters come last, so that they include all up to each mark.
-	return q.searchLetters(ctx)
+	// The letters come after the shards, so that they include all up to each mark.
+	if err := q.searchLetters(ctx); err != nil {
+		return err
+	}
+	if err := q.searchStreams(ctx); err != nil {
+		return err
+	}
+	return q.searchTables(ctx)
 }
 
 // searchHeld looks through a shard's waiting records, and fills in h if it is not nil.
-func (q *search) searchHeld(ctx context.Context, number int, h *home) error {
+// It returns the committed core, or nil if there is none.
+func (q *search) searchHeld(ctx context.Context, number int, h *home) (*state.Core, error) {
 	committed, core, err := shard.In(q.store, number).Replay(ctx)
 	damage, damaged := errors.AsType[*shard.Damage](err)
 	if err != nil && !damaged {
-		return err
+		return nil, err
 	}
 	if h != nil {
 		h.mark, h.damage = committed, damage
@@ -133,30 +155,31 @@ func (q *search) searchHeld(ctx context.Context, number int, h *home) error {
 		}
 	}
 	if core == nil || damaged {
-		return nil
+		return nil, nil
 	}
 	if h != nil {
 		h.join = core.Spec()
 	}
 	for held := range core.Held() {
 		key, rec := Key(held.Key()), held.Record()
-		if !q.include(rec.Stored) {
+		if !q.include(rec.Stored) || !q.concerns(rec.Source) {
 			continue
 		}
 		if st := q.exact[key.id()]; st != nil {
-			st.keep(q.describe(number, &rec)).held = &waiting{held.Settled, held.Missing(), held.Until(), held.OnHold()}
+			st.keep(q.describe(number, &rec)).noteHeld(held)
 		}
 		if !held.Settled {
 			q.noteAlike(key, "is waiting in "+rec.Source)
 		}
 	}
-	return nil
+	return core, nil
 }
 
 func (q *search) describe(shard int, rec *record.Record) *finding {
+	read := q.reader.Read(rec)
 	return &finding{
-		place: place{shard, rec.Position}, source: rec.Source, body: excerpt(rec.Data),
-		stored: rec.Stored, dated: q.reader.Read(rec).Time,
+		place: place{shard, rec.Position}, source: rec.Source, body: excerpt(rec.Data), sum: crc32.ChecksumIEEE(rec.Data),
+		stored: rec.Stored, dated: read.Time, removes: read.Removes,
 	}
 }
 

@@ -8,7 +8,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
 )
 
 // fate is what became of a record.
@@ -21,25 +24,32 @@ type fate struct {
 // fate trusts what was committed before what a replay suggests.
 func (q *search) fate(r *finding, h *home) fate {
 	switch {
+	case r.unrouted != nil:
+		return fate{text: r.unrouted.fate}
 	case r.letter != nil:
 		return h.dead(r)
 	case r.held != nil && (h.mark.Done == 0 || r.Seq <= h.mark.Seq):
 		return fate{text: h.waiting(r)}
+	case r.queued != nil, len(r.rowLetters) > 0:
+		return h.joined(r)
 	case h.mark == nil:
 		return fate{text: "unknown: the shard has lost the mark of how far it had read"}
 	case r.Seq > h.mark.Seq:
 		return fate{text: "not read yet: it is in the shard's backlog"}
-	case h.mark.Done > 0 && r.replayed.fate == 0:
+	case h.mark.Done > 0 && r.replayed.fate == 0 && !r.replayed.missed:
 		return fate{text: "being settled: the shard has committed only part of its last step"}
 	}
 
+	if q.Table != "" {
+		return fate{text: h.changed(r)}
+	}
 	doubts := q.doubts(r, h)
 	switch {
 	case h.faithful && r.replayed.fate != 0:
 		return h.byReplay(r)
 	case len(doubts) == 0:
 		return h.joined(r)
-	case r.replayed.fate == 0, r.replayed.fate != state.Row && r.logged.Before(h.warm):
+	case !h.mayGuess(r):
 		return fate{text: "unknown: it may have joined, or " + strings.Join(doubts, ", or ")}
 	}
 	guess := h.byReplay(r)
@@ -47,14 +57,41 @@ func (q *search) fate(r *finding, h *home) fate {
 	return guess
 }
 
+// mayGuess reports whether a replay that is not faithful has seen enough of a record.
+func (h *home) mayGuess(r *finding) bool {
+	switch seen := r.replayed; {
+	case seen.fate == 0:
+		return false
+	case seen.fate == state.Filtered: // which the router would have done, by the same settings
+		return !h.join.Routed()
+	case r.logged.Before(h.warm):
+		return seen.fate == state.Row && h.counts(r.source).Repeated == 0
+	}
+	return true
+}
+
+func (h *home) counts(input string) *mark.SourceCounts {
+	return h.mark.Counts.Source(spec.InputIndex(h.join, input))
+}
+
 // doubts are what else than a row can have become of a record that has been
 // read, is not held, and has no letter.
 func (q *search) doubts(r *finding, h *home) (doubts []string) {
-	counts := h.mark.Counts.Source(h.join.SourceIndex(r.source))
-	if counts.Dropped > 0 {
+	counts := h.counts(r.source)
+	if counts.Filtered > 0 && (!h.join.Routed() || r.replayed.fate == state.Filtered) {
+		doubts = append(doubts, "been filtered")
+	}
+	if counts.Repeated > 0 && !r.retried {
+		doubts = append(doubts, "been a repeat")
+	}
+	if counts.Dropped > 0 || slices.ContainsFunc(h.mark.Tables, func(t state.TableStats) bool { return t.Dropped > 0 }) {
 		doubts = append(doubts, "been dropped")
 	}
-	if r.logged.Before(q.lettersSince) && slices.Max(counts.Dead[:]) > 0 {
+	if h.mark.Counts.RowsFiltered > 0 {
+		doubts = append(doubts, "had its row filtered")
+	}
+	deadRows := slices.ContainsFunc(h.mark.Counts.Sources, func(c mark.SourceCounts) bool { return slices.Max(c.DeadRows[:]) > 0 })
+	if r.logged.Before(q.lettersSince) && (slices.Max(counts.Dead[:]) > 0 || deadRows) {
 		doubts = append(doubts, "had a dead letter that is no longer stored")
 	}
 	if counts.Lost > 0 || h.damage != nil {
@@ -99,44 +136,45 @@ func (h *home) waiting(r *finding) string {
 	}
 }
 
-// joined is the fate of a record that is known to be in a row.
+// joined is the fate of a record that is known to be in a match.
 func (h *home) joined(r *finding) fate {
-	if r.replayed.rows == 0 {
-		return fate{text: "joined"}
+	seen, verb := r.replayed, "joined"
+	// A record that is held has been in a match, which where or a table may have kept from being a row.
+	unsure := !h.faithful && r.held != nil && (h.join.Where != "" || len(h.join.Tables) > 0)
+	if unsure || (seen.rows == 0 || !h.faithful) && (r.queued != nil || len(r.rowLetters) > 0 || len(seen.unmade) > 0) {
+		verb = "matched"
 	}
-	if h.faithful {
-		return fate{"joined " + r.replayed.company(), r.replayed.missing}
+	switch company := h.company(r); {
+	case company == "":
+		return fate{verb, seen.missing}
+	case h.faithful:
+		return fate{verb + " " + company, seen.missing}
+	default:
+		return fate{verb + ", probably " + company, seen.missing}
 	}
-	return fate{"joined, probably " + r.replayed.company(), r.replayed.missing}
 }
 
 func (h *home) byReplay(r *finding) fate {
 	switch seen := r.replayed; seen.fate {
 	case state.Row:
-		return fate{"joined " + seen.company(), seen.missing}
+		verb := "joined "
+		if seen.rows == 0 {
+			verb = "matched "
+		}
+		return fate{strings.TrimSpace(verb + h.company(r)), seen.missing}
+	case state.Filtered:
+		return fate{text: "filtered: " + seen.detail}
+	case state.Repeated:
+		dedupe := h.join.Sources[h.join.SourceIndex(r.source)].Dedupe
+		return fate{text: fmt.Sprintf("repeated: a record with the same %s came within the %s before it",
+			english.WordSeries(append([]string{"key"}, dedupe.By...), "and"), describe.Duration(dedupe.Within))}
 	case state.Drop:
+		if seen.detail != "" {
+			return fate{text: "dropped: " + seen.detail}
+		}
 		return fate{fmt.Sprintf("dropped: no matching record from %s arrived in time, and %s has unmatched: drop",
 			english.WordSeries(seen.missing, "or"), r.source), seen.missing}
 	default:
 		return fate{fmt.Sprintf("dead (%s), but its letter is no longer stored", seen.reason), seen.missing}
 	}
-}
-
-// company says whom a record joined.
-func (r replayed) company() string {
-	partners := r.partners
-	if len(partners) > mostPartners {
-		partners = append(slices.Clone(partners[:mostPartners]), "more")
-	}
-	text := "alone"
-	if len(partners) > 0 {
-		text = "with " + english.WordSeries(partners, "and")
-	}
-	if r.rows > 1 {
-		text += fmt.Sprintf(", in %d rows", r.rows)
-	}
-	if len(r.missing) > 0 {
-		text += ", with nothing from " + english.WordSeries(r.missing, "or")
-	}
-	return text
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -20,16 +21,24 @@ import (
 type Key []string
 
 // ParseKeys reads a command's arguments: the parts of one key or, where the
-// join's key has one part, a key each.
-func ParseKeys(join *spec.Spec, args []string) (keys []Key, err error) {
-	parts := len(join.Sources[0].Key)
+// key has one part, a key each. It is the join's key, unless a table is named.
+func ParseKeys(join *spec.Spec, table string, args []string) (keys []Key, err error) {
+	parts, text := len(join.Sources[0].Key), spec.KeyText(join)
+	switch t := spec.TableOf(join, spec.InputIndex(join, table)); {
+	case t != nil:
+		parts, text = len(t.Key), strings.Join(t.Key, ", ")
+	case table != "" && len(join.Tables) == 0:
+		return nil, errors.New("the join has no tables: leave out --table")
+	case table != "":
+		return nil, fmt.Errorf("the join has no table %q: %s", spec.Shorten(table), spec.Suggest(table, spec.InputNames(join)[len(join.Sources):]))
+	}
 	switch {
 	case len(args) == 0:
-		return nil, fmt.Errorf("name the key to explain: a value of %s", spec.KeyText(join))
+		return nil, fmt.Errorf("name the key to explain: a value of %s", text)
 	case parts > 1 && len(args) != parts:
-		return nil, fmt.Errorf("the key has %d parts (%s), so give %d arguments, not %d", parts, spec.KeyText(join), parts, len(args))
+		return nil, fmt.Errorf("the key has %d parts (%s), so give %d arguments, not %d", parts, text, parts, len(args))
 	case slices.Contains(args, ""):
-		return nil, fmt.Errorf("a record with an empty %s has no key: worker tail --dead shows those", spec.KeyText(join))
+		return nil, fmt.Errorf("a record with an empty %s has no key: worker tail --dead shows those", text)
 	}
 	for key := range slices.Chunk(args, parts) {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return slices.Equal(k, key) }) {

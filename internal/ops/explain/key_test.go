@@ -10,7 +10,7 @@ import (
 func TestArgumentsAreKeysOrParts(t *testing.T) {
 	t.Parallel()
 	for key, want := range map[string]string{"id": `["1" "2"]`, "[x, y, z]": `[("1", "2", "1")]`} {
-		keys, err := ParseKeys(testkit.Spec(t, "{name: j, key: "+key+", sources: {a: {}, b: {}}}"), []string{"1", "2", "1"})
+		keys, err := ParseKeys(testkit.Spec(t, "{name: j, key: "+key+", sources: {a: {}, b: {}}}"), "", []string{"1", "2", "1"})
 		if got := fmt.Sprint(keys); err != nil || got != want {
 			t.Errorf("key %s: got %s, %v; want %s", key, got, err, want)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -53,6 +54,15 @@ func (q *search) searchLetters(ctx context.Context) error {
 
 func (q *search) noteLetter(l *deadletter.Letter) {
 	st := q.exact[Key(l.Key).id()]
+	switch {
+	case !q.concerns(l.Source):
+		return
+	case l.OfRow(len(q.store.Spec.Sources)):
+		if st != nil {
+			q.noteRowLetter(st, l)
+		}
+		return
+	}
 	if st != nil {
 		// It points to each record of a row too large to store, or to its own.
 		for _, p := range l.Records {
@@ -83,6 +93,25 @@ func (q *search) noteLetter(l *deadletter.Letter) {
 	for _, st := range q.stories {
 		if st.key.mentionedIn(string(rec.Data)) {
 			st.hint(fmt.Sprintf("a record of %s that has no key mentions this one, and is dead (%s): %s: %s", l.Source, l.Reason, l.Detail, excerpt(rec.Data)))
+		}
+	}
+}
+
+// noteRowLetter gives the letter to each record that it points to, which is not dead itself.
+func (q *search) noteRowLetter(st *story, l *deadletter.Letter) {
+	records := l.RowRecords()
+	l.Row = nil // a story keeps only excerpts
+	for i, p := range l.Records {
+		at := place{l.Shard, record.Position{Seq: p.Seq, Index: p.Index}}
+		found := st.records[at]
+		if found == nil && i < len(records) && q.include(records[i].Stored) {
+			records[i].Position = at.Position
+			found = st.keep(q.describe(l.Shard, &records[i]))
+		} else if found == nil && i == 0 && q.include(l.Stored) {
+			found = st.keep(&finding{place: at, source: l.Source, stored: l.Stored})
+		}
+		if found != nil && len(found.rowLetters) <= mostPartners && !slices.Contains(found.rowLetters, l) {
+			found.rowLetters = append(found.rowLetters, l)
 		}
 	}
 }

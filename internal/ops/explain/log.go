@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -26,17 +27,13 @@ type replay struct {
 }
 
 // searchLog finds the keys' records in a shard's log, and what they met there.
-func (q *search) searchLog(ctx context.Context, h *home) (err error) {
+// committed is the shard's core as of its mark, or nil.
+func (q *search) searchLog(ctx context.Context, h *home, committed *state.Core) (err error) {
 	log := q.store.Shard(h.number)
 	if h.log, err = log.Bounds(ctx); err != nil {
 		return err
 	}
-	// A partner can be a whole wait outside the times asked for.
-	var margin time.Duration
-	for source := range h.join.Sources {
-		margin = max(margin, h.join.Wait(source))
-	}
-	from := h.log.First
+	margin, from := reach(h.join), h.log.First
 	if from > 1 {
 		h.warm = h.log.FirstStamp.Add(margin)
 	}
@@ -59,13 +56,19 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 	if err != nil {
 		return err
 	}
+	if from == 1 || len(h.join.Tables) == 0 {
+		committed = nil // and its memory can go
+	}
 	// The log's own time: a router may have copied the records long after they were stored.
 	var reached time.Time
+	var copyErr error
 	decoder, play := shardlog.Decoder{Driven: h.join.Routed(), Rules: rules}, func(event *shardlog.Event) {
-		if event.Record != nil && !record.IsUndecodable(event.Detail) {
-			r.onRecord(event.Record)
-		} else if event.Kind == shardlog.TimePassed {
+		if r.onEvent(event); event.Kind == shardlog.TimePassed {
 			reached = event.Time
+		}
+		// An entry that has not changed since before the replay is one that the shard had all along.
+		if committed != nil && !reached.IsZero() {
+			copyErr, committed = core.CopyTablesUntil(committed, reached), nil
 		}
 		shard.Apply(core, event)
 	}
@@ -75,7 +78,7 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 		if err != nil {
 			return err
 		}
-		if err := decoder.Decode(r.entry, play); err != nil {
+		if err := errors.Join(decoder.Decode(r.entry, play), copyErr); err != nil {
 			return err
 		}
 		bar.reach(r.entry.Seq)
@@ -89,12 +92,37 @@ func (q *search) searchLog(ctx context.Context, h *home) (err error) {
 	return ctx.Err()
 }
 
-func (r *replay) onRecord(rec *record.Record) {
-	if !r.include(rec.Stored) {
+// reach is how far outside the times asked for there can be something that decides a
+// record's fate: a partner, the record that it repeats, or a change that its row waits for.
+func reach(join *spec.Spec) time.Duration {
+	var within, wait time.Duration
+	for _, source := range join.Sources {
+		within = max(within, source.Dedupe.Within)
+	}
+	for _, t := range join.Tables {
+		wait = max(wait, t.Wait)
+	}
+	return spec.WholeWait(join) + within + wait
+}
+
+func (r *replay) onEvent(event *shardlog.Event) {
+	switch {
+	case event.Record != nil && !record.IsUndecodable(event.Detail):
+		r.onRecord(event.Record, false)
+	case event.Kind == shardlog.RowAgain:
+		r.onRecord(&event.Row[0], true) // they all have one position
+	case event.Kind == shardlog.Filtered && r.entry.Seq <= r.read:
+		r.counts.Filter(r.join, event.Counts)
+	}
+}
+
+func (r *replay) onRecord(rec *record.Record, wholeRow bool) {
+	if !r.include(rec.Stored) || !r.concerns(rec.Source) {
 		return
 	}
 	if st := r.exact[Key(r.reader.Read(rec).Key()).id()]; st != nil {
 		found := st.keep(r.describe(r.number, rec))
+		found.wholeRow = wholeRow
 		found.logged, found.retried = r.entry.Stamp, r.entry.Subject == shardlog.Retry.Subject(r.join.Name, r.number)
 	}
 }
@@ -112,41 +140,42 @@ func (r *replay) onOutcome(o *state.Outcome) bool {
 	o.Unabridge()
 	var members []*finding
 	for _, m := range o.Members {
-		if rec := st.records[place{r.number, m.Position}]; rec != nil {
+		if rec := st.records[place{r.number, m.Position}]; rec != nil && (len(members) == 0 || members[0] != rec) {
 			members = append(members, rec)
 		}
 	}
 	for _, rec := range members {
-		switch seen := &rec.replayed; o.Kind {
-		case state.Timeout:
-			seen.opened = slices.MinFunc(members, func(a, b *finding) int { return a.arrived().Compare(b.arrived()) }).time()
-		case state.Row:
-			seen.fate, seen.missing = state.Row, o.Missing()
-			seen.rows++
-			r.notePartners(rec, o)
-		default:
-			seen.fate, seen.reason, seen.missing = o.Kind, o.Reason, o.Missing()
+		if o.Kind == state.Timeout {
+			rec.replayed.opened = slices.MinFunc(members, func(a, b *finding) int { return a.arrived().Compare(b.arrived()) }).time()
+		} else {
+			rec.replayed.note(o, r.partners(rec, o))
 		}
 	}
 	return true
 }
 
-func (r *replay) notePartners(rec *finding, row *state.Outcome) {
-	partners := &rec.replayed.partners
-	for _, m := range row.Members {
-		if len(*partners) > mostPartners {
-			return
+// partners names the first few members of an outcome that are not of a record's own source.
+func (r *replay) partners(rec *finding, o *state.Outcome) (partners []string) {
+	if !state.Joins(o.Kind) || rec.wholeRow {
+		return nil
+	}
+	for _, m := range o.Members {
+		if source := r.join.Sources[m.Source].Name; source != rec.source {
+			partners = append(partners, source+" "+position(m.Position))
 		}
-		source := r.join.Sources[m.Source].Name
-		if name := source + " " + position(m.Position); source != rec.source && !slices.Contains(*partners, name) {
-			*partners = append(*partners, name)
+		if len(partners) > mostPartners {
+			break
 		}
 	}
+	return partners
 }
 
 // agrees is false if the shard decided by other settings for some of the log.
 func (r *replay) agrees() bool {
-	return r.counts.Rows == r.mark.Counts.Rows && slices.EqualFunc(r.counts.Sources, r.mark.Counts.Sources, func(a, b mark.SourceCounts) bool {
-		return a.Joined == b.Joined && a.Dropped == b.Dropped && a.Dead == b.Dead
-	})
+	same := func(a, b mark.SourceCounts) bool {
+		return a.Joined == b.Joined && a.Dropped == b.Dropped && a.Dead == b.Dead && a.DeadRows == b.DeadRows && a.Filtered == b.Filtered && a.Repeated == b.Repeated
+	}
+	ours, theirs := &r.counts, &r.mark.Counts
+	return ours.Rows == theirs.Rows && ours.RowsFiltered == theirs.RowsFiltered &&
+		slices.EqualFunc(ours.Sources, theirs.Sources, same) && slices.EqualFunc(ours.Tables, theirs.Tables, same)
 }

@@ -16,6 +16,7 @@ import (
 const (
 	mostPartners = 5
 	mostHints    = 5
+	mostLookups  = 10
 	mostBody     = 200 // bytes
 )
 
@@ -29,9 +30,12 @@ type story struct {
 	limit int
 	floor *finding
 	hints []string
+	// entries are what the tables hold now for the keys that the records look up.
+	entries []entry
 }
 
 // place locates a record. One published to the wrong shard is not in its key's log.
+// One that is only in the user's stream has a negative shard, which stands for its input.
 type place struct {
 	shard int
 	record.Position
@@ -43,15 +47,40 @@ type finding struct {
 	place
 	source string
 	body   string
+	sum    uint32 // of the whole body
 	stored time.Time
 	dated  time.Time // by its time field, if the join has one
 	// logged is when it reached the log, if it is still there.
 	logged  time.Time
 	retried bool
+	removes bool // it is a change that deletes its key
+	// wholeRow says that it stands for all the records of a row that was fed again.
+	wholeRow bool
 
 	held     *waiting
+	queued   *queued
 	letter   *deadletter.Letter
+	unrouted *unrouted
 	replayed replayed
+	// rowLetters stand for its first few rows that could not be made.
+	rowLetters []*deadletter.Letter
+}
+
+// noteHeld is told of a record's own wait, and of each of its rows that waits for a table.
+func (r *finding) noteHeld(held state.Held) {
+	switch table, key, behind := held.Lookup(); {
+	case table == "":
+		r.held = &waiting{held.Settled, held.Missing(), held.Until(), held.OnHold()}
+	case r.queued == nil:
+		r.queued = &queued{tableKey{table, key}, behind, held.Until()}
+	}
+}
+
+// queued is the wait of a record's first row that waits for a table.
+type queued struct {
+	tableKey // which has no key if that is not what the row waits for
+	behind   bool
+	until    time.Time
 }
 
 // waiting is a [state.Held], copied to outlast its core.
@@ -60,17 +89,6 @@ type waiting struct {
 	missing []string
 	until   time.Time
 	onHold  time.Time // in the log's time; zero if it is not
-}
-
-// replayed is what a replay of the log decided about a record.
-type replayed struct {
-	fate     state.Kind // zero for none
-	reason   record.Reason
-	missing  []string
-	rows     int
-	partners []string // at most one more than mostPartners
-	// opened is when the group that it timed out in began.
-	opened time.Time
 }
 
 // arrived is when the record last entered the join.

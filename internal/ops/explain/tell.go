@@ -16,14 +16,23 @@ import (
 // whatever else bears on the key.
 func (q *search) tell(st *story) []string {
 	h, records := q.homes[st.shard], st.inOrder()
-	found := english.Plural(len(records), "record", "")
+	noun, of := "record", ""
+	if q.Table != "" {
+		noun, of = "change", " of table "+q.Table
+	}
+	found := english.Plural(len(records), noun, "")
 	if len(records) == 0 {
-		found = "no record found"
+		found = "no " + noun + " found"
 	} else if st.floor != nil {
 		found = "the newest " + found + "; for more, use --limit or --until"
 	}
-	lines := []string{fmt.Sprintf("key %s, shard %d: %s", st.key, st.shard, found)}
+	lines := []string{fmt.Sprintf("key %s%s, shard %d: %s", st.key, of, st.shard, found)}
 
+	for _, r := range records {
+		if !h.faithful {
+			r.replayed.discount(h)
+		}
+	}
 	for _, r := range records {
 		lines = append(lines, "", r.heading(st.shard))
 		if r.body != "" {
@@ -31,6 +40,9 @@ func (q *search) tell(st *story) []string {
 		}
 		fate := q.fate(r, h)
 		lines = append(lines, "  "+fate.text)
+		for _, line := range slices.Concat(h.lookups(r), h.rows(r)) {
+			lines = append(lines, "  "+line)
+		}
 		for _, source := range fate.missing {
 			if cause := h.cause(r, source, records); cause != "" {
 				lines = append(lines, "  cause: "+cause)
@@ -38,7 +50,11 @@ func (q *search) tell(st *story) []string {
 		}
 	}
 
-	notes := slices.Concat(st.hints, q.caveats(h))
+	for _, e := range st.entries {
+		lines = append(append(lines, ""), e.lines()...)
+	}
+
+	notes := slices.Concat(st.hints, q.unseen, q.caveats(h))
 	if plain := st.key.asNumbers(); !slices.Equal(plain, st.key) {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("only a string has this key: as a number it is the key %s", plain))
 	}
@@ -53,7 +69,12 @@ func (q *search) tell(st *story) []string {
 
 func (r *finding) heading(home int) string {
 	text := r.source + " " + position(r.Position)
-	if r.shard != home {
+	switch {
+	case r.unrouted != nil:
+		text = fmt.Sprintf("%s, at %d in stream %s", r.source, r.Seq, r.unrouted.stream)
+	case r.wholeRow:
+		text = "the row of " + text
+	case r.shard != home:
 		text += " of shard " + strconv.Itoa(r.shard)
 	}
 	if !r.dated.IsZero() {
@@ -76,10 +97,15 @@ func (q *search) caveats(h *home) (notes []string) {
 	case state.Owner == "":
 		notes = append(notes, "no worker owns the shard, so nothing joins or times out for now")
 	}
+	if q.Table != "" && q.status.Shards[h.number].Backlog > 0 {
+		notes = append(notes, "the shard has a backlog, which may change what the table holds")
+	}
 	if router := q.status.Router; router != nil {
 		for _, source := range router.Sources {
 			if source.Problem != "" {
 				notes = append(notes, fmt.Sprintf("the router cannot read %s from stream %s: %s", source.Name, source.Stream, source.Problem))
+			} else if source.Loading {
+				notes = append(notes, fmt.Sprintf("table %s is still loading from stream %s, so it lacks keys, and no record is joined yet", source.Name, source.Stream))
 			} else if source.Backlog > 0 {
 				notes = append(notes, fmt.Sprintf("the router is %s behind in stream %s, so records of %s may be yet to come",
 					english.Plural(int(source.Backlog), "message", ""), source.Stream, source.Name))
@@ -87,6 +113,8 @@ func (q *search) caveats(h *home) (notes []string) {
 		}
 	}
 	switch {
+	case q.Table != "" && h.log.First > 1:
+		notes = append(notes, "the log has been trimmed, so earlier changes are listed only if they have a dead letter")
 	case h.log.First > h.log.Last && h.log.Last > 0:
 		notes = append(notes, "the whole log has been trimmed, so only records that wait or have a dead letter are listed")
 	case h.log.First > 1 && q.Since.Before(h.log.FirstStamp):

@@ -62,7 +62,7 @@ func TestNotFoundRedoesTheLookupAlone(t *testing.T) {
 		"lookup":  {"select: ['a:n', name], sources: {a: {%s}}", 0, []string{`{"n":1,"name":"Ann"}`, `{"n":2,"name":"Bob"}`}},
 		"one":     {"timeout: 1h, retries: 0, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 2, []string{`{"n":1,"m":1,"name":"Ann"}`, `{"n":2,"m":2,"name":"Bob"}`}},
 		"all":     {"match: all, timeout: 1h, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 1, []string{`{"n":1,"m":1,"name":"Ann"}`, `{"n":2,"m":1,"name":"Bob"}`}},
-		"collect": {"match: collect, timeout: 1s, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 2, []string{`{"n":1,"m":[1,2],"name":"Ann"}`, `{"n":2,"m":[1,2],"name":"Bob"}`}},
+		"collect": {"match: collect, timeout: 3s, select: ['a:n', 'b:m', name], sources: {a: {%s}, b: {%s}}", 2, []string{`{"n":1,"m":[1,2],"name":"Ann"}`, `{"n":2,"m":[1,2],"name":"Bob"}`}},
 	} {
 		for _, routed := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, " routed ", routed), func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -63,6 +64,11 @@ func (r *router) place(ctx context.Context, s *sourceReader, whole *record.Recor
 	if s.cursor.Index == first {
 		r.keyless().filter(s)
 		s.cursor.Index++
+	}
+	if r.OnNeverHad != nil {
+		for _, field := range r.reader.NeverHad(spec.InputIndex(r.Spec, s.source)) {
+			r.OnNeverHad(s.source, field)
+		}
 	}
 	return nil
 }

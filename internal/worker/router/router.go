@@ -68,6 +68,9 @@ type Config struct {
 	// MaxMessage is the size limit of a bundle, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
+	// OnNeverHad, if set, is told of a field that an expression reads, and that a fair
+	// number of an input's records have all lacked.
+	OnNeverHad func(input, field string)
 }
 
 // In returns the config for a join in JetStream.

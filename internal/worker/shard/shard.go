@@ -75,6 +75,9 @@ type Config struct {
 	// OnGrowth, if set, is told what the shard holds and about how large its largest
 	// message is: what trimming a full store would have to make room for.
 	OnGrowth func(held int64, message int)
+	// OnNeverHad, if set, is told of a field that an expression reads, and that a fair
+	// number of an input's records have all lacked. With from, that is the router's to tell.
+	OnNeverHad func(input, field string)
 	// Once says that the input is files, in bundles that also give the time, and
 	// that no one will take over: no ticks and no snapshots are needed.
 	Once bool

@@ -1,0 +1,221 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetjoin/jetjoin/internal/engine/body"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// mostMessages is how much of a user's stream is searched: the newest in the times asked for.
+const mostMessages = 1_000_000
+
+// unrouted is what is known of a record that is in the user's stream, and not in the log.
+type unrouted struct{ stream, fate string }
+
+// searchStreams finds the records that the router has filtered. A stream that cannot be
+// read only earns a note, since the rest of the story stands without it.
+func (q *search) searchStreams(ctx context.Context) error {
+	for input, origin := range q.store.Origins {
+		source := spec.Input(q.store.Spec, input)
+		if !q.concerns(source.Name) || !q.mayBeFiltered(input) {
+			continue
+		}
+		if err := q.searchStream(ctx, input); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			q.unseen = append(q.unseen, fmt.Sprintf(`what was filtered of %s is only in stream %s, which cannot be read: %v. That takes the permissions under "With from" in docs/security.md`,
+				source.Name, origin.Stream, err))
+		}
+	}
+	return nil
+}
+
+// mayBeFiltered goes by the settings, and by what earlier ones have left in the keys' shards.
+func (q *search) mayBeFiltered(input int) bool {
+	for _, h := range q.homes {
+		if h.mark != nil && h.mark.Counts.Source(input).Filtered > 0 {
+			return true
+		}
+	}
+	source := spec.Input(q.store.Spec, input)
+	return source.Where != "" || source.Each != spec.Each{}
+}
+
+// streamSearch is the search of one input's stream.
+type streamSearch struct {
+	*search
+	input    int
+	source   *spec.Source
+	stream   string
+	decoder  *body.Decoder // nil for JSON
+	unpacker shardlog.Unpacker
+	index    uint32 // of the next record in its message
+}
+
+func (q *search) searchStream(ctx context.Context, input int) (err error) {
+	s := &streamSearch{search: q, input: input, source: spec.Input(q.store.Spec, input), stream: q.store.Origins[input].Stream}
+	s.unpacker.Rules = format.Second // filtering takes those
+	if s.decoder, err = body.NewDecoder(s.source); err != nil {
+		return err
+	}
+	span, err := s.span(ctx)
+	if err != nil {
+		return err
+	}
+	bar := startProgress(q.Progress, "stream "+s.stream, span.From, span.To)
+	defer bar.finish()
+	for e, err := range q.store.Scan(ctx, span) {
+		if err != nil {
+			return err
+		}
+		s.index = 0
+		for rec := range s.records(e) {
+			s.split(rec)
+		}
+		bar.reach(e.Seq)
+	}
+	return nil
+}
+
+// span is what there is to read. It notes what it has to leave out.
+func (s *streamSearch) span(ctx context.Context) (span store.Span, _ error) {
+	extent, err := s.store.Source(s.input).Extent(ctx)
+	if err = errors.Join(err, extent.Unreadable); err != nil {
+		return span, err
+	}
+	start := s.store.Origins[s.input].Start
+	span = store.Span{Stream: s.stream, Filter: s.source.From.Subject, From: max(extent.First, start), To: extent.Last}
+	if !s.Since.IsZero() {
+		first, err := s.firstSince(ctx, s.Since, extent.Last)
+		if err != nil {
+			return span, err
+		}
+		span.From = max(span.From, first)
+	}
+	if !s.Until.IsZero() {
+		after, err := s.firstSince(ctx, s.Until.Add(1), extent.Last)
+		if err != nil {
+			return span, err
+		}
+		span.To = after - 1
+	}
+
+	note := func(format string, args ...any) {
+		s.unseen = append(s.unseen, fmt.Sprintf("what was filtered of %s is only in stream %s, ", s.source.Name, s.stream)+fmt.Sprintf(format, args...))
+	}
+	switch lost := extent.First > start && !extent.Marks; {
+	case span.To >= span.From+mostMessages:
+		span.From = span.To + 1 - mostMessages
+		note("of which the newest %s messages were searched: for earlier ones, use --until", humanize.Comma(mostMessages))
+	case lost && extent.First > extent.Last:
+		note("which no longer has any message")
+	case lost && s.Since.Before(extent.FirstStamp):
+		note("which no longer has what was stored before %s", moment(extent.FirstStamp))
+	case extent.Marks && extent.MaxAge > 0 && s.Since.Before(extent.Now.Add(-extent.MaxAge)): // replaced marks hide whether any row has gone
+		note("which keeps rows for %s", describe.Duration(extent.MaxAge))
+	case extent.Holes > 0 && !extent.Marks:
+		note("from which some messages have been deleted")
+	}
+	return span, nil
+}
+
+// firstSince returns the sequence of the first message stored at or after a time, or the one after last.
+func (s *streamSearch) firstSince(ctx context.Context, t time.Time, last uint64) (uint64, error) {
+	e, err := s.store.Since(ctx, s.stream, t)
+	if errors.Is(err, store.ErrNotFound) {
+		return last + 1, nil
+	}
+	return e.Seq, err
+}
+
+// records yields those of a message, as the router finds them.
+func (s *streamSearch) records(e *shardlog.Entry) iter.Seq[*record.Record] {
+	table := spec.TableOf(s.store.Spec, s.input)
+	switch tombstone := table != nil && len(e.Data) == 0; {
+	case !tombstone && s.decoder != nil:
+		rec := s.unpacker.Whole(e, s.source.Name)
+		var err error
+		if rec.Data, err = s.decoder.Decode(rec.Data); err != nil {
+			return slices.Values[[]*record.Record](nil) // it has a dead letter
+		}
+		return slices.Values([]*record.Record{rec})
+	case tombstone || table != nil && table.Bucket != "":
+		return slices.Values([]*record.Record{s.unpacker.Whole(e, s.source.Name)})
+	default:
+		return s.unpacker.Records(e, s.source.Name)
+	}
+}
+
+func (s *streamSearch) split(whole *record.Record) {
+	first := s.index
+	for rec := range s.reader.Each(whole) {
+		s.examine(rec, "")
+	}
+	if s.index == first {
+		s.examine(whole, fmt.Sprintf("the field %q of each is empty or missing", s.source.Each.Array))
+	}
+}
+
+// examine adds a record to its key's story, unless the log has it or should. why is set
+// if it is filtered whatever where says.
+func (s *streamSearch) examine(rec *record.Record, why string) {
+	s.index++
+	read := s.reader.Read(rec)
+	st := s.exact[string(read.RawKey)]
+	if st == nil || !s.include(rec.Stored) {
+		return
+	}
+	if why == "" && read.Filtered {
+		why = s.reader.WhyFiltered()
+	}
+	if fate := s.fate(s.homes[st.shard], rec, why); fate != "" && !s.listed(st, rec) {
+		found := s.describe(-1-s.input, rec)
+		found.Index, found.unrouted = s.index, &unrouted{s.stream, fate}
+		st.keep(found)
+	}
+}
+
+// fate is that of a record which was not found in the log, or empty if that says nothing.
+func (s *streamSearch) fate(h *home, rec *record.Record, why string) string {
+	verb := "filtered"
+	if s.Table != "" {
+		verb = "ignored"
+	}
+	// A record reaches the log after it is stored, so trimming has not taken this one.
+	kept := h.log.First <= 1 || h.log.First <= h.log.Last && rec.Stored.After(h.log.FirstStamp)
+	switch {
+	case why != "" && kept:
+		return verb + ": " + why
+	case why != "":
+		return "probably " + verb + ", unless the settings were different then: " + why
+	case kept && s.Table == "" && h.mark != nil && h.counts(s.source.Name).Filtered > 0 && rec.Seq < h.mark.Routed[s.source.Name].Seq:
+		return "probably filtered by earlier settings: it is not in the log, though today's let it through"
+	}
+	return ""
+}
+
+// listed reports whether a story has a record from the log. A row of another join has its own time there.
+func (s *streamSearch) listed(st *story, rec *record.Record) bool {
+	sum, chained := crc32.ChecksumIEEE(rec.Data), s.source.From.Join != ""
+	for _, r := range st.records {
+		sameBody := r.sum == sum || r.letter != nil && r.logged.IsZero() // a letter may have written it differently
+		if r.unrouted == nil && r.source == rec.Source && sameBody && (r.stored.Equal(rec.Stored) || chained && r.sum == sum) {
+			return true
+		}
+	}
+	return false
+}

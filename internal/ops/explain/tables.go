@@ -1,0 +1,135 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+)
+
+// tableKey is a key of a table.
+type tableKey struct {
+	table string
+	key   Key
+}
+
+// entry is what a table holds for a key, in the committed state.
+type entry struct {
+	tableKey
+	history  bool
+	versions []version // the newest few, earliest first
+	earlier  int       // how many more there are
+}
+
+// version is a [state.Version], copied to outlast its core.
+type version struct {
+	body          string // empty for a removal
+	since, stored time.Time
+}
+
+// searchTables loads the keys' shards again: only now is it known what their records
+// look up, and keeping the cores would take the memory of them all.
+func (q *search) searchTables(ctx context.Context) error {
+	for number := range q.homes {
+		var core *state.Core
+		for _, st := range q.stories {
+			keys := q.lookedUp(st)
+			if st.shard != number || len(keys) == 0 {
+				continue
+			}
+			if core == nil {
+				var err error
+				_, core, err = shard.In(q.store, number).Replay(ctx)
+				if _, damaged := errors.AsType[*shard.Damage](err); err != nil && !damaged {
+					return err
+				} else if core == nil {
+					break // the caveats say why
+				}
+			}
+			for _, k := range keys {
+				st.entries = append(st.entries, entryOf(core, k))
+			}
+		}
+	}
+	return nil
+}
+
+// lookedUp returns the keys of tables that bear on a story, those of its newest records first.
+func (q *search) lookedUp(st *story) (keys []tableKey) {
+	add := func(table string, key Key) {
+		known := slices.ContainsFunc(keys, func(k tableKey) bool { return k.table == table && slices.Equal(k.key, key) })
+		if len(key) > 0 && !known && len(keys) < mostLookups && spec.TableOf(q.store.Spec, spec.InputIndex(q.store.Spec, table)) != nil {
+			keys = append(keys, tableKey{table, key})
+		}
+	}
+	add(q.Table, st.key)
+	for _, r := range slices.Backward(st.inOrder()) {
+		for _, l := range r.replayed.lookups {
+			add(l.Table, l.Key)
+		}
+		for _, l := range append(slices.Clip(r.rowLetters), r.letter) {
+			if l != nil {
+				add(l.Table, l.LookupKey)
+			}
+		}
+		if r.queued != nil {
+			add(r.queued.table, r.queued.key)
+		}
+	}
+	return keys
+}
+
+func entryOf(core *state.Core, k tableKey) entry {
+	const mostVersions = 5
+	versions := core.Versions(k.table, k.key)
+	e := entry{tableKey: k, history: spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != "", earlier: max(len(versions)-mostVersions, 0)}
+	for _, v := range versions[e.earlier:] {
+		e.versions = append(e.versions, version{excerpt(v.Data), v.Since, v.Stored})
+	}
+	return e
+}
+
+func (e entry) lines() []string {
+	if len(e.versions) == 0 {
+		return []string{fmt.Sprintf("table %s now has nothing for %s", e.table, e.key)}
+	}
+	last := slices.MaxFunc(e.versions, func(a, b version) int { return a.stored.Compare(b.stored) })
+	lines := []string{fmt.Sprintf("table %s now has %s, last changed %s", e.table, e.key, moment(last.stored))}
+	if e.earlier > 0 {
+		lines = append(lines, fmt.Sprintf("  (and %d more before these)", e.earlier))
+	}
+	for _, v := range e.versions {
+		switch {
+		case !e.history:
+			lines = append(lines, "  "+v.body)
+		case v.body == "":
+			lines = append(lines, "  from "+moment(v.since)+": removed")
+		default:
+			lines = append(lines, "  from "+moment(v.since)+": "+v.body)
+		}
+	}
+	return lines
+}
+
+// changed is the fate of a table's change that has been read, and has no letter.
+func (h *home) changed(r *finding) (text string) {
+	switch {
+	case r.replayed.fate == state.Filtered:
+		text = "ignored: " + r.replayed.detail
+	case r.replayed.fate == state.Dead:
+		text = h.byReplay(r).text
+	case r.removes:
+		text = "removed the key"
+	default:
+		text = "applied"
+	}
+	if counts := h.counts(r.source); !h.faithful && (r.replayed.fate != state.Changed || counts.Filtered > 0 || slices.Max(counts.Dead[:]) > 0) {
+		return "probably " + text
+	}
+	return text
+}
