@@ -19,18 +19,20 @@ func (f *file) examine() {
 		f.note(f.reader.Read(&f.head))
 		return
 	}
-	rec := f.head
 	if source := f.settings(); spec.Computes(source, source.Time) { // perhaps from when it will be stored
-		rec.Stored = f.reader.Now
-	}
-	for part := range f.reader.Each(&rec) {
-		f.note(f.reader.Read(part))
+		f.head.Stored = f.reader.Now
 	}
 	for _, other := range f.sharers {
-		rec.Source = spec.Input(f.config.Spec, other).Name
-		for part := range f.reader.Each(&rec) {
-			f.note(f.reader.Read(part))
-		}
+		f.noteParts(spec.Input(f.config.Spec, other).Name)
+	}
+	f.noteParts(f.Source)
+}
+
+// noteParts reads the head as the router will, for one of the inputs that get it.
+func (f *file) noteParts(input string) {
+	f.head.Source = input
+	for part := range f.reader.Each(&f.head) {
+		f.note(f.reader.Read(part))
 	}
 }
 

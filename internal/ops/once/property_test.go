@@ -59,8 +59,9 @@ func (q query) rows(as, bs []event) (rows []string) {
 	return rows
 }
 
-// writeSource makes up one to three files, each in order, reversed or shuffled.
-func writeSource(t *testing.T, random *rand.Rand, source string, start int) (events []event, files []ingest.File) {
+// writeSource makes up one to three files, each in order, reversed or shuffled. A line
+// has one event or, for each, an array of them.
+func writeSource(t *testing.T, random *rand.Rand, source string, start int, each bool) (events []event, files []ingest.File) {
 	for range 1 + random.IntN(3) {
 		seconds := make([]int, random.IntN(150))
 		for i := range seconds {
@@ -71,10 +72,18 @@ func writeSource(t *testing.T, random *rand.Rand, source string, start int) (eve
 				slices.Reverse(seconds)
 			}
 		}
-		var text []byte
+		var objects []string
 		for _, second := range seconds {
 			e := event{len(events), random.IntN(15), second}
-			events, text = append(events, e), fmt.Appendf(text, "{\"n\":%d,\"k\":%d,\"t\":%d}\n", e.n, e.key, e.second)
+			events, objects = append(events, e), append(objects, fmt.Sprintf(`{"n":%d,"k":%d,"t":%d}`, e.n, e.key, e.second))
+		}
+		var text []byte
+		if each {
+			for some := range slices.Chunk(objects, 1+random.IntN(20)) {
+				text = fmt.Appendf(text, "{\"all\":[%s]}\n", strings.Join(some, ","))
+			}
+		} else {
+			text = []byte(strings.Join(objects, "\n"))
 		}
 		path := filepath.Join(t.TempDir(), source+".jsonl")
 		testkit.Must(t, os.WriteFile(path, text, 0o600))
@@ -94,11 +103,15 @@ func TestShuffledFilesGiveTheRowsOfSQL(t *testing.T) {
 			t.Parallel()
 			random, q, start := rand.New(rand.NewPCG(uint64(seed), 0)), queries[seed%len(queries)], starts[seed/len(queries)%len(starts)]
 			q.before, q.after = 10*random.IntN(20), 10*random.IntN(20)
+			each, ofB := seed >= len(queries)*len(starts), ""
+			if each {
+				ofB = "each: all as e, compute: {n: e.n, k: e.k, t: e.t},"
+			}
 			join := testkit.Spec(t, fmt.Sprintf(`{name: j, key: k, match: %s, lateness: %ds, select: ["a:n as a", "b:n as b"], sources: {
-				a: {time: t, optional: %t}, b: {time: t, optional: %t, before: %ds, after: %ds}}}`,
-				q.match, 30*random.IntN(2), q.keepB, q.keepA, q.before, q.after))
-			as, aFiles := writeSource(t, random, "a", start)
-			bs, bFiles := writeSource(t, random, "b", start)
+				a: {time: t, optional: %t}, b: {%s time: t, optional: %t, before: %ds, after: %ds}}}`,
+				q.match, 30*random.IntN(2), q.keepB, ofB, q.keepA, q.before, q.after))
+			as, aFiles := writeSource(t, random, "a", start, false)
+			bs, bFiles := writeSource(t, random, "b", start, each)
 
 			merger, err := ingest.Open(t.Context(), ingest.Config{Spec: join, Files: append(bFiles, aFiles...), Trial: true, Messages: t.Output()})
 			testkit.Must(t, err)

@@ -1,0 +1,39 @@
+package feed
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/pkg/join"
+)
+
+// Messages of one stage may be stored in any order, when some are retried.
+func TestStagesKeepWhatARetryMustNotReorder(t *testing.T) {
+	t.Parallel()
+	spec, err := join.Parse([]byte("{name: j, shards: 1, sources: {s: {}}, tables: {t: {key: k, by: k}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader, err := record.NewReader(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var records []Record
+	for word := range strings.FieldsSeq("t1 t1 t2 t3 t1 s7 s8 s9 t4") { // the input and the key
+		records = append(records, Record{Source: word[:1], Data: []byte(`{"k":` + word[1:] + "}")})
+	}
+	for most, want := range map[int]string{1: "1 | 1 2 3 | 1 | 7 8 9 | 4", 2: "11 23 | 1 | 78 9 | 4", 9: "11231 | 789 | 4"} {
+		p := packer{spec: spec, reader: reader, destinations: destinations(spec), most: most}
+		var got []string
+		for _, stage := range p.stagesOf(records, 1000) {
+			for _, msg := range stage {
+				got = append(got, strings.NewReplacer(`{"k":`, "", "}", "", "\n", "").Replace(string(msg.Data)))
+			}
+			got = append(got, "|")
+		}
+		if text := strings.Join(got[:len(got)-1], " "); text != want {
+			t.Errorf("packs of %d gave %s, want %s", most, text, want)
+		}
+	}
+}
