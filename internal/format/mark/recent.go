@@ -24,6 +24,36 @@ type Recent struct {
 type Baseline struct {
 	Start   time.Time `json:"start"`
 	Sources []Fates   `json:"sources"`
+	Lapses
+}
+
+// Lapses count what may have made a row wrong, and gave no dead letter.
+type Lapses struct {
+	// Forgotten is that of the [Mark].
+	Forgotten uint64 `json:"forgotten,omitempty"`
+	// LateChanges is in the order of the tables.
+	LateChanges []uint64 `json:"late_changes,omitempty"`
+}
+
+// RecentLapses returns those that are recent at the given time.
+func (m *Mark) RecentLapses(now time.Time) Lapses {
+	recent, old := m.lapses(), m.lapses()
+	if at := slices.IndexFunc(m.Recent.Baselines, func(b Baseline) bool { return b.isRecent(now) }); at >= 0 {
+		old = m.Recent.Baselines[at].Lapses
+	}
+	recent.Forgotten -= min(old.Forgotten, recent.Forgotten)
+	for i := range min(len(old.LateChanges), len(recent.LateChanges)) {
+		recent.LateChanges[i] -= min(old.LateChanges[i], recent.LateChanges[i])
+	}
+	return recent
+}
+
+func (m *Mark) lapses() Lapses {
+	lapses := Lapses{Forgotten: m.Forgotten}
+	for _, t := range m.Tables {
+		lapses.LateChanges = append(lapses.LateChanges, t.LateChanges)
+	}
+	return lapses
 }
 
 // Heard has the log time, in Unix seconds, at which a source's count of records rose to In.
@@ -50,7 +80,7 @@ func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
 	if len(kept) > 0 && !start.After(kept[len(kept)-1].Start) {
 		return
 	}
-	all := slices.Concat(kept, []Baseline{{start, m.Fates(join)}})
+	all := slices.Concat(kept, []Baseline{{start, m.Fates(join), m.lapses()}})
 	m.Recent.Baselines = slices.DeleteFunc(all, func(b Baseline) bool { return !b.isRecent(now) })
 }
 

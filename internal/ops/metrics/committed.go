@@ -29,6 +29,7 @@ var (
 	rows         = describe("rows_total", "Rows stored.", "shard")
 	rowsFiltered = describe("rows_filtered_total", "Rows left out by the join's where.", "shard")
 	ackedEarly   = describe("acked_early_total", "Messages acked while a record in them was waiting.", "shard")
+	forgotten    = describe("dedupe_forgotten_total", "Records that dedupe has forgotten early, for max_waiting.", "shard")
 	backlog      = describe("backlog_messages", "Messages in the shard's log that are unread.", "shard")
 	waitingBytes = describe("waiting_bytes", "What the shard holds against max_waiting.", "shard")
 	oldest       = describe("oldest_waiting_seconds", "Age of the oldest record that the shard holds, or 0.", "shard")
@@ -79,6 +80,7 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 		}
 	}
 	out.verdict(report)
+	out.tables(report.Tables)
 	out.gauge(unowned, ownerless)
 	out.flag(blocked, report.Blocked != "")
 	if f := report.Forwarder; f != nil && c.meter.forwarding.Load() {
@@ -134,6 +136,8 @@ func (out scrape) shard(s *status.Shard) {
 	out.counter(rows, s.Rows, shard)
 	out.counter(rowsFiltered, s.RowsFiltered, shard)
 	out.counter(ackedEarly, s.AckedEarly, shard)
+	out.counter(forgotten, s.Forgotten, shard)
+	out.tableParts(s.Tables, shard)
 	out.gauge(backlog, float64(s.Backlog), shard)
 	out.gauge(waitingBytes, float64(s.HeldBytes), shard)
 	out.gauge(oldest, s.OldestSeconds, shard)

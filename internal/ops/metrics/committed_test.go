@@ -2,7 +2,9 @@ package metrics_test
 
 import (
 	"testing"
+	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
@@ -27,5 +29,31 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 		jetjoin_records_filtered_total{join="j",shard="0",source="a"} 2
 		jetjoin_records_repeated_total{join="j",shard="0",source="a"} 3
 		jetjoin_rows_filtered_total{join="j",shard="0"} 4
+	`)
+}
+
+func TestTablesAreExportedWholeAndByShard(t *testing.T) {
+	meter := newMeter(t)
+	meter.OnOwnership(0, true)
+	part := status.Table{Name: "t", Bytes: 1, Hits: 2, Misses: 3, DroppedRows: 4, WaitingRows: 5, Changes: 6, Filtered: 7, Dead: map[record.Reason]uint64{record.NoKey: 8}}
+	whole := status.Table{Name: "t", Copied: true, Keys: 10, Bytes: 11, MaxHeld: 12, LateChanges: 13, Changed: time.Unix(14, 0)}
+	report := &status.Report{Totals: status.Totals{Tables: []status.Table{whole}}, Shards: []status.Shard{{Totals: status.Totals{Forgotten: 9, Tables: []status.Table{part}}}}}
+	scrapeOf(t, meter, func() (*status.Report, error) { return report, nil }).has(`
+		jetjoin_table_held_bytes{join="j",shard="0",table="t"} 1
+		jetjoin_table_hits_total{join="j",shard="0",table="t"} 2
+		jetjoin_table_misses_total{join="j",shard="0",table="t"} 3
+		jetjoin_table_dropped_rows_total{join="j",shard="0",table="t"} 4
+		jetjoin_table_waiting_rows{join="j",shard="0",table="t"} 5
+		jetjoin_table_changes_total{join="j",shard="0",table="t"} 6
+		jetjoin_table_filtered_changes_total{join="j",shard="0",table="t"} 7
+		jetjoin_table_dead_changes_total{join="j",reason="no_key",shard="0",table="t"} 8
+		jetjoin_dedupe_forgotten_total{join="j",shard="0"} 9
+		jetjoin_table_keys{join="j",table="t"} 10
+		jetjoin_table_bytes{join="j",table="t"} 11
+		jetjoin_table_max_held_bytes{join="j",table="t"} 12
+		jetjoin_table_late_changes_total{join="j",table="t"} 13
+		jetjoin_table_last_change_timestamp_seconds{join="j",table="t"} 14
+		jetjoin_table_copied{join="j",table="t"} 1
+		jetjoin_table_loading{join="j",table="t"} 0
 	`)
 }

@@ -78,7 +78,7 @@ func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
 	if own := spec.Fingerprint(s.Spec); own != r.File && own != spec.Fingerprint(stored.Spec) {
 		r.ownFile = own
 	}
-	if len(stored.Spec.Sources) != len(s.Spec.Sources) { // the join has been made anew since the store was opened
+	if len(stored.Spec.Sources) != len(s.Spec.Sources) || len(stored.Spec.Tables) != len(s.Spec.Tables) { // the join has been made anew since the store was opened
 		return s.Spec.CheckChange(stored.Spec)
 	}
 	return nil
@@ -90,9 +90,11 @@ func (r *Report) addUp(join *spec.Spec) {
 		counts = append(counts, shard.mark.Counts)
 		r.Backlog += shard.Backlog
 		r.HeldBytes += shard.HeldBytes
+		r.Forgotten += shard.Forgotten
 		r.Doubts = append(r.Doubts, shard.mark.Doubts...)
 	}
 	r.count(join, counts...)
+	r.addUpTables(join)
 	r.EventTime = furthestBehind(r.Shards)
 	slices.SortFunc(r.Doubts, func(a, b mark.Doubt) int { return cmp.Or(cmp.Compare(a.Source, b.Source), b.Seen.Compare(a.Seen)) })
 	r.Doubts = slices.CompactFunc(r.Doubts, func(a, b mark.Doubt) bool { return a.Source == b.Source })
@@ -118,6 +120,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 		r.EventTime = eventTimeOf(m, log.TimeStamp)
 	}
 	r.count(s.Spec, m.Counts)
+	r.Forgotten, r.Tables = m.Forgotten, tablesOf(s, m)
 	return nil
 }
 

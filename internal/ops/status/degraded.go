@@ -42,9 +42,23 @@ func overflow(r *Report, found *findings) {
 	}
 }
 
+func dedupeForgetting(r *Report, found *findings) {
+	var forgotten uint64
+	for _, s := range r.Shards {
+		forgotten += s.lapses(r).Forgotten
+	}
+	if forgotten > 0 {
+		found.add("raise max_waiting, or shorten dedupe's within",
+			"dedupe has lately forgotten %s early in a shard at max_waiting, so a repeat may have passed", countOf(forgotten, "record"))
+	}
+}
+
 func backlogGrowing(r *Report, found *findings) {
+	if slices.ContainsFunc(r.Tables, func(t Table) bool { return t.Loading }) {
+		return // the records are meant to wait
+	}
 	span := describe.Duration(backlog.Span)
-	if shards := r.shardsWhere(func(s *Shard) bool { return s.Growing && s.Stopped == "" }); len(shards) > 0 {
+	if shards := r.shardsWhere(func(s *Shard) bool { return s.Growing && s.Stopped == "" && !s.hasFullTable() }); len(shards) > 0 {
 		found.add("add workers, up to one a shard; on one shard alone, look for a hot key with worker tail",
 			"the backlog of %s has not shrunk for %s", shards, span)
 	}

@@ -46,6 +46,7 @@ var Diagnoses = []Diagnosis{
 	{"shard_failing", Blocked, shardFailing},
 	{"unowned", Blocked, unowned},
 	{"log_full", Blocked, logFull},
+	{"table_full", Blocked, tableFull},
 	{"router_stopped", Blocked, routerStopped},
 	{"source_unreadable", Blocked, sourceUnreadable},
 	{"target_blocked", Blocked, targetBlocked},
@@ -56,6 +57,8 @@ var Diagnoses = []Diagnosis{
 	{"rows_expired", Degraded, rowsExpired},
 	{"rows_refused", Degraded, rowsRefused},
 	{"overflow", Degraded, overflow},
+	{"dedupe_forgetting", Degraded, dedupeForgetting},
+	{"late_changes", Degraded, lateChanges},
 	{"backlog_growing", Degraded, backlogGrowing},
 	{"forwarder_behind", Degraded, forwarderBehind},
 	{"source_silent", Degraded, sourceSilent},
@@ -77,7 +80,7 @@ func (f *findings) add(remedy, detail string, args ...any) {
 // DiagnoseAt sets Activity, Health and Problems from the rest of the report, as they
 // are at a time if nothing else has changed by then.
 func (r *Report) DiagnoseAt(now time.Time) {
-	r.Activity = r.activityAt(now)
+	r.Activity, r.diagnosed = r.activityAt(now), now
 	if r.Forwarder != nil {
 		r.Forwarder.age(now)
 	}

@@ -44,6 +44,8 @@ type Report struct {
 	Activity []Activity `json:"-"`
 	// ownFile is the fingerprint of the reader's own file, if that has other settings.
 	ownFile string
+	// diagnosed is the time that the problems are those of.
+	diagnosed time.Time
 }
 
 // Totals are the counts of one shard, or of all.
@@ -55,9 +57,12 @@ type Totals struct {
 	HeldBytes int64  `json:"held_bytes"`
 	Rows      uint64 `json:"rows"`
 	// RowsFiltered were left out by the join's where.
-	RowsFiltered uint64   `json:"rows_filtered"`
-	AckedEarly   uint64   `json:"acked_early"`
-	Sources      []Source `json:"sources"`
+	RowsFiltered uint64 `json:"rows_filtered"`
+	AckedEarly   uint64 `json:"acked_early"`
+	// Forgotten counts the records that dedupe has forgotten early, for max_waiting.
+	Forgotten uint64   `json:"forgotten"`
+	Sources   []Source `json:"sources"`
+	Tables    []Table  `json:"tables"`
 	// Waits counts rows by [mark.WaitBounds], and WaitSeconds adds their waits up.
 	Waits       [len(mark.WaitBounds) + 1]uint64 `json:"-"`
 	WaitSeconds float64                          `json:"-"`

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -20,6 +21,9 @@ import (
 // act comes last, where it stays in view.
 func (r *Report) Text() string {
 	sections := []string{r.heading(), r.shardTable(), r.sourceTable()}
+	if len(r.Tables) > 0 {
+		sections = append(sections, r.lookupTable(), r.changeTable())
+	}
 	if r.Router != nil {
 		sections = append(sections, r.Router.table())
 	}
@@ -82,7 +86,7 @@ func (r *Report) sourceTable() string {
 	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "FILTERED", "REPEATED", "DEAD", "ROWS WITHOUT"}}
 	for _, s := range r.Sources {
 		rows = append(rows, []string{
-			s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), count(s.Repeated), s.deadByReason(), count(s.Absent),
+			s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), count(s.Repeated), byReason(s.Dead), count(s.Absent),
 		})
 	}
 	omit(rows, "FILTERED", "0")
@@ -101,11 +105,11 @@ func omit(rows [][]string, heading string, usual ...string) {
 	}
 }
 
-func (s *Source) deadByReason() string {
+func byReason(dead map[record.Reason]uint64) string {
 	var total uint64
 	var reasons []string
 	for _, reason := range mark.Reasons {
-		if n := s.Dead[reason]; n > 0 {
+		if n := dead[reason]; n > 0 {
 			total, reasons = total+n, append(reasons, count(n)+" "+string(reason))
 		}
 	}
@@ -113,6 +117,41 @@ func (s *Source) deadByReason() string {
 		return "0"
 	}
 	return fmt.Sprintf("%s (%s)", count(total), strings.Join(reasons, ", "))
+}
+
+func (r *Report) lookupTable() string {
+	rows := [][]string{{"TABLE", "KEPT", "KEYS", "VERSIONS", "SIZE", "HITS", "MISSES", "ROWS DROPPED", "ROWS WAITING"}}
+	for _, t := range r.Tables {
+		kept := "divided"
+		if t.Copied {
+			kept = "copied"
+		}
+		if t.Full {
+			kept += " (full)"
+		} else if t.Loading {
+			kept += " (loading)"
+		}
+		rows = append(rows, []string{
+			t.Name, kept, count(t.Keys), count(t.Versions), humanize.Bytes(t.Bytes), count(t.Hits), count(t.Misses), count(t.DroppedRows), count(t.WaitingRows),
+		})
+	}
+	omit(rows, "VERSIONS", "0")
+	omit(rows, "ROWS DROPPED", "0")
+	return table(rows)
+}
+
+func (r *Report) changeTable() string {
+	rows := [][]string{{"TABLE", "CHANGES", "APPLIED", "FILTERED", "DEAD", "LATE", "LAST CHANGE"}}
+	for _, t := range r.Tables {
+		last := "-"
+		if !t.Changed.IsZero() {
+			last = t.Changed.Format(time.RFC3339)
+		}
+		rows = append(rows, []string{t.Name, count(t.Changes), count(t.Applied), count(t.Filtered), byReason(t.Dead), count(t.LateChanges), last})
+	}
+	omit(rows, "FILTERED", "0")
+	omit(rows, "LATE", "0")
+	return table(rows)
 }
 
 func (r *Router) table() string {
@@ -129,6 +168,9 @@ func (r *Report) notes() (notes []string) {
 		if s.Lost > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
 		}
+	}
+	if r.Forgotten > 0 {
+		notes = append(notes, fmt.Sprintf("dedupe has forgotten %s early, for max_waiting", countOf(r.Forgotten, "record")))
 	}
 	for _, s := range r.routed() {
 		if s.Missed > 0 {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// base is what a worker needs for everything of a join but its waiting records.
+	// base is what a worker needs for everything of a join but its waiting records and tables.
 	base = 64e6
 	// slack covers freed records that have not been compacted away yet.
 	slack = 1.5
@@ -26,7 +26,16 @@ const (
 func Needed(join *spec.Spec) float64 { return neededFor(join, join.Shards) }
 
 func neededFor(join *spec.Spec, shards int) float64 {
-	return base + slack*float64(join.WaitingLimit())*float64(shards)
+	return base + slack*(float64(join.WaitingLimit())+tableLimits(join))*float64(shards)
+}
+
+// tableLimits is what one shard may hold of all tables. Each has its own copy of one
+// that is not divided, so those count alike.
+func tableLimits(join *spec.Spec) (sum float64) {
+	for _, t := range join.Tables {
+		sum += float64(t.MaxHeld)
+	}
+	return sum
 }
 
 // Fit tunes the garbage collector for a worker and its container, and warns if the
@@ -69,7 +78,13 @@ func pace(current int) {
 
 func warn(join *spec.Spec, shards int, limit uint64, logger *slog.Logger) {
 	fits := max(float64(limit)-base, 0) / slack / float64(shards)
-	if float64(join.WaitingLimit()) > fits {
+	switch tables := tableLimits(join); {
+	case float64(join.WaitingLimit())+tables <= fits:
+	case tables > 0:
+		logger.Warn("max_waiting and the tables' max_held do not fit this container's memory if the worker comes to own every shard that it may: lower them, or raise the limit",
+			"max_waiting", humanize.Bytes(uint64(join.WaitingLimit())), "max_held", humanize.SIWithDigits(tables, 2, "B"), "shards", shards,
+			"memory_limit", humanize.Bytes(limit), "sum_that_fits", humanize.Bytes(uint64(fits)))
+	default:
 		logger.Warn("max_waiting does not fit this container's memory if the worker comes to own every shard that it may: lower it, or raise the limit",
 			"max_waiting", humanize.Bytes(uint64(join.WaitingLimit())), "shards", shards,
 			"memory_limit", humanize.Bytes(limit), "max_waiting_that_fits", humanize.Bytes(uint64(fits)))
@@ -87,7 +102,7 @@ func warnOfSum(joins []*spec.Spec, shards int, limit uint64, logger *slog.Logger
 		}
 	}
 	if sum > float64(limit) {
-		logger.Warn("the joins do not fit this container's memory together if the worker comes to own every shard that it may: lower their max_waiting, or raise the limit",
+		logger.Warn("the joins do not fit this container's memory together if the worker comes to own every shard that it may: lower their max_waiting and max_held, or raise the limit",
 			"needed", humanize.SIWithDigits(sum, 2, "B"), "memory_limit", humanize.Bytes(limit),
 			"largest_join", largest, "largest_needs", humanize.SIWithDigits(most, 2, "B"))
 	}

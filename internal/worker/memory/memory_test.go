@@ -47,3 +47,17 @@ func TestJoinsShareOneLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestTablesCountInEachShard(t *testing.T) {
+	join := &spec.Spec{Shards: 2, MaxWaiting: 10e6, Tables: []spec.Table{{MaxHeld: 20e6}, {MaxHeld: 70e6}}}
+	if got := Needed(join); got != 364e6 {
+		t.Errorf("it needs %v", got)
+	}
+	for limit, want := range map[uint64]string{364e6: "", 214e6: `max_held="90 MB" shards=2 memory_limit="214 MB" sum_that_fits="50 MB"`} {
+		var log strings.Builder
+		warn(join, 2, limit, slog.New(slog.NewTextHandler(&log, nil)))
+		if got := log.String(); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%d bytes logged %q, want %q", limit, got, want)
+		}
+	}
+}

@@ -159,6 +159,7 @@ func (o *owner) markNow() *mark.Mark {
 	if m.Describe(o.replayer.core); o.progress.quiet.After(m.Progress) {
 		m.Progress = o.progress.quiet
 	}
+	o.mark.Tables, o.mark.Forgotten = m.Tables, m.Forgotten // for the next baseline
 	return m
 }
 

@@ -9,6 +9,11 @@ export const percent = formatter({ style: "percent", maximumFractionDigits: 1, r
 // share is a percentage that is 0% only when there are none.
 export const share = (part, whole) => (part > 0 && part < whole / 1000 ? "<0.1%" : percent(Math.min(part / whole, 1)));
 
+export function bytes(n) {
+  const power = Math.min(Math.floor(Math.log10(n || 1) / 3), 4);
+  return `${Number((n / 1000 ** power).toPrecision(3))}\u00a0${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
 export const rate = (perSecond) => (perSecond > 0 && perSecond < 10 ? perSecond.toFixed(1) : count(perSecond));
 
 export const plural = (n, noun) => `${count(n)}\u00a0${noun}${n === 1 ? "" : "s"}`;

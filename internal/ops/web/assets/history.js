@@ -11,7 +11,7 @@ const gapSeconds = 6;
 export const totals = (view) => ({
   records: sum(view.sources.map((source) => source.in)),
   rows: view.rows,
-  dead: sum(view.sources.flatMap((source) => Object.values(source.dead))),
+  dead: sum([...view.sources, ...view.tables].flatMap((input) => Object.values(input.dead))),
 });
 
 export class History {

@@ -7,6 +7,7 @@ import { count, plural, rate } from "./format.js";
 import { showHealth, showLostContact } from "./health.js";
 import { History } from "./history.js";
 import { showShards } from "./shards.js";
+import { showTables } from "./tables.js";
 import { assignColours, showEvents, showWorkers } from "./workers.js";
 
 const pollMilliseconds = 1000;
@@ -39,6 +40,7 @@ function draw() {
   show("about", `match: ${view.match} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
   showTotals(view, latest.rates);
   showSources(view);
+  showTables(view);
   assignColours(view.workers);
   showWorkers(view);
   showShards(view);
