@@ -148,3 +148,18 @@ func TestMonitoringToolsThePageShowsWhatTheFileLeavesOut(t *testing.T) {
 	tab.shows("#totals", "Rows 2", "and 1 filtered")
 	tab.shows("#sources", "100% of 3 kept records joined", "filtered 2", "repeated 1")
 }
+
+func TestMonitoringToolsThePageShowsTables(t *testing.T) {
+	s := newSite(t, `{name: pairs, shards: 2, sources: {orders: {}}, tables: {
+  customers: {key: id, by: customer, wait: 0s, unmatched: drop}, regions: {key: id, by: "customers:region", wait: 1h, max_held: 10kB}}}`)
+	s.Publish("regions", `{"id":"north"}`)
+	s.Publish("customers", `{"id":1,"region":"north"}`, `{"id":2,"region":"south"}`, `{}`)
+	s.Publish("orders", `{"customer":1}`, `{"customer":1}`, `{"customer":2}`, `{"customer":3}`)
+	tab := openMonitoringTab(t, startMonitored(s).url)
+	tab.shows("#tables article:first-child", "2 keys", "divided", "hits 2", "misses 1", "dropped rows 1", "dead changes: no_key 1", "3 changes, the last")
+	tab.shows("#tables article:last-child", "1 key", "copied", "waiting rows 1", "1 change, the last", "of max_held")
+	tab.shows("#totals", "Dead letters 1")
+	if text := tab.value("document.body.innerText"); strings.Contains(text, "partner") || strings.Contains(text, "timed out") {
+		t.Errorf("a join of one source shows:\n%s", text)
+	}
+}

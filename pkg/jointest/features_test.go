@@ -129,6 +129,30 @@ select: [due]`))
 	f.wantRow(`{"due":10.5}`)
 }
 
+func TestTableOfChanges(t *testing.T) {
+	t.Parallel()
+	const file = `{name: j, shards: 2, select: ["b:n"], sources: {a: {FROM_A, key: id}},
+  tables: {b: {FROM_B, key: $header.Id, by: ref, delete_when: n == 0, wait: 1h, expire: 7d}}}`
+	fedAndRouted(t, "", file, func(f running) {
+		for _, end := range []string{`{"n":0}`, "", "expire"} {
+			change := func(data string) {
+				testkit.Must(f.t, f.PublishMsg(f.ctx, "b", &nats.Msg{Header: nats.Header{"Id": {"x"}}, Data: []byte(data)}))
+			}
+			change(`{"n":1}`)
+			f.publish("a", `{"id":1,"ref":"x"}`)
+			f.wantRow(`{"n":1}`)
+			if end == "expire" {
+				f.advance(8 * 24 * time.Hour)
+			} else {
+				change(end)
+			}
+			f.publish("a", `{"id":1,"ref":"x"}`)
+			f.advance(time.Hour)
+			f.wantLetter(join.NotFound)
+		}
+	})
+}
+
 func TestMisuseIsNamed(t *testing.T) {
 	t.Parallel()
 	routed := run(t, testkit.Spec(t, "{name: j, shards: 1, sources: {a: {from: a.*}}, tables: {b: {bucket: B, by: id}}}"))

@@ -8,7 +8,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -132,7 +134,8 @@ func TestTableWhoseChangesMostlyDie(t *testing.T) {
 func TestDedupeThatForgetsEarly(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, "{name: j, shards: 1, key: id, max_waiting: 2kB, sources: {a: {dedupe: id}, b: {}}}")
-	fx.Work(worker.Options{})
+	clock := store.NewClock(fx.Connect())
+	fx.WorkOn(clock, worker.Options{})
 	for _, record := range records(0, 100) {
 		fx.Publish("a", record)
 		fx.Publish("b", record)
@@ -140,4 +143,13 @@ func TestDedupeThatForgetsEarly(t *testing.T) {
 	r := fx.AwaitSettled(200)
 	is(t, r, "degraded dedupe_forgetting", fmt.Sprintf("dedupe has lately forgotten %d records early", r.Forgotten))
 	passes(t, r)
+
+	// Nor is it recent again when the shard reads on.
+	const later = 3 * mark.Period
+	clock.Jump(later)
+	fx.Await("the shard reads at that time", func(r *status.Report) bool {
+		fx.Publish("b", "{}")
+		r.DiagnoseAt(r.Time.Add(later))
+		return r.Activity[1].Recent.In > 0 && !strings.Contains(kinds(r), "dedupe_forgetting")
+	})
 }

@@ -23,8 +23,10 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // view is all that the page is told.
 type view struct {
 	*status.Report
-	Match      spec.Match `json:"match"`
-	MaxWaiting int64      `json:"max_waiting"`
+	Match spec.Match `json:"match"`
+	// Lookup says that the join has one source, so no record waits for a partner.
+	Lookup     bool  `json:"lookup"`
+	MaxWaiting int64 `json:"max_waiting"`
 	// Buckets has one more entry than Bounds, for the waits past the last.
 	Buckets []uint64 `json:"buckets"`
 	Bounds  []span   `json:"bounds"`
@@ -64,7 +66,7 @@ func (p page) serveView(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	v := view{Report: report, Match: p.join.Match, MaxWaiting: p.join.WaitingLimit(), Buckets: report.Waits[:], Limits: limits(p.join)}
+	v := view{Report: report, Match: p.join.Match, Lookup: len(p.join.Sources) == 1, MaxWaiting: p.join.WaitingLimit(), Buckets: report.Waits[:], Limits: limits(p.join)}
 	for _, bound := range mark.WaitBounds {
 		v.Bounds = append(v.Bounds, spanOf(bound))
 	}

@@ -33,7 +33,7 @@ export function showTotals(view, rates) {
     total("records", "Records in", records, pace("records"), missed > 0 && `${plural(missed, "message")} missed`),
     total("joined", "Rows", rows, pace("rows"), view.rows_filtered > 0 && `and ${count(view.rows_filtered)} filtered`),
     total("dead", "Dead letters", dead, pace("dead")),
-    total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : view.sources.length > 1 ? "for a partner" : "for a table"),
+    total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : view.lookup ? "for a table" : "for a partner"),
     total("unread", "Unread", view.backlog, view.router ? `and ${count(view.router.backlog)} at the router` : "messages in the logs"),
     forwarded(view),
     eventTime(view));

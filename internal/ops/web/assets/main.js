@@ -37,7 +37,7 @@ function draw() {
   main.hidden = false;
   document.title = `${view.join} · jetjoin`;
   show("name", view.join);
-  show("about", `match: ${view.match} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
+  show("about", `${view.lookup ? "lookup" : `match: ${view.match}`} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
   showTotals(view, latest.rates);
   showSources(view);
   showTables(view);
@@ -45,8 +45,12 @@ function draw() {
   showWorkers(view);
   showShards(view);
   showEvents(view);
-  showWaitSummary(view);
-  histogram("waits", view);
+  document.getElementById("waits").parentElement.hidden = view.lookup;
+  document.getElementById("sources").parentElement.classList.toggle("whole", view.lookup);
+  if (!view.lookup) {
+    showWaitSummary(view);
+    histogram("waits", view);
+  }
   for (const [id, series] of Object.entries(charts)) {
     show(`${id}-legend`, series.map(({ label, colour, format, of }) =>
       legendEntry(colour, label, of(latest) === undefined ? "–" : format(of(latest)))));
