@@ -22,12 +22,10 @@ const (
 	slack = 1.5
 )
 
-// Needed returns the bytes that a worker needs if it owns all of a join's shards.
-func Needed(join *spec.Spec) float64 { return neededFor(join, join.Shards) }
+// Needed returns the bytes that a worker needs if it owns all of a join's shards, besides its tables.
+func Needed(join *spec.Spec) float64 { return neededFor(join.Shards, float64(join.WaitingLimit())) }
 
-func neededFor(join *spec.Spec, shards int) float64 {
-	return base + slack*(float64(join.WaitingLimit())+tableLimits(join))*float64(shards)
-}
+func neededFor(shards int, each float64) float64 { return base + slack*each*float64(shards) }
 
 // tableLimits is what one shard may hold of all tables. Each has its own copy of one
 // that is not divided, so those count alike.
@@ -96,7 +94,7 @@ func warnOfSum(joins []*spec.Spec, shards int, limit uint64, logger *slog.Logger
 	var sum, most float64
 	var largest string
 	for _, join := range joins {
-		needed := neededFor(join, cmp.Or(shards, join.Shards))
+		needed := neededFor(cmp.Or(shards, join.Shards), float64(join.WaitingLimit())+tableLimits(join))
 		if sum += needed; needed > most {
 			most, largest = needed, join.Name
 		}

@@ -50,8 +50,9 @@ func TestJoinsShareOneLimit(t *testing.T) {
 
 func TestTablesCountInEachShard(t *testing.T) {
 	join := &spec.Spec{Shards: 2, MaxWaiting: 10e6, Tables: []spec.Table{{MaxHeld: 20e6}, {MaxHeld: 70e6}}}
-	if got := Needed(join); got != 364e6 {
-		t.Errorf("it needs %v", got)
+	var sum strings.Builder
+	if warnOfSum([]*spec.Spec{join, join}, 0, 1e6, slog.New(slog.NewTextHandler(&sum, nil))); !strings.Contains(sum.String(), `needed="728 MB"`) {
+		t.Errorf("two of it logged %q", &sum)
 	}
 	for limit, want := range map[uint64]string{364e6: "", 214e6: `max_held="90 MB" shards=2 memory_limit="214 MB" sum_that_fits="50 MB"`} {
 		var log strings.Builder
