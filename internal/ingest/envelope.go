@@ -43,6 +43,11 @@ func newEnvelope(f *file) (*envelope, error) {
 		e.blank.Subject = shardlog.PublishSubject(*source)
 	}
 	fields := f.reader.MessageFields(f.source)
+	for _, c := range spec.Placing(&spec.Source{Key: source.Key, Compute: source.Compute}) {
+		for i := range fields {
+			fields[i].InKey = fields[i].InKey || strings.Contains(c.Expression, fields[i].Name)
+		}
+	}
 	if table := spec.TableOf(join, f.source); table != nil && table.Bucket != "" {
 		if e.bucket = table.Bucket; !slices.ContainsFunc(fields, isBucketKey) {
 			fields = append(fields, record.MessageField{Name: spec.BucketKey})
