@@ -59,8 +59,8 @@ func mutant(t *testing.T, seed uint64) (original, changed *join.Spec) {
 func valuesIn(v reflect.Value) []reflect.Value {
 	all := []reflect.Value{v}
 	if v.Kind() == reflect.Struct {
-		for i := range v.NumField() {
-			all = append(all, valuesIn(v.Field(i))...)
+		for _, field := range v.Fields() {
+			all = append(all, valuesIn(field)...)
 		}
 	} else if v.Kind() == reflect.Slice {
 		for i := range v.Len() {
