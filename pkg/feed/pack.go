@@ -110,7 +110,8 @@ func (p *packer) fits(rec *Record, into *pack) bool {
 func (p *packer) addChange(rec *Record, to *destination, subjects []string, key string) {
 	for _, subject := range subjects {
 		entry, into := subject+" "+key, p.open[subject]
-		if place, again := p.changed[entry]; again && !(p.fits(rec, into) && into.place == place && packable(rec)) {
+		place, again := p.changed[entry]
+		if together := p.fits(rec, into) && into.place == place && packable(rec); again && !together {
 			p.endStage()
 		}
 		p.changed[entry] = p.add(rec, to, subject, 0)
