@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	settings "github.com/jetjoin/jetjoin/internal/engine/spec"
@@ -63,7 +64,7 @@ type Feeder struct {
 // New returns a Feeder for a join, and creates the join's streams if they are
 // missing. It fails if the join exists with other fixed settings than spec's.
 func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) (*Feeder, error) {
-	if err := settings.CheckLive(spec); err != nil {
+	if err := joinfile.CheckLive(spec); err != nil {
 		return nil, err
 	}
 	reader, err := record.NewReader(spec)
