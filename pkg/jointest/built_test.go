@@ -17,6 +17,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/jointest"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -240,6 +241,7 @@ func TestEveryEntryPointRefuses(t *testing.T) {
 		_, errs["Reconfigure"] = core.Reconfigure(s)
 		_, errs["New"] = join.New(s, 0, nil)
 		_, errs["NewReader"] = join.NewReader(s)
+		_, errs["feed.New"] = feed.New(ctx, js, s, feed.Options{})
 		_, errs["Start"] = jointest.Start(ctx, s)
 		for entry, err := range errs {
 			if bad, _ := errors.AsType[*join.Error](err); bad == nil || !strings.Contains(bad.Problem, want) {
