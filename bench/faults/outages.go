@@ -12,11 +12,18 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
-// leader returns the server that leads the output stream, half of the time, and
-// otherwise the one that leads an input stream or the leases.
+// leader returns the server that leads one of the join's streams, most often the output.
 func (s strike) leader() (server *cluster.Process, _ error) {
 	name := s.store.Spec.Name
 	streams := []string{subjects.OutStream(name), subjects.OutStream(name), s.inputStreams()[0], names.KVStream(name)}
+	if len(s.store.Spec.Tables) > 0 {
+		for _, table := range s.store.Origins[len(s.store.Spec.Sources):] {
+			streams = append(streams, table.Stream)
+		}
+	}
+	if s.store.Spec.Output.Subject != "" {
+		streams = append(streams, targetStream)
+	}
 	err := retry(s.ctx, "finding a leader", func(ctx context.Context) error {
 		info, err := s.store.Info(ctx, streams[s.luck%len(streams)])
 		if err != nil {

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"iter"
 	"log/slog"
 	"slices"
 	"time"
@@ -25,7 +26,15 @@ type backlog struct {
 
 // create makes a join's streams, and leaves them empty.
 func (h *heat) create(ctx context.Context, w workload.Workload, layout workload.Layout) (*backlog, error) {
-	file := w.JoinFile(fmt.Sprintf("speed%d", len(h.backlogs)), layout, h.cluster.Size())
+	return h.createJoin(ctx, w.JoinFile(h.nextName(), layout, h.cluster.Size()))
+}
+
+func (h *heat) nextName() string {
+	h.joins++
+	return fmt.Sprintf("speed%d", h.joins)
+}
+
+func (h *heat) createJoin(ctx context.Context, file []byte) (*backlog, error) {
 	spec, err := join.Parse(file)
 	if err != nil {
 		return nil, err
@@ -55,6 +64,11 @@ func (b *backlog) createConsumers(ctx context.Context) error {
 }
 
 func (b *backlog) fill(ctx context.Context, w workload.Workload, pack int) error {
+	return b.feed(ctx, pack, w.Order(), workload.Source, w.AppendRecord)
+}
+
+// feed publishes the records with the given numbers.
+func (b *backlog) feed(ctx context.Context, pack int, numbers iter.Seq[int], source func(n int) string, appendRecord func([]byte, int) []byte) error {
 	// Each call to Publish ends with messages that are not full, so calls are large.
 	const callBytes = 16 << 20
 	feeder, err := feed.New(ctx, b.JS, b.Spec, feed.Options{Pack: pack})
@@ -63,10 +77,11 @@ func (b *backlog) fill(ctx context.Context, w workload.Workload, pack int) error
 	}
 	defer feeder.Close()
 	var records []feed.Record
-	data := make([]byte, 0, callBytes+w.Bytes)
-	for n := range w.Order() {
-		data = w.AppendRecord(data, n)
-		records = append(records, feed.Record{Source: workload.Source(n), Data: data[len(data)-w.Bytes:]})
+	var data []byte
+	for n := range numbers {
+		start := len(data)
+		data = appendRecord(data, n)
+		records = append(records, feed.Record{Source: source(n), Data: data[start:]})
 		if len(data) >= callBytes {
 			if err := feeder.Publish(ctx, records...); err != nil {
 				return err

@@ -24,6 +24,7 @@ type heat struct {
 	store    string              // the servers' directory
 	js       jetstream.JetStream // the harness's own connection
 	backlogs map[backlogKey]*backlog
+	joins    int // that have been created
 }
 
 type backlogKey struct {

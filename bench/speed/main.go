@@ -66,6 +66,10 @@ var sections = []section{
 	{"scaling", (*bench).scaling},
 	{"latency", (*bench).latency},
 	{"idle", (*bench).idle},
+	{"filter", (*bench).filter},
+	{"lookup", (*bench).lookup},
+	{"load", (*bench).load},
+	{"takeover", (*bench).takeover},
 }
 
 func main() {

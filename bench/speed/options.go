@@ -24,6 +24,7 @@ type options struct {
 	replicas   []replicas
 
 	records, bulkRecords int
+	entries              int // zero for each section's own
 	runs                 int
 	span                 time.Duration
 	flink                flink.Installation // empty for none
@@ -43,6 +44,7 @@ func parseOptions() (o options, err error) {
 	listFlag(&o.replicas, "replicas", []replicas{1, 3}, "both for rivals and latency, else 1")
 	flag.IntVar(&o.records, "records", 200_000, "records in a backlog of one record a message")
 	flag.IntVar(&o.bulkRecords, "bulk-records", 2_000_000, "records of 100 B for the packed contenders and Flink; of larger ones, as many bytes")
+	flag.IntVar(&o.entries, "entries", 0, "entries in a table (default 100,000 for lookup, 5,000,000 for load and 1,000,000 for takeover)")
 	flag.IntVar(&o.runs, "runs", 1, "interleaved runs to take the median of")
 	flag.DurationVar(&o.span, "span", 10*time.Second, "how long latency and idle are each measured for")
 	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write a profile of jetjoin's timed span to this `file`; of several spans, the last")
@@ -54,6 +56,8 @@ func parseOptions() (o options, err error) {
 		return o, fmt.Errorf("unexpected argument %q: separate a flag's values with commas", flag.Arg(0))
 	case min(o.records, o.bulkRecords) < 1000:
 		return o, errors.New("-records and -bulk-records must be at least 1000")
+	case o.entries != 0 && o.entries < 1000:
+		return o, errors.New("-entries must be at least 1000")
 	case o.runs < 1 || o.span < time.Second:
 		return o, errors.New("-runs must be at least 1, and -span at least 1s")
 	case *flinkHome != "":

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -25,7 +27,7 @@ const (
 )
 
 // progress adds up the shards' marks.
-type progress struct{ shards, records, rows, deadLetters int }
+type progress struct{ shards, records, rows, deadLetters, entries int }
 
 // runWorker runs a worker until it has stored so many rows and dead letters, and
 // returns when it started.
@@ -51,6 +53,11 @@ func (h *heat) withWorker(ctx context.Context, b *backlog, watch func(context.Co
 	if err != nil {
 		return err
 	}
+	return b.work(ctx, js, watch)
+}
+
+// work is withWorker on a given connection, which it closes.
+func (b *backlog) work(ctx context.Context, js jetstream.JetStream, watch func(context.Context) error) error {
 	defer js.Conn().Close()
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	ctx, cancel := context.WithCancel(ctx)
@@ -60,7 +67,7 @@ func (h *heat) withWorker(ctx context.Context, b *backlog, watch func(context.Co
 		cancel()
 		ended <- err
 	}()
-	err = watch(ctx)
+	err := watch(ctx)
 	cancel()
 	return cmp.Or(<-ended, err)
 }
@@ -115,6 +122,9 @@ func (b *backlog) progress(ctx context.Context) (p progress, _ error) {
 		}
 		p.shards++
 		p.rows += int(m.Counts.Rows)
+		for _, table := range m.Tables {
+			p.entries += table.Keys
+		}
 		for _, source := range m.Counts.Sources {
 			p.records += int(source.In)
 			for _, n := range source.Dead {

@@ -26,7 +26,8 @@ const (
 
 // Rows expects the rows of the join.
 func (w Workload) Rows() *Tally {
-	return newTally("row", w.Size(), func(n int) bool { return Source(n) == Left && !w.stray(n) }, w.appendRow)
+	joins := func(n int) bool { return Source(n) == Left && !w.stray(n) && (!w.Sieved || w.key(n)%10 == 0) }
+	return newTally("row", w.Size(), joins, w.appendRow)
 }
 
 // Strays expects the records that find no partner, closers aside.

@@ -35,6 +35,8 @@ type Workload struct {
 	Unmatched bool
 	// Skewed draws keys from a Zipf distribution. Otherwise no two pairs share one.
 	Skewed bool
+	// Sieved gives each source a where that filters out nine records in ten.
+	Sieved bool
 
 	pairs int
 }
@@ -89,11 +91,14 @@ type Layout struct {
 
 // JoinFile returns the join file for the workload.
 func (w Workload) JoinFile(name string, layout Layout, replicas int) []byte {
-	var wait, window string
+	var wait, window, where string
 	if w.Match == join.MatchOne {
 		wait = fmt.Sprintf("timeout: %dms\nretries: 0", w.Window().Milliseconds())
 	} else {
 		window = fmt.Sprintf(", before: 0s, after: %dms", w.Window().Milliseconds())
+	}
+	if w.Sieved {
+		where = ", where: id % 10 == 0"
 	}
 	from := func(string) string { return "" }
 	if layout.Routed {
@@ -108,9 +113,9 @@ idle: 1d
 shards: %d
 replicas: %d
 sources:
-  left: {time: ts%s}
-  right: {time: ts%s%s}
+  left: {time: ts%s%s}
+  right: {time: ts%s%s%s}
 select: [id, "left:text as left", "right:text as right"]
 output: {pack: %d}
-`, name, w.Match, wait, Shards, replicas, from(Left), from(Right), window, layout.Pack)
+`, name, w.Match, wait, Shards, replicas, from(Left), where, from(Right), where, window, layout.Pack)
 }
