@@ -105,7 +105,9 @@ func (c *Counts) Tally(o *state.Outcome) {
 			first.Evicted++
 		}
 	case state.Drop:
-		first.Dropped++
+		if o.Members[0].Settled { // that of a row which is fed again has been counted
+			first.Dropped++
+		}
 	case state.Filtered:
 		first.Filtered++
 	case state.Repeated:

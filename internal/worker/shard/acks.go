@@ -40,10 +40,7 @@ func (a *acks) track(core *state.Core) {
 	a.unacked = map[uint64]message{}
 	for held := range core.Held() {
 		m, known := a.unacked[held.Seq]
-		if !known && len(a.unacked) == maxUnacked {
-			return
-		}
-		if !held.Settled {
+		if !held.Settled && (known || len(a.unacked) < maxUnacked) {
 			m.seq, m.waiting = held.Seq, m.waiting+1
 			a.unacked[held.Seq] = m
 		}

@@ -184,3 +184,31 @@ func TestAcksTakenAreNotOverwritten(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// A row that waits for a table comes after all the records that wait for partners.
+func TestTrackedMessagePastTheLimitStillWaitsForItsRow(t *testing.T) {
+	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\nsources: {a: , b: }\ntables: {t: {key: id, by: id}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	core, err := state.New(join, 0, func(*state.Outcome) bool { return true })
+	if err != nil {
+		t.Fatal(err)
+	}
+	add := func(seq uint64, index uint32, source string, id uint64) {
+		core.Add(&record.Record{Position: record.Position{Seq: seq, Index: index}, Source: source, Data: fmt.Appendf(nil, `{"id":%d}`, id)})
+	}
+	add(1, 1, "a", 0)
+	for seq := uint64(1); seq <= maxUnacked+1; seq++ {
+		add(seq, 0, "a", seq)
+	}
+	add(maxUnacked+2, 0, "b", 0)
+
+	s := newAckScript(t)
+	s.track(core)
+	s.again(1)
+	s.row(1)
+	s.expect("")
+	s.row(1)
+	s.expect("again1+ACK")
+}
