@@ -1,13 +1,25 @@
 package state
 
+import "time"
+
 // CopyTables gives a core that has read nothing the entries of another's tables, which
 // keeps them. The two must have the same tables, by name and key.
-func (c *Core) CopyTables(from *Core) error {
+func (c *Core) CopyTables(from *Core) error { return c.CopyTablesUntil(from, time.Unix(0, forever)) }
+
+// CopyTablesUntil is CopyTables for the entries that were stored by a time.
+func (c *Core) CopyTablesUntil(from *Core, until time.Time) error {
 	for i, t := range from.tables {
-		c.tables[i].Changed, c.tables[i].Newest = t.Changed, t.Newest
+		to := c.tables[i]
+		if !timeOf(t.Changed).After(until) { // it may be that of a removal, which has no entry
+			to.Changed, to.Newest = t.Changed, t.Newest
+		}
 		for e := range t.entries.All() {
+			if timeOf(e.Changed).After(until) {
+				continue
+			}
+			to.Changed, to.Newest = max(to.Changed, e.Changed), max(to.Newest, e.Time)
 			rec := from.recordOfEntry(t, &e, contentsOfEntry(&e))
-			if err := c.adoptEntry(c.tables[i], e, &rec, len(t.Fields) == 0); err != nil {
+			if err := c.adoptEntry(to, e, &rec, len(t.Fields) == 0); err != nil {
 				return err
 			}
 		}

@@ -94,22 +94,3 @@ func (o *Outcome) Lookups() (lookups []Lookup) {
 
 // NeverHad is [record.Reader.NeverHad] for the records that the core has been given.
 func (c *Core) NeverHad(input int) []string { return c.reader.NeverHad(input) }
-
-// CopyTablesUntil gives a core the entries of another's tables that were stored by a time.
-// The two must have the same tables, by name and key.
-func (c *Core) CopyTablesUntil(from *Core, until time.Time) error {
-	for i, t := range from.tables {
-		for e := range t.entries.All() {
-			if timeOf(e.Changed).After(until) {
-				continue
-			}
-			to := c.tables[i]
-			to.Changed, to.Newest = max(to.Changed, e.Changed), max(to.Newest, e.Time)
-			rec := from.recordOfEntry(t, &e, contentsOfEntry(&e))
-			if err := c.adoptEntry(to, e, &rec, len(t.Fields) == 0); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
