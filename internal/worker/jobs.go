@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -20,7 +21,7 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error {
 			err := shard.Own(ctx, stop, shard.Config{
 				Shard: shard.In(s, number), Committer: committer, Rules: w.fleet.Rules,
-				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: w.config.OnTimeout, OnGrowth: tidy.note,
+				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: w.config.OnTimeout, OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
 			if errors.Is(err, store.ErrNoStream) {
 				// With the stream back, the next owner can say what was lost with it.
@@ -45,9 +46,19 @@ func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 	return []fleet.Job{{
 		Name: names.RouterJob, Needs: spec.Needs(s.Spec), Logger: w.logger.With("job", names.RouterJob), OnChange: w.config.OnRouter,
 		Work: func(ctx context.Context, stop <-chan struct{}) error {
-			return route(ctx, stop, s, router.In(s, w.fleet.Rules, w.logger))
+			config := router.In(s, w.fleet.Rules, w.logger)
+			config.OnNeverHad = w.warnOfField
+			return route(ctx, stop, s, config)
 		},
 	}}
+}
+
+// warnOfField warns once, however many shards and routers tell it.
+func (w *Worker) warnOfField(input, field string) {
+	if _, warned := w.lacking.LoadOrStore([2]string{input, field}, true); !warned {
+		w.logger.Warn("no record so far has had a field that the join file reads, so it is nil: check its spelling",
+			"source", input, "field", field, "records", record.FairSample)
+	}
 }
 
 // route starts the router afresh whenever a test moves the time, since it would sleep on.

@@ -50,6 +50,9 @@ type Worker struct {
 	mu    sync.Mutex
 	store *store.Store
 	fleet *fleet.Fleet
+
+	// lacking has each [input, field] that has been warned of.
+	lacking sync.Map
 }
 
 // New returns a worker that has done nothing yet.

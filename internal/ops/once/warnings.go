@@ -7,11 +7,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/describe"
 )
 
 // warnings are of what is likely a mistake, and of where a live run may differ.
 func (r *Result) warnings() (lines []string) {
-	for _, text := range slices.Concat(r.emptiness(), r.untried(), r.absentFields(), r.typeDoubts()) {
+	for _, text := range slices.Concat(describe.FieldWarnings(r.join), r.emptiness(), r.untried(), r.absentFields(), r.typeDoubts()) {
 		lines = append(lines, "warning: "+text)
 	}
 	return lines
