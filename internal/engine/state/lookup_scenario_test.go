@@ -84,7 +84,7 @@ func drawLookupFile(t *rapid.T, sc lookupScope, sources, tables int) (matching, 
 		file += maybe(fmt.Sprintln("max_waiting:", rapid.IntRange(1, 3000).Draw(t, "max_waiting")))
 	}
 	var columns []string
-	for _, name := range strings.Split("abc"[:sources], "") {
+	for name := range strings.SplitSeq("abc"[:sources], "") {
 		columns = append(columns, name+":n as "+name)
 		file = strings.Replace(file, "  "+name+":\n", "  "+name+":\n    compute: {rest: n % 5}\n"+maybe("    where: rest != 0\n")+
 			maybe(fmt.Sprintf("    dedupe: {by: f, within: %ds}\n", rapid.IntRange(1, 6).Draw(t, "within"))), 1)
@@ -93,7 +93,7 @@ func drawLookupFile(t *rapid.T, sc lookupScope, sources, tables int) (matching, 
 		file += "tables:\n"
 	}
 	by := []string{"a:f", "a:k"}
-	for _, name := range strings.Split("xyz"[:tables], "") {
+	for name := range strings.SplitSeq("xyz"[:tables], "") {
 		file += fmt.Sprintf("  %s:\n    key: k\n    delete_when: gone\n    by: %s\n    wait: %ds\n", name,
 			rapid.SampledFrom(by).Draw(t, "by"), rapid.IntRange(0, 6).Draw(t, "wait")) +
 			rapid.SampledFrom([]string{"    optional: true\n", "", "    unmatched: drop\n"}).Draw(t, "unmatched") +

@@ -135,7 +135,10 @@ func (c *Core) park(o *Outcome, made moment, in obstacle) {
 	if c.pending.add(row) {
 		c.block(row, in)
 	}
-	for c.overfull() && c.shed() { // now, since one record can make a million rows
+	for c.overfull() { // now, since one record can make a million rows
+		if !c.shed() {
+			break
+		}
 	}
 }
 

@@ -139,7 +139,7 @@ func (c *Core) horizon(now int64) int64 {
 		return never
 	}
 	wait := int64(spec.WholeWait(c.join))
-	if c.join.Match == spec.MatchOne && len(c.join.Sources) > 2 { // a record may wait in a group that starts a whole wait after it
+	if c.join.Match == spec.MatchOne && len(c.join.Sources) > 1 { // a record may wait in a group that starts a whole wait after it
 		wait *= 2
 	}
 	return now - wait - 1
