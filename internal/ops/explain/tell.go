@@ -102,11 +102,12 @@ func (q *search) caveats(h *home) (notes []string) {
 	}
 	if router := q.status.Router; router != nil {
 		for _, source := range router.Sources {
-			if source.Problem != "" {
+			switch {
+			case source.Problem != "":
 				notes = append(notes, fmt.Sprintf("the router cannot read %s from stream %s: %s", source.Name, source.Stream, source.Problem))
-			} else if source.Loading {
+			case source.Loading:
 				notes = append(notes, fmt.Sprintf("table %s is still loading from stream %s, so it lacks keys, and no record is joined yet", source.Name, source.Stream))
-			} else if source.Backlog > 0 {
+			case source.Backlog > 0:
 				notes = append(notes, fmt.Sprintf("the router is %s behind in stream %s, so records of %s may be yet to come",
 					english.Plural(int(source.Backlog), "message", ""), source.Stream, source.Name))
 			}

@@ -160,3 +160,37 @@ func TestRowTooLargeForItsLetterIsNotFedInPart(t *testing.T) {
 	work(b, 2)
 	run(t, b, retry.Options{}, "skipped 1 not_found of a: the row's records were too large", "fed 0")
 }
+
+func TestRowThatOverflowedWhileItWaited(t *testing.T) {
+	t.Parallel()
+	b := testkit.New(t, "{name: j, key: id, shards: 1, max_waiting: 100kB, select: [id], sources: {a: {}, b: {}}, tables: {t: {key: k, by: 'a:c', wait: 1h}}}")
+	for id := range 2 {
+		b.Publish("a", fmt.Sprintf(`{"id":%d,"c":"x","pad":%q}`, id, strings.Repeat("x", 40_000)))
+		b.Publish("b", fmt.Sprintf(`{"id":%d}`, id))
+	}
+	change(t, b, `{"k":"x"}`)
+	b.Work(worker.Options{})
+	awaitOutput(t, b, 1, 1)
+	run(t, b, retry.Options{}, "fed 1 overflow of a", "fed 1 dead letter")
+	awaitOutput(t, b, 2, 1)
+	wantRows(t, b, `{"id":0}`, `{"id":1}`)
+}
+
+func TestLateRowStaysWhole(t *testing.T) {
+	t.Parallel()
+	b := testkit.New(t, `{name: j, key: id, shards: 1, lateness: 0s, idle: 1h, select: [id],
+  sources: {a: {time: at}, b: {time: at}}, tables: {t: {key: k, by: 'a:c', time: at, wait: 0s}}}`)
+	change(t, b, `{"k":"x","at":1700005000}`)
+	for id, at := range []int{1700009000, 1700000000} {
+		b.Publish("a", fmt.Sprintf(`{"id":%d,"c":"x","at":%d}`, id, at))
+		b.Publish("b", fmt.Sprintf(`{"id":%d,"at":%d}`, id, at))
+	}
+	b.Work(worker.Options{})
+	awaitOutput(t, b, 1, 1)
+	run(t, b, retry.Options{}, "fed 1 late of a", "fed 1 dead letter")
+	awaitOutput(t, b, 1, 2)
+	if again := b.Dead()[1]; again.Reason != record.Late || len(again.Row) != 2 {
+		t.Errorf("the table has no more than before, and the row became %+v", again)
+	}
+	wantRows(t, b, `{"id":0}`)
+}
