@@ -60,24 +60,24 @@ func awaitServerTime(t *testing.T, fx *testkit.Fixture, d time.Duration) {
 
 func TestNothingTimesOutWhileTheFirstJoinIsDown(t *testing.T) {
 	t.Parallel()
-	const timeout = time.Second
 	for name, text := range map[string]string{"fed": fedFirst, "routed and packed": routedFirst + "output: {pack: 50}\n"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			fx := serveChain(t)
-			reader := beside(fx, second("second", "timeout: 1s"))
-			reader.Work(worker.Options{})
+			reader := beside(fx, second("second", "timeout: 1h"))
+			waiting := reader.Work(worker.Options{})
 			testkit.Eventually(t, "the reader waits", func() bool { return strings.Contains(fx.Log.String(), "waiting for the join") })
 			mentions(t, reader.Status().Text(), "join first does not exist")
+			waiting.Stop()
 
 			first := beside(fx, text+"shards: 3\ntimeout: 100ms")
 			start := time.Now()
 			feedIDs(first, "a", ids(0, 8)...)
 			feedIDs(first, "b", ids(0, 4)...) // the others become rows by their timeout
 			produce(t, fx, "c.x", 0, 1, 2, 3, 4, 5, 6, 7, 99)
-			if time.Since(start) > timeout/2 {
-				t.Skip("the machine is too busy to publish partners within their timeout")
-			}
+			timeout := time.Since(start).Round(time.Millisecond) + 300*time.Millisecond // enough for these partners, on any machine
+			reader.Create(second("second", fmt.Sprint("timeout: ", timeout))).Work(worker.Options{})
+			testkit.Eventually(t, "the reader's router runs", func() bool { return strings.Contains(fx.Log.String(), "router started") })
 			awaitServerTime(t, fx, 2*timeout)
 			equal(t, "records read while the first join is down", reader.Status().Sources[1].In, 0)
 
