@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -114,4 +115,15 @@ func Kept(t *Table) []string {
 		kept = append(kept, c.Name)
 	}
 	return kept
+}
+
+// Recipe sums up the expressions that decide what a bucket's table holds, so that to change
+// one takes a new load. It is empty for a history, which would lose its earlier versions.
+func Recipe(t *Table) string {
+	// Fields can be computed anew from whole records.
+	wholeAndAll := len(t.Fields) == 0 && t.Where == "" && t.DeleteWhen == ""
+	if t.Bucket == "" || t.Time != "" || wholeAndAll {
+		return ""
+	}
+	return fmt.Sprintf("%q %q %q", t.Compute, t.Where, t.DeleteWhen)
 }

@@ -49,10 +49,10 @@ func (s *sourceReader) distrust() error {
 	return errNewPass
 }
 
-// terms sums up what a bucket's entries are kept on: which fields, and for how long.
+// terms sums up what a bucket's entries are kept on: which fields, by which expressions, and for how long.
 func (s *sourceReader) terms() uint32 {
 	sum := fnv.New32a()
-	fmt.Fprintf(sum, "%q %d", spec.Kept(s.table.Table), s.extent.MaxAge)
+	fmt.Fprintf(sum, "%q %s %d", spec.Kept(s.table.Table), spec.Recipe(s.table.Table), s.extent.MaxAge)
 	return max(sum.Sum32(), 1)
 }
 
@@ -69,7 +69,7 @@ func (r *router) whyReload(s *sourceReader) string {
 	case s.table.stale:
 		return "it has been made anew, or has lost changes that may have been deletes"
 	case s.cursor.Terms != 0 && s.cursor.Terms != s.terms(), slices.ContainsFunc(r.outlets, asks):
-		return "the table's fields or the bucket's TTL have changed"
+		return "the table's fields or expressions, or the bucket's TTL, have changed"
 	}
 	return ""
 }

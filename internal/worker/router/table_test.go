@@ -168,6 +168,12 @@ func TestBucketIsLoadedAgain(t *testing.T) {
 			newBucket(t, fx, jetstream.KeyValueConfig{}).set("new", 2, 3, 4)
 		}, "1 null", "2 new"},
 		"for another field": {func(_ *testing.T, fx *testkit.Fixture, _ kv) { fx.Create(wider) }, "1 old more", "2 old more"},
+		"for a where": {func(_ *testing.T, fx *testkit.Fixture, _ kv) {
+			fx.Create(lookup(`bucket: T, fields: [v], where: 'field("$key") != "1"'`))
+		}, "1 null", "2 old"},
+		"for a delete_when": {func(_ *testing.T, fx *testkit.Fixture, _ kv) {
+			fx.Create(lookup(`bucket: T, fields: [v], delete_when: 'w == "more"'`))
+		}, "1 null", "2 null"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -188,22 +194,31 @@ func TestBucketIsLoadedAgain(t *testing.T) {
 }
 
 // In a rollout the router may have the new file long before a shard's owner does.
-func TestOwnerAsksForTheLoadThatItsFieldsNeed(t *testing.T) {
+func TestOwnerAsksForTheLoadThatItsSettingsNeed(t *testing.T) {
 	t.Parallel()
-	fx := serve(t)
-	key := keysOf(1, 1)[0]
-	newBucket(t, fx, jetstream.KeyValueConfig{}).set("old", key)
-	fx.Create(lookup("bucket: T, fields: [v]")).Work(worker.Options{Shards: []int{0}})
-	standStill(t, fx, 0)
-	old := fx.Work(worker.Options{Shards: []int{1}})
-	produce(t, fx, "a.x", key)
-	awaitRows(t, fx, fmt.Sprint(key, " old"))
-	old.Stop()
+	first := lookup("bucket: T, fields: [v], compute: {v: lower(v)}")
+	for want, change := range map[string]*strings.Replacer{
+		"old more": strings.NewReplacer("[v]", "[v, w]", "'t:v'", "'t:v', 't:w'"),
+		"more":     strings.NewReplacer("lower(v)", "lower(w)"),
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			fx := serve(t)
+			key := keysOf(1, 1)[0]
+			newBucket(t, fx, jetstream.KeyValueConfig{}).set("old", key)
+			fx.Create(first).Work(worker.Options{Shards: []int{0}})
+			standStill(t, fx, 0)
+			old := fx.Work(worker.Options{Shards: []int{1}})
+			produce(t, fx, "a.x", key)
+			awaitRows(t, fx, fmt.Sprint(key, " old"))
+			old.Stop()
 
-	fx.Create(strings.Replace(lookup("bucket: T, fields: [v, w]"), "'t:v'", "'t:v', 't:w'", 1)).Work(worker.Options{Shards: []int{1}})
-	testkit.Eventually(t, "the shard has the new settings", func() bool { return strings.Contains(fx.Log.String(), "changes to this file's settings") })
-	produce(t, fx, "a.x", key)
-	awaitRows(t, fx, fmt.Sprint(key, " old"), fmt.Sprint(key, " old more"))
+			fx.Create(change.Replace(first)).Work(worker.Options{Shards: []int{1}})
+			testkit.Eventually(t, "the shard has the new settings", func() bool { return strings.Contains(fx.Log.String(), "changes to this file's settings") })
+			produce(t, fx, "a.x", key)
+			awaitRows(t, fx, fmt.Sprint(key, " old"), fmt.Sprint(key, " ", want))
+		})
+	}
 }
 
 func TestHotKeyLeavesLittleInTheLog(t *testing.T) {

@@ -8,14 +8,15 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
-// Settings that keep more fields of a bucket cannot start with the entries at hand. The
-// owner asks in its mark for the bucket to be loaded again, and adopts them where that begins.
+// Settings that keep more of a bucket, or keep it by other expressions, cannot start with the entries
+// at hand. The owner asks in its mark for the bucket to be loaded again, and adopts them where that begins.
 
-// widened returns the tables of which the owner's settings keep more than the core's do.
-func (o *owner) widened() (tables []string) {
+// outdated returns the tables whose entries in the core will not do for the owner's settings.
+func (o *owner) outdated() (tables []string) {
 	for i := range o.Spec.Tables {
-		if t := &o.Spec.Tables[i]; spec.Widens(&o.replayer.core.Spec().Tables[i], t) {
-			tables = append(tables, t.Name)
+		was, now := &o.replayer.core.Spec().Tables[i], &o.Spec.Tables[i]
+		if spec.Widens(was, now) || spec.Recipe(now) != spec.Recipe(was) {
+			tables = append(tables, now.Name)
 		}
 	}
 	return tables
@@ -25,7 +26,7 @@ func (o *owner) widened() (tables []string) {
 // clears the given tables. If not, it asks for such an entry, and returns the earlier
 // settings with the owner's max_held, so that a shard whose table is full can get there.
 func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
-	tables := o.widened()
+	tables := o.outdated()
 	if !slices.ContainsFunc(tables, func(name string) bool { return !slices.Contains(cleared, name) }) {
 		return o.Spec, true
 	}
