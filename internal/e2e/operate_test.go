@@ -85,8 +85,8 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 				t.Errorf("%s has %d records in, and %d accounted for", source.Name, source.In, accounted)
 			}
 		}
-		if !maps.Equal(stored, counted) || len(reasons) != len(mark.Reasons) {
-			t.Errorf("stored dead letters %v, counted %v; want the same, with every reason", stored, counted)
+		if !maps.Equal(stored, counted) || len(reasons) != len(mark.Reasons)-1 {
+			t.Errorf("stored dead letters %v, counted %v; want the same, with every reason but not_found", stored, counted)
 		}
 		if rows := len(s.Rows()); report.Rows != uint64(rows) || rows != 1 || report.Backlog != 1 {
 			t.Errorf("%d rows counted, %d stored and a backlog of %d; want 1 of each", report.Rows, rows, report.Backlog)

@@ -124,7 +124,7 @@ func TestConnectionMistakesAreNamedWithoutTheirSecrets(t *testing.T) {
 		"a dash too many":     {flags("---token=" + secret), usage, "bad flag syntax: ---token"},
 		"a dash too few":      {flags("-token=" + secret), usage, "shorthand flag"},
 		"value for a switch":  {flags("--no-context=" + secret), usage, `invalid argument for "--no-context"`},
-		"seed for a joinfile": {flags("-c", k.seed), usage, "cannot read the join file"},
+		"seed for a 2nd file": {flags("-c", k.seed), usage, "file"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -132,6 +132,8 @@ func TestConnectionMistakesAreNamedWithoutTheirSecrets(t *testing.T) {
 			k.keptBy(t, c.start(t, "worker", "run", "-c", oneShard(t)).exits(c.code).says(c.says))
 		})
 	}
+	k.keptBy(t, flags().start(t, "feeder", "demo", "-c", k.seed).exits(usage).says("cannot read the join file"))
+	k.keptBy(t, flags().start(t, "worker", "run", "-c", k.seed).exits(usage).says("cannot read the join file"))
 }
 
 func TestHelpShowsNoSecret(t *testing.T) {

@@ -61,7 +61,7 @@ func TestMistakesInExpressionsAndTables(t *testing.T) {
 		{toTable + "    bucket: USERS\n    by: user\n", "5", "only one of orders and users is read from NATS"},
 		{toTable + keyed + "    time: at\n", "8", "give every source a time"},
 		{toTable + keyed + "timeout: 5m\n", "8", "a table has its own wait"},
-		{toTable + keyed + "    fields: [name]\nselect: [users:nmae]\n", "9", `does not keep "nmae"`},
+		{toTable + keyed + "    fields: [name]\nselect: [users:nome]\n", "9", `does not keep "nome"`},
 		{toTable + keyed + "  a: {key: id, by: 'b:id'}\n  b: {key: id, by: user}\n", "8", "only by those above it"},
 		{toSource + "match: collect\ntables:\n  users: {key: id, by: 'orders:user'}\n", "8", "a collected source"},
 	} {
