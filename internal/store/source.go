@@ -24,8 +24,14 @@ type Source struct {
 
 // Source returns one of the join's inputs, by its number.
 func (s *Store) Source(i int) *Source {
+	if t := spec.TableOf(s.Spec, i); t != nil && t.Bucket != "" {
+		return &Source{s, s.Origins[i].Stream, ">"} // a mirror of a bucket has the subjects of its origin
+	}
 	return &Source{s, s.Origins[i].Stream, spec.Input(s.Spec, i).From.Subject}
 }
+
+// Filter matches the source's messages in its stream.
+func (s *Source) Filter() string { return s.subject }
 
 // Extent is what a user's stream holds at one moment, of any subject.
 type Extent struct {

@@ -59,6 +59,7 @@ func TestMistakesInExpressionsAndTables(t *testing.T) {
 		{toTable + "    by: user\n", "5", "key: id"},
 		{toTable + "    key: [a, b]\n    by: user\n", "7", "as many fields"},
 		{toTable + "    bucket: USERS\n    by: user\n", "5", "only one of orders and users is read from NATS"},
+		{toTable + "    key: id\n    by: orders.user\n", "7", "write orders:user"},
 		{toTable + keyed + "    time: at\n", "8", "give every source a time"},
 		{toTable + keyed + "timeout: 5m\n", "8", "a table has its own wait"},
 		{toTable + keyed + "    fields: [name]\nselect: [users:nome]\n", "9", `does not keep "nome"`},

@@ -54,6 +54,9 @@ type Reading struct {
 	// Removes says that a table's change removes its key, and Everywhere that every
 	// shard must get it.
 	Removes, Everywhere bool
+	// Unkeyed says that a bucket's value lacks the table's key. Besides being refused, it
+	// ends the entry of the value that it replaces.
+	Unkeyed bool
 
 	Source int    // its input's number, or -1
 	RawKey []byte // the key's parts as one text, for [SplitKey]

@@ -62,6 +62,9 @@ func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
 }
 
 func (p *plan) compileBy(form string, table int) (Column, error) {
+	if input, field, dotted := cutUnescaped(form, "."); dotted && spec.InputIndex(p.join, input) >= 0 {
+		return Column{}, fmt.Errorf("write %s:%s, since the dot is for expressions. For a field that is named %[1]s, put its source and a colon first", input, spec.Shorten(field))
+	}
 	c, err := p.compileField(form, table)
 	c.Picks = slices.DeleteFunc(c.Picks, func(pick Pick) bool { return p.collects(pick.Source) })
 	switch {
@@ -111,11 +114,14 @@ func (t *tablePlan) open(body []byte) (data []byte, tombstone bool) {
 // judgeChange finishes the reading of a change that has been scanned.
 func (r *Reader) judgeChange(p *inputPlan, tombstone bool) {
 	found, t := &r.reading, p.table
-	found.Everywhere = t.copied && (len(found.RawKey) > 0 || tombstone && t.rekeyed)
+	found.Unkeyed = t.rekeyed && !tombstone && found.Reason == NoKey
+	found.Everywhere = t.copied && (len(found.RawKey) > 0 || tombstone && t.rekeyed || found.Unkeyed)
 	switch {
 	case tombstone:
 		found.Removes, found.Filtered = true, found.Filtered || len(found.RawKey) == 0 && !t.rekeyed
 		found.Reason, found.Detail = "", ""
+	case found.Unkeyed && p.time != nil:
+		found.Time = cmp.Or(p.record.Stored, r.Now)
 	case found.Reason == "" && !found.Filtered && t.deleteWhen != nil:
 		var err error
 		if found.Removes, err = t.deleteWhen.holds(); err != nil {

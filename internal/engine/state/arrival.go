@@ -22,7 +22,11 @@ func (c *Core) add(rec *record.Record, again bool) {
 	if c.stopped {
 		return
 	}
-	switch found := c.reader.Read(rec); {
+	found := c.reader.Read(rec)
+	if found.Unkeyed {
+		c.change(rec, &record.Reading{Source: found.Source, Time: found.Time, Removes: true})
+	}
+	switch {
 	case found.Everywhere && found.Shard != c.shard:
 		c.settle(Copied, rec, found.RawKey).report()
 		c.change(rec, found)

@@ -93,12 +93,13 @@ func (q *search) searchStream(ctx context.Context, input int) (err error) {
 
 // span is what there is to read. It notes what it has to leave out.
 func (s *streamSearch) span(ctx context.Context) (span store.Span, _ error) {
-	extent, err := s.store.Source(s.input).Extent(ctx)
+	source := s.store.Source(s.input)
+	extent, err := source.Extent(ctx)
 	if err = errors.Join(err, extent.Unreadable); err != nil {
 		return span, err
 	}
 	start := s.store.Origins[s.input].Start
-	span = store.Span{Stream: s.stream, Filter: s.source.From.Subject, From: max(extent.First, start), To: extent.Last}
+	span = store.Span{Stream: s.stream, Filter: source.Filter(), From: max(extent.First, start), To: extent.Last}
 	if !s.Since.IsZero() {
 		first, err := s.firstSince(ctx, s.Since, extent.Last)
 		if err != nil {

@@ -117,6 +117,9 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 					shards[n].Full, source.Backlog = true, max(source.Backlog, left)
 				}
 			}
+			if t := spec.TableOf(s.Spec, i); t != nil && t.Bucket != "" {
+				extent.Porous = "" // a value that is overwritten is no loss
+			}
 			source.describe(&extent)
 		}
 		r.Sources = append(r.Sources, source)

@@ -86,6 +86,38 @@ func TestTableIsLoadedBeforeOlderRecords(t *testing.T) {
 	}
 }
 
+func TestMirrorOfABucketIsATable(t *testing.T) {
+	t.Parallel()
+	fx := serve(t)
+	bucket := newBucket(t, fx, jetstream.KeyValueConfig{})
+	_, err := fx.JS.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "M", Mirror: &jetstream.StreamSource{Name: "T"}})
+	testkit.Must(t, err)
+	bucket.set("old", 1, 2)
+	fx.Create(lookup("bucket: M")).Work(worker.Options{})
+	testkit.Must(t, bucket.Delete(t.Context(), "2"))
+	produce(t, fx, "a.x", 1, 2)
+	bucket.set("other", 3) // which shows sooner than a heartbeat that the mirror is complete
+	equal(t, "why losses are uncounted", awaitRows(t, fx, "1 old", "2 null").Router.Sources[1].Uncounted, "")
+}
+
+func TestValueThatLosesItsKeyLosesItsEntry(t *testing.T) {
+	t.Parallel()
+	fx := serve(t)
+	bucket := newBucket(t, fx, jetstream.KeyValueConfig{History: 2})
+	ids := slices.Sorted(slices.Values(append(keysOf(0, 1), keysOf(1, 1)...)))
+	for _, id := range ids {
+		_, err := bucket.Put(t.Context(), fmt.Sprint(id), fmt.Appendf(nil, `{"ref":%d,"v":"old"}`, id))
+		testkit.Must(t, err)
+	}
+	fx.Create(lookup("bucket: T, key: ref"))
+	produce(t, fx, "a.x", ids...)
+	bucket.set("without a ref", ids...)
+	produce(t, fx, "a.x", ids...)
+	fx.Work(worker.Options{})
+	awaitRows(t, fx, fmt.Sprint(ids[0], " old"), fmt.Sprint(ids[0], " null"), fmt.Sprint(ids[1], " old"), fmt.Sprint(ids[1], " null"))
+	equal(t, "dead letters", len(fx.Dead()), 2)
+}
+
 func TestBacklogSeesEachChangeAtItsTime(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
