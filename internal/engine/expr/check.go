@@ -9,6 +9,7 @@ import (
 // check refuses what can be seen to fail, or to mislead, whatever the records hold.
 func (c *compiler) check(n *node, args []term) {
 	checkCollected(n, args)
+	checkRecord(n, args)
 	if n.form == formPath && args[0].types&objects == 0 || n.form == formIndex && args[0].types&(arrays|objects) == 0 {
 		if of := args[0]; of.types != 0 {
 			refuse(n.at, "%s is %s, so this is always nil", brief(of.node), of.types)
@@ -112,6 +113,24 @@ func checkCollected(n *node, args []term) {
 		refuse(n.at, "%[1]s is an array of records: say what to add up, as in sum(%[1]s, .amount)", source)
 	case n.name == "min", n.name == "max", n.name == "join":
 		refuse(n.at, "%[1]s is an array of records: say which field, as in %[2]s(map(%[1]s, .amount))", source, n.name)
+	}
+}
+
+// checkRecord catches a source that is taken for a collected or an optional one, or for a condition.
+func checkRecord(n *node, args []term) {
+	i := slices.IndexFunc(args, func(arg term) bool { return arg.record })
+	if i < 0 || n.builtin == nil {
+		return
+	}
+	source, want := brief(args[i].node), n.builtin.takes[min(i, len(n.builtin.takes)-1)]
+	switch {
+	case n.name == "len", n.form == formCall && want&(arrays|objects) == arrays:
+		refuse(n.at, "%[1]s is one record, not an array: write %[1]s == nil to test for it, or %[1]s.amount for a field. "+
+			"Only match: collect makes an array, of each source after the first", source)
+	case n.name == "==" && args[1-i].types == 0 && !args[i].optional:
+		refuse(n.at, "%[1]s is in every row, so it is never nil: for rows without it, give %[1]s the setting optional: true", source)
+	case want == booleans:
+		refuse(args[i].node.at, "%[1]s is a record, never true or false: write %[1]s != nil, or %[1]s == nil", source)
 	}
 }
 

@@ -15,6 +15,8 @@ type term struct {
 	reads     bool // it depends on the scope
 	varies    bool // it depends on # of the loop that it stands in
 	collected bool // it is a collected source
+	record    bool // it is the one record of a source or a table
+	optional  bool // which a row may lack
 
 	readTime func(text []byte) (time.Time, error) // that of the first name in it that has one
 
@@ -163,6 +165,8 @@ func (c *compiler) name(n *node, b Binding) term {
 		t.types, t.collected, t.onElementField = arrays, true, b.OnElementField
 	case len(b.Rest) > 0:
 		t.eval = readPath(t.eval, b.Rest, c.watch(n, t))
+	case b.Record:
+		t.types, t.record, t.optional = objects, true, b.Optional
 	}
 	c.inputs = append(c.inputs, input{spelling(n), t.eval})
 	return t

@@ -27,6 +27,8 @@ type Binding struct {
 	Rest []string
 	// Collected says that Get gives a collected source: an array of records, never nil.
 	Collected bool
+	// Record says that Get gives the one record of a source or a table, which is nil only if Optional.
+	Record, Optional bool
 	// OnElementField, if set, is told when compiling of each field that is read in those records.
 	OnElementField func(path []string)
 	// OnTime, if set, is told when compiling that Time is used.

@@ -76,6 +76,7 @@ func sample(t testing.TB) scope {
 		}
 		return day, nil
 	}
+	orders.Record = true
 	s["orders"] = orders
 	return s
 }
