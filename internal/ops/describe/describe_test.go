@@ -69,19 +69,21 @@ func TestWarnings(t *testing.T) {
 	t.Parallel()
 	const pair = "\nsources: {a: {}, b: {}}"
 	for file, want := range map[string][]string{
-		"key: lower(email)" + pair:                                                                {`key: "lower(email)" is read as a field's name`},
-		"key: items[0].sku" + pair:                                                                {`key: "items[0].sku" is read`},
-		"key: id\nselect: [price * qty as total]" + pair:                                          {`select: "price * qty" is read`},
-		"key: id\nselect: [Price (USD), km/h, a-b, 'a:*']" + pair:                                 nil,
-		"key: id\nselect: ['a:count(*)']\nsources: {a: {fields: [count(*)]}, b: {}}":              nil,
-		"sources: {a: {}}\ntables: {t: {key: id, by: 'a:trim(x)'}}":                               {`key: "trim(x)" is read`},
-		"key: id\nsources: {a: {from: s}, b: {from: s}}":                                          {"a and b both read s"},
-		"key: id\nsources: {a: {from: s, where: x}, b: {from: s, where: not x}}":                  nil,
-		"sources: {a: {from: s, key: id}, b: {from: s, key: parent}}":                             nil,
-		"key: id\nsources: {a: {each: items as item}, b: {}}":                                     {"sources.a.each works only in worker once"},
-		"key: id\nsources: {a: {fields: [status], where: staus == 1 and other}, b: {}}":           {`an expression reads the field "staus" of a, which is not among its fields: did you mean "status"?`},
-		"key: id\nwhere: a.custmer.vip\nsources: {a: {fields: [customer]}, b: {}}":                {`an expression reads the field "custmer.vip" of a`},
-		"key: id\nwhere: a.customer.vip and a.id\nsources: {a: {fields: [customer, ids]}, b: {}}": nil,
+		"key: lower(email)" + pair:                                                                  {`key: "lower(email)" is read as a field's name`},
+		"key: items[0].sku" + pair:                                                                  {`key: "items[0].sku" is read`},
+		"key: id\nselect: [price * qty as total]" + pair:                                            {`select: "price * qty" is read`},
+		"key: id\nselect: [Price (USD), km/h, a-b, 'a:*']" + pair:                                   nil,
+		"key: id\nselect: ['a:count(*)']\nsources: {a: {fields: [count(*)]}, b: {}}":                nil,
+		"sources: {a: {}}\ntables: {t: {key: id, by: 'a:trim(x)'}}":                                 {`key: "trim(x)" is read`},
+		"key: id\nsources: {a: {from: s}, b: {from: s}}":                                            {"a and b both read s"},
+		"key: id\nsources: {a: {from: s, where: x}, b: {from: s, where: not x}}":                    nil,
+		"sources: {a: {from: s, key: id}, b: {from: s, key: parent}}":                               nil,
+		"key: id\nsources: {a: {each: items as item}, b: {}}":                                       {"sources.a.each works only in worker once"},
+		"key: id\nsources: {a: {fields: [status], where: staus == 1 and other}, b: {}}":             {`an expression reads the field "staus" of a, which is not among its fields: did you mean "status"?`},
+		"key: id\nsources: {a: {where: a.total > 0}, b: {}}":                                        {`an expression reads the field "a.total" of a: a source's own`},
+		"sources: {a: {key: a.id, where: a.total > 0}, b: {key: id, fields: [id, b], where: b.ok}}": nil,
+		"key: id\nwhere: a.custmer.vip\nsources: {a: {fields: [customer]}, b: {}}":                  {`an expression reads the field "custmer.vip" of a`},
+		"key: id\nwhere: a.customer.vip and a.id\nsources: {a: {fields: [customer, ids]}, b: {}}":   nil,
 	} {
 		if got := describe.Warnings(parse(t, file)); !slices.EqualFunc(got, want, strings.HasPrefix) {
 			t.Errorf("%s\ngives %q, want %q", file, got, want)

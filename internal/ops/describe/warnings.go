@@ -56,7 +56,8 @@ func expressionsAsNames(join *spec.Spec) (warnings []string) {
 	return warnings
 }
 
-// nearMisses finds the fields that are read of a source, and look like misspellings of those that it declares.
+// nearMisses finds the fields that are read of a source, and look like misspellings of those that it
+// declares, or start with its own name.
 func nearMisses(join *spec.Spec) (warnings []string) {
 	reader, err := record.NewReader(join)
 	if err != nil {
@@ -69,7 +70,10 @@ func nearMisses(join *spec.Spec) (warnings []string) {
 				meant, near = spec.Nearest(outer, source.Fields)
 				meant += "." + inner
 			}
-			if near {
+			if rest, own := strings.CutPrefix(name, source.Name+"."); own && !near && !slices.ContainsFunc(source.Key, func(key string) bool { return strings.HasPrefix(key, source.Name+".") }) {
+				warnings = append(warnings, fmt.Sprintf("an expression reads the field %q of %s: a source's own expressions name its fields without the source, so did you mean %q? "+
+					"If its records really have that field, list it in its fields", spec.Shorten(name), source.Name, spec.Shorten(rest)))
+			} else if near {
 				warnings = append(warnings, fmt.Sprintf("an expression reads the field %q of %s, which is not among its fields: did you mean %q?", spec.Shorten(name), source.Name, meant))
 			}
 		}
