@@ -165,6 +165,9 @@ func (r *Router) table() string {
 // notes are what is worth knowing and is no problem now.
 func (r *Report) notes() (notes []string) {
 	for _, s := range r.Sources {
+		if s.OversizeRows > 0 {
+			notes = append(notes, fmt.Sprintf("source %s: DEAD includes %s, whose records count as joined too", s.Name, countOf(s.OversizeRows, "whole row")))
+		}
 		if s.Lost > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
 		}

@@ -17,7 +17,7 @@ func TestText(t *testing.T) {
 	report := status.Report{
 		Join: "shop", File: "0a1b2c3d", Time: time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC), Workers: []string{"w1", "w2"},
 		Totals: status.Totals{Rows: 1200, Backlog: 7, Waiting: 3, Sources: []status.Source{
-			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[record.Reason]uint64{record.NoKey: 1, record.TimedOut: 4}},
+			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[record.Reason]uint64{record.NoKey: 1, record.TimedOut: 4, record.Invalid: 2}, OversizeRows: 2},
 			{Name: "payments", In: 1203, Joined: 1200, Dropped: 2, Lost: 1},
 		}},
 		Shards: []status.Shard{
@@ -42,13 +42,14 @@ SHARD  OWNER         BACKLOG  WAITING  OLDEST  HELD    ROWS
 2      -             0        0        -       0 B     0
 
 SOURCE    IN     WAITING  JOINED  DROPPED  DEAD
-orders    1,208  3        1,200   0        5 (4 timeout, 1 no_key)
+orders    1,208  3        1,200   0        7 (4 timeout, 1 no_key, 2 invalid)
 payments  1,203  0        1,200   2        0
 
 SOURCE    STREAM    ROUTER  BACKLOG  MISSED
 orders    ORDERS    w1      40       0
 payments  PAYMENTS  w1      0        9
 
+source orders: DEAD includes 2 whole rows, whose records count as joined too
 source payments: outside damage destroyed 1 of its waiting records
 source payments: stream PAYMENTS deleted 9 of its messages before the router read them: raise its limits
 
