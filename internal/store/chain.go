@@ -15,7 +15,7 @@ import (
 
 // Other returns another join as it is stored, to look at. It fails with [ErrNoJoin].
 func (s *Store) Other(ctx context.Context, name string) (*Store, error) {
-	other := &Store{JS: s.JS, Spec: &spec.Spec{Name: name}, level: s.level}
+	other := &Store{JS: s.JS, Spec: &spec.Spec{Name: name}, level: s.level, working: s.working}
 	other.blamed.Store(new(s.JS.Conn().LastError()))
 	stored, err := other.readSettings(ctx)
 	if isAbsent(err) {

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // Error codes of the server that the client has no name for.
@@ -39,9 +43,23 @@ func (s *Store) Explain(err error) error {
 	// out. The client keeps that answer for ever, so it explains one timeout only.
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout) {
 		last := s.JS.Conn().LastError()
-		if before := s.blamed.Swap(&last); errors.Is(last, nats.ErrPermissionViolation) && (before == nil || !errors.Is(*before, last)) {
+		if before := s.blamed.Swap(&last); errors.Is(last, nats.ErrPermissionViolation) && (before == nil || !errors.Is(*before, last)) && !s.isAnothers(last) {
 			return fmt.Errorf("no answer, after %w", last)
 		}
 	}
 	return err
+}
+
+// isAnothers reports whether a permission error is about a join that this one has nothing
+// to do with. The joins of a worker share a connection, and so its last error.
+func (s *Store) isAnothers(violation error) bool {
+	_, subject, _ := strings.Cut(violation.Error(), `"`)
+	subject, _, _ = strings.Cut(subject, `"`)
+	if !s.working || !names.IsOfAJoin(subject) || names.IsOf(s.Spec.Name, subject) {
+		return false
+	}
+	return !slices.ContainsFunc(s.Origins, func(o bucket.Origin) bool {
+		upstream, chained := names.JoinOfOutput(o.Stream)
+		return chained && names.IsOf(upstream, subject) || slices.Contains(strings.Split(subject, "."), o.Stream)
+	})
 }

@@ -63,6 +63,7 @@ type Store struct {
 	changes []Change // that opening it called for
 	level   int      // of the JetStream API, when the store was opened
 	limited bool     // the account has a limit on its storage
+	working bool     // it was opened for work, and from then on asks only about its own streams and Origins
 	objects objectList
 	// crowdedOut is when a bundle last found the storage full.
 	crowdedOut atomic.Pointer[time.Time]
@@ -85,6 +86,7 @@ func Open(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access A
 		return nil, err
 	}
 	s.Origins, err = s.provision(ctx)
+	s.working = access > Inspect
 	return s, err
 }
 

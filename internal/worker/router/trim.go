@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -26,23 +27,17 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 	if !s.extent.HasOlder(r.Spec.Keep) {
 		return nil
 	}
+	var told []shardlog.Cursors
+	for _, o := range r.outlets {
+		told = append(told, o.writer.Label().Cursors)
+	}
 	before := store.Forever
 	for _, sharer := range r.readers {
 		if sharer.origin.Stream == s.origin.Stream {
-			before = min(before, r.sentTo(sharer.name))
+			before = min(before, shardlog.SentTo(told, sharer.name, 0))
 		}
 	}
 	return s.stream.Trim(ctx, before, s.extent.Now.Add(-r.Spec.Keep))
-}
-
-// sentTo returns a sequence before which the logs have all of a source's records.
-func (r *router) sentTo(name string) uint64 {
-	least, floor := store.Forever, uint64(0)
-	for _, o := range r.outlets {
-		cursor := o.writer.Label().Cursors[name]
-		least, floor = min(least, cursor.Seq), max(floor, cursor.Floor)
-	}
-	return max(least, floor)
 }
 
 // Rescue trims the streams that from.create made while the storage is full, when no
