@@ -52,8 +52,8 @@ func TestDocumentedStepsBackUpAndRestore(t *testing.T) {
 	old.AwaitIn(15)
 
 	here := strings.NewReplacer("nats://old:4222", old.Server.ClientURL(), "nats://new:4222", standby.Server.ClientURL())
-	for _, step := range regexp.MustCompile(`(?m)^ *worker (.*)`).FindAllStringSubmatch(readFile(t, "../../docs/backup.md"), -1) {
-		args := strings.Fields(here.Replace(step[1]))
+	for _, step := range append(documentedSteps(t, "Back up"), documentedSteps(t, "Restore")...) {
+		args := strings.Fields(here.Replace(step))[1:]
 		if args[0] == "backup" || args[0] == "restore" {
 			args = append(args, "--user", args[0], "--password", secret)
 		}
