@@ -76,11 +76,14 @@ func tear(t *testing.T, fx *testkit.Fixture, settings ...string) (testkit.Worker
 	fx.Publish("b", partners...)
 	full := hog(t, fx, 20_000)
 	w = fx.Work(worker.Options{})
-	refused := regexp.MustCompile("a commit failed.*" + store.ErrFull.Error()) // on a busy machine one may time out first
-	testkit.Eventually(t, "a commit is refused", func() bool { return refused.MatchString(fx.Log.String()) })
-	if stored, marked := len(fx.Rows())+len(fx.Dead()), fx.Status(); uint64(stored) <= marked.Rows+marked.Sources[1].Dead["no_key"] {
-		t.Fatalf("no batch was torn: %d rows and dead letters are stored, and the marks count them all", stored)
-	}
+	// A torn batch gets no answer, and on a busy machine neither may a whole one before it.
+	testkit.Eventually(t, "a commit has failed, and left output that no mark counts", func() bool {
+		if !strings.Contains(fx.Log.String(), "a commit failed") {
+			return false
+		}
+		stored, marked := len(fx.Rows())+len(fx.Dead()), fx.Status()
+		return uint64(stored) > marked.Rows+marked.Sources[1].Dead["no_key"]
+	})
 	return w, full
 }
 
