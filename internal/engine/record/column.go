@@ -37,7 +37,7 @@ func (p *Pick) Computed() []byte { return p.computed.found() }
 func (p *Pick) Metadata(rec *Record) ([]byte, bool) { return appendMetadata(nil, &p.field, rec) }
 
 // Scan finds the fields of a record that is kept, and returns it on one line. One that
-// can no longer be computed, since the settings have changed, is null.
+// can no longer be computed, since the settings have changed, is null: see [Reader.Uncomputed].
 func (r *Reader) Scan(input int, rec *Record) ([]byte, error) { return r.scanKnown(r.held[input], rec) }
 
 func (r *Reader) scanKnown(p *inputPlan, rec *Record) ([]byte, error) {
@@ -46,12 +46,17 @@ func (r *Reader) scanKnown(p *inputPlan, rec *Record) ([]byte, error) {
 		return nil, err
 	}
 	r.meet(p, rec)
-	_ = p.computed.evaluate()
+	if r.reading.uncomputed = p.computed.evaluate(); !p.computedAsked {
+		r.reading.uncomputed = nil
+	}
 	if p.timeAsked && p.time != nil {
 		r.readTime(p)
 	}
 	return data, nil
 }
+
+// Uncomputed returns why the record just scanned lacks computed fields that rows need, or nil.
+func (r *Reader) Uncomputed() error { return r.reading.uncomputed }
 
 // AppendComputed appends the computed fields of the record just read or scanned, as the
 // members of an object with a comma before each. It appends none if rows need none.

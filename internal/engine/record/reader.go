@@ -61,6 +61,8 @@ type Reading struct {
 	Source int    // its input's number, or -1
 	RawKey []byte // the key's parts as one text, for [SplitKey]
 	Data   []byte // the record on one line
+
+	uncomputed error // see [Reader.Uncomputed]
 }
 
 // Key returns the parts of the record's key, or nil if it has none.
@@ -214,7 +216,10 @@ func (r *Reader) AppendIdentity(dst []byte) ([]byte, bool) {
 	dst = append(dst, r.reading.RawKey...)
 	for i := range p.dedupe {
 		var fault fieldFault
-		if dst, fault = p.dedupe[i].appendText(append(dst, partSeparator...), p.record); fault.reason != "" {
+		dst = append(dst, partSeparator...)
+		if value := p.dedupe[i].found(); value != nil && (value[0] == '{' || value[0] == '[') { // such as MongoDB's _id
+			dst = append(dst, value...)
+		} else if dst, fault = p.dedupe[i].appendText(dst, p.record); fault.reason != "" {
 			return dst, false
 		}
 	}

@@ -18,6 +18,8 @@ type Match interface {
 	Collected(source int, visit func(data, computed []byte))
 	// Time returns an input's record's time in Unix nanoseconds, if it has one.
 	Time(input int) (int64, bool)
+	// Uncomputed returns the first [Reader.Uncomputed] of the sources' records.
+	Uncomputed() error
 }
 
 // rowPlan is the join's own compute and where.
@@ -46,6 +48,9 @@ func (p *plan) compileRow() (bad *spec.Error) {
 // Judge computes a row's fields, and reports whether the join's where lets it through.
 // An error's text is the detail of the row's dead letter.
 func (r *Reader) Judge(m Match) (passes bool, _ error) {
+	if err := m.Uncomputed(); err != nil {
+		return false, err
+	}
 	r.row.match = m
 	r.row.turn++
 	for _, input := range r.held {

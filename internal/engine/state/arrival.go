@@ -102,6 +102,7 @@ func (c *Core) contentsOf(rec *record.Record, input int, key, data []byte) conte
 // keep stores a record whose data has just been scanned.
 func (c *Core) keep(in *store, rec slot, held *contents) ref {
 	c.noteFields(int(rec.source), held)
+	c.noteUncomputed(rec.position())
 	rec.hash, rec.deadline = uint32(maphash.Bytes(c.seed, held.key)), never
 	return in.add(rec, held)
 }

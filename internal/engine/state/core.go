@@ -37,10 +37,13 @@ type Core struct {
 	seen     seen
 	tables   []*lookupTable
 	pending  pending
+
+	uncomputed uncomputed
+
 	// swept is the clock as far as deadlines have been met. When that leaps, this follows
 	// by each of them, so that a history keeps the versions that their rows need.
 	swept int64
-	// plain says that every match is a row as it is: there is no table, compute or where.
+	// plain says that every match is a row as it is: there is no table, compute or where, and nothing uncomputed.
 	plain bool
 	seed  maphash.Seed // places keys in the index, whose order decides nothing
 
