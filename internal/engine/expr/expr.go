@@ -79,6 +79,9 @@ func compile(text string, scope Scope, want types) (_ *Expr, err error) {
 	if want == booleans && root.types&booleans == 0 {
 		refuse(0, "this gives %s, never true or false: compare it with something, as in total > 0 or status == \"paid\"", root.types)
 	}
+	if want == booleans && root.types != booleans {
+		root.eval = watchCondition(root.eval)
+	}
 	return &Expr{tree: tree, eval: root.eval, inputs: c.inputs, paths: c.paths, machine: machine{kept: make([]kept, c.kept)}}, nil
 }
 
