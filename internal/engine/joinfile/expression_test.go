@@ -144,3 +144,24 @@ tables:
 		}
 	}
 }
+
+// A shard whose table is full never gets to the next load, so fewer fields must not need one.
+func TestEntriesAreOutdatedOnlyByWhatTheyCannotGive(t *testing.T) {
+	table := func(settings string) *spec.Table {
+		return &parsed(t, "name: x\nsources: {a: {from: a}}\ntables: {t: {bucket: T, by: id, "+settings+"}}").Tables[0]
+	}
+	for change, want := range map[[2]string]bool{
+		{"", "fields: [v]"}: false,
+		{"compute: {n: v + 1}", "compute: {n: v + 2}, fields: [v]"}:              false,
+		{"where: v > 1", "where: v > 1, fields: [v]"}:                            false,
+		{"fields: [v]", "fields: [v, w]"}:                                        true,
+		{"compute: {n: v + 1}, fields: [v]", "compute: {n: v + 2}, fields: [v]"}: true,
+		{"compute: {n: v}, where: n > 1", "compute: {n: w}, where: n > 1"}:       true,
+		{"where: v > 1", ""}:       true,
+		{"", "delete_when: v > 1"}: true,
+	} {
+		if got := spec.Outdates(table(change[0]), table(change[1])); got != want {
+			t.Errorf("from {%s} to {%s}: got %t", change[0], change[1], got)
+		}
+	}
+}

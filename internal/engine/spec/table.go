@@ -127,3 +127,10 @@ func Recipe(t *Table) string {
 	}
 	return fmt.Sprintf("%q %q %q", t.Compute, t.Where, t.DeleteWhen)
 }
+
+// Outdates reports whether a table's entries cannot be had from those that earlier settings made.
+func Outdates(was, now *Table) bool {
+	unnarrowed := *now
+	unnarrowed.Fields = was.Fields
+	return Widens(was, now) || Recipe(&unnarrowed) != Recipe(was)
+}

@@ -14,9 +14,8 @@ import (
 // outdated returns the tables whose entries in the core will not do for the owner's settings.
 func (o *owner) outdated() (tables []string) {
 	for i := range o.Spec.Tables {
-		was, now := &o.replayer.core.Spec().Tables[i], &o.Spec.Tables[i]
-		if spec.Widens(was, now) || spec.Recipe(now) != spec.Recipe(was) {
-			tables = append(tables, now.Name)
+		if t := &o.Spec.Tables[i]; spec.Outdates(&o.replayer.core.Spec().Tables[i], t) {
+			tables = append(tables, t.Name)
 		}
 	}
 	return tables
