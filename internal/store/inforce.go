@@ -29,16 +29,10 @@ func (s *Store) PutInForce(ctx context.Context) (changed bool, _ error) {
 	if err := s.Spec.CheckChange(stored.Spec); err != nil {
 		return false, err // the join has been made anew under this worker
 	}
-	out, err := s.Info(ctx, names.OutStream(s.Spec.Name))
-	if err != nil {
+	if stored.Spec, err = s.AsApplied(ctx, s.Spec); err != nil {
 		return false, err
 	}
-	join := *s.Spec
-	join.Replicas, join.Output.MaxAge = out.Config.Replicas, out.Config.MaxAge
-	if join.MaxBytes > 0 {
-		join.MaxBytes = max(out.Config.MaxBytes, 0)
-	}
-	stored.Spec, stored.File = &join, ""
+	stored.File = ""
 	if file := spec.Fingerprint(s.Spec); file != stored.Fingerprint() {
 		stored.File = file
 	}
@@ -47,4 +41,18 @@ func (s *Store) PutInForce(ctx context.Context) (changed bool, _ error) {
 		return false, err
 	}
 	return true, s.SwapKey(ctx, names.SettingsKey, e.Seq, data)
+}
+
+// AsApplied returns a copy of some settings in which the streams' are as the output stream has them.
+func (s *Store) AsApplied(ctx context.Context, wanted *spec.Spec) (*spec.Spec, error) {
+	out, err := s.Info(ctx, names.OutStream(s.Spec.Name))
+	if err != nil {
+		return nil, err
+	}
+	join := *wanted
+	join.Replicas, join.Output.MaxAge = out.Config.Replicas, out.Config.MaxAge
+	if join.MaxBytes > 0 {
+		join.MaxBytes = max(out.Config.MaxBytes, 0)
+	}
+	return &join, nil
 }

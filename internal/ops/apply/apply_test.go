@@ -89,7 +89,13 @@ func TestAgeThatDeletesNeedsConfirming(t *testing.T) {
 	if n := len(fx.Rows()); n != 3 {
 		t.Fatalf("%d rows are left without --yes, want 3", n)
 	}
+	_, err := fx.Store.PutInForce(t.Context())
+	testkit.Must(t, err)
+	before := fx.Status().Text()
 	says(t, fx, true, "changed output.max_age: 7d -> 1s, which deletes 3 stored messages")
+	if after := fx.Status().Text(); !strings.Contains(before, "the streams lack") || strings.Contains(after, "the streams lack") {
+		t.Errorf("status must tell of the setting until it is applied, but said\n%s\nand then\n%s", before, after)
+	}
 	testkit.Eventually(t, "the rows are gone", func() bool { return len(fx.Rows()) == 0 })
 	says(t, fx, false, "nothing to apply")
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -38,7 +37,7 @@ func Join(join *spec.Spec) []string {
 	lines = append(lines, words.ofRow(join)...)
 	lines = append(lines, memoryLines(join)...)
 	lines = append(lines, fmt.Sprintf("output:  rows on %s and dead letters on %s, kept for %s in stream %s",
-		names.Rows(join.Name), names.DeadLetters(join.Name), Duration(join.Output.MaxAge), names.OutStream(join.Name)))
+		names.Rows(join.Name), names.DeadLetters(join.Name), spec.DurationText(join.Output.MaxAge), names.OutStream(join.Name)))
 	lines = append(lines, Forwarding(join)...)
 	for _, warning := range Warnings(join) {
 		lines = append(lines, "warning: "+warning)
@@ -88,22 +87,6 @@ func KeyWithOrigin(join *spec.Spec) string {
 	return spec.KeyText(join)
 }
 
-// Duration writes a duration as a join file would.
-func Duration(d time.Duration) string {
-	const day = 24 * time.Hour
-	if d > day && d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
-
 func match(join *spec.Spec) string {
 	switch anchor := join.Sources[0].Name; {
 	case len(join.Sources) == 1:
@@ -138,13 +121,13 @@ func wait(join *spec.Spec) string {
 	case join.Match != spec.MatchOne:
 		var windows []string
 		for _, s := range join.Sources[1:] {
-			windows = append(windows, fmt.Sprintf("%s from %s before to %s after %s", s.Name, Duration(s.Before), Duration(s.After), join.Sources[0].Name))
+			windows = append(windows, fmt.Sprintf("%s from %s before to %s after %s", s.Name, spec.DurationText(s.Before), spec.DurationText(s.After), join.Sources[0].Name))
 		}
 		return strings.Join(windows, "; ")
 	case join.Retries == 0:
-		return Duration(join.Timeout) + " in all, with no retry"
+		return spec.DurationText(join.Timeout) + " in all, with no retry"
 	default:
-		return fmt.Sprintf("%s in all: a timeout of %s, and %s", Duration(join.Wait(0)), Duration(join.Timeout), english.Plural(join.Retries, "retry", ""))
+		return fmt.Sprintf("%s in all: a timeout of %s, and %s", spec.DurationText(join.Wait(0)), spec.DurationText(join.Timeout), english.Plural(join.Retries, "retry", ""))
 	}
 }
 
@@ -153,7 +136,7 @@ func clock(join *spec.Spec) string {
 		return "when JetStream first stored each record"
 	}
 	return fmt.Sprintf("each record's own, up to %s out of order; a source silent for %s stops holding back the clock",
-		Duration(join.Lateness), Duration(join.Idle))
+		spec.DurationText(join.Lateness), spec.DurationText(join.Idle))
 }
 
 // origin says where a source's records or a table's changes come from, and how they are read.

@@ -22,7 +22,7 @@ func Forwarding(join *spec.Spec) []string {
 	}
 	holder, once := "a stream must hold "+template.Filter(), `it gets each once, and one key's in order; in a work queue, "once" rests on its duplicate window`
 	if join.Output.Create {
-		holder = fmt.Sprintf("if no stream holds %s, %s is made, and keeps rows for %s", template.Filter(), names.TargetStream(join.Name), Duration(join.Output.MaxAge))
+		holder = fmt.Sprintf("if no stream holds %s, %s is made, and keeps rows for %s", template.Filter(), names.TargetStream(join.Name), spec.DurationText(join.Output.MaxAge))
 	}
 	if bucket := template.Bucket(); bucket != "" {
 		holder, once, encoded = "the bucket "+bucket+" must exist", "each key has its latest row", encoded+" with = for %"

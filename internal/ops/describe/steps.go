@@ -42,7 +42,7 @@ func (w words) steps(join *spec.Spec, input int) (lines []string) {
 	}
 	if len(s.Dedupe.By) > 0 {
 		lines = append(lines, fmt.Sprintf("dedupe: a record with the same %s as one in the last %s is counted as repeated",
-			english.WordSeries(append([]string{"key"}, s.Dedupe.By...), "and"), Duration(s.Dedupe.Within)))
+			english.WordSeries(append([]string{"key"}, s.Dedupe.By...), "and"), spec.DurationText(s.Dedupe.Within)))
 	}
 	return lines
 }

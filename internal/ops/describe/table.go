@@ -13,7 +13,7 @@ func table(join *spec.Spec, t *spec.Table) []string {
 	if t.Time != "" {
 		text := "history: a row takes the version in force at the time of " + join.Sources[spec.Anchor].Name
 		if t.Wait > 0 {
-			text += ", and waits up to " + Duration(t.Wait) + " for a change dated later"
+			text += ", and waits up to " + spec.DurationText(t.Wait) + " for a change dated later"
 		}
 		lines = append(lines, text)
 	}
@@ -22,7 +22,7 @@ func table(join *spec.Spec, t *spec.Table) []string {
 		kept = "only " + strings.Join(fields, ", ")
 	}
 	if t.Expire > 0 {
-		until += " or have not changed for " + Duration(t.Expire)
+		until += " or have not changed for " + spec.DurationText(t.Expire)
 	}
 	return append(lines, fmt.Sprintf("holds: %s, %s; past max_held of %s a shard is blocked, and evicts nothing", kept, until, size(float64(t.MaxHeld))))
 }
@@ -43,7 +43,7 @@ func placement(join *spec.Spec, t *spec.Table) string {
 func miss(t *spec.Table) string {
 	text := "miss: a row whose key it lacks "
 	if t.Wait > 0 {
-		text += "waits up to " + Duration(t.Wait) + ", and then "
+		text += "waits up to " + spec.DurationText(t.Wait) + ", and then "
 	}
 	switch {
 	case t.Optional:

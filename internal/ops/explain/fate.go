@@ -11,7 +11,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 )
 
 // fate is what became of a record.
@@ -167,7 +166,7 @@ func (h *home) byReplay(r *finding) fate {
 	case state.Repeated:
 		dedupe := h.join.Sources[h.join.SourceIndex(r.source)].Dedupe
 		return fate{text: fmt.Sprintf("repeated: a record with the same %s came within the %s before it",
-			english.WordSeries(append([]string{"key"}, dedupe.By...), "and"), describe.Duration(dedupe.Within))}
+			english.WordSeries(append([]string{"key"}, dedupe.By...), "and"), spec.DurationText(dedupe.Within))}
 	case state.Drop:
 		if seen.detail != "" {
 			return fate{text: "dropped: " + seen.detail}

@@ -16,7 +16,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -127,7 +126,7 @@ func (s *streamSearch) span(ctx context.Context) (span store.Span, _ error) {
 	case lost && s.Since.Before(extent.FirstStamp):
 		note("which no longer has what was stored before %s", moment(extent.FirstStamp))
 	case extent.Marks && extent.MaxAge > 0 && s.Since.Before(extent.Now.Add(-extent.MaxAge)): // replaced marks hide whether any row has gone
-		note("which keeps rows for %s", describe.Duration(extent.MaxAge))
+		note("which keeps rows for %s", spec.DurationText(extent.MaxAge))
 	case extent.Holes > 0 && !extent.Marks:
 		note("from which some messages have been deleted")
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // tell returns a story's lines: a heading, a paragraph a record, and then
@@ -150,6 +150,6 @@ func length(d time.Duration) string {
 	case d < time.Minute:
 		return fmt.Sprintf("%.3g s", d.Round(100*time.Millisecond).Seconds())
 	default:
-		return describe.Duration(d.Round(time.Second))
+		return spec.DurationText(d.Round(time.Second))
 	}
 }

@@ -55,6 +55,9 @@ func (c Change) Loss() string {
 	if c.Setting == store.SettingMaxBytes {
 		return fmt.Sprintf("the oldest rows and dead letters, about %s", c.messages())
 	}
+	if c.MessagesDeleted == 0 {
+		return "every row and dead letter at the age of " + c.To
+	}
 	return fmt.Sprintf("%s of rows and dead letters at once, and every other at the age of %s", c.messages(), c.To)
 }
 

@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -70,6 +71,9 @@ func logFull(r *Report, found *findings) {
 }
 
 func routerStopped(r *Report, found *findings) {
+	if slices.ContainsFunc(r.routed(), func(s RouterSource) bool { return s.Problem != "" }) {
+		return // which is the cause
+	}
 	if r.Router != nil && r.Router.Stopped != "" {
 		found.add(mendTheCause, "the router has stopped: %s", r.Router.Stopped)
 	}
@@ -78,7 +82,8 @@ func routerStopped(r *Report, found *findings) {
 func sourceUnreadable(r *Report, found *findings) {
 	for _, s := range r.routed() {
 		if s.Problem != "" {
-			found.add("put the stream back as it was; the router's log lines say more", "the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem)
+			found.add("put the stream back as it was; if its messages are gone for good, make the join anew with worker delete and worker run",
+				"the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem)
 		}
 	}
 }

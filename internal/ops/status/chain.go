@@ -10,7 +10,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -45,7 +44,7 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 	case progress.IsZero():
 		s.Waiting = "has a shard that has told of no progress"
 	case behind > 10*time.Second+2*store.IdlePeriod(0, first.Spec.Shards):
-		s.Waiting = fmt.Sprintf("is %s behind", describe.Duration(behind.Truncate(time.Second)))
+		s.Waiting = fmt.Sprintf("is %s behind", spec.DurationText(behind.Truncate(time.Second)))
 	}
 	return nil
 }

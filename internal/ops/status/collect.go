@@ -81,7 +81,12 @@ func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
 	if len(stored.Spec.Sources) != len(s.Spec.Sources) || len(stored.Spec.Tables) != len(s.Spec.Tables) { // the join has been made anew since the store was opened
 		return s.Spec.CheckChange(stored.Spec)
 	}
-	return nil
+	if r.File == spec.Fingerprint(stored.Spec) {
+		return nil
+	}
+	now, err := s.AsApplied(ctx, stored.Spec)
+	r.unapplied = err == nil && spec.Fingerprint(now) == spec.Fingerprint(stored.Spec) // else they have been applied since
+	return err
 }
 
 func (r *Report) addUp(join *spec.Spec) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/worker/backlog"
 )
 
@@ -57,7 +57,7 @@ func backlogGrowing(r *Report, found *findings) {
 	if slices.ContainsFunc(r.Tables, func(t Table) bool { return t.Loading }) {
 		return // the records are meant to wait
 	}
-	span := describe.Duration(backlog.Span)
+	span := spec.DurationText(backlog.Span)
 	if shards := r.shardsWhere(func(s *Shard) bool { return s.Growing && s.Stopped == "" && !s.hasFullTable() }); len(shards) > 0 {
 		found.add("add workers, up to one a shard; on one shard alone, look for a hot key with worker tail",
 			"the backlog of %s has not shrunk for %s", shards, span)

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
@@ -90,6 +90,6 @@ func rowsRefused(r *Report, found *findings) {
 func forwarderBehind(r *Report, found *findings) {
 	if f := r.Forwarder; f != nil && f.Blocked == "" && len(r.Workers) > 0 && f.OldestSeconds > time.Minute.Seconds() {
 		found.add("look at the stream's servers, and for a hot key, whose rows go one at a time; output.pack sends more at once",
-			"the backlog for %s is %s, and the oldest has waited for %s", f.Subject, countOf(f.Backlog, "row"), describe.Duration(time.Duration(f.OldestSeconds)*time.Second))
+			"the backlog for %s is %s, and the oldest has waited for %s", f.Subject, countOf(f.Backlog, "row"), spec.DurationText(time.Duration(f.OldestSeconds)*time.Second))
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -189,7 +188,7 @@ func lagOf(upstream store.Upstream, now time.Time) string {
 	case upstream.Heard.IsZero():
 		return "has no link to " + upstream.Name
 	case silence > usual:
-		return fmt.Sprintf("has not heard for %s from %s", describe.Duration(silence.Truncate(time.Second)), upstream.Name)
+		return fmt.Sprintf("has not heard for %s from %s", spec.DurationText(silence.Truncate(time.Second)), upstream.Name)
 	case upstream.Lag > 0 && now.Sub(upstream.Copied) > usual:
 		return fmt.Sprintf("is %s messages behind %s", count(upstream.Lag), upstream.Name)
 	default:

@@ -3,8 +3,8 @@ package status
 import (
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 )
 
 // These are the diagnoses of a source whose records go wrong. Some always do, and a
@@ -29,7 +29,7 @@ func sourceSilent(r *Report, found *findings) {
 			found.add(remedy, "source %s has had no record, and %s of other sources have lately timed out", a.Name, countOf(unmatched, "record"))
 		case !a.Heard.IsZero() && silence > r.usualSilence(a):
 			found.add(remedy, "source %s has had no record for %s while others went on, and %s of theirs have lately timed out",
-				a.Name, describe.Duration(silence), countOf(unmatched, "record"))
+				a.Name, spec.DurationText(silence), countOf(unmatched, "record"))
 		}
 	}
 }

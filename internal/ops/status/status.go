@@ -44,6 +44,8 @@ type Report struct {
 	Activity []Activity `json:"-"`
 	// ownFile is the fingerprint of the reader's own file, if that has other settings.
 	ownFile string
+	// unapplied says that the file in force has settings for the streams that they lack.
+	unapplied bool
 	// diagnosed is the time that the problems are those of.
 	diagnosed time.Time
 }

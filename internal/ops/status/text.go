@@ -12,8 +12,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
@@ -70,7 +70,7 @@ func (r *Report) shardTable() string {
 			owner += " (stopped)"
 		}
 		if s.OldestSeconds > 0 {
-			oldest = describe.Duration(time.Duration(s.OldestSeconds) * time.Second)
+			oldest = spec.DurationText(time.Duration(s.OldestSeconds) * time.Second)
 		}
 		rows = append(rows, []string{
 			fmt.Sprint(s.Shard), owner, count(s.Backlog), count(s.Waiting), oldest, humanize.Bytes(uint64(s.HeldBytes)), count(s.Rows),
@@ -198,6 +198,9 @@ func (r *Report) notes() (notes []string) {
 	}
 	if r.ownFile != "" {
 		notes = append(notes, fmt.Sprintf("this file, %s, is not the one in force: worker plan -c FILE shows how it differs", r.ownFile))
+	}
+	if r.unapplied {
+		notes = append(notes, "the streams lack the replicas, max_bytes or output.max_age of the workers' file: worker plan -c FILE says which")
 	}
 	return append(notes, r.Rules.Notes()...)
 }

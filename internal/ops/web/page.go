@@ -8,7 +8,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
@@ -90,7 +89,7 @@ func limits(join *spec.Spec) []limit {
 	return []limit{timeout, {"whole wait", spanOf(join.Wait(0))}}
 }
 
-func spanOf(d time.Duration) span { return span{d.Seconds(), describe.Duration(d)} }
+func spanOf(d time.Duration) span { return span{d.Seconds(), spec.DurationText(d)} }
 
 // guard adds the headers that every answer carries.
 func guard(next http.Handler) http.Handler {
