@@ -32,6 +32,8 @@ func (f *Fleet) PublishMsg(ctx context.Context, source string, msg *nats.Msg) er
 	switch input, err := f.publishable(source); {
 	case err != nil:
 		return err
+	case msg == nil:
+		return fmt.Errorf("the message for %s is nil", source)
 	case msg.Subject == "":
 		return f.feeder.Publish(ctx, feed.Record{Source: source, Data: msg.Data, Header: msg.Header})
 	case input.From.Subject == "":

@@ -14,7 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
-// ExpiresHeader, on a table's change, is when its entry goes: in Unix nanoseconds of the log's time.
+// ExpiresHeader says when the entry of a table's change goes: in Unix nanoseconds of the log's time.
 const ExpiresHeader = "Jetjoin-Expires"
 
 // tablePlan is what reading a table's changes takes besides a source's records.

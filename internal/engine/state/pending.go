@@ -123,6 +123,7 @@ func (p *pending) unblock(row *pendingRow) {
 // park keeps a match for later. Its obstacle is none if it waits behind another.
 func (c *Core) park(o *Outcome, made moment, in obstacle) {
 	o.Unabridge()
+	before := c.pending.store.cost
 	row := &pendingRow{made: made, wait: o.Wait, missing: o.missing, members: make([]ref, len(o.Members))}
 	for i, m := range o.Members {
 		was := o.store.slot(m.ref)
@@ -135,7 +136,9 @@ func (c *Core) park(o *Outcome, made moment, in obstacle) {
 	if c.pending.add(row) {
 		c.block(row, in)
 	}
-	for c.overfull() { // now, since one record can make a million rows
+	// Room is made now, since one record can make a million rows. This row's records
+	// are held twice until the mode lets them go, and count once.
+	for twice := c.pending.store.cost - before; c.overfull(twice); {
 		if !c.shed() {
 			break
 		}

@@ -11,7 +11,7 @@ const Root = "join"
 // ForwarderJob is the job of publishing rows to output.subject.
 const ForwarderJob = "forwarder"
 
-// ForwarderKey, in a join's bucket, holds the forwarder's progress.
+// ForwarderKey holds the forwarder's progress, in a join's bucket.
 const ForwarderKey = "forwarder"
 
 // TargetStream is the stream that output.create makes, unless rows go to a bucket.
