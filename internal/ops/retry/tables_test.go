@@ -163,7 +163,7 @@ func TestRowTooLargeForItsLetterIsNotFedInPart(t *testing.T) {
 
 func TestRowThatOverflowedWhileItWaited(t *testing.T) {
 	t.Parallel()
-	b := testkit.New(t, "{name: j, key: id, shards: 1, max_waiting: 100kB, select: [id], sources: {a: {}, b: {}}, tables: {t: {key: k, by: 'a:c', wait: 1h}}}")
+	b := testkit.New(t, "{name: j, key: id, shards: 1, max_waiting: 60kB, select: [id], sources: {a: {}, b: {}}, tables: {t: {key: k, by: 'a:c', wait: 1h}}}")
 	for id := range 2 {
 		b.Publish("a", fmt.Sprintf(`{"id":%d,"c":"x","pad":%q}`, id, strings.Repeat("x", 40_000)))
 		b.Publish("b", fmt.Sprintf(`{"id":%d}`, id))
