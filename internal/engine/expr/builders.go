@@ -79,8 +79,28 @@ func ordering(low, high int) builder {
 func equality(want bool) builder {
 	return func(args []term) eval {
 		x, y := args[0].eval, args[1].eval
-		return func(m *machine) Value { return boolean(m.equal(x(m), y(m)) == want) }
+		word, isWord := wordOf(args[1].node)
+		if !isWord {
+			return func(m *machine) Value { return boolean(m.equal(x(m), y(m)) == want) }
+		}
+		return func(m *machine) Value { // the commonest condition of all
+			v := x(m)
+			if v.isText() {
+				return boolean((string(m.text(v)) == word) == want)
+			}
+			return boolean(m.equal(v, y(m)) == want)
+		}
 	}
+}
+
+// wordOf returns a text literal that cannot count as a number.
+func wordOf(n *node) (string, bool) {
+	if n.form != formLiteral || !n.value.isText() {
+		return "", false
+	}
+	var m machine
+	_, numeric := m.asNumber(n.value)
+	return string(m.text(n.value)), !numeric
 }
 
 func buildIn(args []term) eval {

@@ -181,3 +181,29 @@ func BenchmarkEval(b *testing.B) {
 		})
 	}
 }
+
+func TestCaseChangesAsTheStandardLibrarysDoes(t *testing.T) {
+	for c := range rune(0x250) {
+		for _, text := range []string{strings.Repeat(string(c), 9), "Abcdefg" + string(c) + "@AZ[`az{" + string(c)} {
+			for name, change := range map[string]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper} {
+				e, err := expr.Compile(name+"(x)", oneValue(expr.Text([]byte(text))))
+				if err != nil {
+					t.Fatal(err)
+				}
+				v, err := e.Eval()
+				if want := expr.Text([]byte(change(text))).AppendJSON(nil); err != nil || string(v.AppendJSON(nil)) != string(want) {
+					t.Fatalf("%s(%q) is %s, %v; want %s", name, text, v.AppendJSON(nil), err, want)
+				}
+			}
+		}
+	}
+}
+
+// oneValue is a scope in which every name has the same value.
+type oneValue expr.Value
+
+func (v oneValue) Name([]string) (expr.Binding, error) { return v.Field("") }
+
+func (v oneValue) Field(string) (expr.Binding, error) {
+	return expr.Binding{Get: func() expr.Value { return expr.Value(v) }}, nil
+}

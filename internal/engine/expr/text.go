@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	endian "encoding/binary"
 	"unicode"
 	"unicode/utf8"
 
@@ -74,8 +75,8 @@ func (m *machine) recase(v Value, a byte, change func(rune) rune) Value {
 	start := len(m.bytes)
 	m.bytes = append(m.bytes, text...)
 	changed := m.bytes[start:]
-	for i, c := range changed {
-		if c-a < 26 {
+	for i := recaseWords(changed, a); i < len(changed); i++ {
+		if c := changed[i]; c-a < 26 {
 			changed[i] = c ^ ('a' - 'A')
 		} else if c >= utf8.RuneSelf {
 			m.spendEach(len(text)-i, 8)
@@ -87,6 +88,21 @@ func (m *machine) recase(v Value, a byte, change func(rune) rune) Value {
 		}
 	}
 	return Text(m.finish(start))
+}
+
+// recaseWords is recase for eight bytes at a time, while they are ASCII. It returns how far it came.
+func recaseWords(text []byte, a byte) (i int) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		w := endian.LittleEndian.Uint64(text[i:])
+		if w&highs != 0 {
+			break
+		}
+		// Adding sets a byte's high bit from the first letter on, and from past the last.
+		letters := (w + ones*uint64(0x80-a)) &^ (w + ones*uint64(0x80-a-26)) & highs
+		endian.LittleEndian.PutUint64(text[i:], w^letters>>2)
+	}
+	return i
 }
 
 func (m *machine) trimSpace(v Value) Value { return Text(bytes.TrimSpace(m.text(v))) }
