@@ -102,6 +102,14 @@ func (v Value) items() []Value {
 	return unsafe.Slice((*Value)(v.data), v.n)
 }
 
+// PlainText returns computed text that JSON would hold as it is, or else nil.
+func (v Value) PlainText() []byte {
+	if v.kind != kindText || !jsonscan.IsPlain(v.bytes()) {
+		return nil
+	}
+	return v.bytes()
+}
+
 // IsTrue reports whether v is the boolean true.
 func (v Value) IsTrue() bool { return v.kind == kindBool && v.n == 1 }
 

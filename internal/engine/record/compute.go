@@ -73,6 +73,12 @@ type computedField struct {
 	// start is where member stands among those of its record.
 	start     int
 	readsBody bool
+
+	// uses counts its lookups. If the key's is the only one, plain text goes there
+	// without becoming JSON and back: it is in keyText, and not in member.
+	uses    int
+	keyOnly bool
+	keyText []byte
 }
 
 // computedFields are the entries of a compute, in order.
@@ -103,17 +109,17 @@ func (cs computedFields) find(f field) (inside *computedField) {
 }
 
 func (cs computedFields) lookup(f field) (lookup, bool) {
-	switch c := cs.find(f); {
-	case c == nil:
+	c := cs.find(f)
+	if c == nil {
 		return lookup{}, false
-	case c.name == f.name:
-		return lookup{f, []*jsonscan.Place{&c.whole}, c}, true
-	default:
-		if c.inside == nil {
-			c.inside = new(jsonscan.Scanner)
-		}
-		return lookup{f, c.inside.Watch(f.path[1:]), c}, true
 	}
+	if c.uses++; c.name == f.name {
+		return lookup{f, []*jsonscan.Place{&c.whole}, c}, true
+	}
+	if c.inside == nil {
+		c.inside = new(jsonscan.Scanner)
+	}
+	return lookup{f, c.inside.Watch(f.path[1:]), c}, true
 }
 
 func (cs computedFields) names() (names []string) {
@@ -134,6 +140,11 @@ func (cs computedFields) evaluate() (failure error) {
 	size := 0
 	for _, c := range cs {
 		v, err := c.Eval()
+		if c.keyOnly {
+			if c.keyText = v.PlainText(); len(c.keyText) > 0 {
+				continue
+			}
+		}
 		if err == nil {
 			if c.member = v.AppendJSON(c.member[:c.prefix]); size+len(c.member) > maxComputedSize {
 				err = errComputedSize

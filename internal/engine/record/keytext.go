@@ -16,6 +16,9 @@ type fieldFault struct {
 // appendText appends the field's value in the record just scanned, as the text
 // that keys are compared by.
 func (l *lookup) appendText(dst []byte, rec *Record) ([]byte, fieldFault) {
+	if l.computed != nil && len(l.computed.keyText) > 0 {
+		return append(dst, l.computed.keyText...), fieldFault{}
+	}
 	if l.origin == fromBody {
 		return appendKeyText(dst, l.found())
 	}

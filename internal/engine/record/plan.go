@@ -119,6 +119,11 @@ func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
 		return nil, bad
 	}
 	for _, input := range p.inputs {
+		for _, l := range input.key {
+			if c := l.computed; c != nil {
+				c.keyOnly = c.uses == 1 && c.inside == nil && !input.computedAsked
+			}
+		}
 		if input.each != nil {
 			input.each.keepsArray = input.uses(input.each.array.field)
 		}
