@@ -14,7 +14,9 @@ import (
 
 func (c *Core) cost() int64 { return c.store.cost + c.pending.store.cost + c.seen.cost() }
 
-func (c *Core) overfull(allowance int64) bool { return c.cost()-allowance > c.join.WaitingLimit() && !c.stopped }
+func (c *Core) overfull(allowance int64) bool {
+	return c.cost()-allowance > c.join.WaitingLimit() && !c.stopped
+}
 
 func (c *Core) makeRoom() {
 	for c.overfull(0) {
