@@ -52,11 +52,7 @@ func (r *Report) othersThan(source int) (unmatched uint64, heard time.Time) {
 // or that a source with so few records has by chance.
 func (r *Report) usualSilence(a Activity) time.Duration {
 	const gaps = 20
-	usual := max(time.Minute, a.Heard.Sub(r.Shards[0].created)/time.Duration(a.Ever.In)*gaps)
-	for source := range r.Settings.Sources {
-		usual = max(usual, r.Settings.Wait(source))
-	}
-	return usual
+	return max(time.Minute, spec.WholeWait(r.Settings), a.Heard.Sub(r.Shards[0].created)/time.Duration(a.Ever.In)*gaps)
 }
 
 // mostlyDead also compares deaths with arrivals. When traffic ebbs, the few that time

@@ -76,11 +76,7 @@ func (p page) serveView(w http.ResponseWriter, _ *http.Request) {
 // limits returns the settings that cut waits short, the shortest first.
 func limits(join *spec.Spec) []limit {
 	if join.Match != spec.MatchOne {
-		var widest time.Duration
-		for source := range join.Sources {
-			widest = max(widest, join.Wait(source))
-		}
-		return []limit{{"window", spanOf(widest)}}
+		return []limit{{"window", spanOf(spec.WholeWait(join))}}
 	}
 	timeout := limit{"timeout", spanOf(join.Timeout)}
 	if join.Retries == 0 {
