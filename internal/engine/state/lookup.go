@@ -32,13 +32,14 @@ func (c *Core) lookUp(o *Outcome, made moment) obstacle {
 		if t.asked, keyed = c.reader.AppendLookup(t.asked[:0], t.input, match{o}); t.history() {
 			date, _ = match{o}.Time(o.Members[0].Source)
 		}
-		switch horizon := c.horizon(made.now); {
+		switch {
 		case !keyed:
 			t.asked, t.found = t.asked[:0], table.Entry{}
 		case !t.history():
 			t.found, _ = t.entries.Newest(t.asked)
 		default:
 			// Whether earlier versions are still held must decide nothing.
+			horizon := c.horizon(made.now)
 			t.found, _ = t.entries.At(t.asked, max(date, horizon))
 			tooOld = date < horizon && (t.found.Removal() || t.found.Time > date)
 		}
