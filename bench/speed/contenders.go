@@ -31,7 +31,7 @@ var (
 	handWritten  = natsRival("hand-written", rival.HandWritten, workload.Workload.Rows)
 	flinkSQL     = &contender{name: "flink", bulk: true, run: runFlink}
 
-	contenders = []*contender{unpacked, packed, routed, routedPacked, relay, handWritten, flinkSQL}
+	contenders = []*contender{unpacked, packed, routed, routedPacked, forwardedPacked, relay, routedRelay, handWritten, flinkSQL}
 )
 
 func (c *contender) String() string { return c.name }
@@ -41,7 +41,7 @@ func (o *options) canRun(c *contender, w workload.Workload) bool {
 	if c == flinkSQL && o.flink == "" {
 		return false
 	}
-	return c.ours || c == relay || w.Match != join.MatchCollect
+	return c.ours || c == relay || c == routedRelay || w.Match != join.MatchCollect
 }
 
 func jetjoin(name string, layout workload.Layout) *contender {

@@ -87,11 +87,13 @@ type Layout struct {
 	Pack int
 	// Routed puts each source in a stream of its own, for the router to read.
 	Routed bool
+	// Forwarded has the rows published to a subject of their own as well.
+	Forwarded bool
 }
 
 // JoinFile returns the join file for the workload.
 func (w Workload) JoinFile(name string, layout Layout, replicas int) []byte {
-	var wait, window, where string
+	var wait, window, where, target string
 	if w.Match == join.MatchOne {
 		wait = fmt.Sprintf("timeout: %dms\nretries: 0", w.Window().Milliseconds())
 	} else {
@@ -103,6 +105,9 @@ func (w Workload) JoinFile(name string, layout Layout, replicas int) []byte {
 	from := func(string) string { return "" }
 	if layout.Routed {
 		from = func(source string) string { return fmt.Sprintf(", from: {subject: %s.%s, create: true}", name, source) }
+	}
+	if layout.Forwarded {
+		target = fmt.Sprintf(", subject: %s.rows, create: true", name)
 	}
 	// With a long idle, the age of a backlog cannot move the clock.
 	return fmt.Appendf(nil, `name: %s
@@ -116,6 +121,6 @@ sources:
   left: {time: ts%s%s}
   right: {time: ts%s%s%s}
 select: [id, "left:text as left", "right:text as right"]
-output: {pack: %d}
-`, name, w.Match, wait, Shards, replicas, from(Left), where, from(Right), where, window, layout.Pack)
+output: {pack: %d%s}
+`, name, w.Match, wait, Shards, replicas, from(Left), where, from(Right), where, window, layout.Pack, target)
 }
