@@ -9,11 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-)
 
-const module = "github.com/jetjoin/jetjoin"
+	"github.com/jetjoin/jetjoin/bench/internal/build"
+)
 
 // program is a built worker.
 type program struct{ name, path string }
@@ -33,15 +32,15 @@ func withWorker(ctx context.Context, patches []patch, use func(program) error) e
 	if err != nil {
 		return err
 	}
-	built := program{"main", filepath.Join(dir, "worker")}
-	if _, err := output(ctx, "go", "build", "-overlay", overlay, "-o", built.path, module+"/cmd/worker"); err != nil {
+	path, err := build.Program(ctx, dir, "worker", "-overlay", overlay)
+	if err != nil {
 		return err
 	}
-	return use(built)
+	return use(program{"main", path})
 }
 
 func writeOverlay(ctx context.Context, dir string, patches []patch) (path string, _ error) {
-	root, err := moduleRoot(ctx)
+	root, err := build.Root(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -65,17 +64,16 @@ func writeOverlay(ctx context.Context, dir string, patches []patch) (path string
 	return path, errors.Join(err, os.WriteFile(path, text, 0o600))
 }
 
-func moduleRoot(ctx context.Context) (string, error) {
-	return output(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module)
-}
-
-// output runs a command to its end, and returns what it printed.
-func output(ctx context.Context, name string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
+// withRelease builds the release's worker, and lends it to use.
+func withRelease(ctx context.Context, use func(program) error) error {
+	dir, err := os.MkdirTemp("", "jetjoin-release-")
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", cmd, err)
+		return err
 	}
-	return string(bytes.TrimSpace(out)), nil
+	defer os.RemoveAll(dir)
+	path, err := build.Release(ctx, dir)
+	if err != nil {
+		return err
+	}
+	return use(program{"release", path})
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
@@ -85,8 +86,9 @@ func (u upgrade) perform(ctx context.Context, r *rig, _ *rand.Rand, announce fun
 // applyTooSoon asks for the newest rules while the release lives, and gives them
 // longer than a lease to rise wrongly.
 func (s stage) applyTooSoon(u upgrade) error {
-	if _, err := output(s.ctx, u.main.path, "apply", "-c", s.crew.joinFile(), "-s", s.direct(), "--yes"); err != nil {
-		return err
+	apply := exec.CommandContext(s.ctx, u.main.path, "apply", "-c", s.crew.joinFile(), "-s", s.direct(), "--yes")
+	if output, err := apply.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", apply, err, output)
 	}
 	if err := s.add(u.main); err != nil {
 		return err

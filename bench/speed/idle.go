@@ -8,10 +8,9 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"time"
 
+	"github.com/jetjoin/jetjoin/bench/internal/build"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
@@ -30,12 +29,9 @@ func (b *bench) idle(ctx context.Context) error {
 		log.Print("idle is skipped: it is measured only on Linux")
 		return nil
 	}
-	log.Print("building the worker")
-	program := filepath.Join(b.dir, "worker")
-	build := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/jetjoin/jetjoin/cmd/worker")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOTMPDIR="+b.dir)
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the worker: %w\n%s", err, output)
+	program, err := build.Program(ctx, b.dir, "worker")
+	if err != nil {
+		return err
 	}
 
 	t := newTable("Idle worker", "Replicas", "Shards", "Share of a core", "Resident memory")
@@ -49,7 +45,7 @@ func (b *bench) idle(ctx context.Context) error {
 			}
 			share, resident = append(share, used.cpu.Seconds()/b.span.Seconds()), append(resident, float64(used.residentBytes))
 		}
-		t.add(r.String(), count(workload.Shards), fmt.Sprintf("%.1f%%", 100*share.median()), fmt.Sprintf("%.1f MB", resident.median()/1e6))
+		t.add(r.String(), count(workload.Shards), percent(share.median()), fmt.Sprintf("%.1f MB", resident.median()/1e6))
 	}
 	return nil
 }
@@ -65,28 +61,16 @@ func (b *bench) runIdle(ctx context.Context, r replicas, program string) (usage,
 	if err != nil {
 		return usage{}, err
 	}
-	file := filepath.Join(b.dir, "idle.yaml")
-	if err := os.WriteFile(file, empty.file, 0o600); err != nil {
-		return usage{}, err
-	}
-
-	worker := exec.Command(program, "run", "-c", file, "-s", h.url())
-	worker.Env = []string{"HOME=" + b.dir} // away from the user's NATS contexts and credentials
-	if err := worker.Start(); err != nil {
-		return usage{}, err
-	}
-	defer func() {
-		_ = worker.Process.Kill() // it may have ended already
-		_ = worker.Wait()
-	}()
-	if err := empty.awaitOwners(ctx); err != nil {
-		return usage{}, err
-	}
-	before, err := usageAfter(ctx, settleTime, worker.Process.Pid)
+	worker, err := h.spawnWorker(ctx, program, empty)
 	if err != nil {
 		return usage{}, err
 	}
-	after, err := usageAfter(ctx, b.span, worker.Process.Pid)
+	defer worker.Kill()
+	before, err := usageAfter(ctx, settleTime, worker.ID())
+	if err != nil {
+		return usage{}, err
+	}
+	after, err := usageAfter(ctx, b.span, worker.ID())
 	return usage{after.cpu - before.cpu, after.residentBytes}, err
 }
 

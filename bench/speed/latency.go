@@ -4,119 +4,65 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"time"
+	"log"
+	"slices"
 
-	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/jetjoin/jetjoin/bench/speed/workload"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/bench/internal/build"
 )
 
-const (
-	liveRate = 10_000 // records a second
-	// warmUp is the records whose rows are checked but not timed.
-	warmUp = liveRate / 2
-)
-
-// latency times each row from the publishing of its last record to its arrival
-// at a JetStream consumer.
+// latency compares this source with the release under steady loads. It times each row
+// from the publishing of its last record to its arrival at a JetStream consumer.
 func (b *bench) latency(ctx context.Context) error {
-	t := newTable("Latency", "Replicas", "Records/s", "p50", "p99")
-	t.note = "From the last record published to the row received, on one worker, one record a message."
-	defer t.print()
-	for _, r := range orElse(b.replicas, 1, 3) {
-		var p50, p99 sample
-		for range b.runs {
-			waits, err := b.runLive(ctx, r)
-			if err != nil {
-				return err
-			}
-			p50, p99 = append(p50, waits.median()), append(p99, waits.quantile(0.99))
-		}
-		t.add(r.String(), count(liveRate), fmt.Sprintf("%.1f ms", 1e3*p50.median()), fmt.Sprintf("%.1f ms", 1e3*p99.median()))
-	}
-	return nil
-}
-
-// runLive returns each row's latency in seconds.
-func (b *bench) runLive(ctx context.Context, r replicas) (waits sample, _ error) {
-	h, err := b.startHeat(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	defer h.close()
-	w := workload.Basic.Sized(warmUp + int(b.span.Seconds()*liveRate))
-	live, err := h.create(ctx, w, workload.Layout{Pack: 1})
-	if err != nil {
-		return nil, err
-	}
-	reader, err := h.js.OrderedConsumer(ctx, subjects.OutStream(live.Spec.Name),
-		jetstream.OrderedConsumerConfig{FilterSubjects: []string{subjects.Rows(live.Spec.Name)}})
-	if err != nil {
-		return nil, err
-	}
-
-	sent, received := make([]time.Time, w.Size()), make([]time.Time, w.Size())
-	err = h.withWorker(ctx, live, func(ctx context.Context) error {
-		if err := live.awaitOwners(ctx); err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(ctx, b.span+patience)
-		defer cancel()
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return receive(ctx, reader, w.Rows(), received) })
-		group.Go(func() error { return live.trickle(ctx, w, sent) })
-		return group.Wait()
-	})
-	if err != nil {
-		return nil, err
-	}
-	for left := warmUp; left < w.Size(); left += 2 {
-		waits = append(waits, received[left].Sub(sent[left+1]).Seconds())
-	}
-	_, err = live.checkRows(ctx, w.Rows()) // a repeat may have come after the last row
-	return waits, err
-}
-
-// trickle publishes on a fixed schedule and waits for no reply, so that a slow
-// server cannot slow the load down.
-func (b *backlog) trickle(ctx context.Context, w workload.Workload, sent []time.Time) error {
-	start := time.Now()
-	for n := range sent {
-		due := start.Add(time.Duration(n) * time.Second / liveRate)
-		if early := time.Until(due); early > 0 {
-			if err := sleep(ctx, max(early, time.Millisecond)); err != nil {
-				return err
-			}
-		}
-		sent[n] = time.Now()
-		if _, err := b.JS.PublishAsync(subjects.In(b.Spec.Name, w.Shard(n), workload.Source(n)), w.AppendRecord(nil, n)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// receive notes when each row came, under the number of its left record.
-func receive(ctx context.Context, reader jetstream.Consumer, rows *workload.Tally, received []time.Time) error {
-	messages, err := reader.Messages()
+	current, err := build.Program(ctx, b.dir, "worker")
 	if err != nil {
 		return err
 	}
-	defer messages.Stop()
-	for rows.Missing() > 0 {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return fmt.Errorf("waiting for %d more rows: %w", rows.Missing(), err)
+	release, err := build.Release(ctx, b.dir)
+	if err != nil {
+		return err
+	}
+	t := newTable("Latency", "Replicas", "Records/s", "Worker", "p50", "p99", "Worker's CPU", "Servers' CPU", "CPU to the release's")
+	t.note = "From the last record published to the row received, on one worker, one record a message. CPU is the share of a core."
+	defer t.print()
+	for _, f := range []flow{{1, 200}, {1, 10_000}, {3, 10_000}} {
+		if len(b.replicas) > 0 && !slices.Contains(b.replicas, f.replicas) {
+			continue
 		}
-		now := time.Now()
-		n, err := rows.Add(msg.Data())
-		if err != nil {
-			return err
+		var ours, theirs services
+		for range b.runs {
+			if err := errors.Join(ours.measure(ctx, b, current, f), theirs.measure(ctx, b, release, f)); err != nil {
+				return err
+			}
 		}
-		received[n] = now
+		t.add(append(ours.cells(f, "this source"), times(ours.cpu.over(theirs.cpu).median()))...)
+		t.add(append(theirs.cells(f, "the release"), "")...)
 	}
 	return nil
 }
+
+// services is several runs of one program under one flow.
+type services struct{ p50, p99, worker, servers, cpu sample }
+
+func (all *services) measure(ctx context.Context, b *bench, program string, f flow) error {
+	s, err := b.serve(ctx, program, f)
+	if err != nil {
+		return err
+	}
+	log.Printf("%d records/s, replicas %d: p99 %s", f.rate, f.replicas, milliseconds(s.waits.quantile(0.99)))
+	all.p50, all.p99 = append(all.p50, s.waits.median()), append(all.p99, s.waits.quantile(0.99))
+	all.worker, all.servers, all.cpu = append(all.worker, s.worker), append(all.servers, s.servers), append(all.cpu, s.worker+s.servers)
+	return nil
+}
+
+func (all *services) cells(f flow, worker string) []string {
+	return []string{
+		f.replicas.String(), count(float64(f.rate)), worker, milliseconds(all.p50.median()), milliseconds(all.p99.median()),
+		percent(all.worker.median()), percent(all.servers.median()),
+	}
+}
+
+func milliseconds(seconds float64) string { return fmt.Sprintf("%.1f ms", 1e3*seconds) }
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

@@ -9,12 +9,15 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime/pprof"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -70,6 +73,25 @@ func (b *backlog) work(ctx context.Context, js jetstream.JetStream, watch func(c
 	err := watch(ctx)
 	cancel()
 	return cmp.Or(<-ended, err)
+}
+
+// spawnWorker starts a worker program, and returns once it owns every shard.
+func (h *heat) spawnWorker(ctx context.Context, program string, b *backlog) (*cluster.Process, error) {
+	file := filepath.Join(h.store, b.Spec.Name+".yaml")
+	if err := os.WriteFile(file, b.file, 0o600); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(program, "run", "-c", file, "-s", h.url())
+	cmd.Env = []string{"HOME=" + h.dir} // away from the user's NATS contexts and credentials
+	process, err := cluster.Spawn(cmd, file+".log")
+	if err != nil {
+		return nil, err
+	}
+	if err := b.awaitOwners(ctx); err != nil {
+		process.Kill()
+		return nil, err
+	}
+	return process, nil
 }
 
 func (o *options) startProfile() (stop func(), _ error) {

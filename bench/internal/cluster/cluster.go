@@ -63,6 +63,9 @@ func (c *Cluster) Addresses() (addresses []string) {
 // Server returns a server's latest process.
 func (c *Cluster) Server(n int) *Process { return c.servers[n] }
 
+// Servers returns the latest process of each.
+func (c *Cluster) Servers() []*Process { return c.servers }
+
 // Revive starts the servers that are not running, on their old stores and
 // ports, and returns once all take connections.
 func (c *Cluster) Revive(ctx context.Context) error {

@@ -41,6 +41,9 @@ func Spawn(cmd *exec.Cmd, log string) (*Process, error) {
 	return p, nil
 }
 
+// ID is the process's id.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
+
 // Signal sends a signal, unless the process has exited.
 func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
 
