@@ -3,23 +3,68 @@ package flink
 import (
 	"bufio"
 	"errors"
+	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"strconv"
-
-	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
-// writeInput deals each source out over several files, each in time order, so
-// that every one of Flink's readers has one.
-func writeInput(dir string, w workload.Workload, readers int) error {
-	for _, source := range []string{workload.Left, workload.Right} {
-		if err := os.MkdirAll(filepath.Join(dir, source), 0o700); err != nil {
+// Files is the absolute path of a directory that has a folder of files for each table.
+type Files string
+
+func (f Files) folder(table string) string { return filepath.Join(string(f), table) }
+
+// Paths returns a table's files.
+func (f Files) Paths(table string) ([]string, error) { return list(f.folder(table)) }
+
+func list(dir string) (paths []string, _ error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(dir, entry.Name()))
+	}
+	return paths, err
+}
+
+// Write deals a table's records out over several files, each in their order, so that
+// every one of Flink's readers has one.
+func (f Files) Write(table string, records iter.Seq[[]byte]) (err error) {
+	var parts []*bufio.Writer
+	for reader := range readers() {
+		file, failed := create(filepath.Join(f.folder(table), strconv.Itoa(reader)+".jsonl"))
+		if failed != nil {
+			return failed
+		}
+		lines := bufio.NewWriterSize(file, 1<<20)
+		defer func() { err = errors.Join(err, lines.Flush(), file.Close()) }()
+		parts = append(parts, lines)
+	}
+	n := 0
+	for record := range records {
+		lines := parts[n%len(parts)]
+		_, _ = lines.Write(record) // Flush reports it
+		_ = lines.WriteByte('\n')
+		n++
+	}
+	return nil
+}
+
+func create(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return os.Create(path)
+}
+
+// copyHeads copies a share of each file from its start, and at least a line.
+func (f Files) copyHeads(to Files, tables []Table, share float64) error {
+	for _, table := range tables {
+		paths, err := f.Paths(table.Name)
+		if err != nil {
 			return err
 		}
-		for reader := range readers {
-			mine := func(n int) bool { return workload.Source(n) == source && n/2%readers == reader }
-			if err := writeFile(filepath.Join(dir, source, strconv.Itoa(reader)+".json"), w, mine); err != nil {
+		for _, path := range paths {
+			if err := copyHead(filepath.Join(to.folder(table.Name), filepath.Base(path)), path, share); err != nil {
 				return err
 			}
 		}
@@ -27,34 +72,43 @@ func writeInput(dir string, w workload.Workload, readers int) error {
 	return nil
 }
 
-func writeFile(path string, w workload.Workload, include func(n int) bool) error {
-	file, err := os.Create(path)
+func copyHead(to, from string, share float64) error {
+	source, err := os.Open(from)
 	if err != nil {
 		return err
 	}
-	lines := bufio.NewWriter(file)
-	for n := range w.Order() {
-		if include(n) {
-			_, _ = lines.Write(append(w.AppendRecord(lines.AvailableBuffer(), n), '\n')) // Flush reports it
-		}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
 	}
-	return errors.Join(lines.Flush(), file.Close())
+	head, err := create(to)
+	if err != nil {
+		return err
+	}
+	_, copying := io.CopyN(head, source, int64(share*float64(info.Size())))
+	rest, reading := bufio.NewReader(source).ReadBytes('\n')
+	if errors.Is(reading, io.EOF) {
+		reading = nil
+	}
+	_, writing := head.Write(rest)
+	return errors.Join(copying, reading, writing, head.Close())
 }
 
-func checkRows(dir string, w workload.Workload) error {
-	parts, err := os.ReadDir(dir)
+// readRows gives the text of each file in a directory to add.
+func readRows(dir string, add func(lines []byte) error) error {
+	paths, err := list(dir)
 	if err != nil {
 		return err
 	}
-	rows := w.Rows()
-	for _, part := range parts {
-		text, err := os.ReadFile(filepath.Join(dir, part.Name()))
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		if err := rows.AddLines(text); err != nil {
+		if err := add(text); err != nil {
 			return err
 		}
 	}
-	return rows.Complete()
+	return nil
 }

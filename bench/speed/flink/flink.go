@@ -1,8 +1,8 @@
-// Package flink times Flink SQL's interval join on a workload, with JSON files
-// in and out, no broker and no checkpoints.
+// Package flink times queries in Flink SQL, with JSON files in and out, no broker and
+// no checkpoints.
 //
-// One JVM runs three jobs: a quarter of the workload to warm the compiler up, an
-// input with no pairs, and the whole workload. Flink's time is its own figure
+// One JVM runs three jobs: a quarter of the input to warm the compiler up, the
+// first line of each file, and the whole input. Flink's time is its own figure
 // for the third job less that for the second, so neither starting the JVM, nor
 // planning, nor deploying a job counts against it.
 package flink
@@ -11,18 +11,15 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"time"
-
-	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
-//go:embed IntervalJoin.java
+//go:embed Jobs.java
 var program []byte
 
 // Installation is the directory that holds Flink's jars.
@@ -42,46 +39,64 @@ func Find(home string) (Installation, error) {
 	return "", fmt.Errorf("there is no Flink in %s: it has no lib/flink-dist*.jar", home)
 }
 
-// Join returns how long Flink took, having checked its rows.
-func (lib Installation) Join(ctx context.Context, parentDir string, w workload.Workload) (time.Duration, error) {
+// Tally checks the rows of a query.
+type Tally interface {
+	AddLines(text []byte) error
+	Complete() error
+}
+
+// Run returns how long a query took on some files, having checked its rows. It works in a
+// temporary directory under parentDir.
+func (lib Installation) Run(ctx context.Context, parentDir string, q Query, input Files, rows Tally) (time.Duration, error) {
 	dir, err := os.MkdirTemp(parentDir, "flink-")
 	if err != nil {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	source := filepath.Join(dir, "IntervalJoin.java")
-	if err := os.WriteFile(source, program, 0o600); err != nil {
+	in := func(name string) string { return filepath.Join(dir, name) }
+	quarter, least := Files(in("quarter")), Files(in("least"))
+	err = errors.Join(
+		input.copyHeads(quarter, q.Tables, 0.25),
+		input.copyHeads(least, q.Tables, 0),
+		os.WriteFile(in("Jobs.java"), program, 0o600),
+		os.WriteFile(in("settings"), []byte(q.settings()), 0o600),
+		os.WriteFile(in("quarter.sql"), []byte(q.script(quarter, in("quarter-rows"))), 0o600),
+		os.WriteFile(in("least.sql"), []byte(q.script(least, in("least-rows"))), 0o600),
+		os.WriteFile(in("whole.sql"), []byte(q.script(input, in("rows"))), 0o600),
+	)
+	if err != nil {
 		return 0, err
 	}
-
-	cores := runtime.GOMAXPROCS(0)
-	java := exec.CommandContext(ctx, "java",
-		"-XX:+UseParallelGC", "-XX:InitialRAMPercentage=25", // for throughput, with no heap to grow
-		"-XX:-UsePerfData", "-Djava.io.tmpdir="+dir, // so that it leaves nothing elsewhere
-		"--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
-		"-cp", filepath.Join(string(lib), "*"), source,
-		strconv.Itoa(cores), time.Time{}.Add(w.Window()).Format("15:04:05.000"))
-	var jobDir string
-	for i, input := range []workload.Workload{w.Sized(w.Size() / 4), w.Sized(0), w} {
-		jobDir = filepath.Join(dir, strconv.Itoa(i))
-		if err := writeInput(jobDir, input, cores); err != nil {
-			return 0, err
-		}
-		java.Args = append(java.Args, jobDir)
-	}
-
-	var complaints bytes.Buffer
-	java.Stderr = &complaints
-	output, err := java.Output()
+	output, err := lib.java(ctx, dir, in("Jobs.java"), in("settings"), in("quarter.sql"), in("least.sql"), in("whole.sql"))
 	if err != nil {
-		return 0, fmt.Errorf("%w\n%s", err, &complaints)
+		return 0, err
 	}
 	var warmUp, empty, whole int64
-	if _, err := fmt.Sscan(string(output), &warmUp, &empty, &whole); err != nil {
+	if _, err := fmt.Sscan(output, &warmUp, &empty, &whole); err != nil {
 		return 0, fmt.Errorf("reading the jobs' times from %q: %w", output, err)
 	}
 	if whole <= empty {
 		return 0, fmt.Errorf("the job took %d ms and an empty one %d ms: give it more records", whole, empty)
 	}
-	return time.Duration(whole-empty) * time.Millisecond, checkRows(filepath.Join(jobDir, "rows"), w)
+	if err := readRows(in("rows"), rows.AddLines); err != nil {
+		return 0, err
+	}
+	return time.Duration(whole-empty) * time.Millisecond, rows.Complete()
+}
+
+// java runs a program with Flink's jars, and returns what it printed.
+func (lib Installation) java(ctx context.Context, tempDir string, args ...string) (string, error) {
+	java := exec.CommandContext(ctx, "java",
+		"-XX:+UseParallelGC", "-XX:InitialRAMPercentage=25", // for throughput, with no heap to grow
+		"-XX:-UsePerfData", "-Djava.io.tmpdir="+tempDir, // so that it leaves nothing elsewhere
+		"--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
+		"-cp", filepath.Join(string(lib), "*"))
+	java.Args = append(java.Args, args...)
+	var complaints bytes.Buffer
+	java.Stderr = &complaints
+	output, err := java.Output()
+	if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, &complaints)
+	}
+	return string(output), nil
 }
