@@ -1,11 +1,8 @@
 package jsonscan
 
 import (
-	"encoding/binary"
 	"math/bits"
-	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // malformed stands in for the end of a token that is not valid JSON.
@@ -23,7 +20,11 @@ const ones, highs = 0x0101010101010101, 0x8080808080808080
 type lexer struct {
 	data []byte
 	// What has been met on the way.
-	wide, escaped, lineBreak, tooDeep bool
+	wide, lineBreak, tooDeep bool
+}
+
+func (l *lexer) begin(data []byte) {
+	l.data, l.wide, l.lineBreak, l.tooDeep = data, false, false, false
 }
 
 // at returns a byte of the data, or past its end zero, which no token has.
@@ -45,8 +46,9 @@ func (l *lexer) space(i int) int {
 	return i
 }
 
-func (l *lexer) text(i int) int {
-	for i++; ; {
+// textFrom passes the rest of a string, from an offset inside it.
+func (l *lexer) textFrom(i int) int {
+	for {
 		i = plainEnd(l.data, i)
 		switch c := l.at(i); {
 		case c == '"':
@@ -54,7 +56,7 @@ func (l *lexer) text(i int) int {
 		case c < ' ':
 			return malformed
 		case c == '\\':
-			if i, l.escaped = l.escape(i), true; i == malformed {
+			if i = l.escape(i); i == malformed {
 				return malformed
 			}
 		default:
@@ -64,27 +66,42 @@ func (l *lexer) text(i int) int {
 	}
 }
 
-// plainEnd passes ordinary ASCII in a string, eight bytes at a time. It may stop
-// early, near the end of the data.
+// plainEnd passes ordinary ASCII in a string.
 func plainEnd(data []byte, i int) int {
+	if i = plainWords(data, i); i+8 <= len(data) {
+		return i
+	}
+	return i + bits.TrailingZeros64(specials(rest(data, i)))/8
+}
+
+// plainWords is plainEnd, eight bytes at a time and small enough to inline. It may stop
+// early, near the end of the data.
+func plainWords(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
-		w := binary.LittleEndian.Uint64(data[i:])
-		// Subtracting sets a byte's high bit if it was a quote, a backslash or below space.
-		if special := (w | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) & highs; special != 0 {
+		if special := specials(load(data, i)); special != 0 {
 			return i + bits.TrailingZeros64(special)/8
 		}
 	}
 	return i
 }
 
-// IsPlain reports whether text is ASCII that needs no escape in a string.
-func IsPlain(text []byte) bool {
-	if len(text) < 8 {
-		return !slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf })
-	}
-	tail := len(text) - 8
-	return plainEnd(text, 0) > tail && plainEnd(text, tail) == len(text)
+// specials sets the high bit of the first byte that is a quote, a backslash, below space or
+// beyond ASCII. Flipping a bit makes the quote the next above the control characters, and
+// then one subtraction or the other leaves each of these with its high bit set.
+func specials(w uint64) uint64 {
+	return (((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) & highs
 }
+
+// rest returns the bytes from i, which are fewer than eight, with zeros after them.
+func rest(data []byte, i int) uint64 {
+	if len(data) < 8 {
+		return padded(data[i:])
+	}
+	return load(data, len(data)-8) >> (8 * uint(i+8-len(data)))
+}
+
+// IsPlain reports whether text is ASCII that needs no escape in a string.
+func IsPlain(text []byte) bool { return plainEnd(text, 0) == len(text) }
 
 func (l *lexer) escape(i int) int {
 	if strings.IndexByte(`"\/bfnrt`, l.at(i+1)) >= 0 {
@@ -123,28 +140,37 @@ func (l *lexer) number(i int) int {
 }
 
 func (l *lexer) digits(start int) int {
-	if i := start + LeadingDigits(l.data[start:]); i > start {
+	if i := digitsEnd(l.data, start); i > start {
 		return i
 	}
 	return malformed
 }
 
-// LeadingDigits counts the digits that text starts with, eight at a time.
-func LeadingDigits(text []byte) (n int) {
-	for ; len(text) >= 8; text, n = text[8:], n+8 {
-		// A digit becomes 0 to 9, the only values that adding 0x76 leaves below 0x80.
-		w := binary.LittleEndian.Uint64(text) ^ ones*'0'
-		if other := (w | (w + ones*0x76)) & highs; other != 0 {
-			return n + bits.TrailingZeros64(other)/8
+// LeadingDigits counts the digits that text starts with.
+func LeadingDigits(text []byte) int { return digitsEnd(text, 0) }
+
+func digitsEnd(data []byte, i int) int {
+	if i = digitWords(data, i); i+8 <= len(data) {
+		return i
+	}
+	return i + bits.TrailingZeros64(nonDigits(rest(data, i)))/8
+}
+
+// digitWords is to digits what plainWords is to text.
+func digitWords(data []byte, i int) int {
+	for ; i+8 <= len(data); i += 8 {
+		if other := nonDigits(load(data, i)); other != 0 {
+			return i + bits.TrailingZeros64(other)/8
 		}
 	}
-	for _, c := range text {
-		if c-'0' > 9 {
-			break
-		}
-		n++
-	}
-	return n
+	return i
+}
+
+// nonDigits sets the high bit of the first byte that is no digit. A digit becomes 0 to 9,
+// the only values that adding 0x76 leaves below 0x80.
+func nonDigits(w uint64) uint64 {
+	w ^= ones * '0'
+	return (w | (w + ones*0x76)) & highs
 }
 
 func (l *lexer) word(i int, word string) int {

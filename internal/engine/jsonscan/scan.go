@@ -29,6 +29,7 @@ type Place struct {
 	Value    []byte // what the last scan found here, or nil
 	Seen     bool   // whether any scan has
 	children []*Place
+	leads    []lead // of the object that was last here
 }
 
 // Watch returns the places that a dotted path may mean, best first: at each
@@ -49,14 +50,14 @@ func (p *Place) child(name string) *Place {
 		}
 	}
 	child := &Place{name: name}
-	p.children = append(p.children, child)
+	p.children, p.leads = append(p.children, child), nil
 	return child
 }
 
 // Scan fills the places from a record. It returns the text that they point
 // into, which is on one line because a row may be one line of many.
 func (s *Scanner) Scan(data []byte) ([]byte, error) {
-	s.lexer = lexer{data: data}
+	s.begin(data)
 	start, end := s.space(0), malformed
 	if s.at(start) == '{' {
 		end = s.object(start, &s.root, 1)
@@ -66,7 +67,7 @@ func (s *Scanner) Scan(data []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the record is nested more than %d levels deep", MaxNesting)
 	case (s.wide || end == malformed) && !utf8.Valid(data):
 		return nil, errors.New("the record is not UTF-8")
-	case end == malformed || s.space(end) != len(data):
+	case end != len(data) && (end == malformed || s.space(end) != len(data)):
 		return nil, whyNotAnObject(data)
 	case broken:
 		s.compact.Reset()
@@ -80,42 +81,98 @@ func (s *Scanner) Scan(data []byte) ([]byte, error) {
 
 // ScanIfObject is Scan for any value on one line. In another than an object it finds nothing.
 func (s *Scanner) ScanIfObject(value []byte) {
-	if s.lexer = (lexer{data: value}); s.at(0) != '{' || s.object(0, &s.root, 1) == malformed {
-		s.root.forget()
+	if s.begin(value); s.at(0) != '{' || s.object(0, &s.root, 1) == malformed {
+		s.root.forgetChildren()
 	}
 }
 
-// object passes the object that starts at i, and fills the places inside p.
+// object passes the object that starts at i, and fills the places inside p, which may be nil.
 func (s *Scanner) object(i int, p *Place, depth int) int {
-	p.forget() // of a name given twice, the last counts
-	if i = s.space(i + 1); s.at(i) == '}' {
-		return i + 1
+	data, leads := s.data, []lead(nil)
+	if p != nil {
+		p.forgetChildren() // of a name given twice, the last counts
+		leads = p.leads
 	}
-	for s.at(i) == '"' {
-		s.escaped = false
-		end := s.text(i)
-		if end == malformed {
-			break
+	for n := 0; ; n++ {
+		var child *Place
+		l := &noLead
+		if n < len(leads) {
+			l = &leads[n]
 		}
-		child := p.find(s.data[i:end], s.escaped)
-		if i = s.space(end); s.at(i) != ':' {
-			break
-		}
-		start := s.space(i + 1)
-		if end = s.value(start, child, depth); end == malformed {
-			break
-		}
-		if child != nil {
-			child.Value, child.Seen = s.data[start:end], true
-		}
-		if i = s.space(end); s.at(i) == '}' {
+		if l.isAt(data, i) && (l.size <= 8 || l.endsAt(data, i+l.size) && (l.size <= 16 || l.fills(data, i))) {
+			i, child = i+l.size, l.child
+		} else if n > 0 && i < len(data) && data[i] == '}' {
 			return i + 1
-		} else if s.at(i) != ',' {
-			break
+		} else {
+			var last bool
+			if i, child, last = s.lead(i, p, n); last {
+				return i
+			}
 		}
-		i = s.space(i + 1)
+
+		// Most values are plain text or whole numbers, which take the shortest way.
+		start, end := i, malformed
+		if i >= len(data) {
+			return malformed
+		} else if c := data[i]; c == '"' {
+			if i = plainWords(data, i+1); i < len(data) && data[i] == '"' {
+				end = i + 1
+			} else {
+				end = s.textFrom(i)
+			}
+		} else if c-'1' < 9 {
+			if end = digitWords(data, i+1); end < len(data) && data[end] != ',' && data[end] != '}' {
+				end = s.number(start)
+			}
+		} else {
+			start = s.space(i)
+			end = s.value(start, child, depth)
+		}
+		if end == malformed {
+			return malformed
+		}
+		if i = end; child != nil {
+			if child.Value, child.Seen = data[start:end], true; len(child.children) > 0 && data[start] != '{' {
+				child.forgetChildren()
+			}
+		}
 	}
-	return malformed
+}
+
+// lead passes the nth of an object, and returns the place that it names. If there is no
+// further member, it reports so with the end of the object.
+func (s *Scanner) lead(start int, p *Place, n int) (_ int, child *Place, last bool) {
+	i := s.space(start)
+	switch c := s.at(i); {
+	case n == 0:
+		if i = s.space(i + 1); s.at(i) == '}' {
+			return i + 1, nil, true
+		}
+	case c == ',':
+		i = s.space(i + 1)
+	case c == '}':
+		return i + 1, nil, true
+	default:
+		return malformed, nil, true
+	}
+	if s.at(i) != '"' {
+		return malformed, nil, true
+	}
+	end := plainEnd(s.data, i+1)
+	plain := s.at(end) == '"'
+	if plain {
+		end++
+	} else if end = s.textFrom(end); end == malformed {
+		return malformed, nil, true
+	}
+	child = p.find(s.data[i:end], plain)
+	if i = s.space(end); s.at(i) != ':' {
+		return malformed, nil, true
+	}
+	if i = s.space(i + 1); p != nil && plain && !s.lineBreak {
+		p.remember(n, s.data[start:i], child)
+	}
+	return i, child, false
 }
 
 func (s *Scanner) array(i, depth int) int {
@@ -138,13 +195,9 @@ func (s *Scanner) array(i, depth int) int {
 
 // value passes any value. Its place is nil if no field is at it or inside it.
 func (s *Scanner) value(i int, p *Place, depth int) int {
-	c := s.at(i)
-	if c != '{' {
-		p.forget()
-	}
-	switch c {
+	switch c := s.at(i); c {
 	case '"':
-		return s.text(i)
+		return s.textFrom(i + 1)
 	case '{', '[':
 		if depth == MaxNesting {
 			s.tooDeep = true
@@ -165,12 +218,12 @@ func (s *Scanner) value(i int, p *Place, depth int) int {
 }
 
 // find returns the place in p that a JSON string names, or nil.
-func (p *Place) find(quoted []byte, escaped bool) *Place {
+func (p *Place) find(quoted []byte, plain bool) *Place {
 	if p == nil {
 		return nil
 	}
 	name := quoted[1 : len(quoted)-1]
-	if escaped {
+	if !plain && bytes.IndexByte(name, '\\') >= 0 {
 		name = AppendText(nil, quoted)
 	}
 	for _, child := range p.children {
@@ -182,17 +235,12 @@ func (p *Place) find(quoted []byte, escaped bool) *Place {
 	return nil
 }
 
-// forget clears what was found inside p, which may be nil.
-func (p *Place) forget() {
-	if p != nil && len(p.children) > 0 {
-		p.forgetChildren()
-	}
-}
-
+// forgetChildren clears what was found inside p.
 func (p *Place) forgetChildren() {
 	for _, child := range p.children {
-		child.Value = nil
-		child.forget()
+		if child.Value = nil; len(child.children) > 0 {
+			child.forgetChildren()
+		}
 	}
 }
 
