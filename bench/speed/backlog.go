@@ -118,7 +118,7 @@ func (b *backlog) reset(ctx context.Context) error {
 }
 
 // checkRows returns when the last row was stored, if the rows are those expected.
-func (b *backlog) checkRows(ctx context.Context, rows *workload.Tally) (last time.Time, _ error) {
+func (b *backlog) checkRows(ctx context.Context, rows workload.Checker) (last time.Time, _ error) {
 	for msg, err := range b.Scan(ctx, b.output(subjects.Rows(b.Spec.Name))) {
 		if err != nil {
 			return last, err

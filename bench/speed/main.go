@@ -63,6 +63,7 @@ func (s section) String() string { return s.name }
 var sections = []section{
 	{"rivals", (*bench).rivals},
 	{"workloads", (*bench).variants},
+	{"nexmark", (*bench).nexmark},
 	{"scaling", (*bench).scaling},
 	{"latency", (*bench).latency},
 	{"idle", (*bench).idle},

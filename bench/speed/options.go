@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/speed/flink"
+	"github.com/jetjoin/jetjoin/bench/speed/nexmark"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
@@ -22,6 +23,8 @@ type options struct {
 	workloads  []workload.Workload
 	contenders []*contender
 	replicas   []replicas
+
+	queries []nexmark.Query
 
 	records, bulkRecords int
 	entries              int // zero for each section's own
@@ -42,6 +45,7 @@ func parseOptions() (o options, err error) {
 	listFlag(&o.workloads, "workloads", workload.Catalog, "basic, and in the workloads section the rest")
 	listFlag(&o.contenders, "contenders", contenders, "all in the rivals section, and fewer in the others")
 	listFlag(&o.replicas, "replicas", []replicas{1, 3}, "both for rivals and latency, else 1")
+	listFlag(&o.queries, "queries", nexmark.Queries, "all of the nexmark section's")
 	flag.IntVar(&o.records, "records", 200_000, "records in a backlog of one record a message")
 	flag.IntVar(&o.bulkRecords, "bulk-records", 2_000_000, "records of 100 B for the packed contenders and Flink; of larger ones, as many bytes")
 	flag.IntVar(&o.entries, "entries", 0, "entries in a table (default 100,000 for lookup, 5,000,000 for load and 1,000,000 for takeover)")

@@ -17,6 +17,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"time"
+
+	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
 //go:embed Jobs.java
@@ -39,15 +41,9 @@ func Find(home string) (Installation, error) {
 	return "", fmt.Errorf("there is no Flink in %s: it has no lib/flink-dist*.jar", home)
 }
 
-// Tally checks the rows of a query.
-type Tally interface {
-	AddLines(text []byte) error
-	Complete() error
-}
-
 // Run returns how long a query took on some files, having checked its rows. It works in a
 // temporary directory under parentDir.
-func (lib Installation) Run(ctx context.Context, parentDir string, q Query, input Files, rows Tally) (time.Duration, error) {
+func (lib Installation) Run(ctx context.Context, parentDir string, q Query, input Files, rows workload.Checker) (time.Duration, error) {
 	dir, err := os.MkdirTemp(parentDir, "flink-")
 	if err != nil {
 		return 0, err

@@ -21,6 +21,8 @@ type Query struct {
 // Table is an input of a query, in JSON lines.
 type Table struct {
 	Name, Columns string
+	// Lookup makes it CSV, held in memory for lookup joins, which no other connector for files serves.
+	Lookup bool
 }
 
 func (q Query) settings() string {
@@ -54,5 +56,9 @@ func (q Query) script(input Files, rowsDir string) string {
 
 func (t Table) create(dir string) string {
 	path := strings.ReplaceAll((&url.URL{Scheme: "file", Path: dir}).String(), "'", "''")
-	return fmt.Sprintf("CREATE TABLE `%s` (%s) WITH ('connector' = 'filesystem', 'format' = 'json', 'path' = '%s')", t.Name, t.Columns, path)
+	options := "'connector' = 'filesystem', 'format' = 'json', 'path'"
+	if t.Lookup {
+		options = "'connector.type' = 'filesystem', 'format.type' = 'csv', 'connector.path'"
+	}
+	return fmt.Sprintf("CREATE TABLE `%s` (%s) WITH (%s = '%s')", t.Name, t.Columns, options, path)
 }

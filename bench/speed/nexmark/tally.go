@@ -1,0 +1,51 @@
+package nexmark
+
+import (
+	"bytes"
+	"fmt"
+	"hash/maphash"
+)
+
+// Tally checks that an output is a query's rows, byte for byte and each as often, in any
+// order. It keeps only sums of hashes, so that it burdens no contender's garbage collector.
+type Tally struct{ want, got digest }
+
+type digest struct {
+	rows int
+	sum  uint64
+}
+
+var seed = maphash.MakeSeed()
+
+func (d *digest) add(row []byte) {
+	d.rows++
+	d.sum += maphash.Bytes(seed, row)
+}
+
+// Rows expects the query's rows. A copy of a Tally is another.
+func (q Query) Rows() (t Tally) {
+	q.model(q, t.want.add)
+	return t
+}
+
+// AddLines counts each line of text as a row.
+func (t *Tally) AddLines(text []byte) error {
+	for line := range bytes.Lines(text) {
+		if t.Missing() == 0 {
+			return fmt.Errorf("there are more than %d rows, such as %s", t.want.rows, line)
+		}
+		t.got.add(bytes.TrimSuffix(line, []byte{'\n'}))
+	}
+	return nil
+}
+
+// Missing is how many rows are still expected.
+func (t *Tally) Missing() int { return t.want.rows - t.got.rows }
+
+// Complete returns an error unless the rows were those expected.
+func (t *Tally) Complete() error {
+	if t.got != t.want {
+		return fmt.Errorf("the %d rows are not the %d that the query must give", t.got.rows, t.want.rows)
+	}
+	return nil
+}
