@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
@@ -34,7 +32,7 @@ func onceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "once -c FILE SOURCE=FILE...",
 		Short: "Join files, print the rows and exit",
-		Long: `Join files through an embedded server, print the rows and exit.
+		Long: `Join files as a worker would, with no server, print the rows and exit.
 
 Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input.
 With time in the join file, they are sorted by it. A field or column named $time,
@@ -63,10 +61,7 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	chain := once.Chain{
-		Joins: joins, NoSort: f.noSort, Rows: os.Stdout, Dead: io.Discard,
-		Logger: term.Throttle(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))),
-	}
+	chain := once.Chain{Joins: joins, NoSort: f.noSort, Rows: os.Stdout}
 	for i, join := range joins {
 		// Rows on the same terminal would tear a progress bar.
 		merger, err := ingest.Open(ctx, ingest.Config{Spec: join, Files: files[i], Stdin: os.Stdin, Trial: true, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout)})
@@ -89,8 +84,7 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 		chain.Dead = file
 	}
 
-	// With a reader such as head gone, writes must fail and not kill the process,
-	// or the server's directory would stay behind.
+	// With a reader such as head gone, writes must fail and not kill the process.
 	signal.Ignore(syscall.SIGPIPE)
 	memory.Pace()
 	summary, err := chain.Run(ctx)

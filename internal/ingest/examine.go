@@ -11,21 +11,35 @@ import (
 
 // examine finds the head's time, and warns of what the join will make of it.
 func (f *file) examine() {
+	switch f.time = undated; {
+	case f.found != nil:
+		f.note(f.found)
+	case f.config.Trial || f.readsOneWay():
+		f.note(f.look())
+	default:
+		f.arrive()
+		for _, other := range f.sharers {
+			f.noteParts(spec.Input(f.config.Spec, other).Name)
+		}
+		f.noteParts(f.Source)
+	}
+}
+
+// look reads the head as the join will.
+func (f *file) look() *record.Reading {
+	f.arrive()
+	f.found = f.reader.Read(&f.head)
+	return f.found
+}
+
+// arrive gives the head the time at which it is read.
+func (f *file) arrive() {
 	if !f.regular { // a pipe may stay open for days
 		f.reader.Now = time.Now()
 	}
-	f.time = undated
-	if f.config.Trial {
-		f.note(f.reader.Read(&f.head))
-		return
-	}
-	if source := f.settings(); spec.Computes(source, source.Time) { // perhaps from when it will be stored
+	if source := f.settings(); !f.config.Trial && spec.Computes(source, source.Time) { // perhaps from when it will be stored
 		f.head.Stored = f.reader.Now
 	}
-	for _, other := range f.sharers {
-		f.noteParts(spec.Input(f.config.Spec, other).Name)
-	}
-	f.noteParts(f.Source)
 }
 
 // noteParts reads the head as the router will, for one of the inputs that get it.

@@ -49,6 +49,7 @@ type file struct {
 
 	hasHead bool
 	head    record.Record
+	found   *record.Reading // in head, unless it is read more ways than one or comes from the sorter
 	line    int
 	time    int64 // of head, in Unix nanoseconds
 }
@@ -80,6 +81,9 @@ func (f *file) isTable() bool { return f.source >= len(f.config.Spec.Sources) }
 
 func (f *file) settings() *spec.Source { return spec.Input(f.config.Spec, f.source) }
 
+// readsOneWay reports whether each record of the file is one record of one input.
+func (f *file) readsOneWay() bool { return len(f.sharers) == 0 && f.settings().Each == spec.Each{} }
+
 // start reads the first record.
 func (f *file) start(content io.Reader) (err error) {
 	join := f.config.Spec
@@ -107,7 +111,10 @@ func (f *file) start(content io.Reader) (err error) {
 		if err != nil {
 			return err
 		}
-		if f.line, err = rec.Line, envelope.fill(&f.head, rec.Data); err != nil {
+		if f.line = rec.Line; rec.Vouched {
+			return nil
+		}
+		if f.found, err = nil, envelope.fill(&f.head, rec.Data); err != nil {
 			return &decode.LineError{File: f.name, Line: f.line, Err: err}
 		}
 		return nil
@@ -127,10 +134,18 @@ func (f *file) decoding(e *envelope) decode.Options {
 		maps.Copy(types, spec.Input(f.config.Spec, other).Types)
 	}
 	maps.Copy(types, source.Types)
+	var vouch func([]byte) bool
+	if f.readsOneWay() && len(e.fields) == 0 {
+		vouch = func(line []byte) bool {
+			f.head = e.blank
+			f.head.Data = line
+			return f.look().Data != nil
+		}
+	}
 	return decode.Options{
 		Fields: slices.Concat(used, e.names(), slices.Sorted(maps.Keys(types))), Required: needed,
 		Columns: source.Columns, Backslash: source.Escape == spec.EscapeBackslash,
-		Types: types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding,
+		Types: types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding, Vouch: vouch,
 		OnWindows1252: func() {
 			f.report.warn("%s is not UTF-8, so it is read as Windows-1252: for another code page, set `encoding` on %s", f.name, f.title())
 		},
@@ -155,6 +170,7 @@ func (f *file) Write(read []byte) (int, error) {
 // advance reads up to the next record, and reports the bad lines on the way.
 func (f *file) advance() error {
 	for {
+		f.found = nil
 		err := f.next()
 		if err == nil {
 			f.hasHead = true

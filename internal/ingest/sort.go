@@ -120,6 +120,6 @@ func (m *Merger) advanceSorted() error {
 	}
 	m.report.progress.add(len(e.data))
 	f := m.files[place]
-	f.hasHead, f.head, f.line, f.time = true, readRecord(e.data, f.Source, f.subject), e.line, e.time
+	f.hasHead, f.head, f.found, f.line, f.time = true, readRecord(e.data, f.Source, f.subject), nil, e.line, e.time
 	return nil
 }

@@ -73,23 +73,26 @@ func (f *framer) scan(b []byte) (n int, done bool, err error) {
 	return len(b), false, nil
 }
 
-// compact removes the whitespace from valid JSON, in place.
-func compact(b []byte) []byte {
-	n, inString := 0, false
-	for i := 0; i < len(b); i++ {
-		c := b[i]
-		switch {
+var punctuation = setOf("{}[],:")
+
+// appendCompact appends JSON without its whitespace, and may do so in place. What is
+// invalid stays so, because whitespace between two words is kept.
+func appendCompact(dst, b []byte) []byte {
+	start := 0 // of what is yet to be appended
+	for i, afterMark := 0, true; i < len(b); i++ {
+		switch c := b[i]; {
 		case c == '"':
-			inString = !inString
-		case c == '\\':
-			b[n] = c
-			n, i = n+1, i+1
-			c = b[i]
-		case c <= ' ' && !inString:
-			continue
+			for i++; i < len(b) && b[i] != '"'; i++ {
+				if b[i] == '\\' {
+					i++
+				}
+			}
+			afterMark = false
+		case !whitespace[c]:
+			afterMark = punctuation[c]
+		case afterMark || i+1 == len(b) || whitespace[b[i+1]] || punctuation[b[i+1]]:
+			dst, start = append(dst, b[start:i]...), i+1
 		}
-		b[n] = c
-		n++
 	}
-	return b[:n]
+	return append(dst, b[start:]...)
 }

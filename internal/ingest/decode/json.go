@@ -18,6 +18,8 @@ type jsonText struct {
 	in      *window
 	charset *text.Records
 	decoder jx.Decoder
+	vouch   func([]byte) bool
+	compact []byte // the last line that had spaces, without them
 
 	inArray bool
 	// sawObject is set by an object outside any array. From then on an array
@@ -47,6 +49,16 @@ func (j *jsonText) next() (Record, error) {
 		return Record{}, j.in.err
 	}
 	line := j.in.line
+	if data, wide := j.vouchedLine(); data != nil {
+		if !wide {
+			return Record{Line: line, Data: data, Vouched: true}, nil
+		}
+		decoded, err := j.charset.Decode(data)
+		if err != nil {
+			return Record{}, &LineError{Line: line, Err: err}
+		}
+		return Record{Line: line, Data: decoded, Vouched: len(decoded) == len(data)}, nil
+	}
 	data, err := j.object()
 	switch {
 	case err == nil:
@@ -109,7 +121,7 @@ func (j *jsonText) object() ([]byte, error) {
 	}
 	j.sawObject = j.sawObject || !j.inArray
 	if f.spaced {
-		raw = compact(raw)
+		raw = appendCompact(raw[:0], raw)
 	}
 	return j.charset.Decode(raw)
 }

@@ -41,6 +41,9 @@ type Options struct {
 	// OnWindows1252, if set, is called once if the file is read as Windows-1252
 	// for want of an Encoding.
 	OnWindows1252 func()
+	// Vouch, if set, lets a caller that scans each record anyway spare the Reader its
+	// own scan. It may be shown a line, and returns true only for one valid JSON object.
+	Vouch func(line []byte) bool
 }
 
 // A Record is one JSON object from the file.
@@ -49,6 +52,8 @@ type Record struct {
 	Line int
 	// Data is compact, valid UTF-8 and free of line ends.
 	Data []byte
+	// Vouched says that Data is what Vouch was last shown, and accepted.
+	Vouched bool
 }
 
 // A LineError reports one line that could not be read. The rest still can be.
@@ -99,7 +104,7 @@ func open(name string, r io.Reader, opts Options) (format, error) {
 	if isTable {
 		return newTable(in, charset, head, opts)
 	}
-	return &jsonText{in: in, charset: charset}, nil
+	return &jsonText{in: in, charset: charset, vouch: opts.Vouch}, nil
 }
 
 // IsTable reports whether the file is CSV or TSV, whose cells have no types.

@@ -118,7 +118,7 @@ func (w *window) excerpt(i int) []byte {
 func (w *window) advance(n int) {
 	gone := w.data[:n]
 	w.data = w.data[n:]
-	if !w.afterCR && bytes.IndexByte(gone, '\r') < 0 {
+	if n > 1 && !w.afterCR && bytes.IndexByte(gone, '\r') < 0 {
 		w.line += bytes.Count(gone, []byte{'\n'})
 		return
 	}
@@ -129,6 +129,9 @@ func (w *window) advance(n int) {
 		w.afterCR = c == '\r'
 	}
 }
+
+// advanceInLine consumes n bytes, which are some and have no line end.
+func (w *window) advanceInLine(n int) { w.data, w.afterCR = w.data[n:], false }
 
 // skipLine consumes a line of any length, short of its end, and shows each
 // piece to visit.

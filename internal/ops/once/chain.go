@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"slices"
 	"strings"
 
@@ -19,9 +18,8 @@ type Chain struct {
 	Joins  []*spec.Spec
 	Inputs []*ingest.Merger
 	NoSort bool
-	// Rows gets those of the last join, and Dead the letters of all.
+	// Rows gets those of the last join, and Dead, unless it is nil, the letters of all.
 	Rows, Dead io.Writer
-	Logger     *slog.Logger
 }
 
 // CheckChain refuses joins of which more than one is read by no other.
@@ -48,7 +46,7 @@ func (c *Chain) Run(ctx context.Context) (summary []string, err error) {
 		}
 	}()
 	for i, join := range c.Joins {
-		config := Config{Spec: join, Input: c.Inputs[i], Rows: c.Rows, Dead: c.Dead, Logger: c.Logger}
+		config := Config{Spec: join, Input: c.Inputs[i], Rows: c.Rows, Dead: c.Dead}
 		if i < len(c.Joins)-1 {
 			if config.Kept, err = ingest.NewRows(join.Name); err != nil {
 				return nil, err

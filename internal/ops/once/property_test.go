@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
-	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -118,7 +116,7 @@ func TestShuffledFilesGiveTheRowsOfSQL(t *testing.T) {
 			defer merger.Close()
 			testkit.Must(t, merger.Sort(t.Context()))
 			var out bytes.Buffer
-			_, err = once.Run(t.Context(), once.Config{Spec: join, Input: merger, Rows: &out, Dead: io.Discard, Logger: slog.New(slog.DiscardHandler)})
+			_, err = once.Run(t.Context(), once.Config{Spec: join, Input: merger, Rows: &out})
 			testkit.Must(t, err)
 
 			got, want := slices.Sorted(strings.FieldsSeq(out.String())), slices.Sorted(slices.Values(q.rows(as, bs)))

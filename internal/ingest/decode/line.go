@@ -1,0 +1,62 @@
+package decode
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// vouchedLine is the short way through JSON Lines. It consumes the line that the window
+// starts with and returns its object, if the caller vouches for that. Any other line is
+// left as it is, for the way that can say what is wrong. Wide is true unless it is ASCII.
+func (j *jsonText) vouchedLine() (object []byte, wide bool) {
+	if j.vouch == nil || j.inArray || !j.startsLine || j.in.data[0] != '{' {
+		return nil, false
+	}
+	n, spaced, wide := measureLine(j.in.data)
+	if n == 0 || n > MaxRecord {
+		return nil, false
+	}
+	if object = j.in.data[:n]; spaced {
+		j.compact = appendCompact(j.compact[:0], object)
+		object = j.compact
+	}
+	if object[len(object)-1] != '}' || !j.vouch(object) {
+		return nil, false
+	}
+	j.in.advanceInLine(n)
+	j.sawObject = true
+	return object, wide
+}
+
+// measureLine returns the length of a line that starts with a brace, or zero if its end has
+// not come. Spaced is false only if, in valid JSON, all whitespace would be inside strings.
+func measureLine(b []byte) (n int, spaced, wide bool) {
+	for i := visibleEnd(b, 0); i < len(b); i = visibleEnd(b, i+1) {
+		switch c := b[i]; {
+		case lineEnds[c]:
+			return i, spaced, wide
+		case c >= utf8.RuneSelf:
+			wide = true
+		case punctuation[b[i-1]] || i+1 < len(b) && punctuation[b[i+1]]:
+			spaced = true
+		}
+	}
+	return 0, false, false
+}
+
+// visibleEnd passes the ASCII above space from i on, eight bytes at a time.
+func visibleEnd(b []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(b); i += 8 {
+		w := binary.LittleEndian.Uint64(b[i:])
+		// Subtracting sets the high bit of the first byte that is space or below.
+		if other := (w | (w - ones*'!')) & highs; other != 0 {
+			return i + bits.TrailingZeros64(other)/8
+		}
+	}
+	for i < len(b) && ' ' < b[i] && b[i] < utf8.RuneSelf {
+		i++
+	}
+	return i
+}

@@ -1,0 +1,88 @@
+package once
+
+import (
+	"bufio"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/row"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/ops/tail"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+const maxLetter = maxMessage - store.BatchOverhead
+
+// maxRow is what fits in a pack, beside its headers.
+var maxRow = maxLetter - row.FirstSize - len("\n") -
+	(&nats.Msg{Header: nats.Header{shardlog.ContentType: {shardlog.Packed}, row.Header: {""}}}).Size()
+
+// output counts outcomes, and writes their rows and dead letters in the order of deciding.
+type output struct {
+	counts     *mark.Counts
+	rows, dead *bufio.Writer // dead may be nil
+	kept       *ingest.Rows
+	timed      bool
+	text       []byte // scratch for one row
+}
+
+func newOutput(config Config, counts *mark.Counts) *output {
+	const buffer = 64 << 10
+	o := &output{counts: counts, rows: bufio.NewWriterSize(config.Rows, buffer), kept: config.Kept, timed: config.Spec.Timed()}
+	if config.Dead == config.Rows {
+		o.dead = o.rows // so that their lines stay whole
+	} else if config.Dead != nil {
+		o.dead = bufio.NewWriterSize(config.Dead, buffer)
+	}
+	return o
+}
+
+func (o *output) add(outcome *state.Outcome) error {
+	switch o.counts.Tally(outcome); {
+	case outcome.Kind == state.Row:
+		return o.addRow(outcome)
+	case o.dead == nil:
+	case outcome.Kind == state.Dead:
+		return o.addLetter(deadletter.ForRecord(outcome, 0))
+	case outcome.Kind == state.DeadRow:
+		return o.addLetter(deadletter.ForRow(outcome, 0))
+	}
+	return nil
+}
+
+func (o *output) addRow(outcome *state.Outcome) error {
+	var fits bool
+	switch o.text, fits = outcome.AppendRow(o.text[:0], maxRow); {
+	case !fits:
+		if o.counts.Source(outcome.Members[0].Source).OversizeRows++; o.dead == nil {
+			return nil
+		}
+		return o.addLetter(deadletter.ForLargeRow(outcome, 0, maxRow))
+	case o.kept == nil:
+		return tail.WriteLines(o.rows, o.text)
+	case o.timed:
+		return o.kept.Add(o.text, outcome.Time())
+	}
+	return o.kept.Add(o.text, time.Time{}) // without time, the log has none to give it
+}
+
+func (o *output) addLetter(l *deadletter.Letter) error {
+	text, err := l.Encode(maxLetter)
+	if err != nil {
+		return err
+	}
+	return tail.WriteLines(o.dead, text)
+}
+
+func (o *output) flush() error {
+	if o.dead == nil {
+		return o.rows.Flush()
+	}
+	return errors.Join(o.rows.Flush(), o.dead.Flush())
+}
