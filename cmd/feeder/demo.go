@@ -11,6 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/demo/people"
 	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/ingest/publish"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -42,7 +43,11 @@ func demoCommand() *cobra.Command {
 			if err := cmp.Or(checkFed(spec, "gender"), checkFed(spec, "age")); err != nil {
 				return err
 			}
-			return flags.publish(ctx, spec, func(int) (ingest.Source, error) { return crowd.Next, nil })
+			next := func() (publish.Record, error) {
+				rec, err := crowd.Next()
+				return publish.Record{Source: rec.Source, Data: rec.Data}, err
+			}
+			return flags.publish(ctx, spec, func(int) (ingest.Source, error) { return next, nil })
 		}),
 	}
 	flags.register(cmd)

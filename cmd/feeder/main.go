@@ -13,8 +13,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/ingest/publish"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -33,7 +33,7 @@ func main() {
 // feedFlags are those of both commands.
 type feedFlags struct {
 	cli.Target
-	options feed.Options
+	options publish.Options
 	rate    float64
 }
 
@@ -62,17 +62,17 @@ func (f *feedFlags) publish(ctx context.Context, spec *join.Spec, source func(li
 		return err
 	}
 	defer js.Conn().Close()
-	feeder, err := feed.New(ctx, js, spec, f.options)
+	publisher, err := publish.New(ctx, js, spec, f.options)
 	if err != nil {
 		return err
 	}
-	defer feeder.Close()
+	defer publisher.Close()
 
-	next, err := source(feeder.MaxRecord())
+	next, err := source(publisher.MaxRecord())
 	if err != nil && ctx.Err() == nil {
 		return err
 	}
-	sent, err := ingest.Send(ctx, feeder, next, ingest.SendOptions{Rate: f.rate, Packed: f.options.Pack > 1})
+	sent, err := ingest.Send(ctx, publisher, next, ingest.SendOptions{Rate: f.rate, Packed: f.options.Pack > 1})
 	count := fmt.Sprintf("%d %s", sent, english.PluralWord(sent, "record", ""))
 	switch {
 	case err != nil:

@@ -1,28 +1,30 @@
 package ingest
 
 import (
+	"math"
 	"sync"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/internal/ingest/publish"
 )
 
-// batcher fills one batch while the one before is being published. A batch that
+// batcher packs one batch while the one before is being published. A batch that
 // is ready holds up add until it is taken.
 type batcher struct {
-	ready   chan []feed.Record
+	ready   chan publish.Batch
 	linger  time.Duration
 	stopped chan struct{}
 	stop    func()
 
-	mu    sync.Mutex
-	batch []feed.Record
-	bytes int
-	timer *time.Timer // offers a batch that is slow to fill
+	mu     sync.Mutex
+	packer *publish.Packer
+	bytes  int
+	unsent publish.Batch // that was on offer when the batcher stopped
+	timer  *time.Timer   // offers a batch that is slow to fill
 }
 
-func newBatcher(linger time.Duration) *batcher {
-	b := &batcher{ready: make(chan []feed.Record), linger: linger, stopped: make(chan struct{})}
+func newBatcher(packer *publish.Packer, linger time.Duration) *batcher {
+	b := &batcher{ready: make(chan publish.Batch), packer: packer, linger: linger, stopped: make(chan struct{})}
 	b.stop = sync.OnceFunc(func() { close(b.stopped) })
 	b.timer = time.AfterFunc(linger, func() {
 		b.mu.Lock()
@@ -32,33 +34,36 @@ func newBatcher(linger time.Duration) *batcher {
 	return b
 }
 
-func (b *batcher) add(rec feed.Record) {
+func (b *batcher) add(rec *publish.Record) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.batch) == 0 {
+	if b.bytes == 0 {
 		b.timer.Reset(b.linger)
 	}
-	if b.batch, b.bytes = append(b.batch, rec), b.bytes+len(rec.Data); b.bytes >= batchBytes {
+	b.packer.Add(rec, math.MaxInt)
+	if b.bytes += len(rec.Data); b.bytes >= batchBytes {
 		b.offer()
 	}
 }
 
 func (b *batcher) offer() {
-	if len(b.batch) == 0 {
+	if b.bytes == 0 || b.unsent.Records > 0 {
 		return
 	}
+	batch := b.packer.Take()
 	select {
-	case b.ready <- b.batch:
-		b.batch, b.bytes = make([]feed.Record, 0, len(b.batch)), 0
+	case b.ready <- batch:
 	case <-b.stopped:
+		b.unsent = batch
 	}
+	b.bytes = 0
 }
 
-// rest stops the batcher, and returns the records that were in no batch yet.
-func (b *batcher) rest() (records []feed.Record) {
+// rest stops the batcher, and returns the records that were in no batch that was taken.
+func (b *batcher) rest() publish.Batch {
 	b.stop()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	records, b.batch = b.batch, nil
-	return records
+	last := b.packer.Take()
+	return publish.Batch{Stages: append(b.unsent.Stages, last.Stages...), Records: b.unsent.Records + last.Records}
 }

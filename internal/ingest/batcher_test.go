@@ -7,23 +7,26 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/internal/ingest/publish"
+	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
 func TestBatchesKeepEveryRecordInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, added := newBatcher(time.Second), 0
+		packer, err := publish.NewPacker(testkit.Spec(t, "{name: j, key: k, shards: 1, sources: {a: {}, b: {}}}"), 1, func() int { return batchBytes })
+		testkit.Must(t, err)
+		b, added := newBatcher(packer, time.Second), 0
 		add := func(bytes int) {
 			added++
-			b.add(feed.Record{Source: strconv.Itoa(added), Data: make([]byte, bytes)})
+			b.add(&publish.Record{Source: "a", Data: append([]byte(strconv.Itoa(added)), make([]byte, bytes-1)...)})
 		}
-		expect := func(what string, batch []feed.Record, want ...string) {
+		expect := func(what string, batch publish.Batch, want ...string) {
 			t.Helper()
 			var got []string
-			for _, rec := range batch {
-				got = append(got, rec.Source)
+			for _, msg := range slices.Concat(batch.Stages...) {
+				got = append(got, string(msg.Data[:1]))
 			}
-			if !slices.Equal(got, want) {
+			if !slices.Equal(got, want) || batch.Records != len(want) {
 				t.Fatalf("%s has records %v, want %v", what, got, want)
 			}
 		}

@@ -1,13 +1,12 @@
 package ingest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"time"
 
-	"github.com/jetjoin/jetjoin/pkg/feed"
+	"github.com/jetjoin/jetjoin/internal/ingest/publish"
 )
 
 const (
@@ -20,9 +19,9 @@ const (
 	stopTime = 5 * time.Second
 )
 
-// Source returns the next record, which is the caller's to keep, or io.EOF. It
+// Source returns the next record, which is valid until the next call, or io.EOF. It
 // may block.
-type Source func() (feed.Record, error)
+type Source func() (publish.Record, error)
 
 // SendOptions say how to send.
 type SendOptions struct {
@@ -32,7 +31,7 @@ type SendOptions struct {
 
 // Send publishes until the source or ctx ends, and returns how many records are
 // known to be stored.
-func Send(ctx context.Context, feeder *feed.Feeder, next Source, options SendOptions) (sent int, err error) {
+func Send(ctx context.Context, publisher *publish.Publisher, next Source, options SendOptions) (sent int, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	publishing, stopPublishing := context.WithCancel(context.WithoutCancel(ctx))
@@ -43,13 +42,13 @@ func Send(ctx context.Context, feeder *feed.Feeder, next Source, options SendOpt
 	if options.Packed {
 		wait = packLinger
 	}
-	batches, ended := newBatcher(wait), make(chan error, 1)
+	batches, ended := newBatcher(publisher.Packer, wait), make(chan error, 1)
 	defer batches.stop()
 	// Nothing waits for this goroutine, because a read from a pipe cannot be interrupted.
 	go func() { ended <- pump(ctx, next, options.Rate, batches) }()
 
 	for more := true; more; {
-		var batch []feed.Record
+		var batch publish.Batch
 		select {
 		case batch = <-batches.ready:
 		case err = <-ended:
@@ -57,10 +56,10 @@ func Send(ctx context.Context, feeder *feed.Feeder, next Source, options SendOpt
 		case <-ctx.Done():
 			batch, more = batches.rest(), false
 		}
-		if err := feeder.Publish(publishing, batch...); err != nil {
+		if err := publisher.Deliver(publishing, batch); err != nil {
 			return sent, err
 		}
-		sent += len(batch)
+		sent += batch.Records
 	}
 	if ctx.Err() != nil {
 		return sent, nil
@@ -86,21 +85,21 @@ func pump(ctx context.Context, next Source, rate float64, batches *batcher) erro
 		} else if err != nil {
 			return err
 		}
-		batches.add(rec)
+		batches.add(&rec)
 	}
 	return nil
 }
 
 // Files is the source of a merger's records that fit in a message.
 func Files(merger *Merger, limit int) Source {
-	return func() (feed.Record, error) {
+	return func() (publish.Record, error) {
 		for {
 			rec, err := merger.Next()
 			if err != nil {
-				return feed.Record{}, err
+				return publish.Record{}, err
 			}
 			if len(rec.Data) <= limit {
-				return feed.Record{Source: rec.Source, Data: bytes.Clone(rec.Data)}, nil
+				return publish.Record{Source: rec.Source, Data: rec.Data, Found: merger.taken.found}, nil
 			}
 			merger.SkipTooLarge(limit)
 		}

@@ -3,7 +3,6 @@ package feed
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -11,13 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	settings "github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/term"
+	"github.com/jetjoin/jetjoin/internal/ingest/publish"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -53,52 +48,24 @@ type Record struct {
 // join with from, to the sources' own subjects. A change to a table that is copied goes
 // to every shard. It is safe for concurrent use.
 type Feeder struct {
-	store  *store.Store
-	async  jetstream.JetStream
-	logger *slog.Logger
-
-	mu     sync.Mutex
-	packer packer
+	spec      *join.Spec
+	publisher *publish.Publisher
+	packing   sync.Mutex
 }
 
 // New returns a Feeder for a join, and creates the join's streams if they are
 // missing. It fails if the join exists with other fixed settings than spec's.
 func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options Options) (*Feeder, error) {
-	if err := joinfile.CheckLive(spec); err != nil {
-		return nil, err
-	}
-	reader, err := record.NewReader(spec)
+	publisher, err := publish.New(ctx, js, spec, publish.Options(options))
 	if err != nil {
 		return nil, err
 	}
-	logger, access := slog.New(slog.DiscardHandler), store.Create
-	if options.Logger != nil {
-		logger = term.Throttle(options.Logger)
-	}
-	if options.NoCreate {
-		access = store.Check
-	}
-	s, err := store.Await(ctx, js, spec, access, logger)
-	if err != nil {
-		return nil, err
-	}
-	s.AdviseOnWindow(ctx, logger)
-	// The caller's may have no timeout, and would then wait for ever for a lost reply.
-	async, err := jetstream.New(js.Conn(), jetstream.WithPublishAsyncTimeout(replyTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
-	if err != nil {
-		return nil, err
-	}
-	return &Feeder{store: s, async: async, logger: logger, packer: packer{
-		spec: spec, reader: reader, destinations: destinations(spec), most: options.Pack, idPrefix: shardlog.FeederID + rand.Text()[:14],
-	}}, nil
+	return &Feeder{spec: spec, publisher: publisher}, nil
 }
 
 // MaxRecord is how many bytes a record may have, with its headers: a little
 // less than the server's max_payload.
-func (f *Feeder) MaxRecord() int {
-	const ownHeaders = 100
-	return f.store.MaxMessage() - ownHeaders
-}
+func (f *Feeder) MaxRecord() int { return f.publisher.MaxRecord() }
 
 // Publish returns nil once JetStream has stored all the records. Give it many
 // at a time: it does not wait for one before it sends the next.
@@ -118,7 +85,7 @@ func (f *Feeder) MaxRecord() int {
 func (f *Feeder) Publish(ctx context.Context, records ...Record) error {
 	limit := f.MaxRecord()
 	for i, rec := range records {
-		if err := check(f.store.Spec, &rec); err != nil {
+		if err := check(f.spec, &rec); err != nil {
 			return err
 		}
 		size := len(rec.Data)
@@ -129,15 +96,16 @@ func (f *Feeder) Publish(ctx context.Context, records ...Record) error {
 			return fmt.Errorf("record %d of %d has %d bytes, and at most %d fit in a message: %w", i+1, len(records), size, limit, nats.ErrMaxPayload)
 		}
 	}
-	f.mu.Lock()
-	stages := f.packer.stagesOf(records, limit)
-	f.mu.Unlock()
-	for _, messages := range stages {
-		if err := f.deliver(ctx, messages); err != nil {
-			return err
-		}
+	return f.publisher.Deliver(ctx, f.pack(records))
+}
+
+func (f *Feeder) pack(records []Record) publish.Batch {
+	f.packing.Lock()
+	defer f.packing.Unlock()
+	for i, rec := range records {
+		f.publisher.Packer.Add(&publish.Record{Source: rec.Source, Data: rec.Data, Header: rec.Header}, len(records)-1-i)
 	}
-	return nil
+	return f.publisher.Packer.Take()
 }
 
 func check(spec *join.Spec, rec *Record) error {
@@ -152,4 +120,4 @@ func check(spec *join.Spec, rec *Record) error {
 }
 
 // Close frees the Feeder's subscription for replies. The connection stays open.
-func (f *Feeder) Close() { f.async.CleanupPublisher() }
+func (f *Feeder) Close() { f.publisher.Close() }

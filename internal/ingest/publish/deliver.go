@@ -1,4 +1,4 @@
-package feed
+package publish
 
 import (
 	"context"
@@ -20,15 +20,26 @@ const (
 	retryPause                  = 100 * time.Millisecond
 )
 
-// deliver sends no window until all of the one before is stored, which bounds
+// Deliver returns nil once JetStream has stored a batch. It retries through elections
+// and lost connections until ctx ends.
+func (p *Publisher) Deliver(ctx context.Context, batch Batch) error {
+	for _, stage := range batch.Stages {
+		if err := p.deliverStage(ctx, stage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliverStage sends no window until all of the one before is stored, which bounds
 // how far a retry can reorder.
-func (f *Feeder) deliver(ctx context.Context, messages []*nats.Msg) error {
+func (p *Publisher) deliverStage(ctx context.Context, messages []*nats.Msg) error {
 	for len(messages) > 0 {
 		n, size := 0, 0
 		for ; n < min(len(messages), windowMessages) && size < windowBytes; n++ {
 			size += len(messages[n].Data)
 		}
-		if err := f.deliverWindow(ctx, messages[:n]); err != nil {
+		if err := p.deliverWindow(ctx, messages[:n]); err != nil {
 			return err
 		}
 		messages = messages[n:]
@@ -36,22 +47,22 @@ func (f *Feeder) deliver(ctx context.Context, messages []*nats.Msg) error {
 	return nil
 }
 
-func (f *Feeder) deliverWindow(ctx context.Context, window []*nats.Msg) error {
+func (p *Publisher) deliverWindow(ctx context.Context, window []*nats.Msg) error {
 	for tries := 1; ; tries++ {
 		var err error
-		if window, err = f.try(ctx, window); err == nil {
+		if window, err = p.try(ctx, window); err == nil {
 			return nil
 		}
 		// No stream answers during an election, and none if it has been deleted.
 		if errors.Is(err, jetstream.ErrNoStreamResponse) && tries%10 == 0 {
-			if missing := f.checkStreams(ctx); missing != nil {
+			if missing := p.checkStreams(ctx); missing != nil {
 				err = missing
 			}
 		}
 		if ctx.Err() != nil || !store.IsTransient(err) {
 			return err
 		}
-		f.logger.Warn("publishing failed and will be tried again", "messages", len(window), "error", err)
+		p.logger.Warn("publishing failed and will be tried again", "messages", len(window), "error", err)
 		select {
 		case <-time.After(retryPause):
 		case <-ctx.Done():
@@ -62,21 +73,21 @@ func (f *Feeder) deliverWindow(ctx context.Context, window []*nats.Msg) error {
 
 // try sends each message once. It returns those not known to be stored, and the
 // gravest reason.
-func (f *Feeder) try(ctx context.Context, messages []*nats.Msg) (failed []*nats.Msg, reason error) {
+func (p *Publisher) try(ctx context.Context, messages []*nats.Msg) (failed []*nats.Msg, reason error) {
 	fail := func(msg *nats.Msg, err error) {
 		failed = append(failed, msg)
 		if reason == nil || store.IsTransient(reason) {
-			reason = fmt.Errorf("publishing to %s: %w", msg.Subject, f.store.Explain(err))
+			reason = fmt.Errorf("publishing to %s: %w", msg.Subject, p.store.Explain(err))
 		}
 	}
 	// Messages queued during an outage would go out on top of their own retries.
-	if f.async.Conn().IsReconnecting() {
+	if p.async.Conn().IsReconnecting() {
 		return messages, nats.ErrConnectionReconnecting
 	}
 	var replies []jetstream.PubAckFuture
 	var refusal error
 	for _, msg := range messages {
-		reply, err := f.async.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0))
+		reply, err := p.async.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0))
 		if refusal = err; err != nil {
 			break
 		}
@@ -97,12 +108,12 @@ func (f *Feeder) try(ctx context.Context, messages []*nats.Msg) (failed []*nats.
 	return failed, reason
 }
 
-func (f *Feeder) checkStreams(ctx context.Context) error {
-	for input, origin := range f.store.Origins {
-		if spec.CheckFed(f.store.Spec, input) != nil {
+func (p *Publisher) checkStreams(ctx context.Context) error {
+	for input, origin := range p.store.Origins {
+		if spec.CheckFed(p.store.Spec, input) != nil {
 			continue
 		}
-		info, err := f.store.Info(ctx, origin.Stream)
+		info, err := p.store.Info(ctx, origin.Stream)
 		if err != nil {
 			return err
 		}
@@ -110,5 +121,5 @@ func (f *Feeder) checkStreams(ctx context.Context) error {
 			return fmt.Errorf("stream %s only copies other streams, so nothing can be published to it", origin.Stream)
 		}
 	}
-	return f.store.Repair(ctx)
+	return p.store.Repair(ctx)
 }

@@ -1,10 +1,9 @@
-package feed
+package publish
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -15,18 +14,20 @@ func TestStagesKeepWhatARetryMustNotReorder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reader, err := record.NewReader(spec)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var records []Record
 	for word := range strings.FieldsSeq("t1 t1 t2 t3 t1 s7 s8 s9 t4") { // the input and the key
 		records = append(records, Record{Source: word[:1], Data: []byte(`{"k":` + word[1:] + "}")})
 	}
 	for most, want := range map[int]string{1: "1 | 1 2 3 | 1 | 7 8 9 | 4", 2: "11 23 | 1 | 78 9 | 4", 9: "11231 | 789 | 4"} {
-		p := packer{spec: spec, reader: reader, destinations: destinations(spec), most: most}
+		p, err := NewPacker(spec, most, func() int { return 1000 })
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, rec := range records {
+			p.Add(&rec, len(records))
+		}
 		var got []string
-		for _, stage := range p.stagesOf(records, 1000) {
+		for _, stage := range p.Take().Stages {
 			for _, msg := range stage {
 				got = append(got, strings.NewReplacer(`{"k":`, "", "}", "", "\n", "").Replace(string(msg.Data)))
 			}

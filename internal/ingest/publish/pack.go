@@ -1,0 +1,160 @@
+package publish
+
+import (
+	"bytes"
+	"crypto/rand"
+	"hash/maphash"
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+)
+
+// Batch is the messages of some records, in the order of their first records.
+type Batch struct {
+	// Stages must each be stored before the next is sent.
+	Stages  [][]*nats.Msg
+	Records int
+}
+
+// Packer turns records into batches. It is not safe for concurrent use.
+type Packer struct {
+	join         *spec.Spec
+	reader       *record.Reader
+	destinations []destination // by input
+	most         int           // records in a message
+	maxMessage   func() int
+	idPrefix     string
+	sent         uint64
+	seed         maphash.Seed
+	unread       record.Record // scratch for the reader
+
+	// The batch that is being made.
+	batch    Batch
+	limit    int // bytes in a message
+	expected int // records still to come, at most
+	last     *destination
+	messages []*nats.Msg
+	// Those before staged are in a stage, and those before closed take no more records.
+	staged, closed int
+	packs          []pack // by subject: the newest
+	sightings      sightings
+	changed        map[change]int // the place of each in this stage
+}
+
+// pack is a message that is being filled.
+type pack struct {
+	msg     *nats.Msg
+	place   int // among the messages
+	records int
+}
+
+// NewPacker returns one that puts up to most records in a message. It asks for each
+// batch how many bytes that may have, since a connection may move to another server.
+func NewPacker(join *spec.Spec, most int, maxMessage func() int) (*Packer, error) {
+	reader, err := record.NewReader(join)
+	if err != nil {
+		return nil, err
+	}
+	p := &Packer{
+		join: join, reader: reader, most: most, maxMessage: maxMessage, idPrefix: shardlog.FeederID + rand.Text()[:14], seed: maphash.MakeSeed(),
+		changed: map[change]int{},
+	}
+	var subjects int
+	p.destinations, subjects = destinations(join)
+	p.packs = make([]pack, subjects)
+	return p, nil
+}
+
+// Add copies a record into the batch. More is how many may follow it there, which sizes the packs.
+func (p *Packer) Add(rec *Record, more int) {
+	input := spec.InputIndex(p.join, rec.Source)
+	to := &p.destinations[input]
+	switch last := p.last; {
+	case last == nil:
+		p.limit, p.reader.Now = p.maxMessage(), time.Now()
+	case to.subjects[0].number == last.subjects[0].number:
+	case to.changes || last.changes:
+		p.endStage()
+	case to.inTurn || last.inTurn:
+		p.closed = len(p.messages)
+	}
+	p.last, p.expected = to, more
+	p.batch.Records++
+	p.route(rec, input)
+}
+
+// Take returns the batch, and begins the next.
+func (p *Packer) Take() (batch Batch) {
+	p.endStage()
+	batch, p.batch = p.batch, Batch{}
+	p.last, p.messages, p.staged, p.closed = nil, nil, 0, 0
+	clear(p.packs)
+	p.sightings.reset()
+	return batch
+}
+
+func (p *Packer) endStage() {
+	if len(p.messages) > p.staged {
+		p.batch.Stages = append(p.batch.Stages, p.messages[p.staged:])
+	}
+	if p.staged, p.closed = len(p.messages), len(p.messages); len(p.changed) > 0 {
+		p.changed = map[change]int{}
+	}
+}
+
+// add puts a record in a message at a place or after it, and returns that message's place.
+func (p *Packer) add(rec *Record, to *destination, s subject, notBefore int) int {
+	switch into := &p.packs[s.number]; {
+	case !to.json:
+		p.closed = len(p.messages) // its key is not known here, so no later record may overtake it
+		p.addMessage(s, bytes.Clone(rec.Data), maps.Clone(rec.Header))
+	case p.most <= 1 || !packable(rec):
+		*into = pack{} // so that no later record overtakes this one
+		p.addMessage(s, bytes.Clone(rec.Data), maps.Clone(rec.Header))
+	case !p.fits(rec, into) || into.place < notBefore:
+		data := make([]byte, 0, min(p.limit, (len(rec.Data)+8)*(1+min(p.most-1, p.expected)), 64<<10))
+		msg := p.addMessage(s, append(data, rec.Data...), nats.Header{shardlog.ContentType: {shardlog.Packed}})
+		*into = pack{msg, len(p.messages) - 1, 1}
+	default:
+		into.msg.Data = append(append(into.msg.Data, '\n'), rec.Data...)
+		into.records++
+		return into.place
+	}
+	return len(p.messages) - 1
+}
+
+func (p *Packer) fits(rec *Record, into *pack) bool {
+	return into.msg != nil && into.place >= p.closed && into.records < p.most && len(into.msg.Data)+1+len(rec.Data) <= p.limit
+}
+
+// packable reports whether a record would come out of a pack as it went in.
+func packable(rec *Record) bool {
+	data := jsonscan.TrimSpace(rec.Data)
+	if len(rec.Header) > 0 || len(data) == 0 || bytes.IndexByte(rec.Data, '\n') >= 0 {
+		return false
+	}
+	// An array, a byte-order mark or half an object is read otherwise beside other lines.
+	return data[0] != '[' && (data[0] == '{') == (data[len(data)-1] == '}')
+}
+
+// addMessage gives each message the id by which the server knows a retry of it.
+func (p *Packer) addMessage(s subject, data []byte, header nats.Header) *nats.Msg {
+	if header == nil {
+		header = nats.Header{}
+	}
+	if header.Get(jetstream.MsgIDHeader) == "" {
+		p.sent++
+		header.Set(jetstream.MsgIDHeader, p.idPrefix+strconv.FormatUint(p.sent, 36))
+	}
+	msg := &nats.Msg{Subject: s.name, Header: header, Data: data}
+	p.messages = append(p.messages, msg)
+	return msg
+}

@@ -1,0 +1,105 @@
+package publish
+
+import (
+	"hash/maphash"
+
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+)
+
+// destination is where the records of a source or a table go.
+type destination struct {
+	subjects []subject // by shard, or the one of from
+	json     bool
+	// changes says that a table reads them.
+	changes bool
+	// inTurn says that they neither overtake nor are overtaken, since their keys do not
+	// tell which records they meet.
+	inTurn bool
+}
+
+// A subject has one number, however many inputs share it.
+type subject struct {
+	name   string
+	number int
+}
+
+func destinations(s *spec.Spec) (byInput []destination, subjects int) {
+	numbers := map[string]int{}
+	numbered := func(name string) subject {
+		if _, known := numbers[name]; !known {
+			numbers[name] = len(numbers)
+		}
+		return subject{name, numbers[name]}
+	}
+	for i, input := range spec.Inputs(s) {
+		d, sharers := destination{json: input.Format == spec.FormatJSON, changes: spec.TableOf(s, i) != nil}, spec.SameSubject(s, i)
+		for _, other := range sharers {
+			d.changes = d.changes || spec.TableOf(s, other) != nil
+		}
+		d.inTurn = d.changes || s.Match == spec.MatchOne && (len(sharers) > 0 || input.Each != spec.Each{})
+		if s.Routed() {
+			d.subjects = []subject{numbered(shardlog.PublishSubject(*input))}
+		} else {
+			for shard := range s.Shards {
+				d.subjects = append(d.subjects, numbered(names.In(s.Name, shard, input.Name)))
+			}
+		}
+		byInput = append(byInput, d)
+	}
+	return byInput, len(numbers)
+}
+
+// route puts a record in a message to each subject that must get it. It reads the
+// record only if its shard or its order depends on that.
+func (p *Packer) route(rec *Record, input int) {
+	to := &p.destinations[input]
+	orderMatters := p.most > 1 && p.join.Match == spec.MatchOne && !to.inTurn
+	if !to.changes && (!to.json || len(to.subjects) == 1 && !orderMatters) {
+		p.add(rec, to, to.subjects[0], 0)
+		return
+	}
+	found := rec.Found
+	if found == nil {
+		p.unread = record.Record{Source: rec.Source, Header: record.AppendHeader(p.unread.Header[:0], rec.Header), Data: jsonscan.TrimMark(rec.Data)}
+		found = p.reader.Read(&p.unread)
+	}
+	own := to.subjects[min(found.Shard, len(to.subjects)-1):][:1]
+	switch {
+	case to.changes && found.Everywhere:
+		p.addChange(rec, to, to.subjects, string(found.RawKey))
+	case to.changes:
+		p.addChange(rec, to, own, string(found.RawKey))
+	case orderMatters && len(found.RawKey) > 0:
+		seen, notBefore := p.sightings.sight(maphash.Bytes(p.seed, found.RawKey), input, found.Time, p.join.Timeout), 0
+		if seen.ordered {
+			notBefore = seen.place
+		}
+		seen.place = max(seen.place, p.add(rec, to, own[0], notBefore))
+	default:
+		p.add(rec, to, own[0], 0)
+	}
+}
+
+// change is that of a key on one subject.
+type change struct {
+	subject int
+	key     string
+}
+
+// addChange never has two messages of a stage change one key in one stream. If the first
+// were retried after the second, the table would keep the older record for good.
+func (p *Packer) addChange(rec *Record, to *destination, subjects []subject, key string) {
+	for _, s := range subjects {
+		entry, into := change{s.number, key}, &p.packs[s.number]
+		place, again := p.changed[entry]
+		if together := p.fits(rec, into) && into.place == place && packable(rec); again && !together {
+			p.endStage()
+		}
+		place = p.add(rec, to, s, 0)
+		p.changed[entry] = place
+	}
+}
