@@ -71,6 +71,8 @@ var sections = []section{
 	{"lookup", (*bench).lookup},
 	{"load", (*bench).load},
 	{"takeover", (*bench).takeover},
+	{"feeder", (*bench).feeder},
+	{"once", (*bench).once},
 }
 
 func main() {

@@ -70,6 +70,7 @@ func runCases(t *testing.T, opts Options, cases []fileCase) {
 		t.Run(c.name, func(t *testing.T) {
 			expect(t, transcript(strings.NewReader(c.file), opts), c.want...)
 			expect(t, transcript(iotest.OneByteReader(strings.NewReader(c.file)), opts), c.want...)
+			checkVouching(t, c.file, opts)
 		})
 	}
 }
@@ -254,6 +255,7 @@ func FuzzReader(f *testing.F) {
 		if typed {
 			opts = Options{Required: []string{"id"}, Types: map[string]string{"n": "number", "b": "bool"}}
 		}
+		checkVouching(t, string(file), opts)
 		for _, line := range transcript(bytes.NewReader(file), opts) {
 			if !isDigit(line[0]) {
 				continue
