@@ -41,6 +41,13 @@ type Parser struct {
 // Arrival may be zero. The [Doubt] is nil but for a number that is likely to be
 // misread. An error's text goes on from "the time X".
 func (p *Parser) Parse(text []byte, arrival time.Time, rules format.Version) (time.Time, *Doubt, error) {
+	if nanos, step := usualUnix(text); step != 0 {
+		if p.Format.text == "" {
+			return time.Unix(0, nanos), nil, nil
+		} else if u := p.Format.unit; u != nil && u.step == step && u.epoch == 0 {
+			return time.Unix(0, nanos).UTC(), nil, nil
+		}
+	}
 	text = bytes.TrimSpace(text)
 	if len(text) > jsonscan.MaxNumberLength {
 		return time.Time{}, nil, p.misfit()

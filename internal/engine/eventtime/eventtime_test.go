@@ -1,6 +1,8 @@
 package eventtime_test
 
 import (
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -198,5 +200,28 @@ func TestPatternWithoutAYearTakesTheNearest(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.check(t, arrival, format.Second)
+	}
+}
+
+// A leading space has a number read the long way.
+func TestUsualUnixTimesAreReadLikeOthers(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, name := range []string{"", "unix_s", "unix_ms", "unix_us", "filetime"} {
+		f, err := eventtime.ParseFormat(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		parser := eventtime.Parser{Format: f}
+		for range 3000 {
+			text := strconv.AppendInt(nil, 9e17+random.Int64N(12e17), 10)[:9+random.IntN(9)]
+			if random.IntN(3) == 0 {
+				text[random.IntN(len(text))] = "./: \xb0"[random.IntN(5)]
+			}
+			got, doubt, err := parser.Parse(text, time.Time{}, format.Newest)
+			want, wantDoubt, wantErr := parser.Parse(append([]byte(" "), text...), time.Time{}, format.Newest)
+			if got.String() != want.String() || (doubt == nil) != (wantDoubt == nil) || (err == nil) != (wantErr == nil) {
+				t.Fatalf("%q as %q: got %v, %v, want %v, %v", text, name, got, err, want, wantErr)
+			}
+		}
 	}
 }

@@ -2,6 +2,7 @@ package eventtime
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -54,6 +55,38 @@ func splitNumber(text []byte) (count uint64, fraction []byte, negative, ok bool)
 		count = count*10 + uint64(digit-'0')
 	}
 	return count, fraction, negative, true
+}
+
+// usualUnix is a short cut for whole seconds, milliseconds or microseconds from 2001 to 2033,
+// which are beyond doubt. For any other text the step is zero.
+func usualUnix(text []byte) (nanos int64, step time.Duration) {
+	switch len(text) {
+	case 10:
+		step = time.Second
+	case 13:
+		step = time.Millisecond
+	case 16:
+		step = time.Microsecond
+	default:
+		return 0, 0
+	}
+	const zeros = 0x3030303030303030
+	// The two words overlap, and the shift leaves the first with only its own digits.
+	high := (binary.LittleEndian.Uint64(text) ^ zeros) << (8 * uint(16-len(text)) & 63)
+	low := binary.LittleEndian.Uint64(text[len(text)-8:]) ^ zeros
+	const past9, highBits = 0x7676767676767676, 0x8080808080808080
+	if text[0] != '1' || (high|(high+past9)|low|(low+past9))&highBits != 0 {
+		return 0, 0
+	}
+	return int64(eightDigits(high)*1e8+eightDigits(low)) * int64(step), step
+}
+
+// eightDigits returns the number that has a digit in each byte, the first in the lowest.
+// It joins neighbours to pairs, then to fours, then to one.
+func eightDigits(w uint64) uint64 {
+	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+	w = (w*100 + w>>16) & 0x0000ffff0000ffff
+	return (w*10000 + w>>32) & 0xffffffff
 }
 
 // parseBySize reads seconds, milliseconds, microseconds or nanoseconds since

@@ -66,23 +66,14 @@ func (l *lexer) textFrom(i int) int {
 	}
 }
 
-// plainEnd passes ordinary ASCII in a string.
+// plainEnd passes ordinary ASCII in a string, eight bytes at a time.
 func plainEnd(data []byte, i int) int {
-	if i = plainWords(data, i); i+8 <= len(data) {
-		return i
-	}
-	return i + bits.TrailingZeros64(specials(rest(data, i)))/8
-}
-
-// plainWords is plainEnd, eight bytes at a time and small enough to inline. It may stop
-// early, near the end of the data.
-func plainWords(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
 		if special := specials(load(data, i)); special != 0 {
 			return i + bits.TrailingZeros64(special)/8
 		}
 	}
-	return i
+	return i + bits.TrailingZeros64(specials(rest(data, i)))/8
 }
 
 // specials sets the high bit of the first byte that is a quote, a backslash, below space or
@@ -149,21 +140,14 @@ func (l *lexer) digits(start int) int {
 // LeadingDigits counts the digits that text starts with.
 func LeadingDigits(text []byte) int { return digitsEnd(text, 0) }
 
+// digitsEnd passes digits, eight at a time.
 func digitsEnd(data []byte, i int) int {
-	if i = digitWords(data, i); i+8 <= len(data) {
-		return i
-	}
-	return i + bits.TrailingZeros64(nonDigits(rest(data, i)))/8
-}
-
-// digitWords is to digits what plainWords is to text.
-func digitWords(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
 		if other := nonDigits(load(data, i)); other != 0 {
 			return i + bits.TrailingZeros64(other)/8
 		}
 	}
-	return i
+	return i + bits.TrailingZeros64(nonDigits(rest(data, i)))/8
 }
 
 // nonDigits sets the high bit of the first byte that is no digit. A digit becomes 0 to 9,

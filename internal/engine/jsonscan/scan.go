@@ -28,8 +28,23 @@ type Place struct {
 	name     string
 	Value    []byte // what the last scan found here, or nil
 	Seen     bool   // whether any scan has
+	plain    bool   // Value is a string of ASCII without escapes, or nothing but digits
 	children []*Place
 	leads    []lead // of the object that was last here
+}
+
+// PlainText returns the text of the Value if the scan has shown that it stands there as it
+// is: in a string of ASCII without escapes, or as a whole number. Otherwise it is empty.
+func (p *Place) PlainText() []byte {
+	switch {
+	case !p.plain || p.Value == nil:
+		return nil
+	case p.Value[0] == '"':
+		return p.Value[1 : len(p.Value)-1]
+	case len(p.Value) > MaxNumberLength:
+		return nil
+	}
+	return p.Value
 }
 
 // Watch returns the places that a dotted path may mean, best first: at each
@@ -111,17 +126,18 @@ func (s *Scanner) object(i int, p *Place, depth int) int {
 		}
 
 		// Most values are plain text or whole numbers, which take the shortest way.
-		start, end := i, malformed
+		start, end, plain := i, malformed, false
 		if i >= len(data) {
 			return malformed
 		} else if c := data[i]; c == '"' {
-			if i = plainWords(data, i+1); i < len(data) && data[i] == '"' {
-				end = i + 1
+			if i = plainEnd(data, i+1); i < len(data) && data[i] == '"' {
+				end, plain = i+1, true
 			} else {
 				end = s.textFrom(i)
 			}
 		} else if c-'1' < 9 {
-			if end = digitWords(data, i+1); end < len(data) && data[end] != ',' && data[end] != '}' {
+			end = digitsEnd(data, i+1)
+			if plain = end < len(data) && (data[end] == ',' || data[end] == '}'); !plain {
 				end = s.number(start)
 			}
 		} else {
@@ -132,7 +148,7 @@ func (s *Scanner) object(i int, p *Place, depth int) int {
 			return malformed
 		}
 		if i = end; child != nil {
-			if child.Value, child.Seen = data[start:end], true; len(child.children) > 0 && data[start] != '{' {
+			if child.Value, child.Seen, child.plain = data[start:end], true, plain; len(child.children) > 0 && data[start] != '{' {
 				child.forgetChildren()
 			}
 		}

@@ -1,7 +1,5 @@
 package record
 
-import "encoding/binary"
-
 // Column is one field of the row.
 type Column struct {
 	name   string
@@ -69,30 +67,3 @@ func (r *Reader) AppendComputed(dst []byte, input int) []byte {
 	}
 	return dst
 }
-
-// AppendSpans notes where the selected fields are in the record just read or scanned,
-// so that making a row needs no second scan. They are in its computed fields and its
-// data, as they stand one after the other. A span is two uvarints: how far before the
-// end of that the value starts, and its length. [OwnTime] reads what may follow them.
-func (r *Reader) AppendSpans(dst []byte, input int, computed, data []byte) []byte {
-	p := r.held[input]
-	for i := range p.selected {
-		back, value := 0, p.selected[i].found()
-		switch c := p.selected[i].computed; {
-		case value == nil:
-		case c == nil:
-			back = len(data) - (cap(data) - cap(value)) // value is a slice of data
-		default:
-			back = len(data) + len(computed) - c.start - (cap(c.member) - cap(value))
-		}
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(back)), uint64(len(value)))
-	}
-	if p.timeAsked && p.time != nil {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(r.reading.Time.UnixNano()))
-	}
-	return dst
-}
-
-// OwnTime returns the time of a source's record from its spans, in Unix nanoseconds. Those
-// have it if the source has a time, and a table or the join's expressions may ask for it.
-func OwnTime(spans []byte) int64 { return int64(binary.LittleEndian.Uint64(spans[len(spans)-8:])) }

@@ -13,11 +13,24 @@ type fieldFault struct {
 	problem string
 }
 
+// plainText is [lookup.appendText] for the usual values, with no copy. It is empty for the others.
+func (l *lookup) plainText() []byte {
+	for _, p := range l.places {
+		if p.Value != nil {
+			return p.PlainText()
+		}
+	}
+	return nil
+}
+
 // appendText appends the field's value in the record just scanned, as the text
 // that keys are compared by.
 func (l *lookup) appendText(dst []byte, rec *Record) ([]byte, fieldFault) {
 	if l.computed != nil && len(l.computed.keyText) > 0 {
 		return append(dst, l.computed.keyText...), fieldFault{}
+	}
+	if text := l.plainText(); len(text) > 0 {
+		return append(dst, text...), fieldFault{}
 	}
 	if l.origin == fromBody {
 		return appendKeyText(dst, l.found())

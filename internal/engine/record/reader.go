@@ -30,7 +30,6 @@ type Reader struct {
 	*plan
 
 	reading Reading
-	parts   [][]byte
 	text    []byte
 	samples []sample // by input
 }
@@ -91,15 +90,30 @@ func NewReader(join *spec.Spec) (*Reader, error) {
 // Read examines a record. The result is valid until the next call.
 func (r *Reader) Read(rec *Record) *Reading {
 	found := &r.reading
-	*found, r.parts = Reading{Source: spec.InputIndex(r.join, rec.Source), RawKey: found.RawKey[:0]}, r.parts[:0]
+	key := found.RawKey[:0]
+	*found = Reading{}
+	found.Source, found.RawKey = spec.InputIndex(r.join, rec.Source), key
 	if found.Source < 0 {
 		found.Reason, found.Detail = Invalid, fmt.Sprintf("the join has no source %q: its sources are %s",
 			spec.Shorten(rec.Source), strings.Join(spec.InputNames(r.join), ", "))
 	} else {
 		r.read(r.inputs[found.Source], rec)
 	}
-	found.Shard = names.Shard(r.join.Shards, r.parts...)
+	found.Shard = r.shardOf(found)
 	return found
+}
+
+func (r *Reader) shardOf(found *Reading) int {
+	if len(found.RawKey) == 0 || len(r.inputs[found.Source].key) == 1 {
+		return names.Shard(r.join.Shards, found.RawKey)
+	}
+	r.text = r.text[:0]
+	for _, c := range found.RawKey {
+		if c != partSeparator[0] {
+			r.text = append(r.text, c)
+		}
+	}
+	return names.Shard(r.join.Shards, r.text)
 }
 
 // Last returns what Read last returned.
@@ -128,9 +142,11 @@ func (r *Reader) read(p *inputPlan, rec *Record) {
 	if r.meet(p, rec); !tombstone {
 		r.samples[found.Source].records++
 	}
-	found.Filtered, err = p.evaluate(tombstone)
+	if len(p.computed) > 0 || p.each != nil || p.where != nil {
+		found.Filtered, err = p.evaluate(tombstone)
+	}
 	if found.Reason, found.Detail = r.readKey(p); found.Reason != "" {
-		found.RawKey, r.parts = found.RawKey[:0], r.parts[:0]
+		found.RawKey = found.RawKey[:0]
 	}
 	switch {
 	case err != nil:
@@ -176,7 +192,6 @@ func (r *Reader) readKey(p *inputPlan) (Reason, string) {
 		if i > 0 {
 			found.RawKey = append(found.RawKey, partSeparator...)
 		}
-		start := len(found.RawKey)
 		var fault fieldFault
 		if found.RawKey, fault = p.key[i].appendText(found.RawKey, p.record); fault.reason != "" {
 			return fault.reason, fmt.Sprintf("the key field %q %s", p.key[i].name, fault.problem)
@@ -184,7 +199,6 @@ func (r *Reader) readKey(p *inputPlan) (Reason, string) {
 		if len(found.RawKey)-i > maxKeySize {
 			return Invalid, fmt.Sprintf("the key is longer than the limit of %d bytes", maxKeySize)
 		}
-		r.parts = append(r.parts, found.RawKey[start:])
 	}
 	return "", ""
 }
@@ -197,13 +211,17 @@ func (r *Reader) readTime(p *inputPlan) (Reason, string) {
 		}
 		return "", ""
 	}
-	var fault fieldFault
-	if r.text, fault = p.time.appendText(r.text[:0], p.record); fault.reason != "" {
-		return Invalid, fmt.Sprintf("the time field %q %s", p.time.name, fault.problem)
+	text := p.time.plainText()
+	if len(text) == 0 {
+		var fault fieldFault
+		if r.text, fault = p.time.appendText(r.text[:0], p.record); fault.reason != "" {
+			return Invalid, fmt.Sprintf("the time field %q %s", p.time.name, fault.problem)
+		}
+		text = r.text
 	}
-	t, doubt, err := p.times.Parse(r.text, p.arrival, r.Rules)
+	t, doubt, err := p.times.Parse(text, p.arrival, r.Rules)
 	if err != nil {
-		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(r.text)), p.time.name, err)
+		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(text)), p.time.name, err)
 	}
 	r.reading.Time, r.reading.Doubt = t, doubt
 	return "", ""

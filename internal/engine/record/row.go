@@ -48,8 +48,8 @@ func (p *plan) compileRow() (bad *spec.Error) {
 // Judge computes a row's fields, and reports whether the join's where lets it through.
 // An error's text is the detail of the row's dead letter.
 func (r *Reader) Judge(m Match) (passes bool, _ error) {
-	if err := m.Uncomputed(); err != nil {
-		return false, err
+	if err := m.Uncomputed(); err != nil || len(r.row.computed) == 0 && r.row.where == nil {
+		return err == nil, err
 	}
 	r.row.match = m
 	r.row.turn++

@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
@@ -28,22 +27,22 @@ func (c *Core) add(rec *record.Record, again bool) {
 	}
 	switch {
 	case found.Everywhere && found.Shard != c.shard:
-		c.settle(Copied, rec, found.RawKey).report()
+		c.settle(Copied, rec, found.Source, found.RawKey).report()
 		c.change(rec, found)
 	case found.Filtered:
-		c.settle(Filtered, rec, found.RawKey).report()
+		c.settle(Filtered, rec, found.Source, found.RawKey).report()
 	case len(found.RawKey) > 0 && found.Shard != c.shard:
 		c.refuse(rec, found.RawKey, record.WrongShard, fmt.Sprintf(
 			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.join.Shards, c.shard))
 	case found.Reason != "":
 		c.refuse(rec, found.RawKey, found.Reason, found.Detail)
 	case found.Source >= len(c.join.Sources):
-		c.settle(Changed, rec, found.RawKey).report()
+		c.settle(Changed, rec, found.Source, found.RawKey).report()
 		c.change(rec, found)
-	case c.join.Timed() && !c.fromFiles && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(eventtime.MaxAhead):
+	case c.timed && !c.fromFiles && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(eventtime.MaxAhead):
 		c.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
-	case !again && c.repeats(rec, found):
-		c.settle(Repeated, rec, found.RawKey).report()
+	case !again && c.seen.dedupes(found.Source) && c.repeats(rec, found):
+		c.settle(Repeated, rec, found.Source, found.RawKey).report()
 	case again && c.holdsLate():
 		c.enter(rec, found, refed)
 	default:
@@ -59,7 +58,7 @@ func (c *Core) enter(rec *record.Record, found *record.Reading, f flags) {
 		c.reportAlone(r)
 		c.release(r)
 		c.makeRoom()
-	case c.join.Timed():
+	case c.timed:
 		c.observe(found.Source, found.Time.UnixNano(), unixNano(rec.Stored))
 		c.place(c.admit(rec, found, found.Time.UnixNano(), f))
 	case c.rules >= format.Second && !c.fromFiles: // a router gives a quiet shard no time, so its clock may be old
@@ -84,26 +83,24 @@ func (c *Core) observe(source int, t, stored int64) {
 	c.expire()
 }
 
-// admit stores the record that the reader has just read.
-func (c *Core) admit(rec *record.Record, found *record.Reading, t int64, f flags) ref {
-	held := c.contentsOf(rec, found.Source, found.RawKey, found.Data)
-	return c.keep(&c.store, slot{seq: rec.Seq, index: rec.Index, source: uint8(found.Source), flags: f, time: t, stored: unixNano(rec.Stored)}, &held)
+func (c *Core) contentsOf(rec *record.Record, input int, key, data []byte) contents {
+	return contents{key: key, subject: c.ownSubject(rec, input), header: rec.Header, data: data}
 }
 
-func (c *Core) contentsOf(rec *record.Record, input int, key, data []byte) contents {
-	held := contents{key: key, header: rec.Header, data: data}
-	if rec.Subject != c.subjects[input] {
-		c.topic = append(c.topic[:0], rec.Subject...)
-		held.subject = c.topic
+// ownSubject is nil for the usual one. It is valid until the next call.
+func (c *Core) ownSubject(rec *record.Record, input int) []byte {
+	if rec.Subject == c.subjects[input] {
+		return nil
 	}
-	return held
+	c.topic = append(c.topic[:0], rec.Subject...)
+	return c.topic
 }
 
 // keep stores a record whose data has just been scanned.
 func (c *Core) keep(in *store, rec slot, held *contents) ref {
 	c.noteFields(int(rec.source), held)
 	c.noteUncomputed(rec.position())
-	rec.hash, rec.deadline = uint32(maphash.Bytes(c.seed, held.key)), never
+	rec.hash = c.hash(held.key)
 	return in.add(rec, held)
 }
 

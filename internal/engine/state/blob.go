@@ -1,18 +1,22 @@
 package state
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+)
 
 // contents is the variable-size part of a record.
 type contents struct {
 	key, subject, header, data []byte
 	// computed are the fields that its source computes: see [record.Reader.AppendComputed].
 	computed []byte
-	// spans say where the selected fields are: see [record.Reader.AppendSpans].
-	spans []byte
+	spans    record.Spans
 }
 
-func (c *contents) cost() int64 {
-	return int64(len(c.key) + len(c.header) + len(c.computed) + len(c.data) + recordOverhead)
+// cost is what a record with these parts counts against max_waiting.
+func cost(key, header, computed, data []byte) uint32 {
+	return uint32(len(key) + len(header) + len(computed) + len(data) + recordOverhead)
 }
 
 // blob is contents as they are held: what appendHead writes, and the data.
@@ -20,13 +24,16 @@ type blob []byte
 
 func (c *contents) appendHead(b []byte) []byte {
 	b = appendSized(appendSized(b, c.spans), c.key)
+	if len(c.subject)+len(c.header)+len(c.computed) == 0 {
+		return append(b, 0, 0, 0)
+	}
 	return appendSized(appendSized(appendSized(b, c.subject), c.header), c.computed)
 }
 
 func (b blob) key() []byte {
-	_, rest := cutSized(b)
-	key, _ := cutSized(rest)
-	return key
+	size, i := uvarintAt(b, 0)
+	size, i = uvarintAt(b, i+size)
+	return b[i : i+size]
 }
 
 func (b blob) contents() (c contents) {
@@ -41,11 +48,7 @@ func (b blob) contents() (c contents) {
 // selected returns the value of the nth selected field; empty if the record has none.
 func (b blob) selected(n int) []byte {
 	_, i := uvarintAt(b, 0)
-	var back, length int
-	for range n + 1 {
-		back, i = uvarintAt(b, i)
-		length, i = uvarintAt(b, i)
-	}
+	back, length := record.Spans(b[i:]).Field(n)
 	return b[len(b)-back:][:length]
 }
 

@@ -21,6 +21,8 @@ type Core struct {
 	join     *spec.Spec
 	rules    format.Version // of deciding
 	shard    int
+	timed    bool  // records carry their own time
+	limit    int64 // max_waiting
 	required sourceSet
 	waits    []time.Duration // by source
 	subjects []string        // by input: the usual subject, which records need not keep
@@ -49,6 +51,8 @@ type Core struct {
 
 	// fromFiles says that records have no arrival but the newest time among them.
 	fromFiles bool
+
+	guest *record.Record // that of the store's guest
 
 	emit    func(*Outcome) bool
 	stopped bool
@@ -91,10 +95,12 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 	reader.Rules = rules
 	c := &Core{
 		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
+		timed: join.Timed(), limit: join.WaitingLimit(),
 		clock: clock{Now: never}, swept: never, crowds: map[string]*crowd{}, seed: maphash.MakeSeed(),
 		group: make(group, len(join.Sources)), row: make(group, len(join.Sources)),
 	}
-	c.index.store, c.timers.store, c.holds.store, c.holds.kind = &c.store, &c.store, &c.store, onHold
+	c.index.store, c.store.lodge = &c.store, c.lodge
+	c.timers, c.holds = newTimers(&c.store, 0, len(join.Sources)), newTimers(&c.store, onHold, len(join.Sources))
 	c.departed = newDeparted(join.Shards)
 	c.index.grow()
 	c.plain = len(join.Tables) == 0 && len(join.Compute) == 0 && join.Where == ""
@@ -154,7 +160,7 @@ func (c *Core) Reader() *record.Reader { return c.reader }
 
 // End closes every window, for input that has an end. No record may follow.
 func (c *Core) End() {
-	for c.fromFiles && c.join.Timed() && !c.stopped { // so that each row has the time at which it is due
+	for c.fromFiles && c.timed && !c.stopped { // so that each row has the time at which it is due
 		next, waiting := c.NextTick()
 		if !waiting || next.UnixNano() <= c.clock.Log {
 			break
@@ -207,6 +213,9 @@ func (c *Core) waitLike(r ref, other *slot) {
 
 func (c *Core) waitOn(ts *timers, r ref, deadline int64) {
 	rec := c.store.slot(r)
+	if r == c.store.guest {
+		c.lodge()
+	}
 	if rec.deadline == never {
 		if c.index.add(r); len(c.crowds) > 0 {
 			c.enterCrowd(r)

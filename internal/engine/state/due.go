@@ -20,11 +20,11 @@ func (c *Core) passInSteps(to int64) {
 // nextStep is a cheap [Core.NextTick]: it may be that of a stale timer.
 func (c *Core) nextStep() int64 {
 	next := c.pending.nextEnd()
-	if len(c.timers.heap) > 0 {
-		next = min(next, c.clock.wake(c.timers.heap[0].deadline, c.join))
+	if c.timers.count > 0 {
+		next = min(next, c.clock.wake(c.timers.soonest, c.join))
 	}
-	if len(c.holds.heap) > 0 {
-		next = min(next, c.holds.heap[0].deadline+1)
+	if c.holds.count > 0 {
+		next = min(next, c.holds.soonest+1)
 	}
 	return next
 }

@@ -18,17 +18,16 @@ func (c *Core) Refuse(rec *record.Record, reason record.Reason, detail string) {
 }
 
 func (c *Core) refuse(rec *record.Record, key []byte, reason record.Reason, detail string) {
-	o := c.settle(Dead, rec, key)
+	o := c.settle(Dead, rec, spec.InputIndex(c.join, rec.Source), key)
 	o.Reason, o.Detail = reason, detail
 	o.report()
 }
 
 // settle starts the outcome of a record that does not enter the store.
-func (c *Core) settle(kind Kind, rec *record.Record, key []byte) *Outcome {
-	member := Member{Position: rec.Position, Source: spec.InputIndex(c.join, rec.Source), Settled: true}
-	c.passing = *rec
-	c.out = Outcome{Kind: kind, Members: append(c.out.Members[:0], member), core: c, key: key}
-	return &c.out
+func (c *Core) settle(kind Kind, rec *record.Record, input int, key []byte) *Outcome {
+	o := c.blank(kind, key)
+	o.passing, o.Members = rec, append(o.Members, Member{Position: rec.Position, Source: input, Settled: true})
+	return o
 }
 
 // bury releases r as a dead letter.

@@ -36,16 +36,13 @@ func (s single) chooseGroup(r ref, g group) (peer ref, placed bool) {
 
 // neighbours returns a member of the last group that starts by t, and of the first after it.
 func (s single) neighbours(trees group, t int64) (before, after ref) {
-	for tree := range trees.members {
+	for _, tree := range trees {
 		if r := s.store.latest(tree, window{never, t}); r != none && (before == none || s.store.slot(r).time > s.store.slot(before).time) {
 			before = r
 		}
-		s.store.ascend(tree, window{t + 1, forever}, func(r ref) bool {
-			if after == none || s.store.slot(r).time < s.store.slot(after).time {
-				after = r
-			}
-			return false
-		})
+		if r := s.store.firstFrom(tree, t+1); r != none && (after == none || s.store.slot(r).time < s.store.slot(after).time) {
+			after = r
+		}
 	}
 	return before, after
 }

@@ -11,7 +11,7 @@ import (
 // that it waits by the clock like any other, if there is anything left to wait.
 
 // holdsLate reports whether late records are held. By the first rules they are not.
-func (c *Core) holdsLate() bool { return c.rules >= format.Second && c.join.Timed() }
+func (c *Core) holdsLate() bool { return c.rules >= format.Second && c.timed }
 
 // holdIfLate puts r on hold if it has arrived behind the clock.
 func (c *Core) holdIfLate(r ref) bool {

@@ -99,8 +99,8 @@ func (m match) Time(input int) (t int64, known bool) {
 	switch {
 	case len(members) == 0:
 		return 0, false
-	case m.core.join.Timed():
-		return record.OwnTime(m.store.contents(members[0].ref).spans), true
+	case m.core.timed:
+		return m.store.contents(members[0].ref).spans.Time(), true
 	}
 	t = m.store.slot(members[0].ref).stored
 	return t, t != 0

@@ -61,6 +61,7 @@ type Outcome struct {
 	key     []byte
 	missing sourceSet
 	store   *store // where the members are; nil for one that is only passing
+	passing *record.Record
 	// lacked is the table that has no record for the members, if that is their fate.
 	lacked *lookupTable
 }
@@ -94,7 +95,7 @@ func (o *Outcome) OfTable() bool { return o.Members[0].Source >= len(o.core.join
 // Record returns the record of Members[i].
 func (o *Outcome) Record(i int) record.Record {
 	if o.store == nil {
-		return o.core.passing
+		return *o.passing
 	}
 	return o.core.record(o.store, o.Members[i].ref)
 }
@@ -118,8 +119,17 @@ func (o *Outcome) WhyFiltered() string {
 
 // begin starts the next outcome, about the key of r.
 func (c *Core) begin(kind Kind, r ref, missing sourceSet) *Outcome {
-	c.out = Outcome{Kind: kind, Members: c.out.Members[:0], core: c, key: c.store.key(r), missing: missing, store: &c.store}
-	return &c.out
+	o := c.blank(kind, c.store.key(r))
+	o.missing, o.store = missing, &c.store
+	return o
+}
+
+// blank starts the next outcome. It is filled in place, since a literal would be built aside and copied.
+func (c *Core) blank(kind Kind, key []byte) *Outcome {
+	o, members := &c.out, c.out.Members[:0]
+	*o = Outcome{}
+	o.Kind, o.Members, o.core, o.key = kind, members, c, key
+	return o
 }
 
 func (o *Outcome) include(r ref) {

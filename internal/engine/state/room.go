@@ -15,7 +15,7 @@ import (
 func (c *Core) cost() int64 { return c.store.cost + c.pending.store.cost + c.seen.cost() }
 
 func (c *Core) overfull(allowance int64) bool {
-	return c.cost()-allowance > c.join.WaitingLimit() && !c.stopped
+	return c.cost()-allowance > c.limit && !c.stopped
 }
 
 func (c *Core) makeRoom() {
@@ -51,5 +51,5 @@ func (c *Core) shed() bool {
 }
 
 func (c *Core) overflowDetail() string {
-	return fmt.Sprintf("the shard's waiting records passed max_waiting of %s, and this was the oldest", humanize.Bytes(uint64(c.join.WaitingLimit())))
+	return fmt.Sprintf("the shard's waiting records passed max_waiting of %s, and this was the oldest", humanize.Bytes(uint64(c.limit)))
 }

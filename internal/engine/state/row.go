@@ -31,6 +31,9 @@ func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 }
 
 func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte {
+	if value := o.plainValue(&picks[0]); len(value) > 0 {
+		return append(dst, value...)
+	}
 	start := len(dst)
 	for i := range picks {
 		p, found := &picks[i], false
@@ -51,6 +54,21 @@ func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 		dst = dst[:start]
 	}
 	return append(dst, "null"...)
+}
+
+// plainValue is a short cut for the usual column: a field in the body of one record that
+// has it. For any other it is empty.
+func (o *Outcome) plainValue(p *record.Pick) []byte {
+	switch c, m := o.core, o.Members; {
+	case !p.InBody():
+	case p.Source >= len(c.join.Sources):
+		if found := &c.tableAt(p.Source).found; !found.Removal() {
+			return blob(found.Value).selected(p.Span)
+		}
+	case p.Source < len(m) && m[p.Source].Source == p.Source && (p.Source == anchor || c.join.Match != spec.MatchCollect):
+		return c.selected(o.store, m[p.Source].ref, p)
+	}
+	return nil
 }
 
 // appendArray reports whether any of the members had the field.
@@ -85,7 +103,13 @@ func (o *Outcome) from(source int) []Member {
 
 // appendValue appends a member's value for a field, if it has one.
 func (o *Outcome) appendValue(dst []byte, p *record.Pick, r ref) ([]byte, bool) {
-	if p.InBody() || p.Whole() {
+	switch {
+	case p.InBody():
+		value := o.core.selected(o.store, r, p)
+		return append(dst, value...), len(value) > 0
+	case p.Whole() && r == o.store.guest:
+		return append(dst, o.core.reader.Last().Data...), true
+	case p.Whole():
 		return o.store.blob(r).appendValue(dst, p)
 	}
 	return appendMetadata(dst, p, new(o.core.record(o.store, r)))

@@ -37,7 +37,7 @@ func TestHotKeyGivesEveryMatch(t *testing.T) {
 }
 
 func TestStateStaysFlat(t *testing.T) {
-	const keys, window = 15_000, 1000
+	const keys, window, slack = 15_000, 1000, 80 << 10 // a little over a chunk of the arena
 	for _, match := range modes {
 		for _, lostPercent := range []int{0, 10, 100} {
 			t.Run(fmt.Sprintf("%s,%d%% lost", match, lostPercent), func(t *testing.T) {
@@ -51,7 +51,7 @@ func TestStateStaysFlat(t *testing.T) {
 						early = l.core.Footprint()
 					}
 				}
-				if held, late := l.core.Stats().Held, l.core.Footprint(); held > window+2 || late > early*3/2 {
+				if held, late := l.core.Stats().Held, l.core.Footprint(); held > window+2 || late > early+slack {
 					t.Errorf("%d records are held in %d bytes, which were %d a fifth of the way in", held, late, early)
 				}
 				if l.core.End(); l.dead != keys*lostPercent/100 || l.rows != keys-l.dead {

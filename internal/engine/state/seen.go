@@ -56,15 +56,12 @@ func (s *seen) dedupes(source int) bool { return s.sources != nil && s.sources[s
 
 // repeats reports whether the record just read has been seen, and else remembers it.
 func (c *Core) repeats(rec *record.Record, found *record.Reading) bool {
-	if !c.seen.dedupes(found.Source) {
-		return false
-	}
 	var whole bool
 	if c.text, whole = c.reader.AppendIdentity(c.text[:0]); !whole {
 		return false
 	}
 	sum := sha256.Sum256(c.text)
-	if c.fromFiles && c.join.Timed() { // its own time is its arrival
+	if c.fromFiles && c.timed { // its own time is its arrival
 		c.passInSteps(found.Time.UnixNano())
 	}
 	id, partOf := identity(sum[:]), uint64(0)

@@ -27,6 +27,7 @@ type slot struct {
 	blob     arena.Extent
 	index    uint32
 	hash     uint32 // of the key
+	cost     uint32
 
 	older, newer ref // in order of arrival; newer also chains vacant slots
 	left, right  ref // in the tree of its key and source
@@ -61,22 +62,35 @@ type store struct {
 	count          int
 	cost           int64
 	scratch        []byte
+
+	// guest is a record that has no blob yet, or none. lodge gives it one.
+	guest    ref
+	guestKey []byte
+	lodge    func()
 }
 
 func (s *store) slot(r ref) *slot { return &s.pages[r/pageSize][r%pageSize] }
 
 // add stores a record as the newest. It may move the contents of the others.
 func (s *store) add(rec slot, c *contents) ref {
+	r, own := s.enrol(cost(c.key, c.header, c.computed, c.data))
+	rec.cost, rec.older, rec.deadline = own.cost, own.older, never
+	*own = rec
+	s.fill(own, c)
+	return r
+}
+
+// enrol gives a slot to a record that is to be the newest. It may move the contents of the others.
+func (s *store) enrol(cost uint32) (ref, *slot) {
 	if s.arena.Sparse() {
 		for r := range s.all() {
 			s.slot(r).blob = s.arena.Move(s.slot(r).blob)
 		}
 	}
-	s.scratch = c.appendHead(s.scratch[:0])
-	rec.blob, rec.older = s.arena.Put(s.scratch, c.data), s.newest
-
 	r := s.vacantSlot()
-	*s.slot(r) = rec
+	rec := s.slot(r)
+	*rec = slot{}
+	rec.deadline, rec.cost, rec.older = never, cost, s.newest
 	if s.newest == none {
 		s.oldest = r
 	} else {
@@ -84,8 +98,14 @@ func (s *store) add(rec slot, c *contents) ref {
 	}
 	s.newest = r
 	s.count++
-	s.cost += c.cost()
-	return r
+	s.cost += int64(cost)
+	return r, rec
+}
+
+// fill gives a slot its contents, and moves no others.
+func (s *store) fill(rec *slot, c *contents) {
+	s.scratch = c.appendHead(s.scratch[:0])
+	rec.blob = s.arena.Put(s.scratch, c.data)
 }
 
 func (s *store) vacantSlot() ref {
@@ -100,10 +120,13 @@ func (s *store) vacantSlot() ref {
 }
 
 func (s *store) remove(r ref) {
-	rec, c := s.slot(r), s.contents(r)
+	rec := s.slot(r)
 	s.count--
-	s.cost -= c.cost()
-	s.arena.Free(rec.blob)
+	if s.cost -= int64(rec.cost); r == s.guest {
+		s.guest = none
+	} else {
+		s.arena.Free(rec.blob)
+	}
 	if rec.older == none {
 		s.oldest = rec.newer
 	} else {
@@ -114,7 +137,7 @@ func (s *store) remove(r ref) {
 	} else {
 		s.slot(rec.newer).older = rec.older
 	}
-	*rec, s.vacant = slot{deadline: never, newer: s.vacant}, r
+	rec.deadline, rec.newer, s.vacant = never, s.vacant, r
 }
 
 // all yields the records from oldest to newest.
@@ -128,8 +151,18 @@ func (s *store) all() iter.Seq[ref] {
 	}
 }
 
-func (s *store) blob(r ref) blob { return s.arena.Bytes(s.slot(r).blob) }
+func (s *store) blob(r ref) blob {
+	if r == s.guest {
+		s.lodge()
+	}
+	return s.arena.Bytes(s.slot(r).blob)
+}
 
-func (s *store) key(r ref) []byte { return s.blob(r).key() }
+func (s *store) key(r ref) []byte {
+	if r == s.guest {
+		return s.guestKey
+	}
+	return blob(s.arena.Bytes(s.slot(r).blob)).key()
+}
 
 func (s *store) contents(r ref) contents { return s.blob(r).contents() }

@@ -1,47 +1,32 @@
 package state
 
-import "slices"
-
-// timers orders waiting records by deadline. It is a binary heap, written out
-// because container/heap allocates for each entry.
+// timers orders waiting records by deadline. A source's deadlines mostly come in order,
+// and those go into its queue. The others go into a heap.
 //
 // A record that leaves early is not searched for: its timer stays behind, and
-// is recognised as stale when it comes up or when the heap is swept.
+// is recognised as stale when it comes up or when all are swept.
 type timers struct {
-	store *store
-	kind  flags // onHold if its deadlines are in the log's time, else zero
-	heap  []timer
+	store  *store
+	kind   flags // onHold if its deadlines are in the log's time, else zero
+	queues []timerQueue
+	heap   timerHeap
+	count  int
+	// soonest is the earliest deadline, stale or not, or forever.
+	soonest int64
 }
 
-type timer struct {
-	deadline int64
-	order    uint64 // the record's sequence, plus goesLast
-	index    uint32
-	record   ref
+func newTimers(s *store, kind flags, sources int) timers {
+	return timers{store: s, kind: kind, queues: make([]timerQueue, sources), soonest: forever}
 }
 
-// goesLast puts a timer after the others of its deadline.
-const goesLast = 1 << 63
-
-func (t *timer) before(u *timer) bool {
-	switch {
-	case t.deadline != u.deadline:
-		return t.deadline < u.deadline
-	case t.order != u.order:
-		return t.order < u.order
-	default:
-		return t.index < u.index
-	}
-}
-
-func (ts *timers) stale(t timer) bool {
+func (ts *timers) stale(t *timer) bool {
 	rec := ts.store.slot(t.record)
 	return rec.deadline != t.deadline || rec.flags&onHold != ts.kind || rec.seq != t.order&^goesLast || rec.index != t.index
 }
 
 // set gives r a deadline, in place of any it had.
 func (ts *timers) set(r ref, deadline int64, last bool) {
-	if len(ts.heap) > 2*ts.store.count+64 {
+	if ts.count > 2*ts.store.count+64 {
 		ts.sweep()
 	}
 	rec := ts.store.slot(r)
@@ -50,42 +35,71 @@ func (ts *timers) set(r ref, deadline int64, last bool) {
 	if last {
 		t.order |= goesLast
 	}
-	ts.heap = append(ts.heap, t)
-	for i := len(ts.heap) - 1; i > 0 && t.before(&ts.heap[(i-1)/2]); i = (i - 1) / 2 {
-		ts.heap[i], ts.heap[(i-1)/2] = ts.heap[(i-1)/2], t
+	if !ts.queues[rec.source].push(t) {
+		ts.heap.push(t)
 	}
+	ts.count, ts.soonest = ts.count+1, min(ts.soonest, deadline)
 }
 
 // due returns the record with the earliest deadline if that is before now, or
 // none. It returns the same one until that is removed or set anew.
 func (ts *timers) due(now int64) ref {
-	for len(ts.heap) > 0 && ts.heap[0].deadline < now {
-		if !ts.stale(ts.heap[0]) {
-			return ts.heap[0].record
-		}
-		last := len(ts.heap) - 1
-		ts.heap[0], ts.heap = ts.heap[last], ts.heap[:last]
-		ts.sink(0)
+	if ts.soonest >= now {
+		return none
 	}
-	return none
+	return ts.search(now)
+}
+
+func (ts *timers) search(now int64) ref {
+	for {
+		t, queue := ts.first()
+		if ts.soonest = t.deadline; t.deadline >= now {
+			return none
+		} else if !ts.stale(t) {
+			return t.record
+		}
+		if ts.count--; queue != nil {
+			queue.head++
+		} else {
+			ts.heap.pop()
+		}
+	}
+}
+
+// noTimer comes after all others.
+var noTimer = timer{deadline: forever}
+
+// first returns the earliest timer, and its queue unless it is in the heap.
+func (ts *timers) first() (t *timer, in *timerQueue) {
+	if t = &noTimer; len(ts.heap) > 0 {
+		t = &ts.heap[0]
+	}
+	for i := range ts.queues {
+		if q := &ts.queues[i]; q.head < len(q.timers) && q.timers[q.head].before(*t) {
+			t, in = &q.timers[q.head], q
+		}
+	}
+	return t, in
 }
 
 func (ts *timers) sweep() {
-	ts.heap = slices.DeleteFunc(ts.heap, ts.stale)
-	for i := len(ts.heap)/2 - 1; i >= 0; i-- {
-		ts.sink(i)
+	ts.heap = ts.appendLive(ts.heap[:0], ts.heap)
+	ts.heap.order()
+	ts.count = len(ts.heap)
+	for i := range ts.queues {
+		q := &ts.queues[i]
+		q.timers, q.head = ts.appendLive(q.timers[:0], q.timers[q.head:]), 0
+		ts.count += len(q.timers)
 	}
+	t, _ := ts.first()
+	ts.soonest = t.deadline
 }
 
-func (ts *timers) sink(i int) {
-	for h := ts.heap; ; {
-		child := 2*i + 1
-		if child+1 < len(h) && h[child+1].before(&h[child]) {
-			child++
+func (ts *timers) appendLive(dst, timers []timer) []timer {
+	for i := range timers {
+		if !ts.stale(&timers[i]) {
+			dst = append(dst, timers[i])
 		}
-		if child >= len(h) || !h[child].before(&h[i]) {
-			return
-		}
-		h[i], h[child], i = h[child], h[i], child
 	}
+	return dst
 }

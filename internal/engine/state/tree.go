@@ -23,24 +23,27 @@ func (s *store) precedes(a, b ref) bool {
 	}
 }
 
-// insert adds r to a tree and returns the new root.
+// insert adds r, which has been in none, to a tree and returns the new root.
 func (s *store) insert(root, r ref) ref {
-	if root == none || priority(r) > priority(root) {
-		s.slot(r).left, s.slot(r).right = s.split(root, r)
-		return r
+	at := &root
+	for own := priority(r); *at != none && own <= priority(*at); {
+		at = s.toward(*at, r)
 	}
-	side := s.toward(root, r)
-	*side = s.insert(*side, r)
+	if *at != none {
+		s.slot(r).left, s.slot(r).right = s.split(*at, r)
+	}
+	*at = r
 	return root
 }
 
 // unlink takes r out of a tree and returns the new root.
 func (s *store) unlink(root, r ref) ref {
-	if root == r {
-		return s.merge(s.slot(r).left, s.slot(r).right)
+	at := &root
+	for *at != r {
+		at = s.toward(*at, r)
 	}
-	side := s.toward(root, r)
-	*side = s.unlink(*side, r)
+	rec := s.slot(r)
+	*at = s.merge(rec.left, rec.right)
 	return root
 }
 
@@ -107,9 +110,28 @@ func (s *store) descend(root ref, w window, visit func(ref) bool) bool {
 
 // latest returns a tree's last record in a window, or none.
 func (s *store) latest(root ref, w window) (found ref) {
-	s.descend(root, w, func(r ref) bool {
-		found = r
-		return false
-	})
+	for root != none {
+		node := s.slot(root)
+		if node.time > w.to {
+			root = node.left
+			continue
+		}
+		if node.time >= w.from {
+			found = root
+		}
+		root = node.right
+	}
+	return found
+}
+
+// firstFrom returns a tree's first record at or after a time, or none.
+func (s *store) firstFrom(root ref, t int64) (found ref) {
+	for root != none {
+		if node := s.slot(root); node.time < t {
+			root = node.right
+		} else {
+			found, root = root, node.left
+		}
+	}
 	return found
 }

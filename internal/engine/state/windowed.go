@@ -64,12 +64,10 @@ func (w windowed) reportNewRows(r ref, g group) {
 // nextChance returns the earliest time after anchor a's at which an anchor has
 // a match from a source that a lacks.
 func (w windowed) nextChance(a ref, source int, g group) int64 {
-	next := forever
-	w.store.ascend(g[source], window{w.window(a, source).to, forever}, func(r ref) bool {
-		next = w.anchorWindow(r).from
-		return false
-	})
-	return next
+	if r := w.store.firstFrom(g[source], w.window(a, source).to); r != none {
+		return w.anchorWindow(r).from
+	}
+	return forever
 }
 
 // reportProduct fills the open places of w.row, from a source on, with every
@@ -100,11 +98,11 @@ func (w windowed) reportRow(o *Outcome) bool {
 }
 
 func (w windowed) expire(r ref) {
-	rec, g := w.store.slot(r), w.index.find(r, w.group)
+	rec := w.store.slot(r)
 	// Unless every row was made on arrival, a record stays for as long as one
 	// of its anchors does.
-	if w.join.Match == spec.MatchCollect || len(g) > 2 {
-		if a := w.latestAnchor(r, g); a != none {
+	if w.join.Match == spec.MatchCollect || len(w.group) > 2 {
+		if a := w.latestAnchor(r, w.index.find(r, w.group)); a != none {
 			w.waitLike(r, w.store.slot(a))
 			return
 		}
@@ -115,7 +113,8 @@ func (w windowed) expire(r ref) {
 		return
 	}
 
-	missing := w.lacking(r)
+	g := w.index.find(r, w.group)
+	missing := w.lacks(r, g)
 	if missing == 0 && rec.source != anchor { // its window was widened after both had arrived
 		missing = only(anchor)
 	}
@@ -178,8 +177,10 @@ func (w windowed) strandPartners(a ref, g group) {
 	}
 }
 
-func (w windowed) lacking(r ref) sourceSet {
-	rec, g := w.store.slot(r), w.index.find(r, w.group)
+func (w windowed) lacking(r ref) sourceSet { return w.lacks(r, w.index.find(r, w.group)) }
+
+func (w windowed) lacks(r ref, g group) sourceSet {
+	rec := w.store.slot(r)
 	if rec.flags&joined != 0 {
 		return 0
 	}
