@@ -56,15 +56,14 @@ func create(path string) (*os.File, error) {
 	return os.Create(path)
 }
 
-// copyHeads copies a share of each file from its start, and at least a line.
-func (f Files) copyHeads(to Files, tables []Table, share float64) error {
+func (f Files) copyFirstLines(to Files, tables []Table) error {
 	for _, table := range tables {
 		paths, err := f.Paths(table.Name)
 		if err != nil {
 			return err
 		}
 		for _, path := range paths {
-			if err := copyHead(filepath.Join(to.folder(table.Name), filepath.Base(path)), path, share); err != nil {
+			if err := copyFirstLine(filepath.Join(to.folder(table.Name), filepath.Base(path)), path); err != nil {
 				return err
 			}
 		}
@@ -72,27 +71,22 @@ func (f Files) copyHeads(to Files, tables []Table, share float64) error {
 	return nil
 }
 
-func copyHead(to, from string, share float64) error {
+func copyFirstLine(to, from string) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	info, err := source.Stat()
+	line, err := bufio.NewReader(source).ReadBytes('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	file, err := create(to)
 	if err != nil {
 		return err
 	}
-	head, err := create(to)
-	if err != nil {
-		return err
-	}
-	_, copying := io.CopyN(head, source, int64(share*float64(info.Size())))
-	rest, reading := bufio.NewReader(source).ReadBytes('\n')
-	if errors.Is(reading, io.EOF) {
-		reading = nil
-	}
-	_, writing := head.Write(rest)
-	return errors.Join(copying, reading, writing, head.Close())
+	_, err = file.Write(line)
+	return errors.Join(err, file.Close())
 }
 
 // readRows gives the text of each file in a directory to add.

@@ -1,10 +1,10 @@
 // Package flink times queries in Flink SQL, with JSON files in and out, no broker and
 // no checkpoints.
 //
-// One JVM runs three jobs: a quarter of the input to warm the compiler up, the
-// first line of each file, and the whole input. Flink's time is its own figure
-// for the third job less that for the second, so neither starting the JVM, nor
-// planning, nor deploying a job counts against it.
+// One JVM runs three jobs: the whole input to warm the compiler up, the first line of
+// each file, and the whole input again. Flink's time is its own figure for the third
+// job less that for the second, so neither starting the JVM, nor planning, nor deploying
+// a job counts against it.
 package flink
 
 import (
@@ -50,20 +50,19 @@ func (lib Installation) Run(ctx context.Context, parentDir string, q Query, inpu
 	}
 	defer os.RemoveAll(dir)
 	in := func(name string) string { return filepath.Join(dir, name) }
-	quarter, least := Files(in("quarter")), Files(in("least"))
+	least := Files(in("least"))
 	err = errors.Join(
-		input.copyHeads(quarter, q.Tables, 0.25),
-		input.copyHeads(least, q.Tables, 0),
+		input.copyFirstLines(least, q.Tables),
 		os.WriteFile(in("Jobs.java"), program, 0o600),
 		os.WriteFile(in("settings"), []byte(q.settings()), 0o600),
-		os.WriteFile(in("quarter.sql"), []byte(q.script(quarter, in("quarter-rows"))), 0o600),
+		os.WriteFile(in("warm-up.sql"), []byte(q.script(input, in("warm-up-rows"))), 0o600),
 		os.WriteFile(in("least.sql"), []byte(q.script(least, in("least-rows"))), 0o600),
 		os.WriteFile(in("whole.sql"), []byte(q.script(input, in("rows"))), 0o600),
 	)
 	if err != nil {
 		return 0, err
 	}
-	output, err := lib.java(ctx, dir, in("Jobs.java"), in("settings"), in("quarter.sql"), in("least.sql"), in("whole.sql"))
+	output, err := lib.java(ctx, dir, in("Jobs.java"), in("settings"), in("warm-up.sql"), in("least.sql"), in("whole.sql"))
 	if err != nil {
 		return 0, err
 	}

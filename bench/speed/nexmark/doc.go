@@ -1,3 +1,40 @@
 // Package nexmark makes the events of Nexmark, an online auction, and has four of its joins:
 // as join files, in Flink SQL, and as plain Go that says what their rows must be.
+//
+// # The events
+//
+// The generator is our own, with the public benchmark's default parameters. Of every 50 events
+// one is a person, three are auctions and 46 are bids, in time order at 10,000 a second. Half
+// the bids go to a hot auction, and three auctions in four have a hot seller. An event may name
+// a person or an auction that is still to come. Each event is a pure function of its number.
+//
+// The sizes of 200, 500 and 100 B are those of the JSON, names included, so a bid has no room
+// for the channel and url of Flink's edition. Times are Unix milliseconds.
+//
+// # Where our meaning differs
+//
+// On these events the rows are the same. On others they may not be:
+//
+//   - The SQL of q3 and q20 holds every record for ever. Ours join an auction from 1 s before
+//     its seller to a minute after, and a bid likewise with its auction, and then forget them.
+//   - We have no tumbling windows. For q8 the window's start is part of the key, and dedupe
+//     keeps a seller's first auction in it. A row comes when both are there, and not at the
+//     window's end. A person who registers twice in a window is one row in SQL, and here a
+//     dead letter too, or a record that is dropped.
+//   - The table of q13 may change, and a bid would wait 5 s for a missing key. Flink reads its
+//     table once.
+//
+// # What is timed
+//
+// Each contender gets only the sources that a query reads, and their events are what both rates
+// count. Flink reads and writes files, with no checkpoints. We read a broker and commit to it,
+// exactly once. Parsing, where, compute, dedupe and loading the table are in the timed span of both.
+//
+// Without from, the feeder has put each record in its key's shard beforehand, while Flink's
+// shuffle is timed. The feeder leaves nothing out. With from, that work is timed for us too.
+//
+// # Flink's settings
+//
+// It runs in streaming mode, with object reuse and its state on the heap. Mini-batches help only
+// q8. Batch mode, more managed memory, and interval joins with our windows made it no faster.
 package nexmark

@@ -40,6 +40,9 @@ var q8SQL = flink.Query{
 			FROM TUMBLE(TABLE auctions, DESCRIPTOR(moment), INTERVAL '10' SECOND))
 		SELECT n.id, n.name, 1000 * CAST(TIMESTAMPDIFF(SECOND, TIMESTAMP '1970-01-01 00:00:00', n.window_start) AS BIGINT)
 		FROM newcomers n JOIN sellers s ON s.seller = n.id AND s.window_start = n.window_start AND s.window_end = n.window_end`,
+	Settings: []string{
+		"table.exec.mini-batch.enabled=true", "table.exec.mini-batch.allow-latency=2s", "table.exec.mini-batch.size=50000",
+	},
 }
 
 var q13SQL = flink.Query{
