@@ -37,6 +37,7 @@ type file struct {
 	// read puts the next record of the file in head.
 	read     func() error
 	untyped  bool // its values are cells, so text unless types says otherwise
+	plain    bool // the join reads each of its objects once, and as it stands
 	reader   *record.Reader
 	examined bool   // its first record has been
 	doubted  bool   // a time in it has been warned of
@@ -102,6 +103,7 @@ func (f *file) start(content io.Reader) (err error) {
 	if err != nil {
 		return err
 	}
+	f.plain = f.readsOneWay() && len(envelope.fields) == 0
 	input, err := decode.NewReader(f.name, content, f.decoding(envelope))
 	if err != nil {
 		return err
@@ -135,7 +137,7 @@ func (f *file) decoding(e *envelope) decode.Options {
 	}
 	maps.Copy(types, source.Types)
 	var vouch func([]byte) bool
-	if f.readsOneWay() && len(e.fields) == 0 {
+	if f.plain {
 		vouch = func(line []byte) bool {
 			f.head = e.blank
 			f.head.Data = line
@@ -163,8 +165,7 @@ func (f *file) title() string {
 // Write counts the bytes that have been read.
 func (f *file) Write(read []byte) (int, error) {
 	f.unread -= int64(len(read))
-	f.report.progress.add(len(read))
-	return len(read), nil
+	return f.report.progress.Write(read)
 }
 
 // advance reads up to the next record, and reports the bad lines on the way.

@@ -52,6 +52,12 @@ func (p *progress) add(bytes int) {
 	}
 }
 
+// Write counts bytes that have been read.
+func (p *progress) Write(read []byte) (int, error) {
+	p.add(len(read))
+	return len(read), nil
+}
+
 // println writes a line where the bar was.
 func (p *progress) println(line string) {
 	p.mu.Lock()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -63,36 +62,6 @@ func (f *file) sortable() bool {
 	}
 	// A time in the message is not in the file that is published.
 	return f.config.Trial || f.Path != Stdin && f.Path != "/dev/stdin" && !strings.HasPrefix(field, "$")
-}
-
-// outOfOrder returns those of some regular files that need sorting.
-func (m *Merger) outOfOrder(ctx context.Context, files []*file) ([]*file, error) {
-	m.report.progress.start("checking the order", unread(files, nil))
-	defer m.report.progress.finish()
-	var checks errgroup.Group
-	checks.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range files {
-		checks.Go(func() error {
-			f.sorted = !f.inOrder(ctx)
-			return ctx.Err()
-		})
-	}
-	err := checks.Wait()
-	return slices.DeleteFunc(files, func(f *file) bool { return !f.sorted }), err
-}
-
-// inOrder reads a file by itself, up to the first record that is out of order.
-// What cannot be read is left for the real reading to report.
-func (f *file) inOrder(ctx context.Context) bool {
-	again := &file{File: f.File, name: f.name, rows: f.rows, regular: true, config: f.config, report: f.report.muted()}
-	newest := int64(undated)
-	for err := again.start(f.fromStart()); err == nil && again.hasHead && ctx.Err() == nil; err = again.advance() {
-		if again.time != undated && again.time < newest {
-			return false
-		}
-		newest = max(newest, again.time)
-	}
-	return true
 }
 
 // drain gives the sorter all that is left of some files.

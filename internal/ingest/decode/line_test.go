@@ -31,16 +31,16 @@ func TestVouchingChangesNothing(t *testing.T) {
 	slips := []string{" ", " ", "\t", "  ", "\n", "\r", `"`, `\`, ",", "{", "}", "]", "é", "’", "\xE9", "\x01", bom}
 	random, vouched := rand.New(rand.NewPCG(1, 2)), 0
 	for range 500 {
-		file := "{}\n"
+		file := []byte("{}\n")
 		for range 8 {
 			line := record
 			for range random.IntN(3) {
 				at := random.IntN(len(line) + 1)
 				line = line[:at] + slips[random.IntN(len(slips))] + line[at:]
 			}
-			file += line + []string{"\n", "\r\n", "\r"}[random.IntN(3)]
+			file = append(file, line+[]string{"\n", "\r\n", "\r"}[random.IntN(3)]...)
 		}
-		vouched += checkVouching(t, file, Options{})
+		vouched += checkVouching(t, string(file), Options{})
 	}
 	if vouched < 1000 {
 		t.Errorf("only %d lines were vouched for", vouched)

@@ -1,0 +1,99 @@
+package decode
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+)
+
+// Skim searches a JSON file for the members whose names end in a word of plain ASCII, at
+// any depth and in bad lines too. That is several times faster than reading its records. It
+// shows visit the text of each value but null, in order, as far as the file can be read.
+//
+// It returns false if visit does, or if it meets what only reading can make sure of.
+func Skim(r io.Reader, encoding, word string, visit func(text []byte) bool) bool {
+	in, _, err := unwrap(r, Options{Encoding: encoding})
+	if err != nil {
+		return false
+	}
+	s := skimmer{ending: []byte(word + `"`), visit: visit}
+	for len(in.data) > 0 || in.more() {
+		// A member that is cut at a brace shows as an open string.
+		n := bytes.LastIndexByte(in.data, '}') + 1
+		if n == 0 && !in.more() {
+			return in.err != nil
+		}
+		if !s.skim(in.data[:n]) {
+			return false
+		}
+		in.data = in.data[n:]
+	}
+	return true
+}
+
+type skimmer struct {
+	ending []byte // of a name
+	visit  func([]byte) bool
+	number []byte
+}
+
+// skim takes text that is empty or ends in a brace.
+func (s *skimmer) skim(text []byte) bool {
+	if escapesASCII(text) {
+		return false
+	}
+	for {
+		i := bytes.Index(text, s.ending)
+		if i < 0 {
+			return true
+		}
+		if text = skipSpace(text[i+len(s.ending):]); text[0] == ':' && !s.value(skipSpace(text[1:])) {
+			return false
+		}
+	}
+}
+
+// value visits the one that text starts with.
+func (s *skimmer) value(text []byte) bool {
+	switch text[0] {
+	case 'n':
+		return true
+	case '"':
+		value, _, closed := bytes.Cut(text[1:], []byte{'"'})
+		return closed && jsonscan.IsPlain(value) && s.visit(value)
+	}
+	digits := jsonscan.LeadingDigits(text)
+	end := digits
+	for inNumber[text[end]] {
+		end++
+	}
+	if end == digits {
+		return end > 0 && s.visit(text[:end])
+	}
+	ok := json.Valid(text[:end])
+	if ok {
+		s.number, ok = jsonscan.AppendDecimal(s.number[:0], text[:end])
+	}
+	return ok && s.visit(s.number)
+}
+
+var inNumber = setOf("0123456789+-.eE")
+
+func skipSpace(text []byte) []byte {
+	for whitespace[text[0]] {
+		text = text[1:]
+	}
+	return text
+}
+
+// escapesASCII reports whether text may have a name that a search would miss.
+func escapesASCII(text []byte) bool {
+	for found := true; found; {
+		if _, text, found = bytes.Cut(text, []byte(`\u00`)); found && '2' <= text[0] && text[0] <= '7' {
+			return true
+		}
+	}
+	return false
+}
