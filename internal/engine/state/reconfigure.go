@@ -72,7 +72,7 @@ func (s *seen) inherit(from *seen) {
 	for source, own := range from.sources {
 		for _, one := range own.queue {
 			if s.dedupes(source) {
-				s.add(source, one, own.partOf[one.identity])
+				s.add(source, one)
 			}
 		}
 	}

@@ -60,7 +60,7 @@ func (c *Core) writeSections(out *bufio.Writer) (err error) {
 	for source, own := range c.seen.sources {
 		for _, one := range own.queue {
 			body = append(append(body[:0], byte(source)), one.identity[:]...)
-			_ = writeFrame(out, le.AppendUint64(le.AppendUint64(body, uint64(one.at)), own.partOf[one.identity]))
+			_ = writeFrame(out, le.AppendUint64(le.AppendUint64(body, uint64(one.at)), one.partOf))
 		}
 	}
 	for _, t := range c.tables {
@@ -124,7 +124,7 @@ func (c *Core) restoreSighting(b []byte) error {
 	if len(b) != sightingSize || int(b[0]) >= len(c.join.Sources) || !c.seen.dedupes(int(b[0])) {
 		return errMalformed
 	}
-	c.seen.add(int(b[0]), sighting{identity(b[1:]), int64(le.Uint64(b[17:]))}, le.Uint64(b[25:]))
+	c.seen.add(int(b[0]), sighting{identity(b[1:]), int64(le.Uint64(b[17:])), le.Uint64(b[25:])})
 	return nil
 }
 

@@ -25,7 +25,7 @@ type seen struct {
 type sightings struct {
 	within int64
 	queue  []sighting // oldest first
-	// partOf has, for each in the queue, the sum of its [record.PartOfHeader] or zero.
+	// partOf finds each in the queue.
 	partOf map[identity]uint64
 }
 
@@ -34,7 +34,8 @@ type identity [16]byte
 
 type sighting struct {
 	identity identity
-	at       int64 // in the log's time
+	at       int64  // in the log's time
+	partOf   uint64 // the sum of its [record.PartOfHeader], or zero
 }
 
 func newSeen(join *spec.Spec) (s seen) {
@@ -73,13 +74,13 @@ func (c *Core) repeats(rec *record.Record, found *record.Reading) bool {
 	if first, known := c.seen.sources[found.Source].partOf[id]; known {
 		return partOf == 0 || partOf != first
 	}
-	c.seen.add(found.Source, sighting{id, c.clock.Log}, partOf)
+	c.seen.add(found.Source, sighting{id, c.clock.Log, partOf})
 	return false
 }
 
-func (s *seen) add(source int, one sighting, partOf uint64) {
+func (s *seen) add(source int, one sighting) {
 	own := &s.sources[source]
-	own.queue, own.partOf[one.identity] = append(own.queue, one), partOf
+	own.queue, own.partOf[one.identity] = append(own.queue, one), one.partOf
 	s.count++
 }
 
