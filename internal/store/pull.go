@@ -41,8 +41,8 @@ func IdlePeriod(period time.Duration, shards int) time.Duration {
 }
 
 // pullMessages keeps down what is delivered and not yet acked, which the server
-// writes out ten times a second.
-const pullMessages = 1000
+// writes out ten times a second. A reader has no acks, and its bytes are limit enough.
+const pullMessages, readerMessages = 1000, 100_000
 
 const (
 	// pullBytes is what the pulls of all a join's shards together ask for, unless their
@@ -80,10 +80,14 @@ type puller struct {
 // for expiry at most, or for its [IdlePeriod].
 func (s *Store) pull(consumer jetstream.Consumer, expiry time.Duration) (_ <-chan Delivery, stop func(), _ error) {
 	nc, info := s.JS.Conn(), consumer.CachedInfo()
+	batch := pullMessages
+	if info.Config.AckPolicy == jetstream.AckNonePolicy {
+		batch = readerMessages
+	}
 	p := &puller{
 		nc: nc, request: s.apiPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(), clock: s.clockOf(info.Stream),
 		expiry: expiry, shortest: expiry, longest: IdlePeriod(expiry, s.Spec.Shards),
-		batch: min(cmp.Or(info.Config.MaxRequestBatch, pullMessages), pullMessages), widest: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10,
+		batch: min(cmp.Or(info.Config.MaxRequestBatch, batch), batch), widest: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10,
 		feed: make(chan Delivery, feedMessages), taken: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	if p.budget = p.widest; info.Name == names.Consumer && s.Spec.Shards > 8 {

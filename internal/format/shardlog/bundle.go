@@ -2,12 +2,10 @@ package shardlog
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
@@ -15,11 +13,7 @@ import (
 // had read. One message is stored whole or not at all, so a sender that resumes
 // from the last bundle's cursors copies each record exactly once.
 //
-// It is a Label as one line of JSON, then the items. An item is its stored time
-// as a varint of nanoseconds, then source, subject, header, data and fault, each
-// as a uvarint length and that many bytes. The source of one that is ahead starts with aheadSign.
-
-const aheadSign = "^"
+// It is a Label as one line of JSON, then the items.
 
 // Label is what a bundle says besides its records.
 type Label struct {
@@ -94,50 +88,11 @@ func (c Cursor) Outlived(first, last uint64, firstStamp time.Time) bool {
 	return last+1 < c.Seq || first <= last && first < c.Seq && !c.Time.IsZero() && firstStamp.After(c.Time)
 }
 
-// Item is a record in a bundle.
-type Item struct {
-	record.Record
-	// Fault, when set, says why the record's data was too large to bring along or,
-	// from the second version on, why it is [record.Undecodable].
-	Fault string
-	// Ahead says that it is a table's change that comes before its turn, and gives the
-	// log no time. It takes the second version.
-	Ahead bool
-}
-
-// reason is that of an item with a fault.
-func (item *Item) reason() record.Reason {
-	if record.IsUndecodable(item.Fault) {
-		return record.Invalid
-	}
-	return record.TooLarge
-}
-
 // AppendBundle appends the bundle of a label and of items made by AppendItem.
 func AppendBundle(dst []byte, label Label, items []byte) ([]byte, error) {
 	label.Version = max(label.Version, format.First)
 	line, err := json.Marshal(label)
 	return append(append(append(dst, line...), '\n'), items...), err
-}
-
-// AppendItem appends one item of a bundle.
-func AppendItem(dst []byte, item *Item) []byte {
-	var stored int64
-	if !item.Stored.IsZero() {
-		stored = item.Stored.UnixNano()
-	}
-	dst = binary.AppendVarint(dst, stored)
-	if item.Ahead {
-		dst = append(append(binary.AppendUvarint(dst, uint64(len(aheadSign)+len(item.Source))), aheadSign...), item.Source...)
-	} else {
-		dst = appendSized(dst, item.Source)
-	}
-	dst = appendSized(dst, item.Subject)
-	return appendSized(appendSized(appendSized(dst, item.Header), item.Data), item.Fault)
-}
-
-func appendSized[Text ~string | ~[]byte](dst []byte, text Text) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
 // ReadLabel returns a bundle's label and its items, still encoded.
@@ -154,53 +109,3 @@ func ReadLabel(bundle []byte) (label Label, items []byte, err error) {
 }
 
 var errMalformed = errors.New("the message is on a subject of jetjoin's own, but not in its format")
-
-// itemReader decodes items without allocating for each.
-type itemReader struct {
-	items []Item
-	names map[string]string // sources and subjects seen lately
-}
-
-// read returns the items, which are valid until the next call.
-func (r *itemReader) read(seq uint64, encoded []byte) ([]Item, error) {
-	clear(r.items)
-	r.items = r.items[:0]
-	for len(encoded) > 0 {
-		stored, width := binary.Varint(encoded)
-		if width <= 0 {
-			return nil, errMalformed
-		}
-		encoded = encoded[width:]
-		var parts [5][]byte
-		for i := range parts {
-			size, width := binary.Uvarint(encoded)
-			if width <= 0 || size > uint64(len(encoded)-width) {
-				return nil, errMalformed
-			}
-			parts[i], encoded = encoded[width:][:size], encoded[width:][size:]
-		}
-		source, ahead := bytes.CutPrefix(parts[0], []byte(aheadSign))
-		item := Item{Fault: string(parts[4]), Ahead: ahead, Record: record.Record{
-			Position: record.Position{Seq: seq, Index: uint32(len(r.items))},
-			Source:   r.intern(source), Subject: r.intern(parts[1]), Header: parts[2], Data: parts[3],
-		}}
-		if stored != 0 {
-			item.Stored = time.Unix(0, stored)
-		}
-		r.items = append(r.items, item)
-	}
-	return r.items, nil
-}
-
-func (r *itemReader) intern(text []byte) string {
-	const most = 256
-	if name, known := r.names[string(text)]; known {
-		return name
-	}
-	if r.names == nil || len(r.names) == most {
-		r.names = map[string]string{}
-	}
-	name := string(text)
-	r.names[name] = name
-	return name
-}

@@ -87,9 +87,9 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 	if format.IsNewer(err) {
 		return fmt.Errorf("entry %d of the log: %w", e.Seq, err)
 	}
-	var items []Item
+	var runs []run
 	if err == nil {
-		items, err = d.items.read(e.Seq, encoded)
+		runs, err = d.items.read(label.Version, e.Seq, encoded)
 	}
 	d.stamp(e, visit)
 	if err != nil {
@@ -100,23 +100,29 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 	for _, table := range label.Cleared {
 		visit(d.say(Event{Kind: Cleared, Table: table}))
 	}
-	for i := range items {
-		item := &items[i]
-		if givesTime && !item.Ahead {
-			visit(d.say(Event{Kind: TimePassed, Time: item.Stored}))
+	for i := range runs {
+		run := &runs[i]
+		if givesTime && !run.Ahead {
+			visit(d.say(Event{Kind: TimePassed, Time: run.Stored}))
 		}
-		if item.Fault != "" {
-			visit(d.say(Event{Kind: Refused, Record: &item.Record, Reason: item.reason(), Detail: item.Fault}))
-		} else if row := item.row(kind); row != nil {
-			visit(d.say(Event{Kind: RowAgain, Row: row}))
-		} else {
-			visit(d.say(Event{Kind: Arrived, Record: &item.Record, Again: kind == Retry}))
+		for more := true; more; more = run.next() {
+			visit(d.sayItem(&run.Item, kind))
 		}
 	}
 	if givesTime {
 		d.progress(label, visit)
 	}
 	return nil
+}
+
+func (d *Decoder) sayItem(item *Item, kind Kind) *Event {
+	if item.Fault != "" {
+		return d.say(Event{Kind: Refused, Record: &item.Record, Reason: item.reason(), Detail: item.Fault})
+	}
+	if row := item.row(kind); row != nil {
+		return d.say(Event{Kind: RowAgain, Row: row})
+	}
+	return d.say(Event{Kind: Arrived, Record: &item.Record, Again: kind == Retry})
 }
 
 func (d *Decoder) progress(label Label, visit func(*Event)) {

@@ -1,6 +1,9 @@
 package shardlog
 
-import "github.com/jetjoin/jetjoin/internal/engine/record"
+import (
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/format"
+)
 
 // rowSource is the source of an item whose data is the items of a row's records. No
 // source or table can have this name.
@@ -21,7 +24,7 @@ func (item *Item) row(kind Kind) (records []record.Record) {
 	if kind != Retry || item.Source != rowSource {
 		return nil
 	}
-	items, _ := new(itemReader).read(item.Seq, item.Data) // without any, it is a record of no source
+	items, _ := new(itemReader).read(format.First, item.Seq, item.Data) // without any, it is a record of no source
 	for _, member := range items {
 		member.Index = item.Index
 		records = append(records, member.Record)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // targetSize is where a bundle counts as full. One large record may exceed it.
@@ -29,6 +31,9 @@ type BundleWriter struct {
 	// Cursors go out with each bundle. They must be moved past every record
 	// added to it, and start as those of the last bundle.
 	Cursors Cursors
+	// Version is the lowest that a bundle is given, and says how its items may be
+	// written. It must never fall.
+	Version format.Version
 
 	log      Log
 	kind     Kind
@@ -36,6 +41,7 @@ type BundleWriter struct {
 	label    Label // of the bundle at previous
 	room     int   // for items, in one message
 	items    []byte
+	lead     Item // the last of them that is no sequel, without its data
 	filtered Counts
 	cleared  []string
 	bundle   []byte
@@ -82,16 +88,27 @@ func (w *BundleWriter) Filter(source string) {
 // then Send and add it again or, if the bundle was empty, it is too large.
 func (w *BundleWriter) Add(item *Item) bool {
 	before := len(w.items)
-	w.items = AppendItem(w.items, item)
+	sequel := w.Version >= format.Second && before > 0 && item.follows(&w.lead)
+	if sequel {
+		w.items = appendSized(append(w.items, sequelSign...), item.Data)
+	} else {
+		w.items = AppendItem(w.items, item)
+	}
 	if len(w.items) > w.room || before > 0 && len(w.items) > targetSize {
 		w.items = w.items[:before]
 		return false
+	}
+	if !sequel {
+		header := append(w.lead.Header[:0], item.Header...)
+		w.lead = *item
+		w.lead.Header, w.lead.Data = header, nil
 	}
 	return true
 }
 
 // Send appends the records added so far, if any, under a label with the cursors.
 func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
+	label.Version = max(label.Version, w.Version)
 	label.Cursors, label.Filtered, label.Cleared = w.Cursors, w.filtered, w.cleared
 	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
 		return err

@@ -34,6 +34,11 @@ func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 	if err != nil {
 		return err
 	}
+	if r.OnNeverHad != nil {
+		for _, field := range r.reader.NeverHad(spec.InputIndex(r.Spec, s.source)) {
+			r.OnNeverHad(s.source, field)
+		}
+	}
 	return s.take(ctx)
 }
 
@@ -43,33 +48,37 @@ func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 func (r *router) place(ctx context.Context, s *sourceReader, whole *record.Record) error {
 	first := s.cursor.Index
 	for rec := range r.reader.Each(whole) {
-		found := r.reader.Read(rec)
-		candidates := r.outlets[found.Shard:][:1]
-		if s.table != nil {
-			candidates = r.outlets // each has an index of its own, since a bundle may be sent between two copies
-		}
-		for _, o := range candidates {
-			var err error
-			if own := o.number == found.Shard; found.Filtered && own {
-				o.filter(s)
-			} else if !found.Filtered && (own || found.Everywhere) {
-				err = r.add(ctx, s, o, rec, "")
-			}
-			if err != nil {
-				return err
-			}
-			s.cursor.Index++
+		if err := r.deal(ctx, s, rec); err != nil {
+			return err
 		}
 	}
 	if s.cursor.Index == first {
 		r.keyless().filter(s)
 		s.cursor.Index++
 	}
-	if r.OnNeverHad != nil {
-		for _, field := range r.reader.NeverHad(spec.InputIndex(r.Spec, s.source)) {
-			r.OnNeverHad(s.source, field)
+	return nil
+}
+
+// deal gives a record to the shards that are to have it. A table's change takes an
+// index for each shard, since a bundle may be sent between two copies.
+func (r *router) deal(ctx context.Context, s *sourceReader, rec *record.Record) error {
+	found := r.reader.Read(rec)
+	takers, next := r.outlets[found.Shard:][:1], s.cursor.Index+1
+	if s.table != nil {
+		if found.Everywhere && !found.Filtered {
+			takers = r.outlets
 		}
+		s.cursor.Index, next = s.cursor.Index+uint32(takers[0].number), s.cursor.Index+uint32(len(r.outlets))
 	}
+	for _, o := range takers {
+		if found.Filtered {
+			o.filter(s)
+		} else if err := r.add(ctx, s, o, rec, ""); err != nil {
+			return err
+		}
+		s.cursor.Index++
+	}
+	s.cursor.Index = next
 	return nil
 }
 
@@ -110,7 +119,7 @@ func (o *outlet) awaits(s *sourceReader) bool {
 // add puts the record at a reader's cursor in an outlet's next bundle.
 func (r *router) add(ctx context.Context, s *sourceReader, o *outlet, rec *record.Record, fault string) error {
 	item := shardlog.Item{Record: *rec, Fault: fault, Ahead: s.ahead()}
-	if !o.awaits(s) || o.writer.Add(&item) {
+	if o.writer.Version = r.version; !o.awaits(s) || o.writer.Add(&item) {
 		return nil
 	}
 	if err := r.send(ctx); err != nil || o.writer.Add(&item) {

@@ -126,10 +126,14 @@ func (s *sourceReader) await(ctx context.Context) (came bool, err error) {
 	if !s.behind() {
 		return false, nil
 	}
+	patience := pace
+	if s.upstream == nil && s.extent.Exclusive && s.extent.Holes == 0 {
+		patience = roundTime // it is all but certain, and a probe would queue behind it
+	}
 	select {
 	case e := <-s.incoming:
 		return true, s.offer(ctx, &e)
-	case <-time.After(pace):
+	case <-time.After(patience):
 		return false, nil
 	}
 }

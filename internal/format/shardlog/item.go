@@ -1,0 +1,152 @@
+package shardlog
+
+import (
+	"bytes"
+	"encoding/binary"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/format"
+)
+
+// An item is its stored time as a varint of nanoseconds, then source, subject, header,
+// data and fault, each as a uvarint length and that many bytes. The source of one that
+// is ahead starts with aheadSign.
+//
+// From the second version on, an item that differs from the one before in its data alone,
+// as those of one packed message do, may be a sequel: sequelSign, and the data with its
+// length. No time is written so, since the sign is a zero with a byte too many.
+
+const aheadSign, sequelSign = "^", "\x80\x00"
+
+// Item is a record in a bundle.
+type Item struct {
+	record.Record
+	// Fault, when set, says why the record's data was too large to bring along or,
+	// from the second version on, why it is [record.Undecodable].
+	Fault string
+	// Ahead says that it is a table's change that comes before its turn, and gives the
+	// log no time. It takes the second version.
+	Ahead bool
+}
+
+// reason is that of an item with a fault.
+func (item *Item) reason() record.Reason {
+	if record.IsUndecodable(item.Fault) {
+		return record.Invalid
+	}
+	return record.TooLarge
+}
+
+// follows reports whether an item can be a sequel to another.
+func (item *Item) follows(first *Item) bool {
+	return item.Stored.Equal(first.Stored) && item.Source == first.Source && item.Subject == first.Subject &&
+		bytes.Equal(item.Header, first.Header) && item.Fault == first.Fault && item.Ahead == first.Ahead
+}
+
+// AppendItem appends one item of a bundle.
+func AppendItem(dst []byte, item *Item) []byte {
+	var stored int64
+	if !item.Stored.IsZero() {
+		stored = item.Stored.UnixNano()
+	}
+	dst = binary.AppendVarint(dst, stored)
+	if item.Ahead {
+		dst = append(append(binary.AppendUvarint(dst, uint64(len(aheadSign)+len(item.Source))), aheadSign...), item.Source...)
+	} else {
+		dst = appendSized(dst, item.Source)
+	}
+	dst = appendSized(dst, item.Subject)
+	return appendSized(appendSized(appendSized(dst, item.Header), item.Data), item.Fault)
+}
+
+func appendSized[Text ~string | ~[]byte](dst []byte, text Text) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}
+
+// cutSized is the reverse of appendSized.
+func cutSized(encoded []byte) (text, rest []byte, ok bool) {
+	size, width := binary.Uvarint(encoded)
+	if width <= 0 || size > uint64(len(encoded)-width) {
+		return nil, nil, false
+	}
+	return encoded[width:][:size], encoded[width:][size:], true
+}
+
+// run is an item and its sequels.
+type run struct {
+	Item
+	sequels []byte // encoded, and known to be sound
+}
+
+// next makes the item its next sequel, if it has one.
+func (r *run) next() bool {
+	if len(r.sequels) == 0 {
+		return false
+	}
+	r.Data, r.sequels, _ = cutSized(r.sequels[len(sequelSign):])
+	r.Index++
+	return true
+}
+
+// itemReader decodes items without allocating for each.
+type itemReader struct {
+	runs  []run
+	names map[string]string // sources and subjects seen lately
+}
+
+// read returns the items, which are valid until the next call.
+func (r *itemReader) read(version format.Version, seq uint64, encoded []byte) (_ []run, err error) {
+	clear(r.runs)
+	r.runs = r.runs[:0]
+	for index := uint32(0); len(encoded) > 0; index++ {
+		r.runs = append(r.runs, run{})
+		last := &r.runs[len(r.runs)-1]
+		last.Position = record.Position{Seq: seq, Index: index}
+		if encoded, err = r.readItem(&last.Item, encoded); err != nil {
+			return nil, err
+		}
+		sequels := encoded
+		for ok := true; version >= format.Second && bytes.HasPrefix(encoded, []byte(sequelSign)); index++ {
+			if _, encoded, ok = cutSized(encoded[len(sequelSign):]); !ok {
+				return nil, errMalformed
+			}
+		}
+		last.sequels = sequels[:len(sequels)-len(encoded)]
+	}
+	return r.runs, nil
+}
+
+func (r *itemReader) readItem(item *Item, encoded []byte) (rest []byte, _ error) {
+	stored, width := binary.Varint(encoded)
+	if width <= 0 {
+		return nil, errMalformed
+	}
+	rest = encoded[width:]
+	var parts [5][]byte
+	for i := range parts {
+		var ok bool
+		if parts[i], rest, ok = cutSized(rest); !ok {
+			return nil, errMalformed
+		}
+	}
+	source, ahead := bytes.CutPrefix(parts[0], []byte(aheadSign))
+	item.Source, item.Subject, item.Header, item.Data = r.intern(source), r.intern(parts[1]), parts[2], parts[3]
+	if item.Fault, item.Ahead = string(parts[4]), ahead; stored != 0 {
+		item.Stored = time.Unix(0, stored)
+	}
+	return rest, nil
+}
+
+func (r *itemReader) intern(text []byte) string {
+	const most = 256
+	if name, known := r.names[string(text)]; known {
+		return name
+	}
+	if r.names == nil || len(r.names) == most {
+		r.names = map[string]string{}
+	}
+	name := string(text)
+	r.names[name] = name
+	return name
+}
