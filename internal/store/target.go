@@ -23,6 +23,7 @@ type Target struct {
 	Template *subject.Template
 	// prefixed says that a bucket's subjects go under the API's prefix: see [Store.putKey].
 	prefixed bool
+	mailbox  mailbox
 }
 
 // Target returns where rows go by a value of output.subject. It is for one goroutine.
@@ -31,7 +32,7 @@ func (s *Store) Target(outputSubject string) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("output.subject: %w", err)
 	}
-	return &Target{s, template, template.Bucket() != "" && s.JS.Options().Domain != ""}, nil
+	return &Target{store: s, Template: template, prefixed: template.Bucket() != "" && s.JS.Options().Domain != ""}, nil
 }
 
 // TargetStream is a stream that holds some or all of output.subject. Its Seq is its last.

@@ -46,17 +46,16 @@ func (t *Target) Send(ctx context.Context, messages []*nats.Msg, deadline time.T
 	return receipts
 }
 
+// Close frees what Send keeps from one call to the next. Send may be called again.
+func (t *Target) Close() { t.mailbox.close() }
+
 // exchange fills in the receipts that it gets, and returns why the others are missing.
 func (t *Target) exchange(ctx context.Context, messages []*nats.Msg, deadline time.Time, receipts []Receipt) error {
-	nc := t.store.JS.Conn()
 	// There is room for plain subscribers to answer as well.
-	inbox, answers := nc.NewInbox()+".", make(chan *nats.Msg, 4*len(messages)+16)
-	sub, err := nc.ChanSubscribe(inbox+"*", answers)
+	inbox, err := t.mailbox.begin(t.store.JS.Conn(), 4*len(messages)+16)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = sub.Unsubscribe() }() // which fails only if the connection is closed
-
 	open := 0
 	for i, msg := range messages {
 		if receipts[i].Err = t.publish(*msg, inbox+strconv.Itoa(i), deadline); receipts[i].Err == nil {
@@ -67,7 +66,7 @@ func (t *Target) exchange(ctx context.Context, messages []*nats.Msg, deadline ti
 	defer silence.Stop()
 	for open > 0 {
 		select {
-		case answer := <-answers:
+		case answer := <-t.mailbox.answers:
 			i, err := strconv.Atoi(strings.TrimPrefix(answer.Subject, inbox))
 			if err != nil || i < 0 || i >= len(receipts) || receipts[i].Seq > 0 || receipts[i].Err != nil {
 				continue

@@ -81,6 +81,9 @@ type Member struct {
 // Key returns the parts of the members' key, or nil if they have none.
 func (o *Outcome) Key() []string { return record.SplitKey(o.key) }
 
+// RawKey returns the key of an outcome as one text, with no copy.
+func (o *Outcome) RawKey() []byte { return o.key }
+
 // Missing returns the names of the sources that had no matching record, and of a table that [Outcome.Lacked] one.
 func (o *Outcome) Missing() []string {
 	if o.lacked != nil {

@@ -39,6 +39,7 @@ type Target interface {
 	Streams(ctx context.Context) ([]store.TargetStream, error)
 	Stored(ctx context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error]
 	Send(ctx context.Context, messages []*nats.Msg, deadline time.Time) []store.Receipt
+	Close()
 }
 
 // Config is what a forwarder needs.
@@ -95,6 +96,7 @@ func prepare(ctx context.Context, config Config) error {
 // takes no rows. After any error it can be run again at once, here or elsewhere.
 func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	config.Logger.Info("forwarder started", "subject", config.Spec.Output.Subject)
+	defer config.Target.Close()
 	for failures := 0; ; failures++ {
 		l, err := openLedger(ctx, config)
 		if err != nil {

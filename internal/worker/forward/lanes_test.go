@@ -23,18 +23,21 @@ func parcelAt(seq int, subject, key string) *parcel {
 
 func TestWaves(t *testing.T) {
 	t.Parallel()
-	// A parcel is written as shard:key:subject, with + as the key of a pack.
+	// A parcel is written as shard:key:subject, with + and any cohort as the key of a pack.
 	for batch, want := range map[string]string{
-		"0:a:s 0:b:s 1:c:s 0::s 0::s":                         "[0 1 2 3 4]",
-		"0:a:s 0:a:s 0:b:s 0:a:t":                             "[0 2][1][3]",
-		"0:a:$KV.B.x 1:b:$KV.B.x 1:b:$KV.B.y 0:c:$KV.B.z":     "[0 3][1][2]",
-		"0:a:s 0:a:s 0:+:s 1:+:s 0:b:s 1:+:s 1:c:s 2:other:s": "[0 3 7][1 5][2 6][4]",
+		"0:a:s 0:b:s 1:c:s 0::s 0::s":                           "[0 1 2 3 4]",
+		"0:a:s 0:a:s 0:b:s 0:a:t":                               "[0 2][1][3]",
+		"0:a:$KV.B.x 1:b:$KV.B.x 1:b:$KV.B.y 0:c:$KV.B.z":       "[0 3][1][2]",
+		"0:a:s 0:a:s 0:+:s 1:+:s 0:b:s 1:+:s 1:c:s 2:other:s":   "[0 3 7][1 5][2 6][4]",
+		"0:a:s 0:+x:s 0:+x:s 0:+y:s 0:+y:s 0:b:s 0:+y:s 1:+y:s": "[0 7][1 2][3 4][5][6]",
+		"0:+x:$KV.B.x 0:+x:$KV.B.x 0:+x:s 0:+:s":                "[0][1 2][3]",
 	} {
 		var parcels []*parcel
 		for i, text := range strings.Fields(batch) {
 			parts := strings.Split(text, ":")
-			p := parcelAt(i, parts[2], strings.Trim(parts[1], "+"))
-			p.shard, p.packed = int(parts[0][0]-'0'), parts[1] == "+"
+			key, cohort, packed := strings.Cut(parts[1], "+")
+			p := parcelAt(i, parts[2], key)
+			p.shard, p.packed, p.cohort = int(parts[0][0]-'0'), packed, cohort
 			parcels = append(parcels, p)
 		}
 		var got strings.Builder

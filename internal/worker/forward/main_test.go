@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -39,6 +40,8 @@ type rig struct {
 	t      testing.TB
 	made   [2]uint64 // rows, by shard
 	marked [2]uint64 // the marks' sequences
+	// cohorts makes each row a pack, in the cohort that its region names.
+	cohorts bool
 }
 
 // newRig takes the settings under output, and the user's streams.
@@ -98,6 +101,9 @@ func (r *rig) commit(rows ...string) {
 		shard, header := keyOf(row)%2, nats.Header{"Join-Key": {fmt.Sprint(keyOf(row))}}
 		if strings.HasSuffix(row, "\n") {
 			header = nats.Header{shardlog.ContentType: {shardlog.Packed}}
+		}
+		if _, region, _ := strings.Cut(row, "region"); r.cohorts {
+			header = nats.Header{shardlog.ContentType: {shardlog.Packed}, forwarding.CohortHeader: {region[len(`":"`):][:2]}}
 		}
 		messages = append(messages, &nats.Msg{Subject: names.Out("j", shard), Header: header, Data: []byte(row)})
 		r.made[shard] += store.Lines([]byte(row))

@@ -21,7 +21,8 @@ type parcel struct {
 	id     forwarding.ID
 	shard  int
 	rows   uint64
-	packed bool // in the output stream, so that its keys are unknown
+	packed bool   // in the output stream, so that its keys are unknown
+	cohort string // of a pack that goes whole, if it has one
 	msg    *nats.Msg
 	// unsendable is set if it has no subject.
 	unsendable error
@@ -50,6 +51,7 @@ func (c *Config) parcels(e *shardlog.Entry, shard int) (parcels []*parcel) {
 		}
 	}
 	add(0, e.Data, header)
+	parcels[0].cohort = nats.Header(e.Header).Get(forwarding.CohortHeader)
 	return parcels
 }
 
@@ -81,14 +83,21 @@ func lanesOf(subject string, header nats.Header) []lane {
 }
 
 // waves splits parcels into groups that go one after another, so that no lane has two
-// in flight. A pack may have any key of its shard, so it waits for all before it there.
+// in flight. A pack may have any key of its shard, so it waits for all before it there
+// but those of its own cohort.
 func waves(parcels []*parcel) (waves [][]*parcel) {
-	type shardWaves struct{ afterAll, afterPack int }
+	type shardWaves struct {
+		afterAll, afterPack int
+		cohort              string // of the last parcel
+	}
 	free, shards := make(map[lane]int, len(parcels)), map[int]shardWaves{}
 	for _, p := range parcels {
 		shard, lanes := shards[p.shard], lanesOf(p.msg.Subject, p.msg.Header)
 		wave := shard.afterPack
-		if p.packed {
+		switch {
+		case p.cohort != "" && p.cohort == shard.cohort:
+			wave = shard.afterPack - 1
+		case p.packed:
 			wave = shard.afterAll
 		}
 		for _, l := range lanes {
@@ -100,6 +109,7 @@ func waves(parcels []*parcel) (waves [][]*parcel) {
 		if shard.afterAll = max(shard.afterAll, wave+1); p.packed {
 			shard.afterPack = wave + 1
 		}
+		shard.cohort = p.cohort
 		if shards[p.shard] = shard; wave == len(waves) {
 			waves = append(waves, nil)
 		}

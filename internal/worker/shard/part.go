@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -61,16 +62,22 @@ type partBuilder struct {
 
 	rows uint64 // how many the shard has made messages of
 
-	part   part
-	text   []byte // scratch for one row
-	pack   []byte // rows that are not yet a message
-	packed int
-	places row.Places // of those
+	part    part
+	text    []byte // scratch for one row
+	pack    []byte // rows that are not yet a message
+	packed  int
+	places  row.Places          // of those
+	cohorts *forwarding.Cohorts // nil unless packs are forwarded
 }
 
 func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
 	b := partBuilder{join: join.Name, shard: shard, packSize: join.Output.Pack, maxMessage: maxMessage, rowSubject: names.Out(join.Name, shard)}
-	b.packRoom = b.room(packHeader("")) - row.FirstSize - len("\n")
+	header := packHeader("")
+	if join.Output.Subject != "" && b.packSize > 1 {
+		b.cohorts = forwarding.NewCohorts(join.Shards)
+		header.Set(forwarding.CohortHeader, b.cohorts.Take())
+	}
+	b.packRoom = b.room(header) - row.FirstSize - len("\n")
 	return b
 }
 
@@ -116,6 +123,9 @@ func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
 	}
 	b.rows++
 	b.places.Add(row.Place{Number: b.rows, Time: outcome.Time()})
+	if b.cohorts != nil {
+		b.cohorts.Add(outcome.RawKey())
+	}
 	b.pack = append(append(b.pack, b.text...), '\n')
 	if b.packed++; b.packed == b.packSize {
 		b.closePack()
@@ -125,7 +135,11 @@ func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
 
 func (b *partBuilder) closePack() {
 	if b.packed > 0 {
-		b.add(&nats.Msg{Subject: b.rowSubject, Header: packHeader(b.places.Take()), Data: bytes.Clone(b.pack)})
+		header := packHeader(b.places.Take())
+		if b.cohorts != nil {
+			header.Set(forwarding.CohortHeader, b.cohorts.Take())
+		}
+		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.pack)})
 		b.pack, b.packed = b.pack[:0], 0
 	}
 }

@@ -1,0 +1,55 @@
+package forwarding
+
+import (
+	"crypto/rand"
+	"hash/maphash"
+	"slices"
+)
+
+// CohortHeader is on the packs of a join with output.subject. Those of a shard that have
+// one value in it share no key, so they may be in flight together.
+const CohortHeader = "Join-Cohort"
+
+// A cohort ends at mostKeys, or at its shard's share of allKeys.
+const mostKeys, allKeys = 4 << 10, 256 << 10
+
+// Cohorts divides the packs of one shard into cohorts. It goes by hashes of keys, so it
+// may end a cohort needlessly, but never too late.
+type Cohorts struct {
+	seed maphash.Seed
+	most int
+	// name is random, since the next owner may pack the same rows differently.
+	name   string
+	cohort map[uint64]struct{} // the keys of its packs so far
+	pack   []uint64            // those of the open one
+}
+
+// NewCohorts returns those of one of so many shards.
+func NewCohorts(shards int) *Cohorts {
+	return &Cohorts{seed: maphash.MakeSeed(), most: min(mostKeys, allKeys/shards), cohort: map[uint64]struct{}{}}
+}
+
+// Add notes the key of a row in the open pack. A row without one has no order to keep.
+func (c *Cohorts) Add(key []byte) {
+	if len(key) > 0 {
+		c.pack = append(c.pack, maphash.Bytes(c.seed, key))
+	}
+}
+
+// Take returns the cohort of the open pack, and begins the next pack.
+func (c *Cohorts) Take() string {
+	if c.name == "" || len(c.cohort) >= c.most || slices.ContainsFunc(c.pack, c.has) {
+		c.name = rand.Text()[:13] // 65 bits
+		clear(c.cohort)
+	}
+	for _, key := range c.pack {
+		c.cohort[key] = struct{}{}
+	}
+	c.pack = c.pack[:0]
+	return c.name
+}
+
+func (c *Cohorts) has(key uint64) bool {
+	_, has := c.cohort[key]
+	return has
+}
