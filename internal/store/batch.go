@@ -62,11 +62,12 @@ func (s *Store) publishBatch(ctx context.Context, messages []*nats.Msg) (uint64,
 
 func (s *Store) sendBatch(ctx context.Context, id string, messages []*nats.Msg) (uint64, error) {
 	nc := s.JS.Conn()
-	replies, err := nc.SubscribeSync(nc.NewInbox())
+	replies := make(chan *nats.Msg, 2) // SubscribeSync would make room for 65,536
+	inbox, err := nc.ChanSubscribe(nc.NewInbox(), replies)
 	if err != nil {
 		return 0, err
 	}
-	defer replies.Unsubscribe() //nolint:errcheck // it fails only if the connection is closed
+	defer inbox.Unsubscribe() //nolint:errcheck // it fails only if the connection is closed
 
 	largest := slices.MaxFunc(messages, func(a, b *nats.Msg) int { return len(a.Data) - len(b.Data) })
 	next, ids, place := nats.Msg{Header: nats.Header{}}, []string{id}, []string{""}
@@ -76,21 +77,25 @@ func (s *Store) sendBatch(ctx context.Context, id string, messages []*nats.Msg) 
 		next.Subject, next.Reply, next.Data, place[0] = msg.Subject, "", msg.Data, strconv.Itoa(i+1)
 		next.Header[jetstreamext.BatchIDHeader], next.Header[jetstreamext.BatchSeqHeader] = ids, place
 		if i == len(messages)-1 {
-			next.Reply, next.Header[jetstreamext.BatchCommitHeader] = replies.Subject, []string{"1"}
+			next.Reply, next.Header[jetstreamext.BatchCommitHeader] = inbox.Subject, []string{"1"}
 		} else if msg == largest { // if any finds no room, this one does
-			next.Reply = replies.Subject
+			next.Reply = inbox.Subject
 		}
 		if err := nc.PublishMsg(&next); err != nil {
 			return 0, err
 		}
 	}
 	for {
-		reply, err := replies.NextMsgWithContext(ctx)
-		if err != nil {
-			return 0, err
-		}
-		if len(reply.Data) > 0 { // an empty one says only that a message was taken in
-			return readAck(reply.Data)
+		select {
+		case reply := <-replies:
+			if reply.Header.Get("Status") == "503" {
+				return 0, nats.ErrNoResponders
+			}
+			if len(reply.Data) > 0 { // an empty one says only that a message was taken in
+				return readAck(reply.Data)
+			}
+		case <-ctx.Done():
+			return 0, ctx.Err()
 		}
 	}
 }
