@@ -136,30 +136,35 @@ func (p *puller) watch() {
 
 func (p *puller) receive(msg *nats.Msg) {
 	d, isMessage := delivery(msg, p.clock)
-	unused, err := strconv.Atoi(msg.Header.Get("Nats-Pending-Bytes"))
-	if isMessage {
-		p.hand(d)
-	} else if err != nil { // the consumer is gone or has a new leader, and no request is open
+	if !isMessage {
+		p.heed(msg.Header)
+		return
+	}
+	p.hand(d)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.heard, p.blocked, p.expiry = true, false, p.shortest
+	p.refill(msg.Size())
+}
+
+// heed takes a notice from the server.
+func (p *puller) heed(notice nats.Header) {
+	unused, err := strconv.Atoi(notice.Get("Nats-Pending-Bytes"))
+	if err != nil { // the consumer is gone or has a new leader, and no request is open
 		time.Sleep(100 * time.Millisecond)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.heard, p.blocked = true, false
 	switch {
-	case isMessage:
-		p.expiry = p.shortest
-		p.refill(msg.Size())
 	case err != nil:
-		p.refill(p.budget)
-	case msg.Header.Get("Status") == "408": // a request has run out of time
+		unused = p.budget
+	case notice.Get("Status") == "408": // a request has run out of time
 		p.expiry = min(2*p.expiry, p.longest)
-		p.refill(unused)
-	case strings.Contains(msg.Header.Get("Description"), "MaxBytes") && unused > p.budget/2: // the next message is larger still
+	case strings.Contains(notice.Get("Description"), "MaxBytes") && unused > p.budget/2: // the next message is larger still
 		p.budget = min(2*p.budget, max(p.widest, p.budget))
-		fallthrough
-	default:
-		p.refill(unused)
 	}
+	p.refill(unused)
 }
 
 func (p *puller) hand(d Delivery) {
