@@ -59,6 +59,17 @@ func TestManyFailedCreationsAtOnceLeaveNothing(t *testing.T) {
 	hasStreams(t, node.Connect(t, ""))
 }
 
+func TestFailedCreationIsUndoneWithNoRoomForTheBucket(t *testing.T) {
+	t.Parallel()
+	js := testkit.Start(t, smallServer).Connect(t, "")
+	others := func() {
+		testkit.Must(t, js.DeleteStream(t.Context(), "KV_JOIN_j"))
+		createStream(t, js, jetstream.StreamConfig{Name: "REST", MaxBytes: 5_000_000})
+	}
+	refused(t, interrupted(t, js, "STREAM.CREATE.JOIN_j_IN_1", others), limited, "max_file_store")
+	hasStreams(t, js, "REST 5000000")
+}
+
 func TestFailedCreationSparesWhatItDidNotMakeOrIsInUse(t *testing.T) {
 	t.Parallel()
 	js := testkit.Start(t, smallServer).Connect(t, "")
