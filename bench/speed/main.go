@@ -45,6 +45,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
+	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
 
 // bench is one invocation.
@@ -79,6 +80,7 @@ var sections = []section{
 func main() {
 	cluster.ServeIfAsked()
 	log.SetFlags(log.Ltime)
+	memory.Pace() // as worker run does, and here for the rivals too
 	options, err := parseOptions()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "speed:", err)

@@ -22,7 +22,7 @@ func (b *bench) variants(ctx context.Context) error {
 }
 
 func (b *bench) throughput(ctx context.Context, title string, workloads []workload.Workload, field []*contender, sizes []replicas) error {
-	t := newTable(title, "Workload", "Replicas", "Contender", "Records", "Records/s", "To relay", "To hand-written", "To Flink")
+	t := newTable(title, "Workload", "Replicas", "Contender", "Records", "Records/s", "To relay", "To hand-written", "To packed", "To Flink")
 	defer t.print()
 	for _, w := range workloads {
 		var entrants []entrant
@@ -48,11 +48,16 @@ func (b *bench) throughput(ctx context.Context, title string, workloads []worklo
 	return nil
 }
 
-// ratios compares entrant i, if it is jetjoin, with each rival that ran.
+// ratios compares entrant i, if it is jetjoin, with each rival that ran. Its relay
+// is the one that reads what it does.
 func ratios(entrants []entrant, rates []sample, i int) (cells []string) {
-	for _, rival := range []*contender{relay, handWritten, flinkSQL} {
+	own, limit := entrants[i].contender, relay
+	if own == routed || own == routedPacked {
+		limit = routedRelay
+	}
+	for _, rival := range []*contender{limit, handWritten, packed, flinkSQL} {
 		j := slices.IndexFunc(entrants, func(e entrant) bool { return e.contender == rival })
-		if j >= 0 && entrants[i].contender.ours {
+		if j >= 0 && own.ours && (rival != packed || own.bulk && own != packed) {
 			cells = append(cells, times(rates[i].over(rates[j]).median()))
 		} else {
 			cells = append(cells, "")

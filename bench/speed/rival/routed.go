@@ -1,20 +1,16 @@
 package rival
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 	"github.com/jetjoin/jetjoin/internal/format/names"
-	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
 // skimMessages is the size of a pull, of which two are open.
@@ -37,14 +33,14 @@ func RoutedRelay(ctx context.Context, job Job) error {
 		pass := func() error {
 			select {
 			case records <- gathered:
-				gathered = make([][]byte, 0, store.MaxBatch)
+				gathered = make([][]byte, 0, batchRows)
 				return nil
 			case <-ctx.Done():
 				return ctx.Err()
 			}
 		}
 		err := job.skim(ctx, workload.Left, func(record []byte) (err error) {
-			if len(gathered) == store.MaxBatch-1 { // which leaves room for the mark
+			if len(gathered) == batchRows {
 				err = pass()
 			}
 			gathered = append(gathered, record)
@@ -57,7 +53,15 @@ func RoutedRelay(ctx context.Context, job Job) error {
 		return pass()
 	})
 	for shard := range workload.Shards {
-		group.Go(func() error { return job.commitAs(ctx, shard, records) })
+		group.Go(func() error {
+			out := job.output(shard)
+			for batch := range records {
+				if err := out.commit(ctx, batch); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	}
 	return group.Wait()
 }
@@ -97,41 +101,6 @@ func (j Job) skim(ctx context.Context, source string, handle func([]byte) error)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	}
-	return nil
-}
-
-// commitAs commits records as the rows of a shard, each batch under that shard's mark.
-func (j Job) commitAs(ctx context.Context, shard int, batches <-chan [][]byte) error {
-	out, blank := subjects.Out(j.Join, shard), bytes.Repeat([]byte{' '}, j.Workload.RowBytes())
-	nc := j.JS.Conn()
-	row := &nats.Msg{Subject: out, Data: bytes.Clone(blank), Header: nats.Header{
-		"Join-Key":                  {"123456789"}, // as long as a real one, which only parsing would find
-		jetstreamext.BatchIDHeader:  {""},
-		jetstreamext.BatchSeqHeader: {""},
-	}}
-	id, place := row.Header[jetstreamext.BatchIDHeader], row.Header[jetstreamext.BatchSeqHeader]
-	var previous uint64
-	for records := range batches {
-		id[0] = fmt.Sprintf("%d-%d", shard, previous)
-		for i, record := range records {
-			copy(row.Data[copy(row.Data, record):], blank)
-			place[0] = strconv.Itoa(i + 1)
-			if err := nc.PublishMsg(row); err != nil {
-				return err
-			}
-		}
-		ack, err := j.JS.PublishMsg(ctx, &nats.Msg{Subject: names.Mark(j.Join, shard), Data: []byte("{}"), Header: nats.Header{
-			jetstreamext.BatchIDHeader:     id,
-			jetstreamext.BatchSeqHeader:    {strconv.Itoa(len(records) + 1)},
-			jetstreamext.BatchCommitHeader: {"1"},
-			jetstream.MsgRollup:            {jetstream.MsgRollupSubject},
-			jetstream.MsgTTLHeader:         {"never"},
-		}}, jetstream.WithExpectLastSequencePerSubject(previous))
-		if err != nil {
-			return fmt.Errorf("committing: %w", err)
-		}
-		previous = ack.Sequence
 	}
 	return nil
 }
