@@ -69,21 +69,8 @@ func (s *Store) sendBatch(ctx context.Context, id string, messages []*nats.Msg) 
 	}
 	defer inbox.Unsubscribe() //nolint:errcheck // it fails only if the connection is closed
 
-	largest := slices.MaxFunc(messages, func(a, b *nats.Msg) int { return len(a.Data) - len(b.Data) })
-	next, ids, place := nats.Msg{Header: nats.Header{}}, []string{id}, []string{""}
-	for i, msg := range messages {
-		clear(next.Header)
-		maps.Copy(next.Header, msg.Header)
-		next.Subject, next.Reply, next.Data, place[0] = msg.Subject, "", msg.Data, strconv.Itoa(i+1)
-		next.Header[jetstreamext.BatchIDHeader], next.Header[jetstreamext.BatchSeqHeader] = ids, place
-		if i == len(messages)-1 {
-			next.Reply, next.Header[jetstreamext.BatchCommitHeader] = inbox.Subject, []string{"1"}
-		} else if msg == largest { // if any finds no room, this one does
-			next.Reply = inbox.Subject
-		}
-		if err := nc.PublishMsg(&next); err != nil {
-			return 0, err
-		}
+	if err := s.writeBatch(id, messages, inbox.Subject); err != nil {
+		return 0, err
 	}
 	for {
 		select {
@@ -98,6 +85,28 @@ func (s *Store) sendBatch(ctx context.Context, id string, messages []*nats.Msg) 
 			return 0, ctx.Err()
 		}
 	}
+}
+
+func (s *Store) writeBatch(id string, messages []*nats.Msg, inbox string) error {
+	s.batching.Lock()
+	defer s.batching.Unlock()
+	largest := slices.MaxFunc(messages, func(a, b *nats.Msg) int { return len(a.Data) - len(b.Data) })
+	next, ids, place := nats.Msg{Header: nats.Header{}}, []string{id}, []string{""}
+	for i, msg := range messages {
+		clear(next.Header)
+		maps.Copy(next.Header, msg.Header)
+		next.Subject, next.Reply, next.Data, place[0] = msg.Subject, "", msg.Data, strconv.Itoa(i+1)
+		next.Header[jetstreamext.BatchIDHeader], next.Header[jetstreamext.BatchSeqHeader] = ids, place
+		if i == len(messages)-1 {
+			next.Reply, next.Header[jetstreamext.BatchCommitHeader] = inbox, []string{"1"}
+		} else if msg == largest { // if any finds no room, this one does
+			next.Reply = inbox
+		}
+		if err := s.JS.Conn().PublishMsg(&next); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func readAck(reply []byte) (uint64, error) {

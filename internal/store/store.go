@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -72,6 +73,8 @@ type Store struct {
 	// blamed is the last permission error that explains nothing any more.
 	blamed atomic.Pointer[error]
 	route  route
+	// batching is held while a batch is published, so that a worker takes one of the stream's 50 slots at most.
+	batching sync.Mutex
 
 	readership readership
 }

@@ -2,7 +2,6 @@ package commit
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -13,44 +12,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
-
-// take removes a batch's worth of parts from the queue. It takes all that a lane
-// has before it turns to the next longest waiting, because each lane costs a mark.
-func (c *Committer) take() (parts []Part, more bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	most := int(c.maxMessages.Load())
-	c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
-		if len(part.Messages) >= most && part.lane.err == nil { // its owner starts again, with smaller parts
-			part.lane.err = fmt.Errorf("a part has %d messages and a mark, and the server takes %d in a batch", len(part.Messages), most)
-			signal(part.lane.changed)
-		}
-		return part.lane.err != nil || part.Mark.Commit <= part.lane.stored
-	})
-	messages, size, full := 0, 0, false
-	for len(c.queue) > 0 && !full {
-		lane := c.queue[0].lane
-		messages++
-		c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
-			if full || part.lane != lane {
-				return false
-			}
-			messages, size = messages+len(part.Messages), size+part.Bytes
-			if full = len(parts) > 0 && (messages > most || size > c.config.MaxBytes || len(parts) == c.maxParts); !full {
-				parts = append(parts, part)
-			}
-			return !full
-		})
-	}
-	return parts, full
-}
-
-// putBack undoes take.
-func (c *Committer) putBack(parts []Part) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.queue = append(parts, c.queue...)
-}
 
 // batch has one claim for each of its lanes: the mark of that lane's last part.
 type batch struct {

@@ -18,8 +18,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// pace is the least time from one batch that is not full to the next.
-const pace = 2 * time.Millisecond
+// maxBatches is how many may be on their way at once, each with other shards. Only a full
+// one has company: the server then has the next at hand while it syncs or replicates.
+const maxBatches = 4
 
 // Output is the output stream. [*store.Store] documents the methods.
 type Output interface {
@@ -44,11 +45,13 @@ type Config struct {
 type Committer struct {
 	config Config
 	wake   chan struct{}
+	pacer  pacer
 	// maxMessages is what the server takes in a batch.
 	maxMessages atomic.Int64
 	// maxParts falls to one after a failure and doubles with each success, so that
 	// what little room there may be is enough for a batch and its marks.
-	maxParts int
+	maxParts atomic.Int64
+	failures atomic.Int64 // in a row
 
 	refusal atomic.Pointer[refusal]
 
@@ -58,14 +61,19 @@ type Committer struct {
 
 // New returns a Committer, which stores nothing until it runs.
 func New(config Config) *Committer {
-	c := &Committer{config: config, wake: make(chan struct{}, 1), maxParts: store.MaxBatch}
+	c := &Committer{config: config, wake: make(chan struct{}, 1)}
+	c.pacer.urged = make(chan struct{}, 1)
 	c.maxMessages.Store(store.MaxBatch)
+	c.maxParts.Store(store.MaxBatch)
 	return c
 }
 
 // MaxPart is how many messages a part may have. It is small enough for whole parts
 // to fill a batch well.
 func (c *Committer) MaxPart() int { return int(min(store.MaxBatch/10, c.maxMessages.Load())) - 1 }
+
+// Holding reports whether the next batch is being held back for more to join it.
+func (c *Committer) Holding() bool { return c.pacer.holding.Load() }
 
 // refusal is the last of the writes that have failed in a row.
 type refusal struct {
@@ -99,25 +107,42 @@ func (c *Committer) warn(message string, err error) {
 
 // Run commits until ctx ends.
 func (c *Committer) Run(ctx context.Context) {
-	for failures := 0; ctx.Err() == nil; {
-		parts, more := c.take()
-		if len(parts) == 0 {
-			select {
-			case <-c.wake:
-			case <-ctx.Done():
-			}
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	spare := make(chan struct{}, maxBatches-1)
+	for more := false; ctx.Err() == nil; {
+		if !more {
+			c.pacer.hold(ctx, c.awaitPart(ctx))
+		}
+		c.pacer.begin()
+		var parts []Part
+		if parts, more = c.take(); len(parts) == 0 || ctx.Err() != nil {
 			continue
 		}
-		start, b := time.Now(), c.assemble(parts)
-		if err := c.commit(ctx, b); err != nil {
-			c.recover(ctx, b, err)
-			c.putBack(parts)
-			sleep(ctx, backoff(failures))
-			failures++
-		} else if failures = 0; !more {
-			sleep(ctx, pace-time.Since(start))
+		if more && c.refusal.Load() == nil && signal(spare) {
+			sending.Go(func() {
+				c.send(ctx, parts)
+				<-spare
+			})
+		} else if b, stored := c.send(ctx, parts); stored {
+			c.pacer.end(b)
 		}
 	}
+}
+
+// send tries once to store parts that have been taken, and puts them back if it fails.
+func (c *Committer) send(ctx context.Context, parts []Part) (_ batch, stored bool) {
+	b := c.assemble(parts)
+	err := c.commit(ctx, b)
+	if err == nil {
+		c.failures.Store(0)
+		c.release(b.lanes, nil)
+		return b, true
+	}
+	c.recover(ctx, b, err)
+	sleep(ctx, backoff(int(c.failures.Add(1)-1)))
+	c.release(b.lanes, parts)
+	return b, false
 }
 
 func (c *Committer) commit(ctx context.Context, b batch) error {
@@ -130,7 +155,7 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 		lane.advance(b.claims[i].Mark, last-uint64(len(b.lanes)-1-i))
 	}
 	c.refusal.Store(nil)
-	if c.maxParts = min(2*c.maxParts, store.MaxBatch); c.config.OnCommit != nil {
+	if c.maxParts.Store(min(2*c.maxParts.Load(), store.MaxBatch)); c.config.OnCommit != nil {
 		c.config.OnCommit(time.Since(start))
 	}
 	return nil
@@ -148,7 +173,7 @@ func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 		refusedWhole = true
 	default:
 		c.warn("a commit failed and will be tried again", cause)
-		c.maxParts = 1
+		c.maxParts.Store(1)
 	}
 	var settling sync.WaitGroup
 	for _, lane := range b.lanes {

@@ -114,6 +114,7 @@ func (o *owner) submit(texts ...string) {
 			subject = names.Dead("j", o.shard, "late", "a")
 		}
 		part.Messages = append(part.Messages, &nats.Msg{Subject: subject, Data: []byte(text)})
+		part.Bytes += len(text)
 	}
 	o.Submit(part)
 }
@@ -227,4 +228,29 @@ func TestRestOfATornPackKeepsItsPlaces(t *testing.T) {
 	if got := b.Output(names.Rows("j"))[2].Header[row.Header]; !slices.Equal(got, []string{"3 1320 4"}) {
 		t.Errorf("the last two rows have the places %q", got)
 	}
+}
+
+func TestFullBatchHoldsUpItsOwnShardAlone(t *testing.T) {
+	t.Parallel()
+	reached, freed := make(chan struct{}), make(chan struct{})
+	b := newBench(t, func(ctx context.Context, s *store.Store, messages []*nats.Msg, claims []store.Claim) error {
+		close(reached)
+		select {
+		case <-freed:
+		case <-ctx.Done():
+		}
+		return lostRequest(ctx, s, messages, claims)
+	})
+	first, second := b.claim(0, "x"), b.claim(1, "y")
+	large := []string{strings.Repeat("1", 600_000), strings.Repeat("2", 600_000)} // too much for one batch
+	first.submit(large[0])
+	first.submit(large[1])
+	b.run()
+	<-reached
+	second.submit("other")
+	testkit.Must(t, b.await(second))
+	b.expect("other")
+	close(freed)
+	testkit.Must(t, b.await(first))
+	b.expect("other " + strings.Join(large, " "))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -23,7 +24,8 @@ type Part struct {
 	Bytes    int
 	Mark     *mark.Mark
 
-	lane *Lane
+	lane      *Lane
+	submitted time.Time
 }
 
 // Lane carries the parts of one owner of one shard. They are stored in order
@@ -33,7 +35,7 @@ type Lane struct {
 	shard     int
 	changed   chan struct{}
 
-	// These belong to Claim, and after that to the committer's goroutine.
+	// These belong to Claim, and after that to whoever has made the lane busy.
 	last     *mark.Mark // the last mark stored
 	previous uint64     // its sequence, or that of a fence with its contents
 	torn     mark.Torn  // what is stored beyond it
@@ -41,6 +43,7 @@ type Lane struct {
 	// Guarded by the committer's mutex.
 	stored uint64 // the Commit of last
 	ahead  bool   // whether torn counts anything
+	busy   bool   // whether a batch has parts of it
 	err    error
 }
 
@@ -56,12 +59,16 @@ func (c *Committer) Claim(ctx context.Context, shard int, previous uint64, first
 
 // Submit queues a part. It never waits: the caller limits what it has queued.
 func (l *Lane) Submit(part Part) {
-	part.lane = l
+	part.lane, part.submitted = l, time.Now()
 	l.committer.mu.Lock()
 	l.committer.queue = append(l.committer.queue, part)
 	l.committer.mu.Unlock()
+	l.committer.pacer.gather(part)
 	signal(l.committer.wake)
 }
+
+// Hurry says that the owner is waiting for its parts, so that they wait for no others.
+func (l *Lane) Hurry() { l.committer.pacer.urge() }
 
 // Changed receives when Progress has news.
 func (l *Lane) Changed() <-chan struct{} { return l.changed }
@@ -107,9 +114,12 @@ func (l *Lane) fail(err error) {
 	signal(l.changed)
 }
 
-func signal(c chan<- struct{}) {
+// signal reports whether the channel had room.
+func signal(c chan<- struct{}) bool {
 	select {
 	case c <- struct{}{}:
+		return true
 	default:
+		return false
 	}
 }

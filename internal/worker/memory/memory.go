@@ -63,11 +63,13 @@ func Pace() {
 
 // pace keeps garbage to a few percent of a large heap, where Go would let it
 // double. Collecting that often is cheap, because waiting records hold no pointers.
+// A small heap gets the same room, or messages passing through would fill it all the time.
 func pace(current int) {
 	const headroom, leastPercent = 32 << 20, 4
+	const leastHeap = 8 << 20 // more room than that needs would only show as an idle worker's memory
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	percent := int(max(100*headroom/max(live[0].Value.Uint64(), headroom), leastPercent))
+	percent := int(max(100*headroom/max(live[0].Value.Uint64(), leastHeap), leastPercent))
 	if percent != current {
 		debug.SetGCPercent(percent)
 	}

@@ -121,9 +121,10 @@ func (o *owner) sealIfFull(ctx context.Context) error {
 }
 
 // sealIfWorthIt seals a part that is not full. Several may queue, so that a row
-// is in the very next batch, unless that would leave packs half empty.
+// is in the very next batch, unless that would leave packs half empty under load.
 func (o *owner) sealIfWorthIt() {
-	if o.pipeline.idle() || o.Spec.Output.Pack == 1 && o.pipeline.roomy() && len(o.reader.deliveries) == 0 {
+	eager := o.Spec.Output.Pack == 1 || o.Committer.Holding()
+	if o.pipeline.idle() || eager && o.pipeline.roomy() && len(o.reader.deliveries) == 0 {
 		o.seal()
 	}
 }

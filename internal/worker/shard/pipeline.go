@@ -84,6 +84,7 @@ func (p *pipeline) drain(ctx context.Context) error { return p.await(ctx, p.idle
 
 func (p *pipeline) await(ctx context.Context, done func() bool) error {
 	for !done() {
+		p.lane.Hurry()
 		select {
 		case <-p.lane.Changed():
 			if err := p.collect(); err != nil {

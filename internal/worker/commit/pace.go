@@ -1,0 +1,76 @@
+package commit
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// A server with one replica makes a folder and syncs files for each batch, so a trickle
+// of rows that were each committed at once would keep most of a core busy.
+const (
+	// pace is the least time from one batch that is not full to the next.
+	pace = 2 * time.Millisecond
+	// A small batch lingers for this many times what the last one took, but only
+	// for so long that it should still be stored within storedWithin.
+	lingerFactor, storedWithin = 8, 19 * time.Millisecond
+	// One with so many messages, or so many bytes, is worth its cost.
+	worthMessages, worthBytes = 16, 32 << 10
+)
+
+// pacer holds a small batch back for company. The first after a quiet spell goes at once.
+type pacer struct {
+	messages, bytes atomic.Int64 // gathered for the next batch
+	urged           chan struct{}
+	holding         atomic.Bool
+
+	// These belong to the committer's goroutine.
+	began  time.Time // the last commit
+	ended  time.Time // the last one that took a batch, as a mark by itself does not
+	linger time.Duration
+}
+
+// gather notes a part for the next batch.
+func (p *pacer) gather(part Part) {
+	messages, bytes := p.messages.Add(int64(len(part.Messages))), p.bytes.Add(int64(part.Bytes))
+	if messages >= worthMessages || bytes >= worthBytes {
+		p.urge()
+	}
+}
+
+// urge has the next batch go as soon as any may.
+func (p *pacer) urge() { signal(p.urged) }
+
+// hold waits until it is time for a batch whose oldest part was submitted at a given time.
+func (p *pacer) hold(ctx context.Context, oldest time.Time) {
+	if oldest.Sub(p.ended) < p.linger {
+		p.holding.Store(true)
+		select {
+		case <-time.After(p.linger - time.Since(oldest)):
+		case <-p.urged:
+		case <-ctx.Done():
+		}
+		p.holding.Store(false)
+	}
+	sleep(ctx, pace-time.Since(p.began))
+}
+
+// begin must come before the parts of a batch are taken, so that no urging of a later one is lost.
+func (p *pacer) begin() {
+	p.began = time.Now()
+	p.messages.Store(0)
+	p.bytes.Store(0)
+	select {
+	case <-p.urged:
+	default:
+	}
+}
+
+// end notes that a batch is stored.
+func (p *pacer) end(b batch) {
+	if len(b.messages)+len(b.claims) > 1 {
+		p.ended = time.Now()
+		took := p.ended.Sub(p.began)
+		p.linger = min(lingerFactor*took, storedWithin-took)
+	}
+}

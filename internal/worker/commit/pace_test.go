@@ -1,0 +1,50 @@
+package commit
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+func TestHowLongABatchIsHeld(t *testing.T) {
+	const ms = time.Millisecond
+	rows := func(n int) []*nats.Msg { return make([]*nats.Msg, n) }
+	for name, c := range map[string]struct {
+		lastRows   int
+		took, idle time.Duration // the last commit, and from then to the next part
+		next       Part
+		hurried    bool
+		want       time.Duration
+	}{
+		"a trickle":                 {lastRows: 1, took: 1 * ms, next: Part{Messages: rows(1)}, want: 8 * ms},
+		"a trickle, slow commits":   {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1)}, want: 14 * ms},
+		"a trickle, very slow ones": {lastRows: 1, took: 30 * ms, next: Part{Messages: rows(1)}},
+		"after a quiet spell":       {lastRows: 1, took: 1 * ms, idle: 8 * ms, next: Part{Messages: rows(1)}},
+		"after a mark by itself":    {took: 5 * ms, next: Part{Messages: rows(1)}},
+		"many messages":             {lastRows: 1, took: 1 * ms, next: Part{Messages: rows(worthMessages)}, want: pace - 1*ms},
+		"many bytes":                {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1), Bytes: worthBytes}},
+		"an owner is waiting":       {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1)}, hurried: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			committer := New(Config{})
+			p, lane := &committer.pacer, &Lane{committer: committer}
+			lane.Hurry() // which the last batch answers
+			p.begin()
+			time.Sleep(c.took)
+			p.end(batch{messages: rows(c.lastRows), claims: make([]store.Claim, 1)})
+			time.Sleep(c.idle)
+
+			start := time.Now()
+			if lane.Submit(c.next); c.hurried {
+				lane.Hurry()
+			}
+			if p.hold(t.Context(), committer.awaitPart(t.Context())); time.Since(start) != c.want {
+				t.Errorf("%s: held for %s, want %s", name, time.Since(start), c.want)
+			}
+		})
+	}
+}
