@@ -28,7 +28,7 @@ func sameSettings(a, b *spec.Spec) bool {
 // settings, once the earlier ones have brought it to the mark and past any torn rows.
 // They count only when a snapshot with them is committed, so nothing may be read in between.
 func (o *owner) adopt(ctx context.Context, rules format.Version, cleared []string) (err error) {
-	if o.adopted && rules <= o.mark.Version || !o.replayer.live || o.Once || o.pipeline.lane.Ahead() {
+	if o.adopted && rules <= o.mark.Version || !o.replayer.live || o.pipeline.lane.Ahead() {
 		return nil
 	}
 	settings, final := o.settingsFor(cleared)
@@ -98,7 +98,7 @@ func (o *owner) meet(ctx context.Context, e *shardlog.Entry) error {
 }
 
 func (o *owner) canSnapshot() bool {
-	return o.replayer.live && !o.Once && o.replayer.at.Seq > o.mark.Snapshot.Seq
+	return o.replayer.live && o.replayer.at.Seq > o.mark.Snapshot.Seq
 }
 
 // snapshot only logs a failure to store one, since nothing depends on it.
@@ -129,7 +129,7 @@ func (o *owner) commitSnapshot(ctx context.Context, taken mark.Snapshot) error {
 
 // trim deletes the entries that are older than keep and in a committed snapshot.
 func (o *owner) trim(ctx context.Context, log store.Bounds) error {
-	if !o.replayer.live || o.Once || !o.trimmer.due(log, o.replayer.at.Seq) {
+	if !o.replayer.live || !o.trimmer.due(log, o.replayer.at.Seq) {
 		return nil
 	}
 	start := time.Now()

@@ -172,7 +172,7 @@ func (c *Config) do(d duties) {
 	for _, t := range d.timeouts {
 		c.OnTimeout(t)
 	}
-	if l := d.sample; l != nil && !c.Once {
+	if l := d.sample; l != nil {
 		c.Logger.Warn("dead letter", "reason", l.Reason, "source", l.Source, "seq", l.Seq, "detail", l.Detail)
 	}
 }

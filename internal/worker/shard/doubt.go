@@ -21,7 +21,7 @@ func (o *owner) noteRead(source string, found *record.Reading, stamp time.Time) 
 
 // noteDoubt tells the mark and the log of a time that is likely to be misread.
 func (o *owner) noteDoubt(source string, found *record.Reading, stamp time.Time) {
-	if found.Doubt == nil && len(o.mark.Doubts) == 0 || !o.replayer.live || o.Once {
+	if found.Doubt == nil && len(o.mark.Doubts) == 0 || !o.replayer.live {
 		return
 	}
 	o.mark.Doubts.Note(source, found, stamp)

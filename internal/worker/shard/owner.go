@@ -103,7 +103,7 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 		return err
 	}
 
-	o.replayer = newReplayer(o.Once || o.Spec.Routed(), committed.Position)
+	o.replayer = newReplayer(o.Spec.Routed(), committed.Position)
 	o.replayer.onEvent, o.replayer.onRead = o.note, o.noteRead
 	o.replayer.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
 	bounds, err := o.restore(ctx, committed, o.replayer)
@@ -120,11 +120,6 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	}
 	if needs := spec.Needs(o.replayer.core.Spec()); needs > max(committed.Version, o.Rules()) {
 		return fmt.Errorf("the shard has no earlier settings to go on with, and this file's take version %d: upgrade every worker", needs)
-	}
-	if o.Once {
-		if o.replayer.core.ReadFiles(bounds.Now); o.OnReader != nil {
-			o.OnReader(o.replayer.core.Reader())
-		}
 	}
 	o.ticker.setClock(bounds)
 	o.acks.track(o.replayer.core)

@@ -78,12 +78,6 @@ type Config struct {
 	// OnNeverHad, if set, is told of a field that an expression reads, and that a fair
 	// number of an input's records have all lacked. With from, that is the router's to tell.
 	OnNeverHad func(input, field string)
-	// Once says that the input is files, in bundles that also give the time, and
-	// that no one will take over: no ticks and no snapshots are needed.
-	Once bool
-	// OnReader, if set with Once, is given the core's reader before any record. It
-	// is the owner's until Own returns.
-	OnReader func(*record.Reader)
 }
 
 // Timeout is a [state.Timeout] outcome, copied to outlast its commit.
