@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format"
@@ -94,5 +95,40 @@ func TestSequelThatIsCutShortOrTooEarly(t *testing.T) {
 		if got := events(t, &shardlog.Decoder{Driven: true}, entry(fromRouter, nil, bundle)); len(got) != 1 || !strings.HasSuffix(got[0], malformed) {
 			t.Errorf("%q gives %q", bundle, got)
 		}
+	}
+}
+
+// Logs hold these bytes, so they must stay as they are.
+func TestSequelsAsStored(t *testing.T) {
+	const stored = `{"version":2}` + "\n" +
+		"\x80\xa8\xd6\xb9\x07" + "\x01a" + "\x03a.b" + "\x00" + "\x08" + `{"id":1}` + "\x00" +
+		"\x80\x00\x08" + `{"id":2}` +
+		"\x80\x00\x00" +
+		"\x80\xa8\xd6\xb9\x07" + "\x01b" + "\x03a.b" + "\x00" + "\x08" + `{"id":3}` + "\x00"
+	want := []record.Record{{Source: "a", Data: []byte(`{"id":1}`)}, {Source: "a", Data: []byte(`{"id":2}`)}, {Source: "a"}, {Source: "b", Data: []byte(`{"id":3}`)}}
+
+	var log lastBundle
+	w, err := shardlog.OpenBundleWriter(t.Context(), &log, shardlog.Router, 1<<20, 0)
+	testkit.Must(t, err)
+	w.Version = format.Second
+	for _, rec := range want {
+		rec.Subject, rec.Stored = "a.b", time.Unix(1, 0)
+		w.Add(&shardlog.Item{Record: rec})
+	}
+	if testkit.Must(t, w.Send(t.Context(), shardlog.Label{})); string(log) != stored {
+		t.Errorf("wrote %q, want %q", log, stored)
+	}
+
+	read := 0
+	testkit.Must(t, new(shardlog.Decoder).Decode(entry(fromRouter, nil, stored), func(e *shardlog.Event) {
+		if rec := e.Record; rec != nil {
+			if int(rec.Index) != read || rec.Source != want[read].Source || !bytes.Equal(rec.Data, want[read].Data) || rec.Subject != "a.b" || rec.Stored.Unix() != 1 {
+				t.Errorf("record %d is %+v", read, rec)
+			}
+			read++
+		}
+	}))
+	if read != len(want) {
+		t.Errorf("read %d records, want %d", read, len(want))
 	}
 }

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func (j *jsonText) next() (Record, error) {
 		if err != nil {
 			return Record{}, &LineError{Line: line, Err: err}
 		}
-		return Record{Line: line, Data: decoded, Vouched: len(decoded) == len(data)}, nil
+		return Record{Line: line, Data: decoded, Vouched: bytes.Equal(decoded, data)}, nil
 	}
 	data, err := j.object()
 	switch {

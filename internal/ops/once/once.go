@@ -1,7 +1,7 @@
 // Package once joins files with the core that a shard's owner runs, and no server.
 //
-// The files go in as the router's records do, in bundles. Only the records' own times
-// move the clock, so the same files always give the same output.
+// The files go in as the router's records do, in bundles, which stay in memory. Only the
+// records' own times move the clock, so the same files always give the same output.
 package once
 
 import (
