@@ -89,6 +89,17 @@ func NewReader(join *spec.Spec) (*Reader, error) {
 
 // Read examines a record. The result is valid until the next call.
 func (r *Reader) Read(rec *Record) *Reading {
+	found := r.Locate(rec)
+	if found.Reason == "" && !found.Filtered {
+		if p := r.inputs[found.Source]; p.table == nil && p.time != nil {
+			found.Reason, found.Detail = r.readTime(p)
+		}
+	}
+	return found
+}
+
+// Locate is Read without a source's time, on which neither Shard nor Filtered depends.
+func (r *Reader) Locate(rec *Record) *Reading {
 	found := &r.reading
 	key := found.RawKey[:0]
 	*found = Reading{}
@@ -156,8 +167,6 @@ func (r *Reader) read(p *inputPlan, rec *Record) {
 	}
 	if p.table != nil {
 		r.judgeChange(p, tombstone)
-	} else if found.Reason == "" && !found.Filtered && p.time != nil {
-		found.Reason, found.Detail = r.readTime(p)
 	}
 }
 

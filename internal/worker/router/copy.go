@@ -62,7 +62,7 @@ func (r *router) place(ctx context.Context, s *sourceReader, whole *record.Recor
 // deal gives a record to the shards that are to have it. A table's change takes an
 // index for each shard, since a bundle may be sent between two copies.
 func (r *router) deal(ctx context.Context, s *sourceReader, rec *record.Record) error {
-	found := r.reader.Read(rec)
+	found := r.reader.Locate(rec)
 	takers, next := r.outlets[found.Shard:][:1], s.cursor.Index+1
 	if s.table != nil {
 		if found.Everywhere && !found.Filtered {

@@ -20,7 +20,7 @@ func (r *router) round(ctx context.Context, deadline time.Time) (drained bool, e
 			if err := r.copy(ctx, next); err != nil {
 				return false, err
 			}
-			if time.Now().After(deadline) {
+			if time.Until(deadline) < 0 {
 				return false, nil
 			}
 		case probed && !blocker.behind():
