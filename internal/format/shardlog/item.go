@@ -46,11 +46,7 @@ func (item *Item) follows(first *Item) bool {
 
 // AppendItem appends one item of a bundle.
 func AppendItem(dst []byte, item *Item) []byte {
-	var stored int64
-	if !item.Stored.IsZero() {
-		stored = item.Stored.UnixNano()
-	}
-	dst = binary.AppendVarint(dst, stored)
+	dst = binary.AppendVarint(dst, storedNanos(&item.Record))
 	if item.Ahead {
 		dst = append(append(binary.AppendUvarint(dst, uint64(len(aheadSign)+len(item.Source))), aheadSign...), item.Source...)
 	} else {
@@ -58,6 +54,31 @@ func AppendItem(dst []byte, item *Item) []byte {
 	}
 	dst = appendSized(dst, item.Subject)
 	return appendSized(appendSized(appendSized(dst, item.Header), item.Data), item.Fault)
+}
+
+// ItemSize returns how many bytes [AppendItem] takes for a record that has no fault and is not ahead.
+func ItemSize(rec *record.Record) int {
+	var scratch [binary.MaxVarintLen64]byte
+	size := binary.PutVarint(scratch[:], storedNanos(rec))
+	for _, n := range [...]int{len(rec.Source), len(rec.Subject), len(rec.Header), len(rec.Data), 0} {
+		size += binary.PutUvarint(scratch[:], uint64(n)) + n
+	}
+	return size
+}
+
+func storedNanos(rec *record.Record) int64 {
+	if rec.Stored.IsZero() {
+		return 0
+	}
+	return rec.Stored.UnixNano()
+}
+
+// StoredAt returns a stored time as a log gives it back: zero nanoseconds stand for none.
+func StoredAt(nanos int64) time.Time {
+	if nanos == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, nanos)
 }
 
 func appendSized[Text ~string | ~[]byte](dst []byte, text Text) []byte {
@@ -132,9 +153,7 @@ func (r *itemReader) readItem(item *Item, encoded []byte) (rest []byte, _ error)
 	}
 	source, ahead := bytes.CutPrefix(parts[0], []byte(aheadSign))
 	item.Source, item.Subject, item.Header, item.Data = r.intern(source), r.intern(parts[1]), parts[2], parts[3]
-	if item.Fault, item.Ahead = string(parts[4]), ahead; stored != 0 {
-		item.Stored = time.Unix(0, stored)
-	}
+	item.Stored, item.Fault, item.Ahead = StoredAt(stored), string(parts[4]), ahead
 	return rest, nil
 }
 

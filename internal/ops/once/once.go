@@ -1,7 +1,6 @@
 // Package once joins files with the core that a shard's owner runs, and no server.
 //
-// The files go in as the router's records do, in bundles, which stay in memory. Only the
-// records' own times move the clock, so the same files always give the same output.
+// Only the records' own times move the clock, so the same files always give the same output.
 package once
 
 import (
@@ -17,9 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // maxMessage is a server's default max_payload, so that what is too large live is too large here.
@@ -89,20 +86,18 @@ func forFiles(join *spec.Spec) *spec.Spec {
 
 // play gives the core all of the input.
 func (j *job) play(ctx context.Context, input *ingest.Merger) error {
-	join, decoder := j.core.Spec(), shardlog.Decoder{Driven: true, Rules: format.Newest}
-	apply := func(event *shardlog.Event) {
-		if event.Record != nil {
-			j.mark.Counts.Source(spec.InputIndex(join, event.Record.Source)).In++
-		}
-		shard.Apply(j.core, event)
-	}
-	for entry, err := range bundles(ctx, join.Name, input) {
-		if err == nil {
-			err = decoder.Decode(entry, apply)
+	join := j.core.Spec()
+	j.core.Tick(time.Time{}) // files have no log time, but a tick settles what is due without it
+	for records, err := range readAhead(ctx, input) {
+		for i := 0; i < len(records) && j.err == nil; i++ {
+			j.mark.Counts.Source(spec.InputIndex(join, records[i].Source)).In++
+			j.core.Add(&records[i])
+			j.core.Tick(time.Time{})
 		}
 		if err = cmp.Or(err, j.err); err != nil {
 			return err
 		}
 	}
-	return nil
+	j.core.End()
+	return j.err
 }
