@@ -128,7 +128,8 @@ func (r *itemReader) read(version format.Version, seq uint64, encoded []byte) (_
 			return nil, err
 		}
 		sequels := encoded
-		for ok := true; version >= format.Second && bytes.HasPrefix(encoded, []byte(sequelSign)); index++ {
+		for ; version >= format.Second && bytes.HasPrefix(encoded, []byte(sequelSign)); index++ {
+			var ok bool
 			if _, encoded, ok = cutSized(encoded[len(sequelSign):]); !ok {
 				return nil, errMalformed
 			}

@@ -99,9 +99,9 @@ func (w *BundleWriter) Add(item *Item) bool {
 		return false
 	}
 	if !sequel {
-		header := append(w.lead.Header[:0], item.Header...)
+		header := w.lead.Header[:0]
 		w.lead = *item
-		w.lead.Header, w.lead.Data = header, nil
+		w.lead.Header, w.lead.Data = append(header, item.Header...), nil
 	}
 	return true
 }
