@@ -22,6 +22,8 @@ const (
 // Reader finds the key, shard and time of records. It is not safe for
 // concurrent use.
 type Reader struct {
+	_ apart
+
 	// Rules is the version that it reads by: the newest, unless it is changed.
 	Rules format.Version
 	// Now stands in for the arrival of a record that has no stored time.
@@ -32,7 +34,15 @@ type Reader struct {
 	reading Reading
 	text    []byte
 	samples []sample // by input
+
+	_ apart
 }
+
+// apart keeps what is written for each record out of the cache lines of other readers,
+// which are made at the same time and then run on other cores.
+type apart [cacheLine]byte
+
+const cacheLine = 64
 
 // Reading is what a [Reader] found in a record.
 type Reading struct {
@@ -84,7 +94,11 @@ func NewReader(join *spec.Spec) (*Reader, error) {
 	if bad != nil {
 		return nil, bad
 	}
-	return &Reader{Rules: format.Newest, plan: p, samples: make([]sample, len(p.inputs))}, nil
+	r := &Reader{Rules: format.Newest, plan: p}
+	// Go aligns an allocation of whole cache lines to them.
+	r.samples = make([]sample, len(p.inputs), max(len(p.inputs), cacheLine))
+	r.reading.RawKey = make([]byte, 0, cacheLine)
+	return r, nil
 }
 
 // Read examines a record. The result is valid until the next call.
@@ -115,6 +129,9 @@ func (r *Reader) Locate(rec *Record) *Reading {
 }
 
 func (r *Reader) shardOf(found *Reading) int {
+	if r.join.Shards == 1 {
+		return 0
+	}
 	if len(found.RawKey) == 0 || len(r.inputs[found.Source].key) == 1 {
 		return names.Shard(r.join.Shards, found.RawKey)
 	}
