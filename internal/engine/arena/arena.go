@@ -92,8 +92,14 @@ func (a *Arena) Free(e Extent) {
 	}
 }
 
-// Sparse reports whether moving every blob would free enough to be worth it.
+// Sparse reports whether moving the stranded blobs would free enough to be worth it.
 func (a *Arena) Sparse() bool { return a.used > a.live+a.live/2+4*chunkSize }
+
+// Stranded reports whether a blob's chunk has much room that only moving it can give back.
+func (a *Arena) Stranded(e Extent) bool {
+	c := &a.chunks[e.chunk]
+	return c.live < len(c.bytes)-len(c.bytes)/8
+}
 
 // Move copies a blob to the chunk being filled.
 func (a *Arena) Move(e Extent) Extent {

@@ -68,6 +68,14 @@ func (l *lexer) textFrom(i int) int {
 
 // plainEnd passes ordinary ASCII in a string, eight bytes at a time.
 func plainEnd(data []byte, i int) int {
+	for ; i+16 <= len(data); i += 16 {
+		pair := (*[16]byte)(data[i : i+16])
+		if first, second := specials(load(pair[:], 0)), specials(load(pair[:], 8)); first != 0 {
+			return i + bits.TrailingZeros64(first)/8
+		} else if second != 0 {
+			return i + 8 + bits.TrailingZeros64(second)/8
+		}
+	}
 	for ; i+8 <= len(data); i += 8 {
 		if special := specials(load(data, i)); special != 0 {
 			return i + bits.TrailingZeros64(special)/8

@@ -13,7 +13,7 @@ type Pick struct {
 	Source int // the input's number
 	Span   int // for a field in the body, its place among the input's spans
 
-	computed *lookup
+	places places // where a scan or a compute leaves its value
 }
 
 // Columns returns the fields of the join's rows.
@@ -25,11 +25,12 @@ func (p *Pick) Whole() bool { return p.origin == wholeRecord }
 // InBody reports whether the field is inside the record or computed from it, and so has a span.
 func (p *Pick) InBody() bool { return p.origin == fromBody }
 
-// OfRow reports whether the field is of no input, and has its value in [Pick.Computed].
+// OfRow reports whether the field is of no input, and has its value in [Pick.Found].
 func (p *Pick) OfRow() bool { return p.origin == fromRow }
 
-// Computed returns the field's value in the row last judged, or nil.
-func (p *Pick) Computed() []byte { return p.computed.found() }
+// Found returns the value of a field with a span in the record just read or scanned, or
+// of a field of the row last judged. It is nil if there is none.
+func (p *Pick) Found() []byte { return p.places.found() }
 
 // Metadata returns the text of a $header, $subject, $key or $time field, if the record has it.
 func (p *Pick) Metadata(rec *Record) ([]byte, bool) { return appendMetadata(nil, &p.field, rec) }

@@ -53,9 +53,12 @@ type inputPlan struct {
 // lookup is a field with the places where the scanner may leave its value.
 type lookup struct {
 	field
-	places   []*jsonscan.Place // best first
+	places
 	computed *computedField    // that it is or lies in, if any
 }
+
+// places are those that a field may be at, best first.
+type places []*jsonscan.Place
 
 // lookup finds a field among those that are computed so far, else in the record.
 func (p *inputPlan) lookup(f field) lookup {
@@ -81,8 +84,8 @@ func (l lookup) needsBody() bool {
 }
 
 // found returns the JSON value that the last scan found, or nil.
-func (l *lookup) found() []byte {
-	for _, p := range l.places {
+func (ps places) found() []byte {
+	for _, p := range ps {
 		if p.Value != nil {
 			return p.Value
 		}

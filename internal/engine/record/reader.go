@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -136,10 +137,8 @@ func (r *Reader) shardOf(found *Reading) int {
 		return names.Shard(r.join.Shards, found.RawKey)
 	}
 	r.text = r.text[:0]
-	for _, c := range found.RawKey {
-		if c != partSeparator[0] {
-			r.text = append(r.text, c)
-		}
+	for part := range bytes.SplitSeq(found.RawKey, []byte(partSeparator)) {
+		r.text = append(r.text, part...)
 	}
 	return names.Shard(r.join.Shards, r.text)
 }

@@ -88,7 +88,7 @@ func (p *plan) compileField(text string, inputs int) (Column, error) {
 
 func (p *plan) computedColumn(f field) Column {
 	l, _ := p.row.computed.lookup(f)
-	return Column{name: f.name, Picks: []Pick{{field: field{origin: fromRow}, computed: &l}}}
+	return Column{name: f.name, Picks: []Pick{{field: field{origin: fromRow}, places: l.places}}}
 }
 
 // pickBare finds the inputs that a field written without one may come from.
@@ -171,5 +171,5 @@ func (p *plan) pick(input int, f field) Pick {
 		span, held.selected = len(held.selected), append(held.selected, held.lookup(f))
 		held.computedAsked = held.computedAsked || held.selected[span].computed != nil
 	}
-	return Pick{field: f, Source: input, Span: span}
+	return Pick{field: f, Source: input, Span: span, places: held.selected[span].places}
 }

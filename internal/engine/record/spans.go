@@ -64,6 +64,3 @@ func (s Spans) Field(n int) (back, length int) {
 // Time returns a source's record's own time, in Unix nanoseconds. Spans have it if the
 // source has a time, and a table or the join's expressions may ask for it.
 func (s Spans) Time() int64 { return int64(le.Uint64(s[len(s)-8:])) }
-
-// Selected returns the value of a field with a span in the record just read or scanned, or nil.
-func (r *Reader) Selected(p *Pick) []byte { return r.held[p.Source].selected[p.Span].found() }

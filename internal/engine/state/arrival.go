@@ -100,7 +100,7 @@ func (c *Core) ownSubject(rec *record.Record, input int) []byte {
 func (c *Core) keep(in *store, rec slot, held *contents) ref {
 	c.noteFields(int(rec.source), held)
 	c.noteUncomputed(rec.position())
-	rec.hash = c.hash(held.key)
+	rec.hash = hashOf(held.key)
 	return in.add(rec, held)
 }
 

@@ -9,7 +9,7 @@ import (
 const mostListed = 128
 
 func (w windowed) reportCollected(a ref, g group, missing sourceSet) {
-	o := w.begin(Row, a, missing)
+	o := w.begin(Row, missing)
 	o.include(a)
 	for source := 1; source < len(g); source++ {
 		listed, span := 0, w.window(a, source)

@@ -7,7 +7,6 @@
 package state
 
 import (
-	"hash/maphash"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
@@ -47,7 +46,6 @@ type Core struct {
 	swept int64
 	// plain says that every match is a row as it is: there is no table, compute or where, and nothing uncomputed.
 	plain bool
-	seed  maphash.Seed // places keys in the index, whose order decides nothing
 
 	// fromFiles says that records have no arrival but the newest time among them.
 	fromFiles bool
@@ -96,7 +94,7 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 	c := &Core{
 		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
 		timed: join.Timed(), limit: join.WaitingLimit(),
-		clock: clock{Now: never}, swept: never, crowds: map[string]*crowd{}, seed: maphash.MakeSeed(),
+		clock: clock{Now: never}, swept: never, crowds: map[string]*crowd{},
 		group: make(group, len(join.Sources)), row: make(group, len(join.Sources)),
 	}
 	c.index.store, c.store.lodge = &c.store, c.lodge

@@ -1,6 +1,20 @@
 package state
 
-import "unsafe"
+import (
+	"strconv"
+	"unsafe"
+)
+
+// CollidingIDs returns two numbers that have the same hash as keys.
+func CollidingIDs() (int, int) {
+	for idOf, id := map[uint32]int{}, 1; ; id++ {
+		hash := hashOf([]byte(strconv.Itoa(id)))
+		if other := idOf[hash]; other != 0 {
+			return other, id
+		}
+		idOf[hash] = id
+	}
+}
 
 // Crowds is how many keys the core remembers as crowded.
 func (c *Core) Crowds() int { return len(c.crowds) }

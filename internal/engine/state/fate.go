@@ -25,14 +25,14 @@ func (c *Core) refuse(rec *record.Record, key []byte, reason record.Reason, deta
 
 // settle starts the outcome of a record that does not enter the store.
 func (c *Core) settle(kind Kind, rec *record.Record, input int, key []byte) *Outcome {
-	o := c.blank(kind, key)
-	o.passing, o.Members = rec, append(o.Members, Member{Position: rec.Position, Source: input, Settled: true})
+	o := c.blank(kind)
+	o.passing, o.key, o.Members = rec, key, append(o.Members, Member{Position: rec.Position, Source: input, Settled: true})
 	return o
 }
 
 // bury releases r as a dead letter.
 func (c *Core) bury(r ref, reason record.Reason, missing sourceSet, detail string) {
-	o := c.begin(Dead, r, missing)
+	o := c.begin(Dead, missing)
 	o.Reason, o.Detail = reason, detail
 	o.include(r)
 	o.report()
@@ -45,7 +45,7 @@ func (c *Core) giveUp(r ref, missing sourceSet) {
 		c.bury(r, record.TimedOut, missing, "no matching record from "+strings.Join(c.namesOf(missing&c.required), " or ")+" arrived in time")
 		return
 	}
-	o := c.begin(Drop, r, missing)
+	o := c.begin(Drop, missing)
 	o.include(r)
 	o.report()
 	c.release(r)
@@ -65,7 +65,7 @@ func (c *Core) buryIfLate(r ref) bool {
 
 // reportAlone reports the row of a record without partners.
 func (c *Core) reportAlone(r ref) {
-	o := c.begin(Row, r, c.others(int(c.store.slot(r).source)))
+	o := c.begin(Row, c.others(int(c.store.slot(r).source)))
 	o.include(r)
 	o.report()
 }

@@ -1,10 +1,6 @@
 package state
 
-import (
-	"hash/maphash"
-
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-)
+import "github.com/jetjoin/jetjoin/internal/engine/record"
 
 // A record that completes its row as it arrives never has to be kept. So the store takes
 // each new one as its guest: that has a slot, but its contents stay with the caller and
@@ -17,12 +13,10 @@ func (c *Core) admit(rec *record.Record, found *record.Reading, t int64, f flags
 	c.computed = c.reader.AppendComputed(c.computed[:0], found.Source)
 	r, s := c.store.enrol(cost(found.RawKey, rec.Header, c.computed, found.Data))
 	s.seq, s.index, s.source, s.flags = rec.Seq, rec.Index, uint8(found.Source), f
-	s.time, s.stored, s.hash = t, unixNano(rec.Stored), c.hash(found.RawKey)
+	s.time, s.stored, s.hash = t, unixNano(rec.Stored), hashOf(found.RawKey)
 	c.store.guest, c.store.guestKey, c.guest = r, found.RawKey, rec
 	return r
 }
-
-func (c *Core) hash(key []byte) uint32 { return uint32(maphash.Bytes(c.seed, key)) }
 
 // lodge copies the guest's contents into the store.
 func (c *Core) lodge() {
@@ -38,7 +32,7 @@ func (c *Core) lodge() {
 // selected returns the value of a stored record's field in the body; empty if it has none.
 func (c *Core) selected(in *store, r ref, p *record.Pick) []byte {
 	if r == in.guest {
-		return c.reader.Selected(p)
+		return p.Found()
 	}
 	return blob(in.arena.Bytes(in.slot(r).blob)).selected(p.Span)
 }

@@ -1,6 +1,14 @@
 package state
 
-import "bytes"
+import (
+	"bytes"
+	"hash/maphash"
+)
+
+// seed places keys in an index, whose order decides nothing.
+var seed = maphash.MakeSeed()
+
+func hashOf(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
 
 // index finds the tree of each key and source. It is a hash table with linear
 // probing, hashed by key alone, so one probe passes all the sources of a key.
@@ -22,29 +30,51 @@ type group []ref
 
 func (x *index) mask() uint32 { return uint32(len(x.entries) - 1) }
 
-// find fills g with the trees of r's key.
-func (x *index) find(r ref, g group) group {
+// meet is find for a record that is new to the index, and must come before anything else
+// is asked about it. Only here are keys compared: from then on, its hash and its twin
+// say which key it has.
+func (x *index) meet(r ref, g group) group {
+	rec, known := x.store.slot(r), false
 	clear(g)
-	hash := x.store.slot(r).hash
-	for i := hash & x.mask(); x.entries[i].root != none; i = (i + 1) & x.mask() {
-		if e := x.entries[i]; e.hash == hash && x.sameKey(e.root, r) {
-			g[x.store.slot(e.root).source] = e.root
+	for i := rec.hash & x.mask(); x.entries[i].root != none; i = (i + 1) & x.mask() {
+		e := x.entries[i]
+		if e.hash != rec.hash {
+			continue
+		}
+		switch other := x.store.slot(e.root); {
+		case known && other.twin != rec.twin:
+		case known || bytes.Equal(x.store.key(e.root), x.store.key(r)):
+			g[other.source], rec.twin, known = e.root, other.twin, true
+		default:
+			rec.twin = max(rec.twin, other.twin+1)
 		}
 	}
 	return g
 }
 
-func (x *index) sameKey(a, b ref) bool {
-	return a == b || bytes.Equal(x.store.key(a), x.store.key(b))
+// find fills g with the trees of r's key.
+func (x *index) find(r ref, g group) group {
+	rec := x.store.slot(r)
+	clear(g)
+	for i := rec.hash & x.mask(); x.entries[i].root != none; i = (i + 1) & x.mask() {
+		if e := x.entries[i]; e.hash == rec.hash {
+			if other := x.store.slot(e.root); other.twin == rec.twin {
+				g[other.source] = e.root
+			}
+		}
+	}
+	return g
 }
 
 // locate returns the entry for r's key and source, or the free one it would get.
-func (x *index) locate(r ref) uint32 {
-	rec := x.store.slot(r)
+func (x *index) locate(rec *slot) uint32 {
 	for i := rec.hash & x.mask(); ; i = (i + 1) & x.mask() {
-		e := x.entries[i]
-		if e.root == none || e.hash == rec.hash && x.store.slot(e.root).source == rec.source && x.sameKey(e.root, r) {
+		if e := x.entries[i]; e.root == none {
 			return i
+		} else if e.hash == rec.hash {
+			if other := x.store.slot(e.root); other.source == rec.source && other.twin == rec.twin {
+				return i
+			}
 		}
 	}
 }
@@ -53,15 +83,16 @@ func (x *index) add(r ref) {
 	if x.used >= len(x.entries)/4*3 {
 		x.grow()
 	}
-	e := &x.entries[x.locate(r)]
+	rec := x.store.slot(r)
+	e := &x.entries[x.locate(rec)]
 	if e.root == none {
 		x.used++
 	}
-	*e = indexEntry{x.store.slot(r).hash, x.store.insert(e.root, r)}
+	*e = indexEntry{rec.hash, x.store.insert(e.root, r)}
 }
 
 func (x *index) remove(r ref) {
-	gap := x.locate(r)
+	gap := x.locate(x.store.slot(r))
 	if x.entries[gap].root = x.store.unlink(x.entries[gap].root, r); x.entries[gap].root != none {
 		return
 	}

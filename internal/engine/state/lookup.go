@@ -36,7 +36,7 @@ func (c *Core) lookUp(o *Outcome, made moment) obstacle {
 		case !keyed:
 			t.asked, t.found = t.asked[:0], table.Entry{}
 		case !t.history():
-			t.found, _ = t.entries.Newest(t.asked)
+			t.entries.Newest(t.asked, &t.found)
 		default:
 			// Whether earlier versions are still held must decide nothing.
 			horizon := c.horizon(made.now)

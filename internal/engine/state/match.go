@@ -15,7 +15,7 @@ func (c *Core) matched(o *Outcome) {
 		return
 	}
 	made := c.moment()
-	if c.pending.behind(o.key) {
+	if c.pending.behind(o.RawKey()) {
 		c.park(o, made, obstacle{})
 	} else if in := c.lookUp(o, made); in.table != nil {
 		c.park(o, made, in)

@@ -58,7 +58,7 @@ type Outcome struct {
 	Wait time.Duration
 
 	core    *Core
-	key     []byte
+	key     []byte // of one that is only passing
 	missing sourceSet
 	store   *store // where the members are; nil for one that is only passing
 	passing *record.Record
@@ -79,10 +79,16 @@ type Member struct {
 }
 
 // Key returns the parts of the members' key, or nil if they have none.
-func (o *Outcome) Key() []string { return record.SplitKey(o.key) }
+func (o *Outcome) Key() []string { return record.SplitKey(o.RawKey()) }
 
-// RawKey returns the key of an outcome as one text, with no copy.
-func (o *Outcome) RawKey() []byte { return o.key }
+// RawKey returns the key as one text, with no copy. It is fetched only now, since an
+// old record's contents are in no cache.
+func (o *Outcome) RawKey() []byte {
+	if o.store == nil {
+		return o.key
+	}
+	return o.store.key(o.Members[0].ref)
+}
 
 // Missing returns the names of the sources that had no matching record, and of a table that [Outcome.Lacked] one.
 func (o *Outcome) Missing() []string {
@@ -120,18 +126,18 @@ func (o *Outcome) WhyFiltered() string {
 	return o.core.reader.WhyFiltered()
 }
 
-// begin starts the next outcome, about the key of r.
-func (c *Core) begin(kind Kind, r ref, missing sourceSet) *Outcome {
-	o := c.blank(kind, c.store.key(r))
+// begin starts the next outcome, about stored records.
+func (c *Core) begin(kind Kind, missing sourceSet) *Outcome {
+	o := c.blank(kind)
 	o.missing, o.store = missing, &c.store
 	return o
 }
 
 // blank starts the next outcome. It is filled in place, since a literal would be built aside and copied.
-func (c *Core) blank(kind Kind, key []byte) *Outcome {
+func (c *Core) blank(kind Kind) *Outcome {
 	o, members := &c.out, c.out.Members[:0]
 	*o = Outcome{}
-	o.Kind, o.Members, o.core, o.key = kind, members, c, key
+	o.Kind, o.Members, o.core = kind, members, c
 	return o
 }
 

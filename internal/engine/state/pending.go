@@ -151,7 +151,7 @@ func (c *Core) block(row *pendingRow, in obstacle) {
 
 func (c *Core) outcomeOf(row *pendingRow) *Outcome {
 	s := &c.pending.store
-	c.out = Outcome{Kind: Row, Members: c.out.Members[:0], Wait: row.wait, core: c, key: s.key(row.members[0]), missing: row.missing, store: s}
+	c.out = Outcome{Kind: Row, Members: c.out.Members[:0], Wait: row.wait, core: c, missing: row.missing, store: s}
 	for _, r := range row.members {
 		rec := s.slot(r)
 		c.out.Members = append(c.out.Members, Member{rec.position(), int(rec.source), rec.flags&joined == 0, r})

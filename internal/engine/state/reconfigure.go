@@ -82,6 +82,7 @@ func (s *seen) inherit(from *seen) {
 func (c *Core) adopt(was *slot, held contents) error {
 	r, err := c.copyIn(&c.store, was, held)
 	if err == nil {
+		c.index.meet(r, c.group)
 		c.waitLike(r, was)
 	}
 	return err

@@ -39,7 +39,7 @@ func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 		p, found := &picks[i], false
 		switch members := o.from(p.Source); {
 		case p.OfRow():
-			dst, found = append(dst, p.Computed()...), p.Computed() != nil
+			dst, found = append(dst, p.Found()...), p.Found() != nil
 		case p.Source >= len(o.core.join.Sources):
 			dst, found = o.core.appendEntryValue(dst, p)
 		case o.core.join.Match == spec.MatchCollect && p.Source != anchor:

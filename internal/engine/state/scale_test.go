@@ -110,3 +110,26 @@ func TestRecordsSurviveBeingMoved(t *testing.T) {
 		t.Errorf("%d keys gave no row, and the core took up to %d bytes beyond twice its records", len(sent), largest)
 	}
 }
+
+func TestKeysOfOneHashStayApartInANewCore(t *testing.T) {
+	first, second := state.CollidingIDs()
+	for _, match := range modes {
+		file := "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nselect: [a:id]\nmatch: " + string(match)
+		var rows []string
+		emit := func(o *state.Outcome) bool {
+			if o.Kind != state.Row || len(o.Members) != 2 || string(o.Record(0).Data) != string(o.Record(1).Data) {
+				t.Fatalf("%s: %s", match, describe(o))
+			}
+			rows = append(rows, string(o.RawKey()))
+			return true
+		}
+		core := newCore(t, file, emit)
+		for seq, source := range []string{"a", "a", "b", "b"} {
+			core.Add(newRecord(seq+1, source, fmt.Sprintf(`{"id":%d}`, []int{first, second}[seq%2])))
+			core = reconfigure(t, restore(t, snapshot(t, core), emit), file)
+		}
+		if core.End(); fmt.Sprint(rows) != fmt.Sprint([]int{first, second}) {
+			t.Errorf("%s: the rows have the keys %v, want %d and %d", match, rows, first, second)
+		}
+	}
+}

@@ -16,7 +16,7 @@ import (
 type single struct{ *Core }
 
 func (s single) arrive(r ref) {
-	rec, g := s.store.slot(r), s.index.find(r, s.group)
+	rec, g := s.store.slot(r), s.index.meet(r, s.group)
 	var peer ref
 	var placed bool
 	if s.holdsLate() {
@@ -123,14 +123,14 @@ func (s single) close(g group) {
 }
 
 func (s single) reportTimeout(g group, last bool) {
-	o := s.begin(Timeout, g.first(), g.absent())
+	o := s.begin(Timeout, g.absent())
 	o.Last = last
 	o.includeAll(g)
 	o.report()
 }
 
 func (s single) emitRow(g group, wait time.Duration) {
-	o := s.begin(Row, g.first(), g.absent())
+	o := s.begin(Row, g.absent())
 	o.Wait = wait
 	o.includeAll(g)
 	o.report()

@@ -27,6 +27,7 @@ type slot struct {
 	blob     arena.Extent
 	index    uint32
 	hash     uint32 // of the key
+	twin     uint32 // tells apart the waiting keys that have one hash
 	cost     uint32
 
 	older, newer ref // in order of arrival; newer also chains vacant slots
@@ -83,9 +84,7 @@ func (s *store) add(rec slot, c *contents) ref {
 // enrol gives a slot to a record that is to be the newest. It may move the contents of the others.
 func (s *store) enrol(cost uint32) (ref, *slot) {
 	if s.arena.Sparse() {
-		for r := range s.all() {
-			s.slot(r).blob = s.arena.Move(s.slot(r).blob)
-		}
+		s.compact()
 	}
 	r := s.vacantSlot()
 	rec := s.slot(r)
@@ -106,6 +105,14 @@ func (s *store) enrol(cost uint32) (ref, *slot) {
 func (s *store) fill(rec *slot, c *contents) {
 	s.scratch = c.appendHead(s.scratch[:0])
 	rec.blob = s.arena.Put(s.scratch, c.data)
+}
+
+func (s *store) compact() {
+	for r := range s.all() {
+		if rec := s.slot(r); s.arena.Stranded(rec.blob) {
+			rec.blob = s.arena.Move(rec.blob)
+		}
+	}
 }
 
 func (s *store) vacantSlot() ref {

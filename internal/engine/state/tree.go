@@ -10,27 +10,32 @@ func priority(r ref) uint32 {
 	return x ^ x>>13
 }
 
-func (s *store) precedes(a, b ref) bool {
-	switch x, y := s.slot(a), s.slot(b); {
-	case x.time != y.time:
-		return x.time < y.time
-	case x.seq != y.seq:
-		return x.seq < y.seq
-	case x.index != y.index:
-		return x.index < y.index
+// precedes takes each slot with its ref. It is small enough to inline.
+func (s *slot) precedes(r ref, other *slot, its ref) bool {
+	switch {
+	case s.time != other.time:
+		return s.time < other.time
+	case s.seq != other.seq:
+		return s.seq < other.seq
+	case s.index != other.index:
+		return s.index < other.index
 	default: // a log that lost its end has used a sequence twice
-		return a < b
+		return r < its
 	}
 }
 
 // insert adds r, which has been in none, to a tree and returns the new root.
 func (s *store) insert(root, r ref) ref {
-	at := &root
+	at, rec := &root, s.slot(r)
 	for own := priority(r); *at != none && own <= priority(*at); {
-		at = s.toward(*at, r)
+		if node := s.slot(*at); rec.precedes(r, node, *at) {
+			at = &node.left
+		} else {
+			at = &node.right
+		}
 	}
 	if *at != none {
-		s.slot(r).left, s.slot(r).right = s.split(*at, r)
+		rec.left, rec.right = s.split(*at, r)
 	}
 	*at = r
 	return root
@@ -38,20 +43,16 @@ func (s *store) insert(root, r ref) ref {
 
 // unlink takes r out of a tree and returns the new root.
 func (s *store) unlink(root, r ref) ref {
-	at := &root
+	at, rec := &root, s.slot(r)
 	for *at != r {
-		at = s.toward(*at, r)
+		if node := s.slot(*at); rec.precedes(r, node, *at) {
+			at = &node.left
+		} else {
+			at = &node.right
+		}
 	}
-	rec := s.slot(r)
 	*at = s.merge(rec.left, rec.right)
 	return root
-}
-
-func (s *store) toward(root, r ref) *ref {
-	if s.precedes(r, root) {
-		return &s.slot(root).left
-	}
-	return &s.slot(root).right
 }
 
 func (s *store) split(root, at ref) (earlier, later ref) {
@@ -59,7 +60,7 @@ func (s *store) split(root, at ref) (earlier, later ref) {
 		return none, none
 	}
 	node := s.slot(root)
-	if s.precedes(root, at) {
+	if node.precedes(root, s.slot(at), at) {
 		node.right, later = s.split(node.right, at)
 		return root, later
 	}

@@ -13,7 +13,7 @@ import (
 type windowed struct{ *Core }
 
 func (w windowed) arrive(r ref) {
-	rec, g := w.store.slot(r), w.index.find(r, w.group)
+	rec, g := w.store.slot(r), w.index.meet(r, w.group)
 	source := int(rec.source)
 	matches := w.latestAnchor(r, g) != none
 	if source == anchor {
@@ -75,7 +75,7 @@ func (w windowed) nextChance(a ref, source int, g group) int64 {
 func (w windowed) reportProduct(g group, source int, missing sourceSet) bool {
 	switch {
 	case source == len(w.row):
-		o := w.begin(Row, w.row[anchor], missing)
+		o := w.begin(Row, missing)
 		o.includeAll(w.row)
 		return w.reportRow(o)
 	case w.row[source] != none || missing.has(source):
@@ -124,7 +124,7 @@ func (w windowed) expire(r ref) {
 		return
 	}
 	if w.depart(r); missing != 0 {
-		o := w.begin(Timeout, r, missing)
+		o := w.begin(Timeout, missing)
 		o.Last = true
 		o.include(r)
 		o.report()

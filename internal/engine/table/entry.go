@@ -52,11 +52,15 @@ func (p packed) time() int64 {
 }
 
 func (p packed) unpack() (e Entry) {
+	p.unpackTo(&e)
+	return e
+}
+
+func (p packed) unpackTo(e *Entry) {
 	e.Key, p = p.sized()
 	t, p := p.number()
 	expires, p := p.number()
 	renewed, p := p.number()
 	e.Time, e.Expires, e.Renewed, e.Changed = int64(t), int64(expires), int64(renewed), int64(binary.LittleEndian.Uint64(p))
 	e.Origin, e.Value = p[8:].sized()
-	return e
 }

@@ -39,12 +39,12 @@ func (h *history) at(key []byte, time int64) (Entry, bool) {
 	return e, !e.Removal()
 }
 
-func (h *history) newest(key []byte) (Entry, bool) {
+func (h *history) newest(key []byte) packed {
 	versions := h.keys[string(key)]
 	if len(versions) == 0 {
-		return Entry{}, false
+		return nil
 	}
-	return versions[len(versions)-1].unpack(), true
+	return versions[len(versions)-1]
 }
 
 // put replaces a version with the same time.

@@ -44,12 +44,12 @@ func (l *latest) locate(key []byte) (i, hash uint32) {
 	return i, hash
 }
 
-func (l *latest) newest(key []byte) (Entry, bool) {
+func (l *latest) newest(key []byte) packed {
 	i, _ := l.locate(key)
 	if l.places[i].vacant() {
-		return Entry{}, false
+		return nil
 	}
-	return packed(l.arena.Bytes(l.places[i].entry)).unpack(), true
+	return l.arena.Bytes(l.places[i].entry)
 }
 
 func (l *latest) put(e *Entry) {

@@ -28,8 +28,8 @@ type Table struct {
 
 // shelf is what the two kinds of table differ in.
 type shelf interface {
-	// newest returns a key's entry, or its version with the latest time.
-	newest(key []byte) (Entry, bool)
+	// newest returns a key's entry, or its version with the latest time, or nil.
+	newest(key []byte) packed
 	put(e *Entry)
 	forget(key []byte)
 	all(yield func(Entry) bool)
@@ -58,8 +58,22 @@ func (t *Table) Size() Size { return t.shelf.size() }
 // All yields every entry, and a key's versions from the earliest.
 func (t *Table) All() iter.Seq[Entry] { return t.shelf.all }
 
-// Newest returns a key's entry, or its version with the latest time, which may be a removal.
-func (t *Table) Newest(key []byte) (Entry, bool) { return t.shelf.newest(key) }
+// Newest sets e to a key's entry, or its version with the latest time, or else to a removal.
+// It is asked for each row, and returning an entry would copy it several times.
+func (t *Table) Newest(key []byte, e *Entry) (found bool) {
+	p := t.shelf.newest(key)
+	if p == nil {
+		*e = Entry{}
+		return false
+	}
+	p.unpackTo(e)
+	return true
+}
+
+func (t *Table) newest(key []byte) (e Entry, found bool) {
+	found = t.Newest(key, &e)
+	return e, found
+}
 
 // Versions returns all that the table has of a key, earliest first.
 func (t *Table) Versions(key []byte) (versions []Entry) {
@@ -67,7 +81,7 @@ func (t *Table) Versions(key []byte) (versions []Entry) {
 		for _, v := range t.history.keys[string(key)] {
 			versions = append(versions, v.unpack())
 		}
-	} else if e, found := t.shelf.newest(key); found {
+	} else if e, found := t.newest(key); found {
 		versions = append(versions, e)
 	}
 	return versions
@@ -82,7 +96,7 @@ func (t *Table) Prune(horizon int64) { t.history.prune(horizon) }
 // Apply makes a change. If its origin had another key until now, that one is removed.
 func (t *Table) Apply(change *Entry) {
 	if key, known := t.keyOf[string(change.Origin)]; known && key != string(change.Key) {
-		was, _ := t.shelf.newest([]byte(key))
+		was, _ := t.newest([]byte(key))
 		t.Load(&Entry{Key: []byte(key), Changed: change.Changed, Time: max(change.Time, was.Time)})
 	}
 	if len(change.Key) == 0 {
@@ -95,7 +109,7 @@ func (t *Table) Apply(change *Entry) {
 
 // renew has a key last as long as a change says that is dated before its newest version.
 func (t *Table) renew(change *Entry) {
-	if newest, _ := t.shelf.newest(change.Key); newest.Time > change.Time {
+	if newest, _ := t.newest(change.Key); newest.Time > change.Time {
 		newest.Renewed, newest.Expires = change.Changed, change.Expires
 		t.Load(&newest)
 	}
@@ -119,7 +133,7 @@ func (t *Table) Load(e *Entry) {
 
 // own leaves an origin to another key that has it: this is then an old version being put back.
 func (t *Table) own(key []byte) {
-	newest, _ := t.shelf.newest(key)
+	newest, _ := t.newest(key)
 	if _, owned := t.keyOf[string(newest.Origin)]; !owned && !newest.Removal() {
 		t.keyOf[string(newest.Origin)] = string(key)
 	}
@@ -129,7 +143,7 @@ func (t *Table) disown(key []byte) {
 	if !t.options.Rekeyed {
 		return
 	}
-	if was, found := t.shelf.newest(key); found && t.keyOf[string(was.Origin)] == string(key) {
+	if was, found := t.newest(key); found && t.keyOf[string(was.Origin)] == string(key) {
 		delete(t.keyOf, string(was.Origin))
 	}
 }
@@ -149,7 +163,7 @@ func (t *Table) expiry(e *Entry) int64 {
 func (t *Table) Expire(now int64) {
 	for len(t.expiries) > 0 && t.expiries[0].at <= now {
 		key := []byte(t.expiries.pop().key)
-		if e, found := t.shelf.newest(key); found && t.expiry(&e) <= now {
+		if e, found := t.newest(key); found && t.expiry(&e) <= now {
 			t.disown(key)
 			t.shelf.forget(key)
 		}

@@ -50,7 +50,8 @@ func TestLatestIsAMap(t *testing.T) {
 		maps.DeleteFunc(want, func(_ string, h held) bool { return h.changed+options.Lifetime <= now })
 		for n := range 4000 {
 			key := fmt.Sprint(n)
-			if e, _ := entries.Newest([]byte(key)); (held{string(e.Value), e.Changed}) != want[key] {
+			e := table.Entry{Value: []byte("left over")}
+			if entries.Newest([]byte(key), &e); (held{string(e.Value), e.Changed}) != want[key] {
 				t.Fatalf("at %d, key %s has %.20q from %d, want %.20q from %d", now, key, e.Value, e.Changed, want[key].value, want[key].changed)
 			}
 		}
