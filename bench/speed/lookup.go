@@ -21,19 +21,7 @@ func (b *bench) lookup(ctx context.Context) error {
 	w := b.sized(workload.Basic, packed)
 	l := workload.Lookup{Entries: cmp.Or(b.entries, 100_000), Records: w.Size(), Origin: workload.Fed, Shards: workload.Shards}
 	for _, r := range orElse(b.replicas, 1) {
-		var filled *backlog
-		looker := &contender{name: "lookup", run: func(ctx context.Context, h *heat, _ workload.Workload) (_ time.Duration, err error) {
-			if filled == nil {
-				filled, err = h.lookupBacklog(ctx, l)
-			} else {
-				err = filled.reset(ctx)
-			}
-			if err != nil {
-				return 0, err
-			}
-			return h.timeLookup(ctx, filled, l)
-		}}
-		rates, err := b.race(ctx, r, []entrant{{packed, w}, {looker, w}})
+		rates, err := b.race(ctx, r, []entrant{{packed, w}, {looker(l), w}})
 		if err != nil {
 			return err
 		}
@@ -42,6 +30,22 @@ func (b *bench) lookup(ctx context.Context) error {
 		t.add(r.String(), "lookup in "+count(float64(l.Entries))+" entries", count(records), count(records), count(rates[1].median()), times(rates[1].over(rates[0]).median()))
 	}
 	return nil
+}
+
+// looker is packed jetjoin on a lookup, whatever the workload. It serves for one heat.
+func looker(l workload.Lookup) *contender {
+	var filled *backlog
+	return &contender{name: "lookup", run: func(ctx context.Context, h *heat, _ workload.Workload) (_ time.Duration, err error) {
+		if filled == nil {
+			filled, err = h.lookupBacklog(ctx, l)
+		} else {
+			err = filled.reset(ctx)
+		}
+		if err != nil {
+			return 0, err
+		}
+		return h.timeLookup(ctx, filled, l)
+	}}
 }
 
 // load shows how long a table takes to load, against one of a tenth the size. A bucket has

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,24 +14,34 @@ import (
 type growth struct {
 	of           string
 	from         int
-	small, large workload.Workload
+	small, large entrant
 }
 
 // growths vary a workload around its own size.
-func growths(w workload.Workload) []growth {
+func (b *bench) growths(c *contender, w workload.Workload) []growth {
 	records := w.Size() / 2
-	all := []growth{{"records", records, w.Sized(records), w.Sized(10 * records)}}
+	all := []growth{{"records", records, entrant{c, w.Sized(records)}, entrant{c, w.Sized(10 * records)}}}
 	if w.Skewed {
 		return all // its partners must be neighbours
 	}
 	waiting, few, many := w.Size()/40, w, w
 	few.Apart, many.Apart = 2*waiting, 20*waiting
-	return append(all, growth{"waiting records", waiting, few, many})
+	all = append(all, growth{"waiting records", waiting, entrant{c, few}, entrant{c, many}})
+	if c != packed || w.Name != workload.Basic.Name {
+		return all
+	}
+	lookup := func(entries int) entrant {
+		l := workload.Lookup{Entries: entries, Records: w.Size(), Origin: workload.Fed, Shards: workload.Shards}
+		return entrant{looker(l), w.Sized(l.Records + l.Entries)}
+	}
+	entries := cmp.Or(b.entries, w.Size()/20)
+	return append(all, growth{"table", entries, lookup(entries), lookup(10 * entries)})
 }
 
 // scaling shows whether a record costs more when there are more of them.
 func (b *bench) scaling(ctx context.Context) error {
 	t := newTable("Scaling", "Workload", "Replicas", "Contender", "Ten times the", "From", "Time a record", "At ten times", "Ratio")
+	t.note = "A table is loaded in the timed span, so its entries count as records."
 	defer t.print()
 	for _, w := range orElse(b.workloads, workload.Basic) {
 		for _, r := range orElse(b.replicas, 1) {
@@ -49,8 +60,8 @@ func (b *bench) scale(ctx context.Context, t *table, r replicas, e entrant) erro
 		return nil
 	}
 	perRecord := func(rate sample) string { return fmt.Sprintf("%.2f µs", 1e6/rate.median()) }
-	for _, g := range growths(e.workload) {
-		rates, err := b.race(ctx, r, []entrant{{e.contender, g.small}, {e.contender, g.large}})
+	for _, g := range b.growths(e.contender, e.workload) {
+		rates, err := b.race(ctx, r, []entrant{g.small, g.large})
 		if err != nil {
 			return err
 		}
