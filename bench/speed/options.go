@@ -48,7 +48,7 @@ func parseOptions() (o options, err error) {
 	listFlag(&o.queries, "queries", nexmark.Queries, "all of the nexmark section's")
 	flag.IntVar(&o.records, "records", 200_000, "records in a backlog of one record a message")
 	flag.IntVar(&o.bulkRecords, "bulk-records", 2_000_000, "records of 100 B for the packed contenders and Flink; of larger ones, as many bytes")
-	flag.IntVar(&o.entries, "entries", 0, "entries in a table (default 100,000 for lookup, 5,000,000 for load and 1,000,000 for takeover)")
+	flag.IntVar(&o.entries, "entries", 0, "entries in a table (default 100,000 for lookup and scaling, 5,000,000 for load and 1,000,000 for takeover)")
 	flag.IntVar(&o.runs, "runs", 1, "interleaved runs to take the median of")
 	flag.DurationVar(&o.span, "span", 10*time.Second, "how long latency and idle are each measured for")
 	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write a profile of jetjoin's timed span to this `file`; of several spans, the last")

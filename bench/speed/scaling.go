@@ -34,7 +34,7 @@ func (b *bench) growths(c *contender, w workload.Workload) []growth {
 		l := workload.Lookup{Entries: entries, Records: w.Size(), Origin: workload.Fed, Shards: workload.Shards}
 		return entrant{looker(l), w.Sized(l.Records + l.Entries)}
 	}
-	entries := cmp.Or(b.entries, w.Size()/20)
+	entries := cmp.Or(b.entries, 100_000)
 	return append(all, growth{"table", entries, lookup(entries), lookup(10 * entries)})
 }
 

@@ -71,7 +71,10 @@ func (q Query) eventsOf(source string) iter.Seq[int] {
 // SideKeys yields the keys of the static table, if the query reads it.
 func (q Query) SideKeys() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for key := 0; q.reads(Side) && key < SideRows && yield(key); key++ {
+		for key := 0; q.reads(Side) && key < SideRows; key++ {
+			if !yield(key) {
+				return
+			}
 		}
 	}
 }

@@ -114,11 +114,12 @@ func (s *Scanner) object(i int, p *Place, depth int) int {
 		if n < len(leads) {
 			l = &leads[n]
 		}
-		if l.isAt(data, i) && (l.size <= 8 || l.endsAt(data, i+l.size) && (l.size <= 16 || l.fills(data, i))) {
+		switch {
+		case l.isAt(data, i) && (l.size <= 8 || l.endsAt(data, i+l.size) && (l.size <= 16 || l.fills(data, i))):
 			i, child = i+l.size, l.child
-		} else if n > 0 && i < len(data) && data[i] == '}' {
+		case n > 0 && i < len(data) && data[i] == '}':
 			return i + 1
-		} else {
+		default:
 			var last bool
 			if i, child, last = s.lead(i, p, n); last {
 				return i
@@ -126,7 +127,8 @@ func (s *Scanner) object(i int, p *Place, depth int) int {
 		}
 
 		// Most values are plain text or whole numbers, which take the shortest way.
-		start, end, plain := i, malformed, false
+		var end int
+		start, plain := i, false
 		if i >= len(data) {
 			return malformed
 		} else if c := data[i]; c == '"' {

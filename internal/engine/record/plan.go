@@ -54,7 +54,7 @@ type inputPlan struct {
 type lookup struct {
 	field
 	places
-	computed *computedField    // that it is or lies in, if any
+	computed *computedField // that it is or lies in, if any
 }
 
 // places are those that a field may be at, best first.
