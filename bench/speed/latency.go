@@ -23,10 +23,11 @@ func (b *bench) latency(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t := newTable("Latency", "Replicas", "Records/s", "Worker", "p50", "p99", "Worker's CPU", "Servers' CPU", "CPU to the release's")
+	t := newTable("Latency", "Replicas", "Records/s", "Worker", "p50", "p99", "Worker's CPU", "Servers' CPU", "CPU to the release's", "p99 to one replica's")
 	t.note = "From the last record published to the row received, on one worker, one record a message. CPU is the share of a core."
 	defer t.print()
-	for _, f := range []flow{{1, 200}, {1, 10_000}, {3, 10_000}} {
+	single := map[int]sample{} // the p99 on one replica, by rate
+	for _, f := range []flow{{1, 200}, {1, 2000}, {3, 2000}, {1, 10_000}, {3, 10_000}} {
 		if len(b.replicas) > 0 && !slices.Contains(b.replicas, f.replicas) {
 			continue
 		}
@@ -36,8 +37,14 @@ func (b *bench) latency(ctx context.Context) error {
 				return err
 			}
 		}
-		t.add(append(ours.cells(f, "this source"), times(ours.cpu.over(theirs.cpu).median()))...)
-		t.add(append(theirs.cells(f, "the release"), "")...)
+		var toSingle string
+		if f.replicas == 1 {
+			single[f.rate] = ours.p99
+		} else if single[f.rate] != nil {
+			toSingle = times(ours.p99.over(single[f.rate]).median())
+		}
+		t.add(append(ours.cells(f, "this source"), times(ours.cpu.over(theirs.cpu).median()), toSingle)...)
+		t.add(append(theirs.cells(f, "the release"), "", "")...)
 	}
 	return nil
 }
