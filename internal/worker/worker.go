@@ -156,5 +156,5 @@ func NewCommitter(s *store.Store, logger *slog.Logger, onCommit func(time.Durati
 	if s.Spec.MaxBytes > 0 {
 		batchBytes = min(batchBytes, s.Spec.MaxBytes/8)
 	}
-	return commit.New(commit.Config{Output: s, Join: s.Spec.Name, MaxBytes: int(batchBytes), Logger: logger, OnCommit: onCommit})
+	return commit.New(commit.Config{Output: s, Join: s.Spec.Name, MaxBytes: int(batchBytes), Linger: s.Spec.Replicas == 1, Logger: logger, OnCommit: onCommit})
 }

@@ -36,7 +36,9 @@ type Config struct {
 	Join   string // its name
 	// MaxBytes limits a batch of more than one part.
 	MaxBytes int
-	Logger   *slog.Logger
+	// Linger holds small batches back for company, which pays only with one replica.
+	Linger bool
+	Logger *slog.Logger
 	// OnCommit, if set, is told how long each stored batch took.
 	OnCommit func(time.Duration)
 }
@@ -62,7 +64,7 @@ type Committer struct {
 // New returns a Committer, which stores nothing until it runs.
 func New(config Config) *Committer {
 	c := &Committer{config: config, wake: make(chan struct{}, 1)}
-	c.pacer.urged = make(chan struct{}, 1)
+	c.pacer.lingers, c.pacer.urged = config.Linger, make(chan struct{}, 1)
 	c.maxMessages.Store(store.MaxBatch)
 	c.maxParts.Store(store.MaxBatch)
 	return c

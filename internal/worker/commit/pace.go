@@ -15,11 +15,12 @@ const (
 	// for so long that it should still be stored within storedWithin.
 	lingerFactor, storedWithin = 8, 19 * time.Millisecond
 	// One with so many messages, or so many bytes, is worth its cost.
-	worthMessages, worthBytes = 16, 32 << 10
+	worthMessages, worthBytes = 8, 32 << 10
 )
 
 // pacer holds a small batch back for company. The first after a quiet spell goes at once.
 type pacer struct {
+	lingers         bool
 	messages, bytes atomic.Int64 // gathered for the next batch
 	urged           chan struct{}
 	holding         atomic.Bool
@@ -68,7 +69,7 @@ func (p *pacer) begin() {
 
 // end notes that a batch is stored.
 func (p *pacer) end(b batch) {
-	if len(b.messages)+len(b.claims) > 1 {
+	if p.lingers && len(b.messages)+len(b.claims) > 1 {
 		p.ended = time.Now()
 		took := p.ended.Sub(p.began)
 		p.linger = min(lingerFactor*took, storedWithin-took)

@@ -18,6 +18,7 @@ func TestHowLongABatchIsHeld(t *testing.T) {
 		took, idle time.Duration // the last commit, and from then to the next part
 		next       Part
 		hurried    bool
+		replicated bool
 		want       time.Duration
 	}{
 		"a trickle":                 {lastRows: 1, took: 1 * ms, next: Part{Messages: rows(1)}, want: 8 * ms},
@@ -27,10 +28,11 @@ func TestHowLongABatchIsHeld(t *testing.T) {
 		"after a mark by itself":    {took: 5 * ms, next: Part{Messages: rows(1)}},
 		"many messages":             {lastRows: 1, took: 1 * ms, next: Part{Messages: rows(worthMessages)}, want: pace - 1*ms},
 		"many bytes":                {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1), Bytes: worthBytes}},
+		"replicas":                  {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1)}, replicated: true},
 		"an owner is waiting":       {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1)}, hurried: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			committer := New(Config{})
+			committer := New(Config{Linger: !c.replicated})
 			p, lane := &committer.pacer, &Lane{committer: committer}
 			lane.Hurry() // which the last batch answers
 			p.begin()
