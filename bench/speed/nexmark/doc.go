@@ -29,6 +29,7 @@
 // Each contender gets only the sources that a query reads, and their events are what both rates
 // count. Flink reads and writes files, with no checkpoints. We read a broker and commit to it,
 // exactly once. Parsing, where, compute, dedupe and loading the table are in the timed span of both.
+// Our span includes the worker's start, with its leases. Flink's start is taken off its time.
 //
 // Without from, the feeder has put each record in its key's shard beforehand, while Flink's
 // shuffle is timed. The feeder leaves nothing out. With from, that work is timed for us too.
