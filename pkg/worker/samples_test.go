@@ -7,15 +7,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/ops/retry"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -76,7 +80,8 @@ func finishSample(t *testing.T, sample string) string {
 	fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
 	w := fx.Work(worker.Options{})
 	report := fx.Await("all is read and settled", func(r *status.Report) bool {
-		return r.Sources[1].Dead["invalid"] > 0 && r.Backlog == 0 && r.Waiting == 0 // the last record is invalid
+		forwarded := r.Forwarder == nil || r.Forwarder.Backlog == 0
+		return r.Sources[1].Dead["invalid"] > 0 && r.Backlog == 0 && r.Waiting == 0 && forwarded // the last record is invalid
 	})
 	w.Stop()
 	if strings.Contains(fx.Log.String(), "rebuilding") {
@@ -89,11 +94,32 @@ func finishSample(t *testing.T, sample string) string {
 	for _, s := range report.Sources {
 		lines = append(lines, fmt.Sprintf("count %s: %d in, %d joined, %d dropped", s.Name, s.In, s.Joined, s.Dropped))
 	}
+	if report.Forwarder != nil {
+		for e, err := range fx.Store.Scan(t.Context(), wholeStream(t, fx, names.TargetStream(fx.Spec.Name))) {
+			testkit.Must(t, err)
+			for row := range strings.Lines(string(e.Data)) {
+				lines = append(lines, "forwarded "+strings.TrimSpace(row))
+			}
+		}
+	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n") + "\n"
 }
 
+func wholeStream(t *testing.T, fx *testkit.Fixture, stream string) store.Span {
+	info, err := fx.Store.Info(t.Context(), stream)
+	testkit.Must(t, err)
+	return store.Span{Stream: stream, From: 1, To: info.State.LastSeq}
+}
+
 const (
+	enriched = `sources:
+  a: {from: {subject: a, create: true}, dedupe: {by: [id], within: 3650d}}
+  b: {from: {subject: b, create: true}}
+tables:
+  c: {bucket: C, by: a:id, wait: 2s, optional: true}
+compute: {label: 'upper(c.name ?? "none")'}
+`
 	ownSubjects = "sources: {a: {from: {subject: a, create: true}}, b: {from: {subject: b, create: true}}}\n"
 	ownTimes    = "sources: {a: {time: t}, b: {time: t, optional: true}}\nlateness: 100ms\nidle: 1s\n"
 )
@@ -112,6 +138,7 @@ var samples = map[string]struct {
 	"collect":       {"sources: {a: {}, b: {}}\nmatch: collect\ntimeout: 4s", 1},
 	"collect-timed": {ownTimes + "match: collect\ntimeout: 4s", 1},
 	"collect-from":  {ownSubjects + "match: collect\ntimeout: 4s", 5},
+	"all-enriched":  {enriched + "match: all\ntimeout: 4s", 5},
 }
 
 func TestSaveSamples(t *testing.T) {
@@ -124,9 +151,15 @@ func TestSaveSamples(t *testing.T) {
 		all.Go(func() {
 			t.Run(name, func(t *testing.T) {
 				sample, dir := filepath.Join(*saveSamples, name), t.TempDir()
-				file := fmt.Sprintf("name: j\nkey: id\nshards: 1\nselect: [id, 'a:n as a', 'b:n as b']\n%s\nkeep: 3650d\noutput: {max_age: 3650d, pack: %d}\n", s.settings, s.pack)
-				fx := testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir }).Create(file)
-				leaveInMidWork(t, fx, s.pack)
+				fx := testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir })
+				var column, target string
+				if strings.HasPrefix(s.settings, enriched) {
+					column, target = ", label", ", subject: rows, create: true"
+					fillTable(t, fx)
+				}
+				file := fmt.Sprintf("name: j\nkey: id\nshards: 1\nselect: [id, 'a:n as a', 'b:n as b'%s]\n%s\nkeep: 3650d\noutput: {max_age: 3650d, pack: %d%s}\n",
+					column, s.settings, s.pack, target)
+				leaveInMidWork(t, fx.Create(file), s.pack)
 				saveArchive(t, fx, dir, sample+".zip")
 				testkit.Must(t, os.WriteFile(sample+".yaml", []byte(file), 0o644))
 				testkit.Must(t, os.WriteFile(sample+".want", []byte(finishSample(t, sample)), 0o644))
@@ -134,6 +167,16 @@ func TestSaveSamples(t *testing.T) {
 		})
 	}
 	all.Wait()
+}
+
+// fillTable lacks most keys, so that some rows are left waiting for it.
+func fillTable(t *testing.T, fx *testkit.Fixture) {
+	table, err := fx.JS.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "C"})
+	testkit.Must(t, err)
+	for id := 2; id <= 14; id += 3 {
+		_, err := table.PutString(t.Context(), strconv.Itoa(id), fmt.Sprintf(`{"name":"c%d"}`, id))
+		testkit.Must(t, err)
+	}
 }
 
 func leaveInMidWork(t *testing.T, fx *testkit.Fixture, pack int) {
