@@ -17,6 +17,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
+// firstRoom is the most bytes that a pack is given before its records come.
+const firstRoom = 64 << 10
+
 // Batch is the messages of some records, in the order of their first records.
 type Batch struct {
 	// Stages must each be stored before the next is sent.
@@ -120,7 +123,8 @@ func (p *Packer) add(rec *Record, to *destination, s subject, notBefore int) int
 		*into = pack{} // so that no later record overtakes this one
 		p.addMessage(s, bytes.Clone(rec.Data), maps.Clone(rec.Header))
 	case !p.fits(rec, into) || into.place < notBefore:
-		data := make([]byte, 0, min(p.limit, (len(rec.Data)+8)*(1+min(p.most-1, p.expected)), 64<<10))
+		each := len(rec.Data) + 8
+		data := make([]byte, 0, min(p.limit, each*(1+min(p.most-1, p.expected, firstRoom/each)), firstRoom))
 		msg := p.addMessage(s, append(data, rec.Data...), nats.Header{shardlog.ContentType: {shardlog.Packed}})
 		*into = pack{msg, len(p.messages) - 1, 1}
 	default:

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -36,5 +37,23 @@ func TestStagesKeepWhatARetryMustNotReorder(t *testing.T) {
 		if text := strings.Join(got[:len(got)-1], " "); text != want {
 			t.Errorf("packs of %d gave %s, want %s", most, text, want)
 		}
+	}
+}
+
+func TestAPackMayHaveAnyNumberOfRecords(t *testing.T) {
+	t.Parallel()
+	spec, err := join.Parse([]byte("{name: j, shards: 1, key: k, sources: {a: {}, b: {}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := NewPacker(spec, math.MaxInt, func() int { return 1000 })
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, data := range []string{`{"k":10}`, `{"k":2}`} {
+		p.Add(&Record{Source: "a", Data: []byte(data)}, math.MaxInt)
+	}
+	if stages := p.Take().Stages; len(stages) != 1 || len(stages[0]) != 1 {
+		t.Errorf("got the stages %v, want one message", stages)
 	}
 }
