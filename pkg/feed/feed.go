@@ -73,7 +73,8 @@ func (f *Feeder) MaxRecord() int { return f.publisher.MaxRecord() }
 // It retries through elections and lost connections until ctx ends. A record is
 // stored once, provided that a retry comes within the stream's duplicate window
 // of the try whose reply was lost. That is two minutes, unless the server's limit
-// is lower. A retried record may be stored after later ones.
+// is lower. A retried record may be stored after later ones. With from, so may any
+// record after later ones of another stream.
 //
 // A table's change is stored after the records before it and before those after it, and
 // one key's changes are stored in order. Each of those steps waits for the server.
