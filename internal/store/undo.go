@@ -92,7 +92,8 @@ func (s *Store) sweep(ctx context.Context, streams []string) (left []string, err
 		err := s.ensure(ctx, kv)
 		if isRefusal(err, codeCannotReserve) {
 			// Streams that are created at one moment can reserve more than there is. While there
-			// is no room for the bucket there is no join, so one can go without the key.
+			// is no room for the bucket there is no join, so one can go without the key. That
+			// fails only if another process finds room and makes the whole join before the deletion arrives.
 			err = cmp.Or(s.DeleteStream(ctx, streams[0]), errBusy)
 		}
 		if err != nil {
