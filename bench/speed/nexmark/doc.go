@@ -17,12 +17,13 @@
 //
 //   - The SQL of q3 and q20 holds every record for ever. Ours join an auction from 1 s before
 //     its seller to a minute after, and a bid likewise with its auction, and then forget them.
+//     A record that is over 4 s out of order, and whose partner is forgotten, is a dead letter.
 //   - We have no tumbling windows. For q8 the window's start is part of the key, and dedupe
 //     keeps a seller's first auction in it. A row comes when both are there, and not at the
-//     window's end. A person who registers twice in a window is one row in SQL, and here a
-//     dead letter too, or a record that is dropped.
-//   - The table of q13 may change, and a bid would wait 5 s for a missing key. Flink reads its
-//     table once.
+//     window's end. A person who registers twice in a window is a row for each name in SQL.
+//     Here the second record is a dead letter, or is dropped.
+//   - The table of q13 may change, and a bid would wait 5 s for a missing key. A key has its
+//     last row alone. Flink reads its table once, and joins every row of a key.
 //
 // # What is timed
 //
