@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,14 +88,7 @@ func (s *Store) sweep(ctx context.Context, streams []string) (left []string, err
 	// Another's sweep may have taken the bucket while this process was still creating.
 	kv := Configs(s.Spec)[0]
 	if _, err := s.Info(ctx, kv.Name); errors.Is(err, ErrNoStream) {
-		err := s.ensure(ctx, kv)
-		if isRefusal(err, codeCannotReserve) {
-			// Streams that are created at one moment can reserve more than there is. While there
-			// is no room for the bucket there is no join, so one can go without the key. That
-			// fails only if another process finds room and makes the whole join before the deletion arrives.
-			err = cmp.Or(s.DeleteStream(ctx, streams[0]), errBusy)
-		}
-		if err != nil {
+		if err := s.ensure(ctx, kv); err != nil {
 			return streams, err
 		}
 		streams = append(slices.DeleteFunc(streams, func(name string) bool { return name == kv.Name }), kv.Name)
