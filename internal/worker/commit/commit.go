@@ -56,6 +56,8 @@ type Committer struct {
 	failures atomic.Int64 // in a row
 
 	refusal atomic.Pointer[refusal]
+	// recovering counts failed batches, whose refusal another's success must not hide.
+	recovering atomic.Int64
 
 	mu    sync.Mutex
 	queue []Part
@@ -156,7 +158,9 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 	for i, lane := range b.lanes {
 		lane.advance(b.claims[i].Mark, last-uint64(len(b.lanes)-1-i))
 	}
-	c.refusal.Store(nil)
+	if c.recovering.Load() == 0 {
+		c.refusal.Store(nil)
+	}
 	if c.maxParts.Store(min(2*c.maxParts.Load(), store.MaxBatch)); c.config.OnCommit != nil {
 		c.config.OnCommit(time.Since(start))
 	}
@@ -165,6 +169,8 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 
 // recover returns when each lane of a failed batch knows what became of it, or has ended.
 func (c *Committer) recover(ctx context.Context, b batch, cause error) {
+	c.recovering.Add(1)
+	defer c.recovering.Add(-1)
 	failure, _ := errors.AsType[*store.BatchError](cause)
 	refusedWhole := errors.Is(cause, store.ErrConflict)
 	switch {

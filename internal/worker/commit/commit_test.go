@@ -26,6 +26,8 @@ import (
 type faulty struct {
 	*store.Store
 	faults chan fault
+	// settling, if set, is called before a failed batch is abandoned.
+	settling func(context.Context)
 
 	mu    sync.Mutex
 	sizes []int // of the batches, marks included
@@ -44,6 +46,13 @@ func (f *faulty) Commit(ctx context.Context, messages []*nats.Msg, claims []stor
 		}
 	}
 	return f.Store.Commit(ctx, messages, claims)
+}
+
+func (f *faulty) Abandon(ctx context.Context, shard int, batch string) error {
+	if f.settling != nil {
+		f.settling(ctx)
+	}
+	return f.Store.Abandon(ctx, shard, batch)
 }
 
 func lostRequest(context.Context, *store.Store, []*nats.Msg, []store.Claim) error {
@@ -232,25 +241,31 @@ func TestRestOfATornPackKeepsItsPlaces(t *testing.T) {
 
 func TestFullBatchHoldsUpItsOwnShardAlone(t *testing.T) {
 	t.Parallel()
+	b := newBench(t, func(context.Context, *store.Store, []*nats.Msg, []store.Claim) error {
+		return &store.BatchError{ID: "full", Err: store.ErrFull}
+	})
 	reached, freed := make(chan struct{}), make(chan struct{})
-	b := newBench(t, func(ctx context.Context, s *store.Store, messages []*nats.Msg, claims []store.Claim) error {
+	b.out.settling = func(ctx context.Context) {
 		close(reached)
 		select {
 		case <-freed:
 		case <-ctx.Done():
 		}
-		return lostRequest(ctx, s, messages, claims)
-	})
+	}
 	first, second := b.claim(0, "x"), b.claim(1, "y")
 	large := []string{strings.Repeat("1", 600_000), strings.Repeat("2", 600_000)} // too much for one batch
 	first.submit(large[0])
 	first.submit(large[1])
 	b.run()
 	<-reached
-	second.submit("other")
-	testkit.Must(t, b.await(second))
-	b.expect("other")
+	for range 2 { // the first is wholly done with once the second is stored
+		second.submit("other")
+		testkit.Must(t, b.await(second))
+	}
+	if b.expect("other other"); b.committer.Blocked() == "" {
+		t.Error("the other shard's success hides the refusal")
+	}
 	close(freed)
 	testkit.Must(t, b.await(first))
-	b.expect("other " + strings.Join(large, " "))
+	b.expect("other other " + strings.Join(large, " "))
 }
