@@ -52,6 +52,7 @@ func (c *Core) NextTick() (time.Time, bool) { return c.core.NextTick() }
 
 // Add takes a record that arrived at the time of the latest Tick. It keeps no
 // reference to rec. The caller must leave out redeliveries: each call is a new record.
+// Records that fall due together go in order of Position, and in no set order if they share one.
 func (c *Core) Add(rec *Record) { c.core.Add(rec) }
 
 // Refuse makes a dead letter of a record that could not be brought to the

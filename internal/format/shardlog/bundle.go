@@ -24,7 +24,7 @@ type Label struct {
 	// Lag is how far the router keeps Time behind, for records that others put in
 	// the log while its time stood still. Only routers read it.
 	Lag time.Duration `json:"lag,omitempty"`
-	// End says that there will be no more input.
+	// End says that there will be no more input. The first version has it, and nothing writes it now.
 	End     bool    `json:"end,omitempty"`
 	Cursors Cursors `json:"cursors,omitempty"`
 	// Filtered counts the records that the sender left out since its last bundle for

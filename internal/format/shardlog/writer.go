@@ -100,8 +100,9 @@ func (w *BundleWriter) Add(item *Item) bool {
 	}
 	if !sequel {
 		header := w.lead.Header[:0]
+		header = append(header, item.Header...)
 		w.lead = *item
-		w.lead.Header, w.lead.Data = append(header, item.Header...), nil
+		w.lead.Header, w.lead.Data = header, nil
 	}
 	return true
 }
