@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -95,7 +96,9 @@ func (b *bench) race(ctx context.Context, r replicas, entrants []entrant) ([]sam
 
 // backlog returns a workload's records in JetStream, with no trace of any reader.
 func (h *heat) backlog(ctx context.Context, w workload.Workload, layout workload.Layout) (*backlog, error) {
-	defer runtime.GC() // no contender pays for the garbage made before it
+	// No contender pays for the garbage or the unwritten pages made before it.
+	defer runtime.GC()
+	defer syscall.Sync()
 	key := backlogKey{w, layout}
 	if b, filled := h.backlogs[key]; filled {
 		return b, b.reset(ctx)
