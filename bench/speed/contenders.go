@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/jetjoin/jetjoin/bench/speed/flink"
 	"github.com/jetjoin/jetjoin/bench/speed/rival"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -75,6 +76,7 @@ func natsRival(name string, drain func(context.Context, rival.Job) error, expect
 			return 0, err
 		}
 		defer js.Conn().Close()
+		settle()
 		start := time.Now()
 		if err := drain(ctx, rival.Job{JS: js, Join: b.Spec.Name, Workload: w}); err != nil {
 			return 0, err
@@ -86,5 +88,16 @@ func natsRival(name string, drain func(context.Context, rival.Job) error, expect
 }
 
 func runFlink(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {
-	return h.flink.Join(ctx, h.dir, w)
+	in, err := h.writeFiles(w)
+	if err != nil {
+		return 0, err
+	}
+	defer in.remove()
+	return h.timeFlink(ctx, flink.IntervalJoin(w), in.dir, w.Rows())
+}
+
+// timeFlink returns how long a query took on some files, having checked its rows.
+func (b *bench) timeFlink(ctx context.Context, q flink.Query, input flink.Files, rows workload.Checker) (time.Duration, error) {
+	settle()
+	return b.flink.Run(ctx, b.dir, q, input, rows)
 }

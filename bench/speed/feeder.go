@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"log"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,7 +104,7 @@ func (h *heat) publishAgain(ctx context.Context, from *backlog, w workload.Workl
 	}
 	defer js.CleanupPublisher()
 	replies := make([]jetstream.PubAckFuture, len(messages))
-	runtime.GC()
+	settle()
 	start := time.Now()
 	for i, msg := range messages {
 		if replies[i], err = js.PublishMsgAsync(msg, jetstream.WithStallWait(patience)); err != nil {

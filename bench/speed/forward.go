@@ -22,6 +22,7 @@ func runForwarded(ctx context.Context, h *heat, w workload.Workload) (time.Durat
 	if err != nil {
 		return 0, err
 	}
+	settle()
 	stopProfile, err := h.startProfile()
 	if err != nil {
 		return 0, err

@@ -94,11 +94,15 @@ func (b *bench) race(ctx context.Context, r replicas, entrants []entrant) ([]sam
 	return rates, nil
 }
 
+// settle comes before a timed span, so that no contender pays for the garbage or the
+// unwritten pages made before it.
+func settle() {
+	syscall.Sync()
+	runtime.GC()
+}
+
 // backlog returns a workload's records in JetStream, with no trace of any reader.
 func (h *heat) backlog(ctx context.Context, w workload.Workload, layout workload.Layout) (*backlog, error) {
-	// No contender pays for the garbage or the unwritten pages made before it.
-	defer runtime.GC()
-	defer syscall.Sync()
 	key := backlogKey{w, layout}
 	if b, filled := h.backlogs[key]; filled {
 		return b, b.reset(ctx)

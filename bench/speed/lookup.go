@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"runtime"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
@@ -90,7 +89,6 @@ func (b *bench) loadOnce(ctx context.Context, l workload.Lookup) (time.Duration,
 
 // timeLookup returns the time from a worker's start to its last row, having checked the rows and the table's size.
 func (h *heat) timeLookup(ctx context.Context, b *backlog, l workload.Lookup) (time.Duration, error) {
-	runtime.GC()
 	start, err := h.runWorker(ctx, b, l.Records, 0)
 	if err != nil {
 		return 0, err

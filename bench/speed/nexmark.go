@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"time"
 
@@ -92,14 +91,13 @@ func (t *trial) runFlink(ctx context.Context, h *heat) (time.Duration, error) {
 		return 0, err
 	}
 	rows := t.rows
-	return h.flink.Run(ctx, h.dir, t.query.SQL, flink.Files(dir), &rows)
+	return h.timeFlink(ctx, t.query.SQL, flink.Files(dir), &rows)
 }
 
 func (t *trial) runWorker(ctx context.Context, h *heat) (time.Duration, error) {
 	if err := t.fill(ctx, h); err != nil {
 		return 0, err
 	}
-	runtime.GC()
 	rows := t.rows
 	start, err := h.runWorker(ctx, t.filled, rows.Missing(), 0)
 	if err != nil {

@@ -50,7 +50,7 @@ func (b *bench) raceOnFiles(ctx context.Context, program string, w workload.Work
 		if ours.add(c, w); !b.canRun(flinkSQL, w) {
 			continue
 		}
-		took, err := b.flink.Run(ctx, b.dir, flink.IntervalJoin(w), in.dir, w.Rows())
+		took, err := b.timeFlink(ctx, flink.IntervalJoin(w), in.dir, w.Rows())
 		if err != nil {
 			return ours, nil, err
 		}

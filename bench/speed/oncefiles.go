@@ -62,6 +62,7 @@ func (in inputFiles) run(ctx context.Context, joinFile []byte, stdout io.Writer,
 	cmd := exec.CommandContext(ctx, program, append(append(args, "-c", file), in.args...)...)
 	cmd.Env = []string{"HOME=" + string(in.dir), "TMPDIR=" + string(in.dir)} // away from the user's NATS contexts and credentials
 	cmd.Stdout, cmd.Stderr = stdout, &complaints
+	settle()
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
 		return c, err

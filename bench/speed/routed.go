@@ -23,6 +23,7 @@ func runRoutedRelay(ctx context.Context, h *heat, w workload.Workload) (time.Dur
 		return 0, err
 	}
 	defer js.Conn().Close()
+	settle()
 	start := time.Now()
 	if err := rival.RoutedRelay(ctx, rival.Job{JS: js, Join: b.Spec.Name, Workload: w}); err != nil {
 		return 0, err

@@ -35,6 +35,7 @@ type progress struct{ shards, records, rows, deadLetters, entries int }
 // runWorker runs a worker until it has stored so many rows and dead letters, and
 // returns when it started.
 func (h *heat) runWorker(ctx context.Context, b *backlog, rows, deadLetters int) (start time.Time, _ error) {
+	settle()
 	stopProfile, err := h.startProfile()
 	if err != nil {
 		return start, err

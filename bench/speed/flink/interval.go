@@ -1,25 +1,10 @@
 package flink
 
 import (
-	"context"
-	"os"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
-
-// Join returns how long Flink's interval join took on a workload, having checked its rows.
-func (lib Installation) Join(ctx context.Context, parentDir string, w workload.Workload) (time.Duration, error) {
-	dir, err := os.MkdirTemp(parentDir, "files-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(dir)
-	if err := Files(dir).WriteWorkload(w); err != nil {
-		return 0, err
-	}
-	return lib.Run(ctx, parentDir, IntervalJoin(w), Files(dir), w.Rows())
-}
 
 // IntervalJoin gives the rows of a workload, from the files of [Files.WriteWorkload].
 func IntervalJoin(w workload.Workload) Query {
