@@ -22,23 +22,3 @@ func (s stage) add(p program) error {
 	_, err := s.crew.hire()
 	return err
 }
-
-func (s stage) supplant(killed, by program) error {
-	s.killAll(killed)
-	return s.add(by)
-}
-
-func (s stage) killAll(p program) {
-	for _, w := range s.running(p) {
-		s.crew.kill(w)
-	}
-}
-
-func (s stage) dismissAll(p program) error {
-	for _, w := range s.running(p) {
-		if err := s.crew.dismiss(s.ctx, w); err != nil {
-			return err
-		}
-	}
-	return nil
-}

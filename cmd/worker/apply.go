@@ -16,13 +16,11 @@ func applyCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "apply -c FILE",
-		Short: "Apply the streams' settings, and raise an upgraded join to the newest rules",
-		Long: `Bring the streams' replicas, max_bytes and output.max_age in line with the file,
-and raise a join that an earlier release began to the newest rules of deciding.
+		Short: "Apply the streams' settings",
+		Long: `Bring the streams' replicas, max_bytes and output.max_age in line with the file.
 
-What cannot be undone is only described, unless you add --yes: a limit that
-deletes rows or dead letters, and newer rules, after which the join cannot be
-rolled back. Every other setting changes as you roll the workers.`,
+A limit that would delete rows or dead letters is only described, unless you add
+--yes. Every other setting changes as you roll the workers.`,
 		Example: `  worker apply -c people.yaml
   worker apply -c people.yaml --yes`,
 		Args: cobra.NoArgs,

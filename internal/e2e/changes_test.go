@@ -18,7 +18,7 @@ func TestMistypedAgeIsPlannedAndLeftToApply(t *testing.T) {
 		o.NoAuthUser, o.Users = "admin", []*server.User{
 			{Username: "admin"}, permitted(t, "plan", "changes.md", "To plan"), permitted(t, "apply", "changes.md", "To plan", "To apply"),
 		}
-	}).Create(file).KeepFirstRules()
+	}).Create(file)
 	right, typo := site{fx, t, writeFile(t, "people.yaml", file)}, site{fx, t, writeFile(t, "people.yaml", file+"output: {max_age: 7s}")}
 	as := func(command string, args ...string) *process {
 		p := typo.command("worker", command, append(args, "--user", command, "--password", secret)...).start().exits(0)
@@ -42,8 +42,8 @@ func TestMistypedAgeIsPlannedAndLeftToApply(t *testing.T) {
 	wrong.says("would delete rows or dead letters", "worker apply").terminate()
 	operateAnswers(as("plan"), "output.max_age: 7d -> 7s", "only worker apply --yes")
 	operateAnswers(as("plan", "--replay", "--json"), `"rows_before":10`, `"rows_gained":0,"rows_lost":0,"rows_changed":0`)
-	operateAnswers(as("apply"), "7d -> 7s would delete", "from rules 1 to 2", "nothing was changed")
+	operateAnswers(as("apply"), "7d -> 7s would delete", "nothing was changed")
 	hasAge(7 * 24 * time.Hour)
-	operateAnswers(as("apply", "--yes"), "changed output.max_age", "rules 2")
+	operateAnswers(as("apply", "--yes"), "changed output.max_age")
 	hasAge(7 * time.Second)
 }

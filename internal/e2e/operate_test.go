@@ -46,7 +46,7 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 	t.Parallel()
 	const file = `{name: shop, key: id, shards: 2, timeout: 10s, retries: 0, lateness: 0s, idle: 1h, max_waiting: 25KB,
   sources: {a: {time: t}, b: {time: t}}}`
-	fx := testkit.Serve(t, func(o *server.Options) { o.MaxPayload = 16 << 10 }).Create(file).KeepFirstRules() // by which a late record dies at once
+	fx := testkit.Serve(t, func(o *server.Options) { o.MaxPayload = 16 << 10 }).Create(file)
 	s := site{fx, t, writeFile(t, "join.yaml", file)}
 	const large = 9000
 
@@ -57,7 +57,8 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 	s.Publish("b", operateRecord("joined", 1, 0), operateRecord("slow", 14.2, 0))
 	first.kill()
 
-	s.Publish("a", operateRecord("twice", 20, 0), operateRecord("twice", 20, 0), operateRecord("late", 1, 0), operateRecord("huge", 20, large))
+	// The late record is held until the huge one fills the shard.
+	s.Publish("a", operateRecord("twice", 20, large), operateRecord("twice", 20, 0), operateRecord("late", 1, large), operateRecord("huge", 20, large))
 	s.Publish("b", operateRecord("huge", 20, large), `{"ident":"keyless"}`, fmt.Sprintf(`{"id":%q,"t":"soon"}`, operateKey("invalid")))
 	_, err := s.JS.Publish(t.Context(), subjects.In("shop", 1, "b"), []byte(operateRecord("stray", 20, 0)))
 	testkit.Must(t, err)
@@ -109,8 +110,8 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 		operateAnswers(s.command("worker", "explain", key).start().exits(0), fates...)
 	}
 	operateAnswers(s.command("worker", "retry", "--dry-run").start().exits(0),
-		"would feed 1 wrong_shard of b", "would skip 1 late of a: a retry cannot help", "would skip 3 timeout of a: a retry cannot help",
-		"would skip 1 no_key of b", "would skip 1 invalid of b", "would skip 1 too_large of a", "would feed 3 dead letters in all")
+		"would feed 1 wrong_shard of b", "would feed 1 late of a", "would feed 3 timeout of a",
+		"would skip 1 no_key of b", "would skip 1 invalid of b", "would skip 1 too_large of a", "would feed 7 dead letters in all")
 }
 
 func TestOperateRetryJoinsARecordOfTheWrongShard(t *testing.T) {

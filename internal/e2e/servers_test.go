@@ -145,7 +145,7 @@ func (v *visit) timesOutAndRetries() {
 
 func (v *visit) endsWithNothingLeft() {
 	t := v.t
-	operateAnswers(v.start("worker", "apply", "--yes").exits(0), "newest rules")
+	operateAnswers(v.start("worker", "apply", "--yes").exits(0), "nothing to apply")
 	testkit.Eventually(t, "every message is acked", func() bool {
 		consumer, err := v.home.Consumer(t.Context(), subjects.InStream("people", subjects.Shard(2, "large")), subjects.Consumer)
 		return err == nil && consumer.CachedInfo().NumAckPending == 0

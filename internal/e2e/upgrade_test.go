@@ -26,7 +26,7 @@ func documentedSteps(t *testing.T, heading string) (steps []string) {
 	return steps
 }
 
-func TestDocumentedStepsUpgradeAndRollBack(t *testing.T) {
+func TestDocumentedStepsUpgrade(t *testing.T) {
 	t.Parallel()
 	release := os.Getenv("JETJOIN_TEST_RELEASE")
 	if release == "" {
@@ -58,9 +58,7 @@ func TestDocumentedStepsUpgradeAndRollBack(t *testing.T) {
 	fx.Create(file).Publish("gender", string(people.Gender(0).Data))
 
 	// Each stage joins the record that the one before has left waiting, and leaves another.
-	stages := []struct{ heading, answer string }{
-		{}, {"Upgrade", "no difference"}, {"Roll back", "can still be rolled back"}, {"Upgrade", "no difference"},
-	}
+	stages := []struct{ heading, answer string }{{}, {"Upgrade", "no difference"}}
 	for id, stage := range stages {
 		if stage.heading != "" {
 			if answers := follow(documentedSteps(t, stage.heading)...); !strings.Contains(answers, stage.answer) {

@@ -6,16 +6,15 @@ import (
 	"fmt"
 )
 
-// Version numbers the rules that a join decides by, the settings that it may use
-// and the formats that it is stored in, all as one. A release reads every version
-// up to its newest, and writes the lowest that can say what is to be said.
+// Version numbers the rules that a join decides by and the formats that it is stored
+// in, as one. A release reads every version up to its newest, and writes only the newest.
 //
-// To add a rule of deciding, test the core's rules against a version that no
-// release has yet. To add a setting, declare it in spec.Needs. The fleet does the rest.
+// What an earlier version decided differently is in the file v1.go or v2.go of each
+// package, and serves only to replay what that version stored.
 type Version int
 
+// The versions, and what each changed in the deciding.
 const (
-	// First is the version of the first release, which announces none.
 	First Version = 1
 	// Second keeps the clock from running ahead of arrival, holds late records for each
 	// other, and abridges the members of a collected row that has very many. It reads
@@ -23,10 +22,15 @@ const (
 	// It finds records in arrays, in undeclared lines and after a byte-order mark, and
 	// its router decodes other formats than JSON and filters delete markers.
 	Second Version = 2
-
-	// Newest is the highest version that this release reads, and that of a new join.
-	Newest = Second
+	// Third gives conditions and a table's where the meaning that they have in SQL,
+	// refuses ambiguous times, and passes event time on through chains.
+	Third Version = 3
+	// Newest is the version that this release writes.
+	Newest = Third
 )
+
+// UpTo reports whether v is last or an earlier version. The zero Version stands for the newest.
+func (v Version) UpTo(last Version) bool { return v != 0 && v <= last }
 
 // NewerError says that something is stored in a version that is not to be read yet.
 type NewerError struct {

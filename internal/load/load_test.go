@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/load"
 )
 
@@ -58,9 +57,6 @@ func TestDescriptorSetReadsAsItsSourceDoes(t *testing.T) {
 	must(t, err)
 	if !slices.Equal(set.Sources[0].Proto.Descriptor, source.Sources[0].Proto.Descriptor) {
 		t.Error("the descriptors differ")
-	}
-	if spec.Needs(set) != format.Second {
-		t.Errorf("the join needs version %d", spec.Needs(set))
 	}
 }
 

@@ -51,7 +51,7 @@ func (s *Store) Subscribe(ctx context.Context, name string) (shards []*Rows, _ e
 	}
 	key := names.ReaderKey(s.Spec.Name)
 	if e, err := first.Key(ctx, key); errors.Is(err, ErrNotFound) || err == nil && len(e.Data) == 0 {
-		if _, err := first.PutKey(ctx, key, fmt.Appendf(nil, `{"version":%d}`, format.Second)); err != nil {
+		if _, err := first.PutKey(ctx, key, fmt.Appendf(nil, `{"version":%d}`, format.Newest)); err != nil {
 			return nil, fmt.Errorf("registering as a reader of join %q: %w", name, err)
 		}
 	} else if err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
@@ -32,7 +33,7 @@ func (s *Store) PutInForce(ctx context.Context) (changed bool, _ error) {
 	if stored.Spec, err = s.AsApplied(ctx, s.Spec); err != nil {
 		return false, err
 	}
-	stored.File = ""
+	stored.Version, stored.File = format.Newest, ""
 	if file := spec.Fingerprint(s.Spec); file != stored.Fingerprint() {
 		stored.File = file
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -96,7 +95,7 @@ func TestAnyServerRefusesABatchWithOneStaleMark(t *testing.T) {
 	t.Parallel()
 	s := open(t, testkit.Start(t, hub).Connect(t, ""), pair, store.Create)
 	commit := func(first, second uint64) (uint64, error) {
-		m := mark.Blank(s.Spec, format.First)
+		m := mark.Blank(s.Spec)
 		return s.Commit(t.Context(), []*nats.Msg{nats.NewMsg("join.j.out.0")},
 			[]store.Claim{{Shard: 0, Previous: first, Mark: m}, {Shard: 1, Previous: second, Mark: m}})
 	}

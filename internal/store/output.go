@@ -3,16 +3,12 @@ package store
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
@@ -79,24 +75,4 @@ func (s *Store) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
 // Mark is [Store.Mark] for this shard.
 func (s *Shard) Mark(ctx context.Context) (*mark.Mark, uint64, error) {
 	return s.store.Mark(ctx, s.number)
-}
-
-// MarkVersion returns the highest version of the join's marks, or zero if it has none.
-func (s *Store) MarkVersion(ctx context.Context) (format.Version, error) {
-	versions := make([]format.Version, s.Spec.Shards)
-	var group errgroup.Group
-	group.SetLimit(64)
-	for shard := range versions {
-		group.Go(func() error {
-			m, seq, err := s.Mark(ctx, shard)
-			if err == nil {
-				versions[shard] = m.Version
-			} else if seq == 0 && !errors.Is(err, ErrNotFound) {
-				return err
-			}
-			return nil // whoever takes the shard finds out about a mark that cannot be decoded
-		})
-	}
-	err := group.Wait()
-	return slices.Max(versions), err
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -25,7 +24,7 @@ func (s *Store) readSettings(ctx context.Context) (*bucket.Settings, error) {
 // storeSettings stores this file's settings, unless another's get there first. It
 // returns those that are the join's.
 func (s *Store) storeSettings(ctx context.Context, origins []bucket.Origin) (*bucket.Settings, error) {
-	created := &bucket.Settings{Version: spec.FeedingNeeds(s.Spec), Spec: s.Spec, Origins: origins}
+	created := &bucket.Settings{Version: format.Newest, Spec: s.Spec, Origins: origins}
 	data, err := json.Marshal(created)
 	if err != nil {
 		return nil, err
@@ -55,7 +54,7 @@ func (s *Shard) State(ctx context.Context) (bucket.ShardState, error) {
 
 // SetState records that the shard has started, and why it is stopped, if it is.
 func (s *Shard) SetState(ctx context.Context, stopped string) error {
-	data, err := json.Marshal(bucket.ShardState{Version: format.First, Stopped: stopped, Reads: format.Newest})
+	data, err := json.Marshal(bucket.ShardState{Version: format.Newest, Stopped: stopped})
 	if err == nil {
 		_, err = s.store.PutKey(ctx, names.ShardKey(s.number), data)
 	}

@@ -91,7 +91,7 @@ func (st *stretch) count(e *shardlog.Entry, torn *mark.Torn, surplus *mark.Surpl
 		}
 	case strings.HasPrefix(st.batch, batchPrefix):
 		surplus.Count += Lines(e.Data)
-	default: // the first release starts each try from the mark, so its tries overlap
+	default: // version 1 started each try from the mark, so its tries overlap
 		if surplus.Batch != st.batch {
 			surplus.Batch, surplus.InBatch = st.batch, 0
 		}

@@ -20,7 +20,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -113,14 +112,6 @@ func (f *Fixture) Create(joinFile string) *Fixture {
 	f.Feeder, err = feed.New(f.t.Context(), f.JS, f.Spec, feed.Options{})
 	Must(f.t, err)
 	f.Store, err = store.Open(f.t.Context(), f.JS, f.Spec, store.Inspect)
-	Must(f.t, err)
-	return f
-}
-
-// KeepFirstRules makes the join one that the first release began. Call it before any worker starts.
-func (f *Fixture) KeepFirstRules() *Fixture {
-	f.t.Helper()
-	_, err := f.Store.PutKey(f.t.Context(), names.RulesKey, []byte(`{"agreed":1,"wanted":1}`))
 	Must(f.t, err)
 	return f
 }

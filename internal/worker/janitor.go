@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
@@ -31,7 +30,6 @@ const (
 type janitor struct {
 	store   *store.Store
 	reserve *store.Reserve
-	rules   func() format.Version
 	logger  *slog.Logger
 
 	// The most that one of this worker's shards has held, and its largest message.
@@ -98,7 +96,7 @@ func (j *janitor) freeRoom(ctx context.Context) {
 	freed, stale := false, false
 	if j.store.Spec.Routed() {
 		var err error
-		if freed, stale, err = router.Rescue(ctx, router.In(j.store, j.rules, j.logger)); err != nil && ctx.Err() == nil {
+		if freed, stale, err = router.Rescue(ctx, router.In(j.store, j.logger)); err != nil && ctx.Err() == nil {
 			j.logger.Warn("the storage is full, and a source's stream cannot be trimmed", "error", err)
 		}
 	}

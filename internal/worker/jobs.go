@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -20,7 +19,7 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number)}
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error {
 			err := shard.Own(ctx, stop, shard.Config{
-				Shard: shard.In(s, number), Committer: committer, Rules: w.fleet.Rules,
+				Shard: shard.In(s, number), Committer: committer,
 				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: w.config.OnTimeout, OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
 			if errors.Is(err, store.ErrNoStream) {
@@ -37,16 +36,15 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 	return jobs
 }
 
-// routerJobs is empty for a join without from. A shard can go on with its earlier
-// settings until the fleet knows those of this file, but a router has none to go on with.
+// routerJobs is empty for a join without from.
 func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 	if !s.Spec.Routed() {
 		return nil
 	}
 	return []fleet.Job{{
-		Name: names.RouterJob, Needs: spec.Needs(s.Spec), Logger: w.logger.With("job", names.RouterJob), OnChange: w.config.OnRouter,
+		Name: names.RouterJob, Logger: w.logger.With("job", names.RouterJob), OnChange: w.config.OnRouter,
 		Work: func(ctx context.Context, stop <-chan struct{}) error {
-			config := router.In(s, w.fleet.Rules, w.logger)
+			config := router.In(s, w.logger)
 			config.OnNeverHad = w.warnOfField
 			return route(ctx, stop, s, config)
 		},
@@ -91,7 +89,7 @@ func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store) ([]fleet.Job
 		return nil, err
 	}
 	return []fleet.Job{{
-		Name: names.ForwarderJob, Needs: spec.Needs(s.Spec), Logger: config.Logger, OnChange: w.config.OnForwarder,
+		Name: names.ForwarderJob, Logger: config.Logger, OnChange: w.config.OnForwarder,
 		Work: func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) },
 	}}, forward.Prepare(ctx, config)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker/backlog"
@@ -127,12 +126,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
 	watch := backlog.NewWatch(backlog.Gauges(s))
 	member := fleet.New(fleet.Config{
-		Store: s, ID: w.config.ID, Logger: w.logger, Reads: format.Newest, Needs: spec.Needs(s.Spec),
+		Store: s, ID: w.config.ID, Logger: w.logger,
 		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
 		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Blocked()) },
 		Growing: watch.Growing, File: spec.Fingerprint(s.Spec),
 	})
-	tidy.rules = member.Rules
 	w.mu.Lock()
 	w.store, w.fleet = s, member
 	w.mu.Unlock()

@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/ops/apply"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
@@ -37,7 +35,7 @@ func startLaterRelease(t *testing.T, fx *testkit.Fixture) {
 		<-stop
 		return nil
 	}
-	member := fleet.New(fleet.Config{Store: fx.Store, ID: "later", Reads: 99, Logger: logger, Spread: []fleet.Job{{Name: "0", Work: idle, Logger: logger}}})
+	member := fleet.New(fleet.Config{Store: fx.Store, ID: "later", Logger: logger, Spread: []fleet.Job{{Name: "0", Work: idle, Logger: logger}}})
 	left := make(chan error)
 	go func() { left <- member.Run(t.Context()) }()
 	t.Cleanup(func() { testkit.Must(t, <-left) })
@@ -82,14 +80,6 @@ func TestNewerBundleIsLeftByOwnerAndRouter(t *testing.T) {
 	equal(t, "entries in the log", stream(t, fx, inStream).CachedInfo().State.LastSeq, 1)
 }
 
-func TestNewJoinHasTheNewestRules(t *testing.T) {
-	t.Parallel()
-	report := afterOneRun(t).Status()
-	equal(t, "the join's rules", report.Rules.Version, format.Newest)
-	equal(t, "the shard's rules", report.Shards[0].Rules, format.Newest)
-	equal(t, "notes", len(report.Rules.Notes()), 0)
-}
-
 // storedVersions returns those of the settings, the mark, and both parts of the snapshot.
 func storedVersions(t *testing.T, fx *testkit.Fixture) string {
 	t.Helper()
@@ -106,78 +96,44 @@ func storedVersions(t *testing.T, fx *testkit.Fixture) string {
 	return fmt.Sprintf("%s %d %s %s", version.FindSubmatch(settings.Data)[1], committed.Version, in[0][1], in[1][1])
 }
 
-func TestJoinOfTheReleaseSplitsOnlyOnceItsRulesAreRaised(t *testing.T) {
+func TestWorkerUpgradesAllThatItTakesOver(t *testing.T) {
 	t.Parallel()
-	const sample, array = "testdata/samples-1/one", `[{"id":"none"},{}]`
+	for _, sample := range []string{"testdata/samples-1/one", "testdata/samples-1/one-from", "testdata/samples-2/all-enriched"} {
+		t.Run(sample, func(t *testing.T) {
+			t.Parallel()
+			fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
+			fx.Work(worker.Options{})
+			testkit.Eventually(t, "the settings are stored anew", func() bool {
+				settings, err := fx.Store.InForce(t.Context())
+				return err == nil && settings.Version == format.Newest
+			})
+			fx.AwaitIn(31)
+			before := fx.Await("all is read", func(r *status.Report) bool { return r.Backlog == 0 && r.Sources[1].Dead["invalid"] > 0 })
+			equal(t, "versions", storedVersions(t, fx), fmt.Sprintf("%[1]d %[1]d %[1]d %[1]d", format.Newest))
+
+			fx.Publish("a", `[{"id":"x"},{"id":"y"}]`) // which version 1 took for one invalid record
+			fx.Await("the array is two records", func(r *status.Report) bool { return r.Sources[0].In == before.Sources[0].In+2 })
+		})
+	}
+}
+
+// By the rules of version 1, the first pair would take the clock along, and make the others late.
+func TestUpgradedJoinLosesNoPairToAFastClock(t *testing.T) {
+	t.Parallel()
+	const sample = "testdata/samples-1/one-timed"
 	fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
-	w := fx.Work(worker.Options{})
+	fx.Work(worker.Options{})
 	fx.AwaitSettled(31)
-	fx.Publish("a", array)
-	fx.AwaitIn(32)
-	w.Stop()
-	dead := fx.Dead()
-	equal(t, "the last dead letter", string(dead[len(dead)-1].Record), array)
-
-	_, err := apply.Run(t.Context(), fx.Store, true)
-	testkit.Must(t, err)
-	fx.Work(worker.Options{})
-	fx.Await("the rules have risen", func(r *status.Report) bool {
-		return !slices.ContainsFunc(r.Shards, func(s status.Shard) bool { return s.Rules != format.Second })
-	})
-	fx.Publish("a", array)
-	fx.AwaitIn(34)
-	wholes := slices.DeleteFunc(fx.Dead(), func(l *deadletter.Letter) bool { return string(l.Record) != array })
-	equal(t, "letters of the whole array", len(wholes), 1)
-}
-
-func TestJoinOfTheReleaseKeepsItsRulesUntilTheyAreApplied(t *testing.T) {
-	t.Parallel()
-	const sample = "testdata/samples-1/one"
-	fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
-	w := fx.Work(worker.Options{})
-	fx.AwaitSettled(31)
-	w.Stop()
-	mentions(t, fx.Status().Text(), "can still be rolled back", "worker apply")
-	said, err := apply.Run(t.Context(), fx.Store, false)
-	testkit.Must(t, err)
-	mentions(t, strings.Join(said, " "), "nothing was changed")
-
-	w = fx.Work(worker.Options{})
-	fx.Publish("a", ids(100, 101)...)
-	fx.AwaitIn(32)
-	equal(t, "versions before", storedVersions(t, fx), "1 1 1 1")
-	_, err = apply.Run(t.Context(), fx.Store, true)
-	testkit.Must(t, err)
-	fx.Await("the idle shard has the new rules", func(r *status.Report) bool { return r.Shards[0].Rules == format.Newest })
-	w.Crash()
-	equal(t, "versions after", storedVersions(t, fx), fmt.Sprintf("1 %[1]d %[1]d %[1]d", format.Newest))
-	equal(t, "notes", len(fx.Status().Rules.Notes()), 0)
-}
-
-func TestNewerBundleRaisesTheMarkBeforeItIsRead(t *testing.T) {
-	t.Parallel()
-	const sample = "testdata/samples-1/one"
-	fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
-	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: format.Newest}, nil)
-	testkit.Must(t, err)
-	ack, err := fx.JS.Publish(t.Context(), "join.j.log.0.retry", bundle)
-	testkit.Must(t, err)
-	fx.Work(worker.Options{})
-	fx.Await("the bundle is read", func(r *status.Report) bool { return r.Backlog == 0 })
-	committed, _, err := fx.Store.Mark(t.Context(), 0)
-	testkit.Must(t, err)
-	equal(t, "version, and the entry it starts after", fmt.Sprint(committed.Version, committed.Snapshot.Seq), fmt.Sprint(format.Newest, ack.Sequence-1))
-}
-
-func TestStopRecordedByAStrayOfTheReleaseIsNotBelieved(t *testing.T) {
-	t.Parallel()
-	fx := afterOneRun(t)
-	_, err := fx.Store.PutKey(t.Context(), "shard.0", []byte(`{"version":1,"stopped":"the mark cannot be read: it was written by a newer release"}`))
-	testkit.Must(t, err)
-	equal(t, "stopped", fx.Status().Shards[0].Stopped, "")
-	fx.Work(worker.Options{})
-	testkit.Eventually(t, "the stop is cleared", func() bool {
-		stored, err := fx.Store.Shard(0).State(t.Context())
-		return err == nil && stored.Stopped == ""
-	})
+	for id := 100; id < 199; id++ {
+		at := time.Now()
+		if id == 100 {
+			at = at.Add(50 * time.Minute)
+		}
+		for _, source := range []string{"a", "b"} {
+			fx.Publish(source, fmt.Sprintf(`{"id":%d,"n":"new","t":%d}`, id, at.UnixMilli()))
+		}
+	}
+	fx.AwaitSettled(31 + 2*99)
+	pairs := slices.DeleteFunc(fx.Rows(), func(row string) bool { return !strings.HasSuffix(row, `"a":"new","b":"new"}`) })
+	equal(t, "pairs", len(pairs), 99)
 }

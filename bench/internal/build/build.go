@@ -13,7 +13,7 @@ import (
 const module = "github.com/jetjoin/jetjoin"
 
 // releaseCommit is the release that users upgrade from, and roll back to.
-const releaseCommit = "13ba6f9a742f29125b468cf6333a43c03b2f65fd"
+const releaseCommit = "ee3bf71c9319917c00681bfa8e464d2db5efa339"
 
 // Program builds cmd/name into dir, with any flags of go build, and returns its path.
 func Program(ctx context.Context, dir, name string, flags ...string) (string, error) {

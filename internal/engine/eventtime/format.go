@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
-
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // Format is a time_format: a named unit or a strftime pattern. The zero Format
@@ -79,14 +77,6 @@ func insteadOf(directive string) string {
 		return "write %" + letter + ", which needs no flag or width"
 	}
 	return "the directives are %" + strings.Join(strings.Split(supported, ""), " %")
-}
-
-// Needs returns the lowest version that has this format.
-func (f Format) Needs() format.Version {
-	if f.unit != nil || f.yearless {
-		return format.Second
-	}
-	return format.First
 }
 
 // String says in words how times are read.

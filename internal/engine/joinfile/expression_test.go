@@ -8,7 +8,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 const (
@@ -110,18 +109,6 @@ func TestWhatAKeyIsComputedFromIsFixed(t *testing.T) {
 	} {
 		if err := parsed(t, strings.Replace(file, change[0], change[1], 1)).CheckChange(parsed(t, file)); (err != nil) != refused {
 			t.Errorf("%s to %s: got %v", change[0], change[1], err)
-		}
-	}
-}
-
-func TestReleasedProducersStopOnlyWhereTheyWouldMisplaceRecords(t *testing.T) {
-	for file, want := range map[string]format.Version{
-		toSource + "    where: a > 1\n    compute:\n      n: a * 2\n": format.First,
-		toSource + "    compute:\n      id: lower(email)\n":           format.Second,
-		toTable + keyed: format.Second,
-	} {
-		if got := spec.FeedingNeeds(parsed(t, file)); got != want {
-			t.Errorf("%s: got %d, want %d", file, got, want)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // Add takes a record, or a table's change, that arrived at the time of the latest Tick.
@@ -61,7 +60,7 @@ func (c *Core) enter(rec *record.Record, found *record.Reading, f flags) {
 	case c.timed:
 		c.observe(found.Source, found.Time.UnixNano(), unixNano(rec.Stored))
 		c.place(c.admit(rec, found, found.Time.UnixNano(), f))
-	case c.rules >= format.Second && !c.fromFiles: // a router gives a quiet shard no time, so its clock may be old
+	case !c.fromFiles && !c.byV1(): // a router gives a quiet shard no time, so its clock may be old
 		c.place(c.admit(rec, found, max(c.clock.Now, unixNano(rec.Stored), 0), f))
 	default:
 		c.place(c.admit(rec, found, max(c.clock.Now, 0), f))

@@ -1,9 +1,5 @@
 package state
 
-import (
-	"github.com/jetjoin/jetjoin/internal/format"
-)
-
 // mostListed is how many of a source's records a collected row lists as members
 // before it is abridged. It decides what is hashed.
 const mostListed = 128
@@ -14,7 +10,7 @@ func (w windowed) reportCollected(a ref, g group, missing sourceSet) {
 	for source := 1; source < len(g); source++ {
 		listed, span := 0, w.window(a, source)
 		w.store.ascend(g[source], span, func(r ref) bool {
-			if listed++; listed > mostListed && w.rules >= format.Second {
+			if listed++; listed > mostListed && !w.byV1() {
 				w.abridge(o, r, g[source], span)
 				return false
 			}

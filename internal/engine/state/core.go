@@ -84,7 +84,7 @@ func New(join *spec.Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
 	return NewAt(format.Newest, join, shard, emit)
 }
 
-// NewAt is [New] with the rules of a given version.
+// NewAt is [New] with the rules of a given version, to replay what that has stored.
 func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
 	reader, err := record.NewReader(join)
 	if err != nil {

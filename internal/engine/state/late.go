@@ -3,15 +3,14 @@ package state
 import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // A record that arrives behind the clock cannot wait by it: its partner may be just as
 // late, and a moment after it. So it is first put on hold, in the log's time. After
 // that it waits by the clock like any other, if there is anything left to wait.
 
-// holdsLate reports whether late records are held. By the first rules they are not.
-func (c *Core) holdsLate() bool { return c.rules >= format.Second && c.timed }
+// holdsLate reports whether late records are held.
+func (c *Core) holdsLate() bool { return c.timed && !c.byV1() }
 
 // holdIfLate puts r on hold if it has arrived behind the clock.
 func (c *Core) holdIfLate(r ref) bool {

@@ -152,7 +152,7 @@ func TestLateRecordsGiveNoFalseRow(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawScenario(t, scope{match: spec.MatchAll, timed: true})
-		if s.Rules = format.Second; s.Capacity != math.MaxInt {
+		if s.Rules = format.Newest; s.Capacity != math.MaxInt {
 			return // a partner that overflowed counts as never arrived
 		}
 		p := newPlayer(t, s)

@@ -7,11 +7,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
-// Raise has the core decide by later rules from now on.
-func (c *Core) Raise(rules format.Version) {
+// Raise has a core that has replayed an earlier version decide by the newest from now on.
+func (c *Core) Raise() {
 	tracked := c.tracksDepartures()
-	c.rules = max(c.rules, rules)
-	c.reader.Rules = c.rules
+	c.rules, c.reader.Rules = format.Newest, format.Newest
 	c.startTracking(tracked)
 }
 
@@ -24,12 +23,12 @@ func (c *Core) startTracking(tracked bool) {
 
 // Reconfigure moves the core's state to a new core with other settings, after
 // which the old one is of no use. Running deadlines stay as they are, and so do
-// the rules unless the settings need later ones.
+// the rules.
 func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 	if err := spec.CheckFixed(join, c.join); err != nil {
 		return nil, err
 	}
-	next, err := NewAt(max(c.rules, spec.Needs(join)), join, c.shard, c.emit)
+	next, err := NewAt(c.rules, join, c.shard, c.emit)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ type scope struct {
 
 func drawScenario(t *rapid.T, sc scope) (s scenario) {
 	sources, disorder := rapid.IntRange(2, 4).Draw(t, "sources"), rapid.IntRange(0, 15).Draw(t, "disorder")
-	s.Rules = rapid.SampledFrom([]format.Version{format.Second, format.Second, format.First}).Draw(t, "rules")
+	s.Rules = rapid.SampledFrom([]format.Version{format.Newest, format.Newest, format.Second, format.First}).Draw(t, "rules")
 	s.File, s.Capacity = drawFile(t, sc, sources, disorder)
 	s.Steps = rapid.SliceOfN(stepOf(sources, disorder), rapid.IntRange(0, 40).Draw(t, "least steps"), 60).Draw(t, "steps")
 	at := 0

@@ -51,8 +51,9 @@ func TestTranscripts(t *testing.T) {
 }
 
 var (
-	allRules  = []format.Version{format.First, format.Second}
-	onlyRules = regexp.MustCompile(`(?m)^rules (\d+)\r?\n`)
+	allRules = []format.Version{format.First, format.Second, format.Third}
+	// "rules 2" limits a case to that version, and "rules 2+" to it and later ones.
+	onlyRules = regexp.MustCompile(`(?m)^rules (\d)(\+?)\r?\n`)
 )
 
 // transcripts yields the name and lines of each case that holds by some rules.
@@ -65,7 +66,7 @@ func transcripts(t *testing.T, rules format.Version) iter.Seq2[string, string] {
 		for _, file := range files {
 			for _, script := range strings.Split("\n"+expandRepeats(string(readFile(t, file))), "\n== ")[1:] {
 				title, script, _ := strings.Cut(script, "\n")
-				if only := onlyRules.FindStringSubmatch(script); only != nil && only[1] != fmt.Sprint(rules) {
+				if only := onlyRules.FindStringSubmatch(script); only != nil && only[1] != fmt.Sprint(rules) && (only[2] == "" || only[1] > fmt.Sprint(rules)) {
 					continue
 				}
 				if !yield(filepath.Base(file)+"/"+title, onlyRules.ReplaceAllString(script, "")) {
@@ -150,7 +151,7 @@ func (tr *transcript) run(command string) {
 				t.Keys, t.Versions, t.Waiting, t.Hits, t.Misses, t.LateChanges))
 		}
 	case "raise":
-		tr.core.Raise(format.Newest)
+		tr.core.Raise()
 	case "restart":
 	default:
 		tr.appendToLog(command)

@@ -15,8 +15,6 @@ import (
 // Settings are those in force: the last that all of a join's workers had, or else
 // those that it was created with.
 type Settings struct {
-	// Version stays at format.First unless feeding changes: every released producer
-	// refuses a higher one.
 	Version format.Version `json:"version"`
 	Spec    *spec.Spec     `json:"spec"`
 	Origins []Origin       `json:"origins,omitempty"`
@@ -57,17 +55,6 @@ type ShardState struct {
 	Version format.Version `json:"version"`
 	// Stopped says why the shard has stopped on outside damage, if it has.
 	Stopped string `json:"stopped,omitempty"`
-	// Reads is the newest version that its writer reads. The first release leaves it out.
-	Reads format.Version `json:"reads,omitempty"`
-}
-
-// StoppedAt returns why a shard whose mark has the given version is stopped. The
-// first release calls a shard stopped that it merely cannot read, and is not believed.
-func (s ShardState) StoppedAt(mark format.Version) string {
-	if max(s.Reads, format.First) < mark {
-		return ""
-	}
-	return s.Stopped
 }
 
 // Member is a worker, as it describes itself.
@@ -78,8 +65,8 @@ type Member struct {
 	Slots []int `json:"shards,omitempty"`
 	// Leaving says that it takes no job.
 	Leaving bool `json:"leaving,omitempty"`
-	// Reads is the newest version that it reads. The first release leaves it out.
-	Reads format.Version `json:"reads,omitempty"`
+	// Version is the newest that it reads.
+	Version format.Version `json:"reads"`
 	// Blocked says why it can store no rows or bundles, if it cannot.
 	Blocked string `json:"blocked,omitempty"`
 	// Troubles says why it fails at a job, or cannot read it. Declines are the jobs
@@ -89,7 +76,7 @@ type Member struct {
 	// Vacant is the server's time since which it has not seen every job with a holder.
 	Vacant time.Time `json:"vacant,omitzero"`
 	// File is the [spec.Fingerprint] of its settings, and Started the server's time of
-	// its first beat. The first release leaves them out.
+	// its first beat.
 	File    string    `json:"file,omitempty"`
 	Started time.Time `json:"started,omitzero"`
 	// Growing are its jobs whose backlog keeps growing.
@@ -105,16 +92,4 @@ type Departure struct {
 	At      time.Time `json:"at"`
 	// Silent says that it did not leave: it was killed, frozen or cut off.
 	Silent bool `json:"silent,omitempty"`
-}
-
-// Knows reports whether the member can work by a version.
-func (m Member) Knows(v format.Version) bool { return max(m.Reads, format.First) >= v }
-
-// Rules is the version that a join's fleet works by. Neither number ever falls.
-type Rules struct {
-	// Agreed is the version that owners raise their shards to. Every member that
-	// was alive when it was set knew it, and one that does not is given no job.
-	Agreed format.Version `json:"agreed"`
-	// Wanted, if higher, is agreed once every living member knows it.
-	Wanted format.Version `json:"wanted"`
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 )
 
@@ -85,37 +84,14 @@ func storedAs[T any](t *testing.T, value T, text string) {
 
 func TestReleasedValues(t *testing.T) {
 	storedAs(t, bucket.ShardState{Version: 1, Stopped: "a hole"}, `{"version":1,"stopped":"a hole"}`)
-	storedAs(t, bucket.Member{ID: "w1", Slots: []int{0, 2}, Leaving: true}, `{"id":"w1","shards":[0,2],"leaving":true}`)
+	storedAs(t, bucket.Member{ID: "w1", Version: 2, Slots: []int{0, 2}, Leaving: true}, `{"id":"w1","shards":[0,2],"leaving":true,"reads":2}`)
 }
 
-func TestNegotiatedValues(t *testing.T) {
-	storedAs(t, bucket.ShardState{Version: 1, Reads: 2}, `{"version":1,"reads":2}`)
-	storedAs(t, bucket.Member{ID: "w1", Reads: 2, Troubles: map[string]string{"0": "newer"}, Declines: []string{"0"}},
+func TestMemberAsStored(t *testing.T) {
+	storedAs(t, bucket.Member{ID: "w1", Version: 2, Troubles: map[string]string{"0": "newer"}, Declines: []string{"0"}},
 		`{"id":"w1","reads":2,"troubles":{"0":"newer"},"declines":["0"]}`)
 	at := time.Date(2025, 1, 2, 3, 4, 5, 0, time.UTC)
-	storedAs(t, bucket.Member{ID: "w1", Vacant: at, File: "0a1b2c3d", Started: at, Growing: []string{"0"}, Departures: []bucket.Departure{{ID: "w2", Session: "S", At: at, Silent: true}}},
-		`{"id":"w1","vacant":"2025-01-02T03:04:05Z","file":"0a1b2c3d","started":"2025-01-02T03:04:05Z","growing":["0"],`+
+	storedAs(t, bucket.Member{ID: "w1", Version: 2, Vacant: at, File: "0a1b2c3d", Started: at, Growing: []string{"0"}, Departures: []bucket.Departure{{ID: "w2", Session: "S", At: at, Silent: true}}},
+		`{"id":"w1","reads":2,"vacant":"2025-01-02T03:04:05Z","file":"0a1b2c3d","started":"2025-01-02T03:04:05Z","growing":["0"],`+
 			`"departures":[{"id":"w2","session":"S","at":"2025-01-02T03:04:05Z","silent":true}]}`)
-	storedAs(t, bucket.Rules{Agreed: 1, Wanted: 2}, `{"agreed":1,"wanted":2}`)
-}
-
-func TestWhatAWorkerReads(t *testing.T) {
-	for _, c := range []struct {
-		reads, version format.Version
-		knows          bool
-		stopped        string
-	}{
-		{0, 1, true, "a hole"}, // the first release announces nothing
-		{0, 2, false, ""},
-		{2, 1, true, "a hole"},
-		{2, 2, true, "a hole"},
-		{2, 3, false, ""},
-	} {
-		if got := (bucket.Member{Reads: c.reads}).Knows(c.version); got != c.knows {
-			t.Errorf("%+v: Knows is %t", c, got)
-		}
-		if got := (bucket.ShardState{Stopped: "a hole", Reads: c.reads}).StoppedAt(c.version); got != c.stopped {
-			t.Errorf("%+v: StoppedAt is %q", c, got)
-		}
-	}
 }

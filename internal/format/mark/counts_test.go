@@ -32,7 +32,7 @@ func newTallied(t *testing.T, settings string) tallied {
 	t.Helper()
 	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\n" + settings))
 	must(t, err)
-	m := mark.Blank(join, 1)
+	m := mark.Blank(join)
 	core, err := state.New(join, 0, func(o *state.Outcome) bool {
 		m.Counts.Tally(o)
 		return true

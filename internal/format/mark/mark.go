@@ -53,17 +53,16 @@ type Mark struct {
 	// Forgotten counts the records that dedupe had to forget early, for max_waiting.
 	Forgotten uint64 `json:"forgotten,omitempty"`
 	// Due is the log time before which no tick can decide anything. It is zero if
-	// nothing is held, and in marks of the first release.
+	// nothing is held, and in marks of version 1.
 	Due time.Time `json:"due,omitzero"`
 	// Progress is a log time that no later row of the shard is due before. It is zero
-	// in marks of the first release.
+	// in marks of version 1.
 	Progress time.Time `json:"progress,omitzero"`
 
 	// Slowest is the source that holds Clock back, if one does.
 	Slowest Slowest `json:"slowest,omitzero"`
 
-	// File is the [spec.Fingerprint] of the settings that the core decides by. The
-	// first release leaves it out.
+	// File is the [spec.Fingerprint] of the settings that the core decides by.
 	File   string `json:"file,omitempty"`
 	Doubts Doubts `json:"doubts,omitempty"`
 	Recent Recent `json:"recent,omitzero"`
@@ -76,9 +75,7 @@ type Slowest struct {
 }
 
 // Blank returns the mark of a shard that has read nothing.
-func Blank(join *spec.Spec, version format.Version) *Mark {
-	return &Mark{Version: version, Counts: NewCounts(join)}
-}
+func Blank(join *spec.Spec) *Mark { return &Mark{Version: format.Newest, Counts: NewCounts(join)} }
 
 // Position is a place among the outcomes of a log.
 type Position struct {

@@ -115,7 +115,7 @@ func TestWhatHealthGoesByIsStored(t *testing.T) {
 
 func TestBaselinesLastTwoPeriods(t *testing.T) {
 	join := newTallied(t, "sources: {a: , b: }").Spec()
-	m, start := mark.Blank(join, 2), at(0).Truncate(mark.Period)
+	m, start := mark.Blank(join), at(0).Truncate(mark.Period)
 	in := func(period int) time.Time { return start.Add(time.Duration(period) * mark.Period) }
 	for period := range 4 { // ten join in each, in two readings
 		for _, after := range []time.Duration{time.Second, time.Minute} {

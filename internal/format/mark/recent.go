@@ -12,7 +12,7 @@ import (
 const Period = 5 * time.Minute
 
 // Recent tells what has happened lately from what happened long ago. It decides
-// nothing, and the first release drops it. Its slices are replaced, never changed.
+// nothing. Its slices are replaced, never changed.
 type Recent struct {
 	// Baselines are those of the last periods in which the shard has read, oldest first.
 	Baselines []Baseline `json:"baselines,omitempty"`

@@ -11,8 +11,6 @@ import (
 // Torn is the output that is stored beyond a mark's position, and must not be made
 // again. A stream with one replica leaves such output when its storage fills in the
 // middle of a batch: it keeps the messages so far, and has no room for the marks.
-//
-// The first release ignores it, and so repeats those rows as it does its own.
 type Torn struct {
 	Rows    Surplus `json:"rows,omitzero"`
 	Letters Surplus `json:"letters,omitzero"`

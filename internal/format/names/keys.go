@@ -14,7 +14,6 @@ const (
 	UndoKey = "undo"
 	// FleetKeys matches the keys that every member reads twice a second.
 	FleetKeys = "fleet.>"
-	RulesKey  = "fleet.rules"
 )
 
 // AnySettings matches the subject of the settings in every bucket.

@@ -32,7 +32,6 @@ func TestNames(t *testing.T) {
 		{names.SettingsKey, "settings"},
 		{names.AnySettings, "$KV.*.settings"},
 		{names.FleetKeys, "fleet.>"},
-		{names.RulesKey, "fleet.rules"},
 		{names.ShardKey(12), "shard.12"},
 		{names.MemberKey("S"), "fleet.member.S"},
 		{names.LeaseKey(names.RouterJob), "fleet.lease.router"},

@@ -53,7 +53,7 @@ func (p *Places) Take() string {
 }
 
 // Read returns the places that a message's headers give its rows. There are none
-// in a message of the first release.
+// in a message of version 1.
 func Read(header map[string][]string) (places []Place) {
 	if len(header[Header]) == 0 {
 		return nil

@@ -2,6 +2,7 @@ package shardlog
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"time"
@@ -17,7 +18,7 @@ import (
 
 // Label is what a bundle says besides its records.
 type Label struct {
-	// Version is the lowest that the bundle may be decided about by. Zero is written as the first.
+	// Version is the lowest that the bundle may be decided about by. Zero is written as the newest.
 	Version format.Version `json:"version"`
 	// Time is how far the sender's input is complete: it serves as a tick.
 	Time time.Time `json:"time,omitzero"`
@@ -28,7 +29,7 @@ type Label struct {
 	End     bool    `json:"end,omitempty"`
 	Cursors Cursors `json:"cursors,omitempty"`
 	// Filtered counts the records that the sender left out since its last bundle for
-	// this shard. It takes the second version.
+	// this shard.
 	Filtered Counts `json:"filtered,omitempty"`
 	// Cleared names the tables that lose all their entries before the first item, to be loaded again.
 	Cleared []string `json:"cleared,omitempty"`
@@ -57,9 +58,9 @@ type Cursor struct {
 	// and Unsure the deleted ones that may or may not have been the source's.
 	Missed uint64 `json:"missed,omitempty"`
 	Unsure uint64 `json:"unsure,omitempty"`
-	// Second is the sequence from which messages are read by the second version's
-	// rules, or zero while none is.
-	Second uint64 `json:"second,omitempty"`
+	// V1Before is the sequence before which messages are split into records as version 1
+	// did, because a router of that version has sent some shards their share of them.
+	V1Before uint64 `json:"second,omitempty"`
 	// Row is the number after that of the furthest row read of another join, or zero if unknown.
 	Row uint64 `json:"row,omitempty"`
 
@@ -90,7 +91,7 @@ func (c Cursor) Outlived(first, last uint64, firstStamp time.Time) bool {
 
 // AppendBundle appends the bundle of a label and of items made by AppendItem.
 func AppendBundle(dst []byte, label Label, items []byte) ([]byte, error) {
-	label.Version = max(label.Version, format.First)
+	label.Version = cmp.Or(label.Version, format.Newest)
 	line, err := json.Marshal(label)
 	return append(append(append(dst, line...), '\n'), items...), err
 }

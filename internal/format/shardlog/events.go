@@ -44,16 +44,13 @@ type Decoder struct {
 	// Driven says that time comes from Router bundles alone. JetStream's stamps
 	// then count for nothing, so a router that is behind causes no timeout.
 	Driven bool
-	// Rules is the version that the shard decides by at the next entry. Zero is the first.
+	// Rules is the version that the shard decides by at the next entry. Zero is the newest.
 	Rules format.Version
 
 	unpacker Unpacker
 	items    itemReader
 	event    Event
 }
-
-// Version returns the lowest version that an entry may be decided about by.
-func (e *Entry) Version() format.Version { return max(e.Label().Version, format.First) }
 
 // Label returns that of a bundle, and the zero value for any other entry.
 func (e *Entry) Label() Label {

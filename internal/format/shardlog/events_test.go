@@ -144,14 +144,14 @@ func TestEntryVersion(t *testing.T) {
 		subject, data string
 		want          format.Version
 	}{
-		{fromProducer, `{"version":2}`, 1},
-		{fromTicker, `{"version":2}`, 1},
+		{fromProducer, `{"version":2}`, 0},
+		{fromTicker, `{"version":2}`, 0},
 		{fromRouter, releasedBundle(t), 1},
-		{fromRouter, "oops", 1},
+		{fromRouter, "oops", 0},
 		{fromRouter, `{"version":2}`, 2},
 		{fromRetry, `{"version":99}`, 99},
 	} {
-		if got := entry(c.subject, nil, c.data).Version(); got != c.want {
+		if got := entry(c.subject, nil, c.data).Label().Version; got != c.want {
 			t.Errorf("%s %q: got version %d, want %d", c.subject, c.data, got, c.want)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // data and fault, each as a uvarint length and that many bytes. The source of one that
 // is ahead starts with aheadSign.
 //
-// From the second version on, an item that differs from the one before in its data alone,
+// An item that differs from the one before in its data alone,
 // as those of one packed message do, may be a sequel: sequelSign, and the data with its
 // length. No time is written so, since the sign is a zero with a byte too many.
 
@@ -22,11 +22,11 @@ const aheadSign, sequelSign = "^", "\x80\x00"
 // Item is a record in a bundle.
 type Item struct {
 	record.Record
-	// Fault, when set, says why the record's data was too large to bring along or,
-	// from the second version on, why it is [record.Undecodable].
+	// Fault, when set, says why the record's data was too large to bring along, or
+	// why it is [record.Undecodable].
 	Fault string
 	// Ahead says that it is a table's change that comes before its turn, and gives the
-	// log no time. It takes the second version.
+	// log no time.
 	Ahead bool
 }
 
@@ -128,7 +128,7 @@ func (r *itemReader) read(version format.Version, seq uint64, encoded []byte) (_
 			return nil, err
 		}
 		sequels := encoded
-		for ; version >= format.Second && bytes.HasPrefix(encoded, []byte(sequelSign)); index++ {
+		for ; hasSequels(version) && bytes.HasPrefix(encoded, []byte(sequelSign)); index++ {
 			var ok bool
 			if _, encoded, ok = cutSized(encoded[len(sequelSign):]); !ok {
 				return nil, errMalformed

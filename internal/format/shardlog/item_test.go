@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
@@ -61,25 +60,22 @@ func TestSequelsGiveTheSameRecords(t *testing.T) {
 		}
 		return lines
 	}
-	for _, version := range []format.Version{format.First, format.Second} {
-		var log lastBundle
-		w, err := shardlog.OpenBundleWriter(t.Context(), &log, shardlog.Router, 1<<20, 0)
+	var log lastBundle
+	w, err := shardlog.OpenBundleWriter(t.Context(), &log, shardlog.Router, 1<<20, 0)
+	testkit.Must(t, err)
+	random, item := rand.New(rand.NewPCG(1, 0)), shardlog.Item{Record: record.Record{Source: "a"}}
+	for range 50 {
+		var items []byte
+		for range 40 {
+			vary(&item, random)
+			w.Add(&item)
+			items = shardlog.AppendItem(items, &item)
+		}
+		testkit.Must(t, w.Send(t.Context(), shardlog.Label{}))
+		full, err := shardlog.AppendBundle(nil, shardlog.Label{}, items)
 		testkit.Must(t, err)
-		w.Version = version
-		random, item := rand.New(rand.NewPCG(1, 0)), shardlog.Item{Record: record.Record{Source: "a"}}
-		for range 50 {
-			var items []byte
-			for range 40 {
-				vary(&item, random)
-				w.Add(&item)
-				items = shardlog.AppendItem(items, &item)
-			}
-			testkit.Must(t, w.Send(t.Context(), shardlog.Label{}))
-			full, err := shardlog.AppendBundle(nil, shardlog.Label{Version: version}, items)
-			testkit.Must(t, err)
-			if got, want := decode(log), decode(full); !slices.Equal(got, want) || bytes.Equal(log, full) != (version == format.First) {
-				t.Fatalf("version %d wrote %d bytes for %d, which give\n%q\nwant\n%q", version, len(log), len(full), got, want)
-			}
+		if got, want := decode(log), decode(full); !slices.Equal(got, want) || bytes.Equal(log, full) {
+			t.Fatalf("wrote %d bytes for %d, which give\n%q\nwant\n%q", len(log), len(full), got, want)
 		}
 	}
 }
@@ -100,7 +96,7 @@ func TestSequelThatIsCutShortOrTooEarly(t *testing.T) {
 
 // Logs hold these bytes, so they must stay as they are.
 func TestSequelsAsStored(t *testing.T) {
-	const stored = `{"version":2}` + "\n" +
+	const stored = `{"version":3}` + "\n" +
 		"\x80\xa8\xd6\xb9\x07" + "\x01a" + "\x03a.b" + "\x00" + "\x08" + `{"id":1}` + "\x00" +
 		"\x80\x00\x08" + `{"id":2}` +
 		"\x80\x00\x00" +
@@ -110,7 +106,6 @@ func TestSequelsAsStored(t *testing.T) {
 	var log lastBundle
 	w, err := shardlog.OpenBundleWriter(t.Context(), &log, shardlog.Router, 1<<20, 0)
 	testkit.Must(t, err)
-	w.Version = format.Second
 	for _, rec := range want {
 		rec.Subject, rec.Stored = "a.b", time.Unix(1, 0)
 		w.Add(&shardlog.Item{Record: rec})

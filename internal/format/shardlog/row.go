@@ -10,7 +10,7 @@ import (
 const rowSource = "(row)"
 
 // RowItem returns the item that feeds a row's records again, to be looked up as they
-// are. It goes in a [Retry] bundle of the second version.
+// are. It goes in a [Retry] bundle.
 func RowItem(records []record.Record) Item {
 	item := Item{Record: record.Record{Source: rowSource}}
 	for _, rec := range records {
@@ -24,7 +24,7 @@ func (item *Item) row(kind Kind) (records []record.Record) {
 	if kind != Retry || item.Source != rowSource {
 		return nil
 	}
-	items, _ := new(itemReader).read(format.First, item.Seq, item.Data) // without any, it is a record of no source
+	items, _ := new(itemReader).read(format.Newest, item.Seq, item.Data) // without any, it is a record of no source
 	for _, member := range items {
 		member.Index = item.Index
 		records = append(records, member.Record)

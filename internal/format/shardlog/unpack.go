@@ -13,7 +13,7 @@ import (
 
 // Unpacker splits producers' messages into records.
 type Unpacker struct {
-	// Rules is the version that it splits by. Zero is the first.
+	// Rules is the version that it splits by. Zero is the newest.
 	Rules format.Version
 
 	record record.Record
@@ -66,14 +66,11 @@ func (u *Unpacker) open(e *Entry, source string) (packed bool) {
 
 // shape says how the open message is split, and takes off what is in none of its records.
 func (u *Unpacker) shape(packed bool) jsonscan.Shape {
-	switch {
-	case u.Rules >= format.Second:
-		u.record.Data = jsonscan.TrimMark(u.record.Data)
-		return jsonscan.ShapeOf(u.record.Data, packed)
-	case packed:
-		return jsonscan.Lines
+	if u.splitsByV1() {
+		return shapeByV1(packed)
 	}
-	return jsonscan.Whole
+	u.record.Data = jsonscan.TrimMark(u.record.Data)
+	return jsonscan.ShapeOf(u.record.Data, packed)
 }
 
 // ownHeaders leaves out the headers that only served to carry a record, and

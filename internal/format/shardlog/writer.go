@@ -31,9 +31,6 @@ type BundleWriter struct {
 	// Cursors go out with each bundle. They must be moved past every record
 	// added to it, and start as those of the last bundle.
 	Cursors Cursors
-	// Version is the lowest that a bundle is given, and says how its items may be
-	// written. It must never fall.
-	Version format.Version
 
 	log      Log
 	kind     Kind
@@ -88,7 +85,7 @@ func (w *BundleWriter) Filter(source string) {
 // then Send and add it again or, if the bundle was empty, it is too large.
 func (w *BundleWriter) Add(item *Item) bool {
 	before := len(w.items)
-	sequel := w.Version >= format.Second && before > 0 && item.follows(&w.lead)
+	sequel := before > 0 && item.follows(&w.lead)
 	if sequel {
 		w.items = appendSized(append(w.items, sequelSign...), item.Data)
 	} else {
@@ -109,7 +106,7 @@ func (w *BundleWriter) Add(item *Item) bool {
 
 // Send appends the records added so far, if any, under a label with the cursors.
 func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
-	label.Version = max(label.Version, w.Version)
+	label.Version = format.Newest
 	label.Cursors, label.Filtered, label.Cleared = w.Cursors, w.filtered, w.cleared
 	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
 		return err

@@ -17,7 +17,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
@@ -151,7 +150,7 @@ func (q *search) searchHeld(ctx context.Context, number int, h *home) (*state.Co
 	if h != nil {
 		h.mark, h.damage = committed, damage
 		if committed == nil && !damaged {
-			h.mark = mark.Blank(h.join, format.Newest)
+			h.mark = mark.Blank(h.join)
 		}
 	}
 	if core == nil || damaged {

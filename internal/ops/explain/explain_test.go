@@ -94,15 +94,6 @@ func TestFatesAndCauses(t *testing.T) {
 	}
 }
 
-func TestLateRecordByTheFirstRules(t *testing.T) {
-	t.Parallel()
-	b := testkit.New(t, timed("timeout: 10s, retries: 0, sources: {a: {time: t}, b: {time: t}}")).KeepFirstRules()
-	b.Publish("a", `{"id":"k","t":1700000000}`, `{"id":"z","t":1700000099}`)
-	b.Publish("b", `{"id":"z","t":1700000099}`, `{"id":"k","t":1700000005}`)
-	work(b, 4)
-	tells(t, b, "k", explain.Options{}, "dead (timeout)", "a longer lateness", "dead (late)")
-}
-
 func TestPartnerThatArrivedTooLate(t *testing.T) {
 	t.Parallel()
 	b := testkit.New(t, "{name: j, key: [region, id], shards: 1, timeout: 20ms, retries: 1, sources: {orders: {}, payments: {}}}")

@@ -14,7 +14,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/body"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -67,7 +66,6 @@ type streamSearch struct {
 
 func (q *search) searchStream(ctx context.Context, input int) (err error) {
 	s := &streamSearch{search: q, input: input, source: spec.Input(q.store.Spec, input), stream: q.store.Origins[input].Stream}
-	s.unpacker.Rules = format.Second // filtering takes those
 	if s.decoder, err = body.NewDecoder(s.source); err != nil {
 		return err
 	}

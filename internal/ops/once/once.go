@@ -14,7 +14,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 )
@@ -44,7 +43,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	join := forFiles(config.Spec)
-	j := &job{mark: mark.Blank(join, format.Newest)}
+	j := &job{mark: mark.Blank(join)}
 	j.output = newOutput(config, &j.mark.Counts)
 	j.core, err = state.New(join, 0, func(outcome *state.Outcome) bool {
 		if j.err = ctx.Err(); j.err == nil {

@@ -63,7 +63,7 @@ func (in *input) scan(ctx context.Context, span store.Span, progress *term.Progr
 func (in *input) fromLog(entries iter.Seq2[*shardlog.Entry, error]) arrivals {
 	return func(yield func(arrival, error) bool) {
 		join, goOn := in.store.Spec, true
-		decoder := shardlog.Decoder{Driven: join.Routed(), Rules: in.rules}
+		decoder := shardlog.Decoder{Driven: join.Routed()}
 		var now time.Time
 		visit := func(event *shardlog.Event) {
 			switch {
@@ -93,7 +93,7 @@ func (in *input) fromLog(entries iter.Seq2[*shardlog.Entry, error]) arrivals {
 // fromSource gives a body that is not JSON as it is, since the two files may decode it differently.
 func (in *input) fromSource(entries iter.Seq2[*shardlog.Entry, error], source *spec.Source) arrivals {
 	return func(yield func(arrival, error) bool) {
-		unpacker := shardlog.Unpacker{Rules: in.rules}
+		var unpacker shardlog.Unpacker
 		for e, err := range entries {
 			switch {
 			case err != nil:

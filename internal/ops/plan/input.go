@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -19,7 +18,6 @@ import (
 // input is what a replay reads, as it stood when that began.
 type input struct {
 	store *store.Store
-	rules format.Version
 	// spans are of each shard's log or, if unrouted, of each source's own stream.
 	spans    []store.Span
 	unrouted bool

@@ -4,15 +4,12 @@ package plan
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
 // Plan is how a file differs from the running join.
@@ -88,9 +85,8 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 		p.Changes = append(p.Changes, c)
 		p.Refused, p.MessagesDeleted = p.Refused || c.By == ByNothing, p.MessagesDeleted+c.MessagesDeleted
 	}
-	rules, err := p.noteRules(ctx, s, file)
-	if err == nil && options.Replay {
-		err = p.replay(ctx, s, running, file, rules, options)
+	if options.Replay {
+		err = p.replay(ctx, s, running, file, options)
 	}
 	return p, err
 }
@@ -128,17 +124,4 @@ func StreamChanges(ctx context.Context, s *store.Store) (changes []Change, _ err
 		changes = append(changes, change)
 	}
 	return changes, nil
-}
-
-// noteRules returns the rules in force.
-func (p *Plan) noteRules(ctx context.Context, s *store.Store, file *spec.Spec) (format.Version, error) {
-	roster, err := fleet.Look(ctx, s)
-	if err != nil {
-		return 0, err
-	}
-	rules, err := fleet.Rules(ctx, s, roster)
-	if needs := spec.Needs(file); err == nil && needs > rules.Wanted {
-		p.Notes = append(p.Notes, fmt.Sprintf("this file raises the join from rules %d to %d, after which it cannot be rolled back to a release that knows only %[1]d", rules.Agreed, needs))
-	}
-	return rules.Agreed, err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
@@ -60,7 +59,7 @@ type replayer struct {
 	progress      *term.Progress
 }
 
-func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.Spec, rules format.Version, options Options) (err error) {
+func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.Spec, options Options) (err error) {
 	if err := checkReplayable(running, file); err != nil {
 		return err
 	}
@@ -68,11 +67,10 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.S
 	if r.input, err = findInput(ctx, s, running, file, options.Since); err != nil {
 		return err
 	}
-	r.input.rules = max(rules, spec.Needs(file))
-	if r.before, err = newSide(running, rules, r.input, r.comparison.rowsOf(before), 1); err != nil {
+	if r.before, err = newSide(running, r.input, r.comparison.rowsOf(before), 1); err != nil {
 		return err
 	}
-	if r.after, err = newSide(file, r.input.rules, r.input, r.comparison.rowsOf(after), factorsFor(file)...); err != nil {
+	if r.after, err = newSide(file, r.input, r.comparison.rowsOf(after), factorsFor(file)...); err != nil {
 		return err
 	}
 	passes := max(running.Shards, file.Shards)

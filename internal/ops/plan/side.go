@@ -8,12 +8,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // side joins the input by one file. Its first trial has the file's own waits.
 type side struct {
-	rules  format.Version
 	trials []*trial
 	rows   *rows
 
@@ -46,12 +44,11 @@ func factorsFor(file *spec.Spec) []float64 {
 	return []float64{1, 0.5, 2, 5}
 }
 
-func newSide(join *spec.Spec, rules format.Version, in *input, rows *rows, factors ...float64) (_ *side, err error) {
-	s := &side{rules: rules, rows: rows, input: in, decoders: make([]*body.Decoder, len(join.Sources))}
+func newSide(join *spec.Spec, in *input, rows *rows, factors ...float64) (_ *side, err error) {
+	s := &side{rows: rows, input: in, decoders: make([]*body.Decoder, len(join.Sources))}
 	if s.reader, err = record.NewReader(join); err != nil {
 		return nil, err
 	}
-	s.reader.Rules = rules
 	for i := range s.decoders {
 		if s.decoders[i], err = body.NewDecoder(&join.Sources[i]); err != nil {
 			return nil, err
@@ -83,7 +80,7 @@ func (s *side) begin(shard int, today *state.Core) (err error) {
 	s.shard = shard
 	for i, t := range s.trials {
 		t.ended = false
-		t.core, err = state.NewAt(s.rules, t.join, shard, func(o *state.Outcome) bool {
+		t.core, err = state.New(t.join, shard, func(o *state.Outcome) bool {
 			if t.count(o); i == 0 && o.Kind == state.Row && !t.ended {
 				s.rows.add(o, t.join.Match)
 			}

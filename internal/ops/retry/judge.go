@@ -10,7 +10,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -117,8 +116,6 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return tooLarge
 	case c.time.After(p.out.TimeStamp.Add(eventtime.MaxAhead)):
 		return future
-	case t.mark.Version == format.First && join.Timed() && (c.reason == record.Late || c.reason == record.TimedOut) && c.time.Add(join.Wait(source)).Before(t.mark.Clock):
-		return closed
 	// A letter does not say whether its record had joined. The counts say whether any had.
 	case c.reason == record.Overflow && !c.row && t.mark.Counts.Source(source).Evicted > 0:
 		if p.options.Reason == record.Overflow {
@@ -152,15 +149,7 @@ func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.R
 	} else if err != nil {
 		return nil, err
 	}
-	home, err := p.target(ctx, l.Shard)
-	if err != nil {
-		return nil, err
-	}
-	decoder := shardlog.Decoder{Rules: home.mark.Version}
-	if l.Reason == record.Invalid && l.Index == 0 {
-		// It may be of a whole message from before the rules rose, and a part must not pass for that.
-		decoder.Rules = format.First
-	}
+	decoder := shardlog.Decoder{Rules: splitBy(l)}
 	err = decoder.Decode(&e, func(event *shardlog.Event) {
 		// The stored time tells it from one that took its place in a log made anew.
 		if rec := event.Record; rec != nil && rec.Seq == l.Seq && rec.Index == l.Index && rec.Stored.Equal(l.Stored) {

@@ -64,7 +64,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 	if err != nil {
 		return summary, err
 	}
-	reader, err := newReader(ctx, s, roster)
+	reader, err := record.NewReader(s.Spec)
 	if err != nil {
 		return summary, err
 	}
@@ -83,18 +83,6 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 			return summary, err
 		}
 	}
-}
-
-// newReader reads by the join's rules, so that a time which its shards would refuse
-// again is not fed.
-func newReader(ctx context.Context, s *store.Store, roster fleet.Roster) (*record.Reader, error) {
-	reader, err := record.NewReader(s.Spec)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := fleet.Rules(ctx, s, roster)
-	reader.Rules = rules.Agreed
-	return reader, err
 }
 
 // pass is one reading of the letters.

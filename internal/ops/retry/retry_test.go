@@ -141,23 +141,6 @@ func TestLateAndTimedOutHalvesJoinWhenFedAgain(t *testing.T) {
 	}
 }
 
-func TestByTheFirstRulesClosedWindowsOpenOnlyWithALongerWait(t *testing.T) {
-	t.Parallel()
-	const file = "{name: j, key: id, shards: 1, timeout: %s, retries: 0, lateness: 0s, idle: 1h, sources: {a: {time: t}, b: {time: t}}}"
-	b := testkit.New(t, fmt.Sprintf(file, "10s")).KeepFirstRules()
-	b.Publish("a", `{"id":1,"t":1700000000}`, `{"id":2,"t":1700000100}`)
-	b.Publish("b", `{"id":2,"t":1700000100}`, `{"id":1,"t":1700000030}`)
-	work(b, 4)
-	run(t, b, retry.Options{}, "skipped 1 late of b: a retry cannot help", "skipped 1 timeout of a: a retry cannot help", "fed 0")
-
-	b.Create(fmt.Sprintf(file, "1h"))
-	run(t, b, retry.Options{}, "fed 1 late of b", "fed 1 timeout of a", "fed 2")
-	work(b, 6)
-	if rows := b.Rows(); len(rows) != 2 {
-		t.Errorf("rows: %q", rows)
-	}
-}
-
 func TestOverflowThatCouldRepeatRowsMustBeAskedFor(t *testing.T) {
 	t.Parallel()
 	b := testkit.New(t, "{name: j, key: id, shards: 1, match: all, timeout: 1h, max_waiting: 15KB, sources: {a: {}, b: {}}}")

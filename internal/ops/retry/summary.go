@@ -17,7 +17,6 @@ const (
 	fed verdict = iota
 	fedAtRisk
 	fedBefore
-	closed
 	mayRepeat
 	keyless
 	refused
@@ -36,7 +35,6 @@ func (v verdict) feeds() bool { return v == fed || v == fedAtRisk }
 var explanations = map[verdict]string{
 	fedAtRisk: "warning: some had joined before they overflowed, so rows may repeat",
 	fedBefore: "already fed by another run",
-	closed:    "a retry cannot help by this join's rules, because the shard's clock is past the end of the wait: raise them with worker apply first",
 	mayRepeat: "some had joined before they overflowed, so rows could repeat: to accept that, add --reason overflow",
 	keyless:   "a retry cannot help a record without a key: correct it and publish it again",
 	refused:   "a retry cannot help, because this join file refuses the record too: worker tail --dead says why",

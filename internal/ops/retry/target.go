@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -19,8 +18,6 @@ type target struct {
 	fedLetters *fedLetters
 	mark       *mark.Mark
 	clock      clock
-	// version is the lowest that can read the next bundle.
-	version format.Version
 	// unsent counts the letters in the next bundle. They enter the summary once it is stored.
 	unsent  map[outcome]int
 	summary *Summary
@@ -30,7 +27,7 @@ type target struct {
 func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock, firstStamp time.Time, summary *Summary) (*target, error) {
 	m, _, err := s.Mark(ctx, shard)
 	if errors.Is(err, store.ErrNotFound) {
-		m, err = mark.Blank(s.Spec, format.Newest), nil
+		m, err = mark.Blank(s.Spec), nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("shard %d: %w", shard, err)
@@ -41,7 +38,7 @@ func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock
 	if err != nil {
 		return nil, err
 	}
-	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, shardClock, format.First, map[outcome]int{}, summary}, nil
+	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, shardClock, map[outcome]int{}, summary}, nil
 }
 
 // feed adds the record or the row of a stored letter to the next bundle. It must fit in an empty one.
@@ -56,9 +53,6 @@ func (t *target) feed(ctx context.Context, c candidate, result outcome, letter *
 			panic(fmt.Sprintf("a record of %d bytes does not fit in a bundle with room for %d", len(item.Data), t.writer.Room()))
 		}
 	}
-	if c.row {
-		t.version = format.Second
-	}
 	t.fedLetters.add(result.lane, letter)
 	t.unsent[result]++
 	return nil
@@ -72,7 +66,7 @@ func (t *target) store(ctx context.Context) error {
 	t.writer.Cursors = t.fedLetters.cursors()
 	err := t.clock.wind(ctx)
 	if t.clock = (clock{}); err == nil { // from the first record on, the router keeps it going
-		err = t.writer.Send(ctx, shardlog.Label{Version: t.version})
+		err = t.writer.Send(ctx, shardlog.Label{})
 	}
 	if err != nil {
 		return fmt.Errorf("feeding shard %d: %w; running this again is safe", t.shard, err)

@@ -74,7 +74,7 @@ func (s *RouterSource) addRows(stored uint64, name string, output *store.Extent,
 func joinBehind(r *Report, found *findings) {
 	for _, s := range r.routed() {
 		if s.Waiting != "" {
-			found.add("run its workers, of this release, and see worker status --join "+s.Join,
+			found.add("run its workers, and see worker status --join "+s.Join,
 				"source %s: join %s %s, so later records and timeouts are held back", s.Name, s.Join, s.Waiting)
 		}
 	}

@@ -41,10 +41,6 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		group.Go(func() error { return report.Shards[n].collect(ctx, s) })
 	}
 	group.Go(func() error { return report.collectSettings(ctx, s) })
-	group.Go(func() (err error) {
-		report.Rules, err = RulesOf(ctx, s, roster)
-		return err
-	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -137,10 +133,10 @@ func (r *Shard) collectMark(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	started := err == nil
-	r.mark = mark.Blank(s.Spec, format.Newest)
+	r.mark = mark.Blank(s.Spec)
 	switch m, _, err := shard.Mark(ctx); {
 	case err == nil:
-		r.mark, r.Stopped, r.Rules = m, state.StoppedAt(m.Version), m.Version
+		r.mark, r.Stopped = m, state.Stopped
 	case format.IsNewer(err):
 		r.Stopped = err.Error()
 	case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable):

@@ -271,7 +271,7 @@ func TestSourceThatFallsSilent(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			join, created := testkit.Spec(t, pairs+c.settings), time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
-			m, now := mark.Blank(join, 1), created.Add(c.age)
+			m, now := mark.Blank(join), created.Add(c.age)
 			m.Counts.Sources[0], m.Counts.Sources[1] = mark.SourceCounts{In: 100, Joined: 100}, mark.SourceCounts{In: 100, Joined: 100}
 			m.EndReading(now)
 			now = now.Add(c.silence)
@@ -331,7 +331,7 @@ func TestDeathsAreWeighedAgainstArrivals(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			join, now := testkit.Spec(t, pairs), time.Now()
-			m := mark.Blank(join, 1)
+			m := mark.Blank(join)
 			m.Counts.Sources[0], m.Counts.Sources[1].In = c.before, 1
 			m.BeginReading(join, now)
 			m.Counts.Sources[0] = c.after

@@ -8,7 +8,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
-// Member is a living worker. One of the first release says only its ID.
+// Member is a living worker.
 type Member struct {
 	ID string `json:"id"`
 	// File is the fingerprint of its settings.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 )
 
@@ -27,7 +26,6 @@ type Report struct {
 	Departures []Departure `json:"departures,omitempty"`
 	Router     *Router     `json:"router,omitempty"`
 	Forwarder  *Forwarder  `json:"forwarder,omitempty"`
-	Rules      Rules       `json:"rules"`
 	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
 	Blocked string `json:"blocked,omitempty"`
 	// Doubts has the latest of any shard for each source whose times are likely to be misread.
@@ -90,8 +88,6 @@ type Shard struct {
 	Full bool `json:"full"`
 	// tight says that its log may have no room for a bundle.
 	tight bool
-	// Rules is the version that it decides by, or zero if it has no mark to say.
-	Rules format.Version `json:"rules"`
 	// Takeovers counts the times that an owner has started on it.
 	Takeovers uint64 `json:"takeovers"`
 	// OldestSeconds is the age of the oldest record that it holds.

@@ -39,7 +39,7 @@ func TestJobsThatAWorkerFailsAt(t *testing.T) {
 		return fleet.Job{Name: name, Logger: logger, Work: func(context.Context, <-chan struct{}) error { return format.Check("it", format.Newest+1) }}
 	}
 	member := fleet.New(fleet.Config{
-		Store: fx.Store, ID: "unable", Reads: format.Newest, Logger: logger,
+		Store: fx.Store, ID: "unable", Logger: logger,
 		Spread: []fleet.Job{failing(names.ShardJob(0)), failing(names.ShardJob(1))}, Single: []fleet.Job{failing(names.RouterJob)},
 	})
 	left := make(chan error)

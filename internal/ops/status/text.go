@@ -202,7 +202,7 @@ func (r *Report) notes() (notes []string) {
 	if r.unapplied {
 		notes = append(notes, "the streams lack the replicas, max_bytes or output.max_age of the workers' file: worker plan -c FILE says which")
 	}
-	return append(notes, r.Rules.Notes()...)
+	return notes
 }
 
 func (r *Report) verdict() string {

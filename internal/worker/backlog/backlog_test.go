@@ -7,7 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -57,7 +56,7 @@ func hang(t *testing.T, fx *testkit.Fixture, watch *backlog.Watch) (member *flee
 			return nil
 		}}}
 	}
-	config := fleet.Config{Store: fx.Store, ID: "hung", Reads: format.Newest, Spread: job(names.ShardJob(0)), Growing: watch.Growing, Logger: logger}
+	config := fleet.Config{Store: fx.Store, ID: "hung", Spread: job(names.ShardJob(0)), Growing: watch.Growing, Logger: logger}
 	if fx.Spec.Routed() {
 		config.Single = job(names.RouterJob)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/row"
@@ -104,7 +103,7 @@ type owner struct {
 func (b *bench) claim(shard int, name string) *owner {
 	last, seq, err := b.Store.Mark(b.t.Context(), shard)
 	if errors.Is(err, store.ErrNotFound) {
-		last, err = mark.Blank(b.Spec, format.Newest), nil
+		last, err = mark.Blank(b.Spec), nil
 	}
 	testkit.Must(b.t, err)
 	last.Owner, last.Commit = name, 0

@@ -1,5 +1,5 @@
-// Package fleet hands out a join's jobs among its workers, by lease, and has them
-// agree on the version that they work by. It does not know what a job is for.
+// Package fleet hands out a join's jobs among its workers, by lease. It does not know
+// what a job is for.
 //
 // Leases only choose who works. Two workers on one job must be harmless, so leases
 // can be short and nobody need stop working merely because the bucket is out of reach.
@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -38,9 +37,6 @@ type Config struct {
 	Slots  []int
 	// Single are the jobs that stay with whoever takes them first.
 	Single []Job
-	// Reads is the newest version that this member knows, and Needs the one that it
-	// asks the fleet for.
-	Reads, Needs format.Version
 	// Blocked, if set, returns what holds up all the member's jobs, for it to announce.
 	Blocked func() string
 	// Growing, if set, returns the jobs that do not keep up, for it to announce.
@@ -72,7 +68,6 @@ type Fleet struct {
 	interrupted, resumed time.Time
 
 	lastRound atomic.Pointer[time.Time]
-	agreed    atomic.Int64
 }
 
 // New returns a member that has not joined yet.
@@ -92,12 +87,8 @@ func (f *Fleet) InTouch() bool {
 	return last != nil && time.Since(*last) < 2*LeaseTime
 }
 
-// Rules returns the version that the fleet has agreed on. It is known before any
-// work starts, and is never higher than one that this member reads.
-func (f *Fleet) Rules() format.Version { return min(format.Version(f.agreed.Load()), f.config.Reads) }
-
-// Accord receives after each round in which every job had a holder, every member had
-// this one's file, and the rules allowed its settings.
+// Accord receives after each round in which every job had a holder, and every member
+// had this one's file and version.
 func (f *Fleet) Accord() <-chan struct{} { return f.accord }
 
 // Holds reports whether this member has the lease of a job.

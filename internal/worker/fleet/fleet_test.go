@@ -12,7 +12,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -46,13 +45,13 @@ func enlist(t *testing.T, fx *testkit.Fixture, id string, shards ...int) *member
 	return enlistWith(t, fx, id, func(c *fleet.Config) { c.Slots = shards })
 }
 
-// enlistWith lets change adjust the config of a member that knows the newest version.
+// enlistWith lets change adjust the config of a member.
 func enlistWith(t *testing.T, fx *testkit.Fixture, id string, change func(*fleet.Config)) *member {
 	js := fx.Connect()
 	s, err := store.Open(t.Context(), js, fx.Spec, store.Check)
 	testkit.Must(t, err)
 	m := &member{conn: js.Conn(), running: map[int]bool{}}
-	config := fleet.Config{Store: s, ID: id, Reads: format.Newest, Logger: slog.New(slog.NewTextHandler(fx.Log, nil))}
+	config := fleet.Config{Store: s, ID: id, Logger: slog.New(slog.NewTextHandler(fx.Log, nil))}
 	for shard := range fx.Spec.Shards {
 		config.Spread = append(config.Spread, fleet.Job{Name: names.ShardJob(shard), Work: m.work(shard), Logger: config.Logger})
 	}

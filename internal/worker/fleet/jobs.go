@@ -16,9 +16,7 @@ import (
 // Job is work that one member at a time should do.
 type Job struct {
 	// Name is that of its lease.
-	Name string
-	// Needs is the version that the fleet must have agreed on for this member to do it.
-	Needs  format.Version
+	Name   string
 	Work   Work
 	Logger *slog.Logger
 	// OnChange, if set, is told when the job is taken or given up.

@@ -40,8 +40,6 @@ type lease struct {
 type view struct {
 	members []Member         // by session
 	leases  map[string]lease // by job
-	rules   bucket.Rules     // zero until a member has settled them
-	rulesAt uint64           // their revision
 }
 
 // alive returns the members whose last beat is recent at the given server time.
@@ -92,10 +90,6 @@ func decode(values map[string]shardlog.Entry) view {
 			if m := (Member{Session: session, beat: value.Stamp, revision: value.Seq}); json.Unmarshal(value.Data, &m.Member) == nil {
 				v.members = append(v.members, m)
 			}
-		} else if key == names.RulesKey {
-			if v.rulesAt = value.Seq; json.Unmarshal(value.Data, &v.rules) != nil {
-				v.rules = bucket.Rules{} // so they are worked out afresh
-			}
 		}
 	}
 	slices.SortFunc(v.members, func(a, b Member) int { return strings.Compare(a.Session, b.Session) })
@@ -105,18 +99,6 @@ func decode(values map[string]shardlog.Entry) view {
 // swap gives a lease to a session, or to none, if it is still as it was read.
 func (t *leaseTable) swap(ctx context.Context, job string, was lease, session string) error {
 	return t.store.SwapKey(ctx, names.LeaseKey(job), was.revision, []byte(session))
-}
-
-// setRules stores the rules, if they are still as they were read.
-func (t *leaseTable) setRules(ctx context.Context, was view, rules bucket.Rules) error {
-	data, err := json.Marshal(rules)
-	if err == nil {
-		err = t.store.SwapKey(ctx, names.RulesKey, was.rulesAt, data)
-	}
-	if err == nil {
-		t.store.Nudge()
-	}
-	return err
 }
 
 func (t *leaseTable) forget(ctx context.Context, session string) error {

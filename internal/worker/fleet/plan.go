@@ -3,8 +3,8 @@ package fleet
 import "slices"
 
 // plan returns the member that should have each of the jobs that are spread over
-// the fleet, or "" where none may. Every member works it out for itself, those of
-// the first release too, so it depends on nothing but the view.
+// the fleet, or "" where none may. Every member works it out for itself, whatever
+// its release, so it depends on nothing but the view.
 //
 // Jobs stay where they are, except for as few as even out the counts.
 func plan(members []Member, holders []string, may func(m *Member, slot int) bool) []string {

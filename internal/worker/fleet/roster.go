@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -15,8 +13,6 @@ import (
 type Roster struct {
 	Time    time.Time // by the server's clock
 	Members []Member  // the living ones
-	// Rules are zero if only the first release has worked on the join, or no one has.
-	Rules bucket.Rules
 
 	view view
 }
@@ -28,13 +24,13 @@ func Look(ctx context.Context, s *store.Store) (Roster, error) {
 		return Roster{}, err
 	}
 	v, err := (&leaseTable{store: s}).read(ctx)
-	return Roster{Time: info.TimeStamp, Members: v.alive(info.TimeStamp), Rules: v.rules, view: v}, err
+	return Roster{Time: info.TimeStamp, Members: v.alive(info.TimeStamp), view: v}, err
 }
 
 // Holder returns the ID of the member that does a job, or "" if none does.
 func (r Roster) Holder(job string) string {
 	holder, _ := find(r.Members, r.view.leases[job].holder)
-	if !holder.Knows(r.Rules.Agreed) || slices.Contains(holder.Declines, job) {
+	if slices.Contains(holder.Declines, job) {
 		return ""
 	}
 	return holder.ID
@@ -66,7 +62,7 @@ func (r Roster) Moving(job string, slot int) bool {
 	return r.Holder(job) == "" && slices.ContainsFunc(r.Members, func(m Member) bool {
 		willing := m.offers(slot) || slot == NoSlot && !m.Leaving
 		prompt := m.Vacant.IsZero() || r.Time.Sub(m.Vacant) < movingTime
-		return willing && prompt && m.Knows(r.Rules.Agreed) && !slices.Contains(m.Declines, job)
+		return willing && prompt && !slices.Contains(m.Declines, job)
 	})
 }
 
@@ -82,14 +78,3 @@ func (r Roster) Trouble(job string) string {
 
 // Silenced reports whether any member has fallen silent without leaving.
 func (r Roster) Silenced() bool { return len(r.view.members) > len(r.Members) }
-
-// Behind returns the IDs of the members that do not know a version, in order.
-func (r Roster) Behind(v format.Version) (ids []string) {
-	for _, m := range r.Members {
-		if !m.Knows(v) {
-			ids = append(ids, m.ID)
-		}
-	}
-	slices.Sort(ids)
-	return ids
-}

@@ -3,13 +3,11 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // round tells the others that this member lives, reads what they have written, and
@@ -23,20 +21,11 @@ func (f *Fleet) round(ctx context.Context) error {
 	f.started, f.vacant = cmp.Or(f.started, f.lastBeat), cmp.Or(f.vacant, f.lastBeat)
 	alive := v.alive(now)
 	f.witness.observe(v, alive, f.lastBeat)
-	rules, err := f.table.settle(ctx, v, alive, f.config.Reads, f.config.Needs)
-	if errors.Is(err, store.ErrConflict) {
-		return nil // whoever came first sends a nudge
-	} else if err != nil {
-		return err
-	}
-	f.agree(rules.Agreed)
 	if f.lastRound.Swap(new(time.Now())) == nil {
 		f.store.Nudge()
 	}
-	// A member that does not know the rules counts for nothing, and nor do its leases.
-	able := slices.DeleteFunc(alive, func(m Member) bool { return !m.Knows(rules.Agreed) })
-	f.steer(ctx, v, able)
-	f.noteAccord(able)
+	f.steer(ctx, v, alive)
+	f.noteAccord(alive)
 	for _, m := range v.members {
 		if now.Sub(m.beat) > forgetTime {
 			_ = f.table.forget(ctx, m.Session) // or the next round does
@@ -46,9 +35,9 @@ func (f *Fleet) round(ctx context.Context) error {
 	return nil
 }
 
-func (f *Fleet) noteAccord(able []Member) {
-	differs := func(m Member) bool { return m.File != f.config.File }
-	if f.vacant.IsZero() && f.config.Needs <= f.Rules() && !slices.ContainsFunc(able, differs) {
+func (f *Fleet) noteAccord(alive []Member) {
+	differs := func(m Member) bool { return m.File != f.config.File || m.Version != format.Newest }
+	if f.vacant.IsZero() && !slices.ContainsFunc(alive, differs) {
 		select {
 		case f.accord <- struct{}{}:
 		default:
@@ -88,7 +77,7 @@ func (f *Fleet) self() bucket.Member {
 	const mostUnread, mostTroubles = 3, 16
 	m := bucket.Member{
 		ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving || f.unread >= mostUnread,
-		Reads: f.config.Reads, Troubles: map[string]string{}, Vacant: f.vacant,
+		Version: format.Newest, Troubles: map[string]string{}, Vacant: f.vacant,
 		File: f.config.File, Started: f.started, Departures: f.witness.departures,
 	}
 	if f.config.Blocked != nil {
@@ -118,10 +107,4 @@ func (f *Fleet) now(v view) time.Time {
 		return f.interrupted
 	}
 	return self.beat
-}
-
-func (f *Fleet) agree(version format.Version) {
-	if was := format.Version(f.agreed.Swap(int64(version))); version > max(was, f.config.Reads) {
-		f.config.Logger.Error("this worker stands by, because the join has newer rules than it knows: upgrade it", "rules", version, "knows", f.config.Reads)
-	}
 }

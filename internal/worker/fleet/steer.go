@@ -10,15 +10,15 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// steer takes one step towards the plan for each job, given the members that count.
-func (f *Fleet) steer(ctx context.Context, v view, able []Member) {
+// steer takes one step towards the plan for each job, given the living members.
+func (f *Fleet) steer(ctx context.Context, v view, alive []Member) {
 	holders := make([]string, len(f.runners))
 	for i, r := range f.runners {
-		holder, _ := find(able, v.leases[r.Name].holder)
+		holder, _ := find(alive, v.leases[r.Name].holder)
 		holders[i] = holder.Session
 	}
-	self, counts := find(able, f.session)
-	owners := plan(able, holders[:len(f.config.Spread)], func(m *Member, slot int) bool {
+	self, lives := find(alive, f.session)
+	owners := plan(alive, holders[:len(f.config.Spread)], func(m *Member, slot int) bool {
 		return m.offers(slot) && !slices.Contains(m.Declines, f.runners[slot].Name)
 	})
 	for _, holder := range holders[len(owners):] {
@@ -26,7 +26,7 @@ func (f *Fleet) steer(ctx context.Context, v view, able []Member) {
 	}
 	steps := make([]step, len(f.runners))
 	for i, r := range f.runners {
-		wanted := counts && owners[i] == f.session && !f.leaving && r.declined.IsZero() && r.Needs <= f.Rules()
+		wanted := lives && owners[i] == f.session && !f.leaving && r.declined.IsZero()
 		steps[i] = step{r, v.leases[r.Name], holders[i], wanted}
 	}
 	f.swapLeases(ctx, steps)
@@ -46,7 +46,7 @@ func (f *Fleet) steer(ctx context.Context, v view, able []Member) {
 type step struct {
 	*runner
 	lease  lease
-	holder string // empty for none that counts
+	holder string // empty for none that lives
 	wanted bool   // by this member
 }
 

@@ -43,7 +43,7 @@ func openLedger(ctx context.Context, config Config) (*ledger, error) {
 	case !errors.Is(err, store.ErrNotFound):
 		return nil, err
 	}
-	l.Version, l.Subject, l.Shards = format.Second, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
+	l.Version, l.Subject, l.Shards = format.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
 	return l, l.beginAt(ctx, 1)
 }
 

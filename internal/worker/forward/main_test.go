@@ -12,7 +12,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -110,7 +109,7 @@ func (r *rig) commit(rows ...string) {
 	}
 	var claims []store.Claim
 	for shard := range r.made {
-		m := mark.Blank(r.Spec, format.Second)
+		m := mark.Blank(r.Spec)
 		m.Counts.Rows = r.made[shard]
 		claims = append(claims, store.Claim{Shard: shard, Previous: r.marked[shard], Mark: m})
 	}

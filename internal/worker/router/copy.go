@@ -3,10 +3,10 @@ package router
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
@@ -15,8 +15,10 @@ import (
 func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 	e := s.withExpiry(s.head)
 	tombstone := s.table != nil && len(e.Data) == 0
-	switch rules := s.rules(); {
-	case !tombstone && rules >= format.Second && e.IsMarker():
+	switch {
+	case s.splitsByV1():
+		err = r.copyByV1(ctx, s, e)
+	case !tombstone && e.IsMarker():
 		r.keyless().filter(s)
 	case !tombstone && s.decoder != nil:
 		err = r.copyDecoded(ctx, s, r.unpacker.Whole(e, s.source))
@@ -24,12 +26,7 @@ func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 		s.cursor.Index = 0
 		err = r.place(ctx, s, r.unpacker.Whole(e, s.source))
 	default:
-		r.unpacker.Rules, s.cursor.Index = rules, 0
-		for rec := range r.unpacker.Records(e, s.source) {
-			if err = r.place(ctx, s, rec); err != nil {
-				break
-			}
-		}
+		err = r.placeAll(ctx, s, r.unpacker.Records(e, s.source))
 	}
 	if err != nil {
 		return err
@@ -40,6 +37,17 @@ func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 		}
 	}
 	return s.take(ctx)
+}
+
+// placeAll routes the records of one message.
+func (r *router) placeAll(ctx context.Context, s *sourceReader, records iter.Seq[*record.Record]) error {
+	s.cursor.Index = 0
+	for rec := range records {
+		if err := r.place(ctx, s, rec); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // place routes what each makes of a record, and moves the cursor past it. One that is
@@ -119,7 +127,7 @@ func (o *outlet) awaits(s *sourceReader) bool {
 // add puts the record at a reader's cursor in an outlet's next bundle.
 func (r *router) add(ctx context.Context, s *sourceReader, o *outlet, rec *record.Record, fault string) error {
 	item := shardlog.Item{Record: *rec, Fault: fault, Ahead: s.ahead()}
-	if o.writer.Version = r.version; !o.awaits(s) || o.writer.Add(&item) {
+	if !o.awaits(s) || o.writer.Add(&item) {
 		return nil
 	}
 	if err := r.send(ctx); err != nil || o.writer.Add(&item) {

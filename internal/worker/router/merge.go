@@ -8,9 +8,6 @@ import (
 // round routes until the deadline, or until the sources are drained as far as
 // one probe of each shows.
 func (r *router) round(ctx context.Context, deadline time.Time) (drained bool, err error) {
-	if err := r.adopt(ctx); err != nil {
-		return false, err
-	}
 	for probed := false; ; {
 		next, blocker, err := r.earliest(ctx)
 		switch {

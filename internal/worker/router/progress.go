@@ -51,7 +51,7 @@ func (r *router) recipients() (chosen []*outlet) {
 		if decides {
 			r.reports.decided = complete.Add(store.InFlight)
 		}
-		if decides || report || everyone && o.behind(r.readers) || r.fencing && o.older(r.version) {
+		if decides || report || everyone && o.behind(r.readers) {
 			chosen = append(chosen, o)
 		}
 	}

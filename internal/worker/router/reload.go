@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
@@ -101,7 +100,7 @@ func (r *router) startLoads(ctx context.Context) error {
 			if told := o.writer.Label().Time; told.After(s.table.told) {
 				s.table.told = told
 			}
-			if err := o.startLoad(ctx, s, r.version); err != nil {
+			if err := o.startLoad(ctx, s); err != nil {
 				return err
 			}
 		}
@@ -109,12 +108,12 @@ func (r *router) startLoads(ctx context.Context) error {
 	return nil
 }
 
-func (o *outlet) startLoad(ctx context.Context, s *sourceReader, version format.Version) error {
+func (o *outlet) startLoad(ctx context.Context, s *sourceReader) error {
 	if o.full() || o.writer.Cursors[s.name].Load == s.cursor.Load {
 		return nil
 	}
 	if o.writer.HasItems() { // they are to come before the table is cleared
-		if err := o.send(ctx, shardlog.Label{Version: version}); err != nil || o.full() {
+		if err := o.send(ctx, shardlog.Label{}); err != nil || o.full() {
 			return err
 		}
 	}

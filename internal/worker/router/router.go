@@ -18,7 +18,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/body"
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -63,8 +62,6 @@ type Config struct {
 	Output  Output
 	// Subscribe is [store.Store.Subscribe]. Only a join that reads another needs it.
 	Subscribe func(ctx context.Context, join string) ([]Rows, error)
-	// Rules returns the version that the fleet has agreed on.
-	Rules func() format.Version
 	// MaxMessage is the size limit of a bundle, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
@@ -74,8 +71,8 @@ type Config struct {
 }
 
 // In returns the config for a join in JetStream.
-func In(s *store.Store, rules func() format.Version, logger *slog.Logger) Config {
-	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, Rules: rules, MaxMessage: s.MaxMessage(), Logger: logger}
+func In(s *store.Store, logger *slog.Logger) Config {
+	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, MaxMessage: s.MaxMessage(), Logger: logger}
 	for i := range s.Origins {
 		config.Sources = append(config.Sources, s.Source(i))
 	}
@@ -94,8 +91,6 @@ func In(s *store.Store, rules func() format.Version, logger *slog.Logger) Config
 
 type router struct {
 	Config
-	version  format.Version // of its bundles
-	fencing  bool           // the next bundles go to every shard whose last is older
 	reader   *record.Reader
 	unpacker shardlog.Unpacker
 	readers  []*sourceReader
@@ -130,6 +125,9 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 			return err
 		}
 		if err := r.open(ctx); err != nil {
+			return err
+		}
+		if err := r.takeOverFromV1(ctx); err != nil {
 			return err
 		}
 		r.Logger.Info("router started")

@@ -16,7 +16,7 @@ import (
 func (r *router) send(ctx context.Context) error {
 	r.raiseFloors()
 	recipients := r.recipients()
-	label := shardlog.Label{Version: r.version, Time: r.complete()}
+	label := shardlog.Label{Time: r.complete()}
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	for _, o := range recipients {

@@ -53,7 +53,7 @@ func (s *sourceReader) recall(told shardlog.Cursor) {
 	s.cursor.Terms = cmp.Or(s.cursor.Terms, told.Terms)
 	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
 	s.cursor.Floor, s.cursor.Missed, s.cursor.Unsure = s.noted.Floor, max(s.cursor.Missed, told.Missed), max(s.cursor.Unsure, told.Unsure)
-	s.cursor.Second, s.noted.Row = max(s.cursor.Second, told.Second), max(s.noted.Row, told.Row)
+	s.cursor.V1Before, s.noted.Row = max(s.cursor.V1Before, told.V1Before), max(s.noted.Row, told.Row)
 }
 
 // seek starts the reader afresh at a place, and keeps its counts.

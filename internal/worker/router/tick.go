@@ -17,8 +17,8 @@ import (
 // came. So the shard's time goes on from where it stood, with a lag, until the shard
 // holds nothing or gets a record from the router, which brings its own time.
 
-// waits reports whether a tick may decide something in a shard. In a mark of the
-// first release, which does not say when, any tick may.
+// waits reports whether a tick may decide something in a shard. In a mark of
+// version 1, which does not say when, any tick may.
 func waits(m *mark.Mark) bool { return m.Held > 0 || !m.Due.IsZero() }
 
 // untilTick returns how long it is until the shard needs the time, if it will by its

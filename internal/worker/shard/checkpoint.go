@@ -24,32 +24,28 @@ func sameSettings(a, b *spec.Spec) bool {
 	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }
 
-// adopt changes to later rules and, if those allow them, to the owner's own
-// settings, once the earlier ones have brought it to the mark and past any torn rows.
-// They count only when a snapshot with them is committed, so nothing may be read in between.
-func (o *owner) adopt(ctx context.Context, rules format.Version, cleared []string) (err error) {
-	if o.adopted && rules <= o.mark.Version || !o.replayer.live || o.pipeline.lane.Ahead() {
+// adopt changes to the newest rules and to the owner's own settings, once the earlier
+// ones have brought the shard to its mark and past any torn rows. The change counts only
+// when a snapshot with it is committed, so nothing may be read in between.
+func (o *owner) adopt(ctx context.Context, cleared []string) (err error) {
+	if o.adopted || !o.replayer.live || o.pipeline.lane.Ahead() {
 		return nil
 	}
+	r, raises := o.replayer, o.mark.Version < format.Newest
 	settings, final := o.settingsFor(cleared)
-	if !final && o.replayer.core.FullTable() == nil {
-		return nil // a join with tables has the newest rules
+	if !final && !raises && r.core.FullTable() == nil {
+		return nil
 	}
 	if err := o.flush(ctx); err != nil {
 		return err
 	}
-	r := o.replayer
-	changed := o.mark.Snapshot.Name == "" || r.rebuilding != nil
-	if rules > o.mark.Version {
-		o.Logger.Info("the shard changes to newer rules", "from", o.mark.Version, "to", rules)
-		r.core.Raise(rules)
-		o.mark.Version, changed = rules, true
+	changed := raises || o.mark.Snapshot.Name == "" || r.rebuilding != nil
+	if raises {
+		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", format.Newest)
+		r.core.Raise()
+		o.mark.Version = format.Newest
 	}
-	switch {
-	case sameSettings(r.core.Spec(), settings):
-	case spec.Needs(settings) > o.mark.Version:
-		o.Logger.Warn("the shard keeps its earlier settings until every worker knows those of this file")
-	default:
+	if !sameSettings(r.core.Spec(), settings) {
 		if r.core, err = r.core.Reconfigure(settings); err != nil {
 			return err
 		}
@@ -71,30 +67,29 @@ func (o *owner) adopt(ctx context.Context, rules format.Version, cleared []strin
 
 var errNoRoomToChange = errors.New("there is no room for the snapshot that new settings or rules start at")
 
-// catchUp adopts the fleet's rules and the owner's settings, unless that has lately
-// failed for want of room and the shard has earlier ones to go on with.
+// catchUp is adopt, unless that has lately failed for want of room and the shard has
+// earlier settings to go on with.
 func (o *owner) catchUp(ctx context.Context) error {
 	if !o.changeAfter.IsZero() && time.Now().Before(o.changeAfter) && o.mark.Snapshot.Name != "" && o.replayer.rebuilding == nil {
 		return nil
 	}
-	return o.adopt(ctx, o.Rules(), nil)
+	return o.adopt(ctx, nil)
 }
 
-// meet adopts the rules that an entry takes, before it is played. A router may have
-// heard of them sooner than this owner. So it does with settings that wait for a reload.
-func (o *owner) meet(ctx context.Context, e *shardlog.Entry) error {
-	cleared := o.clearedBy(e)
-	if o.mark.Version == format.Newest && cleared == nil {
+// adoptBefore makes the changes that cannot wait until an entry has been played: the
+// entry may clear a table whose new settings wait for that, or be of a later version than the shard.
+func (o *owner) adoptBefore(ctx context.Context, e *shardlog.Entry) error {
+	if o.adopted {
 		return nil
 	}
-	rules := e.Version()
-	if rules <= o.mark.Version && cleared == nil || rules > format.Newest {
+	label := e.Label()
+	if label.Cleared == nil && label.Version <= o.mark.Version {
 		return nil
 	}
 	if err := o.flush(ctx); err != nil {
 		return err
 	}
-	return o.adopt(ctx, rules, cleared)
+	return o.adopt(ctx, label.Cleared)
 }
 
 func (o *owner) canSnapshot() bool {

@@ -43,7 +43,7 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	case o.hasFullTable():
 		return errTableFull
 	}
-	if err := o.meet(ctx, &d.Entry); err != nil {
+	if err := o.adoptBefore(ctx, &d.Entry); err != nil {
 		return err
 	}
 	o.acks.open(d)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -20,8 +19,7 @@ type owner struct {
 	Config
 	// mark is the next to commit, but for its number, the position and the core's state.
 	mark *mark.Mark
-	// adopted says that the owner has changed the shard to its own settings, as far
-	// as the rules allow.
+	// adopted says that the owner has changed the shard to its own settings.
 	adopted     bool
 	changeAfter time.Time // before which it does not try to
 	// doubted is when it last warned of each source's times.
@@ -80,7 +78,7 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 		return err
 	}
 	if committed == nil {
-		committed = mark.Blank(o.Spec, o.Rules())
+		committed = mark.Blank(o.Spec)
 	}
 	o.mark = succeed(committed)
 	lane, err := o.Committer.Claim(ctx, o.Number, seq, o.mark.Clone())
@@ -117,9 +115,6 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 			return err
 		}
 		o.Logger.Warn("rebuilding the shard from its log", "cause", o.replayer.rebuilding.Cause)
-	}
-	if needs := spec.Needs(o.replayer.core.Spec()); needs > max(committed.Version, o.Rules()) {
-		return fmt.Errorf("the shard has no earlier settings to go on with, and this file's take version %d: upgrade every worker", needs)
 	}
 	o.ticker.setClock(bounds)
 	o.acks.track(o.replayer.core)

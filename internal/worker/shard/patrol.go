@@ -12,7 +12,7 @@ import (
 // This is how the owner keeps its hold on the log.
 
 // patrol looks for what no delivery would reveal: a last message that went
-// astray, a consumer that is gone, acks that were lost, new rules.
+// astray, a consumer that is gone, acks that were lost.
 func (o *owner) patrol(ctx context.Context) error {
 	log, err := o.Storage.Bounds(ctx)
 	if store.IsTransient(err) {

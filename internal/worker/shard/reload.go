@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // Settings that keep more of a bucket, or keep it by other expressions, cannot start with the entries
@@ -45,12 +44,4 @@ func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
 		interim.Tables[i].MaxHeld = o.Spec.Tables[i].MaxHeld
 	}
 	return &interim, false
-}
-
-// clearedBy returns the tables that an entry clears, if the owner may be waiting for that.
-func (o *owner) clearedBy(e *shardlog.Entry) []string {
-	if o.adopted || len(o.Spec.Tables) == 0 {
-		return nil
-	}
-	return e.Label().Cleared
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -86,7 +86,7 @@ func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Ma
 	if err != nil {
 		return nil, err
 	}
-	found := mark.Blank(s.Spec, spec.Needs(s.Spec))
+	found := mark.Blank(s.Spec)
 	for _, name := range slices.Backward(stored) {
 		at, err := s.loadSnapshot(ctx, name, newReplayer(false, mark.Position{}))
 		if err == nil {
@@ -117,7 +117,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 		if !isDamage(err) {
 			return err
 		}
-		if m.core, err = state.NewAt(max(s.mark.Version, spec.Needs(s.Spec)), s.Spec, s.Number, m.emit); err != nil {
+		if m.core, err = state.NewAt(s.mark.Version, s.Spec, s.Number, m.emit); err != nil {
 			return err
 		}
 	}
@@ -135,8 +135,8 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	}
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
 	s.mark.Forgiven = min(s.mark.Forgiven, end)
-	s.mark.Version = max(s.mark.Version, m.core.Rules())
-	m.core.Raise(s.mark.Version)
+	s.mark.Version = format.Newest
+	m.core.Raise()
 	s.recount(m.core)
 	s.mark.Snapshot, err = s.putSnapshot(ctx, sideNumber(), s.mark, m.core)
 	return err

@@ -17,7 +17,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -63,9 +62,6 @@ func In(s *store.Store, number int) Shard { return Shard{s.Spec, number, s.Shard
 type Config struct {
 	Shard
 	Committer *commit.Committer
-	// Rules returns the version that the fleet has agreed on. The owner raises the
-	// shard to it.
-	Rules func() format.Version
 	// MaxMessage is the size limit of a row or dead letter, headers included.
 	MaxMessage int
 	Logger     *slog.Logger

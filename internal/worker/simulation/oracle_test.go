@@ -48,7 +48,10 @@ func consult(s *shardState, number int) (*oracle, error) {
 	}
 	for _, e := range s.log {
 		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
-			if core.Raise(changes[0].rules); !reflect.DeepEqual(changes[0].join, core.Spec()) {
+			if changes[0].rules != core.Rules() {
+				core.Raise()
+			}
+			if !reflect.DeepEqual(changes[0].join, core.Spec()) {
 				core, err = core.Reconfigure(changes[0].join)
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -71,16 +70,9 @@ func (p *process) start() *process {
 	return p
 }
 
-func (p *process) agreed() format.Version {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.rules
-}
-
 func (p *process) own(n int, committer *commit.Committer) {
 	config := shard.Config{
 		Shard: p.shard(n), Committer: committer, MaxMessage: 1 << 20, Logger: slog.New(slog.DiscardHandler),
-		Rules: p.agreed,
 		OnTimeout: func(t shard.Timeout) {
 			p.mu.Lock()
 			defer p.mu.Unlock()

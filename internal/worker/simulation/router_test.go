@@ -14,7 +14,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -26,7 +25,7 @@ import (
 const ownSubjects = "sources: {a: {from: own.a}, b: {from: own.b}}\n"
 
 func (p *process) route() {
-	config := router.Config{Spec: p.join, Output: p, Rules: p.agreed, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
+	config := router.Config{Spec: p.join, Output: p, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
 	for _, input := range spec.Inputs(p.join) {
 		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1, Last: p.origins[input.Name]})
 		if input.Name == "bucket" {
@@ -189,23 +188,13 @@ type copied struct {
 	stored       int64
 }
 
-// rulesOf returns the version that the shards' cursors say a message was read by.
-func (w *world) rulesOf(source string, seq uint64) format.Version {
-	for _, s := range w.shards {
-		if from := s.mark.Routed[source].Second; from > 0 && seq >= from {
-			return format.Second
-		}
-	}
-	return format.First
-}
-
 // dueTo returns the records of the user's stream by shard, in order, and how many it filters.
 func (w *world) dueTo(join *spec.Spec) (due [shards][]copied, filtered uint64) {
 	reader, _ := record.NewReader(join) // it has been parsed
 	for _, e := range w.userStream {
 		if name, _ := strings.CutPrefix(e.Subject, "own."); spec.InputIndex(join, name) >= 0 {
-			unpacker := shardlog.Unpacker{Rules: w.rulesOf(name, e.Seq)}
-			if unpacker.Rules >= format.Second && e.Header["KV-Operation"] != nil {
+			var unpacker shardlog.Unpacker
+			if e.Header["KV-Operation"] != nil {
 				filtered++
 				continue
 			}
@@ -275,6 +264,9 @@ func TestRouterFailsAtEveryStep(t *testing.T) {
 					}
 					s.publish(0, name, records...)
 				}
+				s.mu.Lock()
+				s.produce(shardlog.Entry{Subject: "own.a", Header: map[string][]string{"KV-Operation": {"DEL"}}})
+				s.mu.Unlock()
 				p := s.newProcess(s.specs[0], f, seed)
 				s.processes = append(s.processes, p)
 				s.running.Go(p.route)

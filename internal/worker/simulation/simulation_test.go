@@ -10,8 +10,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // A seed fixes the input and the faults. Which case of a select runs is still up
@@ -80,17 +78,13 @@ func storm(s *story) {
 			s.inspect()
 		case dice < 11:
 			s.running.Go(s.rescuer(fate{mishaps: mishaps}))
-		case dice < 12:
-			s.mu.Lock()
-			s.rules = format.Newest
-			s.mu.Unlock()
 		}
 		s.trickle(5, s.upTo(2*time.Second))
 	}
 }
 
 // TestCrashAtEveryStep kills a worker at each step in turn of a life in which it
-// takes over, changes the settings and rules, commits, acks, naks, trims and hands over.
+// takes over, changes the settings, commits, acks, naks, trims and hands over.
 func TestCrashAtEveryStep(t *testing.T) {
 	atEveryStep(t, func(s *story, step int) *process {
 		p := s.hire(1, fate{crashAt: step})
@@ -126,9 +120,6 @@ func atEveryStep(t *testing.T, live func(s *story, step int) *process) {
 			predecessor := s.hire(0, fate{})
 			s.trickle(6, time.Second)
 			predecessor.crash()
-			s.mu.Lock()
-			s.rules = format.Newest
-			s.mu.Unlock()
 
 			p := live(s, step)
 			p.handOver()

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -121,7 +120,7 @@ func TestCrashAtEveryStepOfALoad(t *testing.T) {
 					s.publish(0, "b", s.record(1), s.record(2), s.record(3), s.record(5))
 					time.Sleep(time.Second)
 				}
-				s.specs, s.rules = parseSpecs(s.t, withTables), format.Newest
+				s.specs = parseSpecs(s.t, withTables)
 				pairs() // older than all that the tables hold
 				for key := range keys + 1 {
 					change(s.bucket.put, key)

@@ -34,7 +34,6 @@ type world struct {
 	mu         sync.Mutex
 	changed    chan struct{} // closed when a consumer may have more to deliver
 	outSeq     uint64
-	rules      format.Version   // that the fleet has agreed on
 	userStream []shardlog.Entry // for a join with from
 	bucket     userBucket
 	origins    map[string]uint64 // the last sequence of each table's load
@@ -102,7 +101,7 @@ type timeout struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, rules: format.First, changed: make(chan struct{})}
+	w := &world{t: t, changed: make(chan struct{})}
 	for n := range w.shards {
 		w.shards[n] = &shardState{first: 1, unacked: map[uint64]bool{}, snapshots: map[string][]byte{}}
 	}

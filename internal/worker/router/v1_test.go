@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -15,14 +16,13 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
-// routeBy runs a router alone until a shard's log has a record.
-func routeBy(t *testing.T, fx *testkit.Fixture, rules format.Version, shard int, last string) {
+// routeUntil runs a router alone until a shard's log has a record.
+func routeUntil(t *testing.T, fx *testkit.Fixture, shard int, last string) {
 	t.Helper()
 	stop := make(chan struct{})
 	var running sync.WaitGroup
 	running.Go(func() {
-		config := router.In(fx.Store, func() format.Version { return rules }, slog.New(slog.DiscardHandler))
-		if err := router.Run(context.WithoutCancel(t.Context()), stop, config); err != nil {
+		if err := router.Run(context.WithoutCancel(t.Context()), stop, router.In(fx.Store, slog.New(slog.DiscardHandler))); err != nil {
 			t.Error(err)
 		}
 	})
@@ -41,15 +41,16 @@ func logged(t *testing.T, fx *testkit.Fixture, shard int) (text string) {
 		testkit.Must(t, err)
 		testkit.Must(t, new(shardlog.Decoder).Decode(e, func(event *shardlog.Event) {
 			if event.Record != nil {
-				text += fmt.Sprintf("%d:%s ", e.Version(), event.Record.Data)
+				text += fmt.Sprintf("%d:%s ", e.Label().Version, event.Record.Data)
 			}
 		}))
 	}
 	return text
 }
 
-// What has no key goes to shard 1. The other's log is purged, so that it is behind.
-func TestMessageIsReadAgainByTheRulesThatFirstReadIt(t *testing.T) {
+// Version 1 took an array for one record without a key, which goes to shard 1. The other
+// shard has not been sent that far, and later its log is purged, so that it is behind again.
+func TestMessageThatVersion1HasRoutedIsNotSplitForOtherShards(t *testing.T) {
 	t.Parallel()
 	fx := serve(t).Create(file("shards: 2"))
 	array := func(n int) (whole, first, second string) {
@@ -61,13 +62,16 @@ func TestMessageIsReadAgainByTheRulesThatFirstReadIt(t *testing.T) {
 	purge := func() { testkit.Must(t, stream(t, fx, subjects.InStream("j", 0)).Purge(t.Context())) }
 
 	before, _, _ := array(1)
-	routeBy(t, fx, format.First, 1, before)
-	purge()
+	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: format.First, Cursors: shardlog.Cursors{"a": {Seq: 2}}},
+		shardlog.AppendItem(nil, &shardlog.Item{Record: record.Record{Source: "a", Data: []byte(before)}}))
+	testkit.Must(t, err)
+	_, err = fx.Store.Shard(1).AppendBundle(t.Context(), shardlog.Router, 0, bundle)
+	testkit.Must(t, err)
 	_, first, second := array(2)
-	routeBy(t, fx, format.Second, 1, second)
+	routeUntil(t, fx, 1, second)
 	purge()
-	routeBy(t, fx, format.First, 0, first) // it has not heard of the new rules, but the cursors have
+	routeUntil(t, fx, 0, first)
 
-	equal(t, "shard 0", logged(t, fx, 0), "2:"+first+" ")
-	equal(t, "shard 1", logged(t, fx, 1), "1:"+before+" 2:"+second+" ")
+	equal(t, "shard 0", logged(t, fx, 0), "3:"+first+" ")
+	equal(t, "shard 1", logged(t, fx, 1), "1:"+before+" 3:"+second+" ")
 }

@@ -1,0 +1,25 @@
+package fleet_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+)
+
+func TestDeclinedJobGoesToAMemberThatCanReadIt(t *testing.T) {
+	t.Parallel()
+	fx := testkit.New(t, routed)
+	unreadable := func(context.Context, <-chan struct{}) error { return format.Check("the mark", format.Newest+1) }
+	enlistWith(t, fx, "unable", func(c *fleet.Config) { c.Spread[0].Work, c.Single[0].Work = unreadable, unreadable })
+	testkit.Eventually(t, "both jobs are declined", func() bool {
+		roster, _ := fleet.Look(t.Context(), fx.Store)
+		return strings.Contains(roster.Trouble("0"), "newer release") && strings.Contains(roster.Trouble(names.RouterJob), "newer release")
+	})
+	awaitJobs(t, enlist(t, fx, "able"), router, 0)
+	awaitOwners(t, fx, "able")
+}
