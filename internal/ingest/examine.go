@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
@@ -55,10 +54,6 @@ func (f *file) note(found *record.Reading) {
 	if found.Filtered {
 		return
 	}
-	if !f.examined && f.untyped && found.Source == f.source {
-		f.examined = true
-		f.checkKey(found.Key())
-	}
 	if found.Doubt != nil && !f.doubted {
 		f.doubted = true
 		f.report.warn("%s:%d: %s", f.name, f.line, found.Doubt.Advice(spec.Input(f.config.Spec, found.Source).Name))
@@ -69,23 +64,5 @@ func (f *file) note(found *record.Reading) {
 	}
 	if found.Reason != "" {
 		f.report.doom(f.name, f.line, found.Detail)
-	}
-}
-
-// typedText is how pandas and spreadsheets write whole numbers and booleans. No key
-// that is a JSON number or boolean has such a text.
-var typedText = regexp.MustCompile(`^(?:-?\d+\.0+|(True|TRUE|False|FALSE))$`)
-
-// checkKey warns of a cell that will not join the value that it stands for.
-func (f *file) checkKey(key []string) {
-	for i, part := range key {
-		if m := typedText.FindStringSubmatch(part); m != nil && !spec.Computes(f.settings(), f.settings().Key[i]) {
-			kind := "number"
-			if m[1] != "" {
-				kind = "bool"
-			}
-			f.report.warn("%s:%d: the key %q is text, and joins only the same text: if it is a %s, set `types: {%s: %[4]s}` on %[6]s",
-				f.name, f.line, part, kind, f.settings().Key[i], f.title())
-		}
 	}
 }

@@ -35,14 +35,14 @@ type file struct {
 	unread  int64    // bytes, if regular
 
 	// read puts the next record of the file in head.
-	read     func() error
-	untyped  bool // its values are cells, so text unless types says otherwise
-	plain    bool // the join reads each of its objects once, and as it stands
-	reader   *record.Reader
-	examined bool   // its first record has been
-	doubted  bool   // a time in it has been warned of
-	sorted   bool   // its records come from the sorter,
-	subject  string // which keeps any subject but this
+	read    func() error
+	options decode.Options // that it is read with
+	untyped bool           // its values are cells, so text unless types says otherwise
+	plain   bool           // the join reads each of its objects once, and as it stands
+	reader  *record.Reader
+	doubted bool   // a time in it has been warned of
+	sorted  bool   // its records come from the sorter,
+	subject string // which keeps any subject but this
 
 	serial uint32          // counts the records that are split
 	parts  []record.Record // that each has made, and that are still to come
@@ -104,7 +104,8 @@ func (f *file) start(content io.Reader) (err error) {
 		return err
 	}
 	f.plain = f.readsOneWay() && len(envelope.fields) == 0
-	input, err := decode.NewReader(f.name, content, f.decoding(envelope))
+	f.options = f.decoding(envelope)
+	input, err := decode.NewReader(f.name, content, f.options)
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,9 @@ func (f *file) start(content io.Reader) (err error) {
 func (f *file) decoding(e *envelope) decode.Options {
 	source, types := f.settings(), map[string]string{}
 	used, needed := f.reader.Fields(f.source)
+	keys := f.reader.KeyFields(f.source)
 	for _, other := range f.sharers {
+		keys = append(keys, f.reader.KeyFields(other)...)
 		theirs, _ := f.reader.Fields(other)
 		used, needed = append(used, slices.DeleteFunc(theirs, func(name string) bool { return slices.Contains(used, name) })...), nil
 		maps.Copy(types, spec.Input(f.config.Spec, other).Types)
@@ -145,12 +148,9 @@ func (f *file) decoding(e *envelope) decode.Options {
 		}
 	}
 	return decode.Options{
-		Fields: slices.Concat(used, e.names(), slices.Sorted(maps.Keys(types))), Required: needed,
+		Input: f.title(), Fields: slices.Concat(used, e.names(), slices.Sorted(maps.Keys(types))), Required: needed, Keys: keys,
 		Columns: source.Columns, Backslash: source.Escape == spec.EscapeBackslash,
 		Types: types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding, Vouch: vouch,
-		OnWindows1252: func() {
-			f.report.warn("%s is not UTF-8, so it is read as Windows-1252: for another code page, set `encoding` on %s", f.name, f.title())
-		},
 	}
 }
 

@@ -45,6 +45,12 @@ func Open(ctx context.Context, config Config) (*Merger, error) {
 	if err := await(ctx, m.openAll); err != nil {
 		return nil, err
 	}
+	if !config.Trial {
+		if err := m.check(ctx); err != nil {
+			m.Close()
+			return nil, err
+		}
+	}
 	return m, nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
@@ -82,9 +81,6 @@ func TestParseReadsEverySetting(t *testing.T) {
 		"UTF-8 with BOM":    unicode.UTF8BOM,
 		"UTF-16LE with BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE with BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		"Windows-1252":      charmap.Windows1252,
 	} {
 		for _, lineEnd := range []string{"\n", "\r\n"} {
 			t.Run(fmt.Sprintf("%s %q", name, lineEnd), func(t *testing.T) {
@@ -155,7 +151,7 @@ var mistakes = []struct {
 	{sound + "max_waiting: 1,5GB\n", 5, "use a size such as 256MB"},
 	{toSources + "  a: {optional: maybe}\n", 4, "must be true or false"},
 	{toSources + "  a: {types: {n: numbers}}\n", 4, `did you mean "number"?`},
-	{toSources + "  a:\n    encoding: ansi\n", 5, `sources.a.encoding is "ansi": use the WHATWG name of a code page, such as windows-1251`},
+	{toSources + "  a:\n    encoding: ansi\n", 5, `sources.a.encoding is "ansi": use the WHATWG name of an encoding, such as windows-1252`},
 	{toSources + "  a: {columns: [id, n, id]}\n", 4, `sources.a.columns has "id" twice`},
 	{toSources + "  a: {columns: [id, '']}\n", 4, "has no name for column 2"},
 	{toSources + "  a:\n    columns: id, n\n", 5, "for several, write [id, n]"},

@@ -123,7 +123,7 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		sound + "optional: true":       false,
 
 		second + `{nulls: [NA, null, -1], types: {n: number}, decimal: ","}`: true,
-		second + "{types: {n: text}}":                                        false,
+		second + "{types: {n: date}}":                                        false,
 		second + "{optional: maybe}":                                         false,
 		second + "{dedupe: x}":                                               true,
 		second + "{dedupe: [x, z]}":                                          true,

@@ -40,10 +40,10 @@ func withShared(s *spec.Source, own settings) settings {
 		"where":       {condition(&s.Where), "An expression. Records for which it is not true are counted and left out."},
 		"time_format": {scalar(&s.TimeFormat), "How time is written: a unit such as unix_ms, or a strftime pattern."},
 		"time_zone":   {scalar(&s.TimeZone), "The IANA name of the zone of times without an offset. By default, UTC."},
-		"encoding":    {encodingName(&s.Encoding), "The WHATWG name of the code page of the files, such as windows-1251."},
+		"encoding":    {encodingName(&s.Encoding), "The WHATWG name of the encoding of files that are not UTF-8 and have no byte-order mark, such as windows-1252 or utf-16le."},
 		"columns":     {columnNames(&s.Columns), "The names of the columns of CSV files that have no header."},
 		"escape":      {oneOf(&s.Escape, spec.EscapeBackslash), `For CSV files that write a quote inside quotes as \".`},
-		"types":       {columnTypes(&s.Types), "The CSV columns that hold a number or a bool. Any other cell is a string."},
+		"types":       {columnTypes(&s.Types), "What CSV columns hold: a number, a bool or text. A column that is not listed is text."},
 		"nulls":       {list(&s.Nulls), "The CSV cells that mean null, besides the empty one."},
 		"decimal":     {oneOf(&s.Decimal, ".", ","), "The decimal mark of CSV columns of numbers."},
 	})
@@ -52,7 +52,7 @@ func withShared(s *spec.Source, own settings) settings {
 
 func columnTypes(to *map[string]string) setter {
 	var kind string
-	entry := oneOf(&kind, "number", "bool")
+	entry := oneOf(&kind, "number", "bool", "text")
 	return setter{shape{Type: []string{"object", "null"}, Entries: &entry.shape}, func(v value) *spec.Error {
 		*to = map[string]string{}
 		return v.eachEntry(func(column string, v value) *spec.Error {

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/text"
@@ -21,11 +23,14 @@ func (l *layout) parse(file []byte) (*yaml.Node, *spec.Error) {
 	if len(file) > MaxSize {
 		return nil, spec.Mistake("", "the file is over 1 MiB, the limit for a join file: is it a data file?")
 	}
-	file, err := toUTF8(file)
+	file, err := io.ReadAll(text.NewReader(bytes.NewReader(file), encoding.Nop))
 	if err != nil {
 		return nil, spec.Mistake("", "the file is not text: "+err.Error())
 	}
 	l.text = strings.Split(string(file), "\n")
+	if i := slices.IndexFunc(l.text, func(line string) bool { return !utf8.ValidString(line) || strings.Contains(line, "\x00") }); i >= 0 {
+		return nil, &spec.Error{Line: i + 1, Problem: "this is not UTF-8: save the join file as UTF-8"}
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(file))
 	var first, second yaml.Node
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
@@ -39,13 +44,6 @@ func (l *layout) parse(file []byte) (*yaml.Node, *spec.Error) {
 		return nil, &spec.Error{Line: second.Line, Problem: "a second document starts here: give each join its own file"}
 	}
 	return first.Content[0], nil
-}
-
-func toUTF8(file []byte) ([]byte, error) {
-	if wide := text.Encoding(file, nil); wide != nil {
-		return wide.NewDecoder().Bytes(file)
-	}
-	return new(text.Records).Decode(bytes.TrimPrefix(file, []byte(text.BOM)))
 }
 
 var yamlProblem = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)

@@ -16,14 +16,14 @@ const (
 
 func parseCellType(name string) (cellType, error) {
 	switch name {
-	case "":
+	case "", "text":
 		return stringType, nil
 	case "number":
 		return numberType, nil
 	case "bool":
 		return boolType, nil
 	}
-	return 0, fmt.Errorf("%s is not a type: use number or bool", quote(name))
+	return 0, fmt.Errorf("%s is not a type: use number, bool or text", quote(name))
 }
 
 var needsEscape = func() *byteSet {

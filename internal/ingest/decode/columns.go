@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 // A column says how its cells are written as JSON.
@@ -14,6 +12,8 @@ type column struct {
 	name   string
 	prefix []byte // the name as JSON, with its colon
 	kind   cellType
+	// untypedKey columns are compared as keys, and the join file gives them no type.
+	untypedKey bool
 	// unnamed columns are mostly the trace of a trailing separator, so their
 	// empty cells are left out.
 	unnamed bool
@@ -21,8 +21,7 @@ type column struct {
 
 // nameOf returns the name in a header's cell.
 func nameOf(c cell) string {
-	decoded, _ := new(text.Records).Decode(c.text) // any bytes pass as a first record
-	name := string(decoded)
+	name := string(c.text)
 	switch c.quoting {
 	case doubled:
 		name = strings.ReplaceAll(name, `""`, `"`)
@@ -75,6 +74,7 @@ func newColumns(head header, opts Options) ([]column, error) {
 		if c.kind, err = parseCellType(opts.Types[c.name]); err != nil {
 			return nil, fmt.Errorf("column %s: %w", quote(c.name), err)
 		}
+		c.untypedKey = opts.Types[c.name] == "" && slices.Contains(opts.Keys, c.name)
 		c.prefix = append(appendString(nil, cell{text: []byte(c.name)}), ':')
 		columns[i] = c
 	}

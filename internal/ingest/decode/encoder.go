@@ -12,13 +12,13 @@ type encoder struct {
 	// least is the fewest cells a row may have: up to the last named column.
 	least    int
 	origin   origin
-	nulls    []string
+	opts     *Options
 	decimals decimals
 	buf      []byte
 }
 
-func newEncoder(head header, opts Options) (encoder, error) {
-	columns, err := newColumns(head, opts)
+func newEncoder(head header, opts *Options) (encoder, error) {
+	columns, err := newColumns(head, *opts)
 	if err != nil {
 		return encoder{}, err
 	}
@@ -27,7 +27,7 @@ func newEncoder(head header, opts Options) (encoder, error) {
 		least--
 	}
 	decimals, err := newDecimals(opts.Decimal, head.separator)
-	return encoder{columns: columns, least: least, origin: head.origin, nulls: opts.Nulls, decimals: decimals}, err
+	return encoder{columns: columns, least: least, origin: head.origin, opts: opts, decimals: decimals}, err
 }
 
 // fits reports whether a row lines up with the header. One that does not may
@@ -61,7 +61,7 @@ func (e *encoder) encode(cells []cell) ([]byte, error) {
 			continue
 		}
 		var err error
-		if buf, err = e.appendValue(append(buf, col.prefix...), c, col.kind); err != nil {
+		if buf, err = e.appendValue(append(buf, col.prefix...), c, col); err != nil {
 			return nil, fmt.Errorf("column %s: %w", quote(col.name), err)
 		}
 		buf = append(buf, ',')
@@ -71,23 +71,25 @@ func (e *encoder) encode(cells []cell) ([]byte, error) {
 	return buf, nil
 }
 
-func (e *encoder) appendValue(dst []byte, c cell, kind cellType) ([]byte, error) {
-	if kind != stringType {
+func (e *encoder) appendValue(dst []byte, c cell, col *column) ([]byte, error) {
+	if col.kind != stringType {
 		c.text = bytes.TrimSpace(c.text)
 	}
 	switch {
 	case e.isNull(c.text):
 		return append(dst, "null"...), nil
-	case kind == numberType:
+	case col.kind == numberType:
 		return e.decimals.appendNumber(dst, c.text)
-	case kind == boolType:
+	case col.kind == boolType:
 		return appendBool(dst, c.text)
+	case col.untypedKey:
+		return appendString(dst, c), e.opts.checkKey(col.name, c.text)
 	}
 	return appendString(dst, c), nil
 }
 
 func (e *encoder) isNull(text []byte) bool {
-	return len(text) == 0 || slices.ContainsFunc(e.nulls, func(null string) bool { return string(text) == null })
+	return len(text) == 0 || slices.ContainsFunc(e.opts.Nulls, func(null string) bool { return string(text) == null })
 }
 
 func (e *encoder) misfit(cells []cell) error {

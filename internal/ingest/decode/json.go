@@ -1,14 +1,11 @@
 package decode
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/go-faster/jx"
-
-	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 var errOpenArray = errors.New("the array is not closed: the file may be cut short")
@@ -17,9 +14,8 @@ var errOpenArray = errors.New("the array is not closed: the file may be cut shor
 // inside an array or not.
 type jsonText struct {
 	in      *window
-	charset *text.Records
+	opts    *Options
 	decoder jx.Decoder
-	vouch   func([]byte) bool
 	compact []byte // the last line that had spaces, without them
 
 	inArray bool
@@ -51,14 +47,12 @@ func (j *jsonText) next() (Record, error) {
 	}
 	line := j.in.line
 	if data, wide := j.vouchedLine(); data != nil {
-		if !wide {
-			return Record{Line: line, Data: data, Vouched: true}, nil
+		if wide {
+			if err := j.opts.checkText(data); err != nil {
+				return Record{}, &LineError{Line: line, Err: err}
+			}
 		}
-		decoded, err := j.charset.Decode(data)
-		if err != nil {
-			return Record{}, &LineError{Line: line, Err: err}
-		}
-		return Record{Line: line, Data: decoded, Vouched: bytes.Equal(decoded, data)}, nil
+		return Record{Line: line, Data: data, Vouched: true}, nil
 	}
 	data, err := j.object()
 	switch {
@@ -124,7 +118,7 @@ func (j *jsonText) object() ([]byte, error) {
 	if f.spaced {
 		raw = appendCompact(raw[:0], raw)
 	}
-	return j.charset.Decode(raw)
+	return raw, j.opts.checkText(raw)
 }
 
 // frame reads until the window holds the whole value, and returns its length.

@@ -10,7 +10,7 @@ import (
 // starts with and returns its object, if the caller vouches for that. Any other line is
 // left as it is, for the way that can say what is wrong. Wide is true unless it is ASCII.
 func (j *jsonText) vouchedLine() (object []byte, wide bool) {
-	if j.vouch == nil || j.inArray || !j.startsLine || j.in.data[0] != '{' {
+	if j.opts.Vouch == nil || j.inArray || !j.startsLine || j.in.data[0] != '{' {
 		return nil, false
 	}
 	n, spaced, wide := measureLine(j.in.data)
@@ -21,7 +21,7 @@ func (j *jsonText) vouchedLine() (object []byte, wide bool) {
 		j.compact = appendCompact(j.compact[:0], object)
 		object = j.compact
 	}
-	if object[len(object)-1] != '}' || !j.vouch(object) {
+	if object[len(object)-1] != '}' || !j.opts.Vouch(object) {
 		return nil, false
 	}
 	j.in.advanceInLine(n)

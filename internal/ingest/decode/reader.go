@@ -20,27 +20,28 @@ var errTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", Max
 // Options say what the join file knows about a source. Names and types
 // apply to tables: JSON carries its own.
 type Options struct {
+	// Input is what messages say the settings are on, as in "source orders".
+	Input string
 	// Fields are the names that the join file uses, a dotted path as "a.b".
 	// They pick out the header, and a column takes their spelling.
 	Fields []string
 	// Required are the key and time fields. A table that lacks one is refused.
 	Required []string
+	// Keys are the fields that are compared as keys. Without a type, their cells must not be ambiguous.
+	Keys []string
 	// Columns are the names of a table that has no header.
 	Columns []string
 	// Backslash says that a quote inside quotes may be written \".
 	Backslash bool
-	// Types maps a column to "number" or "bool". Other columns are strings.
+	// Types maps a column to "number", "bool" or "text". Other columns are text.
 	Types map[string]string
 	// Nulls are the cells that mean null, besides the empty one.
 	Nulls []string
 	// Decimal is the decimal mark, "." or ",". When empty, the file must show it.
 	Decimal string
-	// Encoding is the WHATWG name of the file's encoding. A byte-order mark wins
-	// over it. When empty, the file is Unicode or Windows-1252.
+	// Encoding is the WHATWG name of the encoding of a file that has no byte-order
+	// mark. When empty, such a file must be UTF-8.
 	Encoding string
-	// OnWindows1252, if set, is called once if the file is read as Windows-1252
-	// for want of an Encoding.
-	OnWindows1252 func()
 	// Vouch, if set, lets a caller that scans each record anyway spare the Reader its
 	// own scan. It may be shown a line, and returns true only for one valid JSON object.
 	Vouch func(line []byte) bool
@@ -90,7 +91,7 @@ func NewReader(name string, r io.Reader, opts Options) (*Reader, error) {
 }
 
 func open(name string, r io.Reader, opts Options) (format, error) {
-	in, charset, err := unwrap(r, opts)
+	in, err := unwrap(r, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -102,9 +103,9 @@ func open(name string, r io.Reader, opts Options) (format, error) {
 		return nil, err
 	}
 	if isTable {
-		return newTable(in, charset, head, opts)
+		return newTable(in, head, &opts)
 	}
-	return &jsonText{in: in, charset: charset, vouch: opts.Vouch}, nil
+	return &jsonText{in: in, opts: &opts}, nil
 }
 
 // IsTable reports whether the file is CSV or TSV, whose cells have no types.
@@ -126,12 +127,15 @@ func (r *Reader) Next() (Record, error) {
 		}
 		err = &LineError{Line: rec.Line, Err: errTooLong}
 	}
-	if bad, ok := errors.AsType[*LineError](err); ok {
+	switch bad, oneLine := errors.AsType[*LineError](err); {
+	case oneLine && errors.As(bad.Err, new(ambiguity)):
+		r.err = fmt.Errorf("%s:%d: %w", r.name, bad.Line, bad.Err)
+	case oneLine:
 		bad.File = r.name
 		return Record{}, bad
-	}
-	r.err = err
-	if !errors.Is(err, io.EOF) {
+	case errors.Is(err, io.EOF):
+		r.err = err
+	default:
 		r.err = fmt.Errorf("%s: %w", r.name, err)
 	}
 	return Record{}, r.err

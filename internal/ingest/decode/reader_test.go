@@ -20,7 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-var byID = Options{Fields: []string{"id", "name"}, Required: []string{"id"}}
+var byID = Options{Input: "source s", Fields: []string{"id", "name"}, Required: []string{"id"}}
 
 // transcript reads a file named f to its end. Each line of the result is a
 // record after its line number, a LineError, or "fatal" and what ended the file.
@@ -98,20 +98,16 @@ func gzipped(text string) string {
 func TestWaysToSave(t *testing.T) {
 	utf16 := encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))
 	ways := map[string]func(string) string{
-		"clean":             func(s string) string { return s },
-		"BOM":               func(s string) string { return bom + s },
-		"CRLF":              strings.NewReplacer("\n", "\r\n").Replace,
-		"CR":                strings.NewReplacer("\n", "\r").Replace,
-		"no last line end":  func(s string) string { return strings.TrimSuffix(s, "\n") },
-		"Ctrl-Z":            func(s string) string { return s + "\x1A" },
-		"Windows-1252":      encoded(charmap.Windows1252),
-		"UTF-16LE":          utf16,
-		"UTF-16BE":          encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		"UTF-16LE unmarked": encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
-		"UTF-16BE unmarked": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
-		"UTF-32":            encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
-		"gzip":              gzipped,
-		"gzip of UTF-16":    func(s string) string { return gzipped(utf16(s)) },
+		"clean":            func(s string) string { return s },
+		"BOM":              func(s string) string { return bom + s },
+		"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":               strings.NewReplacer("\n", "\r").Replace,
+		"no last line end": func(s string) string { return strings.TrimSuffix(s, "\n") },
+		"Ctrl-Z":           func(s string) string { return s + "\x1A" },
+		"UTF-16LE":         utf16,
+		"UTF-16BE":         encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"gzip":             gzipped,
+		"gzip of UTF-16":   func(s string) string { return gzipped(utf16(s)) },
 	}
 	want := lines(`2 {"id":"1","name":"a\nb"}`, `4 {"id":"2","name":"Zoë’s €"}`)
 	for name, save := range ways {
@@ -122,19 +118,21 @@ func TestWaysToSave(t *testing.T) {
 	}
 }
 
-func TestCharsets(t *testing.T) {
+func TestOnlyUTF8GoesWithoutSaying(t *testing.T) {
+	const refused = "this is not UTF-8: set `encoding` on source s, as in windows-1252 or utf-16le"
+	wide := lines("fatal f: this is not UTF-8: if it is text, set `encoding` on source s, as in utf-16le")
+	little, big := encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)), encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM))
 	runCases(t, byID, []fileCase{
-		{"damaged UTF-8", "id\né\n\xC3\nü\n", lines(`2 {"id":"é"}`, "f:3: this line is not UTF-8", `4 {"id":"ü"}`)},
-		{"UTF-8 by accident", "id\n\xE9\nGru\xDF\x85\n", lines(`2 {"id":"é"}`, `3 {"id":"Gruß…"}`)},
-		{"repeated signs", "id\n\x97\x97\x97\x97\n", lines(`2 {"id":"————"}`)},
-		{"UTF-8 appended", "id\n\xE9\nü\n", lines(`2 {"id":"é"}`, `3 {"id":"ü"}`)},
-		{"Windows-1252 behind a UTF-8 mark", bom + "id\n\xE9\n", lines(`2 {"id":"é"}`)},
-		{"another code page", encoded(charmap.Windows1251)("id\nМосква\n"), lines(`2 {"id":"Ìîñêâà"}`)},
+		{"in a row", "id\n1\n\xE9\n2\n", lines(`2 {"id":"1"}`, "fatal f:3: "+refused)},
+		{"in the header", "id,cl\xE9\n1,2\n", lines("fatal f: " + refused)},
+		{"in JSON", "{}\n{\"a\":\"\xE9\"}\n{}\n", lines("1 {}", "fatal f:2: "+refused)},
+		{"behind a UTF-8 mark", bom + "id\n\xE9\n", lines("fatal f:2: " + refused)},
+		{"UTF-16LE", little("id\n1\n"), wide},
+		{"UTF-16LE, from an empty line", little("\n{}\n"), wide},
+		{"UTF-16BE", big("{}\n"), wide},
+		{"UTF-32", encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM))("id\n1\n"), lines("fatal f: this is UTF-32: save it as UTF-8")},
 		{"NUL in a cell", "id\na\x00\n", lines(`2 {"id":"a\u0000"}`)},
 	})
-
-	got := transcript(strings.NewReader("id\n"+strings.Repeat("1234567\n", 50_000)+"caf\xE9\n"), byID)
-	expect(t, got[50_000:], `50002 {"id":"café"}`)
 }
 
 func TestNamedEncoding(t *testing.T) {
@@ -146,7 +144,7 @@ func TestNamedEncoding(t *testing.T) {
 			{"CSV", cyrillic(table), moscow},
 			{"JSON", cyrillic("\n" + moscow[0][2:]), moscow},
 			{"gzip", gzipped(cyrillic(table)), moscow},
-			{"UTF-8 mark wins", bom + table + "2;\uFFFD", lines(moscow[0], "3 {\"id\":\"2\",\"город\":\"\uFFFD\"}")},
+			{"UTF-8 mark wins", bom + table, moscow},
 			{"UTF-16 mark wins", encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM))(table), moscow},
 		},
 		// The second byte of 表 and ソ is a backslash, that of ポ a bar, and that of マ a closing brace.
@@ -155,30 +153,14 @@ func TestNamedEncoding(t *testing.T) {
 			{"separator in CSV", shiftJIS("id|ポ\nポスト|表\n"), lines(`2 {"id":"ポスト","ポ":"表"}`)},
 			{"half a character", "id\n\x95\n1\n", lines("f:2: this line has bytes that are not in the source's `encoding`", `3 {"id":"1"}`)},
 		},
-		"utf-8":   {{"no fallback", "id\n\xE9\né\n", lines("f:2: this line has bytes", `3 {"id":"é"}`)}},
-		"latin1":  {{"no UTF-8 by accident", "id\nGru\xDF\x85\n", lines(`2 {"id":"Gruß…"}`)}},
-		"klingon": {{"unknown", table, lines(`fatal f: the encoding is "klingon": use the WHATWG name`)}},
+		"utf-8":    {{"no fallback", "id\n\xE9\né\n", lines("f:2: this line has bytes", `3 {"id":"é"}`)}},
+		"utf-16le": {{"unmarked", encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM))(table), moscow}},
+		"latin1":   {{"no UTF-8 by accident", "id\nGru\xDF\x85\n", lines(`2 {"id":"Gruß…"}`)}},
+		"klingon":  {{"unknown", table, lines(`fatal f: the encoding is "klingon": use the WHATWG name`)}},
 	} {
 		opts := byID
 		opts.Encoding = name
-		opts.OnWindows1252 = func() { t.Errorf("a file in %s was read as Windows-1252", name) }
 		t.Run(name, func(t *testing.T) { runCases(t, opts, cases) })
-	}
-}
-
-func TestWindows1252IsReportedOnce(t *testing.T) {
-	for file, want := range map[string]int{
-		"id\n1\né\n":                    0,
-		"id\né\n\xE9\n":                 0,
-		"id\n1\n\xE9\n\xFC\n":           1,
-		"cl\xE9\n1\n":                   1, // refused for its header, which the report explains
-		`{"a":"` + "\xE9" + `"}` + "\n": 1,
-	} {
-		opts, reports := byID, 0
-		opts.OnWindows1252 = func() { reports++ }
-		if transcript(strings.NewReader(file), opts); reports != want {
-			t.Errorf("%q: %d reports, want %d", file, reports, want)
-		}
 	}
 }
 
@@ -190,7 +172,7 @@ func TestFilesWithoutRecords(t *testing.T) {
 		{"empty array", "[]", nil},
 		{"only a header", "id,name", nil},
 		{"xlsx", "PK\x03\x04\x14\x00\x06\x00", lines("fatal f: this is a spreadsheet (xlsx")},
-		{"executable", "\x7FELF\x02\x01\x01\x00\x00\x00\x00\x00\x00", lines("fatal f: this is a binary file")},
+		{"executable", "\x7FELF\x02\x01\x01\x00\x00\x00\x00\x00\x00", lines("fatal f: this is not UTF-8: if it is text")},
 	})
 }
 
@@ -208,7 +190,7 @@ func TestFailureIsNotAnEnd(t *testing.T) {
 
 func TestPipeIsNotWaitedFor(t *testing.T) {
 	for _, arrived := range []string{
-		"{}\n", "[{},", "[{\"a\":\"\xE9\"},", "id\n\xE9\n", "{\n}\r", "garbage\n{}\n", "id\n1\n", "id,name\r1,a\r", "Title\n\nid;x\n1;\"a\nb\"\n",
+		"{}\n", "[{},", `[{"a":"é"},`, "id\né\n", "{\n}\r", "garbage\n{}\n", "id\n1\n", "id,name\r1,a\r", "Title\n\nid;x\n1;\"a\nb\"\n",
 		encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))("id\tname\r\n1\ta\r\n"),
 	} {
 		r, w := io.Pipe()

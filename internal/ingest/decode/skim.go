@@ -14,7 +14,7 @@ import (
 //
 // It returns false if visit does, or if it meets what only reading can make sure of.
 func Skim(r io.Reader, encoding, word string, visit func(text []byte) bool) bool {
-	in, _, err := unwrap(r, Options{Encoding: encoding})
+	in, err := unwrap(r, Options{Encoding: encoding})
 	if err != nil {
 		return false
 	}

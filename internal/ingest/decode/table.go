@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/jetjoin/jetjoin/internal/engine/text"
 )
 
 var errTotals = errors.New("the last row holds totals, not a record: delete it")
@@ -15,7 +13,7 @@ var errTotals = errors.New("the last row holds totals, not a record: delete it")
 type table struct {
 	in       *window
 	splitter *splitter
-	charset  *text.Records
+	opts     *Options
 	encoder  encoder
 	// heading is the header as written. It comes again where files were concatenated.
 	heading []byte
@@ -25,13 +23,13 @@ type table struct {
 	overlong bool
 }
 
-func newTable(in *window, charset *text.Records, head header, opts Options) (format, error) {
+func newTable(in *window, head header, opts *Options) (format, error) {
 	in.advance(head.offset)
-	t := &table{in: in, charset: charset, splitter: newSplitter(head.separator, opts), heading: head.heading, commented: head.commented}
+	t := &table{in: in, opts: opts, splitter: newSplitter(head.separator, *opts), heading: head.heading, commented: head.commented}
 	if head.origin == fromRow {
 		t.heading = slices.Clone(in.data[:head.size])
 	}
-	if _, err := t.charset.Decode(t.heading); err != nil {
+	if err := opts.checkText(t.heading); err != nil {
 		return nil, err
 	}
 	var err error
@@ -99,11 +97,7 @@ func (t *table) record() ([]byte, error) {
 	if filled(cells) == 0 || len(cells) > 1 && bytes.Equal(bytes.TrimPrefix(raw, []byte(bom)), t.heading) {
 		return nil, nil
 	}
-	decoded, err := t.charset.Decode(raw)
-	if err == nil && len(decoded) != len(raw) {
-		_, err = t.splitter.split(decoded, true)
-	}
-	if err != nil {
+	if err := t.opts.checkText(raw); err != nil {
 		return nil, err
 	}
 	totals := isTotalsLabel(t.splitter.cells[0].text)

@@ -31,7 +31,7 @@ func TestHeaders(t *testing.T) {
 		{"nor for JSON", "a,b\n{}\n", lines("f:1: not a JSON object", "2 {}")},
 	})
 	runCases(t, Options{Required: []string{"clé", "a.b"}}, []fileCase{
-		{"Windows-1252 name", "CL\xC9,A.B\n1,2", lines(`2 {"clé":"1","a.b":"2"}`)},
+		{"capitals", "CLÉ,A.B\n1,2", lines(`2 {"clé":"1","a.b":"2"}`)},
 		{"decomposed name", "cle\u0301,a.b\n1,2", lines(`2 {"clé":"1","a.b":"2"}`)},
 	})
 }
@@ -86,6 +86,28 @@ func TestTypes(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAmbiguousKeysNeedAType(t *testing.T) {
+	read := func(cell, kind string) []string {
+		return transcript(strings.NewReader("id\tv\n7\t1.0\n"+cell+"\t\n8\t\n"), Options{Input: "source s", Keys: []string{"id"}, Types: map[string]string{"id": kind}})
+	}
+	for cell, kind := range map[string]string{
+		"1.0": "number", "-20.00": "number", "1.50": "number", "1,0": "number", "1,234": "number", "1.2E+11": "number", "1e+06": "number", "True": "bool", "FALSE": "bool",
+	} {
+		expect(t, read(cell, ""), `2 {"id":"7","v":"1.0"}`,
+			`fatal f:3: column "id": the key "`+cell+`" may be a `+kind+" or text, which join different records: set `types: {id: "+kind+"}` or `types: {id: text}` on source s")
+		expect(t, read(cell, "text"), "2 ", `3 {"id":"`+cell+`"`, "4 ")
+	}
+	expect(t, read("1.0", "number"), "2 ", `3 {"id":1.0,`, "4 ")
+	for _, cell := range []string{"10", "007", "1.5", "true", "+4670", "10.0.0.10", "12345e67", "v1.0", "1,2,3"} {
+		expect(t, read(cell, ""), "2 ", `3 {"id":"`+cell+`"`, "4 ")
+	}
+}
+
+func TestDecimalMarkIsLookedForFarAhead(t *testing.T) {
+	got := transcript(strings.NewReader("v;x\n1,234;\n"+strings.Repeat("1000000;\n", 5000)+"1,5;\n"), Options{Types: map[string]string{"v": "number"}})
+	expect(t, got[:1], `2 {"v":1.234,`)
 }
 
 func TestLateDecimalCommaIsReported(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	bom = text.BOM
+	bom = "\uFEFF"
 	// probeSize is how much of a file's start tells text from binary.
 	probeSize = 512
 
@@ -31,49 +31,62 @@ var signatures = []struct{ magic, what, advice string }{
 	{"\x28\xB5\x2F\xFD", "compressed with zstd", unpack},
 	{"\xFD7zXZ\x00", "compressed with xz", unpack},
 	{"BZh91AY&SY", "compressed with bzip2", unpack},
+	{"\xFF\xFE\x00\x00", "UTF-32", "save it as UTF-8"},
+	{"\x00\x00\xFE\xFF", "UTF-32", "save it as UTF-8"},
 }
 
-// unwrap takes off compression, an encoding that is marked, wide or named, and
-// a byte-order mark. What is left has ASCII for its punctuation, and each record
-// cut from it must pass through the Records.
-func unwrap(r io.Reader, opts Options) (_ *window, _ *text.Records, err error) {
-	var named encoding.Encoding
+// unwrap takes off compression, and the encoding that the file's byte-order mark or the
+// options name. Each record that is cut from what is left must pass [Options.checkText].
+func unwrap(r io.Reader, opts Options) (_ *window, err error) {
+	unmarked := encoding.Nop
 	if opts.Encoding != "" {
-		if named, err = text.Lookup(opts.Encoding); err != nil {
-			return nil, nil, fmt.Errorf("the encoding is %s: %w", quote(opts.Encoding), err)
+		if unmarked, err = text.Lookup(opts.Encoding); err != nil {
+			return nil, fmt.Errorf("the encoding is %s: %w", quote(opts.Encoding), err)
 		}
 	}
 	w := newWindow(r)
 	if bytes.HasPrefix(probe(w), []byte("\x1F\x8B")) {
 		unzipped, err := gzip.NewReader(w)
 		if err != nil {
-			return nil, nil, gzipError(err)
+			return nil, gzipError(err)
 		}
 		w = newWindow(gzipReader{unzipped})
 	}
 	for _, s := range signatures {
 		if bytes.HasPrefix(probe(w), []byte(s.magic)) {
-			return nil, nil, fmt.Errorf("this is %s: %s", s.what, s.advice)
+			return nil, fmt.Errorf("this is %s: %s", s.what, s.advice)
 		}
 	}
-	found := text.Encoding(probe(w), named)
-	if found != nil {
-		w = newWindow(found.NewDecoder().Reader(w))
-	}
+	w = newWindow(decodedReader{text.NewReader(w, unmarked), w})
 	if isBinary(probe(w)) {
-		return nil, nil, errors.New("this is a binary file, not text: " + saveAsText)
+		return nil, fmt.Errorf("this is not UTF-8: if it is text, set `encoding` on %s, as in utf-16le; if it is a binary file, %s", opts.Input, saveAsText)
 	}
-	for w.startsWith(bom) {
+	for w.startsWith(bom) { // a program has kept the mark as text, and written another
 		w.advance(len(bom))
 	}
-	return w, &text.Records{Named: named != nil && found == named, OnWindows1252: opts.OnWindows1252}, nil
+	return w, nil
+}
+
+// A decodedReader gives all of the text that has arrived. A decoder gives 4 KiB at a
+// time, which would be all that a header or a decimal mark is looked for in.
+type decodedReader struct {
+	decoder io.Reader
+	raw     *window
+}
+
+func (d decodedReader) Read(p []byte) (int, error) {
+	n, err := d.decoder.Read(p)
+	for read := 0; err == nil && n < len(p) && (len(d.raw.data) > 0 || d.raw.err != nil); n += read {
+		read, err = d.decoder.Read(p[n:])
+	}
+	return n, err
 }
 
 // probe returns the start of the stream, waiting for no more than a line or
 // the opening of a JSON array, which may have no lines.
 func probe(w *window) []byte {
 	for len(w.data) < probeSize {
-		enough := len(w.data) >= 2 && (lineEnd(w.data) >= 0 || opensJSON.Match(w.data) && w.data[1] != 0)
+		enough := len(w.data) >= 2 && (lineEnd(w.data) >= 0 || opensJSON.Match(w.data))
 		if enough || !w.more() {
 			break
 		}
@@ -90,7 +103,7 @@ func isBinary(start []byte) bool {
 			controls++
 		}
 	}
-	return controls > 3+len(start)/32 || bytes.IndexByte(firstLine(start), 0) >= 0
+	return controls > 3+len(start)/32 || bytes.IndexByte(firstLine(bytes.TrimLeft(start, "\r\n")), 0) >= 0
 }
 
 // gzipReader says what a bare "unexpected EOF" means.

@@ -1,0 +1,63 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"unicode/utf8"
+)
+
+// An ambiguity is something in a file that only a setting can say how to read. It ends
+// the file: the lines that do not show it would give rows that lack their partners.
+type ambiguity struct{ error }
+
+// Check reads a file to its end, and returns the error for the first ambiguity in it.
+// It passes over all else that is wrong.
+func Check(name string, r io.Reader, opts Options) error {
+	opts.Vouch = func([]byte) bool { return true }
+	reader, err := NewReader(name, r, opts)
+	for err == nil || errors.As(err, new(*LineError)) {
+		_, err = reader.Next()
+	}
+	if errors.As(err, new(ambiguity)) {
+		return err
+	}
+	return nil
+}
+
+var errNotInEncoding = errors.New("this line has bytes that are not in the source's `encoding`: correct the setting or the line")
+
+// checkText refuses a record, or a header, that has not come out of its file as UTF-8.
+func (o *Options) checkText(text []byte) error {
+	switch {
+	case o.Encoding != "" && bytes.ContainsRune(text, utf8.RuneError): // a decoder's stand-in for bad bytes
+		return errNotInEncoding
+	case !utf8.Valid(text):
+		return ambiguity{fmt.Errorf("this is not UTF-8: set `encoding` on %s, as in windows-1252 or utf-16le, or save the file as UTF-8", o.Input)}
+	}
+	return nil
+}
+
+// formatted is a number as a spreadsheet or a data frame writes it, and a key never has it:
+// with zeros after the decimal mark, with thousands separators, or with an exponent.
+var formatted = regexp.MustCompile(`^-?\d+(?:\.\d*0|,0+|(?:,\d{3})+(?:\.\d+)?|(?:[.,]\d+)?[eE][+-]\d+)$`)
+
+// checkKey refuses a cell that joins other records as text than as the number or boolean
+// that it may stand for.
+func (o *Options) checkKey(column string, text []byte) error {
+	var kind string
+	switch string(text) {
+	case "True", "TRUE", "False", "FALSE":
+		kind = "bool"
+	default:
+		// These spare whole numbers, names, UUIDs and addresses the pattern.
+		if !isDigit(text[len(text)-1]) || !bytes.ContainsAny(text, ".,+") || bytes.Count(text, []byte(".")) > 1 || !formatted.Match(text) {
+			return nil
+		}
+		kind = "number"
+	}
+	return ambiguity{fmt.Errorf("the key %s may be a %s or text, which join different records: set `types: {%s: %[2]s}` or `types: {%[3]s: text}` on %s",
+		quote(text), kind, column, o.Input)}
+}
