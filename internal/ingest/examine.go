@@ -54,10 +54,6 @@ func (f *file) note(found *record.Reading) {
 	if found.Filtered {
 		return
 	}
-	if found.Doubt != nil && !f.doubted {
-		f.doubted = true
-		f.report.warn("%s:%d: %s", f.name, f.line, found.Doubt.Advice(spec.Input(f.config.Spec, found.Source).Name))
-	}
 	dated := !found.Time.IsZero() && (f.config.Trial || !found.Time.After(f.reader.Now.Add(eventtime.MaxAhead)))
 	if dated && (f.time == undated || found.Time.UnixNano() < f.time) {
 		f.time = found.Time.UnixNano()

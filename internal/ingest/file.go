@@ -40,7 +40,6 @@ type file struct {
 	untyped bool           // its values are cells, so text unless types says otherwise
 	plain   bool           // the join reads each of its objects once, and as it stands
 	reader  *record.Reader
-	doubted bool   // a time in it has been warned of
 	sorted  bool   // its records come from the sorter,
 	subject string // which keeps any subject but this
 

@@ -61,7 +61,7 @@ func (f *file) looksInOrder(ctx context.Context) bool {
 	times.Zone, _ = eventtime.LoadZone(source.TimeZone)
 	newest := int64(undated)
 	return decode.Skim(io.TeeReader(f.fromStart(), f.report.progress), source.Encoding, path[1], func(text []byte) bool {
-		t, _, err := times.Parse(text, f.reader.Now, f.reader.Rules)
+		t, err := times.Parse(text, f.reader.Now, f.reader.Rules)
 		if err != nil {
 			return true
 		}

@@ -46,8 +46,8 @@ func supply(rec *record.Record, f record.MessageField, value []byte) error {
 	case f.Header != "":
 		rec.Header = record.AppendHeader(rec.Header, map[string][]string{f.Header: {text}})
 	default:
-		stored, doubt, err := new(eventtime.Parser).Parse([]byte(text), time.Now(), format.Newest)
-		if err != nil || doubt != nil {
+		stored, err := new(eventtime.Parser).Parse([]byte(text), time.Now(), format.Newest)
+		if err != nil {
 			return supplyError{f.Name, text, "which is not a time: write it like 2024-03-04T10:00:00Z"}
 		}
 		rec.Stored = stored

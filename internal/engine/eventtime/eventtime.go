@@ -1,7 +1,7 @@
 // Package eventtime reads the times that records carry.
 //
-// How a text is read decides what joins, so it is a stored format: what the
-// first rules refuse is read only from [format.Second] on.
+// How a text is read decides what joins, so it is a stored format. What earlier
+// versions read differently is in v1.go and v2.go.
 package eventtime
 
 import (
@@ -38,57 +38,51 @@ type Parser struct {
 // Parse reads the text of a time field. With a format, the usual spellings are
 // not tried: one reading of a field is never mixed with another.
 //
-// Arrival may be zero. The [Doubt] is nil but for a number that is likely to be
-// misread. An error's text goes on from "the time X".
-func (p *Parser) Parse(text []byte, arrival time.Time, rules format.Version) (time.Time, *Doubt, error) {
+// Arrival may be zero. An error's text goes on from "the time X".
+func (p *Parser) Parse(text []byte, arrival time.Time, rules format.Version) (time.Time, error) {
 	if nanos, step := usualUnix(text); step != 0 {
 		if p.Format.text == "" {
-			return time.Unix(0, nanos), nil, nil
+			return time.Unix(0, nanos), nil
 		} else if u := p.Format.unit; u != nil && u.step == step && u.epoch == 0 {
-			return time.Unix(0, nanos).UTC(), nil, nil
+			return time.Unix(0, nanos).UTC(), nil
 		}
 	}
 	text = bytes.TrimSpace(text)
 	if len(text) > jsonscan.MaxNumberLength {
-		return time.Time{}, nil, p.misfit()
+		return time.Time{}, p.misfit()
 	}
-	if p.Format.text == "" {
-		if t, unit, ok := parseBySize(text); ok {
-			if beyondDoubt(t) {
-				return t, nil, nil
-			}
-			return judge(text, t, unit, arrival)
-		}
+	switch t, err := p.parse(text, arrival, rules); {
+	case err != nil:
+		return time.Time{}, err
+	case !inRange(t):
+		return time.Time{}, errRange
+	default:
+		return t, nil
 	}
-	t, err := p.parse(text, arrival, rules)
-	if err == nil && !inRange(t) {
-		return time.Time{}, nil, errRange
-	}
-	if err != nil && rules < format.Second {
-		if t, later := p.parse(text, arrival, format.Second); later == nil && inRange(t) {
-			err = fmt.Errorf("%w; the newest rules read it as it is, and worker apply raises the join to them", err)
-		}
-	}
-	return t, nil, err
 }
 
 func (p *Parser) parse(text []byte, arrival time.Time, rules format.Version) (time.Time, error) {
+	if p.Format.text == "" {
+		if t, step, ok := parseBySize(text); ok {
+			return t, checkUnit(text, t, step, arrival, rules)
+		}
+	}
 	switch {
+	case byV1(rules):
+		return p.parseV1(text)
 	case p.Format.unit != nil:
 		if t, ok := p.Format.unit.parse(text, p.Zone); ok {
 			return t, nil
 		}
 		return time.Time{}, p.misfit()
 	case p.Format.text != "":
-		return p.parsePattern(string(text), arrival, rules)
+		return p.parsePattern(string(text), arrival)
 	}
 	switch t, local, ok := parseCalendar(text); {
 	case ok && local:
 		return p.Zone.at(t), nil
 	case ok:
 		return t, nil
-	case rules < format.Second:
-		return time.Time{}, errSpelling
 	}
 	return parseSpelling(string(text), p.Zone)
 }

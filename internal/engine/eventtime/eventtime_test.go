@@ -33,7 +33,7 @@ type reading struct{ format, zone, text, want string }
 
 func (r reading) check(t *testing.T, arrival time.Time, rules format.Version) {
 	t.Helper()
-	got, _, err := newParser(t, r.format, r.zone).Parse([]byte(r.text), arrival, rules)
+	got, err := newParser(t, r.format, r.zone).Parse([]byte(r.text), arrival, rules)
 	if want, notTime := time.Parse(time.RFC3339, r.want); notTime != nil {
 		if err == nil || !strings.Contains(err.Error(), r.want) {
 			t.Errorf("%+v, rules %d: got %v, %v", r, rules, got.UTC(), err)
@@ -46,7 +46,7 @@ func (r reading) check(t *testing.T, arrival time.Time, rules format.Version) {
 func checkAll(t *testing.T, readings []reading) {
 	t.Helper()
 	for _, r := range readings {
-		r.check(t, arrival, format.Second)
+		r.check(t, arrival, format.Newest)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestWhatBothRulesRead(t *testing.T) {
 		{text: "0001-01-01T00:00:00Z", want: "not between the years"},
 	} {
 		r.check(t, arrival, format.First)
-		r.check(t, arrival, format.Second)
+		r.check(t, arrival, format.Newest)
 	}
 }
 
@@ -103,8 +103,8 @@ func TestWhatOnlyTheSecondRulesRead(t *testing.T) {
 		{format: withFraction, text: "01/03/2024 10:00:00.1234567", want: "2024-03-01T10:00:00.1234567Z"},
 		{format: "%F %T,%f%z", text: "2024-03-04 11:00:00+0100", want: ten},
 	} {
-		r.check(t, arrival, format.Second)
-		r.want = "worker apply"
+		r.check(t, arrival, format.Newest)
+		r.want = "time_format"
 		r.check(t, arrival, format.First)
 	}
 }
@@ -199,7 +199,7 @@ func TestPatternWithoutAYearTakesTheNearest(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.check(t, arrival, format.Second)
+		r.check(t, arrival, format.Newest)
 	}
 }
 
@@ -217,9 +217,9 @@ func TestUsualUnixTimesAreReadLikeOthers(t *testing.T) {
 			if random.IntN(3) == 0 {
 				text[random.IntN(len(text))] = "./: \xb0"[random.IntN(5)]
 			}
-			got, doubt, err := parser.Parse(text, time.Time{}, format.Newest)
-			want, wantDoubt, wantErr := parser.Parse(append([]byte(" "), text...), time.Time{}, format.Newest)
-			if got.String() != want.String() || (doubt == nil) != (wantDoubt == nil) || (err == nil) != (wantErr == nil) {
+			got, err := parser.Parse(text, time.Time{}, format.Newest)
+			want, wantErr := parser.Parse(append([]byte(" "), text...), time.Time{}, format.Newest)
+			if got.String() != want.String() || (err == nil) != (wantErr == nil) {
 				t.Fatalf("%q as %q: got %v, %v, want %v, %v", text, name, got, err, want, wantErr)
 			}
 		}

@@ -58,7 +58,7 @@ func splitNumber(text []byte) (count uint64, fraction []byte, negative, ok bool)
 }
 
 // usualUnix is a short cut for whole seconds, milliseconds or microseconds from 2001 to 2033,
-// which are beyond doubt. For any other text the step is zero.
+// which are never ambiguous. For any other text the step is zero.
 func usualUnix(text []byte) (nanos int64, step time.Duration) {
 	switch len(text) {
 	case 10:

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
-
-	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // yearPrefix is put before a pattern that has no year, and a year before its text.
@@ -17,14 +15,7 @@ const yearPrefix = "%Y "
 // unknownArrival is the middle of a leap year, so that every date falls in that year.
 var unknownArrival = time.Date(2000, 7, 2, 0, 0, 0, 0, time.UTC)
 
-func (p *Parser) parsePattern(text string, arrival time.Time, rules format.Version) (time.Time, error) {
-	if rules < format.Second {
-		t, ok := strptime(text, p.Format.text)
-		if !ok || onlyNamed(t) && !strings.Contains(p.Format.text, "%z") {
-			return time.Time{}, p.misfit()
-		}
-		return t, nil
-	}
+func (p *Parser) parsePattern(text string, arrival time.Time) (time.Time, error) {
 	if !p.Format.yearless {
 		return p.parseDated(text, p.Format.text)
 	}

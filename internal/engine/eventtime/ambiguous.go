@@ -7,33 +7,8 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
-
-// Doubt says that a bare number gives an implausible time when it is read by its
-// size, and a plausible one in another format. It decides nothing.
-type Doubt struct {
-	// Format is the time_format that it is likely to be in.
-	Format string
-
-	value       string
-	step        time.Duration // that it was read in
-	read, meant time.Time
-}
-
-// Advice says what was read, and what to set on the named source.
-func (d *Doubt) Advice(source string) string {
-	as := units[slices.IndexFunc(units, func(u unit) bool { return u.step == d.step })]
-	return fmt.Sprintf("the time is read as %s, so as %s: %s on source %s; if it is read rightly, set time_format: %s",
-		as.words, d.read.UTC().Format(time.DateTime), d.remedy(), source, as.name)
-}
-
-func (d *Doubt) remedy() string {
-	setting := d.Format
-	if unitNamed(setting) == nil {
-		setting = strconv.Quote(setting)
-	}
-	return fmt.Sprintf("if %s means %s, set time_format: %s", d.value, d.meant.Format(time.DateTime), setting)
-}
 
 // Unix times from 2000 are plausible. From 2033 their seconds look like dates.
 const plausibleFrom, datelikeFrom = 946_684_800, 2_000_000_000
@@ -73,27 +48,29 @@ func mustFormat(text string) Format {
 	return f
 }
 
-// beyondDoubt is all that an ordinary Unix time pays.
-func beyondDoubt(t time.Time) bool {
+// checkUnit refuses a bare number if its size, which gives the step, makes it the
+// implausible time t, and another format makes it a plausible one.
+func checkUnit(text []byte, t time.Time, step time.Duration, arrival time.Time, rules format.Version) error {
 	seconds := t.Unix()
-	return plausibleFrom <= seconds && seconds < datelikeFrom
-}
-
-// judge is the result of [Parser.Parse] for a number that its size makes t.
-func judge(text []byte, t time.Time, step time.Duration, arrival time.Time) (time.Time, *Doubt, error) {
-	var doubt *Doubt
-	if t.Unix() < plausibleFrom || t.After(arrival.Add(365*day)) {
-		if likely, meant := suspect(text); likely != "" {
-			doubt = &Doubt{likely, string(text), step, t, meant}
-		}
+	if plausibleFrom <= seconds && (seconds < datelikeFrom || !t.After(arrival.Add(365*day))) {
+		return nil
 	}
+	setting, meant := suspect(text)
+	if setting == "" {
+		return nil
+	}
+	if unitNamed(setting) == nil {
+		setting = strconv.Quote(setting)
+	}
+	remedy := fmt.Sprintf("if %s means %s, set time_format: %s", text, meant.Format(time.DateTime), setting)
 	switch {
-	case inRange(t):
-		return t, doubt, nil
-	case doubt != nil:
-		return time.Time{}, nil, fmt.Errorf("%w: %s", errRange, doubt.remedy())
+	case !inRange(t):
+		return fmt.Errorf("%w: %s", errRange, remedy)
+	case takesAnySize(rules):
+		return nil
 	}
-	return time.Time{}, nil, errRange
+	bySize := units[slices.IndexFunc(units, func(u unit) bool { return u.step == step })]
+	return fmt.Errorf("is ambiguous: %s; if it means %s, set time_format: %s", remedy, t.UTC().Format(time.DateTime), bySize.name)
 }
 
 // suspect returns the format in which a number is plausible, if any, and its time there.
