@@ -11,8 +11,7 @@ import (
 const timeCost = 32 * step
 
 func usualSpelling(text []byte) (time.Time, error) {
-	t, _, err := new(eventtime.Parser).Parse(text, time.Time{}, format.Second)
-	return t, err
+	return new(eventtime.Parser).Parse(text, time.Time{}, format.Second)
 }
 
 // buildTime is time(value).

@@ -183,9 +183,9 @@ func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Er
 
 // readTime is the time function's way to read a value of this input.
 func (p *inputPlan) readTime(text []byte) (time.Time, error) {
-	t, _, err := p.times.Parse(text, p.arrival, format.Second)
+	t, err := p.times.Parse(text, p.arrival, format.Second)
 	if usual := (eventtime.Parser{Zone: p.times.Zone}); err != nil {
-		if t, _, err := usual.Parse(text, p.arrival, format.Second); err == nil {
+		if t, err := usual.Parse(text, p.arrival, format.Second); err == nil {
 			return t, nil
 		}
 	}

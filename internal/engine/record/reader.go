@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/names"
@@ -52,8 +51,6 @@ type Reading struct {
 	Shard int
 	// Time is the value of the time field; zero when there is none to read.
 	Time time.Time
-	// Doubt is nil unless Time is from a number that is likely to be in another unit.
-	Doubt *eventtime.Doubt
 	// Reason is empty for a record that can take part in the join. Otherwise
 	// it is [NoKey] or [Invalid], and Detail says why.
 	Reason Reason
@@ -244,11 +241,11 @@ func (r *Reader) readTime(p *inputPlan) (Reason, string) {
 		}
 		text = r.text
 	}
-	t, doubt, err := p.times.Parse(text, p.arrival, r.Rules)
+	t, err := p.times.Parse(text, p.arrival, r.Rules)
 	if err != nil {
 		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(text)), p.time.name, err)
 	}
-	r.reading.Time, r.reading.Doubt = t, doubt
+	r.reading.Time = t
 	return "", ""
 }
 

@@ -40,14 +40,3 @@ func TestReaderKeepsToItsRules(t *testing.T) {
 		t.Errorf("the first rules gave %v, and reason %q", found.Time, found.Reason)
 	}
 }
-
-func TestDoubtChangesNoTimeAndDoesNotLinger(t *testing.T) {
-	reader := newReader(t, timed)
-	found := reader.Read(dated("b", "19786"))
-	if found.Doubt == nil || found.Doubt.Format != "unix_days" || found.Reason != "" || found.Time.Unix() != 19786 {
-		t.Errorf("got %+v", found)
-	}
-	if found = reader.Read(dated("b", "1709546400")); found.Doubt != nil {
-		t.Errorf("got %+v", found.Doubt)
-	}
-}

@@ -64,7 +64,6 @@ type Mark struct {
 
 	// File is the [spec.Fingerprint] of the settings that the core decides by.
 	File   string `json:"file,omitempty"`
-	Doubts Doubts `json:"doubts,omitempty"`
 	Recent Recent `json:"recent,omitzero"`
 }
 
@@ -109,7 +108,6 @@ func (m *Mark) Describe(core *state.Core) {
 	if source, until := core.Slowest(); !until.IsZero() {
 		m.Slowest = Slowest{core.Spec().Sources[source].Name, until}
 	}
-	m.Doubts = m.Doubts.under(core.Spec())
 }
 
 // Size is about how large a snapshot of the shard would be.
@@ -127,7 +125,6 @@ func (m *Mark) Clone() *Mark {
 	clone := *m
 	clone.Counts.Sources = slices.Clone(m.Counts.Sources)
 	clone.Counts.Tables = slices.Clone(m.Counts.Tables)
-	clone.Doubts = slices.Clone(m.Doubts)
 	return &clone
 }
 

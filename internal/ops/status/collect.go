@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -92,13 +91,10 @@ func (r *Report) addUp(join *spec.Spec) {
 		r.Backlog += shard.Backlog
 		r.HeldBytes += shard.HeldBytes
 		r.Forgotten += shard.Forgotten
-		r.Doubts = append(r.Doubts, shard.mark.Doubts...)
 	}
 	r.count(join, counts...)
 	r.addUpTables(join)
 	r.EventTime = furthestBehind(r.Shards)
-	slices.SortFunc(r.Doubts, func(a, b mark.Doubt) int { return cmp.Or(cmp.Compare(a.Source, b.Source), b.Seen.Compare(a.Seen)) })
-	r.Doubts = slices.CompactFunc(r.Doubts, func(a, b mark.Doubt) bool { return a.Source == b.Source })
 }
 
 func (r *Shard) collect(ctx context.Context, s *store.Store) error {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -73,12 +72,6 @@ func sourceLagging(r *Report, found *findings) {
 		if s.Lagging != "" {
 			found.add("check the link between the two streams", "source %s: stream %s %s", s.Name, s.Stream, s.Lagging)
 		}
-	}
-}
-
-func doubtfulTime(r *Report, found *findings) {
-	for _, d := range r.Doubts {
-		found.add(d.Detail, "source %s has times that are likely to be misread, last at %s", d.Source, d.Seen.Format(time.RFC3339))
 	}
 }
 

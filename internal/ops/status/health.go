@@ -65,7 +65,6 @@ var Diagnoses = []Diagnosis{
 	{"mostly_dead", Degraded, mostlyDead},
 	{"join_behind", Degraded, joinBehind},
 	{"source_lagging", Degraded, sourceLagging},
-	{"doubtful_time", Degraded, doubtfulTime},
 	{"different_files", Degraded, differentFiles},
 }
 

@@ -352,18 +352,6 @@ func TestClockNamesTheSourceThatHoldsItBack(t *testing.T) {
 	is(t, fx.AwaitIn(3), "ok", "clock: 2024-03-04T10:00:20Z, held back by a")
 }
 
-func TestDoubtfulTime(t *testing.T) {
-	t.Parallel()
-	const file = "{name: j, key: id, shards: 1, sources: {a: {time: t}, b: {time: t}}}"
-	fx := testkit.New(t, file)
-	w := fx.Work(worker.Options{})
-	fx.Publish("a", `{"id":1,"t":638451432000000000}`)
-	is(t, fx.AwaitIn(1), "degraded doubtful_time", "time_format: dotnet_ticks")
-	w.Stop()
-	fx.Create(strings.Replace(file, "time: t", "time: t, time_format: dotnet_ticks", 1)).Work(worker.Options{})
-	becomes(t, fx, "ok")
-}
-
 func TestStreamThatCannotReachItsOrigin(t *testing.T) {
 	t.Parallel()
 	app := jetstream.StreamConfig{Name: "APP", Subjects: []string{"app.*"}, Sources: []*jetstream.StreamSource{{Name: "GONE"}}}

@@ -28,8 +28,6 @@ type Report struct {
 	Forwarder  *Forwarder  `json:"forwarder,omitempty"`
 	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
 	Blocked string `json:"blocked,omitempty"`
-	// Doubts has the latest of any shard for each source whose times are likely to be misread.
-	Doubts mark.Doubts `json:"doubts,omitempty"`
 	// EventTime is that of the shard that is furthest behind with records that wait.
 	EventTime
 	// Totals add up the shards.

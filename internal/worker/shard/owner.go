@@ -22,8 +22,6 @@ type owner struct {
 	// adopted says that the owner has changed the shard to its own settings.
 	adopted     bool
 	changeAfter time.Time // before which it does not try to
-	// doubted is when it last warned of each source's times.
-	doubted map[string]time.Time
 
 	// The parts, in the order that a record meets them.
 	reader   logReader
@@ -63,7 +61,6 @@ func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 func newOwner(config Config) *owner {
 	return &owner{
 		Config:      config,
-		doubted:     map[string]time.Time{},
 		reader:      logReader{storage: config.Storage},
 		builder:     newPartBuilder(config.Spec, config.Number, config.MaxMessage),
 		ticker:      ticker{storage: config.Storage},

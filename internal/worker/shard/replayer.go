@@ -2,7 +2,6 @@ package shard
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
@@ -24,8 +23,8 @@ type replayer struct {
 
 	// onEvent is called before the core gets the event.
 	onEvent func(*shardlog.Event)
-	// onRead, if set, is called once the core has added a record of an entry with that stamp.
-	onRead func(source string, found *record.Reading, stamp time.Time)
+	// onRead, if set, is called once the core has added a record.
+	onRead func(source string, found *record.Reading)
 	// onOutcome may return an error to stop the core, which ends the replayer.
 	onOutcome func(*state.Outcome) error
 	err       error
@@ -68,7 +67,7 @@ func (r *replayer) play(e *shardlog.Entry) error {
 		r.onEvent(event)
 		Apply(r.core, event)
 		if event.Kind == shardlog.Arrived && r.onRead != nil && r.err == nil {
-			r.onRead(event.Record.Source, r.core.Reading(), e.Stamp)
+			r.onRead(event.Record.Source, r.core.Reading())
 		}
 	})
 	if err != nil {
