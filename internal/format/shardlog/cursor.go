@@ -1,0 +1,85 @@
+package shardlog
+
+import (
+	"cmp"
+	"time"
+)
+
+// Cursor is the place of the next record to read from a stream.
+type Cursor struct {
+	// Load counts how often a table has been loaded again. Each load starts at the first sequence.
+	Load uint32 `json:"load,omitempty"`
+	// Rewinds counts how often the stream has gone back, as when it is restored from a backup
+	// and uses sequences again. Rewound is when the router last found that it had.
+	Rewinds uint32    `json:"rewinds,omitempty"`
+	Rewound time.Time `json:"rewound,omitzero"`
+
+	Seq uint64 `json:"seq"`
+	// Line is the row in a pack of another join, and Index the record in that or in a message.
+	Line  uint32 `json:"line,omitempty"`
+	Index uint32 `json:"index,omitempty"`
+	// Stamp is the latest stored time, in Unix nanoseconds, of the input's messages that have
+	// been read or begun. It tells them from others that have taken their sequences.
+	Stamp int64 `json:"stamp,omitempty"`
+	// Time is one that no message before Seq was stored after, of any subject.
+	Time time.Time `json:"time,omitzero"`
+	// Floor is a sequence before which every shard has been sent all its records.
+	Floor uint64 `json:"floor,omitempty"`
+	// Missed counts the source's messages that were deleted before they were read,
+	// and Unsure the deleted ones that may or may not have been the source's.
+	Missed uint64 `json:"missed,omitempty"`
+	Unsure uint64 `json:"unsure,omitempty"`
+	// V1Before is the sequence before which messages are split into records as version 1
+	// did, because a router of that version has sent some shards their share of them.
+	V1Before uint64 `json:"second,omitempty"`
+	// Row is the number after that of the furthest row read of another join, or zero if unknown.
+	Row uint64 `json:"row,omitempty"`
+
+	// Loaded is the last sequence of a table's load, and Until of the changes that go
+	// ahead of their time because earlier ones were lost.
+	Loaded uint64 `json:"loaded,omitempty"`
+	Until  uint64 `json:"until,omitempty"`
+	// Terms is a hash of the settings that a bucket was loaded under.
+	Terms uint32 `json:"terms,omitempty"`
+}
+
+// CompareGeneration orders cursors by their loads and rewinds. Sequences, and floors, mean
+// the same only within one generation.
+func (c Cursor) CompareGeneration(d Cursor) int {
+	return cmp.Or(cmp.Compare(c.Load, d.Load), cmp.Compare(c.Rewinds, d.Rewinds))
+}
+
+// Before reports whether c is earlier in its stream than d.
+func (c Cursor) Before(d Cursor) bool {
+	switch {
+	case c.Load != d.Load || c.Rewinds != d.Rewinds:
+		return c.CompareGeneration(d) < 0
+	case c.Seq != d.Seq:
+		return c.Seq < d.Seq
+	}
+	return c.Line < d.Line || c.Line == d.Line && c.Index < d.Index
+}
+
+// ReadUpTo returns a time that none of the messages that c has passed was stored after, or zero.
+func (c Cursor) ReadUpTo() time.Time {
+	if c.Stamp == 0 {
+		return c.Time
+	}
+	return time.Unix(0, c.Stamp)
+}
+
+// Skips reports whether c is past or inside one of its input's messages that is too new for it
+// to have read. The stream has then gone back, and used the sequence again.
+func (c Cursor) Skips(e *Entry) bool {
+	if e.Seq > c.Seq || e.Seq == c.Seq && (c.Stamp == 0 || c.Line == 0 && c.Index == 0) {
+		return false
+	}
+	read := c.ReadUpTo()
+	return !read.IsZero() && e.Stamp.After(read)
+}
+
+// Outlived reports whether a stream with this extent cannot be the one that c
+// was reading: it is shorter, or what it has before c is too new.
+func (c Cursor) Outlived(first, last uint64, firstStamp time.Time) bool {
+	return last+1 < c.Seq || first <= last && first < c.Seq && !c.Time.IsZero() && firstStamp.After(c.Time)
+}
