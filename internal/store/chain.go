@@ -2,15 +2,19 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // Other returns another join as it is stored, to look at. It fails with [ErrNoJoin].
@@ -39,28 +43,58 @@ func (r *Rows) Mark(ctx context.Context) (*mark.Mark, error) {
 	return m, err
 }
 
-// Subscribe tells another join that this one reads it, and returns its rows by shard.
-// It fails with [ErrNoJoin].
-func (s *Store) Subscribe(ctx context.Context, name string) (shards []*Rows, _ error) {
+// Scan yields the shard's messages of rows from one sequence to another, both included.
+func (r *Rows) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
+	return r.store.Scan(ctx, Span{r.stream, r.subject, from, to})
+}
+
+// ReadJoin is another join, as this one reads it.
+type ReadJoin struct {
+	Spec   *spec.Spec
+	Shards []*Rows
+}
+
+// Subscribe tells another join that this one reads it. It fails with [ErrNoJoin].
+func (s *Store) Subscribe(ctx context.Context, name string) (read ReadJoin, _ error) {
 	first, err := s.Other(ctx, name)
 	if err != nil {
-		return nil, err
+		return read, err
 	}
 	if err := s.checkCycle(ctx); err != nil { // two joins may have been created at once
-		return nil, err
+		return read, err
 	}
-	key := names.ReaderKey(s.Spec.Name)
-	if e, err := first.Key(ctx, key); errors.Is(err, ErrNotFound) || err == nil && len(e.Data) == 0 {
-		if _, err := first.PutKey(ctx, key, fmt.Appendf(nil, `{"version":%d}`, format.Newest)); err != nil {
-			return nil, fmt.Errorf("registering as a reader of join %q: %w", name, err)
+	if e, err := first.Key(ctx, names.ReaderKey(s.Spec.Name)); errors.Is(err, ErrNotFound) || err == nil && len(e.Data) == 0 {
+		if err := first.putReader(ctx, s.Spec.Name, 0); err != nil {
+			return read, err
 		}
 	} else if err != nil {
-		return nil, err
+		return read, err
 	}
+	read.Spec = first.Spec
 	for n := range first.Spec.Shards {
-		shards = append(shards, &Rows{Source{store: first, stream: names.OutStream(name), subject: names.Out(name, n)}, n})
+		read.Shards = append(read.Shards, &Rows{Source{store: first, stream: names.OutStream(name), subject: names.Out(name, n)}, n})
 	}
-	return shards, nil
+	return read, nil
+}
+
+// ReportRead tells another join that this one needs none of its output before a sequence.
+func (s *Store) ReportRead(ctx context.Context, name string, next uint64) error {
+	first, err := s.Other(ctx, name)
+	if err != nil {
+		return err
+	}
+	return first.putReader(ctx, s.Spec.Name, next)
+}
+
+func (s *Store) putReader(ctx context.Context, reader string, next uint64) error {
+	data, err := json.Marshal(bucket.Reader{Version: format.Newest, Next: next})
+	if err == nil {
+		_, err = s.PutKey(ctx, names.ReaderKey(reader), data)
+	}
+	if err != nil {
+		return fmt.Errorf("registering as a reader of join %q: %w", s.Spec.Name, err)
+	}
+	return nil
 }
 
 // Unsubscribe undoes [Store.Subscribe], if there is anything to undo.

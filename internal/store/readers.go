@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
@@ -18,6 +20,21 @@ func (s *Store) Readers(ctx context.Context) (joins []string, _ error) {
 		}
 	}
 	return joins, err
+}
+
+// FirstUnread returns the first sequence of the output stream that one of the
+// [Store.Readers] may still need, or [Forever] if there are none.
+func (s *Store) FirstUnread(ctx context.Context) (uint64, error) {
+	keys, err := s.walkKeys(ctx, names.ReaderKey(">"), 0)
+	first := Forever
+	for _, e := range keys {
+		if len(e.Data) > 0 {
+			var reader bucket.Reader
+			_ = json.Unmarshal(e.Data, &reader) // one that cannot be understood may need everything
+			first = min(first, max(reader.Next, 1))
+		}
+	}
+	return first, err
 }
 
 // readership is what [Store.IsRead] last found.

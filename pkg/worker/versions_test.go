@@ -107,7 +107,6 @@ func TestWorkerUpgradesAllThatItTakesOver(t *testing.T) {
 				settings, err := fx.Store.InForce(t.Context())
 				return err == nil && settings.Version == format.Newest
 			})
-			fx.AwaitIn(31)
 			before := fx.Await("all is read", func(r *status.Report) bool { return r.Backlog == 0 && r.Sources[1].Dead["invalid"] > 0 })
 			equal(t, "versions", storedVersions(t, fx), fmt.Sprintf("%[1]d %[1]d %[1]d %[1]d", format.Newest))
 
@@ -123,7 +122,7 @@ func TestUpgradedJoinLosesNoPairToAFastClock(t *testing.T) {
 	const sample = "testdata/samples-1/one-timed"
 	fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
 	fx.Work(worker.Options{})
-	fx.AwaitSettled(31)
+	before := fx.Await("the sample is settled", func(r *status.Report) bool { return r.Sources[1].Dead["invalid"] > 0 && r.Waiting == 0 })
 	for id := 100; id < 199; id++ {
 		at := time.Now()
 		if id == 100 {
@@ -133,7 +132,7 @@ func TestUpgradedJoinLosesNoPairToAFastClock(t *testing.T) {
 			fx.Publish(source, fmt.Sprintf(`{"id":%d,"n":"new","t":%d}`, id, at.UnixMilli()))
 		}
 	}
-	fx.AwaitSettled(31 + 2*99)
+	fx.AwaitSettled(before.Sources[0].In + before.Sources[1].In + 2*99)
 	pairs := slices.DeleteFunc(fx.Rows(), func(row string) bool { return !strings.HasSuffix(row, `"a":"new","b":"new"}`) })
 	equal(t, "pairs", len(pairs), 99)
 }

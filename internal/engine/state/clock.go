@@ -36,7 +36,46 @@ type clock struct {
 	Now int64 `json:"now"` // Log itself unless records carry their own time
 	// Sources is empty until the first record with a time of its own.
 	Sources []progress `json:"sources,omitempty"`
+	// Limit is nil unless a join that this one reads holds Now back.
+	Limit *clockLimit `json:"limit,omitempty"`
 }
+
+// clockLimit is a time that Now does not pass, because a row with that time may yet come.
+type clockLimit struct {
+	At     int64 `json:"at"`
+	Source int   `json:"source"`
+	// Free is what Now would be without it.
+	Free int64 `json:"free"`
+}
+
+// free is Now as it would be without a limit.
+func (k *clock) free() int64 {
+	if k.Limit != nil {
+		return k.Limit.Free
+	}
+	return k.Now
+}
+
+// advance moves Now up to a time, as far as the limit allows.
+func (k *clock) advance(to int64) {
+	if k.Limit != nil {
+		k.Limit.Free = max(k.Limit.Free, to)
+		to = min(k.Limit.Free, k.Limit.At)
+	}
+	k.Now = max(k.Now, to)
+}
+
+// setLimit replaces the limit by another, or by none.
+func (k *clock) setLimit(limit *clockLimit) {
+	free := k.free()
+	if k.Limit = limit; limit != nil {
+		limit.Free = free
+	}
+	k.advance(free)
+}
+
+// heldBefore reports whether the limit keeps Now from passing a deadline.
+func (k *clock) heldBefore(deadline int64) bool { return k.Limit != nil && k.Limit.At <= deadline }
 
 type progress struct {
 	Newest int64 `json:"newest"` // the latest time on the source's records
@@ -91,20 +130,21 @@ func (k *clock) follow(join *spec.Spec) {
 		}
 	}
 	if slowest != forever && slowest != never {
-		k.Now = max(k.Now, slowest-int64(join.Lateness))
+		k.advance(slowest - int64(join.Lateness))
 	}
 }
 
 // coast advances Now while every source is silent.
 func (k *clock) coast(elapsed int64, join *spec.Spec) {
-	if k.Now == never { // a shortened idle silenced them all at once
+	now := k.free()
+	if now == never { // a shortened idle silenced them all at once
 		for _, s := range k.Sources {
-			k.Now = max(k.Now, s.Newest)
+			now = max(now, s.Newest)
 		}
-		k.Now -= int64(join.Lateness)
+		now -= int64(join.Lateness)
 	}
-	if k.Now != forever {
-		k.Now += elapsed
+	if now != forever {
+		k.advance(now + elapsed)
 	}
 }
 
@@ -120,14 +160,18 @@ func (k *clock) nextSilence(join *spec.Spec) int64 {
 }
 
 // wake returns the earliest log time at which, with no further record, Now may
-// be past the deadline.
+// be past the deadline, or would be without a limit.
 func (k *clock) wake(deadline int64, join *spec.Spec) int64 {
+	now := k.free()
+	if now > deadline && k.Limit != nil {
+		return k.Log + 1
+	}
 	if next := k.nextSilence(join); next != forever {
 		return next
 	}
-	if k.Now == never {
+	if now == never {
 		return k.Log + 1
 	}
 	// A wait of centuries would overflow, and waking early does no harm.
-	return k.Log + min(max(deadline, k.Now), k.Now+int64(spec.MaxDuration)) - k.Now + 1
+	return k.Log + min(max(deadline, now), now+int64(spec.MaxDuration)) - now + 1
 }

@@ -33,6 +33,7 @@ type Core struct {
 	index    index
 	timers   timers // of deadlines on the clock
 	holds    timers // of deadlines in the log's time
+	reach    reach
 	departed departed
 	crowds   map[string]*crowd // by key
 	seen     seen
@@ -218,6 +219,9 @@ func (c *Core) waitOn(ts *timers, r ref, deadline int64) {
 		if c.index.add(r); len(c.crowds) > 0 {
 			c.enterCrowd(r)
 		}
+	}
+	if ts == &c.timers {
+		c.reach.wait = max(c.reach.wait, deadline-rec.time)
 	}
 	// An anchor must close while the partners that close with it are still held.
 	ts.set(r, deadline, c.join.Match != spec.MatchOne && rec.source != anchor)

@@ -20,7 +20,7 @@ func (c *Core) passInSteps(to int64) {
 // nextStep is a cheap [Core.NextTick]: it may be that of a stale timer.
 func (c *Core) nextStep() int64 {
 	next := c.pending.nextEnd()
-	if c.timers.count > 0 {
+	if c.timers.count > 0 && !c.clock.heldBefore(c.timers.soonest) {
 		next = min(next, c.clock.wake(c.timers.soonest, c.join))
 	}
 	if c.holds.count > 0 {

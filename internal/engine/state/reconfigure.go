@@ -83,6 +83,9 @@ func (c *Core) adopt(was *slot, held contents) error {
 	if err == nil {
 		c.index.meet(r, c.group)
 		c.waitLike(r, was)
+		if c.timed {
+			c.reach.skew = max(c.reach.skew, was.time-c.store.contents(r).spans.Time())
+		}
 	}
 	return err
 }

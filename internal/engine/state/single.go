@@ -40,6 +40,7 @@ func (s single) arrive(r ref) {
 		s.emitRow(g, time.Duration(rec.time-opened.time).Abs())
 		return
 	}
+	s.reach.skew = max(s.reach.skew, opened.time-rec.time)
 	rec.time, rec.attempts = opened.time, opened.attempts
 	rec.flags |= opened.flags & (late | overdue)
 	s.waitLike(r, &opened)

@@ -46,18 +46,18 @@ func TestReleasedSettings(t *testing.T) {
 
 func TestWhichSettingsAreRefused(t *testing.T) {
 	const (
-		newer   = `join "j" was created by a newer release of jetjoin (settings format 3; this one reads up to 2)`
+		newer   = `join "j" was created by a newer release of jetjoin (settings format 99; this one reads up to 3)`
 		corrupt = `the key settings in the bucket of join "j" is not in jetjoin's format`
 	)
 	for data, want := range map[string]string{
 		`{"version":1,"spec":{"sources":[{}],"not_yet_invented":1}}`: "",
 		`{"version":2,"spec":{"sources":[{}]}}`:                      "",
-		`{"version":3,"spec":{"sources":[{}]}}`:                      newer,
-		`{"spec":"of another type","version":3}`:                     newer,
-		`oops`:                                                       corrupt,
-		`{"version":1}`:                                              corrupt,
-		`{"version":1,"spec":{}}`:                                    corrupt,
-		`{"version":1,"spec":{"sources":[{}],"shards":"4"}}`:         corrupt,
+		`{"version":99,"spec":{"sources":[{}]}}`:                     newer,
+		`{"spec":"of another type","version":99}`:                    newer,
+		`oops`:                    corrupt,
+		`{"version":1}`:           corrupt,
+		`{"version":1,"spec":{}}`: corrupt,
+		`{"version":1,"spec":{"sources":[{}],"shards":"4"}}`:                            corrupt,
 		`{"version":1,"spec":{"sources":[{"from":{"subject":"a"}},{}]},"origins":[{}]}`: corrupt,
 	} {
 		got := ""

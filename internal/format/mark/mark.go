@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
@@ -59,6 +60,8 @@ type Mark struct {
 	// in marks of version 1.
 	Progress time.Time `json:"progress,omitzero"`
 
+	// Frontier is for the joins that read this one. It is zero without event time.
+	Frontier row.Frontier `json:"frontier,omitzero"`
 	// Slowest is the source that holds Clock back, if one does.
 	Slowest Slowest `json:"slowest,omitzero"`
 
@@ -105,6 +108,7 @@ func (m *Mark) Describe(core *state.Core) {
 	m.Tables, m.Forgotten = core.Tables(), core.Forgotten()
 	due, _ := core.NextTick()
 	m.Due, m.Progress, m.Slowest = due.UTC(), core.LogTime(), Slowest{}
+	m.Frontier.Earliest, m.Frontier.Until = core.Frontier()
 	if source, until := core.Slowest(); !until.IsZero() {
 		m.Slowest = Slowest{core.Spec().Sources[source].Name, until}
 	}

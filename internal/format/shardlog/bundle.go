@@ -31,6 +31,8 @@ type Label struct {
 	// Filtered counts the records that the sender left out since its last bundle for
 	// this shard.
 	Filtered Counts `json:"filtered,omitempty"`
+	// ClockLimits stand from before the first item until the next bundle of the router.
+	ClockLimits ClockLimits `json:"clock_limits,omitempty"`
 	// Cleared names the tables that lose all their entries before the first item, to be loaded again.
 	Cleared []string `json:"cleared,omitempty"`
 }

@@ -32,7 +32,7 @@ var (
 )
 
 func TestFirstVersionIsWrittenAndReadAsReleased(t *testing.T) {
-	label := shardlog.Label{Time: at(3), End: true, Cursors: shardlog.Cursors{"a": {Seq: 11, Index: 2, Time: at(1), Missed: 4}, "b": {Seq: 10}}}
+	label := shardlog.Label{Version: 1, Time: at(3), End: true, Cursors: shardlog.Cursors{"a": {Seq: 11, Index: 2, Time: at(1), Missed: 4}, "b": {Seq: 10}}}
 	var items []byte
 	for _, item := range []shardlog.Item{
 		{Record: record.Record{Source: "a", Subject: "shop.orders", Header: record.Header("Trace: x\n"), Stored: at(1), Data: []byte("{\"id\":\n1}")}},
@@ -45,7 +45,6 @@ func TestFirstVersionIsWrittenAndReadAsReleased(t *testing.T) {
 	if got, err := shardlog.AppendBundle(nil, label, items); err != nil || string(got) != want {
 		t.Errorf("wrote %q, %v\nwant  %q", got, err, want)
 	}
-	label.Version = 1
 	if got, rest, err := shardlog.ReadLabel([]byte(want)); err != nil || !reflect.DeepEqual(got, label) || !bytes.Equal(rest, items) {
 		t.Errorf("read %+v, %q, %v\nwant %+v, %q", got, rest, err, label, items)
 	}

@@ -20,6 +20,7 @@ type Event struct {
 	Row     []record.Record // of RowAgain
 	Cursors Cursors         // of Progressed
 	Counts  Counts          // of Filtered
+	Limits  ClockLimits     // of ClockLimited
 	Table   string          // of Cleared
 }
 
@@ -28,14 +29,15 @@ type EventKind uint8
 
 // The kinds of event.
 const (
-	TimePassed EventKind = iota + 1 // the log has reached a time
-	Arrived                         // a record has come
-	Refused                         // a record could not be decoded, or brought along whole
-	Progressed                      // the router has read the user's streams this far
-	Ended                           // there will be no more input
-	Filtered                        // the router has left records out
-	RowAgain                        // the records of a row that was a dead letter have come
-	Cleared                         // a table has lost its entries, to be loaded again
+	TimePassed   EventKind = iota + 1 // the log has reached a time
+	Arrived                           // a record has come
+	Refused                           // a record could not be decoded, or brought along whole
+	Progressed                        // the router has read the user's streams this far
+	Ended                             // there will be no more input
+	Filtered                          // the router has left records out
+	RowAgain                          // the records of a row that was a dead letter have come
+	Cleared                           // a table has lost its entries, to be loaded again
+	ClockLimited                      // other joins hold the clock back, in place of what they did before
 )
 
 // Decoder turns the entries of one log into events. Which events an entry gives,
@@ -93,6 +95,9 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 		whole := &record.Record{Position: record.Position{Seq: e.Seq}, Subject: e.Subject, Stored: e.Stamp, Data: e.Data}
 		visit(d.say(Event{Kind: Refused, Record: whole, Reason: record.Invalid, Detail: err.Error()}))
 		return nil
+	}
+	if givesTime {
+		visit(d.say(Event{Kind: ClockLimited, Limits: label.ClockLimits}))
 	}
 	for _, table := range label.Cleared {
 		visit(d.say(Event{Kind: Cleared, Table: table}))

@@ -58,6 +58,10 @@ func events(t *testing.T, d *shardlog.Decoder, e *shardlog.Entry) (lines []strin
 			line = fmt.Sprintf("progressed a=%d b=%d", event.Cursors["a"].Seq, event.Cursors["b"].Seq)
 		case shardlog.Ended:
 			line = "ended"
+		case shardlog.ClockLimited:
+			if line = fmt.Sprint("limits ", e.Limits); e.Limits == nil {
+				return
+			}
 		}
 		lines = append(lines, line)
 	})
@@ -83,8 +87,8 @@ func TestStampComesFirstUnlessDriven(t *testing.T) {
 		entry *shardlog.Entry
 		want  []string
 	}{
-		{"message", entry(fromProducer, header{"Z": {"1", "2"}, "Nats-Msg-Id": {"mine"}, "Content-Type": {"application/json"}}, "{}\n{}"), []string{
-			`arrived 7.0 a@join.j.in.0.a 9s "Content-Type: application/json\nNats-Msg-Id: mine\nZ: 1\nZ: 2\n" {}` + "\n{}",
+		{"message", entry(fromProducer, header{"Z": {"1", "2"}, "Nats-Msg-Id": {"mine"}, "Content-Type": {"application/json"}}, "{\n}"), []string{
+			`arrived 7.0 a@join.j.in.0.a 9s "Content-Type: application/json\nNats-Msg-Id: mine\nZ: 1\nZ: 2\n" {` + "\n}",
 		}},
 		{"packed with blank lines", entry(fromProducer, header{"Content-Type": packed, "Nats-Msg-Id": {"jj-1"}}, "\n1\r\n \t\r\n 2 \n\n3"), []string{
 			`arrived 7.0 a@join.j.in.0.a 9s "" 1`,

@@ -41,6 +41,7 @@ type BundleWriter struct {
 	lead     Item // the last of them that is no sequel, without its data
 	filtered Counts
 	cleared  []string
+	limits   ClockLimits
 	bundle   []byte
 }
 
@@ -70,6 +71,11 @@ func (w *BundleWriter) Clear(table string) {
 	if !slices.Contains(w.cleared, table) {
 		w.cleared = append(w.cleared, table)
 	}
+}
+
+// LimitClock has the next bundle limit the clock for a source to a time, or to an earlier one.
+func (w *BundleWriter) LimitClock(source string, earliest int64) {
+	w.limits = w.limits.Lower(source, earliest)
 }
 
 // Filter has the next bundle count a record that is left out. The counts of a
@@ -107,6 +113,10 @@ func (w *BundleWriter) Add(item *Item) bool {
 // Send appends the records added so far, if any, under a label with the cursors.
 func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
 	label.Version = format.Newest
+	for source, earliest := range label.ClockLimits {
+		w.LimitClock(source, earliest)
+	}
+	label.ClockLimits = w.limits
 	label.Cursors, label.Filtered, label.Cleared = w.Cursors, w.filtered, w.cleared
 	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
 		return err
@@ -114,7 +124,7 @@ func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
 	seq, err := w.log.AppendBundle(ctx, w.kind, w.previous, w.bundle)
 	if err == nil {
 		w.items, w.filtered, w.cleared, w.previous, w.label = w.items[:0], nil, nil, seq, label
-		w.label.Cursors = maps.Clone(label.Cursors)
+		w.label.Cursors, w.limits = maps.Clone(label.Cursors), nil
 	}
 	return err
 }

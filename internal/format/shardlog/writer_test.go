@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -29,13 +30,13 @@ func item(data string) *shardlog.Item {
 	return &shardlog.Item{Record: record.Record{Source: "a", Data: []byte(data)}}
 }
 
-// sized returns an item that is encoded in so many bytes.
+// sized returns an item that is encoded in so many bytes. It is no sequel to one of another size.
 func sized(size int) *shardlog.Item {
-	data := strings.Repeat("x", size)
-	for len(shardlog.AppendItem(nil, item(data))) > size {
-		data = data[1:]
+	sized := item(strings.Repeat("x", size))
+	for sized.Subject = strconv.Itoa(size); len(shardlog.AppendItem(nil, sized)) > size; {
+		sized.Data = sized.Data[1:]
 	}
-	return item(data)
+	return sized
 }
 
 func TestWriterFillsItsRoom(t *testing.T) {

@@ -127,16 +127,16 @@ func (o *outlet) awaits(s *sourceReader) bool {
 // add puts the record at a reader's cursor in an outlet's next bundle.
 func (r *router) add(ctx context.Context, s *sourceReader, o *outlet, rec *record.Record, fault string) error {
 	item := shardlog.Item{Record: *rec, Fault: fault, Ahead: s.ahead()}
-	if !o.awaits(s) || o.writer.Add(&item) {
+	if !o.awaits(s) || o.add(s, &item) {
 		return nil
 	}
-	if err := r.send(ctx); err != nil || o.writer.Add(&item) {
+	if err := r.send(ctx); err != nil || o.add(s, &item) {
 		return err
 	}
 	item.Header, item.Data = nil, nil
 	item.Fault = fmt.Sprintf("the record of %d bytes does not fit in the shard's log with its subject and headers: it is at sequence %d of stream %s",
 		len(rec.Data), s.head.Seq, s.origin.Stream)
-	if !o.writer.Add(&item) {
+	if !o.add(s, &item) {
 		return fmt.Errorf("messages of %d bytes are too small to route anything: raise the server's max_payload", r.MaxMessage)
 	}
 	return nil

@@ -40,7 +40,9 @@ func (r *router) pass(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range r.readers {
-		s.startPump(ctx, group, r.news)
+		if s.followed() {
+			s.startPump(ctx, group, r.news)
+		}
 	}
 	group.Go(func() error { return r.route(ctx) })
 	err := group.Wait()

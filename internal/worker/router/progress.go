@@ -83,11 +83,7 @@ func (r *router) sweep(ctx context.Context) error {
 	}
 	r.nextSweep = time.Now().Add(min(max(r.Spec.Keep/4, time.Second), time.Minute))
 	r.trim(ctx)
-	for _, join := range spec.JoinsRead(r.Spec) { // its bucket may have been lost
-		if _, err := r.Subscribe(ctx, join); err != nil && ctx.Err() == nil {
-			r.Logger.Warn("cannot make sure that the join that this one reads knows of it", "error", err)
-		}
-	}
+	r.reportRead(ctx)
 	return nil
 }
 

@@ -113,7 +113,7 @@ func (o *outlet) startLoad(ctx context.Context, s *sourceReader) error {
 		return nil
 	}
 	if o.writer.HasItems() { // they are to come before the table is cleared
-		if err := o.send(ctx, shardlog.Label{}); err != nil || o.full() {
+		if err := o.send(ctx, shardlog.Label{ClockLimits: o.writer.Label().ClockLimits}); err != nil || o.full() {
 			return err
 		}
 	}

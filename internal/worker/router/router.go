@@ -60,8 +60,8 @@ type Config struct {
 	Sources []Source
 	Shards  []Shard
 	Output  Output
-	// Subscribe is [store.Store.Subscribe]. Only a join that reads another needs it.
-	Subscribe func(ctx context.Context, join string) ([]Rows, error)
+	// Joins is needed only by a join that reads another.
+	Joins Joins
 	// MaxMessage is the size limit of a bundle, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
@@ -72,19 +72,12 @@ type Config struct {
 
 // In returns the config for a join in JetStream.
 func In(s *store.Store, logger *slog.Logger) Config {
-	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, MaxMessage: s.MaxMessage(), Logger: logger}
+	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, Joins: storedJoins{s}, MaxMessage: s.MaxMessage(), Logger: logger}
 	for i := range s.Origins {
 		config.Sources = append(config.Sources, s.Source(i))
 	}
 	for n := range s.Spec.Shards {
 		config.Shards = append(config.Shards, s.Shard(n))
-	}
-	config.Subscribe = func(ctx context.Context, join string) (shards []Rows, _ error) {
-		all, err := s.Subscribe(ctx, join)
-		for _, rows := range all {
-			shards = append(shards, rows)
-		}
-		return shards, err
 	}
 	return config
 }
@@ -94,6 +87,7 @@ type router struct {
 	reader   *record.Reader
 	unpacker shardlog.Unpacker
 	readers  []*sourceReader
+	chained  []*chainedInput
 	outlets  []*outlet // by shard
 	marks    markWatcher
 	reports  reports
@@ -182,7 +176,7 @@ func (r *router) open(ctx context.Context) (err error) {
 }
 
 // openReaders makes one for each input or, if that is another join, for each of its shards.
-func (r *router) openReaders(ctx context.Context, shardsOf func(ctx context.Context, join string) ([]Rows, error)) (err error) {
+func (r *router) openReaders(ctx context.Context, subscribe func(ctx context.Context, join string) (Join, error)) (err error) {
 	for i, input := range spec.Inputs(r.Spec) {
 		s := sourceReader{stream: r.Sources[i], logger: r.Logger, source: input.Name, name: input.Name, origin: r.Origins[i]}
 		if t := spec.TableOf(r.Spec, i); t != nil {
@@ -195,18 +189,21 @@ func (r *router) openReaders(ctx context.Context, shardsOf func(ctx context.Cont
 			r.readers = append(r.readers, &s)
 			continue
 		}
-		shards, err := shardsOf(ctx, input.From.Join)
+		join, err := subscribe(ctx, input.From.Join)
 		if err != nil {
 			return err
 		}
-		for n, rows := range shards {
+		chained := newChainedInput(r.Spec, i, join)
+		r.chained = append(r.chained, chained)
+		for n, rows := range join.Shards {
 			s.stream, s.name = rows, names.RowCursor(input.Name, n)
-			s.upstream = &upstream{rows: rows, pause: store.IdlePeriod(8*store.InFlight, len(shards)) / 8}
+			s.upstream = &upstream{rows: rows, input: chained}
 			if s.table != nil {
 				s.table = new(*s.table)
 			}
-			r.readers = append(r.readers, new(s))
+			chained.readers = append(chained.readers, new(s))
 		}
+		r.readers = append(r.readers, chained.readers...)
 	}
 	return nil
 }

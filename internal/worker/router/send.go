@@ -16,7 +16,7 @@ import (
 func (r *router) send(ctx context.Context) error {
 	r.raiseFloors()
 	recipients := r.recipients()
-	label := shardlog.Label{Time: r.complete()}
+	label := shardlog.Label{Time: r.complete(), ClockLimits: r.clockLimits()}
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	for _, o := range recipients {

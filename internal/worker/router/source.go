@@ -104,6 +104,11 @@ func (s *sourceReader) startPump(ctx context.Context, group *errgroup.Group, arr
 
 // fill takes the next message as the head, if it has arrived.
 func (s *sourceReader) fill(ctx context.Context) error {
+	if s.upstream != nil {
+		if err := s.fillRows(ctx); err != nil {
+			return err
+		}
+	}
 	for s.head == nil && len(s.incoming) > 0 {
 		if err := s.offer(ctx, new(<-s.incoming)); err != nil {
 			return err
@@ -123,7 +128,7 @@ func (s *sourceReader) behind() bool {
 // await waits a moment for a message that is likely to be on its way, which is
 // cheaper than a probe, and reports whether it came.
 func (s *sourceReader) await(ctx context.Context) (came bool, err error) {
-	if !s.behind() {
+	if !s.behind() || !s.followed() {
 		return false, nil
 	}
 	patience := pace

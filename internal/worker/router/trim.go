@@ -27,10 +27,7 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 	if !s.extent.HasOlder(r.Spec.Keep) {
 		return nil
 	}
-	var told []shardlog.Cursors
-	for _, o := range r.outlets {
-		told = append(told, o.writer.Label().Cursors)
-	}
+	told := r.toldCursors()
 	before := store.Forever
 	for _, sharer := range r.readers {
 		if sharer.origin.Stream == s.origin.Stream {
@@ -45,7 +42,7 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 // older than keep are left in them.
 func Rescue(ctx context.Context, config Config) (trimmed, stale bool, _ error) {
 	r := &router{Config: config}
-	noJoins := func(context.Context, string) ([]Rows, error) { return nil, nil } // their rows are theirs to trim
+	noJoins := func(context.Context, string) (Join, error) { return Join{}, nil } // their rows are theirs to trim
 	if err := cmp.Or(r.openReaders(ctx, noJoins), r.open(ctx)); err != nil {
 		return false, false, err
 	}

@@ -2,6 +2,7 @@ package router
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -20,16 +21,12 @@ import (
 // next. But the rows of each are in the order of their times. So each shard has a reader
 // of its own, whose head is one row, and the merge puts them in one order.
 
-// Rows is the rows of one shard of another join. [*store.Rows] documents the methods.
-type Rows interface {
-	Source
-	Mark(ctx context.Context) (*mark.Mark, error)
-}
-
 // upstream is what a sourceReader has besides, if it reads [Rows].
 type upstream struct {
 	rows  Rows
-	pause time.Duration // the least between probes
+	input *chainedInput
+	// fetched has the next messages, if the shard has no consumer of its own.
+	fetched []shardlog.Entry
 
 	message *shardlog.Entry // that the head is a row of
 	lines   [][]byte
@@ -39,29 +36,13 @@ type upstream struct {
 	drained   bool      // all of those have been read
 	moved     time.Time // when the progress last did
 	nextProbe time.Time
-}
 
-// subscribe returns the shards of the join that an input reads, once that exists.
-func (r *router) subscribe(ctx context.Context, join string) ([]Rows, error) {
-	for told := false; ; told = true {
-		shards, err := r.Subscribe(ctx, join)
-		if !errors.Is(err, store.ErrNoJoin) {
-			return shards, err
-		}
-		if !told {
-			r.Logger.Warn("waiting for the join that this one reads to be created", "reads", join)
-		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
+	frontier row.Frontier // of the rows from the head on
 }
 
 // seekRow is the part of seek that is about rows.
 func (s *sourceReader) seekRow(to shardlog.Cursor) {
-	*s.upstream = upstream{rows: s.upstream.rows, pause: s.upstream.pause, moved: time.Now()}
+	*s.upstream = upstream{rows: s.upstream.rows, input: s.upstream.input, moved: time.Now(), frontier: row.Unknown}
 	if s.cursor.Row = to.Row; to.Seq < s.cursor.Floor { // some of the rows to come have reached every shard
 		s.cursor.Row = s.noted.Row
 	}
@@ -82,11 +63,11 @@ func (s *sourceReader) offerRows(ctx context.Context, e *shardlog.Entry) error {
 	if e.Seq > s.cursor.Seq {
 		s.cursor.Seq, s.cursor.Line, s.cursor.Index = e.Seq, 0, 0
 	}
-	s.cursor.Time = e.Stamp.UTC()
+	s.cursor.Time, u.frontier = e.Stamp.UTC(), row.ReadFrontier(e.Header)
 	// These tell of the batch and the pack, which differ from one run to the next.
 	u.message = &shardlog.Entry{Seq: e.Seq, Stamp: e.Stamp, Subject: e.Subject, Header: maps.Clone(e.Header)}
 	maps.DeleteFunc(u.message.Header, func(name string, _ []string) bool {
-		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == shardlog.ContentType
+		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == row.EarliestHeader || name == shardlog.ContentType
 	})
 	s.showRow()
 	return nil
@@ -141,7 +122,7 @@ func (s *sourceReader) probeRows(ctx context.Context) error {
 	if time.Now().Before(u.nextProbe) && !s.behind() {
 		return nil
 	}
-	u.nextProbe = time.Now().Add(max(u.pause, min(time.Since(u.moved)/8, time.Second)))
+	u.nextProbe = time.Now().Add(max(u.input.probePause(), min(time.Since(u.moved)/8, time.Second)))
 	m, err := u.rows.Mark(ctx)
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
 		u.drained = true // for all that can be known
@@ -156,11 +137,8 @@ func (s *sourceReader) probeRows(ctx context.Context) error {
 		return err
 	}
 	if !u.drained {
-		next, err := s.stream.Next(ctx, s.cursor.Seq)
-		if err == nil {
-			return s.offer(ctx, &next)
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return err
+		if err := s.fetchRows(ctx); err != nil || len(u.fetched) > 0 {
+			return cmp.Or(err, s.fill(ctx))
 		}
 		if err := s.reachRow(ctx, u.committed+1); err != nil {
 			return err
@@ -169,8 +147,53 @@ func (s *sourceReader) probeRows(ctx context.Context) error {
 			s.cursor.Seq, s.cursor.Time, s.tellAll = s.cursor.Loaded+1, time.Time{}, true
 		}
 	}
-	if u.drained = true; m.Progress.After(s.clear) {
+	if u.drained, u.frontier = true, m.Frontier; m.Progress.After(s.clear) {
 		s.clear, u.moved = m.Progress, time.Now()
+	}
+	return nil
+}
+
+// fetchRows asks for the shard's next message or, if it has no consumer to bring the rest, for many.
+func (s *sourceReader) fetchRows(ctx context.Context) error {
+	const allBytes, messageCost = 64 << 20, 300 // of all shards together
+	u := s.upstream
+	next, err := u.rows.Next(ctx, s.cursor.Seq)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if u.fetched = append(u.fetched, next); u.input.followed() || u.committed < s.cursor.Row+fewRows {
+		return nil
+	}
+	if err := s.refresh(ctx); err != nil {
+		return err
+	}
+	room := allBytes/len(u.input.readers) - len(next.Data)
+	for e, err := range u.rows.Scan(ctx, next.Seq+1, s.extent.Last) {
+		if err != nil {
+			return err
+		}
+		if u.fetched, room = append(u.fetched, *e), room-len(e.Data)-messageCost; room < 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// fewRows are cheaper to ask for one by one than through a consumer.
+const fewRows = 8
+
+// fillRows makes the next fetched row the head.
+func (s *sourceReader) fillRows(ctx context.Context) error {
+	for u := s.upstream; s.head == nil && len(u.fetched) > 0; {
+		next := u.fetched[0]
+		if u.fetched = u.fetched[1:]; len(u.fetched) == 0 {
+			u.fetched = nil
+		}
+		if err := s.offer(ctx, &next); err != nil {
+			return err
+		}
 	}
 	return nil
 }

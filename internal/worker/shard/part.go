@@ -3,8 +3,10 @@ package shard
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -59,20 +61,23 @@ type partBuilder struct {
 	maxMessage int
 	rowSubject string
 	packRoom   int
+	timed      bool
 
 	rows uint64 // how many the shard has made messages of
 
-	part    part
-	text    []byte // scratch for one row
-	pack    []byte // rows that are not yet a message
-	packed  int
-	places  row.Places          // of those
-	cohorts *forwarding.Cohorts // nil unless packs are forwarded
+	part     part
+	text     []byte // scratch for one row
+	pack     []byte // rows that are not yet a message
+	packed   int
+	earliest int64               // of the first of those
+	places   row.Places          // of those
+	cohorts  *forwarding.Cohorts // nil unless packs are forwarded
 }
 
 func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
-	b := partBuilder{join: join.Name, shard: shard, packSize: join.Output.Pack, maxMessage: maxMessage, rowSubject: names.Out(join.Name, shard)}
+	b := partBuilder{join: join.Name, shard: shard, packSize: join.Output.Pack, maxMessage: maxMessage, rowSubject: names.Out(join.Name, shard), timed: join.Timed()}
 	header := packHeader("")
+	b.setEarliest(header, math.MinInt64) // the longest value
 	if join.Output.Subject != "" && b.packSize > 1 {
 		b.cohorts = forwarding.NewCohorts(join.Shards)
 		header.Set(forwarding.CohortHeader, b.cohorts.Take())
@@ -106,6 +111,7 @@ func (b *partBuilder) addRow(outcome *state.Outcome) (limit int, fits bool) {
 	header := rowHeader(outcome)
 	b.places.Add(row.Place{Number: b.rows + 1, Time: outcome.Time()})
 	header[row.Header] = []string{b.places.Take()}
+	b.setEarliest(header, outcome.Earliest())
 	limit = b.room(header)
 	if b.text, fits = outcome.AppendRow(b.text[:0], limit); fits {
 		b.rows++
@@ -121,7 +127,9 @@ func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
 	if places := b.places.Size() + row.FurtherSize; len(b.pack)+len(b.text)+places > b.packRoom || places > maxPlaces {
 		b.closePack()
 	}
-	b.rows++
+	if b.rows++; b.packed == 0 {
+		b.earliest = outcome.Earliest()
+	}
 	b.places.Add(row.Place{Number: b.rows, Time: outcome.Time()})
 	if b.cohorts != nil {
 		b.cohorts.Add(outcome.RawKey())
@@ -136,11 +144,18 @@ func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
 func (b *partBuilder) closePack() {
 	if b.packed > 0 {
 		header := packHeader(b.places.Take())
+		b.setEarliest(header, b.earliest)
 		if b.cohorts != nil {
 			header.Set(forwarding.CohortHeader, b.cohorts.Take())
 		}
 		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.pack)})
 		b.pack, b.packed = b.pack[:0], 0
+	}
+}
+
+func (b *partBuilder) setEarliest(header nats.Header, earliest int64) {
+	if b.timed {
+		header[row.EarliestHeader] = []string{strconv.FormatInt(earliest, 10)}
 	}
 }
 

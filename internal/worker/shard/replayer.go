@@ -54,6 +54,8 @@ func Apply(core *state.Core, event *shardlog.Event) {
 		core.Refuse(event.Record, event.Reason, event.Detail)
 	case shardlog.Cleared:
 		core.ClearTable(event.Table)
+	case shardlog.ClockLimited:
+		core.LimitClock(event.Limits)
 	case shardlog.Ended:
 		core.End()
 	}

@@ -1,0 +1,38 @@
+package row
+
+import (
+	"math"
+	"strconv"
+	"time"
+)
+
+// EarliestHeader is on the rows of a join with event time. It has the [Frontier.Earliest]
+// of the moment before the message's first row.
+const EarliestHeader = "Join-Earliest"
+
+// Frontier is what a shard with event time says of the rows that it has yet to give.
+// Times are Unix nanoseconds. The zero value says nothing.
+type Frontier struct {
+	// Earliest is a time that none of their records is dated before, unless it came late.
+	Earliest int64 `json:"earliest"`
+	// Until is the log time at which the shard counts as silent, if it gets no record.
+	Until int64 `json:"until"`
+}
+
+// Unknown is the frontier of a shard that has not been heard from.
+var Unknown = Frontier{Earliest: math.MinInt64, Until: math.MaxInt64}
+
+// HoldsAt reports whether the shard is not yet silent at a time of its log, which may be zero.
+func (f Frontier) HoldsAt(t time.Time) bool {
+	return f.Until > 0 && (t.IsZero() || t.UnixNano() < f.Until)
+}
+
+// ReadFrontier returns the frontier that a message's headers give, for its own rows and all later ones.
+func ReadFrontier(header map[string][]string) Frontier {
+	for _, text := range header[EarliestHeader] {
+		if earliest, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return Frontier{Earliest: earliest, Until: math.MaxInt64}
+		}
+	}
+	return Frontier{}
+}

@@ -1,0 +1,16 @@
+package shardlog
+
+// ClockLimits has, for each source that reads another join and holds the clock back, the
+// earliest time that a row in the bundle or after it may have, in Unix nanoseconds.
+type ClockLimits map[string]int64
+
+// Lower returns the limits with that of a source at the given time or earlier. It may change l.
+func (l ClockLimits) Lower(source string, earliest int64) ClockLimits {
+	if l == nil {
+		l = ClockLimits{}
+	}
+	if was, limited := l[source]; !limited || earliest < was {
+		l[source] = earliest
+	}
+	return l
+}
