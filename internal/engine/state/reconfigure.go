@@ -33,7 +33,7 @@ func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 		return nil, err
 	}
 	next.clock, next.departed, next.fromFiles, next.reader.Now = c.clock, c.departed, c.fromFiles, c.reader.Now
-	next.swept = c.swept
+	next.swept, next.reach.skew = c.swept, c.reach.skew
 	next.startTracking(c.tracksDepartures())
 	next.seen.inherit(&c.seen)
 	for r := c.store.oldest; r != none; r = c.store.oldest {
@@ -83,9 +83,6 @@ func (c *Core) adopt(was *slot, held contents) error {
 	if err == nil {
 		c.index.meet(r, c.group)
 		c.waitLike(r, was)
-		if c.timed {
-			c.reach.skew = max(c.reach.skew, was.time-c.store.contents(r).spans.Time())
-		}
 	}
 	return err
 }

@@ -44,12 +44,13 @@ type snapshotHeader struct {
 	Records int            `json:"records"`
 	// Departed is absent by the first rules, and until there is anything in it.
 	Departed *departed `json:"departed,omitempty"`
+	Skew     int64     `json:"skew,omitempty"` // that of the core's reach
 	sections
 }
 
 // Snapshot writes the core's whole state, with its settings.
 func (c *Core) Snapshot(w io.Writer) error {
-	header := snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count, nil, c.sections()}
+	header := snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count, nil, c.reach.skew, c.sections()}
 	if c.departed.Count > 0 || c.departed.Forgotten.From != forever {
 		header.Departed = &c.departed
 	}
@@ -84,6 +85,7 @@ func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.reach.skew = header.Skew
 	if c.clock, c.swept = header.Clock, header.Clock.Now; header.Departed != nil {
 		if err := c.departed.restore(header.Departed); err != nil {
 			return nil, fmt.Errorf("the records that have expired: %w", err)

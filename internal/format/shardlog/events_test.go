@@ -59,7 +59,7 @@ func events(t *testing.T, d *shardlog.Decoder, e *shardlog.Entry) (lines []strin
 		case shardlog.Ended:
 			line = "ended"
 		case shardlog.ClockLimited:
-			if line = fmt.Sprint("limits ", e.Limits); e.Limits == nil {
+			if line = fmt.Sprint("limits ", event.Limits); event.Limits == nil {
 				return
 			}
 		}
