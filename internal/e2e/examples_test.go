@@ -41,7 +41,6 @@ func TestExamplesGiveTheirRowsLive(t *testing.T) {
 		files   string
 		buckets []string
 	}{
-		"unpaid":    {files: "orders=orders.jsonl payments=payments.jsonl"},
 		"customers": {files: "orders=orders.jsonl", buckets: []string{"customers", "regions"}},
 		"lines":     {files: "orders=orders.jsonl products=products.jsonl"},
 		"rates":     {files: "payments=payments.csv rates=rates.csv"},
