@@ -32,10 +32,11 @@ type Config struct {
 }
 
 type job struct {
-	core   *state.Core
-	mark   *mark.Mark
-	output *output
-	err    error // that stopped the core
+	core     *state.Core
+	mark     *mark.Mark
+	output   *output
+	replaced replacedKeys
+	err      error // that stopped the core
 }
 
 // Run joins the files to their end, and returns what became of the records.
@@ -44,8 +45,12 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	defer cancel()
 	join := forFiles(config.Spec)
 	j := &job{mark: mark.Blank(join)}
+	j.replaced = replacedKeys{}
 	j.output = newOutput(config, &j.mark.Counts)
 	j.core, err = state.New(join, 0, func(outcome *state.Outcome) bool {
+		if outcome.Kind == state.Changed {
+			j.replaced.note(j.core, outcome)
+		}
 		if j.err = ctx.Err(); j.err == nil {
 			j.err = j.output.add(outcome)
 		}
@@ -66,7 +71,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	}
 	j.mark.Describe(j.core)
 	j.mark.Counts.Filter(join, config.Input.Empty())
-	return &Result{join: config.Spec, mark: j.mark, reader: j.core.Reader()}, nil
+	return &Result{join: config.Spec, mark: j.mark, reader: j.core.Reader(), replaced: j.replaced}, nil
 }
 
 // forFiles returns the settings for one shard and input that ends.

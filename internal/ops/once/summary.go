@@ -15,9 +15,10 @@ import (
 
 // Result is what became of a run's records.
 type Result struct {
-	join   *spec.Spec
-	mark   *mark.Mark
-	reader *record.Reader // that has read them all
+	join     *spec.Spec
+	mark     *mark.Mark
+	reader   *record.Reader // that has read them all
+	replaced replacedKeys
 }
 
 // Summary says in a few lines what the run did.

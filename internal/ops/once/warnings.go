@@ -12,7 +12,7 @@ import (
 
 // warnings are of what is likely a mistake, and of where a live run may differ.
 func (r *Result) warnings() (lines []string) {
-	for _, text := range slices.Concat(describe.FieldWarnings(r.join), r.emptiness(), r.untried(), r.absentFields(), r.typeDoubts()) {
+	for _, text := range slices.Concat(describe.FieldWarnings(r.join), r.emptiness(), r.replaced.warnings(r.join), r.untried(), r.absentFields(), r.typeDoubts()) {
 		lines = append(lines, "warning: "+text)
 	}
 	return lines

@@ -1,0 +1,35 @@
+package once
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+)
+
+// replacedKeys has, for each table by name, the first key that its file has a second record for.
+type replacedKeys map[string][]string
+
+// note takes a table's change before the core applies it. A history, and a feed
+// with deletes, are meant to have several records for a key.
+func (r replacedKeys) note(core *state.Core, change *state.Outcome) {
+	table := spec.TableOf(core.Spec(), change.Members[0].Source)
+	if table.Time != "" || table.DeleteWhen != "" || r[table.Name] != nil {
+		return
+	}
+	if key := change.Key(); len(core.Versions(table.Name, key)) > 0 {
+		r[table.Name] = key
+	}
+}
+
+func (r replacedKeys) warnings(join *spec.Spec) (texts []string) {
+	for _, table := range join.Tables {
+		if key := r[table.Name]; key != nil {
+			texts = append(texts, fmt.Sprintf("table %s has several records for the key %q, and only the last counts, "+
+				"since a table holds one record a key and not `many`: to join with all of them, make it a source with match: all or collect",
+				table.Name, spec.Shorten(strings.Join(key, ", "))))
+		}
+	}
+	return texts
+}
