@@ -72,6 +72,11 @@ func stretched(join *spec.Spec, factor float64) *spec.Spec {
 		stretch(&other.Sources[i].Before)
 		stretch(&other.Sources[i].After)
 	}
+	// Such a trial's tables stay empty, so a row that waited for them would only take up room.
+	other.Tables = slices.Clone(join.Tables)
+	for i := range other.Tables {
+		other.Tables[i].Wait = 0
+	}
 	return &other
 }
 
@@ -148,7 +153,8 @@ func (t *trial) count(o *state.Outcome) {
 	if o.Kind == state.Filtered || o.Kind == state.Repeated {
 		return
 	}
-	complete := state.Joins(o.Kind) && len(o.Missing()) == 0
+	isSource := func(name string) bool { return t.join.SourceIndex(name) >= 0 }
+	complete := state.Joins(o.Kind) && !slices.ContainsFunc(o.Missing(), isSource)
 	for _, m := range o.Members {
 		if m.Settled {
 			if t.settled++; complete {
