@@ -10,17 +10,17 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
-func Example() {
-	ctx := context.Background()
-	spec, err := join.Load("../../examples/people/people.yaml")
-	check(err)
-	// A real program connects to its own server, with jetstream.New.
-	fleet, err := jointest.Start(ctx, spec)
-	check(err)
-	defer fleet.Close()
-	fleet.AddWorker(worker.Options{})
+const joinFile = "../../examples/people/people.yaml"
 
-	feeder, err := feed.New(ctx, fleet.JetStream, spec, feed.Options{Pack: 100})
+func Example() {
+	// A real program connects to its own server, with jetstream.New.
+	fleet := startFleet()
+	defer fleet.Close()
+	ctx, js := context.Background(), fleet.JetStream
+
+	spec, err := join.Load(joinFile)
+	check(err)
+	feeder, err := feed.New(ctx, js, spec, feed.Options{Pack: 100})
 	check(err)
 	defer feeder.Close()
 	check(feeder.Publish(ctx,
@@ -32,6 +32,16 @@ func Example() {
 	check(err)
 	fmt.Println(row)
 	// Output: {"gender":"female","age":21}
+}
+
+// startFleet runs the join on an embedded server.
+func startFleet() *jointest.Fleet {
+	spec, err := join.Load(joinFile)
+	check(err)
+	fleet, err := jointest.Start(context.Background(), spec)
+	check(err)
+	fleet.AddWorker(worker.Options{})
+	return fleet
 }
 
 func check(err error) {

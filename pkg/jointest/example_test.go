@@ -42,6 +42,25 @@ func Example() {
 	// {"gender":"female","age":21}
 }
 
+// The README's join file, and an order that nobody pays.
+func ExampleStart() {
+	ctx := context.Background()
+	spec, err := join.Load("../../examples/unpaid/unpaid.yaml")
+	check(err)
+	fleet, err := jointest.Start(ctx, spec)
+	check(err)
+	defer fleet.Close()
+	fleet.AddWorker(worker.Options{})
+
+	check(fleet.Put(ctx, "customers", "c1", `{"name":"Ann","region":"eu"}`))
+	check(fleet.Publish(ctx, "orders", `{"id":1,"at":"2024-03-04T10:00:00Z","customer_id":"c1","total":80}`))
+	check(fleet.Advance(ctx, time.Hour))
+	row, err := fleet.NextRow(ctx)
+	check(err)
+	fmt.Println(row)
+	// Output: {"id":1,"name":"Ann","region":"eu","due":80}
+}
+
 // An order that is not paid within a day.
 func ExampleFleet_Advance() {
 	ctx, fleet := context.Background(), start(`
