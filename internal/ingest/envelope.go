@@ -146,7 +146,7 @@ func (e *envelope) completeSubject(rec *record.Record) {
 		case f.Token == 0:
 		case hasKey || e.supplied[i]:
 			e.supplied[i], hasToken = true, true
-		case e.needsSubject(f):
+		case e.isWild(f.Token):
 			rec.Subject = withToken(rec.Subject, f.Token, "")
 		}
 	}

@@ -150,6 +150,7 @@ var mistakes = []struct {
 	{sound + "keep: 3651d\n", 5, "to 3650d"},
 	{sound + "max_waiting: 1,5GB\n", 5, "use a size such as 256MB"},
 	{toSources + "  a: {optional: maybe}\n", 4, "must be true or false"},
+	{"name:\u00A0x\nkey: id\n", 1, "no-break space"},
 	{toSources + "  a: {types: {n: numbers}}\n", 4, `did you mean "number"?`},
 	{toSources + "  a:\n    encoding: ansi\n", 5, `sources.a.encoding is "ansi": use the WHATWG name of an encoding, such as windows-1252`},
 	{toSources + "  a: {columns: [id, n, id]}\n", 4, `sources.a.columns has "id" twice`},

@@ -80,7 +80,7 @@ func from(f *spec.From) setter {
 func dedupe(d *spec.Dedupe) setter {
 	return either(list(&d.By), mapping(settings{
 		"by":     {list(&d.By), "The field or fields that tell a repeat."},
-		"within": {duration(&d.Within, 1), "How long a record is remembered. By default the whole wait, and at least 2m."},
+		"within": {duration(&d.Within, 1), "How long a record is remembered. By default the whole wait or the source's before plus after, whichever is longer, and at least 2m."},
 	}, "by")).then(func(v value) *spec.Error {
 		if d.By == nil {
 			return v.wrong(`needs the fields that tell a repeat, such as "by: event_id"`)

@@ -46,6 +46,9 @@ func (l *layout) parse(file []byte) (*yaml.Node, *spec.Error) {
 	return first.Content[0], nil
 }
 
+// noBreakSpace finds one in the indent, or after the first colon.
+var noBreakSpace = regexp.MustCompile(`^(?: *|[^#:]*:)\x{A0}`)
+
 var yamlProblem = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 func (l *layout) syntaxMistake(err error) *spec.Error {
@@ -53,6 +56,10 @@ func (l *layout) syntaxMistake(err error) *spec.Error {
 	line, _ := strconv.Atoi(parts[1]) // the parser names no line for the first
 	if bad := l.cutExpression(max(line, 1)); bad != nil {
 		return bad
+	}
+	// The parser takes it for a part of a name, and fails only on a later line.
+	if i := slices.IndexFunc(l.text, noBreakSpace.MatchString); i >= 0 {
+		return &spec.Error{Line: i + 1, Problem: "not valid YAML: this line has a no-break space (U+00A0), as text copied from a web page may: type a plain space in its place"}
 	}
 	return &spec.Error{Line: max(line, 1), Problem: "not valid YAML: " + parts[2] +
 		`: indent with spaces, close every bracket, and quote values that hold ": " or start with a symbol`}

@@ -76,8 +76,10 @@ type decodedReader struct {
 
 func (d decodedReader) Read(p []byte) (int, error) {
 	n, err := d.decoder.Read(p)
-	for read := 0; err == nil && n < len(p) && (len(d.raw.data) > 0 || d.raw.err != nil); n += read {
-		read, err = d.decoder.Read(p[n:])
+	for err == nil && n < len(p) && (len(d.raw.data) > 0 || d.raw.err != nil) {
+		var more int
+		more, err = d.decoder.Read(p[n:])
+		n += more
 	}
 	return n, err
 }
