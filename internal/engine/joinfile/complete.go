@@ -58,7 +58,8 @@ func (s draft) complete(set *layout) *spec.Error {
 	}
 	for i := range s.Sources {
 		if dedupe := &s.Sources[i].Dedupe; dedupe.By != nil && dedupe.Within == 0 {
-			dedupe.Within = max(spec.WholeWait(s.Spec), 2*time.Minute)
+			// Two copies at the two ends of a window would be in one row.
+			dedupe.Within = max(spec.WholeWait(s.Spec), min(s.Sources[i].Before+s.Sources[i].After, spec.MaxDuration), 2*time.Minute)
 		}
 	}
 	return s.completeKeys(set)

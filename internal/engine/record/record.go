@@ -94,7 +94,7 @@ func appendMetadata(dst []byte, f *field, rec *Record) ([]byte, bool) {
 		n := 0
 		for token := range strings.SplitSeq(rec.Subject, ".") {
 			if n++; n == f.token {
-				return append(dst, token...), true
+				return append(dst, token...), token != "" // a file's record may lack it
 			}
 		}
 		return dst, false
