@@ -21,6 +21,9 @@ const (
 	SettingMaxAge   = "output.max_age"
 )
 
+// settingStreamAge is the server's own limit, which the output stream must not have.
+const settingStreamAge = "the output stream's own max_age"
+
 // Change is a setting in which some of a join's streams differ from its file.
 type Change struct {
 	Setting, From, To string
@@ -56,15 +59,22 @@ func (s *Store) planUpdate(ctx context.Context, access Access, info *jetstream.S
 		}
 		st.differences = append(st.differences, change)
 	}
-	if want.MaxAge != have.MaxAge {
-		deletes, err := s.expiresSoon(ctx, info, want.MaxAge)
+	if have.Name != names.OutStream(s.Spec.Name) {
+		return st, nil
+	}
+	if have.MaxAge > 0 {
+		st.want = withAgeLimit(st.want, AgeLimit(&have))
+		st.differences = append(st.differences, Change{Setting: settingStreamAge, From: ageText(have.MaxAge), To: ageText(0), Streams: streams})
+	}
+	if from, to := AgeLimit(&have), AgeLimit(&want); from != to {
+		deletes, err := s.expiresSoon(ctx, info, to)
 		if err != nil {
 			return step{}, err
 		}
 		if !deletes || access == shorten {
-			st.want.MaxAge, st.want.Duplicates = want.MaxAge, min(have.Duplicates, want.MaxAge)
+			st.want = withAgeLimit(st.want, to)
 		}
-		st.differences = append(st.differences, Change{Setting: SettingMaxAge, From: ageText(have.MaxAge), To: ageText(want.MaxAge), Streams: streams, Deletes: deletes})
+		st.differences = append(st.differences, Change{Setting: SettingMaxAge, From: ageText(from), To: ageText(to), Streams: streams, Deletes: deletes})
 	}
 	return st, nil
 }
@@ -79,7 +89,8 @@ func overflows(info *jetstream.StreamInfo, limit int64) bool {
 // expiresSoon reports whether a shorter age would delete a row or a dead letter within
 // the notice, even one that is yet to be made.
 func (s *Store) expiresSoon(ctx context.Context, out *jetstream.StreamInfo, age time.Duration) (bool, error) {
-	longer, neverRun := out.Config.MaxAge > 0 && age > out.Config.MaxAge, out.State.LastSeq == 0
+	was := AgeLimit(&out.Config)
+	longer, neverRun := age == 0 || was > 0 && age > was, out.State.LastSeq == 0
 	if longer || neverRun {
 		return false, nil
 	}
@@ -157,5 +168,8 @@ func (s *Store) ApplyChanges(ctx context.Context, deleting bool) error {
 	if deleting && slices.ContainsFunc(p.changes(), func(c Change) bool { return c.Deletes && c.Setting == SettingMaxBytes }) {
 		return fmt.Errorf("stream %s fills faster than its oldest rows are deleted: raise max_bytes, or stop the workers first", names.OutStream(s.Spec.Name))
 	}
-	return s.apply(ctx, p)
+	if err := s.apply(ctx, p); err != nil || !deleting {
+		return err
+	}
+	return s.OutputTrimmer().Trim(ctx)
 }

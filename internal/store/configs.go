@@ -15,6 +15,7 @@ import (
 // bucket, then the object store's, the output stream, and the shards' logs. With
 // max_bytes each has a byte limit, so that any account takes them. None but the
 // output has a duplicate window, so each gets the longest that its server gives unasked.
+// Their replicas are zero if the file leaves them to the cluster.
 func Configs(join *spec.Spec) []jetstream.StreamConfig {
 	name := join.Name
 	kv := baseConfig(join, names.KVStream(name), "settings and leases", names.KVSubject(name, ">"))
@@ -26,7 +27,7 @@ func Configs(join *spec.Spec) []jetstream.StreamConfig {
 
 	out := baseConfig(join, names.OutStream(name), "rows, dead letters and marks",
 		names.Rows(name), names.DeadLetters(name), names.Marks(name))
-	out.MaxAge = join.Output.MaxAge
+	out = withAgeLimit(out, join.Output.MaxAge)
 	out.AllowAtomicPublish, out.AllowRollup, out.AllowMsgTTL = true, true, true
 	out.Duplicates = 100 * time.Millisecond // the least there is: nothing here has an id
 
@@ -72,26 +73,4 @@ func baseConfig(join *spec.Spec, stream, contents string, on ...string) jetstrea
 
 		MaxConsumers: -1, MaxMsgs: -1, MaxMsgsPerSubject: -1, MaxMsgSize: -1,
 	}
-}
-
-// shortcomings lists the settings in which a stream would break a guarantee.
-func shortcomings(have, want jetstream.StreamConfig) (needs []string) {
-	need := func(met bool, setting string) {
-		if !met {
-			needs = append(needs, setting)
-		}
-	}
-	for _, subject := range want.Subjects {
-		need(slices.Contains(have.Subjects, subject), "the subject "+subject)
-	}
-	need(have.Retention == want.Retention, "limits retention")
-	need(have.Discard == want.Discard || have.MaxBytes <= 0 && have.MaxMsgs <= 0, "discard: new")
-	need(have.MaxAge == 0 || want.MaxAge > 0, "no max_age")
-	need(have.MaxMsgsPerSubject <= 0 || want.MaxMsgsPerSubject > 0, "no max_msgs_per_subject")
-	need(have.MaxMsgSize <= 0, "no max_msg_size")
-	need(have.AllowAtomicPublish || !want.AllowAtomicPublish, "allow_atomic")
-	need(have.AllowRollup || !want.AllowRollup, "allow_rollup_hdrs")
-	need(have.AllowMsgTTL || !want.AllowMsgTTL, "allow_msg_ttl")
-	need(have.AllowDirect || !want.AllowDirect, "allow_direct")
-	return needs
 }

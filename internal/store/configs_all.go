@@ -10,6 +10,7 @@ import (
 
 // ConfigsOfAll returns the streams that some joins need, with those of from.create and output.create.
 // A subject can be in one stream only, so it goes to the first join that asks for it.
+// No server is asked, so a join that sets no replicas gets one, which any server takes.
 func ConfigsOfAll(joins []*spec.Spec) (configs []jetstream.StreamConfig) {
 	for _, join := range joins {
 		configs = append(configs, Configs(join)...)
@@ -21,6 +22,9 @@ func ConfigsOfAll(joins []*spec.Spec) (configs []jetstream.StreamConfig) {
 				configs = append(configs, made)
 			}
 		}
+	}
+	for i := range configs {
+		configs[i].Replicas = max(configs[i].Replicas, 1)
 	}
 	return configs
 }

@@ -18,8 +18,7 @@ import (
 // errBusy is transient: the next try finds what the other process has done.
 var errBusy = fmt.Errorf("another process is creating the join: %w", nats.ErrTimeout)
 
-// create makes a join, or finds that another process has. The settings come last:
-// until they are stored no one uses the streams, so a failure can be undone.
+// create makes a join, or finds that another process has.
 func (s *Store) create(ctx context.Context) (*bucket.Settings, error) {
 	if _, err := spec.WithDescriptors(s.Spec, nil); err != nil {
 		return nil, err
@@ -27,6 +26,11 @@ func (s *Store) create(ctx context.Context) (*bucket.Settings, error) {
 	if err := cmp.Or(s.checkCreate(), s.checkCycle(ctx)); err != nil {
 		return nil, err
 	}
+	return s.createReplicated(ctx)
+}
+
+// createOrUndo stores the settings last: until then no one uses the streams, so a failure can be undone.
+func (s *Store) createOrUndo(ctx context.Context) (*bucket.Settings, error) {
 	origins, err := s.createStreams(ctx)
 	if err == nil && s.access >= Create {
 		err = s.checkAllStand(ctx)

@@ -57,12 +57,20 @@ func (s *Store) shrinkOutput(ctx context.Context) error {
 			return err
 		}
 		kept, err := s.keptByBytes(ctx, out)
-		for _, filter := range s.outputFilters() {
-			if err == nil {
-				err = s.Purge(ctx, out.Config.Name, jetstream.WithPurgeSubject(filter), jetstream.WithPurgeSequence(kept))
-			}
+		if err == nil {
+			err = s.purgeOutput(ctx, kept)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// purgeOutput deletes the rows and dead letters before a sequence, and no mark.
+func (s *Store) purgeOutput(ctx context.Context, kept uint64) error {
+	for _, filter := range s.outputFilters() {
+		if err := s.Purge(ctx, names.OutStream(s.Spec.Name), jetstream.WithPurgeSubject(filter), jetstream.WithPurgeSequence(kept)); err != nil {
 			return err
 		}
 	}
@@ -78,7 +86,7 @@ func (s *Store) DoomedOutput(ctx context.Context, change Change) (n uint64, _ er
 	}
 	var kept uint64
 	if change.Setting == SettingMaxAge {
-		kept, err = s.keptByAge(ctx, out, s.Spec.Output.MaxAge)
+		kept, err = s.firstKeptOutput(ctx, out, s.Spec.Output.MaxAge)
 	} else {
 		kept, err = s.keptByBytes(ctx, out)
 	}

@@ -51,7 +51,10 @@ func (s *Store) AsApplied(ctx context.Context, wanted *spec.Spec) (*spec.Spec, e
 		return nil, err
 	}
 	join := *wanted
-	join.Replicas, join.Output.MaxAge = out.Config.Replicas, out.Config.MaxAge
+	join.Output.MaxAge = AgeLimit(&out.Config)
+	if join.Replicas > 0 {
+		join.Replicas = out.Config.Replicas
+	}
 	if join.MaxBytes > 0 {
 		join.MaxBytes = max(out.Config.MaxBytes, 0)
 	}

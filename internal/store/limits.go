@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -14,20 +15,27 @@ import (
 type plan struct {
 	join  *spec.Spec
 	steps []step
+	// replicas are those of a stream that is to be made.
+	replicas int
 
 	tiers map[string]jetstream.Tier // empty if one set of limits covers all streams
-	tier  jetstream.Tier            // that the file's replicas fall under
+	tier  jetstream.Tier            // that those replicas fall under
 	owner string                    // of those limits, in words
 }
 
-func newPlan(join *spec.Spec, account *jetstream.AccountInfo) *plan {
+func newPlan(join *spec.Spec, replicas int, account *jetstream.AccountInfo) *plan {
 	if len(account.Tiers) == 0 {
-		return &plan{join: join, tier: account.Tier, owner: "the account"}
+		return &plan{join: join, replicas: replicas, tier: account.Tier, owner: "the account"}
 	}
 	// The info also lists tiers that have streams and are no longer granted.
 	maps.DeleteFunc(account.Tiers, func(_ string, tier jetstream.Tier) bool { return tier.Limits == jetstream.AccountLimits{} })
-	name := fmt.Sprintf("R%d", join.Replicas)
-	return &plan{join: join, tiers: account.Tiers, tier: account.Tiers[name], owner: "tier " + name + " of the account"}
+	name := fmt.Sprintf("R%d", replicas)
+	return &plan{join: join, replicas: replicas, tiers: account.Tiers, tier: account.Tiers[name], owner: "tier " + name + " of the account"}
+}
+
+// replicasOf returns the replicas that one of the plan's streams ends with.
+func (p *plan) replicasOf(stream string) int {
+	return p.steps[slices.IndexFunc(p.steps, func(st step) bool { return st.want.Name == stream })].want.Replicas
 }
 
 // byteLimit fits the byte limit of a config from [Configs] to the account.
@@ -53,7 +61,7 @@ type usage struct {
 
 func (p *plan) usage() (before, after usage) {
 	add := func(u *usage, config *jetstream.StreamConfig) {
-		if config == nil || p.tiers != nil && config.Replicas != p.join.Replicas {
+		if config == nil || p.tiers != nil && config.Replicas != p.replicas {
 			return
 		}
 		u.streams++

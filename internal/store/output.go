@@ -36,7 +36,7 @@ func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim
 		messages = append(messages, &nats.Msg{Subject: names.Mark(s.Spec.Name, claim.Shard), Data: data, Header: nats.Header{
 			jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(claim.Previous, 10)},
 			jetstream.MsgRollup:                 {jetstream.MsgRollupSubject}, // it replaces the one before
-			jetstream.MsgTTLHeader:              {"never"},                    // and outlives output.max_age
+			jetstream.MsgTTLHeader:              {"never"},                    // and outlives a max_age that someone sets
 		}})
 	}
 	if len(messages) == 1 {
@@ -49,7 +49,7 @@ func (s *Store) Commit(ctx context.Context, messages []*nats.Msg, claims []Claim
 // tries the rest of a torn batch, and under an account's limit it keeps whichever messages
 // fit. A mark that is no smaller than any of them then fits only if they all did.
 func (s *Store) leastMark(messages []*nats.Msg) (size int) {
-	if !s.limited || s.Spec.Replicas > 1 {
+	if !s.limited || s.replicas > 1 {
 		return 0
 	}
 	for _, msg := range messages {

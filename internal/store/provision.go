@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func (s *Store) provision(ctx context.Context) ([]bucket.Origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.changes = p.changes()
+	s.changes, s.replicas = p.changes(), p.replicasOf(names.OutStream(s.Spec.Name))
 	return stored.Origins, s.apply(ctx, p)
 }
 
@@ -76,7 +77,8 @@ type step struct {
 }
 
 func (st step) changes() bool {
-	return st.have == nil || st.have.Replicas != st.want.Replicas || st.have.MaxBytes != st.want.MaxBytes || st.have.MaxAge != st.want.MaxAge
+	return st.have == nil || st.have.Replicas != st.want.Replicas || st.have.MaxBytes != st.want.MaxBytes ||
+		st.have.MaxAge != st.want.MaxAge || AgeLimit(st.have) != AgeLimit(&st.want)
 }
 
 // plan works out what is to be done to some streams, and checks that the account has room for it.
@@ -87,7 +89,11 @@ func (s *Store) plan(ctx context.Context, access Access, configs []jetstream.Str
 	if err != nil {
 		return nil, err
 	}
-	p := newPlan(s.Spec, account)
+	replicas, err := s.replicasToMake(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := newPlan(s.Spec, replicas, account)
 	for _, config := range configs {
 		st, err := s.planStream(ctx, access, p, config)
 		if err != nil {
@@ -95,7 +101,10 @@ func (s *Store) plan(ctx context.Context, access Access, configs []jetstream.Str
 		}
 		p.steps = append(p.steps, st)
 	}
-	return p, p.check()
+	if err := p.check(); err != nil {
+		return nil, &limitError{err, replicas}
+	}
+	return p, nil
 }
 
 func (s *Store) planStream(ctx context.Context, access Access, p *plan, want jetstream.StreamConfig) (step, error) {
@@ -104,18 +113,19 @@ func (s *Store) planStream(ctx context.Context, access Access, p *plan, want jet
 	case errors.Is(err, ErrNoStream) && access < Create:
 		return step{}, errors.New("it does not exist, and creating it is turned off: make it from what worker check --streams prints")
 	case errors.Is(err, ErrNoStream):
-		want.MaxBytes, want.Metadata = p.byteLimit(nil, want), map[string]string{createdKey: "true"}
+		want.Replicas, want.MaxBytes, want.Metadata = p.replicas, p.byteLimit(nil, want), withEntry(want.Metadata, createdKey, "true")
 		return step{want: want}, nil
 	case err != nil:
 		return step{}, s.Explain(err)
 	}
 	have := stream.CachedInfo().Config
-	if needs := shortcomings(have, want); len(needs) > 0 {
+	if needs := shortcomings(s.Spec.Name, have, want); len(needs) > 0 {
 		return step{}, fmt.Errorf("it needs %s: worker check --streams prints the right config", strings.Join(needs, ", "))
 	}
 	if access < Update {
 		return step{have: &have, want: have}, nil
 	}
+	want.Replicas = cmp.Or(want.Replicas, have.Replicas)
 	want.MaxBytes = p.byteLimit(&have, want)
 	return s.planUpdate(ctx, access, stream.CachedInfo(), want)
 }
@@ -131,9 +141,14 @@ func (s *Store) apply(ctx context.Context, p *plan) error {
 		case st.changes():
 			_, err = s.JS.UpdateStream(ctx, st.want)
 		}
-		if err != nil {
-			return fmt.Errorf("stream %s: %w", st.want.Name, p.explain(s.Explain(err)))
+		if err == nil {
+			continue
 		}
+		err = fmt.Errorf("stream %s: %w", st.want.Name, p.explain(s.Explain(err)))
+		if isRefusal(err, codeNotClustered, codeNoPlacement, codeNoTier, codeTooManyStreams, codeCannotReserve) {
+			return &limitError{err, p.replicas}
+		}
+		return err
 	}
 	return nil
 }

@@ -16,8 +16,17 @@ const (
 	codeTooManyConsumers jetstream.ErrorCode = 10026
 	codeTooManyStreams   jetstream.ErrorCode = 10027
 	codeCannotReserve    jetstream.ErrorCode = 10047
+	codeNotClustered     jetstream.ErrorCode = 10074
 	codeNoTier           jetstream.ErrorCode = 10120
 )
+
+// limitError says that the cluster or the account has no place for streams with so many replicas.
+type limitError struct {
+	error
+	replicas int
+}
+
+func (e *limitError) Unwrap() error { return e.error }
 
 // check refuses only what the server is sure to refuse.
 func (p *plan) check() error {
@@ -51,7 +60,7 @@ func (p *plan) explain(err error) error {
 	switch limits := p.tier.Limits; {
 	case isRefusal(err, codeNoTier):
 		return fmt.Errorf("the account has no tier for replicas: %d, only %s: change replicas, or have that tier added (%w)",
-			p.join.Replicas, strings.Join(slices.Sorted(maps.Keys(p.tiers)), ", "), err)
+			p.replicas, strings.Join(slices.Sorted(maps.Keys(p.tiers)), ", "), err)
 	case isRefusal(err, codeTooManyStreams):
 		return fmt.Errorf("%s allows %d streams (max_streams), but %s (%w)", p.owner, limits.MaxStreams, p.needsStreams(), err)
 	case isRefusal(err, codeCannotReserve) && limits.MaxStore >= 0:
@@ -60,7 +69,7 @@ func (p *plan) explain(err error) error {
 	case isRefusal(err, codeCannotReserve), isRefusal(err, codeNoPlacement) && strings.Contains(err.Error(), "storage"):
 		return fmt.Errorf("there is too little left of the server's max_file_store: %s (%w)", p.needsBytes(), err)
 	case isRefusal(err, codeNoPlacement):
-		return fmt.Errorf("the join needs %d streams on %d servers each, and the cluster cannot place them (%w)", len(p.steps), p.join.Replicas, err)
+		return fmt.Errorf("the join needs %d streams on %d servers each, and the cluster cannot place them (%w)", len(p.steps), p.replicas, err)
 	}
 	return err
 }
@@ -76,7 +85,7 @@ func (p *plan) needsBytes() string {
 	}
 	need := size(after.bytes)
 	if after.reserved > after.bytes {
-		need = fmt.Sprintf("%s, or %s for each of %d replicas", size(after.reserved), need, p.join.Replicas)
+		need = fmt.Sprintf("%s, or %s for each of %d replicas", size(after.reserved), need, p.replicas)
 	}
 	return fmt.Sprintf("the join needs %s, because max_bytes of %s is reserved for each shard's log and for its other streams: "+
 		"lower max_bytes or shards, or have the limit raised", need, size(p.join.MaxBytes))

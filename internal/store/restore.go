@@ -98,12 +98,14 @@ func (r *Restoration) Create(ctx context.Context, config jetstream.StreamConfig)
 }
 
 func (r *Restoration) explainRestore(err error, config jetstream.StreamConfig) error {
-	const codeNotClustered = 10074
 	if isRefusal(err, codeNotClustered, codeNoPlacement, codeNoTier) {
 		return fmt.Errorf("this server cannot hold it with replicas: %d, which --replicas changes: %w", config.Replicas, err)
 	}
 	return r.Explain(err)
 }
+
+// IsUnplaced reports whether an error says that the cluster has no servers that suit a stream.
+func IsUnplaced(err error) bool { return isRefusal(err, codeNoPlacement) }
 
 // Finish stores the bucket's keys, and last the settings, which open the join to others.
 func (r *Restoration) Finish(ctx context.Context, keys map[string][]byte) error {

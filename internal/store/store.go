@@ -60,12 +60,15 @@ type Store struct {
 	// Origins say where each source of a join with from is read, in order.
 	Origins []bucket.Origin
 
-	access  Access
-	changes []Change // that opening it called for
-	level   int      // of the JetStream API, when the store was opened
-	limited bool     // the account has a limit on its storage
-	working bool     // it was opened for work, and from then on asks only about its own streams and Origins
-	objects objectList
+	access   Access
+	changes  []Change // that opening it called for
+	level    int      // of the JetStream API, when the store was opened
+	limited  bool     // the account has a limit on its storage
+	working  bool     // it was opened for work, and from then on asks only about its own streams and Origins
+	objects  objectList
+	replicas int // of the output stream, when the store was opened for work
+	// unreplicated is why the join that this store created did not get three replicas.
+	unreplicated error
 	// crowdedOut is when a bundle last found the storage full.
 	crowdedOut atomic.Pointer[time.Time]
 	// refused says that a write has found the storage full since StorageFull was called.
@@ -99,6 +102,7 @@ func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access 
 		s, err := Open(ctx, js, join, access)
 		if err == nil {
 			s.logChanges(logger)
+			s.logUnreplicated(logger)
 		}
 		if !IsTransient(err) {
 			return s, err

@@ -69,13 +69,17 @@ func TestAnyServerCountsReplicasAndTiers(t *testing.T) {
 		{unlimited, pair + "max_bytes: 600MB\nreplicas: 3", []string{"max_file_store", "needs 5.4 GB, or 1.8 GB for each of 3 replicas"}},
 		{flat, three, []string{"the account allows 80 MB", "needs 90 MB, or 30 MB for each of 3 replicas"}},
 		{both, three, []string{"tier R3 of the account allows 20 MB", "needs 30 MB,"}},
-		{both, limited, []string{"tier R1 of the account allows 4 streams", "needs 5"}},
-		{onlyThree, limited, []string{"no tier for replicas: 1, only R3"}},
+		{both, limited + "replicas: 1", []string{"tier R1 of the account allows 4 streams", "needs 5"}},
+		{onlyThree, limited + "replicas: 1", []string{"no tier for replicas: 1, only R3"}},
+		{onlyThree, pair, []string{"tier R3 of the account has max_bytes_required"}},
 	} {
 		js := node.Connect(t, "", c.login)
 		refused(t, js, c.file, c.says...)
 		hasStreams(t, js)
 	}
+	// A file without replicas gets one where the account has no room for three.
+	hasReplicas(t, open(t, node.Connect(t, "", flat), limited, store.Create), 1)
+
 	// It fits to the byte, and has no tier for a consumer of one replica.
-	scansTicks(t, open(t, node.Connect(t, "", onlyThree), three, store.Update).Shard(0))
+	scansTicks(t, open(t, node.Connect(t, "", onlyThree), limited, store.Update).Shard(0))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,8 +24,8 @@ const (
 	reserveCheck = time.Minute
 )
 
-// janitor keeps a join from filling its storage for good. It holds a reserve of
-// room, and spends it on trimming the logs when the storage is full.
+// janitor keeps a join from filling its storage for good. It trims the output stream. It
+// also holds a reserve of room, and spends it on trimming the logs when the storage is full.
 //
 // Every worker has one. It needs no lease, because a full store lets no one take any.
 type janitor struct {
@@ -52,6 +53,9 @@ func raise(most *atomic.Int64, to int64) {
 }
 
 func (j *janitor) run(ctx context.Context) {
+	var expiring sync.WaitGroup
+	defer expiring.Wait()
+	expiring.Go(func() { expireOutput(ctx, j.store.OutputTrimmer(), j.logger) })
 	for pause := time.Duration(0); ; {
 		select {
 		case <-time.After(pause):

@@ -90,10 +90,10 @@ func TestWorkerBringsStreamsInLineWithItsFile(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, pairs("shards: 1"))
 	fx.Create(pairs("shards: 1", "max_bytes: 5MB", "output: {max_age: 30s}"))
-	equal(t, "max_age after a feeder", stream(t, fx, outStream).CachedInfo().Config.MaxAge, 7*24*time.Hour)
+	equal(t, "max_age after a feeder", store.AgeLimit(&stream(t, fx, outStream).CachedInfo().Config), 7*24*time.Hour)
 	fx.Work(worker.Options{})
 	fx.Await("the worker has started", func(r *status.Report) bool { return len(r.Workers) == 1 })
-	equal(t, "max_age", stream(t, fx, outStream).CachedInfo().Config.MaxAge, 30*time.Second)
+	equal(t, "max_age", store.AgeLimit(&stream(t, fx, outStream).CachedInfo().Config), 30*time.Second)
 	equal(t, "max_bytes", stream(t, fx, inStream).CachedInfo().Config.MaxBytes, 5_000_000)
 }
 

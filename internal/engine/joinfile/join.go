@@ -18,7 +18,6 @@ func defaults() *spec.Spec {
 		Lateness:   5 * time.Second,
 		Idle:       time.Minute,
 		Shards:     8,
-		Replicas:   1,
 		Keep:       24 * time.Hour,
 		Output:     spec.Output{MaxAge: 7 * spec.Day, Pack: 1},
 	}
@@ -44,11 +43,11 @@ func (s draft) setter() setter {
 		"idle":        {duration(&s.Idle, time.Millisecond), "With time, the silence after which a source stops holding back the clock."},
 		"max_waiting": {size(&s.MaxWaiting, 1).byDefault(sizeText(s.WaitingLimit())), "What one shard may hold of waiting records. Past it, the oldest become dead letters."},
 		"shards":      {integer(&s.Shards, 1, maxShards), "How many parts the keys are divided into, and so the most workers that can share the join. It is fixed once the join exists."},
-		"replicas":    {integer(&s.Replicas, 1, maxReplicas), "The copies of every stream and bucket."},
+		"replicas":    {integer(&s.Replicas, 1, maxReplicas), "The copies of every stream and bucket. By default, a new join gets 3 on a cluster that allows it, and otherwise 1."},
 		"max_bytes":   {size(&s.MaxBytes, minMaxBytes), "The limit of every stream. A full one refuses writes and loses nothing."},
 		"keep":        {duration(&s.Keep, 0), "How long settled input stays readable."},
 		"output": {mapping(settings{
-			"max_age": {duration(&s.Output.MaxAge, time.Second), "How long rows and dead letters stay."},
+			"max_age": {duration(&s.Output.MaxAge, time.Second), "How long rows and dead letters stay. A row stays longer until it is in subject, and until each join that reads this one has it."},
 			"pack":    {integer(&s.Output.Pack, 1, maxPack), "The most rows in one message, one a line."},
 			"subject": {outputSubject(&s.Output.Subject), "A subject of yours that rows are also published to. {name} stands for a field of the row."},
 			"create":  {boolean(&s.Output.Create), "Whether to make a stream for the subject when none holds it."},

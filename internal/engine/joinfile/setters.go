@@ -112,7 +112,11 @@ func boolean(to *bool) setter {
 }
 
 func integer(to *int, least, most int) setter {
-	return parsed(shape{Type: []string{"integer"}, Minimum: &least, Maximum: &most, Default: *to}, func(text string) string {
+	form := shape{Type: []string{"integer"}, Minimum: &least, Maximum: &most}
+	if *to >= least {
+		form.Default = *to
+	}
+	return parsed(form, func(text string) string {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < least || n > most {
 			return fmt.Sprintf("use a whole number from %d to %d", least, most)

@@ -36,7 +36,9 @@ type Spec struct {
 	// MaxWaiting is zero when the file does not set it: see [Spec.WaitingLimit].
 	MaxWaiting int64 `json:"max_waiting,omitempty"`
 	Shards     int   `json:"shards"`
-	Replicas   int   `json:"replicas"`
+	// Replicas is zero when the file does not set it. A new join then gets three where
+	// the cluster allows it, and a join that exists keeps what it has.
+	Replicas int `json:"replicas,omitempty"`
 	// MaxBytes limits each stream. Zero means no limit.
 	MaxBytes int64         `json:"max_bytes,omitempty"`
 	Keep     time.Duration `json:"keep"`

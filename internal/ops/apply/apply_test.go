@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/ops/apply"
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -65,7 +66,7 @@ func TestWorkerSetsOnlyAnAgeThatDeletesNothingSoon(t *testing.T) {
 				want time.Duration
 			}{{"7s", 7 * 24 * time.Hour}, {"1h", time.Hour}, {"7m", time.Hour}, {"30d", 30 * 24 * time.Hour}} {
 				start(t, fx, "output: {max_age: "+step.age+"}")
-				if got := config(t, fx, "JOIN_j_OUT").MaxAge; got != step.want {
+				if got := store.AgeLimit(new(config(t, fx, "JOIN_j_OUT"))); got != step.want {
 					t.Errorf("after a worker with %s, max_age is %s, want %s", step.age, got, step.want)
 				}
 			}

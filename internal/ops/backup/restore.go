@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"strings"
 
 	"github.com/nats-io/nats-server/v2/server/archive"
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,13 +31,19 @@ type restorer struct {
 	to       *store.Restoration
 	replicas int
 	progress *term.Progress
+	// unplaced are the streams whose placement no servers of this cluster meet.
+	unplaced []string
 }
 
 // Restore puts the join on a server that has nothing of it, or else leaves nothing. It
 // returns a sentence for each thing outside the backup that the join would miss.
 func (b *Backup) Restore(ctx context.Context, js jetstream.JetStream, options Options) (warnings []string, err error) {
 	r := &restorer{Backup: b, replicas: options.Replicas}
-	if r.to, err = store.BeginRestore(ctx, js, b.join, r.fit(b.manifest.Bucket)); err != nil {
+	err = r.place(b.manifest.Bucket, func(config jetstream.StreamConfig) (err error) {
+		r.to, err = store.BeginRestore(ctx, js, b.join, config)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	r.progress = term.StartProgress(options.Progress, "restoring "+b.join.Name, b.messages())
@@ -49,16 +57,28 @@ func (b *Backup) Restore(ctx context.Context, js jetstream.JetStream, options Op
 	if err != nil {
 		return nil, r.to.Abandon(ctx, err)
 	}
+	if len(r.unplaced) > 0 {
+		warnings = append(warnings, fmt.Sprintf("no servers of this cluster meet the placement of %s, which were restored without it: "+
+			"if they must be on certain servers, give them a placement with nats stream edit", strings.Join(r.unplaced, ", ")))
+	}
 	return warnings, nil
 }
 
-func (r *restorer) fit(config jetstream.StreamConfig) jetstream.StreamConfig {
+// place has a stream made with its config as that suits this cluster. A placement names the
+// servers that the backup was taken from, so it is given up where it cannot be met.
+func (r *restorer) place(config jetstream.StreamConfig, create func(jetstream.StreamConfig) error) error {
+	config = store.Mended(r.join.Name, config)
 	config.Replicas = cmp.Or(r.replicas, config.Replicas)
-	return config
+	err := create(config)
+	if config.Placement == nil || !store.IsUnplaced(err) {
+		return err
+	}
+	config.Placement, r.unplaced = nil, append(r.unplaced, config.Name)
+	return create(config)
 }
 
 func (r *restorer) putBack(ctx context.Context) error {
-	if err := r.to.Create(ctx, r.fit(r.manifest.Objects)); err != nil {
+	if err := r.place(r.manifest.Objects, func(config jetstream.StreamConfig) error { return r.to.Create(ctx, config) }); err != nil {
 		return err
 	}
 	for _, s := range r.manifest.streams() {
@@ -85,11 +105,12 @@ func (r *restorer) putStream(ctx context.Context, s stream) error {
 			return err
 		}
 	}
-	s.Config = r.fit(s.Config)
-	if !r.to.TakesArchives() {
-		return r.putAsFiles(ctx, s)
-	}
-	return r.to.Load(ctx, s.Config, func(w io.Writer) error { return r.writeArchive(w, s) })
+	return r.place(s.Config, func(config jetstream.StreamConfig) error {
+		if s.Config = config; !r.to.TakesArchives() {
+			return r.putAsFiles(ctx, s)
+		}
+		return r.to.Load(ctx, config, func(w io.Writer) error { return r.writeArchive(w, s) })
+	})
 }
 
 // writeArchive writes a stream as nats-server 2.15 backs one up.

@@ -22,7 +22,8 @@ func (q *search) searchLetters(ctx context.Context) error {
 	}
 	q.lettersSince = out.State.FirstTime
 	// An idle shard's mark can be first, and older than any letter may be.
-	if expired := out.TimeStamp.Add(-out.Config.MaxAge); out.Config.MaxAge > 0 && expired.After(q.lettersSince) {
+	age := store.AgeLimit(&out.Config)
+	if expired := out.TimeStamp.Add(-age); age > 0 && expired.After(q.lettersSince) {
 		q.lettersSince = expired
 	}
 

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// OutputTrimmer deletes the rows and dead letters that are older than output.max_age and
+// that nothing needs any more. It needs no lease and no room, and any number may run at once.
+//
+// It purges the stream from its start, so first it stores the marks of quiet shards again at
+// the end. A purge by subject would spare them, but for that the server reads the whole
+// stream while it takes no writes. That is the last resort, for a mark that cannot be moved.
+type OutputTrimmer struct {
+	store  *Store
+	stream string
+}
+
+// OutputTrimmer returns the trimmer of the join's output stream.
+func (s *Store) OutputTrimmer() OutputTrimmer {
+	return OutputTrimmer{s, names.OutStream(s.Spec.Name)}
+}
+
+// longestTrimPause bounds how long workers take to follow a changed output.max_age.
+const longestTrimPause = 15 * time.Second
+
+// TrimIfDue trims once the oldest message is overdue, so that of many workers one does the
+// work. It returns how long to wait before the next call, with an error too.
+func (t OutputTrimmer) TrimIfDue(ctx context.Context) (pause time.Duration, _ error) {
+	if t.store.clockOf(t.stream) != nil {
+		return longestTrimPause, nil // a test that jumps a month ahead still wants its rows
+	}
+	out, err := t.store.Info(ctx, t.stream)
+	if err != nil {
+		return time.Second, err
+	}
+	// A worker of an earlier release puts max_age back when it starts.
+	err = t.store.dropMaxAge(ctx, out.Config)
+	age := AgeLimit(&out.Config)
+	if age == 0 {
+		return longestTrimPause, err
+	}
+	if out.State.Msgs > 0 && out.TimeStamp.Sub(out.State.FirstTime)-age > min(age/10, time.Minute) {
+		err = errors.Join(err, t.trim(ctx, out))
+	}
+	return min(age/4, longestTrimPause), err
+}
+
+// Trim trims at once.
+func (t OutputTrimmer) Trim(ctx context.Context) error {
+	out, err := t.store.Info(ctx, t.stream)
+	if err != nil || AgeLimit(&out.Config) == 0 {
+		return err
+	}
+	return t.trim(ctx, out)
+}
+
+func (t OutputTrimmer) trim(ctx context.Context, out *jetstream.StreamInfo) error {
+	kept, err := t.store.firstKeptOutput(ctx, out, AgeLimit(&out.Config))
+	if err != nil || kept <= out.State.FirstSeq {
+		return err
+	}
+	marks, kept, err := t.marksBefore(ctx, kept)
+	if err != nil {
+		return err
+	}
+	// What lies before the marks goes first, since that may make the room to move them.
+	if done, err := t.purgeUpToMarks(ctx, kept); done || err != nil {
+		return err
+	}
+	for _, m := range marks {
+		err := t.move(ctx, m)
+		if errors.Is(err, ErrFull) {
+			break
+		} else if err != nil && !errors.Is(err, ErrConflict) { // after a conflict, another has moved it
+			return err
+		}
+	}
+	if done, err := t.purgeUpToMarks(ctx, kept); done || err != nil {
+		return err
+	}
+	if oldest, _, err := t.store.oldestOutput(ctx, out); err != nil || oldest >= kept {
+		return err
+	}
+	return t.store.purgeOutput(ctx, kept)
+}
+
+// marksBefore returns the marks before a sequence that can be moved. It lowers the sequence
+// to spare a torn batch that no mark counts yet, whose rows would else be made again.
+func (t OutputTrimmer) marksBefore(ctx context.Context, kept uint64) ([]Marked, uint64, error) {
+	marks, torn := make([]Marked, t.store.Spec.Shards), make([]uint64, t.store.Spec.Shards)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for shard := range marks {
+		group.Go(func() (err error) {
+			marks[shard], torn[shard], err = t.lookAt(ctx, shard, kept)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, 0, err
+	}
+	kept = min(kept, slices.Min(torn))
+	return slices.DeleteFunc(marks, func(m Marked) bool { return m.Mark == nil || m.Seq >= kept || torn[m.Shard] != Forever }), kept, nil
+}
+
+// lookAt returns a shard's mark, if it can be read, and the start of the first batch with
+// output that the mark does not count. That is Forever if none can lie before kept.
+func (t OutputTrimmer) lookAt(ctx context.Context, shard int, kept uint64) (_ Marked, torn uint64, _ error) {
+	m, seq, err := t.store.Mark(ctx, shard)
+	if errors.Is(err, ErrNotFound) {
+		return Marked{}, Forever, nil
+	} else if seq == 0 {
+		return Marked{}, 0, err
+	}
+	rows, letters := seq, seq
+	if m != nil {
+		counted := m.Torn.At(seq)
+		rows, letters = counted.Rows.After, counted.Letters.After
+	}
+	name, torn := t.store.Spec.Name, uint64(Forever)
+	for filter, after := range map[string]uint64{names.Out(name, shard): rows, names.DeadLettersIn(name, shard): letters} {
+		for after < kept {
+			e, err := t.store.Next(ctx, t.stream, filter, after+1)
+			if errors.Is(err, ErrNotFound) {
+				break
+			} else if err != nil {
+				return Marked{}, 0, err
+			}
+			if st := stretchOf(&e); st.batch != "" {
+				torn = min(torn, uint64(max(st.start, 1)))
+				break
+			}
+			after = e.Seq // no owner wrote it
+		}
+	}
+	return Marked{seq, shard, m}, torn, nil
+}
+
+// move stores a mark again. Its owner takes that for a fence of its own, and goes on.
+func (t OutputTrimmer) move(ctx context.Context, m Marked) error {
+	m.Mark.Torn = m.Mark.Torn.At(m.Seq) // a batch may have been torn since the look
+	_, err := t.store.Commit(ctx, nil, []Claim{{Shard: m.Shard, Previous: m.Seq, Mark: m.Mark}})
+	return err
+}
+
+// purgeUpToMarks deletes all before a sequence or before the oldest mark, and reports whether
+// no mark was in the way. Marks only move forward, so none can get into the way meanwhile.
+func (t OutputTrimmer) purgeUpToMarks(ctx context.Context, kept uint64) (done bool, _ error) {
+	oldest, err := t.store.Next(ctx, t.stream, names.Marks(t.store.Spec.Name), 1)
+	if errors.Is(err, ErrNotFound) {
+		oldest.Seq = Forever
+	} else if err != nil {
+		return false, err
+	}
+	if end := min(kept, oldest.Seq); end > 1 {
+		return end == kept, t.store.Purge(ctx, t.stream, jetstream.WithPurgeSequence(end))
+	}
+	return kept <= 1, nil
+}

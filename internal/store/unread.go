@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/names"
+)
+
+// firstKeptOutput returns the sequence of the output stream before which every row and
+// dead letter is older than an age, and no row is still to be forwarded or read.
+func (s *Store) firstKeptOutput(ctx context.Context, out *jetstream.StreamInfo, age time.Duration) (uint64, error) {
+	kept, err := s.keptByAge(ctx, out, age)
+	if err != nil {
+		return 0, err
+	}
+	unsent, err := s.firstUnsent(ctx)
+	if err != nil {
+		return 0, err
+	}
+	unread, err := s.FirstUnread(ctx)
+	if err != nil || min(unsent, unread) >= kept {
+		return kept, err
+	}
+	// Whoever has had every row holds nothing back, however long ago that was.
+	row, err := s.Next(ctx, out.Config.Name, names.Rows(s.Spec.Name), min(unsent, unread))
+	if errors.Is(err, ErrNotFound) {
+		return kept, nil
+	}
+	return min(kept, row.Seq), err
+}
+
+// firstUnsent returns the first sequence that the forwarder may not have settled, or
+// Forever if the join forwards nothing.
+func (s *Store) firstUnsent(ctx context.Context) (uint64, error) {
+	if forwards, err := s.forwards(ctx); !forwards || err != nil {
+		return Forever, err
+	}
+	progress, revision, err := s.Outbox().Progress(ctx)
+	switch {
+	case err == nil:
+		return progress.Next, nil
+	case revision > 0 || errors.Is(err, ErrNotFound): // it cannot be read, or forwarding is yet to begin
+		return 1, nil
+	}
+	return 0, err
+}
+
+// forwards reports whether the join has an output.subject. During a rollout, that may be
+// in this file, in the stored settings, or only in the file of the worker that forwards.
+func (s *Store) forwards(ctx context.Context) (bool, error) {
+	if s.Spec.Output.Subject != "" {
+		return true, nil
+	}
+	if stored, err := s.readSettings(ctx); err != nil || stored.Spec.Output.Subject != "" {
+		return true, err
+	}
+	lease, err := s.Key(ctx, names.LeaseKey(names.ForwarderJob))
+	if err == nil && len(lease.Data) > 0 {
+		_, err = s.Key(ctx, names.MemberKey(string(lease.Data)))
+	}
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return len(lease.Data) > 0, err
+}
