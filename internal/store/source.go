@@ -79,7 +79,7 @@ func (s *Source) Extent(ctx context.Context) (Extent, error) {
 	_, isOutput := names.JoinOfOutput(s.stream)
 	e := Extent{
 		Bounds: boundsOf(info), Holes: uint64(max(info.State.NumDeleted, 0)), Porous: s.whyPorous(info),
-		Marks: isOutput && config.AllowRollup, MaxAge: config.MaxAge,
+		Marks: isOutput && config.AllowRollup, MaxAge: AgeLimit(config),
 		// A mirror also has the holes of its origin, however old.
 		Exclusive:  config.Mirror == nil && storesOnly(config, s.subject),
 		Unreadable: checkReadable(info), Unfed: checkStored(config, s.subject),

@@ -100,6 +100,9 @@ func (w *Worker) Run(ctx context.Context) error {
 		access = store.Check
 	}
 	s, err := store.Await(ctx, w.config.JS, w.config.Spec, access, w.logger)
+	if err == nil {
+		err = s.CheckAgeLimit(ctx)
+	}
 	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
@@ -154,5 +157,5 @@ func NewCommitter(s *store.Store, logger *slog.Logger, onCommit func(time.Durati
 	if s.Spec.MaxBytes > 0 {
 		batchBytes = min(batchBytes, s.Spec.MaxBytes/8)
 	}
-	return commit.New(commit.Config{Output: s, Join: s.Spec.Name, MaxBytes: int(batchBytes), Linger: s.Spec.Replicas == 1, Logger: logger, OnCommit: onCommit})
+	return commit.New(commit.Config{Output: s, Join: s.Spec.Name, MaxBytes: int(batchBytes), Linger: s.Replicas() == 1, Logger: logger, OnCommit: onCommit})
 }

@@ -101,7 +101,7 @@ func TestParseFillsInDefaults(t *testing.T) {
 	key := []string{"id", "order"}
 	want := &spec.Spec{
 		Name: "x", Key: key, KeyInferred: true, Match: spec.MatchOne, Timeout: 30 * time.Second, Retries: 2,
-		Duplicates: spec.DuplicatesReject, Lateness: 5 * time.Second, Idle: time.Minute, Shards: 8, Replicas: 1,
+		Duplicates: spec.DuplicatesReject, Lateness: 5 * time.Second, Idle: time.Minute, Shards: 8,
 		Keep: 24 * time.Hour, Output: spec.Output{MaxAge: 7 * 24 * time.Hour, Pack: 1},
 		Sources: []spec.Source{
 			{Name: "a", Fields: []string{"v", "order", "id"}, Key: key, Unmatched: spec.UnmatchedDead},
