@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/subject"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -24,6 +24,10 @@ type Target struct {
 	// prefixed says that a bucket's subjects go under the API's prefix: see [Store.putKey].
 	prefixed bool
 	mailbox  mailbox
+	// byInterest are the streams that had interest retention when they were last looked up.
+	byInterest []*jetstream.StreamInfo
+	// hidden are streams that the search for a loop got no answer about.
+	hidden []string
 }
 
 // Target returns where rows go by a value of output.subject. It is for one goroutine.
@@ -41,17 +45,35 @@ type TargetStream struct {
 	// Forgets says how it may drop a row soon after storing it, if it may.
 	Forgets string
 	Window  time.Duration // for duplicates
+	// KeepsLast says that a subject's new messages push out its old ones, as in a bucket.
+	KeepsLast bool
 }
 
 // Find looks up the streams. It fails if there is none, or one that cannot serve.
-func (t *Target) Find(ctx context.Context) ([]TargetStream, error) { return t.streams(ctx, false) }
-
-// Streams is [Target.Find], after making a stream if the file and the access say so.
-func (t *Target) Streams(ctx context.Context) ([]TargetStream, error) {
-	return t.streams(ctx, t.store.Spec.Output.Create && t.store.access >= Create)
+func (t *Target) Find(ctx context.Context) ([]TargetStream, error) {
+	holders, err := t.require(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return t.describeAll(holders)
 }
 
-func (t *Target) streams(ctx context.Context, create bool) ([]TargetStream, error) {
+// Streams is [Target.Find] for a forwarder. It makes a stream if the file and the access say
+// so, fails if the rows would come back to the join, and readies [Target.Send].
+func (t *Target) Streams(ctx context.Context) ([]TargetStream, error) {
+	holders, err := t.require(ctx, t.store.Spec.Output.Create && t.store.access >= Create)
+	if err == nil {
+		err = t.checkLoop(ctx, holders)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.byInterest = slices.DeleteFunc(slices.Clone(holders), func(info *jetstream.StreamInfo) bool { return info.Config.Retention != jetstream.InterestPolicy })
+	return t.describeAll(holders)
+}
+
+// require returns the streams that hold the subject, or says how to make one.
+func (t *Target) require(ctx context.Context, create bool) ([]*jetstream.StreamInfo, error) {
 	s, filter := t.store, t.Template.Filter()
 	if t.Template.Reaches(s.apiPrefix() + ">") {
 		return nil, fmt.Errorf("output.subject could reach the JetStream API at %s>: name a subject of your own", s.apiPrefix())
@@ -64,6 +86,7 @@ func (t *Target) streams(ctx context.Context, create bool) ([]TargetStream, erro
 	case err != nil:
 		return nil, err
 	case len(holders) > 0:
+		return holders, nil
 	case s.Spec.Output.Create:
 		return nil, fmt.Errorf("no stream holds %s, which is output.subject: make it from what worker check --streams prints, or start a worker without --no-create", filter)
 	case t.Template.Bucket() != "":
@@ -71,7 +94,10 @@ func (t *Target) streams(ctx context.Context, create bool) ([]TargetStream, erro
 	default:
 		return nil, fmt.Errorf(`no stream holds %s, which is output.subject: create one, or add "create: true" under output`, filter)
 	}
-	streams := make([]TargetStream, len(holders))
+}
+
+func (t *Target) describeAll(holders []*jetstream.StreamInfo) (streams []TargetStream, err error) {
+	streams = make([]TargetStream, len(holders))
 	for i, info := range holders {
 		if streams[i], err = t.describe(info); err != nil {
 			return nil, err
@@ -101,37 +127,19 @@ func (t *Target) describe(info *jetstream.StreamInfo) (TargetStream, error) {
 		return TargetStream{}, fmt.Errorf("stream %s holds output.subject and has no_ack, so no row would be known to be stored: turn that off", config.Name)
 	}
 	stream := TargetStream{Target: forwarding.Target{Stream: config.Name, Created: info.Created, Filter: ">", Seq: info.State.LastSeq}, Window: config.Duplicates}
-	stored := storedAs(&jetstream.StreamConfig{Subjects: config.Subjects, SubjectTransform: config.SubjectTransform}, t.Template.Filter())
 	if config.SubjectTransform == nil {
 		stream.Filter = t.Template.Filter()
-	} else if err := t.checkLoop(config.Name, stored); err != nil {
-		return TargetStream{}, err
 	}
+	stream.KeepsLast = config.MaxMsgsPerSubject > 0 && !config.DiscardNewPerSubject
 	switch {
 	case config.Retention == jetstream.WorkQueuePolicy:
 		stream.Forgets = "is a work queue"
 	case config.Retention == jetstream.InterestPolicy:
 		stream.Forgets = "has interest retention"
-	case config.MaxMsgsPerSubject > 0 && !config.DiscardNewPerSubject && t.Template.Bucket() == "":
+	case stream.KeepsLast && t.Template.Bucket() == "":
 		stream.Forgets = "has max_msgs_per_subject"
 	}
 	return stream, nil
-}
-
-// checkLoop finds what the join file cannot show: that a stream renames rows to an input's subject.
-func (t *Target) checkLoop(stream string, stored []string) error {
-	for i, origin := range t.store.Origins {
-		input := spec.Input(t.store.Spec, i)
-		read := func(pattern string) bool {
-			_, some := intersect(pattern, input.From.Subject)
-			return some
-		}
-		if origin.Stream == stream && slices.ContainsFunc(stored, read) {
-			return fmt.Errorf("the join would read its own rows, because stream %s stores output.subject as %s, and %s reads %s: change one of the two",
-				stream, strings.Join(stored, " and "), input.Name, input.From.Subject)
-		}
-	}
-	return nil
 }
 
 // Stored yields what a stream holds after a place. If that is no place in the stream as it
@@ -160,4 +168,27 @@ func (t *Target) Stored(ctx context.Context, after forwarding.Target, since time
 		}
 		read(ctx, Span{after.Stream, after.Filter, after.Seq + 1, info.State.LastSeq})(yield)
 	}
+}
+
+// Last returns, without its data, the last message of each subject that has one in a stream.
+func (t *Target) Last(ctx context.Context, stream string, subjects []string) (map[string]*shardlog.Entry, error) {
+	var mu sync.Mutex
+	found := map[string]*shardlog.Entry{}
+	group, ctx := errgroup.WithContext(ctx)
+	if group.SetLimit(1); t.store.usesAPI(stream) { // or else each takes a consumer, of which few may be allowed
+		group.SetLimit(32)
+	}
+	for _, subject := range subjects {
+		group.Go(func() error {
+			e, err := t.store.Last(ctx, stream, subject)
+			if errors.Is(err, ErrNotFound) {
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			e.Data, found[subject] = nil, &e
+			return err
+		})
+	}
+	return found, group.Wait()
 }

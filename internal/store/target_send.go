@@ -56,8 +56,15 @@ func (t *Target) exchange(ctx context.Context, messages []*nats.Msg, deadline ti
 	if err != nil {
 		return err
 	}
+	heard, err := t.interest(ctx)
+	if err != nil {
+		return err
+	}
 	open := 0
 	for i, msg := range messages {
+		if receipts[i].Err = heard.check(msg.Subject); receipts[i].Err != nil {
+			continue
+		}
 		if receipts[i].Err = t.publish(*msg, inbox+strconv.Itoa(i), deadline); receipts[i].Err == nil {
 			open++
 		}

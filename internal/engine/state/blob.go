@@ -12,6 +12,8 @@ type contents struct {
 	// computed are the fields that its source computes: see [record.Reader.AppendComputed].
 	computed []byte
 	spans    record.Spans
+	// origin is not in the blob, so that it takes no room where records have none.
+	origin record.Origin
 }
 
 // cost is what a record with these parts counts against max_waiting.

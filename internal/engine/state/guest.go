@@ -14,6 +14,7 @@ func (c *Core) admit(rec *record.Record, found *record.Reading, t int64, f flags
 	r, s := c.store.enrol(cost(found.RawKey, rec.Header, c.computed, found.Data))
 	s.seq, s.index, s.source, s.flags = rec.Seq, rec.Index, uint8(found.Source), f
 	s.time, s.stored, s.hash = t, unixNano(rec.Stored), hashOf(found.RawKey)
+	c.store.origins.set(r, rec.Origin)
 	c.store.guest, c.store.guestKey, c.guest = r, found.RawKey, rec
 	return r
 }

@@ -12,6 +12,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format"
 )
@@ -135,6 +136,9 @@ func appendRecord(b []byte, rec *slot, held contents) []byte {
 	for _, part := range parts {
 		b = append(b, part...)
 	}
+	if held.origin.Known() {
+		b = held.origin.Append(b)
+	}
 	return b
 }
 
@@ -155,7 +159,7 @@ func (c *Core) restoreRecord(b []byte, adopt func(*slot, contents) error) error 
 		}
 		*part, rest = rest[:size], rest[size:]
 	}
-	if int(rec.source) >= len(c.join.Sources) {
+	if held.origin, rest = record.CutOrigin(rest); len(rest) > 0 || int(rec.source) >= len(c.join.Sources) {
 		return errMalformed
 	}
 	return adopt(&rec, held)

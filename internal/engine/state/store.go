@@ -63,6 +63,7 @@ type store struct {
 	count          int
 	cost           int64
 	scratch        []byte
+	origins        origins
 
 	// guest is a record that has no blob yet, or none. lodge gives it one.
 	guest    ref
@@ -78,6 +79,7 @@ func (s *store) add(rec slot, c *contents) ref {
 	rec.cost, rec.older, rec.deadline = own.cost, own.older, never
 	*own = rec
 	s.fill(own, c)
+	s.origins.set(r, c.origin)
 	return r
 }
 
@@ -172,4 +174,8 @@ func (s *store) key(r ref) []byte {
 	return blob(s.arena.Bytes(s.slot(r).blob)).key()
 }
 
-func (s *store) contents(r ref) contents { return s.blob(r).contents() }
+func (s *store) contents(r ref) contents {
+	held := s.blob(r).contents()
+	held.origin = s.origins.of(r)
+	return held
+}

@@ -18,8 +18,8 @@ func (p Place) Compare(q Place) int {
 	return cmp.Or(cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Line, q.Line))
 }
 
-// ID is what a row's Nats-Msg-Id says. A backup keeps both its parts, and a join that
-// is made again repeats only the place.
+// ID is a stored message of rows. A backup keeps both its parts, and a join that is made
+// again repeats only the place. It is the Nats-Msg-Id of rows without a [Fingerprint].
 type ID struct {
 	Place
 	Stamp int64 // when the output stream stored it, in Unix nanoseconds

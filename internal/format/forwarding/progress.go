@@ -1,5 +1,6 @@
 // Package forwarding is the format of the forwarder's progress, which is JSON in the
-// join's bucket, and of the ids that it gives rows.
+// join's bucket, and of the headers that lead a row to output.subject and tell it
+// from others there.
 package forwarding
 
 import (
@@ -19,6 +20,13 @@ type Progress struct {
 	// Subject is output.subject in the file of the last forwarder.
 	Subject string `json:"subject"`
 
+	// Began is when forwarding began, in Unix nanoseconds. A backup keeps it, and a join
+	// that is deleted and created again has another.
+	Began int64 `json:"began,omitempty"`
+	// PlainUpTo is the last sequence that a forwarder of the second version may have sent.
+	// A repeat must have the same id, so the rows up to it go without their fingerprints.
+	PlainUpTo uint64 `json:"plain_up_to,omitempty"`
+
 	// Next is the first sequence that may be unsettled. Stamp is the latest of any
 	// message that was read before it.
 	Next  uint64    `json:"next"`
@@ -28,6 +36,10 @@ type Progress struct {
 	// Targets say where to look for unsettled rows that were sent after all.
 	Targets []Target `json:"targets,omitempty"`
 	Shards  []Tally  `json:"shards"`
+	// Latest is the highest [Label.Time] of the rows that have been given to a bucket.
+	Latest int64 `json:"latest,omitempty"`
+	// Remake is set while rows may come that were sent when they were first made.
+	Remake *Remake `json:"remake,omitempty"`
 
 	// These count rows, those in Ahead too.
 	Sent    uint64 `json:"sent,omitempty"`
@@ -54,6 +66,19 @@ type Target struct {
 	// Filter matches the subjects that the stream stores rows under.
 	Filter string `json:"filter"`
 	Seq    uint64 `json:"seq"`
+}
+
+// Same reports whether two places are among the same subjects of the same stream.
+func (t Target) Same(u Target) bool { return t.Stream == u.Stream && t.Filter == u.Filter }
+
+// Remake says where to look for rows that are being made again, as after a restore.
+type Remake struct {
+	// The rows are after these places or, in a stream that has no such place, were stored Since.
+	Targets []Target  `json:"targets"`
+	Since   time.Time `json:"since"`
+	// Until has, for each shard that has yet to make them all, a log time in Unix
+	// nanoseconds that none of them was due after.
+	Until map[int]int64 `json:"until"`
 }
 
 // Tally follows the count in a shard's marks. Rows that a mark counts and that never

@@ -16,8 +16,11 @@ import (
 // An item that differs from the one before in its data alone,
 // as those of one packed message do, may be a sequel: sequelSign, and the data with its
 // length. No time is written so, since the sign is a zero with a byte too many.
+//
+// From the third version on, an item may start with originSign and its [record.Origin].
+// Its sequels then have the index of theirs, as a uvarint, before their data.
 
-const aheadSign, sequelSign = "^", "\x80\x00"
+const aheadSign, sequelSign, originSign = "^", "\x80\x00", "\x81\x00"
 
 // Item is a record in a bundle.
 type Item struct {
@@ -41,11 +44,15 @@ func (item *Item) reason() record.Reason {
 // follows reports whether an item can be a sequel to another.
 func (item *Item) follows(first *Item) bool {
 	return item.Stored.Equal(first.Stored) && item.Source == first.Source && item.Subject == first.Subject &&
-		bytes.Equal(item.Header, first.Header) && item.Fault == first.Fault && item.Ahead == first.Ahead
+		bytes.Equal(item.Header, first.Header) && item.Fault == first.Fault && item.Ahead == first.Ahead &&
+		item.Origin.Seq == first.Origin.Seq && item.Origin.Sum == first.Origin.Sum
 }
 
 // AppendItem appends one item of a bundle.
 func AppendItem(dst []byte, item *Item) []byte {
+	if item.Origin.Known() {
+		dst = item.Origin.Append(append(dst, originSign...))
+	}
 	dst = binary.AppendVarint(dst, storedNanos(&item.Record))
 	if item.Ahead {
 		dst = append(append(binary.AppendUvarint(dst, uint64(len(aheadSign)+len(item.Source))), aheadSign...), item.Source...)
@@ -56,7 +63,27 @@ func AppendItem(dst []byte, item *Item) []byte {
 	return appendSized(appendSized(appendSized(dst, item.Header), item.Data), item.Fault)
 }
 
-// ItemSize returns how many bytes [AppendItem] takes for a record that has no fault and is not ahead.
+func appendSequel(dst []byte, item *Item) []byte {
+	if dst = append(dst, sequelSign...); item.Origin.Known() {
+		dst = binary.AppendUvarint(dst, uint64(item.Origin.Index))
+	}
+	return appendSized(dst, item.Data)
+}
+
+// cutSequel reads a sequel of the item, whose sign is known to be there.
+func (item *Item) cutSequel(encoded []byte) (originIndex uint32, data, rest []byte, ok bool) {
+	if encoded = encoded[len(sequelSign):]; item.Origin.Known() {
+		index, width := binary.Uvarint(encoded)
+		if width <= 0 {
+			return 0, nil, nil, false
+		}
+		originIndex, encoded = uint32(index), encoded[width:]
+	}
+	data, rest, ok = cutSized(encoded)
+	return originIndex, data, rest, ok
+}
+
+// ItemSize returns how many bytes [AppendItem] takes for a record that has no fault or origin, and is not ahead.
 func ItemSize(rec *record.Record) int {
 	var scratch [binary.MaxVarintLen64]byte
 	size := binary.PutVarint(scratch[:], storedNanos(rec))
@@ -105,7 +132,7 @@ func (r *run) next() bool {
 	if len(r.sequels) == 0 {
 		return false
 	}
-	r.Data, r.sequels, _ = cutSized(r.sequels[len(sequelSign):])
+	r.Origin.Index, r.Data, r.sequels, _ = r.cutSequel(r.sequels)
 	r.Index++
 	return true
 }
@@ -130,7 +157,7 @@ func (r *itemReader) read(version format.Version, seq uint64, encoded []byte) (_
 		sequels := encoded
 		for ; hasSequels(version) && bytes.HasPrefix(encoded, []byte(sequelSign)); index++ {
 			var ok bool
-			if _, encoded, ok = cutSized(encoded[len(sequelSign):]); !ok {
+			if _, _, encoded, ok = last.cutSequel(encoded); !ok {
 				return nil, errMalformed
 			}
 		}
@@ -140,6 +167,11 @@ func (r *itemReader) read(version format.Version, seq uint64, encoded []byte) (_
 }
 
 func (r *itemReader) readItem(item *Item, encoded []byte) (rest []byte, _ error) {
+	if after, has := bytes.CutPrefix(encoded, []byte(originSign)); has {
+		if item.Origin, encoded = record.CutOrigin(after); !item.Origin.Known() {
+			return nil, errMalformed
+		}
+	}
 	stored, width := binary.Varint(encoded)
 	if width <= 0 {
 		return nil, errMalformed

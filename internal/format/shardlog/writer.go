@@ -93,7 +93,7 @@ func (w *BundleWriter) Add(item *Item) bool {
 	before := len(w.items)
 	sequel := before > 0 && item.follows(&w.lead)
 	if sequel {
-		w.items = appendSized(append(w.items, sequelSign...), item.Data)
+		w.items = appendSequel(w.items, item)
 	} else {
 		w.items = AppendItem(w.items, item)
 	}

@@ -3,10 +3,12 @@ package forward
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	trustTime = 2 * time.Second
 	// After a pause of quietTime, and each idlePeriod, the output stream is checked to be the same.
 	quietTime, idlePeriod = time.Second, 5 * time.Second
+	// checkPeriod is how old a look at the target's configs may be when a batch is sent.
+	checkPeriod = time.Second
 )
 
 var (
@@ -32,10 +36,16 @@ type attempt struct {
 	ledger *ledger
 	stop   <-chan struct{}
 
+	// streams are those of the target, each with the last sequence that it is known to have stored.
+	streams []store.TargetStream
+	checked time.Time // when their configs were last looked at
+	room    int       // in the next batch
+	moved   bool      // whether the target has taken anything
+
+	// What is known of the rows in the target.
 	evidence []evidence
-	ends     []forwarding.Target // the last that each stream is known to have stored
-	room     int                 // in the next batch
-	moved    bool                // whether the target has taken anything
+	remade   *sentRows // nil until it is needed
+	latest   latestTimes
 }
 
 func (a *attempt) run(ctx context.Context) error {
@@ -45,9 +55,13 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.ledger.commit(ctx); err != nil { // which fences the last forwarder
 		return err
 	}
+	if err := a.findTarget(ctx); err != nil {
+		return err
+	}
 	if err := a.gather(ctx); err != nil {
 		return err
 	}
+	a.latest = newLatestTimes(a.ledger.Latest)
 	a.release()
 	if err := a.ledger.commit(ctx); err != nil { // which tells the next where to look
 		return err
@@ -59,8 +73,35 @@ func (a *attempt) run(ctx context.Context) error {
 		case !errors.Is(err, errRewound):
 			return err
 		}
-		a.evidence, a.ledger.changed = nil, true
+		a.evidence, a.remade, a.ledger.changed = nil, nil, true
 	}
+}
+
+// findTarget looks up the target's streams, and has the ledger know of each.
+func (a *attempt) findTarget(ctx context.Context) (err error) {
+	if a.streams, err = a.Target.Streams(ctx); err != nil {
+		return targetError{err}
+	}
+	a.checked = time.Now()
+	for _, stream := range a.streams {
+		if l := a.ledger; !slices.ContainsFunc(l.Targets, stream.Same) {
+			l.Targets = append(l.Targets, forwarding.Target{Stream: stream.Stream, Filter: stream.Filter})
+		}
+	}
+	return nil
+}
+
+// checkTarget finds out about a change that no receipt would show: that a stream has
+// begun to send rows back to the join, or to drop those that have no consumer.
+func (a *attempt) checkTarget(ctx context.Context) error {
+	if time.Since(a.checked) < checkPeriod {
+		return nil
+	}
+	if _, err := a.Target.Streams(ctx); err != nil {
+		return targetError{err}
+	}
+	a.checked = time.Now()
+	return nil
 }
 
 func (a *attempt) follow(ctx context.Context) error {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -17,6 +17,9 @@ import (
 
 // sendBatch settles a message and a bounded run of those that are ready after it.
 func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (unread error) {
+	if err := a.checkTarget(ctx); err != nil {
+		return err
+	}
 	var entries []*shardlog.Entry
 	var unsent []*parcel
 	sent := a.ledger.Sent
@@ -30,6 +33,13 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 			break
 		}
 	}
+	unsent, err := a.siftRemade(ctx, unsent)
+	if err == nil {
+		unsent, err = a.siftOutdated(ctx, unsent)
+	}
+	if err != nil {
+		return targetError{fmt.Errorf("looking for rows that were sent before: %w", err)}
+	}
 	for _, wave := range waves(unsent) {
 		if err := a.send(ctx, wave); err != nil {
 			return err
@@ -38,13 +48,23 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 	for _, e := range entries {
 		a.ledger.pass(e)
 		if shard, isMark := a.shardOf(e); isMark {
-			a.ledger.audit(shard, e)
+			a.passMark(shard, e)
 		}
 	}
 	if a.release(); a.ledger.Sent > sent {
 		a.room, a.ledger.Blocked = min(2*a.room, maxBatch), ""
 	}
 	return unread
+}
+
+func (a *attempt) passMark(shard int, e *shardlog.Entry) {
+	m, err := mark.Decode(e.Data)
+	if err != nil {
+		return // the shard's owner reports it
+	}
+	a.noticeResume(shard, e.Seq, m.Counts.StoredRows(), a.ledger.Shards[shard].Marked, m.Progress)
+	a.ledger.audit(shard, e.Seq, m)
+	a.endRemake(shard, m.Progress)
 }
 
 func (a *attempt) shardOf(e *shardlog.Entry) (shard int, isMark bool) {
@@ -58,7 +78,7 @@ func (a *attempt) shardOf(e *shardlog.Entry) (shard int, isMark bool) {
 func (a *attempt) sift(parcels []*parcel) []*parcel {
 	return slices.DeleteFunc(parcels, func(p *parcel) bool {
 		switch {
-		case a.ledger.isSettled(p.id.Place):
+		case a.ledger.isSettled(p.Place):
 		case p.unsendable != nil:
 			a.ledger.refuse(p, p.unsendable)
 		case slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.proves(p) }):
@@ -96,7 +116,8 @@ func (a *attempt) send(ctx context.Context, wave []*parcel) error {
 		case errors.Is(receipt.Err, store.ErrTooLarge):
 			l.refuse(p, receipt.Err)
 		case failure == nil:
-			failure = targetError{fmt.Errorf("sending a row to %s: %w", spec.Shorten(p.msg.Subject), receipt.Err)}
+			// A row's own subject has its values, which must not reach the status or the log.
+			failure = targetError{fmt.Errorf("sending a row to %s: %w", a.Spec.Output.Subject, receipt.Err)}
 		}
 	}
 	if failure == nil && l.Refused > refused { // or a later row of its lane would pass for proof that it was sent
@@ -107,8 +128,8 @@ func (a *attempt) send(ctx context.Context, wave []*parcel) error {
 
 func (a *attempt) reach(receipt store.Receipt) {
 	a.moved = true
-	for i := range a.ends {
-		if end := &a.ends[i]; end.Stream == receipt.Stream {
+	for i := range a.streams {
+		if end := &a.streams[i]; end.Stream == receipt.Stream {
 			end.Seq = max(end.Seq, receipt.Seq)
 		}
 	}

@@ -7,18 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // skew is by how much the clocks of the output stream's and the target's servers may differ.
 const skew = time.Minute
-
-// sourceHeader marks what a stream has copied from another, which a join of the same name
-// may have sent elsewhere.
-const sourceHeader = "Nats-Stream-Source"
 
 // generation is several times the most parcels in a batch, which may end with a pack
 // of 10,000 that go one by one.
@@ -60,58 +54,63 @@ func (v *evidence) add(id forwarding.ID, lanes []lane) {
 
 // proves reports whether a parcel has been sent.
 func (v *evidence) proves(p *parcel) bool {
-	covers := func(found forwarding.ID) bool { return found.Covers(p.id) }
-	return p.id.Seq <= v.last && (covers(v.settled) || slices.ContainsFunc(lanesOf(p.msg.Subject, p.msg.Header), func(l lane) bool {
+	covers := func(found forwarding.ID) bool { return found.Covers(p.ID) }
+	return p.Seq <= v.last && (covers(v.settled) || slices.ContainsFunc(lanesOf(p.msg.Subject, p.msg.Header), func(l lane) bool {
 		return slices.ContainsFunc(v.newer.lanes[l], covers) || slices.ContainsFunc(v.older.lanes[l], covers)
 	}))
 }
 
-// gather looks for unsettled rows wherever they may have gone: under an earlier
-// output.subject too. It leaves the ledger's targets such that the next look finds the same.
+// gather looks for what was sent since the progress was committed, wherever it may have gone:
+// under an earlier output.subject too. It leaves the ledger such that the next look finds the same.
 func (a *attempt) gather(ctx context.Context) error {
-	streams, err := a.Target.Streams(ctx)
-	if err != nil {
-		return targetError{err}
-	}
 	l := a.ledger
-	for _, stream := range streams {
-		a.ends = append(a.ends, stream.Target)
-		if !slices.ContainsFunc(l.Targets, func(t forwarding.Target) bool { return t.Stream == stream.Stream && t.Filter == stream.Filter }) {
-			l.Targets = append(l.Targets, forwarding.Target{Stream: stream.Stream, Filter: stream.Filter})
-		}
+	since := time.Unix(0, l.Began)
+	if l.Stamp.After(since) {
+		since = l.Stamp
 	}
-	oldest, err := a.Outbox.NextRow(ctx, l.Next)
-	if errors.Is(err, store.ErrNotFound) {
+	switch oldest, err := a.Outbox.NextRow(ctx, l.Next); {
+	case errors.Is(err, store.ErrNotFound):
 		l.Blocked = ""
-		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
+	case oldest.Stamp.Before(since):
+		since = oldest.Stamp
 	}
+	since = since.Add(-skew)
 	end, err := a.Outbox.End(ctx)
 	if err != nil {
 		return err
 	}
+	newest := map[int]forwarding.Label{} // by shard
 	for _, target := range l.Targets {
 		var found evidence
-		for e, err := range a.Target.Stored(ctx, target, oldest.Stamp.Add(-skew)) {
+		for e, err := range a.Target.Stored(ctx, target, since) {
 			if err != nil {
 				return targetError{fmt.Errorf("looking for rows that were sent before: %w", err)}
 			}
-			header := nats.Header(e.Header)
-			id, ours := forwarding.ParseID(a.Spec.Name, header.Get(nats.MsgIdHdr))
-			if ours && header.Get(sourceHeader) == "" && id.Seq <= end && !l.isSettled(id.Place) {
-				found.add(id, lanesOf(e.Subject, e.Header))
+			label, ours := a.labelOf(e)
+			if ours && label.Seq <= end && !l.isSettled(label.Place) {
+				found.add(label.ID, lanesOf(e.Subject, e.Header))
+			}
+			if ours && label.Began == l.Began {
+				l.Latest = max(l.Latest, label.Time())
+				if label.Number > newest[label.Shard].Number {
+					newest[label.Shard] = label
+				}
 			}
 		}
 		a.evidence = append(a.evidence, found)
 	}
-	return nil
+	return a.noticeRestore(ctx, newest, since)
 }
 
 // release moves the ledger's targets to the streams' ends, once nothing before those is
 // needed as evidence. No row may be in doubt.
 func (a *attempt) release() {
 	if !slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.last >= a.ledger.Next }) {
-		a.evidence, a.ledger.Targets = nil, slices.Clone(a.ends)
+		a.evidence, a.ledger.Targets = nil, nil
+		for _, stream := range a.streams {
+			a.ledger.Targets = append(a.ledger.Targets, stream.Target)
+		}
 	}
 }

@@ -4,6 +4,9 @@
 // Its progress is committed lazily, so a forwarder that starts does not know of the last
 // rows that were sent. It looks for them in the target. Only where the target has
 // dropped them does "once" rest on the duplicate window.
+//
+// It also looks there for rows that a restored join makes again, and for the row that a
+// bucket's key has from another shard, which an earlier row must not replace.
 package forward
 
 import (
@@ -38,6 +41,7 @@ type Outbox interface {
 type Target interface {
 	Streams(ctx context.Context) ([]store.TargetStream, error)
 	Stored(ctx context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error]
+	Last(ctx context.Context, stream string, subjects []string) (map[string]*shardlog.Entry, error)
 	Send(ctx context.Context, messages []*nats.Msg, deadline time.Time) []store.Receipt
 	Close()
 }
@@ -85,7 +89,7 @@ func prepare(ctx context.Context, config Config) error {
 	if doubt := restsOnWindow(streams); doubt != "" {
 		config.Logger.Warn(doubt)
 	}
-	// From here on, a row that expires is missed. Whatever fails is left to the forwarder.
+	// From here on, a row that is deleted is missed. Whatever fails is left to the forwarder.
 	if l, err := openLedger(ctx, config); err == nil && l.revision == 0 {
 		_ = l.commit(ctx)
 	}

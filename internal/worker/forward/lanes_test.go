@@ -18,7 +18,7 @@ func parcelAt(seq int, subject, key string) *parcel {
 	if key != "" {
 		header.Set(keyHeader, key)
 	}
-	return &parcel{id: id, msg: &nats.Msg{Subject: subject, Header: header}}
+	return &parcel{Label: forwarding.Label{ID: id}, msg: &nats.Msg{Subject: subject, Header: header}}
 }
 
 func TestWaves(t *testing.T) {
@@ -37,14 +37,14 @@ func TestWaves(t *testing.T) {
 			parts := strings.Split(text, ":")
 			key, cohort, packed := strings.Cut(parts[1], "+")
 			p := parcelAt(i, parts[2], key)
-			p.shard, p.packed, p.cohort = int(parts[0][0]-'0'), packed, cohort
+			p.Shard, p.packed, p.cohort = int(parts[0][0]-'0'), packed, cohort
 			parcels = append(parcels, p)
 		}
 		var got strings.Builder
 		for _, wave := range waves(parcels) {
 			var seqs []uint64
 			for _, p := range wave {
-				seqs = append(seqs, p.id.Seq)
+				seqs = append(seqs, p.Seq)
 			}
 			fmt.Fprint(&got, seqs)
 		}
@@ -54,7 +54,7 @@ func TestWaves(t *testing.T) {
 	}
 }
 
-func (v *evidence) find(p *parcel) { v.add(p.id, lanesOf(p.msg.Subject, p.msg.Header)) }
+func (v *evidence) find(p *parcel) { v.add(p.ID, lanesOf(p.msg.Subject, p.msg.Header)) }
 
 func TestEvidenceIsBounded(t *testing.T) {
 	t.Parallel()
@@ -79,7 +79,7 @@ func TestEvidenceGoesByStampsToo(t *testing.T) {
 	t.Parallel()
 	stamped := func(seq int, stamp int64) *parcel {
 		p := parcelAt(seq, "s", "key")
-		p.id.Stamp = stamp
+		p.Stamp = stamp
 		return p
 	}
 	var v evidence

@@ -37,13 +37,14 @@ func openLedger(ctx context.Context, config Config) (*ledger, error) {
 	case err == nil:
 		l.Progress = *stored
 		l.Subject = config.Spec.Output.Subject
-		return l, nil
+		return l, l.upgrade(ctx)
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
 	case !errors.Is(err, store.ErrNotFound):
 		return nil, err
 	}
 	l.Version, l.Subject, l.Shards = format.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
+	l.Began = time.Now().UnixNano()
 	return l, l.beginAt(ctx, 1)
 }
 
@@ -100,7 +101,11 @@ func (l *ledger) rewind(ctx context.Context) (rewound bool, _ error) {
 	if next >= l.Next {
 		return false, nil
 	}
-	l.logger.Warn("the output stream has been made anew or has lost its end: rows that are made again are sent again", "was_at", l.Next, "now_at", next)
+	l.logger.Warn("the output stream has been made anew or has lost its end, so rows are made again", "was_at", l.Next, "now_at", next)
+	l.PlainUpTo = min(l.PlainUpTo, next-1)
+	for shard := range l.Shards {
+		l.expectRemade(shard, l.Stamp.UnixNano(), byTime(l.Targets), time.Time{})
+	}
 	return true, l.beginAt(ctx, next)
 }
 
@@ -115,8 +120,8 @@ func (l *ledger) isSettled(place forwarding.Place) bool {
 }
 
 func (l *ledger) settle(p *parcel) {
-	at, _ := l.find(p.id.Place)
-	l.Ahead, l.changed = slices.Insert(l.Ahead, at, forwarding.Settled{Place: p.id.Place, Shard: p.shard, Rows: p.rows}), true
+	at, _ := l.find(p.Place)
+	l.Ahead, l.changed = slices.Insert(l.Ahead, at, forwarding.Settled{Place: p.Place, Shard: p.Shard, Rows: p.rows}), true
 }
 
 func (l *ledger) sent(p *parcel) {
@@ -127,8 +132,8 @@ func (l *ledger) sent(p *parcel) {
 func (l *ledger) refuse(p *parcel, why error) {
 	l.settle(p)
 	l.Refused += p.rows
-	l.LastRefusal = forwarding.Refusal{Seq: p.id.Seq, Reason: why.Error(), Time: time.Now().UTC()}
-	l.logger.Error("a row can never be sent to output.subject, and is only in the output stream", "seq", p.id.Seq, "rows", p.rows, "error", why)
+	l.LastRefusal = forwarding.Refusal{Seq: p.Seq, Reason: why.Error(), Time: time.Now().UTC()}
+	l.logger.Error("a row can never be sent to output.subject, and is only in the output stream", "seq", p.Seq, "rows", p.rows, "error", why)
 }
 
 // pass moves on past a message. All rows up to it that still exist must be settled.
@@ -145,18 +150,17 @@ func (l *ledger) pass(e *shardlog.Entry) {
 
 // audit compares a mark that has just been passed with the rows that came before it.
 // Those of a torn batch come early, so there may be more.
-func (l *ledger) audit(shard int, e *shardlog.Entry) {
-	m, err := mark.Decode(e.Data)
+func (l *ledger) audit(shard int, seq uint64, m *mark.Mark) {
 	tally := &l.Shards[shard]
-	if err != nil || e.Seq <= tally.After {
-		return // the shard's owner reports a mark that cannot be read
+	if seq <= tally.After {
+		return
 	}
 	made := m.Counts.StoredRows()
 	switch {
 	case made < tally.Marked: // worker resume has gone back to a snapshot
 		tally.Rows, l.changed = made, true
 	case made > tally.Rows:
-		l.logger.Error("rows expired from the output stream before they could be sent to output.subject", "shard", shard, "rows", made-tally.Rows)
+		l.logger.Error("rows were deleted from the output stream before they could be sent to output.subject", "shard", shard, "rows", made-tally.Rows)
 		l.Expired += made - tally.Rows
 		tally.Rows, l.LastExpiry, l.changed = made, time.Now().UTC(), true
 	}

@@ -20,7 +20,9 @@ type State struct {
 	// Streams are those that hold the subject.
 	Streams []string `json:"streams"`
 
-	// These count rows. Refused ones can never be sent, and stay in the output stream.
+	// These count rows. Sent ones include those that the target had already, and those that
+	// a bucket had a later row for. Expired ones were deleted from the output stream unsent.
+	// Refused ones can never be sent, and stay in the output stream.
 	Sent    uint64 `json:"sent"`
 	Backlog uint64 `json:"backlog"`
 	Expired uint64 `json:"expired"`
@@ -109,7 +111,7 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 		s.Backlog += min(began-oldest.Seq, held)
 	}
 	if s.Backlog > 0 {
-		s.Oldest, s.Blocked = oldest.Stamp.UTC(), p.Blocked
+		s.Oldest, s.Blocked = oldest.Stamp.UTC(), whyBlocked(p)
 	}
 	return nil
 }

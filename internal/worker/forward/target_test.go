@@ -100,7 +100,7 @@ func TestStreamForEachRegion(t *testing.T) {
 	r := newRig(t, "subject: billing.{region}", region("eu"))
 	r.start()
 	r.commit(row(1, "eu", 0), row(1, "us", 1), row(1, "eu", 2))
-	r.awaitBlocked("sending a row to billing.us: no stream holds the subject")
+	r.awaitBlocked("sending a row to billing.{region}: no stream holds the subject")
 	r.holds("eu", row(1, "eu", 0))
 	r.setStream(region("us"))
 	if s := r.settles(3, 0, 0); !slices.Equal(s.Streams, []string{"eu", "us"}) {

@@ -14,7 +14,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -29,8 +28,8 @@ const (
 	maxTraceparent = 512
 )
 
-// maxPlaces keeps the headers of a pack under the server's limit of 64 kB.
-const maxPlaces = 60_000
+// maxPerRowHeaders keeps the headers of a pack under the server's limit of 64 kB.
+const maxPerRowHeaders = 60_000
 
 func packHeader(places string) nats.Header {
 	return nats.Header{shardlog.ContentType: {shardlog.Packed}, row.Header: {places}}
@@ -69,20 +68,18 @@ type partBuilder struct {
 	text     []byte // scratch for one row
 	pack     []byte // rows that are not yet a message
 	packed   int
-	earliest int64               // of the first of those
-	places   row.Places          // of those
-	cohorts  *forwarding.Cohorts // nil unless packs are forwarded
+	places   row.Places // of those
+	earliest int64      // of the first of those
+	notes    forwarderNotes
 }
 
 func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
 	b := partBuilder{join: join.Name, shard: shard, packSize: join.Output.Pack, maxMessage: maxMessage, rowSubject: names.Out(join.Name, shard), timed: join.Timed()}
+	b.notes = newForwarderNotes(join)
 	header := packHeader("")
 	b.setEarliest(header, math.MinInt64) // the longest value
-	if join.Output.Subject != "" && b.packSize > 1 {
-		b.cohorts = forwarding.NewCohorts(join.Shards)
-		header.Set(forwarding.CohortHeader, b.cohorts.Take())
-	}
-	b.packRoom = b.room(header) - row.FirstSize - len("\n")
+	b.notes.take(header)
+	b.packRoom = b.rowRoom(header) - row.FirstSize - b.notes.sizeWithAnother() - len("\n")
 	return b
 }
 
@@ -112,7 +109,9 @@ func (b *partBuilder) addRow(outcome *state.Outcome) (limit int, fits bool) {
 	b.places.Add(row.Place{Number: b.rows + 1, Time: outcome.Time()})
 	header[row.Header] = []string{b.places.Take()}
 	b.setEarliest(header, outcome.Earliest())
-	limit = b.room(header)
+	b.notes.add(outcome)
+	b.notes.take(header)
+	limit = b.rowRoom(header)
 	if b.text, fits = outcome.AppendRow(b.text[:0], limit); fits {
 		b.rows++
 		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.text)})
@@ -124,16 +123,15 @@ func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
 	if b.text, fits = outcome.AppendRow(b.text[:0], b.packRoom); !fits {
 		return b.packRoom, false
 	}
-	if places := b.places.Size() + row.FurtherSize; len(b.pack)+len(b.text)+places > b.packRoom || places > maxPlaces {
+	perRow := b.places.Size() + row.FurtherSize + b.notes.sizeWithAnother()
+	if len(b.pack)+len(b.text)+perRow > b.packRoom || perRow > maxPerRowHeaders {
 		b.closePack()
 	}
 	if b.rows++; b.packed == 0 {
 		b.earliest = outcome.Earliest()
 	}
 	b.places.Add(row.Place{Number: b.rows, Time: outcome.Time()})
-	if b.cohorts != nil {
-		b.cohorts.Add(outcome.RawKey())
-	}
+	b.notes.add(outcome)
 	b.pack = append(append(b.pack, b.text...), '\n')
 	if b.packed++; b.packed == b.packSize {
 		b.closePack()
@@ -145,9 +143,7 @@ func (b *partBuilder) closePack() {
 	if b.packed > 0 {
 		header := packHeader(b.places.Take())
 		b.setEarliest(header, b.earliest)
-		if b.cohorts != nil {
-			header.Set(forwarding.CohortHeader, b.cohorts.Take())
-		}
+		b.notes.take(header)
 		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.pack)})
 		b.pack, b.packed = b.pack[:0], 0
 	}
@@ -163,6 +159,9 @@ func (b *partBuilder) setEarliest(header nats.Header, earliest int64) {
 func (b *partBuilder) room(header nats.Header) int {
 	return b.maxMessage - store.BatchOverhead - (&nats.Msg{Header: header}).Size()
 }
+
+// rowRoom is room for a message of rows, to which the forwarder may add.
+func (b *partBuilder) rowRoom(header nats.Header) int { return b.room(header) - b.notes.reserve() }
 
 func rowHeader(outcome *state.Outcome) nats.Header {
 	header := nats.Header{}
@@ -189,7 +188,7 @@ func (b *partBuilder) addLetter(l *deadletter.Letter) error {
 	}
 	b.add(&nats.Msg{Subject: l.Destination(b.join), Data: data})
 	if b.part.duties.sample == nil {
-		b.part.duties.sample = &deadletter.Letter{Reason: l.Reason, Source: l.Source, Seq: l.Seq, Detail: l.Detail}
+		b.part.duties.sample = &deadletter.Letter{Reason: l.Reason, Source: l.Source, Seq: l.Seq}
 	}
 	return nil
 }

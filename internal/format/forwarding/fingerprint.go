@@ -1,0 +1,91 @@
+package forwarding
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"strconv"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+)
+
+// FingerprintsHeader is on the messages of a join with from and output.subject. It has
+// each row's [Fingerprint] as text, with nothing between. A pack keeps it in the target.
+const FingerprintsHeader = "Join-Fingerprints"
+
+// FingerprintSize is the length of a fingerprint's text.
+const FingerprintSize = 22
+
+// Fingerprint is a hash of the places of a row's records in the user's streams. A row
+// that is made again has the same one, whatever its number, and no other row of the join
+// has. It is zero for a row with a record whose place is unknown, as after worker retry.
+type Fingerprint [16]byte
+
+// FingerprintOf returns that of a row.
+func FingerprintOf(row *state.Outcome) Fingerprint {
+	places := make([]byte, 0, 128)
+	for i := range row.Defining {
+		origin, stored := row.Origin(i)
+		if !origin.Known() {
+			return Fingerprint{}
+		}
+		places = origin.Append(binary.AppendVarint(append(places, byte(row.Members[i].Source)), stored))
+	}
+	return hash(places)
+}
+
+func hash(data []byte) Fingerprint {
+	sum := sha256.Sum256(data)
+	return Fingerprint(sum[:])
+}
+
+// Known reports whether f is not zero.
+func (f Fingerprint) Known() bool { return f != Fingerprint{} }
+
+// Compare orders fingerprints.
+func (f Fingerprint) Compare(g Fingerprint) int { return bytes.Compare(f[:], g[:]) }
+
+// AppendFingerprints appends the text of each.
+func AppendFingerprints(dst []byte, prints ...Fingerprint) []byte {
+	for _, f := range prints {
+		dst = base64.RawURLEncoding.AppendEncode(dst, f[:])
+	}
+	return dst
+}
+
+// ReadFingerprints is the reverse of [AppendFingerprints]. It returns nil for any other text.
+func ReadFingerprints(text string) []Fingerprint {
+	if text == "" || len(text)%FingerprintSize != 0 {
+		return nil
+	}
+	prints := make([]Fingerprint, len(text)/FingerprintSize)
+	for i := range prints {
+		if _, err := base64.RawURLEncoding.Decode(prints[i][:], []byte(text[i*FingerprintSize:][:FingerprintSize])); err != nil {
+			return nil
+		}
+	}
+	return prints
+}
+
+// MessageID returns the Nats-Msg-Id of a message whose rows have these fingerprints:
+// JOIN.BEGAN.FINGERPRINT, where that of several rows is a hash of theirs. [Progress.Began]
+// keeps the rows of a join that is created again apart from those of the deleted one.
+func MessageID(join string, began int64, prints []Fingerprint) string {
+	whole := prints[0]
+	if len(prints) > 1 {
+		whole = hash(AppendFingerprints(nil, prints...))
+	}
+	text := append(append(make([]byte, 0, 128), join...), '.')
+	return string(AppendFingerprints(append(strconv.AppendInt(text, began, 36), '.'), whole))
+}
+
+// SentFingerprints returns those of the rows of a message in the target, given its
+// [FingerprintsHeader] and its Nats-Msg-Id.
+func SentFingerprints(header, messageID string) []Fingerprint {
+	if header == "" {
+		header = messageID[strings.LastIndexByte(messageID, '.')+1:]
+	}
+	return ReadFingerprints(header)
+}

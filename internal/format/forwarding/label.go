@@ -1,0 +1,72 @@
+package forwarding
+
+import "cmp"
+
+// LabelHeader is on a message in the target that has fingerprints, or is in a bucket.
+// It has its [Label].
+const LabelHeader = "Join-Label"
+
+// LabelRoom is the most by which a label and an id make a message larger than it was in the
+// output stream, apart from the join's name.
+const LabelRoom = 128
+
+// Label is what a later forwarder needs to know of a message that it finds in the target.
+type Label struct {
+	Began int64 // of the progress that it was sent by
+	ID
+	Shard int
+	// Due, a log time in Unix nanoseconds, and Number are those of its last row. The first
+	// version gave rows neither.
+	Due    int64
+	Number uint64
+	Order  Order
+}
+
+// Text is the header's value.
+func (l *Label) Text() string {
+	return joinNumbers(l.Began, l.Stamp, int64(l.Seq), int64(l.Line), int64(l.Shard), l.Due-l.Stamp, int64(l.Number),
+		l.Time()-l.Due, int64(l.Order.Seq), int64(l.Order.Index))
+}
+
+// ParseLabel is the reverse of [Label.Text].
+func ParseLabel(text string) (l Label, ok bool) {
+	var n [10]int64
+	if !splitNumbers(text, n[:]) {
+		return Label{}, false
+	}
+	l = Label{Began: n[0], ID: ID{Place{uint64(n[2]), int(n[3])}, n[1]}, Shard: int(n[4]), Due: n[1] + n[5], Number: uint64(n[6])}
+	if n[8] != 0 {
+		l.Order = Order{l.Due + n[7], uint64(n[8]), uint32(n[9])}
+	}
+	return l, true
+}
+
+// Time is what the rows of different shards are ordered by.
+func (l *Label) Time() int64 {
+	if l.Order.Known() {
+		return l.Order.Matched
+	}
+	return l.Due
+}
+
+// Replaces reports whether a row is to take the place of another in a bucket: whether it is
+// the later one or, where that cannot be told, the one that is sent later.
+func (l *Label) Replaces(held *Label, sameKey bool) bool {
+	ordered := l.Order.Known() && held.Order.Known()
+	switch {
+	case l.Began != held.Began || l.Number == 0:
+		return true
+	case sameKey && l.Order.Known() != held.Order.Known():
+		return true // their times are of different kinds, and one key's rows come in order
+	case l.Time() != held.Time():
+		return l.Time() > held.Time()
+	}
+	byNumber := 1
+	if l.Shard == held.Shard {
+		byNumber = cmp.Compare(l.Number, held.Number)
+	}
+	if sameKey || !ordered {
+		return byNumber > 0
+	}
+	return cmp.Or(cmp.Compare(l.Order.Seq, held.Order.Seq), cmp.Compare(l.Order.Index, held.Order.Index), byNumber) > 0
+}

@@ -1,0 +1,80 @@
+package forwarding
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+)
+
+// OrderHeader is on the rows of a join whose output.subject is a bucket's. It has their [Order].
+const OrderHeader = "Join-Order"
+
+// IsInternal reports whether a header of a row only serves the forwarder.
+func IsInternal(header string) bool {
+	return header == CohortHeader || header == FingerprintsHeader || header == OrderHeader
+}
+
+// Order is where a row stands among those of all shards, whichever commits first.
+type Order struct {
+	// Matched is [state.Outcome.Matched].
+	Matched int64
+	// Seq and Index are the place of the row's newest record, in the user's stream or else in
+	// the log. They order the rows of one packed message, which share their time. Seq is never zero.
+	Seq   uint64
+	Index uint32
+}
+
+// OrderOf returns that of a row.
+func OrderOf(row *state.Outcome) Order {
+	newest := slices.MaxFunc(row.Members, func(a, b state.Member) int {
+		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
+	})
+	if origin, _ := row.Origin(slices.Index(row.Members, newest)); origin.Known() {
+		return Order{row.Matched(), origin.Seq, origin.Index}
+	}
+	return Order{row.Matched(), newest.Seq, newest.Index}
+}
+
+// Known reports whether the row has an order. One that was made before output.subject
+// named a bucket has none, and nor has a pack.
+func (o Order) Known() bool { return o.Seq != 0 }
+
+// Text is the header's value.
+func (o Order) Text() string { return joinNumbers(o.Matched, int64(o.Seq), int64(o.Index)) }
+
+// ParseOrder is the reverse of [Order.Text]. It returns zero for any other text.
+func ParseOrder(text string) Order {
+	var n [3]int64
+	if !splitNumbers(text, n[:]) {
+		return Order{}
+	}
+	return Order{n[0], uint64(n[1]), uint32(n[2])}
+}
+
+// joinNumbers writes numbers in base 36, with dots between.
+func joinNumbers(numbers ...int64) string {
+	text := make([]byte, 0, 128)
+	for _, n := range numbers {
+		text = append(strconv.AppendInt(text, n, 36), '.')
+	}
+	return string(text[:len(text)-1])
+}
+
+// splitNumbers reports whether the text has just as many as it is to fill in.
+func splitNumbers(text string, numbers []int64) bool {
+	if strings.Count(text, ".") != len(numbers)-1 {
+		return false
+	}
+	for i := range numbers {
+		var part string
+		var err error
+		part, text, _ = strings.Cut(text, ".")
+		if numbers[i], err = strconv.ParseInt(part, 36, 64); err != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,180 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// This is how rows that are made again are kept from the target.
+//
+// After a restore, a join with from makes the rows since the backup again: in other places,
+// in other packs, and perhaps in another order. So it does after its output stream has lost
+// rows that were sent. Each has the fingerprint that it had, and is looked for by that.
+
+// noticeRestore takes the newest row of each shard that has been sent since the progress was
+// committed. If the output stream does not have that row, the join has been restored.
+func (a *attempt) noticeRestore(ctx context.Context, newest map[int]forwarding.Label, since time.Time) error {
+	l := a.ledger
+	for shard, label := range newest {
+		if label.Seq < l.Next && label.Stamp <= l.Stamp.UnixNano() {
+			continue // it is settled
+		}
+		e, err := a.Outbox.NextRow(ctx, label.Seq)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		if e.Seq != label.Seq || e.Stamp.UnixNano() != label.Stamp {
+			l.expectRemade(shard, label.Due, l.Targets, since)
+		}
+	}
+	return nil
+}
+
+// noticeResume takes a row or a mark, with the count of its shard's rows before it and its log time.
+// If more than those have been passed, worker resume has taken the shard back to a snapshot.
+func (a *attempt) noticeResume(shard int, seq, before, passed uint64, at time.Time) {
+	l := a.ledger
+	if seq <= l.Shards[shard].After || before >= passed || at.After(l.Stamp) || a.mayBeRemade(shard, at) {
+		return
+	}
+	l.expectRemade(shard, l.Stamp.UnixNano(), byTime(l.Targets), at.Add(-skew))
+	a.remade = nil
+}
+
+// byTime returns the targets without their places, so that they are read from a time on.
+func byTime(targets []forwarding.Target) (placeless []forwarding.Target) {
+	for _, t := range targets {
+		placeless = append(placeless, forwarding.Target{Stream: t.Stream, Filter: t.Filter})
+	}
+	return placeless
+}
+
+// expectRemade widens the ledger's [forwarding.Remake] to a shard's rows up to a log time.
+func (l *ledger) expectRemade(shard int, until int64, targets []forwarding.Target, since time.Time) {
+	if began := time.Unix(0, l.Began).Add(-skew); since.Before(began) {
+		since = began // before which no row was sent under these ids
+	}
+	if l.Remake == nil {
+		l.Remake = &forwarding.Remake{Since: since.UTC(), Until: map[int]int64{}}
+	}
+	r := l.Remake
+	r.Until[shard], l.changed = max(r.Until[shard], until), true
+	if since.Before(r.Since) {
+		r.Since = since.UTC()
+	}
+	for _, target := range targets {
+		switch i := slices.IndexFunc(r.Targets, target.Same); {
+		case i < 0:
+			r.Targets = append(r.Targets, target)
+		case target.Seq < r.Targets[i].Seq:
+			r.Targets[i] = target
+		}
+	}
+}
+
+// drift is by how much a row's due time can differ when it is made again: it may or
+// may not have to wait for each table.
+func (c *Config) drift() (nanos int64) {
+	for _, table := range c.Spec.Tables {
+		nanos += int64(table.Wait)
+	}
+	return nanos
+}
+
+// remakeEnd returns the log time after which a shard's rows are all new, if it has any others.
+func (a *attempt) remakeEnd(shard int) (end int64, remaking bool) {
+	if a.ledger.Remake == nil {
+		return 0, false
+	}
+	until, remaking := a.ledger.Remake.Until[shard]
+	return until + a.drift() + int64(skew), remaking
+}
+
+func (a *attempt) mayBeRemade(shard int, due time.Time) bool {
+	end, remaking := a.remakeEnd(shard)
+	return remaking && !due.After(time.Unix(0, end))
+}
+
+// endRemake takes the progress in a mark that has been passed.
+func (a *attempt) endRemake(shard int, progress time.Time) {
+	l := a.ledger
+	if end, remaking := a.remakeEnd(shard); remaking && progress.After(time.Unix(0, end)) {
+		delete(l.Remake.Until, shard)
+		if l.changed = true; len(l.Remake.Until) == 0 {
+			l.Remake, a.remade = nil, nil
+		}
+	}
+}
+
+// siftRemade settles the parcels whose rows the target has from when they were first made,
+// and takes such rows out of packs. A bucket needs none of this: see [attempt.siftOutdated].
+func (a *attempt) siftRemade(ctx context.Context, parcels []*parcel) ([]*parcel, error) {
+	if a.Template.Bucket() != "" {
+		return parcels, nil
+	}
+	var lacking []*parcel
+	for _, p := range parcels {
+		if p.fingerprints == nil {
+			continue
+		}
+		first := p.places[0]
+		if a.noticeResume(p.Shard, p.Seq, first.Number-1, a.ledger.Shards[p.Shard].Rows, first.Time); !a.mayBeRemade(p.Shard, first.Time) {
+			continue
+		}
+		switch found, err := a.findRows(ctx, p); {
+		case err != nil:
+			return nil, err
+		case !slices.Contains(found, false):
+			a.ledger.sent(p)
+		case slices.Contains(found, true):
+			p.leaveOut(found)
+		default:
+			lacking = append(lacking, p)
+		}
+	}
+	if err := a.settlePushedOut(ctx, lacking); err != nil || a.remade == nil {
+		return parcels, err
+	}
+	return slices.DeleteFunc(parcels, func(p *parcel) bool { return a.ledger.isSettled(p.Place) }), nil
+}
+
+// findRows reports for each row of a parcel whether the target has it.
+func (a *attempt) findRows(ctx context.Context, p *parcel) (found []bool, err error) {
+	if a.remade == nil {
+		if a.remade, err = indexSentRows(ctx, &a.Config, a.ledger.Began, a.ledger.Remake); err != nil {
+			return nil, err
+		}
+	}
+	found = make([]bool, len(p.fingerprints))
+	for i, fingerprint := range p.fingerprints {
+		if found[i], err = a.remade.has(ctx, fingerprint, p.Shard, p.places[i].Time.UnixNano()); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// settlePushedOut settles the rows that a stream with max_msgs_per_subject has dropped for
+// a later row of their key. If they were sent again, they would take its place.
+func (a *attempt) settlePushedOut(ctx context.Context, lacking []*parcel) error {
+	for _, stream := range a.streams {
+		if !stream.KeepsLast {
+			continue
+		}
+		held, err := a.held(ctx, stream.Stream, lacking)
+		if err != nil {
+			return err
+		}
+		for _, p := range lacking {
+			if last, has := held[p.msg.Subject]; has && last.sharesKey(p) && !p.Replaces(&last.Label, true) {
+				a.ledger.sent(p)
+			}
+		}
+	}
+	return nil
+}
