@@ -28,6 +28,7 @@ type Record struct {
 	Header  Header
 	Stored  time.Time // when JetStream first stored it; zero if unknown
 	Data    []byte
+	Origin  Origin // zero unless the join has from and output.subject
 }
 
 // Header is a message's headers as "Name: value\n" lines, a form that waiting

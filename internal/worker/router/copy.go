@@ -127,6 +127,7 @@ func (o *outlet) awaits(s *sourceReader) bool {
 // add puts the record at a reader's cursor in an outlet's next bundle.
 func (r *router) add(ctx context.Context, s *sourceReader, o *outlet, rec *record.Record, fault string) error {
 	item := shardlog.Item{Record: *rec, Fault: fault, Ahead: s.ahead()}
+	item.Origin = r.originOf(s, rec)
 	if !o.awaits(s) || o.add(s, &item) {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -67,7 +68,7 @@ func (s *sourceReader) offerRows(ctx context.Context, e *shardlog.Entry) error {
 	// These tell of the batch and the pack, which differ from one run to the next.
 	u.message = &shardlog.Entry{Seq: e.Seq, Stamp: e.Stamp, Subject: e.Subject, Header: maps.Clone(e.Header)}
 	maps.DeleteFunc(u.message.Header, func(name string, _ []string) bool {
-		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == row.EarliestHeader || name == shardlog.ContentType
+		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == row.EarliestHeader || name == shardlog.ContentType || forwarding.IsInternal(name)
 	})
 	s.showRow()
 	return nil
