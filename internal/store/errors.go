@@ -44,7 +44,7 @@ func (s *Store) Explain(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout) {
 		last := s.JS.Conn().LastError()
 		if before := s.blamed.Swap(&last); errors.Is(last, nats.ErrPermissionViolation) && (before == nil || !errors.Is(*before, last)) && !s.isAnothers(last) {
-			return fmt.Errorf("no answer, after %w", last)
+			return fmt.Errorf("no answer, after %w", Redact(last))
 		}
 	}
 	return err

@@ -31,6 +31,8 @@ type Letter struct {
 	Stored    time.Time           `json:"stored,omitzero"`
 	Subject   string              `json:"subject"`
 	Headers   map[string][]string `json:"headers"`
+	// OmittedHeaders names the credentials that Headers leaves out.
+	OmittedHeaders []string `json:"omitted_headers,omitempty"`
 
 	// A letter has one of these three. Raw is input that is not JSON, or not in its source's format.
 	Record json.RawMessage `json:"record,omitempty"`
@@ -47,7 +49,9 @@ type Member struct {
 	Stored  time.Time           `json:"stored,omitzero"`
 	Subject string              `json:"subject"`
 	Headers map[string][]string `json:"headers"`
-	Record  json.RawMessage     `json:"record"`
+	// OmittedHeaders is as in a [Letter].
+	OmittedHeaders []string        `json:"omitted_headers,omitempty"`
+	Record         json.RawMessage `json:"record"`
 }
 
 // OfRow reports whether the letter stands for a row that could not be made, so that its
@@ -108,7 +112,8 @@ func ForRow(o *state.Outcome, shard int) *Letter {
 			l.Row = nil
 			break
 		}
-		l.Row = append(l.Row, Member{rec.Source, rec.Stored.UTC(), rec.Subject, rec.Header.Map(), rec.Data})
+		headers, omitted := headersOf(o, i, rec.Header)
+		l.Row = append(l.Row, Member{rec.Source, rec.Stored.UTC(), rec.Subject, headers, omitted, rec.Data})
 	}
 	return l
 }
@@ -138,11 +143,12 @@ func aboutRow(o *state.Outcome, shard int) *Letter {
 func about(o *state.Outcome, shard int) (*Letter, []byte) {
 	rec := o.Record(0)
 	table, lookupKey := o.Lacked()
+	headers, omitted := headersOf(o, 0, rec.Header)
 	return &Letter{
 		Table: table, LookupKey: lookupKey,
 		Source: rec.Source, Key: append([]string{}, o.Key()...), Missing: append([]string{}, o.Missing()...),
 		Shard: shard, Seq: rec.Seq, Index: rec.Index, Stored: rec.Stored.UTC(),
-		Subject: rec.Subject, Headers: rec.Header.Map(),
+		Subject: rec.Subject, Headers: headers, OmittedHeaders: omitted,
 	}, rec.Data
 }
 
@@ -155,7 +161,7 @@ func (l *Letter) Encode(limit int) ([]byte, error) {
 				l.Record, l.Raw, l.Records = nil, nil, []Pointer{{l.Source, l.Seq, l.Index}}
 			}
 		},
-		func() { l.Headers = map[string][]string{} },
+		func() { l.Headers, l.OmittedHeaders = map[string][]string{}, nil },
 		func() { l.Records = l.Records[:min(len(l.Records), 1)] },
 		func() { l.Key, l.LookupKey, l.Subject = []string{}, nil, "" },
 	}

@@ -37,11 +37,17 @@ func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, er
 		c.unfit = tableChange
 		return c, nil
 	case l.OfRow(len(join.Sources)):
-		return p.examineRow(l), nil
+		return p.examineRow(ctx, l)
 	}
 	rec, err := p.record(ctx, l)
-	switch {
-	case rec == nil:
+	if rec == nil {
+		return c, err
+	}
+	switch complete, err := p.restoreHeaders(ctx, l, rec); {
+	case err != nil:
+		return c, err
+	case !complete:
+		c.unfit = noHeader
 	case !p.decode(l, rec):
 		c.unfit = refused
 	case record.IsUndecodable(l.Detail) && join.Sources[source].Each != spec.Each{}:
@@ -55,13 +61,18 @@ func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, er
 			c.unfit = filtered
 		}
 	}
-	return c, err
+	return c, nil
 }
 
 // examineRow keeps a row's records together, so that they meet no other and repeat no row.
-func (p *pass) examineRow(l *deadletter.Letter) candidate {
+func (p *pass) examineRow(ctx context.Context, l *deadletter.Letter) (candidate, error) {
 	join, records := p.store.Spec, l.RowRecords()
+	complete, err := p.restoreRowHeaders(ctx, l, records)
 	c := candidate{lane: lane{l.Reason, l.Source}, item: new(shardlog.RowItem(records)), row: true, shard: l.Shard}
+	if !complete {
+		c.unfit = noHeader
+		return c, err
+	}
 	if len(records) == 0 {
 		c.unfit = noRow
 	}
@@ -73,7 +84,7 @@ func (p *pass) examineRow(l *deadletter.Letter) candidate {
 			c.unfit = filtered
 		}
 	}
-	return c
+	return c, nil
 }
 
 // decode makes a record of what its letter has as it was published, and reports
@@ -102,14 +113,14 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return noRecord
 	case c.unfit == refused && c.reason == record.NoKey:
 		return keyless
-	case c.unfit != fed && c.unfit != filtered:
+	case c.unfit != fed && c.unfit != filtered && c.unfit != noHeader:
 		return c.unfit
 	case source < 0:
 		return refused
 	case t.fedLetters.has(c.lane, e):
 		return fedBefore
-	case c.unfit == filtered:
-		return filtered
+	case c.unfit != fed:
+		return c.unfit
 	case c.item == nil:
 		return trimmed
 	case len(shardlog.AppendItem(nil, c.item)) > t.writer.Room():
@@ -141,7 +152,7 @@ func (p *pass) record(ctx context.Context, l *deadletter.Letter) (*record.Record
 	return rec, nil
 }
 
-// fetch reads from the log a record that was too large for its letter to hold.
+// fetch reads from the log a record that its letter does not hold whole.
 func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.Record, err error) {
 	e, err := p.store.Shard(l.Shard).Next(ctx, l.Seq)
 	if errors.Is(err, store.ErrNotFound) {

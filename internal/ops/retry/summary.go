@@ -28,6 +28,7 @@ const (
 	noRow
 	unsplit
 	tableChange
+	noHeader
 )
 
 func (v verdict) feeds() bool { return v == fed || v == fedAtRisk }
@@ -47,6 +48,7 @@ var explanations = map[verdict]string{
 	noRow:       "the row's records were too large for its letter, which only points to them: correct the cause, and publish them again",
 	unsplit:     "the message can be decoded now, but only the router can split it by each: publish it again",
 	tableChange: "a table's change is never fed again, because it could undo a later one: publish the key's current record again",
+	noHeader:    "this join file reads a credential header that the letter leaves out, and the log no longer has it: publish the record again",
 }
 
 const unknownSource = "unknown sources"

@@ -173,6 +173,16 @@ func (c *Config) do(d duties) {
 		c.OnTimeout(t)
 	}
 	if l := d.sample; l != nil {
-		c.Logger.Warn("dead letter", "reason", l.Reason, "source", l.Source, "seq", l.Seq, "detail", l.Detail)
+		c.logLetter(l)
 	}
+}
+
+// logLetter says where to find a dead letter. Its detail may quote the record, and the
+// name of an unknown source is part of a producer's subject, so the log shows neither.
+func (c *Config) logLetter(l *deadletter.Letter) {
+	source := l.Source
+	if spec.InputIndex(c.Spec, source) < 0 {
+		source = "(unknown)"
+	}
+	c.Logger.Warn("dead letter", "reason", l.Reason, "source", source, "seq", l.Seq, "see", "worker tail --dead")
 }

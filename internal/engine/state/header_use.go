@@ -1,0 +1,6 @@
+package state
+
+// ReadsHeader reports whether the join file names a header of Members[i].
+func (o *Outcome) ReadsHeader(i int, name string) bool {
+	return o.core.reader.ReadsHeader(o.Members[i].Source, name)
+}

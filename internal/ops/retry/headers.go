@@ -1,0 +1,45 @@
+package retry
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+)
+
+// A letter leaves out the credentials that its join file did not name. Today's file may
+// name one, and would take it for nil, so the headers then come from the shard's log.
+
+// restoreHeaders reports whether a letter's record has all the headers that the join file reads.
+func (p *pass) restoreHeaders(ctx context.Context, l *deadletter.Letter, rec *record.Record) (complete bool, err error) {
+	if !p.readsAny(l.Source, l.OmittedHeaders) {
+		return true, nil
+	}
+	original, err := p.fetch(ctx, l)
+	if original != nil {
+		rec.Header = original.Header
+	}
+	return original != nil, err
+}
+
+// restoreRowHeaders is restoreHeaders for the records of a row's letter.
+func (p *pass) restoreRowHeaders(ctx context.Context, l *deadletter.Letter, records []record.Record) (complete bool, err error) {
+	for i, m := range l.Row {
+		own := deadletter.Letter{Source: m.Source, Shard: l.Shard, Stored: m.Stored, OmittedHeaders: m.OmittedHeaders}
+		if i < len(l.Records) {
+			own.Seq, own.Index = l.Records[i].Seq, l.Records[i].Index
+		} else if p.readsAny(m.Source, m.OmittedHeaders) {
+			return false, nil
+		}
+		if complete, err = p.restoreHeaders(ctx, &own, &records[i]); !complete {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (p *pass) readsAny(source string, headers []string) bool {
+	return slices.ContainsFunc(headers, func(name string) bool { return p.reader.ReadsHeader(spec.InputIndex(p.store.Spec, source), name) })
+}
