@@ -31,7 +31,8 @@ type Options struct {
 	// at most once for each: a crash can lose a call, and never repeats one.
 	//
 	// Calls for one shard come in order, and the shard waits for each. Calls for
-	// different shards may come at the same time.
+	// different shards may come at the same time. A call that takes 10 seconds makes
+	// the join's health blocked until it returns, and a handover does not wait for it.
 	OnTimeout func(Timeout)
 }
 
@@ -49,7 +50,8 @@ type Timeout struct {
 }
 
 // Run joins until ctx ends, sharing the shards with the join's other workers.
-// It then hands its shards over, and returns nil with no goroutine left.
+// It then hands its shards over, and returns nil within 20 seconds. It leaves no
+// goroutine behind, but for a call of OnTimeout that has not returned.
 //
 // It waits out elections and lost connections. Connect with
 // nats.MaxReconnects(-1), because it fails once the connection is closed.

@@ -175,3 +175,68 @@ tests:
       - eval_time: 31m
         expr: *firing
         exp_samples: [{labels: '{alertname="JetjoinDifferentFiles", join="b"}', value: 1}]
+
+  - name: records are lost during an outage of two hours, and an older loss stays as it was
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_router_missed_messages_total{join="a", pod="1", source="x"}', values: 0x9 stale}
+      - {series: 'jetjoin_router_missed_messages_total{join="a", pod="2", source="x"}', values: _x130 7x80}
+      - {series: 'jetjoin_router_unsure_messages_total{join="a", pod="1", source="x"}', values: 0x9 stale}
+      - {series: 'jetjoin_router_unsure_messages_total{join="a", pod="2", source="x"}', values: _x130 7x80}
+      - {series: 'jetjoin_records_lost_total{join="a", pod="1", shard="0", source="x"}', values: 0x9 stale}
+      - {series: 'jetjoin_records_lost_total{join="a", pod="2", shard="0", source="x"}', values: _x130 7x80}
+      - {series: 'jetjoin_router_missed_messages_total{join="a", pod="1", source="y"}', values: 3x9 stale}
+      - {series: 'jetjoin_router_missed_messages_total{join="a", pod="2", source="y"}', values: _x130 3x80}
+      - {series: 'jetjoin_problems{join="a", pod="2", health="degraded", kind="missed_messages"}', values: _x130 1x9 0x70}
+    promql_expr_test:
+      - eval_time: 131m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="JetjoinRouterMissedMessages", join="a", source="x"}', value: 1}
+          - {labels: '{alertname="JetjoinRouterMayHaveMissedMessages", join="a", source="x"}', value: 1}
+          - {labels: '{alertname="JetjoinRecordsLost", join="a", shard="0", source="x"}', value: 1}
+      - {eval_time: 195m, expr: *firing, exp_samples: []}
+
+  - name: the very first sample shows missed messages
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_router_missed_messages_total{join="a", source="x"}', values: 7x20}
+      - {series: 'jetjoin_problems{join="a", health="degraded", kind="missed_messages"}', values: 1x9 0x10}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinRouterMissedMessages", join="a"}', value: 1}]
+
+  - name: workers answer one scrape in four
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_problems{join="a", health="blocked", kind="crash_loop"}', values: 1 stale _ _ 1 stale _ _ 0x30}
+      - {series: 'jetjoin_problems{join="a", health="blocked", kind="load_stalled"}', values: 1 stale _ _ 1 stale _ _ 0x30}
+      - {series: 'jetjoin_problems{join="a", health="degraded", kind="late_records"}', values: 1 stale _ _ 1 stale _ _ 0x30}
+    promql_expr_test:
+      - eval_time: 6m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="JetjoinCrashLoop", join="a"}', value: 1}
+          - {labels: '{alertname="JetjoinBlocked", join="a", kind="load_stalled"}', value: 1}
+          - {labels: '{alertname="JetjoinDegraded", join="a", kind="late_records"}', value: 1}
+      - {eval_time: 20m, expr: *firing, exp_samples: []}
+
+  - name: every shard has an owner, and the router has none
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_unowned_shards{join="a"}', values: 0x10}
+      - {series: 'jetjoin_problems{join="a", health="blocked", kind="unowned"}', values: 1x10}
+    promql_expr_test:
+      - eval_time: 6m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinShardsUnowned", join="a"}', value: 1}]
+
+  - name: a join has had no worker for over a day
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_build_info{join="a"}', values: 1x9 stale}
+    promql_expr_test:
+      - eval_time: 25h
+        expr: *firing
+        exp_samples: [{labels: '{alertname="JetjoinNoWorkers", join="a"}', value: 1}]

@@ -12,6 +12,9 @@ type departed struct {
 	Count     uint64      `json:"count"`
 	Forgotten period      `json:"forgotten"`
 
+	// tooLate counts the records that have arrived after a partner departed. It is not stored.
+	tooLate uint64
+
 	limit  uint64
 	latest []uint64 // by key modulo the limit: the number of its last departure, from 1
 }

@@ -21,8 +21,45 @@ func (c *Core) holdIfLate(r ref) bool {
 	if rec.flags |= late; rec.time+int64(c.waits[rec.source]) < c.clock.Now {
 		rec.flags |= overdue
 	}
+	if rec.flags&refed == 0 && c.hasMissedPartner(r) {
+		c.departed.tooLate++
+	}
 	c.waitOn(&c.holds, r, c.clock.Log+int64(c.waits[rec.source])+int64(c.join.Idle))
 	return true
+}
+
+// hasMissedPartner reports whether a record that r would have matched is known to have departed.
+func (c *Core) hasMissedPartner(r ref) bool {
+	if c.departed.Count == 0 {
+		return false
+	}
+	rec, key := c.store.slot(r), keySum(c.store.key(r))
+	for source := range c.join.Sources {
+		var w window
+		switch wait := int64(c.waits[source]); {
+		case source == int(rec.source):
+			continue
+		case c.join.Match == spec.MatchOne:
+			w = window{rec.time - wait, rec.time + wait}
+		case rec.source == anchor:
+			w = windowed{c}.window(r, source)
+		case source == anchor:
+			w = windowed{c}.anchorWindow(r)
+		default:
+			continue
+		}
+		if c.departed.find(key, source, w) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// TakeTooLate returns how many records have arrived, since the last call, after a partner
+// had stopped waiting for them. That partner's row lacks them. The count decides nothing.
+func (c *Core) TakeTooLate() (n uint64) {
+	n, c.departed.tooLate = c.departed.tooLate, 0
+	return n
 }
 
 // endHolds ends those that run out before a time of the log.

@@ -69,7 +69,7 @@ type Member struct {
 	Version format.Version `json:"reads"`
 	// Blocked says why it can store no rows or bundles, if it cannot.
 	Blocked string `json:"blocked,omitempty"`
-	// Troubles says why it fails at a job, or cannot read it. Declines are the jobs
+	// Troubles says why it fails at a job, is stuck at it or cannot read it. Declines are the jobs
 	// that it leaves to others for that.
 	Troubles map[string]string `json:"troubles,omitempty"`
 	Declines []string          `json:"declines,omitempty"`
@@ -92,4 +92,8 @@ type Departure struct {
 	At      time.Time `json:"at"`
 	// Silent says that it did not leave: it was killed, frozen or cut off.
 	Silent bool `json:"silent,omitempty"`
+	// Started is that of a silent member. Crashes counts the silent departures in a row that
+	// end with this one, each of a member that started after the one before had gone.
+	Started time.Time `json:"started,omitzero"`
+	Crashes int       `json:"crashes,omitempty"`
 }

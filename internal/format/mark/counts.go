@@ -66,6 +66,8 @@ type SourceCounts struct {
 	DeadRows [len(Reasons)]uint64 `json:"dead_rows,omitzero"`
 	// Absent counts the rows that were made without this source.
 	Absent uint64 `json:"absent,omitempty"`
+	// TooLate records arrived after a partner had stopped waiting. They have a fate above as well.
+	TooLate uint64 `json:"too_late,omitempty"`
 }
 
 // NewCounts returns the zero counts of a join.

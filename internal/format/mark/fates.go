@@ -65,9 +65,11 @@ func (f Fates) Plus(g Fates) Fates {
 
 // Since returns what has been added to earlier fates.
 func (f Fates) Since(old Fates) Fates {
-	rise := func(now, then uint64) uint64 { return now - min(then, now) } // worker resume can take counts back
 	return Fates{
 		rise(f.In, old.In), rise(f.Fine, old.Fine), rise(f.Dead, old.Dead), rise(f.Unmatched, old.Unmatched), rise(f.Overflow, old.Overflow),
 		rise(f.Missed, old.Missed), rise(f.Unsure, old.Unsure),
 	}
 }
+
+// rise is never negative, though worker resume can take counts back.
+func rise(now, then uint64) uint64 { return now - min(then, now) }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/engine/state"
 )
 
 // Period is how often a mark keeps its counts as a baseline. What is recent lies in
@@ -12,12 +13,16 @@ import (
 const Period = 5 * time.Minute
 
 // Recent tells what has happened lately from what happened long ago. It decides
-// nothing. Its slices are replaced, never changed.
+// nothing. Its slices and maps are replaced, never changed.
 type Recent struct {
 	// Baselines are those of the last periods in which the shard has read, oldest first.
 	Baselines []Baseline `json:"baselines,omitempty"`
 	// Heard is in the order of [Counts.Sources].
 	Heard []Heard `json:"heard,omitempty"`
+	// Loaded is the server's time when the shard last got further with a table's load.
+	Loaded time.Time `json:"loaded,omitzero"`
+	// Copies is what [state.Core.Copies] returns.
+	Copies map[string][]state.Copy `json:"copies,omitempty"`
 }
 
 // Baseline has the [Mark.Fates] as they stood when a period began.
@@ -25,6 +30,8 @@ type Baseline struct {
 	Start   time.Time `json:"start"`
 	Sources []Fates   `json:"sources"`
 	Lapses
+	// Losses is in the order of [Counts.Sources]. A baseline without it says nothing of them.
+	Losses []Losses `json:"losses,omitempty"`
 }
 
 // Lapses count what may have made a row wrong, and gave no dead letter.
@@ -77,10 +84,10 @@ func (b Baseline) isRecent(now time.Time) bool { return now.Sub(b.Start) < 2*Per
 // BeginReading must come before entries are counted, with the server's time.
 func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
 	start, kept := now.Truncate(Period).UTC(), m.Recent.Baselines
-	if len(kept) > 0 && !start.After(kept[len(kept)-1].Start) {
+	if last := len(kept) - 1; last >= 0 && !start.After(kept[last].Start) && kept[last].Losses != nil {
 		return
 	}
-	all := slices.Concat(kept, []Baseline{{start, m.Fates(join), m.lapses()}})
+	all := slices.Concat(kept, []Baseline{{start, m.Fates(join), m.lapses(), m.losses()}})
 	m.Recent.Baselines = slices.DeleteFunc(all, func(b Baseline) bool { return !b.isRecent(now) })
 }
 

@@ -22,6 +22,7 @@ var (
 	filtered    = describe("records_filtered_total", "Records left out by where or each, and a bucket's delete markers.", "shard", "source")
 	repeated    = describe("records_repeated_total", "Records left out by dedupe.", "shard", "source")
 	lost        = describe("records_lost_total", "Waiting records destroyed by outside damage.", "shard", "source")
+	tooLate     = describe("records_too_late_total", "Records that arrived after a partner had stopped waiting.", "shard", "source")
 	deadLetters = describe("dead_letters_total", "Dead letters stored.", "shard", "source", "reason")
 	absent      = describe("rows_absent_total", "Rows that were made without the source.", "shard", "source")
 	waiting     = describe("waiting_records", "Records that have been read and have no outcome yet.", "shard", "source")
@@ -126,6 +127,7 @@ func (out scrape) shard(s *status.Shard) {
 		out.counter(filtered, source.Filtered, shard, source.Name)
 		out.counter(repeated, source.Repeated, shard, source.Name)
 		out.counter(lost, source.Lost, shard, source.Name)
+		out.counter(tooLate, source.TooLate, shard, source.Name)
 		out.counter(absent, source.Absent, shard, source.Name)
 		out.gauge(waiting, float64(source.Waiting), shard, source.Name)
 		// Zeros are exported too, or increase() would miss a reason's first letter.

@@ -23,11 +23,12 @@ func TestEveryWorkerExportsTheVerdict(t *testing.T) {
 func TestWhatIsLeftOutIsCounted(t *testing.T) {
 	meter := newMeter(t)
 	meter.OnOwnership(0, true)
-	report := &status.Report{Shards: []status.Shard{{Totals: status.Totals{RowsFiltered: 4, Sources: []status.Source{{Name: "a", Absent: 1, Filtered: 2, Repeated: 3}}}}}}
+	report := &status.Report{Shards: []status.Shard{{Totals: status.Totals{RowsFiltered: 4, Sources: []status.Source{{Name: "a", Absent: 1, Filtered: 2, Repeated: 3, TooLate: 5}}}}}}
 	scrapeOf(t, meter, func() (*status.Report, error) { return report, nil }).has(`
 		jetjoin_rows_absent_total{join="j",shard="0",source="a"} 1
 		jetjoin_records_filtered_total{join="j",shard="0",source="a"} 2
 		jetjoin_records_repeated_total{join="j",shard="0",source="a"} 3
+		jetjoin_records_too_late_total{join="j",shard="0",source="a"} 5
 		jetjoin_rows_filtered_total{join="j",shard="0"} 4
 	`)
 }

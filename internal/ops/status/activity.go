@@ -13,6 +13,8 @@ type Activity struct {
 	Name         string
 	IsTable      bool
 	Ever, Recent mark.Fates
+	// Losses are the recent ones.
+	Losses mark.Losses
 	// Heard is the log time of its last record, if a mark says.
 	Heard time.Time
 }
@@ -38,6 +40,7 @@ func (r *Report) activityAt(now time.Time) (all []Activity) {
 		ever, before := m.Fates(r.Settings), m.OldFates(r.Settings, now)
 		for i := range all {
 			all[i].Ever, old[i] = all[i].Ever.Plus(ever[i]), old[i].Plus(before[i])
+			all[i].Losses = all[i].Losses.Plus(m.RecentLosses(i, now))
 			if at := m.Recent.HeardAt(i); at.After(all[i].Heard) {
 				all[i].Heard = at
 			}

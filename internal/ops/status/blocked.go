@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
 // These are the diagnoses of a join that stands still.
@@ -38,9 +41,20 @@ const mendTheCause = "mend what the error names, such as a permission or an old 
 func shardFailing(r *Report, found *findings) {
 	for _, s := range r.Shards {
 		if s.Stopped == "" && s.Trouble != "" {
-			found.add(mendTheCause, "shard %d has stopped, and is being tried again: %s", s.Shard, s.Trouble)
+			found.add(mendTheCause, "shard %d makes no progress: %s", s.Shard, s.Trouble)
+		} else if overdue := s.overdueAt(r.Time); overdue > stallTime && r.Router == nil && r.Blocked == "" {
+			found.add("see in its worker's log why no tick can be appended, such as for a permission",
+				"shard %d makes no progress: a timeout has been due for %s", s.Shard, spec.DurationText(overdue.Truncate(time.Second)))
 		}
 	}
+}
+
+// overdueAt returns how long an owner that has read all of its log has let a deadline wait.
+func (s *Shard) overdueAt(now time.Time) time.Duration {
+	if s.mark == nil || s.mark.Due.IsZero() || s.Owner == "" || s.Stopped != "" || s.Full || s.Backlog > 0 {
+		return 0
+	}
+	return min(now.Sub(s.mark.Due), now.Sub(s.OwnedSince))
 }
 
 func unowned(r *Report, found *findings) {

@@ -107,6 +107,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 	}
 	m, last := r.mark, log.State.LastSeq
 	r.Takeovers, r.HeldBytes, r.File, r.created = m.Epoch, m.HeldBytes, m.File, log.Created
+	r.appended = log.State.LastTime
 	r.Backlog = last - min(max(m.Seq+1, log.State.FirstSeq)-1, last)
 	r.Growing = r.Growing && r.Backlog > 0
 	r.measureRoom(log, uint64(s.MaxMessage()))

@@ -38,6 +38,23 @@ func overflow(r *Report, found *findings) {
 			found.add("raise max_waiting or shorten the wait, then feed them again with worker retry",
 				"%s: %s lately overflowed from a shard at max_waiting", a, countOf(a.Recent.Overflow, "record"))
 		}
+		if a.Losses.OverflowRows > 0 {
+			found.add("raise max_waiting or shorten the table's wait, then feed them again with worker retry",
+				"%s: %s that waited for a table lately overflowed from a shard at max_waiting", a, countOf(a.Losses.OverflowRows, "row"))
+		}
+	}
+}
+
+func lateRecords(r *Report, found *findings) {
+	const remedy = "raise lateness above the delay of its records, or idle if it pauses"
+	for _, a := range r.Activity {
+		if a.Losses.TooLate > 0 {
+			found.add(remedy+"; the rows that were made stay as they are",
+				"%s: %s lately arrived after a partner had stopped waiting, so rows are incomplete or missing", a, countOf(a.Losses.TooLate, "record"))
+		} else if a.Losses.Late > 0 {
+			found.add(remedy+"; then feed them again with worker retry",
+				"%s: records that arrived behind the clock have lately given %s", a, countOf(a.Losses.Late, "late dead letter"))
+		}
 	}
 }
 
@@ -53,7 +70,7 @@ func dedupeForgetting(r *Report, found *findings) {
 }
 
 func backlogGrowing(r *Report, found *findings) {
-	if slices.ContainsFunc(r.Tables, func(t Table) bool { return t.Loading }) {
+	if slices.ContainsFunc(r.Tables, isLoading) {
 		return // the records are meant to wait
 	}
 	span := spec.DurationText(backlog.Span)

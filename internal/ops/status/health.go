@@ -41,6 +41,7 @@ type Diagnosis struct {
 // Diagnoses has every kind of problem, the worst first.
 var Diagnoses = []Diagnosis{
 	{"no_room", Blocked, noRoom},
+	{crashLoopKind, Blocked, crashLoop},
 	{"no_worker", Blocked, noWorker},
 	{"shard_stopped", Blocked, shardStopped},
 	{"shard_failing", Blocked, shardFailing},
@@ -51,6 +52,7 @@ var Diagnoses = []Diagnosis{
 	{"source_unreadable", Blocked, sourceUnreadable},
 	{"target_blocked", Blocked, targetBlocked},
 	{"forwarder_stopped", Blocked, forwarderStopped},
+	{"load_stalled", Blocked, loadStalled}, // the last of its health, since it asks for no other cause
 
 	{"missed_messages", Degraded, missedMessages},
 	{"maybe_missed_messages", Degraded, maybeMissedMessages},
@@ -58,6 +60,8 @@ var Diagnoses = []Diagnosis{
 	{"rows_refused", Degraded, rowsRefused},
 	{"overflow", Degraded, overflow},
 	{"dedupe_forgetting", Degraded, dedupeForgetting},
+	{"copies_differ", Degraded, copiesDiffer},
+	{"late_records", Degraded, lateRecords},
 	{"late_changes", Degraded, lateChanges},
 	{"backlog_growing", Degraded, backlogGrowing},
 	{"forwarder_behind", Degraded, forwarderBehind},

@@ -23,6 +23,10 @@ type Departure struct {
 	At time.Time `json:"at"`
 	// Silent says that it did not hand over: it was killed, frozen or cut off.
 	Silent bool `json:"silent"`
+	// Crashes counts the silent departures in a row that end with this one.
+	Crashes int `json:"crashes,omitempty"`
+
+	lived time.Duration
 }
 
 func (r *Report) enrol(roster fleet.Roster) {
@@ -36,6 +40,6 @@ func (r *Report) enrol(roster fleet.Roster) {
 		r.Workers = append(r.Workers, m.ID)
 	}
 	for _, d := range roster.Departures() {
-		r.Departures = append(r.Departures, Departure{d.ID, d.At.UTC(), d.Silent})
+		r.Departures = append(r.Departures, Departure{d.ID, d.At.UTC(), d.Silent, d.Crashes, d.At.Sub(cmp.Or(d.Started, d.At))})
 	}
 }

@@ -93,8 +93,9 @@ type Shard struct {
 	EventTime
 	Totals
 
-	mark    *mark.Mark
-	created time.Time
+	mark *mark.Mark
+	// created and appended are when its log was made, and last got an entry.
+	created, appended time.Time
 }
 
 // Unknown names the records that were published to no source of the join. It is
@@ -121,6 +122,8 @@ type Source struct {
 	Evicted uint64 `json:"evicted"`
 	// Absent counts the rows that were made without it.
 	Absent uint64 `json:"absent"`
+	// TooLate records arrived after a partner had stopped waiting. They have a fate above as well.
+	TooLate uint64 `json:"too_late"`
 }
 
 func (t *Totals) count(join *spec.Spec, shards ...mark.Counts) {
@@ -156,6 +159,7 @@ func (s *Source) add(c *mark.SourceCounts) {
 	s.OversizeRows += c.RowLetters()
 	s.Evicted += c.Evicted
 	s.Absent += c.Absent
+	s.TooLate += c.TooLate
 	for reason, n := range c.Letters() {
 		s.Dead[mark.Reasons[reason]] += n
 	}

@@ -46,7 +46,7 @@ func TestJobsThatAWorkerFailsAt(t *testing.T) {
 	go func() { left <- member.Run(t.Context()) }()
 	t.Cleanup(func() { testkit.Must(t, <-left) })
 
-	becomes(t, fx, "blocked shard_failing router_stopped", "shard 1 has stopped, and is being tried again: it was written by a newer release")
+	becomes(t, fx, "blocked shard_failing router_stopped", "shard 1 makes no progress: it was written by a newer release")
 	fx.Work(worker.Options{})
 	becomes(t, fx, "ok")
 }

@@ -168,6 +168,9 @@ func (r *Report) notes() (notes []string) {
 		if s.OversizeRows > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: DEAD includes %s, whose records count as joined too", s.Name, countOf(s.OversizeRows, "whole row")))
 		}
+		if s.TooLate > 0 {
+			notes = append(notes, fmt.Sprintf("source %s: %s arrived after a partner had stopped waiting", s.Name, countOf(s.TooLate, "record")))
+		}
 		if s.Lost > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
 		}

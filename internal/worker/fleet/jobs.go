@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -21,6 +22,8 @@ type Job struct {
 	Logger *slog.Logger
 	// OnChange, if set, is told when the job is taken or given up.
 	OnChange func(held bool)
+	// Stuck, if set, returns why running work stands still, for the member to announce.
+	Stuck func() string
 }
 
 // Work does a job until stop is closed, after which it may tidy up, or until ctx
@@ -29,8 +32,9 @@ type Job struct {
 type Work func(ctx context.Context, stop <-chan struct{}) error
 
 const (
-	// handoverTime is how long work may take to stop before it is cut off.
-	handoverTime = 20 * time.Second
+	// handoverTime is how long work may take to stop before it is cut off. It leaves a
+	// member the time to depart within 20 s.
+	handoverTime = 18 * time.Second
 	// A declined job is tried again after lying idle for idleDecline, or with another
 	// member for heldDecline.
 	idleDecline, heldDecline = 5 * time.Second, 10 * time.Minute
@@ -63,6 +67,14 @@ type ending struct {
 }
 
 func (r *runner) running() bool { return r.cancel != nil }
+
+// whyTroubled is empty for a job that goes well, or that this member has no part in.
+func (r *runner) whyTroubled() string {
+	if r.running() && r.Stuck != nil {
+		return cmp.Or(r.Stuck(), r.trouble)
+	}
+	return r.trouble
+}
 
 func (r *runner) setHeld(held bool) {
 	if r.held.Swap(held) == held {

@@ -87,8 +87,8 @@ func (f *Fleet) self() bucket.Member {
 		m.Growing = f.config.Growing()
 	}
 	for _, r := range slices.Backward(f.runners) {
-		if r.trouble != "" && len(m.Troubles) < mostTroubles {
-			m.Troubles[r.Name] = r.trouble
+		if why := r.whyTroubled(); why != "" && len(m.Troubles) < mostTroubles {
+			m.Troubles[r.Name] = why
 		}
 		if !r.declined.IsZero() {
 			m.Declines = append(m.Declines, r.Name)

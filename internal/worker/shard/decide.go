@@ -3,6 +3,7 @@ package shard
 import (
 	"context"
 
+	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -72,8 +73,16 @@ func (o *owner) note(event *shardlog.Event) {
 	case event.Kind == shardlog.Filtered:
 		o.mark.Counts.Filter(o.Spec, event.Counts)
 	case event.Kind == shardlog.Progressed:
-		o.mark.Routed = event.Cursors
+		o.mark.Route(o.Spec, event.Cursors, o.ticker.now())
 	}
+}
+
+// noteAdded is called once the core has taken a record.
+func (o *owner) noteAdded(source string, found *record.Reading) {
+	if n := o.replayer.core.TakeTooLate(); n > 0 && o.replayer.live {
+		o.mark.Counts.Source(found.Source).TooLate += n
+	}
+	o.noteRead(source, found)
 }
 
 // decide takes an outcome from the core. It waits if commits are behind, which
@@ -156,7 +165,7 @@ func (o *owner) flush(ctx context.Context) error {
 // markNow returns the mark of this moment.
 func (o *owner) markNow() *mark.Mark {
 	m := o.mark.Clone()
-	m.Position = o.replayer.at
+	m.Position, m.Recent.Copies = o.replayer.at, o.replayer.core.Copies()
 	if m.Describe(o.replayer.core); o.progress.quiet.After(m.Progress) {
 		m.Progress = o.progress.quiet
 	}

@@ -99,7 +99,7 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	}
 
 	o.replayer = newReplayer(o.Spec.Routed(), committed.Position)
-	o.replayer.onEvent, o.replayer.onRead = o.note, o.noteRead
+	o.replayer.onEvent, o.replayer.onRead = o.note, o.noteAdded
 	o.replayer.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
 	bounds, err := o.restore(ctx, committed, o.replayer)
 	if err != nil {

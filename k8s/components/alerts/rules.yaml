@@ -5,18 +5,30 @@ metadata:
 spec:
   groups:
     # Every kind of problem in the verdict raises an alert. Those left out here have one of their own.
+    # While no worker reports, the last verdict stands, so that restarts do not begin an alert's wait anew.
     - name: jetjoin-health
       rules:
         - alert: JetjoinBlocked
-          expr: max by (namespace, join, kind) (jetjoin_problems{health="blocked", kind!~"unowned|shard_stopped|no_room|log_full"}) > 0
+          expr: |
+            (max by (namespace, join, kind) (jetjoin_problems{health="blocked", kind!~"crash_loop|unowned|shard_stopped|no_room|log_full"})
+              or max by (namespace, join, kind) (last_over_time(jetjoin_problems{health="blocked", kind!~"crash_loop|unowned|shard_stopped|no_room|log_full"}[10m]))) > 0
           for: 5m
           labels: {severity: critical}
           annotations:
             summary: Join {{ $labels.join }} is blocked by {{ $labels.kind }}. Run worker status for the cause and the remedy.
 
+        # The workers of such a join answer few scrapes, so one is enough.
+        - alert: JetjoinCrashLoop
+          expr: max by (namespace, join) (max_over_time(jetjoin_problems{kind="crash_loop"}[15m])) > 0
+          labels: {severity: critical}
+          annotations:
+            summary: The workers of join {{ $labels.join }} keep dying. See whether they run out of memory.
+
         # A single overflow is a problem for as little as five minutes.
         - alert: JetjoinDegraded
-          expr: max by (namespace, join, kind) (jetjoin_problems{health="degraded", kind!~"missed_messages|maybe_missed_messages|different_files"}) > 0
+          expr: |
+            (max by (namespace, join, kind) (jetjoin_problems{health="degraded", kind!~"missed_messages|maybe_missed_messages|different_files"})
+              or max by (namespace, join, kind) (last_over_time(jetjoin_problems{health="degraded", kind!~"missed_messages|maybe_missed_messages|different_files"}[10m]))) > 0
           for: 3m
           labels: {severity: warning}
           annotations:
@@ -33,7 +45,7 @@ spec:
       rules:
         - alert: JetjoinNoWorkers
           expr: |
-            max by (namespace, join) (max_over_time(jetjoin_build_info[1d]))
+            max by (namespace, join) (max_over_time(jetjoin_build_info[7d]))
               unless max by (namespace, join) (jetjoin_build_info)
           for: 5m
           labels: {severity: critical}
@@ -48,11 +60,11 @@ spec:
             summary: No worker can read the state of join {{ $labels.join }}. Check NATS.
 
         - alert: JetjoinShardsUnowned
-          expr: max by (namespace, join) (jetjoin_unowned_shards) > 0
+          expr: max by (namespace, join) (jetjoin_unowned_shards or jetjoin_problems{kind="unowned"}) > 0
           for: 5m
           labels: {severity: critical}
           annotations:
-            summary: Join {{ $labels.join }} has shards with no owner. Run worker status.
+            summary: Join {{ $labels.join }} has a shard, a router or a forwarder with no owner. Run worker status.
 
         # A stopped shard never recovers by itself, so waiting longer gains nothing.
         - alert: JetjoinShardStopped
@@ -110,12 +122,15 @@ spec:
           annotations:
             summary: Over 5% of {{ $labels.source }} in join {{ $labels.join }} becomes dead letters. Run worker tail --dead.
 
-        # These two counters keep their values when they move between pods.
-        # increase() looks at each pod alone, and would miss a step during the move.
+        # These counters keep their values when they move between pods. increase() looks at each pod
+        # alone, and would miss a step during the move. Loss is likeliest during an outage, so each is also
+        # held against its samples from before the last hour. The verdict needs no earlier sample at all.
         - alert: JetjoinRecordsLost
           expr: |
             max by (namespace, join, shard, source) (jetjoin_records_lost_total)
               > min by (namespace, join, shard, source) (min_over_time(jetjoin_records_lost_total[1h]))
+            or max by (namespace, join, shard, source) (jetjoin_records_lost_total)
+              > max by (namespace, join, shard, source) (max_over_time(jetjoin_records_lost_total[7d] offset 1h))
           labels: {severity: critical}
           annotations:
             summary: Shard {{ $labels.shard }} of join {{ $labels.join }} was resumed without some records of {{ $labels.source }}.
@@ -124,14 +139,20 @@ spec:
           expr: |
             max by (namespace, join, source) (jetjoin_router_missed_messages_total)
               > min by (namespace, join, source) (min_over_time(jetjoin_router_missed_messages_total[1h]))
+            or max by (namespace, join, source) (jetjoin_router_missed_messages_total)
+              > max by (namespace, join, source) (max_over_time(jetjoin_router_missed_messages_total[7d] offset 1h))
+            or on (namespace, join) max by (namespace, join) (jetjoin_problems{kind="missed_messages"}) > 0
           labels: {severity: critical}
           annotations:
-            summary: Messages of {{ $labels.source }} were deleted before join {{ $labels.join }} read them. Keep them longer.
+            summary: Messages of {{ or $labels.source "a source" }} were deleted before join {{ $labels.join }} read them. Keep them longer.
 
         - alert: JetjoinRouterMayHaveMissedMessages
           expr: |
             max by (namespace, join, source) (jetjoin_router_unsure_messages_total)
               > min by (namespace, join, source) (min_over_time(jetjoin_router_unsure_messages_total[1h]))
+            or max by (namespace, join, source) (jetjoin_router_unsure_messages_total)
+              > max by (namespace, join, source) (max_over_time(jetjoin_router_unsure_messages_total[7d] offset 1h))
+            or on (namespace, join) max by (namespace, join) (jetjoin_problems{kind="maybe_missed_messages"}) > 0
           labels: {severity: warning}
           annotations:
-            summary: The stream of {{ $labels.source }} deleted messages before join {{ $labels.join }} read them, and some may be its own. Keep them longer.
+            summary: The stream of {{ or $labels.source "a source" }} deleted messages before join {{ $labels.join }} read them, and some may be its own. Keep them longer.

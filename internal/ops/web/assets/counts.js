@@ -58,6 +58,7 @@ export function caveatsOf(view, source) {
   const caveat = (colour, what, rest) => html("p", { class: "caveat", ...tint(colour) }, html("b", {}, what), rest);
   return [
     source.absent > 0 && caveat("waiting", `${share(source.absent, view.rows)} of rows`, " were made without it"),
+    source.too_late > 0 && caveat("dead", `${plural(source.too_late, "record")} too late`, ": a partner had stopped waiting"),
     missed > 0 && caveat("dead", `${plural(missed, "message")} missed`, `: deleted from ${stream} before the router read them`),
     unsure > 0 && caveat("waiting", `${plural(unsure, "message")} perhaps missed`, `: deleted from ${stream}, which also has other subjects`),
   ];

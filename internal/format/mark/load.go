@@ -1,0 +1,30 @@
+package mark
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+)
+
+// Route takes the router's progress from a bundle, with the server's time.
+func (m *Mark) Route(join *spec.Spec, cursors shardlog.Cursors, now time.Time) {
+	for i := range join.Tables {
+		if name := join.Tables[i].Name; loadPlaceOf(cursors, name) != loadPlaceOf(m.Routed, name) {
+			m.Recent.Loaded = now.UTC()
+		}
+	}
+	m.Routed = cursors
+}
+
+// loadPlace changes whenever a table's load moves on, and is zero once that is over.
+type loadPlace struct{ load, read uint64 }
+
+func loadPlaceOf(cursors shardlog.Cursors, table string) (place loadPlace) {
+	for c := range cursors.Of(table) {
+		if c.Seq <= c.Loaded {
+			place = loadPlace{place.load + uint64(c.Load), place.read + c.Seq + uint64(c.Line) + uint64(c.Index)}
+		}
+	}
+	return place
+}

@@ -1,0 +1,53 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+)
+
+// copiesDiffer holds each shard's copy of a table against the one that changed last.
+// Shards are at different places in time, so two copies are compared only over a span
+// in which neither changed.
+func copiesDiffer(r *Report, found *findings) {
+	for i, t := range r.Tables {
+		latest := slices.MaxFunc(r.Shards, func(a, b Shard) int { return a.Tables[i].Changed.Compare(b.Tables[i].Changed) })
+		reference := latest.copiesOf(t.Name, r.diagnosed)
+		if shards := r.shardsWhere(func(s *Shard) bool {
+			return s.File == latest.File && differ(reference, s.copiesOf(t.Name, r.diagnosed))
+		}); len(shards) > 0 {
+			found.add("make its producer send each change to every shard, or use pkg/feed; then publish the table's current records and its deletes again",
+				"the copies of table %s differ: shard %d does not hold the same records as %s", t.Name, latest.Shard, shards)
+		}
+	}
+}
+
+// copiesOf returns what the shard's copy of a table is known to have held lately, the latest first.
+func (s *Shard) copiesOf(table string, now time.Time) (known []state.Copy) {
+	readUpTo := s.mark.Stamp
+	if s.Backlog == 0 {
+		readUpTo = now
+	}
+	for _, c := range s.mark.Recent.Copies[table] {
+		if c.To = cmp.Or(c.To, readUpTo); now.Sub(c.To) < 2*mark.Period {
+			known = append(known, c)
+		}
+	}
+	return known
+}
+
+// differ goes by the latest pause that two copies have in common.
+func differ(one, other []state.Copy) bool {
+	for _, a := range one {
+		for _, b := range other {
+			from, to := slices.MaxFunc([]time.Time{a.From, b.From}, time.Time.Compare), slices.MinFunc([]time.Time{a.To, b.To}, time.Time.Compare)
+			if to.Sub(from) >= state.CopyPause {
+				return a.Sum != b.Sum
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,33 @@
+package status
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/engine/spec"
+)
+
+const (
+	crashLoopKind = "crash_loop"
+	// loopCrashes is how many crashes in a row make a loop.
+	loopCrashes = 3
+)
+
+// crashLoop stands until the workers have clearly outlived the last one that died.
+func crashLoop(r *Report, found *findings) {
+	if len(r.Departures) == 0 || r.Blocked != "" { // in a full store, living workers fall silent too
+		return
+	}
+	last := r.Departures[len(r.Departures)-1]
+	since := last.At
+	for _, m := range r.Members {
+		if m.Started.After(since) {
+			since = m.Started
+		}
+	}
+	proven := len(r.Members) > 0 && r.diagnosed.Sub(since) > max(time.Minute, 2*last.lived)
+	if last.Crashes >= loopCrashes && !proven {
+		found.add("find out what ends them: if they run out of memory, give them more, or keep fewer fields of each table",
+			"workers have died %d times in a row without handing over, last %s, %s after it started",
+			last.Crashes, last.ID, spec.DurationText(last.lived.Round(time.Second)))
+	}
+}
