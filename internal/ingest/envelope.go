@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,12 +19,15 @@ import (
 // ErrNoSubject is in the error for a file whose key is in a subject that it lacks.
 var ErrNoSubject = errors.New("a file's records have none")
 
+const headerPrefix = "$header."
+
 // An envelope gives a file's records what a message has besides its body. In a
-// trial, fields named $time, $header.X, $subject.N and $key move there, if the join uses them.
+// trial, fields named $header.X move there, and so do $time, $subject.N and $key if the join uses them.
 type envelope struct {
 	blank  record.Record // with nothing supplied
 	from   string
 	place  int // of its file
+	trial  bool
 	fields []record.MessageField
 	// supplied says which of the fields the last record had.
 	supplied []bool
@@ -38,7 +42,7 @@ type envelope struct {
 
 func newEnvelope(f *file) (*envelope, error) {
 	join, source := f.config.Spec, f.settings()
-	e := &envelope{blank: record.Record{Source: source.Name, Subject: names.In(join.Name, 0, source.Name)}, from: source.From.Subject, place: f.place}
+	e := &envelope{blank: record.Record{Source: source.Name, Subject: names.In(join.Name, 0, source.Name)}, from: source.From.Subject, place: f.place, trial: f.config.Trial}
 	if join.Routed() {
 		e.blank.Subject = shardlog.PublishSubject(*source)
 	}
@@ -105,7 +109,7 @@ func (e *envelope) checkFirst(file string, report *report) error {
 // fill makes rec of a JSON object. It is valid until the next call.
 func (e *envelope) fill(rec *record.Record, object []byte) error {
 	*rec = e.blank
-	if len(e.fields) == 0 {
+	if len(e.fields) == 0 && (!e.trial || !bytes.Contains(object, []byte(`"`+headerPrefix))) {
 		rec.Data = object
 		return nil
 	}
@@ -119,6 +123,9 @@ func (e *envelope) fill(rec *record.Record, object []byte) error {
 			return err
 		}
 		i := e.find(name)
+		if header, isHeader := strings.CutPrefix(name, headerPrefix); isHeader && header != "" && i < 0 {
+			return supply(rec, record.MessageField{Name: name, Header: header}, value) // it may be a credential, which no body should show
+		}
 		if i < 0 || e.fields[i].InBody {
 			e.body = append(append(append(jsonscan.AppendString(e.body, name), ':'), value...), ',')
 		}

@@ -16,11 +16,14 @@ import (
 
 func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *janitor) (jobs []fleet.Job) {
 	for number := range s.Spec.Shards {
-		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number)}
+		caller := newTimeoutCaller(w.config.OnTimeout)
+		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number), Stuck: caller.stuck}
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error {
+			ctx, cutOff := context.WithCancel(ctx)
+			defer cutOff()
 			err := shard.Own(ctx, stop, shard.Config{
 				Shard: shard.In(s, number), Committer: committer,
-				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: w.config.OnTimeout, OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
+				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: caller.bind(ctx, stop, cutOff), OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
 			if errors.Is(err, store.ErrNoStream) {
 				// With the stream back, the next owner can say what was lost with it.

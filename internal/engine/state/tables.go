@@ -17,6 +17,7 @@ type lookupTable struct {
 	input   int
 	entries *table.Table
 	tableState
+	copy *copySum
 
 	// Rows wait for a key that it lacks or, in a history, for a change dated after theirs.
 	byKey   map[string]*rowHeap
@@ -57,6 +58,7 @@ func newLookupTable(join *spec.Spec, input int) *lookupTable {
 }
 
 func (t *lookupTable) clear() {
+	t.copy = nil
 	t.entries = table.New(table.Options{History: t.history(), Lifetime: int64(t.Expire), Rekeyed: spec.Rekeyed(t.Table)})
 }
 
@@ -94,7 +96,7 @@ func (c *Core) change(rec *record.Record, found *record.Reading) {
 		e.Value = c.entryValue(t, rec, c.reader.Narrow())
 	}
 	c.age(t)
-	t.entries.Apply(&e)
+	t.apply(&e)
 	t.Changed = max(t.Changed, e.Changed)
 	c.wake(t, &e)
 }
