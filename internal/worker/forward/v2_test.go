@@ -1,0 +1,67 @@
+package forward_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/worker/forward"
+	"github.com/jetjoin/jetjoin/pkg/subjects"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+// While workers are replaced, a forwarder of the second version sends rows that have fingerprints.
+func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
+	t.Parallel()
+	for name, consumed := range map[string]bool{"rows in doubt are found": false, "or repeated with their ids": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newShop(t, billing(func(c *jetstream.StreamConfig) { c.MaxMsgSize = 1 }))
+			w := r.Create(shopJoin).Work(worker.Options{})
+			r.produceA(0, 2)
+			r.produceB(0, 2)
+			r.settles(0, 8, 0)
+			w.Stop()
+
+			if consumed {
+				r.setStream(billing(nil))
+			} else {
+				r.setStream(billing(shortWindow))
+			}
+			rows := r.Output(subjects.Rows("j"))
+			for _, e := range rows[:5] {
+				msg := &nats.Msg{Subject: "billing.rows", Header: nats.Header{"Join-Key": e.Header["Join-Key"]}, Data: e.Data}
+				_, err := r.JS.PublishMsg(t.Context(), msg, jetstream.WithMsgID(fmt.Sprintf("j.%d.%d", e.Stamp.UnixNano(), e.Seq)))
+				testkit.Must(t, err)
+			}
+			want := 8 + 4
+			if consumed {
+				testkit.Must(t, r.Store.Purge(t.Context(), "BILLING"))
+				want -= 5
+			} else {
+				r.outlastWindow()
+			}
+			_, err := r.Store.PutKey(t.Context(), names.ForwarderKey,
+				[]byte(`{"version":2,"subject":"billing.rows","next":1,"shards":[{},{}],"blocked":"sending a row to billing.secret: it is full"}`))
+			testkit.Must(t, err)
+			if s := r.await("it is blocked", func(s *forward.State) bool { return s.Blocked != "" }); strings.Contains(s.Blocked, "secret") {
+				t.Errorf("got %+v", s)
+			}
+
+			r.Work(worker.Options{})
+			r.produceA(2, 3)
+			r.produceB(2, 3)
+			r.settles(12, 0, 0)
+			p, _, err := r.Store.Outbox().Progress(t.Context())
+			if testkit.Must(t, err); len(r.stored("BILLING")) != want || p.Version != format.Newest {
+				t.Errorf("the target has %d rows, want %d, and the progress is %+v", len(r.stored("BILLING")), want, p)
+			}
+		})
+	}
+}

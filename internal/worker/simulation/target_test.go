@@ -1,0 +1,245 @@
+package simulation_test
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// forwardedWorld is what the world has besides in a join with output.subject. The world's mutex guards it.
+type forwardedWorld struct {
+	output   []shardlog.Entry // the rows, and each shard's last mark
+	progress []byte
+	revision uint64
+
+	target []shardlog.Entry // all that was ever stored there
+	// window is the target's duplicate window. Without one, every repeat shows.
+	window time.Duration
+}
+
+// keep puts in the output stream what was stored of a batch, whose last message got a sequence.
+func (f *forwardedWorld) keep(messages []*nats.Msg, claims []store.Claim, stored int, last uint64) {
+	var batch []shardlog.Entry
+	for _, msg := range messages {
+		batch = append(batch, shardlog.Entry{Subject: msg.Subject, Header: msg.Header, Data: msg.Data})
+	}
+	for _, claim := range claims {
+		data, _ := claim.Mark.Encode() // it has nothing that JSON lacks
+		batch = append(batch, shardlog.Entry{Subject: names.Mark(joinName, claim.Shard), Data: data})
+	}
+	for i, e := range batch[:stored] {
+		e.Seq, e.Stamp = last-uint64(stored-1-i), time.Now()
+		if i >= len(messages) {
+			f.output = slices.DeleteFunc(f.output, func(old shardlog.Entry) bool { return old.Subject == e.Subject })
+		}
+		if !names.IsDead(joinName, e.Subject) {
+			f.output = append(f.output, e)
+		}
+	}
+}
+
+func (f *forwardedWorld) first(matches func(shardlog.Entry) bool) (*shardlog.Entry, error) {
+	if i := slices.IndexFunc(f.output, matches); i >= 0 {
+		return new(f.output[i]), nil
+	}
+	return nil, store.ErrNotFound
+}
+
+// publish returns the message's sequence in the target, or that of the one it repeats.
+func (f *forwardedWorld) publish(msg *nats.Msg) uint64 {
+	for _, e := range f.target {
+		if e.Header[nats.MsgIdHdr][0] == msg.Header.Get(nats.MsgIdHdr) && time.Since(e.Stamp) < f.window {
+			return e.Seq
+		}
+	}
+	f.target = append(f.target, shardlog.Entry{Seq: uint64(len(f.target) + 1), Stamp: time.Now(), Subject: msg.Subject, Header: msg.Header, Data: msg.Data})
+	return uint64(len(f.target))
+}
+
+// held returns what the target still has. A bucket has only each key's last value.
+func (f *forwardedWorld) held() (held []shardlog.Entry) {
+	for _, e := range f.target {
+		if _, inBucket := names.BucketKey(e.Subject); inBucket {
+			held = slices.DeleteFunc(held, func(old shardlog.Entry) bool { return old.Subject == e.Subject })
+		}
+		held = append(held, e)
+	}
+	return held
+}
+
+// keptOutput is a process's [commit.Output], whose rows a forwarder can read.
+type keptOutput struct {
+	*process
+	kept *forwardedWorld
+}
+
+func (o keptOutput) Commit(_ context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+	return request(o.process, func() (uint64, error) {
+		room, before := len(messages)+len(claims), o.outSeq
+		if o.random.Float64() < o.tears {
+			room = o.random.IntN(room)
+		}
+		last, err := o.commit(messages, claims, room)
+		o.kept.keep(messages, claims, int(o.outSeq-before), o.outSeq)
+		o.wake()
+		return last, err
+	})
+}
+
+// outbox is a process's [forward.Outbox].
+type outbox struct {
+	p *process
+	*forwardedWorld
+}
+
+func (o outbox) Progress(context.Context) (*forwarding.Progress, uint64, error) {
+	type stored struct {
+		progress *forwarding.Progress
+		revision uint64
+	}
+	found, err := request(o.p, func() (stored, error) {
+		if o.revision == 0 {
+			return stored{}, store.ErrNotFound
+		}
+		progress, err := forwarding.Decode(o.progress, shards)
+		return stored{progress, o.revision}, err
+	})
+	return found.progress, found.revision, err
+}
+
+func (o outbox) Commit(_ context.Context, progress *forwarding.Progress, revision uint64) (uint64, error) {
+	data, err := progress.Encode()
+	if err != nil {
+		return 0, err
+	}
+	return request(o.p, func() (uint64, error) {
+		if revision != o.revision {
+			return 0, store.ErrConflict
+		}
+		o.progress, o.revision = data, revision+1
+		return o.revision, nil
+	})
+}
+
+func (o outbox) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error) {
+	return o.p.Mark(ctx, shard)
+}
+
+func (o outbox) End(context.Context) (uint64, error) {
+	return request(o.p, func() (uint64, error) { return o.p.outSeq, nil })
+}
+
+func (o outbox) NextRow(_ context.Context, seq uint64) (shardlog.Entry, error) {
+	return o.find(func(e shardlog.Entry) bool { return e.Seq >= seq && strings.Contains(e.Subject, ".out.") })
+}
+
+func (o outbox) Since(_ context.Context, t time.Time) (shardlog.Entry, error) {
+	return o.find(func(e shardlog.Entry) bool { return !e.Stamp.Before(t) })
+}
+
+func (o outbox) find(matches func(shardlog.Entry) bool) (shardlog.Entry, error) {
+	found, err := request(o.p, func() (*shardlog.Entry, error) { return o.first(matches) })
+	if err != nil {
+		return shardlog.Entry{}, err
+	}
+	return *found, nil
+}
+
+func (o outbox) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		for ctx.Err() == nil {
+			o.p.mu.Lock()
+			e, _ := o.first(func(e shardlog.Entry) bool { return e.Seq >= from })
+			changed := o.p.changed
+			o.p.mu.Unlock()
+			if e == nil {
+				select {
+				case <-changed:
+				case <-ctx.Done():
+				}
+			} else if from = e.Seq + 1; !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// target is a process's [forward.Target].
+type target struct {
+	p *process
+	*forwardedWorld
+}
+
+const targetName = "TARGET"
+
+var targetCreated = time.Unix(1, 0)
+
+func (t target) Streams(context.Context) ([]store.TargetStream, error) {
+	stream, err := request(t.p, func() (store.TargetStream, error) {
+		return store.TargetStream{Target: forwarding.Target{Stream: targetName, Created: targetCreated, Filter: ">", Seq: uint64(len(t.target))}}, nil
+	})
+	return []store.TargetStream{stream}, err
+}
+
+func (t target) read() ([]shardlog.Entry, error) {
+	held, err := request(t.p, func() (*[]shardlog.Entry, error) { return new(t.held()), nil })
+	if err != nil {
+		return nil, err
+	}
+	return *held, nil
+}
+
+func (t target) Stored(_ context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		held, err := t.read()
+		if err != nil {
+			yield(nil, err)
+		}
+		for _, e := range held {
+			if e.Seq > after.Seq && (after.Created.Equal(targetCreated) || !e.Stamp.Before(since)) && !yield(&e, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (t target) Last(_ context.Context, _ string, subjects []string) (map[string]*shardlog.Entry, error) {
+	held, err := t.read()
+	last := map[string]*shardlog.Entry{}
+	for _, e := range held {
+		if slices.Contains(subjects, e.Subject) {
+			last[e.Subject] = &e
+		}
+	}
+	return last, err
+}
+
+// Send has each message travel by itself, so that any part of a wave may be stored, in any order.
+func (t target) Send(_ context.Context, messages []*nats.Msg, deadline time.Time) []store.Receipt {
+	receipts := make([]store.Receipt, len(messages))
+	var sending sync.WaitGroup
+	for i, msg := range messages {
+		sending.Go(func() {
+			if r := &receipts[i]; time.Now().After(deadline) {
+				r.Err = nats.ErrTimeout
+			} else if r.Seq, r.Err = request(t.p, func() (uint64, error) { return t.publish(msg), nil }); r.Err == nil {
+				r.Stream = targetName
+			}
+		})
+	}
+	sending.Wait()
+	return receipts
+}
+
+func (target) Close() {}
