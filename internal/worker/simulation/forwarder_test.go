@@ -21,16 +21,16 @@ import (
 )
 
 // Rows of any key, and so of either shard, have the same group.
-const forwardedRows = "timeout: 3s\nretries: 0\ncompute: {group: a.id % 3}\nselect: [k, 'a:id as a', 'b:id as b', group]\n"
+const forwardedRows = "timeout: 3s\ncompute: {group: a.id % 3}\nselect: [k, 'a:id as a', 'b:id as b', group]\n"
 
-// forwardedFiles are joins with output.subject. The first three have no from.
+// forwardedFiles are joins with output.subject. The first three have no from, and the others are the same with it.
 var forwardedFiles = []string{
 	forwardedRows + "match: all\noutput: {subject: 'rows.{group}'}",
 	forwardedRows + "match: all\noutput: {subject: rows, pack: 3}",
-	forwardedRows + "output: {subject: '$KV.LAST.{group}'}",
-	forwardedRows + ownSubjects + "match: all\noutput: {subject: rows}",
+	forwardedRows + "retries: 0\noutput: {subject: '$KV.LAST.{group}'}",
+	forwardedRows + ownSubjects + "match: all\noutput: {subject: 'rows.{group}'}",
 	forwardedRows + ownSubjects + "match: all\noutput: {subject: rows, pack: 3}",
-	forwardedRows + ownSubjects + "output: {subject: '$KV.LAST.{group}'}",
+	forwardedRows + ownSubjects + "retries: 0\noutput: {subject: '$KV.LAST.{group}'}",
 }
 
 // forwardedStory is one whose workers also run the forwarder.
@@ -142,7 +142,7 @@ func lastOfEachGroup(rows []forwardedRow) []forwardedRow {
 func TestForwarderCrashesAtEveryStep(t *testing.T) {
 	t.Parallel()
 	seed := pickSeed(t)
-	for _, file := range []int{int(seed % 2), 2, 3 + int(seed%3)} {
+	for _, file := range []int{int(seed % 3), 3 + int((seed+1)%3)} {
 		for step, reached, passed := 1, true, true; reached && passed; step++ {
 			passed = simulateForwarding(t, fmt.Sprint("file ", file, " step ", step), seed, file, func(s *forwardedStory) {
 				predecessor := s.hire(fate{})

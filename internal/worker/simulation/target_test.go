@@ -56,8 +56,8 @@ func (f *forwardedWorld) first(matches func(shardlog.Entry) bool) (*shardlog.Ent
 	return nil, store.ErrNotFound
 }
 
-// publish returns the message's sequence in the target, or that of the one it repeats.
-func (f *forwardedWorld) publish(msg *nats.Msg) uint64 {
+// take returns the message's sequence in the target, or that of the one it repeats.
+func (f *forwardedWorld) take(msg *nats.Msg) uint64 {
 	for _, e := range f.target {
 		if e.Header[nats.MsgIdHdr][0] == msg.Header.Get(nats.MsgIdHdr) && time.Since(e.Stamp) < f.window {
 			return e.Seq
@@ -233,7 +233,7 @@ func (t target) Send(_ context.Context, messages []*nats.Msg, deadline time.Time
 		sending.Go(func() {
 			if r := &receipts[i]; time.Now().After(deadline) {
 				r.Err = nats.ErrTimeout
-			} else if r.Seq, r.Err = request(t.p, func() (uint64, error) { return t.publish(msg), nil }); r.Err == nil {
+			} else if r.Seq, r.Err = request(t.p, func() (uint64, error) { return t.take(msg), nil }); r.Err == nil {
 				r.Stream = targetName
 			}
 		})
