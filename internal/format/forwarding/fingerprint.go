@@ -20,7 +20,7 @@ const FingerprintSize = 22
 
 // Fingerprint is a hash of the places of a row's records in the user's streams. A row
 // that is made again has the same one, whatever its number, and no other row of the join
-// has. It is zero for a row with a record whose place is unknown, as after worker retry.
+// has. It is zero for a row with a record whose place is unknown, such as that of a dead letter.
 type Fingerprint [16]byte
 
 // FingerprintOf returns that of a row.

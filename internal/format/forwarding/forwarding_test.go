@@ -12,16 +12,18 @@ import (
 
 func TestStoredProgress(t *testing.T) {
 	t.Parallel()
-	sample, err := os.ReadFile("testdata/progress-2.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := forwarding.Decode(sample, 2)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if again, err := p.Encode(); err != nil || !bytes.Equal(again, bytes.TrimSpace(sample)) {
-		t.Errorf("it is written as %s, with %v", again, err)
+	for _, file := range []string{"testdata/progress-2.json", "testdata/progress-3.json"} {
+		sample, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := forwarding.Decode(sample, 2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if again, err := p.Encode(); err != nil || !bytes.Equal(again, bytes.TrimSpace(sample)) {
+			t.Errorf("it is written as %s, with %v", again, err)
+		}
 	}
 	if _, err := forwarding.Decode([]byte(`{"version":99,"next":"other"}`), 2); !format.IsNewer(err) {
 		t.Errorf("a newer version: got %v", err)

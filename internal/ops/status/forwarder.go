@@ -62,7 +62,7 @@ func (f *Forwarder) table() string {
 
 func targetBlocked(r *Report, found *findings) {
 	if f := r.Forwarder; f != nil && f.Blocked != "" {
-		found.add("make or mend the stream, or make room in it; rows wait in the output stream for output.max_age, and go on by themselves",
+		found.add("make or mend the stream, or make room in it; rows wait in the output stream, and go on by themselves",
 			"rows cannot be sent to %s, and the backlog is %s: %s", f.Subject, count(f.Backlog), f.Blocked)
 	}
 }
@@ -75,8 +75,8 @@ func forwarderStopped(r *Report, found *findings) {
 
 func rowsExpired(r *Report, found *findings) {
 	if f := r.Forwarder; f != nil && f.expiring {
-		found.add("they are lost: raise output.max_age above the longest outage",
-			"rows have lately expired before they could be sent to %s, %s in all", f.Subject, count(f.Expired))
+		found.add("they are lost: find out who purged the output stream, or gave it a max_age",
+			"rows have lately been deleted before they could be sent to %s, %s in all", f.Subject, count(f.Expired))
 	}
 }
 

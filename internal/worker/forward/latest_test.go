@@ -151,3 +151,19 @@ func TestBucketTakesTheRowsOfAJoinThatIsCreatedAgain(t *testing.T) {
 	v.last[0] = `{"id":0,"number":2}`
 	v.endsWithTheLastRows()
 }
+
+// The earlier window is in a quiet shard, and closes only once that has fallen silent.
+func TestBucketEndsWithTheLastWindowOnEventTime(t *testing.T) {
+	t.Parallel()
+	v := newVisits(t)
+	v.deleteJoin()
+	v.Create("name: j\nshards: 2\nkey: site\nmatch: collect\ntimeout: 100ms\nlateness: 0\nidle: 300ms\nselect: [visits:id, visits:n]\n" +
+		"sources: {visits: {from: shop.visits, time: at}, sales: {from: shop.sales, time: at, optional: true}}\noutput:\n  subject: $KV.LAST.{id}")
+	for day, c := range []struct{ id, site int }{{1, v.sites[0]}, {1, v.sites[1]}, {2, v.sites[1]}} {
+		at := fmt.Sprintf(`,"at":"2020-01-0%dT00:00:00Z"}`, day+1)
+		v.produce("shop.visits", strings.Replace(v.visit(c.id, c.site), "}", at, 1))
+		v.produce("shop.sales", fmt.Sprintf(`{"site":%d%s`, c.site, at))
+	}
+	v.Work(worker.Options{})
+	v.endsWithTheLastRows()
+}

@@ -1,0 +1,56 @@
+package forwarding_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+)
+
+func TestLabelIsReadAsWritten(t *testing.T) {
+	t.Parallel()
+	id := forwarding.ID{Place: forwarding.Place{Seq: 42, Line: 2}, Stamp: 1000}
+	for text, label := range map[string]forwarding.Label{
+		"a.rs.16.2.3.-1.9.0.0.0":  {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9},
+		"a.rs.16.2.3.-1.9.-2.b.1": {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9, Order: forwarding.Order{Matched: 997, Seq: 11, Index: 1}},
+		// A clock that has not started.
+		"0.rs.16.2.0.-rr.0.1y2p0ij32e8e7.1.0": {ID: id, Due: 1, Order: forwarding.Order{Matched: math.MinInt64, Seq: 1}},
+	} {
+		if got, ok := forwarding.ParseLabel(text); !ok || got != label || label.Text() != text {
+			t.Errorf("%s is read as %+v, and written as %s", text, got, label.Text())
+		}
+	}
+	for _, text := range []string{"", "1.2.3", "1.2.3.4.5.6.7.8.9.?", "1.2.3.4.5.6.7.8.9.a.b"} {
+		if _, ok := forwarding.ParseLabel(text); ok {
+			t.Errorf("%q is taken for a label", text)
+		}
+	}
+}
+
+func TestWhichRowReplacesWhich(t *testing.T) {
+	t.Parallel()
+	row := func(shard int, number uint64, matched int64, index uint32) forwarding.Label {
+		return forwarding.Label{Shard: shard, Number: number, Due: 100, Order: forwarding.Order{Matched: matched, Seq: 1, Index: index}}
+	}
+	held := row(0, 5, 50, 5)
+	for name, c := range map[string]struct {
+		row           forwarding.Label
+		sameKey, want bool
+	}{
+		"a later one":                          {row(1, 1, 51, 0), false, true},
+		"an earlier one that waited":           {row(0, 6, 49, 9), false, false},
+		"itself, made again":                   {held, true, false},
+		"one from later in the message":        {row(1, 1, 50, 6), false, true},
+		"one from earlier in the message":      {row(0, 6, 50, 4), false, false},
+		"its key's next, of an earlier record": {row(0, 6, 50, 4), true, true},
+		"its key's last, made again":           {row(0, 4, 50, 6), true, false},
+		"one without an order, due earlier":    {forwarding.Label{Shard: 1, Number: 1, Due: 49}, false, false},
+		"one of its key without an order":      {forwarding.Label{Number: 6, Due: 49}, true, true},
+		"one of the first version":             {forwarding.Label{}, false, true},
+		"one of a join that was created again": {forwarding.Label{Began: 1, Number: 1}, true, true},
+	} {
+		if got := c.row.Replaces(&held, c.sameKey); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
