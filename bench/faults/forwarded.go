@@ -19,7 +19,7 @@ import (
 // pipelines are the modes that do more than match.
 var pipelines = []mode{forwarded, lookup, lookupLatest, chained}
 
-const targetStream = "MINE"
+const targetStream, targetSubjects = "MINE", "mine.>"
 
 var forwarded = mode{
 	name: "forward", pack: 1,
@@ -61,7 +61,7 @@ var forwardedSieve = check.Sieve{
 type forwarding struct{ plain }
 
 func (forwarding) prepare(ctx context.Context, js jetstream.JetStream, replicas int) error {
-	_, err := createStream(ctx, js, jetstream.StreamConfig{Name: targetStream, Subjects: []string{"mine.>"}, Replicas: replicas, Duplicates: targetWindow})
+	_, err := createStream(ctx, js, jetstream.StreamConfig{Name: targetStream, Subjects: []string{targetSubjects}, Replicas: replicas, Duplicates: targetWindow})
 	return err
 }
 

@@ -28,6 +28,8 @@ type mode struct {
 	reader string
 	// trial is nil unless the mode needs an input or a judge of its own.
 	trial func(plain) trial
+	// faults, if it has any, are those that only this mode can have. It gets each, in place of the outage.
+	faults deck
 }
 
 func (m mode) newTrial(random *rand.Rand) trial {
@@ -38,7 +40,7 @@ func (m mode) newTrial(random *rand.Rand) trial {
 	return m.trial(p)
 }
 
-var allModes = slices.Concat(modes, pipelines)
+var allModes = slices.Concat(modes, pipelines, []mode{aged, restored})
 
 var modes = []mode{
 	{

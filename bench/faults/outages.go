@@ -62,9 +62,16 @@ func (s strike) freezeLeader() error {
 	return nil
 }
 
-// restartServers has all of them down at once: killed, or else shut down. A
-// worker then has to start on a cluster that has no leaders yet.
+// restartServers ends with a worker that has to start on a cluster that has no leaders yet.
 func (s strike) restartServers() error {
+	if err := s.bounceServers(); err != nil {
+		return err
+	}
+	return s.killAndReplace()
+}
+
+// bounceServers has all of them down at once: killed, or else shut down.
+func (s strike) bounceServers() error {
 	for n := range s.hub.Size() {
 		if s.luck%2 == 0 {
 			s.hub.Server(n).Kill()
@@ -72,8 +79,5 @@ func (s strike) restartServers() error {
 			return err
 		}
 	}
-	if err := s.hub.Revive(s.ctx); err != nil {
-		return err
-	}
-	return s.killAndReplace()
+	return s.hub.Revive(s.ctx)
 }

@@ -24,22 +24,28 @@ type fed struct{ K, ID int }
 // are timed, when: an outage can store partners further apart than the wait.
 func (r *rig) readInput(ctx context.Context, streams []string, sent []check.Record, timed bool) ([]check.Record, error) {
 	records := slices.Clone(sent)
-	for _, stream := range streams {
-		var clock time.Duration // a new leader's stamps may step back, and time does not
-		err := r.each(ctx, stream, func(e *shardlog.Entry) error {
-			clock = max(clock, time.Duration(e.Stamp.UnixNano()))
-			for line := range bytes.Lines(e.Data) {
-				var rec fed
-				if json.Unmarshal(line, &rec) != nil || rec.ID >= len(records) {
-					return fmt.Errorf("%q was never sent", line)
-				}
-				if records[rec.ID].Copies++; !timed {
-					records[rec.ID].Time = clock
-				}
+	var clock time.Duration // a new leader's stamps may step back, and time does not
+	note := func(e *shardlog.Entry) error {
+		clock = max(clock, time.Duration(e.Stamp.UnixNano()))
+		for line := range bytes.Lines(e.Data) {
+			var rec fed
+			if json.Unmarshal(line, &rec) != nil || rec.ID >= len(records) {
+				return fmt.Errorf("%q was never sent", line)
 			}
-			return nil
-		})
-		if err != nil {
+			if records[rec.ID].Copies++; !timed {
+				records[rec.ID].Time = clock
+			}
+		}
+		return nil
+	}
+	for _, e := range r.erased {
+		if err := note(e); err != nil {
+			return nil, err
+		}
+	}
+	for _, stream := range streams {
+		clock = 0
+		if err := r.each(ctx, stream, note); err != nil {
 			return nil, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -52,6 +53,8 @@ type rig struct {
 	store *store.Store
 	// reader is nil, or a second join on the same servers, with a crew and a feeder of its own.
 	reader *rig
+	// erased are the messages that restores have taken from a source's stream, in order.
+	erased []*shardlog.Entry
 }
 
 // chain returns the rig of each join.

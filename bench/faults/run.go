@@ -81,7 +81,7 @@ func (f *faultRun) planPlain(modes []mode, random *rand.Rand) []round {
 	return schedule(places, kinds.deal(cmp.Or(f.faults, len(kinds)), random), f.records)
 }
 
-// planPipelines gives each a round with an outage, and a twentieth as many other faults as the run has.
+// planPipelines gives each a round with an outage or its own faults, and a twentieth as many other faults as the run has.
 func (f *faultRun) planPipelines(modes []mode, random *rand.Rand) (rounds []round) {
 	const perSecond, fewest = 2000, 2
 	sites := slices.DeleteFunc([]site{threeServers, oneServer, leafNode}, func(s site) bool { return !f.visits(s) })
@@ -91,11 +91,15 @@ func (f *faultRun) planPipelines(modes []mode, random *rand.Rand) (rounds []roun
 	first := random.IntN(len(sites))
 	for i, m := range modes {
 		v := venue{mode: m, site: sites[(first+i)%len(sites)]}
-		if kinds := everyKind.filter(func(kind fault) bool { return f.wants(kind) && v.allows(kind) }); len(kinds) > 0 {
-			v.faults = kinds.deal(max(f.faults/20, fewest), random)
+		own, others := m.faults, f.faults/20
+		if len(own) == 0 {
+			own, others = deck{outage}, max(others, fewest)
 		}
-		if f.wants(outage) {
-			v.faults = slices.Insert(v.faults, random.IntN(len(v.faults)+1), outage)
+		if kinds := everyKind.filter(func(kind fault) bool { return f.wants(kind) && v.allows(kind) }); len(kinds) > 0 {
+			v.faults = kinds.deal(others, random)
+		}
+		for _, kind := range own.filter(f.wants) {
+			v.faults = slices.Insert(v.faults, random.IntN(len(v.faults)+1), kind)
 		}
 		if len(v.faults) > 0 {
 			rounds = append(rounds, round{m, v.site, int(v.faults.planned().Seconds() * perSecond), v.faults})

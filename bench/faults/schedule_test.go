@@ -18,9 +18,14 @@ func TestPlanCoversEveryKindAndMode(t *testing.T) {
 			seen := map[string]bool{}
 			for _, r := range rounds {
 				if r.lane().pipeline {
-					seen[r.mode.name] = slices.ContainsFunc(r.script.(series), func(f fault) bool { return f.name == outage.name })
-					if !seen[r.mode.name] {
-						t.Errorf("seed %d: %s has no outage", seed, r)
+					own := r.mode.faults
+					if seen[r.mode.name] = true; len(own) == 0 {
+						own = deck{outage}
+					}
+					for _, kind := range own {
+						if !slices.ContainsFunc(r.script.(series), func(f fault) bool { return f.name == kind.name }) {
+							t.Errorf("seed %d: %s lacks the fault %q", seed, r, kind.name)
+						}
 					}
 					continue
 				}
