@@ -70,7 +70,8 @@ configs:
     content: |
       listen: "0.0.0.0:4222"
       http: "127.0.0.1:8222"
-      jetstream { store_dir: "/data" }
+      # One server has no replica to fall back on, so it syncs every write.
+      jetstream { store_dir: "/data", sync_interval: always }
 
 volumes:
   nats:

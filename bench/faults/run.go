@@ -114,15 +114,15 @@ func (f *faultRun) wants(kind fault) bool { return strings.Contains(kind.name, f
 
 // lane is the rounds that are played one after another. Those on tight sites and the
 // pipelines have little load and spend their time waiting, so they go beside the others.
-type lane struct{ tight, pipeline bool }
+type lane struct{ tight, pipeline, ownFaults bool }
 
-func (r round) lane() lane { return lane{r.site.tight, r.mode.trial != nil} }
+func (r round) lane() lane { return lane{r.site.tight, r.mode.trial != nil, len(r.mode.faults) > 0} }
 
 func pass(ctx context.Context, p program, rounds []round, seed uint64) error {
 	fmt.Println("seed", seed)
 	start := time.Now()
 	lanes, ctx := errgroup.WithContext(ctx)
-	for _, l := range []lane{{}, {tight: true}, {pipeline: true}} {
+	for _, l := range []lane{{}, {tight: true}, {pipeline: true}, {pipeline: true, ownFaults: true}} {
 		lanes.Go(func() error {
 			random := rand.New(rand.NewPCG(seed, 1))
 			for _, r := range rounds {

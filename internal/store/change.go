@@ -53,7 +53,14 @@ func (s *Store) planUpdate(ctx context.Context, access Access, info *jetstream.S
 		case !overflows(info, want.MaxBytes):
 			st.want.MaxBytes = want.MaxBytes
 		case have.Name == names.OutStream(s.Spec.Name):
-			change.Deletes = true
+			spares, err := s.shrinksWithoutLoss(ctx, info)
+			if err != nil {
+				return step{}, err
+			}
+			if change.Deletes = spares; !spares {
+				change.Refused = fmt.Sprintf("stream %s holds %s, with rows that output.subject or a reading join has yet to get: raise max_bytes, or let those catch up first",
+					have.Name, size(int64(info.State.Bytes)))
+			}
 		default:
 			change.Refused = fmt.Sprintf("stream %s holds %s, which the join may still need: raise max_bytes, or lower keep first", have.Name, size(int64(info.State.Bytes)))
 		}

@@ -38,6 +38,16 @@ func (s *Store) keptByBytes(ctx context.Context, out *jetstream.StreamInfo) (uin
 	return oldest + 1 + uint64(excess*float64(out.State.LastSeq+1-oldest)), err
 }
 
+// shrinksWithoutLoss reports whether the output can be fitted to max_bytes and keep every unread row.
+func (s *Store) shrinksWithoutLoss(ctx context.Context, out *jetstream.StreamInfo) (bool, error) {
+	kept, err := s.keptByBytes(ctx, out)
+	if err != nil {
+		return false, err
+	}
+	spared, err := s.spareUnread(ctx, kept)
+	return spared == kept, err
+}
+
 // keptByAge returns the sequence of a stream's first message that is younger than age.
 func (s *Store) keptByAge(ctx context.Context, info *jetstream.StreamInfo, age time.Duration) (uint64, error) {
 	kept, err := s.Since(ctx, info.Config.Name, info.TimeStamp.Add(-age))
@@ -57,6 +67,9 @@ func (s *Store) shrinkOutput(ctx context.Context) error {
 			return err
 		}
 		kept, err := s.keptByBytes(ctx, out)
+		if err == nil {
+			kept, err = s.spareUnread(ctx, kept)
+		}
 		if err == nil {
 			err = s.purgeOutput(ctx, kept)
 		}

@@ -34,23 +34,49 @@ const longestTrimPause = 15 * time.Second
 // TrimIfDue trims once the oldest message is overdue, so that of many workers one does the
 // work. It returns how long to wait before the next call, with an error too.
 func (t OutputTrimmer) TrimIfDue(ctx context.Context) (pause time.Duration, _ error) {
-	if t.store.clockOf(t.stream) != nil {
-		return longestTrimPause, nil // a test that jumps a month ahead still wants its rows
-	}
 	out, err := t.store.Info(ctx, t.stream)
 	if err != nil {
 		return time.Second, err
 	}
 	// A worker of an earlier release puts max_age back when it starts.
 	err = t.store.dropMaxAge(ctx, out.Config)
-	age := AgeLimit(&out.Config)
-	if age == 0 {
+	r := t.retentionOf(out)
+	if r.Age == 0 {
 		return longestTrimPause, err
 	}
-	if out.State.Msgs > 0 && out.TimeStamp.Sub(out.State.FirstTime)-age > min(age/10, time.Minute) {
+	if r.Now.Sub(r.Oldest)-r.Age > min(r.Age/10, time.Minute) {
 		err = errors.Join(err, t.trim(ctx, out))
 	}
-	return min(age/4, longestTrimPause), err
+	return min(r.Age/4, longestTrimPause), err
+}
+
+// Retention is how long the output stream is to keep messages, and how long it does.
+type Retention struct {
+	// Age is the output.max_age that is applied, and ServerAge the stream's own max_age. Zero means none.
+	Age, ServerAge time.Duration
+	// First is the sequence of the oldest message. Oldest is its time, or Now if there is none.
+	First       uint64
+	Oldest, Now time.Time
+}
+
+// Retention asks the stream's leader.
+func (t OutputTrimmer) Retention(ctx context.Context) (Retention, error) {
+	out, err := t.store.Info(ctx, t.stream)
+	if err != nil {
+		return Retention{}, err
+	}
+	return t.retentionOf(out), nil
+}
+
+func (t OutputTrimmer) retentionOf(out *jetstream.StreamInfo) Retention {
+	r := Retention{AgeLimit(&out.Config), out.Config.MaxAge, out.State.FirstSeq, out.State.FirstTime, out.TimeStamp}
+	if out.State.Msgs == 0 {
+		r.Oldest = r.Now
+	}
+	if t.store.clockOf(t.stream) != nil {
+		r.Age = 0 // a test that jumps a month ahead still wants its rows
+	}
+	return r
 }
 
 // Trim trims at once.

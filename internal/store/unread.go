@@ -17,6 +17,11 @@ func (s *Store) firstKeptOutput(ctx context.Context, out *jetstream.StreamInfo, 
 	if err != nil {
 		return 0, err
 	}
+	return s.spareUnread(ctx, kept)
+}
+
+// spareUnread lowers a sequence to that of the first row that is still to be forwarded or read.
+func (s *Store) spareUnread(ctx context.Context, kept uint64) (uint64, error) {
 	unsent, err := s.firstUnsent(ctx)
 	if err != nil {
 		return 0, err
@@ -26,7 +31,7 @@ func (s *Store) firstKeptOutput(ctx context.Context, out *jetstream.StreamInfo, 
 		return kept, err
 	}
 	// Whoever has had every row holds nothing back, however long ago that was.
-	row, err := s.Next(ctx, out.Config.Name, names.Rows(s.Spec.Name), min(unsent, unread))
+	row, err := s.Next(ctx, names.OutStream(s.Spec.Name), names.Rows(s.Spec.Name), min(unsent, unread))
 	if errors.Is(err, ErrNotFound) {
 		return kept, nil
 	}

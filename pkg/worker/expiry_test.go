@@ -73,7 +73,7 @@ func TestRowsWaitForABlockedTargetPastMaxAge(t *testing.T) {
 
 func TestRowsWaitForAReaderPastMaxAge(t *testing.T) {
 	t.Parallel()
-	const second = "name: second\nkey: id\nshards: 1\ntimeout: 1h\nretries: 0\nsources: {first: {from: {join: j}}, c: {from: {subject: c, create: true}}}"
+	const second = "name: second\nkey: id\nkeep: 4s\nshards: 1\ntimeout: 1h\nretries: 0\nsources: {first: {from: {join: j}}, c: {from: {subject: c, create: true}}}"
 	fx := testkit.New(t, briefRows+"}")
 	fx.Work(worker.Options{})
 	reader := *fx
@@ -89,6 +89,7 @@ func TestRowsWaitForAReaderPastMaxAge(t *testing.T) {
 
 	reader.Work(worker.Options{})
 	reader.AwaitIn(10)
+	testkit.Eventually(t, "the rows that were read are trimmed", func() bool { return len(fx.Rows()) == 0 })
 }
 
 func TestTrimmingMovesAQuietShardsMarkAndItsOwnerGoesOn(t *testing.T) {

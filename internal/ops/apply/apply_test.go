@@ -101,6 +101,19 @@ func TestAgeThatDeletesNeedsConfirming(t *testing.T) {
 	says(t, fx, false, "nothing to apply")
 }
 
+func TestApplyHandsTheStreamsMaxAgeToTheWorkers(t *testing.T) {
+	t.Parallel()
+	fx := joined(t, 0, 1)
+	old := config(t, fx, "JOIN_j_OUT")
+	old.MaxAge, old.Metadata = 7*24*time.Hour, nil
+	_, err := fx.JS.UpdateStream(t.Context(), old)
+	testkit.Must(t, err)
+	says(t, fx, false, "changed the output stream's own max_age: 7d -> none")
+	if now := config(t, fx, "JOIN_j_OUT"); now.MaxAge != 0 || store.AgeLimit(&now) != old.MaxAge {
+		t.Errorf("the stream has max_age %s, and workers trim it at %s; want none, and 7d", now.MaxAge, store.AgeLimit(&now))
+	}
+}
+
 func TestLowerByteLimitSparesInputAndMarks(t *testing.T) {
 	t.Parallel()
 	// All rows are of one shard, so the other's mark is the oldest message of the output.
@@ -119,6 +132,10 @@ func TestLowerByteLimitSparesInputAndMarks(t *testing.T) {
 	})
 	w.Stop()
 	fx.Create(pair + "max_bytes: 1MB")
+	_, err := fx.Store.PutKey(t.Context(), "reader.k", []byte(`{"version":2}`))
+	testkit.Must(t, err)
+	says(t, fx, true, "is refused, and nothing was changed", "a reading join has yet to get")
+	testkit.Must(t, fx.Store.ForgetKey(t.Context(), "reader.k"))
 	says(t, fx, false, "would delete the oldest rows and dead letters, about")
 	says(t, fx, true, "which deletes the oldest")
 	if n, marks := len(fx.Rows()), len(fx.Output("join.j.mark.>")); n < 8 || n > 18 || marks != 2 || config(t, fx, "JOIN_j_OUT").MaxBytes != 1e6 {
