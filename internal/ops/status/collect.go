@@ -40,6 +40,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		group.Go(func() error { return report.Shards[n].collect(ctx, s) })
 	}
 	group.Go(func() error { return report.collectSettings(ctx, s) })
+	group.Go(func() error { return report.trimming.collect(ctx, s) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}

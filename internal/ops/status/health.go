@@ -69,6 +69,8 @@ var Diagnoses = []Diagnosis{
 	{"mostly_dead", Degraded, mostlyDead},
 	{"join_behind", Degraded, joinBehind},
 	{"source_lagging", Degraded, sourceLagging},
+	{"output_max_age", Degraded, outputExpiring},
+	{"output_untrimmed", Degraded, outputUntrimmed},
 	{"different_files", Degraded, differentFiles},
 }
 

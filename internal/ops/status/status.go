@@ -42,6 +42,7 @@ type Report struct {
 	ownFile string
 	// unapplied says that the file in force has settings for the streams that they lack.
 	unapplied bool
+	trimming  trimming
 	// diagnosed is the time that the problems are those of.
 	diagnosed time.Time
 }

@@ -1,0 +1,40 @@
+package status_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+func TestOutputThatAReaderHoldsBackIsNamed(t *testing.T) {
+	t.Parallel()
+	fx := testkit.New(t, pairs+"output: {max_age: 1s}")
+	_, err := fx.Store.PutKey(t.Context(), "reader.stopped", []byte(`{"version":2}`))
+	testkit.Must(t, err)
+	fx.Work(worker.Options{})
+	fx.Publish("a", `{"id":1}`)
+	fx.Publish("b", `{"id":1}`)
+	is(t, fx.AwaitSettled(2), "ok")
+
+	fx.Await("the reader is named", func(r *status.Report) bool {
+		r.DiagnoseAt(r.Time.Add(time.Hour))
+		return len(r.Problems) == 1 && r.Problems[0].Kind == "output_untrimmed" && strings.Contains(r.Problems[0].Remedy, "its rows wait for stopped")
+	})
+}
+
+func TestMaxAgeThatAWorkerMayNotTakeOffIsAProblem(t *testing.T) {
+	t.Parallel()
+	fx := testkit.New(t, pairs)
+	fx.Work(worker.Options{NoCreate: true})
+	fx.Await("the worker has its shards", func(r *status.Report) bool { return r.Shards[0].Owner != "" && r.Shards[1].Owner != "" })
+	out, err := fx.Store.Info(t.Context(), "JOIN_"+fx.Spec.Name+"_OUT")
+	testkit.Must(t, err)
+	out.Config.MaxAge = time.Hour
+	_, err = fx.JS.UpdateStream(t.Context(), out.Config)
+	testkit.Must(t, err)
+	is(t, fx.Status(), "degraded output_max_age", "a max_age of 1h")
+}
