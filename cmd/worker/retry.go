@@ -40,6 +40,7 @@ cannot help are skipped, with the reason.`,
 	cmd.Flags().StringVar((*string)(&options.Reason), "reason", "", "feed only letters with this `reason`")
 	cmd.Flags().StringVar(&options.Source, "source", "", "feed only letters of this `source` or table")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would be fed, and write nothing")
+	cmd.Flags().BoolVar(&options.AbandonSkipped, "abandon-skipped", false, "feed all that can be fed, even if skipped letters then count as fed")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reason", cobra.FixedCompletions(retry.Reasons(), cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }

@@ -16,21 +16,6 @@ type lane struct {
 	source string
 }
 
-// stretch is a lane's letters from one sequence of the output stream up to, but
-// not including, another.
-type stretch struct {
-	from, to uint64
-	// latest is the latest stamp among them. A later letter with one of their
-	// sequences is from a stream that was made anew, or that lost its end.
-	latest time.Time
-}
-
-func (s *stretch) extend(to uint64, stamp time.Time) {
-	if s.to = max(s.to, to); stamp.After(s.latest) {
-		s.latest = stamp
-	}
-}
-
 // fedLetters says which letters have been fed to one shard. It keeps stretches, and
 // not one cursor a lane, so that letters which could not help in one run can be
 // fed in a later one, when the join file has been corrected.
@@ -39,71 +24,112 @@ func (s *stretch) extend(to uint64, stamp time.Time) {
 type fedLetters struct {
 	fed     map[lane][]*stretch // in order
 	current map[lane]*stretch   // that of the lane's previous letter, unless it was skipped
-	// most is the stretches that a lane may have. Past it the last two become
-	// one, and the letters between them count as fed.
-	most int
+	// room is about how many bytes the stretches may take in a label, and full says that they do.
+	room int
+	full bool
 }
 
-// cursorName is a stretch's reason, source and first sequence.
-const cursorName = "%s %s %d"
+// cursorName is a lane's reason and source, and its packed stretches.
+const cursorName = "%s %s %s"
 
 // readFedLetters forgets the stretches from before the output stream's first message.
-func readFedLetters(cursors shardlog.Cursors, firstStamp time.Time, most int) *fedLetters {
-	l := &fedLetters{fed: map[lane][]*stretch{}, current: map[lane]*stretch{}, most: most}
+func readFedLetters(cursors shardlog.Cursors, firstStamp time.Time, room int) *fedLetters {
+	l := &fedLetters{fed: map[lane][]*stretch{}, current: map[lane]*stretch{}, room: room}
 	for name, cursor := range cursors {
 		var in lane
-		s := &stretch{to: cursor.Seq, latest: cursor.Time}
-		if _, err := fmt.Sscanf(name, cursorName, &in.reason, &in.source, &s.from); err == nil && !s.latest.Before(firstStamp) {
-			l.insert(in, s)
+		var text string
+		if _, err := fmt.Sscanf(name, cursorName, &in.reason, &in.source, &text); err != nil {
+			continue
+		}
+		stretches, ok := singleStretch(text, cursor)
+		if !ok {
+			stretches, ok = unpackStretches(text)
+		}
+		for _, s := range stretches {
+			if ok && !s.latest.Before(firstStamp) {
+				l.insert(in, s)
+			}
 		}
 	}
+	l.measure()
 	return l
 }
 
 func (l *fedLetters) cursors() shardlog.Cursors {
 	cursors := shardlog.Cursors{}
 	for in, stretches := range l.fed {
-		for _, s := range stretches {
-			cursors[fmt.Sprintf(cursorName, in.reason, in.source, s.from)] = shardlog.Cursor{Seq: s.to, Time: s.latest.UTC()}
-		}
+		cursors[fmt.Sprintf(cursorName, in.reason, in.source, packStretches(stretches))] = shardlog.Cursor{}
 	}
 	return cursors
 }
 
-func (l *fedLetters) has(in lane, letter *shardlog.Entry) bool {
-	for _, s := range l.fed[in] {
-		if s.from <= letter.Seq && letter.Seq < s.to && !letter.Stamp.After(s.latest) {
-			l.current[in] = s
-			return true
-		}
+func (l *fedLetters) measure() {
+	size := 0
+	for _, stretches := range l.fed {
+		size += len(packStretches(stretches))
 	}
-	return false
+	l.full = size >= l.room
+}
+
+// has also joins two stretches that no skipped letter parts any more.
+func (l *fedLetters) has(in lane, letter *shardlog.Entry) bool {
+	covers := func(s *stretch) bool {
+		return s.from <= letter.Seq && letter.Seq < s.to && !letter.Stamp.After(s.latest)
+	}
+	previous := l.current[in]
+	if previous != nil && covers(previous) {
+		return true
+	}
+	i := slices.IndexFunc(l.fed[in], covers)
+	switch {
+	case i < 0:
+		return false
+	case i > 0 && l.fed[in][i-1] == previous:
+		l.joinToNext(in, i-1)
+	default:
+		l.current[in] = l.fed[in][i]
+	}
+	return true
 }
 
 func (l *fedLetters) skip(in lane) { delete(l.current, in) }
 
-func (l *fedLetters) add(in lane, letter *shardlog.Entry) {
-	if l.current[in] == nil {
-		l.current[in] = l.insert(in, &stretch{from: letter.Seq})
-	}
-	l.current[in].extend(letter.Seq+1, letter.Stamp)
+// hasRoom reports whether a lane's next letter can be added without abandoning a skipped one.
+func (l *fedLetters) hasRoom(in lane) bool {
+	return !l.full || l.current[in] != nil || len(l.fed[in]) == 0
+}
 
-	if all := l.fed[in]; len(all) > l.most {
-		kept, last := all[len(all)-2], all[len(all)-1]
-		kept.extend(last.to, last.latest)
-		if l.fed[in] = all[:len(all)-1]; l.current[in] == last {
-			l.current[in] = kept
-		}
+// add, where there is no room, joins the letter's stretch to a neighbour. The skipped
+// letters between the two then count as fed.
+func (l *fedLetters) add(in lane, letter *shardlog.Entry) {
+	if s := l.current[in]; s != nil {
+		s.extend(letter.Seq+1, letter.Stamp)
+		return
+	}
+	room := l.hasRoom(in)
+	l.current[in] = &stretch{letter.Seq, letter.Seq + 1, letter.Stamp}
+	if i := l.insert(in, l.current[in]); room || len(l.fed[in]) == 1 {
+		l.measure()
+	} else {
+		l.joinToNext(in, max(i-1, 0))
 	}
 }
 
+// joinToNext makes one stretch of a lane's ith and the next, and that the current one.
+func (l *fedLetters) joinToNext(in lane, i int) {
+	all := l.fed[in]
+	all[i].extend(all[i+1].to, all[i+1].latest)
+	l.current[in], l.fed[in] = all[i], slices.Delete(all, i+1, i+2)
+	l.measure()
+}
+
 // insert replaces a stretch that starts at the same place: its letters are gone.
-func (l *fedLetters) insert(in lane, s *stretch) *stretch {
+func (l *fedLetters) insert(in lane, s *stretch) (index int) {
 	i, taken := slices.BinarySearchFunc(l.fed[in], s, func(a, b *stretch) int { return cmp.Compare(a.from, b.from) })
 	if taken {
 		l.fed[in][i] = s
 	} else {
 		l.fed[in] = slices.Insert(l.fed[in], i, s)
 	}
-	return s
+	return i
 }

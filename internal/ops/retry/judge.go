@@ -127,6 +127,8 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return tooLarge
 	case c.time.After(p.out.TimeStamp.Add(eventtime.MaxAhead)):
 		return future
+	case !t.fedLetters.hasRoom(c.lane) && !p.options.AbandonSkipped:
+		return tooMixed
 	// A letter does not say whether its record had joined. The counts say whether any had.
 	case c.reason == record.Overflow && !c.row && t.mark.Counts.Source(source).Evicted > 0:
 		if p.options.Reason == record.Overflow {

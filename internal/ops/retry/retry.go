@@ -31,6 +31,8 @@ type Options struct {
 	Reason record.Reason
 	Source string
 	DryRun bool // write nothing
+	// AbandonSkipped feeds letters even where that makes skipped ones between them count as fed.
+	AbandonSkipped bool
 }
 
 // Check returns an error for a reason or a source that the join cannot have.
@@ -144,13 +146,25 @@ func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
 	}
 	switch {
 	case result.verdict == fedBefore:
+	case result.verdict == refused && record.IsUndecodable(l.Detail): // its key, and so its shard, is not known yet
+		p.skipEverywhere(result.lane)
 	case !result.verdict.feeds():
 		t.fedLetters.skip(result.lane)
-	case !p.options.DryRun:
+	case p.options.DryRun:
+		t.fedLetters.add(result.lane, e)
+	default:
 		return t.feed(ctx, c, result, e)
 	}
 	p.summary.counts[result]++
 	return nil
+}
+
+func (p *pass) skipEverywhere(in lane) {
+	for _, t := range p.targets {
+		if t != nil {
+			t.fedLetters.skip(in)
+		}
+	}
 }
 
 func (p *pass) target(ctx context.Context, shard int) (_ *target, err error) {

@@ -29,6 +29,7 @@ const (
 	unsplit
 	tableChange
 	noHeader
+	tooMixed
 )
 
 func (v verdict) feeds() bool { return v == fed || v == fedAtRisk }
@@ -49,6 +50,7 @@ var explanations = map[verdict]string{
 	unsplit:     "the message can be decoded now, but only the router can split it by each: publish it again",
 	tableChange: "a table's change is never fed again, because it could undo a later one: publish the key's current record again",
 	noHeader:    "this join file reads a credential header that the letter leaves out, and the log no longer has it: publish the record again",
+	tooMixed:    "too many fed and skipped letters alternate to remember which is which: mend the cause of the skipped ones, or add --abandon-skipped",
 }
 
 const unknownSource = "unknown sources"

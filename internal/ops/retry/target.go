@@ -33,12 +33,14 @@ func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock
 		return nil, fmt.Errorf("shard %d: %w", shard, err)
 	}
 	// The label shares its message with the records, so small messages get few stretches.
-	perLane := min(1+s.MaxMessage()/(64<<10), 4)
-	c, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage(), perLane*len(mark.Reasons)*len(s.Spec.Sources))
+	// The writer allows 220 bytes for each cursor, of which a lane's own takes some.
+	const cursorSize, laneSize = 220, 160
+	lanes, perLane := len(mark.Reasons)*len(s.Spec.Sources), min(1+s.MaxMessage()/(64<<10), 4)
+	c, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage(), lanes*perLane)
 	if err != nil {
 		return nil, err
 	}
-	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, perLane), m, shardClock, map[outcome]int{}, summary}, nil
+	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, lanes*(perLane*cursorSize-laneSize)), m, shardClock, map[outcome]int{}, summary}, nil
 }
 
 // feed adds the record or the row of a stored letter to the next bundle. It must fit in an empty one.
