@@ -46,6 +46,17 @@ func (o *Outbox) Commit(ctx context.Context, p *forwarding.Progress, revision ui
 	return o.store.putKey(ctx, names.ForwarderKey, data, jetstream.WithExpectLastSequencePerSubject(revision))
 }
 
+// Created returns when the join was created, or zero if its settings do not say.
+func (o *Outbox) Created(ctx context.Context) (time.Time, error) {
+	settings, err := o.store.readSettings(ctx)
+	if isAbsent(err) {
+		return time.Time{}, nil
+	} else if err != nil {
+		return time.Time{}, err
+	}
+	return settings.Created, nil
+}
+
 // Mark is [Store.Mark].
 func (o *Outbox) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error) {
 	return o.store.Mark(ctx, shard)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
@@ -24,7 +25,7 @@ func (s *Store) readSettings(ctx context.Context) (*bucket.Settings, error) {
 // storeSettings stores this file's settings, unless another's get there first. It
 // returns those that are the join's.
 func (s *Store) storeSettings(ctx context.Context, origins []bucket.Origin) (*bucket.Settings, error) {
-	created := &bucket.Settings{Version: format.Newest, Spec: s.Spec, Origins: origins}
+	created := &bucket.Settings{Version: format.Newest, Spec: s.Spec, Origins: origins, Created: time.Now().UTC()}
 	data, err := json.Marshal(created)
 	if err != nil {
 		return nil, err

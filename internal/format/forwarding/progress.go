@@ -20,8 +20,8 @@ type Progress struct {
 	// Subject is output.subject in the file of the last forwarder.
 	Subject string `json:"subject"`
 
-	// Began is when forwarding began, in Unix nanoseconds. A backup keeps it, and a join
-	// that is deleted and created again has another.
+	// Began is when the join was created or, if that is unknown, when forwarding began, in Unix
+	// nanoseconds. A backup keeps it, and a join that is deleted and created again has another.
 	Began int64 `json:"began,omitempty"`
 	// PlainUpTo is the last sequence that a forwarder of the second version may have sent.
 	// A repeat must have the same id, so the rows up to it go without their fingerprints.

@@ -30,6 +30,7 @@ import (
 type Outbox interface {
 	Progress(ctx context.Context) (*forwarding.Progress, uint64, error)
 	Commit(ctx context.Context, p *forwarding.Progress, revision uint64) (uint64, error)
+	Created(ctx context.Context) (time.Time, error)
 	Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
 	End(ctx context.Context) (uint64, error)
 	NextRow(ctx context.Context, seq uint64) (shardlog.Entry, error)

@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -44,7 +45,11 @@ func openLedger(ctx context.Context, config Config) (*ledger, error) {
 		return nil, err
 	}
 	l.Version, l.Subject, l.Shards = format.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
-	l.Began = time.Now().UnixNano()
+	created, err := config.Outbox.Created(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.Began = cmp.Or(created, time.Now()).UnixNano()
 	return l, l.beginAt(ctx, 1)
 }
 

@@ -34,20 +34,14 @@ func (r *rig) produce(subject string, lines ...string) {
 	testkit.Must(r.t, err)
 }
 
-func (r *rig) takeBackup() *backup.Backup {
+// takeBackup creates the join if need be.
+func (r *rig) takeBackup(file string) *backup.Backup {
 	r.t.Helper()
+	r.Create(file)
 	taken, err := backup.Take(r.t.Context(), r.Store, filepath.Join(r.t.TempDir(), "backup"), io.Discard)
 	testkit.Must(r.t, err)
 	r.t.Cleanup(func() { taken.Close() })
 	return taken
-}
-
-// backUpNewJoin backs up a join whose first worker has just started.
-func (r *rig) backUpNewJoin(file string) *backup.Backup {
-	r.t.Helper()
-	r.Create(file)
-	testkit.Must(r.t, forward.Prepare(r.t.Context(), r.config()))
-	return r.takeBackup()
 }
 
 func (r *rig) deleteJoin() {
@@ -120,7 +114,7 @@ func TestRestoredJoinSendsEachRowOnce(t *testing.T) {
 			r.produceB(0, 5)
 			r.holdsEachRow(20)
 			w.Stop()
-			taken := r.takeBackup()
+			taken := r.takeBackup(fmt.Sprintf("%s  pack: %d", shopJoin, packs[0]))
 
 			w = r.Work(worker.Options{})
 			r.produceA(10, 20)
@@ -143,7 +137,7 @@ func TestRestoredJoinSendsEachRowOnce(t *testing.T) {
 func TestRowOfARestoredJoinHasItsID(t *testing.T) {
 	t.Parallel()
 	r := newShop(t, billing(nil))
-	taken := r.backUpNewJoin(shopJoin)
+	taken := r.takeBackup(shopJoin)
 	r.produceA(0, 3)
 	r.produceB(0, 3)
 	sendAll := func() (ids []string) {
@@ -173,7 +167,7 @@ func TestRowOfARestoredJoinHasItsID(t *testing.T) {
 func TestRestoredJoinOfAStreamThatHasGoneBack(t *testing.T) {
 	t.Parallel()
 	r := newShop(t, billing(nil))
-	taken := r.backUpNewJoin(shopJoin)
+	taken := r.takeBackup(shopJoin)
 	for life := 1; life <= 2; life++ {
 		w := r.Create(shopJoin).Work(worker.Options{})
 		r.produceA(0, 3)
@@ -194,7 +188,7 @@ func TestRestoredReaderOfAChainSendsEachRowOnce(t *testing.T) {
 	r := newShop(t, billing(shortWindow))
 	r.Create(strings.NewReplacer("name: j", "name: first", "subject: billing.rows", "pack: 5").Replace(shopJoin)).Work(worker.Options{})
 	const reader = "name: j\nshards: 2\nkey: id\nmatch: all\ntimeout: 1h\nsources: {rows: {from: {join: first}}, c: {from: shop.c}}\nselect: [id]\noutput: {subject: billing.rows}"
-	taken := r.backUpNewJoin(reader)
+	taken := r.takeBackup(reader)
 	r.produceA(0, 3)
 	r.produceB(0, 3)
 	r.produce("shop.c", rows(0, 3, 3)...)
@@ -218,7 +212,7 @@ func TestRestoredJoinLeavesTheLastRowsAlone(t *testing.T) {
 				c.Subjects, c.MaxMsgsPerSubject = append(c.Subjects, "$KV.B.>"), 1
 			}))
 			file := strings.Replace(shopJoin, "billing.rows", subject, 1)
-			taken := r.backUpNewJoin(file)
+			taken := r.takeBackup(file)
 			r.produce("shop.b", `{"items":[{"id":0},{"id":1}]}`)
 			r.produce("shop.a", rows(0, 2, 2)...)
 			r.produce("shop.a", rows(2, 8, 2)...)

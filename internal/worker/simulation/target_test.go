@@ -132,6 +132,8 @@ func (o outbox) Commit(_ context.Context, progress *forwarding.Progress, revisio
 	})
 }
 
+func (outbox) Created(context.Context) (time.Time, error) { return time.Time{}, nil }
+
 func (o outbox) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error) {
 	return o.p.Mark(ctx, shard)
 }
