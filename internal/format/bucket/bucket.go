@@ -18,6 +18,8 @@ type Settings struct {
 	Version format.Version `json:"version"`
 	Spec    *spec.Spec     `json:"spec"`
 	Origins []Origin       `json:"origins,omitempty"`
+	// Created tells the join from a deleted one of its name. Versions 1 and 2 leave it out.
+	Created time.Time `json:"created,omitzero"`
 	// File is set where Spec has not the fingerprint of the workers' file, because the
 	// streams are not as that says.
 	File string `json:"file,omitempty"`

@@ -43,7 +43,11 @@ func (b *Backup) Lines() []string {
 		}
 	}
 	if subject := b.join.Output.Subject; subject != "" {
-		lines = append(lines, fmt.Sprintf("the stream that holds %s is not in the backup: a restored join publishes there again the rows that it makes again", subject))
+		again := "publishes there again the rows that it makes again"
+		if b.join.Routed() {
+			again = "publishes there only those of the rows that it makes again which that stream lacks"
+		}
+		lines = append(lines, fmt.Sprintf("the stream that holds %s is not in the backup: a restored join %s", subject, again))
 	}
 	return lines
 }
