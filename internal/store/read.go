@@ -27,17 +27,21 @@ func (s *Store) Next(ctx context.Context, stream, filter string, seq uint64) (sh
 
 // Since returns the first message stored at or after a time.
 func (s *Store) Since(ctx context.Context, stream string, t time.Time) (shardlog.Entry, error) {
+	return s.since(ctx, stream, ">", t)
+}
+
+func (s *Store) since(ctx context.Context, stream, filter string, t time.Time) (shardlog.Entry, error) {
 	info, err := s.Info(ctx, stream)
 	if err != nil {
 		return shardlog.Entry{}, err
 	}
 	if s.clockOf(stream) == nil && (info.State.NumDeleted == 0 || levelOf(info.Config.Metadata) >= levelMended) {
-		return s.read(ctx, stream, query{StartTime: t, NextFor: ">"})
+		return s.read(ctx, stream, query{StartTime: t, NextFor: filter})
 	}
 	low := info.State.FirstSeq // all before it are older than t
 	for high := info.State.LastSeq + 1; low < high; {
 		middle := low + (high-low)/2
-		switch e, err := s.Next(ctx, stream, ">", middle); {
+		switch e, err := s.Next(ctx, stream, filter, middle); {
 		case err == nil && e.Stamp.Before(t):
 			low = e.Seq + 1
 		case err == nil || errors.Is(err, ErrNotFound):
@@ -46,7 +50,7 @@ func (s *Store) Since(ctx context.Context, stream string, t time.Time) (shardlog
 			return shardlog.Entry{}, err
 		}
 	}
-	return s.Next(ctx, stream, ">", low)
+	return s.Next(ctx, stream, filter, low)
 }
 
 // isSmall reports whether a subject is that of a mark, of a snapshot's description

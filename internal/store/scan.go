@@ -37,6 +37,24 @@ func (s *Store) Scan(ctx context.Context, span Span) iter.Seq2[*shardlog.Entry, 
 	}
 }
 
+// ErrResumed comes before a message that was fetched by another way than the one before it.
+// The stream may have been replaced in between. It ends nothing.
+var ErrResumed = errors.New("reading has resumed")
+
+// follow is a [Store.Scan] without an end that also yields [ErrResumed].
+func (s *Store) follow(ctx context.Context, stream, filter string, from uint64) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		sc := &scanner{store: s, span: Span{stream, filter, from, Forever}, next: max(from, 1)}
+		defer sc.close(ctx)
+		for last := ""; ; last = sc.via {
+			e, err := sc.read(ctx)
+			if err == nil && (sc.via == "" || sc.via != last) && !yield(nil, ErrResumed) || !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
 // Walk is a slow [Store.Scan] of a span that has an end. Where it can, it asks for each
 // message, so that a worker needs no right to make consumers on the stream.
 func (s *Store) Walk(ctx context.Context, span Span) iter.Seq2[*shardlog.Entry, error] {
@@ -62,6 +80,8 @@ type scanner struct {
 	span  Span
 	next  uint64
 
+	via string // the consumer that gave the last message, or empty if the leader did
+
 	consumer string // empty for none
 	feed     <-chan Delivery
 	stop     func()
@@ -77,7 +97,8 @@ func (sc *scanner) read(ctx context.Context) (*shardlog.Entry, error) {
 	for ctx.Err() == nil {
 		var err error
 		e := sc.receive(ctx)
-		if e == nil {
+		if sc.via = sc.consumer; e == nil {
+			sc.via = ""
 			e, err = sc.ask(ctx)
 		}
 		switch {

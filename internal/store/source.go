@@ -36,6 +36,8 @@ func (s *Source) Filter() string { return s.subject }
 // Extent is what a user's stream holds at one moment, of any subject.
 type Extent struct {
 	Bounds
+	// LastStamp is a time that no message in the stream was stored after.
+	LastStamp time.Time
 	// Holes counts the sequences from First to Last that have no message.
 	Holes uint64
 	// Exclusive says that every sequence of the stream is a message of the source.
@@ -78,7 +80,7 @@ func (s *Source) Extent(ctx context.Context) (Extent, error) {
 	config := &info.Config
 	_, isOutput := names.JoinOfOutput(s.stream)
 	e := Extent{
-		Bounds: boundsOf(info), Holes: uint64(max(info.State.NumDeleted, 0)), Porous: s.whyPorous(info),
+		Bounds: boundsOf(info), LastStamp: info.State.LastTime, Holes: uint64(max(info.State.NumDeleted, 0)), Porous: s.whyPorous(info),
 		Marks: isOutput && config.AllowRollup, MaxAge: AgeLimit(config),
 		// A mirror also has the holes of its origin, however old.
 		Exclusive:  config.Mirror == nil && storesOnly(config, s.subject),
@@ -145,9 +147,15 @@ func (s *Source) Next(ctx context.Context, seq uint64) (shardlog.Entry, error) {
 	return s.store.Next(ctx, s.stream, s.subject, seq)
 }
 
-// Follow yields the source's messages from a sequence on, until ctx ends.
+// After returns the source's first message that was stored after a time, or ErrNotFound.
+func (s *Source) After(ctx context.Context, t time.Time) (shardlog.Entry, error) {
+	return s.store.since(ctx, s.stream, s.subject, t.Add(time.Nanosecond))
+}
+
+// Follow yields the source's messages from a sequence on, until ctx ends. Between them
+// it may yield [ErrResumed].
 func (s *Source) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
-	return s.store.Scan(ctx, Span{s.stream, s.subject, from, Forever})
+	return s.store.follow(ctx, s.stream, s.subject, from)
 }
 
 // Trim deletes the messages that are before both a sequence and a time. It does so

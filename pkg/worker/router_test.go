@@ -10,7 +10,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -187,7 +186,7 @@ func TestRouterRepeatsNothingWhenALogIsPurged(t *testing.T) {
 	sameRows(t, fx.Rows(), ids(0, 2))
 }
 
-func TestRouterRefusesAStreamThatWasMadeAnew(t *testing.T) {
+func TestRouterReadsAStreamThatWasMadeAnew(t *testing.T) {
 	t.Parallel()
 	fx := shop(t).Create(routed("timeout: 1h", "retries: 0"))
 	produce(t, fx, "shop.a", ids(0, 2)...)
@@ -201,9 +200,9 @@ func TestRouterRefusesAStreamThatWasMadeAnew(t *testing.T) {
 	produce(t, fx, "shop.a", ids(2, 9)...)
 
 	fx.Work(worker.Options{})
-	testkit.Eventually(t, "the router says why", func() bool { return strings.Contains(fx.Log.String(), "made anew") })
-	report := fx.Await("status says why", func(r *status.Report) bool { return r.Router.Sources[0].Problem != "" })
-	equal(t, "records in", report.Sources[0].In, 2)
+	report := fx.AwaitIn(9)
+	equal(t, "records in", report.Sources[0].In, 9)
+	equal(t, "the status tells of it", report.Router.Sources[0].Rewound.IsZero(), false)
 }
 
 func TestSourcesThatCannotBeRead(t *testing.T) {

@@ -48,6 +48,8 @@ type RouterSource struct {
 	// and Unsure the deleted ones that may or may not have been the source's.
 	Missed uint64 `json:"missed"`
 	Unsure uint64 `json:"unsure"`
+	// Rewound is when the stream was last found to have gone back, as after a restore.
+	Rewound time.Time `json:"rewound,omitzero"`
 	// Uncounted says why messages deleted from the middle of the stream are in neither
 	// count, if they are not.
 	Uncounted string `json:"uncounted,omitempty"`
@@ -84,35 +86,28 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 			r.Sources = append(r.Sources, source)
 			continue
 		}
-		var furthest shardlog.Cursor
-		var floor uint64
-		for _, cursors := range told {
-			cursor := cursors[source.Name]
-			if cursor.Load > furthest.Load {
-				floor = 0 // that of an earlier load says nothing
-			} else if cursor.Load < furthest.Load {
-				continue
-			}
-			if furthest.Before(cursor) {
-				furthest = cursor
-			}
-			floor, source.Missed, source.Unsure = max(floor, cursor.Floor), max(source.Missed, cursor.Missed), max(source.Unsure, cursor.Unsure)
-		}
+		furthest := shardlog.Furthest(told, source.Name)
+		source.Missed, source.Unsure, source.Rewound = furthest.Missed, furthest.Unsure, furthest.Rewound
 		extent, err := s.Source(i).Extent(ctx)
 		switch {
 		case errors.Is(err, store.ErrNoStream):
 			source.Problem = "the stream has been deleted"
 		case err != nil:
 			return err
-		case furthest.Outlived(extent.First, extent.Last, extent.FirstStamp):
-			source.Problem = "the stream has been made anew or has lost its end"
 		default:
+			if furthest.Outlived(extent.First, extent.Last, extent.FirstStamp) && !furthest.Rewound.After(furthest.ReadUpTo()) {
+				source.Rewound = extent.Now.UTC() // no router has seen it yet
+			}
 			unread := func(next uint64) uint64 {
 				return extent.Last + 1 - min(max(cmp.Or(next, origin.Start), extent.First), extent.Last+1)
 			}
 			source.Backlog = unread(furthest.Seq)
 			for n := range shards {
-				if left := unread(max(floor, told[n][source.Name].Seq)); shards[n].tight && left > 0 {
+				next := furthest.Floor
+				if own := told[n][source.Name]; own.CompareGeneration(furthest) == 0 {
+					next = max(next, own.Seq)
+				}
+				if left := unread(next); shards[n].tight && left > 0 {
 					shards[n].Full, source.Backlog = true, max(source.Backlog, left)
 				}
 			}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // A deleted message leaves no subject behind. So it is missed only in a stream that
@@ -35,14 +37,14 @@ func (s *sourceReader) skipTo(ctx context.Context, seq uint64) error {
 // account counts what has been deleted from one sequence up to, but not including, another.
 func (s *sourceReader) account(ctx context.Context, from, to uint64) error {
 	update := s.freshen
-	if unexplained := s.extent.Exclusive && to > s.origin.Last+1 && (to > s.extent.Last+1 || to > max(from, s.extent.First)+s.extent.Holes); unexplained {
+	if unexplained := s.extent.Exclusive && to > s.lastAtCreation()+1 && (to > s.extent.Last+1 || to > max(from, s.extent.First)+s.extent.Holes); unexplained {
 		update = s.refresh
 	}
 	if err := update(ctx); err != nil {
 		return err
 	}
 	// Holes that the stream had when the join was created are not the join's loss.
-	first, later := min(max(s.extent.First, from), to), min(max(s.origin.Last+1, from), to)
+	first, later := min(max(s.extent.First, from), to), min(max(s.lastAtCreation()+1, from), to)
 	holes, err := s.countHoles(ctx, max(first, later), to)
 	if err != nil {
 		return err
@@ -58,6 +60,15 @@ func (s *sourceReader) account(ctx context.Context, from, to uint64) error {
 	}
 	s.report(deleted-unsure, unsure, from, to)
 	return nil
+}
+
+// lastAtCreation returns the stream's last sequence when the join was created, or zero if
+// that no longer says anything.
+func (s *sourceReader) lastAtCreation() uint64 {
+	if s.cursor.CompareGeneration(shardlog.Cursor{}) > 0 {
+		return 0
+	}
+	return s.origin.Last
 }
 
 // mayHaveExpired reports whether a message after the cursor can have outlived the stream's max_age.

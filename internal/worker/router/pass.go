@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,13 +20,17 @@ const (
 	resendPause = 500 * time.Millisecond
 )
 
-// errNewPass ends a pass: a log has filled up or has room again, or a bucket is to be loaded again.
+// errNewPass ends a pass: a log has filled up or has room again, a stream has gone back, or
+// a bucket is to be loaded again.
 var errNewPass = errors.New("the sources are to be read from another place")
 
 // pass reads the sources for the shards whose logs have room, from where the one that
 // is furthest behind left off. So a full log holds up no other, and needs no buffer:
 // its records stay in the user's streams until a later pass goes back for them.
 func (r *router) pass(ctx context.Context) error {
+	if err := r.placeCursors(ctx); err != nil {
+		return err
+	}
 	if err := r.startLoads(ctx); err != nil {
 		return err
 	}
@@ -34,9 +39,10 @@ func (r *router) pass(ctx context.Context) error {
 		return r.awaitRoom(ctx)
 	}
 	for _, s := range r.readers {
-		if err := s.seek(ctx, startOf(s, open)); err != nil {
+		if err := s.seek(ctx, slices.MinFunc(s.cursorsIn(open), byPlace)); err != nil {
 			return err
 		}
+		s.rewinds = rewindWatch{furthest: slices.MaxFunc(s.cursorsIn(r.outlets), byPlace), found: make(signal, 1)}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range r.readers {
@@ -54,20 +60,26 @@ func (r *router) pass(ctx context.Context) error {
 	return err
 }
 
-// startOf returns the earliest place in a source that one of the shards needs.
-func startOf(s *sourceReader, outlets []*outlet) shardlog.Cursor {
-	var earliest shardlog.Cursor
+// cursorsIn returns the place in the reader's stream from which each shard needs its records.
+func (s *sourceReader) cursorsIn(outlets []*outlet) []shardlog.Cursor {
+	cursors := make([]shardlog.Cursor, len(outlets))
 	for i, o := range outlets {
-		cursor := o.writer.Cursors[s.name]
 		// The origin counts only until there is a cursor: it is settled anew if the bucket is lost.
-		if cursor.Seq == 0 {
-			cursor.Seq = s.origin.Start
-		}
-		if i == 0 || cursor.Before(earliest) {
-			earliest = cursor
+		if cursors[i] = o.writer.Cursors[s.name]; cursors[i].Seq == 0 {
+			cursors[i].Seq = s.origin.Start
 		}
 	}
-	return earliest
+	return cursors
+}
+
+func byPlace(c, d shardlog.Cursor) int {
+	switch {
+	case c.Before(d):
+		return -1
+	case d.Before(c):
+		return 1
+	}
+	return 0
 }
 
 func (r *router) route(ctx context.Context) error {
@@ -84,7 +96,7 @@ func (r *router) route(ctx context.Context) error {
 			err = r.resend(ctx)
 		}
 		if err == nil {
-			err = r.checkLoads()
+			err = cmp.Or(r.checkPumps(), r.checkLoads())
 		}
 		if err != nil {
 			return err

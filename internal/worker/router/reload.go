@@ -2,7 +2,6 @@ package router
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -66,7 +65,7 @@ func (r *router) whyReload(s *sourceReader) string {
 	}
 	switch {
 	case s.table.stale:
-		return "it has been made anew, or has lost changes that may have been deletes"
+		return "it has gone back, or has lost changes that may have been deletes"
 	case s.cursor.Terms != 0 && s.cursor.Terms != s.terms(), slices.ContainsFunc(r.outlets, asks):
 		return "the table's fields or expressions, or the bucket's TTL, have changed"
 	}
@@ -87,13 +86,10 @@ func (r *router) startLoads(ctx context.Context) error {
 		if !s.readsBucket() {
 			continue
 		}
-		if err := s.refresh(ctx); err != nil && !errors.Is(err, errNewPass) {
-			return err
-		}
 		if why := r.whyReload(s); why != "" {
 			r.Logger.Info("a bucket is loaded again", "table", s.source, "why", why)
-			s.cursor = shardlog.Cursor{Load: s.cursor.Load + 1, Loaded: s.extent.Last}
-			s.noted, s.table.stale = shardlog.Cursor{}, false
+			s.beginGeneration(shardlog.Cursor{Load: s.cursor.Load + 1, Loaded: s.extent.Last})
+			s.table.stale = false
 		}
 		s.cursor.Terms = s.terms()
 		for _, o := range r.outlets {
@@ -118,6 +114,6 @@ func (o *outlet) startLoad(ctx context.Context, s *sourceReader) error {
 		}
 	}
 	o.writer.Clear(s.source)
-	o.writer.Cursors[s.name] = shardlog.Cursor{Load: s.cursor.Load, Seq: 1, Loaded: s.cursor.Loaded, Terms: s.cursor.Terms}
+	o.writer.Cursors[s.name] = moved(s.cursor, shardlog.Cursor{Seq: 1})
 	return nil
 }

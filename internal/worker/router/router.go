@@ -34,6 +34,7 @@ type Source interface {
 	Holes(ctx context.Context) ([]uint64, error)
 	Stamp(ctx context.Context, seq uint64) (time.Time, error)
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
+	After(ctx context.Context, t time.Time) (shardlog.Entry, error)
 	Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error]
 	Trim(ctx context.Context, before uint64, cutoff time.Time) error
 }

@@ -37,6 +37,7 @@ type sourceReader struct {
 	holes   []uint64  // as last listed
 	tellAll bool      // every shard is to get the cursor with the next bundles
 	mirror  mirrorClock
+	rewinds rewindWatch
 
 	upstream *upstream // nil unless it reads another join's rows
 	table    *table    // nil for a source
@@ -44,21 +45,34 @@ type sourceReader struct {
 
 // recall takes in what one shard was last told.
 func (s *sourceReader) recall(told shardlog.Cursor) {
-	if told.Load < s.cursor.Load {
+	s.cursor.KeepLosses(told)
+	if order := told.CompareGeneration(s.cursor); order < 0 {
 		return
-	} else if told.Load > s.cursor.Load {
-		s.cursor, s.noted = shardlog.Cursor{Load: told.Load}, shardlog.Cursor{}
+	} else if order > 0 {
+		s.beginGeneration(shardlog.Cursor{Load: told.Load, Rewinds: told.Rewinds})
 	}
 	s.cursor.Loaded, s.cursor.Until = max(s.cursor.Loaded, told.Loaded), max(s.cursor.Until, told.Until)
 	s.cursor.Terms = cmp.Or(s.cursor.Terms, told.Terms)
 	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
-	s.cursor.Floor, s.cursor.Missed, s.cursor.Unsure = s.noted.Floor, max(s.cursor.Missed, told.Missed), max(s.cursor.Unsure, told.Unsure)
+	s.cursor.Floor = s.noted.Floor
 	s.cursor.V1Before, s.noted.Row = max(s.cursor.V1Before, told.V1Before), max(s.noted.Row, told.Row)
+}
+
+// beginGeneration replaces the cursor with one whose sequences have another meaning.
+func (s *sourceReader) beginGeneration(cursor shardlog.Cursor) {
+	cursor.KeepLosses(s.cursor)
+	s.cursor, s.noted, s.holes = cursor, shardlog.Cursor{}, nil
+}
+
+// moved returns a cursor at the place of another.
+func moved(c, to shardlog.Cursor) shardlog.Cursor {
+	c.Seq, c.Line, c.Index, c.Stamp, c.Time = to.Seq, to.Line, to.Index, to.Stamp, to.Time
+	return c
 }
 
 // seek starts the reader afresh at a place, and keeps its counts.
 func (s *sourceReader) seek(ctx context.Context, to shardlog.Cursor) error {
-	s.cursor.Seq, s.cursor.Line, s.cursor.Index, s.cursor.Time = to.Seq, to.Line, to.Index, to.Time
+	s.cursor = moved(s.cursor, to)
 	if s.upstream != nil {
 		s.seekRow(to)
 	}
@@ -83,23 +97,34 @@ func (s *sourceReader) startPump(ctx context.Context, group *errgroup.Group, arr
 			}
 		}
 	}
-	from, pass := s.cursor.Seq, into(s.incoming, arrived)
+	start, pass := s.cursor, into(s.incoming, arrived)
 	if s.keepsLatest() {
 		changes, passOn := make(chan shardlog.Entry, cap(s.incoming)), pass
 		group.Go(func() error { return passLatest(ctx, changes, passOn) })
 		pass = into(changes, nil)
 	}
-	group.Go(func() error {
-		for e, err := range s.stream.Follow(ctx, from) {
-			if err == nil {
-				err = pass(e)
-			}
-			if err != nil {
-				return err
+	group.Go(func() error { return s.pump(ctx, start, pass, arrived) })
+}
+
+// pump passes on the messages from a place on. It stops early if the stream has gone back.
+func (s *sourceReader) pump(ctx context.Context, at shardlog.Cursor, pass func(*shardlog.Entry) error, news signal) error {
+	for e, err := range s.stream.Follow(ctx, at.Seq) {
+		switch {
+		case err == nil:
+			at = shardlog.Cursor{Seq: e.Seq + 1, Stamp: max(at.Stamp, e.Stamp.UnixNano())}
+			err = pass(e)
+		case errors.Is(err, store.ErrResumed):
+			if e, err = s.firstSkipped(ctx, at); e != nil {
+				s.rewinds.found.raise()
+				news.raise()
+				return nil
 			}
 		}
-		return nil
-	})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fill takes the next message as the head, if it has arrived.
@@ -144,6 +169,10 @@ func (s *sourceReader) await(ctx context.Context) (came bool, err error) {
 }
 
 func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
+	if s.upstream == nil && (s.cursor.Skips(e) || s.rewinds.furthest.Skips(e)) {
+		s.rewinds.skipped = e
+		return errNewPass
+	}
 	if e.Seq < s.cursor.Seq {
 		return nil // a probe has brought it already
 	}
@@ -153,7 +182,7 @@ func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
 	if err := s.skipTo(ctx, e.Seq); err != nil {
 		return err
 	}
-	s.head = e
+	s.head, s.cursor.Stamp = e, max(s.cursor.Stamp, e.Stamp.UnixNano())
 	s.reach(e.Stamp)
 	return nil
 }
@@ -170,10 +199,16 @@ func (s *sourceReader) probe(ctx context.Context) (err error) {
 	if err := s.fill(ctx); err != nil || s.head != nil {
 		return err
 	}
+	if err := s.watchForRewind(ctx); err != nil {
+		return err
+	}
 	drained := s.extent // skipping may fetch a later one
 	if s.behind() {
 		next, err := s.stream.Next(ctx, s.cursor.Seq)
 		if err == nil {
+			if err := s.checkCursor(ctx); err != nil {
+				return err
+			}
 			return s.offer(ctx, &next)
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
@@ -202,11 +237,8 @@ func (s *sourceReader) refresh(ctx context.Context) error {
 		s.logger.Error("a source gets no new records", "source", s.source, "error", extent.Unfed)
 	}
 	s.extent, s.fetched = extent, time.Now()
-	switch {
-	case !s.cursor.Outlived(s.extent.First, s.extent.Last, s.extent.FirstStamp):
+	if s.upstream == nil || !s.cursor.Outlived(s.extent.First, s.extent.Last, s.extent.FirstStamp) {
 		return nil
-	case s.readsBucket():
-		return s.distrust()
 	}
 	return fmt.Errorf("source %s had read stream %s up to sequence %d, but the stream has been made anew or has lost its end: "+
 		"restore it, or delete this join and start it again", s.source, s.origin.Stream, s.cursor.Seq-1)

@@ -32,7 +32,7 @@ type table struct {
 
 // seekTable is the part of seek that is about tables.
 func (s *sourceReader) seekTable() {
-	s.cursor.Loaded = max(s.cursor.Loaded, s.firstLoad())
+	s.cursor.Loaded = max(s.cursor.Loaded, s.lastAtCreation())
 	*s.table = table{Table: s.table.Table, told: s.table.told, unwatched: s.extent.Last}
 	// An earlier pass may have met a loss in the lap that it did not finish.
 	if next := max(s.cursor.Seq, s.cursor.Floor); next > s.origin.Start && next <= max(s.cursor.Loaded, s.cursor.Until) {
@@ -40,19 +40,17 @@ func (s *sourceReader) seekTable() {
 	}
 }
 
-// firstLoad returns the last sequence of the first load, unless that has been replaced.
-func (s *sourceReader) firstLoad() uint64 {
-	if s.cursor.Load > 0 {
-		return 0
-	}
-	return s.origin.Last
-}
-
 func (s *sourceReader) loading() bool { return s.table != nil && s.cursor.Seq <= s.cursor.Loaded }
 
 // ahead reports whether the change at the cursor goes ahead of its time.
-func (s *sourceReader) ahead() bool {
-	return s.table != nil && s.cursor.Seq <= max(s.cursor.Loaded, s.cursor.Until)
+func (s *sourceReader) ahead() bool { return s.table != nil && s.cursor.Seq <= s.aheadUpTo() }
+
+// aheadUpTo returns the last sequence that goes ahead of its time, or zero.
+func (s *sourceReader) aheadUpTo() uint64 {
+	if s.table == nil {
+		return 0
+	}
+	return max(s.cursor.Loaded, s.cursor.Until, s.lastAtCreation())
 }
 
 // reach notes a time that no unread message was stored before.

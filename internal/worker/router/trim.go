@@ -6,7 +6,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // trim keeps the streams that from.create made for this join from growing for
@@ -24,15 +23,19 @@ func (r *router) trimStream(ctx context.Context, s *sourceReader) error {
 	if err := s.refresh(ctx); err != nil {
 		return err
 	}
-	if !s.extent.HasOlder(r.Spec.Keep) {
+	if !names.IsFromStream(r.Spec.Name, s.origin.Stream) || !s.extent.HasOlder(r.Spec.Keep) {
 		return nil
 	}
 	told := r.toldCursors()
-	before := store.Forever
+	before := s.extent.Last + 1
 	for _, sharer := range r.readers {
-		if sharer.origin.Stream == s.origin.Stream {
-			before = min(before, shardlog.SentTo(told, sharer.name, 0))
+		if sharer.origin.Stream != s.origin.Stream {
+			continue
 		}
+		if skipped, err := sharer.firstSkipped(ctx, shardlog.Furthest(told, sharer.name)); skipped != nil || err != nil {
+			return err // the cursors vouch for nothing until a pass has placed them
+		}
+		before = min(before, shardlog.SentTo(told, sharer.name, 0))
 	}
 	return s.stream.Trim(ctx, before, s.extent.Now.Add(-r.Spec.Keep))
 }
