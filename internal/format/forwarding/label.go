@@ -22,13 +22,13 @@ type Label struct {
 	Order  Order
 }
 
-// Text is the header's value.
-func (l *Label) Text() string {
+// Encode returns the header's value.
+func (l *Label) Encode() string {
 	return joinNumbers(l.Began, l.Stamp, int64(l.Seq), int64(l.Line), int64(l.Shard), l.Due-l.Stamp, int64(l.Number),
 		l.Time()-l.Due, int64(l.Order.Seq), int64(l.Order.Index))
 }
 
-// ParseLabel is the reverse of [Label.Text].
+// ParseLabel is the reverse of [Label.Encode].
 func ParseLabel(text string) (l Label, ok bool) {
 	var n [10]int64
 	if !splitNumbers(text, n[:]) {

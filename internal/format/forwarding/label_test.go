@@ -16,8 +16,8 @@ func TestLabelIsReadAsWritten(t *testing.T) {
 		// A clock that has not started.
 		"0.rs.16.2.0.-rr.0.1y2p0ij32e8e7.1.0": {ID: id, Due: 1, Order: forwarding.Order{Matched: math.MinInt64, Seq: 1}},
 	} {
-		if got, ok := forwarding.ParseLabel(text); !ok || got != label || label.Text() != text {
-			t.Errorf("%s is read as %+v, and written as %s", text, got, label.Text())
+		if got, ok := forwarding.ParseLabel(text); !ok || got != label || label.Encode() != text {
+			t.Errorf("%s is read as %+v, and written as %s", text, got, label.Encode())
 		}
 	}
 	for _, text := range []string{"", "1.2.3", "1.2.3.4.5.6.7.8.9.?", "1.2.3.4.5.6.7.8.9.a.b"} {

@@ -51,8 +51,8 @@ func (v *visits) visit(id, site int) string {
 }
 
 // move has each id come at both sites. The two records of every third are in one message.
-func (v *visits) move(first, end int) {
-	for id := first; id < end; id++ {
+func (v *visits) move(ids int) {
+	for id := range ids {
 		one, other := v.visit(id, v.sites[id%2]), v.visit(id, v.sites[1-id%2])
 		if id%3 == 0 {
 			v.produce("shop.visits", one, other)
@@ -83,23 +83,23 @@ func TestBucketEndsWithEachKeysLastRow(t *testing.T) {
 	for name, story := range map[string]func(*visits){
 		"live": func(v *visits) {
 			v.Work(worker.Options{})
-			v.move(0, 1)
+			v.move(1)
 			v.settles(2, 0, 0)
-			v.move(0, 200)
+			v.move(200)
 		},
 		"on a backlog": func(v *visits) {
-			v.move(0, 200)
+			v.move(200)
 			v.Work(worker.Options{})
 		},
 		"with a shard that is down": func(v *visits) {
 			v.Work(worker.Options{Shards: []int{0}})
-			v.move(0, 200)
+			v.move(200)
 			v.settles(200, 0, 0)
 			v.Work(worker.Options{Shards: []int{1}})
 		},
 		"with that and a crash": func(v *visits) {
 			w := v.Work(worker.Options{Shards: []int{1}})
-			v.move(0, 200)
+			v.move(200)
 			testkit.Eventually(v.t, "some rows are sent", func() bool { return len(v.stored("KV_LAST")) > 0 })
 			w.Crash()
 			v.Work(worker.Options{})
@@ -142,7 +142,7 @@ func TestBucketOfAFedJoinEndsWithEachKeysLastRow(t *testing.T) {
 func TestBucketTakesTheRowsOfAJoinThatIsCreatedAgain(t *testing.T) {
 	t.Parallel()
 	v := newVisits(t)
-	v.move(0, 1)
+	v.move(1)
 	w := v.Work(worker.Options{})
 	v.endsWithTheLastRows()
 	w.Stop()

@@ -99,7 +99,7 @@ func (a *attempt) address(p *parcel) {
 		header.Set(nats.MsgIdHdr, p.ID.Text(a.Spec.Name))
 	}
 	if p.fingerprints != nil || a.Template.Bucket() != "" {
-		header.Set(forwarding.LabelHeader, p.Label.Text())
+		header.Set(forwarding.LabelHeader, p.Encode())
 	}
 	if len(p.fingerprints) > 1 {
 		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, p.fingerprints...)))

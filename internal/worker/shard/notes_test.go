@@ -55,7 +55,7 @@ func TestEachRowHasAFingerprintOfItsOwn(t *testing.T) {
 	if again := fingerprints(forwardedPacks(t, stored, 9)); !slices.Equal(again, first) {
 		t.Error("rows have other fingerprints when their records are elsewhere in the log")
 	}
-	all := append(first, fingerprints(forwardedPacks(t, stored.Add(1), 1))...)
+	all := slices.Concat(first, fingerprints(forwardedPacks(t, stored.Add(1), 1)))
 	if slices.SortFunc(all, forwarding.Fingerprint.Compare); len(slices.Compact(all)) != 2*60*60 {
 		t.Error("rows of other records, or of a stream that uses its sequences again, share a fingerprint")
 	}
