@@ -96,7 +96,7 @@ func (a *attempt) address(p *parcel) {
 	if p.fingerprints != nil && !slices.Contains(p.fingerprints, forwarding.Fingerprint{}) {
 		header.Set(nats.MsgIdHdr, forwarding.MessageID(a.Spec.Name, p.Began, p.fingerprints))
 	} else {
-		header.Set(nats.MsgIdHdr, p.ID.Text(a.Spec.Name))
+		header.Set(nats.MsgIdHdr, p.Text(a.Spec.Name))
 	}
 	if p.fingerprints != nil || a.Template.Bucket() != "" {
 		header.Set(forwarding.LabelHeader, p.Encode())
