@@ -141,7 +141,7 @@ func (c *crew) close() {
 func (w *worker) started() bool { return w.logged("worker started") }
 
 func (w *worker) neverConnected() bool {
-	return !w.started() && (w.logged("is unreachable") || w.logged("cannot connect"))
+	return !w.started() && (w.logged("is unreachable") || w.logged("cannot connect") || w.logged("reaches no JetStream domain"))
 }
 
 func (w *worker) logged(text string) bool {
