@@ -151,7 +151,7 @@ func (t OutputTrimmer) lookAt(ctx context.Context, shard int, kept uint64) (_ Ma
 		counted := m.Torn.At(seq)
 		rows, letters = counted.Rows.After, counted.Letters.After
 	}
-	name, torn := t.store.Spec.Name, uint64(Forever)
+	name, torn := t.store.Spec.Name, Forever
 	for filter, after := range map[string]uint64{names.Out(name, shard): rows, names.DeadLettersIn(name, shard): letters} {
 		for after < kept {
 			e, err := t.store.Next(ctx, t.stream, filter, after+1)

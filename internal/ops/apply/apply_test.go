@@ -38,8 +38,8 @@ func start(t *testing.T, fx *testkit.Fixture, settings string) {
 	w.Stop()
 }
 
-func config(t *testing.T, fx *testkit.Fixture, stream string) jetstream.StreamConfig {
-	info, err := fx.Store.Info(t.Context(), stream)
+func outputConfig(t *testing.T, fx *testkit.Fixture) jetstream.StreamConfig {
+	info, err := fx.Store.Info(t.Context(), "JOIN_j_OUT")
 	testkit.Must(t, err)
 	return info.Config
 }
@@ -66,7 +66,7 @@ func TestWorkerSetsOnlyAnAgeThatDeletesNothingSoon(t *testing.T) {
 				want time.Duration
 			}{{"7s", 7 * 24 * time.Hour}, {"1h", time.Hour}, {"7m", time.Hour}, {"30d", 30 * 24 * time.Hour}} {
 				start(t, fx, "output: {max_age: "+step.age+"}")
-				if got := store.AgeLimit(new(config(t, fx, "JOIN_j_OUT"))); got != step.want {
+				if got := store.AgeLimit(new(outputConfig(t, fx))); got != step.want {
 					t.Errorf("after a worker with %s, max_age is %s, want %s", step.age, got, step.want)
 				}
 			}
@@ -104,12 +104,12 @@ func TestAgeThatDeletesNeedsConfirming(t *testing.T) {
 func TestApplyHandsTheStreamsMaxAgeToTheWorkers(t *testing.T) {
 	t.Parallel()
 	fx := joined(t, 0, 1)
-	old := config(t, fx, "JOIN_j_OUT")
+	old := outputConfig(t, fx)
 	old.MaxAge, old.Metadata = 7*24*time.Hour, nil
 	_, err := fx.JS.UpdateStream(t.Context(), old)
 	testkit.Must(t, err)
 	says(t, fx, false, "changed the output stream's own max_age: 7d -> none")
-	if now := config(t, fx, "JOIN_j_OUT"); now.MaxAge != 0 || store.AgeLimit(&now) != old.MaxAge {
+	if now := outputConfig(t, fx); now.MaxAge != 0 || store.AgeLimit(&now) != old.MaxAge {
 		t.Errorf("the stream has max_age %s, and workers trim it at %s; want none, and 7d", now.MaxAge, store.AgeLimit(&now))
 	}
 }
@@ -120,7 +120,7 @@ func TestLowerByteLimitSparesInputAndMarks(t *testing.T) {
 	keys := make([]int, 30)
 	fx := joined(t, 50_000, keys...)
 	start(t, fx, "max_bytes: 1MB")
-	if n, limit := len(fx.Rows()), config(t, fx, "JOIN_j_OUT").MaxBytes; n != 30 || limit > 0 {
+	if n, limit := len(fx.Rows()), outputConfig(t, fx).MaxBytes; n != 30 || limit > 0 {
 		t.Fatalf("a worker left %d rows and a limit of %d, want 30 and none", n, limit)
 	}
 	says(t, fx, true, "is refused, and nothing was changed", "lower keep first")
@@ -138,7 +138,7 @@ func TestLowerByteLimitSparesInputAndMarks(t *testing.T) {
 	testkit.Must(t, fx.Store.ForgetKey(t.Context(), "reader.k"))
 	says(t, fx, false, "would delete the oldest rows and dead letters, about")
 	says(t, fx, true, "which deletes the oldest")
-	if n, marks := len(fx.Rows()), len(fx.Output("join.j.mark.>")); n < 8 || n > 18 || marks != 2 || config(t, fx, "JOIN_j_OUT").MaxBytes != 1e6 {
+	if n, marks := len(fx.Rows()), len(fx.Output("join.j.mark.>")); n < 8 || n > 18 || marks != 2 || outputConfig(t, fx).MaxBytes != 1e6 {
 		t.Errorf("%d rows of 50 kB and %d marks are left under a limit of 1 MB", n, marks)
 	}
 }
