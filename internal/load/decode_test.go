@@ -60,6 +60,10 @@ func TestBodiesThatCannotBeDecoded(t *testing.T) {
 	for data, want := range map[string]string{
 		"\x08":      "invalid wire-format",
 		"\x0a\x01x": "field 1 is not the uint64 that shop.Order.order_id is",
+		// A StringValue for an Int64Value, text for a Timestamp's seconds, and text for a map's key.
+		"\x5a\x03\x0a\x01x": "field 1 is not the int64 that google.protobuf.Int64Value.value is",
+		"\x42\x03\x0a\x01x": "google.protobuf.Timestamp.seconds",
+		"\x52\x03\x0a\x01x": "field 1 is not the int32",
 		string(encode(strings.Repeat("parent {", 101) + strings.Repeat("}", 101))): "recursion",
 	} {
 		if _, err := decoder.Decode([]byte(data)); err == nil || !record.IsUndecodable(err.Error()) || !strings.Contains(err.Error(), want) {

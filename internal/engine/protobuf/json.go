@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/go-faster/jx"
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
@@ -24,6 +23,9 @@ func (m *Message) AppendJSON(dst, body []byte) ([]byte, error) {
 	if err := (proto.UnmarshalOptions{RecursionLimit: jsonscan.MaxNesting}).Unmarshal(body, decoded); err != nil {
 		return dst, err
 	}
+	if err := checkWireTypes(m.descriptor, body); err != nil {
+		return dst, err
+	}
 	var w writer
 	w.SetBytes(dst)
 	w.object(decoded)
@@ -37,9 +39,6 @@ type writer struct {
 }
 
 func (w *writer) object(m protoreflect.Message) {
-	if w.err == nil {
-		w.err = checkWireTypes(m)
-	}
 	if w.err == nil && len(w.Bytes()) > maxRecord {
 		w.err = fmt.Errorf("as JSON it is over the limit of %d MiB", maxRecord>>20)
 	}
@@ -79,20 +78,4 @@ func (w *writer) field(field protoreflect.FieldDescriptor, value protoreflect.Va
 	default:
 		w.value(field, value)
 	}
-}
-
-// checkWireTypes refuses a message that has another type under a known number. The
-// library sets such a field aside as unknown, and it would pass for a zero value.
-func checkWireTypes(m protoreflect.Message) error {
-	for unknown := m.GetUnknown(); len(unknown) > 0; {
-		number, _, size := protowire.ConsumeField(unknown)
-		if size < 0 {
-			return protowire.ParseError(size)
-		}
-		if field := m.Descriptor().Fields().ByNumber(number); field != nil {
-			return fmt.Errorf("field %d is not the %s that %s is", number, field.Kind(), field.FullName())
-		}
-		unknown = unknown[size:]
-	}
-	return nil
 }
