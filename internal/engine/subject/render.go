@@ -6,6 +6,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/format/names"
 )
 
 // MaxLength is how many bytes a row's subject may have. A server drops a client whose
@@ -54,22 +55,16 @@ func (t *Template) values(row []byte) ([][]byte, error) {
 func (t *Template) appendValue(dst, value []byte) []byte {
 	switch {
 	case len(value) == 0 || string(value) == "null" || string(value) == `""`:
-		return append(dst, '_')
+		return append(dst, names.NoValue...)
 	case value[0] == '"':
 		value = jsonscan.AppendText(nil, value)
-	}
-	escape := byte('%')
-	if t.bucket != "" {
-		escape = '=' // a key may not have %
-	}
-	const hex = "0123456789ABCDEF"
-	for _, c := range value[:min(len(value), MaxLength)] {
-		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-'
-		if plain || c == '_' && len(value) > 1 || c == '~' && t.bucket == "" { // _ alone is null
-			dst = append(dst, c)
-		} else {
-			dst = append(dst, escape, hex[c>>4], hex[c&15])
+	case t.bucket != "" && jx.DecodeBytes(value).Next() == jx.Number: // 1.0 and 1 are one key, as in a lookup
+		if plain, ok := jsonscan.AppendDecimal(nil, value); ok {
+			value = plain
 		}
 	}
-	return dst
+	if value = value[:min(len(value), MaxLength)]; t.bucket != "" {
+		return names.AppendInKey(dst, value)
+	}
+	return names.AppendInSubject(dst, value)
 }
