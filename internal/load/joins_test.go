@@ -65,7 +65,7 @@ func TestJoins(t *testing.T) {
 		},
 		"a chain, part of which runs elsewhere": {
 			contents: map[string]string{
-				"1.yaml": chainedJoin("last", "second", "table"), "2.yaml": plainJoin("apart"), "3.yaml": chainedJoin("table", "first", "first"),
+				"1.yaml": chainedJoin("last", "second", "table"), "2.yaml": plainJoin("apart"), "3.yaml": chainedJoin("table", "first", "elsewhere"),
 				"4.yaml": chainedJoin("second", "elsewhere", "first"), "5.yaml": plainJoin("first"),
 			},
 			paths: []string{"."}, want: []string{"first", "second", "table", "last", "apart"},

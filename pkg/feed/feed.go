@@ -32,8 +32,8 @@ type Options struct {
 // Record is one JSON object of one source, or one change to a table. With format text
 // or protobuf, Data is a body in that format, which is published as it is and never packed.
 //
-// A change removes its key if the table's delete_when is true for it, or if it has no
-// Data and the key is in its Header.
+// A change removes its key if the table's delete_when is true for it or its where is not.
+// So does one with no Data and the key in its Header, but for protobuf, in which that is a message.
 type Record struct {
 	// Source is the name of a source or a table.
 	Source string

@@ -36,11 +36,13 @@ type (
 	Duplicates = spec.Duplicates
 	// Unmatched says what becomes of a record that times out in no row.
 	Unmatched = spec.Unmatched
+	// FilteredChange says what a change that fails its table's where does to its key.
+	FilteredChange = spec.Filtered
 	// Error is a mistake in a join file.
 	Error = spec.Error
 )
 
-// The values of the match, duplicates and unmatched settings.
+// The values of the match, duplicates, unmatched and filtered settings.
 const (
 	MatchOne          = spec.MatchOne
 	MatchAll          = spec.MatchAll
@@ -49,6 +51,8 @@ const (
 	DuplicatesReplace = spec.DuplicatesReplace
 	UnmatchedDead     = spec.UnmatchedDead
 	UnmatchedDrop     = spec.UnmatchedDrop
+	FilteredDelete    = spec.FilteredDelete
+	FilteredIgnore    = spec.FilteredIgnore
 )
 
 // The values of the format setting.

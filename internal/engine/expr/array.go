@@ -43,7 +43,7 @@ func (m *machine) countPresent(array Value) Value {
 func (m *machine) countWhere(array Value, body func(Value) Value) Value {
 	n := 0
 	for element := range m.elements(array) {
-		if truth(body(element)) {
+		if body(element).IsTrue() {
 			n++
 		}
 	}
@@ -52,7 +52,7 @@ func (m *machine) countWhere(array Value, body func(Value) Value) Value {
 
 func (m *machine) any(array Value, body func(Value) Value) Value {
 	for element := range m.elements(array) {
-		if truth(body(element)) {
+		if body(element).IsTrue() {
 			return boolean(true)
 		}
 	}
@@ -61,7 +61,7 @@ func (m *machine) any(array Value, body func(Value) Value) Value {
 
 func (m *machine) all(array Value, body func(Value) Value) Value {
 	for element := range m.elements(array) {
-		if !truth(body(element)) {
+		if !body(element).IsTrue() {
 			return boolean(false)
 		}
 	}
@@ -71,7 +71,7 @@ func (m *machine) all(array Value, body func(Value) Value) Value {
 func (m *machine) filter(array Value, body func(Value) Value) Value {
 	start := len(m.pending)
 	for element := range m.elements(array) {
-		if truth(body(element)) {
+		if body(element).IsTrue() {
 			m.push(element)
 		}
 	}

@@ -132,17 +132,17 @@ func textSet(list *node) map[string]bool {
 
 func buildAnd(args []term) eval {
 	x, y := args[0].eval, args[1].eval
-	return func(m *machine) Value { return boolean(truth(x(m)) && truth(y(m))) }
+	return func(m *machine) Value { return boolean(x(m).IsTrue() && y(m).IsTrue()) }
 }
 
 func buildOr(args []term) eval {
 	x, y := args[0].eval, args[1].eval
-	return func(m *machine) Value { return boolean(truth(x(m)) || truth(y(m))) }
+	return func(m *machine) Value { return boolean(x(m).IsTrue() || y(m).IsTrue()) }
 }
 
 func buildNot(args []term) eval {
 	x := args[0].eval
-	return func(m *machine) Value { return boolean(!truth(x(m))) }
+	return func(m *machine) Value { return boolean(!x(m).IsTrue()) }
 }
 
 func buildCoalesce(args []term) eval {
@@ -158,7 +158,7 @@ func buildCoalesce(args []term) eval {
 func buildChoice(args []term) eval {
 	condition, x, y := args[0].eval, args[1].eval, args[2].eval
 	return func(m *machine) Value {
-		if truth(condition(m)) {
+		if condition(m).IsTrue() {
 			return x(m)
 		}
 		return y(m)

@@ -5,17 +5,8 @@ import (
 	"slices"
 )
 
-// truth reads a condition, in which nil counts as false.
-func truth(v Value) bool {
-	if v.kind > kindBool {
-		panic(notBoolean(v))
-	}
-	return v.n == 1
-}
-
-func notBoolean(v Value) failure { return failf("%s is not true or false", describe(v)) }
-
-// equal is ==. Values of different types are unequal, but for numeric text beside a number.
+// equal is ==. Values of different types are unequal, but for text that spells the
+// number or the boolean beside it.
 func (m *machine) equal(a, b Value) bool {
 	same := m.same(a, b)
 	if !same && m.doubt != nil {
@@ -29,6 +20,9 @@ func (m *machine) same(a, b Value) bool {
 	case a.isText() && b.isText():
 		return bytes.Equal(m.text(a), m.text(b))
 	case a.kind <= kindBool || b.kind <= kindBool:
+		if a.kind == kindBool && b.isText() || b.kind == kindBool && a.isText() {
+			return m.sameBoolean(a, b)
+		}
 		return a.kind == b.kind && a.n == b.n
 	case a.isNumber() || b.isNumber():
 		x, isX := m.asNumber(a)
@@ -45,6 +39,15 @@ func (m *machine) same(a, b Value) bool {
 		})
 	}
 	return false
+}
+
+// sameBoolean takes a boolean and a text, in either order.
+func (m *machine) sameBoolean(a, b Value) bool {
+	if a.isText() {
+		a, b = b, a
+	}
+	spelled, ok := m.spelledBoolean(b)
+	return ok && spelled.n == a.n
 }
 
 // order compares two values that are not nil: as numbers if both count as

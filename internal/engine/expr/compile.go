@@ -3,6 +3,8 @@ package expr
 import (
 	"slices"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // term is a compiled node, and what is known of it.
@@ -18,7 +20,7 @@ type term struct {
 	record    bool // it is the one record of a source or a table
 	optional  bool // which a row may lack
 
-	readTime func(text []byte) (time.Time, error) // that of the first name in it that has one
+	readTime func(text []byte, rules format.Version) (time.Time, error) // that of the first name in it that has one
 
 	// These are set where it is a record of a collected source, or an array of them.
 	onField, onElementField func(path []string)
@@ -85,6 +87,11 @@ func (c *compiler) combine(n *node, args []term) term {
 		}
 	}
 
+	for i := range args {
+		if n.builtin != nil && i < len(n.builtin.takes) && n.builtin.takes[i] == booleans {
+			args[i].eval = asCondition(args[i])
+		}
+	}
 	t.followRecords(args)
 	switch n.form {
 	case formPath:
@@ -99,7 +106,9 @@ func (c *compiler) combine(n *node, args []term) term {
 		t.eval = n.builtin.build(args)
 	}
 
-	if t.isConstant() {
+	if t.isConstant() && isTimeOnlyByV2(n, t.eval) {
+		t.reads = true
+	} else if t.isConstant() {
 		t.eval, t.steps = constant(c.evaluate(n, t.eval)), 1
 	} else if n.isPlace() {
 		c.inputs[len(c.inputs)-1] = input{spelling(n), t.eval} // items[0].sku says more than items

@@ -8,6 +8,8 @@ package expr
 import (
 	"strings"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // Scope says what names mean. Its errors become an [*Error] at the name's place.
@@ -39,7 +41,7 @@ type Binding struct {
 	NoTime string
 	// ReadTime reads the value for time(value). Its error goes on from "the time X".
 	// Nil means the usual spellings.
-	ReadTime func(text []byte) (time.Time, error)
+	ReadTime func(text []byte, rules format.Version) (time.Time, error)
 }
 
 // Error is a mistake that an expression shows by itself.
@@ -68,7 +70,8 @@ type input struct {
 // Compile checks an expression and binds its names. Any error is an [*Error].
 func Compile(text string, scope Scope) (*Expr, error) { return compile(text, scope, anything) }
 
-// CompileCondition is [Compile] that also refuses what is never true or false.
+// CompileCondition is [Compile] that also refuses what is never true or false. The
+// expression then gives true, false or nil, or fails.
 func CompileCondition(text string, scope Scope) (*Expr, error) { return compile(text, scope, booleans) }
 
 func compile(text string, scope Scope, want types) (_ *Expr, err error) {
@@ -79,8 +82,8 @@ func compile(text string, scope Scope, want types) (_ *Expr, err error) {
 	if want == booleans && root.types&booleans == 0 {
 		refuse(0, "this gives %s, never true or false: compare it with something, as in total > 0 or status == \"paid\"", root.types)
 	}
-	if want == booleans && root.types != booleans {
-		root.eval = watchCondition(root.eval)
+	if want == booleans {
+		root.eval = wholeCondition(root)
 	}
 	return &Expr{tree: tree, eval: root.eval, inputs: c.inputs, paths: c.paths, machine: machine{kept: make([]kept, c.kept)}}, nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // The limits of one evaluation grow with what it reads, so that a pass over a
@@ -43,6 +45,7 @@ type machine struct {
 	kept    []kept
 
 	doubt *string // nil unless types are watched
+	rules format.Version
 }
 
 // kept is the value of a part of a loop that is the same for every element.
@@ -76,7 +79,7 @@ func (m *machine) reset() {
 // release lets go of the buffers, which an evaluation left large or half used.
 func (m *machine) release() {
 	clear(m.kept)
-	*m = machine{kept: m.kept, doubt: m.doubt}
+	*m = machine{kept: m.kept, doubt: m.doubt, rules: m.rules}
 }
 
 // take notes a value that comes from the scope.

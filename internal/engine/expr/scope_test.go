@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/expr"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // scope binds the first name of a path, and leaves the rest to the expression.
@@ -69,7 +70,7 @@ func sample(t testing.TB) scope {
 	s["payments"], s["refunds"] = collected(`{"amount":60}`, `{"amount":"40.5"}`, `{}`), collected()
 	orders := fixed(expr.JSON([]byte(`{"total":100,"day":"02/03/2024","days":["03/03/2024"]}`)))
 	orders.Time = func() expr.Value { return expr.Seconds(1709287200_500_000_000) }
-	orders.ReadTime = func(text []byte) (time.Time, error) {
+	orders.ReadTime = func(text []byte, _ format.Version) (time.Time, error) {
 		day, err := time.Parse("02/01/2006", string(text))
 		if err != nil {
 			return day, errors.New("does not fit")

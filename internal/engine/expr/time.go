@@ -10,8 +10,8 @@ import (
 // timeCost is the work of reading or writing a time.
 const timeCost = 32 * step
 
-func usualSpelling(text []byte) (time.Time, error) {
-	return new(eventtime.Parser).Parse(text, time.Time{}, format.Second)
+func usualSpelling(text []byte, rules format.Version) (time.Time, error) {
+	return new(eventtime.Parser).Parse(text, time.Time{}, rules)
 }
 
 // buildTime is time(value).
@@ -25,7 +25,7 @@ func buildTime(args []term) eval {
 			panic(failf("%s is not a time", describe(v)))
 		}
 		m.spend(timeCost)
-		t, err := read(m.text(v))
+		t, err := read(m.text(v), m.rules)
 		if err != nil {
 			panic(failf("the time %s %v", describe(v), err))
 		}

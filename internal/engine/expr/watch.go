@@ -29,7 +29,7 @@ func (e *Expr) Unfound() (names []string) {
 // WatchTypes has later evaluations look out for what [Expr.TypeDoubt] reports.
 func (e *Expr) WatchTypes() { e.machine.doubt = new(string) }
 
-// TypeDoubt words the first == or condition that was false, and might not be if its
+// TypeDoubt words the first == that was false, and might not be if its
 // text were a boolean or a number. It is empty for none.
 func (e *Expr) TypeDoubt() string {
 	if e.machine.doubt == nil {
@@ -43,19 +43,12 @@ func (m *machine) suspect(a, b Value) {
 	if *m.doubt != "" {
 		return
 	}
-	if a.isText() && b.kind == kindBool || b.isText() && a.kind == kindBool || a.isText() && b.isText() && sameNumber(a, b) {
-		*m.doubt = fmt.Sprintf("%s is not %s", describe(a), describe(b))
+	misspelt := func(text, other Value) bool {
+		_, spelled := new(machine).spelledBoolean(text)
+		return text.isText() && other.kind == kindBool && !spelled
 	}
-}
-
-// watchCondition is for one that may give text, as a bare column does.
-func watchCondition(condition eval) eval {
-	return func(m *machine) Value {
-		v := condition(m)
-		if m.doubt != nil && v.isText() {
-			m.suspect(v, boolean(true))
-		}
-		return v
+	if misspelt(a, b) || misspelt(b, a) || a.isText() && b.isText() && sameNumber(a, b) {
+		*m.doubt = fmt.Sprintf("%s is not %s", describe(a), describe(b))
 	}
 }
 

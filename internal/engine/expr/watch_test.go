@@ -6,14 +6,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/expr"
 )
 
-func TestConditionThatGivesTextIsDoubted(t *testing.T) {
+func TestComparisonWithMisspeltBooleanIsDoubted(t *testing.T) {
 	t.Parallel()
-	s := fieldsOf(t, `{"cell": "true", "flag": false, "none": null}`)
+	s := fieldsOf(t, `{"cell": "True", "text": "false", "flag": false}`)
 	for text, want := range map[string]string{
-		"cell":         `"true" is not true`,
-		"none ?? cell": `"true" is not true`,
-		"flag":         "",
-		"none":         "",
+		"cell == true": `"True" is not true`,
+		"text == true": "",
+		"flag == true": "",
 	} {
 		e, err := expr.CompileCondition(text, s)
 		if err != nil {

@@ -64,6 +64,9 @@ func checkWords(join *spec.Spec) *spec.Error {
 	seen := map[string]bool{}
 	for i, input := range spec.Inputs(join) {
 		own := words("unmatched", string(input.Unmatched), "format", string(input.Format))
+		if t := spec.TableOf(join, i); t != nil && t.Filtered != "" {
+			addEntry(own, "filtered", word(string(t.Filtered)))
+		}
 		if input.Each != (spec.Each{}) {
 			addEntry(own, "each", word(input.Each.Array+" as "+input.Each.As))
 		}

@@ -53,6 +53,11 @@ func (s draft) complete(set *layout) *spec.Error {
 			return bad
 		}
 	}
+	for i := range s.Tables {
+		if bad := s.completeSharing(&s.Tables[i]); bad != nil {
+			return bad
+		}
+	}
 	if bad := s.completeMode(set); bad != nil {
 		return bad
 	}

@@ -3,6 +3,7 @@ package joinfile
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,13 +24,15 @@ func tables(to *[]spec.Table) setter {
 			"key":         {list(&t.Key), "The table's fields for its key. By default, a bucket's own key."},
 			"by":          {list(&t.By), "The fields to look up by, as select writes them. They may be an earlier table's."},
 			"fields":      {list(&t.Fields), "The fields that the table keeps, besides its key. By default, whole records."},
-			"delete_when": {condition(&t.DeleteWhen), "An expression. A change for which it is true removes its key."},
-			"wait":        {duration(&t.Wait, 0), "How long a row waits for a key that the table lacks."},
-			"optional":    {boolean(&t.Optional), "Whether a row whose key is not found comes with nulls."},
-			"unmatched":   {oneOf(&t.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop), "What becomes of a row whose key is not found: dead letters, or a counted drop."},
-			"time":        {scalar(&t.Time), "The field with a change's time. A row then takes the version in force at its first source's time."},
-			"expire":      {duration(&t.Expire, time.Millisecond), "Forget a key that has not changed for this long. By default, never."},
-			"max_held":    {size(&t.MaxHeld, 1), "What one shard may hold of the table. Past it, the shard is blocked."},
+			"delete_when": {condition(&t.DeleteWhen), "An expression. A change for which it is true removes its key, whatever where says."},
+			"filtered": {oneOf(&t.Filtered, spec.FilteredDelete, spec.FilteredIgnore).byDefault(string(spec.FilteredDelete)),
+				"What a change that fails where does: delete its key, or leave the earlier entry, for a subject that carries other kinds of record."},
+			"wait":      {duration(&t.Wait, 0), "How long a row waits for a key that the table lacks."},
+			"optional":  {boolean(&t.Optional), "Whether a row whose key is not found comes with nulls."},
+			"unmatched": {oneOf(&t.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop), "What becomes of a row whose key is not found: dead letters, or a counted drop."},
+			"time":      {scalar(&t.Time), "The field with a change's time. A row then takes the version in force at its first source's time."},
+			"expire":    {duration(&t.Expire, time.Millisecond), "Forget a key that has not changed for this long. By default, never."},
+			"max_held":  {size(&t.MaxHeld, 1), "What one shard may hold of the table. Past it, the shard is blocked."},
 		}), "by")
 	})
 }
@@ -60,6 +63,28 @@ func (s draft) completeTable(t *spec.Table, set *layout) *spec.Error {
 		return spec.Mistake(path+".bucket", t.Bucket+" is this join's own bucket: name one of yours")
 	}
 	t.From = spec.From{Subject: names.BucketSubject(t.Bucket, ">"), Stream: names.BucketStream(t.Bucket), Start: "all"}
+	return nil
+}
+
+// completeSharing refuses a table whose messages another input reads too, unless the
+// file says what that is to mean.
+func (s draft) completeSharing(t *spec.Table) *spec.Error {
+	path := "tables." + t.Name
+	for i := range s.Sources {
+		if source := &s.Sources[i]; spec.Overlap(source, &t.Source) && t.Time == "" && (source.Where == "" || t.Where == "") {
+			return spec.Mistake(path, fmt.Sprintf("source %s reads %s and table %s reads %s, so whether a record finds itself or an earlier one would depend on timing: "+
+				"give each a where that tells their records apart, or give the table a time, or make it a second source with match: all or collect",
+				source.Name, source.From.Subject, t.Name, t.From.Subject))
+		}
+	}
+	sharer := slices.IndexFunc(s.Tables, func(other spec.Table) bool { return other.Name != t.Name && spec.Overlap(&other.Source, &t.Source) })
+	switch mustSay := sharer >= 0 && t.Where != "" && t.Bucket == ""; {
+	case mustSay && t.Filtered == "":
+		return spec.Mistake(path+".where", fmt.Sprintf(`tables %s and %s both read %s, so say what a change that fails this where means: `+
+			`add "filtered: ignore" if it is another kind of record, or "filtered: delete" if its key has left %[1]s`, t.Name, s.Tables[sharer].Name, t.From.Subject))
+	case !mustSay && t.Filtered == spec.FilteredDelete:
+		t.Filtered = "" // a default that is written out makes no other settings
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/engine/expr"
 	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
@@ -33,6 +34,8 @@ func (e *Expression) failure(err error) error {
 type condition struct {
 	Expression
 	readsBody bool
+	// after are the computed fields up to the last that it reads.
+	after computedFields
 }
 
 // compileCondition returns nil for a setting that is absent.
@@ -50,6 +53,12 @@ func (c *condition) holds() (bool, error) {
 		return false, c.failure(err)
 	}
 	return v.IsTrue(), nil
+}
+
+// surelyFails reports whether the condition is not true, and no failure of a computed field can be why.
+func (c *condition) surelyFails() bool {
+	holds, err := c.holds()
+	return err == nil && !holds && !slices.ContainsFunc(c.after, func(f *computedField) bool { return f.failed })
 }
 
 // whyNot says what the condition sees now.
@@ -73,6 +82,7 @@ type computedField struct {
 	// start is where member stands among those of its record.
 	start     int
 	readsBody bool
+	failed    bool // when it was last evaluated
 
 	// uses counts its lookups. If the key's is the only one, plain text goes there
 	// without becoming JSON and back: it is in keyText, and not in member.
@@ -136,11 +146,16 @@ var errComputedSize = fmt.Errorf("the computed fields come to more than %d MiB",
 
 // evaluate returns the first failure. A field that fails is null, and the others are
 // still evaluated: a record's key must not depend on fields that it is not made from.
-func (cs computedFields) evaluate() (failure error) {
-	size := 0
+func (cs computedFields) evaluate() error {
+	_, failure := cs.evaluateAfter(0)
+	return failure
+}
+
+// evaluateAfter is evaluate where other fields have taken some bytes. It returns how many all have.
+func (cs computedFields) evaluateAfter(size int) (_ int, failure error) {
 	for _, c := range cs {
 		v, err := c.Eval()
-		if c.keyOnly {
+		if c.failed = false; c.keyOnly {
 			if c.keyText = v.PlainText(); len(c.keyText) > 0 {
 				continue
 			}
@@ -150,7 +165,7 @@ func (cs computedFields) evaluate() (failure error) {
 				err = errComputedSize
 			}
 		}
-		if err != nil {
+		if c.failed = err != nil; c.failed {
 			if c.member = append(c.member[:c.prefix], "null"...); failure == nil {
 				failure = c.failure(err)
 			}
@@ -160,7 +175,7 @@ func (cs computedFields) evaluate() (failure error) {
 			c.inside.ScanIfObject(c.whole.Value)
 		}
 	}
-	return failure
+	return size, failure
 }
 
 // recordScope is the names of an input's own expressions, which are its fields.

@@ -177,15 +177,18 @@ func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Er
 	c, bad := compileCondition(setting, text, recordScope{p})
 	if c != nil {
 		c.readsBody = slices.ContainsFunc(p.evaluated[before:], lookup.needsBody)
+		for _, l := range p.evaluated[before:] {
+			c.after = p.computed[:max(len(c.after), slices.Index(p.computed, l.computed)+1)]
+		}
 	}
 	return c, bad
 }
 
 // readTime is the time function's way to read a value of this input.
-func (p *inputPlan) readTime(text []byte) (time.Time, error) {
-	t, err := p.times.Parse(text, p.arrival, format.Second)
+func (p *inputPlan) readTime(text []byte, rules format.Version) (time.Time, error) {
+	t, err := p.times.Parse(text, p.arrival, rules)
 	if usual := (eventtime.Parser{Zone: p.times.Zone}); err != nil {
-		if t, err := usual.Parse(text, p.arrival, format.Second); err == nil {
+		if t, err := usual.Parse(text, p.arrival, rules); err == nil {
 			return t, nil
 		}
 	}

@@ -24,8 +24,7 @@ const (
 type Reader struct {
 	_ apart
 
-	// Rules is the version that it reads by: the newest, unless it is changed.
-	Rules format.Version
+	rules format.Version // zero but in a replay
 	// Now stands in for the arrival of a record that has no stored time.
 	Now time.Time
 
@@ -58,18 +57,29 @@ type Reading struct {
 
 	// Filtered says that the record is left out, by its where or as a tombstone without a key.
 	Filtered bool
-	// Removes says that a table's change removes its key, and Everywhere that every
-	// shard must get it.
-	Removes, Everywhere bool
-	// Unkeyed says that a bucket's value lacks the table's key. Besides being refused, it
-	// ends the entry of the value that it replaces.
-	Unkeyed bool
+	// Removes says that a table's change removes its key. It may do so although it is
+	// Filtered, or has a Reason.
+	Removes bool
+	// Everywhere says that every shard holds the key of a table's change.
+	Everywhere bool
 
 	Source int    // its input's number, or -1
 	RawKey []byte // the key's parts as one text, for [SplitKey]
 	Data   []byte // the record on one line
 
 	uncomputed error // see [Reader.Uncomputed]
+	bare       bool  // a change without a body, which no where has held back
+	// A bucket's key that is encoded is also held by the shard that looks up its value.
+	encoded      bool
+	decodedShard int
+}
+
+// Ignored reports whether the record is filtered and removes nothing, so that no shard needs it.
+func (r *Reading) Ignored() bool { return r.Filtered && !r.Removes }
+
+// Reaches reports whether a shard is to get the record. Only its own Shard reports its fate.
+func (r *Reading) Reaches(shard int) bool {
+	return shard == r.Shard || r.Everywhere || r.encoded && shard == r.decodedShard
 }
 
 // Key returns the parts of the record's key, or nil if it has none.
@@ -92,7 +102,7 @@ func NewReader(join *spec.Spec) (*Reader, error) {
 	if bad != nil {
 		return nil, bad
 	}
-	r := &Reader{Rules: format.Newest, plan: p}
+	r := &Reader{plan: p}
 	// Go aligns an allocation of whole cache lines to them.
 	r.samples = make([]sample, len(p.inputs), max(len(p.inputs), cacheLine))
 	r.reading.RawKey = make([]byte, 0, cacheLine)
@@ -112,29 +122,39 @@ func (r *Reader) Read(rec *Record) *Reading {
 
 // Locate is Read without a source's time, on which neither Shard nor Filtered depends.
 func (r *Reader) Locate(rec *Record) *Reading {
+	found := r.begin(rec)
+	switch {
+	case found.Source >= len(r.join.Sources):
+		r.readChange(r.inputs[found.Source], rec)
+		return found
+	case found.Source < 0:
+		found.Reason, found.Detail = Invalid, fmt.Sprintf("the join has no source %q: its sources are %s",
+			spec.Shorten(rec.Source), strings.Join(spec.InputNames(r.join), ", "))
+	default:
+		r.read(r.inputs[found.Source], rec)
+	}
+	found.Shard = r.shardOf(found.RawKey)
+	return found
+}
+
+func (r *Reader) begin(rec *Record) *Reading {
 	found := &r.reading
 	key := found.RawKey[:0]
 	*found = Reading{}
 	found.Source, found.RawKey = spec.InputIndex(r.join, rec.Source), key
-	if found.Source < 0 {
-		found.Reason, found.Detail = Invalid, fmt.Sprintf("the join has no source %q: its sources are %s",
-			spec.Shorten(rec.Source), strings.Join(spec.InputNames(r.join), ", "))
-	} else {
-		r.read(r.inputs[found.Source], rec)
-	}
-	found.Shard = r.shardOf(found)
 	return found
 }
 
-func (r *Reader) shardOf(found *Reading) int {
+// shardOf returns the shard of a key of the input just read.
+func (r *Reader) shardOf(key []byte) int {
 	if r.join.Shards == 1 {
 		return 0
 	}
-	if len(found.RawKey) == 0 || len(r.inputs[found.Source].key) == 1 {
-		return names.Shard(r.join.Shards, found.RawKey)
+	if len(key) == 0 || len(r.inputs[r.reading.Source].key) == 1 {
+		return names.Shard(r.join.Shards, key)
 	}
 	r.text = r.text[:0]
-	for part := range bytes.SplitSeq(found.RawKey, []byte(partSeparator)) {
+	for part := range bytes.SplitSeq(key, []byte(partSeparator)) {
 		r.text = append(r.text, part...)
 	}
 	return names.Shard(r.join.Shards, r.text)
@@ -145,7 +165,7 @@ func (r *Reader) Last() *Reading { return &r.reading }
 
 // WhyFiltered says why the record just read is left out.
 func (r *Reader) WhyFiltered() string {
-	if found := &r.reading; found.Removes && len(found.RawKey) == 0 {
+	if r.reading.bare {
 		return "the change has neither a body nor a key"
 	}
 	return r.inputs[r.reading.Source].where.whyNot()
@@ -154,20 +174,16 @@ func (r *Reader) WhyFiltered() string {
 // read finds the key even of a record that is left out or fails. So its shard depends
 // on fixed settings alone, and routers with different files count it once.
 func (r *Reader) read(p *inputPlan, rec *Record) {
-	found, data, tombstone := &r.reading, rec.Data, false
-	if p.table != nil {
-		data, tombstone = p.table.open(data)
-	}
+	found := &r.reading
 	var err error
-	if found.Data, err = p.scanner.Scan(data); err != nil {
+	if found.Data, err = p.scanner.Scan(rec.Data); err != nil {
 		found.Reason, found.Detail = Invalid, err.Error()
 		return
 	}
-	if r.meet(p, rec); !tombstone {
-		r.samples[found.Source].records++
-	}
+	r.meet(p, rec)
+	r.samples[found.Source].records++
 	if len(p.computed) > 0 || p.each != nil || p.where != nil {
-		found.Filtered, err = p.evaluate(tombstone)
+		found.Filtered, err = p.evaluate()
 	}
 	if found.Reason, found.Detail = r.readKey(p); found.Reason != "" {
 		found.RawKey = found.RawKey[:0]
@@ -175,11 +191,8 @@ func (r *Reader) read(p *inputPlan, rec *Record) {
 	switch {
 	case err != nil:
 		found.Reason, found.Detail = Invalid, err.Error()
-	case found.Filtered, found.Reason == NoKey && p.table == nil && spec.StandsAlone(r.join, found.Source):
+	case found.Filtered, found.Reason == NoKey && spec.StandsAlone(r.join, found.Source):
 		found.Reason, found.Detail = "", ""
-	}
-	if p.table != nil {
-		r.judgeChange(p, tombstone)
 	}
 }
 
@@ -190,9 +203,8 @@ func (r *Reader) meet(p *inputPlan, rec *Record) {
 	}
 }
 
-// evaluate runs an input's expressions on the record just scanned. A tombstone has no
-// body to judge it by, so only a where on its message can hold it back.
-func (p *inputPlan) evaluate(tombstone bool) (filtered bool, err error) {
+// evaluate runs a source's expressions on the record just scanned.
+func (p *inputPlan) evaluate() (filtered bool, err error) {
 	if len(p.computed) > 0 {
 		err = p.computed.evaluate()
 	}
@@ -201,7 +213,7 @@ func (p *inputPlan) evaluate(tombstone bool) (filtered bool, err error) {
 			return false, errors.New(why)
 		}
 	}
-	if err != nil && !tombstone || p.where == nil || tombstone && p.where.readsBody {
+	if err != nil || p.where == nil {
 		return false, err
 	}
 	passes, err := p.where.holds()
@@ -241,7 +253,7 @@ func (r *Reader) readTime(p *inputPlan) (Reason, string) {
 		}
 		text = r.text
 	}
-	t, err := p.times.Parse(text, p.arrival, r.Rules)
+	t, err := p.times.Parse(text, p.arrival, r.rules)
 	if err != nil {
 		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(text)), p.time.name, err)
 	}

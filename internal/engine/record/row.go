@@ -28,9 +28,13 @@ type rowPlan struct {
 	where    *condition
 	// timesRead are the inputs that stand in a time(source).
 	timesRead []int
+	// reads is of the expression that is being compiled.
+	reads  rowReads
+	stages rowStages
 
-	match Match
-	turn  uint64 // counts the matches
+	match        Match
+	turn         uint64 // counts the matches
+	computedSize int    // of its early fields
 }
 
 func (p *plan) compileRow() (bad *spec.Error) {
@@ -39,27 +43,25 @@ func (p *plan) compileRow() (bad *spec.Error) {
 			return spec.Mistake("compute."+c.Name, fmt.Sprintf("%s is the name of a source or a table: give the computed field another", c.Name))
 		}
 	}
-	if bad = p.row.computed.compile("compute", p.join.Compute, rowScope{p}); bad == nil {
-		p.row.where, bad = compileCondition("where", p.join.Where, rowScope{p})
+	var reads []rowReads
+	for i := range p.join.Compute {
+		if bad = p.row.computed.compile("compute", p.join.Compute[i:i+1], rowScope{p}); bad != nil {
+			return bad
+		}
+		reads, p.row.reads = append(reads, p.row.reads), rowReads{}
 	}
+	p.row.where, bad = compileCondition("where", p.join.Where, rowScope{p})
+	p.row.stages = p.stage(reads, p.row.reads)
 	return bad
 }
 
-// Judge computes a row's fields, and reports whether the join's where lets it through.
-// An error's text is the detail of the row's dead letter.
-func (r *Reader) Judge(m Match) (passes bool, _ error) {
-	if err := m.Uncomputed(); err != nil || len(r.row.computed) == 0 && r.row.where == nil {
-		return err == nil, err
+// lookup finds a field among those that the join computes.
+func (p *rowPlan) lookup(f field) (lookup, bool) {
+	l, ok := p.computed.lookup(f)
+	if ok {
+		p.reads.computed = append(p.reads.computed, l.computed)
 	}
-	r.row.match = m
-	r.row.turn++
-	for _, input := range r.held {
-		input.arrival = r.Now
-	}
-	if err := r.row.computed.evaluate(); err != nil || r.row.where == nil {
-		return err == nil, err
-	}
-	return r.row.where.holds()
+	return l, ok
 }
 
 // WhyRowFiltered says what the join's where saw in the row that it has just held back.
@@ -69,7 +71,7 @@ func (r *Reader) WhyRowFiltered() string { return r.row.where.whyNot() }
 type rowScope struct{ *plan }
 
 func (s rowScope) Name(path []string) (expr.Binding, error) {
-	if l, ok := s.row.computed.lookup(bodyField(path...)); ok {
+	if l, ok := s.row.lookup(bodyField(path...)); ok {
 		return expr.Binding{Get: func() expr.Value { return expr.JSON(l.found()) }}, nil
 	}
 	input := spec.InputIndex(s.join, path[0])
@@ -138,6 +140,9 @@ func (s rowScope) bind(picks []Pick) (b expr.Binding) {
 	})
 	if picks[0].OfRow() {
 		return b
+	}
+	for _, pick := range picks {
+		s.row.reads.inputs = append(s.row.reads.inputs, pick.Source)
 	}
 	held := s.held[picks[0].Source]
 	if b.ReadTime = held.readTime; len(picks) == 1 && picks[0].InBody() {

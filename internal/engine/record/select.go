@@ -87,7 +87,7 @@ func (p *plan) compileField(text string, inputs int) (Column, error) {
 }
 
 func (p *plan) computedColumn(f field) Column {
-	l, _ := p.row.computed.lookup(f)
+	l, _ := p.row.lookup(f)
 	return Column{name: f.name, Picks: []Pick{{field: field{origin: fromRow}, places: l.places}}}
 }
 

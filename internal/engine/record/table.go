@@ -1,16 +1,11 @@
 package record
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
-	"github.com/go-faster/jx"
-
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 )
 
@@ -22,17 +17,21 @@ type tablePlan struct {
 	deleteWhen *condition
 	by         []Column
 	// bucket says that a value need not be an object.
-	bucket, copied, rekeyed bool
+	bucket                                           bool
+	copied, rekeyed, keyedBySubject, ignoresFiltered bool
 	// ofChange and ofEntry pick the fields that are kept, from a change and from what
 	// was kept of it before. They are nil without fields.
 	ofChange, ofEntry *projection
 
-	text []byte // scratch
+	text, decoded []byte // scratch
 }
 
 func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
 	settings, changes := spec.TableOf(p.join, input), p.inputs[input]
-	t := &tablePlan{bucket: settings.Bucket != "", copied: !spec.Divided(p.join, settings), rekeyed: spec.Rekeyed(settings)}
+	t := &tablePlan{
+		bucket: settings.Bucket != "", copied: !spec.Divided(p.join, settings), rekeyed: spec.Rekeyed(settings),
+		keyedBySubject: spec.KeyedBySubject(settings), ignoresFiltered: settings.Filtered == spec.FilteredIgnore,
+	}
 	changes.table = t
 	if t.deleteWhen, bad = changes.compileCondition(path+".delete_when", settings.DeleteWhen); bad != nil {
 		return bad
@@ -93,47 +92,6 @@ func (r *Reader) AppendLookup(dst []byte, input int, m Match) (_ []byte, ok bool
 		}
 	}
 	return dst, true
-}
-
-// open returns the record of a change's body, and whether that only says that its key is gone.
-func (t *tablePlan) open(body []byte) (data []byte, tombstone bool) {
-	switch value := jsonscan.TrimSpace(jsonscan.TrimMark(body)); {
-	case len(value) == 0 || string(value) == "null":
-		return []byte("{}"), true
-	case !t.bucket || value[0] == '{' || !utf8.Valid(value):
-		return value, false
-	case jx.Valid(value):
-		t.text = append(append(t.text[:0], `{"value":`...), value...)
-	default:
-		t.text = jsonscan.AppendString(append(t.text[:0], `{"value":`...), string(body))
-	}
-	t.text = append(t.text, '}')
-	return t.text, false
-}
-
-// judgeChange finishes the reading of a change that has been scanned.
-func (r *Reader) judgeChange(p *inputPlan, tombstone bool) {
-	found, t := &r.reading, p.table
-	found.Unkeyed = t.rekeyed && !tombstone && found.Reason == NoKey
-	found.Everywhere = t.copied && (len(found.RawKey) > 0 || tombstone && t.rekeyed || found.Unkeyed)
-	switch {
-	case tombstone:
-		found.Removes, found.Filtered = true, found.Filtered || len(found.RawKey) == 0 && !t.rekeyed
-		found.Reason, found.Detail = "", ""
-	case found.Unkeyed && p.time != nil:
-		found.Time = cmp.Or(p.record.Stored, r.Now)
-	case found.Reason == "" && !found.Filtered && t.deleteWhen != nil:
-		var err error
-		if found.Removes, err = t.deleteWhen.holds(); err != nil {
-			found.Reason, found.Detail = Invalid, err.Error()
-		}
-	}
-	if found.Reason != "" || found.Filtered || p.time == nil {
-		return
-	}
-	if found.Reason, found.Detail = r.readTime(p); found.Reason != "" && tombstone {
-		found.Reason, found.Detail, found.Time = "", "", cmp.Or(p.record.Stored, r.Now)
-	}
 }
 
 // Narrow returns what a table keeps of the change just read, and scans it for [Reader.AppendSpans].

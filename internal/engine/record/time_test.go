@@ -35,7 +35,7 @@ func TestReaderKeepsToItsRules(t *testing.T) {
 	if found := reader.Read(rec); !found.Time.Equal(march(2024)) {
 		t.Errorf("got %v %s", found.Time, found.Detail)
 	}
-	reader.Rules = format.First
+	reader.Replay(format.First)
 	if found := reader.Read(rec); found.Reason != record.Invalid || !found.Time.IsZero() {
 		t.Errorf("the first rules gave %v, and reason %q", found.Time, found.Reason)
 	}

@@ -14,13 +14,24 @@ type Table struct {
 	// Bucket is the KV bucket that it follows. From then names that bucket's stream.
 	Bucket string `json:"bucket,omitempty"`
 	// By lists the fields of a row to look up by, as Select writes them.
-	By         []string      `json:"by"`
-	DeleteWhen string        `json:"delete_when,omitempty"`
-	Wait       time.Duration `json:"wait"`
+	By         []string `json:"by"`
+	DeleteWhen string   `json:"delete_when,omitempty"`
+	// Filtered is empty for the default, which is [FilteredDelete].
+	Filtered Filtered      `json:"filtered,omitempty"`
+	Wait     time.Duration `json:"wait"`
 	// Expire is zero for never.
 	Expire  time.Duration `json:"expire,omitempty"`
 	MaxHeld int64         `json:"max_held"`
 }
+
+// Filtered says what a change that fails its table's where does to its key.
+type Filtered string
+
+// The values of the filtered setting.
+const (
+	FilteredDelete Filtered = "delete"
+	FilteredIgnore Filtered = "ignore"
+)
 
 // BucketKey is the field that holds a bucket's own key.
 const BucketKey = "$key"
@@ -105,6 +116,13 @@ func Rekeyed(t *Table) bool {
 	})
 }
 
+// SharesKeys reports whether several keys of a table's bucket may give one key of the table.
+func SharesKeys(t *Table) bool { return t.Bucket != "" && !slices.Contains(t.Key, BucketKey) }
+
+// KeyedBySubject reports whether a table's key is its bucket's own, or tokens of that.
+// A join that writes the bucket encodes the values in such a key.
+func KeyedBySubject(t *Table) bool { return t.Bucket != "" && !Rekeyed(t) }
+
 // Kept returns the fields that a table with fields keeps of a record, or nil for all.
 func Kept(t *Table) []string {
 	if len(t.Fields) == 0 {
@@ -125,7 +143,7 @@ func Recipe(t *Table) string {
 	if t.Bucket == "" || t.Time != "" || wholeAndAll {
 		return ""
 	}
-	return fmt.Sprintf("%q %q %q", t.Compute, t.Where, t.DeleteWhen)
+	return fmt.Sprintf("%q %q %q %t", t.Compute, t.Where, t.DeleteWhen, t.Filtered == FilteredIgnore)
 }
 
 // Outdates reports whether a table's entries cannot be had from those that earlier settings made.

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
@@ -21,23 +20,15 @@ func (c *Core) add(rec *record.Record, again bool) {
 		return
 	}
 	found := c.reader.Read(rec)
-	if found.Unkeyed {
-		c.change(rec, &record.Reading{Source: found.Source, Time: found.Time, Removes: true})
-	}
 	switch {
-	case found.Everywhere && found.Shard != c.shard:
-		c.settle(Copied, rec, found.Source, found.RawKey).report()
-		c.change(rec, found)
+	case found.Source >= len(c.join.Sources):
+		c.addChange(rec, found)
 	case found.Filtered:
 		c.settle(Filtered, rec, found.Source, found.RawKey).report()
 	case len(found.RawKey) > 0 && found.Shard != c.shard:
-		c.refuse(rec, found.RawKey, record.WrongShard, fmt.Sprintf(
-			"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.join.Shards, c.shard))
+		c.refuseElsewhere(rec, found)
 	case found.Reason != "":
 		c.refuse(rec, found.RawKey, found.Reason, found.Detail)
-	case found.Source >= len(c.join.Sources):
-		c.settle(Changed, rec, found.Source, found.RawKey).report()
-		c.change(rec, found)
 	case c.timed && !c.fromFiles && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(eventtime.MaxAhead):
 		c.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
 	case !again && c.seen.dedupes(found.Source) && c.repeats(rec, found):

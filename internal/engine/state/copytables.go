@@ -17,9 +17,9 @@ func (c *Core) CopyTablesUntil(from *Core, until time.Time) error {
 			if timeOf(e.Changed).After(until) {
 				continue
 			}
-			to.Changed, to.Newest = max(to.Changed, e.Changed), max(to.Newest, e.Time)
-			rec := from.recordOfEntry(t, &e, contentsOfEntry(&e))
-			if err := c.adoptEntry(to, e, &rec, len(t.Fields) == 0); err != nil {
+			to.Changed = max(to.Changed, e.Changed)
+			c.noteNewest(to, &e)
+			if err := c.carryEntry(to, e, from, t); err != nil {
 				return err
 			}
 		}

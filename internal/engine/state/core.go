@@ -91,7 +91,7 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 	if err != nil {
 		return nil, err
 	}
-	reader.Rules = rules
+	reader.Replay(rules)
 	c := &Core{
 		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
 		timed: join.Timed(), limit: join.WaitingLimit(),
@@ -109,7 +109,7 @@ func NewAt(rules format.Version, join *spec.Spec, shard int, emit func(*Outcome)
 		if i < len(join.Sources) {
 			c.waits = append(c.waits, join.Wait(i))
 		} else {
-			c.tables = append(c.tables, newLookupTable(join, i))
+			c.tables = append(c.tables, c.newLookupTable(i))
 		}
 	}
 	switch {

@@ -12,9 +12,18 @@ import (
 // These are the fates of a record that finds no partner, in whichever mode.
 
 // Refuse makes a dead letter of a record that could not be brought to the
-// core whole.
+// core whole. A table's change removes its key, if its message has that.
 func (c *Core) Refuse(rec *record.Record, reason record.Reason, detail string) {
-	c.refuse(rec, nil, reason, detail)
+	if found := c.reader.ReadRefused(rec, reason, detail); found.Removes && found.Reaches(c.shard) {
+		c.addChange(rec, found)
+	} else {
+		c.refuse(rec, nil, reason, detail)
+	}
+}
+
+func (c *Core) refuseElsewhere(rec *record.Record, found *record.Reading) {
+	c.refuse(rec, found.RawKey, record.WrongShard, fmt.Sprintf(
+		"the key belongs to shard %d of %d, but the record was published to shard %d", found.Shard, c.join.Shards, c.shard))
 }
 
 func (c *Core) refuse(rec *record.Record, key []byte, reason record.Reason, detail string) {

@@ -59,7 +59,11 @@ type Version struct {
 // until the core changes.
 func (c *Core) Versions(name string, key []string) (versions []Version) {
 	t := c.tableAt(spec.InputIndex(c.join, name))
-	for _, e := range t.entries.Versions(record.JoinKey(key)) {
+	held := t.entries.Versions(record.JoinKey(key))
+	if len(held) == 0 && t.decodes {
+		held = t.entries.Versions(record.AppendEncodedKey(nil, record.JoinKey(key)))
+	}
+	for _, e := range held {
 		versions = append(versions, Version{c.recordOfEntry(t, &e, contentsOfEntry(&e)), timeOf(e.Time)})
 	}
 	return versions
@@ -76,18 +80,13 @@ type Lookup struct {
 
 // Lookups returns those that decided the outcome, in order.
 func (o *Outcome) Lookups() (lookups []Lookup) {
-	judged := o.Kind == Row || o.Kind == FilteredRow || o.Reason == record.Invalid && o.store != nil
-	if !judged && o.lacked == nil {
-		return nil
-	}
-	for _, t := range o.core.tables {
+	for _, place := range o.asked {
+		t := o.core.tables[place]
 		l := Lookup{Table: t.Name, Key: record.SplitKey(t.asked), Found: !t.found.Removal() && t != o.lacked}
 		if l.Found {
 			l.Changed = timeOf(t.found.Changed)
 		}
-		if lookups = append(lookups, l); t == o.lacked {
-			break
-		}
+		lookups = append(lookups, l)
 	}
 	return lookups
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // lookupModel is the manual's where, dedupe and tables, by lists that it searches and
@@ -19,6 +20,7 @@ import (
 type lookupModel struct {
 	join    *spec.Spec
 	steps   []lookupStep
+	byV2    bool
 	matcher *state.Core // nil for one source
 	now     time.Duration
 
@@ -31,15 +33,15 @@ type modelRow struct {
 	made    time.Duration
 	members []int
 	text    string // of its sources' fields
-	// awaits is the table that it waits for, if it is not behind another row, and lacks the key.
-	awaits *spec.Table
-	lacks  string
+	// awaits is the table that it waits for, if it is not behind another row, and it lacks or has the key asked.
+	awaits       *spec.Table
+	lacks, asked string
 }
 
-func newLookupModel(t *rapid.T, s lookupScenario) *lookupModel {
-	m := &lookupModel{join: parse(t, s.File), steps: s.Steps}
+func newLookupModel(t *rapid.T, s lookupScenario, rules format.Version) *lookupModel {
+	m := &lookupModel{join: parse(t, s.File), steps: s.Steps, byV2: rules == format.Second}
 	if s.Matching != "" {
-		m.matcher = newCore(t, s.Matching, func(o *state.Outcome) bool {
+		m.matcher = newCoreAt(t, rules, s.Matching, func(o *state.Outcome) bool {
 			if m.pass(o.Time().Sub(epoch)); o.Kind != state.Row {
 				m.decisions = append(m.decisions, decisionOf(o))
 				return true
@@ -92,11 +94,17 @@ func (m *lookupModel) add(s *lookupStep) {
 		return old.Input == s.Input && old.Key == s.Key && old.Field == s.Field && second(s.At-old.At) <= settings.Dedupe.Within
 	}
 	switch {
-	case settings.Where != "" && s.Number%5 == 0:
+	case settings.Where != "" && s.Number%5 == 0 && (table == nil || !s.Gone || m.byV2):
 		m.decide("filtered", s.Number)
+		if table != nil && table.Filtered != spec.FilteredIgnore && s.Key != "" && !m.byV2 {
+			removal := *s
+			removal.Gone = true
+			m.change(table, &removal)
+		}
 	case s.Key == "" && (table != nil || !spec.StandsAlone(m.join, input)):
 		m.decide("deadno_key", s.Number)
 	case table != nil:
+		m.decide("changed", s.Number)
 		m.change(table, s)
 	case settings.Dedupe.By != nil && s.Field != "" && slices.ContainsFunc(m.passed, repeats):
 		m.decide("repeated", s.Number)
@@ -110,16 +118,50 @@ func (m *lookupModel) add(s *lookupStep) {
 }
 
 func (m *lookupModel) change(t *spec.Table, s *lookupStep) {
-	m.decide("changed", s.Number)
 	m.passed = append(m.passed, s)
 	unaffected := func(row *modelRow) bool {
 		date := m.first(row).Time
-		given, passed := row.lacks == s.Key && !s.Gone && (t.Time == "" || s.Time <= date), row.lacks == "" && s.Time > date
+		given, passed := row.lacks == s.Key && !s.Gone && (t.Time == "" || s.Time <= date), row.lacks == "" && m.settles(s, row.asked, date)
 		return row.awaits != t || !given && !passed
 	}
 	for _, row := range slices.DeleteFunc(slices.Clone(m.waiting), unaffected) {
 		m.try(row)
 	}
+}
+
+// settles reports whether a history's change ends the wait of a row that has found its key.
+func (m *lookupModel) settles(s *lookupStep, key string, date int) bool {
+	return s.Time > date && (m.byV2 || s.Key == key) || second(min(s.Time, s.At)-date) > m.join.Lateness
+}
+
+// leftOut is the join's where, which reads the first source and perhaps the last table.
+func (m *lookupModel) leftOut(found map[string]*lookupStep) bool {
+	if last := found[m.whereReads()]; last != nil && last.Number%2 == 0 {
+		return true
+	}
+	return m.join.Where != "" && found["a"] != nil && found["a"].Number%7 == 0
+}
+
+// whereReads returns the table that the join's where names, if any.
+func (m *lookupModel) whereReads() string {
+	if !strings.Contains(m.join.Where, "odd") {
+		return ""
+	}
+	return m.join.Tables[len(m.join.Tables)-1].Name
+}
+
+// order returns the tables as they are looked up, with nil for the join's where.
+func (m *lookupModel) order() (order []*spec.Table) {
+	needed := m.whereReads()
+	order = append(order, nil)
+	for i := range slices.Backward(m.join.Tables) {
+		if t := &m.join.Tables[i]; m.byV2 || t.Name == needed {
+			order, needed = slices.Insert(order, 0, t), t.By[0][:1]
+		} else {
+			order = slices.Insert(order, slices.Index(order, nil)+1, t)
+		}
+	}
+	return order
 }
 
 func (m *lookupModel) first(row *modelRow) *lookupStep { return &m.steps[row.members[0]-1] }
@@ -132,7 +174,9 @@ func (m *lookupModel) line(row *modelRow) []*modelRow {
 
 func (m *lookupModel) match(text string, members ...int) {
 	row := &modelRow{made: m.now, members: members, text: text}
-	if m.waiting = append(m.waiting, row); len(m.line(row)) <= 1 {
+	if first := m.first(row); m.order()[0] == nil && m.leftOut(map[string]*lookupStep{first.Input: first}) {
+		m.decide("filtered row", members...)
+	} else if m.waiting = append(m.waiting, row); len(m.line(row)) <= 1 {
 		m.try(row)
 	}
 }
@@ -158,34 +202,42 @@ func (m *lookupModel) lookUp(row *modelRow) string {
 	if m.matcher == nil {
 		dead, drop = "dead", "drop"
 	}
-	for i := range m.join.Tables {
-		t, key := &m.join.Tables[i], ""
+	for _, t := range m.order() {
+		if t == nil && m.leftOut(found) {
+			return "filtered row"
+		} else if t == nil {
+			continue
+		}
+		key := ""
 		if from, field, _ := strings.Cut(t.By[0], ":"); found[from] != nil {
 			key = map[string]string{"k": found[from].Key, "f": found[from].Field}[field]
 		}
 		entry, mayWait := m.entry(t, key, first.Time), key != "" && t.Wait > 0 && m.now <= row.made+t.Wait
-		later := func(s *lookupStep) bool { return s.Input == t.Name && s.Time > first.Time }
-		switch row.awaits, row.lacks = t, ""; {
+		later := func(s *lookupStep) bool { return s.Input == t.Name && m.settles(s, key, first.Time) }
+		switch row.awaits, row.lacks, row.asked = t, "", key; {
 		case mayWait && entry == nil:
 			row.lacks = key
 			return ""
 		case mayWait && t.Time != "" && !slices.ContainsFunc(m.passed, later):
 			return ""
 		case entry != nil:
-			found[t.Name], text = entry, text+fmt.Sprintf(`,%q:%d`, t.Name, entry.Number)
+			found[t.Name] = entry
 		case t.Optional:
-			text += fmt.Sprintf(`,%q:null`, t.Name)
 		case t.Unmatched == spec.UnmatchedDrop:
 			return drop + " in " + t.Name
 		default:
 			return dead + "not_found in " + t.Name
 		}
 	}
-	switch {
-	case found["a"] == nil:
+	for _, t := range m.join.Tables {
+		if entry := found[t.Name]; entry != nil {
+			text += fmt.Sprintf(`,%q:%d`, t.Name, entry.Number)
+		} else {
+			text += fmt.Sprintf(`,%q:null`, t.Name)
+		}
+	}
+	if found["a"] == nil {
 		return text + `,"triple":null}`
-	case m.join.Where != "" && first.Number%7 == 0:
-		return "filtered row"
 	}
 	return text + fmt.Sprintf(`,"triple":%d}`, 3*first.Number)
 }

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // checkLookups draws the mode too, which keeps the tests quick.
@@ -23,7 +24,8 @@ func checkLookups(t *testing.T, wild bool, property func(*rapid.T, lookupScope, 
 
 func TestLookupsAreAsTheModel(t *testing.T) {
 	checkLookups(t, false, func(t *rapid.T, _ lookupScope, s lookupScenario) {
-		p, m := newLookupPlayer(t, s.File), newLookupModel(t, s)
+		rules := rapid.SampledFrom([]format.Version{format.Newest, format.Newest, format.Second}).Draw(t, "rules")
+		p, m := newLookupPlayer(t, rules, s.File), newLookupModel(t, s, rules)
 		compare := func(steps []lookupStep) {
 			if got, want := sorted(p.decisions), sorted(m.decisions); !slices.Equal(got, want) {
 				t.Fatalf("%s\nafter %+v:\ncore  %q\nmodel %q", s.File, steps, got, want)
@@ -52,11 +54,14 @@ func TestLookupsAreAsTheModel(t *testing.T) {
 // Replay depends on this: not even the order, the time or the wording of outcomes may differ.
 func TestTicksAndHandoversChangeNoLookup(t *testing.T) {
 	checkLookups(t, true, func(t *rapid.T, _ lookupScope, s lookupScenario) {
-		plain, disturbed := newLookupPlayer(t, s.File), newLookupPlayer(t, s.File)
+		plain, disturbed := newLookupPlayer(t, format.Newest, s.File), newLookupPlayer(t, format.Newest, s.File)
 		for i := range s.Steps {
 			plain.play(&s.Steps[i])
 			disturbed.disturb(&s.Steps[i])
-			if held, limit := plain.core.Stats().Bytes, plain.core.Spec().WaitingLimit(); held > limit {
+			// A row that a deadline makes may pass the limit by its own records, until the next record comes in.
+			join, found := plain.core.Spec(), plain.core.Reading()
+			entered := found.Source < len(join.Sources) && !found.Filtered && found.Reason == "" && join.Sources[found.Source].Dedupe.By == nil
+			if held, limit := plain.core.Stats().Bytes, join.WaitingLimit(); entered && held > limit {
 				t.Fatalf("%s\n%d bytes wait, and the limit is %d", s.File, held, limit)
 			}
 		}
@@ -72,7 +77,7 @@ func TestTicksAndHandoversChangeNoLookup(t *testing.T) {
 
 func TestOtherLookupSettingsLoseNoRecord(t *testing.T) {
 	checkLookups(t, true, func(t *rapid.T, sc lookupScope, s lookupScenario) {
-		p := newLookupPlayer(t, s.File)
+		p := newLookupPlayer(t, format.Newest, s.File)
 		for i := range s.Steps {
 			if was := p.core.Spec(); s.Steps[i].Then == byReconfigure {
 				_, file := drawLookupFile(t, sc, len(was.Sources), len(was.Tables))

@@ -11,6 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/format"
 )
 
 // lookupScenario is a log for a join with tables, expressions and dedupe. Its times
@@ -97,14 +98,19 @@ func drawLookupFile(t *rapid.T, sc lookupScope, sources, tables int) (matching, 
 		file += fmt.Sprintf("  %s:\n    key: k\n    delete_when: gone\n    by: %s\n    wait: %ds\n", name,
 			rapid.SampledFrom(by).Draw(t, "by"), rapid.IntRange(0, 6).Draw(t, "wait")) +
 			rapid.SampledFrom([]string{"    optional: true\n", "", "    unmatched: drop\n"}).Draw(t, "unmatched") +
-			maybe("    fields: [f, n]\n") + maybe("    where: n % 5 != 0\n") +
+			maybe("    fields: [f, n]\n") + maybe("    where: n % 5 != 0\n") + maybe("    filtered: ignore\n") +
 			maybe(fmt.Sprintf("    expire: %ds\n", rapid.IntRange(1, 20).Draw(t, "expire")))
 		if sc.timed {
 			file += maybe("    time: t\n")
 		}
 		columns, by = append(columns, name+":n as "+name), append([]string{name + ":f"}, by...)
 	}
-	file += "compute: {triple: a.n * 3}\n" + maybe("where: triple % 7 != 0\n")
+	file += "compute:\n  triple: a.n * 3\n"
+	if where := maybe("where: triple % 7 != 0"); where != "" && tables > 0 && rapid.Bool().Draw(t, "reads a table") {
+		file += "  odd: " + "xyz"[tables-1:tables] + ".n % 2 != 0\n" + where + " and odd\n"
+	} else {
+		file += where + "\n"
+	}
 	return matching, file + "select: [" + strings.Join(columns, ", ") + ", triple]\n"
 }
 
@@ -127,9 +133,9 @@ type lookupPlayer struct {
 	settled             map[uint64]int
 }
 
-func newLookupPlayer(t *rapid.T, file string) *lookupPlayer {
+func newLookupPlayer(t *rapid.T, rules format.Version, file string) *lookupPlayer {
 	p := &lookupPlayer{t: t, file: file, settled: map[uint64]int{}}
-	p.core = newCore(t, file, p.note)
+	p.core = newCoreAt(t, rules, file, p.note)
 	return p
 }
 

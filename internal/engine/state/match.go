@@ -10,31 +10,43 @@ import (
 
 // matched takes over from the mode that has found a Row outcome's members.
 func (c *Core) matched(o *Outcome) {
-	if len(c.tables) == 0 {
-		c.finish(o)
+	made := c.moment()
+	if !c.pending.behind(o.RawKey()) {
+		if in := c.lookUp(o, made); in.table != nil {
+			c.park(o, made, in)
+		} else {
+			c.finish(o)
+		}
 		return
 	}
-	made := c.moment()
-	if c.pending.behind(o.RawKey()) {
+	if _, beforeWhere := c.reader.LookupOrder(); beforeWhere == 0 {
+		c.screen(o)
+	}
+	if o.Kind == Row {
 		c.park(o, made, obstacle{})
-	} else if in := c.lookUp(o, made); in.table != nil {
-		c.park(o, made, in)
 	} else {
-		c.finish(o)
+		o.emit()
+	}
+}
+
+// screen puts a match to the join's where.
+func (c *Core) screen(o *Outcome) {
+	if !c.fromFiles { // and not the time of whichever tick has revealed it
+		c.reader.Now = o.Time()
+	}
+	switch passes, err := c.reader.Screen(match{o}); {
+	case err != nil:
+		o.fail(record.Invalid, err.Error())
+	case !passes:
+		o.Kind = FilteredRow
 	}
 }
 
 // finish reports a match whose tables have been looked up.
 func (c *Core) finish(o *Outcome) {
 	if o.Kind == Row {
-		if !c.fromFiles { // and not the time of whichever tick has revealed it
-			c.reader.Now = o.Time()
-		}
-		switch passes, err := c.reader.Judge(match{o}); {
-		case err != nil:
+		if err := c.reader.Compute(); err != nil {
 			o.fail(record.Invalid, err.Error())
-		case !passes:
-			o.Kind = FilteredRow
 		}
 	}
 	o.emit()

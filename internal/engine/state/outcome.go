@@ -64,6 +64,8 @@ type Outcome struct {
 	passing *record.Record
 	// lacked is the table that has no record for the members, if that is their fate.
 	lacked *lookupTable
+	// asked are the places of the tables that were looked up, in order.
+	asked []int
 }
 
 // Member is one record's part in an outcome.

@@ -29,7 +29,7 @@ type pendingRow struct {
 	next     *pendingRow // of its key
 	line     *line
 	obstacle obstacle
-	places   [2]heapPlace
+	places   [heaps]heapPlace
 }
 
 // line is the rows of one key.
@@ -99,24 +99,25 @@ func (p *pending) block(row *pendingRow, in obstacle, until int64) {
 	t := in.table
 	row.obstacle, t.waiting = in, t.waiting+row.line.length
 	p.deadlines.add(row, until)
-	if in.key == "" {
-		t.byDate.add(row, in.date)
+	if in.key != "" {
+		t.byKey.add(in.key, row, ^in.date) // the latest first
 		return
 	}
-	if t.byKey[in.key] == nil {
-		t.byKey[in.key] = &rowHeap{which: byObstacle}
+	if t.byDate.add(row, in.date); in.found != "" {
+		t.byLater.add(in.found, row, in.date)
 	}
-	t.byKey[in.key].add(row, ^in.date) // the latest first
 }
 
 func (p *pending) unblock(row *pendingRow) {
-	in := row.obstacle
-	row.obstacle, in.table.waiting = obstacle{}, in.table.waiting-row.line.length
+	in, t := row.obstacle, row.obstacle.table
+	row.obstacle, t.waiting = obstacle{}, t.waiting-row.line.length
 	p.deadlines.remove(row)
-	if in.key == "" {
-		in.table.byDate.remove(row)
-	} else if in.table.byKey[in.key].remove(row); in.table.byKey[in.key].Len() == 0 {
-		delete(in.table.byKey, in.key)
+	if in.key != "" {
+		t.byKey.remove(in.key, row)
+		return
+	}
+	if t.byDate.remove(row); in.found != "" {
+		t.byLater.remove(in.found, row)
 	}
 }
 
@@ -179,12 +180,20 @@ func (c *Core) retry(row *pendingRow) {
 
 // wake tries the rows again that a change may have cleared the way for.
 func (c *Core) wake(t *lookupTable, change *table.Entry) {
-	if waiters := t.byKey[string(change.Key)]; waiters != nil && !change.Removal() {
-		for _, row := range waiters.upTo(^change.Time) {
-			c.retry(row)
+	if t.waiting == 0 {
+		return
+	}
+	rows := t.byLater.upTo(change.Key, change.Time-1)
+	if !change.Removal() {
+		rows = append(rows, t.byKey.upTo(change.Key, ^change.Time)...)
+		if value, encoded := t.decode(change.Key); encoded {
+			rows = append(rows, t.byKey.upTo(value, ^change.Time)...)
 		}
 	}
-	for t.byDate.Len() > 0 && t.byDate.first().order(byObstacle) < t.Newest {
+	for _, row := range rows {
+		c.retry(row)
+	}
+	for t.byDate.Len() > 0 && c.passed(t, t.byDate.first().order(byDate)) {
 		c.retry(t.byDate.first())
 	}
 }

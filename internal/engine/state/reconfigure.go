@@ -1,17 +1,24 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/engine/table"
 	"github.com/jetjoin/jetjoin/internal/format"
 )
 
-// Raise has a core that has replayed an earlier version decide by the newest from now on.
-func (c *Core) Raise() {
-	tracked := c.tracksDepartures()
-	c.rules, c.reader.Rules = format.Newest, format.Newest
-	c.startTracking(tracked)
+// Raise moves the state of a core that has replayed an earlier version to a new core, which
+// decides by the newest. What is computed of its records is then as a restore would find it.
+func (c *Core) Raise() (*Core, error) {
+	if !c.byV2() {
+		return c, nil
+	}
+	for _, t := range c.tables {
+		t.Newest = min(t.Newest, t.Changed) // no change counts by a time after its arrival
+	}
+	return c.moveTo(format.Newest, c.join)
 }
 
 // startTracking doubts all of the past, if departures are tracked now and were not.
@@ -28,7 +35,11 @@ func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 	if err := spec.CheckFixed(join, c.join); err != nil {
 		return nil, err
 	}
-	next, err := NewAt(c.rules, join, c.shard, c.emit)
+	return c.moveTo(c.rules, join)
+}
+
+func (c *Core) moveTo(rules format.Version, join *spec.Spec) (*Core, error) {
+	next, err := NewAt(rules, join, c.shard, c.emit)
 	if err != nil {
 		return nil, err
 	}
@@ -45,8 +56,7 @@ func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
 	for i, t := range c.tables {
 		next.tables[i].tableState = t.tableState
 		for e := range t.entries.All() {
-			rec := c.recordOfEntry(t, &e, contentsOfEntry(&e))
-			if err := next.adoptEntry(next.tables[i], e, &rec, len(t.Fields) == 0); err != nil {
+			if err := next.carryEntry(next.tables[i], e, c, t); err != nil {
 				return nil, err
 			}
 		}
@@ -98,6 +108,19 @@ func (c *Core) copyIn(to *store, was *slot, held contents) (_ ref, err error) {
 		seq: was.seq, index: was.index, source: was.source, time: was.time, stored: was.stored,
 		attempts: was.attempts, flags: was.flags,
 	}, &held), nil
+}
+
+// carryEntry takes over an entry of another core's table. A whole record is put to a where or
+// a delete_when that may now judge it otherwise, unless another could have to take its place.
+func (c *Core) carryEntry(t *lookupTable, e table.Entry, from *Core, was *lookupTable) error {
+	rec, whole := from.recordOfEntry(was, &e, contentsOfEntry(&e)), len(was.Fields) == 0
+	sameTerms := from.rules == c.rules && was.Where == t.Where && was.DeleteWhen == t.DeleteWhen && slices.Equal(was.Compute, t.Compute)
+	if whole && !sameTerms && t.Where+t.DeleteWhen != "" && !e.Removal() && !t.options.Origins {
+		if found := c.reader.Read(&rec); found.Filtered || found.Removes && found.Reason == "" {
+			rec.Data = nil
+		}
+	}
+	return c.adoptEntry(t, e, &rec, whole)
 }
 
 // adoptEntry takes over a table's entry, whose record has no data if it is a removal.

@@ -6,10 +6,12 @@ import (
 	"slices"
 )
 
-// A blocked row is in two heaps at once, and knows its place in each.
+// A blocked row is in several heaps at once, and knows its place in each.
 const (
 	byDeadline = iota
-	byObstacle
+	byKey
+	byDate
+	heaps
 )
 
 type heapPlace struct {
@@ -21,6 +23,30 @@ type heapPlace struct {
 type rowHeap struct {
 	which int
 	rows  []*pendingRow
+}
+
+// rowsByKey has a heap of rows for each key of a table that some wait for.
+type rowsByKey map[string]*rowHeap
+
+func (m rowsByKey) add(key string, row *pendingRow, order int64) {
+	if m[key] == nil {
+		m[key] = &rowHeap{which: byKey}
+	}
+	m[key].add(row, order)
+}
+
+func (m rowsByKey) remove(key string, row *pendingRow) {
+	if m[key].remove(row); m[key].Len() == 0 {
+		delete(m, key)
+	}
+}
+
+// upTo is [rowHeap.upTo] for one key.
+func (m rowsByKey) upTo(key []byte, order int64) []*pendingRow {
+	if rows := m[string(key)]; rows != nil {
+		return rows.upTo(order)
+	}
+	return nil
 }
 
 func (r *pendingRow) order(which int) int64 { return r.places[which].order }

@@ -18,6 +18,7 @@ type sections struct {
 	Sightings int    `json:"sightings,omitempty"`
 	Forgotten uint64 `json:"forgotten,omitempty"`
 	// An entry is four times, then key, origin, subject, header and data, each after its length as a uvarint.
+	// A reserve has the byte reserveSign after those.
 	Tables []tableSection `json:"tables,omitempty"`
 	// A row that waits for a table is a storedRow as JSON, and then a frame for each member.
 	Rows int `json:"rows,omitempty"`
@@ -28,7 +29,10 @@ type tableSection struct {
 	Entries int `json:"entries"`
 }
 
-const sightingSize = 1 + len(identity{}) + 8 + 8
+const (
+	sightingSize = 1 + len(identity{}) + 8 + 8
+	reserveSign  = "r"
+)
 
 // storedRow is a [pendingRow] on its way to another core.
 type storedRow struct {
@@ -40,6 +44,7 @@ type storedRow struct {
 	// The obstacle of the first row of a line: a table by its input's number, and the rest.
 	Table int    `json:"table,omitempty"`
 	Key   []byte `json:"key,omitempty"`
+	Found []byte `json:"found,omitempty"`
 	Date  int64  `json:"date,omitempty"`
 	Until int64  `json:"until,omitempty"`
 
@@ -49,7 +54,8 @@ type storedRow struct {
 func (c *Core) sections() sections {
 	s := sections{Sightings: c.seen.count, Forgotten: c.seen.forgotten, Rows: len(c.pending.rows)}
 	for _, t := range c.tables {
-		s.Tables = append(s.Tables, tableSection{t.tableState, t.entries.Size().Entries})
+		size := t.entries.Size()
+		s.Tables = append(s.Tables, tableSection{t.tableState, size.Entries + size.Reserves})
 	}
 	return s
 }
@@ -136,6 +142,9 @@ func appendEntry(b []byte, e *table.Entry) []byte {
 	for _, part := range [...][]byte{e.Key, e.Origin, held.subject, held.header, held.data} {
 		b = appendSized(b, part)
 	}
+	if e.Reserve {
+		b = append(b, reserveSign...)
+	}
 	return b
 }
 
@@ -156,6 +165,7 @@ func (c *Core) restoreEntry(t *lookupTable, b []byte) error {
 		}
 		*part, b = b[width:][:size], b[width:][size:]
 	}
+	e.Reserve = string(b) == reserveSign
 	c.passing = c.recordOfEntry(t, &e, held)
 	return c.adoptEntry(t, e, &c.passing, len(t.Fields) == 0)
 }
@@ -163,7 +173,8 @@ func (c *Core) restoreEntry(t *lookupTable, b []byte) error {
 func (c *Core) describeRow(row *pendingRow) storedRow {
 	stored := storedRow{Members: len(row.members), Log: row.made.log, Now: row.made.now, Wait: row.wait, Missing: row.missing}
 	if in := row.obstacle; in.table != nil {
-		stored.Table, stored.Key, stored.Date, stored.Until = in.table.input, []byte(in.key), in.date, row.order(byDeadline)
+		stored.Table, stored.Key, stored.Found = in.table.input, []byte(in.key), []byte(in.found)
+		stored.Date, stored.Until = in.date, row.order(byDeadline)
 	}
 	return stored
 }
@@ -185,6 +196,6 @@ func (c *Core) adoptRow(stored *storedRow) error {
 	if stored.Table < len(c.join.Sources) || stored.Table >= len(c.subjects) {
 		return errMalformed
 	}
-	c.pending.block(row, obstacle{c.tableAt(stored.Table), string(stored.Key), stored.Date}, stored.Until)
+	c.pending.block(row, obstacle{c.tableAt(stored.Table), string(stored.Key), string(stored.Found), stored.Date}, stored.Until)
 	return nil
 }

@@ -145,7 +145,7 @@ func TestRulesLastUntilTheyAreRaised(t *testing.T) {
 		if core = restore(t, snapshot(t, core), nil); core.Rules() != want {
 			t.Errorf("got rules %d, want %d", core.Rules(), want)
 		}
-		core.Raise()
+		core = raise(t, core)
 	}
 }
 

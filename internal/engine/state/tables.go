@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"strconv"
 	"time"
@@ -19,14 +20,20 @@ type lookupTable struct {
 	tableState
 	copy *copySum
 
-	// Rows wait for a key that it lacks or, in a history, for a change dated after theirs.
-	byKey   map[string]*rowHeap
-	byDate  rowHeap
-	waiting int // rows, with those that are behind them
+	options table.Options
+	// decodes says that a key may be a value as a join encodes it in a bucket's key.
+	decodes bool
+
+	// Rows wait for a key that it lacks. In a history they also wait for a later change of
+	// their key or, by their date, for the table as a whole to move on.
+	byKey, byLater rowsByKey
+	byDate         rowHeap
+	waiting        int // rows, with those that are behind them
 
 	// What the last lookup asked for and found, which has no value if it missed.
-	asked []byte
-	found table.Entry
+	asked     []byte
+	found     table.Entry
+	otherForm []byte // scratch, for a key encoded or decoded
 }
 
 // tableState is what a snapshot has of a table, besides its entries.
@@ -34,7 +41,8 @@ type tableState struct {
 	TableCounts
 	// Changed is when its latest change was stored.
 	Changed int64 `json:"changed,omitempty"`
-	// In a history, Newest is the latest time on a change, and Used on a row that is made.
+	// In a history, Newest is the latest time of a change, which counts by its arrival if that is
+	// earlier. Used is the latest time on a row that is made.
 	Newest int64 `json:"newest"`
 	Used   int64 `json:"used"`
 }
@@ -50,17 +58,24 @@ type TableCounts struct {
 	LastLate    time.Time `json:"last_late,omitzero"`
 }
 
-func newLookupTable(join *spec.Spec, input int) *lookupTable {
-	t := &lookupTable{Table: spec.TableOf(join, input), input: input, byKey: map[string]*rowHeap{}}
-	t.Newest, t.Used, t.byDate.which = never, never, byObstacle
+func (c *Core) newLookupTable(input int) *lookupTable {
+	t := &lookupTable{Table: spec.TableOf(c.join, input), input: input, byKey: rowsByKey{}, byLater: rowsByKey{}}
+	t.Newest, t.Used, t.byDate.which = never, never, byDate
+	t.options = table.Options{History: t.history(), Lifetime: int64(t.Expire), Origins: spec.SharesKeys(t.Table)}
+	t.decodes = spec.KeyedBySubject(t.Table)
+	if c.byV2() {
+		t.options.Origins, t.options.ByV2, t.decodes = spec.Rekeyed(t.Table), true, false
+	}
+	if t.decodes && spec.Divided(c.join, t.Table) {
+		t.options.Foreign = func(key []byte) bool {
+			return bytes.IndexByte(key, '=') >= 0 && names.Shard(c.join.Shards, record.SplitKey(key)...) != c.shard
+		}
+	}
 	t.clear()
 	return t
 }
 
-func (t *lookupTable) clear() {
-	t.copy = nil
-	t.entries = table.New(table.Options{History: t.history(), Lifetime: int64(t.Expire), Rekeyed: spec.Rekeyed(t.Table)})
-}
+func (t *lookupTable) clear() { t.copy, t.entries = nil, table.New(t.options) }
 
 func (t *lookupTable) history() bool { return t.Time != "" }
 
@@ -73,14 +88,38 @@ func (c *Core) ClearTable(name string) {
 	}
 }
 
+// addChange decides about the table's change that the reader has just read.
+func (c *Core) addChange(rec *record.Record, found *record.Reading) {
+	here, accepted := found.Reaches(c.shard), found.Reason == "" && !found.Filtered
+	if here && found.Removes && !accepted {
+		c.change(rec, found)
+	}
+	switch {
+	case here && found.Shard != c.shard:
+		c.settle(Copied, rec, found.Source, found.RawKey).report()
+	case !here && len(found.RawKey) > 0 && !found.Ignored():
+		c.refuseElsewhere(rec, found)
+		return
+	case found.Filtered:
+		c.settle(Filtered, rec, found.Source, found.RawKey).report()
+	case found.Reason != "":
+		c.refuse(rec, found.RawKey, found.Reason, found.Detail)
+	default:
+		c.settle(Changed, rec, found.Source, found.RawKey).report()
+	}
+	if accepted {
+		c.change(rec, found)
+	}
+}
+
 // change applies the change that the reader has just read, and goes on with the rows that waited for it.
 func (c *Core) change(rec *record.Record, found *record.Reading) {
-	if found.Filtered || found.Reason != "" || c.stopped {
+	if c.stopped {
 		return
 	}
 	t := c.tableAt(found.Source)
 	e := table.Entry{Key: found.RawKey, Changed: cmp.Or(unixNano(rec.Stored), c.clock.Log)}
-	if spec.Rekeyed(t.Table) {
+	if t.options.Origins {
 		e.Origin = []byte(rec.Subject)
 	}
 	if expires := rec.Header.Get(record.ExpiresHeader); expires != nil {
@@ -90,7 +129,7 @@ func (c *Core) change(rec *record.Record, found *record.Reading) {
 		if e.Time = found.Time.UnixNano(); e.Time < t.Used {
 			t.LateChanges, t.LastLate = t.LateChanges+1, timeOf(e.Changed)
 		}
-		t.Newest = max(t.Newest, e.Time)
+		c.noteNewest(t, &e)
 	}
 	if !found.Removes {
 		e.Value = c.entryValue(t, rec, c.reader.Narrow())
@@ -99,6 +138,22 @@ func (c *Core) change(rec *record.Record, found *record.Reading) {
 	t.apply(&e)
 	t.Changed = max(t.Changed, e.Changed)
 	c.wake(t, &e)
+}
+
+func (c *Core) noteNewest(t *lookupTable, change *table.Entry) {
+	if c.byV2() {
+		t.Newest = max(t.Newest, change.Time)
+	} else {
+		t.Newest = max(t.Newest, min(change.Time, change.Changed))
+	}
+}
+
+// passed reports whether a history as a whole has moved on so far that no change dated by a time is to come.
+func (c *Core) passed(t *lookupTable, date int64) bool {
+	if c.byV2() {
+		return t.Newest > date
+	}
+	return t.Newest != never && t.Newest-int64(c.join.Lateness) > date
 }
 
 // entryValue returns the blob of a record that has just been scanned. It is valid until the next.

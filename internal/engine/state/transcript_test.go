@@ -151,7 +151,7 @@ func (tr *transcript) run(command string) {
 				t.Keys, t.Versions, t.Waiting, t.Hits, t.Misses, t.LateChanges))
 		}
 	case "raise":
-		tr.core.Raise()
+		tr.core = raise(tr.t, tr.core)
 	case "restart":
 	default:
 		tr.appendToLog(command)
@@ -159,6 +159,14 @@ func (tr *transcript) run(command string) {
 	if tr.restless || command == "restart" {
 		tr.core = restore(tr.t, snapshot(tr.t, tr.core), tr.note)
 	}
+}
+
+func raise(t rapid.TB, core *state.Core) *state.Core {
+	raised, err := core.Raise()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return raised
 }
 
 func (tr *transcript) takeFile() (file string) {

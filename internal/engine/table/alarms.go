@@ -2,6 +2,7 @@ package table
 
 import (
 	"container/heap"
+	"iter"
 	"math"
 )
 
@@ -26,17 +27,17 @@ func (a *alarms) Pop() any {
 	return nil
 }
 
-// set adds the alarm of an entry that is on a shelf. It leaves those of entries that
-// have gone behind, until they are most of all there are. The greatest time is never.
-func (a *alarms) set(e *Entry, on shelf, when func(*Entry) int64) {
-	heap.Push(a, alarm{when(e), string(e.Key)})
-	if len(*a) <= 2*on.size().Entries+64 {
+// set adds the alarm of one of so many entries. It leaves those of entries that have
+// gone behind, until they are most of all there are. The greatest time is never.
+func (a *alarms) set(added alarm, entries int, all iter.Seq[Entry], alarmOf func(*Entry) alarm) {
+	heap.Push(a, added)
+	if len(*a) <= 2*entries+64 {
 		return
 	}
 	*a = nil
-	for e := range on.all {
-		if at := when(&e); at != math.MaxInt64 {
-			*a = append(*a, alarm{at, string(e.Key)})
+	for e := range all {
+		if own := alarmOf(&e); own.at != math.MaxInt64 {
+			*a = append(*a, own)
 		}
 	}
 	heap.Init(a)

@@ -5,7 +5,7 @@ import "encoding/binary"
 // Entry is a key's record, or one version of it. Times are Unix nanoseconds.
 type Entry struct {
 	Key []byte
-	// Origin is the bucket's own key, in a table that is rekeyed.
+	// Origin is the bucket's own key, in a table that has origins.
 	Origin []byte
 	// Value is the caller's. It is empty for a removal.
 	Value []byte
@@ -15,6 +15,8 @@ type Entry struct {
 	Renewed int64
 	// Time is from when a history's version is in force.
 	Time int64
+	// Reserve is set by [Table.All] on an entry whose key has a later one from another origin.
+	Reserve bool
 }
 
 // Removal reports whether the entry says that its key has no record.

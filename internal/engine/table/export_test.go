@@ -2,7 +2,7 @@ package table
 
 // Bookkeeping counts what a table keeps besides its entries.
 func (t *Table) Bookkeeping() int {
-	count := len(t.expiries) + len(t.keyOf)
+	count := len(t.expiries) + len(t.keyOf) + len(t.reserves.expiries) + len(t.reserves.byKey)
 	if t.history != nil {
 		count += len(t.history.supersessions)
 	}

@@ -13,7 +13,7 @@ type history struct {
 	keys map[string][]packed
 	// supersessions say when a key may have a version to let go.
 	supersessions alarms
-	held          Size
+	held          tally
 }
 
 func search(versions []packed, time int64) (int, bool) {
@@ -51,6 +51,9 @@ func (h *history) newest(key []byte) packed {
 func (h *history) put(e *Entry) {
 	key, version := string(e.Key), packed(append(e.appendHead(nil), e.Value...))
 	versions := h.keys[key]
+	if len(versions) == 0 {
+		h.held.countKey(1, e.Key)
+	}
 	i, exact := search(versions, e.Time)
 	if exact {
 		h.count(-1, versions[i])
@@ -60,7 +63,7 @@ func (h *history) put(e *Entry) {
 	}
 	h.keys[key] = versions
 	h.count(1, version)
-	h.supersessions.set(e, h, func(e *Entry) int64 { return e.Time })
+	h.supersessions.set(alarm{e.Time, key}, h.held.Entries, h.all, func(e *Entry) alarm { return alarm{e.Time, string(e.Key)} })
 }
 
 func (h *history) count(sign int, versions ...packed) {
@@ -84,12 +87,16 @@ func (h *history) prune(horizon int64) {
 		h.count(-1, versions[:first]...)
 		clear(versions[:first])
 		if h.keys[key] = versions[first:]; first == len(versions) {
+			h.held.countKey(-1, []byte(key))
 			delete(h.keys, key)
 		}
 	}
 }
 
 func (h *history) forget(key []byte) {
+	if h.keys[string(key)] != nil {
+		h.held.countKey(-1, key)
+	}
 	h.count(-1, h.keys[string(key)]...)
 	delete(h.keys, string(key))
 }
@@ -104,4 +111,4 @@ func (h *history) all(yield func(Entry) bool) {
 	}
 }
 
-func (h *history) size() Size { return Size{len(h.keys), h.held.Entries, h.held.Bytes} }
+func (h *history) size() Size { return h.held.Size }

@@ -16,7 +16,7 @@ type latest struct {
 	places []place // a power of two of them, at most three quarters used
 	arena  arena.Arena
 	seed   maphash.Seed
-	held   Size
+	held   tally
 	head   []byte // scratch
 }
 
@@ -27,7 +27,9 @@ type place struct {
 
 func (p *place) vacant() bool { return p.entry == arena.Extent{} }
 
-func newLatest() *latest { return &latest{places: make([]place, 64), seed: maphash.MakeSeed()} }
+func newLatest(held tally) *latest {
+	return &latest{places: make([]place, 64), seed: maphash.MakeSeed(), held: held}
+}
 
 func (l *latest) mask() uint32 { return uint32(len(l.places) - 1) }
 
@@ -55,6 +57,9 @@ func (l *latest) newest(key []byte) packed {
 func (l *latest) put(e *Entry) {
 	l.tidy()
 	i, hash := l.locate(e.Key)
+	if l.places[i].vacant() {
+		l.held.countKey(1, e.Key)
+	}
 	l.release(&l.places[i])
 	l.head = e.appendHead(l.head[:0])
 	l.places[i] = place{hash, l.arena.Put(l.head, e.Value)}
@@ -62,7 +67,6 @@ func (l *latest) put(e *Entry) {
 }
 
 func (l *latest) count(entries, bytes int) {
-	l.held.Keys += entries
 	l.held.Entries += entries
 	l.held.Bytes += int64(entries * (bytes + placeCost))
 }
@@ -80,6 +84,7 @@ func (l *latest) forget(key []byte) {
 	if l.places[gap].vacant() {
 		return
 	}
+	l.held.countKey(-1, key)
 	l.release(&l.places[gap])
 	// Pull back each later entry whose probe would now stop short at the gap.
 	mask := l.mask()
@@ -131,4 +136,4 @@ func (l *latest) all(yield func(Entry) bool) {
 	}
 }
 
-func (l *latest) size() Size { return l.held }
+func (l *latest) size() Size { return l.held.Size }

@@ -3,6 +3,7 @@
 package table
 
 import (
+	"bytes"
 	"iter"
 	"math"
 )
@@ -12,8 +13,12 @@ type Options struct {
 	History bool
 	// Lifetime is how long after its last change a key is forgotten. Zero is for ever.
 	Lifetime int64
-	// Rekeyed says that entries can be removed by their Origin.
-	Rekeyed bool
+	// Origins says that a change is about the entry of its Origin, and that several origins may have one key.
+	Origins bool
+	// Foreign, if set, tells the keys that another shard holds too, and counts.
+	Foreign func(key []byte) bool
+	// ByV2 is for a replay of version 2.
+	ByV2 bool
 }
 
 // Table is not safe for concurrent use. The entries that it returns are valid until it changes.
@@ -23,6 +28,7 @@ type Table struct {
 	history *history // the shelf, if it is one
 	// keyOf has, by origin, the key whose newest entry is from it.
 	keyOf    map[string]string
+	reserves reserves
 	expiries alarms
 }
 
@@ -38,25 +44,53 @@ type shelf interface {
 
 // Size is what a table holds.
 type Size struct {
-	Keys, Entries int
-	Bytes         int64 // about what they take in memory
+	// Keys leaves out the foreign ones. Entries counts a history's versions, and no reserves.
+	Keys, Entries, Reserves int
+	Bytes                   int64 // about what they take in memory
+}
+
+// tally keeps a shelf's size.
+type tally struct {
+	Size
+	foreign func(key []byte) bool
+}
+
+func (t *tally) countKey(sign int, key []byte) {
+	if t.foreign == nil || !t.foreign(key) {
+		t.Keys += sign
+	}
 }
 
 // New returns an empty table.
 func New(options Options) *Table {
-	t := &Table{options: options, shelf: newLatest(), keyOf: map[string]string{}}
+	held := tally{foreign: options.Foreign}
+	t := &Table{options: options, shelf: newLatest(held), keyOf: map[string]string{}}
+	t.reserves = newReserves(t.expiry)
 	if options.History {
-		t.history = &history{keys: map[string][]packed{}}
+		t.history = &history{keys: map[string][]packed{}, held: held}
 		t.shelf = t.history
 	}
 	return t
 }
 
 // Size returns what the table holds.
-func (t *Table) Size() Size { return t.shelf.size() }
+func (t *Table) Size() Size {
+	size := t.shelf.size()
+	size.Reserves, size.Bytes = len(t.reserves.byOrigin), size.Bytes+t.reserves.bytes
+	return size
+}
 
-// All yields every entry, and a key's versions from the earliest.
-func (t *Table) All() iter.Seq[Entry] { return t.shelf.all }
+// All yields every entry, and a key's versions from the earliest, and then the reserves.
+func (t *Table) All() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for e := range t.shelf.all {
+			if !yield(e) {
+				return
+			}
+		}
+		t.reserves.all(yield)
+	}
+}
 
 // Newest sets e to a key's entry, or its version with the latest time, or else to a removal.
 // It is asked for each row, and returning an entry would copy it several times.
@@ -93,18 +127,48 @@ func (t *Table) At(key []byte, time int64) (Entry, bool) { return t.history.at(k
 // Prune lets go of the versions of a history that are not in force at or after a time.
 func (t *Table) Prune(horizon int64) { t.history.prune(horizon) }
 
-// Apply makes a change. If its origin had another key until now, that one is removed.
+// Apply makes a change. If its origin had another key until now, it gives that one up.
 func (t *Table) Apply(change *Entry) {
-	if key, known := t.keyOf[string(change.Origin)]; known && key != string(change.Key) {
-		was, _ := t.newest([]byte(key))
-		t.Load(&Entry{Key: []byte(key), Changed: change.Changed, Time: max(change.Time, was.Time)})
+	if t.options.Origins {
+		t.reserves.remove(change.Origin)
+		key, known := t.keyOf[string(change.Origin)]
+		if known && (key != string(change.Key) || change.Removal() && t.reserves.byKey[key] != nil) {
+			t.giveUp([]byte(key), change)
+		}
 	}
-	if len(change.Key) == 0 {
+	if len(change.Key) == 0 || t.keepsReserves() && !t.share(change) {
 		return
 	}
 	if t.Load(change); t.history != nil {
 		t.renew(change)
 	}
+}
+
+// giveUp hands a key to its latest reserve, or removes it if it has none.
+func (t *Table) giveUp(key []byte, change *Entry) {
+	was, _ := t.newest(key)
+	next, found := t.reserves.take(key)
+	if !found {
+		next = Entry{Key: key, Changed: change.Changed}
+	}
+	next.Time = max(change.Time, was.Time)
+	t.Load(&next)
+}
+
+// share is for a change whose key may have the entry of another origin. It makes a reserve
+// of the earlier of the two, and reports false if the change is a removal, which leaves that entry.
+func (t *Table) share(change *Entry) bool {
+	was, _ := t.newest(change.Key)
+	switch {
+	case was.Removal() || len(was.Origin) == 0 || bytes.Equal(was.Origin, change.Origin):
+	case change.Removal():
+		return false
+	case change.Time < was.Time:
+		t.reserves.add(change)
+	default:
+		t.reserves.add(&was)
+	}
+	return true
 }
 
 // renew has a key last as long as a change says that is dated before its newest version.
@@ -117,30 +181,34 @@ func (t *Table) renew(change *Entry) {
 
 // Load puts back an entry that All has yielded.
 func (t *Table) Load(e *Entry) {
+	if e.Reserve {
+		t.reserves.add(e)
+		return
+	}
 	t.disown(e.Key)
 	if e.Removal() && t.history == nil {
 		t.shelf.forget(e.Key)
 		return
 	}
 	t.shelf.put(e)
-	if t.options.Rekeyed {
+	if t.options.Origins {
 		t.own(e.Key)
 	}
-	if t.expiry(e) != math.MaxInt64 {
-		t.expiries.set(e, t.shelf, t.expiry)
+	if at := t.expiry(e); at != math.MaxInt64 {
+		t.expiries.set(alarm{at, string(e.Key)}, t.shelf.size().Entries, t.shelf.all, func(e *Entry) alarm { return alarm{t.expiry(e), string(e.Key)} })
 	}
 }
 
 // own leaves an origin to another key that has it: this is then an old version being put back.
 func (t *Table) own(key []byte) {
 	newest, _ := t.newest(key)
-	if _, owned := t.keyOf[string(newest.Origin)]; !owned && !newest.Removal() {
+	if _, owned := t.keyOf[string(newest.Origin)]; !owned && !newest.Removal() && len(newest.Origin) > 0 {
 		t.keyOf[string(newest.Origin)] = string(key)
 	}
 }
 
 func (t *Table) disown(key []byte) {
-	if !t.options.Rekeyed {
+	if !t.options.Origins {
 		return
 	}
 	if was, found := t.newest(key); found && t.keyOf[string(was.Origin)] == string(key) {
@@ -161,11 +229,15 @@ func (t *Table) expiry(e *Entry) int64 {
 
 // Expire forgets the keys whose newest entry has run out by a time.
 func (t *Table) Expire(now int64) {
+	t.reserves.expire(now)
 	for len(t.expiries) > 0 && t.expiries[0].at <= now {
 		key := []byte(t.expiries.pop().key)
 		if e, found := t.newest(key); found && t.expiry(&e) <= now {
 			t.disown(key)
 			t.shelf.forget(key)
+			if reserve, found := t.reserves.take(key); found {
+				t.Load(&reserve)
+			}
 		}
 	}
 }

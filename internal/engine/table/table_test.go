@@ -110,10 +110,13 @@ func TestRekeyedTableIsTheSameOnceReloaded(t *testing.T) {
 		return slices.SortedFunc(slices.Values(all), cmp.Compare)
 	}
 	for _, history := range []bool{false, true} {
-		random, options := rand.New(rand.NewPCG(5, 6)), table.Options{History: history, Rekeyed: true}
+		random, options := rand.New(rand.NewPCG(5, 6)), table.Options{History: history, Origins: true}
 		steady, restless := table.New(options), table.New(options)
 		for now := range int64(200) {
-			change := table.Entry{Origin: fmt.Append(nil, random.IntN(4)), Time: now - random.Int64N(3)}
+			change := table.Entry{Origin: fmt.Append(nil, random.IntN(4)), Changed: now}
+			if history {
+				change.Time = now - random.Int64N(3)
+			}
 			if random.IntN(4) > 0 {
 				change.Key, change.Value = []byte{"pqrs"[random.IntN(4)]}, fmt.Append(nil, now)
 			}
@@ -123,6 +126,42 @@ func TestRekeyedTableIsTheSameOnceReloaded(t *testing.T) {
 			if got, want := describe(restless), describe(steady); !slices.Equal(got, want) {
 				t.Fatalf("history %t, after change %d:\n got %q\nwant %q", history, now, got, want)
 			}
+		}
+	}
+}
+
+// The model is the bucket itself: a key has the latest of the living values that give it.
+func TestKeyOfSeveralOriginsHasTheLatestThatLives(t *testing.T) {
+	t.Parallel()
+	random, options := rand.New(rand.NewPCG(7, 8)), table.Options{Origins: true}
+	entries, bucket := table.New(options), map[string]table.Entry{}
+	for now := int64(1); now < 3000; now++ {
+		change := table.Entry{Origin: fmt.Append(nil, random.IntN(8)), Changed: now, Expires: now + 1 + random.Int64N(30)}
+		if random.IntN(5) > 0 {
+			change.Key = []byte{"pqr"[random.IntN(3)]}
+		}
+		if change.Key != nil && random.IntN(5) > 0 {
+			change.Value = fmt.Append(nil, now)
+		}
+		entries.Apply(&change)
+		if entries.Expire(now); random.IntN(10) == 0 {
+			entries = reloaded(entries, options)
+		}
+		bucket[string(change.Origin)] = change
+		maps.DeleteFunc(bucket, func(_ string, e table.Entry) bool { return e.Removal() || e.Expires <= now })
+		for _, key := range []string{"p", "q", "r"} {
+			var got, want table.Entry
+			for _, e := range bucket {
+				if string(e.Key) == key && e.Changed > want.Changed {
+					want = e
+				}
+			}
+			if entries.Newest([]byte(key), &got); string(got.Value) != string(want.Value) {
+				t.Fatalf("at %d, key %s has %q, want %q", now, key, got.Value, want.Value)
+			}
+		}
+		if size := entries.Size(); size.Entries+size.Reserves != len(bucket) {
+			t.Fatalf("at %d the size is %+v, want %d in all", now, size, len(bucket))
 		}
 	}
 }
@@ -137,7 +176,7 @@ func TestOneKeyOverwrittenStaysFlat(t *testing.T) {
 	}{
 		"latest":                  {},
 		"expiring":                {options: table.Options{Lifetime: 2 * changes}},
-		"rekeyed":                 {options: table.Options{Rekeyed: true}},
+		"rekeyed":                 {options: table.Options{Origins: true}},
 		"history":                 {options: table.Options{History: true}},
 		"expiring history":        {options: table.Options{History: true, Lifetime: 2 * changes}},
 		"history of one date":     {options: table.Options{History: true}, stalled: true, sameTime: true},
@@ -145,7 +184,7 @@ func TestOneKeyOverwrittenStaysFlat(t *testing.T) {
 	} {
 		entries := table.New(c.options)
 		for now := range int64(changes) {
-			change := table.Entry{Key: []byte("k"), Origin: fmt.Append(nil, now), Value: make([]byte, now%3*50), Changed: now, Time: now}
+			change := table.Entry{Key: []byte("k"), Origin: fmt.Append(nil, now/3), Value: make([]byte, (now+1)%3*50), Changed: now, Time: now}
 			if c.sameTime {
 				change.Time = 1
 			}

@@ -19,6 +19,21 @@ func parse(t *testing.T, file string) *spec.Spec {
 	return join
 }
 
+func TestOneDeleteWhenForTwoKindsOfRecordIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	for second, warned := range map[string]bool{"gone": true, `kind == "shop" and gone`: false} {
+		join, err := joinfile.Parse([]byte(`{name: j, sources: {a: {from: a}}, tables: {
+  users: {from: e, key: id, by: user, where: kind == "user", filtered: ignore, delete_when: gone},
+  shops: {from: e, key: id, by: shop, where: kind == "shop", filtered: ignore, delete_when: ` + second + `}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(describe.Warnings(join), "\n"); strings.Contains(got, "removes that key from both") != warned {
+			t.Errorf("with %s, got the warnings %q", second, got)
+		}
+	}
+}
+
 func TestJoin(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -47,7 +62,7 @@ tables:
   rates: {from: rates, key: id, by: currency, time: at, unmatched: drop, max_held: 10MB}`, []string{
 			"match:   a lookup", "source:  orders, from orders (start: all), timed by at\n",
 			"table:   customers, from the bucket CUSTOMERS", "divided:", "waits up to 5s, and then becomes a not_found", "only $key, region, until they are deleted or have not changed for 2d",
-			"table:   regions", "any other is ignored", `removes its key if op is "d"`, "copied: by is not the join's key, so each of the 4 shards", "lacks comes with nulls",
+			"table:   regions", `removes its key if op is "d"`, "any other change removes its key", "copied: by is not the join's key, so each of the 4 shards", "lacks comes with nulls",
 			"table:   rates", "is dropped and counted", "history:", "max_held of 10 MB", "of rows that wait for a table a shard", "besides its tables", "2.01 GB a shard and 8.04 GB",
 		}},
 	} {

@@ -31,14 +31,16 @@ func (w words) steps(join *spec.Spec, input int) (lines []string) {
 	for _, c := range s.Compute {
 		lines = append(lines, fmt.Sprintf("compute: %s is %s", c.Name, w[path+".compute."+c.Name]))
 	}
+	if t != nil && t.DeleteWhen != "" {
+		lines = append(lines, "delete_when: a change removes its key if "+w[path+".delete_when"])
+	}
 	switch {
+	case s.Where != "" && t != nil && t.Filtered != spec.FilteredIgnore:
+		lines = append(lines, fmt.Sprintf("where: a record is kept only if %s; any other change removes its key", w[path+".where"]))
 	case s.Where != "" && t != nil:
 		lines = append(lines, fmt.Sprintf("where: a change counts only if %s; any other is ignored, so its key keeps the record that it had", w[path+".where"]))
 	case s.Where != "":
 		lines = append(lines, fmt.Sprintf("where: a record is kept only if %s; any other is counted as filtered", w[path+".where"]))
-	}
-	if t != nil && t.DeleteWhen != "" {
-		lines = append(lines, "delete_when: a change removes its key if "+w[path+".delete_when"])
 	}
 	if len(s.Dedupe.By) > 0 {
 		lines = append(lines, fmt.Sprintf("dedupe: a record with the same %s as one in the last %s is counted as repeated",

@@ -13,7 +13,7 @@ func table(join *spec.Spec, t *spec.Table) []string {
 	if t.Time != "" {
 		text := "history: a row takes the version in force at the time of " + join.Sources[spec.Anchor].Name
 		if t.Wait > 0 {
-			text += ", and waits up to " + spec.DurationText(t.Wait) + " for a change dated later"
+			text += ", and waits up to " + spec.DurationText(t.Wait) + " for a later change of its key, or for the table to be " + spec.DurationText(join.Lateness) + " past it"
 		}
 		lines = append(lines, text)
 	}

@@ -12,7 +12,7 @@ import (
 
 // Warnings returns what is valid in a join file, but unlikely to be meant.
 func Warnings(join *spec.Spec) []string {
-	return slices.Concat(FieldWarnings(join), sharedSubjects(join), unroutedEach(join))
+	return slices.Concat(FieldWarnings(join), sharedSubjects(join), sharedDeletes(join), unroutedEach(join))
 }
 
 // FieldWarnings returns those of [Warnings] that hold for a run on files too.
@@ -91,6 +91,20 @@ func sharedSubjects(join *spec.Spec) (warnings []string) {
 			if join.Routed() && same && a.Where == b.Where {
 				warnings = append(warnings, fmt.Sprintf("%s and %s both read %s, with no where that tells them apart, so each record joins itself: give each a where",
 					a.Name, b.Name, a.From.Subject))
+			}
+		}
+	}
+	return warnings
+}
+
+// sharedDeletes finds tables that divide a subject's kinds of record by where, which does not hold back a delete.
+func sharedDeletes(join *spec.Spec) (warnings []string) {
+	for i, b := range join.Tables {
+		for _, a := range join.Tables[:i] {
+			byKind := a.Filtered == spec.FilteredIgnore && b.Filtered == spec.FilteredIgnore && a.Where != b.Where
+			if byKind && a.DeleteWhen != "" && a.DeleteWhen == b.DeleteWhen && slices.Equal(a.Key, b.Key) && spec.Overlap(&a.Source, &b.Source) {
+				warnings = append(warnings, fmt.Sprintf("tables %s and %s have the same delete_when, which comes before where, so a delete that is meant for one removes that key from both: "+
+					"add each table's where to its delete_when, as in (%s) and (%s)", a.Name, b.Name, spec.Shorten(a.DeleteWhen), spec.Shorten(a.Where)))
 			}
 		}
 	}

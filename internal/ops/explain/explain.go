@@ -6,6 +6,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,6 +96,10 @@ func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lin
 	for _, key := range keys {
 		st := &story{key: key, shard: names.Shard(s.Spec.Shards, key...), records: map[place]*finding{}, limit: options.Limit}
 		q.stories, q.exact[key.id()] = append(q.stories, st), st
+		if input := spec.InputIndex(s.Spec, options.Table); input >= len(s.Spec.Sources) && spec.KeyedBySubject(spec.TableOf(s.Spec, input)) {
+			encoded := Key(record.SplitKey(record.AppendEncodedKey(nil, record.JoinKey(key))))
+			q.exact[encoded.id()] = cmp.Or(q.exact[encoded.id()], st)
+		}
 		q.loose[key.loose()] = append(q.loose[key.loose()], st)
 		q.homes[st.shard] = &home{number: st.shard, join: s.Spec}
 	}

@@ -143,16 +143,18 @@ func (s *streamSearch) firstSince(ctx context.Context, t time.Time, last uint64)
 // records yields those of a message, as the router finds them.
 func (s *streamSearch) records(e *shardlog.Entry) iter.Seq[*record.Record] {
 	table := spec.TableOf(s.store.Spec, s.input)
-	switch tombstone := table != nil && len(e.Data) == 0; {
-	case !tombstone && s.decoder != nil:
+	switch {
+	case table != nil && e.Removes(table):
+		return slices.Values([]*record.Record{s.unpacker.Whole(e, s.source.Name)})
+	case s.decoder != nil:
 		rec := s.unpacker.Whole(e, s.source.Name)
 		var err error
 		if rec.Data, err = s.decoder.Decode(rec.Data); err != nil {
 			return slices.Values[[]*record.Record](nil) // it has a dead letter
 		}
 		return slices.Values([]*record.Record{rec})
-	case tombstone || table != nil && table.Bucket != "":
-		return slices.Values([]*record.Record{s.unpacker.Whole(e, s.source.Name)})
+	case table != nil && table.Bucket != "":
+		return slices.Values([]*record.Record{s.unpacker.Value(e, s.source.Name)})
 	default:
 		return s.unpacker.Records(e, s.source.Name)
 	}
@@ -177,7 +179,7 @@ func (s *streamSearch) examine(rec *record.Record, why string) {
 	if st == nil || !s.include(rec.Stored) {
 		return
 	}
-	if why == "" && read.Filtered {
+	if why == "" && read.Ignored() {
 		why = s.reader.WhyFiltered()
 	}
 	if fate := s.fate(s.homes[st.shard], rec, why); fate != "" && !s.listed(st, rec) {

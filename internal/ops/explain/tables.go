@@ -119,6 +119,8 @@ func (e entry) lines() []string {
 // changed is the fate of a table's change that has been read, and has no letter.
 func (h *home) changed(r *finding) (text string) {
 	switch {
+	case r.replayed.fate == state.Filtered && r.removes:
+		text = "removed the key: " + r.replayed.detail
 	case r.replayed.fate == state.Filtered:
 		text = "ignored: " + r.replayed.detail
 	case r.replayed.fate == state.Dead:

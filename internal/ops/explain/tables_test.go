@@ -151,7 +151,7 @@ func TestPartOfTheLogTakesNoRepeatForARow(t *testing.T) {
 
 func TestATablesKey(t *testing.T) {
 	t.Parallel()
-	const table = `key: k, by: id, wait: 0s, where: v != "test", delete_when: v == "gone"`
+	const table = `key: k, by: id, wait: 0s, where: v != "test", filtered: ignore, delete_when: v == "gone"`
 	changes := []string{`{"k":1,"v":"old","at":1700000000}`, `{"k":1,"v":"gone","at":1700000001}`, `{"k":1,"v":"new","at":1700000002}`, `{"k":1,"v":"test"}`}
 	for name, c := range map[string]struct{ time, holds string }{
 		"latest":  {"", `  {"k":1,"v":"new"`},
@@ -167,6 +167,16 @@ func TestATablesKey(t *testing.T) {
 			tells(t, b, "1", all, ": 1 record\n")
 		})
 	}
+}
+
+func TestChangeThatFailsWhereRemovedTheKey(t *testing.T) {
+	t.Parallel()
+	bothWays(t, "", "sources: {@a: {}}, tables: {@t: {key: k, by: id, wait: 0s, where: active}}", func(t *testing.T, b *testkit.Fixture) {
+		change(t, b, `{"k":1,"active":true}`, `{"k":1,"active":false}`)
+		b.Publish("a", `{"id":1}`)
+		work(b, 1)
+		tells(t, b, "1", explain.Options{Table: "t"}, ": 2 changes", "  applied\n", "  removed the key: tables.t.where", `table t now has nothing for "1"`)
+	})
 }
 
 func TestChain(t *testing.T) {

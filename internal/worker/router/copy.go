@@ -14,17 +14,19 @@ import (
 // copy routes the records of a sourceReader's head.
 func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 	e := s.withExpiry(s.head)
-	tombstone := s.table != nil && len(e.Data) == 0
 	switch {
 	case s.splitsByV1():
 		err = r.copyByV1(ctx, s, e)
-	case !tombstone && e.IsMarker():
-		r.keyless().filter(s)
-	case !tombstone && s.decoder != nil:
-		err = r.copyDecoded(ctx, s, r.unpacker.Whole(e, s.source))
-	case tombstone || s.readsBucket():
+	case s.table != nil && e.Removes(s.table.Table):
 		s.cursor.Index = 0
 		err = r.place(ctx, s, r.unpacker.Whole(e, s.source))
+	case e.IsMarker():
+		r.keyless().filter(s)
+	case s.decoder != nil:
+		err = r.copyDecoded(ctx, s, r.unpacker.Whole(e, s.source))
+	case s.readsBucket():
+		s.cursor.Index = 0
+		err = r.place(ctx, s, r.unpacker.Value(e, s.source))
 	default:
 		err = r.placeAll(ctx, s, r.unpacker.Records(e, s.source))
 	}
@@ -56,7 +58,7 @@ func (r *router) placeAll(ctx context.Context, s *sourceReader, records iter.Seq
 func (r *router) place(ctx context.Context, s *sourceReader, whole *record.Record) error {
 	first := s.cursor.Index
 	for rec := range r.reader.Each(whole) {
-		if err := r.deal(ctx, s, rec); err != nil {
+		if err := r.deal(ctx, s, rec, r.reader.Locate(rec), ""); err != nil {
 			return err
 		}
 	}
@@ -69,25 +71,34 @@ func (r *router) place(ctx context.Context, s *sourceReader, whole *record.Recor
 
 // deal gives a record to the shards that are to have it. A table's change takes an
 // index for each shard, since a bundle may be sent between two copies.
-func (r *router) deal(ctx context.Context, s *sourceReader, rec *record.Record) error {
-	found := r.reader.Locate(rec)
-	takers, next := r.outlets[found.Shard:][:1], s.cursor.Index+1
-	if s.table != nil {
-		if found.Everywhere && !found.Filtered {
-			takers = r.outlets
-		}
-		s.cursor.Index, next = s.cursor.Index+uint32(takers[0].number), s.cursor.Index+uint32(len(r.outlets))
-	}
-	for _, o := range takers {
-		if found.Filtered {
-			o.filter(s)
-		} else if err := r.add(ctx, s, o, rec, ""); err != nil {
+func (r *router) deal(ctx context.Context, s *sourceReader, rec *record.Record, found *record.Reading, fault string) error {
+	first := s.cursor.Index
+	if s.table == nil {
+		if err := r.give(ctx, s, r.outlets[found.Shard], rec, found, fault); err != nil {
 			return err
 		}
 		s.cursor.Index++
+		return nil
 	}
-	s.cursor.Index = next
+	for shard, o := range r.outlets {
+		if shard != found.Shard && (found.Ignored() || !found.Reaches(shard)) {
+			continue
+		}
+		s.cursor.Index = first + uint32(shard)
+		if err := r.give(ctx, s, o, rec, found, fault); err != nil {
+			return err
+		}
+	}
+	s.cursor.Index = first + uint32(len(r.outlets))
 	return nil
+}
+
+func (r *router) give(ctx context.Context, s *sourceReader, o *outlet, rec *record.Record, found *record.Reading, fault string) error {
+	if found.Ignored() {
+		o.filter(s)
+		return nil
+	}
+	return r.add(ctx, s, o, rec, fault)
 }
 
 // filter counts what is at a reader's cursor as left out.
@@ -110,7 +121,11 @@ func (r *router) copyDecoded(ctx context.Context, s *sourceReader, rec *record.R
 	case s.head.Seq < s.cursor.Floor:
 		return nil // some shard has it, as the one or the other
 	}
-	err := r.add(ctx, s, r.keyless(), rec, undecodable.Error())
+	if s.table != nil {
+		s.cursor.Index = 0
+	}
+	fault := undecodable.Error()
+	err := r.deal(ctx, s, rec, r.reader.ReadRefused(rec, record.Invalid, fault), fault)
 	s.tellAll = true
 	return err
 }

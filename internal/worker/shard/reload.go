@@ -41,7 +41,10 @@ func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
 	interim := *o.replayer.core.Spec()
 	interim.Tables = slices.Clone(interim.Tables)
 	for i := range interim.Tables {
-		interim.Tables[i].MaxHeld = o.Spec.Tables[i].MaxHeld
+		t, own := &interim.Tables[i], &o.Spec.Tables[i]
+		if t.MaxHeld = own.MaxHeld; t.Bucket == "" {
+			t.Filtered = own.Filtered // no load would bring back what is deleted meanwhile
+		}
 	}
 	return &interim, false
 }

@@ -136,7 +136,9 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
 	s.mark.Forgiven = min(s.mark.Forgiven, end)
 	s.mark.Version = format.Newest
-	m.core.Raise()
+	if m.core, err = m.core.Raise(); err != nil {
+		return err
+	}
 	s.recount(m.core)
 	s.mark.Snapshot, err = s.putSnapshot(ctx, sideNumber(), s.mark, m.core)
 	return err

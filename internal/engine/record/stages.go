@@ -1,0 +1,83 @@
+package record
+
+import "slices"
+
+// rowStages is the order in which a match becomes a row. The join's where comes as early as
+// it can, so that a row which it leaves out neither waits for nor fails on what it does not read.
+type rowStages struct {
+	// tables are places among the join's, in the order that they are looked up. The
+	// first beforeWhere of them, and the early computed fields, are those that where needs.
+	tables      []int
+	beforeWhere int
+	early, late computedFields
+}
+
+// rowReads is what one of the join's expressions names.
+type rowReads struct {
+	inputs   []int
+	computed []*computedField
+}
+
+// stage takes what each of the join's computed fields reads, and what its where does.
+func (p *plan) stage(computed []rowReads, where rowReads) (s rowStages) {
+	needs := where
+	for i, c := range slices.Backward(p.row.computed) {
+		if slices.Contains(needs.computed, c) {
+			needs.inputs, needs.computed = append(needs.inputs, computed[i].inputs...), append(needs.computed, computed[i].computed...)
+		}
+	}
+	for _, c := range p.row.computed {
+		if slices.Contains(needs.computed, c) {
+			s.early = append(s.early, c)
+		} else {
+			s.late = append(s.late, c)
+		}
+	}
+
+	var others []int
+	for table := range slices.Backward(p.join.Tables) {
+		input := len(p.join.Sources) + table
+		if !slices.Contains(needs.inputs, input) {
+			others = slices.Insert(others, 0, table)
+			continue
+		}
+		s.tables = slices.Insert(s.tables, 0, table)
+		for _, by := range p.inputs[input].table.by {
+			for _, pick := range by.Picks {
+				needs.inputs = append(needs.inputs, pick.Source)
+			}
+		}
+	}
+	s.beforeWhere, s.tables = len(s.tables), append(s.tables, others...)
+	return s
+}
+
+// LookupOrder returns the places of the join's tables in the order that a match looks them
+// up, and how many of them come before [Reader.Screen].
+func (r *Reader) LookupOrder() (tables []int, beforeWhere int) {
+	return r.row.stages.tables, r.row.stages.beforeWhere
+}
+
+// Screen reports whether the join's where lets a match through. An error's text is the
+// detail of the row's dead letter.
+func (r *Reader) Screen(m Match) (passes bool, err error) {
+	if err := m.Uncomputed(); err != nil || len(r.row.computed) == 0 && r.row.where == nil {
+		return err == nil, err
+	}
+	r.row.match = m
+	r.row.turn++
+	for _, input := range r.held {
+		input.arrival = r.Now
+	}
+	if r.row.computedSize, err = r.row.stages.early.evaluateAfter(0); err != nil || r.row.where == nil {
+		return err == nil, err
+	}
+	return r.row.where.holds()
+}
+
+// Compute computes the remaining fields of the match that has just passed [Reader.Screen],
+// once its other tables are looked up.
+func (r *Reader) Compute() error {
+	_, err := r.row.stages.late.evaluateAfter(r.row.computedSize)
+	return err
+}
