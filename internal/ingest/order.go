@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
 	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ingest/decode"
 )
 
@@ -61,7 +62,7 @@ func (f *file) looksInOrder(ctx context.Context) bool {
 	times.Zone, _ = eventtime.LoadZone(source.TimeZone)
 	newest := int64(undated)
 	return decode.Skim(io.TeeReader(f.fromStart(), f.report.progress), source.Encoding, path[1], func(text []byte) bool {
-		t, err := times.Parse(text, f.reader.Now, f.reader.Rules)
+		t, err := times.Parse(text, f.reader.Now, format.Newest)
 		if err != nil {
 			return true
 		}

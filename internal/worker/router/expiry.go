@@ -14,7 +14,7 @@ import (
 // go, if it does: the server need not say when that happens. No producer may set that header.
 func (s *sourceReader) withExpiry(e *shardlog.Entry) *shardlog.Entry {
 	var life time.Duration
-	if s.readsBucket() && len(e.Data) > 0 {
+	if s.readsBucket() && !e.IsMarker() {
 		life = lifeOf(e, s.extent.MaxAge)
 	}
 	if s.table == nil || life == 0 && len(e.Header) == 0 {

@@ -42,7 +42,9 @@ func (o *owner) adopt(ctx context.Context, cleared []string) (err error) {
 	changed := raises || o.mark.Snapshot.Name == "" || r.rebuilding != nil
 	if raises {
 		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", format.Newest)
-		r.core.Raise()
+		if r.core, err = r.core.Raise(); err != nil {
+			return err
+		}
 		o.mark.Version = format.Newest
 	}
 	if !sameSettings(r.core.Spec(), settings) {

@@ -49,9 +49,9 @@ func consult(s *shardState, number int) (*oracle, error) {
 	for _, e := range s.log {
 		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
 			if changes[0].rules != core.Rules() {
-				core.Raise()
+				core, err = core.Raise()
 			}
-			if !reflect.DeepEqual(changes[0].join, core.Spec()) {
+			if err == nil && !reflect.DeepEqual(changes[0].join, core.Spec()) {
 				core, err = core.Reconfigure(changes[0].join)
 			}
 		}
