@@ -114,9 +114,13 @@ select: [t:id as v]`, ""))
 					testkit.Must(t, err)
 					f.finds("x", c.want)
 				}
-				letter, err := f.NextDeadLetter(t.Context())
-				if err != nil || !strings.Contains(letter, `"reason":"invalid"`) {
-					t.Errorf("got %s, %v, want an invalid letter", letter, err)
+				// The next letter after the table's is that of a later record, so no copy has made another.
+				testkit.Must(t, f.Publish(t.Context(), "a", "{broken"))
+				for _, source := range []string{"t", "a"} {
+					letter, err := f.NextDeadLetter(t.Context())
+					if err != nil || !strings.Contains(letter, `"reason":"invalid"`) || !strings.Contains(letter, `"source":"`+source+`"`) {
+						t.Errorf("got %s, %v, want an invalid letter of %s", letter, err, source)
+					}
 				}
 			})
 		})
