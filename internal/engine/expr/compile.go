@@ -106,11 +106,12 @@ func (c *compiler) combine(n *node, args []term) term {
 		t.eval = n.builtin.build(args)
 	}
 
-	if t.isConstant() && isTimeOnlyByV2(n, t.eval) {
+	switch {
+	case t.isConstant() && isTimeOnlyByV2(n, t.eval):
 		t.reads = true
-	} else if t.isConstant() {
+	case t.isConstant():
 		t.eval, t.steps = constant(c.evaluate(n, t.eval)), 1
-	} else if n.isPlace() {
+	case n.isPlace():
 		c.inputs[len(c.inputs)-1] = input{spelling(n), t.eval} // items[0].sku says more than items
 	}
 	return t
