@@ -51,8 +51,10 @@ func (c *cut) findPlaces() {
 	}
 }
 
-// floorOf can be compared even if a table has been loaded again, from its first sequence.
-func floorOf(c shardlog.Cursor) shardlog.Cursor { return shardlog.Cursor{Load: c.Load, Seq: c.Floor} }
+// floorOf can be compared even if a table has been loaded again, or a stream has gone back.
+func floorOf(c shardlog.Cursor) shardlog.Cursor {
+	return shardlog.Cursor{Load: c.Load, Rewinds: c.Rewinds, Seq: c.Floor}
+}
 
 var errPastCut = errors.New("the entry is past the cut")
 

@@ -49,6 +49,44 @@ func TestUsersStreamIsLeftAloneAndChecked(t *testing.T) {
 	sameRows(t, fx.Rows(), ids(0, 10))
 }
 
+func TestRestoredJoinReadsOnInAStreamThatHasGoneBack(t *testing.T) {
+	t.Parallel()
+	const file = settings + "shards: 2\nsources: {a: {from: mine.a}, b: {from: mine.b}}"
+	fx := testkit.Serve(t, nil)
+	makeAnew := func() {
+		if err := fx.JS.DeleteStream(t.Context(), "MINE"); !errors.Is(err, jetstream.ErrStreamNotFound) {
+			testkit.Must(t, err)
+		}
+		_, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "MINE", Subjects: []string{"mine.>"}})
+		testkit.Must(t, err)
+	}
+	makeAnew()
+	w := fx.Create(file).Work(worker.Options{})
+	fx.Publish("a", ids(0, 20)...)
+	fx.AwaitIn(20)
+	w.Stop()
+	before := take(t, fx.Store)
+
+	makeAnew()
+	fx.Publish("b", ids(0, 5)...)
+	w = fx.Work(worker.Options{})
+	fx.AwaitIn(25)
+	w.Stop()
+	after := take(t, fx.Store)
+
+	fx.Publish("b", ids(5, 30)...) // which takes the stream past its old end
+	fx.Publish("a", ids(20, 30)...)
+	for _, dir := range []string{before, after} {
+		deleteJoin(t, fx)
+		_, err := restore(t, dir, fx.JS)
+		testkit.Must(t, err)
+		w = fx.Work(worker.Options{})
+		fx.AwaitSettled(60)
+		sameRows(t, fx.Rows(), ids(0, 30))
+		w.Stop()
+	}
+}
+
 func TestRestoredJoinForwardsEveryRowThatItMakes(t *testing.T) {
 	t.Parallel()
 	const file = fed + "shards: 2\noutput: {subject: to.rows, create: true}"

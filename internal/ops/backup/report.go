@@ -76,7 +76,7 @@ func (r *restorer) checkOutside(ctx context.Context) (warnings []string, _ error
 			return nil, err
 		case p.Furthest.Outlived(info.State.FirstSeq, info.State.LastSeq, info.State.FirstTime):
 			warnings = append(warnings, fmt.Sprintf("the join had read stream %s up to sequence %d, but the one on this server has been made anew or ends earlier: "+
-				"the join reads on from its first newer message, so restore it from a later backup first if you have one", p.Stream, p.Furthest.Seq-1))
+				"the join will read on from the first newer message, and lacks what the stream has lost unread, so restore a later backup of it first if you have one", p.Stream, p.Furthest.Seq-1))
 		case p.Next > 0 && info.State.FirstSeq > p.Next && info.Config.MaxMsgsPerSubject <= 0: // a bucket loses old values all the time
 			warnings = append(warnings, fmt.Sprintf("stream %s no longer has sequences %d to %d, which the join had not read: their records are lost", p.Stream, p.Next, info.State.FirstSeq-1))
 		}
