@@ -25,7 +25,7 @@ import (
 const ownSubjects = "sources: {a: {from: own.a}, b: {from: own.b}}\n"
 
 func (p *process) route() {
-	config := router.Config{Spec: p.join, Output: p, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
+	config := router.Config{Spec: p.join, Output: p, Joins: firstJoin{p}, MaxMessage: 8 << 10, Logger: slog.New(slog.DiscardHandler)}
 	for _, input := range spec.Inputs(p.join) {
 		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1, Last: p.origins[input.Name]})
 		if input.Name == "bucket" {
@@ -119,7 +119,7 @@ func (p *process) OutputEnd(context.Context) (uint64, error) {
 	return request(p, func() (uint64, error) { return p.outSeq, nil })
 }
 
-func (p *process) IsRead(context.Context) bool { return false }
+func (p *process) IsRead(context.Context) bool { return p.read }
 
 func (s *storage) IsRead(ctx context.Context) bool { return s.p.IsRead(ctx) }
 
@@ -214,7 +214,7 @@ func (s *shardState) copied() (records []copied, err error) {
 	decoder := shardlog.Decoder{Driven: true}
 	for _, e := range s.log {
 		_ = decoder.Decode(&e, func(event *shardlog.Event) { // none is from a newer release
-			if rec := event.Record; rec != nil && rec.Source != "bucket" {
+			if rec := event.Record; rec != nil && rec.Source != "bucket" && rec.Source != chainedSource {
 				if records = append(records, copied{rec.Source, string(rec.Data), rec.Stored.UnixNano()}); rec.Stored.Before(clock) {
 					err = fmt.Errorf("%s was stored %s before the log's time", rec.Data, clock.Sub(rec.Stored))
 				}

@@ -38,6 +38,9 @@ type world struct {
 	bucket     userBucket
 	origins    map[string]uint64 // the last sequence of each table's load
 	shards     [shards]*shardState
+
+	first *story // the join that this one reads, if any
+	read  bool   // whether another reads this one
 }
 
 type shardState struct {
@@ -51,6 +54,7 @@ type shardState struct {
 	state     *bucket.ShardState
 	mark      mark.Mark
 	markSeq   uint64
+	rows      []shardlog.Entry
 	stored    []stored // its messages in the output stream
 
 	history
@@ -164,6 +168,8 @@ func (w *world) store(msg *nats.Msg) {
 	s := w.shards[tokens[3][0]-'0']
 	s.stored = append(s.stored, stored{w.outSeq, string(tokens[2]) != "out", store.Lines(msg.Data)})
 	if string(tokens[2]) == "out" {
+		s.rows = append(s.rows, shardlog.Entry{Seq: w.outSeq, Stamp: time.Now(), Subject: msg.Subject, Header: msg.Header, Data: msg.Data})
+		w.wake()
 		for row := range bytes.Lines(msg.Data) {
 			s.output = append(s.output, string(bytes.TrimSpace(row)))
 		}
