@@ -34,6 +34,8 @@ type Cursor struct {
 	V1Before uint64 `json:"second,omitempty"`
 	// Row is the number after that of the furthest row read of another join, or zero if unknown.
 	Row uint64 `json:"row,omitempty"`
+	// LastRow is the row of another join that comes just before this place.
+	LastRow RowPrint `json:"last_row,omitzero"`
 
 	// Loaded is the last sequence of a table's load, and Until of the changes that go
 	// ahead of their time because earlier ones were lost.
@@ -41,6 +43,14 @@ type Cursor struct {
 	Until  uint64 `json:"until,omitempty"`
 	// Terms is a hash of the settings that a bucket was loaded under.
 	Terms uint32 `json:"terms,omitempty"`
+}
+
+// RowPrint tells a row of another join when that join makes it again, after a restore.
+type RowPrint struct {
+	Number uint64 `json:"n"`
+	Seq    uint64 `json:"seq,omitempty"` // of its message
+	Due    int64  `json:"due,omitempty"` // its log time, in Unix nanoseconds
+	Sum    uint32 `json:"sum,omitempty"` // of its text
 }
 
 // CompareGeneration orders cursors by their loads and rewinds. Sequences, and floors, mean

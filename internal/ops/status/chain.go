@@ -51,15 +51,18 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 
 // addRows counts in one shard of the other join, which has stored so many rows.
 func (s *RouterSource) addRows(stored uint64, name string, output *store.Extent, told []shardlog.Cursors, shards []Shard) {
-	var floor, missed, unsure uint64
-	next := uint64(1)
+	furthest := shardlog.Furthest(told, name)
+	next, floor := uint64(1), furthest.Floor
 	for _, cursors := range told {
-		cursor := cursors[name]
-		next, floor = max(next, cursor.Row), max(floor, cursor.Floor)
-		missed, unsure = max(missed, cursor.Missed), max(unsure, cursor.Unsure)
-		if cursor.Outlived(output.First, output.Last, output.FirstStamp) {
-			s.Problem = "the stream has been made anew or has lost its end"
+		if cursor := cursors[name]; cursor.CompareGeneration(furthest) == 0 {
+			next = max(next, cursor.Row)
 		}
+	}
+	if output.Last+1 < furthest.Seq {
+		s.Waiting = "has gone back, as after a restore, and has yet to make its rows again"
+	}
+	if furthest.Rewound.After(s.Rewound) {
+		s.Rewound = furthest.Rewound
 	}
 	least := next
 	for n, cursors := range told {
@@ -68,7 +71,7 @@ func (s *RouterSource) addRows(stored uint64, name string, output *store.Extent,
 		}
 	}
 	s.Backlog += stored + 1 - min(least, stored+1)
-	s.Missed, s.Unsure = s.Missed+missed, s.Unsure+unsure
+	s.Missed, s.Unsure = s.Missed+furthest.Missed, s.Unsure+furthest.Unsure
 }
 
 func joinBehind(r *Report, found *findings) {

@@ -38,7 +38,7 @@ type rewindWatch struct {
 
 // firstSkipped returns the first message that a cursor skips, or nil.
 func (s *sourceReader) firstSkipped(ctx context.Context, c shardlog.Cursor) (*shardlog.Entry, error) {
-	if s.upstream != nil || c.ReadUpTo().IsZero() {
+	if c.ReadUpTo().IsZero() {
 		return nil, nil
 	}
 	e, err := s.stream.After(ctx, c.ReadUpTo())
@@ -92,13 +92,13 @@ func (r *router) checkPumps() error {
 // placeCursors holds every shard's cursors against their streams as those are now.
 func (r *router) placeCursors(ctx context.Context) error {
 	for _, s := range r.readers {
-		if s.upstream != nil {
-			continue
+		err := s.refresh(ctx)
+		if err == nil && s.upstream != nil {
+			err = r.awaitRowsPlaced(ctx, s)
+		} else if err == nil {
+			err = s.placeCursors(ctx, r.outlets)
 		}
-		if err := s.refresh(ctx); err != nil {
-			return err
-		}
-		if err := s.placeCursors(ctx, r.outlets); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -67,6 +66,7 @@ func (s *sourceReader) beginGeneration(cursor shardlog.Cursor) {
 // moved returns a cursor at the place of another.
 func moved(c, to shardlog.Cursor) shardlog.Cursor {
 	c.Seq, c.Line, c.Index, c.Stamp, c.Time = to.Seq, to.Line, to.Index, to.Stamp, to.Time
+	c.LastRow = to.LastRow
 	return c
 }
 
@@ -169,7 +169,7 @@ func (s *sourceReader) await(ctx context.Context) (came bool, err error) {
 }
 
 func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
-	if s.upstream == nil && (s.cursor.Skips(e) || s.rewinds.furthest.Skips(e)) {
+	if s.cursor.Skips(e) || s.rewinds.furthest.Skips(e) {
 		s.rewinds.skipped = e
 		return errNewPass
 	}
@@ -237,11 +237,7 @@ func (s *sourceReader) refresh(ctx context.Context) error {
 		s.logger.Error("a source gets no new records", "source", s.source, "error", extent.Unfed)
 	}
 	s.extent, s.fetched = extent, time.Now()
-	if s.upstream == nil || !s.cursor.Outlived(s.extent.First, s.extent.Last, s.extent.FirstStamp) {
-		return nil
-	}
-	return fmt.Errorf("source %s had read stream %s up to sequence %d, but the stream has been made anew or has lost its end: "+
-		"restore it, or delete this join and start it again", s.source, s.origin.Stream, s.cursor.Seq-1)
+	return nil
 }
 
 // freshen is refresh, but not for every gap: that would slow down the reading of a stream with other subjects.

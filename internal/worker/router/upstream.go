@@ -33,6 +33,7 @@ type upstream struct {
 	lines   [][]byte
 	places  []row.Place // of the lines, or nil
 
+	owner     string    // of the last mark seen
 	committed uint64    // rows, by the last mark seen
 	drained   bool      // all of those have been read
 	moved     time.Time // when the progress last did
@@ -55,15 +56,18 @@ func (s *sourceReader) seekRow(to shardlog.Cursor) {
 // offerRows makes the head the first row of a message that is not before the cursor.
 func (s *sourceReader) offerRows(ctx context.Context, e *shardlog.Entry) error {
 	u := s.upstream
-	u.lines = bytes.Split(bytes.TrimSuffix(e.Data, []byte("\n")), []byte("\n"))
+	u.lines = rowsIn(e)
 	if u.places = row.Read(e.Header); len(u.places) != len(u.lines) {
 		u.places = nil
+	} else if err := s.checkTurn(ctx, u.places[0].Number); err != nil {
+		return err
 	} else if err := s.reachRow(ctx, u.places[0].Number); err != nil {
 		return err
 	}
 	if e.Seq > s.cursor.Seq {
 		s.cursor.Seq, s.cursor.Line, s.cursor.Index = e.Seq, 0, 0
 	}
+	s.cursor.Stamp = max(s.cursor.Stamp, e.Stamp.UnixNano())
 	s.cursor.Time, u.frontier = e.Stamp.UTC(), row.ReadFrontier(e.Header)
 	// These tell of the batch and the pack, which differ from one run to the next.
 	u.message = &shardlog.Entry{Seq: e.Seq, Stamp: e.Stamp, Subject: e.Subject, Header: maps.Clone(e.Header)}
@@ -72,6 +76,10 @@ func (s *sourceReader) offerRows(ctx context.Context, e *shardlog.Entry) error {
 	})
 	s.showRow()
 	return nil
+}
+
+func rowsIn(e *shardlog.Entry) [][]byte {
+	return bytes.Split(bytes.TrimSuffix(e.Data, []byte("\n")), []byte("\n"))
 }
 
 // showRow makes the head the row at the cursor, or moves on if the message has no more.
@@ -91,6 +99,7 @@ func (s *sourceReader) showRow() {
 func (s *sourceReader) takeRow() {
 	if places := s.upstream.places; places != nil {
 		s.cursor.Row = max(s.cursor.Row, places[s.cursor.Line].Number+1)
+		s.cursor.LastRow = printOf(s.head.Seq, places[s.cursor.Line], s.head.Data)
 	}
 	s.cursor.Line, s.cursor.Index = s.cursor.Line+1, 0
 	s.showRow()
@@ -99,14 +108,14 @@ func (s *sourceReader) takeRow() {
 // reachRow notes that no row before a number is left to read, and reports those that never were.
 func (s *sourceReader) reachRow(ctx context.Context, number uint64) error {
 	if s.cursor.Row > 0 && number > s.cursor.Row {
-		// Rows expire oldest first. With an older one there, it is a torn batch that has numbers out of turn.
+		// Rows are trimmed oldest first. With an older one there, it is a torn batch that has numbers out of turn.
 		switch oldest, err := s.stream.Next(ctx, 1); {
 		case errors.Is(err, store.ErrNotFound), err == nil && oldest.Seq >= s.cursor.Seq:
 			// Those that an earlier pass has read may or may not have reached their shards.
 			unread := min(max(s.cursor.Row, s.noted.Row), number)
 			missed, unsure := number-unread, unread-s.cursor.Row
 			s.cursor.Missed, s.cursor.Unsure, s.tellAll = s.cursor.Missed+missed, s.cursor.Unsure+unsure, true
-			s.logger.Error("rows were deleted from the other join's output before the router read them: raise its output.max_age",
+			s.logger.Error("rows were deleted from the other join's output before the router read them",
 				"source", s.source, "stream", s.origin.Stream, "lost", missed, "maybe_lost", unsure)
 		case err != nil:
 			return err
@@ -130,6 +139,12 @@ func (s *sourceReader) probeRows(ctx context.Context) error {
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if m.Owner != u.owner { // as it is after a restore
+		if err := s.checkRows(ctx); err != nil {
+			return err
+		}
+		u.owner = m.Owner
 	}
 	if rows := m.Counts.StoredRows(); rows != u.committed {
 		u.committed, u.drained = rows, false

@@ -33,12 +33,8 @@ func (r *router) takeOverFromV1(ctx context.Context) error {
 			cursor.V1Before = s.cursor.V1Before
 			o.writer.Cursors[s.name] = cursor
 		}
-		last := o.writer.Label()
-		if err := o.append(ctx, shardlog.Label{Time: last.Time, Lag: last.Lag}); err != nil {
-			return err
-		}
 	}
-	return nil
+	return r.storeCursors(ctx)
 }
 
 // firstUntouched returns the sequence of the first message that a cursor is not inside or past.
