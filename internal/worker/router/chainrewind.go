@@ -191,7 +191,7 @@ func (s *sourceReader) placeRowCursors(ctx context.Context, outlets []*outlet, a
 		accept(*unsure)
 	}
 	if rewound {
-		s.rewind(firstNew)
+		s.rewind(firstNew, s.extent.Now)
 	}
 	for i, o := range outlets {
 		placed := moved(s.cursor, cursors[i])

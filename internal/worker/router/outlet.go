@@ -29,13 +29,13 @@ type outlet struct {
 	notBefore time.Time // for the next progress
 }
 
-func openOutlet(ctx context.Context, config *Config, number, readers int) (o *outlet, err error) {
+func openOutlet(ctx context.Context, config *Config, number, cursors int) (o *outlet, err error) {
 	o = &outlet{number: number, shard: config.Shards[number], logger: config.Logger, period: progressPeriod(config.Spec)}
 	if err := o.readMark(ctx); err != nil {
 		return nil, err
 	}
-	// A label has a cursor for each reader, and a count for each input.
-	o.writer, err = shardlog.OpenBundleWriter(ctx, o.shard, shardlog.Router, config.MaxMessage, readers+len(config.Sources))
+	// A label has the cursors, and a count for each input.
+	o.writer, err = shardlog.OpenBundleWriter(ctx, o.shard, shardlog.Router, config.MaxMessage, cursors+len(config.Sources))
 	// If the log has been purged, the mark still knows what the shard had read.
 	if committed := o.mark.Load(); committed != nil {
 		for source, cursor := range committed.Routed {

@@ -157,11 +157,15 @@ func (r *router) open(ctx context.Context) (err error) {
 	if r.marks.seen, err = r.Output.OutputEnd(ctx); err != nil {
 		return err
 	}
+	cursors := len(r.readers)
+	for _, input := range r.chained {
+		cursors += len(input.readers) // one among rows takes the room of two
+	}
 	group, opening := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for n := range r.outlets {
 		group.Go(func() (err error) {
-			r.outlets[n], err = openOutlet(opening, &r.Config, n, len(r.readers))
+			r.outlets[n], err = openOutlet(opening, &r.Config, n, cursors)
 			return err
 		})
 	}
