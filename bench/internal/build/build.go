@@ -12,7 +12,7 @@ import (
 
 const module = "github.com/jetjoin/jetjoin"
 
-// releaseCommit is the release that users upgrade from, and roll back to.
+// releaseCommit is the release that users upgrade from.
 const releaseCommit = "ee3bf71c9319917c00681bfa8e464d2db5efa339"
 
 // Program builds cmd/name into dir, with any flags of go build, and returns its path.

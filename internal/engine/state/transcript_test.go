@@ -22,7 +22,7 @@ import (
 // TestTranscripts plays testdata/*.txt, whose lines are:
 //
 //	== title             starts a case
-//	rules 1              it holds by that version alone, where others hold by all
+//	rules 1              it holds by that version alone, or with a + from that version on
 //	| timeout: 10s       a line of its join file; the name is "test", and shards default to 1
 //	3s a {"id":1}        a record of source a, stored 3s after epoch; sequences count from 1
 //	3s a x.y H:v {…}     the same, with a subject and a header
@@ -51,8 +51,7 @@ func TestTranscripts(t *testing.T) {
 }
 
 var (
-	allRules = []format.Version{format.First, format.Second, format.Third}
-	// "rules 2" limits a case to that version, and "rules 2+" to it and later ones.
+	allRules  = []format.Version{format.First, format.Second, format.Third}
 	onlyRules = regexp.MustCompile(`(?m)^rules (\d)(\+?)\r?\n`)
 )
 

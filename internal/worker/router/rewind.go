@@ -183,7 +183,7 @@ func (s *sourceReader) stamped(c shardlog.Cursor) shardlog.Cursor {
 // rewind begins the next generation, for a stream whose messages are new from a sequence on.
 func (s *sourceReader) rewind(firstNew uint64, now time.Time) {
 	s.cursor.Rewound, s.tellAll = now.UTC(), true
-	s.logger.Warn("the stream has gone back, as after a restore: what it has lost, and the router had not read, is lost to the join",
+	s.logger.Warn("the stream has gone back, as after a restore: what it has lost for good, and the router had not read, is lost to the join",
 		"source", s.source, "stream", s.origin.Stream, "last_seq", s.extent.Last)
 	if s.readsBucket() {
 		s.table.stale = true
