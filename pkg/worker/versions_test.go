@@ -76,7 +76,7 @@ func TestNewerBundleIsLeftByOwnerAndRouter(t *testing.T) {
 	fx.Work(worker.Options{})
 	mentions(t, awaitDeclined(t, fx, "0"), "entry 1", "newer release")
 	mentions(t, awaitDeclined(t, fx, "router"), "newer release")
-	mentions(t, fx.Status().Text(), "shard 0 has stopped", "the router has stopped")
+	mentions(t, fx.Status().Text(), "shard 0 makes no progress", "the router has stopped")
 	equal(t, "entries in the log", stream(t, fx, inStream).CachedInfo().State.LastSeq, 1)
 }
 

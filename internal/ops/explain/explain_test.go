@@ -159,7 +159,8 @@ func TestExpiredLetterIsNotTakenForARow(t *testing.T) {
 	t.Parallel()
 	b := testkit.New(t, strings.Replace(pair, "shards: 1", "shards: 1, output: {max_age: 1s}", 1))
 	b.Publish("a", `{"id":1}`, `{"id":1}`)
-	work(b, 2)
+	b.Work(worker.Options{}) // it is a worker that deletes the letter
+	b.AwaitIn(2)
 	testkit.Eventually(t, "the letter has expired", func() bool { return len(b.Dead()) == 0 })
 	tells(t, b, "1", explain.Options{}, "waiting for b", "dead (duplicate), but its letter is no longer stored")
 }

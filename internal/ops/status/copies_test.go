@@ -2,6 +2,7 @@ package status_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -21,7 +22,10 @@ func TestCopiesOfATable(t *testing.T) {
 	}
 	// later is the verdict once the shards have read all they can, if no change comes for a pause.
 	later := func(backlog uint64) *status.Report {
-		r := fx.Await("the changes are read", func(r *status.Report) bool { return r.Backlog == backlog })
+		r := fx.Await("the changes are read", func(r *status.Report) bool {
+			owned := !slices.ContainsFunc(r.Shards, func(s status.Shard) bool { return s.Owner == "" })
+			return r.Backlog == backlog && (owned || backlog > 0)
+		})
 		r.DiagnoseAt(r.Time.Add(state.CopyPause))
 		return r
 	}

@@ -44,7 +44,9 @@ func consult(s *shardState, number int) (*oracle, error) {
 			o.counts.Source(spec.InputIndex(join, event.Record.Source)).In++
 		}
 		o.counts.Filter(join, event.Counts)
-		shard.Apply(core, event)
+		if shard.Apply(core, event); event.Kind == shardlog.Arrived {
+			o.counts.Source(spec.InputIndex(join, event.Record.Source)).TooLate += core.TakeTooLate()
+		}
 	}
 	for _, e := range s.log {
 		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
