@@ -32,6 +32,19 @@ func (s *Store) AdviseOnWindow(ctx context.Context, logger *slog.Logger) {
 	}
 }
 
+// AdviseOnHistories warns of each table with time whose bucket keeps only a key's last value.
+func (s *Store) AdviseOnHistories(ctx context.Context, logger *slog.Logger) {
+	for i, t := range s.Spec.Tables {
+		if t.Bucket == "" || t.Time == "" {
+			continue
+		}
+		if extent, err := s.Source(len(s.Spec.Sources) + i).Extent(ctx); err == nil && extent.History == 1 {
+			logger.Warn("a table has time, but its bucket keeps no history, so a version that is overwritten before the router reads it is lost, "+
+				"and the rows that need it miss: run nats kv edit with --history 64", "table", t.Name, "bucket", t.Bucket)
+		}
+	}
+}
+
 // AdviseOnSnapshots warns if the object store has a limit that snapshots may reach.
 func (s *Store) AdviseOnSnapshots(ctx context.Context, logger *slog.Logger) {
 	// Each shard's next snapshot is stored before its last is deleted.

@@ -69,13 +69,14 @@ func (s *Store) findOrigin(ctx context.Context, input int) (_ bucket.Origin, err
 
 // checkReadable refuses a user's stream that reading would change.
 func checkReadable(info *jetstream.StreamInfo) error {
-	const remedy = "have it republish to a subject of a stream with limits retention, and read that"
 	switch info.Config.Retention {
 	case jetstream.WorkQueuePolicy:
-		return fmt.Errorf("stream %s is a work queue, so reading it would take messages from its other consumers: %s", info.Config.Name, remedy)
+		return fmt.Errorf("stream %s is a work queue, so reading it would take messages from its other consumers: "+
+			"stop those, make a mirror of it with limits retention, which takes over its messages, and name the mirror in from.stream; "+
+			"then give those consumers a new work queue that sources the mirror", info.Config.Name)
 	case jetstream.InterestPolicy:
-		return fmt.Errorf("stream %s has interest retention, so reading it would change what it keeps, and it would not keep records while workers are down: %s",
-			info.Config.Name, remedy)
+		return fmt.Errorf("stream %s has interest retention, so reading it would change what it keeps, and it would not keep records while workers are down: "+
+			"change its retention to limits, with a max_age, as nats stream edit %[1]s --retention limits --max-age 7d does", info.Config.Name)
 	default:
 		return nil
 	}

@@ -13,9 +13,18 @@ import (
 // A reader is a consumer that lasts for one read or scan, and disturbs no other.
 const readerPrefix = "jetjoin-"
 
+// readerIdle is how long a reader outlives a process that was killed. Unless it is set, a reader
+// takes its stream's limit, which may be hours, and meanwhile counts against max_consumers.
+const readerIdle = 5 * time.Second
+
+// codeIdleTooLong says that the stream allows a consumer less time than that.
+const codeIdleTooLong jetstream.ErrorCode = 10153
+
 // openReader creates a reader whose first message is the one that a query asks for.
 func (s *Store) openReader(ctx context.Context, stream string, q query) (jetstream.Consumer, error) {
-	config := jetstream.ConsumerConfig{Name: readerPrefix + rand.Text(), AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1}
+	config := jetstream.ConsumerConfig{
+		Name: readerPrefix + rand.Text(), AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerIdle,
+	}
 	switch {
 	case q.LastFor != "":
 		config.DeliverPolicy = jetstream.DeliverLastPolicy
@@ -30,6 +39,10 @@ func (s *Store) openReader(ctx context.Context, stream string, q query) (jetstre
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	consumer, err := s.JS.CreateConsumer(ctx, stream, config)
+	if isRefusal(err, codeIdleTooLong) {
+		config.InactiveThreshold = 0
+		consumer, err = s.JS.CreateConsumer(ctx, stream, config)
+	}
 	if isRefusal(err, codeNoTier) { // the account may have a tier only for the stream's replicas
 		var info *jetstream.StreamInfo
 		if info, err = s.Info(ctx, stream); err != nil {

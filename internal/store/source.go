@@ -40,6 +40,8 @@ type Extent struct {
 	LastStamp time.Time
 	// Holes counts the sequences from First to Last that have no message.
 	Holes uint64
+	// Revisions counts the messages that are not the last of their subjects.
+	Revisions uint64
 	// Exclusive says that every sequence of the stream is a message of the source.
 	Exclusive bool
 	// Porous says why holes are usual in the stream, if they are.
@@ -48,6 +50,8 @@ type Extent struct {
 	Marks bool
 	// MaxAge is how long it keeps a message, or zero for ever.
 	MaxAge time.Duration
+	// OwnTTLs says that a message may have a shorter life, and Evicts that old ones make room for new.
+	OwnTTLs, Evicts bool
 	// History is how many messages it keeps of a subject before it deletes the oldest, or zero for all.
 	History int64
 
@@ -59,6 +63,12 @@ type Extent struct {
 	// Unfed if it stores no new message under the source's subject.
 	Unreadable, Unfed error
 }
+
+// Messages returns how many the stream holds.
+func (e *Extent) Messages() uint64 { return e.Last + 1 - min(e.First+e.Holes, e.Last+1) }
+
+// Subjects returns how many subjects have a message. In a bucket, those are its keys.
+func (e *Extent) Subjects() uint64 { return e.Messages() - min(e.Revisions, e.Messages()) }
 
 // Upstream is a stream that the server copies messages from.
 type Upstream struct {
@@ -82,6 +92,8 @@ func (s *Source) Extent(ctx context.Context) (Extent, error) {
 	e := Extent{
 		Bounds: boundsOf(info), LastStamp: info.State.LastTime, Holes: uint64(max(info.State.NumDeleted, 0)), Porous: s.whyPorous(info),
 		Marks: isOutput && config.AllowRollup, MaxAge: AgeLimit(config),
+		Revisions: info.State.Msgs - min(info.State.NumSubjects, info.State.Msgs), OwnTTLs: config.AllowMsgTTL,
+		Evicts: config.Discard == jetstream.DiscardOld && (config.MaxMsgs > 0 || config.MaxBytes > 0),
 		// A mirror also has the holes of its origin, however old.
 		Exclusive:  config.Mirror == nil && storesOnly(config, s.subject),
 		Unreadable: checkReadable(info), Unfed: checkStored(config, s.subject),
@@ -145,6 +157,20 @@ func (s *Source) Stamp(ctx context.Context, seq uint64) (time.Time, error) {
 // Next returns the source's first message at or after a sequence, or ErrNotFound.
 func (s *Source) Next(ctx context.Context, seq uint64) (shardlog.Entry, error) {
 	return s.store.Next(ctx, s.stream, s.subject, seq)
+}
+
+// Count returns how many messages the stream holds of one subject.
+func (s *Source) Count(ctx context.Context, subject string) (uint64, error) {
+	info, err := s.store.Info(ctx, s.stream, jetstream.WithSubjectFilter(subject))
+	if err != nil {
+		return 0, err
+	}
+	return info.State.Subjects[subject], nil
+}
+
+// Scan yields the source's messages from one sequence to another, both included.
+func (s *Source) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
+	return s.store.Scan(ctx, Span{s.stream, s.subject, from, to})
 }
 
 // After returns the source's first message that was stored after a time, or ErrNotFound.

@@ -171,7 +171,7 @@ func (s *RouterSource) describe(extent *store.Extent) {
 	}
 	for _, upstream := range extent.Sources {
 		if how := lagOf(upstream, extent.Now); how != "" {
-			s.Lagging = how + ", which it sources, so records may time out before their partners are copied"
+			s.Lagging = how + ", which it sources, so timeouts are held back"
 		}
 	}
 }

@@ -8,6 +8,9 @@ import (
 // round routes until the deadline, or until the sources are drained as far as
 // one probe of each shows.
 func (r *router) round(ctx context.Context, deadline time.Time) (drained bool, err error) {
+	if err := r.limitTime(ctx); err != nil {
+		return false, err
+	}
 	for probed := false; ; {
 		next, blocker, err := r.earliest(ctx)
 		switch {
@@ -58,8 +61,8 @@ func (s *sourceReader) overtakes(other *sourceReader) bool {
 		return s.loading()
 	case !s.clear.Equal(other.clear):
 		return s.clear.Before(other.clear)
-	case s.ahead() != other.ahead():
-		return s.ahead()
+	case s.readsAhead() != other.readsAhead():
+		return s.readsAhead()
 	}
 	// Rows often share a time. Waiting for all of them keeps their order the same on every run.
 	return other.head == nil && other.upstream == nil

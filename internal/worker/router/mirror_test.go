@@ -101,5 +101,5 @@ func TestStreamsWithoutTheirOrigin(t *testing.T) {
 	fx := serve(t, jetstream.StreamConfig{Name: "A", Mirror: gone}, jetstream.StreamConfig{Name: "B", Sources: []*jetstream.StreamSource{gone}})
 	text := fx.Create(file()).Status().Text()
 	mentions(t, text, "source a: stream A has no link to GONE, which it mirrors")
-	mentions(t, text, "source b: stream B has no link to GONE, which it sources, so records may time out")
+	mentions(t, text, "source b: stream B has no link to GONE, which it sources, so timeouts are held back")
 }

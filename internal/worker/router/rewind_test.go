@@ -202,4 +202,6 @@ func TestTableWhoseStreamIsRestoredBeforeItsLoad(t *testing.T) {
 	awaitRows(t, fx, "1 kept", "2 null")
 }
 
-func timesLogged(fx *testkit.Fixture, phrase string) int { return strings.Count(fx.Log.String(), phrase) }
+func timesLogged(fx *testkit.Fixture, phrase string) int {
+	return strings.Count(fx.Log.String(), phrase)
+}

@@ -35,6 +35,8 @@ type Source interface {
 	Stamp(ctx context.Context, seq uint64) (time.Time, error)
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
 	After(ctx context.Context, t time.Time) (shardlog.Entry, error)
+	Count(ctx context.Context, subject string) (uint64, error)
+	Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error]
 	Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error]
 	Trim(ctx context.Context, before uint64, cutoff time.Time) error
 }

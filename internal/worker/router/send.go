@@ -45,7 +45,11 @@ func (r *router) complete() time.Time {
 	if slowest.clear.IsZero() || slices.ContainsFunc(r.readers, (*sourceReader).loading) {
 		return time.Time{}
 	}
-	return slowest.clear.Add(-store.InFlight).UTC()
+	complete := slowest.clear.Add(-store.InFlight)
+	if limit := slowest.timeLimit; limit != nil && limit.Before(complete) {
+		complete = *limit
+	}
+	return complete.UTC()
 }
 
 func (r *router) slowest() *sourceReader {

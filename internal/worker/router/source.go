@@ -36,7 +36,10 @@ type sourceReader struct {
 	holes   []uint64  // as last listed
 	tellAll bool      // every shard is to get the cursor with the next bundles
 	mirror  mirrorClock
+	sourced sourcedClock
 	rewinds rewindWatch
+	// timeLimit, unless it is nil, is the latest time that a record may give its log.
+	timeLimit *time.Time
 
 	upstream *upstream // nil unless it reads another join's rows
 	table    *table    // nil for a source
@@ -52,6 +55,9 @@ func (s *sourceReader) recall(told shardlog.Cursor) {
 	}
 	s.cursor.Loaded, s.cursor.Until = max(s.cursor.Loaded, told.Loaded), max(s.cursor.Until, told.Until)
 	s.cursor.Terms = cmp.Or(s.cursor.Terms, told.Terms)
+	if s.noteLife(told.Life); told.Seq > s.noted.Seq {
+		s.cursor.Keys = told.Keys
+	}
 	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
 	s.cursor.Floor = s.noted.Floor
 	s.cursor.V1Before, s.noted.Row = max(s.cursor.V1Before, told.V1Before), max(s.noted.Row, told.Row)
@@ -98,6 +104,9 @@ func (s *sourceReader) startPump(ctx context.Context, group *errgroup.Group, arr
 		}
 	}
 	start, pass := s.cursor, into(s.incoming, arrived)
+	if s.readsBucket() {
+		s.startSurveyor(ctx, group, arrived)
+	}
 	if s.keepsLatest() {
 		changes, passOn := make(chan shardlog.Entry, cap(s.incoming)), pass
 		group.Go(func() error { return passLatest(ctx, changes, passOn) })
@@ -184,6 +193,9 @@ func (s *sourceReader) offer(ctx context.Context, e *shardlog.Entry) error {
 	}
 	s.head, s.cursor.Stamp = e, max(s.cursor.Stamp, e.Stamp.UnixNano())
 	s.reach(e.Stamp)
+	if s.readsBucket() {
+		return s.noteChange(ctx)
+	}
 	return nil
 }
 
@@ -202,6 +214,9 @@ func (s *sourceReader) probe(ctx context.Context) (err error) {
 	if err := s.watchForRewind(ctx); err != nil {
 		return err
 	}
+	if s.readsBucket() && s.lacksKeys() {
+		return s.distrust()
+	}
 	drained := s.extent // skipping may fetch a later one
 	if s.behind() {
 		next, err := s.stream.Next(ctx, s.cursor.Seq)
@@ -213,13 +228,15 @@ func (s *sourceReader) probe(ctx context.Context) (err error) {
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		if s.mendsByReload() && !s.ahead() && s.cursor.Floor <= drained.Last {
+		if s.mendsByReload() && !s.readsAhead() && s.cursor.Floor <= drained.Last {
+			s.reportExpired(max(s.cursor.Seq, s.cursor.Floor), drained.Last+1)
 			return s.distrust() // nothing comes after what is gone, so it was not overwritten
 		}
 		if err := s.skipTo(ctx, drained.Last+1); err != nil {
 			return err
 		}
 	}
+	s.noteKeys()
 	complete := drained.Now
 	if drained.Mirror != nil {
 		complete, err = s.mirror.read(ctx, s.stream, &drained)
@@ -263,5 +280,6 @@ func (s *sourceReader) take(ctx context.Context) error {
 	}
 	s.mirror.copied(s.head.Seq, s.head.Stamp)
 	s.cursor.Seq, s.cursor.Index, s.head = s.head.Seq+1, 0, nil
+	s.noteKeys()
 	return s.endLap(ctx, from)
 }

@@ -28,12 +28,19 @@ type table struct {
 	unwatched uint64
 	told      time.Time // the latest that a shard had been sent by then
 	stale     bool      // the shards may hold entries that the bucket does not
+
+	// changed has the subjects that have changed in this lap, and afterGap says that the
+	// head's key may have lost versions. Both are for a history.
+	changed  map[string]bool
+	afterGap bool
+
+	census *census // nil unless it reads a bucket
 }
 
 // seekTable is the part of seek that is about tables.
 func (s *sourceReader) seekTable() {
 	s.cursor.Loaded = max(s.cursor.Loaded, s.lastAtCreation())
-	*s.table = table{Table: s.table.Table, told: s.table.told, unwatched: s.extent.Last}
+	*s.table = table{Table: s.table.Table, told: s.table.told, census: s.table.census, unwatched: s.extent.Last}
 	// An earlier pass may have met a loss in the lap that it did not finish.
 	if next := max(s.cursor.Seq, s.cursor.Floor); next > s.origin.Start && next <= max(s.cursor.Loaded, s.cursor.Until) {
 		s.table.lost = s.extent.Holes > 0 || s.extent.First > s.origin.Start
@@ -42,8 +49,8 @@ func (s *sourceReader) seekTable() {
 
 func (s *sourceReader) loading() bool { return s.table != nil && s.cursor.Seq <= s.cursor.Loaded }
 
-// ahead reports whether the change at the cursor goes ahead of its time.
-func (s *sourceReader) ahead() bool { return s.table != nil && s.cursor.Seq <= s.aheadUpTo() }
+// readsAhead reports whether the change at the cursor goes ahead of its time.
+func (s *sourceReader) readsAhead() bool { return s.table != nil && s.cursor.Seq <= s.aheadUpTo() }
 
 // aheadUpTo returns the last sequence that goes ahead of its time, or zero.
 func (s *sourceReader) aheadUpTo() uint64 {
@@ -55,14 +62,14 @@ func (s *sourceReader) aheadUpTo() uint64 {
 
 // reach notes a time that no unread message was stored before.
 func (s *sourceReader) reach(t time.Time) {
-	if !s.ahead() {
+	if !s.readsAhead() {
 		s.clear = t
 	}
 }
 
 // skipChanges is account for a table. It is called before the cursor moves.
 func (s *sourceReader) skipChanges(ctx context.Context, from, to uint64) error {
-	t, ahead := s.table, s.ahead()
+	t, ahead := s.table, s.readsAhead()
 	lost, err := s.lostChanges(ctx, from, to)
 	switch {
 	case err != nil || !lost:
@@ -85,7 +92,7 @@ func (s *sourceReader) skipChanges(ctx context.Context, from, to uint64) error {
 func (s *sourceReader) lostChanges(ctx context.Context, from, to uint64) (bool, error) {
 	switch {
 	case s.table.Bucket != "":
-		return true, nil
+		return true, s.accountForBucket(ctx, from, to)
 	case s.extent.History == 0:
 		before := s.cursor
 		err := s.account(ctx, from, to)
@@ -104,7 +111,7 @@ func (s *sourceReader) beginLap(ctx context.Context) error {
 	if err := s.refresh(ctx); err != nil {
 		return err
 	}
-	s.cursor.Until, s.table.lost = s.extent.Last, false
+	s.cursor.Until, s.table.lost, s.table.changed = s.extent.Last, false, nil
 	s.table.laps++
 	return nil
 }
@@ -115,7 +122,7 @@ func (s *sourceReader) endLap(ctx context.Context, from uint64) error {
 	if t != nil && from <= s.cursor.Loaded && !s.loading() {
 		s.tellAll = true // or the next router would read the load again for a shard that had none of it
 	}
-	if t == nil || s.upstream != nil || s.ahead() || from > max(s.cursor.Loaded, s.cursor.Until) {
+	if t == nil || s.upstream != nil || s.readsAhead() || from > max(s.cursor.Loaded, s.cursor.Until) {
 		return nil
 	}
 	if t.lost && t.laps < mostLaps {

@@ -30,6 +30,23 @@ func (s *source) After(_ context.Context, t time.Time) (shardlog.Entry, error) {
 	return *found, nil
 }
 
+func (s *source) Count(context.Context, string) (uint64, error) { return 1, nil } // no bucket has history
+
+func (s *source) Scan(_ context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		held, err := request(s.p, func() (*[]shardlog.Entry, error) { return new(slices.Clone(*s.stream)), nil })
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, e := range *held {
+			if from <= e.Seq && e.Seq <= to && strings.HasPrefix(e.Subject, s.prefix) && !yield(&e, nil) {
+				return
+			}
+		}
+	}
+}
+
 // restorable is a [source] whose stream may lose its end.
 type restorable struct {
 	*source

@@ -1,0 +1,164 @@
+package router_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/pkg/worker"
+)
+
+const loadedAgain = "a bucket is loaded again"
+
+func TestTableComesToEqualItsBucket(t *testing.T) {
+	t.Parallel()
+	removeLast := func(t *testing.T, fx *testkit.Fixture, bucket kv) {
+		entry, err := bucket.Get(t.Context(), "1")
+		testkit.Must(t, err)
+		testkit.Must(t, stream(t, fx, "KV_T").DeleteMsg(t.Context(), entry.Revision()))
+	}
+	purge := func(t *testing.T, fx *testkit.Fixture, _ kv) {
+		testkit.Must(t, stream(t, fx, "KV_T").Purge(t.Context()))
+	}
+	type config = jetstream.KeyValueConfig
+	for name, c := range map[string]struct {
+		bucket   config
+		table    string
+		harm     func(*testing.T, *testkit.Fixture, kv)
+		one, two string
+		// only is "up" or "down" for what can happen only while the worker is so.
+		only string
+	}{
+		"purged":               {harm: purge, one: "1 null", two: "2 null"},
+		"purged, with a TTL":   {bucket: config{TTL: time.Hour}, harm: purge, one: "1 null", two: "2 null"},
+		"purged, as a history": {bucket: config{History: 5}, table: ", time: at", harm: purge, one: "1 null", two: "2 null"},
+		"a message removed":    {harm: removeLast, one: "1 null", two: "2 old"},
+		"a message removed, and a key added": {harm: func(t *testing.T, fx *testkit.Fixture, bucket kv) {
+			removeLast(t, fx, bucket)
+			bucket.set("new", 3)
+		}, one: "1 null", two: "2 old"},
+		"the last of a key's values removed": {bucket: config{History: 5}, harm: removeLast, one: "1 older", two: "2 old"},
+		"a key purged with a brief marker": {bucket: config{LimitMarkerTTL: time.Second}, only: "down", harm: func(t *testing.T, fx *testkit.Fixture, bucket kv) {
+			testkit.Must(t, bucket.Purge(t.Context(), "1", jetstream.PurgeTTL(time.Second)))
+			bucket.set("new", 3)
+			testkit.Eventually(t, "the marker has gone", func() bool { return stream(t, fx, "KV_T").CachedInfo().State.Msgs == 2 })
+		}, one: "1 null", two: "2 old"},
+	} {
+		for _, state := range []string{"up", "down"} {
+			if c.only != "" && c.only != state {
+				continue
+			}
+			t.Run(name+" while "+state, func(t *testing.T) {
+				t.Parallel()
+				fx := serve(t)
+				bucket := newBucket(t, fx, c.bucket)
+				allowDeletes(t, fx, "KV_T")
+				for i, v := range []string{"older", "old"} {
+					for _, key := range []string{"1", "2"} {
+						_, err := bucket.PutString(t.Context(), key, fmt.Sprintf(`{"v":%q,"at":%d}`, v, time.Now().UnixMilli()-int64(2-i)*1000))
+						testkit.Must(t, err)
+					}
+				}
+				file := lookup("bucket: T" + c.table)
+				if c.table != "" {
+					file = strings.Replace(file, "from: a.x", "from: a.x, time: at", 1)
+				}
+				w := fx.Create(file).Work(worker.Options{})
+				produceNow(t, fx, 1, 2)
+				if awaitRows(t, fx, "1 old", "2 old"); state == "down" {
+					w.Stop()
+				}
+				if c.harm(t, fx, bucket); state == "down" {
+					fx.Work(worker.Options{})
+				}
+				testkit.Eventually(t, loadedAgain, func() bool { return timesLogged(fx, loadedAgain) > 0 })
+				produceNow(t, fx, 1, 2)
+				awaitRows(t, fx, "1 old", c.one, "2 old", c.two)
+				equal(t, "loads after the first", timesLogged(fx, loadedAgain), 1)
+			})
+		}
+	}
+}
+
+// allowDeletes makes an empty stream anew without deny_delete, which the client gives every bucket.
+func allowDeletes(t *testing.T, fx *testkit.Fixture, name string) {
+	t.Helper()
+	config := stream(t, fx, name).CachedInfo().Config
+	config.DenyDelete = false
+	testkit.Must(t, fx.JS.DeleteStream(t.Context(), name))
+	create(t, fx, config)
+}
+
+// produceNow publishes records to a.x that are dated now.
+func produceNow(t *testing.T, fx *testkit.Fixture, ids ...int) {
+	t.Helper()
+	for _, id := range ids {
+		_, err := fx.JS.Publish(t.Context(), "a.x", fmt.Appendf(nil, `{"id":%d,"at":%d}`, id, time.Now().UnixMilli()))
+		testkit.Must(t, err)
+	}
+}
+
+func TestOrdinaryUseLoadsNoBucketAgain(t *testing.T) {
+	t.Parallel()
+	fx := serve(t)
+	bucket := newBucket(t, fx, jetstream.KeyValueConfig{History: 2})
+	bucket.set("old", 1, 2, 3)
+	w := fx.Create(lookup("bucket: T")).Work(worker.Options{})
+	testkit.Must(t, bucket.Delete(t.Context(), "3"))
+	produce(t, fx, "a.x", 3)
+	awaitRows(t, fx, "3 null")
+	w.Stop()
+	bucket.set("new", 1, 4)
+	fx.Work(worker.Options{})
+	produce(t, fx, "a.x", 1)
+	awaitRows(t, fx, "1 new", "3 null")
+
+	testkit.Must(t, bucket.PurgeDeletes(t.Context(), jetstream.DeleteMarkersOlderThan(-1)))
+	bucket.set("newest", 1)
+	produce(t, fx, "a.x", 1)
+	awaitRows(t, fx, "1 new", "1 newest", "3 null")
+	awaitRequests(t, fx, 20)
+	equal(t, "loads after the first", timesLogged(fx, loadedAgain), 0)
+}
+
+func hasProblem(kind string) func(*status.Report) bool {
+	return func(r *status.Report) bool {
+		return slices.ContainsFunc(r.Problems, func(p status.Problem) bool { return p.Kind == kind })
+	}
+}
+
+func TestValuesThatExpireUnreadAreUnsure(t *testing.T) {
+	t.Parallel()
+	for name, config := range map[string]jetstream.KeyValueConfig{"by the bucket's TTL": {TTL: time.Second}, "by their own": {LimitMarkerTTL: time.Second}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fx := serve(t)
+			bucket := newBucket(t, fx, config)
+			put := func(id int) {
+				var own []jetstream.KVCreateOpt
+				if config.TTL == 0 {
+					own = append(own, jetstream.KeyTTL(time.Second))
+				}
+				_, err := bucket.Create(t.Context(), fmt.Sprint(id), []byte(`{"v":"brief"}`), own...)
+				testkit.Must(t, err)
+				produce(t, fx, "a.x", id)
+			}
+			w := fx.Create(lookup("bucket: T")).Work(worker.Options{})
+			standStill(t, fx, 0)
+			put(1)
+			awaitRows(t, fx, "1 brief")
+			w.Stop()
+			put(2)
+			testkit.Eventually(t, "the bucket is empty", func() bool { return stream(t, fx, "KV_T").CachedInfo().State.Msgs == 0 })
+			fx.Work(worker.Options{})
+			report := fx.Await("the health tells of it", hasProblem("maybe_missed_messages"))
+			equal(t, "unsure", report.Router.Sources[1].Unsure > 0, true)
+		})
+	}
+}
