@@ -58,7 +58,7 @@ func (l lone) arrive(r ref) {
 // there is none, it has placed r otherwise.
 func (s single) onlyGroup(r ref, g group) (peer ref, placed bool) {
 	rec := s.store.slot(r)
-	if peer = g.first(); peer != none && rec.time > s.lastDeadline(peer) {
+	if peer = g.first(); peer != none && s.comesTooLate(r, peer) {
 		s.close(g)
 		peer = none
 	}
@@ -74,6 +74,17 @@ func (s single) onlyGroup(r ref, g group) (peer ref, placed bool) {
 		return none, true
 	}
 	return peer, false
+}
+
+// comesTooLate reports whether a record is dated after the wait of its key's group. Without
+// a time of its own, one that was stored later is in time while the log's time is held back
+// for it, as when a stream copies it late.
+func (s single) comesTooLate(r, peer ref) bool {
+	at := s.store.slot(r).time
+	if !s.timed && !s.fromFiles && !s.byV2() {
+		at = min(at, s.clock.Now)
+	}
+	return at > s.lastDeadline(peer)
 }
 
 // groupOf returns the group that a waiting record is in.
