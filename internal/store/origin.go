@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -63,6 +64,9 @@ func (s *Store) findOrigin(ctx context.Context, input int) (_ bucket.Origin, err
 			return bucket.Origin{}, err
 		}
 		origin.Start = first.Seq
+	}
+	if origin.Start > 1 && info.State.LastTime.After(time.Unix(0, 0)) {
+		origin.Stamp = info.State.LastTime.UnixNano()
 	}
 	return origin, nil
 }

@@ -43,8 +43,10 @@ type Cursor struct {
 	Until  uint64 `json:"until,omitempty"`
 	// Terms is a hash of the settings that a bucket was loaded under.
 	Terms uint32 `json:"terms,omitempty"`
-	// Keys is how many keys a bucket had, deleted ones included, when it was last read to its end.
-	Keys uint64 `json:"keys,omitempty"`
+	// Keys is how many keys a bucket had, deleted ones included, when it was last read to its end,
+	// and Revisions how many earlier values of them.
+	Keys      uint64 `json:"keys,omitempty"`
+	Revisions uint64 `json:"revisions,omitempty"`
 	// Life is the shortest TTL that one of its values has had.
 	Life time.Duration `json:"life,omitempty"`
 }

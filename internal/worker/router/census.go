@@ -1,12 +1,9 @@
 package router
 
 import (
-	"context"
 	"hash/maphash"
 	"math"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
@@ -49,19 +46,9 @@ const never = math.MaxInt64
 
 // inheritance is what a router is told of a bucket that earlier ones have read.
 type inheritance struct {
-	before, keys uint64 // the furthest cursor, and its count of keys
+	before, keys, messages uint64 // the furthest cursor, and its counts
 	// suspect says that keys which are not there as they were are worth a load.
 	suspect bool
-}
-
-// survey is a bucket's keys as a scan found them.
-type survey struct {
-	keys, earlier map[uint64]keyState // the last messages of all, and of those before the inherited cursor
-	// The scan went up to last. A key that it missed for being overwritten has a message up to end.
-	last, end uint64
-	removed   uint64
-	now       time.Time
-	took      time.Duration
 }
 
 var subjectSeed = maphash.MakeSeed()
@@ -113,7 +100,7 @@ func (s *sourceReader) inheritBucket() {
 		return
 	}
 	fewer, expires := s.extent.Subjects() < s.cursor.Keys, s.extent.MaxAge > 0 || s.extent.OwnTTLs || s.extent.Evicts
-	c.inherited = &inheritance{before: s.noted.Seq, keys: s.cursor.Keys}
+	c.inherited = &inheritance{before: s.noted.Seq, keys: s.cursor.Keys, messages: s.cursor.Keys + s.cursor.Revisions}
 	switch {
 	case !s.mendsByReload():
 		c.inherited.suspect = fewer && !expires
@@ -127,7 +114,7 @@ func (s *sourceReader) inheritBucket() {
 // noteKeys has the cursor count the bucket's keys, if it is at the end of the last extent.
 func (s *sourceReader) noteKeys() {
 	if s.readsBucket() && s.cursor.Seq == s.extent.Last+1 {
-		s.cursor.Keys = s.extent.Subjects()
+		s.cursor.Keys, s.cursor.Revisions = s.extent.Subjects(), s.extent.Revisions
 	}
 }
 
@@ -167,54 +154,8 @@ func (s *sourceReader) takeInheritance(found *survey) {
 	for subject, state := range found.earlier {
 		c.note(subject, state)
 	}
-	if c.inherited.suspect && uint64(len(found.earlier)) < c.inherited.keys {
+	if c.inherited.suspect && (uint64(len(found.earlier)) < c.inherited.keys || found.explained < c.inherited.messages) {
 		s.doubt()
 	}
 	c.inherited = nil
-}
-
-// startSurveyor surveys the bucket whenever that is wanted, until ctx ends.
-func (s *sourceReader) startSurveyor(ctx context.Context, group *errgroup.Group, done signal) {
-	c, before := s.table.census, uint64(0)
-	if c.inherited != nil {
-		before = c.inherited.before
-	}
-	c.wanted, c.surveys, c.asked, c.pending = make(signal, 1), make(chan *survey, 1), false, nil
-	group.Go(func() error {
-		for {
-			select {
-			case <-c.wanted:
-			case <-ctx.Done():
-				return nil
-			}
-			found, err := surveyOf(ctx, s.stream, before)
-			if err != nil {
-				return err
-			}
-			c.surveys <- found
-			done.raise()
-			before = 0
-		}
-	})
-}
-
-func surveyOf(ctx context.Context, stream Source, before uint64) (*survey, error) {
-	start := time.Now()
-	extent, err := stream.Extent(ctx)
-	if err != nil {
-		return nil, err
-	}
-	found := &survey{keys: map[uint64]keyState{}, earlier: map[uint64]keyState{}, last: extent.Last, removed: extent.Last - extent.Messages()}
-	for e, err := range stream.Scan(ctx, extent.First, extent.Last) {
-		if err != nil {
-			return nil, err
-		}
-		subject, state := stateOf(e, extent.MaxAge)
-		if found.keys[subject] = state; e.Seq < before {
-			found.earlier[subject] = state
-		}
-	}
-	extent, err = stream.Extent(ctx)
-	found.end, found.now, found.took = extent.Last, extent.Now, time.Since(start)
-	return found, err
 }

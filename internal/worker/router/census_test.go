@@ -162,3 +162,54 @@ func TestValuesThatExpireUnreadAreUnsure(t *testing.T) {
 		})
 	}
 }
+
+func TestHistoryUsesNoVersionThatMayBeOutdated(t *testing.T) {
+	t.Parallel()
+	for kept, c := range map[uint8]struct {
+		want   []string
+		missed uint64
+	}{
+		// Key 2 loses nothing, but only a history with room left proves that.
+		1: {[]string{"1 first", "1 null", "1 null", "1 null", "2 null", "2 second"}, 3},
+		3: {[]string{"1 first", "1 null", "1 third", "1 fourth", "2 first", "2 second"}, 1},
+		9: {[]string{"1 first", "1 second", "1 third", "1 fourth", "2 first", "2 second"}, 0},
+	} {
+		t.Run(fmt.Sprint("with a history of ", kept), func(t *testing.T) {
+			t.Parallel()
+			fx := serve(t)
+			bucket := newBucket(t, fx, jetstream.KeyValueConfig{History: kept})
+			at := time.Now().Add(-10 * time.Second).UnixMilli()
+			version := func(id int, v string) {
+				at += 10
+				_, err := bucket.PutString(t.Context(), fmt.Sprint(id), fmt.Sprintf(`{"v":%q,"at":%d}`, v, at))
+				testkit.Must(t, err)
+			}
+			trade := func(id int) {
+				at += 10
+				_, err := fx.JS.Publish(t.Context(), "a.x", fmt.Appendf(nil, `{"id":%d,"at":%d}`, id, at))
+				testkit.Must(t, err)
+			}
+			version(1, "first")
+			version(2, "first")
+			file := strings.Replace(lookup("bucket: T, time: at"), "from: a.x", "from: a.x, time: at", 1)
+			w := fx.Create(file).Work(worker.Options{})
+			trade(1)
+			awaitRows(t, fx, "1 first")
+			w.Stop()
+			equal(t, "run warns", timesLogged(fx, "its bucket keeps no history") > 0, kept == 1)
+
+			for _, v := range []string{"second", "third", "fourth"} {
+				version(1, v)
+				trade(1)
+			}
+			version(1, "fifth")
+			trade(2)
+			version(2, "second")
+			trade(2)
+			fx.Work(worker.Options{})
+			report := awaitRowsDespiteLoss(t, fx, c.want...)
+			equal(t, "missed", report.Router.Sources[1].Missed, c.missed)
+			equal(t, "degraded", hasProblem("missed_messages")(report), c.missed > 0)
+		})
+	}
+}

@@ -11,19 +11,25 @@ import (
 )
 
 // withExpiry returns a message with a header for the time at which its bucket lets it
-// go, if it does: the server need not say when that happens. No producer may set that header.
+// go, if it does: the server need not say when that happens. Another header says that versions
+// before it are lost. No producer may set either.
 func (s *sourceReader) withExpiry(e *shardlog.Entry) *shardlog.Entry {
 	var life time.Duration
 	if s.readsBucket() && !e.IsMarker() {
 		life = lifeOf(e, s.extent.MaxAge)
 	}
-	if s.table == nil || life == 0 && len(e.Header) == 0 {
+	if s.table == nil || life == 0 && len(e.Header) == 0 && !s.table.afterGap {
 		return e
 	}
 	change := *e
 	change.Header = map[string][]string{}
 	maps.Copy(change.Header, e.Header)
-	maps.DeleteFunc(change.Header, func(name string, _ []string) bool { return strings.EqualFold(name, record.ExpiresHeader) })
+	maps.DeleteFunc(change.Header, func(name string, _ []string) bool {
+		return strings.EqualFold(name, record.ExpiresHeader) || strings.EqualFold(name, record.GapHeader)
+	})
+	if s.table.afterGap {
+		change.Header[record.GapHeader] = []string{"true"}
+	}
 	if life > 0 {
 		change.Header[record.ExpiresHeader] = []string{strconv.FormatInt(e.Stamp.Add(life).UnixNano(), 10)}
 	}

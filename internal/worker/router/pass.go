@@ -67,6 +67,9 @@ func (s *sourceReader) cursorsIn(outlets []*outlet) []shardlog.Cursor {
 		// The origin counts only until there is a cursor: it is settled anew if the bucket is lost.
 		if cursors[i] = o.writer.Cursors[s.name]; cursors[i].Seq == 0 {
 			cursors[i].Seq = s.origin.Start
+			if s.upstream == nil {
+				cursors[i].Stamp = s.origin.Stamp
+			}
 		}
 	}
 	return cursors

@@ -131,8 +131,19 @@ func TestStreamThatIsRestored(t *testing.T) {
 	}
 }
 
-func wasRewound(r *status.Report) bool {
-	return slices.ContainsFunc(r.Router.Sources, func(s status.RouterSource) bool { return !s.Rewound.IsZero() })
+var wasRewound = hasProblem("stream_rewound")
+
+func TestStreamThatIsMadeAnewBeforeAnyWorkerHasRun(t *testing.T) {
+	t.Parallel()
+	fx := serve(t)
+	produce(t, fx, "a.x", 100, 101)
+	fx.Create(strings.ReplaceAll(file("shards: 2", "timeout: 1h"), "{subject", "{start: new, subject"))
+	testkit.Must(t, fx.JS.DeleteStream(t.Context(), "A"))
+	create(t, fx, jetstream.StreamConfig{Name: "A", Subjects: []string{"a.x"}})
+	produce(t, fx, "a.x", span(0, 4)...)
+	produce(t, fx, "b.x", span(0, 4)...)
+	fx.Work(worker.Options{})
+	equal(t, "a rewind is reported", wasRewound(awaitPairs(t, fx, 4)), true)
 }
 
 func TestRestoredMirrorRepeatsNothing(t *testing.T) {

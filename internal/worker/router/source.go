@@ -56,7 +56,7 @@ func (s *sourceReader) recall(told shardlog.Cursor) {
 	s.cursor.Loaded, s.cursor.Until = max(s.cursor.Loaded, told.Loaded), max(s.cursor.Until, told.Until)
 	s.cursor.Terms = cmp.Or(s.cursor.Terms, told.Terms)
 	if s.noteLife(told.Life); told.Seq > s.noted.Seq {
-		s.cursor.Keys = told.Keys
+		s.cursor.Keys, s.cursor.Revisions = told.Keys, told.Revisions
 	}
 	s.noted.Seq, s.noted.Floor = max(s.noted.Seq, told.Seq), max(s.noted.Floor, told.Floor)
 	s.cursor.Floor = s.noted.Floor

@@ -44,8 +44,18 @@ func (b kv) set(v string, ids ...int) {
 	}
 }
 
-// awaitRows waits for as many rows as are wanted, which are written without their punctuation.
+// awaitRows is awaitRowsDespiteLoss for a table that must have missed no change.
 func awaitRows(t *testing.T, fx *testkit.Fixture, want ...string) *status.Report {
+	t.Helper()
+	report := awaitRowsDespiteLoss(t, fx, want...)
+	if table := report.Router.Sources[1]; table.Missed+table.Unsure > 0 {
+		t.Errorf("the table has missed changes: %+v", table)
+	}
+	return report
+}
+
+// awaitRowsDespiteLoss waits for as many rows as are wanted, which are written without their punctuation.
+func awaitRowsDespiteLoss(t *testing.T, fx *testkit.Fixture, want ...string) *status.Report {
 	t.Helper()
 	report := fx.Await("the rows are made", func(r *status.Report) bool { return r.Rows >= uint64(len(want)) })
 	got := fx.Rows()
@@ -55,9 +65,6 @@ func awaitRows(t *testing.T, fx *testkit.Fixture, want ...string) *status.Report
 	byID := func(a, b string) int { return strings.Compare(strings.Fields(a)[0], strings.Fields(b)[0]) }
 	if slices.SortStableFunc(got, byID); !slices.Equal(got, want) {
 		t.Errorf("got the rows %q, want %q", got, want)
-	}
-	if table := report.Router.Sources[1]; table.Missed+table.Unsure > 0 {
-		t.Errorf("the table has missed changes: %+v", table)
 	}
 	return report
 }
@@ -174,7 +181,7 @@ func TestEntriesGoByTheirTTL(t *testing.T) {
 			if config.TTL == 0 {
 				fx.Work(worker.Options{})
 			}
-			awaitRows(t, fx, "1 brief", "1 null")
+			awaitRowsDespiteLoss(t, fx, "1 brief", "1 null") // a marker that has gone may have been a value
 		})
 	}
 }
