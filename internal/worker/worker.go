@@ -118,6 +118,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		"match", s.Spec.Match, "shards", s.Spec.Shards, "file", spec.Fingerprint(s.Spec))
 	s.AdviseOnWindow(ctx, w.logger)
 	s.AdviseOnSnapshots(ctx, w.logger)
+	s.AdviseOnHistories(ctx, w.logger)
 
 	for _, source := range w.config.Spec.Sources {
 		if source.Format == spec.FormatProtobuf && len(source.Proto.Descriptor) == 0 {

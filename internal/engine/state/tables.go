@@ -136,6 +136,7 @@ func (c *Core) change(rec *record.Record, found *record.Reading) {
 	}
 	c.age(t)
 	t.apply(&e)
+	c.endAtGap(t, rec, &e)
 	t.Changed = max(t.Changed, e.Changed)
 	c.wake(t, &e)
 }

@@ -35,6 +35,9 @@ type Origin struct {
 	Start uint64 `json:"start"`
 	// Last was the stream's last sequence. Holes up to it are not the join's loss.
 	Last uint64 `json:"last"`
+	// Stamp is when that was stored, in Unix nanoseconds, if a Start after the first sequence needs it
+	// to tell a stream that has gone back since.
+	Stamp int64 `json:"stamp,omitempty"`
 }
 
 // DecodeSettings reads the stored settings of the named join.

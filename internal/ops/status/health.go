@@ -56,6 +56,7 @@ var Diagnoses = []Diagnosis{
 
 	{"missed_messages", Degraded, missedMessages},
 	{"maybe_missed_messages", Degraded, maybeMissedMessages},
+	{"stream_rewound", Degraded, streamRewound},
 	{"rows_expired", Degraded, rowsExpired},
 	{"rows_refused", Degraded, rowsRefused},
 	{"overflow", Degraded, overflow},
