@@ -30,7 +30,7 @@ linters:
           allow:
             - github.com/jetjoin/jetjoin/internal/engine
             - github.com/jetjoin/jetjoin/internal/format$
-            - github.com/jetjoin/jetjoin/internal/format/names
+            - github.com/jetjoin/jetjoin/internal/names
           deny:
             - {pkg: github.com/jetjoin/jetjoin, desc: the engine depends only on names and versions}
             - {pkg: github.com/nats-io, desc: the engine does no I/O}
@@ -54,7 +54,7 @@ linters:
           list-mode: lax
           files: ["**/internal/format/shardlog/**", "!$test"]
           deny:
-            - {pkg: github.com/jetjoin/jetjoin/internal/engine/state, desc: a log entry decodes to events without the core}
+            - {pkg: github.com/jetjoin/jetjoin/internal/operator/state, desc: a log entry decodes to events without the core}
         store:
           list-mode: lax
           files: ["**/internal/store/**", "!$test"]
@@ -101,7 +101,7 @@ linters:
             - {pkg: github.com/jetjoin/jetjoin/internal/cli, desc: files are read and published without a worker}
         load:
           list-mode: lax
-          files: ["**/internal/load/**", "!$test"]
+          files: ["**/internal/joinfile/load/**", "!$test"]
           allow:
             - github.com/jetjoin/jetjoin/internal/engine
           deny:
@@ -111,8 +111,8 @@ linters:
           files: ["**/pkg/join/**", "**/pkg/subjects/**", "!$test"]
           allow:
             - github.com/jetjoin/jetjoin/internal/engine
-            - github.com/jetjoin/jetjoin/internal/format/names
-            - github.com/jetjoin/jetjoin/internal/load
+            - github.com/jetjoin/jetjoin/internal/names
+            - github.com/jetjoin/jetjoin/internal/joinfile/load
           deny:
             - {pkg: github.com/jetjoin/jetjoin, desc: these are faces over the engine and names}
             - {pkg: github.com/nats-io, desc: they need no NATS}

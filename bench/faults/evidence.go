@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // awaitRows waits until living workers have all the jobs, and every shard has committed
@@ -41,7 +41,7 @@ func (s stage) awaitUpgraded() error {
 		for n := range report.Shards {
 			if m, _, err := s.store.Mark(s.ctx, n); err != nil {
 				return err
-			} else if m.Version != format.Newest {
+			} else if m.Version != version.Newest {
 				return fmt.Errorf("shard %d has version %d", n, m.Version)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
-	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
-	"github.com/jetjoin/jetjoin/internal/load"
+	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/joinfile/load"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/join"

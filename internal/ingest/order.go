@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ingest/decode"
+	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // outOfOrder returns those of some regular files that need sorting.
@@ -62,7 +62,7 @@ func (f *file) looksInOrder(ctx context.Context) bool {
 	times.Zone, _ = eventtime.LoadZone(source.TimeZone)
 	newest := int64(undated)
 	return decode.Skim(io.TeeReader(f.fromStart(), f.report.progress), source.Encoding, path[1], func(text []byte) bool {
-		t, err := times.Parse(text, f.reader.Now, format.Newest)
+		t, err := times.Parse(text, f.reader.Now, version.Newest)
 		if err != nil {
 			return true
 		}

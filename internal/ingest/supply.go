@@ -5,12 +5,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // A supplyError is a value that no message could have.
@@ -46,7 +46,7 @@ func supply(rec *record.Record, f record.MessageField, value []byte) error {
 	case f.Header != "":
 		rec.Header = record.AppendHeader(rec.Header, map[string][]string{f.Header: {text}})
 	default:
-		stored, err := new(eventtime.Parser).Parse([]byte(text), time.Now(), format.Newest)
+		stored, err := new(eventtime.Parser).Parse([]byte(text), time.Now(), version.Newest)
 		if err != nil {
 			return supplyError{f.Name, text, "which is not a time: write it like 2024-03-04T10:00:00Z"}
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // usualWindow is the duplicate window that a server gives unless its limit is lower.

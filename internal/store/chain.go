@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Other returns another join as it is stored, to look at. It fails with [ErrNoJoin].
@@ -87,7 +87,7 @@ func (s *Store) ReportRead(ctx context.Context, name string, next uint64) error 
 }
 
 func (s *Store) putReader(ctx context.Context, reader string, next uint64) error {
-	data, err := json.Marshal(bucket.Reader{Version: format.Newest, Next: next})
+	data, err := json.Marshal(bucket.Reader{Version: version.Newest, Next: next})
 	if err == nil {
 		_, err = s.PutKey(ctx, names.ReaderKey(reader), data)
 	}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // InForce returns the join's stored settings, which may differ from this store's file.
@@ -33,7 +33,7 @@ func (s *Store) PutInForce(ctx context.Context) (changed bool, _ error) {
 	if stored.Spec, err = s.AsApplied(ctx, s.Spec); err != nil {
 		return false, err
 	}
-	stored.Version, stored.File = format.Newest, ""
+	stored.Version, stored.File = version.Newest, ""
 	if file := spec.Fingerprint(s.Spec); file != stored.Fingerprint() {
 		stored.File = file
 	}

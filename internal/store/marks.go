@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // OutputEnd returns the last sequence of the output stream, which every commit moves.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // Readers returns the joins that have said that they read this one's rows.

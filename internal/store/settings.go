@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 func (s *Store) readSettings(ctx context.Context) (*bucket.Settings, error) {
@@ -25,7 +25,7 @@ func (s *Store) readSettings(ctx context.Context) (*bucket.Settings, error) {
 // storeSettings stores this file's settings, unless another's get there first. It
 // returns those that are the join's.
 func (s *Store) storeSettings(ctx context.Context, origins []bucket.Origin) (*bucket.Settings, error) {
-	created := &bucket.Settings{Version: format.Newest, Spec: s.Spec, Origins: origins, Created: time.Now().UTC()}
+	created := &bucket.Settings{Version: version.Newest, Spec: s.Spec, Origins: origins, Created: time.Now().UTC()}
 	data, err := json.Marshal(created)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (s *Shard) State(ctx context.Context) (bucket.ShardState, error) {
 
 // SetState records that the shard has started, and why it is stopped, if it is.
 func (s *Shard) SetState(ctx context.Context, stopped string) error {
-	data, err := json.Marshal(bucket.ShardState{Version: format.Newest, Stopped: stopped})
+	data, err := json.Marshal(bucket.ShardState{Version: version.Newest, Stopped: stopped})
 	if err == nil {
 		_, err = s.store.PutKey(ctx, names.ShardKey(s.number), data)
 	}

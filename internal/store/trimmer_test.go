@@ -9,11 +9,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // output is a join of two shards whose rows are too old as soon as they are stored.
@@ -40,7 +40,7 @@ func rowsOf(shard int, rows ...string) (messages []*nats.Msg) {
 // commit stores some rows of a shard with its next mark.
 func (o output) commit(shard int, torn mark.Torn, rows ...string) {
 	_, previous, _ := o.Mark(o.t.Context(), shard) // zero for the first
-	next := &mark.Mark{Version: format.Newest, Torn: torn, Counts: mark.NewCounts(o.Spec)}
+	next := &mark.Mark{Version: version.Newest, Torn: torn, Counts: mark.NewCounts(o.Spec)}
 	_, err := o.Commit(o.t.Context(), rowsOf(shard, rows...), []store.Claim{{Shard: shard, Previous: previous, Mark: next}})
 	testkit.Must(o.t, err)
 }
@@ -96,7 +96,7 @@ func TestTrimmingLeavesANewerMarkAsItIs(t *testing.T) {
 	testkit.Must(t, err)
 	o.commit(1, mark.Torn{}, "a", "b")
 	o.trimsTo()
-	if _, seq, err := o.Mark(t.Context(), 0); seq != at || !format.IsNewer(err) {
+	if _, seq, err := o.Mark(t.Context(), 0); seq != at || !version.IsNewer(err) {
 		t.Errorf("the mark is at %d, with %v; want it at %d, and newer", seq, err, at)
 	}
 }

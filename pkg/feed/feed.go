@@ -10,9 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
-	settings "github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ingest/publish"
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	settings "github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 

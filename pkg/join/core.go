@@ -5,8 +5,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 )
 
 // Core joins the records of one shard. It is not safe for concurrent use.

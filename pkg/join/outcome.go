@@ -3,7 +3,7 @@ package join
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 )
 
 type (

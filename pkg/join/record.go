@@ -3,9 +3,9 @@ package join
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
-	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
-	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 type (

@@ -1,9 +1,9 @@
 package join
 
 import (
-	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/load"
+	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/joinfile/load"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // The settings of a join. docs/join-file.md says what each means.

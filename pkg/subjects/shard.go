@@ -1,7 +1,7 @@
 package subjects
 
 import (
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // Shard returns the shard, from 0 to shards-1, of the key with these parts.

@@ -5,7 +5,7 @@
 package subjects
 
 import (
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // Consumer is the durable consumer through which a shard's log is read.

@@ -9,10 +9,10 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -147,7 +147,7 @@ func TestDamageStopsTheShardUntilItIsResumed(t *testing.T) {
 		"newer snapshot": {
 			harm: func(t *testing.T, fx *testkit.Fixture) {
 				replaceSnapshot(t, fx, func(b []byte) []byte {
-					return bytes.Replace(b, fmt.Appendf(nil, `"version":%d`, format.Newest), []byte(`"version":9`), 1)
+					return bytes.Replace(b, fmt.Appendf(nil, `"version":%d`, version.Newest), []byte(`"version":9`), 1)
 				})
 			},
 			cause: "newer release", loss: "newer release", rows: []string{`{"id":0}`, `{"id":3}`},

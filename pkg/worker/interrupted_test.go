@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ops/backup"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -33,7 +33,7 @@ func TestEntryThatAReleaseBeganIsFinishedByItsRules(t *testing.T) {
 			equal(t, "late, filtered and letters", fmt.Sprint(b.Dead[join.Late], b.Filtered, len(fx.Dead())), fmt.Sprint(want.late, want.filtered, want.late))
 			testkit.Eventually(t, "the shard is upgraded", func() bool {
 				m, _, err := fx.Store.Mark(t.Context(), 0)
-				return err == nil && m.Version == format.Newest
+				return err == nil && m.Version == version.Newest
 			})
 		})
 	}

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -105,10 +105,10 @@ func TestWorkerUpgradesAllThatItTakesOver(t *testing.T) {
 			fx.Work(worker.Options{})
 			testkit.Eventually(t, "the settings are stored anew", func() bool {
 				settings, err := fx.Store.InForce(t.Context())
-				return err == nil && settings.Version == format.Newest
+				return err == nil && settings.Version == version.Newest
 			})
 			before := fx.Await("all is read", func(r *status.Report) bool { return r.Backlog == 0 && r.Sources[1].Dead["invalid"] > 0 })
-			equal(t, "versions", storedVersions(t, fx), fmt.Sprintf("%[1]d %[1]d %[1]d %[1]d", format.Newest))
+			equal(t, "versions", storedVersions(t, fx), fmt.Sprintf("%[1]d %[1]d %[1]d %[1]d", version.Newest))
 
 			fx.Publish("a", `[{"id":"x"},{"id":"y"}]`) // which version 1 took for one invalid record
 			fx.Await("the array is two records", func(r *status.Report) bool { return r.Sources[0].In == before.Sources[0].In+2 })

@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Settings are those in force: the last that all of a join's workers had, or else
 // those that it was created with.
 type Settings struct {
-	Version format.Version `json:"version"`
+	Version version.Number `json:"version"`
 	Spec    *spec.Spec     `json:"spec"`
 	Origins []Origin       `json:"origins,omitempty"`
 	// Created tells the join from a deleted one of its name. Versions 1 and 2 leave it out.
@@ -45,9 +45,9 @@ func DecodeSettings(name string, data []byte) (*Settings, error) {
 	var stored Settings
 	err := json.Unmarshal(data, &stored)
 	switch {
-	case stored.Version > format.Newest:
+	case stored.Version > version.Newest:
 		return nil, fmt.Errorf("join %q was created by a newer release of jetjoin (settings format %d; this one reads up to %d)",
-			name, stored.Version, format.Newest)
+			name, stored.Version, version.Newest)
 	case err != nil || stored.Spec == nil || len(stored.Spec.Sources) == 0 || stored.Spec.Routed() && len(stored.Origins) != len(spec.Inputs(stored.Spec)):
 		return nil, fmt.Errorf("the key %s in the bucket of join %q is not in jetjoin's format", names.SettingsKey, name)
 	}
@@ -57,7 +57,7 @@ func DecodeSettings(name string, data []byte) (*Settings, error) {
 // ShardState is what the bucket says of a shard that has started. It exists so that
 // a lost mark is not mistaken for a new shard.
 type ShardState struct {
-	Version format.Version `json:"version"`
+	Version version.Number `json:"version"`
 	// Stopped says why the shard has stopped on outside damage, if it has.
 	Stopped string `json:"stopped,omitempty"`
 }
@@ -71,7 +71,7 @@ type Member struct {
 	// Leaving says that it takes no job.
 	Leaving bool `json:"leaving,omitempty"`
 	// Version is the newest that it reads.
-	Version format.Version `json:"reads"`
+	Version version.Number `json:"reads"`
 	// Blocked says why it can store no rows or bundles, if it cannot.
 	Blocked string `json:"blocked,omitempty"`
 	// Troubles says why it fails at a job, is stuck at it or cannot read it. Declines are the jobs

@@ -1,10 +1,10 @@
 package bucket
 
-import "github.com/jetjoin/jetjoin/internal/format"
+import "github.com/jetjoin/jetjoin/internal/version"
 
 // Reader is what a join says in the bucket of another whose rows it reads.
 type Reader struct {
-	Version format.Version `json:"version"`
+	Version version.Number `json:"version"`
 	// Next is the first sequence of the output stream that it may still need, or zero if it has not said.
 	Next uint64 `json:"next,omitempty"`
 }

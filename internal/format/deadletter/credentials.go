@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // credentialWords mark the name of a header that may let its holder act as the sender.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 )
 
 // FingerprintsHeader is on the messages of a join with from and output.subject. It has

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 func TestStoredProgress(t *testing.T) {
@@ -25,7 +25,7 @@ func TestStoredProgress(t *testing.T) {
 			t.Errorf("it is written as %s, with %v", again, err)
 		}
 	}
-	if _, err := forwarding.Decode([]byte(`{"version":99,"next":"other"}`), 2); !format.IsNewer(err) {
+	if _, err := forwarding.Decode([]byte(`{"version":99,"next":"other"}`), 2); !version.IsNewer(err) {
 		t.Errorf("a newer version: got %v", err)
 	}
 	for _, corrupt := range []string{``, `{}`, `{"version":2,"next":1,"shards":[{}]}`, `{"version":2,"next":1,"shards":[{},{}],"ahead":[{"shard":2}]}`} {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 )
 
 // OrderHeader is on the rows of a join whose output.subject is a bucket's. It has their [Order].

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // ErrUnreadable is returned for progress that is corrupt.
@@ -16,7 +16,7 @@ var ErrUnreadable = errors.New("the forwarder's progress is not in jetjoin's for
 
 // Progress says which rows of the output stream are settled: sent, refused or expired.
 type Progress struct {
-	Version format.Version `json:"version"`
+	Version version.Number `json:"version"`
 	// Subject is output.subject in the file of the last forwarder.
 	Subject string `json:"subject"`
 
@@ -104,14 +104,14 @@ type Refusal struct {
 func (p *Progress) Encode() ([]byte, error) { return json.Marshal(p) }
 
 // Decode reads the progress of a join with so many shards. It fails with
-// [ErrUnreadable] or a [*format.NewerError].
+// [ErrUnreadable] or a [*version.NewerError].
 func Decode(data []byte, shards int) (*Progress, error) {
 	var p Progress
 	err := json.Unmarshal(data, &p)
-	if newer := format.Check("the forwarder's progress", p.Version); newer != nil {
+	if newer := version.Check("the forwarder's progress", p.Version); newer != nil {
 		return nil, newer
 	}
-	if err != nil || p.Version < format.Second || p.Next == 0 || len(p.Shards) != shards {
+	if err != nil || p.Version < version.Second || p.Next == 0 || len(p.Shards) != shards {
 		return nil, ErrUnreadable
 	}
 	for _, settled := range p.Ahead {

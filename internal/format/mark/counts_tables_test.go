@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 const (

@@ -3,7 +3,7 @@ package mark
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 )
 
 // Hash sums up the entries of a log and the decisions made about them. A replay

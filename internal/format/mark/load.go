@@ -3,8 +3,8 @@ package mark
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Route takes the router's progress from a bundle, with the server's time.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // Losses count the ways in which one source's records fail to reach a row that they belong in.

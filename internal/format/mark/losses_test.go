@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 func TestOldLossesAreNotRecentAfterAnUpgrade(t *testing.T) {

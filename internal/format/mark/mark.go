@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // ErrUnreadable is returned for a mark that is corrupt.
@@ -23,7 +23,7 @@ var ErrUnreadable = errors.New("the mark cannot be read")
 type Mark struct {
 	// Version is that of the rules that decided up to here, since the snapshot. No
 	// entry up to here has a higher one.
-	Version format.Version `json:"version"`
+	Version version.Number `json:"version"`
 
 	// Epoch counts the shard's owners, Owner is drawn at random by each, and
 	// Commit counts that owner's marks.
@@ -77,7 +77,7 @@ type Slowest struct {
 }
 
 // Blank returns the mark of a shard that has read nothing.
-func Blank(join *spec.Spec) *Mark { return &Mark{Version: format.Newest, Counts: NewCounts(join)} }
+func Blank(join *spec.Spec) *Mark { return &Mark{Version: version.Newest, Counts: NewCounts(join)} }
 
 // Position is a place among the outcomes of a log.
 type Position struct {
@@ -136,14 +136,14 @@ func (m *Mark) Clone() *Mark {
 func (m *Mark) Encode() ([]byte, error) { return json.Marshal(m) }
 
 // Decode reads the stored form of a mark. It fails with [ErrUnreadable] or a
-// [*format.NewerError].
+// [*version.NewerError].
 func Decode(data []byte) (*Mark, error) {
 	var m Mark
 	err := json.Unmarshal(data, &m)
-	if newer := format.Check("the mark", m.Version); newer != nil {
+	if newer := version.Check("the mark", m.Version); newer != nil {
 		return nil, newer
 	}
-	if err != nil || m.Version < format.First {
+	if err != nil || m.Version < version.First {
 		return nil, fmt.Errorf("%w: it is not in jetjoin's format", ErrUnreadable)
 	}
 	return &m, nil

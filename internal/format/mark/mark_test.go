@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 func at(second int) time.Time { return time.Date(2025, 1, 2, 3, 4, second, 6, time.UTC) }
@@ -139,7 +139,7 @@ func TestUnknownFieldIsIgnored(t *testing.T) {
 func TestNewerMarkIsNotCorrupt(t *testing.T) {
 	for _, data := range []string{`{"version":99}`, `{"seq":"of another type","version":99}`} {
 		m, err := mark.Decode([]byte(data))
-		if m != nil || !format.IsNewer(err) || errors.Is(err, mark.ErrUnreadable) ||
+		if m != nil || !version.IsNewer(err) || errors.Is(err, mark.ErrUnreadable) ||
 			!strings.HasPrefix(err.Error(), "the mark was written by a newer release of jetjoin (format 99;") {
 			t.Errorf("%s: got %v, %v", data, m, err)
 		}
@@ -150,7 +150,7 @@ func TestCorruptMark(t *testing.T) {
 	for _, data := range []string{
 		``, `null`, `{}`, `[1]`, `{"version":-1}`, `{"version":1`, `{"version":1}}`, `{"version":1,"seq":-1}`, `{"version":1,"hash":5}`,
 	} {
-		if m, err := mark.Decode([]byte(data)); m != nil || !errors.Is(err, mark.ErrUnreadable) || format.IsNewer(err) {
+		if m, err := mark.Decode([]byte(data)); m != nil || !errors.Is(err, mark.ErrUnreadable) || version.IsNewer(err) {
 			t.Errorf("%s: got %v, %v", data, m, err)
 		}
 	}

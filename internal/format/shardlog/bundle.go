@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // A bundle is an entry that holds records together with how far their sender
@@ -19,7 +19,7 @@ import (
 // Label is what a bundle says besides its records.
 type Label struct {
 	// Version is the lowest that the bundle may be decided about by. Zero is written as the newest.
-	Version format.Version `json:"version"`
+	Version version.Number `json:"version"`
 	// Time is how far the sender's input is complete: it serves as a tick.
 	Time time.Time `json:"time,omitzero"`
 	// Lag is how far the router keeps Time behind, for records that others put in
@@ -45,7 +45,7 @@ type Cursors map[string]Cursor
 
 // AppendBundle appends the bundle of a label and of items made by AppendItem.
 func AppendBundle(dst []byte, label Label, items []byte) ([]byte, error) {
-	label.Version = cmp.Or(label.Version, format.Newest)
+	label.Version = cmp.Or(label.Version, version.Newest)
 	line, err := json.Marshal(label)
 	return append(append(append(dst, line...), '\n'), items...), err
 }
@@ -54,10 +54,10 @@ func AppendBundle(dst []byte, label Label, items []byte) ([]byte, error) {
 func ReadLabel(bundle []byte) (label Label, items []byte, err error) {
 	line, items, _ := bytes.Cut(bundle, []byte("\n"))
 	err = json.Unmarshal(line, &label)
-	if newer := format.Check("the bundle", label.Version); newer != nil {
+	if newer := version.Check("the bundle", label.Version); newer != nil {
 		return label, nil, newer
 	}
-	if err != nil || label.Version < format.First {
+	if err != nil || label.Version < version.First {
 		return label, nil, errMalformed
 	}
 	return label, items, nil

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // releasedBundle returns bytes that the first release's encoder wrote. They never change.
@@ -112,7 +112,7 @@ func FuzzBundle(f *testing.F) {
 			t.Fatalf("decoding %d bytes allocated %d", len(data), used)
 		}
 		if err != nil {
-			if !format.IsNewer(err) || visits > 0 {
+			if !version.IsNewer(err) || visits > 0 {
 				t.Fatalf("after %d events: %v", visits, err)
 			}
 			return

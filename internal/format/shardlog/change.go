@@ -1,8 +1,8 @@
 package shardlog
 
 import (
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // In a shard's log, a table's change without a body removes its key. So an empty message

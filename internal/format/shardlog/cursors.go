@@ -3,7 +3,7 @@ package shardlog
 import (
 	"iter"
 
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // Of yields the cursor of an input or, if that is another join, the one in each of its shards.

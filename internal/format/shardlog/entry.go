@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Entry is a message stored in a stream.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Event is one thing that an entry says has happened.
@@ -47,7 +47,7 @@ type Decoder struct {
 	// then count for nothing, so a router that is behind causes no timeout.
 	Driven bool
 	// Rules is the version that the shard decides by at the next entry. Zero is the newest.
-	Rules format.Version
+	Rules version.Number
 
 	unpacker Unpacker
 	items    itemReader
@@ -64,7 +64,7 @@ func (e *Entry) Label() Label {
 }
 
 // Decode calls visit with each event of an entry, which is valid during the call.
-// It fails, before any call, only with a [*format.NewerError].
+// It fails, before any call, only with a [*version.NewerError].
 func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 	last, own := names.ReadLog(e.Subject)
 	if own && Kind(last) != Tick {
@@ -83,7 +83,7 @@ func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 	givesTime := d.Driven && kind == Router
 	label, encoded, err := ReadLabel(e.Data)
-	if format.IsNewer(err) {
+	if version.IsNewer(err) {
 		return fmt.Errorf("entry %d of the log: %w", e.Seq, err)
 	}
 	var runs []run

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 const (
@@ -136,7 +136,7 @@ func TestNewerBundleGivesNoEvent(t *testing.T) {
 		for _, driven := range []bool{false, true} {
 			d := shardlog.Decoder{Driven: driven}
 			err := d.Decode(entry(fromRouter, nil, data), func(e *shardlog.Event) { t.Errorf("%q gave %+v", data, e) })
-			if !format.IsNewer(err) || !strings.HasPrefix(err.Error(), "entry 7 of the log: the bundle was written by a newer release of jetjoin (format 99;") {
+			if !version.IsNewer(err) || !strings.HasPrefix(err.Error(), "entry 7 of the log: the bundle was written by a newer release of jetjoin (format 99;") {
 				t.Errorf("%q: got %v", data, err)
 			}
 		}
@@ -146,7 +146,7 @@ func TestNewerBundleGivesNoEvent(t *testing.T) {
 func TestEntryVersion(t *testing.T) {
 	for _, c := range []struct {
 		subject, data string
-		want          format.Version
+		want          version.Number
 	}{
 		{fromProducer, `{"version":2}`, 0},
 		{fromTicker, `{"version":2}`, 0},

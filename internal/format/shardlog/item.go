@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // An item is its stored time as a varint of nanoseconds, then source, subject, header,
@@ -144,7 +144,7 @@ type itemReader struct {
 }
 
 // read returns the items, which are valid until the next call.
-func (r *itemReader) read(version format.Version, seq uint64, encoded []byte) (_ []run, err error) {
+func (r *itemReader) read(version version.Number, seq uint64, encoded []byte) (_ []run, err error) {
 	clear(r.runs)
 	r.runs = r.runs[:0]
 	for index := uint32(0); len(encoded) > 0; index++ {

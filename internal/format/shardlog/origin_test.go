@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // oneBundle is a log that keeps only its last bundle.

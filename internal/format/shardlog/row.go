@@ -1,8 +1,8 @@
 package shardlog
 
 import (
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // rowSource is the source of an item whose data is the items of a row's records. No
@@ -24,7 +24,7 @@ func (item *Item) row(kind Kind) (records []record.Record) {
 	if kind != Retry || item.Source != rowSource {
 		return nil
 	}
-	items, _ := new(itemReader).read(format.Newest, item.Seq, item.Data) // without any, it is a record of no source
+	items, _ := new(itemReader).read(version.Newest, item.Seq, item.Data) // without any, it is a record of no source
 	for _, member := range items {
 		member.Index = item.Index
 		records = append(records, member.Record)

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // rowEvents words what a bundle gives besides the time.
@@ -34,7 +34,7 @@ func TestRowItemIsStoredAsEver(t *testing.T) {
 		{Source: "a", Subject: "x", Header: record.Header("H: v\n"), Stored: time.Unix(0, 7), Data: []byte(`{"n":1}`)},
 		{Source: "b", Subject: "y", Stored: time.Unix(0, 3), Data: []byte(`{"n":2}`)},
 	})))
-	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: format.Second}, items)
+	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: version.Second}, items)
 	if err != nil || string(bundle) != sample {
 		t.Errorf("got %q (error: %v), want %q", bundle, err, sample)
 	}
@@ -46,7 +46,7 @@ func TestRowItemWithoutRecordsIsARecordOfNoSource(t *testing.T) {
 	for _, data := range []string{"", "\xff\xff"} {
 		item := shardlog.RowItem(nil)
 		item.Data = []byte(data)
-		bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: format.Second}, shardlog.AppendItem(nil, &item))
+		bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: version.Second}, shardlog.AppendItem(nil, &item))
 		if err != nil {
 			t.Fatal(err)
 		}

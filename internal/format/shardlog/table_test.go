@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 func TestBundleOfALoadIsStoredAsEver(t *testing.T) {
@@ -16,7 +16,7 @@ func TestBundleOfALoadIsStoredAsEver(t *testing.T) {
 		"\n\x0e\x02^t\x00\x00\x02{}\x00\x06\x01t\x00\x00\x00\x00"
 	items := shardlog.AppendItem(nil, &shardlog.Item{Record: record.Record{Source: "t", Stored: time.Unix(0, 7), Data: []byte("{}")}, Ahead: true})
 	items = shardlog.AppendItem(items, &shardlog.Item{Record: record.Record{Source: "t", Stored: time.Unix(0, 3)}})
-	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: format.Second, Cleared: []string{"t"}, Cursors: shardlog.Cursors{
+	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: version.Second, Cleared: []string{"t"}, Cursors: shardlog.Cursors{
 		"t": {Load: 1, Seq: 8, Loaded: 6, Until: 7, Terms: 5}, "rows/0": {Seq: 4, Line: 2, Row: 9},
 	}}, items)
 	if err != nil || string(bundle) != sample {

@@ -6,15 +6,15 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Unpacker splits producers' messages into records.
 type Unpacker struct {
 	// Rules is the version that it splits by. Zero is the newest.
-	Rules format.Version
+	Rules version.Number
 
 	record record.Record
 }

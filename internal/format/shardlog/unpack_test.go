@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-func split(t *testing.T, rules format.Version, h header, data string) (records []string) {
+func split(t *testing.T, rules version.Number, h header, data string) (records []string) {
 	t.Helper()
 	err := (&shardlog.Decoder{Rules: rules, Driven: true}).Decode(entry(fromProducer, h, data), func(e *shardlog.Event) {
 		if int(e.Record.Index) != len(records) {
@@ -43,11 +43,11 @@ func TestSecondSplitsUnderAnyContentType(t *testing.T) {
 		"[INFO] up\n" + one:                      {"[INFO] up", one},
 	} {
 		for _, h := range []header{nil, {"Content-Type": {"application/jsonl"}}, {"Content-Type": {"application/ndjson"}}, {"Content-Type": {shardlog.Packed}}} {
-			if got := split(t, format.Second, h, data); !slices.Equal(got, want) {
+			if got := split(t, version.Second, h, data); !slices.Equal(got, want) {
 				t.Errorf("%q with %v: got %q, want %q", data, h, got, want)
 			}
 		}
-		if got := split(t, format.First, nil, data); !slices.Equal(got, []string{data}) {
+		if got := split(t, version.First, nil, data); !slices.Equal(got, []string{data}) {
 			t.Errorf("the first rules made %q of %q", got, data)
 		}
 	}
@@ -57,14 +57,14 @@ func TestBrokenValueStaysWhole(t *testing.T) {
 	for _, data := range []string{
 		"", "{\n  \"in\": [\n    {\"id\":2}\n  ", "[\n{\"id\":1},\n{\"id\":2}\n", "not\nJSON", strings.Repeat("[", 1<<20),
 	} {
-		if got := split(t, format.Second, nil, data); !slices.Equal(got, []string{data}) {
+		if got := split(t, version.Second, nil, data); !slices.Equal(got, []string{data}) {
 			t.Errorf("%.40q gave %d records", data, len(got))
 		}
 	}
 }
 
 func TestCommonMessagesSplitWithoutAllocating(t *testing.T) {
-	decoder := shardlog.Decoder{Rules: format.Second}
+	decoder := shardlog.Decoder{Rules: version.Second}
 	for _, e := range []*shardlog.Entry{
 		entry(fromProducer, nil, `{"id":1}`),
 		entry(fromProducer, header{"Content-Type": {shardlog.Packed}, "Nats-Msg-Id": {"jj-1"}}, "{\"id\":1}\n{\"id\":2}"),

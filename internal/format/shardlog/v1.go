@@ -1,11 +1,11 @@
 package shardlog
 
 import (
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
-	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-func (u *Unpacker) splitsByV1() bool { return u.Rules.UpTo(format.First) }
+func (u *Unpacker) splitsByV1() bool { return u.Rules.UpTo(version.First) }
 
 // shapeByV1 splits only a message whose header says that it is packed.
 func shapeByV1(packed bool) jsonscan.Shape {
@@ -16,4 +16,4 @@ func shapeByV1(packed bool) jsonscan.Shape {
 }
 
 // hasSequels is false for a bundle of version 1, in which their sign is a stored time.
-func hasSequels(bundle format.Version) bool { return !bundle.UpTo(format.First) }
+func hasSequels(bundle version.Number) bool { return !bundle.UpTo(version.First) }

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/format"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // targetSize is where a bundle counts as full. One large record may exceed it.
@@ -112,7 +112,7 @@ func (w *BundleWriter) Add(item *Item) bool {
 
 // Send appends the records added so far, if any, under a label with the cursors.
 func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
-	label.Version = format.Newest
+	label.Version = version.Newest
 	for source, earliest := range label.ClockLimits {
 		w.LimitClock(source, earliest)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
 // checkVouching holds the short way through JSON Lines to the long one, and returns how many lines took it.

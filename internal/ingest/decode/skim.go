@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
 // Skim searches a JSON file for the members whose names end in a word of plain ASCII, at

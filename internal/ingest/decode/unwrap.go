@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/jetjoin/jetjoin/internal/engine/text"
+	"github.com/jetjoin/jetjoin/internal/parse/text"
 )
 
 const (

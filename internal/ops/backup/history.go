@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // addHistory copies what lies before a cut: settled input, rows and dead letters. Any

@@ -5,9 +5,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/subject"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/record/subject"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Forwarding says what output.subject does, if the join has it.

@@ -3,7 +3,7 @@ package describe
 import (
 	"fmt"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
 

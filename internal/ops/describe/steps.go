@@ -5,8 +5,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // words has a join's expressions in plain words, by the dotted path of their setting.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Warnings returns what is valid in a join file, but unlikely to be meant.

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
@@ -48,7 +48,7 @@ func (q *search) searchLog(ctx context.Context, h *home, committed *state.Core) 
 	}
 
 	r := &replay{search: q, home: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
-	rules := format.Newest
+	rules := version.Newest
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // Limits on what is kept, and so printed, of a hot key.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
@@ -22,12 +22,12 @@ type tableKey struct {
 type entry struct {
 	tableKey
 	history  bool
-	versions []version // the newest few, earliest first
+	versions []entryVersion // the newest few, earliest first
 	earlier  int       // how many more there are
 }
 
-// version is a [state.Version], copied to outlast its core.
-type version struct {
+// entryVersion is a [state.Version], copied to outlast its core.
+type entryVersion struct {
 	body          string // empty for a removal
 	since, stored time.Time
 }
@@ -89,7 +89,7 @@ func entryOf(core *state.Core, k tableKey) entry {
 	versions := core.Versions(k.table, k.key)
 	e := entry{tableKey: k, history: spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != "", earlier: max(len(versions)-mostVersions, 0)}
 	for _, v := range versions[e.earlier:] {
-		e.versions = append(e.versions, version{excerpt(v.Data), v.Since, v.Stored})
+		e.versions = append(e.versions, entryVersion{excerpt(v.Data), v.Since, v.Stored})
 	}
 	return e
 }
@@ -98,7 +98,7 @@ func (e entry) lines() []string {
 	if len(e.versions) == 0 {
 		return []string{fmt.Sprintf("table %s now has nothing for %s", e.table, e.key)}
 	}
-	last := slices.MaxFunc(e.versions, func(a, b version) int { return a.stored.Compare(b.stored) })
+	last := slices.MaxFunc(e.versions, func(a, b entryVersion) int { return a.stored.Compare(b.stored) })
 	lines := []string{fmt.Sprintf("table %s now has %s, last changed %s", e.table, e.key, moment(last.stored))}
 	if e.earlier > 0 {
 		lines = append(lines, fmt.Sprintf("  (and %d more before these)", e.earlier))

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 func TestEveryWorkerExportsTheVerdict(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Chain is one join or more, of which the last gives the rows.

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // maxMessage is a server's default max_payload, so that what is too large live is too large here.

@@ -1,8 +1,8 @@
 package once
 
 import (
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // A bundle of the first version has room for one item of maxItem bytes, or several of bundleSize.

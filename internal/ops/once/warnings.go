@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/engine/joinfile"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // warnings are of what is likely a mistake, and of where a live run may differ.

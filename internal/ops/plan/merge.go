@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // merge puts arrivals in one order of time. It gives each record a position that rises,

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/eventtime"
-	"github.com/jetjoin/jetjoin/internal/engine/jsonscan"
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 

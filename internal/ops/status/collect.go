@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
@@ -135,7 +135,7 @@ func (r *Shard) collectMark(ctx context.Context, s *store.Store) error {
 	switch m, _, err := shard.Mark(ctx); {
 	case err == nil:
 		r.mark, r.Stopped = m, state.Stopped
-	case format.IsNewer(err):
+	case version.IsNewer(err):
 		r.Stopped = err.Error()
 	case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable):
 		return err

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 )
 
 // copiesDiffer holds each shard's copy of a table against the one that changed last.

@@ -3,8 +3,8 @@ package status
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // ReportOf returns the report of a join whose one worker has committed one mark.

@@ -4,10 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
@@ -33,7 +33,7 @@ func TestStoredSettingsFollowARollout(t *testing.T) {
 	is(t, r, "ok", "ROWS\n")
 	stored, err := fx.Store.InForce(t.Context())
 	testkit.Must(t, err)
-	if stored.Version != format.Newest || stored.Spec.Timeout != 2*time.Minute {
+	if stored.Version != version.Newest || stored.Spec.Timeout != 2*time.Minute {
 		t.Errorf("stored are version %d and a timeout of %s", stored.Version, stored.Spec.Timeout)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // stallTime is how long work may stand still, as for a takeover or a large snapshot.

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Router is the progress of a join that reads the user's own streams.
@@ -142,7 +142,7 @@ func (r *Router) cursors(ctx context.Context, s *store.Store) ([]shardlog.Cursor
 	for n := range told {
 		group.Go(func() error {
 			label, _, err := s.Shard(n).LastBundle(ctx, shardlog.Router)
-			if format.IsNewer(err) {
+			if version.IsNewer(err) {
 				newer[n] = err
 				return nil
 			}

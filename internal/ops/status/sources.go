@@ -3,8 +3,8 @@ package status
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // These are the diagnoses of a source whose records go wrong. Some always do, and a

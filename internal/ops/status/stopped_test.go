@@ -8,9 +8,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -36,7 +36,7 @@ func TestJobsThatAWorkerFailsAt(t *testing.T) {
 	fx := serveStreams(t, jetstream.StreamConfig{Name: "APP", Subjects: []string{"app.*"}}).Create(routed)
 	logger := slog.New(slog.DiscardHandler)
 	failing := func(name string) fleet.Job {
-		return fleet.Job{Name: name, Logger: logger, Work: func(context.Context, <-chan struct{}) error { return format.Check("it", format.Newest+1) }}
+		return fleet.Job{Name: name, Logger: logger, Work: func(context.Context, <-chan struct{}) error { return version.Check("it", version.Newest+1) }}
 	}
 	member := fleet.New(fleet.Config{
 		Store: fx.Store, ID: "unable", Logger: logger,

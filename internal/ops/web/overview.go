@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/ops/survey"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 //go:embed overview

@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Job is work that one member at a time should do.
@@ -28,7 +28,7 @@ type Job struct {
 
 // Work does a job until stop is closed, after which it may tidy up, or until ctx
 // ends. If it returns sooner it is started again, unless it keeps failing or gives
-// a [*format.NewerError]: then the job is left to the other members for a while.
+// a [*version.NewerError]: then the job is left to the other members for a while.
 type Work func(ctx context.Context, stop <-chan struct{}) error
 
 const (
@@ -126,7 +126,7 @@ func (r *runner) reap(err error) {
 	if !store.IsTransient(err) && !errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrConflict) || errors.Is(err, nats.ErrPermissionViolation) {
 		r.failures++
 	}
-	if format.IsNewer(err) || r.failures >= mostFailures {
+	if version.IsNewer(err) || r.failures >= mostFailures {
 		r.trouble, r.declined = err.Error(), time.Now()
 		r.Logger.Warn("leaving the job to the other workers for now", "error", err)
 		return

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 

@@ -5,16 +5,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
 func TestDeclinedJobGoesToAMemberThatCanReadIt(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, routed)
-	unreadable := func(context.Context, <-chan struct{}) error { return format.Check("the mark", format.Newest+1) }
+	unreadable := func(context.Context, <-chan struct{}) error { return version.Check("the mark", version.Newest+1) }
 	enlistWith(t, fx, "unable", func(c *fleet.Config) { c.Spread[0].Work, c.Single[0].Work = unreadable, unreadable })
 	testkit.Eventually(t, "both jobs are declined", func() bool {
 		roster, _ := fleet.Look(t.Context(), fx.Store)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // round tells the others that this member lives, reads what they have written, and
@@ -36,7 +36,7 @@ func (f *Fleet) round(ctx context.Context) error {
 }
 
 func (f *Fleet) noteAccord(alive []Member) {
-	differs := func(m Member) bool { return m.File != f.config.File || m.Version != format.Newest }
+	differs := func(m Member) bool { return m.File != f.config.File || m.Version != version.Newest }
 	if f.vacant.IsZero() && !slices.ContainsFunc(alive, differs) {
 		select {
 		case f.accord <- struct{}{}:
@@ -77,7 +77,7 @@ func (f *Fleet) self() bucket.Member {
 	const mostUnread, mostTroubles = 3, 16
 	m := bucket.Member{
 		ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving || f.unread >= mostUnread,
-		Version: format.Newest, Troubles: map[string]string{}, Vacant: f.vacant,
+		Version: version.Newest, Troubles: map[string]string{}, Vacant: f.vacant,
 		File: f.config.File, Started: f.started, Departures: f.witness.departures,
 	}
 	if f.config.Blocked != nil {

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // ledger is the progress, as one forwarder keeps it. It may be committed at any moment.
@@ -44,7 +44,7 @@ func openLedger(ctx context.Context, config Config) (*ledger, error) {
 	case !errors.Is(err, store.ErrNotFound):
 		return nil, err
 	}
-	l.Version, l.Subject, l.Shards = format.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
+	l.Version, l.Subject, l.Shards = version.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
 	created, err := config.Outbox.Created(ctx)
 	if err != nil {
 		return nil, err

@@ -8,10 +8,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
 
@@ -158,7 +158,7 @@ func TestNewerProgressIsLeftAlone(t *testing.T) {
 	revision, err := r.Store.PutKey(t.Context(), names.ForwarderKey, []byte(`{"version":99}`))
 	testkit.Must(t, err)
 	testkit.Must(t, forward.Prepare(t.Context(), r.config()))
-	if err := forward.Run(t.Context(), nil, r.config()); !format.IsNewer(err) {
+	if err := forward.Run(t.Context(), nil, r.config()); !version.IsNewer(err) {
 		t.Errorf("got %v", err)
 	}
 	r.awaitBlocked("newer release")

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // State is how far a join's rows have come on their way to output.subject. Its JSON
@@ -41,7 +41,7 @@ type State struct {
 // Look returns the committed state of a join that has output.subject. It needs no worker.
 func Look(ctx context.Context, s *store.Store) (*State, error) {
 	state := &State{Subject: s.Spec.Output.Subject, Streams: []string{}}
-	if err := state.count(ctx, s); format.IsNewer(err) {
+	if err := state.count(ctx, s); version.IsNewer(err) {
 		state.Blocked = err.Error()
 	} else if err != nil {
 		return nil, err

@@ -8,9 +8,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -59,7 +59,7 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 			r.produceB(2, 3)
 			r.settles(12, 0, 0)
 			p, _, err := r.Store.Outbox().Progress(t.Context())
-			if testkit.Must(t, err); len(r.stored("BILLING")) != want || p.Version != format.Newest {
+			if testkit.Must(t, err); len(r.stored("BILLING")) != want || p.Version != version.Newest {
 				t.Errorf("the target has %d rows, want %d, and the progress is %+v", len(r.stored("BILLING")), want, p)
 			}
 		})

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // withExpiry returns a message with a header for the time at which its bucket lets it

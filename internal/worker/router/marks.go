@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // watchPeriod is the longest time between looks at the marks, while those are cheap.
@@ -41,7 +41,7 @@ func (w *markWatcher) watch(ctx context.Context, changed signal) error {
 			return ctx.Err()
 		}
 		start, before := time.Now(), w.seen
-		if err := w.look(ctx); format.IsNewer(err) {
+		if err := w.look(ctx); version.IsNewer(err) {
 			return err
 		} else if err != nil && ctx.Err() == nil {
 			w.logger.Warn("cannot read the marks, so timeouts are delayed", "error", err)

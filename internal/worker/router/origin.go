@@ -3,7 +3,7 @@ package router
 import (
 	"hash/crc64"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 var sumTable = crc64.MakeTable(crc64.ECMA)

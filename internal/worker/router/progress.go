@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 

@@ -15,13 +15,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/jetjoin/jetjoin/internal/engine/body"
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/record/body"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -112,7 +112,7 @@ func (s signal) raise() {
 
 // Run routes until stop is closed or ctx ends. After any error it can be run
 // again at once, here or elsewhere, even beside a stale one. Where it meets a newer
-// format it has written nothing, and the error is a [*format.NewerError].
+// format it has written nothing, and the error is a [*version.NewerError].
 func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	stopped := errors.New("stopped")
 	group, ctx := errgroup.WithContext(ctx)

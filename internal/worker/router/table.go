@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // This is when a table's changes go ahead of their time.

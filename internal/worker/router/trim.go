@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
 // trim keeps the streams that from.create made for this join from growing for

@@ -3,8 +3,8 @@ package router
 import (
 	"context"
 
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Version 1 found other records in a message than later versions do. The shards' cursors
@@ -16,7 +16,7 @@ import (
 func (r *router) takeOverFromV1(ctx context.Context) error {
 	found := false
 	for _, o := range r.outlets {
-		if o.writer.Label().Version != format.First {
+		if o.writer.Label().Version != version.First {
 			continue
 		}
 		found = true
@@ -48,6 +48,6 @@ func firstUntouched(c shardlog.Cursor) uint64 {
 func (s *sourceReader) splitsByV1() bool { return s.head.Seq < s.cursor.V1Before && s.decoder == nil }
 
 func (r *router) copyByV1(ctx context.Context, s *sourceReader, e *shardlog.Entry) error {
-	unpacker := shardlog.Unpacker{Rules: format.First}
+	unpacker := shardlog.Unpacker{Rules: version.First}
 	return r.placeAll(ctx, s, unpacker.Records(e, s.source))
 }

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -62,7 +62,7 @@ func TestMessageThatVersion1HasRoutedIsNotSplitForOtherShards(t *testing.T) {
 	purge := func() { testkit.Must(t, stream(t, fx, subjects.InStream("j", 0)).Purge(t.Context())) }
 
 	before, _, _ := array(1)
-	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: format.First, Cursors: shardlog.Cursors{"a": {Seq: 2}}},
+	bundle, err := shardlog.AppendBundle(nil, shardlog.Label{Version: version.First, Cursors: shardlog.Cursors{"a": {Seq: 2}}},
 		shardlog.AppendItem(nil, &shardlog.Item{Record: record.Record{Source: "a", Data: []byte(before)}}))
 	testkit.Must(t, err)
 	_, err = fx.Store.Shard(1).AppendBundle(t.Context(), shardlog.Router, 0, bundle)

@@ -3,7 +3,7 @@ package shard
 import (
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 

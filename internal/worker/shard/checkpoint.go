@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // This is what the owner does between two entries: snapshots, the changes that
@@ -31,7 +31,7 @@ func (o *owner) adopt(ctx context.Context, cleared []string) (err error) {
 	if o.adopted || !o.replayer.live || o.pipeline.lane.Ahead() {
 		return nil
 	}
-	r, raises := o.replayer, o.mark.Version < format.Newest
+	r, raises := o.replayer, o.mark.Version < version.Newest
 	settings, final := o.settingsFor(cleared)
 	if !final && !raises && r.core.FullTable() == nil {
 		return nil
@@ -41,11 +41,11 @@ func (o *owner) adopt(ctx context.Context, cleared []string) (err error) {
 	}
 	changed := raises || o.mark.Snapshot.Name == "" || r.rebuilding != nil
 	if raises {
-		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", format.Newest)
+		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", version.Newest)
 		if r.core, err = r.core.Raise(); err != nil {
 			return err
 		}
-		o.mark.Version = format.Newest
+		o.mark.Version = version.Newest
 	}
 	if !sameSettings(r.core.Spec(), settings) {
 		if r.core, err = r.core.Reconfigure(settings); err != nil {

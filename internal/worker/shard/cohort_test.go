@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 func TestPackWithAKeyAgainStartsACohort(t *testing.T) {

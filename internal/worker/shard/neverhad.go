@@ -1,6 +1,6 @@
 package shard
 
-import "github.com/jetjoin/jetjoin/internal/engine/record"
+import "github.com/jetjoin/jetjoin/internal/record"
 
 // noteRead reports the fields that the join reads, and that a source's first records all lacked.
 func (o *owner) noteRead(source string, found *record.Reading) {

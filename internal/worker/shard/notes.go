@@ -3,10 +3,10 @@ package shard
 import (
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // forwarderNotes gathers the headers that tell the forwarder about the rows of the next

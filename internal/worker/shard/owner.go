@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
@@ -41,7 +41,7 @@ type owner struct {
 //
 // On damage it records the cause, and waits to return until the shard has been
 // resumed. What a newer release has written it leaves as it is, and returns a
-// [*format.NewerError]. After any other return the shard can be owned again at once.
+// [*version.NewerError]. After any other return the shard can be owned again at once.
 func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 	o := newOwner(config)
 	err := o.run(ctx, stop)
@@ -204,7 +204,7 @@ func (o *owner) standStill(ctx context.Context, stop <-chan struct{}, damage *Da
 
 func (o *owner) checkOwnership(ctx context.Context) error {
 	current, _, err := o.Storage.Mark(ctx)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || format.IsNewer(err) || err == nil && current.Owner != o.mark.Owner {
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || version.IsNewer(err) || err == nil && current.Owner != o.mark.Owner {
 		return commit.ErrFenced
 	}
 	return err

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Settings that keep more of a bucket, or keep it by other expressions, cannot start with the entries

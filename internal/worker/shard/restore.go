@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // committed returns the shard's mark and its sequence. For a shard that has
 // never started they are nil and zero. A mark from a newer release gives a
-// [*format.NewerError].
+// [*version.NewerError].
 func (s Shard) committed(ctx context.Context) (*mark.Mark, uint64, error) {
 	// A shard's first mark is stored before its state, so read them the other way.
 	_, err := s.Storage.State(ctx)

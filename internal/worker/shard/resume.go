@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
@@ -135,7 +135,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	}
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
 	s.mark.Forgiven = min(s.mark.Forgiven, end)
-	s.mark.Version = format.Newest
+	s.mark.Version = version.Newest
 	if m.core, err = m.core.Raise(); err != nil {
 		return err
 	}

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // A snapshot is due when replaying would cost a few times what writing one
@@ -107,7 +107,7 @@ func (s Shard) loadSnapshot(ctx context.Context, name string, m *replayer) (at *
 			err = spec.CheckFixed(s.Spec, m.core.Spec())
 		}
 		switch {
-		case format.IsNewer(err), errors.Is(err, state.ErrNewerSnapshot):
+		case version.IsNewer(err), errors.Is(err, state.ErrNewerSnapshot):
 			return &newerSnapshot{Damage{fmt.Sprintf("snapshot %s was written by a newer release of jetjoin: upgrade this worker", name)}}
 		case errors.Is(err, mark.ErrUnreadable):
 			return &Damage{fmt.Sprintf("snapshot %s is corrupt: it does not start with a mark", name)}

@@ -9,21 +9,21 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/engine/spec"
-	"github.com/jetjoin/jetjoin/internal/engine/state"
-	"github.com/jetjoin/jetjoin/internal/format"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // leaveAsRelease stores what an owner of an earlier version could have left of a shard's
 // log: a mark within some entry, and torn rows and dead letters after it.
-func (s *story) leaveAsRelease(number int, version format.Version) {
+func (s *story) leaveAsRelease(number int, version version.Number) {
 	own, join := s.shards[number], s.specs[0]
 	m := mark.Blank(join)
 	m.Version, m.Epoch, m.Owner, m.Snapshot.Name = version, 1, "release", names.Snapshot(number, 1, 1)
@@ -77,14 +77,14 @@ func TestUpgradeCrashesAtEveryStep(t *testing.T) {
 	for step, reached, passed := 1, true, true; reached && passed; step++ {
 		passed = simulate(t, strconv.Itoa(step), seed, func(s *story) {
 			s.trickle(40, 4*time.Second)
-			s.leaveAsRelease(0, format.First)
-			s.leaveAsRelease(1, format.Second)
+			s.leaveAsRelease(0, version.First)
+			s.leaveAsRelease(1, version.Second)
 			p := s.hire(1, fate{crashAt: step})
 			s.trickle(2, time.Second)
 			p.handOver()
 			s.alsoJudge = func() {
 				for n, shard := range s.shards {
-					if shard.mark.Version != format.Newest {
+					if shard.mark.Version != version.Newest {
 						s.t.Errorf("shard %d still has version %d", n, shard.mark.Version)
 					}
 				}

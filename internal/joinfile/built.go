@@ -1,0 +1,191 @@
+package joinfile
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/jetjoin/jetjoin/internal/parse/protobuf"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// Check returns a [*spec.Error] if settings that a program has built or changed cannot run.
+//
+// They go through the parser's steps, without the rules that only keep a file sensible:
+// a program may leave a setting zero, give one that has no effect, or pass a file's limits.
+func Check(join *spec.Spec) error {
+	if join == nil {
+		return &spec.Error{Problem: "the Spec is nil: get one from join.Load or join.Parse"}
+	}
+	completed := *join
+	completed.Sources, completed.Tables = slices.Clone(join.Sources), slices.Clone(join.Tables)
+	bad := cmp.Or(checkWords(join), checkNumbers(join), checkDescriptors(join))
+	if bad == nil {
+		bad = draft{&completed}.check(layoutOf(&completed))
+	}
+	if bad == nil {
+		bad = checkFilledIn(join, &completed)
+	}
+	if bad != nil {
+		return bad
+	}
+	return nil
+}
+
+// CheckLive is [Check] for a join in JetStream, whose subjects are made of its names.
+func CheckLive(join *spec.Spec) error {
+	if err := Check(join); err != nil {
+		return err
+	}
+	if !bucketName.MatchString(join.Name) || len(join.Name) > longestName {
+		return spec.Mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", spec.Shorten(join.Name)))
+	}
+	for i, name := range spec.InputNames(join) {
+		if name == "" || !streamName.MatchString(name) || len(name) > longestName {
+			return spec.Mistake(spec.InputPath(join, i), fmt.Sprintf("%q cannot be part of a subject: use 1 to 64 letters, digits, - and _", spec.Shorten(name)))
+		}
+	}
+	return spec.CheckLive(join)
+}
+
+// longestName leaves room for two names in that of a stream.
+const longestName = 120
+
+// checkWords has the setters read the inputs' names, and the settings that are one of a few words.
+func checkWords(join *spec.Spec) *spec.Error {
+	if join.Match == "" {
+		return spec.Mistake("match", "match is empty: use one, all or collect")
+	}
+	file, sources, tables := words("match", string(join.Match), "duplicates", string(join.Duplicates)), words(), words()
+	seen := map[string]bool{}
+	for i, input := range spec.Inputs(join) {
+		own := words("unmatched", string(input.Unmatched), "format", string(input.Format))
+		if t := spec.TableOf(join, i); t != nil && t.Filtered != "" {
+			addEntry(own, "filtered", word(string(t.Filtered)))
+		}
+		if input.Each != (spec.Each{}) {
+			addEntry(own, "each", word(input.Each.Array+" as "+input.Each.As))
+		}
+		if seen[input.Name] {
+			return spec.Mistake(spec.InputPath(join, i), fmt.Sprintf("the name %q is used twice: rename one of them", spec.Shorten(input.Name)))
+		}
+		if seen[input.Name] = true; i < len(join.Sources) {
+			addEntry(sources, input.Name, own)
+		} else {
+			addEntry(tables, input.Name, own)
+		}
+	}
+	addEntry(file, "sources", sources)
+	addEntry(file, "tables", tables)
+	return draft{defaults()}.setter().set(value{Node: file, lines: newLayout()})
+}
+
+func word(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+
+// words makes a mapping of names and values, without those that are empty.
+func words(pairs ...string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.MappingNode}
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			addEntry(node, pair[0], word(pair[1]))
+		}
+	}
+	return node
+}
+
+func addEntry(to *yaml.Node, name string, node *yaml.Node) {
+	to.Content = append(to.Content, word(name), node)
+}
+
+// checkNumbers holds the numbers to what the core can count.
+func checkNumbers(join *spec.Spec) *spec.Error {
+	const longest = spec.MaxDuration
+	bad := cmp.Or(
+		within("shards", join.Shards, 1, math.MaxUint16), within("retries", join.Retries, 0, math.MaxUint16),
+		within("replicas", join.Replicas, 0, maxReplicas), within("output.pack", join.Output.Pack, 0, math.MaxInt),
+		within("max_waiting", join.MaxWaiting, 0, math.MaxInt64), within("max_bytes", join.MaxBytes, -1, math.MaxInt64),
+		within("timeout", join.Timeout, 0, longest), within("lateness", join.Lateness, 0, longest), within("idle", join.Idle, 0, longest),
+		within("keep", join.Keep, 0, math.MaxInt64), within("output.max_age", join.Output.MaxAge, 0, math.MaxInt64),
+	)
+	for i, input := range spec.Inputs(join) {
+		path := spec.InputPath(join, i)
+		bad = cmp.Or(bad, within(path+".before", input.Before, -longest, longest), within(path+".after", input.After, -longest, longest),
+			within(path+".dedupe.within", input.Dedupe.Within, 0, longest))
+		if t := spec.TableOf(join, i); t != nil {
+			bad = cmp.Or(bad, within(path+".wait", t.Wait, 0, longest), within(path+".expire", t.Expire, 0, longest),
+				within(path+".max_held", t.MaxHeld, 0, math.MaxInt64))
+		}
+	}
+	return bad
+}
+
+func within[N int | int64 | time.Duration](setting string, n, least, most N) *spec.Error {
+	switch {
+	case n < least:
+		return spec.Mistake(setting, fmt.Sprintf("%s is %v: use at least %v", setting, n, least))
+	case n > most:
+		return spec.Mistake(setting, fmt.Sprintf("%s is %v: use at most %v", setting, n, most))
+	}
+	return nil
+}
+
+func checkDescriptors(join *spec.Spec) *spec.Error {
+	for i, input := range spec.Inputs(join) {
+		if input.Format != spec.FormatProtobuf || len(input.Proto.Descriptor) == 0 {
+			continue
+		}
+		if _, err := protobuf.Open(input.Proto.Descriptor, input.Proto.Message); err != nil {
+			return spec.Mistake(spec.InputPath(join, i)+".proto", fmt.Sprintf("%s.proto: %v", spec.InputPath(join, i), err))
+		}
+	}
+	return nil
+}
+
+// layoutOf says which settings a file would have had, and takes out those that follow from others.
+func layoutOf(join *spec.Spec) *layout {
+	set := newLayout()
+	set.built = true
+	for i, input := range spec.Inputs(join) {
+		path, from := spec.InputPath(join, i), &input.From
+		if from.Join != "" {
+			from.Subject, from.Stream = "", ""
+		}
+		from.Start = cmp.Or(from.Start, "all")
+		if t := spec.TableOf(join, i); t != nil && t.Bucket != "" {
+			set.settings[path+".bucket"] = 1
+		} else if from.Subject != "" || from.Join != "" {
+			set.settings[path+".from"] = 1
+		}
+	}
+	return set
+}
+
+// checkFilledIn refuses settings that lack what the parser works out for a file.
+func checkFilledIn(join, completed *spec.Spec) *spec.Error {
+	for i, want := range spec.Inputs(completed) {
+		has, path := spec.Input(join, i), spec.InputPath(join, i)
+		unfilled := func(setting string, is, follows any) *spec.Error {
+			return spec.Mistake(path+"."+setting, fmt.Sprintf(
+				"%s.%s is %q, but the other settings make it %q: set it so, or use join.Parse, which fills it in", path, setting, is, follows))
+		}
+		switch t := spec.TableOf(join, i); {
+		case len(want.Key) == 0:
+			return spec.Mistake(path+".key", path+".key is empty: name the fields to join on")
+		case len(has.Key) == 0:
+			return unfilled("key", has.Key, want.Key)
+		case has.From.Subject != want.From.Subject:
+			return unfilled("from.subject", has.From.Subject, want.From.Subject)
+		case has.From.Stream != want.From.Stream:
+			return unfilled("from.stream", has.From.Stream, want.From.Stream)
+		case has.Dedupe.Within != want.Dedupe.Within:
+			return unfilled("dedupe.within", has.Dedupe.Within, want.Dedupe.Within)
+		case t != nil && (t.Each != spec.Each{} || len(t.Dedupe.By) > 0):
+			return spec.Mistake(path, path+" has each or dedupe, which apply only to sources: remove it")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package joinfile
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// draft is settings that are being read and checked.
+type draft struct{ *spec.Spec }
+
+func defaults() *spec.Spec {
+	return &spec.Spec{
+		Match:      spec.MatchOne,
+		Timeout:    DefaultTimeout,
+		Retries:    2,
+		Duplicates: spec.DuplicatesReject,
+		Lateness:   5 * time.Second,
+		Idle:       time.Minute,
+		Shards:     8,
+		Keep:       24 * time.Hour,
+		Output:     spec.Output{MaxAge: 7 * spec.Day, Pack: 1},
+	}
+}
+
+func (s draft) setter() setter {
+	return mapping(settings{
+		"name":    {scalar(&s.Name).matching(joinName.String()), "Letters, digits and -. Subjects and streams are named after it."},
+		"sources": {sources(&s.Sources), "The streams of records, by name and in order: two or more, or one with a table."},
+		"tables":  {tables(&s.Tables), "What rows look up, by name and in order. A table holds the latest record for each key."},
+		"key":     {list(&s.Key), "The field or fields to join on. By default, the fields that all sources share."},
+		"compute": {computed(&s.Compute), "Names with their expressions, in order, for where, select and later entries."},
+		"where":   {condition(&s.Where), "An expression. Rows for which it is not true are counted and left out."},
+		"select":  {list(&s.Select), "The row's fields: field, source:field or source:*, each with an optional \"as alias\". By default, every whole record."},
+		"match": {oneOf(&s.Match, spec.MatchOne, spec.MatchAll, spec.MatchCollect),
+			"What makes a row: one record of each source, all combinations within a window, or a record with the matches that it collects."},
+		"timeout": {duration(&s.Timeout, time.Millisecond),
+			"How long a record waits. With match: one, set retries too. With all and collect, the default of before and after."},
+		"retries": {integer(&s.Retries, 0, maxRetries), "With match: one, how often a timeout naks and waits again."},
+		"duplicates": {oneOf(&s.Duplicates, spec.DuplicatesReject, spec.DuplicatesReplace),
+			"With match: one, whether to reject a source's second record for a key, or to replace its first."},
+		"lateness":    {duration(&s.Lateness, 0), "With time, how far out of order a source's records may be."},
+		"idle":        {duration(&s.Idle, time.Millisecond), "With time, the silence after which a source stops holding back the clock."},
+		"max_waiting": {size(&s.MaxWaiting, 1).byDefault(sizeText(s.WaitingLimit())), "What one shard may hold of waiting records. Past it, the oldest become dead letters."},
+		"shards":      {integer(&s.Shards, 1, maxShards), "How many parts the keys are divided into, and so the most workers that can share the join. It is fixed once the join exists."},
+		"replicas":    {integer(&s.Replicas, 1, maxReplicas), "The copies of every stream and bucket. By default, a new join gets 3 on a cluster that allows it, and otherwise 1."},
+		"max_bytes":   {size(&s.MaxBytes, minMaxBytes), "The limit of every stream. A full one refuses writes and loses nothing."},
+		"keep":        {duration(&s.Keep, 0), "How long settled input stays readable."},
+		"output": {mapping(settings{
+			"max_age": {duration(&s.Output.MaxAge, time.Second), "How long rows and dead letters stay. A row stays longer until it is in subject, and until each join that reads this one has it."},
+			"pack":    {integer(&s.Output.Pack, 1, maxPack), "The most rows in one message, one a line."},
+			"subject": {outputSubject(&s.Output.Subject), "A subject of yours that rows are also published to. {name} stands for a field of the row."},
+			"create":  {boolean(&s.Output.Create), "Whether to make a stream for the subject when none holds it."},
+		}), "How rows are stored and published."},
+	}, "name", "sources")
+}

@@ -1,0 +1,39 @@
+package load
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// inOrder puts each join after those of them that it reads, and refuses a cycle.
+func inOrder(joins []*spec.Spec, fileOf map[string]string) ([]*spec.Spec, error) {
+	var ordered []*spec.Spec
+	var place func(name string, readers []string) error
+	place = func(name string, readers []string) error {
+		named := func(join *spec.Spec) bool { return join.Name == name }
+		at := slices.IndexFunc(joins, named)
+		if at < 0 || slices.ContainsFunc(ordered, named) {
+			return nil
+		}
+		if start := slices.Index(readers, name); start >= 0 {
+			return &spec.Error{File: fileOf[name], Problem: fmt.Sprintf("join %s reads %s: joins cannot read each other's rows in a cycle, so change one from.join",
+				name, strings.Join(append(readers[start+1:], name), ", which reads "))}
+		}
+		for _, input := range spec.Inputs(joins[at]) {
+			if err := place(input.From.Join, append(readers, name)); err != nil {
+				return err
+			}
+		}
+		ordered = append(ordered, joins[at])
+		return nil
+	}
+	for _, join := range joins {
+		if err := place(join.Name, nil); err != nil {
+			return nil, err
+		}
+	}
+	return ordered, nil
+}

@@ -1,0 +1,87 @@
+package state_test
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
+)
+
+// TestMain makes the property tests repeatable. Flags and variables override
+// it: -rapid.seed=0 draws a fresh seed, and -rapid.checks=100000 tries harder.
+func TestMain(m *testing.M) {
+	for _, d := range []struct{ flag, variable, value string }{
+		{"rapid.seed", "RAPID_SEED", "1"},
+		{"rapid.checks", "RAPID_CHECKS", "150"},
+		{"rapid.nofailfile", "RAPID_NOFAILFILE", "true"},
+	} {
+		if os.Getenv(d.variable) != "" {
+			continue
+		}
+		if err := flag.Set(d.flag, d.value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
+
+// epoch is when every test's log begins.
+var epoch = time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC)
+
+func parse(t rapid.TB, file string) *spec.Spec {
+	t.Helper()
+	join, err := joinfile.Parse([]byte(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return join
+}
+
+func newCore(t rapid.TB, file string, emit func(*state.Outcome) bool) *state.Core {
+	t.Helper()
+	return newCoreAt(t, version.Newest, file, emit)
+}
+
+func newCoreAt(t rapid.TB, rules version.Number, file string, emit func(*state.Outcome) bool) *state.Core {
+	t.Helper()
+	core, err := state.NewAt(rules, parse(t, file), 0, emit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return core
+}
+
+func snapshot(t rapid.TB, core *state.Core) []byte {
+	t.Helper()
+	var stored bytes.Buffer
+	if err := core.Snapshot(&stored); err != nil {
+		t.Fatal(err)
+	}
+	return stored.Bytes()
+}
+
+func restore(t rapid.TB, stored []byte, emit func(*state.Outcome) bool) *state.Core {
+	t.Helper()
+	core, err := state.Restore(bytes.NewReader(stored), emit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return core
+}
+
+func reconfigure(t rapid.TB, core *state.Core, file string) *state.Core {
+	t.Helper()
+	next, err := core.Reconfigure(parse(t, file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return next
+}

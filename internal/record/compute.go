@@ -1,0 +1,210 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/record/expr"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// Expression is one of a join's, compiled.
+type Expression struct {
+	Setting string // its dotted path in the join file
+	Text    string
+	*expr.Expr
+}
+
+func compileExpression(setting, text string, scope expr.Scope, compile func(string, expr.Scope) (*expr.Expr, error)) (Expression, *spec.Error) {
+	e, err := compile(text, scope)
+	if bad, ok := errors.AsType[*expr.Error](err); ok {
+		return Expression{}, spec.MistakeAt(setting, bad.Offset, setting+": "+bad.Problem)
+	}
+	return Expression{setting, text, e}, nil
+}
+
+// failure words an error of Eval for a dead letter.
+func (e *Expression) failure(err error) error {
+	return fmt.Errorf("%s cannot be evaluated: %w", e.Setting, err)
+}
+
+// condition is a where or a delete_when.
+type condition struct {
+	Expression
+	readsBody bool
+	// after are the computed fields up to the last that it reads.
+	after computedFields
+}
+
+// compileCondition returns nil for a setting that is absent.
+func compileCondition(setting, text string, scope expr.Scope) (*condition, *spec.Error) {
+	if text == "" {
+		return nil, nil
+	}
+	e, bad := compileExpression(setting, text, scope, expr.CompileCondition)
+	return &condition{Expression: e}, bad
+}
+
+func (c *condition) holds() (bool, error) {
+	v, err := c.Eval()
+	if err != nil {
+		return false, c.failure(err)
+	}
+	return v.IsTrue(), nil
+}
+
+// surelyFails reports whether the condition is not true, and no failure of a computed field can be why.
+func (c *condition) surelyFails() bool {
+	holds, err := c.holds()
+	return err == nil && !holds && !slices.ContainsFunc(c.after, func(f *computedField) bool { return f.failed })
+}
+
+// whyNot says what the condition sees now.
+func (c *condition) whyNot() string {
+	why := fmt.Sprintf("%s, which is `%s`, is not true", c.Setting, spec.Shorten(c.Text))
+	if seen := c.Seen(); seen != "" {
+		why += ": " + seen
+	}
+	return why
+}
+
+// computedField is an entry of a compute.
+type computedField struct {
+	Expression
+	name string
+	// member is its text in an object, as ,"name":value. The value starts at prefix.
+	member []byte
+	prefix int
+	whole  jsonscan.Place
+	inside *jsonscan.Scanner // nil unless some field lies inside it
+	// start is where member stands among those of its record.
+	start     int
+	readsBody bool
+	failed    bool // when it was last evaluated
+
+	// uses counts its lookups. If the key's is the only one, plain text goes there
+	// without becoming JSON and back: it is in keyText, and not in member.
+	uses    int
+	keyOnly bool
+	keyText []byte
+}
+
+// computedFields are the entries of a compute, in order.
+type computedFields []*computedField
+
+// compile lets each expression see the entries before it, since scope looks in cs.
+func (cs *computedFields) compile(setting string, entries []spec.Computed, scope expr.Scope) *spec.Error {
+	for _, entry := range entries {
+		e, bad := compileExpression(setting+"."+entry.Name, entry.Expression, scope, expr.Compile)
+		if bad != nil {
+			return bad
+		}
+		member := append(jsonscan.AppendString([]byte{','}, entry.Name), ':')
+		*cs = append(*cs, &computedField{Expression: e, name: entry.Name, member: member, prefix: len(member)})
+	}
+	return nil
+}
+
+func (cs computedFields) find(f field) (inside *computedField) {
+	for _, c := range cs {
+		if f.origin == fromBody && c.name == f.name {
+			return c
+		} else if f.origin == fromBody && c.name == f.path[0] {
+			inside = c
+		}
+	}
+	return inside
+}
+
+func (cs computedFields) lookup(f field) (lookup, bool) {
+	c := cs.find(f)
+	if c == nil {
+		return lookup{}, false
+	}
+	if c.uses++; c.name == f.name {
+		return lookup{f, []*jsonscan.Place{&c.whole}, c}, true
+	}
+	if c.inside == nil {
+		c.inside = new(jsonscan.Scanner)
+	}
+	return lookup{f, c.inside.Watch(f.path[1:]), c}, true
+}
+
+func (cs computedFields) names() (names []string) {
+	for _, c := range cs {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// maxComputedSize is how many bytes the computed fields of a record or a row may have together.
+const maxComputedSize = 8 << 20
+
+var errComputedSize = fmt.Errorf("the computed fields come to more than %d MiB", maxComputedSize>>20)
+
+// evaluate returns the first failure. A field that fails is null, and the others are
+// still evaluated: a record's key must not depend on fields that it is not made from.
+func (cs computedFields) evaluate() error {
+	_, failure := cs.evaluateAfter(0)
+	return failure
+}
+
+// evaluateAfter is evaluate where other fields have taken some bytes. It returns how many all have.
+func (cs computedFields) evaluateAfter(size int) (_ int, failure error) {
+	for _, c := range cs {
+		v, err := c.Eval()
+		if c.failed = false; c.keyOnly {
+			if c.keyText = v.PlainText(); len(c.keyText) > 0 {
+				continue
+			}
+		}
+		if err == nil {
+			if c.member = v.AppendJSON(c.member[:c.prefix]); size+len(c.member) > maxComputedSize {
+				err = errComputedSize
+			}
+		}
+		if c.failed = err != nil; c.failed {
+			if c.member = append(c.member[:c.prefix], "null"...); failure == nil {
+				failure = c.failure(err)
+			}
+		}
+		c.start, size, c.whole.Value = size, size+len(c.member), c.member[c.prefix:]
+		if c.inside != nil {
+			c.inside.ScanIfObject(c.whole.Value)
+		}
+	}
+	return size, failure
+}
+
+// recordScope is the names of an input's own expressions, which are its fields.
+type recordScope struct{ *inputPlan }
+
+func (s recordScope) Name(path []string) (expr.Binding, error) {
+	return s.bind(bodyField(path...)), nil
+}
+
+func (s recordScope) Field(form string) (expr.Binding, error) {
+	f, err := parseField(form)
+	if err != nil {
+		return expr.Binding{}, err
+	}
+	return s.bind(f), nil
+}
+
+func (s recordScope) bind(f field) expr.Binding {
+	l := s.lookup(f)
+	s.evaluated = append(s.evaluated, l)
+	if f.origin == fromBody {
+		return expr.Binding{ReadTime: s.readTime, Get: func() expr.Value { return expr.JSON(l.found()) }}
+	}
+	var text []byte
+	return expr.Binding{ReadTime: s.readTime, Get: func() (v expr.Value) {
+		var found bool
+		if text, found = appendMetadata(text[:0], &f, s.record); found {
+			v = expr.Text(text)
+		}
+		return v
+	}}
+}

@@ -1,0 +1,182 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/record/expr"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// Match is the records that a row is made of, with the tables' that are found so far.
+type Match interface {
+	// AppendColumn appends the JSON value of a [Column].
+	AppendColumn(dst []byte, picks []Pick) []byte
+	// Collected visits the records of a collected source, each with its [Reader.AppendComputed].
+	Collected(source int, visit func(data, computed []byte))
+	// Time returns an input's record's time in Unix nanoseconds, if it has one.
+	Time(input int) (int64, bool)
+	// Uncomputed returns the first [Reader.Uncomputed] of the sources' records.
+	Uncomputed() error
+}
+
+// rowPlan is the join's own compute and where.
+type rowPlan struct {
+	computed computedFields
+	where    *condition
+	// timesRead are the inputs that stand in a time(source).
+	timesRead []int
+	// reads is of the expression that is being compiled.
+	reads  rowReads
+	stages rowStages
+
+	match        Match
+	turn         uint64 // counts the matches
+	computedSize int    // of its early fields
+}
+
+func (p *plan) compileRow() (bad *spec.Error) {
+	for _, c := range p.join.Compute {
+		if spec.InputIndex(p.join, c.Name) >= 0 {
+			return spec.Mistake("compute."+c.Name, fmt.Sprintf("%s is the name of a source or a table: give the computed field another", c.Name))
+		}
+	}
+	var reads []rowReads
+	for i := range p.join.Compute {
+		if bad = p.row.computed.compile("compute", p.join.Compute[i:i+1], rowScope{p}); bad != nil {
+			return bad
+		}
+		reads, p.row.reads = append(reads, p.row.reads), rowReads{}
+	}
+	p.row.where, bad = compileCondition("where", p.join.Where, rowScope{p})
+	p.row.stages = p.stage(reads, p.row.reads)
+	return bad
+}
+
+// lookup finds a field among those that the join computes.
+func (p *rowPlan) lookup(f field) (lookup, bool) {
+	l, ok := p.computed.lookup(f)
+	if ok {
+		p.reads.computed = append(p.reads.computed, l.computed)
+	}
+	return l, ok
+}
+
+// WhyRowFiltered says what the join's where saw in the row that it has just held back.
+func (r *Reader) WhyRowFiltered() string { return r.row.where.whyNot() }
+
+// rowScope is the names of the join's expressions: sources, tables and computed fields.
+type rowScope struct{ *plan }
+
+func (s rowScope) Name(path []string) (expr.Binding, error) {
+	if l, ok := s.row.lookup(bodyField(path...)); ok {
+		return expr.Binding{Get: func() expr.Value { return expr.JSON(l.found()) }}, nil
+	}
+	input := spec.InputIndex(s.join, path[0])
+	switch {
+	case input < 0:
+		return expr.Binding{}, s.unknown(path)
+	case s.collects(input):
+		return expr.Binding{
+			Get: s.collected(input), Rest: path[1:], Collected: true, ReadTime: s.held[input].readTime,
+			OnElementField: func(path []string) { recordScope{s.held[input]}.bind(bodyField(path...)) },
+			NoTime:         path[0] + " is collected, so it has a time for each record: read the field, as in map(" + path[0] + ", time(.at))",
+		}, nil
+	case len(path) > 1:
+		pick, err := s.pickFrom(input, bodyField(path[1:]...))
+		if err != nil {
+			return expr.Binding{}, err
+		}
+		return s.bind([]Pick{pick}), nil
+	}
+	b := s.bind([]Pick{{field: field{origin: wholeRecord}, Source: input}})
+	b.Record, b.Optional = true, spec.Input(s.join, input).Optional
+	s.held[input].timeAsked = true
+	b.OnTime = func() { s.row.timesRead = append(s.row.timesRead, input) }
+	b.Time = func() (v expr.Value) {
+		if t, ok := s.row.match.Time(input); ok {
+			v = expr.Seconds(t)
+		}
+		return v
+	}
+	return b, nil
+}
+
+func (s rowScope) Field(form string) (expr.Binding, error) {
+	c, err := s.compileField(form, len(s.inputs))
+	if err != nil {
+		return expr.Binding{}, err
+	}
+	return s.bind(c.Picks), nil
+}
+
+func (s rowScope) unknown(path []string) error {
+	name := spec.Shorten(path[0])
+	if slices.ContainsFunc(s.join.Compute, func(c spec.Computed) bool { return c.Name == path[0] }) {
+		return fmt.Errorf("%s is not computed yet here: an entry can use only those above it", name)
+	}
+	choices := append(spec.InputNames(s.join), s.row.computed.names()...)
+	problem := fmt.Sprintf("there is no source, table or computed field %q: %s", name, spec.Suggest(name, choices))
+	if len(path) == 1 {
+		problem += fmt.Sprintf(". A record's field needs its source, as in %s.%s", s.join.Sources[0].Name, name)
+	}
+	if i := slices.IndexFunc(choices, func(c string) bool { return strings.ReplaceAll(c, "-", "_") == path[0] }); i >= 0 {
+		problem += fmt.Sprintf(`. For a name with a hyphen, write field("%s:%s")`, choices[i], strings.Join(path[1:], "."))
+	}
+	return errors.New(problem)
+}
+
+func (p *plan) collects(input int) bool {
+	return p.join.Match == spec.MatchCollect && input != spec.Anchor && input < len(p.join.Sources)
+}
+
+func (s rowScope) bind(picks []Pick) (b expr.Binding) {
+	var text []byte
+	b.Get = s.oncePerRow(func() expr.Value {
+		text = s.row.match.AppendColumn(text[:0], picks)
+		return expr.JSON(text)
+	})
+	if picks[0].OfRow() {
+		return b
+	}
+	for _, pick := range picks {
+		s.row.reads.inputs = append(s.row.reads.inputs, pick.Source)
+	}
+	held := s.held[picks[0].Source]
+	if b.ReadTime = held.readTime; len(picks) == 1 && picks[0].InBody() {
+		held.evaluated = append(held.evaluated, held.selected[picks[0].Span])
+	}
+	return b
+}
+
+// collected gives a source's records, each with its computed fields after its own.
+func (s rowScope) collected(source int) func() expr.Value {
+	s.held[source].computedAsked = true
+	var records []expr.Value
+	var merged []byte
+	return s.oncePerRow(func() expr.Value {
+		records, merged = records[:0], merged[:0]
+		s.row.match.Collected(source, func(data, computed []byte) {
+			if start := len(merged); len(computed) > 0 {
+				merged = append(appendMembers(append(merged, data[:len(data)-1]...), computed), '}')
+				data = merged[start:]
+			}
+			records = append(records, expr.JSON(data))
+		})
+		return expr.List(records)
+	})
+}
+
+// oncePerRow keeps a name inside a loop from being fetched on each turn of it.
+func (s rowScope) oncePerRow(fetch func() expr.Value) func() expr.Value {
+	var v expr.Value
+	var turn uint64
+	return func() expr.Value {
+		if turn != s.row.turn {
+			v, turn = fetch(), s.row.turn
+		}
+		return v
+	}
+}

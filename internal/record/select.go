@@ -1,0 +1,175 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+func (p *plan) compileColumns() *spec.Error {
+	if len(p.join.Select) == 0 {
+		for input, name := range spec.InputNames(p.join) {
+			p.addColumn(Column{name: name, Picks: []Pick{p.pick(input, field{origin: wholeRecord})}})
+		}
+		for _, name := range p.row.computed.names() {
+			p.addColumn(p.computedColumn(bodyField(name)))
+		}
+	}
+	for i, entry := range p.join.Select {
+		c, err := p.compileColumn(entry)
+		if err == nil && slices.ContainsFunc(p.columns, func(other Column) bool { return other.name == c.name }) {
+			err = fmt.Errorf(`the row already has a field %q: add "as NAME" to one of them`, c.name)
+		}
+		if err != nil {
+			return spec.Mistake("select."+strconv.Itoa(i), fmt.Sprintf("select %q: %v", spec.Shorten(entry), err))
+		}
+		p.addColumn(c)
+	}
+	return nil
+}
+
+func (p *plan) addColumn(c Column) {
+	c.Prefix = append(jsonscan.AppendString([]byte{','}, c.name), ':')
+	p.columns = append(p.columns, c)
+	p.columns[0].Prefix[0] = '{'
+}
+
+func (p *plan) compileColumn(entry string) (Column, error) {
+	text, alias, aliased := cutUnescaped(entry, " as ")
+	c, err := p.compileField(text, len(p.inputs))
+	if err != nil {
+		return c, err
+	}
+	if aliased {
+		c.name = unescape(trimUnescaped(alias))
+	}
+	if c.name == "" {
+		return c, errors.New(`"as" needs a name after it`)
+	}
+	return c, nil
+}
+
+// compileField reads a field as select writes it, of one of the first so many inputs.
+func (p *plan) compileField(text string, inputs int) (Column, error) {
+	text = trimUnescaped(text)
+	input := -1
+	if name, rest, qualified := cutUnescaped(text, ":"); qualified {
+		switch input, text = spec.InputIndex(p.join, name), trimUnescaped(rest); {
+		case input < 0:
+			return Column{}, fmt.Errorf("there is no source %q: %s", spec.Shorten(name), spec.Suggest(name, spec.InputNames(p.join)[:inputs]))
+		case input >= inputs:
+			return Column{}, fmt.Errorf("%s is not looked up yet here: a table can go only by those above it", name)
+		}
+	}
+	f, err := parseField(text)
+	if err != nil {
+		return Column{}, err
+	}
+
+	c := Column{name: f.name, Picks: make([]Pick, 1)}
+	switch {
+	case text == "*" && input < 0:
+		return c, errors.New("* needs a source, as in " + p.join.Sources[0].Name + ":*")
+	case text == "*":
+		c.name, c.Picks[0] = spec.Input(p.join, input).Name, p.pick(input, field{origin: wholeRecord})
+	case input >= 0:
+		c.Picks[0], err = p.pickFrom(input, f)
+	case p.row.computed.find(f) != nil:
+		c = p.computedColumn(f)
+	default:
+		c.Picks, err = p.pickBare(f, inputs)
+	}
+	return c, err
+}
+
+func (p *plan) computedColumn(f field) Column {
+	l, _ := p.row.lookup(f)
+	return Column{name: f.name, Picks: []Pick{{field: field{origin: fromRow}, places: l.places}}}
+}
+
+// pickBare finds the inputs that a field written without one may come from.
+func (p *plan) pickBare(f field, inputs int) (picks []Pick, err error) {
+	sources := len(p.join.Sources)
+	if part := p.keyPart(f); part >= 0 {
+		for source := range sources {
+			picks = append(picks, p.pick(source, p.inputs[source].key[part].field))
+		}
+		return picks, nil
+	}
+	var declaring, open []int
+	var declared []string
+	for input, own := range p.inputs[:inputs] {
+		if own.declares(f) {
+			declaring = append(declaring, input)
+		} else if f.origin == fromBody && len(own.declared) == 0 || f.origin != fromBody && input < sources {
+			open = append(open, input)
+		}
+		declared = slices.Concat(declared, spec.Input(p.join, input).Fields, own.computed.names())
+	}
+	switch {
+	case len(declaring) > 1:
+		a, b := spec.Input(p.join, declaring[0]).Name, spec.Input(p.join, declaring[1]).Name
+		return nil, fmt.Errorf("both %s and %s declare it: write %s:%s or %s:%s", a, b, a, f.name, b, f.name)
+	case len(declaring) == 1:
+		open = declaring
+	case len(open) == 0:
+		declared = slices.Sorted(slices.Values(append(declared, p.row.computed.names()...)))
+		return nil, fmt.Errorf("no source declares it, so add it to a source's fields, or %s", spec.Suggest(f.name, slices.Compact(declared)))
+	}
+	for _, input := range open {
+		picks = append(picks, p.pick(input, f))
+	}
+	return picks, nil
+}
+
+// keyPart returns which part of the key a bare field names, or -1. One source's
+// own name for the key counts unless another declares a field of that name.
+func (p *plan) keyPart(f field) int {
+	part := slices.IndexFunc(p.joinKey, f.equal)
+	if part >= 0 {
+		return part
+	}
+	for _, source := range p.inputs[:len(p.join.Sources)] {
+		own := slices.IndexFunc(source.key, func(l lookup) bool { return l.equal(f) })
+		if own < 0 && source.declares(f) {
+			return -1
+		}
+		if part < 0 {
+			part = own
+		}
+	}
+	return part
+}
+
+func (p *inputPlan) declares(f field) bool {
+	return slices.ContainsFunc(p.declared, func(d field) bool { return d.covers(f) }) ||
+		p.computed.find(f) != nil || p.each != nil && p.each.element.covers(f)
+}
+
+// pickFrom refuses a field that a table does not keep, which would be null in every row.
+func (p *plan) pickFrom(input int, f field) (Pick, error) {
+	held := p.held[input]
+	if held != p.inputs[input] && f.origin != fromStoredTime && !held.declares(f) && !slices.ContainsFunc(held.declared, f.covers) {
+		t := spec.TableOf(p.join, input)
+		return Pick{}, fmt.Errorf("table %s does not keep %q, so add it to its fields, or %s", t.Name, spec.Shorten(f.name), spec.Suggest(f.name, spec.Kept(t)))
+	}
+	return p.pick(input, f), nil
+}
+
+func (p *plan) pick(input int, f field) Pick {
+	held := p.held[input]
+	if f.origin != fromBody {
+		held.picked = append(held.picked, f)
+		return Pick{field: f, Source: input}
+	}
+	span := slices.IndexFunc(held.selected, func(l lookup) bool { return slices.Equal(l.path, f.path) })
+	if span < 0 {
+		span, held.selected = len(held.selected), append(held.selected, held.lookup(f))
+		held.computedAsked = held.computedAsked || held.selected[span].computed != nil
+	}
+	return Pick{field: f, Source: input, Span: span, places: held.selected[span].places}
+}

@@ -1,0 +1,166 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// This is what a join reads of its records, for those who supply or describe them.
+
+// placing returns the lookups of the key and the time.
+func (p *inputPlan) placing() []lookup {
+	if p.time == nil {
+		return p.key
+	}
+	return append(slices.Clip(p.key), *p.time)
+}
+
+// named returns every field that the settings name in the records as they come.
+func (p *inputPlan) named() (fields []field) {
+	for _, l := range slices.Concat(p.placing(), p.selected, p.evaluated, p.dedupe) {
+		if l.computed == nil {
+			fields = append(fields, l.field)
+		}
+	}
+	for _, f := range p.declared {
+		if p.computed.find(f) == nil {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+// uses reports whether the settings name a field, or one that holds it.
+func (p *inputPlan) uses(f field) bool {
+	return slices.ContainsFunc(p.named(), func(named field) bool { return named.covers(f) })
+}
+
+// inRecord reports whether a field is in the body of a record as it is published.
+func (p *inputPlan) inRecord(f field) bool {
+	return f.origin == fromBody && (p.each == nil || !p.each.element.covers(f))
+}
+
+// Fields returns the names of the fields that the join uses in an input's
+// records, and of those among them that hold the key and the time.
+func (r *Reader) Fields(input int) (used, needed []string) {
+	p := r.inputs[input]
+	add := func(f field) {
+		if p.inRecord(f) && !slices.Contains(used, f.name) {
+			used = append(used, f.name)
+		}
+	}
+	for _, l := range p.placing() {
+		if l.computed == nil {
+			add(l.field)
+		}
+	}
+	needed = slices.Clone(used)
+	if p.each != nil && !slices.Contains(used, p.each.array.name) {
+		used = append(used, p.each.array.name)
+	}
+	for _, f := range p.named() {
+		add(f)
+	}
+	return used, needed
+}
+
+// MessageField is a field that is read from a record's message, not its body. With
+// neither Header nor Token, it is $time or $key.
+type MessageField struct {
+	Name   string
+	Header string
+	Token  int // of the subject, from 1
+	InKey  bool
+	// InBody says that the join also reads a field of this name in the body.
+	InBody bool
+}
+
+// MessageFields returns those that the join uses for an input.
+func (r *Reader) MessageFields(input int) (fields []MessageField) {
+	p := r.inputs[input]
+	inBody, _ := r.Fields(input)
+	add := func(f field, inKey bool) {
+		if f.inMessage() && !slices.ContainsFunc(fields, func(m MessageField) bool { return m.Name == f.name }) {
+			fields = append(fields, MessageField{Name: f.name, Header: f.header, Token: f.token, InKey: inKey, InBody: slices.Contains(inBody, f.name)})
+		}
+	}
+	for _, l := range p.key {
+		add(l.field, true)
+	}
+	for _, l := range slices.Concat(p.placing(), p.evaluated, p.dedupe) {
+		add(l.field, false)
+	}
+	for _, f := range r.held[input].picked {
+		add(f, false)
+	}
+	if p.time == nil && slices.Contains(r.row.timesRead, input) {
+		add(field{origin: fromStoredTime, name: "$time"}, false)
+	}
+	return fields
+}
+
+func (l *lookup) seen() bool {
+	return l.origin != fromBody || l.computed != nil || slices.ContainsFunc(l.places, func(at *jsonscan.Place) bool { return at.Seen })
+}
+
+// Unseen returns the row's fields that no record read so far had a value for.
+func (r *Reader) Unseen() (names []string) {
+	seen := func(p Pick) bool { return !p.InBody() || r.held[p.Source].selected[p.Span].seen() }
+	for _, c := range r.columns {
+		if !slices.ContainsFunc(c.Picks, seen) {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+// Unread returns the fields that expressions, each or dedupe read in an input's
+// records, and that none read so far had.
+func (r *Reader) Unread(input int) (names []string) {
+	p := r.inputs[input]
+	lookups := slices.Concat(p.evaluated, r.held[input].evaluated, p.dedupe)
+	if p.each != nil && !p.each.element.seen() {
+		lookups = []lookup{p.each.array}
+	}
+	for _, l := range lookups {
+		if !l.seen() && !slices.Contains(names, l.name) {
+			names = append(names, l.name)
+		}
+	}
+	return names
+}
+
+// Expressions returns all of the join's, in the order that a record meets them.
+func (r *Reader) Expressions() (all []Expression) {
+	add := func(computed computedFields, conditions ...*condition) {
+		for _, c := range computed {
+			all = append(all, c.Expression)
+		}
+		for _, c := range conditions {
+			if c != nil {
+				all = append(all, c.Expression)
+			}
+		}
+	}
+	for _, p := range r.inputs {
+		if add(p.computed, p.where); p.table != nil {
+			add(nil, p.table.deleteWhen)
+		}
+	}
+	add(r.row.computed, r.row.where)
+	return all
+}
+
+// RowFields returns the names of the fields of a join's rows, or nil if its settings are wrong.
+func RowFields(join *spec.Spec) (names []string) {
+	p, bad := compile(join)
+	if bad != nil {
+		return nil
+	}
+	for _, c := range p.columns {
+		names = append(names, c.name)
+	}
+	return names
+}
