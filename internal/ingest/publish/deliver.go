@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,9 +49,10 @@ func (p *Publisher) deliverStage(ctx context.Context, messages []*nats.Msg) erro
 }
 
 func (p *Publisher) deliverWindow(ctx context.Context, window []*nats.Msg) error {
+	var sent doubt
 	for tries := 1; ; tries++ {
 		var err error
-		if window, err = p.try(ctx, window); err == nil {
+		if window, err = p.try(ctx, window, &sent); err == nil {
 			return nil
 		}
 		// No stream answers during an election, and none if it has been deleted.
@@ -71,9 +73,30 @@ func (p *Publisher) deliverWindow(ctx context.Context, window []*nats.Msg) error
 	}
 }
 
+// doubt is when messages were first and last sent that may have been stored without a reply.
+type doubt struct{ first, last time.Time }
+
+// withoutStored leaves out the messages that are stored already, once their streams
+// may have forgotten their ids.
+func (p *Publisher) withoutStored(ctx context.Context, messages []*nats.Msg, sent *doubt) ([]*nats.Msg, error) {
+	const margin = 10 * time.Second // for the way to the server, and for clocks that differ in a cluster
+	if sent.first.IsZero() || time.Since(sent.first) < p.recognised/2 {
+		return messages, nil
+	}
+	unstored, err := p.store.Unstored(ctx, messages, sent.first.Add(-margin), sent.last.Add(margin))
+	if store.IsTransient(err) || ctx.Err() != nil {
+		return messages, cmp.Or(err, ctx.Err())
+	} else if err != nil {
+		p.logger.Warn("cannot look for messages whose replies were lost, so they may be stored twice", "messages", len(messages), "error", err)
+		unstored = messages
+	}
+	*sent = doubt{}
+	return unstored, nil
+}
+
 // try sends each message once. It returns those not known to be stored, and the
 // gravest reason.
-func (p *Publisher) try(ctx context.Context, messages []*nats.Msg) (failed []*nats.Msg, reason error) {
+func (p *Publisher) try(ctx context.Context, messages []*nats.Msg, sent *doubt) (failed []*nats.Msg, reason error) {
 	fail := func(msg *nats.Msg, err error) {
 		failed = append(failed, msg)
 		if reason == nil || store.IsTransient(reason) {
@@ -83,6 +106,13 @@ func (p *Publisher) try(ctx context.Context, messages []*nats.Msg) (failed []*na
 	// Messages queued during an outage would go out on top of their own retries.
 	if p.async.Conn().IsReconnecting() {
 		return messages, nats.ErrConnectionReconnecting
+	}
+	messages, err := p.withoutStored(ctx, messages, sent)
+	if err != nil {
+		return messages, err
+	}
+	if sent.last = time.Now(); sent.first.IsZero() {
+		sent.first = sent.last
 	}
 	var replies []jetstream.PubAckFuture
 	var refusal error

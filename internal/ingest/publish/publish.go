@@ -4,6 +4,7 @@ package publish
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -38,6 +39,8 @@ type Publisher struct {
 	store  *store.Store
 	async  jetstream.JetStream
 	logger *slog.Logger
+	// recognised is how long the streams know a message that is sent again.
+	recognised time.Duration
 }
 
 // New creates the join's streams if they are missing. It fails if the join exists with
@@ -60,6 +63,7 @@ func New(ctx context.Context, js jetstream.JetStream, join *spec.Spec, options O
 	if p.store, err = store.Await(ctx, js, join, access, p.logger); err != nil {
 		return nil, err
 	}
+	p.recognised = p.store.FedWindow(ctx)
 	p.store.AdviseOnWindow(ctx, p.logger)
 	// The caller's may have no timeout, and would then wait for ever for a lost reply.
 	p.async, err = jetstream.New(js.Conn(), jetstream.WithPublishAsyncTimeout(replyTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))

@@ -96,7 +96,7 @@ func routerStopped(r *Report, found *findings) {
 func sourceUnreadable(r *Report, found *findings) {
 	for _, s := range r.routed() {
 		if s.Problem != "" {
-			found.add("put the stream back as it was; if its messages are gone for good, make the join anew with worker delete and worker run",
+			found.add("restore the stream or bucket, make it again, or put it back as it was; the join then goes on by itself",
 				"the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem)
 		}
 	}
