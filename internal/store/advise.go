@@ -12,7 +12,7 @@ import (
 // usualWindow is the duplicate window that a server gives unless its limit is lower.
 const usualWindow = 2 * time.Minute
 
-// AdviseOnWindow says for how long a feeder's retry is recognised, if that is less than usual.
+// AdviseOnWindow says for how long a producer's retry is recognised, if that is less than usual.
 func (s *Store) AdviseOnWindow(ctx context.Context, logger *slog.Logger) {
 	name := s.Spec.Name
 	var fed []string
@@ -26,7 +26,7 @@ func (s *Store) AdviseOnWindow(ctx context.Context, logger *slog.Logger) {
 	}
 	for _, stream := range fed {
 		if info, err := s.Info(ctx, stream); err == nil && info.Config.Duplicates < usualWindow {
-			logger.Warn("the duplicate window is short: a record that a feeder sends again after it is stored twice",
+			logger.Warn("the duplicate window is short: a record that a producer publishes again after it, under the same Nats-Msg-Id, is stored twice",
 				"window", info.Config.Duplicates.String(), "usual", usualWindow.String(), "stream", stream)
 		}
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -182,22 +181,4 @@ func (s *Source) After(ctx context.Context, t time.Time) (shardlog.Entry, error)
 // it may yield [ErrResumed].
 func (s *Source) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
 	return s.store.follow(ctx, s.stream, s.subject, from)
-}
-
-// Trim deletes the messages that are before both a sequence and a time. It does so
-// only in a stream that from.create made for this join, and that no other reads.
-func (s *Source) Trim(ctx context.Context, before uint64, cutoff time.Time) error {
-	if !names.IsFromStream(s.store.Spec.Name, s.stream) {
-		return nil
-	}
-	if other, err := s.store.OtherReader(ctx, s.stream); other != "" || err != nil {
-		return err // how far the other join has read is not this one's to know
-	}
-	if kept, err := s.store.Since(ctx, s.stream, cutoff); err == nil {
-		before = min(before, kept.Seq)
-	} else if !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	// Sequence 0 would mean everything.
-	return s.store.Purge(ctx, s.stream, jetstream.WithPurgeSequence(max(before, 1)))
 }

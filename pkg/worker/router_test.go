@@ -249,7 +249,7 @@ func TestEmptyMessageWithAStatusHeaderIsARecordLikeAnyOther(t *testing.T) {
 	}
 }
 
-func TestCreatedStreamIsNotTrimmedUnderAnotherJoin(t *testing.T) {
+func TestCreatedStreamIsTrimmedOnlyBehindEveryJoin(t *testing.T) {
 	t.Parallel()
 	file := strings.ReplaceAll(routed("timeout: 1s", "retries: 100", "keep: 1ms"), "{subject", "{create: true, subject")
 	other := strings.Replace(file, "name: j", "name: other", 1)
@@ -268,6 +268,9 @@ func TestCreatedStreamIsNotTrimmedUnderAnotherJoin(t *testing.T) {
 	fx.Create(other).Work(worker.Options{})
 	fx.AwaitSettled(2)
 	sameRows(t, fx.Rows(), ids(0, 1))
+	testkit.Eventually(t, "what both have read is trimmed", func() bool {
+		return stream(t, fx, fx.Store.Origins[0].Stream).CachedInfo().State.Msgs == 0
+	})
 }
 
 func TestServerAndStreamWithLimitsOnConsumers(t *testing.T) {
