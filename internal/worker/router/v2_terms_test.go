@@ -9,11 +9,11 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/engine/record"
-	"github.com/jetjoin/jetjoin/internal/format"
-	"github.com/jetjoin/jetjoin/internal/format/names"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
@@ -44,7 +44,7 @@ func TestBucketThatVersion2LoadedIsLoadedOnceMore(t *testing.T) {
 			// The logs say that the bucket has been read, and has left an earlier value in the table.
 			terms := fnv.New32a()
 			_, _ = terms.Write([]byte(c.terms))
-			label := shardlog.Label{Version: format.Second, Time: time.Now(), Cursors: shardlog.Cursors{"t": {Seq: 2, Time: time.Now(), Loaded: 1, Terms: terms.Sum32()}}}
+			label := shardlog.Label{Version: version.Second, Time: time.Now(), Cursors: shardlog.Cursors{"t": {Seq: 2, Time: time.Now(), Loaded: 1, Terms: terms.Sum32()}}}
 			old := shardlog.Item{Record: record.Record{Source: "t", Subject: names.BucketSubject("T", fmt.Sprint(key)), Stored: stored, Data: value("old")}}
 			for shard, items := range [][]byte{shardlog.AppendItem(nil, &old), nil} {
 				bundle, err := shardlog.AppendBundle(nil, label, items)
