@@ -93,7 +93,8 @@ func (term *terminal) follow(session string) {
 	}
 }
 
-// shell prepares a command line, with the built programs first on its PATH.
+// shell prepares a command line, with the built programs first on its PATH. Each line
+// gets a new shell, so a page's export or cd cannot lead later lines out of the test.
 func (term *terminal) shell(line string) *process {
 	if term.address == "" {
 		term.address = testkit.FreeAddress(term.t)
