@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // How long a fault lasts.
 const (
-	brief = fleet.LeaseTime / 4
-	long  = fleet.LeaseTime * 3 / 2
+	brief = roster.LeaseTime / 4
+	long  = roster.LeaseTime * 3 / 2
 	// election is about how long a silent leader goes unreplaced.
 	election = 7 * time.Second
 	// targetWindow is the duplicate window of the stream that rows are forwarded to. It
@@ -51,8 +51,8 @@ var (
 	everyKind = deck{
 		longFreeze,
 		{"freeze a worker for less than a lease", brief, strike.freeze, roomy, cheap},
-		{"SIGKILL a worker and replace it at once", fleet.LeaseTime, strike.killAndReplace, roomy, cheap},
-		{"SIGKILL a worker while it hands over", fleet.LeaseTime, strike.killMidway, roomy, cheap},
+		{"SIGKILL a worker and replace it at once", roster.LeaseTime, strike.killAndReplace, roomy, cheap},
+		{"SIGKILL a worker while it hands over", roster.LeaseTime, strike.killMidway, roomy, cheap},
 		{"SIGKILL a worker and leave its shards to the rest", long, strike.kill, roomy, cheap},
 		{"SIGTERM a worker", brief, strike.terminate, roomy, cheap},
 		{"scale 1 → 5 → 2", 2 * brief, strike.scale, roomy, cheap},
@@ -60,7 +60,7 @@ var (
 		{"black-hole a worker", long, strike.blackHole, roomy, cheap},
 		{"lose a worker's replies", brief, strike.deafenWorker, roomy, cheap},
 		{"lose the feeder's replies", brief, strike.deafenFeeder, roomy, cheap},
-		{"add a slow worker", 2 * fleet.LeaseTime, strike.addSlowWorker, nearby, dear},
+		{"add a slow worker", 2 * roster.LeaseTime, strike.addSlowWorker, nearby, dear},
 
 		{"SIGKILL the server that leads a stream", brief, strike.killLeader, []site{threeServers}, dear},
 		{"freeze the server that leads a stream", election, strike.freezeLeader, []site{threeServers}, dear},
@@ -69,8 +69,8 @@ var (
 		tornCommit,
 		{"fill the server's storage, tearing a commit", long, strike.fillServer, []site{oneTight}, dear},
 		{"fill the storage, tearing a commit, and SIGKILL a worker", long, strike.fillAndKill, []site{oneTight}, dear},
-		{"fill the account's storage on three replicas", fleet.LeaseTime, strike.fillAccount, []site{threeTight}, dear},
-		{"fill the servers' storage on three replicas", fleet.LeaseTime, strike.fillServer, []site{threeTight}, dear},
+		{"fill the account's storage on three replicas", roster.LeaseTime, strike.fillAccount, []site{threeTight}, dear},
+		{"fill the servers' storage on three replicas", roster.LeaseTime, strike.fillServer, []site{threeTight}, dear},
 
 		{"cut the workers' leaf link", long, strike.cutLink, []site{leafNode}, dear},
 		{"stall the workers' leaf link", long, strike.stallLink, []site{leafNode}, dear},

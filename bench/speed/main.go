@@ -45,7 +45,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
-	"github.com/jetjoin/jetjoin/internal/worker/memory"
+	"github.com/jetjoin/jetjoin/internal/ops/memory"
 )
 
 // bench is one invocation.

@@ -15,10 +15,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
+	"github.com/jetjoin/jetjoin/internal/ops/memory"
 	"github.com/jetjoin/jetjoin/internal/ops/once"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
 
 type onceFlags struct {

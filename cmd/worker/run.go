@@ -16,11 +16,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
+	"github.com/jetjoin/jetjoin/internal/ops/memory"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/ops/web"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker"
-	"github.com/jetjoin/jetjoin/internal/worker/memory"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -126,6 +126,9 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 		joins, workers = append(joins, web.Join{Spec: spec, Worker: w, Meter: meter}), append(workers, w)
 	}
 	set := worker.NewSet(workers...)
+	for i, w := range workers {
+		joins[i].Failure = func() error { return set.Failure(w) }
+	}
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -133,7 +136,7 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	group.Add(func() error { return set.Run(ctx) }, func(error) { cancel() })
 	if listener != nil {
 		// The server ignores ctx: it answers until the workers have handed over.
-		server := web.NewServer(web.Config{Joins: joins, Set: set, Logger: logger})
+		server := web.NewServer(web.Config{Joins: joins, Logger: logger})
 		logger.Info("serving HTTP", "address", listener.Addr().String())
 		group.Add(func() error { return server.Serve(listener) }, func(error) { server.Close() })
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
@@ -21,8 +22,8 @@ import (
 func awaitDeclined(t *testing.T, fx *testkit.Fixture, job string) (reason string) {
 	t.Helper()
 	testkit.Eventually(t, "the job is declined", func() bool {
-		roster, _ := fleet.Look(t.Context(), fx.Store)
-		reason = roster.Trouble(job)
+		workers, _ := roster.Read(t.Context(), fx.Store)
+		reason = workers.Trouble(job)
 		return reason != ""
 	})
 	return reason

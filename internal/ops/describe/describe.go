@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/ops/memory"
 	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
 
 // Join returns a line for each thing that a user should check.

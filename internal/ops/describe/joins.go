@@ -3,8 +3,8 @@ package describe
 import (
 	"fmt"
 
+	"github.com/jetjoin/jetjoin/internal/ops/memory"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/worker/memory"
 )
 
 // Joins describes each of the joins that one worker is to run and, if there are

@@ -4,13 +4,13 @@ import (
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/worker/forward"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 )
 
 func TestOnlyTheForwarderExportsItsCounts(t *testing.T) {
 	t.Parallel()
 	read := func() (*status.Report, error) {
-		return &status.Report{Forwarder: &status.Forwarder{State: &forward.State{Sent: 1, Expired: 2, Refused: 3, Backlog: 4}, OldestSeconds: 5}}, nil
+		return &status.Report{Forwarder: &status.Forwarder{State: &forwarded.State{Sent: 1, Expired: 2, Refused: 3, Backlog: 4}, OldestSeconds: 5}}, nil
 	}
 	meter := newMeter(t)
 	scrapeOf(t, meter, read).lacks("jetjoin_forwarder_")

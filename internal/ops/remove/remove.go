@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // Remove deletes the plan's streams, and calls deleted after each. It refuses
@@ -37,11 +37,11 @@ func (p *Plan) Remove(ctx context.Context, deleted func(Stream)) error {
 // workers returns the IDs of the living workers. One that was killed looks
 // alive for a lease, so that is how long it waits before it names any.
 func (p *Plan) workers(ctx context.Context) (ids []string, err error) {
-	roster, err := fleet.Look(ctx, p.store)
-	for start := roster.Time; err == nil && len(roster.Members) > 0 && roster.Time.Sub(start) <= fleet.LeaseTime; {
+	workers, err := roster.Read(ctx, p.store)
+	for start := workers.Time; err == nil && len(workers.Members) > 0 && workers.Time.Sub(start) <= roster.LeaseTime; {
 		select {
 		case <-time.After(100 * time.Millisecond):
-			roster, err = fleet.Look(ctx, p.store)
+			workers, err = roster.Read(ctx, p.store)
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -49,7 +49,7 @@ func (p *Plan) workers(ctx context.Context) (ids []string, err error) {
 	if errors.Is(err, store.ErrNoStream) {
 		return nil, nil
 	}
-	for _, member := range roster.Members {
+	for _, member := range workers.Members {
 		ids = append(ids, member.ID)
 	}
 	return ids, err

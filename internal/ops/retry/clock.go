@@ -7,7 +7,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // clock brings the time of a routed shard up to date. It stands still while the shard
@@ -17,13 +17,13 @@ type clock struct {
 }
 
 // clocks returns one for each shard.
-func clocks(s *store.Store, roster fleet.Roster) []clock {
+func clocks(s *store.Store, workers roster.Roster) []clock {
 	all := make([]clock, s.Spec.Shards)
 	if !s.Spec.Routed() {
 		return all
 	}
 	for n := range all {
-		if roster.Holder(names.RouterJob) != "" && roster.Holder(names.ShardJob(n)) != "" {
+		if workers.Holder(names.RouterJob) != "" && workers.Holder(names.ShardJob(n)) != "" {
 			all[n].log = s.Shard(n)
 		}
 	}

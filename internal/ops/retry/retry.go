@@ -23,7 +23,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // Options choose the letters. An empty Reason or Source means any.
@@ -62,7 +62,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 	if err != nil {
 		return summary, err
 	}
-	roster, err := fleet.Look(ctx, s)
+	workers, err := roster.Read(ctx, s)
 	if err != nil {
 		return summary, err
 	}
@@ -76,7 +76,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 			return summary, err
 		}
 	}
-	shardClocks := clocks(s, roster)
+	shardClocks := clocks(s, workers)
 	for {
 		summary.startOver()
 		p := &pass{store: s, options: options, out: out, reader: reader, decoders: decoders, summary: summary, clocks: shardClocks, targets: make([]*target, s.Spec.Shards)}

@@ -11,21 +11,21 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 	"github.com/jetjoin/jetjoin/internal/version"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
 // Collect reads the state of a join.
 func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	join := s.Spec
-	roster, err := fleet.Look(ctx, s)
+	workers, err := roster.Read(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Join: join.Name, Time: roster.Time.UTC(), Shards: make([]Shard, join.Shards)}
-	report.enrol(roster)
+	report := &Report{Join: join.Name, Time: workers.Time.UTC(), Shards: make([]Shard, join.Shards)}
+	report.enrol(workers)
 	// In a full store, workers cannot even say that they are alive.
-	if len(roster.Members) == 0 && roster.Silenced() && s.OutOfRoom(ctx) {
+	if len(workers.Members) == 0 && workers.Silenced() && s.OutOfRoom(ctx) {
 		report.Blocked = store.FullStorage
 	}
 
@@ -34,8 +34,8 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	for n := range report.Shards {
 		job := names.ShardJob(n)
 		report.Shards[n] = Shard{
-			Shard: n, Owner: roster.Holder(job), OwnedSince: roster.Taken(job),
-			Moving: roster.Moving(job, n), Trouble: roster.Trouble(job), Growing: roster.Growing(job),
+			Shard: n, Owner: workers.Holder(job), OwnedSince: workers.Taken(job),
+			Moving: workers.Moving(job, n), Trouble: workers.Trouble(job), Growing: workers.Growing(job),
 		}
 		group.Go(func() error { return report.Shards[n].collect(ctx, s) })
 	}
@@ -47,14 +47,14 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	if join.Routed() {
 		const job = names.RouterJob
 		report.Router = &Router{
-			Owner: roster.Holder(job), OwnedSince: roster.Taken(job),
-			Moving: roster.Moving(job, fleet.NoSlot), Stopped: roster.Trouble(job), Growing: roster.Growing(job),
+			Owner: workers.Holder(job), OwnedSince: workers.Taken(job),
+			Moving: workers.Moving(job, roster.NoSlot), Stopped: workers.Trouble(job), Growing: workers.Growing(job),
 		}
 		if err := report.Router.collect(ctx, s, report.Shards); err != nil {
 			return nil, err
 		}
 	}
-	if err := report.collectForwarder(ctx, s, roster); err != nil {
+	if err := report.collectForwarder(ctx, s, workers); err != nil {
 		return nil, err
 	}
 	report.addUp(join)

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/worker/backlog"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // These are the diagnoses of a join that works, but not as it should.
@@ -73,7 +73,7 @@ func backlogGrowing(r *Report, found *findings) {
 	if slices.ContainsFunc(r.Tables, isLoading) {
 		return // the records are meant to wait
 	}
-	span := spec.DurationText(backlog.Span)
+	span := spec.DurationText(roster.GrowthSpan)
 	if shards := r.shardsWhere(func(s *Shard) bool { return s.Growing && s.Stopped == "" && !s.hasFullTable() }); len(shards) > 0 {
 		found.add("add workers, up to one a shard; on one shard alone, look for a hot key with worker tail",
 			"the backlog of %s has not shrunk for %s", shards, span)

@@ -11,8 +11,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
-	"github.com/jetjoin/jetjoin/internal/worker/forward"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // Forwarder is the progress of a join that has output.subject.
@@ -22,7 +22,7 @@ type Forwarder struct {
 	Moving bool `json:"moving,omitempty"`
 	// Stopped says why no worker can be the forwarder, if none can.
 	Stopped string `json:"stopped,omitempty"`
-	*forward.State
+	*forwarded.State
 	// OldestSeconds is how long the first row of the backlog has waited.
 	OldestSeconds float64 `json:"oldest_seconds"`
 
@@ -31,16 +31,16 @@ type Forwarder struct {
 }
 
 // collectForwarder needs the settings collected.
-func (r *Report) collectForwarder(ctx context.Context, s *store.Store, roster fleet.Roster) error {
+func (r *Report) collectForwarder(ctx context.Context, s *store.Store, workers roster.Roster) error {
 	const job = names.ForwarderJob
-	if r.Settings.Output.Subject == "" && roster.Holder(job) == "" {
+	if r.Settings.Output.Subject == "" && workers.Holder(job) == "" {
 		return nil
 	}
-	state, err := forward.Look(ctx, s)
+	state, err := forwarded.Read(ctx, s)
 	if err != nil {
 		return err
 	}
-	r.Forwarder = &Forwarder{Owner: roster.Holder(job), Moving: roster.Moving(job, fleet.NoSlot), Stopped: roster.Trouble(job), State: state}
+	r.Forwarder = &Forwarder{Owner: workers.Holder(job), Moving: workers.Moving(job, roster.NoSlot), Stopped: workers.Trouble(job), State: state}
 	return nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // Member is a living worker.
@@ -29,9 +29,9 @@ type Departure struct {
 	lived time.Duration
 }
 
-func (r *Report) enrol(roster fleet.Roster) {
+func (r *Report) enrol(workers roster.Roster) {
 	r.Workers, r.Members = []string{}, []Member{}
-	for _, m := range roster.Members {
+	for _, m := range workers.Members {
 		r.Members = append(r.Members, Member{m.ID, m.File, m.Started.UTC(), m.Leaving})
 		r.Blocked = cmp.Or(r.Blocked, m.Blocked)
 	}
@@ -39,7 +39,7 @@ func (r *Report) enrol(roster fleet.Roster) {
 	for _, m := range r.Members {
 		r.Workers = append(r.Workers, m.ID)
 	}
-	for _, d := range roster.Departures() {
+	for _, d := range workers.Departures() {
 		r.Departures = append(r.Departures, Departure{d.ID, d.At.UTC(), d.Silent, d.Crashes, d.At.Sub(cmp.Or(d.Started, d.At))})
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/worker"
 )
 
 const (
@@ -22,8 +21,7 @@ const (
 // cache reads the committed state only when asked, so an idle worker stays
 // idle, and at most once in freshTime, however many ask.
 type cache struct {
-	set    *worker.Set
-	worker *worker.Worker
+	join   Join
 	logger *slog.Logger
 
 	mu      sync.Mutex
@@ -50,14 +48,14 @@ func (c *cache) read() (*status.Report, error) {
 }
 
 func (c *cache) failure() error {
-	if err := c.set.Failure(c.worker); err != nil {
+	if err := c.join.Failure(); err != nil {
 		return fmt.Errorf("this worker cannot run the join: %w", err)
 	}
 	return nil
 }
 
 func (c *cache) collect() (*status.Report, error) {
-	s := c.worker.Store()
+	s := c.join.Worker.Store()
 	switch {
 	case s == nil:
 		return nil, errors.New("the worker is waiting for JetStream")

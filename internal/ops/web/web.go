@@ -11,23 +11,31 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/internal/worker"
 )
 
 // Config is what the server needs. All of it must be set.
 type Config struct {
-	Joins []Join
-	// Set is what runs the joins' workers.
-	Set    *worker.Set
+	Joins  []Join
 	Logger *slog.Logger
 }
 
 // Join is one of the joins that the process runs.
 type Join struct {
 	Spec   *spec.Spec
-	Worker *worker.Worker
+	Worker Worker
 	Meter  *metrics.Meter
+	// Failure returns why the worker has stopped, or nil while it is starting or running.
+	Failure func() error
+}
+
+// Worker is what the server asks of a join's worker.
+type Worker interface {
+	// Ready reports whether the worker is in touch with the fleet.
+	Ready() bool
+	// Store returns nil until the worker has reached JetStream.
+	Store() *store.Store
 }
 
 // served is a join with its committed state.
@@ -45,7 +53,7 @@ func NewServer(config Config) *http.Server {
 	var all []served
 	for _, join := range config.Joins {
 		logger := term.Throttle(config.Logger).With("join", join.Spec.Name)
-		one := served{join, &cache{set: config.Set, worker: join.Worker, logger: logger}}
+		one := served{join, &cache{join: join, logger: logger}}
 		own, prefix := http.NewServeMux(), "/joins/"+join.Spec.Name
 		register(own, one)
 		mux.Handle(prefix+"/", http.StripPrefix(prefix, own))

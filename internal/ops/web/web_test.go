@@ -31,8 +31,10 @@ func newRig(t *testing.T, fx *testkit.Fixture) rig {
 	logger, meter := slog.New(slog.NewTextHandler(fx.Log, nil)), metrics.New(fx.Spec, "test")
 	w, err := worker.New(worker.Config{JS: fx.Connect(), Spec: fx.Spec, Logger: logger, OnOwnership: meter.OnOwnership})
 	testkit.Must(t, err)
-	return rig{fx, t, w, NewServer(Config{Joins: []Join{{fx.Spec, w, meter}}, Set: worker.NewSet(w), Logger: logger}).Handler}
+	return rig{fx, t, w, NewServer(Config{Joins: []Join{{fx.Spec, w, meter, noFailure}}, Logger: logger}).Handler}
 }
+
+func noFailure() error { return nil }
 
 func (r rig) start() (stop func()) {
 	r.t.Helper()
@@ -109,7 +111,7 @@ func TestThePageIsReadOnlyAndConfined(t *testing.T) {
 func TestCallersShareAReadingUntilItExpires(t *testing.T) {
 	r := newRig(t, testkit.New(t, pairs))
 	r.start()
-	c := &cache{set: worker.NewSet(r.worker), worker: r.worker, logger: slog.New(slog.DiscardHandler)}
+	c := &cache{join: Join{Worker: r.worker, Failure: noFailure}, logger: slog.New(slog.DiscardHandler)}
 	began := time.Now()
 	first, err := c.read()
 	testkit.Must(t, err)

@@ -9,14 +9,15 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 const (
-	// Span is how long a backlog must grow or stand still to count as growing.
-	Span = (Samples - 1) * period
-	// Samples is how many it takes to tell, after one that the first is compared with.
+	// Samples is how many samples in a row a job must be behind in to count as growing.
+	// One more sample comes before them, for the first to be compared with.
 	Samples = 7
-	period  = 20 * time.Second
+	period  = roster.GrowthSpan / (Samples - 1)
 )
 
 // Progress is how far a stream has been read.
@@ -75,7 +76,7 @@ func (w *Watch) Sample(ctx context.Context, holds func(job string) bool) {
 	w.growing = slices.Sorted(maps.Keys(growing))
 }
 
-// Growing returns the jobs whose backlog has not shrunk over the last [Span].
+// Growing returns the jobs whose backlog has not shrunk over the last [roster.GrowthSpan].
 func (w *Watch) Growing() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()

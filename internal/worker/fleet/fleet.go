@@ -15,12 +15,11 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 const (
-	// LeaseTime is how long a silent member keeps its leases.
-	LeaseTime = 2500 * time.Millisecond
-	beatTime  = 500 * time.Millisecond
+	beatTime = 500 * time.Millisecond
 	// stepTime bounds each step of a round. It is the longest round trip that a member can work with.
 	stepTime = 1500 * time.Millisecond
 	// A member's key is deleted after it has been silent for this long.
@@ -48,17 +47,17 @@ type Config struct {
 
 // Fleet is one worker's membership.
 type Fleet struct {
-	config    Config
-	store     *store.Store
-	table     leaseTable
-	heartbeat *heartbeat
-	session   string
-	leaving   bool
-	unread    int       // rounds in a row that have failed
-	runners   []*runner // of the spread jobs, and then of the single ones
-	ended     chan ending
-	witness   witness
-	accord    chan struct{}
+	config     Config
+	store      *store.Store
+	table      *roster.Table
+	heartbeat  *heartbeat
+	session    string
+	leaving    bool
+	unread     int       // rounds in a row that have failed
+	runners    []*runner // of the spread jobs, and then of the single ones
+	ended      chan ending
+	departures roster.DepartureLog
+	accord     chan struct{}
 
 	lastBeat time.Time // this member's, by the server's clock
 	started  time.Time // its first
@@ -72,7 +71,7 @@ type Fleet struct {
 
 // New returns a member that has not joined yet.
 func New(config Config) *Fleet {
-	f := &Fleet{config: config, store: config.Store, table: leaseTable{store: config.Store}, session: rand.Text()[:12]}
+	f := &Fleet{config: config, store: config.Store, table: roster.NewTable(config.Store), session: rand.Text()[:12]}
 	for _, job := range slices.Concat(config.Spread, config.Single) {
 		f.runners = append(f.runners, &runner{Job: job})
 	}
@@ -84,7 +83,7 @@ func New(config Config) *Fleet {
 // InTouch reports whether this member has lately been heard by the fleet.
 func (f *Fleet) InTouch() bool {
 	last := f.lastRound.Load()
-	return last != nil && time.Since(*last) < 2*LeaseTime
+	return last != nil && time.Since(*last) < 2*roster.LeaseTime
 }
 
 // Accord receives after each round in which every job had a holder, and every member
@@ -117,7 +116,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 		} else if closed := f.store.Closed(); closed != nil {
 			f.abandon()
 			return closed
-		} else if f.leaving && (!f.store.Connected() || time.Since(touch) > 2*LeaseTime) {
+		} else if f.leaving && (!f.store.Connected() || time.Since(touch) > 2*roster.LeaseTime) {
 			f.each((*runner).cutOff) // nothing can be handed over
 		} else if f.store.Connected() && time.Since(repaired) > 4*beatTime {
 			f.repair(ctx, err)
@@ -127,7 +126,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 		select {
 		case <-rounds.C:
 		case <-nudges:
-			f.table.refresh()
+			f.table.Refresh()
 		case e := <-f.ended:
 			e.runner.reap(e.err)
 			// Jobs end in crowds, and a round costs as much for one as for all.
@@ -166,7 +165,7 @@ func (f *Fleet) depart(ctx context.Context) {
 	f.lastRound.Store(nil)
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
-	if f.store.Connected() && f.table.forget(ctx, f.session) == nil {
+	if f.store.Connected() && f.table.Forget(ctx, f.session) == nil {
 		f.store.Nudge()
 		_ = f.store.Flush(ctx) // else the others notice at their next round
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
@@ -108,9 +109,9 @@ func awaitJobs(t *testing.T, m *member, want ...int) {
 func awaitOwners(t *testing.T, fx *testkit.Fixture, want ...string) {
 	t.Helper()
 	testkit.Eventually(t, fmt.Sprint("the owners are ", want), func() bool {
-		roster, err := fleet.Look(t.Context(), fx.Store)
+		workers, err := roster.Read(t.Context(), fx.Store)
 		for shard, id := range want {
-			if roster.Holder(names.ShardJob(shard)) != id {
+			if workers.Holder(names.ShardJob(shard)) != id {
 				return false
 			}
 		}
@@ -155,10 +156,10 @@ func TestLeaseIsKeptUntilWorkHasStopped(t *testing.T) {
 	go func() { left <- owner.leave() }()
 	testkit.Eventually(t, "the work is asked to stop", func() bool { return owner.asked.Load() == 1 })
 	spare := enlist(t, fx, "spare")
-	roster, err := fleet.Look(t.Context(), fx.Store)
+	workers, err := roster.Read(t.Context(), fx.Store)
 	owner.tidying.Unlock()
-	if err != nil || roster.Holder("0") != "owner" {
-		t.Errorf("while its work is stopping the shard belongs to %q (error: %v)", roster.Holder("0"), err)
+	if err != nil || workers.Holder("0") != "owner" {
+		t.Errorf("while its work is stopping the shard belongs to %q (error: %v)", workers.Holder("0"), err)
 	}
 	testkit.Must(t, <-left)
 	awaitJobs(t, spare, 0)
@@ -188,9 +189,9 @@ func TestWorkEndsWhenAnotherHoldsTheLease(t *testing.T) {
 	successor := enlist(t, fx, "successor")
 
 	// This is all that a member finds when it wakes from a long freeze.
-	roster, err := fleet.Look(t.Context(), fx.Store)
+	workers, err := roster.Read(t.Context(), fx.Store)
 	testkit.Must(t, err)
-	session := roster.Members[slices.IndexFunc(roster.Members, func(m fleet.Member) bool { return m.ID == "successor" })].Session
+	session := workers.Members[slices.IndexFunc(workers.Members, func(m roster.Member) bool { return m.ID == "successor" })].Session
 	_, err = fx.JS.Publish(t.Context(), names.KVSubject("j", "fleet.lease.0"), []byte(session))
 	testkit.Must(t, err)
 
@@ -219,12 +220,12 @@ func TestWorkThatKeepsFailingIsLeftToAnother(t *testing.T) {
 		c.Spread[0].Work = func(context.Context, <-chan struct{}) error { return nats.ErrPermissionViolation }
 	})
 	testkit.Eventually(t, "the trouble is announced", func() bool {
-		roster, _ := fleet.Look(t.Context(), fx.Store)
-		return roster.Trouble("0") == nats.ErrPermissionViolation.Error()
+		workers, _ := roster.Read(t.Context(), fx.Store)
+		return workers.Trouble("0") == nats.ErrPermissionViolation.Error()
 	})
 	awaitJobs(t, enlist(t, fx, "sound"), 0)
-	if roster, err := fleet.Look(t.Context(), fx.Store); err != nil || roster.Trouble("0") != "" {
-		t.Errorf("the job is being done, and still has the trouble %q (error: %v)", roster.Trouble("0"), err)
+	if workers, err := roster.Read(t.Context(), fx.Store); err != nil || workers.Trouble("0") != "" {
+		t.Errorf("the job is being done, and still has the trouble %q (error: %v)", workers.Trouble("0"), err)
 	}
 }
 

@@ -1,13 +1,17 @@
 package fleet
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/store/roster"
+)
 
 // plan returns the member that should have each of the jobs that are spread over
 // the fleet, or "" where none may. Every member works it out for itself, whatever
 // its release, so it depends on nothing but the view.
 //
 // Jobs stay where they are, except for as few as even out the counts.
-func plan(members []Member, holders []string, may func(m *Member, slot int) bool) []string {
+func plan(members []roster.Member, holders []string, may func(m *roster.Member, slot int) bool) []string {
 	const nobody = -1
 	load, owners := make([]int, len(members)), slices.Repeat([]int{nobody}, len(holders))
 	able := make([][]int, len(holders)) // the members that may take each job

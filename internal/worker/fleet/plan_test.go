@@ -11,32 +11,33 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 func TestPlan(t *testing.T) {
-	a, b, c := Member{Session: "a"}, Member{Session: "b"}, Member{Session: "c"}
-	only := func(m Member, shards ...int) Member {
+	a, b, c := roster.Member{Session: "a"}, roster.Member{Session: "b"}, roster.Member{Session: "c"}
+	only := func(m roster.Member, shards ...int) roster.Member {
 		m.Slots = shards
 		return m
 	}
 	// A letter is a shard's member, and a dash none.
 	for name, test := range map[string]struct {
-		members       []Member
+		members       []roster.Member
 		holders, want string
 	}{
 		"nobody":                    {nil, "ab--", "----"},
-		"the first takes all":       {[]Member{a}, "----", "aaaa"},
-		"a second takes half":       {[]Member{a, b}, "aaaa", "aabb"},
-		"even enough stays":         {[]Member{a, b, c}, "cbac", "cbac"},
-		"a spare stands by":         {[]Member{a, b, c}, "cb", "cb"},
-		"the dead are replaced":     {[]Member{a, b}, "acbc", "aabb"},
-		"a leaver gives up all":     {[]Member{a, {Session: "b", Member: bucket.Member{Leaving: true}}}, "abab", "aaaa"},
-		"a limit beats evenness":    {[]Member{a, only(b, 0)}, "aaaa", "baaa"},
-		"nobody may own some":       {[]Member{only(a, 0), only(b, 2)}, "----", "a-b-"},
-		"a limit is met by a shift": {[]Member{a, only(b, 0)}, "--", "ba"},
+		"the first takes all":       {[]roster.Member{a}, "----", "aaaa"},
+		"a second takes half":       {[]roster.Member{a, b}, "aaaa", "aabb"},
+		"even enough stays":         {[]roster.Member{a, b, c}, "cbac", "cbac"},
+		"a spare stands by":         {[]roster.Member{a, b, c}, "cb", "cb"},
+		"the dead are replaced":     {[]roster.Member{a, b}, "acbc", "aabb"},
+		"a leaver gives up all":     {[]roster.Member{a, {Session: "b", Member: bucket.Member{Leaving: true}}}, "abab", "aaaa"},
+		"a limit beats evenness":    {[]roster.Member{a, only(b, 0)}, "aaaa", "baaa"},
+		"nobody may own some":       {[]roster.Member{only(a, 0), only(b, 2)}, "----", "a-b-"},
+		"a limit is met by a shift": {[]roster.Member{a, only(b, 0)}, "--", "ba"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			owners := plan(test.members, strings.Split(test.holders, ""), (*Member).offers)
+			owners := plan(test.members, strings.Split(test.holders, ""), (*roster.Member).Offers)
 			for shard, owner := range owners {
 				owners[shard] = cmp.Or(owner, "-")
 			}
@@ -48,10 +49,10 @@ func TestPlan(t *testing.T) {
 }
 
 // drawFleet draws members and who holds each shard, some being none of them.
-func drawFleet(t *rapid.T, limited bool) (members []Member, holders []string) {
+func drawFleet(t *rapid.T, limited bool) (members []roster.Member, holders []string) {
 	shards, sessions := rapid.IntRange(1, 12).Draw(t, "shards"), []string{""}
 	for n := range rapid.IntRange(1, 6).Draw(t, "members") {
-		m := Member{Session: strconv.Itoa(n)}
+		m := roster.Member{Session: strconv.Itoa(n)}
 		if limited {
 			m.Slots = rapid.SliceOfDistinct(rapid.IntRange(0, shards-1), rapid.ID).Draw(t, "limit")
 			m.Leaving = rapid.IntRange(0, 9).Draw(t, "leaving") == 9
@@ -61,7 +62,7 @@ func drawFleet(t *rapid.T, limited bool) (members []Member, holders []string) {
 	return members, rapid.SliceOfN(rapid.SampledFrom(sessions), shards, shards).Draw(t, "holders")
 }
 
-func loads(members []Member, owners []string) map[string]int {
+func loads(members []roster.Member, owners []string) map[string]int {
 	load := map[string]int{}
 	for _, m := range members {
 		load[m.Session] = len(owners) - len(slices.DeleteFunc(slices.Clone(owners), func(owner string) bool { return owner == m.Session }))
@@ -72,7 +73,7 @@ func loads(members []Member, owners []string) map[string]int {
 func TestPlanIsEvenWithFewestMoves(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, false)
-		owners := plan(members, holders, (*Member).offers)
+		owners := plan(members, holders, (*roster.Member).Offers)
 		if counts := slices.Sorted(maps.Values(loads(members, owners))); counts[len(counts)-1]-counts[0] > 1 || slices.Contains(owners, "") {
 			t.Fatalf("%q is not even", owners)
 		}
@@ -96,14 +97,14 @@ func TestPlanIsEvenWithFewestMoves(t *testing.T) {
 func TestPlanKeepsToLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, true)
-		owners := plan(members, holders, (*Member).offers)
+		owners := plan(members, holders, (*roster.Member).Offers)
 		load := loads(members, owners)
 		for shard, session := range owners {
-			if owner, found := find(members, session); found && !owner.offers(shard) {
+			if owner, found := roster.Find(members, session); found && !owner.Offers(shard) {
 				t.Fatalf("%q gives shard %d to a member that may not own it", owners, shard)
 			}
 			for _, m := range members {
-				if m.offers(shard) && (session == "" || load[m.Session] < load[session]-1) {
+				if m.Offers(shard) && (session == "" || load[m.Session] < load[session]-1) {
 					t.Fatalf("%q should give shard %d to %s", owners, shard, m.Session)
 				}
 			}
@@ -117,7 +118,7 @@ func TestPlanConverges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, rapid.Bool().Draw(t, "limited"))
 		for range 4 * len(holders) {
-			owners := plan(members, holders, (*Member).offers)
+			owners := plan(members, holders, (*roster.Member).Offers)
 			var astray []int
 			for shard := range owners {
 				if owners[shard] != holders[shard] {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -19,24 +20,24 @@ func (f *Fleet) round(ctx context.Context) error {
 	}
 	now := f.now(v)
 	f.started, f.vacant = cmp.Or(f.started, f.lastBeat), cmp.Or(f.vacant, f.lastBeat)
-	alive := v.alive(now)
-	f.witness.observe(v, alive, f.lastBeat)
+	alive := v.Alive(now)
+	f.departures.Observe(v, alive, f.lastBeat)
 	if f.lastRound.Swap(new(time.Now())) == nil {
 		f.store.Nudge()
 	}
 	f.steer(ctx, v, alive)
 	f.noteAccord(alive)
-	for _, m := range v.members {
-		if now.Sub(m.beat) > forgetTime {
-			_ = f.table.forget(ctx, m.Session) // or the next round does
+	for _, m := range v.Members {
+		if now.Sub(m.Beat) > forgetTime {
+			_ = f.table.Forget(ctx, m.Session) // or the next round does
 			break
 		}
 	}
 	return nil
 }
 
-func (f *Fleet) noteAccord(alive []Member) {
-	differs := func(m Member) bool { return m.File != f.config.File || m.Version != version.Newest }
+func (f *Fleet) noteAccord(alive []roster.Member) {
+	differs := func(m roster.Member) bool { return m.File != f.config.File || m.Version != version.Newest }
 	if f.vacant.IsZero() && !slices.ContainsFunc(alive, differs) {
 		select {
 		case f.accord <- struct{}{}:
@@ -47,25 +48,25 @@ func (f *Fleet) noteAccord(alive []Member) {
 
 // beatAndRead returns a view that includes this member's beat, and so all that
 // was written before it.
-func (f *Fleet) beatAndRead(ctx context.Context) (view, error) {
+func (f *Fleet) beatAndRead(ctx context.Context) (roster.View, error) {
 	revision, err := f.heartbeat.announce(ctx, f.self())
 	f.unread++ // a beat that got no answer in time may yet be heard
 	if err != nil {
-		return view{}, err
+		return roster.View{}, err
 	}
-	if revision < f.table.revision { // the bucket has been made anew
-		f.table.refresh()
+	if revision < f.table.Revision() { // the bucket has been made anew
+		f.table.Refresh()
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
 	for ; ; time.Sleep(5 * time.Millisecond) { // for the replica to catch up
-		v, err := f.table.read(ctx)
+		v, err := f.table.Read(ctx)
 		if err != nil {
 			return v, err
 		}
-		if i := slices.IndexFunc(v.members, func(m Member) bool { return m.Session == f.session }); i >= 0 && v.members[i].revision >= revision {
+		if i := slices.IndexFunc(v.Members, func(m roster.Member) bool { return m.Session == f.session }); i >= 0 && v.Members[i].Revision >= revision {
 			f.unread = 0
-			v.members[i].Member = f.self()
+			v.Members[i].Member = f.self()
 			return v, nil
 		}
 	}
@@ -78,7 +79,7 @@ func (f *Fleet) self() bucket.Member {
 	m := bucket.Member{
 		ID: f.config.ID, Slots: f.config.Slots, Leaving: f.leaving || f.unread >= mostUnread,
 		Version: version.Newest, Troubles: map[string]string{}, Vacant: f.vacant,
-		File: f.config.File, Started: f.started, Departures: f.witness.departures,
+		File: f.config.File, Started: f.started, Departures: f.departures.Recent(),
 	}
 	if f.config.Blocked != nil {
 		m.Blocked = f.config.Blocked()
@@ -98,13 +99,13 @@ func (f *Fleet) self() bucket.Member {
 }
 
 // now returns the server time that members are judged at.
-func (f *Fleet) now(v view) time.Time {
-	self, _ := find(v.members, f.session)
-	if !f.lastBeat.IsZero() && self.beat.Sub(f.lastBeat) > LeaseTime-2*beatTime {
-		f.interrupted, f.resumed = f.lastBeat, self.beat
+func (f *Fleet) now(v roster.View) time.Time {
+	self, _ := roster.Find(v.Members, f.session)
+	if !f.lastBeat.IsZero() && self.Beat.Sub(f.lastBeat) > roster.LeaseTime-2*beatTime {
+		f.interrupted, f.resumed = f.lastBeat, self.Beat
 	}
-	if f.lastBeat = self.beat; self.beat.Sub(f.resumed) < LeaseTime {
+	if f.lastBeat = self.Beat; self.Beat.Sub(f.resumed) < roster.LeaseTime {
 		return f.interrupted
 	}
-	return self.beat
+	return self.Beat
 }

@@ -8,18 +8,20 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
 // steer takes one step towards the plan for each job, given the living members.
-func (f *Fleet) steer(ctx context.Context, v view, alive []Member) {
+func (f *Fleet) steer(ctx context.Context, v roster.View, alive []roster.Member) {
 	holders := make([]string, len(f.runners))
 	for i, r := range f.runners {
-		holder, _ := find(alive, v.leases[r.Name].holder)
+		holder, _ := roster.Find(alive, v.Leases[r.Name].Holder)
 		holders[i] = holder.Session
 	}
-	self, lives := find(alive, f.session)
-	owners := plan(alive, holders[:len(f.config.Spread)], func(m *Member, slot int) bool {
-		return m.offers(slot) && !slices.Contains(m.Declines, f.runners[slot].Name)
+	self, lives := roster.Find(alive, f.session)
+	owners := plan(alive, holders[:len(f.config.Spread)], func(m *roster.Member, slot int) bool {
+		return m.Offers(slot) && !slices.Contains(m.Declines, f.runners[slot].Name)
 	})
 	for _, holder := range holders[len(owners):] {
 		owners = append(owners, cmp.Or(holder, self.Session))
@@ -27,7 +29,7 @@ func (f *Fleet) steer(ctx context.Context, v view, alive []Member) {
 	steps := make([]step, len(f.runners))
 	for i, r := range f.runners {
 		wanted := lives && owners[i] == f.session && !f.leaving && r.declined.IsZero()
-		steps[i] = step{r, v.leases[r.Name], holders[i], wanted}
+		steps[i] = step{r, v.Leases[r.Name], holders[i], wanted}
 	}
 	f.swapLeases(ctx, steps)
 	if !slices.ContainsFunc(steps, func(s step) bool { return s.holder == "" }) {
@@ -45,7 +47,7 @@ func (f *Fleet) steer(ctx context.Context, v view, alive []Member) {
 // step is how one job stands in a round.
 type step struct {
 	*runner
-	lease  lease
+	lease  roster.Lease
 	holder string // empty for none that lives
 	wanted bool   // by this member
 }
@@ -67,7 +69,7 @@ func (f *Fleet) swapLeases(ctx context.Context, steps []step) {
 			continue
 		}
 		swaps.Go(func() error {
-			if f.table.swap(ctx, s.Name, s.lease, next) == nil {
+			if f.table.Swap(ctx, s.Name, s.lease, next) == nil {
 				if s.holder = next; next == "" {
 					gaveUp.Store(true)
 				}

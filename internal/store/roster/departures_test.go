@@ -1,4 +1,4 @@
-package fleet
+package roster
 
 import (
 	"fmt"
@@ -26,15 +26,15 @@ func TestCrashesInARow(t *testing.T) {
 		"a long life between":               {[]life{{0, 30, true}, {40, 4000, true}}, 1},
 	} {
 		at := func(seconds int) time.Time { return time.Unix(1e9+int64(seconds), 0) }
-		var left view
+		var left View
 		for i, l := range c.lives {
-			var w witness
-			w.observe(left, nil, at(l.start))
-			w.observe(left, nil, at(l.end))
+			var w DepartureLog
+			w.Observe(left, nil, at(l.start))
+			w.Observe(left, nil, at(l.end))
 			m := bucket.Member{Started: at(l.start), Leaving: !l.silent, Departures: w.departures}
-			left = view{members: []Member{{Session: fmt.Sprint(i), Member: m, beat: at(l.end)}}}
+			left = View{Members: []Member{{Session: fmt.Sprint(i), Member: m, Beat: at(l.end)}}}
 		}
-		all := Roster{Time: left.members[0].beat.Add(LeaseTime), view: left}.Departures()
+		all := Roster{Time: left.Members[0].Beat.Add(LeaseTime), view: left}.Departures()
 		if got := all[len(all)-1].Crashes; got != c.want {
 			t.Errorf("%s: got %d crashes in a row, want %d", name, got, c.want)
 		}

@@ -1,0 +1,131 @@
+// Package forwarded reads how far the forwarder has got with a join's rows. It goes by
+// what is stored, so it needs no running worker.
+package forwarded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
+)
+
+// State is how far a join's rows have come on their way to output.subject. Its JSON
+// form is what scripts read.
+type State struct {
+	// Subject is the one that the forwarder has, which need not be this file's.
+	Subject string `json:"subject"`
+	// Streams are those that hold the subject.
+	Streams []string `json:"streams"`
+
+	// These count rows. Sent ones include those that the target had already, and those that
+	// a bucket had a later row for. Expired ones were deleted from the output stream unsent.
+	// Refused ones can never be sent, and stay in the output stream.
+	Sent    uint64 `json:"sent"`
+	Backlog uint64 `json:"backlog"`
+	Expired uint64 `json:"expired"`
+	Refused uint64 `json:"refused"`
+	// Oldest is when the first row of the backlog was committed.
+	Oldest time.Time `json:"oldest,omitzero"`
+
+	LastExpiry  time.Time          `json:"last_expiry,omitzero"`
+	LastRefusal forwarding.Refusal `json:"last_refusal,omitzero"`
+	// Blocked says why no row can be sent, if none can.
+	Blocked string `json:"blocked,omitempty"`
+	// RestsOnWindow says why "once" rests on a stream's duplicate window, if it does.
+	RestsOnWindow string `json:"rests_on_window,omitempty"`
+}
+
+// Read returns the committed state of a join that has output.subject. It needs no worker.
+func Read(ctx context.Context, s *store.Store) (*State, error) {
+	state := &State{Subject: s.Spec.Output.Subject, Streams: []string{}}
+	if err := state.count(ctx, s); version.IsNewer(err) {
+		state.Blocked = err.Error()
+	} else if err != nil {
+		return nil, err
+	}
+	if state.Subject == "" {
+		return state, nil // the first forwarder is just starting
+	}
+	target, err := s.Target(state.Subject)
+	if err != nil {
+		return nil, err
+	}
+	streams, err := target.Find(ctx)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil { // whatever is wrong with the user's side, the rest of a status stands
+		state.Blocked = err.Error()
+	}
+	for _, stream := range streams {
+		state.Streams = append(state.Streams, stream.Stream)
+	}
+	state.RestsOnWindow = RestsOnWindow(streams)
+	return state, nil
+}
+
+// count reads in an order in which a row that moves on meanwhile is never taken for expired.
+func (s *State) count(ctx context.Context, join *store.Store) error {
+	outbox, made := join.Outbox(), make([]uint64, join.Spec.Shards)
+	err := EachMark(ctx, outbox, len(made), func(shard int, m *mark.Mark, _ uint64) { made[shard] = m.Counts.StoredRows() })
+	if err != nil {
+		return err
+	}
+	held, err := outbox.Held(ctx)
+	if err != nil {
+		return err
+	}
+	p, _, err := outbox.Progress(ctx)
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, forwarding.ErrUnreadable) {
+		s.Backlog = held
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.Subject = p.Subject
+	s.Sent, s.Expired, s.Refused, s.LastExpiry, s.LastRefusal = p.Sent, p.Expired, p.Refused, p.LastExpiry, p.LastRefusal
+
+	var began uint64
+	for _, settled := range p.Ahead {
+		if tally := &p.Shards[settled.Shard]; settled.Seq > tally.After {
+			tally.Rows += settled.Rows
+		}
+	}
+	for shard, tally := range p.Shards {
+		s.Backlog, began = s.Backlog+made[shard]-min(tally.Rows, made[shard]), max(began, tally.After)
+	}
+	oldest, err := outbox.NextRow(ctx, p.Next)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	// The forwarder counts expired rows when it reaches a mark, which one that is blocked or slow
+	// does not. Once all settled rows are gone, a backlog larger than the stream has lost the difference.
+	if most := held * max(uint64(join.Spec.Output.Pack), store.Lines(oldest.Data)); s.Backlog > most {
+		if first, err := outbox.NextRow(ctx, 1); errors.Is(err, store.ErrNotFound) || err == nil && first.Seq >= p.Next {
+			s.Expired, s.Backlog, s.LastExpiry = s.Expired+s.Backlog-most, most, time.Now().UTC()
+		}
+	}
+	if err == nil && oldest.Seq < began { // rows from before forwarding began, at most
+		s.Backlog += min(began-oldest.Seq, held)
+	}
+	if s.Backlog > 0 {
+		s.Oldest, s.Blocked = oldest.Stamp.UTC(), p.WhyBlocked()
+	}
+	return nil
+}
+
+// RestsOnWindow says why sending each row only once depends on the duplicate window of one
+// of the target's streams. It returns "" if no stream has that weakness.
+func RestsOnWindow(streams []store.TargetStream) string {
+	for _, stream := range streams {
+		if stream.Forgets != "" {
+			return fmt.Sprintf("stream %s %s, so a row that it has dropped may be sent again if the forwarder is away for longer than its duplicate window of %s",
+				stream.Stream, stream.Forgets, stream.Window)
+		}
+	}
+	return ""
+}
