@@ -24,6 +24,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record/subject"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 )
 
 // Outbox is the join's side. [*store.Outbox] documents the methods.
@@ -87,7 +88,7 @@ func prepare(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if doubt := restsOnWindow(streams); doubt != "" {
+	if doubt := forwarded.RestsOnWindow(streams); doubt != "" {
 		config.Logger.Warn(doubt)
 	}
 	// From here on, a row that is deleted is missed. Whatever fails is left to the forwarder.

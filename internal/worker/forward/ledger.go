@@ -8,12 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -55,29 +54,10 @@ func openLedger(ctx context.Context, config Config) (*ledger, error) {
 
 func (l *ledger) beginAt(ctx context.Context, seq uint64) error {
 	l.Next, l.Ahead = seq, nil
-	return eachMark(ctx, l.outbox, len(l.Shards), func(shard int, m *mark.Mark, seq uint64) {
+	return forwarded.EachMark(ctx, l.outbox, len(l.Shards), func(shard int, m *mark.Mark, seq uint64) {
 		rows := m.Counts.StoredRows()
 		l.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + m.Torn.Rows.Count + uint64(len(m.Torn.Strays))}
 	})
-}
-
-// eachMark visits the shards concurrently. One without a mark that can be read has a blank one.
-func eachMark(ctx context.Context, outbox Outbox, shards int, visit func(shard int, m *mark.Mark, seq uint64)) error {
-	var group errgroup.Group
-	group.SetLimit(16)
-	for shard := range shards {
-		group.Go(func() error {
-			m, seq, err := outbox.Mark(ctx, shard)
-			if err != nil && seq == 0 && !errors.Is(err, store.ErrNotFound) {
-				return err
-			} else if err != nil {
-				m = &mark.Mark{}
-			}
-			visit(shard, m, seq)
-			return nil
-		})
-	}
-	return group.Wait()
 }
 
 // commit fails with [store.ErrConflict] once another forwarder has committed.

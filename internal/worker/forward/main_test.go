@@ -17,6 +17,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
@@ -149,26 +150,26 @@ func (r *rig) startWith(config forward.Config) (stop, kill func()) {
 	}, kill
 }
 
-func (r *rig) await(what string, holds func(*forward.State) bool) (state *forward.State) {
+func (r *rig) await(what string, holds func(*forwarded.State) bool) (state *forwarded.State) {
 	r.t.Helper()
 	testkit.Eventually(r.t, what, func() bool {
 		var err error
-		state, err = forward.Look(r.t.Context(), r.Store)
+		state, err = forwarded.Read(r.t.Context(), r.Store)
 		testkit.Must(r.t, err)
 		return holds(state)
 	})
 	return state
 }
 
-func (r *rig) awaitBlocked(why string) *forward.State {
+func (r *rig) awaitBlocked(why string) *forwarded.State {
 	r.t.Helper()
-	return r.await("the forwarder says "+why, func(s *forward.State) bool { return strings.Contains(s.Blocked, why) })
+	return r.await("the forwarder says "+why, func(s *forwarded.State) bool { return strings.Contains(s.Blocked, why) })
 }
 
 // settles waits until there is no backlog, and checks the counts.
-func (r *rig) settles(sent, refused, expired uint64) *forward.State {
+func (r *rig) settles(sent, refused, expired uint64) *forwarded.State {
 	r.t.Helper()
-	s := r.await("the rows are settled", func(s *forward.State) bool {
+	s := r.await("the rows are settled", func(s *forwarded.State) bool {
 		return s.Backlog == 0 && s.Blocked == "" && s.Sent+s.Refused+s.Expired >= sent+refused+expired
 	})
 	if s.Sent != sent || s.Refused != refused || s.Expired != expired {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
@@ -32,7 +33,7 @@ func TestExpiredRowsAreCounted(t *testing.T) {
 	r.commit(row(0, "eu", 4), pack(row(1, "eu", 5), row(1, "eu", 6)))
 	r.expire()
 	r.commit(rows(7, 9, 4)...)
-	if s := r.await("there is a state", func(*forward.State) bool { return true }); s.Expired != 3 || s.Backlog != 2 {
+	if s := r.await("there is a state", func(*forwarded.State) bool { return true }); s.Expired != 3 || s.Backlog != 2 {
 		t.Errorf("with no forwarder: got %+v", s)
 	}
 	stop, _ = r.start()

@@ -13,8 +13,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/ops/backup"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -250,7 +250,7 @@ func TestResumedShardSendsEachRowOnce(t *testing.T) {
 	r.produceB(5, 6)
 	r.Work(worker.Options{})
 	testkit.Eventually(t, "all rows are made again", func() bool { return len(r.Rows()) == 24 })
-	r.await("they are settled", func(s *forward.State) bool { return s.Sent == 20+24 })
+	r.await("they are settled", func(s *forwarded.State) bool { return s.Sent == 20+24 })
 	if got, want := r.lines("BILLING"), slices.Sorted(slices.Values(r.Rows())); !slices.Equal(got, want) {
 		t.Errorf("the target has %q, want %q", got, want)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -87,7 +88,7 @@ func TestInterestStreamGetsOnlyRowsThatItKeeps(t *testing.T) {
 		t.Errorf("with no consumer: got %+v", s)
 	}
 	consume("eu")
-	r.await("only the first row is sent", func(s *forward.State) bool { return s.Sent == 1 && strings.Contains(s.Blocked, why) })
+	r.await("only the first row is sent", func(s *forwarded.State) bool { return s.Sent == 1 && strings.Contains(s.Blocked, why) })
 	consume("us")
 	r.settles(3, 0, 0)
 	r.holds("BILLING", want...)

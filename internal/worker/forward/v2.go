@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -14,16 +13,8 @@ func (l *ledger) upgrade(ctx context.Context) (err error) {
 	if !l.Version.UpTo(version.Second) {
 		return nil
 	}
-	l.Blocked = whyBlocked(&l.Progress)
+	l.Blocked = l.WhyBlocked()
 	l.Version, l.Began = version.Newest, time.Now().UnixNano()
 	l.PlainUpTo, err = l.outbox.End(ctx)
 	return err
-}
-
-// whyBlocked hides the cause that the second version stored, which has a row's own subject.
-func whyBlocked(p *forwarding.Progress) string {
-	if p.Version.UpTo(version.Second) && p.Blocked != "" {
-		return "the last try to send a row failed"
-	}
-	return p.Blocked
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
-	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -50,7 +50,7 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 			_, err := r.Store.PutKey(t.Context(), names.ForwarderKey,
 				[]byte(`{"version":2,"subject":"billing.rows","next":1,"shards":[{},{}],"blocked":"sending a row to billing.secret: it is full"}`))
 			testkit.Must(t, err)
-			if s := r.await("it is blocked", func(s *forward.State) bool { return s.Blocked != "" }); strings.Contains(s.Blocked, "secret") {
+			if s := r.await("it is blocked", func(s *forwarded.State) bool { return s.Blocked != "" }); strings.Contains(s.Blocked, "secret") {
 				t.Errorf("got %+v", s)
 			}
 
