@@ -6,17 +6,18 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 )
 
 // Core joins the records of one shard. It is not safe for concurrent use.
-type Core struct{ core *state.Core }
+type Core struct{ core *match.Join }
 
 // Stats describes the state of a [Core].
-type Stats = state.Stats
+type Stats = operator.Summary
 
 // ErrNewerSnapshot is returned for a snapshot in a format from a later release.
-var ErrNewerSnapshot = state.ErrNewerSnapshot
+var ErrNewerSnapshot = operator.ErrNewerSnapshot
 
 // New returns the empty core of a shard.
 //
@@ -27,15 +28,15 @@ func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
 	if err := joinfile.Check(spec); err != nil {
 		return nil, err
 	}
-	return wrap(state.New(spec, shard, passTo(emit)))
+	return wrap(match.New(spec, shard, passTo(emit)))
 }
 
 // Restore returns the core that wrote a snapshot, with the settings it had then.
 func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
-	return wrap(state.Restore(r, passTo(emit)))
+	return wrap(match.Restore(r, passTo(emit)))
 }
 
-func wrap(core *state.Core, err error) (*Core, error) {
+func wrap(core *match.Join, err error) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -71,14 +72,14 @@ func (c *Core) Reconfigure(spec *Spec) (*Core, error) {
 	if err := joinfile.Check(spec); err != nil {
 		return nil, err
 	}
-	return wrap(c.core.Reconfigure(spec))
+	return wrap(c.core, c.core.Reconfigure(spec))
 }
 
 // Spec returns the settings that the core decides by. Do not change them.
 func (c *Core) Spec() *Spec { return c.core.Spec() }
 
 // Stats describes the core's state.
-func (c *Core) Stats() Stats { return c.core.Stats() }
+func (c *Core) Stats() Stats { return c.core.Summary() }
 
 // Held yields the records that the core holds, oldest first.
 func (c *Core) Held() iter.Seq[Held] {
@@ -95,7 +96,7 @@ func (c *Core) Held() iter.Seq[Held] {
 type Held struct {
 	// Member's Settled says here that the record is in a row already.
 	Member
-	held state.Held
+	held match.Held
 }
 
 // Key returns the parts of the record's key.

@@ -3,42 +3,42 @@ package join
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 type (
 	// Kind is the sort of decision that an [Outcome] reports.
-	Kind = state.Kind
+	Kind = operator.Kind
 	// Member is one record's part in an outcome: its Position, its Source as a place among
 	// the Spec's sources and then its tables or -1, and whether this outcome is the one that Settled its fate.
-	Member = state.Member
+	Member = operator.Member
 )
 
 // The kinds of outcome.
 const (
 	// Row: the members make a row.
-	Row = state.Row
+	Row = operator.Row
 	// Dead: the one member becomes a dead letter.
-	Dead = state.Dead
+	Dead = operator.Dead
 	// Drop: the one member timed out, and its source has unmatched: drop.
-	Drop = state.Drop
+	Drop = operator.Drop
 	// Timeout: the members' deadline has passed with a source missing. They
 	// wait once more or, if it is the last, further outcomes give their fate.
-	Timeout = state.Timeout
+	Timeout = operator.Timeout
 	// Filtered: the one member is left out by its where.
-	Filtered = state.Filtered
+	Filtered = operator.Filtered
 	// Repeated: the one member is left out by its dedupe.
-	Repeated = state.Repeated
+	Repeated = operator.Repeated
 	// FilteredRow: the members match, and the join's where leaves their row out.
-	FilteredRow = state.FilteredRow
+	FilteredRow = operator.FilteredRow
 	// DeadRow: the members match, and one dead letter stands for their row.
-	DeadRow = state.DeadRow
+	DeadRow = operator.DeadRow
 	// DroppedRow: the members match, but a table with unmatched: drop lacks their key.
-	DroppedRow = state.DroppedRow
+	DroppedRow = operator.DroppedRow
 	// Changed: the one member changes a table.
-	Changed = state.Changed
+	Changed = operator.Changed
 	// Copied: the one member is a table's change whose fate another shard reports.
-	Copied = state.Copied
+	Copied = operator.Copied
 )
 
 // Outcome is one decision of a [Core]. It, and all that its methods return
@@ -56,12 +56,12 @@ type Outcome struct {
 	// or from its anchor.
 	Wait time.Duration
 
-	outcome *state.Outcome
+	outcome *operator.Outcome
 }
 
-func passTo(emit func(*Outcome) bool) func(*state.Outcome) bool {
+func passTo(emit func(*Outcome) bool) func(*operator.Outcome) bool {
 	var out Outcome
-	return func(o *state.Outcome) bool {
+	return func(o *operator.Outcome) bool {
 		o.Unabridge()
 		out = Outcome{o.Kind, o.Members, o.Reason, o.Detail, o.Last, o.Wait, o}
 		return emit(&out)

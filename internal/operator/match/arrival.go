@@ -1,21 +1,22 @@
-package state
+package match
 
 import (
 	"cmp"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // Add takes a record, or a table's change, that arrived at the time of the latest Tick.
 // It keeps no reference to rec. The caller must leave out redeliveries: each call is a new record.
-func (c *Core) Add(rec *record.Record) { c.add(rec, false) }
+func (c *Join) Add(rec *record.Record) { c.add(rec, false) }
 
 // AddAgain is Add for the record of a dead letter.
-func (c *Core) AddAgain(rec *record.Record) { c.add(rec, true) }
+func (c *Join) AddAgain(rec *record.Record) { c.add(rec, true) }
 
-func (c *Core) add(rec *record.Record, again bool) {
+func (c *Join) add(rec *record.Record, again bool) {
 	if c.stopped {
 		return
 	}
@@ -24,7 +25,7 @@ func (c *Core) add(rec *record.Record, again bool) {
 	case found.Source >= len(c.join.Sources):
 		c.addChange(rec, found)
 	case found.Filtered:
-		c.settle(Filtered, rec, found.Source, found.RawKey).report()
+		c.settle(operator.Filtered, rec, found.Source, found.RawKey).report()
 	case len(found.RawKey) > 0 && found.Shard != c.shard:
 		c.refuseElsewhere(rec, found)
 	case found.Reason != "":
@@ -32,7 +33,7 @@ func (c *Core) add(rec *record.Record, again bool) {
 	case c.timed && !c.fromFiles && found.Time.UnixNano() > max(c.clock.Log, unixNano(rec.Stored))+int64(eventtime.MaxAhead):
 		c.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
 	case !again && c.seen.dedupes(found.Source) && c.repeats(rec, found):
-		c.settle(Repeated, rec, found.Source, found.RawKey).report()
+		c.settle(operator.Repeated, rec, found.Source, found.RawKey).report()
 	case again && c.holdsLate():
 		c.enter(rec, found, refed)
 	default:
@@ -41,7 +42,7 @@ func (c *Core) add(rec *record.Record, again bool) {
 }
 
 // enter brings the record that the reader has just read into the join.
-func (c *Core) enter(rec *record.Record, found *record.Reading, f flags) {
+func (c *Join) enter(rec *record.Record, found *record.Reading, f flags) {
 	switch {
 	case len(found.RawKey) == 0:
 		r := c.admit(rec, found, c.clock.Now, f)
@@ -59,7 +60,7 @@ func (c *Core) enter(rec *record.Record, found *record.Reading, f flags) {
 }
 
 // observe moves the clock by a record's own time, as far as that may be believed.
-func (c *Core) observe(source int, t, stored int64) {
+func (c *Join) observe(source int, t, stored int64) {
 	switch {
 	case c.fromFiles:
 		c.passInSteps(t)
@@ -73,12 +74,12 @@ func (c *Core) observe(source int, t, stored int64) {
 	c.expire()
 }
 
-func (c *Core) contentsOf(rec *record.Record, input int, key, data []byte) contents {
+func (c *Join) contentsOf(rec *record.Record, input int, key, data []byte) contents {
 	return contents{key: key, subject: c.ownSubject(rec, input), header: rec.Header, data: data}
 }
 
 // ownSubject is nil for the usual one. It is valid until the next call.
-func (c *Core) ownSubject(rec *record.Record, input int) []byte {
+func (c *Join) ownSubject(rec *record.Record, input int) []byte {
 	if rec.Subject == c.subjects[input] {
 		return nil
 	}
@@ -87,7 +88,7 @@ func (c *Core) ownSubject(rec *record.Record, input int) []byte {
 }
 
 // keep stores a record whose data has just been scanned.
-func (c *Core) keep(in *store, rec slot, held *contents) ref {
+func (c *Join) keep(in *store, rec slot, held *contents) ref {
 	c.noteFields(int(rec.source), held)
 	c.noteUncomputed(rec.position())
 	rec.hash = hashOf(held.key)
@@ -95,13 +96,13 @@ func (c *Core) keep(in *store, rec slot, held *contents) ref {
 }
 
 // noteFields completes the contents of a record whose data has just been scanned.
-func (c *Core) noteFields(input int, held *contents) {
+func (c *Join) noteFields(input int, held *contents) {
 	c.computed = c.reader.AppendComputed(c.computed[:0], input)
 	c.spans = c.reader.AppendSpans(c.spans[:0], input, c.computed, held.data)
 	held.computed, held.spans = c.computed, c.spans
 }
 
-func (c *Core) place(r ref) {
+func (c *Join) place(r ref) {
 	c.mode.arrive(r)
 	c.expire() // a record behind the clock may be due already
 	c.makeRoom()

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -71,14 +71,14 @@ func BenchmarkTable(b *testing.B) {
 				before, start, l := heapSize(), time.Now(), loadOf(b, lookupFile)
 				l.fillTable(entries)
 				b.ReportMetric(float64(time.Since(start))/float64(entries), "load-ns/entry")
-				b.ReportMetric((heapSize()-before)/float64(l.core.Tables()[0].Keys), "B/entry")
+				b.ReportMetric((heapSize()-before)/float64(l.core.Stats().Tables[0].Keys), "B/entry")
 
 				var snapshot bytes.Buffer
 				if err := l.core.Snapshot(&snapshot); err != nil {
 					b.Fatal(err)
 				}
 				start = time.Now()
-				if _, err := state.Restore(&snapshot, nil); err != nil {
+				if _, err := match.Restore(&snapshot, nil); err != nil {
 					b.Fatal(err)
 				}
 				b.ReportMetric(float64(time.Since(start))/float64(entries), "restore-ns/entry")

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"encoding/json"
@@ -59,7 +59,7 @@ func BenchmarkWaiting(b *testing.B) {
 				for id := range waiting {
 					l.add("a", id)
 				}
-				b.ReportMetric((heapSize()-before)/float64(l.core.Stats().Held)-float64(len(loadRecord)), "B/record")
+				b.ReportMetric((heapSize()-before)/float64(l.core.Summary().Held)-float64(len(loadRecord)), "B/record")
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -24,7 +24,7 @@ func TestAbridgingChangesNoRowAndNoFate(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		limit := []int{math.MaxInt, 300, 900, 6000}[seed/3]
 		settled := map[uint64]int{}
-		check := func(o *state.Outcome) bool {
+		check := func(o *operator.Outcome) bool {
 			for _, m := range o.Members {
 				if m.Settled {
 					settled[m.Seq]++
@@ -39,7 +39,7 @@ func TestAbridgingChangesNoRowAndNoFate(t *testing.T) {
 			}
 			last := o.Members[len(o.Members)-1]
 			o.Unabridge()
-			unsettled := slices.ContainsFunc(o.Members, func(m state.Member) bool { return settled[m.Seq] != 1 })
+			unsettled := slices.ContainsFunc(o.Members, func(m operator.Member) bool { return settled[m.Seq] != 1 })
 			if want, _ := o.AppendRow(nil, limit); !bytes.Equal(row, want) || unsettled || o.Members[len(o.Members)-1] != last {
 				t.Fatalf("seed %d: got %s, want %s, with each record settled once (that fails: %t)", seed, row, want, unsettled)
 			}
@@ -71,7 +71,7 @@ func TestAbridgingChangesNoRowAndNoFate(t *testing.T) {
 // collectHotKey gives one key n records on each side, and returns the members listed in all.
 func collectHotKey(t rapid.TB, selection string, n int) (listed int) {
 	var row []byte
-	core := newCore(t, "name: j\nshards: 1\nkey: k\nmatch: collect\nsources: {a: , b: }\nselect: "+selection, func(o *state.Outcome) bool {
+	core := newCore(t, "name: j\nshards: 1\nkey: k\nmatch: collect\nsources: {a: , b: }\nselect: "+selection, func(o *operator.Outcome) bool {
 		row, _ = o.AppendRow(row[:0], 1<<20)
 		listed += len(o.Members)
 		return true

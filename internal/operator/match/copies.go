@@ -1,9 +1,9 @@
-package state
+package match
 
 import (
 	"hash/crc32"
-	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -11,38 +11,26 @@ import (
 // Without a router, a producer must send each change of a copied table to every shard.
 // To show whether it does, each core sums up its copy. The sum decides nothing.
 
-// CopyPause is how long a table must go without a change for its copies to be compared.
-// It allows for a producer that sends a change to one shard after another.
-const CopyPause = 5 * time.Second
-
-// Copy is what a shard's copy of a table held over a span of the log's time. Marks store it.
-type Copy struct {
-	Sum  uint64    `json:"sum,string"`
-	From time.Time `json:"from,omitzero"`
-	// To is zero if the copy has not changed since.
-	To time.Time `json:"to,omitzero"`
-}
-
 // copySum follows the latest record of each key. It is nil in a table until it is first asked for.
 type copySum struct {
 	sum uint64
 	// paused is the last span of CopyPause or more that has ended, if any.
-	paused []Copy
+	paused []operator.Copy
 }
 
 // Copies returns, for each table whose copies can be compared, what it holds now and what
 // it held during its last pause.
-func (c *Core) Copies() map[string][]Copy {
-	var all map[string][]Copy
+func (c *Join) Copies() map[string][]operator.Copy {
+	var all map[string][]operator.Copy
 	for _, t := range c.tables {
 		if t.copy == nil && c.hasComparableCopies(t) {
 			t.copy = &copySum{sum: t.sumOfAll()}
 		}
 		if t.copy != nil {
 			if all == nil {
-				all = map[string][]Copy{}
+				all = map[string][]operator.Copy{}
 			}
-			all[t.Name] = append([]Copy{{Sum: t.copy.sum, From: timeOf(t.Changed)}}, t.copy.paused...)
+			all[t.Name] = append([]operator.Copy{{Sum: t.copy.sum, From: timeOf(t.Changed)}}, t.copy.paused...)
 		}
 	}
 	return all
@@ -50,7 +38,7 @@ func (c *Core) Copies() map[string][]Copy {
 
 // hasComparableCopies is false where copies differ through no fault of a producer: a quiet
 // shard lets entries expire later, and each shard gets a change in a message of its own.
-func (c *Core) hasComparableCopies(t *lookupTable) bool {
+func (c *Join) hasComparableCopies(t *lookupTable) bool {
 	if c.join.Routed() || c.join.Shards == 1 || spec.Divided(c.join, t.Table) || t.Expire > 0 {
 		return false
 	}
@@ -63,8 +51,8 @@ func (t *lookupTable) apply(change *table.Entry) {
 		t.entries.Apply(change)
 		return
 	}
-	if change.Changed-t.Changed >= int64(CopyPause) {
-		t.copy.paused = []Copy{{t.copy.sum, timeOf(t.Changed), timeOf(change.Changed)}}
+	if change.Changed-t.Changed >= int64(operator.CopyPause) {
+		t.copy.paused = []operator.Copy{{Sum: t.copy.sum, From: timeOf(t.Changed), To: timeOf(change.Changed)}}
 	}
 	t.copy.sum -= t.sumOf(change.Key)
 	t.entries.Apply(change)

@@ -1,22 +1,23 @@
-// Package state is the core of a join: it holds one shard's waiting records,
+// Package match is the core of a join: it holds one shard's waiting records,
 // matches them and times them out.
 //
-// It decides and does not act. A [Core] has no connection, clock or goroutine, so
+// It decides and does not act. A [Join] has no connection, clock or goroutine, so
 // the same log always gives the same outcomes, and a crashed worker's decisions
 // can be made again.
-package state
+package match
 
 import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// Core joins the records of one shard. It is not safe for concurrent use.
-type Core struct {
+// Join joins the records of one shard. It is not safe for concurrent use.
+type Join struct {
 	join     *spec.Spec
 	rules    version.Number // of deciding
 	shard    int
@@ -53,11 +54,11 @@ type Core struct {
 
 	guest *record.Record // that of the store's guest
 
-	emit    func(*Outcome) bool
+	emit    operator.Emit
 	stopped bool
 
 	// Scratch space.
-	out          Outcome
+	out          outcome
 	group, row   group
 	passing      record.Record
 	spans, topic []byte
@@ -81,18 +82,26 @@ type mode interface {
 // It calls emit with each outcome as it is decided, so a record with a million
 // matches needs no memory for them. If emit returns false the core stops in
 // mid-decision, and is of no further use.
-func New(join *spec.Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
+func New(join *spec.Spec, shard int, emit operator.Emit) (*Join, error) {
 	return NewAt(version.Newest, join, shard, emit)
 }
 
 // NewAt is [New] with the rules of a given version, to replay what that has stored.
-func NewAt(rules version.Number, join *spec.Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
-	reader, err := record.NewReader(join)
-	if err != nil {
+func NewAt(rules version.Number, join *spec.Spec, shard int, emit operator.Emit) (*Join, error) {
+	c := new(Join)
+	if err := c.reset(rules, join, shard, emit); err != nil {
 		return nil, err
 	}
+	return c, nil
+}
+
+func (c *Join) reset(rules version.Number, join *spec.Spec, shard int, emit operator.Emit) error {
+	reader, err := record.NewReader(join)
+	if err != nil {
+		return err
+	}
 	reader.Replay(rules)
-	c := &Core{
+	*c = Join{
 		join: join, rules: rules, shard: shard, required: requiredOf(join), reader: reader, emit: emit,
 		timed: join.Timed(), limit: join.WaitingLimit(),
 		clock: clock{Now: never}, swept: never, crowds: map[string]*crowd{},
@@ -120,12 +129,12 @@ func NewAt(rules version.Number, join *spec.Spec, shard int, emit func(*Outcome)
 	default:
 		c.mode = windowed{c}
 	}
-	return c, nil
+	return nil
 }
 
 // Tick tells the core that the log has reached a time. An earlier time than it
 // has seen changes nothing.
-func (c *Core) Tick(t time.Time) {
+func (c *Join) Tick(t time.Time) {
 	if c.fromFiles {
 		t = time.Time{} // a $time that a file supplies is only a value
 	} else {
@@ -136,7 +145,7 @@ func (c *Core) Tick(t time.Time) {
 
 // pass stops at the end of each hold on the way, so that the order of outcomes does
 // not depend on how often the core is told the time.
-func (c *Core) pass(to int64) {
+func (c *Join) pass(to int64) {
 	c.seen.expire(max(c.clock.Log, to))
 	for r := c.holds.due(to); r != none && !c.stopped; r = c.holds.due(to) {
 		end := c.store.slot(r).deadline + 1
@@ -152,13 +161,13 @@ func (c *Core) pass(to int64) {
 // ReadFiles says that the records come from files, which were not published at any
 // time. The newest time so far then counts as their arrival, so any date will do.
 // A time that lacks its year is taken to be near now.
-func (c *Core) ReadFiles(now time.Time) { c.fromFiles, c.reader.Now = true, now }
+func (c *Join) ReadFiles(now time.Time) { c.fromFiles, c.reader.Now = true, now }
 
 // Reader returns the core's own, which knows what the records so far have had and lacked.
-func (c *Core) Reader() *record.Reader { return c.reader }
+func (c *Join) Reader() *record.Reader { return c.reader }
 
 // End closes every window, for input that has an end. No record may follow.
-func (c *Core) End() {
+func (c *Join) End() {
 	for c.fromFiles && c.timed && !c.stopped { // so that each row has the time at which it is due
 		next, waiting := c.NextTick()
 		if !waiting || next.UnixNano() <= c.clock.Log {
@@ -174,7 +183,7 @@ func (c *Core) End() {
 
 // NextTick returns the log time at which a Tick may next decide something, and
 // false if nothing is waiting.
-func (c *Core) NextTick() (time.Time, bool) {
+func (c *Join) NextTick() (time.Time, bool) {
 	next := forever
 	if r := c.timers.due(forever); r != none {
 		next = c.clock.wake(c.store.slot(r).deadline, c.join)
@@ -188,7 +197,7 @@ func (c *Core) NextTick() (time.Time, bool) {
 	return time.Unix(0, next), true
 }
 
-func (c *Core) expire() {
+func (c *Join) expire() {
 	for r := c.timers.due(c.clock.Now); r != none && !c.stopped; r = c.timers.due(c.clock.Now) {
 		c.swept = max(c.swept, c.store.slot(r).deadline+1)
 		c.mode.expire(r)
@@ -199,10 +208,10 @@ func (c *Core) expire() {
 }
 
 // wait makes r findable by its partners until a deadline on the clock.
-func (c *Core) wait(r ref, deadline int64) { c.waitOn(&c.timers, r, deadline) }
+func (c *Join) wait(r ref, deadline int64) { c.waitOn(&c.timers, r, deadline) }
 
 // waitLike has r wait as long as another record does, by whichever time.
-func (c *Core) waitLike(r ref, other *slot) {
+func (c *Join) waitLike(r ref, other *slot) {
 	if other.flags&onHold != 0 {
 		c.waitOn(&c.holds, r, other.deadline)
 	} else {
@@ -210,7 +219,7 @@ func (c *Core) waitLike(r ref, other *slot) {
 	}
 }
 
-func (c *Core) waitOn(ts *timers, r ref, deadline int64) {
+func (c *Join) waitOn(ts *timers, r ref, deadline int64) {
 	rec := c.store.slot(r)
 	if r == c.store.guest {
 		c.lodge()
@@ -227,7 +236,7 @@ func (c *Core) waitOn(ts *timers, r ref, deadline int64) {
 	ts.set(r, deadline, c.join.Match != spec.MatchOne && rec.source != anchor)
 }
 
-func (c *Core) release(r ref) {
+func (c *Join) release(r ref) {
 	if c.store.slot(r).deadline != never {
 		if c.index.remove(r); len(c.crowds) > 0 {
 			c.leaveCrowd(r)

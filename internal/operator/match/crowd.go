@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"slices"
@@ -25,7 +25,7 @@ var nowhere = window{forever, never}
 
 func (w window) has(t int64) bool { return w.from <= t && t <= w.to }
 
-func (c *Core) crowdOf(r ref) *crowd {
+func (c *Join) crowdOf(r ref) *crowd {
 	key := c.store.key(r)
 	if c.crowds[string(key)] == nil {
 		c.crowds[string(key)] = &crowd{joined: slices.Repeat([]window{nowhere}, len(c.join.Sources))}
@@ -34,7 +34,7 @@ func (c *Core) crowdOf(r ref) *crowd {
 }
 
 // enterCrowd notes a record that begins to wait.
-func (c *Core) enterCrowd(r ref) {
+func (c *Join) enterCrowd(r ref) {
 	if cr := c.crowds[string(c.store.key(r))]; cr != nil {
 		if rec := c.store.slot(r); cr.joined[rec.source].has(rec.time) {
 			cr.joined[rec.source].to = rec.time - 1
@@ -43,7 +43,7 @@ func (c *Core) enterCrowd(r ref) {
 }
 
 // leaveCrowd notes a record that has left the index.
-func (c *Core) leaveCrowd(r ref) {
+func (c *Join) leaveCrowd(r ref) {
 	key, rec := c.store.key(r), c.store.slot(r)
 	switch cr := c.crowds[string(key)]; {
 	case cr == nil:
@@ -55,7 +55,7 @@ func (c *Core) leaveCrowd(r ref) {
 }
 
 // arrays returns the fields that an abridged row has as arrays if any record has them.
-func (o *Outcome) arrays() (arrays []*record.Pick) {
+func (o *outcome) arrays() (arrays []*record.Pick) {
 	for _, column := range o.core.reader.Columns() {
 		for i := range column.Picks {
 			p := &column.Picks[i]
@@ -66,7 +66,7 @@ func (o *Outcome) arrays() (arrays []*record.Pick) {
 				arrays = append(arrays, p)
 				break
 			}
-			if _, found := o.appendValue(nil, p, o.Members[anchor].ref); found {
+			if _, found := o.appendValue(nil, p, refOf(o.Members[anchor])); found {
 				break
 			}
 		}
@@ -75,8 +75,8 @@ func (o *Outcome) arrays() (arrays []*record.Pick) {
 }
 
 // surelyExceeds reports whether an abridged row has a bulk that is over the limit.
-func (o *Outcome) surelyExceeds(limit int) bool {
-	w, a := windowed{o.core}, o.Members[anchor].ref
+func (o *outcome) surelyExceeds(limit int) bool {
+	w, a := windowed{o.core}, refOf(o.Members[anchor])
 	b := &w.crowdOf(a).bulk
 	for source, span := range b.windows {
 		if own := w.window(a, source); span.from < own.from || span.to > own.to {
@@ -88,8 +88,8 @@ func (o *Outcome) surelyExceeds(limit int) bool {
 
 // weigh finds the bulk of an abridged row that is over the limit. It takes the latest
 // records, since those stay longest in the windows of the rows to come.
-func (o *Outcome) weigh(limit int) {
-	w, a := windowed{o.core}, o.Members[anchor].ref
+func (o *outcome) weigh(limit int) {
+	w, a := windowed{o.core}, refOf(o.Members[anchor])
 	b := bulk{arrays: o.arrays(), windows: slices.Repeat([]window{nowhere}, len(w.join.Sources))}
 	var value []byte
 	for _, p := range b.arrays {

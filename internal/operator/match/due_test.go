@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // A core that is told each millisecond knows every outcome's time to within that.
@@ -17,7 +17,7 @@ func TestOutcomesHaveTheSameTimesHoweverRareTheTicks(t *testing.T) {
 		for seed := range uint64(10) {
 			run := func(ticks bool) (outcomes []string) {
 				random, now := rand.New(rand.NewPCG(seed, 0)), epoch
-				core := newCore(t, "name: x\nshards: 1\nkey: id\ntimeout: 20ms\n"+settings, func(o *state.Outcome) bool {
+				core := newCore(t, "name: x\nshards: 1\nkey: id\ntimeout: 20ms\n"+settings, func(o *operator.Outcome) bool {
 					if late := now.Sub(o.Time()); late < 0 || ticks && late >= time.Millisecond {
 						t.Errorf("%q, seed %d: an outcome at %v has the time %v", settings, seed, now, o.Time())
 					}

@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"strconv"
@@ -17,10 +17,10 @@ func CollidingIDs() (int, int) {
 }
 
 // Crowds is how many keys the core remembers as crowded.
-func (c *Core) Crowds() int { return len(c.crowds) }
+func (c *Join) Crowds() int { return len(c.crowds) }
 
 // Footprint returns the bytes that the core has set aside for records, in use or not.
-func (c *Core) Footprint() int {
+func (c *Join) Footprint() int {
 	timers := cap(c.timers.heap)
 	for _, q := range c.timers.queues {
 		timers += cap(q.timers)

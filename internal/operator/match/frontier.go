@@ -1,4 +1,4 @@
-package state
+package match
 
 import "github.com/jetjoin/jetjoin/internal/spec"
 
@@ -6,7 +6,7 @@ import "github.com/jetjoin/jetjoin/internal/spec"
 
 // LimitClock keeps the clock behind the earliest time that a row may have which another
 // join has yet to give. It takes that time for each such source, in place of earlier limits.
-func (c *Core) LimitClock(earliest map[string]int64) {
+func (c *Join) LimitClock(earliest map[string]int64) {
 	if !c.timed || len(earliest) == 0 && c.clock.Limit == nil {
 		return
 	}
@@ -24,7 +24,7 @@ func (c *Core) LimitClock(earliest map[string]int64) {
 // Frontier returns a time that no record of a later row is dated before, unless it comes
 // late, and the log time at which the shard falls silent if it gets no record. Both are
 // zero without event time.
-func (c *Core) Frontier() (earliest, until int64) {
+func (c *Join) Frontier() (earliest, until int64) {
 	if !c.timed {
 		return 0, 0
 	}
@@ -42,10 +42,10 @@ func (c *Core) Frontier() (earliest, until int64) {
 	return c.earliest(), until
 }
 
-// Earliest is the first result of [Core.Frontier] for a row and all later ones.
-func (o *Outcome) Earliest() int64 { return o.core.earliest() }
+// Earliest is the first result of [Join.Frontier] for a row and all later ones.
+func (o *outcome) Earliest() int64 { return o.core.earliest() }
 
-func (c *Core) earliest() int64 {
+func (c *Join) earliest() int64 {
 	earliest := c.swept
 	if c.timers.count > 0 {
 		earliest = min(earliest, earlierBy(max(c.timers.soonest, earlierBy(c.swept, 1)), c.reach.wait+c.reach.skew))

@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"github.com/jetjoin/jetjoin/internal/operator/table"
@@ -8,7 +8,7 @@ import (
 // endAtGap ends the version of a history that was in force before a change, if versions
 // between the two are lost. From when those were in force is lost with them, so a row that
 // is dated in between gets a miss, and never a version that may be outdated.
-func (c *Core) endAtGap(t *lookupTable, rec *record.Record, change *table.Entry) {
+func (c *Join) endAtGap(t *lookupTable, rec *record.Record, change *table.Entry) {
 	if !t.history() || c.byV2() || rec.Header.Get(record.GapHeader) == nil {
 		return
 	}

@@ -1,4 +1,4 @@
-package state
+package match
 
 // chooseGroup is [single.onlyGroup] for a key that may have several groups. It turns
 // g from the key's trees into the group chosen.

@@ -1,4 +1,4 @@
-package state
+package match
 
 import "github.com/jetjoin/jetjoin/internal/record"
 
@@ -9,7 +9,7 @@ import "github.com/jetjoin/jetjoin/internal/record"
 
 // admit makes a guest of the record that the reader has just read. It must be released
 // or set to wait before the next.
-func (c *Core) admit(rec *record.Record, found *record.Reading, t int64, f flags) ref {
+func (c *Join) admit(rec *record.Record, found *record.Reading, t int64, f flags) ref {
 	c.computed = c.reader.AppendComputed(c.computed[:0], found.Source)
 	r, s := c.store.enrol(cost(found.RawKey, rec.Header, c.computed, found.Data))
 	s.seq, s.index, s.source, s.flags = rec.Seq, rec.Index, uint8(found.Source), f
@@ -20,7 +20,7 @@ func (c *Core) admit(rec *record.Record, found *record.Reading, t int64, f flags
 }
 
 // lodge copies the guest's contents into the store.
-func (c *Core) lodge() {
+func (c *Join) lodge() {
 	found, r := c.reader.Last(), c.store.guest
 	c.spans = c.reader.AppendSpans(c.spans[:0], found.Source, c.computed, found.Data)
 	var held contents
@@ -31,7 +31,7 @@ func (c *Core) lodge() {
 }
 
 // selected returns the value of a stored record's field in the body; empty if it has none.
-func (c *Core) selected(in *store, r ref, p *record.Pick) []byte {
+func (c *Join) selected(in *store, r ref, p *record.Pick) []byte {
 	if r == in.guest {
 		return p.Found()
 	}

@@ -1,26 +1,19 @@
-package state
+package match
 
 import (
 	"cmp"
 	"iter"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// Stats describes the state of a [Core].
-type Stats struct {
-	Held   int       // records, those that have joined and may again included
-	Bytes  int64     // what they count against max_waiting
-	Oldest time.Time // when the oldest of them was stored
-	Clock  time.Time // what deadlines are compared with; zero until it is known
-}
-
-// Stats describes the core's state.
-func (c *Core) Stats() Stats {
-	stats := Stats{Held: c.store.count + c.pending.store.count, Bytes: c.cost(), Clock: timeOf(c.clock.Now)}
+// Summary describes the core's state.
+func (c *Join) Summary() operator.Summary {
+	stats := operator.Summary{Held: c.store.count + c.pending.store.count, Bytes: c.cost(), Clock: timeOf(c.clock.Now)}
 	for _, s := range [...]*store{&c.store, &c.pending.store} {
 		if s.oldest == none {
 			continue
@@ -33,7 +26,7 @@ func (c *Core) Stats() Stats {
 }
 
 // Size is about how large the core's whole state is, in memory or in a snapshot.
-func (c *Core) Size() int64 {
+func (c *Join) Size() int64 {
 	size := c.cost()
 	for _, t := range c.tables {
 		size += t.entries.Size().Bytes
@@ -42,23 +35,19 @@ func (c *Core) Size() int64 {
 }
 
 // Forgotten counts the records that dedupe had to forget early, for max_waiting.
-func (c *Core) Forgotten() uint64 { return c.seen.forgotten }
+func (c *Join) Forgotten() uint64 { return c.seen.forgotten }
 
 // Spec returns the settings that the core decides by. Do not change them.
-func (c *Core) Spec() *spec.Spec { return c.join }
+func (c *Join) Spec() *spec.Spec { return c.join }
 
 // Rules returns the version of the rules that the core decides by.
-func (c *Core) Rules() version.Number { return c.rules }
+func (c *Join) Rules() version.Number { return c.rules }
 
-// Reading returns what the core found in the record last added. It is valid until
-// the core changes.
-func (c *Core) Reading() *record.Reading { return c.reader.Last() }
-
-// Held is a record that a [Core] holds. It is valid until the core changes.
+// Held is a record that a [Join] holds. It is valid until the core changes.
 type Held struct {
 	// Member's Settled says here that the record is in a row already.
-	Member
-	core *Core
+	operator.Member
+	core *Join
 	row  *pendingRow // nil unless it waits in a row, for a table
 }
 
@@ -71,7 +60,7 @@ func (h Held) store() *store {
 
 // Held yields the records that wait for partners, oldest first, and then those of each
 // row that waits for a table. One record may be in several of those, and wait as well.
-func (c *Core) Held() iter.Seq[Held] {
+func (c *Join) Held() iter.Seq[Held] {
 	return func(yield func(Held) bool) {
 		for _, s := range [...]*store{&c.store, &c.pending.store} {
 			var row *pendingRow
@@ -79,7 +68,7 @@ func (c *Core) Held() iter.Seq[Held] {
 				if s == &c.pending.store {
 					row = cmp.Or(c.pending.rows[r], row)
 				}
-				if rec := s.slot(r); !yield(Held{Member{rec.position(), int(rec.source), rec.flags&joined != 0, r}, c, row}) {
+				if rec := s.slot(r); !yield(Held{operator.NewMember(rec.position(), int(rec.source), rec.flags&joined != 0, uint32(r)), c, row}) {
 					return
 				}
 			}
@@ -88,17 +77,17 @@ func (c *Core) Held() iter.Seq[Held] {
 }
 
 // Key returns the parts of the record's key.
-func (h Held) Key() []string { return record.SplitKey(h.store().key(h.ref)) }
+func (h Held) Key() []string { return record.SplitKey(h.store().key(refOf(h.Member))) }
 
 // Record returns the record itself.
-func (h Held) Record() record.Record { return h.core.record(h.store(), h.ref) }
+func (h Held) Record() record.Record { return h.core.record(h.store(), refOf(h.Member)) }
 
 // Missing returns the names of the sources that it has no partner from, or of the table that it waits for.
 func (h Held) Missing() []string {
 	if h.row != nil {
 		return []string{h.row.line.first.obstacle.table.Name}
 	}
-	return h.core.namesOf(h.core.mode.lacking(h.ref))
+	return h.core.namesOf(h.core.mode.lacking(refOf(h.Member)))
 }
 
 // Lookup returns the table that its row waits for, if it does. The key is the one that
@@ -117,10 +106,10 @@ func (h Held) Until() time.Time {
 	if h.row != nil {
 		return timeOf(h.row.line.first.order(byDeadline))
 	}
-	rec := h.core.store.slot(h.ref)
+	rec := h.core.store.slot(refOf(h.Member))
 	deadline := rec.deadline
-	if rec.flags&onHold != 0 || h.core.mode.lacking(h.ref)&h.core.required != 0 {
-		deadline = h.core.lastDeadline(h.ref)
+	if rec.flags&onHold != 0 || h.core.mode.lacking(refOf(h.Member))&h.core.required != 0 {
+		deadline = h.core.lastDeadline(refOf(h.Member))
 	}
 	return time.Unix(0, deadline).UTC()
 }
@@ -128,23 +117,46 @@ func (h Held) Until() time.Time {
 // OnHold returns the log time until which it is kept whatever the clock says, because
 // it or its anchor arrived behind that. It is zero if there is none.
 func (h Held) OnHold() time.Time {
-	if rec := h.store().slot(h.ref); rec.flags&onHold != 0 {
+	if rec := h.store().slot(refOf(h.Member)); rec.flags&onHold != 0 {
 		return timeOf(rec.deadline)
 	}
 	return time.Time{}
 }
 
-func (c *Core) record(in *store, r ref) record.Record {
+func (c *Join) record(in *store, r ref) record.Record {
 	slot := in.slot(r)
 	rec := c.recordOf(int(slot.source), in.contents(r))
 	rec.Position, rec.Stored = slot.position(), timeOf(slot.stored)
 	return rec
 }
 
-func (c *Core) recordOf(input int, held contents) record.Record {
+func (c *Join) recordOf(input int, held contents) record.Record {
 	subject := c.subjects[input]
 	if len(held.subject) > 0 {
 		subject = string(held.subject)
 	}
 	return record.Record{Source: spec.Input(c.join, input).Name, Subject: subject, Header: held.header, Data: held.data}
+}
+
+var _ operator.Operator = (*Join)(nil)
+
+// Stats describes the core's state.
+func (c *Join) Stats() operator.Stats {
+	stats := operator.Stats{Summary: c.Summary(), LogTime: c.LogTime(), Forgotten: c.Forgotten(), Tables: c.Tables()}
+	stats.Frontier.Earliest, stats.Frontier.Until = c.Frontier()
+	if source, until := c.Slowest(); !until.IsZero() {
+		stats.Slowest = operator.Slowest{Source: c.join.Sources[source].Name, Until: until}
+	}
+	return stats
+}
+
+// Unsettled yields the records that are held and in no row yet.
+func (c *Join) Unsettled() iter.Seq[operator.Member] {
+	return func(yield func(operator.Member) bool) {
+		for held := range c.Held() {
+			if !held.Settled && !yield(held.Member) {
+				return
+			}
+		}
+	}
 }

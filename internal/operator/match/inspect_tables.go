@@ -1,32 +1,18 @@
-package state
+package match
 
 import (
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// TableStats describes a shard's part of a table. Marks store it.
-type TableStats struct {
-	Keys int `json:"keys,omitempty"`
-	// Versions is how many a history has of all its keys together.
-	Versions int `json:"versions,omitempty"`
-	// Bytes is what counts against max_held, and Full says that it has passed that.
-	Bytes int64 `json:"bytes,omitempty"`
-	Full  bool  `json:"full,omitempty"`
-	// Waiting counts rows.
-	Waiting int `json:"waiting,omitempty"`
-	// Changed is when its latest change was stored.
-	Changed time.Time `json:"changed,omitzero"`
-	TableCounts
-}
-
 // Tables describes the core's tables, in the join's order.
-func (c *Core) Tables() (all []TableStats) {
+func (c *Join) Tables() (all []operator.TableStats) {
 	for _, t := range c.tables {
 		size := t.entries.Size()
-		stats := TableStats{Keys: size.Keys, Bytes: size.Bytes, Full: t.full(), Waiting: t.waiting, Changed: timeOf(t.Changed), TableCounts: t.TableCounts}
+		stats := operator.TableStats{Keys: size.Keys, Bytes: size.Bytes, Full: t.full(), Waiting: t.waiting, Changed: timeOf(t.Changed), TableCounts: t.TableCounts}
 		if t.history() {
 			stats.Versions = size.Entries
 		}
@@ -39,7 +25,7 @@ func (t *lookupTable) full() bool { return t.MaxHeld > 0 && t.entries.Size().Byt
 
 // FullTable returns a table that has passed its max_held, or nil. That decides nothing:
 // it is for the caller to give the core no more.
-func (c *Core) FullTable() *spec.Table {
+func (c *Join) FullTable() *spec.Table {
 	for _, t := range c.tables {
 		if t.full() {
 			return t.Table
@@ -57,7 +43,7 @@ type Version struct {
 
 // Versions returns what the named table holds for a key, earliest first. They are valid
 // until the core changes.
-func (c *Core) Versions(name string, key []string) (versions []Version) {
+func (c *Join) Versions(name string, key []string) (versions []Version) {
 	t := c.tableAt(spec.InputIndex(c.join, name))
 	held := t.entries.Versions(record.JoinKey(key))
 	if len(held) == 0 && t.decodes {
@@ -69,20 +55,11 @@ func (c *Core) Versions(name string, key []string) (versions []Version) {
 	return versions
 }
 
-// Lookup is what a table was asked for a match, and what it had.
-type Lookup struct {
-	Table string
-	Key   []string // nil for a null one
-	Found bool
-	// Changed is when what was found was stored.
-	Changed time.Time
-}
-
 // Lookups returns those that decided the outcome, in order.
-func (o *Outcome) Lookups() (lookups []Lookup) {
+func (o *outcome) Lookups() (lookups []operator.Lookup) {
 	for _, place := range o.asked {
 		t := o.core.tables[place]
-		l := Lookup{Table: t.Name, Key: record.SplitKey(t.asked), Found: !t.found.Removal() && t != o.lacked}
+		l := operator.Lookup{Table: t.Name, Key: record.SplitKey(t.asked), Found: !t.found.Removal() && t != o.lacked}
 		if l.Found {
 			l.Changed = timeOf(t.found.Changed)
 		}
@@ -90,6 +67,3 @@ func (o *Outcome) Lookups() (lookups []Lookup) {
 	}
 	return lookups
 }
-
-// NeverHad is [record.Reader.NeverHad] for the records that the core has been given.
-func (c *Core) NeverHad(input int) []string { return c.reader.NeverHad(input) }

@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -10,10 +10,10 @@ import (
 // that it waits by the clock like any other, if there is anything left to wait.
 
 // holdsLate reports whether late records are held.
-func (c *Core) holdsLate() bool { return c.timed && !c.byV1() }
+func (c *Join) holdsLate() bool { return c.timed && !c.byV1() }
 
 // holdIfLate puts r on hold if it has arrived behind the clock.
-func (c *Core) holdIfLate(r ref) bool {
+func (c *Join) holdIfLate(r ref) bool {
 	rec := c.store.slot(r)
 	if rec.time >= c.clock.Now || !c.holdsLate() {
 		return false
@@ -29,7 +29,7 @@ func (c *Core) holdIfLate(r ref) bool {
 }
 
 // hasMissedPartner reports whether a record that r would have matched is known to have departed.
-func (c *Core) hasMissedPartner(r ref) bool {
+func (c *Join) hasMissedPartner(r ref) bool {
 	if c.departed.Count == 0 {
 		return false
 	}
@@ -57,13 +57,13 @@ func (c *Core) hasMissedPartner(r ref) bool {
 
 // TakeTooLate returns how many records have arrived, since the last call, after a partner
 // had stopped waiting for them. That partner's row lacks them. The count decides nothing.
-func (c *Core) TakeTooLate() (n uint64) {
+func (c *Join) TakeTooLate() (n uint64) {
 	n, c.departed.tooLate = c.departed.tooLate, 0
 	return n
 }
 
 // endHolds ends those that run out before a time of the log.
-func (c *Core) endHolds(before int64) {
+func (c *Join) endHolds(before int64) {
 	for r := c.holds.due(before); r != none && !c.stopped; r = c.holds.due(before) {
 		for end := c.store.slot(r).deadline + 1; r != none; r = c.holds.due(end) {
 			c.endHold(r)
@@ -72,7 +72,7 @@ func (c *Core) endHolds(before int64) {
 	}
 }
 
-func (c *Core) endHold(r ref) {
+func (c *Join) endHold(r ref) {
 	rec := c.store.slot(r)
 	if c.join.Match == spec.MatchOne {
 		c.wait(r, rec.time+int64(c.join.Timeout))
@@ -82,7 +82,7 @@ func (c *Core) endHold(r ref) {
 }
 
 // cutHoldShort makes room in a full shard.
-func (c *Core) cutHoldShort(r ref) {
+func (c *Join) cutHoldShort(r ref) {
 	if c.store.slot(r).flags&(late|joined) == late {
 		c.buryLate(r, 0, "so was the first to go when the shard passed max_waiting")
 		return
@@ -92,8 +92,8 @@ func (c *Core) cutHoldShort(r ref) {
 }
 
 // judgeLate says why a record whose wait is over is a late dead letter, or is empty if
-// it is none. Its arguments are those of [Core.mayHaveMissed].
-func (c *Core) judgeLate(r ref, sources, missing sourceSet, at func(source int) window) string {
+// it is none. Its arguments are those of [Join.mayHaveMissed].
+func (c *Join) judgeLate(r ref, sources, missing sourceSet, at func(source int) window) string {
 	switch rec, noRow := c.store.slot(r), missing&c.required != 0; {
 	case rec.flags&overdue != 0 && (noRow || missing == c.others(int(rec.source))):
 		return "no matching record arrived while it was held"
@@ -104,18 +104,18 @@ func (c *Core) judgeLate(r ref, sources, missing sourceSet, at func(source int) 
 }
 
 // buryLate releases a late record that is in no row.
-func (c *Core) buryLate(r ref, missing sourceSet, why string) {
+func (c *Join) buryLate(r ref, missing sourceSet, why string) {
 	c.depart(r)
 	c.bury(r, record.Late, missing, "the record arrived late, and "+why)
 }
 
 // tracksDepartures reports whether a row of this join can lack a partner and yet be made.
-func (c *Core) tracksDepartures() bool {
+func (c *Join) tracksDepartures() bool {
 	return c.holdsLate() && (c.join.Match == spec.MatchCollect || c.required != c.others(0)|only(0))
 }
 
 // depart notes that r will be no later record's partner.
-func (c *Core) depart(r ref) {
+func (c *Join) depart(r ref) {
 	if rec := c.store.slot(r); c.tracksDepartures() {
 		c.departed.add(departure{Key: keySum(c.store.key(r)), Source: rec.source, Time: rec.time})
 	}
@@ -126,7 +126,7 @@ func (c *Core) depart(r ref) {
 //
 // A record that is fed again is old, so whether it has is mostly forgotten. Where it
 // has found a partner from the source, it is given the benefit of that doubt.
-func (c *Core) mayHaveMissed(r ref, sources, missing sourceSet, at func(source int) window) bool {
+func (c *Join) mayHaveMissed(r ref, sources, missing sourceSet, at func(source int) window) bool {
 	rec := c.store.slot(r)
 	for source := range c.join.Sources {
 		if rec.flags&late == 0 || !sources.has(source) {

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"math"
@@ -7,7 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -15,7 +16,7 @@ import (
 // load feeds a core records of 100 bytes, a microsecond apart, and builds every
 // row. It allocates nothing itself.
 type load struct {
-	core       *state.Core
+	core       *match.Join
 	rec        record.Record
 	row        []byte
 	rows, dead int
@@ -42,13 +43,13 @@ func newLoad(t rapid.TB, match spec.Match, timed bool, window int) *load {
 // loadOf takes a file whose join is named load, with sources a and b.
 func loadOf(t rapid.TB, file string) *load {
 	l := &load{rec: record.Record{Stored: epoch, Data: []byte(loadRecord)}}
-	l.core = newCore(t, file, func(o *state.Outcome) bool {
+	l.core = newCore(t, file, func(o *operator.Outcome) bool {
 		switch o.Kind {
-		case state.Row:
+		case operator.Row:
 			l.row, _ = o.AppendRow(l.row[:0], math.MaxInt)
 			l.rows++
 			l.collected += len(o.Members)
-		case state.Dead:
+		case operator.Dead:
 			l.dead++
 		}
 		return true

@@ -1,10 +1,11 @@
-package state
+package match
 
 import (
 	"bytes"
 	"fmt"
 	"strings"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -13,7 +14,7 @@ import (
 // moment is when a match was made: in the log's time, and on the clock.
 type moment struct{ log, now int64 }
 
-func (c *Core) moment() moment { return moment{c.clock.Log, c.swept} }
+func (c *Join) moment() moment { return moment{c.clock.Log, c.swept} }
 
 // obstacle is what a row waits for. Its table is nil for nothing.
 type obstacle struct {
@@ -27,14 +28,14 @@ type obstacle struct {
 // lookUp looks a match up in each table in turn, and puts it to the join's where on the
 // way. Unless it returns an obstacle, the outcome is decided: it is still a Row if it
 // has all that it needs.
-func (c *Core) lookUp(o *Outcome, made moment) obstacle {
+func (c *Join) lookUp(o *outcome, made moment) obstacle {
 	order, beforeWhere := c.reader.LookupOrder()
 	asked := 0
-	for ; o.Kind == Row; asked++ {
+	for ; o.Kind == operator.Row; asked++ {
 		if asked == beforeWhere && asked < len(order) {
 			c.screen(o)
 		}
-		if asked == len(order) || o.Kind != Row {
+		if asked == len(order) || o.Kind != operator.Row {
 			break
 		}
 		if in := c.ask(c.tables[order[asked]], o, made); in.table != nil {
@@ -42,14 +43,14 @@ func (c *Core) lookUp(o *Outcome, made moment) obstacle {
 		}
 	}
 	o.asked = order[:asked]
-	if c.countLookups(o); o.Kind == Row && beforeWhere == len(order) {
+	if c.countLookups(o); o.Kind == operator.Row && beforeWhere == len(order) {
 		c.screen(o)
 	}
 	return obstacle{}
 }
 
 // ask looks a match up in one table.
-func (c *Core) ask(t *lookupTable, o *Outcome, made moment) obstacle {
+func (c *Join) ask(t *lookupTable, o *outcome, made moment) obstacle {
 	c.age(t)
 	var keyed, tooOld bool
 	var date int64
@@ -85,7 +86,7 @@ func (c *Core) ask(t *lookupTable, o *Outcome, made moment) obstacle {
 }
 
 // awaitLater returns no obstacle if the key just found in a history has a change dated later.
-func (c *Core) awaitLater(t *lookupTable, date int64) obstacle {
+func (c *Join) awaitLater(t *lookupTable, date int64) obstacle {
 	var newest table.Entry
 	switch t.entries.Newest(t.found.Key, &newest); {
 	case c.byV2():
@@ -126,7 +127,7 @@ func (t *lookupTable) decode(key []byte) (_ []byte, encoded bool) {
 	return t.otherForm, encoded
 }
 
-func (o *Outcome) miss(t *lookupTable, date int64) {
+func (o *outcome) miss(t *lookupTable, date int64) {
 	switch o.lacked = t; {
 	case t.Unmatched == spec.UnmatchedDrop:
 		t.Dropped++
@@ -140,7 +141,7 @@ func (o *Outcome) miss(t *lookupTable, date int64) {
 	}
 }
 
-func (c *Core) countLookups(o *Outcome) {
+func (c *Join) countLookups(o *outcome) {
 	for _, place := range o.asked {
 		t := c.tables[place]
 		if t.found.Removal() || t == o.lacked {
@@ -148,7 +149,7 @@ func (c *Core) countLookups(o *Outcome) {
 		} else {
 			t.Hits++
 		}
-		if t.history() && (o.Kind == Row || o.Kind == FilteredRow) {
+		if t.history() && (o.Kind == operator.Row || o.Kind == operator.FilteredRow) {
 			date, _ := match{o}.Time(o.Members[0].Source)
 			t.Used = max(t.Used, date)
 		}

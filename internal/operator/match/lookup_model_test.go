@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"cmp"
@@ -10,7 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -21,7 +22,7 @@ type lookupModel struct {
 	join    *spec.Spec
 	steps   []lookupStep
 	byV2    bool
-	matcher *state.Core // nil for one source
+	matcher *match.Join // nil for one source
 	now     time.Duration
 
 	passed    []*lookupStep // the records and changes that nothing has left out
@@ -41,8 +42,8 @@ type modelRow struct {
 func newLookupModel(t *rapid.T, s lookupScenario, rules version.Number) *lookupModel {
 	m := &lookupModel{join: parse(t, s.File), steps: s.Steps, byV2: rules == version.Second}
 	if s.Matching != "" {
-		m.matcher = newCoreAt(t, rules, s.Matching, func(o *state.Outcome) bool {
-			if m.pass(o.Time().Sub(epoch)); o.Kind != state.Row {
+		m.matcher = newCoreAt(t, rules, s.Matching, func(o *operator.Outcome) bool {
+			if m.pass(o.Time().Sub(epoch)); o.Kind != operator.Row {
 				m.decisions = append(m.decisions, decisionOf(o))
 				return true
 			}

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -31,7 +31,7 @@ func TestLookupsAreAsTheModel(t *testing.T) {
 				t.Fatalf("%s\nafter %+v:\ncore  %q\nmodel %q", s.File, steps, got, want)
 			}
 			waiting := 0
-			for _, table := range p.core.Tables() {
+			for _, table := range p.core.Stats().Tables {
 				waiting += table.Waiting
 			}
 			if waiting != len(m.waiting) {
@@ -59,15 +59,15 @@ func TestTicksAndHandoversChangeNoLookup(t *testing.T) {
 			plain.play(&s.Steps[i])
 			disturbed.disturb(&s.Steps[i])
 			// A row that a deadline makes may pass the limit by its own records, until the next record comes in.
-			join, found := plain.core.Spec(), plain.core.Reading()
+			join, found := plain.core.Spec(), plain.core.Reader().Last()
 			entered := found.Source < len(join.Sources) && !found.Filtered && found.Reason == "" && join.Sources[found.Source].Dedupe.By == nil
-			if held, limit := plain.core.Stats().Bytes, join.WaitingLimit(); entered && held > limit {
+			if held, limit := plain.core.Summary().Bytes, join.WaitingLimit(); entered && held > limit {
 				t.Fatalf("%s\n%d bytes wait, and the limit is %d", s.File, held, limit)
 			}
 		}
 		for _, p := range []*lookupPlayer{plain, disturbed} {
 			p.finish(s)
-			p.outcomes = append(p.outcomes, fmt.Sprint(p.core.Tables(), p.core.Forgotten()))
+			p.outcomes = append(p.outcomes, fmt.Sprint(p.core.Stats().Tables, p.core.Stats().Forgotten))
 		}
 		if !slices.Equal(disturbed.outcomes, plain.outcomes) {
 			t.Fatalf("%s\ndisturbed:\n%s\nplain:\n%s", s.File, strings.Join(disturbed.outcomes, "\n"), strings.Join(plain.outcomes, "\n"))
@@ -86,7 +86,7 @@ func TestOtherLookupSettingsLoseNoRecord(t *testing.T) {
 					next.Tables[i].By, next.Tables[i].Time = was.Tables[i].By, was.Tables[i].Time // which are fixed
 				}
 				var err error
-				if p.core, err = p.core.Reconfigure(next); err != nil {
+				if err = p.core.Reconfigure(next); err != nil {
 					t.Fatal(err)
 				}
 			}

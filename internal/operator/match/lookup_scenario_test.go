@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -8,7 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -127,7 +128,7 @@ func (s *lookupStep) record() *record.Record {
 type lookupPlayer struct {
 	t    *rapid.T
 	file string
-	core *state.Core
+	core *match.Join
 	// decisions are worded as the model's, and outcomes in full.
 	decisions, outcomes []string
 	settled             map[uint64]int
@@ -155,7 +156,7 @@ func (p *lookupPlayer) disturb(s *lookupStep) {
 	}
 }
 
-func (p *lookupPlayer) note(o *state.Outcome) bool {
+func (p *lookupPlayer) note(o *operator.Outcome) bool {
 	for _, m := range o.Members {
 		if m.Settled {
 			p.settled[m.Seq]++
@@ -166,9 +167,9 @@ func (p *lookupPlayer) note(o *state.Outcome) bool {
 	return true
 }
 
-func decisionOf(o *state.Outcome) string {
+func decisionOf(o *operator.Outcome) string {
 	what := kindNames[o.Kind] + string(o.Reason)
-	if o.Kind == state.Row {
+	if o.Kind == operator.Row {
 		row, _ := o.AppendRow(nil, math.MaxInt)
 		what = string(row)
 	}
@@ -182,7 +183,7 @@ func decision(at time.Duration, what string, records ...int) string {
 	return fmt.Sprint(at, " ", what, " ", records)
 }
 
-func numbersOf(o *state.Outcome) (numbers []int) {
+func numbersOf(o *operator.Outcome) (numbers []int) {
 	for _, m := range o.Members {
 		numbers = append(numbers, int(m.Seq))
 	}
@@ -197,9 +198,9 @@ func (p *lookupPlayer) finish(s lookupScenario) {
 			p.t.Fatalf("%s\n%+v was settled %d times", p.file, step, times)
 		}
 	}
-	for _, table := range p.core.Tables() {
-		if table.Waiting != 0 || p.core.Stats().Held != 0 {
-			p.t.Fatalf("%s\nafter the end, %d rows wait and %d records are held", p.file, table.Waiting, p.core.Stats().Held)
+	for _, table := range p.core.Stats().Tables {
+		if table.Waiting != 0 || p.core.Summary().Held != 0 {
+			p.t.Fatalf("%s\nafter the end, %d rows wait and %d records are held", p.file, table.Waiting, p.core.Summary().Held)
 		}
 	}
 }

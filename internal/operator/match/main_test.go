@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"bytes"
@@ -10,7 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -45,21 +46,21 @@ func parse(t rapid.TB, file string) *spec.Spec {
 	return join
 }
 
-func newCore(t rapid.TB, file string, emit func(*state.Outcome) bool) *state.Core {
+func newCore(t rapid.TB, file string, emit func(*operator.Outcome) bool) *match.Join {
 	t.Helper()
 	return newCoreAt(t, version.Newest, file, emit)
 }
 
-func newCoreAt(t rapid.TB, rules version.Number, file string, emit func(*state.Outcome) bool) *state.Core {
+func newCoreAt(t rapid.TB, rules version.Number, file string, emit func(*operator.Outcome) bool) *match.Join {
 	t.Helper()
-	core, err := state.NewAt(rules, parse(t, file), 0, emit)
+	core, err := match.NewAt(rules, parse(t, file), 0, emit)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return core
 }
 
-func snapshot(t rapid.TB, core *state.Core) []byte {
+func snapshot(t rapid.TB, core *match.Join) []byte {
 	t.Helper()
 	var stored bytes.Buffer
 	if err := core.Snapshot(&stored); err != nil {
@@ -68,20 +69,20 @@ func snapshot(t rapid.TB, core *state.Core) []byte {
 	return stored.Bytes()
 }
 
-func restore(t rapid.TB, stored []byte, emit func(*state.Outcome) bool) *state.Core {
+func restore(t rapid.TB, stored []byte, emit func(*operator.Outcome) bool) *match.Join {
 	t.Helper()
-	core, err := state.Restore(bytes.NewReader(stored), emit)
+	core, err := match.Restore(bytes.NewReader(stored), emit)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return core
 }
 
-func reconfigure(t rapid.TB, core *state.Core, file string) *state.Core {
+func reconfigure(t rapid.TB, core *match.Join, file string) *match.Join {
 	t.Helper()
-	next, err := core.Reconfigure(parse(t, file))
+	err := core.Reconfigure(parse(t, file))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return next
+	return core
 }

@@ -1,15 +1,16 @@
-package state
+package match
 
 import (
 	"math"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // This is a match's way to its row: through the tables, compute and where.
 
 // matched takes over from the mode that has found a Row outcome's members.
-func (c *Core) matched(o *Outcome) {
+func (c *Join) matched(o *outcome) {
 	made := c.moment()
 	if !c.pending.behind(o.RawKey()) {
 		if in := c.lookUp(o, made); in.table != nil {
@@ -22,7 +23,7 @@ func (c *Core) matched(o *Outcome) {
 	if _, beforeWhere := c.reader.LookupOrder(); beforeWhere == 0 {
 		c.screen(o)
 	}
-	if o.Kind == Row {
+	if o.Kind == operator.Row {
 		c.park(o, made, obstacle{})
 	} else {
 		o.emit()
@@ -30,7 +31,7 @@ func (c *Core) matched(o *Outcome) {
 }
 
 // screen puts a match to the join's where.
-func (c *Core) screen(o *Outcome) {
+func (c *Join) screen(o *outcome) {
 	if !c.fromFiles { // and not the time of whichever tick has revealed it
 		c.reader.Now = o.Time()
 	}
@@ -38,13 +39,13 @@ func (c *Core) screen(o *Outcome) {
 	case err != nil:
 		o.fail(record.Invalid, err.Error())
 	case !passes:
-		o.Kind = FilteredRow
+		o.Kind = operator.FilteredRow
 	}
 }
 
 // finish reports a match whose tables have been looked up.
-func (c *Core) finish(o *Outcome) {
-	if o.Kind == Row {
+func (c *Join) finish(o *outcome) {
+	if o.Kind == operator.Row {
 		if err := c.reader.Compute(); err != nil {
 			o.fail(record.Invalid, err.Error())
 		}
@@ -53,22 +54,22 @@ func (c *Core) finish(o *Outcome) {
 }
 
 // fail has a dead letter take the place of a row. With one source, a row's fate is its record's.
-func (o *Outcome) fail(reason record.Reason, detail string) {
-	o.Kind, o.Reason, o.Detail = DeadRow, reason, detail
+func (o *outcome) fail(reason record.Reason, detail string) {
+	o.Kind, o.Reason, o.Detail = operator.DeadRow, reason, detail
 	if len(o.core.join.Sources) == 1 {
-		o.Kind = Dead
+		o.Kind = operator.Dead
 	}
 }
 
-func (o *Outcome) drop() {
-	if o.Kind = DroppedRow; len(o.core.join.Sources) == 1 {
-		o.Kind = Drop
+func (o *outcome) drop() {
+	if o.Kind = operator.DroppedRow; len(o.core.join.Sources) == 1 {
+		o.Kind = operator.Drop
 	}
 }
 
 // AddRow takes the records of a DeadRow's letter, by source and then by time, and gives
 // them to the tables as they are. They meet no other record, so no other row is repeated.
-func (c *Core) AddRow(records []record.Record) {
+func (c *Join) AddRow(records []record.Record) {
 	row, key := &pendingRow{made: c.moment(), missing: c.others(anchor) | only(anchor)}, []byte(nil)
 	for i := range records {
 		rec := &records[i]
@@ -89,7 +90,7 @@ func (c *Core) AddRow(records []record.Record) {
 }
 
 // match is a Row outcome as expressions and lookups see it.
-type match struct{ *Outcome }
+type match struct{ *outcome }
 
 func (m match) AppendColumn(dst []byte, picks []record.Pick) []byte {
 	return m.appendColumn(dst, picks, math.MaxInt)
@@ -112,8 +113,8 @@ func (m match) Time(input int) (t int64, known bool) {
 	case len(members) == 0:
 		return 0, false
 	case m.core.timed:
-		return m.store.contents(members[0].ref).spans.Time(), true
+		return m.store.contents(refOf(members[0])).spans.Time(), true
 	}
-	t = m.store.slot(members[0].ref).stored
+	t = m.store.slot(refOf(members[0])).stored
 	return t, t != 0
 }

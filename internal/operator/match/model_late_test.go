@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"cmp"

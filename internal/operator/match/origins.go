@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -29,19 +29,9 @@ func (all origins) of(r ref) record.Origin {
 }
 
 // Origin returns the origin of a Row's Members[i], and its stored time in Unix nanoseconds.
-func (o *Outcome) Origin(i int) (_ record.Origin, stored int64) {
-	r := o.Members[i].ref
+func (o *outcome) Origin(i int) (_ record.Origin, stored int64) {
+	r := refOf(o.Members[i])
 	return o.store.origins.of(r), o.store.slot(r).stored
-}
-
-// Defining yields the places in Members of the records that make a Row the one that it
-// is. They are the same whether or not the row is abridged.
-func (o *Outcome) Defining(yield func(int) bool) {
-	for i, m := range o.Members {
-		if (i < mostListed || o.Members[i-mostListed].Source != m.Source) && !yield(i) {
-			return
-		}
-	}
 }
 
 // Matched returns when a Row's records were matched, in Unix nanoseconds, however long the
@@ -50,11 +40,11 @@ func (o *Outcome) Defining(yield func(int) bool) {
 //
 // It is a log time, except for a collected row on event time. There the log time at which
 // a window closes depends on how busy its shard is, so it is the time on the shard's clock.
-func (o *Outcome) Matched() int64 {
+func (o *outcome) Matched() int64 {
 	c := o.core
 	made := c.moment()
 	if o.store == &c.pending.store {
-		made = c.pending.rows[o.Members[0].ref].made
+		made = c.pending.rows[refOf(o.Members[0])].made
 	}
 	if c.timed && c.join.Match == spec.MatchCollect {
 		return made.now

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -19,7 +19,7 @@ func newRecord(seq int, source, data string) *record.Record {
 func TestAppendRowKeepsToItsLimit(t *testing.T) {
 	const row = `{"id":1,"v":["x",null,"z"]}`
 	rows := 0
-	core := newCore(t, "name: x\nshards: 1\nkey: id\nmatch: collect\nsources: {a: , b: }\nselect: [id, b:v]", func(o *state.Outcome) bool {
+	core := newCore(t, "name: x\nshards: 1\nkey: id\nmatch: collect\nsources: {a: , b: }\nselect: [id, b:v]", func(o *operator.Outcome) bool {
 		rows++
 		for limit := range len(row) + 2 {
 			want := "kept"
@@ -48,7 +48,7 @@ func TestOutcomesGiveRecordsBackAsTheyCame(t *testing.T) {
 		Header: record.AppendHeader(nil, headers), Stored: epoch, Data: []byte(`{"id": 1}`),
 	}
 	var reasons []record.Reason
-	check := func(o *state.Outcome) bool {
+	check := func(o *operator.Outcome) bool {
 		reasons = append(reasons, o.Reason)
 		if got := o.Record(0); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(got.Header.Map(), headers) {
 			t.Errorf("got  %+v\nwant %+v", got, want)
@@ -67,7 +67,7 @@ func TestOutcomesGiveRecordsBackAsTheyCame(t *testing.T) {
 func TestRowReportsItsWait(t *testing.T) {
 	for _, match := range modes {
 		var wait time.Duration
-		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(o *state.Outcome) bool {
+		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(o *operator.Outcome) bool {
 			wait = o.Wait
 			return true
 		})
@@ -84,7 +84,7 @@ func TestRowReportsItsWait(t *testing.T) {
 func TestCoreStopsWhenEmitSaysSo(t *testing.T) {
 	for _, match := range modes {
 		calls := 0
-		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(*state.Outcome) bool {
+		core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: "+string(match), func(*operator.Outcome) bool {
 			calls++
 			return false
 		})
@@ -98,7 +98,7 @@ func TestCoreStopsWhenEmitSaysSo(t *testing.T) {
 }
 
 func TestRecordWaitsFromItsStoredTimeIfTheLogHasStoodStill(t *testing.T) {
-	core := newCore(t, "name: j\nshards: 1\nkey: id\nsources: {a: , b: }", func(o *state.Outcome) bool {
+	core := newCore(t, "name: j\nshards: 1\nkey: id\nsources: {a: , b: }", func(o *operator.Outcome) bool {
 		t.Errorf("got %s", describe(o))
 		return true
 	})
@@ -111,7 +111,7 @@ func TestLateRecordIsDoubtedOnceDeparturesAreForgotten(t *testing.T) {
 	const remembered = 1 << 14
 	for expired, want := range map[int]string{remembered: "row", remembered + 1: "dead"} {
 		var last string
-		note := func(o *state.Outcome) bool {
+		note := func(o *operator.Outcome) bool {
 			last = describe(o)
 			return true
 		}

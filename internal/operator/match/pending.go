@@ -1,8 +1,9 @@
-package state
+package match
 
 import (
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
@@ -122,17 +123,17 @@ func (p *pending) unblock(row *pendingRow) {
 }
 
 // park keeps a match for later. Its obstacle is none if it waits behind another.
-func (c *Core) park(o *Outcome, made moment, in obstacle) {
+func (c *Join) park(o *outcome, made moment, in obstacle) {
 	o.Unabridge()
 	before := c.pending.store.cost
 	row := &pendingRow{made: made, wait: o.Wait, missing: o.missing, members: make([]ref, len(o.Members))}
 	for i, m := range o.Members {
-		was := o.store.slot(m.ref)
+		was := o.store.slot(refOf(m))
 		rec := slot{seq: was.seq, index: was.index, source: was.source, stored: was.stored, flags: joined}
 		if m.Settled {
 			rec.flags = 0
 		}
-		row.members[i] = c.pending.store.add(rec, new(o.store.contents(m.ref)))
+		row.members[i] = c.pending.store.add(rec, new(o.store.contents(refOf(m))))
 	}
 	if c.pending.add(row) {
 		c.block(row, in)
@@ -146,22 +147,23 @@ func (c *Core) park(o *Outcome, made moment, in obstacle) {
 	}
 }
 
-func (c *Core) block(row *pendingRow, in obstacle) {
+func (c *Join) block(row *pendingRow, in obstacle) {
 	c.pending.block(row, in, row.made.log+int64(in.table.Wait))
 }
 
-func (c *Core) outcomeOf(row *pendingRow) *Outcome {
+func (c *Join) outcomeOf(row *pendingRow) *outcome {
 	s := &c.pending.store
-	c.out = Outcome{Kind: Row, Members: c.out.Members[:0], Wait: row.wait, core: c, missing: row.missing, store: s}
+	o := c.blank(operator.Row)
+	o.Wait, o.missing, o.store = row.wait, row.missing, s
 	for _, r := range row.members {
 		rec := s.slot(r)
-		c.out.Members = append(c.out.Members, Member{rec.position(), int(rec.source), rec.flags&joined == 0, r})
+		c.out.Members = append(c.out.Members, operator.NewMember(rec.position(), int(rec.source), rec.flags&joined == 0, uint32(r)))
 	}
 	return &c.out
 }
 
 // resume decides a line's rows from its first, which is not blocked, until one has to wait.
-func (c *Core) resume(row *pendingRow) {
+func (c *Join) resume(row *pendingRow) {
 	for row != nil {
 		o := c.outcomeOf(row)
 		if in := c.lookUp(o, row.made); in.table != nil {
@@ -173,13 +175,13 @@ func (c *Core) resume(row *pendingRow) {
 	}
 }
 
-func (c *Core) retry(row *pendingRow) {
+func (c *Join) retry(row *pendingRow) {
 	c.pending.unblock(row)
 	c.resume(row)
 }
 
 // wake tries the rows again that a change may have cleared the way for.
-func (c *Core) wake(t *lookupTable, change *table.Entry) {
+func (c *Join) wake(t *lookupTable, change *table.Entry) {
 	if t.waiting == 0 {
 		return
 	}
@@ -199,7 +201,7 @@ func (c *Core) wake(t *lookupTable, change *table.Entry) {
 }
 
 // endWaits decides the rows whose wait is over at a time of the log.
-func (c *Core) endWaits(now int64) {
+func (c *Join) endWaits(now int64) {
 	for c.pending.nextEnd() <= min(now, forever-1) && !c.stopped {
 		c.clock.Log = max(c.clock.Log, c.pending.nextEnd()) // it is behind only once the input has ended
 		c.retry(c.pending.deadlines.first())
@@ -210,7 +212,7 @@ func (c *Core) endWaits(now int64) {
 }
 
 // evict makes room in a full shard. The oldest row is the first of its line.
-func (c *Core) evict(row *pendingRow) {
+func (c *Join) evict(row *pendingRow) {
 	o := c.outcomeOf(row)
 	o.fail(record.Overflow, c.overflowDetail()+" of the rows that waited for table "+row.obstacle.table.Name)
 	c.pending.unblock(row)

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -35,7 +35,7 @@ func TestCoreDecidesAsTheModel(t *testing.T) {
 			if got, want := sorted(p.decisions), sorted(m.decisions); !slices.Equal(got, want) {
 				t.Fatalf("%s\n%+v\n%s:\ncore  %q\nmodel %q", s.File, s.Steps, when, got, want)
 			}
-			if got, want := p.core.Stats().Held, len(m.held); got != want {
+			if got, want := p.core.Summary().Held, len(m.held); got != want {
 				t.Fatalf("%s\n%s: the core holds %d records, the model %d", s.File, when, got, want)
 			}
 			p.decisions, m.decisions = nil, nil
@@ -118,8 +118,8 @@ func TestNextTickIsNeverTooLate(t *testing.T) {
 			tickAsAsked(step.logTime())
 			p.play(i, step)
 		}
-		if tickAsAsked(epoch.Add(time.Hour)); p.core.Stats().Held > 0 {
-			t.Fatalf("%s\n%d records outlast an hour's silence", s.File, p.core.Stats().Held)
+		if tickAsAsked(epoch.Add(time.Hour)); p.core.Summary().Held > 0 {
+			t.Fatalf("%s\n%d records outlast an hour's silence", s.File, p.core.Summary().Held)
 		}
 	})
 }

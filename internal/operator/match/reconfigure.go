@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"slices"
@@ -11,9 +11,9 @@ import (
 
 // Raise moves the state of a core that has replayed an earlier version to a new core, which
 // decides by the newest. What is computed of its records is then as a restore would find it.
-func (c *Core) Raise() (*Core, error) {
+func (c *Join) Raise() error {
 	if !c.byV2() {
-		return c, nil
+		return nil
 	}
 	for _, t := range c.tables {
 		t.Newest = min(t.Newest, t.Changed) // no change counts by a time after its arrival
@@ -22,7 +22,7 @@ func (c *Core) Raise() (*Core, error) {
 }
 
 // startTracking doubts all of the past, if departures are tracked now and were not.
-func (c *Core) startTracking(tracked bool) {
+func (c *Join) startTracking(tracked bool) {
 	if !tracked && c.tracksDepartures() && c.clock.Now != never {
 		c.departed.Forgotten.cover(never, c.clock.Now)
 	}
@@ -31,17 +31,18 @@ func (c *Core) startTracking(tracked bool) {
 // Reconfigure moves the core's state to a new core with other settings, after
 // which the old one is of no use. Running deadlines stay as they are, and so do
 // the rules.
-func (c *Core) Reconfigure(join *spec.Spec) (*Core, error) {
+func (c *Join) Reconfigure(join *spec.Spec) error {
 	if err := spec.CheckFixed(join, c.join); err != nil {
-		return nil, err
+		return err
 	}
 	return c.moveTo(c.rules, join)
 }
 
-func (c *Core) moveTo(rules version.Number, join *spec.Spec) (*Core, error) {
-	next, err := NewAt(rules, join, c.shard, c.emit)
-	if err != nil {
-		return nil, err
+func (c *Join) moveTo(rules version.Number, join *spec.Spec) error {
+	next := c
+	c = new(*c)
+	if err := next.reset(rules, join, c.shard, c.emit); err != nil {
+		return err
 	}
 	next.clock, next.departed, next.fromFiles, next.reader.Now = c.clock, c.departed, c.fromFiles, c.reader.Now
 	next.swept, next.reach.skew = c.swept, c.reach.skew
@@ -49,7 +50,7 @@ func (c *Core) moveTo(rules version.Number, join *spec.Spec) (*Core, error) {
 	next.seen.inherit(&c.seen)
 	for r := c.store.oldest; r != none; r = c.store.oldest {
 		if err := next.adopt(c.store.slot(r), c.store.contents(r)); err != nil {
-			return nil, err
+			return err
 		}
 		c.store.remove(r) // so that the two never hold everything twice
 	}
@@ -57,7 +58,7 @@ func (c *Core) moveTo(rules version.Number, join *spec.Spec) (*Core, error) {
 		next.tables[i].tableState = t.tableState
 		for e := range t.entries.All() {
 			if err := next.carryEntry(next.tables[i], e, c, t); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		t.clear()
@@ -66,14 +67,14 @@ func (c *Core) moveTo(rules version.Number, join *spec.Spec) (*Core, error) {
 		stored := c.describeRow(row)
 		for _, r := range row.members {
 			if err := next.adoptMember(&stored, c.pending.store.slot(r), c.pending.store.contents(r)); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		if err := next.adoptRow(&stored); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return next, nil
+	return nil
 }
 
 func (s *seen) inherit(from *seen) {
@@ -88,7 +89,7 @@ func (s *seen) inherit(from *seen) {
 }
 
 // adopt takes over a waiting record from another core.
-func (c *Core) adopt(was *slot, held contents) error {
+func (c *Join) adopt(was *slot, held contents) error {
 	r, err := c.copyIn(&c.store, was, held)
 	if err == nil {
 		c.index.meet(r, c.group)
@@ -98,7 +99,7 @@ func (c *Core) adopt(was *slot, held contents) error {
 }
 
 // copyIn stores another core's record, with its fields as this one's settings have them.
-func (c *Core) copyIn(to *store, was *slot, held contents) (_ ref, err error) {
+func (c *Join) copyIn(to *store, was *slot, held contents) (_ ref, err error) {
 	c.passing = c.recordOf(int(was.source), held)
 	c.passing.Stored = timeOf(was.stored)
 	if held.data, err = c.reader.Scan(int(was.source), &c.passing); err != nil {
@@ -112,7 +113,7 @@ func (c *Core) copyIn(to *store, was *slot, held contents) (_ ref, err error) {
 
 // carryEntry takes over an entry of another core's table. A whole record is put to a where or
 // a delete_when that may now judge it otherwise, unless another could have to take its place.
-func (c *Core) carryEntry(t *lookupTable, e table.Entry, from *Core, was *lookupTable) error {
+func (c *Join) carryEntry(t *lookupTable, e table.Entry, from *Join, was *lookupTable) error {
 	rec, whole := from.recordOfEntry(was, &e, contentsOfEntry(&e)), len(was.Fields) == 0
 	sameTerms := from.rules == c.rules && was.Where == t.Where && was.DeleteWhen == t.DeleteWhen && slices.Equal(was.Compute, t.Compute)
 	if whole && !sameTerms && t.Where+t.DeleteWhen != "" && !e.Removal() && !t.options.Origins {
@@ -125,7 +126,7 @@ func (c *Core) carryEntry(t *lookupTable, e table.Entry, from *Core, was *lookup
 
 // adoptEntry takes over a table's entry, whose record has no data if it is a removal.
 // whole says that it was kept without fields.
-func (c *Core) adoptEntry(t *lookupTable, e table.Entry, rec *record.Record, whole bool) error {
+func (c *Join) adoptEntry(t *lookupTable, e table.Entry, rec *record.Record, whole bool) error {
 	if e.Value = nil; len(rec.Data) > 0 {
 		data, err := c.reader.NarrowAgain(t.input, rec, whole)
 		if err != nil {

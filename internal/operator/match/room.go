@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"cmp"
@@ -12,13 +12,13 @@ import (
 // This is what goes when a shard passes max_waiting: what dedupe remembers from before
 // any waiting record came, then rows that wait for a table, late records, and the oldest record.
 
-func (c *Core) cost() int64 { return c.store.cost + c.pending.store.cost + c.seen.cost() }
+func (c *Join) cost() int64 { return c.store.cost + c.pending.store.cost + c.seen.cost() }
 
-func (c *Core) overfull(allowance int64) bool {
+func (c *Join) overfull(allowance int64) bool {
 	return c.cost()-allowance > c.limit && !c.stopped
 }
 
-func (c *Core) makeRoom() {
+func (c *Join) makeRoom() {
 	for c.overfull(0) {
 		if c.shed() {
 			continue
@@ -33,7 +33,7 @@ func (c *Core) makeRoom() {
 
 // shed lets go of something other than a record that waits for partners, if it is its
 // turn. So it may be called in the middle of matching.
-func (c *Core) shed() bool {
+func (c *Join) shed() bool {
 	oldest := forever
 	for _, s := range [...]*store{&c.store, &c.pending.store} {
 		if s.oldest != none {
@@ -50,6 +50,6 @@ func (c *Core) shed() bool {
 	return row != nil
 }
 
-func (c *Core) overflowDetail() string {
+func (c *Join) overflowDetail() string {
 	return fmt.Sprintf("the shard's waiting records passed max_waiting of %s, and this was the oldest", humanize.Bytes(uint64(c.limit)))
 }

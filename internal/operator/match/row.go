@@ -1,9 +1,10 @@
-package state
+package match
 
 import (
 	"math"
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -11,7 +12,7 @@ import (
 
 // AppendRow appends a Row outcome's JSON object to dst. If that would add more
 // than limit bytes, it gives up early and returns dst as it was, and false.
-func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
+func (o *outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 	if o.Abridged && o.surelyExceeds(limit) {
 		return dst, false
 	}
@@ -30,7 +31,7 @@ func (o *Outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 	return append(dst, '}'), true
 }
 
-func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte {
+func (o *outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte {
 	if value := o.plainValue(&picks[0]); len(value) > 0 {
 		return append(dst, value...)
 	}
@@ -46,7 +47,7 @@ func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 			dst, found = o.appendArray(dst, p, stop)
 			found = found || len(picks) == 1
 		case len(members) > 0:
-			dst, found = o.appendValue(dst, p, members[0].ref)
+			dst, found = o.appendValue(dst, p, refOf(members[0]))
 		}
 		if found {
 			return dst
@@ -58,7 +59,7 @@ func (o *Outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 
 // plainValue is a short cut for the usual column: a field in the body of one record that
 // has it. For any other it is empty.
-func (o *Outcome) plainValue(p *record.Pick) []byte {
+func (o *outcome) plainValue(p *record.Pick) []byte {
 	switch c, m := o.core, o.Members; {
 	case !p.InBody():
 	case p.Source >= len(c.join.Sources):
@@ -66,13 +67,13 @@ func (o *Outcome) plainValue(p *record.Pick) []byte {
 			return blob(found.Value).selected(p.Span)
 		}
 	case p.Source < len(m) && m[p.Source].Source == p.Source && (p.Source == anchor || c.join.Match != spec.MatchCollect):
-		return c.selected(o.store, m[p.Source].ref, p)
+		return c.selected(o.store, refOf(m[p.Source]), p)
 	}
 	return nil
 }
 
 // appendArray reports whether any of the members had the field.
-func (o *Outcome) appendArray(dst []byte, p *record.Pick, stop int) (_ []byte, found bool) {
+func (o *outcome) appendArray(dst []byte, p *record.Pick, stop int) (_ []byte, found bool) {
 	dst = append(dst, '[')
 	start := len(dst)
 	add := func(r ref) bool {
@@ -91,18 +92,18 @@ func (o *Outcome) appendArray(dst []byte, p *record.Pick, stop int) (_ []byte, f
 }
 
 // from returns the members that come from one source.
-func (o *Outcome) from(source int) []Member {
+func (o *outcome) from(source int) []operator.Member {
 	if m := o.Members; source < len(m) && m[source].Source == source && o.core.join.Match != spec.MatchCollect {
 		return m[source : source+1]
 	}
-	bySource := func(m Member, source int) int { return m.Source - source }
+	bySource := func(m operator.Member, source int) int { return m.Source - source }
 	first, _ := slices.BinarySearchFunc(o.Members, source, bySource)
 	end, _ := slices.BinarySearchFunc(o.Members, source+1, bySource)
 	return o.Members[first:end]
 }
 
 // appendValue appends a member's value for a field, if it has one.
-func (o *Outcome) appendValue(dst []byte, p *record.Pick, r ref) ([]byte, bool) {
+func (o *outcome) appendValue(dst []byte, p *record.Pick, r ref) ([]byte, bool) {
 	switch {
 	case p.InBody():
 		value := o.core.selected(o.store, r, p)

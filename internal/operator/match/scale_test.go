@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -18,7 +19,7 @@ func TestAllOfOneSourceMayComeFirst(t *testing.T) {
 			l.add(source, id)
 		}
 	}
-	if held := l.core.Stats().Held; l.rows != keys || held != 0 {
+	if held := l.core.Summary().Held; l.rows != keys || held != 0 {
 		t.Errorf("got %d rows with %d records held, want %d with none", l.rows, held, keys)
 	}
 }
@@ -51,7 +52,7 @@ func TestStateStaysFlat(t *testing.T) {
 						early = l.core.Footprint()
 					}
 				}
-				if held, late := l.core.Stats().Held, l.core.Footprint(); held > window+2 || late > early+slack {
+				if held, late := l.core.Summary().Held, l.core.Footprint(); held > window+2 || late > early+slack {
 					t.Errorf("%d records are held in %d bytes, which were %d a fifth of the way in", held, late, early)
 				}
 				if l.core.End(); l.dead != keys*lostPercent/100 || l.rows != keys-l.dead {
@@ -84,9 +85,9 @@ func TestRecordsSurviveBeingMoved(t *testing.T) {
 	const keys = 4000
 	random := rand.New(rand.NewPCG(1, 2))
 	sent, largest := map[string]string{}, 0
-	core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }", func(o *state.Outcome) bool {
+	core := newCore(t, "name: x\nshards: 1\nkey: id\nsources: {a: , b: }", func(o *operator.Outcome) bool {
 		key := o.Key()[0]
-		if got := string(o.Record(0).Data); o.Kind != state.Row || got != sent[key] {
+		if got := string(o.Record(0).Data); o.Kind != operator.Row || got != sent[key] {
 			t.Fatalf("key %s: %s, with a record of %d bytes where %d were sent", key, describe(o), len(got), len(sent[key]))
 		}
 		delete(sent, key)
@@ -104,7 +105,7 @@ func TestRecordsSurviveBeingMoved(t *testing.T) {
 			core.Add(newRecord(2*id+1, "b", fmt.Sprintf(`{"id":%d}`, waiting[i])))
 			waiting = append(waiting[:i], waiting[i+1:]...)
 		}
-		largest = max(largest, core.Footprint()-2*int(core.Stats().Bytes))
+		largest = max(largest, core.Footprint()-2*int(core.Summary().Bytes))
 	}
 	if len(sent) > 0 || largest > 450<<10 {
 		t.Errorf("%d keys gave no row, and the core took up to %d bytes beyond twice its records", len(sent), largest)
@@ -112,12 +113,12 @@ func TestRecordsSurviveBeingMoved(t *testing.T) {
 }
 
 func TestKeysOfOneHashStayApartInANewCore(t *testing.T) {
-	first, second := state.CollidingIDs()
+	first, second := match.CollidingIDs()
 	for _, match := range modes {
 		file := "name: x\nshards: 1\nkey: id\nsources: {a: , b: }\nselect: [a:id]\nmatch: " + string(match)
 		var rows []string
-		emit := func(o *state.Outcome) bool {
-			if o.Kind != state.Row || len(o.Members) != 2 || string(o.Record(0).Data) != string(o.Record(1).Data) {
+		emit := func(o *operator.Outcome) bool {
+			if o.Kind != operator.Row || len(o.Members) != 2 || string(o.Record(0).Data) != string(o.Record(1).Data) {
 				t.Fatalf("%s: %s", match, describe(o))
 			}
 			rows = append(rows, string(o.RawKey()))

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -9,7 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -142,7 +143,7 @@ func (s step) modelRecord(i int) *modelRecord {
 type player struct {
 	t         *rapid.T
 	file      string
-	core      *state.Core
+	core      *match.Join
 	decisions []string
 	outcomes  []string    // in full, with what the model does not decide
 	settled   map[int]int // by sequence: how often
@@ -181,21 +182,21 @@ func (p *player) checkSettledOnce(s scenario) {
 	}
 }
 
-func (p *player) note(o *state.Outcome) bool {
+func (p *player) note(o *operator.Outcome) bool {
 	p.outcomes = append(p.outcomes, fmt.Sprint(describe(o), o.Missing(), o.Wait))
-	what := map[state.Kind]string{state.Dead: string(o.Reason), state.Drop: "drop", state.Timeout: "nak"}[o.Kind]
+	what := map[operator.Kind]string{operator.Dead: string(o.Reason), operator.Drop: "drop", operator.Timeout: "nak"}[o.Kind]
 	for _, m := range o.Members {
 		seq := int(m.Seq)*pack + int(m.Index)
 		if m.Settled {
 			p.settled[seq]++
 		}
-		if o.Kind != state.Row && !o.Last {
+		if o.Kind != operator.Row && !o.Last {
 			p.decisions = append(p.decisions, fmt.Sprint(what, " ", seq))
 		}
 	}
-	if o.Kind == state.Row {
+	if o.Kind == operator.Row {
 		for i, source := range p.core.Spec().Sources {
-			if !source.Optional && !slices.ContainsFunc(o.Members, func(m state.Member) bool { return m.Source == i }) {
+			if !source.Optional && !slices.ContainsFunc(o.Members, func(m operator.Member) bool { return m.Source == i }) {
 				p.t.Fatalf("%s\n%s lacks the required source %s", p.file, describe(o), source.Name)
 			}
 		}

@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"bufio"
@@ -51,7 +51,7 @@ type storedRow struct {
 	adopted []ref
 }
 
-func (c *Core) sections() sections {
+func (c *Join) sections() sections {
 	s := sections{Sightings: c.seen.count, Forgotten: c.seen.forgotten, Rows: len(c.pending.rows)}
 	for _, t := range c.tables {
 		size := t.entries.Size()
@@ -61,7 +61,7 @@ func (c *Core) sections() sections {
 }
 
 // writeSections leaves the errors of writes to the caller's Flush.
-func (c *Core) writeSections(out *bufio.Writer) (err error) {
+func (c *Join) writeSections(out *bufio.Writer) (err error) {
 	var body []byte
 	for source, own := range c.seen.sources {
 		for _, one := range own.queue {
@@ -87,7 +87,7 @@ func (c *Core) writeSections(out *bufio.Writer) (err error) {
 	return nil
 }
 
-func (c *Core) readSections(in io.Reader, s *sections) error {
+func (c *Join) readSections(in io.Reader, s *sections) error {
 	var body []byte
 	frames := func(what string, count int, restore func([]byte) error) (err error) {
 		for n := range count {
@@ -126,7 +126,7 @@ func (c *Core) readSections(in io.Reader, s *sections) error {
 	})
 }
 
-func (c *Core) restoreSighting(b []byte) error {
+func (c *Join) restoreSighting(b []byte) error {
 	if len(b) != sightingSize || int(b[0]) >= len(c.join.Sources) || !c.seen.dedupes(int(b[0])) {
 		return errMalformed
 	}
@@ -148,7 +148,7 @@ func appendEntry(b []byte, e *table.Entry) []byte {
 	return b
 }
 
-func (c *Core) restoreEntry(t *lookupTable, b []byte) error {
+func (c *Join) restoreEntry(t *lookupTable, b []byte) error {
 	var e table.Entry
 	var held contents
 	for _, t := range [...]*int64{&e.Changed, &e.Renewed, &e.Expires, &e.Time} {
@@ -170,7 +170,7 @@ func (c *Core) restoreEntry(t *lookupTable, b []byte) error {
 	return c.adoptEntry(t, e, &c.passing, len(t.Fields) == 0)
 }
 
-func (c *Core) describeRow(row *pendingRow) storedRow {
+func (c *Join) describeRow(row *pendingRow) storedRow {
 	stored := storedRow{Members: len(row.members), Log: row.made.log, Now: row.made.now, Wait: row.wait, Missing: row.missing}
 	if in := row.obstacle; in.table != nil {
 		stored.Table, stored.Key, stored.Found = in.table.input, []byte(in.key), []byte(in.found)
@@ -179,13 +179,13 @@ func (c *Core) describeRow(row *pendingRow) storedRow {
 	return stored
 }
 
-func (c *Core) adoptMember(row *storedRow, was *slot, held contents) error {
+func (c *Join) adoptMember(row *storedRow, was *slot, held contents) error {
 	r, err := c.copyIn(&c.pending.store, was, held)
 	row.adopted = append(row.adopted, r)
 	return err
 }
 
-func (c *Core) adoptRow(stored *storedRow) error {
+func (c *Join) adoptRow(stored *storedRow) error {
 	if len(stored.adopted) == 0 {
 		return errMalformed
 	}

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"bytes"
@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -72,7 +73,7 @@ func TestFormatTwoSnapshotStillOpens(t *testing.T) {
 	}
 	resumed := &transcript{t: t, seq: live.seq}
 	resumed.core = restore(t, readFile(t, formatTwo.file), resumed.note)
-	if got, want := resumed.core.Stats(), live.core.Stats(); got != want {
+	if got, want := resumed.core.Summary(), live.core.Summary(); got != want {
 		t.Errorf("restored %+v, want %+v", got, want)
 	}
 	live.play(formatTwo.after)
@@ -91,7 +92,7 @@ func frames(stored []byte) (all [][]byte) {
 func TestRestoreRefusesAMissingSection(t *testing.T) {
 	all := frames(readFile(t, formatTwo.file))
 	for i := range all {
-		if _, err := state.Restore(bytes.NewReader(slices.Concat(all[:i]...)), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
+		if _, err := match.Restore(bytes.NewReader(slices.Concat(all[:i]...)), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
 			t.Errorf("the first %d of %d frames: got %v, want it called cut short", i, len(all), err)
 		}
 	}
@@ -103,9 +104,9 @@ func TestMalformedFrameCausesNoPanic(t *testing.T) {
 	t.Parallel()
 	all := frames(readFile(t, formatTwo.file))
 	for i := 1; i < len(all); i++ {
-		with := func(body []byte) (*state.Core, error) {
+		with := func(body []byte) (*match.Join, error) {
 			stored := slices.Concat(slices.Concat(all[:i]...), frame(string(body)), slices.Concat(all[i+1:]...))
-			return state.Restore(bytes.NewReader(stored), func(o *state.Outcome) bool { return describe(o) != "" })
+			return match.Restore(bytes.NewReader(stored), func(o *operator.Outcome) bool { return describe(o) != "" })
 		}
 		body := all[i][8:]
 		for at := i % 5; at < len(body); at += 5 {

@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"crypto/sha256"
@@ -56,7 +56,7 @@ func (s *seen) cost() int64 { return int64(s.count) * sightingCost }
 func (s *seen) dedupes(source int) bool { return s.sources != nil && s.sources[source].partOf != nil }
 
 // repeats reports whether the record just read has been seen, and else remembers it.
-func (c *Core) repeats(rec *record.Record, found *record.Reading) bool {
+func (c *Join) repeats(rec *record.Record, found *record.Reading) bool {
 	var whole bool
 	if c.text, whole = c.reader.AppendIdentity(c.text[:0]); !whole {
 		return false

@@ -1,9 +1,10 @@
-package state
+package match
 
 import (
 	"fmt"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -13,7 +14,7 @@ import (
 // and attempts, so any of them can leave without the others noticing.
 //
 // Where late records are held, a key may have several groups, told apart by their start.
-type single struct{ *Core }
+type single struct{ *Join }
 
 func (s single) arrive(r ref) {
 	rec, g := s.store.slot(r), s.index.meet(r, s.group)
@@ -135,14 +136,14 @@ func (s single) close(g group) {
 }
 
 func (s single) reportTimeout(g group, last bool) {
-	o := s.begin(Timeout, g.absent())
+	o := s.begin(operator.Timeout, g.absent())
 	o.Last = last
 	o.includeAll(g)
 	o.report()
 }
 
 func (s single) emitRow(g group, wait time.Duration) {
-	o := s.begin(Row, g.absent())
+	o := s.begin(operator.Row, g.absent())
 	o.Wait = wait
 	o.includeAll(g)
 	o.report()
@@ -152,7 +153,7 @@ func (s single) emitRow(g group, wait time.Duration) {
 }
 
 // lastDeadline is when a waiting record's retries run out.
-func (c *Core) lastDeadline(r ref) int64 {
+func (c *Join) lastDeadline(r ref) int64 {
 	rec := c.store.slot(r)
 	if rec.flags&onHold != 0 {
 		return rec.time + int64(c.waits[rec.source])

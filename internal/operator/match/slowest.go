@@ -1,10 +1,10 @@
-package state
+package match
 
 import "time"
 
 // Slowest returns the source that holds the clock back, and the log time at which it
 // stops doing so if it stays silent. That is zero if no source does.
-func (c *Core) Slowest() (source int, until time.Time) {
+func (c *Join) Slowest() (source int, until time.Time) {
 	if limit := c.clock.Limit; limit != nil && limit.At < limit.Free {
 		return limit.Source, timeOf(c.clock.Log + int64(c.join.Idle))
 	}

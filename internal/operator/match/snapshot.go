@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"bufio"
@@ -12,6 +12,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -26,9 +27,6 @@ const (
 	// recordFields is the size of what appendRecord writes before the contents.
 	recordFields = 4*8 + 4*4 + 4 + 2 + 1 + 1
 )
-
-// ErrNewerSnapshot is returned for a snapshot in a format from a later release.
-var ErrNewerSnapshot = errors.New("the snapshot was written by a newer release of jetjoin")
 
 var (
 	errMalformed = errors.New("it is malformed")
@@ -50,7 +48,7 @@ type snapshotHeader struct {
 }
 
 // Snapshot writes the core's whole state, with its settings.
-func (c *Core) Snapshot(w io.Writer) error {
+func (c *Join) Snapshot(w io.Writer) error {
 	header := snapshotHeader{c.rules, c.join, c.shard, c.clock, c.store.count, nil, c.reach.skew, c.sections()}
 	if c.departed.Count > 0 || c.departed.Forgotten.From != forever {
 		header.Departed = &c.departed
@@ -72,7 +70,7 @@ func (c *Core) Snapshot(w io.Writer) error {
 }
 
 // Restore returns the core that wrote a snapshot, with the settings it had then.
-func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
+func Restore(r io.Reader, emit operator.Emit) (*Join, error) {
 	in := bufio.NewReaderSize(r, bufferSize)
 	body, err := readFrame(in, nil)
 	if err != nil {
@@ -112,14 +110,14 @@ func decodeHeader(body []byte) (header snapshotHeader, _ error) {
 	err := json.Unmarshal(body, &header)
 	switch {
 	case header.Version > version.Newest:
-		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewerSnapshot, header.Version, version.Newest)
+		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", operator.ErrNewerSnapshot, header.Version, version.Newest)
 	case err != nil || header.Version < version.First || header.Spec == nil || len(header.Spec.Sources) == 0 || len(spec.Inputs(header.Spec)) < 2:
 		return header, errors.New("the snapshot has no valid header")
 	}
 	strict := json.NewDecoder(bytes.NewReader(body))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(new(snapshotHeader)); err != nil {
-		return header, fmt.Errorf("%w (%w)", ErrNewerSnapshot, err)
+		return header, fmt.Errorf("%w (%w)", operator.ErrNewerSnapshot, err)
 	}
 	return header, nil
 }
@@ -142,7 +140,7 @@ func appendRecord(b []byte, rec *slot, held contents) []byte {
 	return b
 }
 
-func (c *Core) restoreRecord(b []byte, adopt func(*slot, contents) error) error {
+func (c *Join) restoreRecord(b []byte, adopt func(*slot, contents) error) error {
 	if len(b) < recordFields {
 		return errMalformed
 	}

@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"bytes"
@@ -11,7 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -79,7 +80,7 @@ func TestFormatOneSnapshotsStillOpen(t *testing.T) {
 			live.play(fixture.before)
 			resumed := &transcript{t: t, seq: live.seq}
 			resumed.core = restore(t, readFile(t, fixture.file), resumed.note)
-			if got, want := resumed.core.Stats(), live.core.Stats(); got != want {
+			if got, want := resumed.core.Summary(), live.core.Summary(); got != want {
 				t.Errorf("restored %+v, want %+v", got, want)
 			}
 			live.play(fixture.after)
@@ -91,12 +92,12 @@ func TestFormatOneSnapshotsStillOpen(t *testing.T) {
 func TestRestoreRefusesDamage(t *testing.T) {
 	whole := readFile(t, formatOne[0].file)
 	for i := range whole {
-		if _, err := state.Restore(bytes.NewReader(whole[:i]), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
+		if _, err := match.Restore(bytes.NewReader(whole[:i]), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
 			t.Fatalf("the first %d of %d bytes: got %v, want it called cut short", i, len(whole), err)
 		}
 		corrupt := slices.Clone(whole)
 		corrupt[i] ^= 0x10
-		if _, err := state.Restore(bytes.NewReader(corrupt), nil); err == nil || errors.Is(err, state.ErrNewerSnapshot) {
+		if _, err := match.Restore(bytes.NewReader(corrupt), nil); err == nil || errors.Is(err, operator.ErrNewerSnapshot) {
 			t.Fatalf("a bit flipped in byte %d: got %v, want it called damaged", i, err)
 		}
 	}
@@ -108,7 +109,7 @@ func frame(body string) []byte {
 }
 
 func TestRestoreTellsNewerFromMalformed(t *testing.T) {
-	if _, err := state.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":99}`)), nil); !errors.Is(err, state.ErrNewerSnapshot) {
+	if _, err := match.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":99}`)), nil); !errors.Is(err, operator.ErrNewerSnapshot) {
 		t.Errorf("format 99: got %v, want ErrNewerSnapshot", err)
 	}
 	whole := readFile(t, formatOne[0].file)
@@ -117,7 +118,7 @@ func TestRestoreTellsNewerFromMalformed(t *testing.T) {
 		"no valid header":                make([]byte, 64),
 		"record 1 of 3: it is malformed": slices.Concat(header, frame(strings.Repeat("\xff", 60))),
 	} {
-		if _, err := state.Restore(bytes.NewReader(stored), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := match.Restore(bytes.NewReader(stored), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -128,8 +129,8 @@ func TestRestoreRefusesASettingThatItDoesNotKnow(t *testing.T) {
 	end := 8 + binary.LittleEndian.Uint32(whole)
 	for _, under := range []string{`"spec":{`, `"sources":[{`} {
 		header := strings.Replace(string(whole[8:end]), under, under+`"sieve":"x > 1",`, 1)
-		_, err := state.Restore(bytes.NewReader(slices.Concat(frame(header), whole[end:])), nil)
-		if !errors.Is(err, state.ErrNewerSnapshot) || !strings.Contains(err.Error(), "sieve") {
+		_, err := match.Restore(bytes.NewReader(slices.Concat(frame(header), whole[end:])), nil)
+		if !errors.Is(err, operator.ErrNewerSnapshot) || !strings.Contains(err.Error(), "sieve") {
 			t.Errorf("under %s: got %v, want ErrNewerSnapshot with the setting's name", under, err)
 		}
 	}
@@ -137,7 +138,7 @@ func TestRestoreRefusesASettingThatItDoesNotKnow(t *testing.T) {
 
 func TestRulesLastUntilTheyAreRaised(t *testing.T) {
 	core := restore(t, readFile(t, formatOne[0].file), nil)
-	core, err := core.Reconfigure(core.Spec())
+	err := core.Reconfigure(core.Spec())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -159,7 +160,7 @@ func TestSnapshotReportsAFailedWrite(t *testing.T) {
 
 func TestReconfigureRefusesAFixedSetting(t *testing.T) {
 	const sound = "name: x\nkey: id\nsources: {a: , b: }\n"
-	_, err := newCore(t, sound, nil).Reconfigure(parse(t, sound+"shards: 2"))
+	err := newCore(t, sound, nil).Reconfigure(parse(t, sound+"shards: 2"))
 	if _, ok := errors.AsType[*spec.Error](err); !ok {
 		t.Errorf("got %v, want a *join.Error", err)
 	}

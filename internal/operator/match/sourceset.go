@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -24,9 +24,9 @@ func requiredOf(join *spec.Spec) (set sourceSet) {
 }
 
 // others returns every source but the given one.
-func (c *Core) others(source int) sourceSet { return (only(len(c.join.Sources)) - 1) &^ only(source) }
+func (c *Join) others(source int) sourceSet { return (only(len(c.join.Sources)) - 1) &^ only(source) }
 
-func (c *Core) namesOf(set sourceSet) (found []string) {
+func (c *Join) namesOf(set sourceSet) (found []string) {
 	for i := range c.join.Sources {
 		if set.has(i) {
 			found = append(found, c.join.Sources[i].Name)

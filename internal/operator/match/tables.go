@@ -1,12 +1,12 @@
-package state
+package match
 
 import (
 	"bytes"
 	"cmp"
 	"strconv"
-	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -38,7 +38,7 @@ type lookupTable struct {
 
 // tableState is what a snapshot has of a table, besides its entries.
 type tableState struct {
-	TableCounts
+	operator.TableCounts
 	// Changed is when its latest change was stored.
 	Changed int64 `json:"changed,omitempty"`
 	// In a history, Newest is the latest time of a change, which counts by its arrival if that is
@@ -47,18 +47,7 @@ type tableState struct {
 	Used   int64 `json:"used"`
 }
 
-// TableCounts are a shard's totals for one table.
-type TableCounts struct {
-	Hits   uint64 `json:"hits,omitempty"`
-	Misses uint64 `json:"misses,omitempty"`
-	// Dropped counts the misses that unmatched: drop left without a row or a dead letter.
-	Dropped uint64 `json:"dropped,omitempty"`
-	// LateChanges were dated before a row that was made already. The last came at LastLate.
-	LateChanges uint64    `json:"late_changes,omitempty"`
-	LastLate    time.Time `json:"last_late,omitzero"`
-}
-
-func (c *Core) newLookupTable(input int) *lookupTable {
+func (c *Join) newLookupTable(input int) *lookupTable {
 	t := &lookupTable{Table: spec.TableOf(c.join, input), input: input, byKey: rowsByKey{}, byLater: rowsByKey{}}
 	t.Newest, t.Used, t.byDate.which = never, never, byDate
 	t.options = table.Options{History: t.history(), Lifetime: int64(t.Expire), Origins: spec.SharesKeys(t.Table)}
@@ -79,33 +68,33 @@ func (t *lookupTable) clear() { t.copy, t.entries = nil, table.New(t.options) }
 
 func (t *lookupTable) history() bool { return t.Time != "" }
 
-func (c *Core) tableAt(input int) *lookupTable { return c.tables[input-len(c.join.Sources)] }
+func (c *Join) tableAt(input int) *lookupTable { return c.tables[input-len(c.join.Sources)] }
 
 // ClearTable forgets every entry of a table that is about to be loaded again.
-func (c *Core) ClearTable(name string) {
+func (c *Join) ClearTable(name string) {
 	if input := spec.InputIndex(c.join, name); input >= len(c.join.Sources) {
 		c.tableAt(input).clear()
 	}
 }
 
 // addChange decides about the table's change that the reader has just read.
-func (c *Core) addChange(rec *record.Record, found *record.Reading) {
+func (c *Join) addChange(rec *record.Record, found *record.Reading) {
 	here, accepted := found.Reaches(c.shard), found.Reason == "" && !found.Filtered
 	if here && found.Removes && !accepted {
 		c.change(rec, found)
 	}
 	switch {
 	case here && found.Shard != c.shard:
-		c.settle(Copied, rec, found.Source, found.RawKey).report()
+		c.settle(operator.Copied, rec, found.Source, found.RawKey).report()
 	case !here && len(found.RawKey) > 0 && !found.Ignored():
 		c.refuseElsewhere(rec, found)
 		return
 	case found.Filtered:
-		c.settle(Filtered, rec, found.Source, found.RawKey).report()
+		c.settle(operator.Filtered, rec, found.Source, found.RawKey).report()
 	case found.Reason != "":
 		c.refuse(rec, found.RawKey, found.Reason, found.Detail)
 	default:
-		c.settle(Changed, rec, found.Source, found.RawKey).report()
+		c.settle(operator.Changed, rec, found.Source, found.RawKey).report()
 	}
 	if accepted {
 		c.change(rec, found)
@@ -113,7 +102,7 @@ func (c *Core) addChange(rec *record.Record, found *record.Reading) {
 }
 
 // change applies the change that the reader has just read, and goes on with the rows that waited for it.
-func (c *Core) change(rec *record.Record, found *record.Reading) {
+func (c *Join) change(rec *record.Record, found *record.Reading) {
 	if c.stopped {
 		return
 	}
@@ -141,7 +130,7 @@ func (c *Core) change(rec *record.Record, found *record.Reading) {
 	c.wake(t, &e)
 }
 
-func (c *Core) noteNewest(t *lookupTable, change *table.Entry) {
+func (c *Join) noteNewest(t *lookupTable, change *table.Entry) {
 	if c.byV2() {
 		t.Newest = max(t.Newest, change.Time)
 	} else {
@@ -150,7 +139,7 @@ func (c *Core) noteNewest(t *lookupTable, change *table.Entry) {
 }
 
 // passed reports whether a history as a whole has moved on so far that no change dated by a time is to come.
-func (c *Core) passed(t *lookupTable, date int64) bool {
+func (c *Join) passed(t *lookupTable, date int64) bool {
 	if c.byV2() {
 		return t.Newest > date
 	}
@@ -158,7 +147,7 @@ func (c *Core) passed(t *lookupTable, date int64) bool {
 }
 
 // entryValue returns the blob of a record that has just been scanned. It is valid until the next.
-func (c *Core) entryValue(t *lookupTable, rec *record.Record, data []byte) blob {
+func (c *Join) entryValue(t *lookupTable, rec *record.Record, data []byte) blob {
 	held := c.contentsOf(rec, t.input, nil, data)
 	subject, header := c.reader.KeepsMessage(t.input)
 	if !subject || t.keyedByBucket() {
@@ -178,7 +167,7 @@ func (t *lookupTable) keyedByBucket() bool {
 }
 
 // age lets go of the entries that have expired, and the versions that no row can need.
-func (c *Core) age(t *lookupTable) {
+func (c *Join) age(t *lookupTable) {
 	if !c.fromFiles {
 		t.entries.Expire(c.clock.Log)
 	}
@@ -192,7 +181,7 @@ func (c *Core) age(t *lookupTable) {
 }
 
 // horizon is the earliest time of a row that is made, and not late, when the clock says now.
-func (c *Core) horizon(now int64) int64 {
+func (c *Join) horizon(now int64) int64 {
 	if now == never || c.fromFiles { // which give all of a table first, and may be in any order
 		return never
 	}
@@ -211,7 +200,7 @@ func contentsOfEntry(e *table.Entry) contents {
 	return blob(e.Value).contents()
 }
 
-func (c *Core) recordOfEntry(t *lookupTable, e *table.Entry, held contents) record.Record {
+func (c *Join) recordOfEntry(t *lookupTable, e *table.Entry, held contents) record.Record {
 	rec := c.recordOf(t.input, held)
 	if rec.Stored = timeOf(e.Changed); t.keyedByBucket() {
 		rec.Subject = names.BucketSubject(t.Bucket, string(e.Key))
@@ -220,7 +209,7 @@ func (c *Core) recordOfEntry(t *lookupTable, e *table.Entry, held contents) reco
 }
 
 // appendEntryValue appends a field of what the last lookup found in a table.
-func (c *Core) appendEntryValue(dst []byte, p *record.Pick) ([]byte, bool) {
+func (c *Join) appendEntryValue(dst []byte, p *record.Pick) ([]byte, bool) {
 	switch t := c.tableAt(p.Source); {
 	case t.found.Removal():
 		return dst, false

@@ -1,4 +1,4 @@
-package state
+package match
 
 type timer struct {
 	deadline int64

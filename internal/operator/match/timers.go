@@ -1,4 +1,4 @@
-package state
+package match
 
 // timers orders waiting records by deadline. A source's deadlines mostly come in order,
 // and those go into its queue. The others go into a heap.

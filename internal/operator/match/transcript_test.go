@@ -1,4 +1,4 @@
-package state_test
+package match_test
 
 import (
 	"fmt"
@@ -14,7 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -90,7 +91,7 @@ type transcript struct {
 	t        rapid.TB
 	rules    version.Number
 	restless bool // whether to restart after each line
-	core     *state.Core
+	core     *match.Join
 	seq      uint64
 	file     string   // the lines of a join file not yet in use
 	command  string   // the latest
@@ -145,7 +146,7 @@ func (tr *transcript) run(command string) {
 			tr.outcomes = append(tr.outcomes, fmt.Sprintf("%d %q until %s without %v", h.Seq, h.Key(), h.Until().Sub(epoch), h.Missing()))
 		}
 	case "tables":
-		for _, t := range tr.core.Tables() {
+		for _, t := range tr.core.Stats().Tables {
 			tr.outcomes = append(tr.outcomes, fmt.Sprintf("keys %d, versions %d, waiting %d, hits %d, misses %d, late changes %d",
 				t.Keys, t.Versions, t.Waiting, t.Hits, t.Misses, t.LateChanges))
 		}
@@ -160,12 +161,12 @@ func (tr *transcript) run(command string) {
 	}
 }
 
-func raise(t rapid.TB, core *state.Core) *state.Core {
-	raised, err := core.Raise()
+func raise(t rapid.TB, core *match.Join) *match.Join {
+	err := core.Raise()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return raised
+	return core
 }
 
 func (tr *transcript) takeFile() (file string) {
@@ -235,32 +236,32 @@ func (tr *transcript) addEach(rec *record.Record) {
 	}
 }
 
-func (tr *transcript) note(o *state.Outcome) bool {
-	if tr.hash = tr.hash.Decision(o); o.Kind != state.Changed {
+func (tr *transcript) note(o *operator.Outcome) bool {
+	if tr.hash = tr.hash.Decision(o); o.Kind != operator.Changed {
 		tr.outcomes = append(tr.outcomes, describe(o))
 	}
 	return true
 }
 
-var kindNames = map[state.Kind]string{
-	state.Dead: "dead", state.Drop: "drop", state.Timeout: "nak", state.Filtered: "filtered", state.Repeated: "repeated",
-	state.FilteredRow: "filtered row", state.DeadRow: "dead row", state.DroppedRow: "dropped row", state.Changed: "changed", state.Copied: "copied",
+var kindNames = map[operator.Kind]string{
+	operator.Dead: "dead", operator.Drop: "drop", operator.Timeout: "nak", operator.Filtered: "filtered", operator.Repeated: "repeated",
+	operator.FilteredRow: "filtered row", operator.DeadRow: "dead row", operator.DroppedRow: "dropped row", operator.Changed: "changed", operator.Copied: "copied",
 }
 
 // describe words an outcome, naming records by their sequences.
-func describe(o *state.Outcome) string {
+func describe(o *operator.Outcome) string {
 	var sequences []string
 	for _, m := range o.Members {
 		sequences = append(sequences, fmt.Sprint(m.Seq))
 	}
 	members := " " + strings.Join(sequences, " ")
 	switch {
-	case o.Kind == state.Row:
+	case o.Kind == operator.Row:
 		row, _ := o.AppendRow([]byte("row "), math.MaxInt)
 		return string(row)
 	case o.Reason != "":
 		return kindNames[o.Kind] + members + " " + string(o.Reason) + ": " + o.Detail
-	case o.Kind == state.Filtered || o.Kind == state.FilteredRow:
+	case o.Kind == operator.Filtered || o.Kind == operator.FilteredRow:
 		return kindNames[o.Kind] + members + ": " + o.WhyFiltered()
 	case o.Last:
 		return "closed" + members + " without " + strings.Join(o.Missing(), " ")

@@ -1,4 +1,4 @@
-package state
+package match
 
 // The records of one key and source form a tree ordered by time, so that a hot
 // key costs the logarithm of its size whatever order its records come in. The

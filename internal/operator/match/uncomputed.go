@@ -1,4 +1,4 @@
-package state
+package match
 
 import (
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -11,7 +11,7 @@ import (
 type uncomputed map[record.Position]error
 
 // noteUncomputed is for a record whose data has just been scanned.
-func (c *Core) noteUncomputed(at record.Position) {
+func (c *Join) noteUncomputed(at record.Position) {
 	failure := c.reader.Uncomputed()
 	if failure == nil {
 		return
@@ -34,7 +34,7 @@ func (m match) Uncomputed() (failure error) {
 		if m.core.join.Match == spec.MatchCollect && source != anchor {
 			m.collected(source, sound)
 		} else if members := m.from(source); len(members) > 0 {
-			sound(members[0].ref)
+			sound(refOf(members[0]))
 		}
 	}
 	return failure

@@ -1,16 +1,17 @@
-package state
+package match
 
 import (
 	"cmp"
 	"math/bits"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // windowed is match: all and match: collect. A record of another source matches
 // each anchor record of its key whose window it falls in.
-type windowed struct{ *Core }
+type windowed struct{ *Join }
 
 func (w windowed) arrive(r ref) {
 	rec, g := w.store.slot(r), w.index.meet(r, w.group)
@@ -75,7 +76,7 @@ func (w windowed) nextChance(a ref, source int, g group) int64 {
 func (w windowed) reportProduct(g group, source int, missing sourceSet) bool {
 	switch {
 	case source == len(w.row):
-		o := w.begin(Row, missing)
+		o := w.begin(operator.Row, missing)
 		o.includeAll(w.row)
 		return w.reportRow(o)
 	case w.row[source] != none || missing.has(source):
@@ -89,10 +90,10 @@ func (w windowed) reportProduct(g group, source int, missing sourceSet) bool {
 	return more
 }
 
-func (w windowed) reportRow(o *Outcome) bool {
-	start := w.store.slot(o.Members[anchor].ref).time
+func (w windowed) reportRow(o *outcome) bool {
+	start := w.store.slot(refOf(o.Members[anchor])).time
 	for _, m := range o.Members[1:] {
-		o.Wait = max(o.Wait, time.Duration(w.store.slot(m.ref).time-start).Abs())
+		o.Wait = max(o.Wait, time.Duration(w.store.slot(refOf(m)).time-start).Abs())
 	}
 	return o.report()
 }
@@ -124,7 +125,7 @@ func (w windowed) expire(r ref) {
 		return
 	}
 	if w.depart(r); missing != 0 {
-		o := w.begin(Timeout, missing)
+		o := w.begin(operator.Timeout, missing)
 		o.Last = true
 		o.include(r)
 		o.report()
