@@ -54,7 +54,7 @@ linters:
           list-mode: lax
           files: ["**/internal/format/shardlog/**", "!$test"]
           deny:
-            - {pkg: github.com/jetjoin/jetjoin/internal/operator/state, desc: a log entry decodes to events without the core}
+            - {pkg: github.com/jetjoin/jetjoin/internal/operator/match, desc: a log entry decodes to events without the core}
         store:
           list-mode: lax
           files: ["**/internal/store/**", "!$test"]

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -286,12 +286,12 @@ func FuzzParse(f *testing.F) {
 
 func throughSnapshot(t *testing.T, join *spec.Spec) *spec.Spec {
 	var stored bytes.Buffer
-	core, err := state.New(join, 0, nil)
+	core, err := match.New(join, 0, nil)
 	if err == nil {
 		err = core.Snapshot(&stored)
 	}
 	if err == nil {
-		core, err = state.Restore(&stored, nil)
+		core, err = match.Restore(&stored, nil)
 	}
 	if err != nil {
 		t.Fatal(err)

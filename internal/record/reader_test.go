@@ -15,7 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -83,8 +84,8 @@ func FuzzRecord(f *testing.F) {
 		var row []byte
 		var key []string
 		var refusal string
-		core, err := state.New(join, 0, func(o *state.Outcome) bool {
-			if key, refusal = o.Key(), o.Detail; o.Kind == state.Row {
+		core, err := match.New(join, 0, func(o *operator.Outcome) bool {
+			if key, refusal = o.Key(), o.Detail; o.Kind == operator.Row {
 				row, _ = o.AppendRow(nil, math.MaxInt)
 			}
 			return true

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -39,8 +40,8 @@ func benchmarkCore(b *testing.B, q Query) {
 	}
 	var row []byte
 	for b.Loop() {
-		core, err := state.New(spec, 0, func(o *state.Outcome) bool {
-			if o.Kind == state.Row {
+		core, err := match.New(spec, 0, func(o *operator.Outcome) bool {
+			if o.Kind == operator.Row {
 				row, _ = o.AppendRow(row[:0], math.MaxInt)
 			}
 			return true

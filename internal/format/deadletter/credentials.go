@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -22,7 +22,7 @@ func isCredential(header string) bool {
 }
 
 // headersOf returns the headers that a letter shows of Members[i], and the names of the others.
-func headersOf(o *state.Outcome, i int, all record.Header) (shown map[string][]string, omitted []string) {
+func headersOf(o *operator.Outcome, i int, all record.Header) (shown map[string][]string, omitted []string) {
 	shown = all.Map()
 	for name := range shown {
 		if isCredential(name) && !o.ReadsHeader(i, name) {

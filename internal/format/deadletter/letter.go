@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -79,7 +79,7 @@ type Pointer struct {
 const mostPointers = 100
 
 // ForRecord returns the letter of a Dead outcome, which it is valid as long as.
-func ForRecord(o *state.Outcome, shard int) *Letter {
+func ForRecord(o *operator.Outcome, shard int) *Letter {
 	l, data := about(o, shard)
 	l.Reason, l.Detail = o.Reason, o.Detail
 	switch {
@@ -100,7 +100,7 @@ func embeddable(data []byte) bool {
 }
 
 // ForRow returns the letter of a DeadRow outcome, which it is valid as long as.
-func ForRow(o *state.Outcome, shard int) *Letter {
+func ForRow(o *operator.Outcome, shard int) *Letter {
 	// mostBytes spares encoding a row that no server's messages would hold.
 	const mostBytes = 8 << 20
 	o.Unabridge()
@@ -119,7 +119,7 @@ func ForRow(o *state.Outcome, shard int) *Letter {
 }
 
 // ForLargeRow returns the letter that stands for a row of more than limit bytes.
-func ForLargeRow(o *state.Outcome, shard, limit int) *Letter {
+func ForLargeRow(o *operator.Outcome, shard, limit int) *Letter {
 	l := aboutRow(o, shard)
 	l.Reason = record.TooLarge
 	count := strconv.Itoa(len(o.Members))
@@ -131,7 +131,7 @@ func ForLargeRow(o *state.Outcome, shard, limit int) *Letter {
 	return l
 }
 
-func aboutRow(o *state.Outcome, shard int) *Letter {
+func aboutRow(o *operator.Outcome, shard int) *Letter {
 	l, _ := about(o, shard)
 	for i := range min(len(o.Members), mostPointers) {
 		rec := o.Record(i)
@@ -140,7 +140,7 @@ func aboutRow(o *state.Outcome, shard int) *Letter {
 	return l
 }
 
-func about(o *state.Outcome, shard int) (*Letter, []byte) {
+func about(o *operator.Outcome, shard int) (*Letter, []byte) {
 	rec := o.Record(0)
 	table, lookupKey := o.Lacked()
 	headers, omitted := headersOf(o, 0, rec.Header)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -20,16 +21,16 @@ func must(t *testing.T, err error) {
 }
 
 // stored plays to a core, and returns the letter for its last outcome, encoded and decoded.
-func stored(t *testing.T, match string, play func(*state.Core)) (string, *deadletter.Letter) {
+func stored(t *testing.T, mode string, play func(*match.Join)) (string, *deadletter.Letter) {
 	t.Helper()
-	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: " + match))
+	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\nsources: {a: , b: }\nmatch: " + mode))
 	must(t, err)
 	var text []byte
-	core, err := state.New(join, 0, func(o *state.Outcome) bool {
+	core, err := match.New(join, 0, func(o *operator.Outcome) bool {
 		switch o.Kind {
-		case state.Dead:
+		case operator.Dead:
 			text, err = deadletter.ForRecord(o, 3).Encode(1 << 20)
-		case state.Row:
+		case operator.Row:
 			text, err = deadletter.ForLargeRow(o, 3, 900).Encode(1 << 20)
 		}
 		must(t, err)
@@ -45,7 +46,7 @@ func stored(t *testing.T, match string, play func(*state.Core)) (string, *deadle
 }
 
 func TestLetterOfATimeout(t *testing.T) {
-	got, _ := stored(t, "one", func(core *state.Core) {
+	got, _ := stored(t, "one", func(core *match.Join) {
 		core.Add(&record.Record{
 			Position: record.Position{Seq: 7, Index: 2}, Source: "a", Subject: "shop.a", Header: record.Header("Trace: x\n"),
 			Stored: time.Date(2025, 1, 2, 4, 4, 5, 0, time.FixedZone("", 3600)), Data: []byte("{\"id\": 1,\n\"x\": \"<&>\"}"),
@@ -72,7 +73,7 @@ func TestBodyOfARefusedRecord(t *testing.T) {
 		{record.Invalid, nested(501), `,"raw":"` + strings.Repeat("W1tb", 167) + strings.Repeat("XV1d", 167) + `"`},
 		{record.TooLarge, `[1]`, ``},
 	} {
-		got, _ := stored(t, "one", func(core *state.Core) {
+		got, _ := stored(t, "one", func(core *match.Join) {
 			core.Refuse(&record.Record{Source: "a", Data: []byte(c.data)}, c.reason, "why")
 		})
 		want := `{"reason":"` + string(c.reason) + `","detail":"why","source":"a","key":[],"missing":[],"shard":3,"seq":0,"index":0,"subject":"","headers":{}` + c.want + "}"
@@ -83,7 +84,7 @@ func TestBodyOfARefusedRecord(t *testing.T) {
 }
 
 func TestLetterOfARowPointsToItsFirstRecords(t *testing.T) {
-	_, l := stored(t, "collect", func(core *state.Core) {
+	_, l := stored(t, "collect", func(core *match.Join) {
 		core.Add(&record.Record{Position: record.Position{Seq: 1}, Source: "a", Data: []byte(`{"id":1}`)})
 		for i := range uint32(120) {
 			core.Add(&record.Record{Position: record.Position{Seq: 2, Index: i}, Source: "b", Data: []byte(`{"id":1}`)})

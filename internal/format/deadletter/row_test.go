@@ -9,13 +9,14 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // lookups is a core with the table t, and the rows and letters that it has given.
 type lookups struct {
-	*state.Core
+	*match.Join
 	output []string
 }
 
@@ -24,14 +25,14 @@ func newLookups(t *testing.T, settings string, limit int) *lookups {
 	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\ntables: {t: {key: k, by: 'a:k', wait: 0s}}\n" + settings))
 	must(t, err)
 	l := new(lookups)
-	l.Core, err = state.New(join, 0, func(o *state.Outcome) bool {
+	l.Join, err = match.New(join, 0, func(o *operator.Outcome) bool {
 		var text []byte
 		switch o.Kind {
-		case state.Row:
+		case operator.Row:
 			text, _ = o.AppendRow(nil, math.MaxInt)
-		case state.Dead:
+		case operator.Dead:
 			text, err = deadletter.ForRecord(o, 3).Encode(limit)
-		case state.DeadRow:
+		case operator.DeadRow:
 			text, err = deadletter.ForRow(o, 3).Encode(limit)
 		default:
 			return true

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // FingerprintsHeader is on the messages of a join with from and output.subject. It has
@@ -24,7 +24,7 @@ const FingerprintSize = 22
 type Fingerprint [16]byte
 
 // FingerprintOf returns that of a row.
-func FingerprintOf(row *state.Outcome) Fingerprint {
+func FingerprintOf(row *operator.Outcome) Fingerprint {
 	places := make([]byte, 0, 128)
 	for i := range row.Defining {
 		origin, stored := row.Origin(i)

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // OrderHeader is on the rows of a join whose output.subject is a bucket's. It has their [Order].
@@ -19,7 +19,7 @@ func IsInternal(header string) bool {
 
 // Order is where a row stands among those of all shards, whichever commits first.
 type Order struct {
-	// Matched is [state.Outcome.Matched].
+	// Matched is [operator.Outcome.Matched].
 	Matched int64
 	// Seq and Index are the place of the row's newest record, in the user's stream or else in
 	// the log. They order the rows of one packed message, which share their time. Seq is never zero.
@@ -28,8 +28,8 @@ type Order struct {
 }
 
 // OrderOf returns that of a row.
-func OrderOf(row *state.Outcome) Order {
-	newest := slices.MaxFunc(row.Members, func(a, b state.Member) int {
+func OrderOf(row *operator.Outcome) Order {
+	newest := slices.MaxFunc(row.Members, func(a, b operator.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 	})
 	if origin, _ := row.Origin(slices.Index(row.Members, newest)); origin.Known() {

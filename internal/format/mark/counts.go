@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -79,7 +79,7 @@ func NewCounts(join *spec.Spec) Counts {
 	return counts
 }
 
-// Source returns the counts for a [state.Member]'s Source.
+// Source returns the counts for a [operator.Member]'s Source.
 func (c *Counts) Source(source int) *SourceCounts {
 	switch unknown := len(c.Sources) - 1; {
 	case source < 0:
@@ -91,37 +91,37 @@ func (c *Counts) Source(source int) *SourceCounts {
 }
 
 // Tally counts an outcome.
-func (c *Counts) Tally(o *state.Outcome) {
-	if state.Joins(o.Kind) {
+func (c *Counts) Tally(o *operator.Outcome) {
+	if operator.Joins(o.Kind) {
 		c.tallyMatch(o)
 	}
 	switch first := c.Source(o.Members[0].Source); o.Kind {
-	case state.Row:
+	case operator.Row:
 		c.Rows++
-	case state.FilteredRow:
+	case operator.FilteredRow:
 		c.RowsFiltered++
-	case state.DeadRow:
+	case operator.DeadRow:
 		first.DeadRows[slices.Index(Reasons[:], o.Reason)]++
-	case state.Dead:
+	case operator.Dead:
 		if first.Dead[slices.Index(Reasons[:], o.Reason)]++; !o.Members[0].Settled {
 			first.Evicted++
 		}
-	case state.Drop:
+	case operator.Drop:
 		if o.Members[0].Settled { // that of a row which is fed again has been counted
 			first.Dropped++
 		}
-	case state.Filtered:
+	case operator.Filtered:
 		first.Filtered++
-	case state.Repeated:
+	case operator.Repeated:
 		first.Repeated++
-	case state.Changed:
+	case operator.Changed:
 		first.Joined++
-	case state.Copied:
+	case operator.Copied:
 		first.Copies++
 	}
 }
 
-func (c *Counts) tallyMatch(o *state.Outcome) {
+func (c *Counts) tallyMatch(o *operator.Outcome) {
 	for _, m := range o.Members {
 		if m.Settled {
 			c.Sources[m.Source].Joined++
@@ -131,14 +131,14 @@ func (c *Counts) tallyMatch(o *state.Outcome) {
 		bucket, _ := slices.BinarySearch(WaitBounds[:], o.Wait)
 		c.Waits[bucket]++
 		c.WaitSeconds += o.Wait.Seconds()
-	} else if o.Kind == state.Row {
+	} else if o.Kind == operator.Row {
 		c.tallyAbsent(o)
 	}
 }
 
-func (c *Counts) tallyAbsent(row *state.Outcome) {
+func (c *Counts) tallyAbsent(row *operator.Outcome) {
 	for source := range len(c.Sources) - 1 {
-		if !slices.ContainsFunc(row.Members, func(m state.Member) bool { return m.Source == source }) {
+		if !slices.ContainsFunc(row.Members, func(m operator.Member) bool { return m.Source == source }) {
 			c.Sources[source].Absent++
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -24,7 +25,7 @@ func TestStoredOrders(t *testing.T) {
 
 // tallied is a core whose outcomes are counted in a mark.
 type tallied struct {
-	*state.Core
+	*match.Join
 	mark *mark.Mark
 }
 
@@ -33,7 +34,7 @@ func newTallied(t *testing.T, settings string) tallied {
 	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\n" + settings))
 	must(t, err)
 	m := mark.Blank(join)
-	core, err := state.New(join, 0, func(o *state.Outcome) bool {
+	core, err := match.New(join, 0, func(o *operator.Outcome) bool {
 		m.Counts.Tally(o)
 		return true
 	})
@@ -75,7 +76,7 @@ func TestRecordInTwoRowsJoinsOnce(t *testing.T) {
 func TestOverflowAfterJoiningIsEviction(t *testing.T) {
 	counts := mark.Counts{Sources: make([]mark.SourceCounts, 2)}
 	for _, settled := range []bool{true, true, false} {
-		counts.Tally(&state.Outcome{Kind: state.Dead, Reason: record.Overflow, Members: []state.Member{{Settled: settled}}})
+		counts.Tally(&operator.Outcome{Kind: operator.Dead, Reason: record.Overflow, Members: []operator.Member{{Settled: settled}}})
 	}
 	same(t, "counts", counts.Sources[0], mark.SourceCounts{Dead: byReason{6: 3}, Evicted: 1})
 }
@@ -101,10 +102,10 @@ func TestDescribe(t *testing.T) {
 	c.add(time.Second, "a", `{"id":1}`)
 	c.add(2*time.Second, "a", `{"id":2}`)
 	m := c.mark
-	m.Describe(c.Core)
+	m.Describe(c.Join)
 	same(t, "held, oldest, clock, due", []any{m.Held, m.HeldBytes > 0, m.Oldest, m.Clock, m.Due.Round(time.Second)},
 		[]any{2, true, at(1), at(2), at(11).Round(time.Second)})
 	c.Tick(at(30))
-	m.Describe(c.Core)
+	m.Describe(c.Join)
 	same(t, "with nothing held", []any{m.Held, m.Oldest, m.Clock, m.Due}, []any{0, time.Time{}, at(30), time.Time{}})
 }

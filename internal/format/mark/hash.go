@@ -3,7 +3,7 @@ package mark
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // Hash sums up the entries of a log and the decisions made about them. A replay
@@ -17,7 +17,7 @@ func (h Hash) Entry(seq uint64, stamp time.Time) Hash {
 
 // Decision adds an outcome. The wording of a dead letter and the text of a row
 // are left out, so that a later release may improve them.
-func (h Hash) Decision(o *state.Outcome) Hash {
+func (h Hash) Decision(o *operator.Outcome) Hash {
 	h = h.mix(uint64(o.Kind))
 	for i := range len(o.Reason) {
 		h = h.mix(uint64(o.Reason[i]))

@@ -4,24 +4,24 @@ import (
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // The values are the first release's, which was given only kinds, reasons and positions.
 func TestHashIsAsReleased(t *testing.T) {
-	member := func(seq uint64, index uint32) state.Member {
-		return state.Member{Position: record.Position{Seq: seq, Index: index}, Source: 1, Settled: true}
+	member := func(seq uint64, index uint32) operator.Member {
+		return operator.Member{Position: record.Position{Seq: seq, Index: index}, Source: 1, Settled: true}
 	}
 	h := mark.Hash(0).Entry(1, at(1))
 	same(t, "the first entry", h, 0x0452c8e639ff4f88)
-	h = h.Decision(&state.Outcome{Kind: state.Row, Members: []state.Member{member(1, 0), member(2, 3)}, Wait: 5})
+	h = h.Decision(&operator.Outcome{Kind: operator.Row, Members: []operator.Member{member(1, 0), member(2, 3)}, Wait: 5})
 	same(t, "a row", h, 0xfcd24cd136799129)
-	h = h.Decision(&state.Outcome{Kind: state.Dead, Members: []state.Member{member(4, 1)}, Reason: record.TimedOut, Detail: "any wording"})
+	h = h.Decision(&operator.Outcome{Kind: operator.Dead, Members: []operator.Member{member(4, 1)}, Reason: record.TimedOut, Detail: "any wording"})
 	same(t, "a dead letter", h, 0x36dc403db8461231)
-	h = h.Decision(&state.Outcome{Kind: state.Drop, Members: []state.Member{member(5, 0)}})
+	h = h.Decision(&operator.Outcome{Kind: operator.Drop, Members: []operator.Member{member(5, 0)}})
 	same(t, "a drop", h, 0x1449d4dbc087d8d5)
-	h = h.Decision(&state.Outcome{Kind: state.Timeout, Members: []state.Member{member(6, 2)}, Last: true})
+	h = h.Decision(&operator.Outcome{Kind: operator.Timeout, Members: []operator.Member{member(6, 2)}, Last: true})
 	same(t, "a timeout", h, 0xa5c0821960414264)
 	same(t, "the second entry", h.Entry(2, at(2)), 0x7e5ef1d4dac8c91b)
 }

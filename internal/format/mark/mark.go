@@ -11,7 +11,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -50,7 +50,7 @@ type Mark struct {
 	Oldest    time.Time `json:"oldest,omitzero"`
 	Clock     time.Time `json:"clock,omitzero"`
 	// Tables are in the join's order.
-	Tables []state.TableStats `json:"tables,omitempty"`
+	Tables []operator.TableStats `json:"tables,omitempty"`
 	// Forgotten counts the records that dedupe had to forget early, for max_waiting.
 	Forgotten uint64 `json:"forgotten,omitempty"`
 	// Due is the log time before which no tick can decide anything. It is zero if
@@ -70,7 +70,7 @@ type Mark struct {
 	Recent Recent `json:"recent,omitzero"`
 }
 
-// Slowest is what [state.Core.Slowest] returns.
+// Slowest is a stored [operator.Slowest].
 type Slowest struct {
 	Source string    `json:"source"`
 	Until  time.Time `json:"until"`
@@ -102,16 +102,13 @@ type Snapshot struct {
 }
 
 // Describe sets what the mark says of the core's state.
-func (m *Mark) Describe(core *state.Core) {
+func (m *Mark) Describe(core operator.Operator) {
 	stats := core.Stats()
 	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
-	m.Tables, m.Forgotten = core.Tables(), core.Forgotten()
+	m.Tables, m.Forgotten = stats.Tables, stats.Forgotten
 	due, _ := core.NextTick()
-	m.Due, m.Progress, m.Slowest = due.UTC(), core.LogTime(), Slowest{}
-	m.Frontier.Earliest, m.Frontier.Until = core.Frontier()
-	if source, until := core.Slowest(); !until.IsZero() {
-		m.Slowest = Slowest{core.Spec().Sources[source].Name, until}
-	}
+	m.Due, m.Progress, m.Slowest = due.UTC(), stats.LogTime, Slowest(stats.Slowest)
+	m.Frontier.Earliest, m.Frontier.Until = stats.Frontier.Earliest, stats.Frontier.Until
 }
 
 // Size is about how large a snapshot of the shard would be.

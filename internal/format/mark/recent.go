@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -21,8 +21,8 @@ type Recent struct {
 	Heard []Heard `json:"heard,omitempty"`
 	// Loaded is the server's time when the shard last got further with a table's load.
 	Loaded time.Time `json:"loaded,omitzero"`
-	// Copies is what [state.Core.Copies] returns.
-	Copies map[string][]state.Copy `json:"copies,omitempty"`
+	// Copies is what [match.Join.Copies] returns.
+	Copies map[string][]operator.Copy `json:"copies,omitempty"`
 }
 
 // Baseline has the [Mark.Fates] as they stood when a period began.

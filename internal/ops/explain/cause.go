@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -28,7 +28,7 @@ func (h *home) window(r *finding, source string) (w window, ok bool) {
 		return w, false
 	case h.join.Match == spec.MatchOne:
 		opened, wait := cmp.Or(r.replayed.opened, t), h.join.Wait(own)
-		if r.replayed.fate == state.Row { // a group that lacks only optional sources does not retry
+		if r.replayed.fate == operator.Row { // a group that lacks only optional sources does not retry
 			return window{opened.Add(-wait), opened.Add(h.join.Timeout)}, true
 		}
 		return window{opened.Add(-wait), opened.Add(wait)}, true
@@ -41,7 +41,7 @@ func (h *home) window(r *finding, source string) (w window, ok bool) {
 	}
 }
 
-func (r *finding) filtered() bool { return r.unrouted != nil || r.replayed.fate == state.Filtered }
+func (r *finding) filtered() bool { return r.unrouted != nil || r.replayed.fate == operator.Filtered }
 
 // cause says why the nearest record of a source that r missed did not match it.
 // It is empty if there is no such record, or no telling.
@@ -52,7 +52,7 @@ func (h *home) cause(r *finding, source string, all []*finding) string {
 		return p.source != source || p.retried && p.arrived().After(r.arrived())
 	})
 	filtered := slices.ContainsFunc(candidates, (*finding).filtered)
-	candidates = slices.DeleteFunc(candidates, func(p *finding) bool { return p.filtered() || p.replayed.fate == state.Repeated })
+	candidates = slices.DeleteFunc(candidates, func(p *finding) bool { return p.filtered() || p.replayed.fate == operator.Repeated })
 	switch {
 	case len(candidates) == 0 && filtered:
 		return source + " has this key, but was filtered"
@@ -73,7 +73,7 @@ func (h *home) cause(r *finding, source string, all []*finding) string {
 		return fmt.Sprintf("%s %s after the last timeout", came, by)
 	case p.time().After(w.closes):
 		return fmt.Sprintf("%s %s after the window closed", came, by)
-	case single && p.replayed.fate == state.Row && len(p.replayed.missing) == 0:
+	case single && p.replayed.fate == operator.Row && len(p.replayed.missing) == 0:
 		return fmt.Sprintf("%s %s joined another record, and match: one uses each only once", source, position(p.Position))
 	case p.time().Before(w.opens) && single:
 		return fmt.Sprintf("the wait of %s had ended %s before this record", source, by)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -146,7 +146,7 @@ func (q *search) run(ctx context.Context) (err error) {
 
 // searchHeld looks through a shard's waiting records, and fills in h if it is not nil.
 // It returns the committed core, or nil if there is none.
-func (q *search) searchHeld(ctx context.Context, number int, h *home) (*state.Core, error) {
+func (q *search) searchHeld(ctx context.Context, number int, h *home) (*match.Join, error) {
 	committed, core, err := shard.In(q.store, number).Replay(ctx)
 	damage, damaged := errors.AsType[*shard.Damage](err)
 	if err != nil && !damaged {

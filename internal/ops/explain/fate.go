@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -61,10 +61,10 @@ func (h *home) mayGuess(r *finding) bool {
 	switch seen := r.replayed; {
 	case seen.fate == 0:
 		return false
-	case seen.fate == state.Filtered: // which the router would have done, by the same settings
+	case seen.fate == operator.Filtered: // which the router would have done, by the same settings
 		return !h.join.Routed()
 	case r.logged.Before(h.warm):
-		return seen.fate == state.Row && h.counts(r.source).Repeated == 0
+		return seen.fate == operator.Row && h.counts(r.source).Repeated == 0
 	}
 	return true
 }
@@ -77,13 +77,13 @@ func (h *home) counts(input string) *mark.SourceCounts {
 // read, is not held, and has no letter.
 func (q *search) doubts(r *finding, h *home) (doubts []string) {
 	counts := h.counts(r.source)
-	if counts.Filtered > 0 && (!h.join.Routed() || r.replayed.fate == state.Filtered) {
+	if counts.Filtered > 0 && (!h.join.Routed() || r.replayed.fate == operator.Filtered) {
 		doubts = append(doubts, "been filtered")
 	}
 	if counts.Repeated > 0 && !r.retried {
 		doubts = append(doubts, "been a repeat")
 	}
-	if counts.Dropped > 0 || slices.ContainsFunc(h.mark.Tables, func(t state.TableStats) bool { return t.Dropped > 0 }) {
+	if counts.Dropped > 0 || slices.ContainsFunc(h.mark.Tables, func(t operator.TableStats) bool { return t.Dropped > 0 }) {
 		doubts = append(doubts, "been dropped")
 	}
 	if h.mark.Counts.RowsFiltered > 0 {
@@ -155,19 +155,19 @@ func (h *home) joined(r *finding) fate {
 
 func (h *home) byReplay(r *finding) fate {
 	switch seen := r.replayed; seen.fate {
-	case state.Row:
+	case operator.Row:
 		verb := "joined "
 		if seen.rows == 0 {
 			verb = "matched "
 		}
 		return fate{strings.TrimSpace(verb + h.company(r)), seen.missing}
-	case state.Filtered:
+	case operator.Filtered:
 		return fate{text: "filtered: " + seen.detail}
-	case state.Repeated:
+	case operator.Repeated:
 		dedupe := h.join.Sources[h.join.SourceIndex(r.source)].Dedupe
 		return fate{text: fmt.Sprintf("repeated: a record with the same %s came within the %s before it",
 			english.WordSeries(append([]string{"key"}, dedupe.By...), "and"), spec.DurationText(dedupe.Within))}
-	case state.Drop:
+	case operator.Drop:
 		if seen.detail != "" {
 			return fate{text: "dropped: " + seen.detail}
 		}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -28,7 +29,7 @@ type replay struct {
 
 // searchLog finds the keys' records in a shard's log, and what they met there.
 // committed is the shard's core as of its mark, or nil.
-func (q *search) searchLog(ctx context.Context, h *home, committed *state.Core) (err error) {
+func (q *search) searchLog(ctx context.Context, h *home, committed *match.Join) (err error) {
 	log := q.store.Shard(h.number)
 	if h.log, err = log.Bounds(ctx); err != nil {
 		return err
@@ -52,7 +53,7 @@ func (q *search) searchLog(ctx context.Context, h *home, committed *state.Core) 
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version
 	}
-	core, err := state.NewAt(rules, h.join, h.number, func(o *state.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
+	core, err := match.NewAt(rules, h.join, h.number, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (r *replay) onRecord(rec *record.Record, wholeRow bool) {
 }
 
 // onOutcome stops the core at the mark: what lies past it has not happened yet.
-func (r *replay) onOutcome(o *state.Outcome) bool {
+func (r *replay) onOutcome(o *operator.Outcome) bool {
 	if r.entry.Seq > r.read {
 		return false
 	}
@@ -145,7 +146,7 @@ func (r *replay) onOutcome(o *state.Outcome) bool {
 		}
 	}
 	for _, rec := range members {
-		if o.Kind == state.Timeout {
+		if o.Kind == operator.Timeout {
 			rec.replayed.opened = slices.MinFunc(members, func(a, b *finding) int { return a.arrived().Compare(b.arrived()) }).time()
 		} else {
 			rec.replayed.note(o, r.partners(rec, o))
@@ -155,8 +156,8 @@ func (r *replay) onOutcome(o *state.Outcome) bool {
 }
 
 // partners names the first few members of an outcome that are not of a record's own source.
-func (r *replay) partners(rec *finding, o *state.Outcome) (partners []string) {
-	if !state.Joins(o.Kind) || rec.wholeRow {
+func (r *replay) partners(rec *finding, o *operator.Outcome) (partners []string) {
+	if !operator.Joins(o.Kind) || rec.wholeRow {
 		return nil
 	}
 	for _, m := range o.Members {

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // replayed is what a replay of the log decided about a record.
 type replayed struct {
-	fate     state.Kind // zero for none, and Row for any match
+	fate     operator.Kind // zero for none, and Row for any match
 	detail   string     // why it was filtered, or dropped by a table
 	reason   record.Reason
 	missing  []string
@@ -21,45 +21,45 @@ type replayed struct {
 	opened time.Time
 	// unmade are its first few matches that made no row.
 	unmade  []unmade
-	lookups []state.Lookup
+	lookups []operator.Lookup
 	// missed says that its fate rests on a key that a table lacked.
 	missed bool
 }
 
 // unmade is a FilteredRow, a DroppedRow or a DeadRow.
 type unmade struct {
-	kind     state.Kind
+	kind     operator.Kind
 	detail   string
 	partners []string
 }
 
 // note adds an outcome that gives a record a fate.
-func (r *replayed) note(o *state.Outcome, partners []string) {
+func (r *replayed) note(o *operator.Outcome, partners []string) {
 	table, key := o.Lacked()
 	r.missing = slices.DeleteFunc(o.Missing(), func(name string) bool { return name == table })
 	for _, l := range o.Lookups() {
 		r.missed = r.missed || !l.Found && l.Key != nil
-		if len(r.lookups) < mostLookups && !slices.ContainsFunc(r.lookups, func(m state.Lookup) bool { return lookupText(m) == lookupText(l) }) {
+		if len(r.lookups) < mostLookups && !slices.ContainsFunc(r.lookups, func(m operator.Lookup) bool { return lookupText(m) == lookupText(l) }) {
 			r.lookups = append(r.lookups, l)
 		}
 	}
 
 	var detail string
 	switch {
-	case o.Kind == state.Filtered || o.Kind == state.FilteredRow:
+	case o.Kind == operator.Filtered || o.Kind == operator.FilteredRow:
 		detail = o.WhyFiltered()
-	case o.Kind == state.DeadRow:
+	case o.Kind == operator.DeadRow:
 		detail = fmt.Sprintf("(%s), but its letter is no longer stored", o.Reason)
 	case table != "" && key == nil:
 		detail = fmt.Sprintf("the key to look up in table %s is null, and it has unmatched: drop", table)
 	case table != "":
 		detail = fmt.Sprintf("table %s lacked the key %s, and has unmatched: drop", table, Key(key))
 	}
-	if !state.Joins(o.Kind) {
+	if !operator.Joins(o.Kind) {
 		r.fate, r.reason, r.detail = o.Kind, o.Reason, detail
 		return
 	}
-	if r.fate = state.Row; o.Kind != state.Row {
+	if r.fate = operator.Row; o.Kind != operator.Row {
 		if len(r.unmade) <= mostPartners {
 			r.unmade = append(r.unmade, unmade{o.Kind, detail, partners})
 		}
@@ -83,7 +83,7 @@ func addPartners(known, partners []string) []string {
 // shard has never counted.
 func (r *replayed) discount(h *home) {
 	unsure := r.missed || slices.ContainsFunc(r.unmade, func(u unmade) bool {
-		return u.kind != state.FilteredRow || h.mark == nil || h.mark.Counts.RowsFiltered == 0
+		return u.kind != operator.FilteredRow || h.mark == nil || h.mark.Counts.RowsFiltered == 0
 	})
 	if !unsure {
 		return

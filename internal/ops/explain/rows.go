@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -25,7 +25,7 @@ func (h *home) company(r *finding) string {
 			partners = addPartners(partners, u.partners)
 		}
 	}
-	if len(h.join.Sources) == 1 || r.wholeRow || seen.fate != state.Row && len(partners) == 0 {
+	if len(h.join.Sources) == 1 || r.wholeRow || seen.fate != operator.Row && len(partners) == 0 {
 		return ""
 	}
 	text := with(partners)
@@ -61,11 +61,11 @@ func (h *home) rows(r *finding) (lines []string) {
 	}
 	for _, u := range r.replayed.unmade {
 		switch {
-		case u.kind == state.FilteredRow && h.faithful:
+		case u.kind == operator.FilteredRow && h.faithful:
 			lines = append(lines, row(u.partners)+" was filtered: "+u.detail)
-		case u.kind == state.FilteredRow:
+		case u.kind == operator.FilteredRow:
 			lines = append(lines, row(u.partners)+" was probably filtered: "+u.detail)
-		case u.kind == state.DroppedRow:
+		case u.kind == operator.DroppedRow:
 			lines = append(lines, row(u.partners)+" was dropped: "+u.detail)
 		case len(r.rowLetters) == 0:
 			lines = append(lines, row(u.partners)+" is dead "+u.detail)
@@ -118,7 +118,7 @@ func (h *home) lookups(r *finding) []string {
 	}
 }
 
-func lookupText(l state.Lookup) string {
+func lookupText(l operator.Lookup) string {
 	switch {
 	case l.Key == nil:
 		return l.Table + " by a null key"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -67,7 +67,7 @@ type finding struct {
 }
 
 // noteHeld is told of a record's own wait, and of each of its rows that waits for a table.
-func (r *finding) noteHeld(held state.Held) {
+func (r *finding) noteHeld(held match.Held) {
 	switch table, key, behind := held.Lookup(); {
 	case table == "":
 		r.held = &waiting{held.Settled, held.Missing(), held.Until(), held.OnHold()}
@@ -83,7 +83,7 @@ type queued struct {
 	until    time.Time
 }
 
-// waiting is a [state.Held], copied to outlast its core.
+// waiting is a [match.Held], copied to outlast its core.
 type waiting struct {
 	joined  bool
 	missing []string

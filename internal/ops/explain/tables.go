@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
@@ -26,7 +27,7 @@ type entry struct {
 	earlier  int       // how many more there are
 }
 
-// entryVersion is a [state.Version], copied to outlast its core.
+// entryVersion is a [match.Version], copied to outlast its core.
 type entryVersion struct {
 	body          string // empty for a removal
 	since, stored time.Time
@@ -36,7 +37,7 @@ type entryVersion struct {
 // look up, and keeping the cores would take the memory of them all.
 func (q *search) searchTables(ctx context.Context) error {
 	for number := range q.homes {
-		var core *state.Core
+		var core *match.Join
 		for _, st := range q.stories {
 			keys := q.lookedUp(st)
 			if st.shard != number || len(keys) == 0 {
@@ -84,7 +85,7 @@ func (q *search) lookedUp(st *story) (keys []tableKey) {
 	return keys
 }
 
-func entryOf(core *state.Core, k tableKey) entry {
+func entryOf(core *match.Join, k tableKey) entry {
 	const mostVersions = 5
 	versions := core.Versions(k.table, k.key)
 	e := entry{tableKey: k, history: spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != "", earlier: max(len(versions)-mostVersions, 0)}
@@ -119,18 +120,18 @@ func (e entry) lines() []string {
 // changed is the fate of a table's change that has been read, and has no letter.
 func (h *home) changed(r *finding) (text string) {
 	switch {
-	case r.replayed.fate == state.Filtered && r.removes:
+	case r.replayed.fate == operator.Filtered && r.removes:
 		text = "removed the key: " + r.replayed.detail
-	case r.replayed.fate == state.Filtered:
+	case r.replayed.fate == operator.Filtered:
 		text = "ignored: " + r.replayed.detail
-	case r.replayed.fate == state.Dead:
+	case r.replayed.fate == operator.Dead:
 		text = h.byReplay(r).text
 	case r.removes:
 		text = "removed the key"
 	default:
 		text = "applied"
 	}
-	if counts := h.counts(r.source); !h.faithful && (r.replayed.fate != state.Changed || counts.Filtered > 0 || slices.Max(counts.Dead[:]) > 0) {
+	if counts := h.counts(r.source); !h.faithful && (r.replayed.fate != operator.Changed || counts.Filtered > 0 || slices.Max(counts.Dead[:]) > 0) {
 		return "probably " + text
 	}
 	return text

@@ -14,7 +14,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ingest"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -32,7 +33,7 @@ type Config struct {
 }
 
 type job struct {
-	core     *state.Core
+	core     *match.Join
 	mark     *mark.Mark
 	output   *output
 	replaced replacedKeys
@@ -47,8 +48,8 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	j := &job{mark: mark.Blank(join)}
 	j.replaced = replacedKeys{}
 	j.output = newOutput(config, &j.mark.Counts)
-	j.core, err = state.New(join, 0, func(outcome *state.Outcome) bool {
-		if outcome.Kind == state.Changed {
+	j.core, err = match.New(join, 0, func(outcome *operator.Outcome) bool {
+		if outcome.Kind == operator.Changed {
 			j.replaced.note(j.core, outcome)
 		}
 		if j.err = ctx.Err(); j.err == nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/ops/tail"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -43,20 +43,20 @@ func newOutput(config Config, counts *mark.Counts) *output {
 	return o
 }
 
-func (o *output) add(outcome *state.Outcome) error {
+func (o *output) add(outcome *operator.Outcome) error {
 	switch o.counts.Tally(outcome); {
-	case outcome.Kind == state.Row:
+	case outcome.Kind == operator.Row:
 		return o.addRow(outcome)
 	case o.dead == nil:
-	case outcome.Kind == state.Dead:
+	case outcome.Kind == operator.Dead:
 		return o.addLetter(deadletter.ForRecord(outcome, 0))
-	case outcome.Kind == state.DeadRow:
+	case outcome.Kind == operator.DeadRow:
 		return o.addLetter(deadletter.ForRow(outcome, 0))
 	}
 	return nil
 }
 
-func (o *output) addRow(outcome *state.Outcome) error {
+func (o *output) addRow(outcome *operator.Outcome) error {
 	var fits bool
 	switch o.text, fits = outcome.AppendRow(o.text[:0], maxRow); {
 	case !fits:

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -13,7 +14,7 @@ type replacedKeys map[string][]string
 
 // note takes a table's change before the core applies it. A history, and a feed
 // with deletes, are meant to have several records for a key.
-func (r replacedKeys) note(core *state.Core, change *state.Outcome) {
+func (r replacedKeys) note(core *match.Join, change *operator.Outcome) {
 	table := spec.TableOf(core.Spec(), change.Members[0].Source)
 	if table.Time != "" || table.DeleteWhen != "" || r[table.Name] != nil {
 		return

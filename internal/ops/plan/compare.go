@@ -8,7 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -90,7 +91,7 @@ func newComparison(examples int) *comparison {
 
 func (c *comparison) rowsOf(side int) *rows { return &c.sides[side] }
 
-func (r *rows) add(o *state.Outcome, match spec.Match) {
+func (r *rows) add(o *operator.Outcome, match spec.Match) {
 	id := identity{first: o.Members[0].Position}
 	if match == spec.MatchAll {
 		for _, m := range o.Members[1:] {
@@ -120,7 +121,7 @@ func (r *rows) add(o *state.Outcome, match spec.Match) {
 	}
 }
 
-func (r *rows) noteWaiting(core *state.Core) {
+func (r *rows) noteWaiting(core *match.Join) {
 	for held := range core.Held() {
 		if !held.Settled {
 			r.waiting[held.Position] = true

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -88,7 +88,7 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.S
 
 // pass has both sides join the records that are a shard's by their own keys.
 func (r *replayer) pass(ctx context.Context, n int) (err error) {
-	var today *state.Core
+	var today *match.Join
 	if len(r.store.Spec.Tables) > 0 {
 		if _, today, err = shard.In(r.store, n).Replay(ctx); err != nil {
 			return err

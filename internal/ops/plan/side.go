@@ -4,7 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -27,7 +28,7 @@ type side struct {
 // trial is a join by one length of the waits.
 type trial struct {
 	join *spec.Spec
-	core *state.Core
+	core *match.Join
 	// ended says that the windows are being closed for want of input, so rows are not real.
 	ended bool
 
@@ -81,12 +82,12 @@ func stretched(join *spec.Spec, factor float64) *spec.Spec {
 }
 
 // begin starts on a shard, with the tables of today's core if there is one.
-func (s *side) begin(shard int, today *state.Core) (err error) {
+func (s *side) begin(shard int, today *match.Join) (err error) {
 	s.shard = shard
 	for i, t := range s.trials {
 		t.ended = false
-		t.core, err = state.New(t.join, shard, func(o *state.Outcome) bool {
-			if t.count(o); i == 0 && o.Kind == state.Row && !t.ended {
+		t.core, err = match.New(t.join, shard, func(o *operator.Outcome) bool {
+			if t.count(o); i == 0 && o.Kind == operator.Row && !t.ended {
 				s.rows.add(o, t.join.Match)
 			}
 			return true
@@ -142,19 +143,19 @@ func (s *side) end(at time.Time) {
 	}
 }
 
-func (t *trial) count(o *state.Outcome) {
+func (t *trial) count(o *operator.Outcome) {
 	switch {
 	case t.ended:
-	case o.Kind == state.Row:
+	case o.Kind == operator.Row:
 		t.rows++
-	case o.Kind == state.Dead || o.Kind == state.DeadRow:
+	case o.Kind == operator.Dead || o.Kind == operator.DeadRow:
 		t.dead++
 	}
-	if o.Kind == state.Filtered || o.Kind == state.Repeated {
+	if o.Kind == operator.Filtered || o.Kind == operator.Repeated {
 		return
 	}
 	isSource := func(name string) bool { return t.join.SourceIndex(name) >= 0 }
-	complete := state.Joins(o.Kind) && !slices.ContainsFunc(o.Missing(), isSource)
+	complete := operator.Joins(o.Kind) && !slices.ContainsFunc(o.Missing(), isSource)
 	for _, m := range o.Members {
 		if m.Settled {
 			if t.settled++; complete {

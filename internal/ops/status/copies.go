@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // copiesDiffer holds each shard's copy of a table against the one that changed last.
@@ -26,7 +26,7 @@ func copiesDiffer(r *Report, found *findings) {
 }
 
 // copiesOf returns what the shard's copy of a table is known to have held lately, the latest first.
-func (s *Shard) copiesOf(table string, now time.Time) (known []state.Copy) {
+func (s *Shard) copiesOf(table string, now time.Time) (known []operator.Copy) {
 	readUpTo := s.mark.Stamp
 	if s.Backlog == 0 {
 		readUpTo = now
@@ -40,11 +40,11 @@ func (s *Shard) copiesOf(table string, now time.Time) (known []state.Copy) {
 }
 
 // differ goes by the latest pause that two copies have in common.
-func differ(one, other []state.Copy) bool {
+func differ(one, other []operator.Copy) bool {
 	for _, a := range one {
 		for _, b := range other {
 			from, to := slices.MaxFunc([]time.Time{a.From, b.From}, time.Time.Compare), slices.MinFunc([]time.Time{a.To, b.To}, time.Time.Compare)
-			if to.Sub(from) >= state.CopyPause {
+			if to.Sub(from) >= operator.CopyPause {
 				return a.Sum != b.Sum
 			}
 		}

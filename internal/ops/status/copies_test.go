@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -26,7 +26,7 @@ func TestCopiesOfATable(t *testing.T) {
 			owned := !slices.ContainsFunc(r.Shards, func(s status.Shard) bool { return s.Owner == "" })
 			return r.Backlog == backlog && (owned || backlog > 0)
 		})
-		r.DiagnoseAt(r.Time.Add(state.CopyPause))
+		r.DiagnoseAt(r.Time.Add(operator.CopyPause))
 		return r
 	}
 	fx.Work(worker.Options{Shards: []int{0, 1}})

@@ -3,7 +3,8 @@ package shard
 import (
 	"slices"
 
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -36,7 +37,7 @@ type answer struct {
 }
 
 // track starts from the records that a restored core holds.
-func (a *acks) track(core *state.Core) {
+func (a *acks) track(core *match.Join) {
 	a.unacked = map[uint64]message{}
 	for held := range core.Held() {
 		m, known := a.unacked[held.Seq]
@@ -88,7 +89,7 @@ func (a *acks) redelivered(d *store.Delivery) {
 }
 
 // resolve notes the members that an outcome gives a fate.
-func (a *acks) resolve(members []state.Member, dead bool) {
+func (a *acks) resolve(members []operator.Member, dead bool) {
 	for _, member := range members {
 		if !member.Settled {
 			continue
@@ -120,7 +121,7 @@ func (a *acks) settle(m message) {
 }
 
 // nak naks the members' messages, each once a commit.
-func (a *acks) nak(members []state.Member, commit uint64) {
+func (a *acks) nak(members []operator.Member, commit uint64) {
 	for _, member := range members {
 		if m, known := a.unacked[member.Seq]; known && m.nakedIn != commit {
 			m.nakedIn = commit

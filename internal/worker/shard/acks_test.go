@@ -8,7 +8,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -42,9 +43,9 @@ func (s *ackScript) again(seq uint64) {
 func (s *ackScript) row(seqs ...uint64)  { s.resolve(settledIn(seqs...), false) }
 func (s *ackScript) dead(seqs ...uint64) { s.resolve(settledIn(seqs...), true) }
 
-func settledIn(seqs ...uint64) (members []state.Member) {
+func settledIn(seqs ...uint64) (members []operator.Member) {
 	for _, seq := range seqs {
-		members = append(members, state.Member{Position: record.Position{Seq: seq}, Settled: true})
+		members = append(members, operator.Member{Position: record.Position{Seq: seq}, Settled: true})
 	}
 	return members
 }
@@ -68,7 +69,7 @@ func TestAcksWaitForEveryRecord(t *testing.T) {
 	s.expect("m2+ACK")
 	s.play(3, 1, func() { s.row(1, 3) })
 	s.expect("m3+ACK")
-	s.resolve([]state.Member{{Position: record.Position{Seq: 1}}}, false) // the same record in a second row
+	s.resolve([]operator.Member{{Position: record.Position{Seq: 1}}}, false) // the same record in a second row
 	s.expect("")
 	s.play(4, 2, func() { s.row(1, 4) })
 	s.expect("m1+ACK")
@@ -148,7 +149,7 @@ func TestAcksTrackTheOldestWaitingRecords(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	core, err := state.New(join, 0, func(*state.Outcome) bool { return true })
+	core, err := match.New(join, 0, func(*operator.Outcome) bool { return true })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -191,7 +192,7 @@ func TestTrackedMessagePastTheLimitStillWaitsForItsRow(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	core, err := state.New(join, 0, func(*state.Outcome) bool { return true })
+	core, err := match.New(join, 0, func(*operator.Outcome) bool { return true })
 	if err != nil {
 		t.Fatal(err)
 	}

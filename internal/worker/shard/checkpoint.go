@@ -42,13 +42,13 @@ func (o *owner) adopt(ctx context.Context, cleared []string) (err error) {
 	changed := raises || o.mark.Snapshot.Name == "" || r.rebuilding != nil
 	if raises {
 		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", version.Newest)
-		if r.core, err = r.core.Raise(); err != nil {
+		if err = r.core.Raise(); err != nil {
 			return err
 		}
 		o.mark.Version = version.Newest
 	}
 	if !sameSettings(r.core.Spec(), settings) {
-		if r.core, err = r.core.Reconfigure(settings); err != nil {
+		if err = r.core.Reconfigure(settings); err != nil {
 			return err
 		}
 		o.Logger.Info("the shard changes to this file's settings")

@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 func TestPackWithAKeyAgainStartsACohort(t *testing.T) {
 	var b *partBuilder
-	joinPairs(t, "output: {pack: 2, subject: rows}", func(join *spec.Spec, o *state.Outcome) {
+	joinPairs(t, "output: {pack: 2, subject: rows}", func(join *spec.Spec, o *operator.Outcome) {
 		b = cmp.Or(b, new(newPartBuilder(join, 0, 1000)))
 		b.addRow(o)
 	}, `{"k":1}`, `{"k":1}`, `{"k":2}`, `{"k":3}`, `{"k":4}`, `{"k":1}`, `{"k":2}`)

@@ -6,7 +6,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -87,8 +87,8 @@ func (o *owner) noteAdded(source string, found *record.Reading) {
 
 // decide takes an outcome from the core. It waits if commits are behind, which
 // is what bounds the memory of an entry with a million outcomes.
-func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) {
-	dead := outcome.Kind == state.Dead || outcome.Kind == state.DeadRow
+func (o *owner) decide(ctx context.Context, outcome *operator.Outcome) (err error) {
+	dead := outcome.Kind == operator.Dead || outcome.Kind == operator.DeadRow
 	o.snapshotter.chargeOutcome(outcome)
 	if !o.replayer.live {
 		o.acks.resolve(outcome.Members, dead)
@@ -96,17 +96,17 @@ func (o *owner) decide(ctx context.Context, outcome *state.Outcome) (err error) 
 	}
 	o.mark.Counts.Tally(outcome)
 	switch outcome.Kind {
-	case state.Row:
+	case operator.Row:
 		if limit, fits := o.builder.addRow(outcome); !fits {
 			dead = true
 			o.mark.Counts.Source(outcome.Members[0].Source).OversizeRows++
 			err = o.builder.addLetter(deadletter.ForLargeRow(outcome, o.Number, limit))
 		}
-	case state.Dead:
+	case operator.Dead:
 		err = o.builder.addLetter(deadletter.ForRecord(outcome, o.Number))
-	case state.DeadRow:
+	case operator.DeadRow:
 		err = o.builder.addLetter(deadletter.ForRow(outcome, o.Number))
-	case state.Timeout:
+	case operator.Timeout:
 		if !outcome.Last {
 			o.acks.nak(outcome.Members, o.pipeline.commits+1)
 		}

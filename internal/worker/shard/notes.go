@@ -5,7 +5,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -35,7 +35,7 @@ func newForwarderNotes(join *spec.Spec) forwarderNotes {
 	return n
 }
 
-func (n *forwarderNotes) add(row *state.Outcome) {
+func (n *forwarderNotes) add(row *operator.Outcome) {
 	if n.cohorts != nil {
 		n.cohorts.Add(row.RawKey())
 	}

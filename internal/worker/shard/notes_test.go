@@ -10,7 +10,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -21,7 +22,7 @@ func forwardedPacks(t *testing.T, stored time.Time, firstLogSeq uint64) []*nats.
 		t.Fatal(err)
 	}
 	b := newPartBuilder(join, 0, 1<<20)
-	core, err := state.New(join, 0, func(o *state.Outcome) bool {
+	core, err := match.New(join, 0, func(o *operator.Outcome) bool {
 		_, fits := b.addRow(o)
 		return fits
 	})

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -100,7 +100,7 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 
 	o.replayer = newReplayer(o.Spec.Routed(), committed.Position)
 	o.replayer.onEvent, o.replayer.onRead = o.note, o.noteAdded
-	o.replayer.onOutcome = func(outcome *state.Outcome) error { return o.decide(ctx, outcome) }
+	o.replayer.onOutcome = func(outcome *operator.Outcome) error { return o.decide(ctx, outcome) }
 	bounds, err := o.restore(ctx, committed, o.replayer)
 	if err != nil {
 		return err

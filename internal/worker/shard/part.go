@@ -15,7 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -101,7 +101,7 @@ func (b *partBuilder) add(msg *nats.Msg) {
 }
 
 // addRow returns how large the row could be, and whether it fitted.
-func (b *partBuilder) addRow(outcome *state.Outcome) (limit int, fits bool) {
+func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
 	if b.packSize > 1 {
 		return b.packRow(outcome)
 	}
@@ -119,7 +119,7 @@ func (b *partBuilder) addRow(outcome *state.Outcome) (limit int, fits bool) {
 	return limit, fits
 }
 
-func (b *partBuilder) packRow(outcome *state.Outcome) (limit int, fits bool) {
+func (b *partBuilder) packRow(outcome *operator.Outcome) (limit int, fits bool) {
 	if b.text, fits = outcome.AppendRow(b.text[:0], b.packRoom); !fits {
 		return b.packRoom, false
 	}
@@ -163,7 +163,7 @@ func (b *partBuilder) room(header nats.Header) int {
 // rowRoom is room for a message of rows, to which the forwarder may add.
 func (b *partBuilder) rowRoom(header nats.Header) int { return b.room(header) - b.notes.reserve() }
 
-func rowHeader(outcome *state.Outcome) nats.Header {
+func rowHeader(outcome *operator.Outcome) nats.Header {
 	header := nats.Header{}
 	if key := outcome.Key(); key != nil {
 		for i, part := range key {
@@ -171,7 +171,7 @@ func rowHeader(outcome *state.Outcome) nats.Header {
 		}
 		header[keyHeader] = []string{strings.Join(key, ",")}
 	}
-	first := slices.MinFunc(outcome.Members, func(a, b state.Member) int {
+	first := slices.MinFunc(outcome.Members, func(a, b operator.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 	})
 	trace := outcome.Record(slices.Index(outcome.Members, first)).Header.Get(traceHeader)
@@ -194,7 +194,7 @@ func (b *partBuilder) addLetter(l *deadletter.Letter) error {
 }
 
 // addTimeout copies a timeout for the callback.
-func (b *partBuilder) addTimeout(outcome *state.Outcome) {
+func (b *partBuilder) addTimeout(outcome *operator.Outcome) {
 	t := Timeout{Shard: b.shard, Key: outcome.Key(), Missing: outcome.Missing(), Last: outcome.Last}
 	for i := range outcome.Members {
 		rec := outcome.Record(i)

@@ -16,7 +16,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -24,12 +25,12 @@ import (
 )
 
 // joinPairs has a core report to emit what comes of a pair of each record.
-func joinPairs(t *testing.T, settings string, emit func(*spec.Spec, *state.Outcome), records ...string) *state.Core {
+func joinPairs(t *testing.T, settings string, emit func(*spec.Spec, *operator.Outcome), records ...string) *match.Join {
 	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: k\nsources: {a: , b: }\nselect: [k]\n" + settings))
 	if err != nil {
 		t.Fatal(err)
 	}
-	core, err := state.New(join, 0, func(o *state.Outcome) bool {
+	core, err := match.New(join, 0, func(o *operator.Outcome) bool {
 		emit(join, o)
 		return true
 	})
@@ -52,7 +53,7 @@ func TestPartBuilderMakesMessagesOfRows(t *testing.T) {
 	} {
 		var b *partBuilder
 		var fitted []bool
-		joinPairs(t, settings, func(join *spec.Spec, o *state.Outcome) {
+		joinPairs(t, settings, func(join *spec.Spec, o *operator.Outcome) {
 			b = cmp.Or(b, new(newPartBuilder(join, 0, 1000)))
 			_, fits := b.addRow(o)
 			fitted = append(fitted, fits)
@@ -74,7 +75,7 @@ func TestSnapshotIsDueByInputAndByWork(t *testing.T) {
 	for !byInput.charge(entry, core) {
 		entries++
 	}
-	again, outcomes := &state.Outcome{Members: []state.Member{{}, {Settled: true}}}, 0
+	again, outcomes := &operator.Outcome{Members: []operator.Member{{}, {Settled: true}}}, 0
 	for ; !byWork.charge(&shardlog.Entry{}, core); outcomes += 10_000 {
 		for range 10_000 {
 			byWork.chargeOutcome(again)

@@ -5,14 +5,15 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 // replayer plays a log to a core and keeps its place. Up to the goal it repeats
 // decisions that are committed already; past it, it is live.
 type replayer struct {
-	core    *state.Core
+	core    *match.Join
 	decoder shardlog.Decoder
 	at      mark.Position
 	goal    mark.Position
@@ -26,19 +27,19 @@ type replayer struct {
 	// onRead, if set, is called once the core has added a record.
 	onRead func(source string, found *record.Reading)
 	// onOutcome may return an error to stop the core, which ends the replayer.
-	onOutcome func(*state.Outcome) error
+	onOutcome func(*operator.Outcome) error
 	err       error
 }
 
 func newReplayer(driven bool, goal mark.Position) *replayer {
 	return &replayer{
 		decoder: shardlog.Decoder{Driven: driven}, goal: goal,
-		onEvent: func(*shardlog.Event) {}, onOutcome: func(*state.Outcome) error { return nil },
+		onEvent: func(*shardlog.Event) {}, onOutcome: func(*operator.Outcome) error { return nil },
 	}
 }
 
 // Apply gives one event of a log to a core.
-func Apply(core *state.Core, event *shardlog.Event) {
+func Apply(core *match.Join, event *shardlog.Event) {
 	switch event.Kind {
 	case shardlog.TimePassed:
 		core.Tick(event.Time)
@@ -69,7 +70,7 @@ func (r *replayer) play(e *shardlog.Entry) error {
 		r.onEvent(event)
 		Apply(r.core, event)
 		if event.Kind == shardlog.Arrived && r.onRead != nil && r.err == nil {
-			r.onRead(event.Record.Source, r.core.Reading())
+			r.onRead(event.Record.Source, r.core.Reader().Last())
 		}
 	})
 	if err != nil {
@@ -99,7 +100,7 @@ func (r *replayer) skipTo(seq, forgiven uint64) error {
 	return r.moveTo(max(seq, r.at.Seq))
 }
 
-func (r *replayer) emit(o *state.Outcome) bool {
+func (r *replayer) emit(o *operator.Outcome) bool {
 	r.at.Done++
 	r.at.Hash = r.at.Hash.Decision(o)
 	if r.err = r.onOutcome(o); r.err == nil {

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -50,7 +50,7 @@ func (s Shard) restore(ctx context.Context, committed *mark.Mark, m *replayer) (
 		}
 	}
 	if err == nil && m.core == nil {
-		m.core, err = state.NewAt(committed.Version, s.Spec, s.Number, m.emit)
+		m.core, err = match.NewAt(committed.Version, s.Spec, s.Number, m.emit)
 	}
 	if err != nil {
 		return bounds, err
@@ -79,7 +79,7 @@ func (s Shard) checkTail(ctx context.Context, at mark.Position, bounds store.Bou
 
 // Replay returns a shard's mark and its core as of that mark, without changing
 // anything or disturbing its owner. Both are nil if it has never started.
-func (s Shard) Replay(ctx context.Context) (*mark.Mark, *state.Core, error) {
+func (s Shard) Replay(ctx context.Context) (*mark.Mark, *match.Join, error) {
 	for {
 		committed, _, err := s.committed(ctx)
 		if committed == nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -117,7 +117,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 		if !isDamage(err) {
 			return err
 		}
-		if m.core, err = state.NewAt(s.mark.Version, s.Spec, s.Number, m.emit); err != nil {
+		if m.core, err = match.NewAt(s.mark.Version, s.Spec, s.Number, m.emit); err != nil {
 			return err
 		}
 	}
@@ -136,7 +136,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
 	s.mark.Forgiven = min(s.mark.Forgiven, end)
 	s.mark.Version = version.Newest
-	if m.core, err = m.core.Raise(); err != nil {
+	if err = m.core.Raise(); err != nil {
 		return err
 	}
 	s.recount(m.core)
@@ -159,7 +159,7 @@ func (s *salvage) lastSurvivor(ctx context.Context) (uint64, error) {
 }
 
 // recount makes the counts agree with a rebuilt core.
-func (s *salvage) recount(core *state.Core) {
+func (s *salvage) recount(core *match.Join) {
 	waiting := make([]uint64, len(s.Spec.Sources))
 	for held := range core.Held() {
 		if !held.Settled {

@@ -76,7 +76,7 @@ type Config struct {
 	OnNeverHad func(input, field string)
 }
 
-// Timeout is a [state.Timeout] outcome, copied to outlast its commit.
+// Timeout is a [operator.Timeout] outcome, copied to outlast its commit.
 type Timeout struct {
 	Shard   int
 	Key     []string

@@ -10,7 +10,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -36,14 +37,14 @@ type snapshotter struct {
 }
 
 // charge counts an entry that has been played, and reports whether a snapshot is due.
-func (s *snapshotter) charge(e *shardlog.Entry, core *state.Core) (due bool) {
+func (s *snapshotter) charge(e *shardlog.Entry, core *match.Join) (due bool) {
 	s.replayCost += entryCost + int64(len(e.Data))
 	s.largestEntry = max(s.largestEntry, len(e.Data))
 	return s.replayCost >= minReplayCost && s.replayCost >= replayFactor*core.Size()
 }
 
 // chargeOutcome counts work done, since a few records can give millions of rows.
-func (s *snapshotter) chargeOutcome(o *state.Outcome) {
+func (s *snapshotter) chargeOutcome(o *operator.Outcome) {
 	for _, m := range o.Members {
 		if !m.Settled { // the outcome that settles a record is in the cost of its entry
 			s.replayCost += memberCost
@@ -67,7 +68,7 @@ func (s *snapshotter) retire(ctx context.Context, previous, named string) error 
 
 // put stores a core with the mark of its moment. It counts only once a committed
 // mark names it.
-func (s *snapshotter) put(ctx context.Context, at *mark.Mark, core *state.Core) (mark.Snapshot, error) {
+func (s *snapshotter) put(ctx context.Context, at *mark.Mark, core *match.Join) (mark.Snapshot, error) {
 	s.taken++
 	s.replayCost = 0
 	taken, err := s.shard.putSnapshot(ctx, s.taken, at, core)
@@ -77,13 +78,13 @@ func (s *snapshotter) put(ctx context.Context, at *mark.Mark, core *state.Core) 
 
 // A stored snapshot is the mark of its moment on one line, and then the core's
 // own snapshot. Each part has its format version.
-func (s Shard) putSnapshot(ctx context.Context, n uint64, at *mark.Mark, core *state.Core) (mark.Snapshot, error) {
+func (s Shard) putSnapshot(ctx context.Context, n uint64, at *mark.Mark, core *match.Join) (mark.Snapshot, error) {
 	name := names.Snapshot(s.Number, at.Epoch, n)
 	err := s.Storage.PutSnapshot(ctx, name, func(w io.Writer) error { return writeSnapshot(w, at, core) })
 	return mark.Snapshot{Name: name, Seq: at.Seq}, err
 }
 
-func writeSnapshot(w io.Writer, at *mark.Mark, core *state.Core) error {
+func writeSnapshot(w io.Writer, at *mark.Mark, core *match.Join) error {
 	line, err := at.Encode()
 	if err == nil {
 		_, err = w.Write(append(line, '\n'))
@@ -101,13 +102,13 @@ func (s Shard) loadSnapshot(ctx context.Context, name string, m *replayer) (at *
 		in := bufio.NewReaderSize(r, 64<<10)
 		line, _ := in.ReadSlice('\n') // anything less than a line fails to decode
 		if at, err = mark.Decode(line); err == nil {
-			m.core, err = state.Restore(in, m.emit)
+			m.core, err = match.Restore(in, m.emit)
 		}
 		if err == nil {
 			err = spec.CheckFixed(s.Spec, m.core.Spec())
 		}
 		switch {
-		case version.IsNewer(err), errors.Is(err, state.ErrNewerSnapshot):
+		case version.IsNewer(err), errors.Is(err, operator.ErrNewerSnapshot):
 			return &newerSnapshot{Damage{fmt.Sprintf("snapshot %s was written by a newer release of jetjoin: upgrade this worker", name)}}
 		case errors.Is(err, mark.ErrUnreadable):
 			return &Damage{fmt.Sprintf("snapshot %s is corrupt: it does not start with a mark", name)}

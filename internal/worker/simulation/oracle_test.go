@@ -7,7 +7,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
@@ -38,7 +39,7 @@ type message struct {
 func consult(s *shardState, number int) (*oracle, error) {
 	join, changes := s.settings[0].join, s.settings[1:]
 	o := &oracle{counts: mark.NewCounts(join), messages: make([]message, s.last()+1), timeouts: map[timeout][]mark.Position{}}
-	core, err := state.NewAt(s.settings[0].rules, join, number, o.note)
+	core, err := match.NewAt(s.settings[0].rules, join, number, o.note)
 	decoder, play := shardlog.Decoder{Driven: join.Routed()}, func(event *shardlog.Event) {
 		if event.Record != nil {
 			o.counts.Source(spec.InputIndex(join, event.Record.Source)).In++
@@ -51,10 +52,10 @@ func consult(s *shardState, number int) (*oracle, error) {
 	for _, e := range s.log {
 		for ; err == nil && len(changes) > 0 && changes[0].seq < e.Seq; changes = changes[1:] {
 			if changes[0].rules != core.Rules() {
-				core, err = core.Raise()
+				err = core.Raise()
 			}
 			if err == nil && !reflect.DeepEqual(changes[0].join, core.Spec()) {
-				core, err = core.Reconfigure(changes[0].join)
+				err = core.Reconfigure(changes[0].join)
 			}
 		}
 		if err == nil {
@@ -66,25 +67,25 @@ func consult(s *shardState, number int) (*oracle, error) {
 	return o, err
 }
 
-func (o *oracle) note(outcome *state.Outcome) bool {
+func (o *oracle) note(outcome *operator.Outcome) bool {
 	o.at.Done++
 	o.counts.Tally(outcome)
 	first := outcome.Members[0].Position
 	switch outcome.Kind {
-	case state.Row:
+	case operator.Row:
 		row, _ := outcome.AppendRow(nil, 1<<20) // every row here fits
 		o.output, o.madeAt = append(o.output, string(row)), append(o.madeAt, o.at)
-	case state.Dead:
+	case operator.Dead:
 		o.output, o.madeAt = append(o.output, deadLetter(outcome.Reason, first)), append(o.madeAt, o.at)
-	case state.Timeout:
+	case operator.Timeout:
 		t := timeout{first, outcome.Last}
 		o.timeouts[t] = append(o.timeouts[t], o.at)
 	}
 	for _, member := range outcome.Members {
 		switch m := &o.messages[member.Seq]; {
 		case member.Settled:
-			m.settled, m.dead = o.at, outcome.Kind == state.Dead
-		case outcome.Kind == state.Timeout && !outcome.Last && m.naked == nil:
+			m.settled, m.dead = o.at, outcome.Kind == operator.Dead
+		case outcome.Kind == operator.Timeout && !outcome.Last && m.naked == nil:
 			m.naked = new(o.at)
 		}
 	}

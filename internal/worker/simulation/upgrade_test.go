@@ -13,7 +13,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -29,14 +30,14 @@ func (s *story) leaveAsRelease(number int, version version.Number) {
 	m.Version, m.Epoch, m.Owner, m.Snapshot.Name = version, 1, "release", names.Snapshot(number, 1, 1)
 	committed, torn := s.random.IntN(60), s.random.IntN(4)
 	var messages []*nats.Msg
-	core, err := state.NewAt(version, join, number, func(o *state.Outcome) bool {
+	core, err := match.NewAt(version, join, number, func(o *operator.Outcome) bool {
 		m.Done, m.Hash = m.Done+1, m.Hash.Decision(o)
 		m.Counts.Tally(o)
 		switch o.Kind {
-		case state.Row:
+		case operator.Row:
 			row, _ := o.AppendRow(nil, 1<<20) // every row here fits
 			messages = append(messages, &nats.Msg{Subject: names.Out(joinName, number), Data: row})
-		case state.Dead:
+		case operator.Dead:
 			l := deadletter.ForRecord(o, number)
 			data, _ := l.Encode(1 << 20) // and so does every letter
 			messages = append(messages, &nats.Msg{Subject: l.Destination(joinName), Data: data})

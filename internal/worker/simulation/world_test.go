@@ -15,7 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator/state"
+	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -188,7 +188,7 @@ func deadLetter(reason record.Reason, of record.Position) string {
 // worker that took it.
 func (s *shardState) settingsIn(snapshot string) *spec.Spec {
 	_, rest, _ := bytes.Cut(s.snapshots[snapshot], []byte("\n"))
-	core, err := state.Restore(bytes.NewReader(rest), nil)
+	core, err := match.Restore(bytes.NewReader(rest), nil)
 	if err != nil {
 		panic(fmt.Sprintf("a mark names snapshot %s, and: %v", snapshot, err))
 	}
