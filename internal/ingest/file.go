@@ -77,7 +77,7 @@ func (f *file) fromStart() io.Reader {
 	return io.NewSectionReader(f.opened, 0, math.MaxInt64)
 }
 
-func (f *file) isTable() bool { return f.source >= len(f.config.Spec.Sources) }
+func (f *file) isTable() bool { return spec.KindOf(f.config.Spec, f.source).IsTable() }
 
 func (f *file) settings() *spec.Source { return spec.Input(f.config.Spec, f.source) }
 

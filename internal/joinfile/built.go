@@ -73,7 +73,7 @@ func checkWords(join *spec.Spec) *spec.Error {
 		if seen[input.Name] {
 			return spec.Mistake(spec.InputPath(join, i), fmt.Sprintf("the name %q is used twice: rename one of them", spec.Shorten(input.Name)))
 		}
-		if seen[input.Name] = true; i < len(join.Sources) {
+		if seen[input.Name] = true; spec.KindOf(join, i) == spec.SourceInput {
 			addEntry(sources, input.Name, own)
 		} else {
 			addEntry(tables, input.Name, own)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // This is what a table's change does to its key. A change either becomes the key's entry
@@ -82,7 +83,7 @@ func (p *inputPlan) judgeChange(tombstone bool) (deleted, filtered bool, err err
 // along. Of a table's change, the message alone may say which key is now outdated.
 func (r *Reader) ReadRefused(rec *Record, reason Reason, detail string) *Reading {
 	found := r.begin(rec)
-	if found.Reason, found.Detail = reason, detail; found.Source >= len(r.join.Sources) && !r.byV2() {
+	if found.Reason, found.Detail = reason, detail; spec.KindOf(r.join, found.Source).IsTable() && !r.byV2() {
 		r.readUnreadable(r.inputs[found.Source], rec, reason, detail)
 	} else {
 		found.Shard = r.shardOf(nil)

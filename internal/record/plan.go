@@ -108,7 +108,7 @@ func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
 	for i, source := range spec.Inputs(join) {
 		input, path := new(inputPlan), spec.InputPath(join, i)
 		p.inputs, p.held = append(p.inputs, input), append(p.held, input)
-		if bad = input.compile(path, source); bad == nil && i >= len(join.Sources) {
+		if bad = input.compile(path, source); bad == nil && spec.KindOf(join, i).IsTable() {
 			bad = p.compileTable(path, i)
 		}
 		if bad != nil {

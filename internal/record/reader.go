@@ -124,7 +124,7 @@ func (r *Reader) Read(rec *Record) *Reading {
 func (r *Reader) Locate(rec *Record) *Reading {
 	found := r.begin(rec)
 	switch {
-	case found.Source >= len(r.join.Sources):
+	case spec.KindOf(r.join, found.Source).IsTable():
 		r.readChange(r.inputs[found.Source], rec)
 		return found
 	case found.Source < 0:

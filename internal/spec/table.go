@@ -36,62 +36,6 @@ const (
 // BucketKey is the field that holds a bucket's own key.
 const BucketKey = "$key"
 
-// Inputs returns all that a join reads: its sources, then its tables. A place in
-// this list is an input's number.
-func Inputs(s *Spec) []*Source {
-	inputs := make([]*Source, len(s.Sources)+len(s.Tables))
-	for i := range inputs {
-		inputs[i] = Input(s, i)
-	}
-	return inputs
-}
-
-// Input returns the source, or the table, with a number.
-func Input(s *Spec, input int) *Source {
-	if t := TableOf(s, input); t != nil {
-		return &t.Source
-	}
-	return &s.Sources[input]
-}
-
-// TableOf returns the table that an input is, or nil.
-func TableOf(s *Spec, input int) *Table {
-	if input < len(s.Sources) {
-		return nil
-	}
-	return &s.Tables[input-len(s.Sources)]
-}
-
-// InputIndex returns the number of the named source or table, or -1.
-func InputIndex(s *Spec, name string) int {
-	if i := s.SourceIndex(name); i >= 0 {
-		return i
-	}
-	for i := range s.Tables {
-		if s.Tables[i].Name == name {
-			return len(s.Sources) + i
-		}
-	}
-	return -1
-}
-
-// InputNames returns the names of [Inputs].
-func InputNames(s *Spec) []string {
-	names := s.SourceNames()
-	for i := range s.Tables {
-		names = append(names, s.Tables[i].Name)
-	}
-	return names
-}
-
-// InputPath returns the dotted path of an input's settings.
-func InputPath(s *Spec, input int) string {
-	if t := TableOf(s, input); t != nil {
-		return "tables." + t.Name
-	}
-	return "sources." + s.Sources[input].Name
-}
-
 // Divided reports whether each shard holds only its own keys of a table. Any other
 // is copied to all of them.
 func Divided(s *Spec, t *Table) bool {

@@ -36,9 +36,9 @@ func destinations(s *spec.Spec) (byInput []destination, subjects int) {
 		return subject{name, numbers[name]}
 	}
 	for i, input := range spec.Inputs(s) {
-		d, sharers := destination{json: input.Format == spec.FormatJSON, changes: spec.TableOf(s, i) != nil}, spec.SameSubject(s, i)
+		d, sharers := destination{json: input.Format == spec.FormatJSON, changes: spec.KindOf(s, i).IsTable()}, spec.SameSubject(s, i)
 		for _, other := range sharers {
-			d.changes = d.changes || spec.TableOf(s, other) != nil
+			d.changes = d.changes || spec.KindOf(s, other).IsTable()
 		}
 		d.inTurn = d.changes || s.Match == spec.MatchOne && (len(sharers) > 0 || input.Each != spec.Each{})
 		if s.Routed() {
