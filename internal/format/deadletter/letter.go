@@ -6,12 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -73,83 +70,6 @@ type Pointer struct {
 	Source string `json:"source"`
 	Seq    uint64 `json:"seq"`
 	Index  uint32 `json:"index"`
-}
-
-// mostPointers is how many of a row's records its letter lists.
-const mostPointers = 100
-
-// ForRecord returns the letter of a Dead outcome, which it is valid as long as.
-func ForRecord(o *operator.Outcome, shard int) *Letter {
-	l, data := about(o, shard)
-	l.Reason, l.Detail = o.Reason, o.Detail
-	switch {
-	case o.Reason == record.TooLarge: // it never reached the log, and Detail says where it is
-	case o.Reason != record.Invalid && !o.OfTable() || !record.IsUndecodable(o.Detail) && embeddable(data):
-		l.Record = data
-	default:
-		l.Raw = append([]byte{}, data...)
-	}
-	return l
-}
-
-// embeddable reports whether data can stand inside a letter without making
-// that unreadable to parsers that limit nesting.
-func embeddable(data []byte) bool {
-	const mostBrackets = 500
-	return utf8.Valid(data) && json.Valid(data) && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= mostBrackets
-}
-
-// ForRow returns the letter of a DeadRow outcome, which it is valid as long as.
-func ForRow(o *operator.Outcome, shard int) *Letter {
-	// mostBytes spares encoding a row that no server's messages would hold.
-	const mostBytes = 8 << 20
-	o.Unabridge()
-	l, size := aboutRow(o, shard), 0
-	l.Reason, l.Detail = o.Reason, o.Detail
-	for i := range o.Members {
-		rec := o.Record(i)
-		if size += len(rec.Data) + len(rec.Header) + 64; size > mostBytes {
-			l.Row = nil
-			break
-		}
-		headers, omitted := headersOf(o, i, rec.Header)
-		l.Row = append(l.Row, Member{rec.Source, rec.Stored.UTC(), rec.Subject, headers, omitted, rec.Data})
-	}
-	return l
-}
-
-// ForLargeRow returns the letter that stands for a row of more than limit bytes.
-func ForLargeRow(o *operator.Outcome, shard, limit int) *Letter {
-	l := aboutRow(o, shard)
-	l.Reason = record.TooLarge
-	count := strconv.Itoa(len(o.Members))
-	if o.Abridged {
-		count += " or more"
-	}
-	l.Detail = fmt.Sprintf("the row of %s records is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload",
-		count, limit)
-	return l
-}
-
-func aboutRow(o *operator.Outcome, shard int) *Letter {
-	l, _ := about(o, shard)
-	for i := range min(len(o.Members), mostPointers) {
-		rec := o.Record(i)
-		l.Records = append(l.Records, Pointer{rec.Source, rec.Seq, rec.Index})
-	}
-	return l
-}
-
-func about(o *operator.Outcome, shard int) (*Letter, []byte) {
-	rec := o.Record(0)
-	table, lookupKey := o.Lacked()
-	headers, omitted := headersOf(o, 0, rec.Header)
-	return &Letter{
-		Table: table, LookupKey: lookupKey,
-		Source: rec.Source, Key: append([]string{}, o.Key()...), Missing: append([]string{}, o.Missing()...),
-		Shard: shard, Seq: rec.Seq, Index: rec.Index, Stored: rec.Stored.UTC(),
-		Subject: rec.Subject, Headers: headers, OmittedHeaders: omitted,
-	}, rec.Data
 }
 
 // Encode returns the letter as one line of JSON. To fit in limit bytes, it

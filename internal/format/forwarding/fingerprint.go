@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/binary"
 	"strconv"
 	"strings"
-
-	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // FingerprintsHeader is on the messages of a join with from and output.subject. It has
@@ -23,20 +20,8 @@ const FingerprintSize = 22
 // has. It is zero for a row with a record whose place is unknown, such as that of a dead letter.
 type Fingerprint [16]byte
 
-// FingerprintOf returns that of a row.
-func FingerprintOf(row *operator.Outcome) Fingerprint {
-	places := make([]byte, 0, 128)
-	for i := range row.Defining {
-		origin, stored := row.Origin(i)
-		if !origin.Known() {
-			return Fingerprint{}
-		}
-		places = origin.Append(binary.AppendVarint(append(places, byte(row.Members[i].Source)), stored))
-	}
-	return hash(places)
-}
-
-func hash(data []byte) Fingerprint {
+// FingerprintOf returns the fingerprint of the encoded places of some records.
+func FingerprintOf(data []byte) Fingerprint {
 	sum := sha256.Sum256(data)
 	return Fingerprint(sum[:])
 }
@@ -75,7 +60,7 @@ func ReadFingerprints(text string) []Fingerprint {
 func MessageID(join string, began int64, prints []Fingerprint) string {
 	whole := prints[0]
 	if len(prints) > 1 {
-		whole = hash(AppendFingerprints(nil, prints...))
+		whole = FingerprintOf(AppendFingerprints(nil, prints...))
 	}
 	text := append(append(make([]byte, 0, 128), join...), '.')
 	return string(AppendFingerprints(append(strconv.AppendInt(text, began, 36), '.'), whole))

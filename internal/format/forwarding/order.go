@@ -1,12 +1,8 @@
 package forwarding
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // OrderHeader is on the rows of a join whose output.subject is a bucket's. It has their [Order].
@@ -19,23 +15,12 @@ func IsInternal(header string) bool {
 
 // Order is where a row stands among those of all shards, whichever commits first.
 type Order struct {
-	// Matched is [operator.Outcome.Matched].
+	// Matched is when the row's records were matched, in Unix nanoseconds.
 	Matched int64
 	// Seq and Index are the place of the row's newest record, in the user's stream or else in
 	// the log. They order the rows of one packed message, which share their time. Seq is never zero.
 	Seq   uint64
 	Index uint32
-}
-
-// OrderOf returns that of a row.
-func OrderOf(row *operator.Outcome) Order {
-	newest := slices.MaxFunc(row.Members, func(a, b operator.Member) int {
-		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
-	})
-	if origin, _ := row.Origin(slices.Index(row.Members, newest)); origin.Known() {
-		return Order{row.Matched(), origin.Seq, origin.Index}
-	}
-	return Order{row.Matched(), newest.Seq, newest.Index}
 }
 
 // Known reports whether the row has an order. One that was made before output.subject

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -79,7 +78,8 @@ func NewCounts(join *spec.Spec) Counts {
 	return counts
 }
 
-// Source returns the counts for a [operator.Member]'s Source.
+// Source returns the counts of an input, given its place among the join's sources and then
+// its tables. A negative place stands for all unknown names.
 func (c *Counts) Source(source int) *SourceCounts {
 	switch unknown := len(c.Sources) - 1; {
 	case source < 0:
@@ -88,60 +88,6 @@ func (c *Counts) Source(source int) *SourceCounts {
 		return &c.Tables[source-unknown]
 	}
 	return &c.Sources[source]
-}
-
-// Tally counts an outcome.
-func (c *Counts) Tally(o *operator.Outcome) {
-	if operator.Joins(o.Kind) {
-		c.tallyMatch(o)
-	}
-	switch first := c.Source(o.Members[0].Source); o.Kind {
-	case operator.Row:
-		c.Rows++
-	case operator.FilteredRow:
-		c.RowsFiltered++
-	case operator.DeadRow:
-		first.DeadRows[slices.Index(Reasons[:], o.Reason)]++
-	case operator.Dead:
-		if first.Dead[slices.Index(Reasons[:], o.Reason)]++; !o.Members[0].Settled {
-			first.Evicted++
-		}
-	case operator.Drop:
-		if o.Members[0].Settled { // that of a row which is fed again has been counted
-			first.Dropped++
-		}
-	case operator.Filtered:
-		first.Filtered++
-	case operator.Repeated:
-		first.Repeated++
-	case operator.Changed:
-		first.Joined++
-	case operator.Copied:
-		first.Copies++
-	}
-}
-
-func (c *Counts) tallyMatch(o *operator.Outcome) {
-	for _, m := range o.Members {
-		if m.Settled {
-			c.Sources[m.Source].Joined++
-		}
-	}
-	if o.Missing() == nil {
-		bucket, _ := slices.BinarySearch(WaitBounds[:], o.Wait)
-		c.Waits[bucket]++
-		c.WaitSeconds += o.Wait.Seconds()
-	} else if o.Kind == operator.Row {
-		c.tallyAbsent(o)
-	}
-}
-
-func (c *Counts) tallyAbsent(row *operator.Outcome) {
-	for source := range len(c.Sources) - 1 {
-		if !slices.ContainsFunc(row.Members, func(m operator.Member) bool { return m.Source == source }) {
-			c.Sources[source].Absent++
-		}
-	}
 }
 
 // Filter counts the records that the router has left out.
@@ -178,4 +124,13 @@ func (s *SourceCounts) RowLetters() uint64 {
 		letters += n
 	}
 	return letters
+}
+
+// StoredRows counts the rows that the shard has put in the output stream.
+func (c *Counts) StoredRows() uint64 {
+	rows := c.Rows
+	for i := range c.Sources {
+		rows -= c.Sources[i].OversizeRows
+	}
+	return rows
 }

@@ -3,13 +3,8 @@ package mark_test
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/joinfile"
-	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
-	"github.com/jetjoin/jetjoin/internal/record"
 )
 
 type (
@@ -23,89 +18,8 @@ func TestStoredOrders(t *testing.T) {
 		"[1ms 10ms 50ms 100ms 250ms 500ms 1s 2.5s 5s 10s 30s 1m0s 2m0s 5m0s 15m0s 30m0s 1h0m0s 6h0m0s 24h0m0s 168h0m0s]")
 }
 
-// tallied is a core whose outcomes are counted in a mark.
-type tallied struct {
-	*match.Join
-	mark *mark.Mark
-}
-
-func newTallied(t *testing.T, settings string) tallied {
-	t.Helper()
-	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\n" + settings))
-	must(t, err)
-	m := mark.Blank(join)
-	core, err := match.New(join, 0, func(o *operator.Outcome) bool {
-		m.Counts.Tally(o)
-		return true
-	})
-	must(t, err)
-	return tallied{core, m}
-}
-
-func (c tallied) add(after time.Duration, source, data string) {
-	c.Tick(at(0).Add(after))
-	c.Add(&record.Record{Source: source, Stored: at(0).Add(after), Data: []byte(data)})
-}
-
-func TestTallyFates(t *testing.T) {
-	c := newTallied(t, "timeout: 10s\nretries: 0\nsources: {a: , b: {optional: true, unmatched: drop}}")
-	c.add(0, "a", `{"id":1}`)
-	c.add(0, "a", `{"id":1}`) // a duplicate
-	c.add(0, "a", `{"id":2}`) // a row without b, which is no wait
-	c.add(0, "b", `{"id":3}`) // dropped
-	c.add(0, "b", `{}`)
-	c.add(0, "unknown", `{"id":1}`)
-	c.add(2*time.Second, "b", `{"id":1}`)
-	c.End()
-	same(t, "counts", c.mark.Counts, mark.Counts{
-		Rows: 2, Waits: byWait{7: 1}, WaitSeconds: 2,
-		Sources: []mark.SourceCounts{{Joined: 2, Dead: byReason{1: 1}}, {Joined: 1, Dropped: 1, Dead: byReason{3: 1}, Absent: 1}, {Dead: byReason{4: 1}}},
-	})
-}
-
-func TestRecordInTwoRowsJoinsOnce(t *testing.T) {
-	c := newTallied(t, "match: all\nsources: {a: , b: }")
-	c.add(0, "a", `{"id":1}`)
-	c.add(time.Second, "b", `{"id":1}`)
-	c.add(2*time.Second, "b", `{"id":1}`)
-	same(t, "counts", c.mark.Counts, mark.Counts{
-		Rows: 2, Waits: byWait{6: 1, 7: 1}, WaitSeconds: 3, Sources: []mark.SourceCounts{{Joined: 1}, {Joined: 2}, {}},
-	})
-}
-
-func TestOverflowAfterJoiningIsEviction(t *testing.T) {
-	counts := mark.Counts{Sources: make([]mark.SourceCounts, 2)}
-	for _, settled := range []bool{true, true, false} {
-		counts.Tally(&operator.Outcome{Kind: operator.Dead, Reason: record.Overflow, Members: []operator.Member{{Settled: settled}}})
-	}
-	same(t, "counts", counts.Sources[0], mark.SourceCounts{Dead: byReason{6: 3}, Evicted: 1})
-}
-
-func TestWaitsIncludeTheirBound(t *testing.T) {
-	const week = 168 * time.Hour
-	for wait, want := range map[time.Duration]byWait{0: {0: 1}, time.Millisecond: {0: 1}, time.Millisecond + 1: {1: 1}, week: {19: 1}, week + 1: {20: 1}} {
-		c := newTallied(t, "timeout: 200h\nretries: 0\nsources: {a: , b: }")
-		c.add(0, "a", `{"id":1}`)
-		c.add(wait, "b", `{"id":1}`)
-		same(t, wait.String(), c.mark.Counts.Waits, want)
-	}
-}
-
 func TestWaitingAndLetters(t *testing.T) {
 	s := mark.SourceCounts{In: 1000, Joined: 500, Dropped: 200, Lost: 100, Evicted: 4, Dead: byReason{0: 40, 6: 20, 7: 10}, OversizeRows: 1}
 	same(t, "letters", s.Letters(), byReason{0: 40, 6: 20, 7: 11})
 	same(t, "waiting", s.Waiting(), 134)
-}
-
-func TestDescribe(t *testing.T) {
-	c := newTallied(t, "timeout: 10s\nretries: 0\nsources: {a: , b: }")
-	c.add(time.Second, "a", `{"id":1}`)
-	c.add(2*time.Second, "a", `{"id":2}`)
-	m := c.mark
-	m.Describe(c.Join)
-	same(t, "held, oldest, clock, due", []any{m.Held, m.HeldBytes > 0, m.Oldest, m.Clock, m.Due.Round(time.Second)},
-		[]any{2, true, at(1), at(2), at(11).Round(time.Second)})
-	c.Tick(at(30))
-	m.Describe(c.Join)
-	same(t, "with nothing held", []any{m.Held, m.Oldest, m.Clock, m.Due}, []any{0, time.Time{}, at(30), time.Time{}})
 }

@@ -2,8 +2,6 @@ package mark
 
 import (
 	"time"
-
-	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
 // Hash sums up the entries of a log and the decisions made about them. A replay
@@ -12,23 +10,11 @@ type Hash uint64
 
 // Entry adds an entry of the log.
 func (h Hash) Entry(seq uint64, stamp time.Time) Hash {
-	return h.mix(seq).mix(uint64(stamp.UnixNano()))
+	return h.Mix(seq).Mix(uint64(stamp.UnixNano()))
 }
 
-// Decision adds an outcome. The wording of a dead letter and the text of a row
-// are left out, so that a later release may improve them.
-func (h Hash) Decision(o *operator.Outcome) Hash {
-	h = h.mix(uint64(o.Kind))
-	for i := range len(o.Reason) {
-		h = h.mix(uint64(o.Reason[i]))
-	}
-	for _, m := range o.Members {
-		h = h.mix(m.Seq).mix(uint64(m.Index))
-	}
-	return h
-}
-
-func (h Hash) mix(word uint64) Hash {
+// Mix adds one number.
+func (h Hash) Mix(word uint64) Hash {
 	h = (h ^ Hash(word)) * 0x9e3779b97f4a7c15
 	return h ^ h>>29
 }

@@ -18,19 +18,19 @@ type Losses struct {
 }
 
 // losses returns those since the join was created, in the order of [Counts.Sources].
-func (m *Mark) losses() (all []Losses) {
+func (s *Statistics) losses() (all []Losses) {
 	late, overflow := slices.Index(Reasons[:], record.Late), slices.Index(Reasons[:], record.Overflow)
-	for _, c := range m.Counts.Sources {
+	for _, c := range s.Counts.Sources {
 		all = append(all, Losses{c.Dead[late] + c.DeadRows[late], c.TooLate, c.DeadRows[overflow]})
 	}
 	return all
 }
 
 // RecentLosses returns those of a source that are recent at the given time.
-func (m *Mark) RecentLosses(source int, now time.Time) Losses {
-	for _, baseline := range m.Recent.Baselines {
+func (s *Statistics) RecentLosses(source int, now time.Time) Losses {
+	for _, baseline := range s.Recent.Baselines {
 		if baseline.isRecent(now) && source < len(baseline.Losses) {
-			ever, old := m.losses()[source], baseline.Losses[source]
+			ever, old := s.losses()[source], baseline.Losses[source]
 			return Losses{rise(ever.Late, old.Late), rise(ever.TooLate, old.TooLate), rise(ever.OverflowRows, old.OverflowRows)}
 		}
 	}

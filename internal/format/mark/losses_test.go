@@ -6,11 +6,12 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 func TestOldLossesAreNotRecentAfterAnUpgrade(t *testing.T) {
-	join := newTallied(t, "sources: {a: , b: }").Spec()
+	join := twoSources(t)
 	m, now := mark.Blank(join), at(0)
 	m.BeginReading(join, now)
 	m.Recent.Baselines[0].Losses, m.Counts.Sources[1].TooLate = nil, 5 // as version 2 stores a baseline
@@ -42,4 +43,11 @@ func TestOnlyALoadThatMovesIsProgress(t *testing.T) {
 			t.Errorf("%+v: the load last moved at %s", step.cursor, m.Recent.Loaded)
 		}
 	}
+}
+
+func twoSources(t *testing.T) *spec.Spec {
+	t.Helper()
+	join, err := joinfile.Parse([]byte("name: j\nshards: 1\nkey: id\nsources: {a: , b: }"))
+	must(t, err)
+	return join
 }

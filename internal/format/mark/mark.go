@@ -9,9 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -19,10 +17,11 @@ import (
 // ErrUnreadable is returned for a mark that is corrupt.
 var ErrUnreadable = errors.New("the mark cannot be read")
 
-// Mark is the committed state of a shard.
+// Mark is the committed state of a shard. Its own fields are what the next owner recovers
+// the shard by. What the shard reports of itself is in [Statistics].
 type Mark struct {
-	// Version is that of the rules that decided up to here, since the snapshot. No
-	// entry up to here has a higher one.
+	// Version is the version of the rules that decided between Snapshot and Position.
+	// No entry up to Position has a higher version.
 	Version version.Number `json:"version"`
 
 	// Epoch counts the shard's owners, Owner is drawn at random by each, and
@@ -35,49 +34,22 @@ type Mark struct {
 	Torn Torn `json:"torn,omitzero"`
 	// Snapshot is where a replay up to Position starts.
 	Snapshot Snapshot `json:"snapshot,omitzero"`
-	// Forgiven is the sequence up to which holes in the log were accepted by
-	// worker resume.
-	Forgiven uint64 `json:"forgiven,omitempty"`
-	// Routed is the router's progress as of Position, for when the log has lost it.
+	// GapsAcceptedUpTo is the sequence up to which entries may be missing from the log,
+	// because worker resume has reported them as lost.
+	GapsAcceptedUpTo uint64 `json:"forgiven,omitempty"`
+	// Routed is the router's progress as of Position, in case the log no longer has it.
 	Routed shardlog.Cursors `json:"routed,omitempty"`
-	// Reloads asks the router for a load of some tables, by its number in their cursors.
+	// Reloads asks the router to load some tables again. For each table's name it has the
+	// number that the new load is to have in the table's cursor.
 	Reloads map[string]uint32 `json:"reloads,omitempty"`
 
-	Counts Counts `json:"counts"`
-	// Held, HeldBytes, Oldest and Clock are the core's join.Stats.
-	Held      int       `json:"held,omitempty"`
-	HeldBytes int64     `json:"held_bytes,omitempty"`
-	Oldest    time.Time `json:"oldest,omitzero"`
-	Clock     time.Time `json:"clock,omitzero"`
-	// Tables are in the join's order.
-	Tables []operator.TableStats `json:"tables,omitempty"`
-	// Forgotten counts the records that dedupe had to forget early, for max_waiting.
-	Forgotten uint64 `json:"forgotten,omitempty"`
-	// Due is the log time before which no tick can decide anything. It is zero if
-	// nothing is held, and in marks of version 1.
-	Due time.Time `json:"due,omitzero"`
-	// Progress is a log time that no later row of the shard is due before. It is zero
-	// in marks of version 1.
-	Progress time.Time `json:"progress,omitzero"`
-
-	// Frontier is for the joins that read this one. It is zero without event time.
-	Frontier row.Frontier `json:"frontier,omitzero"`
-	// Slowest is the source that holds Clock back, if one does.
-	Slowest Slowest `json:"slowest,omitzero"`
-
-	// File is the [spec.Fingerprint] of the settings that the core decides by.
-	File   string `json:"file,omitempty"`
-	Recent Recent `json:"recent,omitzero"`
-}
-
-// Slowest is a stored [operator.Slowest].
-type Slowest struct {
-	Source string    `json:"source"`
-	Until  time.Time `json:"until"`
+	Statistics
 }
 
 // Blank returns the mark of a shard that has read nothing.
-func Blank(join *spec.Spec) *Mark { return &Mark{Version: version.Newest, Counts: NewCounts(join)} }
+func Blank(join *spec.Spec) *Mark {
+	return &Mark{Version: version.Newest, Statistics: Statistics{Counts: NewCounts(join)}}
+}
 
 // Position is a place among the outcomes of a log.
 type Position struct {
@@ -95,29 +67,13 @@ func (p Position) Reached(goal Position) bool {
 	return p.Seq > goal.Seq || p.Seq == goal.Seq && p.Done >= goal.Done
 }
 
+// LastBegun returns the last entry of which any outcome is done.
+func (p Position) LastBegun() uint64 { return p.Seq + min(p.Done, 1) }
+
 // Snapshot names a stored snapshot, and the last entry that it includes.
 type Snapshot struct {
 	Name string `json:"name"`
 	Seq  uint64 `json:"seq"`
-}
-
-// Describe sets what the mark says of the core's state.
-func (m *Mark) Describe(core operator.Operator) {
-	stats := core.Stats()
-	m.Held, m.HeldBytes, m.Oldest, m.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
-	m.Tables, m.Forgotten = stats.Tables, stats.Forgotten
-	due, _ := core.NextTick()
-	m.Due, m.Progress, m.Slowest = due.UTC(), stats.LogTime, Slowest(stats.Slowest)
-	m.Frontier.Earliest, m.Frontier.Until = stats.Frontier.Earliest, stats.Frontier.Until
-}
-
-// Size is about how large a snapshot of the shard would be.
-func (m *Mark) Size() int64 {
-	size := m.HeldBytes
-	for _, t := range m.Tables {
-		size += t.Bytes
-	}
-	return size
 }
 
 // Clone returns a copy that later changes to m leave alone. Routed, Reloads and

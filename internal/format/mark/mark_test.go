@@ -34,18 +34,20 @@ func same[T any](t *testing.T, what string, got, want T) {
 func released() *mark.Mark {
 	return &mark.Mark{
 		Version: 1, Epoch: 2, Owner: "OWNER", Commit: 3,
-		Position: mark.Position{Seq: 40, Done: 5, Stamp: at(1), Hash: 18446744073709551557},
-		Snapshot: mark.Snapshot{Name: "0-0000000002-0000000001", Seq: 30},
-		Forgiven: 7,
-		Routed:   shardlog.Cursors{"a": {Seq: 11, Index: 12, Time: at(2), Missed: 13}},
-		Counts: mark.Counts{
-			Rows: 14,
-			Sources: []mark.SourceCounts{
-				{In: 100, Joined: 15, Dropped: 16, Dead: byReason{1, 2, 3, 4, 5, 6, 7, 8}, Evicted: 17, Lost: 18, OversizeRows: 19}, {In: 20}, {},
+		Position:         mark.Position{Seq: 40, Done: 5, Stamp: at(1), Hash: 18446744073709551557},
+		Snapshot:         mark.Snapshot{Name: "0-0000000002-0000000001", Seq: 30},
+		GapsAcceptedUpTo: 7,
+		Routed:           shardlog.Cursors{"a": {Seq: 11, Index: 12, Time: at(2), Missed: 13}},
+		Statistics: mark.Statistics{
+			Counts: mark.Counts{
+				Rows: 14,
+				Sources: []mark.SourceCounts{
+					{In: 100, Joined: 15, Dropped: 16, Dead: byReason{1, 2, 3, 4, 5, 6, 7, 8}, Evicted: 17, Lost: 18, OversizeRows: 19}, {In: 20}, {},
+				},
+				Waits: byWait{0: 21, 6: 22, 20: 23}, WaitSeconds: 24.5, AckedEarly: 25,
 			},
-			Waits: byWait{0: 21, 6: 22, 20: 23}, WaitSeconds: 24.5, AckedEarly: 25,
+			Held: 26, HeldBytes: 27, Oldest: at(3), Clock: at(4),
 		},
-		Held: 26, HeldBytes: 27, Oldest: at(3), Clock: at(4),
 	}
 }
 
@@ -104,17 +106,19 @@ func TestWhatHealthGoesByIsStored(t *testing.T) {
 	m, err := mark.Decode(stored)
 	must(t, err)
 	same(t, "decoded", m, &mark.Mark{
-		Version: 2, File: "0a1b2c3d", Slowest: mark.Slowest{Source: "a", Until: at(1)},
-		Counts: mark.Counts{Sources: []mark.SourceCounts{{Absent: 10}}},
-		Recent: mark.Recent{
-			Baselines: []mark.Baseline{{Start: at(2), Sources: []mark.Fates{{In: 1, Fine: 2, Dead: 3, Unmatched: 4, Overflow: 5, Missed: 6, Unsure: 7}}}},
-			Heard:     []mark.Heard{{In: 8, At: 9}},
+		Version: 2, Statistics: mark.Statistics{
+			File: "0a1b2c3d", Slowest: mark.Slowest{Source: "a", Until: at(1)},
+			Counts: mark.Counts{Sources: []mark.SourceCounts{{Absent: 10}}},
+			Recent: mark.Recent{
+				Baselines: []mark.Baseline{{Start: at(2), Sources: []mark.Fates{{In: 1, Fine: 2, Dead: 3, Unmatched: 4, Overflow: 5, Missed: 6, Unsure: 7}}}},
+				Heard:     []mark.Heard{{In: 8, At: 9}},
+			},
 		},
 	})
 }
 
 func TestBaselinesLastTwoPeriods(t *testing.T) {
-	join := newTallied(t, "sources: {a: , b: }").Spec()
+	join := twoSources(t)
 	m, start := mark.Blank(join), at(0).Truncate(mark.Period)
 	in := func(period int) time.Time { return start.Add(time.Duration(period) * mark.Period) }
 	for period := range 4 { // ten join in each, in two readings
@@ -133,7 +137,7 @@ func TestBaselinesLastTwoPeriods(t *testing.T) {
 func TestUnknownFieldIsIgnored(t *testing.T) {
 	m, err := mark.Decode([]byte(`{"version":2,"not_yet_invented":[1],"seq":4,"due":"2025-01-02T03:04:05.000000006Z"}`))
 	must(t, err)
-	same(t, "decoded", m, &mark.Mark{Version: 2, Position: mark.Position{Seq: 4}, Due: at(5)})
+	same(t, "decoded", m, &mark.Mark{Version: 2, Position: mark.Position{Seq: 4}, Statistics: mark.Statistics{Due: at(5)}})
 }
 
 func TestNewerMarkIsNotCorrupt(t *testing.T) {

@@ -21,7 +21,8 @@ type Recent struct {
 	Heard []Heard `json:"heard,omitempty"`
 	// Loaded is the server's time when the shard last got further with a table's load.
 	Loaded time.Time `json:"loaded,omitzero"`
-	// Copies is what [match.Join.Copies] returns.
+	// Copies has, for each copied table, what this shard's copy holds now and then what it
+	// held during its last pause.
 	Copies map[string][]operator.Copy `json:"copies,omitempty"`
 }
 
@@ -36,17 +37,17 @@ type Baseline struct {
 
 // Lapses count what may have made a row wrong, and gave no dead letter.
 type Lapses struct {
-	// Forgotten is that of the [Mark].
+	// Forgotten is as in [Statistics].
 	Forgotten uint64 `json:"forgotten,omitempty"`
 	// LateChanges is in the order of the tables.
 	LateChanges []uint64 `json:"late_changes,omitempty"`
 }
 
 // RecentLapses returns those that are recent at the given time.
-func (m *Mark) RecentLapses(now time.Time) Lapses {
-	recent, old := m.lapses(), m.lapses()
-	if at := slices.IndexFunc(m.Recent.Baselines, func(b Baseline) bool { return b.isRecent(now) }); at >= 0 {
-		old = m.Recent.Baselines[at].Lapses
+func (s *Statistics) RecentLapses(now time.Time) Lapses {
+	recent, old := s.lapses(), s.lapses()
+	if at := slices.IndexFunc(s.Recent.Baselines, func(b Baseline) bool { return b.isRecent(now) }); at >= 0 {
+		old = s.Recent.Baselines[at].Lapses
 	}
 	recent.Forgotten -= min(old.Forgotten, recent.Forgotten)
 	for i := range min(len(old.LateChanges), len(recent.LateChanges)) {
@@ -55,9 +56,9 @@ func (m *Mark) RecentLapses(now time.Time) Lapses {
 	return recent
 }
 
-func (m *Mark) lapses() Lapses {
-	lapses := Lapses{Forgotten: m.Forgotten}
-	for _, t := range m.Tables {
+func (s *Statistics) lapses() Lapses {
+	lapses := Lapses{Forgotten: s.Forgotten}
+	for _, t := range s.Tables {
 		lapses.LateChanges = append(lapses.LateChanges, t.LateChanges)
 	}
 	return lapses
@@ -92,15 +93,15 @@ func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
 }
 
 // EndReading must come after entries are counted, with the stamp of the last.
-func (m *Mark) EndReading(stamp time.Time) {
-	heard := make([]Heard, len(m.Counts.Sources))
-	copy(heard, m.Recent.Heard)
-	for i, c := range m.Counts.Sources {
+func (s *Statistics) EndReading(stamp time.Time) {
+	heard := make([]Heard, len(s.Counts.Sources))
+	copy(heard, s.Recent.Heard)
+	for i, c := range s.Counts.Sources {
 		if c.In != heard[i].In {
 			heard[i] = Heard{c.In, stamp.Unix()}
 		}
 	}
-	m.Recent.Heard = heard
+	s.Recent.Heard = heard
 }
 
 // HeardAt returns the log time of a source's last record, or zero if that is not known.

@@ -9,12 +9,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
-// copiedShard is a shard in a backup. It has only the methods that a replay calls.
+// copiedShard is a shard in a backup, as a [replay.Storage].
 type copiedShard struct {
-	shard.Storage
 	backup *Backup
 	number int
 	mark   *shardlog.Entry

@@ -13,9 +13,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // Options are those of a restore.
@@ -91,7 +91,7 @@ func (r *restorer) putBack(ctx context.Context) error {
 			return err
 		}
 		// The hash covers sequences and stored times, so this shows that the server has kept them.
-		if _, err := replay(ctx, shard.In(r.to.Store, n)); err != nil {
+		if _, err := checkShard(ctx, replay.In(r.to.Store, n)); err != nil {
 			return err
 		}
 	}

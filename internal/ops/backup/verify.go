@@ -10,9 +10,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // Backup is a backup that has been verified.
@@ -64,7 +64,7 @@ func verify(ctx context.Context, dir *os.Root, m *manifest) (*Backup, error) {
 		return nil, err
 	}
 	for n := range b.join.Shards {
-		committed, err := replay(ctx, shard.Shard{Spec: b.join, Number: n, Storage: copiedShard{backup: b, number: n, mark: marks[names.Mark(m.Join, n)]}})
+		committed, err := checkShard(ctx, replay.Shard{Spec: b.join, Number: n, Storage: copiedShard{backup: b, number: n, mark: marks[names.Mark(m.Join, n)]}})
 		if err != nil {
 			return nil, err
 		} else if committed != nil {
@@ -74,9 +74,9 @@ func verify(ctx context.Context, dir *os.Root, m *manifest) (*Backup, error) {
 	return b, nil
 }
 
-func replay(ctx context.Context, s shard.Shard) (*mark.Mark, error) {
+func checkShard(ctx context.Context, s replay.Shard) (*mark.Mark, error) {
 	committed, _, err := s.Replay(ctx)
-	if _, damaged := errors.AsType[*shard.Damage](err); damaged {
+	if _, damaged := errors.AsType[*replay.Damage](err); damaged {
 		return nil, fmt.Errorf("shard %d is damaged, which worker resume mends on a live join: %w", s.Number, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("shard %d: %w", s.Number, err)

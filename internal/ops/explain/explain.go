@@ -20,9 +20,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // Options narrow a search.
@@ -81,7 +81,7 @@ type home struct {
 	number int
 	join   *spec.Spec // the settings that it decides by
 	mark   *mark.Mark // nil if damage has taken it
-	damage *shard.Damage
+	damage *replay.Damage
 	log    store.Bounds
 	// faithful says that the replay went over all that the shard has read, and
 	// came to the counts that it committed.
@@ -144,11 +144,19 @@ func (q *search) run(ctx context.Context) (err error) {
 	return q.searchTables(ctx)
 }
 
+// replayShard returns a shard's mark, and its join as of that mark. Both are nil for a
+// shard that has never started.
+func (q *search) replayShard(ctx context.Context, number int) (*mark.Mark, *match.Join, error) {
+	committed, op, err := replay.In(q.store, number).Replay(ctx)
+	join, _ := op.(*match.Join)
+	return committed, join, err
+}
+
 // searchHeld looks through a shard's waiting records, and fills in h if it is not nil.
 // It returns the committed core, or nil if there is none.
 func (q *search) searchHeld(ctx context.Context, number int, h *home) (*match.Join, error) {
-	committed, core, err := shard.In(q.store, number).Replay(ctx)
-	damage, damaged := errors.AsType[*shard.Damage](err)
+	committed, core, err := q.replayShard(ctx, number)
+	damage, damaged := errors.AsType[*replay.Damage](err)
 	if err != nil && !damaged {
 		return nil, err
 	}

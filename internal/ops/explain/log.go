@@ -11,15 +11,16 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
-// replay plays a shard's log to a scratch core, to see what the shard saw.
-type replay struct {
+// logSearch plays a shard's log to an operator of its own, to see what the shard saw.
+type logSearch struct {
 	*search
 	*home
 	entry  *shardlog.Entry // the one being played
@@ -48,7 +49,7 @@ func (q *search) searchLog(ctx context.Context, h *home, committed *match.Join) 
 		from = first.Seq
 	}
 
-	r := &replay{search: q, home: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
+	r := &logSearch{search: q, home: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
 	rules := version.Newest
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version
@@ -63,32 +64,37 @@ func (q *search) searchLog(ctx context.Context, h *home, committed *match.Join) 
 	// The log's own time: a router may have copied the records long after they were stored.
 	var reached time.Time
 	var copyErr error
-	decoder, play := shardlog.Decoder{Driven: h.join.Routed(), Rules: rules}, func(event *shardlog.Event) {
-		if r.onEvent(event); event.Kind == shardlog.TimePassed {
-			reached = event.Time
-		}
-		// An entry that has not changed since before the replay is one that the shard had all along.
-		if committed != nil && !reached.IsZero() {
-			copyErr, committed = core.CopyTablesUntil(committed, reached), nil
-		}
-		shard.Apply(core, event)
-	}
 	bar := startProgress(q.Progress, fmt.Sprintf("log of shard %d", h.number), from, h.log.Last)
 	defer bar.finish()
-	for r.entry, err = range log.Scan(ctx, from, h.log.Last) {
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(decoder.Decode(r.entry, play), copyErr); err != nil {
-			return err
-		}
-		bar.reach(r.entry.Seq)
-		if r.entry.Seq == r.read {
-			h.faithful = from == 1 && h.mark != nil && r.agrees()
-		}
-		if !q.Until.IsZero() && reached.After(q.Until.Add(margin)) {
-			break
-		}
+	loop := replay.Loop{
+		Decoder: shardlog.Decoder{Driven: h.join.Routed(), Rules: rules},
+		BeforeEntry: func(e *shardlog.Entry) error {
+			r.entry = e
+			return nil
+		},
+		OnEvent: func(event *shardlog.Event) {
+			if r.onEvent(event); event.Kind == shardlog.TimePassed {
+				reached = event.Time
+			}
+			// A table's entry that has not changed since before the replay is one that the shard had all along.
+			if committed != nil && !reached.IsZero() {
+				copyErr, committed = core.CopyTablesUntil(committed, reached), nil
+			}
+			replay.Apply(core, event)
+		},
+		AfterEntry: func(e *shardlog.Entry) error {
+			bar.reach(e.Seq)
+			if e.Seq == r.read {
+				h.faithful = from == 1 && h.mark != nil && r.agrees()
+			}
+			if copyErr == nil && !q.Until.IsZero() && reached.After(q.Until.Add(margin)) {
+				return replay.ErrStop
+			}
+			return copyErr
+		},
+	}
+	if err := loop.Run(log.Scan(ctx, from, h.log.Last)); err != nil {
+		return err
 	}
 	return ctx.Err()
 }
@@ -106,7 +112,7 @@ func reach(join *spec.Spec) time.Duration {
 	return spec.WholeWait(join) + within + wait
 }
 
-func (r *replay) onEvent(event *shardlog.Event) {
+func (r *logSearch) onEvent(event *shardlog.Event) {
 	switch {
 	case event.Record != nil && !record.IsUndecodable(event.Detail):
 		r.onRecord(event.Record, false)
@@ -117,7 +123,7 @@ func (r *replay) onEvent(event *shardlog.Event) {
 	}
 }
 
-func (r *replay) onRecord(rec *record.Record, wholeRow bool) {
+func (r *logSearch) onRecord(rec *record.Record, wholeRow bool) {
 	if !r.include(rec.Stored) || !r.concerns(rec.Source) {
 		return
 	}
@@ -129,11 +135,11 @@ func (r *replay) onRecord(rec *record.Record, wholeRow bool) {
 }
 
 // onOutcome stops the core at the mark: what lies past it has not happened yet.
-func (r *replay) onOutcome(o *operator.Outcome) bool {
+func (r *logSearch) onOutcome(o *operator.Outcome) bool {
 	if r.entry.Seq > r.read {
 		return false
 	}
-	r.counts.Tally(o)
+	report.Tally(&r.counts, o)
 	st := r.exact[Key(o.Key()).id()]
 	if st == nil {
 		return true
@@ -156,7 +162,7 @@ func (r *replay) onOutcome(o *operator.Outcome) bool {
 }
 
 // partners names the first few members of an outcome that are not of a record's own source.
-func (r *replay) partners(rec *finding, o *operator.Outcome) (partners []string) {
+func (r *logSearch) partners(rec *finding, o *operator.Outcome) (partners []string) {
 	if !operator.Joins(o.Kind) || rec.wholeRow {
 		return nil
 	}
@@ -172,7 +178,7 @@ func (r *replay) partners(rec *finding, o *operator.Outcome) (partners []string)
 }
 
 // agrees is false if the shard decided by other settings for some of the log.
-func (r *replay) agrees() bool {
+func (r *logSearch) agrees() bool {
 	same := func(a, b mark.SourceCounts) bool {
 		return a.Joined == b.Joined && a.Dropped == b.Dropped && a.Dead == b.Dead && a.DeadRows == b.DeadRows && a.Filtered == b.Filtered && a.Repeated == b.Repeated
 	}

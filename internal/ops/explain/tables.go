@@ -2,15 +2,14 @@ package explain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // tableKey is a key of a table.
@@ -24,7 +23,7 @@ type entry struct {
 	tableKey
 	history  bool
 	versions []entryVersion // the newest few, earliest first
-	earlier  int       // how many more there are
+	earlier  int            // how many more there are
 }
 
 // entryVersion is a [match.Version], copied to outlast its core.
@@ -45,8 +44,8 @@ func (q *search) searchTables(ctx context.Context) error {
 			}
 			if core == nil {
 				var err error
-				_, core, err = shard.In(q.store, number).Replay(ctx)
-				if _, damaged := errors.AsType[*shard.Damage](err); err != nil && !damaged {
+				_, core, err = q.replayShard(ctx, number)
+				if err != nil && !replay.IsDamage(err) {
 					return err
 				} else if core == nil {
 					break // the caveats say why

@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -70,7 +71,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	if err := errors.Join(j.play(ctx, config.Input), j.output.flush()); err != nil {
 		return nil, err
 	}
-	j.mark.Describe(j.core)
+	report.Describe(&j.mark.Statistics, j.core)
 	j.mark.Counts.Filter(join, config.Input.Empty())
 	return &Result{join: config.Spec, mark: j.mark, reader: j.core.Reader(), replaced: j.replaced}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/ops/tail"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -44,14 +45,14 @@ func newOutput(config Config, counts *mark.Counts) *output {
 }
 
 func (o *output) add(outcome *operator.Outcome) error {
-	switch o.counts.Tally(outcome); {
+	switch report.Tally(o.counts, outcome); {
 	case outcome.Kind == operator.Row:
 		return o.addRow(outcome)
 	case o.dead == nil:
 	case outcome.Kind == operator.Dead:
-		return o.addLetter(deadletter.ForRecord(outcome, 0))
+		return o.addLetter(report.RecordLetter(outcome, 0))
 	case outcome.Kind == operator.DeadRow:
-		return o.addLetter(deadletter.ForRow(outcome, 0))
+		return o.addLetter(report.RowLetter(outcome, 0))
 	}
 	return nil
 }
@@ -63,7 +64,7 @@ func (o *output) addRow(outcome *operator.Outcome) error {
 		if o.counts.Source(outcome.Members[0].Source).OversizeRows++; o.dead == nil {
 			return nil
 		}
-		return o.addLetter(deadletter.ForLargeRow(outcome, 0, maxRow))
+		return o.addLetter(report.LargeRowLetter(outcome, 0, maxRow))
 	case o.kept == nil:
 		return tail.WriteLines(o.rows, o.text)
 	case o.timed:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -36,7 +37,7 @@ func (in *input) arrivals(ctx context.Context, shard int, progress *term.Progres
 }
 
 // scan reads a span, and notices if it is trimmed meanwhile.
-func (in *input) scan(ctx context.Context, span store.Span, progress *term.Progress) iter.Seq2[*shardlog.Entry, error] {
+func (in *input) scan(ctx context.Context, span store.Span, progress *term.Progress) replay.Entries {
 	return func(yield func(*shardlog.Entry, error) bool) {
 		next, gap := span.From, store.Forever
 		for e, err := range in.store.Scan(ctx, span) {
@@ -60,12 +61,12 @@ func (in *input) scan(ctx context.Context, span store.Span, progress *term.Progr
 }
 
 // fromLog leaves out tables' changes, for which today's tables stand, and what a fresh join would not get.
-func (in *input) fromLog(entries iter.Seq2[*shardlog.Entry, error]) arrivals {
+func (in *input) fromLog(entries replay.Entries) arrivals {
 	return func(yield func(arrival, error) bool) {
 		join, goOn := in.store.Spec, true
-		decoder := shardlog.Decoder{Driven: join.Routed()}
+		loop := replay.Loop{Decoder: shardlog.Decoder{Driven: join.Routed()}}
 		var now time.Time
-		visit := func(event *shardlog.Event) {
+		loop.OnEvent = func(event *shardlog.Event) {
 			switch {
 			case event.Kind == shardlog.TimePassed && event.Time.After(now):
 				now = event.Time
@@ -76,22 +77,20 @@ func (in *input) fromLog(entries iter.Seq2[*shardlog.Entry, error]) arrivals {
 				goOn = yield(arrival{now, *event.Record}, nil)
 			}
 		}
-		for e, err := range entries {
-			if err == nil {
-				err = decoder.Decode(e, visit)
+		loop.AfterEntry = func(*shardlog.Entry) error {
+			if !goOn {
+				return replay.ErrStop
 			}
-			if err != nil {
-				yield(arrival{}, err)
-			}
-			if err != nil || !goOn {
-				return
-			}
+			return nil
+		}
+		if err := loop.Run(entries); err != nil {
+			yield(arrival{}, err)
 		}
 	}
 }
 
 // fromSource gives a body that is not JSON as it is, since the two files may decode it differently.
-func (in *input) fromSource(entries iter.Seq2[*shardlog.Entry, error], source *spec.Source) arrivals {
+func (in *input) fromSource(entries replay.Entries, source *spec.Source) arrivals {
 	return func(yield func(arrival, error) bool) {
 		var unpacker shardlog.Unpacker
 		for e, err := range entries {

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // Options say whether a plan replays the input, and how.
@@ -87,12 +87,14 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.S
 }
 
 // pass has both sides join the records that are a shard's by their own keys.
-func (r *replayer) pass(ctx context.Context, n int) (err error) {
+func (r *replayer) pass(ctx context.Context, n int) error {
 	var today *match.Join
 	if len(r.store.Spec.Tables) > 0 {
-		if _, today, err = shard.In(r.store, n).Replay(ctx); err != nil {
+		_, op, err := replay.In(r.store, n).Replay(ctx)
+		if err != nil {
 			return err
 		}
+		today, _ = op.(*match.Join) // nil for a shard that has never started
 	}
 	if err := errors.Join(r.before.begin(n, today), r.after.begin(n, today)); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -36,12 +35,12 @@ type answer struct {
 	verdict store.Verdict
 }
 
-// track starts from the records that a restored core holds.
-func (a *acks) track(core *match.Join) {
+// track starts from the records that a restored operator holds.
+func (a *acks) track(op operator.Operator) {
 	a.unacked = map[uint64]message{}
-	for held := range core.Held() {
+	for held := range op.Unsettled() {
 		m, known := a.unacked[held.Seq]
-		if !held.Settled && (known || len(a.unacked) < maxUnacked) {
+		if known || len(a.unacked) < maxUnacked {
 			m.seq, m.waiting = held.Seq, m.waiting+1
 			a.unacked[held.Seq] = m
 		}

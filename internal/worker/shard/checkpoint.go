@@ -28,37 +28,37 @@ func sameSettings(a, b *spec.Spec) bool {
 // ones have brought the shard to its mark and past any torn rows. The change counts only
 // when a snapshot with it is committed, so nothing may be read in between.
 func (o *owner) adopt(ctx context.Context, cleared []string) (err error) {
-	if o.adopted || !o.replayer.live || o.pipeline.lane.Ahead() {
+	if o.adopted || !o.player.Live() || o.pipeline.lane.Ahead() {
 		return nil
 	}
-	r, raises := o.replayer, o.mark.Version < version.Newest
+	r, raises := o.player, o.mark.Version < version.Newest
 	settings, final := o.settingsFor(cleared)
-	if !final && !raises && r.core.FullTable() == nil {
+	if !final && !raises && r.Operator.FullTable() == nil {
 		return nil
 	}
 	if err := o.flush(ctx); err != nil {
 		return err
 	}
-	changed := raises || o.mark.Snapshot.Name == "" || r.rebuilding != nil
+	changed := raises || o.mark.Snapshot.Name == "" || r.SnapshotDamage != nil
 	if raises {
 		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", version.Newest)
-		if err = r.core.Raise(); err != nil {
+		if err = r.Operator.Raise(); err != nil {
 			return err
 		}
 		o.mark.Version = version.Newest
 	}
-	if !sameSettings(r.core.Spec(), settings) {
-		if err = r.core.Reconfigure(settings); err != nil {
+	if !sameSettings(r.Operator.Spec(), settings) {
+		if err = r.Operator.Reconfigure(settings); err != nil {
 			return err
 		}
 		o.Logger.Info("the shard changes to this file's settings")
 		changed = true
 	}
-	o.mark.File = spec.Fingerprint(r.core.Spec())
-	if o.adopted, r.rebuilding = final, nil; !changed {
+	o.mark.File = spec.Fingerprint(r.Operator.Spec())
+	if o.adopted, r.SnapshotDamage = final, nil; !changed {
 		return nil
 	}
-	taken, err := o.snapshotter.put(ctx, o.markNow(), r.core)
+	taken, err := o.snapshotter.put(ctx, o.markNow(), r.Operator)
 	if errors.Is(err, store.ErrFull) {
 		return fmt.Errorf("%w: %w", errNoRoomToChange, err)
 	} else if err != nil {
@@ -72,7 +72,7 @@ var errNoRoomToChange = errors.New("there is no room for the snapshot that new s
 // catchUp is adopt, unless that has lately failed for want of room and the shard has
 // earlier settings to go on with.
 func (o *owner) catchUp(ctx context.Context) error {
-	if !o.changeAfter.IsZero() && time.Now().Before(o.changeAfter) && o.mark.Snapshot.Name != "" && o.replayer.rebuilding == nil {
+	if !o.changeAfter.IsZero() && time.Now().Before(o.changeAfter) && o.mark.Snapshot.Name != "" && o.player.SnapshotDamage == nil {
 		return nil
 	}
 	return o.adopt(ctx, nil)
@@ -95,7 +95,7 @@ func (o *owner) adoptBefore(ctx context.Context, e *shardlog.Entry) error {
 }
 
 func (o *owner) canSnapshot() bool {
-	return o.replayer.live && o.replayer.at.Seq > o.mark.Snapshot.Seq
+	return o.player.Live() && o.player.At.Seq > o.mark.Snapshot.Seq
 }
 
 // snapshot only logs a failure to store one, since nothing depends on it.
@@ -103,7 +103,7 @@ func (o *owner) snapshot(ctx context.Context) error {
 	if err := o.flush(ctx); err != nil {
 		return err
 	}
-	taken, err := o.snapshotter.put(ctx, o.markNow(), o.replayer.core)
+	taken, err := o.snapshotter.put(ctx, o.markNow(), o.player.Operator)
 	if err != nil {
 		o.Logger.Warn("cannot store a snapshot, so a takeover would be slower", "error", err)
 		return nil
@@ -126,7 +126,7 @@ func (o *owner) commitSnapshot(ctx context.Context, taken mark.Snapshot) error {
 
 // trim deletes the entries that are older than keep and in a committed snapshot.
 func (o *owner) trim(ctx context.Context, log store.Bounds) error {
-	if !o.replayer.live || !o.trimmer.due(log, o.replayer.at.Seq) {
+	if !o.player.Live() || !o.trimmer.due(log, o.player.At.Seq) {
 		return nil
 	}
 	start := time.Now()
@@ -143,10 +143,10 @@ func (o *owner) trim(ctx context.Context, log store.Bounds) error {
 // with a deadline due.
 func (o *owner) starved(log store.Bounds) bool {
 	limit := uint64(o.Spec.MaxBytes)
-	if !o.replayer.decoder.Driven || limit == 0 || log.Bytes+uint64(o.MaxMessage) < limit {
+	if !o.Spec.Routed() || limit == 0 || log.Bytes+uint64(o.MaxMessage) < limit {
 		return false
 	}
-	due, waiting := o.replayer.core.NextTick()
+	due, waiting := o.player.Operator.NextTick()
 	return waiting && due.Before(log.Now)
 }
 

@@ -7,7 +7,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -33,11 +35,11 @@ func (o *owner) receiveAll(ctx context.Context, d store.Delivery) error {
 
 func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	d.Taken()
-	switch at := &o.replayer.at; {
+	switch at := &o.player.At; {
 	case d.Seq > at.Seq+1:
 		return o.recover(ctx)
 	case d.Seq <= at.Seq && d.Stamp.After(at.Stamp):
-		return cutShort(at.Seq)
+		return replay.Truncated(at.Seq)
 	case d.Seq <= at.Seq:
 		o.acks.redelivered(d)
 		return nil
@@ -48,7 +50,7 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 		return err
 	}
 	o.acks.open(d)
-	if err := o.replayer.play(&d.Entry); err != nil {
+	if err := o.player.Play(&d.Entry); err != nil {
 		return err
 	}
 	o.acks.close()
@@ -56,18 +58,19 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	if err := o.catchUp(ctx); err != nil {
 		return err
 	}
-	if o.snapshotter.charge(&d.Entry, o.replayer.core) && o.canSnapshot() {
+	if o.snapshotter.charge(&d.Entry, o.player.Operator) && o.canSnapshot() {
 		return o.snapshot(ctx)
 	}
 	return o.sealIfFull(ctx)
 }
 
-func (o *owner) note(event *shardlog.Event) {
+// countEvent is called before the operator gets an event.
+func (o *owner) countEvent(event *shardlog.Event) {
 	if event.Record != nil {
 		o.acks.arrived()
 	}
 	switch {
-	case !o.replayer.live:
+	case !o.player.Live():
 	case event.Record != nil:
 		o.mark.Counts.Source(spec.InputIndex(o.Spec, event.Record.Source)).In++
 	case event.Kind == shardlog.Filtered:
@@ -77,35 +80,41 @@ func (o *owner) note(event *shardlog.Event) {
 	}
 }
 
-// noteAdded is called once the core has taken a record.
-func (o *owner) noteAdded(source string, found *record.Reading) {
-	if n := o.replayer.core.TakeTooLate(); n > 0 && o.replayer.live {
-		o.mark.Counts.Source(found.Source).TooLate += n
+// countAdded is called after the operator has taken a record.
+func (o *owner) countAdded(rec *record.Record) {
+	reader := o.player.Operator.Reader()
+	source := reader.Last().Source
+	if n := o.player.Operator.TakeTooLate(); n > 0 && o.player.Live() {
+		o.mark.Counts.Source(source).TooLate += n
 	}
-	o.noteRead(source, found)
+	if o.OnNeverHad != nil && !o.Spec.Routed() { // the router does this better: it also sees the records that it filters
+		for _, field := range reader.NeverHad(source) {
+			o.OnNeverHad(rec.Source, field)
+		}
+	}
 }
 
-// decide takes an outcome from the core. It waits if commits are behind, which
+// takeOutcome takes an outcome from the operator. It waits if commits are behind, which
 // is what bounds the memory of an entry with a million outcomes.
-func (o *owner) decide(ctx context.Context, outcome *operator.Outcome) (err error) {
+func (o *owner) takeOutcome(ctx context.Context, outcome *operator.Outcome) (err error) {
 	dead := outcome.Kind == operator.Dead || outcome.Kind == operator.DeadRow
 	o.snapshotter.chargeOutcome(outcome)
-	if !o.replayer.live {
+	if !o.player.Live() {
 		o.acks.resolve(outcome.Members, dead)
 		return nil
 	}
-	o.mark.Counts.Tally(outcome)
+	report.Tally(&o.mark.Counts, outcome)
 	switch outcome.Kind {
 	case operator.Row:
 		if limit, fits := o.builder.addRow(outcome); !fits {
 			dead = true
 			o.mark.Counts.Source(outcome.Members[0].Source).OversizeRows++
-			err = o.builder.addLetter(deadletter.ForLargeRow(outcome, o.Number, limit))
+			err = o.builder.addLetter(report.LargeRowLetter(outcome, o.Number, limit))
 		}
 	case operator.Dead:
-		err = o.builder.addLetter(deadletter.ForRecord(outcome, o.Number))
+		err = o.builder.addLetter(report.RecordLetter(outcome, o.Number))
 	case operator.DeadRow:
-		err = o.builder.addLetter(deadletter.ForRow(outcome, o.Number))
+		err = o.builder.addLetter(report.RowLetter(outcome, o.Number))
 	case operator.Timeout:
 		if !outcome.Last {
 			o.acks.nak(outcome.Members, o.pipeline.commits+1)
@@ -141,12 +150,12 @@ func (o *owner) sealIfWorthIt() {
 // seal hands what has been gathered to the committer.
 func (o *owner) seal() {
 	early := o.acks.shed()
-	if !o.replayer.live || o.replayer.at == o.pipeline.sealed {
+	if !o.player.Live() || o.player.At == o.pipeline.sealed {
 		o.pipeline.answerLater(o.acks.take()) // they are about outcomes in parts that went before
 		return
 	}
 	o.mark.Counts.AckedEarly += early
-	o.mark.EndReading(o.replayer.at.Stamp)
+	o.mark.EndReading(o.player.At.Stamp)
 	next := o.builder.take()
 	next.duties.answers = o.acks.take()
 	m := o.markNow()
@@ -165,8 +174,8 @@ func (o *owner) flush(ctx context.Context) error {
 // markNow returns the mark of this moment.
 func (o *owner) markNow() *mark.Mark {
 	m := o.mark.Clone()
-	m.Position, m.Recent.Copies = o.replayer.at, o.replayer.core.Copies()
-	if m.Describe(o.replayer.core); o.progress.quiet.After(m.Progress) {
+	m.Position, m.Recent.Copies = o.player.At, o.player.Operator.Copies()
+	if report.Describe(&m.Statistics, o.player.Operator); o.progress.quiet.After(m.Progress) {
 		m.Progress = o.progress.quiet
 	}
 	o.mark.Tables, o.mark.Forgotten = m.Tables, m.Forgotten // for the next baseline

@@ -14,7 +14,7 @@ var errTableFull = errors.New("a table has passed max_held")
 // hasFullTable is false until the owner has got past all that is stored already,
 // since only then can it change to settings that allow more.
 func (o *owner) hasFullTable() bool {
-	return o.replayer.core.FullTable() != nil && o.replayer.live && !o.pipeline.lane.Ahead()
+	return o.player.Operator.FullTable() != nil && o.player.Live() && !o.pipeline.lane.Ahead()
 }
 
 // awaitTableRoom returns when the shard is to be handed over, or has got a higher max_held.
@@ -22,7 +22,7 @@ func (o *owner) awaitTableRoom(ctx context.Context, stop <-chan struct{}) error 
 	o.reader.unfollow()
 	err := o.flush(ctx)
 	for err == nil && o.hasFullTable() {
-		t := o.replayer.core.FullTable()
+		t := o.player.Operator.FullTable()
 		o.Logger.Error("a table has passed max_held, so the shard is blocked until that is raised", "table", t.Name, "max_held", t.MaxHeld)
 		select {
 		case <-time.After(patrolPeriod):

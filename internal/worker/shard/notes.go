@@ -6,6 +6,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -40,10 +41,10 @@ func (n *forwarderNotes) add(row *operator.Outcome) {
 		n.cohorts.Add(row.RawKey())
 	}
 	if n.fingerprinted {
-		n.fingerprints = forwarding.AppendFingerprints(n.fingerprints, forwarding.FingerprintOf(row))
+		n.fingerprints = forwarding.AppendFingerprints(n.fingerprints, report.Fingerprint(row))
 	}
 	if n.ordered {
-		n.order = forwarding.OrderOf(row)
+		n.order = report.Order(row)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -17,7 +18,7 @@ import (
 // owner is one ownership of a shard. All of it runs on one goroutine.
 type owner struct {
 	Config
-	// mark is the next to commit, but for its number, the position and the core's state.
+	// mark is the next to commit, but for its number, the position and the operator's state.
 	mark *mark.Mark
 	// adopted says that the owner has changed the shard to its own settings.
 	adopted     bool
@@ -25,7 +26,7 @@ type owner struct {
 
 	// The parts, in the order that a record meets them.
 	reader   logReader
-	replayer *replayer
+	player   *replay.Player
 	builder  partBuilder
 	acks     acks
 	pipeline pipeline
@@ -52,7 +53,7 @@ func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 		o.changeAfter = time.Now().Add(30 * time.Second)
 		err = o.run(ctx, stop)
 	}
-	if damage, damaged := errors.AsType[*Damage](err); damaged {
+	if damage, damaged := errors.AsType[*replay.Damage](err); damaged {
 		return o.standStill(ctx, stop, damage)
 	}
 	return err
@@ -70,7 +71,7 @@ func newOwner(config Config) *owner {
 }
 
 func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
-	committed, seq, err := o.committed(ctx)
+	committed, seq, err := o.stored().Committed(ctx)
 	if err != nil {
 		return err
 	}
@@ -98,27 +99,28 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 		return err
 	}
 
-	o.replayer = newReplayer(o.Spec.Routed(), committed.Position)
-	o.replayer.onEvent, o.replayer.onRead = o.note, o.noteAdded
-	o.replayer.onOutcome = func(outcome *operator.Outcome) error { return o.decide(ctx, outcome) }
-	bounds, err := o.restore(ctx, committed, o.replayer)
+	player, bounds, err := o.stored().Restore(ctx, committed, replay.Hooks{
+		OnEvent: o.countEvent, OnAdded: o.countAdded,
+		OnOutcome: func(outcome *operator.Outcome) error { return o.takeOutcome(ctx, outcome) },
+	})
 	if err != nil {
 		return err
 	}
-	if o.replayer.rebuilding != nil {
+	o.player = player
+	if o.player.SnapshotDamage != nil {
 		// A successor may have deleted the snapshot. Replaying then, perhaps with
 		// other settings, would ack and term by decisions that nobody committed.
 		if err := o.checkOwnership(ctx); err != nil {
 			return err
 		}
-		o.Logger.Warn("rebuilding the shard from its log", "cause", o.replayer.rebuilding.Cause)
+		o.Logger.Warn("rebuilding the shard from its log", "cause", o.player.SnapshotDamage.Cause)
 	}
 	o.ticker.setClock(bounds)
-	o.acks.track(o.replayer.core)
+	o.acks.track(o.player.Operator)
 	if err := o.catchUp(ctx); err != nil {
 		return err
 	}
-	o.Logger.Info("shard taken", "waiting", committed.Held, "to_replay", committed.Seq-o.replayer.at.Seq, "backlog", bounds.Last-committed.Seq)
+	o.Logger.Info("shard taken", "waiting", committed.Held, "to_replay", committed.Seq-o.player.At.Seq, "backlog", bounds.Last-committed.Seq)
 	return o.follow(ctx, bounds)
 }
 
@@ -177,7 +179,7 @@ func (o *owner) handOver(ctx context.Context) error {
 }
 
 // standStill is the life of a shard that has stopped on damage.
-func (o *owner) standStill(ctx context.Context, stop <-chan struct{}, damage *Damage) error {
+func (o *owner) standStill(ctx context.Context, stop <-chan struct{}, damage *replay.Damage) error {
 	// What its successor has trimmed and deleted looks like damage to a stale owner.
 	if o.mark != nil {
 		if err := o.checkOwnership(ctx); err != nil {

@@ -22,7 +22,7 @@ func (o *owner) patrol(ctx context.Context) error {
 		return err
 	}
 	o.ticker.setClock(log)
-	stalled, quiet := o.reader.stalled(log.Last != o.replayer.at.Seq)
+	stalled, quiet := o.reader.stalled(log.Last != o.player.At.Seq)
 	if stalled || quiet && o.pipeline.idle() && o.reader.acksLost(ctx, len(o.acks.unacked)) {
 		return o.recover(ctx)
 	}
@@ -37,7 +37,7 @@ func (o *owner) patrol(ctx context.Context) error {
 
 // follow has the consumer deliver from the oldest un-acked message in reach.
 func (o *owner) follow(ctx context.Context, log store.Bounds) error {
-	next := o.replayer.at.Seq + 1
+	next := o.player.At.Seq + 1
 	from, early := o.acks.restart(reach(log, next), next)
 	o.mark.Counts.AckedEarly += early
 	return o.reader.follow(ctx, from)
@@ -65,17 +65,17 @@ func (o *owner) rewind(ctx context.Context) error {
 	}
 	log, err := o.Storage.Bounds(ctx)
 	if err == nil {
-		err = o.checkTail(ctx, o.replayer.at, log)
+		err = o.stored().CheckTail(ctx, o.player.At, log)
 	}
 	if err != nil {
 		return err
 	}
-	next, err := o.Storage.Next(ctx, o.replayer.at.Seq+1)
+	next, err := o.Storage.Next(ctx, o.player.At.Seq+1)
 	if errors.Is(err, store.ErrNotFound) {
 		next, err = shardlog.Entry{Seq: log.Last + 1}, nil
 	}
 	if err == nil {
-		err = o.replayer.skipTo(next.Seq-1, o.mark.Forgiven)
+		err = o.player.SkipTo(next.Seq - 1)
 	}
 	if err != nil {
 		return err
@@ -85,11 +85,11 @@ func (o *owner) rewind(ctx context.Context) error {
 
 // untilTick returns how long it is until the log needs a tick, if it will.
 func (o *owner) untilTick() (wait time.Duration, needed bool) {
-	if o.replayer.decoder.Driven || !o.replayer.live {
+	if o.Spec.Routed() || !o.player.Live() {
 		return 0, false
 	}
-	due, needed := o.replayer.core.NextTick()
-	return o.ticker.until(due), needed && o.ticker.lastTick <= o.replayer.at.Seq
+	due, needed := o.player.Operator.NextTick()
+	return o.ticker.until(due), needed && o.ticker.lastTick <= o.player.At.Seq
 }
 
 func (o *owner) tick(ctx context.Context) error {

@@ -22,7 +22,7 @@ type progress struct {
 
 // heedReaders finds out whether anyone wants the progress.
 func (o *owner) heedReaders(ctx context.Context, reports *time.Ticker) {
-	wanted := !o.replayer.decoder.Driven && o.Storage.IsRead(ctx)
+	wanted := !o.Spec.Routed() && o.Storage.IsRead(ctx)
 	if wanted && !o.progress.wanted {
 		reports.Reset(store.IdlePeriod(progressPeriod, o.Spec.Shards))
 	} else if !wanted {
@@ -33,15 +33,15 @@ func (o *owner) heedReaders(ctx context.Context, reports *time.Ticker) {
 
 // reportProgress commits a mark that only says that time has passed, if nothing else has happened.
 func (o *owner) reportProgress(ctx context.Context) {
-	if !o.replayer.live || !o.pipeline.idle() || o.replayer.at != o.pipeline.sealed {
+	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed {
 		return
 	}
 	log, err := o.Storage.Bounds(ctx)
-	if err != nil || log.Last != o.replayer.at.Seq {
+	if err != nil || log.Last != o.player.At.Seq {
 		return // the patrol deals with both
 	}
 	o.progress.quiet = log.Now.Add(-store.InFlight).UTC()
-	if due, waiting := o.replayer.core.NextTick(); waiting && due.Before(o.progress.quiet) {
+	if due, waiting := o.player.Operator.NextTick(); waiting && due.Before(o.progress.quiet) {
 		o.progress.quiet = due.UTC()
 	}
 	o.pipeline.submit(part{}, o.markNow())

@@ -10,10 +10,10 @@ import (
 // Settings that keep more of a bucket, or keep it by other expressions, cannot start with the entries
 // at hand. The owner asks in its mark for the bucket to be loaded again, and adopts them where that begins.
 
-// outdated returns the tables whose entries in the core will not do for the owner's settings.
+// outdated returns the tables whose entries in the operator will not do for the owner's settings.
 func (o *owner) outdated() (tables []string) {
 	for i := range o.Spec.Tables {
-		if t := &o.Spec.Tables[i]; spec.Outdates(&o.replayer.core.Spec().Tables[i], t) {
+		if t := &o.Spec.Tables[i]; spec.Outdates(&o.player.Operator.Spec().Tables[i], t) {
 			tables = append(tables, t.Name)
 		}
 	}
@@ -38,7 +38,7 @@ func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
 		o.seal()
 		o.pipeline.submit(part{}, o.markNow())
 	}
-	interim := *o.replayer.core.Spec()
+	interim := *o.player.Operator.Spec()
 	interim.Tables = slices.Clone(interim.Tables)
 	for i := range interim.Tables {
 		t, own := &interim.Tables[i], &o.Spec.Tables[i]

@@ -22,7 +22,7 @@ func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes
 	if log, err = s.Storage.Bounds(ctx); err != nil || !t.due(log, log.Last) {
 		return log, false, err
 	}
-	committed, seq, err := s.committed(ctx)
+	committed, seq, err := s.stored().Committed(ctx)
 	if committed == nil || log.First > committed.Seq {
 		return log, false, err
 	}
@@ -49,7 +49,7 @@ func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes
 }
 
 func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *mark.Mark, seq uint64, release func(int64) bool) error {
-	m, err := s.replay(ctx, committed, committed.Seq) // a snapshot is between two entries
+	p, err := s.stored().PlayUpTo(ctx, committed, committed.Seq) // a snapshot is between two entries
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *
 		return err
 	}
 	at := next.Clone()
-	at.Position, at.Torn = m.at, mark.Torn{}
+	at.Position, at.Torn = p.At, mark.Torn{}
 
 	// Room is given up as it proves needed, since others may take it first.
 	need := committed.Size() + 1
@@ -70,7 +70,7 @@ func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *
 		return err
 	}
 	err = withRoom(func() (err error) {
-		next.Snapshot, err = s.putSnapshot(ctx, sideNumber(), at, m.core)
+		next.Snapshot, err = s.putSnapshot(ctx, sideNumber(), at, p.Operator)
 		return err
 	})
 	if err != nil {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -46,8 +48,8 @@ func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, 
 
 // run works out s.mark, and returns the sequence of the mark that it replaces.
 func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
-	committed, previous, err := s.committed(ctx)
-	if damage, damaged := errors.AsType[*Damage](err); damaged {
+	committed, previous, err := s.stored().Committed(ctx)
+	if damage, damaged := errors.AsType[*replay.Damage](err); damaged {
 		committed, err = s.markFromSnapshot(ctx, damage)
 	}
 	if committed == nil {
@@ -55,8 +57,8 @@ func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
 	}
 	s.mark = succeed(committed)
 
-	_, err = s.replay(ctx, committed, lastBegun(committed))
-	if damage, damaged := errors.AsType[*Damage](err); damaged {
+	_, err = s.stored().PlayUpTo(ctx, committed, committed.LastBegun())
+	if damage, damaged := errors.AsType[*replay.Damage](err); damaged {
 		err = s.rebuild(ctx, damage)
 	}
 	if err != nil {
@@ -81,18 +83,18 @@ func (s *salvage) forgetTorn(ctx context.Context, out commit.Output, previous ui
 func (s *salvage) lose(sentence string) { s.losses = append(s.losses, sentence) }
 
 // markFromSnapshot goes back to the newest snapshot that can be read.
-func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Mark, error) {
+func (s *salvage) markFromSnapshot(ctx context.Context, cause *replay.Damage) (*mark.Mark, error) {
 	stored, err := s.Storage.Snapshots(ctx)
 	if err != nil {
 		return nil, err
 	}
 	found := mark.Blank(s.Spec)
 	for _, name := range slices.Backward(stored) {
-		at, err := s.loadSnapshot(ctx, name, newReplayer(false, mark.Position{}))
+		at, err := s.stored().SnapshotMark(ctx, name)
 		if err == nil {
 			found, at.Snapshot = at, mark.Snapshot{Name: name, Seq: at.Seq}
 			break
-		} else if !isDamage(err) {
+		} else if !replay.IsDamage(err) {
 			return nil, err
 		}
 	}
@@ -105,42 +107,28 @@ func (s *salvage) markFromSnapshot(ctx context.Context, cause *Damage) (*mark.Ma
 }
 
 // rebuild replays whatever is left up to the mark, and takes that for the state.
-func (s *salvage) rebuild(ctx context.Context, cause *Damage) error {
+func (s *salvage) rebuild(ctx context.Context, cause *replay.Damage) error {
 	s.lose(cause.Cause)
 	end, err := s.lastSurvivor(ctx)
 	if err != nil {
 		return err
 	}
-	m := newReplayer(s.Spec.Routed(), mark.Position{})
-	m.live = true // there is nothing to hold it to
-	if _, err = s.loadSnapshot(ctx, s.mark.Snapshot.Name, m); err != nil {
-		if !isDamage(err) {
-			return err
-		}
-		if m.core, err = match.NewAt(s.mark.Version, s.Spec, s.Number, m.emit); err != nil {
-			return err
-		}
-	}
-	for e, err := range s.Storage.Scan(ctx, m.at.Seq+1, end) {
-		if err == nil {
-			err = m.play(e)
-		}
-		if err != nil {
-			return err
-		}
+	p, err := s.stored().PlayRemains(ctx, s.mark, end)
+	if err != nil {
+		return err
 	}
 
 	if s.mark.Done > 0 {
 		s.lose(fmt.Sprintf("up to %d rows and dead letters of entry %d may be made a second time", s.mark.Done, s.mark.Seq+1))
 	}
-	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: m.at.Hash}
-	s.mark.Forgiven = min(s.mark.Forgiven, end)
+	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: p.At.Hash}
+	s.mark.GapsAcceptedUpTo = min(s.mark.GapsAcceptedUpTo, end)
 	s.mark.Version = version.Newest
-	if err = m.core.Raise(); err != nil {
+	if err = p.Operator.Raise(); err != nil {
 		return err
 	}
-	s.recount(m.core)
-	s.mark.Snapshot, err = s.putSnapshot(ctx, sideNumber(), s.mark, m.core)
+	s.recount(p.Operator)
+	s.mark.Snapshot, err = s.putSnapshot(ctx, sideNumber(), s.mark, p.Operator)
 	return err
 }
 
@@ -158,13 +146,11 @@ func (s *salvage) lastSurvivor(ctx context.Context) (uint64, error) {
 	return min(s.mark.Seq, newer.Seq-1), err
 }
 
-// recount makes the counts agree with a rebuilt core.
-func (s *salvage) recount(core *match.Join) {
+// recount makes the counts agree with a rebuilt operator.
+func (s *salvage) recount(op operator.Operator) {
 	waiting := make([]uint64, len(s.Spec.Sources))
-	for held := range core.Held() {
-		if !held.Settled {
-			waiting[held.Source]++
-		}
+	for member := range op.Unsettled() {
+		waiting[member.Source]++
 	}
 	for i, now := range waiting {
 		counts, name := s.mark.Counts.Source(i), s.Spec.Sources[i].Name
@@ -177,7 +163,7 @@ func (s *salvage) recount(core *match.Join) {
 			s.lose(fmt.Sprintf("%d records of %s that were settled are waiting again, and may join or time out a second time", now-was, name))
 		}
 	}
-	s.mark.Describe(core)
+	report.Describe(&s.mark.Statistics, op)
 }
 
 // forgiveHoles accepts the holes in the part of the log that is still unread.
@@ -187,15 +173,15 @@ func (s *salvage) forgiveHoles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	next, holes, unlisted := max(s.mark.Seq, s.mark.Forgiven)+1, 0, uint64(0)
+	next, holes, unlisted := max(s.mark.Seq, s.mark.GapsAcceptedUpTo)+1, 0, uint64(0)
 	reach := func(seq uint64) {
 		if seq > next {
 			if holes++; holes <= mostListed {
-				s.lose(entries(next, seq-1) + " deleted from the log unread: the records there are lost")
+				s.lose(replay.EntriesWere(next, seq-1) + " deleted from the log unread: the records there are lost")
 			} else {
 				unlisted += seq - next
 			}
-			s.mark.Forgiven = seq - 1
+			s.mark.GapsAcceptedUpTo = seq - 1
 		}
 		next = seq + 1
 	}

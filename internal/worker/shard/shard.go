@@ -1,5 +1,5 @@
 // Package shard is the owner of one shard: it reads the log in order, gives it
-// to a join core, commits the outcomes and then acks, naks and terms.
+// to an operator, commits the outcomes and then acks, naks and terms.
 //
 // The mark is the only truth. An owner starts by writing one, which fences any
 // other, and recovers by replaying the log from a snapshot up to it. It never
@@ -8,17 +8,13 @@ package shard
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"iter"
 	"log/slog"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format/bucket"
-	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -26,15 +22,12 @@ import (
 
 // Storage is one shard in JetStream. [*store.Shard] documents the methods.
 type Storage interface {
-	Mark(ctx context.Context) (*mark.Mark, uint64, error)
-	State(ctx context.Context) (bucket.ShardState, error)
+	replay.Storage
+
 	SetState(ctx context.Context, stopped string) error
 	IsRead(ctx context.Context) bool
 
-	Bounds(ctx context.Context) (store.Bounds, error)
-	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
 	Since(ctx context.Context, t time.Time) (shardlog.Entry, error)
-	Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error]
 	Tick(ctx context.Context) (uint64, error)
 	Trim(ctx context.Context, before uint64) error
 
@@ -43,7 +36,6 @@ type Storage interface {
 	Unacked(ctx context.Context) (int, error)
 
 	PutSnapshot(ctx context.Context, name string, write func(io.Writer) error) error
-	GetSnapshot(ctx context.Context, name string, read func(io.Reader) error) error
 	Snapshots(ctx context.Context) ([]string, error)
 	DeleteSnapshot(ctx context.Context, name string) error
 }
@@ -57,6 +49,11 @@ type Shard struct {
 
 // In returns a shard of a join in JetStream.
 func In(s *store.Store, number int) Shard { return Shard{s.Spec, number, s.Shard(number)} }
+
+// stored returns the shard as a replay reads it.
+func (s Shard) stored() replay.Shard {
+	return replay.Shard{Spec: s.Spec, Number: s.Number, Storage: s.Storage}
+}
 
 // Config is what an owner needs.
 type Config struct {
@@ -83,30 +80,4 @@ type Timeout struct {
 	Records []record.Record
 	Missing []string
 	Last    bool
-}
-
-// Damage is harm from outside that a shard cannot safely get past by itself.
-type Damage struct{ Cause string }
-
-func (d *Damage) Error() string { return d.Cause }
-
-func isDamage(err error) bool {
-	_, damaged := errors.AsType[*Damage](err)
-	return damaged
-}
-
-func holeIn(from, to uint64) *Damage {
-	return &Damage{fmt.Sprintf("%s deleted from the log while still needed", entries(from, to))}
-}
-
-func cutShort(reached uint64) *Damage {
-	return &Damage{fmt.Sprintf("the log is shorter than its mark: entry %d was read, and the server has since lost it", reached)}
-}
-
-// entries is the subject and verb of a sentence about a range of entries.
-func entries(from, to uint64) string {
-	if from == to {
-		return fmt.Sprintf("entry %d was", from)
-	}
-	return fmt.Sprintf("%d entries, %d to %d, were", to-from+1, from, to)
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // mostUnacked is how many messages a shard leaves un-acked before it acks early.
@@ -45,7 +46,7 @@ func consult(s *shardState, number int) (*oracle, error) {
 			o.counts.Source(spec.InputIndex(join, event.Record.Source)).In++
 		}
 		o.counts.Filter(join, event.Counts)
-		if shard.Apply(core, event); event.Kind == shardlog.Arrived {
+		if replay.Apply(core, event); event.Kind == shardlog.Arrived {
 			o.counts.Source(spec.InputIndex(join, event.Record.Source)).TooLate += core.TakeTooLate()
 		}
 	}
@@ -69,7 +70,7 @@ func consult(s *shardState, number int) (*oracle, error) {
 
 func (o *oracle) note(outcome *operator.Outcome) bool {
 	o.at.Done++
-	o.counts.Tally(outcome)
+	report.Tally(&o.counts, outcome)
 	first := outcome.Members[0].Position
 	switch outcome.Kind {
 	case operator.Row:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -161,7 +162,8 @@ func (s *story) inspect() {
 	number := s.random.IntN(shards)
 	p := s.newProcess(s.specs[0], fate{}, s.random.Uint64())
 	defer p.crash()
-	if _, _, err := p.shard(number).Replay(context.Background()); err != nil {
+	stored := replay.Shard{Spec: p.join, Number: number, Storage: p.shard(number).Storage}
+	if _, _, err := stored.Replay(context.Background()); err != nil {
 		s.t.Errorf("replaying shard %d: %v", number, err)
 	}
 }

@@ -9,17 +9,17 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
-	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
 // leaveAsRelease stores what an owner of an earlier version could have left of a shard's
@@ -31,14 +31,14 @@ func (s *story) leaveAsRelease(number int, version version.Number) {
 	committed, torn := s.random.IntN(60), s.random.IntN(4)
 	var messages []*nats.Msg
 	core, err := match.NewAt(version, join, number, func(o *operator.Outcome) bool {
-		m.Done, m.Hash = m.Done+1, m.Hash.Decision(o)
-		m.Counts.Tally(o)
+		m.Done, m.Hash = m.Done+1, report.Hash(m.Hash, o)
+		report.Tally(&m.Counts, o)
 		switch o.Kind {
 		case operator.Row:
 			row, _ := o.AppendRow(nil, 1<<20) // every row here fits
 			messages = append(messages, &nats.Msg{Subject: names.Out(joinName, number), Data: row})
 		case operator.Dead:
-			l := deadletter.ForRecord(o, number)
+			l := report.RecordLetter(o, number)
 			data, _ := l.Encode(1 << 20) // and so does every letter
 			messages = append(messages, &nats.Msg{Subject: l.Destination(joinName), Data: data})
 		}
@@ -63,7 +63,7 @@ func (s *story) leaveAsRelease(number int, version version.Number) {
 			if event.Record != nil {
 				m.Counts.Source(spec.InputIndex(join, event.Record.Source)).In++
 			}
-			shard.Apply(core, event)
+			replay.Apply(core, event)
 		}))
 		m.Seq, m.Done, m.Stamp = e.Seq, 0, e.Stamp
 	}

@@ -1,4 +1,4 @@
-package deadletter
+package report
 
 import (
 	"slices"

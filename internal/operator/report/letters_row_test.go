@@ -1,4 +1,4 @@
-package deadletter_test
+package report_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -31,9 +32,9 @@ func newLookups(t *testing.T, settings string, limit int) *lookups {
 		case operator.Row:
 			text, _ = o.AppendRow(nil, math.MaxInt)
 		case operator.Dead:
-			text, err = deadletter.ForRecord(o, 3).Encode(limit)
+			text, err = report.RecordLetter(o, 3).Encode(limit)
 		case operator.DeadRow:
-			text, err = deadletter.ForRow(o, 3).Encode(limit)
+			text, err = report.RowLetter(o, 3).Encode(limit)
 		default:
 			return true
 		}
@@ -58,17 +59,17 @@ func (l *lookups) want(t *testing.T, output ...string) {
 	}
 }
 
-const notFound = `{"reason":"not_found","detail":"table t has no record with the key \"x\"","source":"a","key":["1"],"missing":["t"],"table":"t","lookup_key":["x"],` +
+const notFoundLetter = `{"reason":"not_found","detail":"table t has no record with the key \"x\"","source":"a","key":["1"],"missing":["t"],"table":"t","lookup_key":["x"],` +
 	`"shard":3,"seq":7,"index":0,"stored":"1970-01-01T00:00:01Z","subject":"shop.a","headers":{"H":["v"]},`
 
 func TestLetterOfALoneRecordThatIsNotFound(t *testing.T) {
 	l := newLookups(t, "sources: {a: }", 1<<20)
 	l.add(7, "a", `{"id":1,"k":"x"}`)
-	l.want(t, notFound+`"record":{"id":1,"k":"x"}}`)
+	l.want(t, notFoundLetter+`"record":{"id":1,"k":"x"}}`)
 }
 
 func TestLetterOfARowHasAllThatMakesItAgain(t *testing.T) {
-	const letter = notFound + `"records":[{"source":"a","seq":7,"index":0},{"source":"b","seq":8,"index":0}],"row":[` +
+	const letter = notFoundLetter + `"records":[{"source":"a","seq":7,"index":0},{"source":"b","seq":8,"index":0}],"row":[` +
 		`{"source":"a","stored":"1970-01-01T00:00:01Z","subject":"shop.a","headers":{"H":["v"]},"record":{"id":1,"k":"x"}},` +
 		`{"source":"b","stored":"1970-01-01T00:00:01Z","subject":"shop.b","headers":{"H":["v"]},"record":{"id":1,"n":1.50}}]}`
 	l := newLookups(t, "sources: {a: , b: }\nselect: [n, 'b:$subject.2 as s', 'b:$header.H as h', 'b:$time as at', 't:k']", 1<<20)

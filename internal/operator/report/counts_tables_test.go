@@ -1,4 +1,4 @@
-package mark_test
+package report_test
 
 import (
 	"testing"

@@ -1,0 +1,62 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/operator"
+)
+
+// Tally adds an outcome to a shard's counts.
+func Tally(c *mark.Counts, o *operator.Outcome) {
+	if operator.Joins(o.Kind) {
+		tallyMatch(c, o)
+	}
+	switch first := c.Source(o.Members[0].Source); o.Kind {
+	case operator.Row:
+		c.Rows++
+	case operator.FilteredRow:
+		c.RowsFiltered++
+	case operator.DeadRow:
+		first.DeadRows[slices.Index(mark.Reasons[:], o.Reason)]++
+	case operator.Dead:
+		if first.Dead[slices.Index(mark.Reasons[:], o.Reason)]++; !o.Members[0].Settled {
+			first.Evicted++
+		}
+	case operator.Drop:
+		if o.Members[0].Settled { // the records of a retried row were counted the first time
+			first.Dropped++
+		}
+	case operator.Filtered:
+		first.Filtered++
+	case operator.Repeated:
+		first.Repeated++
+	case operator.Changed:
+		first.Joined++
+	case operator.Copied:
+		first.Copies++
+	}
+}
+
+func tallyMatch(c *mark.Counts, o *operator.Outcome) {
+	for _, m := range o.Members {
+		if m.Settled {
+			c.Sources[m.Source].Joined++
+		}
+	}
+	if o.Missing() == nil {
+		bucket, _ := slices.BinarySearch(mark.WaitBounds[:], o.Wait)
+		c.Waits[bucket]++
+		c.WaitSeconds += o.Wait.Seconds()
+	} else if o.Kind == operator.Row {
+		tallyAbsent(c, o)
+	}
+}
+
+func tallyAbsent(c *mark.Counts, row *operator.Outcome) {
+	for source := range len(c.Sources) - 1 {
+		if !slices.ContainsFunc(row.Members, func(m operator.Member) bool { return m.Source == source }) {
+			c.Sources[source].Absent++
+		}
+	}
+}
