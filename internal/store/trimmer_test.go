@@ -40,7 +40,7 @@ func rowsOf(shard int, rows ...string) (messages []*nats.Msg) {
 // commit stores some rows of a shard with its next mark.
 func (o output) commit(shard int, torn mark.Torn, rows ...string) {
 	_, previous, _ := o.Mark(o.t.Context(), shard) // zero for the first
-	next := &mark.Mark{Version: version.Newest, Torn: torn, Counts: mark.NewCounts(o.Spec)}
+	next := &mark.Mark{Version: version.Newest, Torn: torn, Statistics: mark.Statistics{Counts: mark.NewCounts(o.Spec)}}
 	_, err := o.Commit(o.t.Context(), rowsOf(shard, rows...), []store.Claim{{Shard: shard, Previous: previous, Mark: next}})
 	testkit.Must(o.t, err)
 }

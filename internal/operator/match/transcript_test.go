@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -237,7 +238,7 @@ func (tr *transcript) addEach(rec *record.Record) {
 }
 
 func (tr *transcript) note(o *operator.Outcome) bool {
-	if tr.hash = tr.hash.Decision(o); o.Kind != operator.Changed {
+	if tr.hash = report.Hash(tr.hash, o); o.Kind != operator.Changed {
 		tr.outcomes = append(tr.outcomes, describe(o))
 	}
 	return true
