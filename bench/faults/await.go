@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
@@ -35,7 +36,7 @@ func (r *rig) watch(ctx context.Context, what string, wrong func(*status.Report)
 		if err := r.crew.inspect(); err != nil {
 			return final{err}
 		}
-		report, err := status.Collect(ctx, r.store)
+		report, err := health.Check(ctx, r.store)
 		if err != nil {
 			return err
 		}

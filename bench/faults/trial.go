@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
@@ -75,7 +76,7 @@ func (r *rig) settle(ctx context.Context, records int) error {
 // report returns the join's committed state.
 func (r *rig) report(ctx context.Context) (report *status.Report, err error) {
 	err = retry(ctx, "reading the status", func(ctx context.Context) error {
-		report, err = status.Collect(ctx, r.store)
+		report, err = health.Check(ctx, r.store)
 		return err
 	})
 	return report, err

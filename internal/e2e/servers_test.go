@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -88,7 +89,7 @@ func (v *visit) await(what string, holds func(*status.Report) bool) {
 	s, err := store.Open(v.t.Context(), v.home, testkit.Spec(v.t, readFile(v.t, v.file)), store.Inspect)
 	testkit.Must(v.t, err)
 	testkit.Eventually(v.t, what, func() bool {
-		report, err := status.Collect(v.t.Context(), s)
+		report, err := health.Check(v.t.Context(), s)
 		return err == nil && holds(report)
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
@@ -116,7 +117,7 @@ func (q *search) run(ctx context.Context) (err error) {
 	if q.reader, err = record.NewReader(q.store.Spec); err != nil {
 		return err
 	}
-	if q.status, err = status.Collect(ctx, q.store); err != nil {
+	if q.status, err = health.Check(ctx, q.store); err != nil {
 		return err
 	}
 	// Keys that are merely alike hash apart, so every shard is looked at. Only

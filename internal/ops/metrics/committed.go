@@ -6,12 +6,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
 var (
 	statusUp = describe("status_up", "1 if the join's committed state could be read, else 0.")
-	health   = describe("health", "1 for the join's present health, and 0 for the others.", "health")
+	verdicts = describe("health", "1 for the join's present health, and 0 for the others.", "health")
 	problems = describe("problems", "Problems that the join has now, by kind and by the health that they cause.", "kind", "health")
 	blocked  = describe("blocked", "1 while the join's rows or bundles cannot be stored, else 0.")
 	unowned  = describe("unowned_shards", "Shards of the join that no living worker owns.")
@@ -106,13 +107,13 @@ type scrape chan<- prometheus.Metric
 
 func (out scrape) verdict(report *status.Report) {
 	for _, verdict := range status.Healths {
-		out.flag(health, report.Health == verdict, string(verdict))
+		out.flag(verdicts, report.Health == verdict, string(verdict))
 	}
 	byKind := map[string]float64{}
 	for _, problem := range report.Problems {
 		byKind[problem.Kind]++
 	}
-	for _, d := range status.Diagnoses {
+	for _, d := range health.Diagnoses {
 		out.gauge(problems, byKind[d.Kind], d.Kind, string(d.Health))
 	}
 }

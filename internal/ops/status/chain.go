@@ -39,7 +39,7 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 		}
 		s.addRows(m.Counts.StoredRows(), names.RowCursor(s.Name, n), &output, told, shards)
 	}
-	// A reader is noticed within a patrol or two, and a takeover takes a lease.
+	// A reader is noticed within a few seconds, and a takeover takes as long as a lease lasts.
 	switch behind := output.Now.Sub(progress); {
 	case progress.IsZero():
 		s.Waiting = "has a shard that has told of no progress"
@@ -72,13 +72,4 @@ func (s *RouterSource) addRows(stored uint64, name string, output *store.Extent,
 	}
 	s.Backlog += stored + 1 - min(least, stored+1)
 	s.Missed, s.Unsure = s.Missed+furthest.Missed, s.Unsure+furthest.Unsure
-}
-
-func joinBehind(r *Report, found *findings) {
-	for _, s := range r.routed() {
-		if s.Waiting != "" {
-			found.add("run its workers, and see worker status --join "+s.Join,
-				"source %s: join %s %s, so later records and timeouts are held back", s.Name, s.Join, s.Waiting)
-		}
-	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// Collect reads the state of a join.
+// Collect reads the state of a join. It leaves Health and Problems unset.
 func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	join := s.Spec
 	workers, err := roster.Read(ctx, s)
@@ -23,7 +23,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		return nil, err
 	}
 	report := &Report{Join: join.Name, Time: workers.Time.UTC(), Shards: make([]Shard, join.Shards)}
-	report.enrol(workers)
+	report.addMembers(workers)
 	// In a full store, workers cannot even say that they are alive.
 	if len(workers.Members) == 0 && workers.Silenced() && s.OutOfRoom(ctx) {
 		report.Blocked = store.FullStorage
@@ -40,7 +40,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		group.Go(func() error { return report.Shards[n].collect(ctx, s) })
 	}
 	group.Go(func() error { return report.collectSettings(ctx, s) })
-	group.Go(func() error { return report.trimming.collect(ctx, s) })
+	group.Go(func() error { return report.Trimming.collect(ctx, s) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,6 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		return nil, err
 	}
 	report.addUp(join)
-	report.DiagnoseAt(report.Time)
 	return report, nil
 }
 
@@ -88,7 +87,7 @@ func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
 func (r *Report) addUp(join *spec.Spec) {
 	var counts []mark.Counts
 	for _, shard := range r.Shards {
-		counts = append(counts, shard.mark.Counts)
+		counts = append(counts, shard.Mark.Counts)
 		r.Backlog += shard.Backlog
 		r.HeldBytes += shard.HeldBytes
 		r.Forgotten += shard.Forgotten
@@ -106,9 +105,9 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 	if err != nil {
 		return err
 	}
-	m, last := r.mark, log.State.LastSeq
-	r.Takeovers, r.HeldBytes, r.File, r.created = m.Epoch, m.HeldBytes, m.File, log.Created
-	r.appended = log.State.LastTime
+	m, last := r.Mark, log.State.LastSeq
+	r.Takeovers, r.HeldBytes, r.File, r.Created = m.Epoch, m.HeldBytes, m.File, log.Created
+	r.Appended = log.State.LastTime
 	r.Backlog = last - min(max(m.Seq+1, log.State.FirstSeq)-1, last)
 	r.Growing = r.Growing && r.Backlog > 0
 	r.measureRoom(log, uint64(s.MaxMessage()))
@@ -131,10 +130,10 @@ func (r *Shard) collectMark(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	started := err == nil
-	r.mark = mark.Blank(s.Spec)
+	r.Mark = mark.Blank(s.Spec)
 	switch m, _, err := shard.Mark(ctx); {
 	case err == nil:
-		r.mark, r.Stopped = m, state.Stopped
+		r.Mark, r.Stopped = m, state.Stopped
 	case version.IsNewer(err):
 		r.Stopped = err.Error()
 	case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable):

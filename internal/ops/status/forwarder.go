@@ -3,16 +3,14 @@ package status
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
+	"github.com/jetjoin/jetjoin/internal/term"
 )
 
 // Forwarder is the progress of a join that has output.subject.
@@ -25,9 +23,6 @@ type Forwarder struct {
 	*forwarded.State
 	// OldestSeconds is how long the first row of the backlog has waited.
 	OldestSeconds float64 `json:"oldest_seconds"`
-
-	// Whether the last expiry and the last refusal are recent.
-	expiring, refusing bool
 }
 
 // collectForwarder needs the settings collected.
@@ -41,11 +36,12 @@ func (r *Report) collectForwarder(ctx context.Context, s *store.Store, workers r
 		return err
 	}
 	r.Forwarder = &Forwarder{Owner: workers.Holder(job), Moving: workers.Moving(job, roster.NoSlot), Stopped: workers.Trouble(job), State: state}
+	r.Forwarder.AgeAt(r.Time)
 	return nil
 }
 
-func (f *Forwarder) age(now time.Time) {
-	f.expiring, f.refusing = now.Sub(f.LastExpiry) < 2*mark.Period, now.Sub(f.LastRefusal.Time) < 2*mark.Period
+// AgeAt sets OldestSeconds as of a time.
+func (f *Forwarder) AgeAt(now time.Time) {
 	if !f.Oldest.IsZero() {
 		f.OldestSeconds = max(now.Sub(f.Oldest).Seconds(), 0)
 	}
@@ -54,42 +50,8 @@ func (f *Forwarder) age(now time.Time) {
 func (f *Forwarder) table() string {
 	rows := [][]string{
 		{"SUBJECT", "STREAM", "FORWARDER", "SENT", "BACKLOG", "EXPIRED", "REFUSED"},
-		{f.Subject, cmp.Or(strings.Join(f.Streams, ", "), "-"), cmp.Or(f.Owner, "-"), count(f.Sent), count(f.Backlog), count(f.Expired), count(f.Refused)},
+		{f.Subject, cmp.Or(strings.Join(f.Streams, ", "), "-"), cmp.Or(f.Owner, "-"), term.Count(f.Sent), term.Count(f.Backlog), term.Count(f.Expired), term.Count(f.Refused)},
 	}
 	omit(rows, "REFUSED", "0")
 	return table(rows)
-}
-
-func targetBlocked(r *Report, found *findings) {
-	if f := r.Forwarder; f != nil && f.Blocked != "" {
-		found.add("make or mend the stream, or make room in it; rows wait in the output stream, and go on by themselves",
-			"rows cannot be sent to %s, and the backlog is %s: %s", f.Subject, count(f.Backlog), f.Blocked)
-	}
-}
-
-func forwarderStopped(r *Report, found *findings) {
-	if f := r.Forwarder; f != nil && f.Stopped != "" {
-		found.add(mendTheCause, "the forwarder has stopped: %s", f.Stopped)
-	}
-}
-
-func rowsExpired(r *Report, found *findings) {
-	if f := r.Forwarder; f != nil && f.expiring {
-		found.add("they are lost: find out who purged the output stream, or gave it a max_age",
-			"rows have lately been deleted before they could be sent to %s, %s in all", f.Subject, count(f.Expired))
-	}
-}
-
-func rowsRefused(r *Report, found *findings) {
-	if f := r.Forwarder; f != nil && f.refusing {
-		found.add(fmt.Sprintf("the log gives each one's sequence, and this prints the last: nats stream get %s %d", names.OutStream(r.Join), f.LastRefusal.Seq),
-			"a row has lately been passed over for %s, %s in all, because %s", f.Subject, count(f.Refused), f.LastRefusal.Reason)
-	}
-}
-
-func forwarderBehind(r *Report, found *findings) {
-	if f := r.Forwarder; f != nil && f.Blocked == "" && len(r.Workers) > 0 && f.OldestSeconds > time.Minute.Seconds() {
-		found.add("look at the stream's servers, and for a hot key, whose rows go one at a time; output.pack sends more at once",
-			"the backlog for %s is %s, and the oldest has waited for %s", f.Subject, countOf(f.Backlog, "row"), spec.DurationText(time.Duration(f.OldestSeconds)*time.Second))
-	}
 }

@@ -26,10 +26,11 @@ type Departure struct {
 	// Crashes counts the silent departures in a row that end with this one.
 	Crashes int `json:"crashes,omitempty"`
 
-	lived time.Duration
+	// Lived is how long a silent worker had run.
+	Lived time.Duration `json:"-"`
 }
 
-func (r *Report) enrol(workers roster.Roster) {
+func (r *Report) addMembers(workers roster.Roster) {
 	r.Workers, r.Members = []string{}, []Member{}
 	for _, m := range workers.Members {
 		r.Members = append(r.Members, Member{m.ID, m.File, m.Started.UTC(), m.Leaving})

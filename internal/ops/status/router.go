@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -59,8 +60,8 @@ type RouterSource struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// routed is empty for a join without from.
-func (r *Report) routed() []RouterSource {
+// RoutedSources returns the inputs that the router reads. A join without from has none.
+func (r *Report) RoutedSources() []RouterSource {
 	if r.Router == nil {
 		return nil
 	}
@@ -185,7 +186,7 @@ func lagOf(upstream store.Upstream, now time.Time) string {
 	case silence > usual:
 		return fmt.Sprintf("has not heard for %s from %s", spec.DurationText(silence.Truncate(time.Second)), upstream.Name)
 	case upstream.Lag > 0 && now.Sub(upstream.Copied) > usual:
-		return fmt.Sprintf("is %s messages behind %s", count(upstream.Lag), upstream.Name)
+		return fmt.Sprintf("is %s messages behind %s", term.Count(upstream.Lag), upstream.Name)
 	default:
 		return ""
 	}

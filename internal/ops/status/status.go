@@ -1,4 +1,5 @@
-// Package status reports the committed state of a join. It needs no worker, and
+// Package status reads and prints the committed state of a join; package health judges it. Reading
+// needs no worker, and
 // its counts add up exactly across crashes because they come from the marks.
 package status
 
@@ -14,42 +15,38 @@ import (
 type Report struct {
 	Join string    `json:"join"`
 	Time time.Time `json:"time"` // by the server's clock
-	// Health and Problems are what [Report.DiagnoseAt] makes of the rest.
+	// Health and Problems are set by package health, from the rest of the report.
 	Health   Health    `json:"health"`
 	Problems []Problem `json:"problems"`
 	// File is the [spec.Fingerprint] of the settings in force.
 	File string `json:"file"`
 	// Workers are the IDs of the living members, stand-by ones included.
 	Workers []string `json:"workers"`
-	// Members are the same in more detail, and Departures the last that have gone.
+	// Members are the same workers in more detail. Departures are the last workers to have gone.
 	Members    []Member    `json:"members"`
 	Departures []Departure `json:"departures,omitempty"`
 	Router     *Router     `json:"router,omitempty"`
 	Forwarder  *Forwarder  `json:"forwarder,omitempty"`
 	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
 	Blocked string `json:"blocked,omitempty"`
-	// EventTime is that of the shard that is furthest behind with records that wait.
+	// EventTime is the clock of the shard that is furthest behind, of those with waiting records.
 	EventTime
 	// Totals add up the shards.
 	Totals
 	Shards []Shard `json:"shards"`
 
-	// Settings are those in force, which diagnoses go by in place of the reader's own file.
+	// Settings are the settings in force, which diagnoses go by in place of the reader's own file.
 	Settings *spec.Spec `json:"-"`
-	// Activity is in the order of the sources, then [Unknown], then the tables.
-	Activity []Activity `json:"-"`
+	Trimming Trimming   `json:"-"`
 	// ownFile is the fingerprint of the reader's own file, if that has other settings.
 	ownFile string
 	// unapplied says that the file in force has settings for the streams that they lack.
 	unapplied bool
-	trimming  trimming
-	// diagnosed is the time that the problems are those of.
-	diagnosed time.Time
 }
 
 // Totals are the counts of one shard, or of all.
 type Totals struct {
-	// Backlog is the messages in the log that are unread. Waiting records are not.
+	// Backlog is the messages in the log that are unread. Waiting records have been read, so they do not count.
 	Backlog uint64 `json:"backlog"`
 	Waiting uint64 `json:"waiting"`
 	// HeldBytes is what counts against max_waiting.
@@ -94,9 +91,11 @@ type Shard struct {
 	EventTime
 	Totals
 
-	mark *mark.Mark
-	// created and appended are when its log was made, and last got an entry.
-	created, appended time.Time
+	// Mark is the shard's latest mark, or a blank one if it has none that can be read.
+	Mark *mark.Mark `json:"-"`
+	// Created is when the shard's log was made, and Appended when the log last got an entry.
+	Created  time.Time `json:"-"`
+	Appended time.Time `json:"-"`
 }
 
 // Unknown names the records that were published to no source of the join. It is

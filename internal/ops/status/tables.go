@@ -1,11 +1,7 @@
 package status
 
 import (
-	"cmp"
-	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
@@ -89,8 +85,8 @@ func (r *Report) addUpTables(join *spec.Spec) {
 
 func (t *Table) add(part *Table) {
 	t.Loading, t.Full, t.FullestBytes = t.Loading || part.Loading, t.Full || part.Full, max(t.FullestBytes, part.Bytes)
-	t.Keys, t.Versions, t.Bytes = t.with(t.Keys, part.Keys), t.with(t.Versions, part.Versions), t.with(t.Bytes, part.Bytes)
-	t.LateChanges = t.with(t.LateChanges, part.LateChanges)
+	t.Keys, t.Versions, t.Bytes = t.Combine(t.Keys, part.Keys), t.Combine(t.Versions, part.Versions), t.Combine(t.Bytes, part.Bytes)
+	t.LateChanges = t.Combine(t.LateChanges, part.LateChanges)
 	t.Hits += part.Hits
 	t.Misses += part.Misses
 	t.DroppedRows += part.DroppedRows
@@ -106,43 +102,11 @@ func (t *Table) add(part *Table) {
 	}
 }
 
-// with takes in a shard's number for something that every copy counts.
-func (t *Table) with(total, part uint64) uint64 {
+// Combine adds one shard's count to a total. Every copy of a copied table counts the same
+// things, so for such a table Combine takes the larger number instead.
+func (t *Table) Combine(total, part uint64) uint64 {
 	if t.Copied {
 		return max(total, part)
 	}
 	return total + part
-}
-
-func (s *Shard) hasFullTable() bool {
-	return slices.ContainsFunc(s.Tables, func(t Table) bool { return t.Full })
-}
-
-// lapses are those that are recent when a report is diagnosed.
-func (s *Shard) lapses(r *Report) mark.Lapses {
-	return cmp.Or(s.mark, new(mark.Mark)).RecentLapses(r.diagnosed)
-}
-
-func tableFull(r *Report, found *findings) {
-	for i, t := range r.Tables {
-		if shards := r.shardsWhere(func(s *Shard) bool { return s.Tables[i].Full }); len(shards) > 0 {
-			found.add("raise its max_held, and the workers' memory with it, then roll the workers; nothing is lost",
-				"table %s has passed its max_held of %s, so nothing more is read in %s", t.Name, humanize.Bytes(uint64(t.MaxHeld)), shards)
-		}
-	}
-}
-
-func lateChanges(r *Report, found *findings) {
-	for i, t := range r.Tables {
-		var late uint64
-		for _, s := range r.Shards {
-			if recent := s.lapses(r).LateChanges; i < len(recent) {
-				late = t.with(late, recent[i])
-			}
-		}
-		if late > 0 {
-			found.add("those rows stay as they are; raise the table's wait above the delay of its changes",
-				"table %s has lately had %s dated before a row that was made already, which may have an older version", t.Name, countOf(late, "change"))
-		}
-	}
 }

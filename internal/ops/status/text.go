@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -37,15 +36,15 @@ func (r *Report) Text() string {
 }
 
 func (r *Report) heading() string {
-	rows := count(r.Rows)
+	rows := term.Count(r.Rows)
 	if r.RowsFiltered > 0 {
-		rows += fmt.Sprintf(" (and %s filtered)", count(r.RowsFiltered))
+		rows += fmt.Sprintf(" (and %s filtered)", term.Count(r.RowsFiltered))
 	}
 	heading := []string{
 		fmt.Sprintf("join %s at %s", r.Join, r.Time.Format(time.RFC3339)),
 		"file: " + r.File,
 		"workers: " + cmp.Or(strings.Join(r.Workers, ", "), "none"),
-		fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", rows, count(r.Backlog), count(r.Waiting)),
+		fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", rows, term.Count(r.Backlog), term.Count(r.Waiting)),
 	}
 	if r.HeldBackBy != "" {
 		heading = append(heading, fmt.Sprintf("clock: %s, held back by %s", r.clock(), r.HeldBackBy))
@@ -73,7 +72,7 @@ func (r *Report) shardTable() string {
 			oldest = spec.DurationText(time.Duration(s.OldestSeconds) * time.Second)
 		}
 		rows = append(rows, []string{
-			fmt.Sprint(s.Shard), owner, count(s.Backlog), count(s.Waiting), oldest, humanize.Bytes(uint64(s.HeldBytes)), count(s.Rows),
+			fmt.Sprint(s.Shard), owner, term.Count(s.Backlog), term.Count(s.Waiting), oldest, humanize.Bytes(uint64(s.HeldBytes)), term.Count(s.Rows),
 			s.clock(), cmp.Or(s.File, "-"),
 		})
 	}
@@ -86,7 +85,7 @@ func (r *Report) sourceTable() string {
 	rows := [][]string{{"SOURCE", "IN", "WAITING", "JOINED", "DROPPED", "FILTERED", "REPEATED", "DEAD", "ROWS WITHOUT"}}
 	for _, s := range r.Sources {
 		rows = append(rows, []string{
-			s.Name, count(s.In), count(s.Waiting), count(s.Joined), count(s.Dropped), count(s.Filtered), count(s.Repeated), byReason(s.Dead), count(s.Absent),
+			s.Name, term.Count(s.In), term.Count(s.Waiting), term.Count(s.Joined), term.Count(s.Dropped), term.Count(s.Filtered), term.Count(s.Repeated), byReason(s.Dead), term.Count(s.Absent),
 		})
 	}
 	omit(rows, "FILTERED", "0")
@@ -110,13 +109,13 @@ func byReason(dead map[record.Reason]uint64) string {
 	var reasons []string
 	for _, reason := range mark.Reasons {
 		if n := dead[reason]; n > 0 {
-			total, reasons = total+n, append(reasons, count(n)+" "+string(reason))
+			total, reasons = total+n, append(reasons, term.Count(n)+" "+string(reason))
 		}
 	}
 	if total == 0 {
 		return "0"
 	}
-	return fmt.Sprintf("%s (%s)", count(total), strings.Join(reasons, ", "))
+	return fmt.Sprintf("%s (%s)", term.Count(total), strings.Join(reasons, ", "))
 }
 
 func (r *Report) lookupTable() string {
@@ -132,7 +131,7 @@ func (r *Report) lookupTable() string {
 			kept += " (loading)"
 		}
 		rows = append(rows, []string{
-			t.Name, kept, count(t.Keys), count(t.Versions), humanize.Bytes(t.Bytes), count(t.Hits), count(t.Misses), count(t.DroppedRows), count(t.WaitingRows),
+			t.Name, kept, term.Count(t.Keys), term.Count(t.Versions), humanize.Bytes(t.Bytes), term.Count(t.Hits), term.Count(t.Misses), term.Count(t.DroppedRows), term.Count(t.WaitingRows),
 		})
 	}
 	omit(rows, "VERSIONS", "0")
@@ -147,7 +146,7 @@ func (r *Report) changeTable() string {
 		if !t.Changed.IsZero() {
 			last = t.Changed.Format(time.RFC3339)
 		}
-		rows = append(rows, []string{t.Name, count(t.Changes), count(t.Applied), count(t.Filtered), byReason(t.Dead), count(t.LateChanges), last})
+		rows = append(rows, []string{t.Name, term.Count(t.Changes), term.Count(t.Applied), term.Count(t.Filtered), byReason(t.Dead), term.Count(t.LateChanges), last})
 	}
 	omit(rows, "FILTERED", "0")
 	omit(rows, "LATE", "0")
@@ -157,7 +156,7 @@ func (r *Report) changeTable() string {
 func (r *Router) table() string {
 	rows := [][]string{{"SOURCE", "STREAM", "ROUTER", "BACKLOG", "MISSED"}}
 	for _, s := range r.Sources {
-		rows = append(rows, []string{s.Name, s.Stream, cmp.Or(r.Owner, "-"), count(s.Backlog), count(s.Missed)})
+		rows = append(rows, []string{s.Name, s.Stream, cmp.Or(r.Owner, "-"), term.Count(s.Backlog), term.Count(s.Missed)})
 	}
 	return table(rows)
 }
@@ -166,26 +165,26 @@ func (r *Router) table() string {
 func (r *Report) notes() (notes []string) {
 	for _, s := range r.Sources {
 		if s.OversizeRows > 0 {
-			notes = append(notes, fmt.Sprintf("source %s: DEAD includes %s, whose records count as joined too", s.Name, countOf(s.OversizeRows, "whole row")))
+			notes = append(notes, fmt.Sprintf("source %s: DEAD includes %s, whose records count as joined too", s.Name, term.CountOf(s.OversizeRows, "whole row")))
 		}
 		if s.TooLate > 0 {
-			notes = append(notes, fmt.Sprintf("source %s: %s arrived after a partner had stopped waiting", s.Name, countOf(s.TooLate, "record")))
+			notes = append(notes, fmt.Sprintf("source %s: %s arrived after a partner had stopped waiting", s.Name, term.CountOf(s.TooLate, "record")))
 		}
 		if s.Lost > 0 {
-			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, count(s.Lost)))
+			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, term.Count(s.Lost)))
 		}
 	}
 	if r.Forgotten > 0 {
-		notes = append(notes, fmt.Sprintf("dedupe has forgotten %s early, for max_waiting", countOf(r.Forgotten, "record")))
+		notes = append(notes, fmt.Sprintf("dedupe has forgotten %s early, for max_waiting", term.CountOf(r.Forgotten, "record")))
 	}
-	for _, s := range r.routed() {
+	for _, s := range r.RoutedSources() {
 		if s.Missed > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router read them: raise its limits",
-				s.Name, s.Stream, count(s.Missed)))
+				s.Name, s.Stream, term.Count(s.Missed)))
 		}
 		if s.Unsure > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: stream %s deleted %s of its messages before the router came to them, and the router cannot tell whether they were this source's",
-				s.Name, s.Stream, count(s.Unsure)))
+				s.Name, s.Stream, term.Count(s.Unsure)))
 		}
 		if s.Uncounted != "" {
 			notes = append(notes, fmt.Sprintf("source %s: the router cannot tell whether it misses messages from the middle of stream %s, because %s", s.Name, s.Stream, s.Uncounted))
@@ -214,12 +213,6 @@ func (r *Report) verdict() string {
 		verdict = append(verdict, p.Kind+": "+p.Detail, "  "+p.Remedy)
 	}
 	return lines(verdict...)
-}
-
-func count(n uint64) string { return humanize.Comma(int64(n)) }
-
-func countOf(n uint64, noun string) string {
-	return count(n) + " " + english.PluralWord(int(n), noun, "")
 }
 
 func lines(texts ...string) string {

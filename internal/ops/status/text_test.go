@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -30,7 +31,7 @@ func TestText(t *testing.T) {
 			{Name: "payments", Stream: "PAYMENTS", Missed: 9},
 		}},
 	}
-	report.DiagnoseAt(report.Time)
+	health.Diagnose(&report, report.Time)
 	const want = `join shop at 2024-03-04T10:00:00Z
 file: 0a1b2c3d
 workers: w1, w2

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -67,7 +68,7 @@ func read(ctx context.Context, js jetstream.JetStream, join *spec.Spec) Reading 
 	if err != nil {
 		return Reading{Join: join.Name, Err: err}
 	}
-	report, err := status.Collect(ctx, s)
+	report, err := health.Check(ctx, s)
 	return Reading{join.Name, report, err}
 }
 

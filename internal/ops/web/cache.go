@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
@@ -65,5 +66,5 @@ func (c *cache) collect() (*status.Report, error) {
 	// The reading is everyone's, so it does not end with the request that began it.
 	ctx, cancel := context.WithTimeout(context.Background(), readTime)
 	defer cancel()
-	return status.Collect(ctx, s)
+	return health.Check(ctx, s)
 }

@@ -1,4 +1,4 @@
-package status
+package health
 
 import (
 	"cmp"
@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
-// Activity is what has become of one source's or table's records on all shards, ever and lately.
-type Activity struct {
+// activity is what has become of one source's or table's records on all shards, ever and lately.
+type activity struct {
 	Name         string
 	IsTable      bool
 	Ever, Recent mark.Fates
@@ -20,23 +21,23 @@ type Activity struct {
 }
 
 // String names it for a sentence.
-func (a Activity) String() string {
+func (a activity) String() string {
 	if a.IsTable {
 		return "table " + a.Name
 	}
 	return "source " + a.Name
 }
 
-func (r *Report) activityAt(now time.Time) (all []Activity) {
+func (r *facts) activityAt(now time.Time) (all []activity) {
 	if r.Settings == nil {
 		return nil
 	}
 	for _, name := range mark.FateNames(r.Settings) {
-		all = append(all, Activity{Name: cmp.Or(name, Unknown)})
+		all = append(all, activity{Name: cmp.Or(name, status.Unknown)})
 	}
 	old := make([]mark.Fates, len(all))
 	for _, shard := range r.Shards {
-		m := shard.mark
+		m := shard.Mark
 		ever, before := m.Fates(r.Settings), m.OldFates(r.Settings, now)
 		for i := range all {
 			all[i].Ever, old[i] = all[i].Ever.Plus(ever[i]), old[i].Plus(before[i])
@@ -49,8 +50,8 @@ func (r *Report) activityAt(now time.Time) (all []Activity) {
 	for i := range all {
 		a := &all[i]
 		// What the router has told a log and no shard has read is recent too.
-		if at := slices.IndexFunc(r.routed(), func(s RouterSource) bool { return s.Name == a.Name }); at >= 0 {
-			a.Ever.Missed, a.Ever.Unsure = r.routed()[at].Missed, r.routed()[at].Unsure
+		if at := slices.IndexFunc(r.RoutedSources(), func(s status.RouterSource) bool { return s.Name == a.Name }); at >= 0 {
+			a.Ever.Missed, a.Ever.Unsure = r.RoutedSources()[at].Missed, r.RoutedSources()[at].Unsure
 		}
 		a.Recent, a.IsTable = a.Ever.Since(old[i]), i > len(r.Settings.Sources)
 	}

@@ -1,4 +1,4 @@
-package status_test
+package health_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -26,7 +27,7 @@ func TestCopiesOfATable(t *testing.T) {
 			owned := !slices.ContainsFunc(r.Shards, func(s status.Shard) bool { return s.Owner == "" })
 			return r.Backlog == backlog && (owned || backlog > 0)
 		})
-		r.DiagnoseAt(r.Time.Add(operator.CopyPause))
+		health.Diagnose(r, r.Time.Add(operator.CopyPause))
 		return r
 	}
 	fx.Work(worker.Options{Shards: []int{0, 1}})
@@ -41,7 +42,7 @@ func TestCopiesOfATable(t *testing.T) {
 	change(1, 11, 0, 1, 2)
 	r := later(1)
 	r.Shards[2].Owner = "slow"
-	r.DiagnoseAt(r.Time.Add(time.Minute))
+	health.Diagnose(r, r.Time.Add(time.Minute))
 	is(t, r, "ok")
 	fx.Work(worker.Options{Shards: []int{2}}) // it sums up the snapshot afresh
 	is(t, later(0), "ok")

@@ -1,4 +1,4 @@
-package status_test
+package health_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -81,10 +82,10 @@ func TestRecordsThatWaitForALoadAreNoProblem(t *testing.T) {
 	fx.Work(worker.Options{})
 	r := becomes(t, fx, "ok", "LAST CHANGE")
 	r.Router.Growing, r.Tables[0].Loading = true, true
-	r.DiagnoseAt(r.Time)
+	health.Diagnose(r, r.Time)
 	is(t, r, "ok")
 	r.Tables[0].Loading = false
-	r.DiagnoseAt(r.Time)
+	health.Diagnose(r, r.Time)
 	is(t, r, "degraded backlog_growing")
 }
 
@@ -149,7 +150,7 @@ func TestDedupeThatForgetsEarly(t *testing.T) {
 	clock.Jump(later)
 	fx.Await("the shard reads at that time", func(r *status.Report) bool {
 		fx.Publish("b", "{}")
-		r.DiagnoseAt(r.Time.Add(later))
-		return r.Activity[1].Recent.In > 0 && !strings.Contains(kinds(r), "dedupe_forgetting")
+		health.Diagnose(r, r.Time.Add(later))
+		return health.RecentFates(r, r.Time.Add(later), 1).In > 0 && !strings.Contains(kinds(r), "dedupe_forgetting")
 	})
 }

@@ -1,10 +1,11 @@
-package status
+package health
 
 import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/term"
 )
 
 // These are the diagnoses of a source whose records go wrong. Some always do, and a
@@ -14,8 +15,8 @@ import (
 const evidence = 10
 
 // sourceSilent finds a required source for want of which the others' records time out.
-func sourceSilent(r *Report, found *findings) {
-	for i, a := range r.Activity {
+func sourceSilent(r *facts, found *findings) {
+	for i, a := range r.activity {
 		if i >= len(r.Settings.Sources) || r.Settings.Sources[i].Optional {
 			continue
 		}
@@ -24,20 +25,20 @@ func sourceSilent(r *Report, found *findings) {
 		switch silence := heard.Sub(a.Heard); {
 		case unmatched < evidence:
 		case a.Ever.In == 0 && !a.Heard.IsZero():
-			found.add("check its where, and its producer", "source %s has had only records that are filtered, and %s of other sources have lately timed out", a.Name, countOf(unmatched, "record"))
+			found.add("check its where, and its producer", "source %s has had only records that are filtered, and %s of other sources have lately timed out", a.Name, term.CountOf(unmatched, "record"))
 		case a.Ever.In == 0:
-			found.add(remedy, "source %s has had no record, and %s of other sources have lately timed out", a.Name, countOf(unmatched, "record"))
+			found.add(remedy, "source %s has had no record, and %s of other sources have lately timed out", a.Name, term.CountOf(unmatched, "record"))
 		case !a.Heard.IsZero() && silence > r.usualSilence(a):
 			found.add(remedy, "source %s has had no record for %s while others went on, and %s of theirs have lately timed out",
-				a.Name, spec.DurationText(silence), countOf(unmatched, "record"))
+				a.Name, spec.DurationText(silence), term.CountOf(unmatched, "record"))
 		}
 	}
 }
 
 // othersThan returns how many records of the other sources have lately timed out, and
 // when one of those was last heard.
-func (r *Report) othersThan(source int) (unmatched uint64, heard time.Time) {
-	for i, a := range r.Activity[:len(r.Settings.Sources)] {
+func (r *facts) othersThan(source int) (unmatched uint64, heard time.Time) {
+	for i, a := range r.activity[:len(r.Settings.Sources)] {
 		if i == source {
 			continue
 		}
@@ -50,19 +51,19 @@ func (r *Report) othersThan(source int) (unmatched uint64, heard time.Time) {
 
 // usualSilence is the longest that means nothing: one that the join is set to wait out,
 // or that a source with so few records has by chance.
-func (r *Report) usualSilence(a Activity) time.Duration {
+func (r *facts) usualSilence(a activity) time.Duration {
 	const gaps = 20
-	return max(time.Minute, spec.WholeWait(r.Settings), a.Heard.Sub(r.Shards[0].created)/time.Duration(a.Ever.In)*gaps)
+	return max(time.Minute, spec.WholeWait(r.Settings), a.Heard.Sub(r.Shards[0].Created)/time.Duration(a.Ever.In)*gaps)
 }
 
 // mostlyDead also compares deaths with arrivals. When traffic ebbs, the few that time
 // out of the many before are all that is settled.
-func mostlyDead(r *Report, found *findings) {
+func mostlyDead(r *facts, found *findings) {
 	mostDie := func(f mark.Fates) bool { return f.In >= evidence && 2*f.Dead > f.In && 2*f.Fine < f.In }
-	for _, a := range r.Activity {
+	for _, a := range r.activity {
 		if recent := a.Recent; recent.Dead >= evidence && recent.Dead > recent.Fine && (mostDie(recent) || mostDie(a.Ever)) {
 			found.add("see why with worker tail --dead; mend that, then feed them again with worker retry",
-				"%s: %s of the last %s records to be settled, or their rows, became dead letters", a, count(recent.Dead), count(recent.Dead+recent.Fine))
+				"%s: %s of the last %s records to be settled, or their rows, became dead letters", a, term.Count(recent.Dead), term.Count(recent.Dead+recent.Fine))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package status
+package health
 
 import (
 	"cmp"
@@ -7,17 +7,18 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
 // copiesDiffer holds each shard's copy of a table against the one that changed last.
 // Shards are at different places in time, so two copies are compared only over a span
 // in which neither changed.
-func copiesDiffer(r *Report, found *findings) {
+func copiesDiffer(r *facts, found *findings) {
 	for i, t := range r.Tables {
-		latest := slices.MaxFunc(r.Shards, func(a, b Shard) int { return a.Tables[i].Changed.Compare(b.Tables[i].Changed) })
-		reference := latest.copiesOf(t.Name, r.diagnosed)
-		if shards := r.shardsWhere(func(s *Shard) bool {
-			return s.File == latest.File && differ(reference, s.copiesOf(t.Name, r.diagnosed))
+		latest := slices.MaxFunc(r.Shards, func(a, b status.Shard) int { return a.Tables[i].Changed.Compare(b.Tables[i].Changed) })
+		reference := copiesOf(&latest, t.Name, r.now)
+		if shards := r.shardsWhere(func(s *status.Shard) bool {
+			return s.File == latest.File && differ(reference, copiesOf(s, t.Name, r.now))
 		}); len(shards) > 0 {
 			found.add("make its producer send each change to every shard, or use pkg/feed; then publish the table's current records and its deletes again",
 				"the copies of table %s differ: shard %d does not hold the same records as %s", t.Name, latest.Shard, shards)
@@ -26,12 +27,12 @@ func copiesDiffer(r *Report, found *findings) {
 }
 
 // copiesOf returns what the shard's copy of a table is known to have held lately, the latest first.
-func (s *Shard) copiesOf(table string, now time.Time) (known []operator.Copy) {
-	readUpTo := s.mark.Stamp
+func copiesOf(s *status.Shard, table string, now time.Time) (known []operator.Copy) {
+	readUpTo := s.Mark.Stamp
 	if s.Backlog == 0 {
 		readUpTo = now
 	}
-	for _, c := range s.mark.Recent.Copies[table] {
+	for _, c := range s.Mark.Recent.Copies[table] {
 		if c.To = cmp.Or(c.To, readUpTo); now.Sub(c.To) < 2*mark.Period {
 			known = append(known, c)
 		}

@@ -1,10 +1,11 @@
-package status_test
+package health_test
 
 import (
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -21,7 +22,7 @@ func TestOutputThatAReaderHoldsBackIsNamed(t *testing.T) {
 	is(t, fx.AwaitSettled(2), "ok")
 
 	fx.Await("the reader is named", func(r *status.Report) bool {
-		r.DiagnoseAt(r.Time.Add(time.Hour))
+		health.Diagnose(r, r.Time.Add(time.Hour))
 		return len(r.Problems) == 1 && r.Problems[0].Kind == "output_untrimmed" && strings.Contains(r.Problems[0].Remedy, "its rows wait for stopped")
 	})
 }

@@ -1,4 +1,4 @@
-package status
+package health
 
 import (
 	"fmt"
@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
 // shardList has the numbers of some shards, in order.
 type shardList []int
 
-func (r *Report) shardsWhere(holds func(*Shard) bool) (list shardList) {
+func (r *facts) shardsWhere(holds func(*status.Shard) bool) (list shardList) {
 	for i := range r.Shards {
 		if holds(&r.Shards[i]) {
 			list = append(list, r.Shards[i].Shard)

@@ -1,4 +1,4 @@
-package status_test
+package health_test
 
 import (
 	"fmt"
@@ -11,7 +11,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -69,9 +71,9 @@ func becomes(t *testing.T, fx *testkit.Fixture, verdict string, phrases ...strin
 func passes(t *testing.T, r *status.Report) {
 	t.Helper()
 	was := kinds(r)
-	r.DiagnoseAt(r.Time.Add(mark.Period - testkit.Patience))
+	health.Diagnose(r, r.Time.Add(mark.Period-testkit.Patience))
 	is(t, r, was)
-	r.DiagnoseAt(r.Time.Add(2 * mark.Period))
+	health.Diagnose(r, r.Time.Add(2*mark.Period))
 	is(t, r, "ok")
 }
 
@@ -89,7 +91,7 @@ func TestEachKindIsDocumented(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile("../../../docs/operations.md")
 	testkit.Must(t, err)
-	for _, d := range status.Diagnoses {
+	for _, d := range health.Diagnoses {
 		if !strings.Contains(string(manual), "\n| `"+d.Kind+"` |") {
 			t.Errorf("docs/operations.md has no row for %s", d.Kind)
 		}
@@ -190,7 +192,7 @@ func TestDeletedSourceStream(t *testing.T) {
 	testkit.Must(t, fx.JS.DeleteStream(t.Context(), "B"))
 	report := fx.Status()
 	report.Router.Stopped = "stream not found" // as a worker says, and it is no second problem
-	report.DiagnoseAt(report.Time)
+	health.Diagnose(report, report.Time)
 	is(t, report, "blocked no_worker source_unreadable", "the stream has been deleted")
 	_, err := fx.JS.CreateStream(t.Context(), b)
 	testkit.Must(t, err)
@@ -278,7 +280,7 @@ func TestSourceThatFallsSilent(t *testing.T) {
 			m.BeginReading(join, now)
 			m.Counts.Sources[0] = mark.SourceCounts{In: 150, Joined: 100, Dropped: 50}
 			m.EndReading(now)
-			is(t, status.ReportOf(join, m, created, now), c.verdict)
+			is(t, reportOf(join, m, created, now), c.verdict)
 		})
 	}
 }
@@ -335,7 +337,7 @@ func TestDeathsAreWeighedAgainstArrivals(t *testing.T) {
 			m.Counts.Sources[0], m.Counts.Sources[1].In = c.before, 1
 			m.BeginReading(join, now)
 			m.Counts.Sources[0] = c.after
-			is(t, status.ReportOf(join, m, now, now), c.verdict)
+			is(t, reportOf(join, m, now, now), c.verdict)
 		})
 	}
 }
@@ -362,4 +364,11 @@ func TestStreamThatCannotReachItsOrigin(t *testing.T) {
 	_, err := fx.JS.UpdateStream(t.Context(), app)
 	testkit.Must(t, err)
 	becomes(t, fx, "ok")
+}
+
+// reportOf returns the diagnosed report of a join whose one worker has committed one mark.
+func reportOf(join *spec.Spec, m *mark.Mark, created, now time.Time) *status.Report {
+	r := &status.Report{Time: now, Settings: join, Workers: []string{"w"}, Shards: []status.Shard{{Owner: "w", Mark: m, Created: created}}}
+	health.Diagnose(r, now)
+	return r
 }

@@ -1,4 +1,4 @@
-package status_test
+package health_test
 
 import (
 	"slices"

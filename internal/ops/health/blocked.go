@@ -1,4 +1,4 @@
-package status
+package health
 
 import (
 	"fmt"
@@ -6,25 +6,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // These are the diagnoses of a join that stands still.
 
-func noRoom(r *Report, found *findings) {
+func noRoom(r *facts, found *findings) {
 	if r.Blocked != "" {
 		found.add("it goes on by itself once that is over; to make room, raise the limit, delete other data, or lower keep or output.max_age",
 			"the join is blocked: %s", r.Blocked)
 	}
 }
 
-func noWorker(r *Report, found *findings) {
+func noWorker(r *facts, found *findings) {
 	if len(r.Workers) == 0 && r.Blocked == "" {
 		found.add("start one with worker run", "no worker is running, so nothing joins or times out")
 	}
 }
 
-func shardStopped(r *Report, found *findings) {
+func shardStopped(r *facts, found *findings) {
 	for _, s := range r.Shards {
 		remedy := fmt.Sprintf("to go on, and learn what is lost: worker resume -c FILE --shard %d", s.Shard)
 		if strings.Contains(s.Stopped, "newer release") {
@@ -38,11 +39,11 @@ func shardStopped(r *Report, found *findings) {
 
 const mendTheCause = "mend what the error names, such as a permission or an old worker; it then goes on by itself"
 
-func shardFailing(r *Report, found *findings) {
+func shardFailing(r *facts, found *findings) {
 	for _, s := range r.Shards {
 		if s.Stopped == "" && s.Trouble != "" {
 			found.add(mendTheCause, "shard %d makes no progress: %s", s.Shard, s.Trouble)
-		} else if overdue := s.overdueAt(r.Time); overdue > stallTime && r.Router == nil && r.Blocked == "" {
+		} else if overdue := overdueAt(&s, r.Time); overdue > stallTime && r.Router == nil && r.Blocked == "" {
 			found.add("see in its worker's log why no tick can be appended, such as for a permission",
 				"shard %d makes no progress: a timeout has been due for %s", s.Shard, spec.DurationText(overdue.Truncate(time.Second)))
 		}
@@ -50,18 +51,18 @@ func shardFailing(r *Report, found *findings) {
 }
 
 // overdueAt returns how long an owner that has read all of its log has let a deadline wait.
-func (s *Shard) overdueAt(now time.Time) time.Duration {
-	if s.mark == nil || s.mark.Due.IsZero() || s.Owner == "" || s.Stopped != "" || s.Full || s.Backlog > 0 {
+func overdueAt(s *status.Shard, now time.Time) time.Duration {
+	if s.Mark == nil || s.Mark.Due.IsZero() || s.Owner == "" || s.Stopped != "" || s.Full || s.Backlog > 0 {
 		return 0
 	}
-	return min(now.Sub(s.mark.Due), now.Sub(s.OwnedSince))
+	return min(now.Sub(s.Mark.Due), now.Sub(s.OwnedSince))
 }
 
-func unowned(r *Report, found *findings) {
+func unowned(r *facts, found *findings) {
 	if len(r.Workers) == 0 || r.Blocked != "" {
 		return // which is the cause
 	}
-	if shards := r.shardsWhere(func(s *Shard) bool { return s.Owner == "" && !s.Moving && s.Stopped == "" && s.Trouble == "" }); len(shards) > 0 {
+	if shards := r.shardsWhere(func(s *status.Shard) bool { return s.Owner == "" && !s.Moving && s.Stopped == "" && s.Trouble == "" }); len(shards) > 0 {
 		found.add("check the workers' --shard flags and logs", "no worker owns %s", shards)
 	}
 	if router := r.Router; router != nil && router.Owner == "" && !router.Moving && router.Stopped == "" {
@@ -72,7 +73,7 @@ func unowned(r *Report, found *findings) {
 	}
 }
 
-func logFull(r *Report, found *findings) {
+func logFull(r *facts, found *findings) {
 	effect := "producers are refused"
 	if r.Router != nil {
 		effect = "its records wait in their streams"
@@ -84,8 +85,8 @@ func logFull(r *Report, found *findings) {
 	}
 }
 
-func routerStopped(r *Report, found *findings) {
-	if slices.ContainsFunc(r.routed(), func(s RouterSource) bool { return s.Problem != "" }) {
+func routerStopped(r *facts, found *findings) {
+	if slices.ContainsFunc(r.RoutedSources(), func(s status.RouterSource) bool { return s.Problem != "" }) {
 		return // which is the cause
 	}
 	if r.Router != nil && r.Router.Stopped != "" {
@@ -93,8 +94,8 @@ func routerStopped(r *Report, found *findings) {
 	}
 }
 
-func sourceUnreadable(r *Report, found *findings) {
-	for _, s := range r.routed() {
+func sourceUnreadable(r *facts, found *findings) {
+	for _, s := range r.RoutedSources() {
 		if s.Problem != "" {
 			found.add("restore the stream or bucket, make it again, or put it back as it was; the join then goes on by itself",
 				"the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem)

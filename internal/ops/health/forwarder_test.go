@@ -1,4 +1,4 @@
-package status_test
+package health_test
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -39,7 +40,7 @@ func TestTargetThatTakesNoRows(t *testing.T) {
 	r := shows("the target is full", func(f *status.Forwarder) bool { return f.Blocked != "" },
 		"billing BILLING w 2 1 0", "health: blocked target_blocked: rows cannot be sent to billing", "maximum messages")
 	r.Forwarder.Blocked = "" // as if it were only slow
-	if r.DiagnoseAt(r.Time.Add(2 * time.Minute)); !strings.Contains(r.Text(), "health: degraded\nforwarder_behind: the backlog for billing is 1 row") {
+	if health.Diagnose(r, r.Time.Add(2*time.Minute)); !strings.Contains(r.Text(), "health: degraded\nforwarder_behind: the backlog for billing is 1 row") {
 		t.Errorf("got:\n%s", r.Text())
 	}
 
@@ -52,7 +53,7 @@ func TestTargetThatTakesNoRows(t *testing.T) {
 	pair(`{"id":5}`)
 	r = shows("it goes on", func(f *status.Forwarder) bool { return f.Sent == 3 && f.Backlog == 0 },
 		"billing BILLING w 3 0 1 1", "health: degraded rows_expired", "rows_refused", "too large for stream BILLING")
-	if r.DiagnoseAt(r.Time.Add(time.Hour)); r.Health != status.OK {
+	if health.Diagnose(r, r.Time.Add(time.Hour)); r.Health != status.OK {
 		t.Errorf("an hour later:\n%s", r.Text())
 	}
 }

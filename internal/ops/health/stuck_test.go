@@ -1,4 +1,4 @@
-package status_test
+package health_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -27,12 +28,12 @@ func TestOnlyWorkerThatKeepsDying(t *testing.T) {
 		w.Crash()
 	}
 	r := becomes(t, fx, "blocked crash_loop no_worker", "died 3 times in a row", "last w2", "memory")
-	r.DiagnoseAt(r.Time.Add(5 * time.Minute)) // as long as Kubernetes holds a restart back
+	health.Diagnose(r, r.Time.Add(5*time.Minute)) // as long as Kubernetes holds a restart back
 	is(t, r, "blocked crash_loop no_worker")
 
 	w, r := owning(t, fx, "survivor")
 	is(t, r, "blocked crash_loop")
-	r.DiagnoseAt(r.Time.Add(3 * time.Minute))
+	health.Diagnose(r, r.Time.Add(3*time.Minute))
 	is(t, r, "ok")
 
 	fx.Work(worker.Options{ID: "next"})
@@ -47,18 +48,18 @@ func TestLoadThatStandsStill(t *testing.T) {
 	send(t, fx, "t", records(0, 8)...)
 	fx.Create("{name: j, shards: 1, sources: {a: {from: a}}, tables: {t: {from: t, key: id, by: id}}}")
 	r := fx.Status()
-	r.DiagnoseAt(r.Time.Add(2 * time.Minute))
+	health.Diagnose(r, r.Time.Add(2*time.Minute))
 	is(t, r, "blocked no_worker")
 
 	r.Workers, r.Shards[0].Owner, r.Router.Owner = []string{"w"}, "w", "w"
-	r.DiagnoseAt(r.Time)
+	health.Diagnose(r, r.Time)
 	is(t, r, "ok")
-	r.DiagnoseAt(r.Time.Add(2 * time.Minute))
+	health.Diagnose(r, r.Time.Add(2*time.Minute))
 	is(t, r, "blocked load_stalled", "the load of table t has made no progress for 2m")
 
 	fx.Work(worker.Options{})
 	loaded := fx.Await("it is loaded", func(r *status.Report) bool { return !r.Tables[0].Loading })
-	loaded.DiagnoseAt(r.Time.Add(time.Hour))
+	health.Diagnose(loaded, r.Time.Add(time.Hour))
 	is(t, loaded, "ok")
 }
 
@@ -89,6 +90,6 @@ func TestTimeoutThatCannotFire(t *testing.T) {
 	r := fx.AwaitIn(1)
 	is(t, r, "ok")
 	r.Time = r.Time.Add(2 * time.Minute)
-	r.DiagnoseAt(r.Time)
+	health.Diagnose(r, r.Time)
 	is(t, r, "blocked shard_failing", "a timeout has been due for")
 }

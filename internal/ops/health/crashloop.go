@@ -1,4 +1,4 @@
-package status
+package health
 
 import (
 	"time"
@@ -13,7 +13,7 @@ const (
 )
 
 // crashLoop stands until the workers have clearly outlived the last one that died.
-func crashLoop(r *Report, found *findings) {
+func crashLoop(r *facts, found *findings) {
 	if len(r.Departures) == 0 || r.Blocked != "" { // in a full store, living workers fall silent too
 		return
 	}
@@ -24,10 +24,10 @@ func crashLoop(r *Report, found *findings) {
 			since = m.Started
 		}
 	}
-	proven := len(r.Members) > 0 && r.diagnosed.Sub(since) > max(time.Minute, 2*last.lived)
+	proven := len(r.Members) > 0 && r.now.Sub(since) > max(time.Minute, 2*last.Lived)
 	if last.Crashes >= loopCrashes && !proven {
 		found.add("find out what ends them: if they run out of memory, give them more, or keep fewer fields of each table",
 			"workers have died %d times in a row without handing over, last %s, %s after it started",
-			last.Crashes, last.ID, spec.DurationText(last.lived.Round(time.Second)))
+			last.Crashes, last.ID, spec.DurationText(last.Lived.Round(time.Second)))
 	}
 }
