@@ -21,6 +21,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/pkg/feed"
@@ -171,7 +172,7 @@ func (f *Fixture) Publish(source string, records ...string) {
 // Status returns the join's committed state.
 func (f *Fixture) Status() *status.Report {
 	f.t.Helper()
-	report, err := status.Collect(f.t.Context(), f.Store)
+	report, err := health.Check(f.t.Context(), f.Store)
 	Must(f.t, err)
 	return report
 }
@@ -181,7 +182,7 @@ func (f *Fixture) Await(what string, holds func(*status.Report) bool) (report *s
 	f.t.Helper()
 	Eventually(f.t, what, func() bool {
 		var err error
-		if report, err = status.Collect(f.t.Context(), f.Store); !errors.Is(err, jetstream.ErrStreamNotFound) {
+		if report, err = health.Check(f.t.Context(), f.Store); !errors.Is(err, jetstream.ErrStreamNotFound) {
 			Must(f.t, err)
 		}
 		return err == nil && holds(report)
