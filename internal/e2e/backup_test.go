@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -15,30 +14,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
-// permitted returns a user with the permissions that a page of the docs lists under some
-// headings, for the join people with two shards.
-func permitted(t *testing.T, name, page string, headings ...string) *server.User {
-	t.Helper()
-	allowed := map[string]*server.SubjectPermission{"publish": {}, "subscribe": {}}
-	for _, heading := range headings {
-		block := regexp.MustCompile("### " + heading + "\n(?s:.*?)```\n([^`]+)```").FindStringSubmatch(readFile(t, "../../docs/"+page))[1]
-		for _, stream := range []string{"JOIN_people_IN_0", "JOIN_people_IN_1", "JOIN_people_OUT", "KV_JOIN_people", "OBJ_JOIN_people"} {
-			for line := range strings.Lines(strings.NewReplacer("<name>", "people", "<stream>", stream).Replace(block)) {
-				verb := allowed[strings.Fields(line)[0]]
-				verb.Allow = append(verb.Allow, strings.Fields(line)[1])
-			}
-		}
-	}
-	return &server.User{Username: name, Password: secret, Permissions: &server.Permissions{Publish: allowed["publish"], Subscribe: allowed["subscribe"]}}
-}
-
 func TestDocumentedStepsBackUpAndRestore(t *testing.T) {
 	t.Parallel()
 	const file = people.JoinFile + "shards: 2\ntimeout: 1h\nretries: 0\n"
 	serve := func() *testkit.Fixture {
 		return testkit.Serve(t, func(o *server.Options) {
 			o.NoAuthUser, o.Users = "admin", []*server.User{
-				{Username: "admin"}, permitted(t, "backup", "backup.md", "To back up"), permitted(t, "restore", "backup.md", "To back up", "To restore"),
+				{Username: "admin"}, documented(t, "backup", "To back up"), documented(t, "restore", "To back up", "To restore"),
 			}
 		})
 	}
@@ -52,7 +34,7 @@ func TestDocumentedStepsBackUpAndRestore(t *testing.T) {
 	old.AwaitIn(15)
 
 	here := strings.NewReplacer("nats://old:4222", old.Server.ClientURL(), "nats://new:4222", standby.Server.ClientURL())
-	for _, step := range append(documentedSteps(t, "Back up"), documentedSteps(t, "Restore")...) {
+	for _, step := range append(documentedSteps(t, "backup.md", "Back up"), documentedSteps(t, "backup.md", "Restore")...) {
 		args := strings.Fields(here.Replace(step))[1:]
 		if args[0] == "backup" || args[0] == "restore" {
 			args = append(args, "--user", args[0], "--password", secret)

@@ -17,7 +17,7 @@ func TestMistypedAgeIsPlannedAndLeftToApply(t *testing.T) {
 	const file = people.JoinFile + "shards: 2\n"
 	fx := testkit.Serve(t, func(o *server.Options) {
 		o.NoAuthUser, o.Users = "admin", []*server.User{
-			{Username: "admin"}, permitted(t, "plan", "changes.md", "To plan"), permitted(t, "apply", "changes.md", "To plan", "To apply"),
+			{Username: "admin"}, documented(t, "plan", "To plan"), documented(t, "apply", "To plan", "To apply"),
 		}
 	}).Create(file)
 	right, typo := site{fx, t, writeFile(t, "people.yaml", file)}, site{fx, t, writeFile(t, "people.yaml", file+"output: {max_age: 7s}")}

@@ -12,10 +12,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
-// documentedSteps returns the commands under a heading of the page on operations.
-func documentedSteps(t *testing.T, heading string) (steps []string) {
+// documentedSteps returns the commands under a heading of a page of the docs.
+func documentedSteps(t *testing.T, page, heading string) (steps []string) {
 	t.Helper()
-	_, section, _ := strings.Cut(readFile(t, "../../docs/operations.md"), "\n### "+heading+"\n")
+	_, section, _ := strings.Cut(readFile(t, "../../docs/"+page), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n#")
 	for _, step := range regexp.MustCompile(`(?m)^ *((?:old/|new/)?worker .*)`).FindAllStringSubmatch(section, -1) {
 		steps = append(steps, step[1])
@@ -58,10 +58,10 @@ func TestDocumentedStepsUpgrade(t *testing.T) {
 	fx.Create(file).Publish("gender", string(people.Gender(0).Data))
 
 	// Each stage joins the record that the one before has left waiting, and leaves another.
-	stages := []struct{ heading, answer string }{{}, {"Upgrade", "no difference"}}
+	stages := []struct{ heading, answer string }{{}, {"Upgrade the workers", "no difference"}}
 	for id, stage := range stages {
 		if stage.heading != "" {
-			if answers := follow(documentedSteps(t, stage.heading)...); !strings.Contains(answers, stage.answer) {
+			if answers := follow(documentedSteps(t, "upgrading.md", stage.heading)...); !strings.Contains(answers, stage.answer) {
 				t.Errorf("%s: no step said %q:\n%s", stage.heading, stage.answer, answers)
 			}
 		}
