@@ -145,7 +145,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	running.Go(func() { committer.Run(committing) })
 	running.Go(func() { tidy.run(committing) })
 	running.Go(func() { watch.Run(committing, member.Holds) })
-	running.Go(func() { w.keepSettings(committing, s, member.Accord()) })
+	running.Go(func() { w.keepSettings(committing, s, member.Agreed()) })
 	defer running.Wait()
 	defer stopCommitting()
 	defer w.logger.Info("worker stopped")

@@ -58,7 +58,7 @@ func (q *search) concerns(input string) bool {
 	if q.Table != "" {
 		return input == q.Table
 	}
-	return spec.InputIndex(q.store.Spec, input) < len(q.store.Spec.Sources)
+	return !spec.KindOf(q.store.Spec, spec.InputIndex(q.store.Spec, input)).IsTable()
 }
 
 type search struct {
@@ -97,7 +97,7 @@ func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lin
 	for _, key := range keys {
 		st := &story{key: key, shard: names.Shard(s.Spec.Shards, key...), records: map[place]*finding{}, limit: options.Limit}
 		q.stories, q.exact[key.id()] = append(q.stories, st), st
-		if input := spec.InputIndex(s.Spec, options.Table); input >= len(s.Spec.Sources) && spec.KeyedBySubject(spec.TableOf(s.Spec, input)) {
+		if input := spec.InputIndex(s.Spec, options.Table); spec.KindOf(s.Spec, input).IsTable() && spec.KeyedBySubject(spec.TableOf(s.Spec, input)) {
 			encoded := Key(record.SplitKey(record.AppendEncodedKey(nil, record.JoinKey(key))))
 			q.exact[encoded.id()] = cmp.Or(q.exact[encoded.id()], st)
 		}

@@ -28,7 +28,7 @@ type logSearch struct {
 	counts mark.Counts
 }
 
-// searchLog finds the keys' records in a shard's log, and what they met there.
+// searchLog finds the keys' records in a shard's log, and what became of them.
 // committed is the shard's core as of its mark, or nil.
 func (q *search) searchLog(ctx context.Context, h *home, committed *match.Join) (err error) {
 	log := q.store.Shard(h.number)

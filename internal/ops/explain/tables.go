@@ -63,7 +63,7 @@ func (q *search) searchTables(ctx context.Context) error {
 func (q *search) lookedUp(st *story) (keys []tableKey) {
 	add := func(table string, key Key) {
 		known := slices.ContainsFunc(keys, func(k tableKey) bool { return k.table == table && slices.Equal(k.key, key) })
-		if len(key) > 0 && !known && len(keys) < mostLookups && spec.TableOf(q.store.Spec, spec.InputIndex(q.store.Spec, table)) != nil {
+		if len(key) > 0 && !known && len(keys) < mostLookups && spec.KindOf(q.store.Spec, spec.InputIndex(q.store.Spec, table)).IsTable() {
 			keys = append(keys, tableKey{table, key})
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
-// clock brings the time of a routed shard up to date. It stands still while the shard
-// is quiet, and a record that is fed starts its wait at it.
+// clock brings the time of a routed shard up to date. That time stands still while the
+// shard is quiet, so a retried record would start its wait in the past.
 type clock struct {
 	log *store.Shard // nil if there is nothing to do, or nobody to do it
 }
@@ -30,9 +30,9 @@ func clocks(s *store.Store, workers roster.Roster) []clock {
 	return all
 }
 
-// wind appends a tick, which the router answers with the time, and waits for that.
-// If none comes, the router makes up for the old time by holding the shard's back.
-func (c clock) wind(ctx context.Context) error {
+// advance appends a tick, which the router answers with the time, and waits for the answer.
+// If no answer comes, the router makes up for the old time by holding the shard's back.
+func (c clock) advance(ctx context.Context) error {
 	const patience = 5 * time.Second
 	if c.log == nil {
 		return nil

@@ -10,33 +10,34 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
-// lane is the letters that a run's options choose either all or none of.
-type lane struct {
+// category is the dead letters of one reason and one source. A run's options choose either all
+// of a category or none of it.
+type category struct {
 	reason record.Reason
 	source string
 }
 
 // fedLetters says which letters have been fed to one shard. It keeps stretches, and
-// not one cursor a lane, so that letters which could not help in one run can be
+// not one cursor a category, so that letters which could not help in one run can be
 // fed in a later one, when the join file has been corrected.
 //
-// It must be told of each of a lane's letters in order, through has, skip or add.
+// It must be told of each of a category's letters in order, through has, skip or add.
 type fedLetters struct {
-	fed     map[lane][]*stretch // in order
-	current map[lane]*stretch   // that of the lane's previous letter, unless it was skipped
+	fed     map[category][]*stretch // in order
+	current map[category]*stretch   // that of the category's previous letter, unless it was skipped
 	// room is about how many bytes the stretches may take in a label, and full says that they do.
 	room int
 	full bool
 }
 
-// cursorName is a lane's reason and source, and its packed stretches.
+// cursorName is a category's reason and source, and its packed stretches.
 const cursorName = "%s %s %s"
 
 // readFedLetters forgets the stretches from before the output stream's first message.
 func readFedLetters(cursors shardlog.Cursors, firstStamp time.Time, room int) *fedLetters {
-	l := &fedLetters{fed: map[lane][]*stretch{}, current: map[lane]*stretch{}, room: room}
+	l := &fedLetters{fed: map[category][]*stretch{}, current: map[category]*stretch{}, room: room}
 	for name, cursor := range cursors {
-		var in lane
+		var in category
 		var text string
 		if _, err := fmt.Sscanf(name, cursorName, &in.reason, &in.source, &text); err != nil {
 			continue
@@ -72,7 +73,7 @@ func (l *fedLetters) measure() {
 }
 
 // has also joins two stretches that no skipped letter parts any more.
-func (l *fedLetters) has(in lane, letter *shardlog.Entry) bool {
+func (l *fedLetters) has(in category, letter *shardlog.Entry) bool {
 	covers := func(s *stretch) bool {
 		return s.from <= letter.Seq && letter.Seq < s.to && !letter.Stamp.After(s.latest)
 	}
@@ -92,16 +93,16 @@ func (l *fedLetters) has(in lane, letter *shardlog.Entry) bool {
 	return true
 }
 
-func (l *fedLetters) skip(in lane) { delete(l.current, in) }
+func (l *fedLetters) skip(in category) { delete(l.current, in) }
 
-// hasRoom reports whether a lane's next letter can be added without abandoning a skipped one.
-func (l *fedLetters) hasRoom(in lane) bool {
+// hasRoom reports whether a category's next letter can be added without abandoning a skipped one.
+func (l *fedLetters) hasRoom(in category) bool {
 	return !l.full || l.current[in] != nil || len(l.fed[in]) == 0
 }
 
 // add, where there is no room, joins the letter's stretch to a neighbour. The skipped
 // letters between the two then count as fed.
-func (l *fedLetters) add(in lane, letter *shardlog.Entry) {
+func (l *fedLetters) add(in category, letter *shardlog.Entry) {
 	if s := l.current[in]; s != nil {
 		s.extend(letter.Seq+1, letter.Stamp)
 		return
@@ -115,8 +116,8 @@ func (l *fedLetters) add(in lane, letter *shardlog.Entry) {
 	}
 }
 
-// joinToNext makes one stretch of a lane's ith and the next, and that the current one.
-func (l *fedLetters) joinToNext(in lane, i int) {
+// joinToNext makes one stretch of a category's ith and the next, and that the current one.
+func (l *fedLetters) joinToNext(in category, i int) {
 	all := l.fed[in]
 	all[i].extend(all[i+1].to, all[i+1].latest)
 	l.current[in], l.fed[in] = all[i], slices.Delete(all, i+1, i+2)
@@ -124,7 +125,7 @@ func (l *fedLetters) joinToNext(in lane, i int) {
 }
 
 // insert replaces a stretch that starts at the same place: its letters are gone.
-func (l *fedLetters) insert(in lane, s *stretch) (index int) {
+func (l *fedLetters) insert(in category, s *stretch) (index int) {
 	i, taken := slices.BinarySearchFunc(l.fed[in], s, func(a, b *stretch) int { return cmp.Compare(a.from, b.from) })
 	if taken {
 		l.fed[in][i] = s

@@ -16,7 +16,7 @@ func TestLedgerAgainstASet(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		const letters, longestStretch = 20, 16
-		in, room, abandons := lane{record.Invalid, "a"}, rapid.SampledFrom([]int{1, 20, 1000}).Draw(t, "room"), rapid.Bool().Draw(t, "abandons")
+		in, room, abandons := category{record.Invalid, "a"}, rapid.SampledFrom([]int{1, 20, 1000}).Draw(t, "room"), rapid.Bool().Draw(t, "abandons")
 		var cursors shardlog.Cursors
 		fed := map[uint64]bool{}
 		for range 5 {
@@ -45,7 +45,7 @@ func TestLedgerAgainstASet(t *testing.T) {
 
 func TestLettersThatVersionTwoHasFed(t *testing.T) {
 	t.Parallel()
-	in, stamp := lane{record.Invalid, "a"}, time.Unix(100, 0)
+	in, stamp := category{record.Invalid, "a"}, time.Unix(100, 0)
 	stored := shardlog.Cursors{"invalid a 3": {Seq: 5, Time: stamp}, "invalid a 8": {Seq: 9, Time: stamp}}
 	l := readFedLetters(readFedLetters(stored, time.Time{}, 100).cursors(), time.Time{}, 100)
 	for seq := range uint64(10) {

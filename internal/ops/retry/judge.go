@@ -18,7 +18,7 @@ import (
 
 // candidate is a letter's record or row, as today's join file reads it.
 type candidate struct {
-	lane
+	category
 	item  *shardlog.Item // nil if the record is not to be had
 	row   bool
 	shard int
@@ -29,10 +29,10 @@ type candidate struct {
 
 func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, error) {
 	join := p.store.Spec
-	c := candidate{lane: lane{l.Reason, l.Source}, shard: names.Shard(join.Shards, l.Key...)}
+	c := candidate{category: category{l.Reason, l.Source}, shard: names.Shard(join.Shards, l.Key...)}
 	source := spec.InputIndex(join, l.Source)
 	switch {
-	case spec.TableOf(join, source) != nil:
+	case spec.KindOf(join, source).IsTable():
 		// A table forgets a key that is deleted, so nothing can tell that a change is still the latest.
 		c.unfit = tableChange
 		return c, nil
@@ -64,11 +64,11 @@ func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, er
 	return c, nil
 }
 
-// examineRow keeps a row's records together, so that they meet no other and repeat no row.
+// examineRow keeps a row's records together, so that they match no other record and repeat no row.
 func (p *pass) examineRow(ctx context.Context, l *deadletter.Letter) (candidate, error) {
 	join, records := p.store.Spec, l.RowRecords()
 	complete, err := p.restoreRowHeaders(ctx, l, records)
-	c := candidate{lane: lane{l.Reason, l.Source}, item: new(shardlog.RowItem(records)), row: true, shard: l.Shard}
+	c := candidate{category: category{l.Reason, l.Source}, item: new(shardlog.RowItem(records)), row: true, shard: l.Shard}
 	if !complete {
 		c.unfit = noHeader
 		return c, err
@@ -117,7 +117,7 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return c.unfit
 	case source < 0:
 		return refused
-	case t.fedLetters.has(c.lane, e):
+	case t.fedLetters.has(c.category, e):
 		return fedBefore
 	case c.unfit != fed:
 		return c.unfit
@@ -127,7 +127,7 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return tooLarge
 	case c.time.After(p.out.TimeStamp.Add(eventtime.MaxAhead)):
 		return future
-	case !t.fedLetters.hasRoom(c.lane) && !p.options.AbandonSkipped:
+	case !t.fedLetters.hasRoom(c.category) && !p.options.AbandonSkipped:
 		return tooMixed
 	// A letter does not say whether its record had joined. The counts say whether any had.
 	case c.reason == record.Overflow && !c.row && t.mark.Counts.Source(source).Evicted > 0:

@@ -140,18 +140,18 @@ func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
 	if err != nil {
 		return err
 	}
-	result := outcome{lane{l.Reason, l.Source}, p.judge(c, t, e)}
+	result := outcome{category{l.Reason, l.Source}, p.judge(c, t, e)}
 	if spec.InputIndex(p.store.Spec, l.Source) < 0 {
 		result.source = unknownSource // a producer's text, of which there can be any amount
 	}
 	switch {
 	case result.verdict == fedBefore:
 	case result.verdict == refused && record.IsUndecodable(l.Detail): // its key, and so its shard, is not known yet
-		p.skipEverywhere(result.lane)
+		p.skipEverywhere(result.category)
 	case !result.verdict.feeds():
-		t.fedLetters.skip(result.lane)
+		t.fedLetters.skip(result.category)
 	case p.options.DryRun:
-		t.fedLetters.add(result.lane, e)
+		t.fedLetters.add(result.category, e)
 	default:
 		return t.feed(ctx, c, result, e)
 	}
@@ -159,7 +159,7 @@ func (p *pass) take(ctx context.Context, e *shardlog.Entry) error {
 	return nil
 }
 
-func (p *pass) skipEverywhere(in lane) {
+func (p *pass) skipEverywhere(in category) {
 	for _, t := range p.targets {
 		if t != nil {
 			t.fedLetters.skip(in)

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// stretch is a lane's letters from one sequence of the output stream up to, but
+// stretch is a category's letters from one sequence of the output stream up to, but
 // not including, another.
 type stretch struct {
 	from, to uint64
@@ -23,7 +23,7 @@ func (s *stretch) extend(to uint64, stamp time.Time) {
 	}
 }
 
-// packStretches returns the stored form of a lane's stretches. Each is three varints: how
+// packStretches returns the stored form of a category's stretches. Each is three varints: how
 // far it starts after the one before, its length, and how much later its stamp is.
 func packStretches(stretches []*stretch) string {
 	var packed []byte

@@ -56,7 +56,7 @@ var explanations = map[verdict]string{
 const unknownSource = "unknown sources"
 
 type outcome struct {
-	lane
+	category
 	verdict verdict
 }
 
@@ -73,7 +73,7 @@ func (s *Summary) startOver() {
 	for result, n := range s.counts {
 		if result.verdict.feeds() {
 			counts[result] = n
-			counts[outcome{result.lane, fedBefore}] -= n
+			counts[outcome{result.category, fedBefore}] -= n
 		}
 	}
 	s.counts = counts

@@ -33,14 +33,14 @@ func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock
 		return nil, fmt.Errorf("shard %d: %w", shard, err)
 	}
 	// The label shares its message with the records, so small messages get few stretches.
-	// The writer allows 220 bytes for each cursor, of which a lane's own takes some.
-	const cursorSize, laneSize = 220, 160
-	lanes, perLane := len(mark.Reasons)*len(s.Spec.Sources), min(1+s.MaxMessage()/(64<<10), 4)
-	c, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage(), lanes*perLane)
+	// The writer allows 220 bytes for each cursor, of which a category's own takes some.
+	const cursorSize, categorySize = 220, 160
+	categories, perCategory := len(mark.Reasons)*len(s.Spec.Sources), min(1+s.MaxMessage()/(64<<10), 4)
+	c, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage(), categories*perCategory)
 	if err != nil {
 		return nil, err
 	}
-	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, lanes*(perLane*cursorSize-laneSize)), m, shardClock, map[outcome]int{}, summary}, nil
+	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, categories*(perCategory*cursorSize-categorySize)), m, shardClock, map[outcome]int{}, summary}, nil
 }
 
 // feed adds the record or the row of a stored letter to the next bundle. It must fit in an empty one.
@@ -55,7 +55,7 @@ func (t *target) feed(ctx context.Context, c candidate, result outcome, letter *
 			panic(fmt.Sprintf("a record of %d bytes does not fit in a bundle with room for %d", len(item.Data), t.writer.Room()))
 		}
 	}
-	t.fedLetters.add(result.lane, letter)
+	t.fedLetters.add(result.category, letter)
 	t.unsent[result]++
 	return nil
 }
@@ -66,7 +66,7 @@ func (t *target) store(ctx context.Context) error {
 		return nil
 	}
 	t.writer.Cursors = t.fedLetters.cursors()
-	err := t.clock.wind(ctx)
+	err := t.clock.advance(ctx)
 	if t.clock = (clock{}); err == nil { // from the first record on, the router keeps it going
 		err = t.writer.Send(ctx, shardlog.Label{})
 	}

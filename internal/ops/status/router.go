@@ -77,7 +77,7 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 	for i, origin := range s.Origins {
 		input := spec.Input(s.Spec, i)
 		source := RouterSource{Name: input.Name, Stream: origin.Stream, Join: input.From.Join}
-		source.Loading = spec.TableOf(s.Spec, i) != nil && slices.ContainsFunc(told, func(c shardlog.Cursors) bool {
+		source.Loading = spec.KindOf(s.Spec, i).IsTable() && slices.ContainsFunc(told, func(c shardlog.Cursors) bool {
 			return c.Loading(input.Name, origin.Start, origin.Last)
 		})
 		if source.Join != "" {
@@ -112,7 +112,7 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 					shards[n].Full, source.Backlog = true, max(source.Backlog, left)
 				}
 			}
-			if t := spec.TableOf(s.Spec, i); t != nil && t.Bucket != "" {
+			if spec.KindOf(s.Spec, i) == spec.BucketInput {
 				extent.Porous = "" // a value that is overwritten is no loss
 			}
 			source.describe(&extent)

@@ -31,7 +31,7 @@ type Config struct {
 	Store *store.Store
 	ID    string
 	// Spread are the jobs that are shared out evenly, in the same order for every
-	// member. Slots, unless empty, are the places of those that this one may take.
+	// member. Slots, unless empty, are the places in Spread of the jobs that this member may take.
 	Spread []Job
 	Slots  []int
 	// Single are the jobs that stay with whoever takes them first.
@@ -40,7 +40,7 @@ type Config struct {
 	Blocked func() string
 	// Growing, if set, returns the jobs that do not keep up, for it to announce.
 	Growing func() []string
-	// File stands for the member's settings.
+	// File is the fingerprint of the member's settings.
 	File   string
 	Logger *slog.Logger
 }
@@ -57,10 +57,10 @@ type Fleet struct {
 	runners    []*runner // of the spread jobs, and then of the single ones
 	ended      chan ending
 	departures roster.DepartureLog
-	accord     chan struct{}
+	agreed     chan struct{}
 
-	lastBeat time.Time // this member's, by the server's clock
-	started  time.Time // its first
+	lastBeat time.Time // this member's last heartbeat, by the server's clock
+	started  time.Time // its first heartbeat
 	vacant   time.Time // the first beat since it last saw every job with a holder
 	// After an interruption that may have silenced everyone, members are judged
 	// as of its start until they have had the time to speak again.
@@ -76,7 +76,7 @@ func New(config Config) *Fleet {
 		f.runners = append(f.runners, &runner{Job: job})
 	}
 	f.heartbeat = newHeartbeat(f.store, f.session)
-	f.ended, f.accord = make(chan ending, len(f.runners)), make(chan struct{}, 1)
+	f.ended, f.agreed = make(chan ending, len(f.runners)), make(chan struct{}, 1)
 	return f
 }
 
@@ -86,9 +86,9 @@ func (f *Fleet) InTouch() bool {
 	return last != nil && time.Since(*last) < 2*roster.LeaseTime
 }
 
-// Accord receives after each round in which every job had a holder, and every member
+// Agreed receives after each round in which every job had a holder, and every member
 // had this one's file and version.
-func (f *Fleet) Accord() <-chan struct{} { return f.accord }
+func (f *Fleet) Agreed() <-chan struct{} { return f.agreed }
 
 // Holds reports whether this member has the lease of a job.
 func (f *Fleet) Holds(job string) bool {
@@ -117,7 +117,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 			f.abandon()
 			return closed
 		} else if f.leaving && (!f.store.Connected() || time.Since(touch) > 2*roster.LeaseTime) {
-			f.each((*runner).cutOff) // nothing can be handed over
+			f.each((*runner).cancelWork) // nothing can be handed over
 		} else if f.store.Connected() && time.Since(repaired) > 4*beatTime {
 			f.repair(ctx, err)
 			repaired = time.Now()
@@ -128,9 +128,9 @@ func (f *Fleet) Run(ctx context.Context) error {
 		case <-nudges:
 			f.table.Refresh()
 		case e := <-f.ended:
-			e.runner.reap(e.err)
-			// Jobs end in crowds, and a round costs as much for one as for all.
-			f.reapFor(min(took, beatTime))
+			e.runner.noteEnded(e.err)
+			// Many jobs tend to end together, and one round can deal with them all.
+			f.collectEndingsFor(min(took, beatTime))
 		case <-leave:
 			f.leaving, leave = true, nil
 			f.each((*runner).askToStop)
@@ -141,11 +141,11 @@ func (f *Fleet) Run(ctx context.Context) error {
 	return nil
 }
 
-func (f *Fleet) reapFor(d time.Duration) {
+func (f *Fleet) collectEndingsFor(d time.Duration) {
 	for over := time.After(d); f.working(); {
 		select {
 		case e := <-f.ended:
-			e.runner.reap(e.err)
+			e.runner.noteEnded(e.err)
 		case <-over:
 			return
 		}
@@ -173,9 +173,9 @@ func (f *Fleet) depart(ctx context.Context) {
 
 // abandon ends all work when the connection is closed for good.
 func (f *Fleet) abandon() {
-	for f.each((*runner).cutOff); f.working(); {
+	for f.each((*runner).cancelWork); f.working(); {
 		e := <-f.ended
-		e.runner.reap(e.err)
+		e.runner.noteEnded(e.err)
 	}
 }
 

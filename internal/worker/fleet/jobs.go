@@ -38,8 +38,9 @@ const (
 	// A declined job is tried again after lying idle for idleDecline, or with another
 	// member for heldDecline.
 	idleDecline, heldDecline = 5 * time.Second, 10 * time.Minute
-	// Work is declined at this many failures in a row. Having run for soundTime ends the row.
-	mostFailures, soundTime = 6, 5 * time.Second
+	// Work is declined at this many failures in a row. Work that has run for
+	// healthyTime is no longer announced as troubled, and after twice that its failures are forgotten.
+	mostFailures, healthyTime = 6, 5 * time.Second
 )
 
 // runner is this member's part in one job.
@@ -57,7 +58,7 @@ type runner struct {
 	backoff   time.Duration
 	notBefore time.Time
 	failures  int
-	trouble   string    // why it has been declined, until it proves sound
+	trouble   string    // why it has been declined, until the work has run for healthyTime
 	declined  time.Time // zero if it is not
 }
 
@@ -102,15 +103,15 @@ func (r *runner) askToStop() {
 	}
 }
 
-func (r *runner) cutOff() {
+func (r *runner) cancelWork() {
 	if r.running() {
 		r.cancel()
 	}
 }
 
-// reap notes that the work has returned. If it keeps failing, it is started again
+// noteEnded notes that the work has returned. If it keeps failing, it is started again
 // less and less often.
-func (r *runner) reap(err error) {
+func (r *runner) noteEnded(err error) {
 	r.cancel()
 	if r.deadline != nil {
 		r.deadline.Stop()
@@ -119,7 +120,7 @@ func (r *runner) reap(err error) {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return
 	}
-	if time.Since(r.started) > 2*soundTime {
+	if time.Since(r.started) > 2*healthyTime {
 		r.backoff, r.failures = 0, 0
 	}
 	// These are no fault of this member's, so another would do no better.
@@ -140,7 +141,7 @@ func (r *runner) reconsider(heldByAnother bool) {
 	if since := time.Since(r.declined); since > heldDecline || since > idleDecline && !heldByAnother {
 		r.declined = time.Time{}
 	}
-	if r.running() && time.Since(r.started) > soundTime || heldByAnother && r.declined.IsZero() {
+	if r.running() && time.Since(r.started) > healthyTime || heldByAnother && r.declined.IsZero() {
 		r.trouble = ""
 	}
 }

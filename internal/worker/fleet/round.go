@@ -25,8 +25,8 @@ func (f *Fleet) round(ctx context.Context) error {
 	if f.lastRound.Swap(new(time.Now())) == nil {
 		f.store.Nudge()
 	}
-	f.steer(ctx, v, alive)
-	f.noteAccord(alive)
+	f.assignJobs(ctx, v, alive)
+	f.noteAgreement(alive)
 	for _, m := range v.Members {
 		if now.Sub(m.Beat) > forgetTime {
 			_ = f.table.Forget(ctx, m.Session) // or the next round does
@@ -36,11 +36,11 @@ func (f *Fleet) round(ctx context.Context) error {
 	return nil
 }
 
-func (f *Fleet) noteAccord(alive []roster.Member) {
+func (f *Fleet) noteAgreement(alive []roster.Member) {
 	differs := func(m roster.Member) bool { return m.File != f.config.File || m.Version != version.Newest }
 	if f.vacant.IsZero() && !slices.ContainsFunc(alive, differs) {
 		select {
-		case f.accord <- struct{}{}:
+		case f.agreed <- struct{}{}:
 		default:
 		}
 	}
@@ -72,8 +72,8 @@ func (f *Fleet) beatAndRead(ctx context.Context) (roster.View, error) {
 	}
 }
 
-// self is what this member announces. One that is heard and cannot read takes no job:
-// the others would give up shards to it that it never starts.
+// self is what this member announces. A member that can write its heartbeat but cannot read the
+// bucket says that it is leaving. Otherwise the others would give it shards that it never starts.
 func (f *Fleet) self() bucket.Member {
 	const mostUnread, mostTroubles = 3, 16
 	m := bucket.Member{

@@ -11,10 +11,10 @@ import (
 // rewriting the whole set, so past this the newest are acked early.
 const maxUnacked = 10_000
 
-// acks works out when each message is acked, naked or termed. Its answers go
-// out with the part being gathered, after that is stored.
+// acks works out when each message is acked, naked or termed. These answers belong to
+// the part that is being gathered, and are sent after that part is stored.
 type acks struct {
-	unacked map[uint64]message // by sequence, but for the one being played
+	unacked map[uint64]message // by sequence, except for the message being played
 	current message
 	fresh   []uint64 // messages left un-acked since the last part was sealed
 	answers []answer
@@ -25,8 +25,9 @@ type message struct {
 	seq     uint64
 	reply   string // empty until it has been delivered to this owner
 	waiting int
-	// A message is termed if it gave dead letters and nothing else.
-	dead, lived bool
+	// dead says that one of its records became a dead letter, and other that one had another
+	// fate. A message is termed if it gave dead letters and nothing else.
+	dead, other bool
 	nakedIn     uint64 // the last commit that naked it
 }
 
@@ -48,8 +49,8 @@ func (a *acks) track(op operator.Operator) {
 }
 
 // restart prepares for a reset of the consumer, and returns the sequence to
-// reset it to: the oldest un-acked from floor on, else next. Those before floor
-// count as acked early.
+// reset it to: the oldest un-acked message from floor on, or else next. Un-acked
+// messages before floor are given up, and counted as acked early.
 func (a *acks) restart(floor, next uint64) (from, early uint64) {
 	for seq, m := range a.unacked {
 		if seq < floor {
@@ -108,11 +109,11 @@ func (a *acks) resolve(members []operator.Member, dead bool) {
 
 func (m *message) resolve(dead bool) {
 	m.waiting--
-	m.dead, m.lived = m.dead || dead, m.lived || !dead
+	m.dead, m.other = m.dead || dead, m.other || !dead
 }
 
 func (a *acks) settle(m message) {
-	if m.dead && !m.lived {
+	if m.dead && !m.other {
 		a.answer(m.reply, store.Term)
 	} else {
 		a.answer(m.reply, store.Ack)
@@ -130,8 +131,8 @@ func (a *acks) nak(members []operator.Member, commit uint64) {
 	}
 }
 
-// shed acks the newest messages past the limit, and returns how many.
-func (a *acks) shed() (early uint64) {
+// ackExcess acks the newest messages past the limit, and returns how many.
+func (a *acks) ackExcess() (early uint64) {
 	for _, seq := range slices.Backward(a.fresh) {
 		if len(a.unacked) <= maxUnacked {
 			break

@@ -105,19 +105,19 @@ func TestAcksNakOnceACommit(t *testing.T) {
 	s.expect("again1+ACK m2+ACK again2+ACK")
 }
 
-func TestAcksShedTheNewest(t *testing.T) {
+func TestAcksAckTheNewestEarly(t *testing.T) {
 	s := newAckScript(t)
 	for seq := range uint64(10_000) {
 		s.play(seq+1, 1)
 	}
-	if due, early, after := s.due(), s.shed(), s.due(); due != 10_000 || early != 0 || after != 0 {
+	if due, early, after := s.due(), s.ackExcess(), s.due(); due != 10_000 || early != 0 || after != 0 {
 		t.Errorf("at the limit: %d due, %d shed, then %d due", due, early, after)
 	}
 	for seq := range uint64(4) {
 		s.play(10_001+seq, 1)
 	}
 	s.row(1, 10_004)
-	if early, due := s.shed(), s.due(); early != 2 || due != 4 {
+	if early, due := s.ackExcess(), s.due(); early != 2 || due != 4 {
 		t.Errorf("past the limit: %d shed and %d due, want 2 and 4", early, due)
 	}
 	s.expect("m1+ACK m10004+ACK m10003+ACK m10002+ACK")

@@ -14,7 +14,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// This is the owner's way from a delivery to a sealed part.
+// This file takes a delivery through the operator to a part: the outcomes that are stored together.
+// A part is sealed when it gets its mark and is handed to the committer.
 
 // receiveAll takes d and a bounded run of the deliveries that are ready after it.
 func (o *owner) receiveAll(ctx context.Context, d store.Delivery) error {
@@ -37,7 +38,7 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	d.Taken()
 	switch at := &o.player.At; {
 	case d.Seq > at.Seq+1:
-		return o.recover(ctx)
+		return o.findNextEntry(ctx)
 	case d.Seq <= at.Seq && d.Stamp.After(at.Stamp):
 		return replay.Truncated(at.Seq)
 	case d.Seq <= at.Seq:
@@ -46,7 +47,7 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	case o.hasFullTable():
 		return errTableFull
 	}
-	if err := o.adoptBefore(ctx, &d.Entry); err != nil {
+	if err := o.switchSettingsBefore(ctx, &d.Entry); err != nil {
 		return err
 	}
 	o.acks.open(d)
@@ -55,7 +56,7 @@ func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
 	}
 	o.acks.close()
 
-	if err := o.catchUp(ctx); err != nil {
+	if err := o.trySwitchSettings(ctx); err != nil {
 		return err
 	}
 	if o.snapshotter.charge(&d.Entry, o.player.Operator) && o.canSnapshot() {
@@ -138,8 +139,8 @@ func (o *owner) sealIfFull(ctx context.Context) error {
 	return o.pipeline.awaitRoom(ctx)
 }
 
-// sealIfWorthIt seals a part that is not full. Several may queue, so that a row
-// is in the very next batch, unless that would leave packs half empty under load.
+// sealIfWorthIt seals a part that is not full, so that its rows do not wait for more input.
+// Several such parts may queue for the next batch, unless that would leave packs half empty under load.
 func (o *owner) sealIfWorthIt() {
 	eager := o.Spec.Output.Pack == 1 || o.Committer.Holding()
 	if o.pipeline.idle() || eager && o.pipeline.roomy() && len(o.reader.deliveries) == 0 {
@@ -149,7 +150,7 @@ func (o *owner) sealIfWorthIt() {
 
 // seal hands what has been gathered to the committer.
 func (o *owner) seal() {
-	early := o.acks.shed()
+	early := o.acks.ackExcess()
 	if !o.player.Live() || o.player.At == o.pipeline.sealed {
 		o.pipeline.answerLater(o.acks.take()) // they are about outcomes in parts that went before
 		return
@@ -182,8 +183,8 @@ func (o *owner) markNow() *mark.Mark {
 	return m
 }
 
-// do is called for each part once it is stored.
-func (c *Config) do(d duties) {
+// perform does a part's duties, once the part is stored.
+func (c *Config) perform(d duties) {
 	for _, a := range d.answers {
 		c.Storage.Answer(a.reply, a.verdict)
 	}

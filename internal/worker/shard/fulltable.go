@@ -11,8 +11,8 @@ import (
 
 var errTableFull = errors.New("a table has passed max_held")
 
-// hasFullTable is false until the owner has got past all that is stored already,
-// since only then can it change to settings that allow more.
+// hasFullTable reports whether a table has passed max_held. It is false while the owner still
+// repeats stored output, because only after that can the owner switch to a higher max_held.
 func (o *owner) hasFullTable() bool {
 	return o.player.Operator.FullTable() != nil && o.player.Live() && !o.pipeline.lane.Ahead()
 }
@@ -25,8 +25,8 @@ func (o *owner) awaitTableRoom(ctx context.Context, stop <-chan struct{}) error 
 		t := o.player.Operator.FullTable()
 		o.Logger.Error("a table has passed max_held, so the shard is blocked until that is raised", "table", t.Name, "max_held", t.MaxHeld)
 		select {
-		case <-time.After(patrolPeriod):
-			err = o.catchUp(ctx)
+		case <-time.After(checkPeriod):
+			err = o.trySwitchSettings(ctx)
 		case <-stop:
 			return o.handOver(ctx)
 		case <-ctx.Done():

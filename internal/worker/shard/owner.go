@@ -18,13 +18,13 @@ import (
 // owner is one ownership of a shard. All of it runs on one goroutine.
 type owner struct {
 	Config
-	// mark is the next to commit, but for its number, the position and the operator's state.
+	// mark is the next mark to commit. markNow fills in the position and the operator's state.
 	mark *mark.Mark
-	// adopted says that the owner has changed the shard to its own settings.
-	adopted     bool
-	changeAfter time.Time // before which it does not try to
+	// hasOwnSettings says that the owner has changed the shard to its own settings.
+	hasOwnSettings bool
+	switchAfter    time.Time // the owner does not try to change the settings before this time
 
-	// The parts, in the order that a record meets them.
+	// The components, in the order that a record passes through them.
 	reader   logReader
 	player   *replay.Player
 	builder  partBuilder
@@ -40,21 +40,21 @@ type owner struct {
 // Own works on a shard until stop is closed, which ends with a snapshot for the
 // next owner, or until ctx ends, which is as good as a crash.
 //
-// On damage it records the cause, and waits to return until the shard has been
-// resumed. What a newer release has written it leaves as it is, and returns a
+// On damage it records the cause, and does not return until the shard has been
+// resumed. If a newer release has written the shard, Own changes nothing and returns a
 // [*version.NewerError]. After any other return the shard can be owned again at once.
 func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 	o := newOwner(config)
 	err := o.run(ctx, stop)
 	// A full store gets its room back only if the shard goes on, so the change must wait.
-	for errors.Is(err, errNoRoomToChange) && !time.Now().Before(o.changeAfter) {
+	for errors.Is(err, errNoRoomToSwitch) && !time.Now().Before(o.switchAfter) {
 		o.Logger.Warn("the shard keeps its earlier settings for now", "error", err)
 		o = newOwner(config)
-		o.changeAfter = time.Now().Add(30 * time.Second)
+		o.switchAfter = time.Now().Add(30 * time.Second)
 		err = o.run(ctx, stop)
 	}
 	if damage, damaged := errors.AsType[*replay.Damage](err); damaged {
-		return o.standStill(ctx, stop, damage)
+		return o.awaitResume(ctx, stop, damage)
 	}
 	return err
 }
@@ -78,14 +78,14 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 	if committed == nil {
 		committed = mark.Blank(o.Spec)
 	}
-	o.mark = succeed(committed)
+	o.mark = firstMarkAfter(committed)
 	lane, err := o.Committer.Claim(ctx, o.Number, seq, o.mark.Clone())
 	if err != nil {
 		return err
 	}
 	o.builder.rows, o.progress.quiet = committed.Counts.StoredRows(), committed.Progress
 	o.mark.Torn = mark.Torn{} // the lane keeps that
-	o.pipeline = pipeline{lane: lane, do: o.do, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
+	o.pipeline = pipeline{lane: lane, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
 	defer o.pipeline.lane.Close()
 	defer o.reader.unfollow()
 	if err := o.takeOver(ctx, committed); err != nil {
@@ -94,6 +94,7 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 	return o.serve(ctx, stop)
 }
 
+// takeOver restores the shard from its snapshot, and starts reading the log from there.
 func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	if err := o.Storage.SetState(ctx, ""); err != nil {
 		return err
@@ -117,27 +118,27 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	}
 	o.ticker.setClock(bounds)
 	o.acks.track(o.player.Operator)
-	if err := o.catchUp(ctx); err != nil {
+	if err := o.trySwitchSettings(ctx); err != nil {
 		return err
 	}
 	o.Logger.Info("shard taken", "waiting", committed.Held, "to_replay", committed.Seq-o.player.At.Seq, "backlog", bounds.Last-committed.Seq)
 	return o.follow(ctx, bounds)
 }
 
-// succeed returns the first mark of the owner that comes after the given one.
-func succeed(previous *mark.Mark) *mark.Mark {
+// firstMarkAfter returns the first mark of the owner that comes after the given one.
+func firstMarkAfter(previous *mark.Mark) *mark.Mark {
 	next := previous.Clone()
 	next.Epoch, next.Owner, next.Commit = previous.Epoch+1, rand.Text()[:12], 0
 	return next
 }
 
 func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
-	patrol, alarm := time.NewTimer(patrolPeriod), time.NewTimer(0)
-	defer patrol.Stop()
-	defer alarm.Stop()
+	checks, tickDue := time.NewTimer(checkPeriod), time.NewTimer(0)
+	defer checks.Stop()
+	defer tickDue.Stop()
 	reports := time.NewTicker(progressPeriod)
 	defer reports.Stop()
-	o.heedReaders(ctx, reports)
+	o.scheduleProgress(ctx, reports)
 	for {
 		var err error
 		select {
@@ -145,14 +146,14 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			err = o.receiveAll(ctx, d)
 		case <-o.pipeline.lane.Changed():
 			err = o.pipeline.collect()
-		case <-alarm.C:
+		case <-tickDue.C:
 			err = o.tick(ctx)
 		case <-reports.C:
 			o.reportProgress(ctx)
-		case <-patrol.C:
-			o.heedReaders(ctx, reports)
-			err = o.patrol(ctx)
-			patrol.Reset(o.reader.untilPatrol(o.Spec.Shards))
+		case <-checks.C:
+			o.scheduleProgress(ctx, reports)
+			err = o.checkLog(ctx)
+			checks.Reset(o.reader.untilCheck(o.Spec.Shards))
 		case <-stop:
 			return o.handOver(ctx)
 		case <-ctx.Done():
@@ -165,11 +166,12 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 		}
 		o.sealIfWorthIt()
 		if wait, needed := o.untilTick(); needed {
-			alarm.Reset(wait)
+			tickDue.Reset(wait)
 		}
 	}
 }
 
+// handOver commits all that has been decided, with a snapshot so that the next owner need not replay.
 func (o *owner) handOver(ctx context.Context) error {
 	o.reader.unfollow()
 	if !o.canSnapshot() {
@@ -178,9 +180,9 @@ func (o *owner) handOver(ctx context.Context) error {
 	return o.snapshot(ctx)
 }
 
-// standStill is the life of a shard that has stopped on damage.
-func (o *owner) standStill(ctx context.Context, stop <-chan struct{}, damage *replay.Damage) error {
-	// What its successor has trimmed and deleted looks like damage to a stale owner.
+// awaitResume records why the shard has stopped, and waits until worker resume clears that.
+func (o *owner) awaitResume(ctx context.Context, stop <-chan struct{}, damage *replay.Damage) error {
+	// To an owner that has been replaced, what its successor has trimmed and deleted looks like damage.
 	if o.mark != nil {
 		if err := o.checkOwnership(ctx); err != nil {
 			return err
@@ -204,6 +206,7 @@ func (o *owner) standStill(ctx context.Context, stop <-chan struct{}, damage *re
 	}
 }
 
+// checkOwnership returns [commit.ErrFenced] if the latest mark is not this owner's.
 func (o *owner) checkOwnership(ctx context.Context) error {
 	current, _, err := o.Storage.Mark(ctx)
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || version.IsNewer(err) || err == nil && current.Owner != o.mark.Owner {

@@ -24,7 +24,7 @@ import (
 const (
 	keyHeader   = "Join-Key"
 	traceHeader = "traceparent"
-	// A real one has 55 bytes. A longer one must not make a row too large.
+	// A real traceparent has 55 bytes. An overlong one must not make a row too large.
 	maxTraceparent = 512
 )
 
@@ -35,7 +35,7 @@ func packHeader(places string) nats.Header {
 	return nats.Header{shardlog.ContentType: {shardlog.Packed}, row.Header: {places}}
 }
 
-// A part is sealed at one of these limits, or at that of its messages.
+// A part is sealed at one of these limits, or when it has as many messages as a batch allows.
 const maxPartBytes, maxPartAnswers = 1 << 20, 2000
 
 // part is outcomes that are stored together.
@@ -62,14 +62,14 @@ type partBuilder struct {
 	packRoom   int
 	timed      bool
 
-	rows uint64 // how many the shard has made messages of
+	rows uint64 // how many rows the shard has put in messages
 
 	part     part
 	text     []byte // scratch for one row
 	pack     []byte // rows that are not yet a message
 	packed   int
-	places   row.Places // of those
-	earliest int64      // of the first of those
+	places   row.Places // of the rows in pack
+	earliest int64      // of the first row in pack
 	notes    forwarderNotes
 }
 

@@ -23,13 +23,13 @@ type pipeline struct {
 	maxBytes int // this shard's share
 
 	commits uint64        // parts submitted
-	sealed  mark.Position // as of the last of them
-	flights []flight      // those not known to be stored, oldest first
-	// messages and bytes are those of the flights together.
+	sealed  mark.Position // of the last part submitted
+	pending []pendingPart // the parts not yet known to be stored, oldest first
+	// messages and bytes add up the pending parts.
 	messages, bytes int
 }
 
-type flight struct {
+type pendingPart struct {
 	commit          uint64
 	messages, bytes int
 	duties          duties
@@ -40,15 +40,15 @@ func (p *pipeline) submit(next part, m *mark.Mark) {
 	p.commits++
 	m.Commit, p.sealed = p.commits, m.Position
 	p.lane.Submit(commit.Part{Messages: next.messages, Bytes: next.bytes, Mark: m})
-	p.flights = append(p.flights, flight{m.Commit, len(next.messages), next.bytes, next.duties})
+	p.pending = append(p.pending, pendingPart{m.Commit, len(next.messages), next.bytes, next.duties})
 	p.messages += len(next.messages)
 	p.bytes += next.bytes
 }
 
 // answerLater sends answers once every part so far is stored.
 func (p *pipeline) answerLater(answers []answer) {
-	if last := len(p.flights) - 1; last >= 0 {
-		p.flights[last].duties.answers = append(p.flights[last].duties.answers, answers...)
+	if last := len(p.pending) - 1; last >= 0 {
+		p.pending[last].duties.answers = append(p.pending[last].duties.answers, answers...)
 	} else {
 		p.do(duties{answers: answers})
 	}
@@ -57,9 +57,9 @@ func (p *pipeline) answerLater(answers []answer) {
 // collect does the duties of the parts that have been stored.
 func (p *pipeline) collect() error {
 	stored, err := p.lane.Progress()
-	for len(p.flights) > 0 && p.flights[0].commit <= stored {
-		f := p.flights[0]
-		p.flights = slices.Delete(p.flights, 0, 1)
+	for len(p.pending) > 0 && p.pending[0].commit <= stored {
+		f := p.pending[0]
+		p.pending = slices.Delete(p.pending, 0, 1)
 		p.messages -= f.messages
 		p.bytes -= f.bytes
 		p.do(f.duties)
@@ -67,15 +67,15 @@ func (p *pipeline) collect() error {
 	return err
 }
 
-func (p *pipeline) idle() bool { return len(p.flights) == 0 }
+func (p *pipeline) idle() bool { return len(p.pending) == 0 }
 
 // roomy reports whether a small part can be added without holding up reading.
-func (p *pipeline) roomy() bool { return len(p.flights) < maxPartsInFlight/2 }
+func (p *pipeline) roomy() bool { return len(p.pending) < maxPartsInFlight/2 }
 
-// awaitRoom waits until the flights are under their limits.
+// awaitRoom waits until the pending parts are under their limits.
 func (p *pipeline) awaitRoom(ctx context.Context) error {
 	return p.await(ctx, func() bool {
-		return p.messages < maxMessagesInFlight && p.bytes < p.maxBytes && len(p.flights) < maxPartsInFlight
+		return p.messages < maxMessagesInFlight && p.bytes < p.maxBytes && len(p.pending) < maxPartsInFlight
 	})
 }
 

@@ -8,8 +8,9 @@ import (
 )
 
 // A join that reads this one goes no further than the progress in each shard's mark.
-// Every entry moves that. While there is a reader, so does a look at a log that has no
-// new entry. A routed log gets its time from the router, which then keeps sending it.
+// Every entry moves the progress. While such a reader exists, the owner also moves the progress
+// whenever it finds that the log has no new entry. A routed shard need not: its router keeps
+// sending the time.
 
 // progressPeriod is how long a quiet shard keeps its readers waiting.
 const progressPeriod = 250 * time.Millisecond
@@ -20,8 +21,8 @@ type progress struct {
 	quiet  time.Time // no entry that is yet to be played was stored before it
 }
 
-// heedReaders finds out whether anyone wants the progress.
-func (o *owner) heedReaders(ctx context.Context, reports *time.Ticker) {
+// scheduleProgress starts or stops the reports, by whether another join reads this one.
+func (o *owner) scheduleProgress(ctx context.Context, reports *time.Ticker) {
 	wanted := !o.Spec.Routed() && o.Storage.IsRead(ctx)
 	if wanted && !o.progress.wanted {
 		reports.Reset(store.IdlePeriod(progressPeriod, o.Spec.Shards))
@@ -38,7 +39,7 @@ func (o *owner) reportProgress(ctx context.Context) {
 	}
 	log, err := o.Storage.Bounds(ctx)
 	if err != nil || log.Last != o.player.At.Seq {
-		return // the patrol deals with both
+		return // checkLog deals with both cases
 	}
 	o.progress.quiet = log.Now.Add(-store.InFlight).UTC()
 	if due, waiting := o.player.Operator.NextTick(); waiting && due.Before(o.progress.quiet) {

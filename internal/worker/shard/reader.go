@@ -8,21 +8,21 @@ import (
 )
 
 const (
-	patrolPeriod = 2 * time.Second
+	checkPeriod = 2 * time.Second
 	// A consumer is set back at most this far for the sake of acks and naks.
 	reachMessages, reachBytes = 20_000, 16 << 20
 )
 
-// logReader is the owner's hold on the durable consumer. Deliveries are only a
+// logReader gets the log's entries from the shard's durable consumer. Deliveries are only a
 // fast way to read the log: any may be lost, repeated or go to a stale owner.
 type logReader struct {
 	storage     Storage
-	deliveries  <-chan store.Delivery // nil while it has no hold
+	deliveries  <-chan store.Delivery // nil while it is not following the consumer
 	stopPulling func()
 
-	heard   bool // a delivery has come since the last patrol
-	overdue bool // the last patrol found entries that had not been delivered
-	audited bool // the consumer's un-acked count has been checked since the last delivery
+	heard       bool // a delivery has come since the last check
+	overdue     bool // the last check found entries that had not been delivered
+	acksChecked bool // the consumer's un-acked count has been checked since the last delivery
 }
 
 // reach returns the earliest entry that the consumer may be set back to.
@@ -47,10 +47,10 @@ func (r *logReader) unfollow() {
 	r.deliveries, r.stopPulling = nil, nil
 }
 
-func (r *logReader) delivered() { r.heard, r.audited = true, false }
+func (r *logReader) delivered() { r.heard, r.acksChecked = true, false }
 
-// stalled is a patrol's look at the deliveries, given whether the log has unread
-// entries. It reports whether the consumer must be reset, and whether it is quiet.
+// stalled is called at each check of the log, with whether the log has unread entries. It reports
+// whether the consumer must be reset, and whether nothing has been delivered since the last check.
 func (r *logReader) stalled(unread bool) (stalled, quiet bool) {
 	quiet, suspected := !r.heard && len(r.deliveries) == 0, r.overdue
 	r.heard, r.overdue = false, quiet && unread
@@ -58,23 +58,23 @@ func (r *logReader) stalled(unread bool) (stalled, quiet bool) {
 }
 
 // acksLost reports whether the consumer waits for more acks than are owed. It asks
-// once in each quiet spell.
+// the server at most once between two deliveries.
 func (r *logReader) acksLost(ctx context.Context, owed int) bool {
-	if r.audited || r.overdue {
+	if r.acksChecked || r.overdue {
 		return false
 	}
 	unacked, err := r.storage.Unacked(ctx)
-	r.audited = !store.IsTransient(err)
-	return r.audited && (err != nil || unacked > owed)
+	r.acksChecked = !store.IsTransient(err)
+	return r.acksChecked && (err != nil || unacked > owed)
 }
 
-// untilPatrol spaces out the patrols of a quiet shard that is one of very many.
-func (r *logReader) untilPatrol(shards int) time.Duration {
+// untilCheck spaces out the checks of a quiet shard that is one of very many.
+func (r *logReader) untilCheck(shards int) time.Duration {
 	switch {
 	case r.overdue || r.deliveries == nil:
-		return patrolPeriod / 4
-	case r.audited:
-		return store.IdlePeriod(patrolPeriod, shards)
+		return checkPeriod / 4
+	case r.acksChecked:
+		return store.IdlePeriod(checkPeriod, shards)
 	}
-	return patrolPeriod
+	return checkPeriod
 }

@@ -61,7 +61,7 @@ func TestReach(t *testing.T) {
 	}
 }
 
-func TestReaderPatrols(t *testing.T) {
+func TestReaderNoticesAStall(t *testing.T) {
 	const soon, later = 500 * time.Millisecond, 2 * time.Second
 	r, c := followingReader(t)
 	nothing := func() {}
@@ -83,8 +83,8 @@ func TestReaderPatrols(t *testing.T) {
 		{"a reset has failed", func() { c.err = context.DeadlineExceeded; _ = r.follow(t.Context(), 7) }, false, true, true, soon},
 	} {
 		step.before()
-		if stalled, quiet := r.stalled(step.unread); stalled != step.stalled || quiet != step.quiet || r.untilPatrol(8) != step.next {
-			t.Fatalf("%s: stalled %t, quiet %t, next patrol in %s", step.name, stalled, quiet, r.untilPatrol(8))
+		if stalled, quiet := r.stalled(step.unread); stalled != step.stalled || quiet != step.quiet || r.untilCheck(8) != step.next {
+			t.Fatalf("%s: stalled %t, quiet %t, next check in %s", step.name, stalled, quiet, r.untilCheck(8))
 		}
 	}
 }
@@ -109,7 +109,7 @@ func TestReaderAuditsAcksOnceAQuietSpell(t *testing.T) {
 		unacked int
 		err     error
 		lost    bool
-		asked   int // in two patrols
+		asked   int // in two checks
 	}{
 		{"fewer than owed", 2, nil, false, 1},
 		{"as owed", 3, nil, false, 1},

@@ -10,13 +10,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
-// Rescue trims the shard's log while the storage is full. Its owner cannot: that one
-// waits to commit, and no other can take a lease.
+// Rescue trims the shard's log while the storage is full. The owner cannot do that, because it
+// is waiting to commit, and no other worker can store a lease.
 //
-// It needs no lease. If the input that is settled and older than keep is not all in a
-// snapshot, it makes one from the side, and fences the owner with a mark that names it.
-// For that it calls release, which gives up reserved room and reports whether it had any.
-// It returns the extent that the log had, and whether it has trimmed it.
+// Rescue needs no lease. If the entries that are settled and older than keep are not all in a
+// snapshot, Rescue replays the log, stores a snapshot and commits a mark that names it, which
+// fences the owner. To get room for those it calls release, which gives up reserved room and
+// reports whether there was any. Rescue returns the bounds that the log had, and whether it trimmed the log.
 func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes int64) bool) (log store.Bounds, trimmed bool, err error) {
 	t := trimmer{storage: s.Storage, keep: s.Spec.Keep}
 	if log, err = s.Storage.Bounds(ctx); err != nil || !t.due(log, log.Last) {
@@ -34,7 +34,7 @@ func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes
 	if kept > covered+1 && committed.Seq > covered {
 		// The room that needs no snapshot comes first, and may spare the reserve.
 		if err = s.Storage.Trim(ctx, covered+1); err == nil {
-			err = s.snapshotAside(ctx, out, committed, seq, release)
+			err = s.snapshotWithoutOwner(ctx, out, committed, seq, release)
 		}
 		if err != nil {
 			return log, false, err
@@ -48,12 +48,12 @@ func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes
 	return log, after.First > log.First, err
 }
 
-func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *mark.Mark, seq uint64, release func(int64) bool) error {
+func (s Shard) snapshotWithoutOwner(ctx context.Context, out commit.Output, committed *mark.Mark, seq uint64, release func(int64) bool) error {
 	p, err := s.stored().PlayUpTo(ctx, committed, committed.Seq) // a snapshot is between two entries
 	if err != nil {
 		return err
 	}
-	next := succeed(committed)
+	next := firstMarkAfter(committed)
 	next.Torn = committed.Torn.At(seq)
 	if err := out.CountTorn(ctx, s.Number, &next.Torn); err != nil {
 		return err
@@ -70,7 +70,7 @@ func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *
 		return err
 	}
 	err = withRoom(func() (err error) {
-		next.Snapshot, err = s.putSnapshot(ctx, sideNumber(), at, p.Operator)
+		next.Snapshot, err = s.putSnapshot(ctx, randomSnapshotNumber(), at, p.Operator)
 		return err
 	})
 	if err != nil {
@@ -90,6 +90,6 @@ func (s Shard) snapshotAside(ctx context.Context, out commit.Output, committed *
 	return err
 }
 
-// sideNumber numbers a snapshot that is made by no owner, so that it gets a name which
-// neither an owner of the same epoch nor another such maker uses.
-func sideNumber() uint64 { return 1e9 + rand.Uint64N(9e9) }
+// randomSnapshotNumber numbers a snapshot that no owner makes. The number is far above those that
+// an owner counts up, and random so that two repairs do not choose the same name.
+func randomSnapshotNumber() uint64 { return 1e9 + rand.Uint64N(9e9) }

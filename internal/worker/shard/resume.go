@@ -17,17 +17,17 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
-// salvage is the work of getting a shard past damage.
-type salvage struct {
+// repair is the work of getting a shard past damage.
+type repair struct {
 	Shard
 	mark   *mark.Mark // the one to commit
 	losses []string
 }
 
-// Resume makes the best of a damaged shard, so that an owner can go on, and
-// returns a sentence for each loss. With none, it has changed no mark.
+// Resume saves what it can of a damaged shard, so that an owner can go on, and
+// returns a sentence for each loss. If there is no loss, it has changed no mark.
 func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, err error) {
-	work := &salvage{Shard: s}
+	work := &repair{Shard: s}
 	previous, err := work.run(ctx)
 	if err != nil || work.mark == nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, 
 }
 
 // run works out s.mark, and returns the sequence of the mark that it replaces.
-func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
+func (s *repair) run(ctx context.Context) (previous uint64, err error) {
 	committed, previous, err := s.stored().Committed(ctx)
 	if damage, damaged := errors.AsType[*replay.Damage](err); damaged {
 		committed, err = s.markFromSnapshot(ctx, damage)
@@ -55,7 +55,7 @@ func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
 	if committed == nil {
 		return 0, err
 	}
-	s.mark = succeed(committed)
+	s.mark = firstMarkAfter(committed)
 
 	_, err = s.stored().PlayUpTo(ctx, committed, committed.LastBegun())
 	if damage, damaged := errors.AsType[*replay.Damage](err); damaged {
@@ -64,26 +64,26 @@ func (s *salvage) run(ctx context.Context) (previous uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return previous, s.forgiveHoles(ctx)
+	return previous, s.acceptGaps(ctx)
 }
 
 // forgetTorn gives up skipping the rows of a torn batch. After damage, the next rows
 // may be others.
-func (s *salvage) forgetTorn(ctx context.Context, out commit.Output, previous uint64) (err error) {
+func (s *repair) forgetTorn(ctx context.Context, out commit.Output, previous uint64) (err error) {
 	torn := s.mark.Torn.At(previous)
 	if s.mark.Torn = (mark.Torn{}); previous > 0 {
 		err = out.CountTorn(ctx, s.Number, &torn)
 	}
 	if torn.Count() > 0 {
-		s.lose(fmt.Sprintf("%d rows and dead letters, which a full store kept from a failed commit, may be made a second time", torn.Count()))
+		s.reportLoss(fmt.Sprintf("%d rows and dead letters, which a full store kept from a failed commit, may be made a second time", torn.Count()))
 	}
 	return err
 }
 
-func (s *salvage) lose(sentence string) { s.losses = append(s.losses, sentence) }
+func (s *repair) reportLoss(sentence string) { s.losses = append(s.losses, sentence) }
 
 // markFromSnapshot goes back to the newest snapshot that can be read.
-func (s *salvage) markFromSnapshot(ctx context.Context, cause *replay.Damage) (*mark.Mark, error) {
+func (s *repair) markFromSnapshot(ctx context.Context, cause *replay.Damage) (*mark.Mark, error) {
 	stored, err := s.Storage.Snapshots(ctx)
 	if err != nil {
 		return nil, err
@@ -101,15 +101,15 @@ func (s *salvage) markFromSnapshot(ctx context.Context, cause *replay.Damage) (*
 	if len(stored) > 0 {
 		found.Epoch = names.SnapshotEpoch(stored[len(stored)-1]) // so that new names sort after it
 	}
-	s.lose(fmt.Sprintf("%s. Rows and dead letters of entries up to %d are not made again. "+
+	s.reportLoss(fmt.Sprintf("%s. Rows and dead letters of entries up to %d are not made again. "+
 		"Those of later entries are, so a reader that had seen them gets them twice", cause, found.Seq))
 	return found, nil
 }
 
-// rebuild replays whatever is left up to the mark, and takes that for the state.
-func (s *salvage) rebuild(ctx context.Context, cause *replay.Damage) error {
-	s.lose(cause.Cause)
-	end, err := s.lastSurvivor(ctx)
+// rebuild replays whatever is left up to the mark, and takes the result as the shard's state.
+func (s *repair) rebuild(ctx context.Context, cause *replay.Damage) error {
+	s.reportLoss(cause.Cause)
+	end, err := s.lastIntactEntry(ctx)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (s *salvage) rebuild(ctx context.Context, cause *replay.Damage) error {
 	}
 
 	if s.mark.Done > 0 {
-		s.lose(fmt.Sprintf("up to %d rows and dead letters of entry %d may be made a second time", s.mark.Done, s.mark.Seq+1))
+		s.reportLoss(fmt.Sprintf("up to %d rows and dead letters of entry %d may be made a second time", s.mark.Done, s.mark.Seq+1))
 	}
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: p.At.Hash}
 	s.mark.GapsAcceptedUpTo = min(s.mark.GapsAcceptedUpTo, end)
@@ -128,13 +128,13 @@ func (s *salvage) rebuild(ctx context.Context, cause *replay.Damage) error {
 		return err
 	}
 	s.recount(p.Operator)
-	s.mark.Snapshot, err = s.putSnapshot(ctx, sideNumber(), s.mark, p.Operator)
+	s.mark.Snapshot, err = s.putSnapshot(ctx, randomSnapshotNumber(), s.mark, p.Operator)
 	return err
 }
 
-// lastSurvivor returns the mark's sequence or, if the log has lost its end, that
+// lastIntactEntry returns the mark's sequence or, if the log has lost its end, the sequence
 // of the last entry from before the loss.
-func (s *salvage) lastSurvivor(ctx context.Context) (uint64, error) {
+func (s *repair) lastIntactEntry(ctx context.Context) (uint64, error) {
 	log, err := s.Storage.Bounds(ctx)
 	if err != nil {
 		return 0, err
@@ -147,7 +147,7 @@ func (s *salvage) lastSurvivor(ctx context.Context) (uint64, error) {
 }
 
 // recount makes the counts agree with a rebuilt operator.
-func (s *salvage) recount(op operator.Operator) {
+func (s *repair) recount(op operator.Operator) {
 	waiting := make([]uint64, len(s.Spec.Sources))
 	for member := range op.Unsettled() {
 		waiting[member.Source]++
@@ -157,27 +157,27 @@ func (s *salvage) recount(op operator.Operator) {
 		switch was := counts.Waiting(); {
 		case now < was:
 			counts.Lost += was - now
-			s.lose(fmt.Sprintf("%d waiting records of %s are lost: they will be in no row and no dead letter", was-now, name))
+			s.reportLoss(fmt.Sprintf("%d waiting records of %s are lost: they will be in no row and no dead letter", was-now, name))
 		case now > was:
 			counts.In += now - was
-			s.lose(fmt.Sprintf("%d records of %s that were settled are waiting again, and may join or time out a second time", now-was, name))
+			s.reportLoss(fmt.Sprintf("%d records of %s that were settled are waiting again, and may join or time out a second time", now-was, name))
 		}
 	}
 	report.Describe(&s.mark.Statistics, op)
 }
 
-// forgiveHoles accepts the holes in the part of the log that is still unread.
-func (s *salvage) forgiveHoles(ctx context.Context) error {
+// acceptGaps reports the gaps in the unread part of the log as losses, so that an owner may pass them.
+func (s *repair) acceptGaps(ctx context.Context) error {
 	const mostListed = 10
 	log, err := s.Storage.Bounds(ctx)
 	if err != nil {
 		return err
 	}
-	next, holes, unlisted := max(s.mark.Seq, s.mark.GapsAcceptedUpTo)+1, 0, uint64(0)
+	next, gaps, unlisted := max(s.mark.Seq, s.mark.GapsAcceptedUpTo)+1, 0, uint64(0)
 	reach := func(seq uint64) {
 		if seq > next {
-			if holes++; holes <= mostListed {
-				s.lose(replay.EntriesWere(next, seq-1) + " deleted from the log unread: the records there are lost")
+			if gaps++; gaps <= mostListed {
+				s.reportLoss(replay.EntriesWere(next, seq-1) + " deleted from the log unread: the records there are lost")
 			} else {
 				unlisted += seq - next
 			}
@@ -192,7 +192,7 @@ func (s *salvage) forgiveHoles(ctx context.Context) error {
 		reach(e.Seq)
 	}
 	if reach(log.Last + 1); unlisted > 0 {
-		s.lose(fmt.Sprintf("%d more entries, in %d more places, were deleted unread", unlisted, holes-mostListed))
+		s.reportLoss(fmt.Sprintf("%d more entries, in %d more places, were deleted unread", unlisted, gaps-mostListed))
 	}
 	return nil
 }

@@ -1,9 +1,11 @@
 // Package shard is the owner of one shard: it reads the log in order, gives it
 // to an operator, commits the outcomes and then acks, naks and terms.
 //
-// The mark is the only truth. An owner starts by writing one, which fences any
-// other, and recovers by replaying the log from a snapshot up to it. It never
-// asks what was acked.
+// A shard's mark, stored in one batch with its rows, is the only record of how far the shard
+// has come. An owner starts by writing a new mark, which makes every commit of an earlier
+// owner fail. It then replays the log from a snapshot up to the mark. It never asks what was acked.
+//
+// The package also has the two repairs that need no owner: [Shard.Resume] and [Shard.Rescue].
 package shard
 
 import (
@@ -62,14 +64,14 @@ type Config struct {
 	// MaxMessage is the size limit of a row or dead letter, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
-	// OnTimeout, if set, is called for each timeout once it is committed. The
-	// shard waits for it.
+	// OnTimeout, if set, is called for each timeout once the timeout is committed. The
+	// shard waits for the call to return.
 	OnTimeout func(Timeout)
-	// OnGrowth, if set, is told what the shard holds and about how large its largest
-	// message is: what trimming a full store would have to make room for.
+	// OnGrowth, if set, is told how many bytes the shard holds, and about how large its
+	// largest message is. Rescuing a full store would need that much room.
 	OnGrowth func(held int64, message int)
-	// OnNeverHad, if set, is told of a field that an expression reads, and that a fair
-	// number of an input's records have all lacked. With from, that is the router's to tell.
+	// OnNeverHad, if set, is told of a field that an expression reads but that an input's
+	// first records have all lacked. In a join with from, the router reports such fields instead.
 	OnNeverHad func(input, field string)
 }
 

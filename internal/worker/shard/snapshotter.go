@@ -23,9 +23,9 @@ const (
 // snapshotter says when a snapshot is due, and stores it.
 type snapshotter struct {
 	shard      Shard
-	replayCost int64  // since the last one
-	taken      uint64 // tried ones included
-	swept      bool   // whether it has looked for what earlier owners left
+	replayCost int64  // since the last snapshot
+	taken      uint64 // snapshots by this owner, failed ones included
+	pruned     bool   // whether it has looked for what earlier owners left
 
 	largestEntry int
 }
@@ -46,27 +46,28 @@ func (s *snapshotter) chargeOutcome(o *operator.Outcome) {
 	}
 }
 
-// retire deletes the snapshot that a committed mark no longer names and, once, any
-// other that is older. Those are found only by listing every shard's.
-func (s *snapshotter) retire(ctx context.Context, previous, named string) error {
+// deleteOld deletes the previous snapshot, now that a committed mark names another. The first call
+// also deletes older snapshots that earlier owners left. Finding those means listing the
+// snapshots of every shard, so it is not done each time.
+func (s *snapshotter) deleteOld(ctx context.Context, previous, named string) error {
 	var err error
 	if previous != "" {
 		err = s.shard.Storage.DeleteSnapshot(ctx, previous)
 	}
-	if err == nil && !s.swept {
+	if err == nil && !s.pruned {
 		err = s.shard.prune(ctx, named)
 	}
-	s.swept = err == nil
+	s.pruned = err == nil
 	return err
 }
 
-// put stores an operator with the mark of its moment. It counts only once a committed
-// mark names it.
+// put stores an operator with the mark of its moment. The snapshot counts only once
+// a committed mark names it.
 func (s *snapshotter) put(ctx context.Context, at *mark.Mark, op operator.Operator) (mark.Snapshot, error) {
 	s.taken++
 	s.replayCost = 0
 	taken, err := s.shard.putSnapshot(ctx, s.taken, at, op)
-	s.swept = s.swept && err == nil
+	s.pruned = s.pruned && err == nil
 	return taken, err
 }
 

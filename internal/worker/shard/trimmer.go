@@ -29,8 +29,8 @@ func (t *trimmer) firstKept(ctx context.Context, log store.Bounds) (uint64, erro
 	return kept.Seq, err
 }
 
-// rest puts off the next trim after one that began at start. With a short keep and
-// a large state, snapshots must not take all the time.
-func (t *trimmer) rest(start time.Time) {
+// pauseAfter puts off the next trim, given when the last trim began. A trim may need a snapshot,
+// and with a short keep and a large state those would otherwise take all of the owner's time.
+func (t *trimmer) pauseAfter(start time.Time) {
 	t.notBefore = start.Add(max(min(t.keep/4, time.Minute), 20*time.Since(start)))
 }

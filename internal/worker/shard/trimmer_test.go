@@ -73,7 +73,7 @@ func TestTrimmerRests(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			tr, log, start := trimmer{keep: c.keep}, aged(1, 9, 2*time.Hour), time.Now()
 			time.Sleep(c.took)
-			tr.rest(start)
+			tr.pauseAfter(start)
 			if time.Sleep(c.nextAfter - c.took - 1); tr.due(log, 9) {
 				t.Errorf("%+v: due too early", c)
 			}

@@ -9,11 +9,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// This is how the owner keeps its hold on the log.
+// This file keeps entries coming: it finds lost deliveries, and appends ticks to a quiet log.
 
-// patrol looks for what no delivery would reveal: a last message that went
-// astray, a consumer that is gone, acks that were lost.
-func (o *owner) patrol(ctx context.Context) error {
+// checkLog runs periodically, and looks for what no delivery would reveal: a last message that was
+// never delivered, a consumer that is gone, or acks that were lost. It also trims the log.
+func (o *owner) checkLog(ctx context.Context) error {
 	log, err := o.Storage.Bounds(ctx)
 	if store.IsTransient(err) {
 		o.reader.overdue = false
@@ -24,18 +24,18 @@ func (o *owner) patrol(ctx context.Context) error {
 	o.ticker.setClock(log)
 	stalled, quiet := o.reader.stalled(log.Last != o.player.At.Seq)
 	if stalled || quiet && o.pipeline.idle() && o.reader.acksLost(ctx, len(o.acks.unacked)) {
-		return o.recover(ctx)
+		return o.findNextEntry(ctx)
 	}
-	if err := o.catchUp(ctx); err != nil {
+	if err := o.trySwitchSettings(ctx); err != nil {
 		return err
 	}
-	if o.starved(log) {
+	if o.lacksRoomForTick(log) {
 		return o.makeRoom(ctx)
 	}
 	return o.trim(ctx, log)
 }
 
-// follow has the consumer deliver from the oldest un-acked message in reach.
+// follow has the consumer deliver from the oldest un-acked message that is not too far back.
 func (o *owner) follow(ctx context.Context, log store.Bounds) error {
 	next := o.player.At.Seq + 1
 	from, early := o.acks.restart(reach(log, next), next)
@@ -45,23 +45,23 @@ func (o *owner) follow(ctx context.Context, log store.Bounds) error {
 
 // recover deals with a next entry that has not been delivered. Either it is no
 // longer in the log, or the consumer must be set back to it.
-func (o *owner) recover(ctx context.Context) error {
+func (o *owner) findNextEntry(ctx context.Context) error {
 	o.reader.unfollow()
 	if err := o.flush(ctx); err != nil {
 		return err
 	}
-	err := o.rewind(ctx)
+	err := o.resetConsumer(ctx)
 	if !store.IsTransient(err) {
 		return err
 	}
-	// The state in memory is sound, and may be large: keep it for the next patrol.
+	// The state in memory is sound, and may be large: keep it for the next check.
 	o.Logger.Warn("cannot read the log, and will try again", "error", err)
 	return nil
 }
 
-func (o *owner) rewind(ctx context.Context) error {
+func (o *owner) resetConsumer(ctx context.Context) error {
 	if err := o.checkOwnership(ctx); err != nil {
-		return err // the consumer is another's to reset
+		return err // only the current owner may reset the consumer
 	}
 	log, err := o.Storage.Bounds(ctx)
 	if err == nil {

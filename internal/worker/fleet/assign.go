@@ -12,8 +12,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
-// steer takes one step towards the plan for each job, given the living members.
-func (f *Fleet) steer(ctx context.Context, v roster.View, alive []roster.Member) {
+// assignJobs takes one step towards the plan for each job, given the living members.
+func (f *Fleet) assignJobs(ctx context.Context, v roster.View, alive []roster.Member) {
 	holders := make([]string, len(f.runners))
 	for i, r := range f.runners {
 		holder, _ := roster.Find(alive, v.Leases[r.Name].Holder)
@@ -88,7 +88,7 @@ func (f *Fleet) follow(s step, mayStart bool) (started bool) {
 	another := !mine && s.holder != ""
 	switch {
 	case s.running() && another:
-		s.cutOff()
+		s.cancelWork()
 	case s.running() && !s.wanted:
 		s.askToStop()
 	case mayStart && !s.running() && mine && s.wanted && time.Now().After(s.notBefore):

@@ -1,0 +1,141 @@
+package shard
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/version"
+)
+
+// An owner starts with the settings and rules in the shard's snapshot, since only those replay
+// to the mark. This file then switches the shard to the owner's own settings and the newest rules.
+//
+// Settings that keep more of a bucket, or keep it by other expressions, cannot start with the table
+// entries at hand. The owner then asks in its mark for the bucket to be loaded again, and switches
+// at the log entry where that load begins.
+
+// outdatedTables returns the tables whose entries, kept by the current settings, will not do for the wanted settings.
+func outdatedTables(current, wanted *spec.Spec) (tables []string) {
+	for i := range wanted.Tables {
+		if t := &wanted.Tables[i]; spec.Outdates(&current.Tables[i], t) {
+			tables = append(tables, t.Name)
+		}
+	}
+	return tables
+}
+
+// settingsFor returns the settings to use from an entry that clears the given tables. They are
+// the owner's own, and final is true, if no other table must be loaded again. Otherwise settingsFor
+// asks for the loads, and returns the earlier settings with the owner's max_held, so that a shard
+// with a full table can read on to where the loads begin.
+func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
+	tables := outdatedTables(o.player.Operator.Spec(), o.Spec)
+	if !slices.ContainsFunc(tables, func(name string) bool { return !slices.Contains(cleared, name) }) {
+		return o.Spec, true
+	}
+	wanted := map[string]uint32{}
+	for _, name := range tables {
+		wanted[name] = o.mark.Routed[name].Load + 1
+	}
+	if !maps.Equal(wanted, o.mark.Reloads) {
+		o.Logger.Info("the shard keeps its earlier settings until the router loads these tables again", "tables", tables)
+		o.mark.Reloads = wanted
+		o.seal()
+		o.pipeline.submit(part{}, o.markNow())
+	}
+	interim := *o.player.Operator.Spec()
+	interim.Tables = slices.Clone(interim.Tables)
+	for i := range interim.Tables {
+		t, own := &interim.Tables[i], &o.Spec.Tables[i]
+		if t.MaxHeld = own.MaxHeld; t.Bucket == "" {
+			t.Filtered = own.Filtered // no load would bring back what is deleted meanwhile
+		}
+	}
+	return &interim, false
+}
+
+func sameSettings(a, b *spec.Spec) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(textA, textB)
+}
+
+// switchSettings changes the shard to the newest rules and to the owner's own settings. It does
+// nothing until the earlier settings have brought the shard to its mark, and past any rows that a
+// torn commit left. The change counts only when a snapshot with it is committed, so no entry may
+// be played in between. cleared names the tables that the next entry clears.
+func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error) {
+	if o.hasOwnSettings || !o.player.Live() || o.pipeline.lane.Ahead() {
+		return nil
+	}
+	p, raises := o.player, o.mark.Version < version.Newest
+	settings, final := o.settingsFor(cleared)
+	if !final && !raises && p.Operator.FullTable() == nil {
+		return nil
+	}
+	if err := o.flush(ctx); err != nil {
+		return err
+	}
+	changed := raises || o.mark.Snapshot.Name == "" || p.SnapshotDamage != nil
+	if raises {
+		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", version.Newest)
+		if err = p.Operator.Raise(); err != nil {
+			return err
+		}
+		o.mark.Version = version.Newest
+	}
+	if !sameSettings(p.Operator.Spec(), settings) {
+		if err = p.Operator.Reconfigure(settings); err != nil {
+			return err
+		}
+		o.Logger.Info("the shard changes to this file's settings")
+		changed = true
+	}
+	o.mark.File = spec.Fingerprint(p.Operator.Spec())
+	if o.hasOwnSettings, p.SnapshotDamage = final, nil; !changed {
+		return nil
+	}
+	taken, err := o.snapshotter.put(ctx, o.markNow(), p.Operator)
+	if errors.Is(err, store.ErrFull) {
+		return fmt.Errorf("%w: %w", errNoRoomToSwitch, err)
+	} else if err != nil {
+		return err
+	}
+	return o.commitSnapshot(ctx, taken)
+}
+
+// trySwitchSettings calls switchSettings, unless a switch has lately failed for want of room and
+// the shard has earlier settings to go on with.
+func (o *owner) trySwitchSettings(ctx context.Context) error {
+	if !o.switchAfter.IsZero() && time.Now().Before(o.switchAfter) && o.mark.Snapshot.Name != "" && o.player.SnapshotDamage == nil {
+		return nil
+	}
+	return o.switchSettings(ctx, nil)
+}
+
+// switchSettingsBefore switches the settings ahead of an entry that needs that. Such an entry
+// either clears a table whose new settings wait for a load, or is of a later version than the shard.
+func (o *owner) switchSettingsBefore(ctx context.Context, e *shardlog.Entry) error {
+	if o.hasOwnSettings {
+		return nil
+	}
+	label := e.Label()
+	if label.Cleared == nil && label.Version <= o.mark.Version {
+		return nil
+	}
+	if err := o.flush(ctx); err != nil {
+		return err
+	}
+	return o.switchSettings(ctx, label.Cleared)
+}
+
+var errNoRoomToSwitch = errors.New("there is no room for the snapshot that new settings or rules start at")
