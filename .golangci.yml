@@ -20,103 +20,51 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Tests, programs and their helpers may import any layer.
+      - {linters: [depguard], path: '_test\.go$|^(cmd|bench|examples|\.ci|internal/(demo|testkit))/'}
   settings:
-    # Imports point towards engine and format. docs/design.md has the layout.
+    # Imports point downwards. The layers, from the top: cmd; pkg; cli; ops and ingest; worker;
+    # replay; store; natsx; operator; format; joinfile; record; spec; parse, names and version.
+    # Each one-line rule denies a layer to all files but those of that layer and the layers above.
     depguard:
       rules:
-        engine:
+        pkg: {deny: [{pkg: github.com/jetjoin/jetjoin/pkg}], files: ["**/internal/**"]}
+        cli: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/cli}], files: ["!**/pkg/**", "!**/internal/cli/**"]}
+        ops: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/ops}], files: ["!**/pkg/**", "!**/internal/{cli,ops}/**"]}
+        ingest: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/ingest}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest}/**"]}
+        worker: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/worker}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker}/**"]}
+        replay: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/replay}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay}/**"]}
+        store: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/store}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store}/**"]}
+        natsx: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/natsx}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx}/**"]}
+        operator: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/operator}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator}/**"]}
+        format: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/format}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format}/**"]}
+        joinfile: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/joinfile}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format,joinfile}/**"]}
+        record: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/record}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format,joinfile,record}/**"]}
+        spec: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/spec}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format,joinfile,record,spec}/**"]}
+
+        ops-and-ingest-need-no-worker:
+          files: ["**/internal/{ops,ingest}/**"]
+          deny: [{pkg: github.com/jetjoin/jetjoin/internal/worker}]
+        parts-of-a-worker-share-only-commit:
           list-mode: lax
-          files: ["**/internal/engine/**", "!$test"]
-          allow:
-            - github.com/jetjoin/jetjoin/internal/engine
-            - github.com/jetjoin/jetjoin/internal/format$
-            - github.com/jetjoin/jetjoin/internal/names
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin, desc: the engine depends only on names and versions}
-            - {pkg: github.com/nats-io, desc: the engine does no I/O}
-            - {pkg: github.com/synadia-io, desc: the engine does no I/O}
-            - {pkg: os, desc: the engine has no I/O and no goroutine}
-            - {pkg: net, desc: the engine has no I/O and no goroutine}
-            - {pkg: sync, desc: the engine has no I/O and no goroutine}
-            - {pkg: context, desc: the engine has no I/O and no goroutine}
-            - {pkg: log, desc: the engine has no I/O and no goroutine}
-        format:
+          files: ["**/internal/worker/*/**"]
+          allow: [github.com/jetjoin/jetjoin/internal/worker/commit]
+          deny: [{pkg: github.com/jetjoin/jetjoin/internal/worker}]
+        one-file-chooses-the-operator:
           list-mode: lax
-          files: ["**/internal/format/**", "!$test"]
-          allow:
-            - github.com/jetjoin/jetjoin/internal/engine
-            - github.com/jetjoin/jetjoin/internal/format
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin, desc: formats depend only on the engine}
-            - {pkg: github.com/nats-io, desc: only the store talks with JetStream}
-            - {pkg: github.com/synadia-io, desc: only the store talks with JetStream}
-        log:
-          list-mode: lax
-          files: ["**/internal/format/shardlog/**", "!$test"]
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin/internal/operator/match, desc: a log entry decodes to events without the core}
-        store:
-          list-mode: lax
-          files: ["**/internal/store/**", "!$test"]
-          allow:
-            - github.com/jetjoin/jetjoin/internal/engine
-            - github.com/jetjoin/jetjoin/internal/format
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin, desc: the store depends only on the engine and formats}
-        worker:
-          list-mode: lax
-          files: ["**/internal/worker/*/**", "!$test"]
-          allow:
-            - github.com/jetjoin/jetjoin/internal/engine
-            - github.com/jetjoin/jetjoin/internal/format
-            - github.com/jetjoin/jetjoin/internal/store
-            - github.com/jetjoin/jetjoin/internal/worker/commit
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin, desc: the parts of a worker depend only on what is below them}
-            - {pkg: github.com/nats-io/nats.go/jetstream, desc: only the store talks with JetStream}
-            - {pkg: github.com/synadia-io, desc: only the store talks with JetStream}
-        process:
-          list-mode: lax
-          files: ["**/internal/worker/*.go", "!$test"]
-          allow:
-            - github.com/jetjoin/jetjoin/internal/engine
-            - github.com/jetjoin/jetjoin/internal/format
-            - github.com/jetjoin/jetjoin/internal/store
-            - github.com/jetjoin/jetjoin/internal/term
-            - github.com/jetjoin/jetjoin/internal/worker
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin, desc: a worker depends on nothing that operates it}
-        ops:
-          list-mode: lax
-          files: ["**/internal/ops/**", "!$test"]
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin/pkg, desc: the public packages are faces over the internal ones}
-            - {pkg: github.com/jetjoin/jetjoin/internal/cli, desc: flags are for cmd}
-        ingest:
-          list-mode: lax
-          files: ["**/internal/ingest/**", "!$test"]
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin/internal/worker, desc: files are read and published without a worker}
-            - {pkg: github.com/jetjoin/jetjoin/internal/ops, desc: files are read and published without a worker}
-            - {pkg: github.com/jetjoin/jetjoin/internal/cli, desc: files are read and published without a worker}
-        load:
-          list-mode: lax
-          files: ["**/internal/joinfile/load/**", "!$test"]
-          allow:
-            - github.com/jetjoin/jetjoin/internal/engine
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin, desc: join files are read with the engine alone}
-        face:
-          list-mode: lax
-          files: ["**/pkg/join/**", "**/pkg/subjects/**", "!$test"]
-          allow:
-            - github.com/jetjoin/jetjoin/internal/engine
-            - github.com/jetjoin/jetjoin/internal/names
-            - github.com/jetjoin/jetjoin/internal/joinfile/load
-          deny:
-            - {pkg: github.com/jetjoin/jetjoin, desc: these are faces over the engine and names}
-            - {pkg: github.com/nats-io, desc: they need no NATS}
-            - {pkg: github.com/synadia-io, desc: they need no NATS}
+          files: ["**/internal/{worker,replay}/**", "!**/internal/replay/operators.go"]
+          allow: [github.com/jetjoin/jetjoin/internal/operator/report]
+          deny: [{pkg: github.com/jetjoin/jetjoin/internal/operator/}]
+        operators-do-no-io:
+          files: ["**/internal/{operator,record,spec,parse}/**", "**/internal/joinfile/*.go"]
+          deny: [{pkg: os}, {pkg: net}, {pkg: sync}, {pkg: context}, {pkg: log}]
+        no-nats-below-natsx:
+          files: ["**/internal/{operator,format,joinfile,record,spec,parse,names,version}/**", "**/pkg/{join,subjects}/**"]
+          deny: [{pkg: github.com/nats-io}, {pkg: github.com/synadia-io}, {pkg: github.com/jetjoin/jetjoin/internal/store}]
+        jetstream-through-store-and-natsx:
+          files: ["**/internal/worker/*/**", "**/internal/replay/**"]
+          deny: [{pkg: github.com/nats-io/nats.go/jetstream}, {pkg: github.com/synadia-io}]
     nolintlint:
       require-explanation: true
       require-specific: true
