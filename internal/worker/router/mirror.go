@@ -8,28 +8,21 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-const (
-	// mirrorPause is the time between probes of a mirror that a record waits for.
-	mirrorPause = 100 * time.Millisecond
-	// A quiet origin sends its mirror a heartbeat each second. Two hearings that are
-	// closer than this may be one, and between two further apart the link may have been down.
-	leastBeat, mostBeat = 500 * time.Millisecond, 5 * time.Second
-)
+// mirrorPause is the time between probes of a mirror that a record waits for.
+const mirrorPause = 100 * time.Millisecond
 
 // mirrorClock works out how far a mirror is complete. A mirror keeps its origin's
 // stored times, so the server's own clock says nothing about that.
-//
-// Nor does one report of no lag: the server gives that from the moment a link is back,
-// before the first message has crossed it. Only the next heartbeat proves it.
 type mirrorClock struct {
 	complete time.Time
-	last     uint64    // the last sequence that the mirror is known to have copied
-	heard    time.Time // when it claimed to have no lag at that sequence; zero if it has not
+	last     uint64   // the last sequence that the mirror is known to have copied
+	heard    hearings // since it copied that sequence
 }
 
 // copied notes a message in the mirror: no later one was stored before it.
 func (c *mirrorClock) copied(seq uint64, stamp time.Time) {
-	c.last, c.heard = seq, time.Time{}
+	c.last = seq
+	c.heard.forget()
 	c.reach(stamp)
 }
 
@@ -54,15 +47,11 @@ func (c *mirrorClock) read(ctx context.Context, stream Source, extent *store.Ext
 }
 
 func (c *mirrorClock) hear(origin *store.Upstream) {
-	switch since := origin.Heard.Sub(c.heard); {
-	case origin.Lag > 0 || origin.Heard.IsZero():
-		c.heard = time.Time{}
-	case c.heard.IsZero() || since > mostBeat:
-		c.heard = origin.Heard
-	case since >= leastBeat:
-		c.reach(c.heard)
-		c.heard = origin.Heard
+	if origin.Lag > 0 || origin.Heard.IsZero() {
+		c.heard.forget()
+		return
 	}
+	c.reach(c.heard.add(origin.Heard))
 }
 
 // awaitsMirror reports whether the reader has read all that a mirror has copied.

@@ -17,8 +17,8 @@ import (
 type sourcedClock struct {
 	started  bool
 	complete time.Time
-	heard    time.Time // when it last claimed to have no lag, which only a later claim proves
-	owed     []debt    // the oldest first
+	heard    hearings
+	owed     []debt // the oldest first
 }
 
 // debt says that the messages up to a sequence may belong to any time since one.
@@ -41,15 +41,13 @@ func (c *sourcedClock) look(extent *store.Extent, told time.Time) {
 			c.complete = heard
 		}
 	}
-	switch since := heard.Sub(c.heard); {
-	case lag > 0 || heard.IsZero():
-	case c.heard.IsZero() || since > mostBeat:
-		c.heard = heard
-	case since >= leastBeat:
-		if c.heard.After(c.complete) {
-			c.owed, c.complete = append(c.owed, debt{c.complete, extent.Last}), c.heard
+	switch {
+	case heard.IsZero():
+		c.heard.forget()
+	case lag == 0: // a busy stream often has some lag, which speaks against no earlier hearing
+		if proven := c.heard.add(heard); proven.After(c.complete) {
+			c.owed, c.complete = append(c.owed, debt{c.complete, extent.Last}), proven
 		}
-		c.heard = heard
 	}
 }
 
