@@ -17,11 +17,15 @@ import (
 // This is how the router finds its place among the rows of a join that has gone back.
 //
 // A restored join makes its later rows again, with new sequences and stamps. From the same
-// input they are the same rows, with the same numbers and log times. So a cursor goes to
+// input they are the same rows, with the same numbers. So a cursor goes to
 // the place after the last row that it had read. If that row does not come again, the
 // router cannot know which of the new ones it has read, and it stops until [Resume].
 
 var errNotRemade = errors.New("the other join has yet to make its rows again")
+
+// remakeGrace is how long past its old due time the router waits for a row of a join with from.
+// Such a row is due later than before if it has waited longer for a table or for another join.
+const remakeGrace = time.Minute
 
 func printOf(seq uint64, place row.Place, text []byte) shardlog.RowPrint {
 	return shardlog.RowPrint{Number: place.Number, Seq: seq, Due: place.Time.UnixNano(), Sum: crc32.ChecksumIEEE(text)}
@@ -129,7 +133,12 @@ func (f *rowSearch) find(ctx context.Context) (rowsFound, error) {
 		return found, nil
 	}
 	place.Index, place.LastRow, found.read = 0, shardlog.RowPrint{Number: before}, last.Number-before
-	reached := f.mark.Progress.After(found.due)
+	// A join with from reads the same input again. In any other, a row with the same number and
+	// text may be of other records, unless it also has the same due time.
+	sameInput, reached := s.upstream.input.join.Routed(), f.mark.Progress.After(found.due)
+	if sameInput && f.mark.Counts.StoredRows() < last.Number {
+		reached = f.mark.Progress.After(found.due.Add(remakeGrace))
+	}
 	for e, err := range s.upstream.rows.Scan(ctx, place.Seq, store.Forever-1) {
 		if err != nil {
 			return found, err
@@ -139,9 +148,9 @@ func (f *rowSearch) find(ctx context.Context) (rowsFound, error) {
 			after := f.was
 			after.Seq, after.Line, after.Stamp, after.Time = e.Seq, uint32(line+1), e.Stamp.UnixNano(), e.Stamp.UTC()
 			switch after.LastRow = printOf(e.Seq, at, texts[min(line, len(texts)-1)]); {
-			case after.LastRow == shardlog.RowPrint{Number: last.Number, Seq: e.Seq, Due: last.Due, Sum: last.Sum}:
+			case at.Number == last.Number && after.LastRow.Sum == last.Sum && (sameInput || after.LastRow.Due == last.Due):
 				return rowsFound{place: after, sure: true}, nil
-			case at.Time.After(found.due):
+			case at.Time.After(found.due) && (!sameInput || at.Number >= last.Number):
 				return found, nil
 			case at.Time.Before(found.due):
 				after.Index = 0

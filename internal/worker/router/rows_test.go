@@ -1,0 +1,114 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/row"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+var (
+	fedJoin    = &spec.Spec{Idle: 10 * time.Second, Sources: []spec.Source{{Time: "t"}}}
+	routedJoin = &spec.Spec{Idle: 10 * time.Second, Sources: []spec.Source{{Time: "t", From: spec.From{Subject: "a.x"}}}}
+)
+
+func second(n int) time.Time { return time.Unix(1000+int64(n), 0).UTC() }
+
+// storedRows is one shard of another join, with a row in each message.
+type storedRows struct {
+	Source
+	messages []shardlog.Entry
+	progress time.Time
+}
+
+// add stores the next row, whose number is also its text.
+func (s *storedRows) add(seq uint64, due, stored time.Time) shardlog.RowPrint {
+	place := row.Place{Number: uint64(len(s.messages) + 1), Time: due}
+	var places row.Places
+	places.Add(place)
+	text := fmt.Append(nil, place.Number)
+	s.messages, s.progress = append(s.messages, shardlog.Entry{Seq: seq, Stamp: stored, Data: text, Header: map[string][]string{row.Header: {places.Take()}}}), due
+	return printOf(seq, place, text)
+}
+
+func (s *storedRows) first(match func(shardlog.Entry) bool) (shardlog.Entry, error) {
+	if i := slices.IndexFunc(s.messages, match); i >= 0 {
+		return s.messages[i], nil
+	}
+	return shardlog.Entry{}, store.ErrNotFound
+}
+
+func (s *storedRows) Next(_ context.Context, seq uint64) (shardlog.Entry, error) {
+	return s.first(func(e shardlog.Entry) bool { return e.Seq >= seq })
+}
+
+func (s *storedRows) After(_ context.Context, t time.Time) (shardlog.Entry, error) {
+	return s.first(func(e shardlog.Entry) bool { return e.Stamp.After(t) })
+}
+
+func (s *storedRows) Extent(context.Context) (extent store.Extent, _ error) {
+	extent.Last = s.messages[len(s.messages)-1].Seq
+	return extent, nil
+}
+
+func (s *storedRows) Mark(context.Context) (*mark.Mark, error) {
+	m := new(mark.Mark)
+	m.Progress = s.progress
+	m.Counts.Rows = uint64(len(s.messages))
+	return m, nil
+}
+
+func (s *storedRows) Scan(_ context.Context, from, _ uint64) iter.Seq2[*shardlog.Entry, error] {
+	return func(yield func(*shardlog.Entry, error) bool) {
+		for _, e := range s.messages {
+			if e.Seq >= from && !yield(&e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// place returns where a cursor belongs among the rows of a join.
+func place(t *testing.T, join *spec.Spec, rows *storedRows, c shardlog.Cursor) (shardlog.Cursor, error) {
+	t.Helper()
+	s := &sourceReader{stream: rows, logger: slog.New(slog.DiscardHandler), name: "rows", upstream: &upstream{rows: rows, input: &chainedInput{join: join}}}
+	if err := s.refresh(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	o := &outlet{writer: &shardlog.BundleWriter{Cursors: shardlog.Cursors{"rows": c}}}
+	err := s.placeRowCursors(t.Context(), []*outlet{o}, nil)
+	return o.writer.Cursors["rows"], err
+}
+
+// afterTwoRows returns a cursor that has read two rows, which were stored as they became due.
+func afterTwoRows() shardlog.Cursor {
+	var lost storedRows
+	lost.add(1, second(1), second(1))
+	return shardlog.Cursor{Seq: 3, Row: 3, Stamp: second(2).UnixNano(), Time: second(2), LastRow: lost.add(2, second(2), second(2))}
+}
+
+func TestRowThatIsMadeAgainWithALaterDueTimeIsFound(t *testing.T) {
+	t.Parallel()
+	var rows storedRows
+	rows.add(11, second(9), second(100))
+	if _, err := place(t, routedJoin, &rows, afterTwoRows()); !errors.Is(err, errNotRemade) {
+		t.Errorf("before the row has come: %v", err)
+	}
+	rows.add(12, second(10), second(101))
+	if c, err := place(t, routedJoin, &rows, afterTwoRows()); err != nil || c.Seq != 12 || c.Line != 1 {
+		t.Errorf("got %+v, %v", c, err)
+	}
+	if _, err := place(t, fedJoin, &rows, afterTwoRows()); err == nil {
+		t.Error("without from, a row with another due time may be of other records")
+	}
+}
