@@ -69,6 +69,7 @@ func (s *sourceReader) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *r
 	} else if err != nil {
 		return nil, err
 	}
+	last := lastRowOf(c)
 	displaced, next := s.extent.Last+1 < c.Seq, search.mark.Counts.StoredRows()+1
 	if read := c.ReadUpTo(); !read.IsZero() {
 		if e, err := s.stream.After(ctx, read); err == nil {
@@ -77,7 +78,7 @@ func (s *sourceReader) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *r
 			return nil, err
 		}
 	}
-	if !displaced && next > c.LastRow.Number {
+	if !displaced && (next > last.Number || c.LastRow.Number == 0 && !isOfV2(c)) {
 		return nil, nil
 	}
 	if c.LastRow.Seq > 0 {
@@ -86,6 +87,10 @@ func (s *sourceReader) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *r
 			return nil, err
 		}
 		search.intact = e.Seq == c.LastRow.Seq && !e.Stamp.After(c.ReadUpTo())
+	} else if last != c.LastRow && !displaced {
+		if there, err := s.hasLastMessageOfV2(ctx, c); there || err != nil {
+			return nil, err
+		}
 	}
 	if search.intact && !displaced {
 		return nil, nil // a torn batch has left rows out of turn
@@ -113,10 +118,7 @@ type rowsFound struct {
 
 // find fails with errNotRemade until the other join has come as far as the cursor had.
 func (f *rowSearch) find(ctx context.Context) (rowsFound, error) {
-	last, s := f.was.LastRow, f.reader
-	if last.Number == 0 && f.was.Row > 1 { // as version 2 stored a cursor
-		last = shardlog.RowPrint{Number: f.was.Row - 1, Due: f.was.Time.UnixNano()}
-	}
+	last, s := lastRowOf(f.was), f.reader
 	found := rowsFound{place: f.was, due: time.Unix(0, last.Due).UTC()}
 	place, before := &found.place, f.mark.Counts.StoredRows()
 	place.Seq, place.Line = s.extent.Last+1, 0

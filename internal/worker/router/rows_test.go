@@ -112,3 +112,20 @@ func TestRowThatIsMadeAgainWithALaterDueTimeIsFound(t *testing.T) {
 		t.Error("without from, a row with another due time may be of other records")
 	}
 }
+
+func TestCursorOfVersion2NoticesARestore(t *testing.T) {
+	t.Parallel()
+	old := shardlog.Cursor{Seq: 3, Row: 3, Time: second(2)}
+	var restored, sound storedRows
+	for n := 1; n <= 3; n++ {
+		restored.add(uint64(10+n), second(n), second(100+n))
+		sound.add(uint64(n), second(n), second(n))
+	}
+	if c, err := place(t, routedJoin, &restored, old); err == nil {
+		t.Errorf("the rows would be read again from sequence %d", c.Seq)
+	}
+	old.Row++ // as when another shard had been sent more
+	if c, err := place(t, routedJoin, &sound, old); err != nil || c.Seq != 3 {
+		t.Errorf("in a join that was not restored: got %+v, %v", c, err)
+	}
+}

@@ -1,0 +1,38 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/store"
+)
+
+// loadedByV2 reports whether version 2 loaded the bucket under today's settings, and its entries
+// will do until the router has caught up: it took only an empty value for a delete. With a
+// condition, it kept entries that are wrong today, and the bucket is loaded again at once.
+func (s *sourceReader) loadedByV2() bool {
+	return s.mendsByReload() && s.table.Where == "" && s.table.DeleteWhen == "" && s.cursor.Terms == s.termsWith("")
+}
+
+// isOfV2 reports whether version 2 stored a cursor among rows. Such a cursor has the stored time
+// of the last message that it read, but no stamp and no last row.
+func isOfV2(c shardlog.Cursor) bool { return c.Stamp == 0 && !c.Time.IsZero() }
+
+// lastRowOf returns as much as a cursor says of the last row that it has read.
+func lastRowOf(c shardlog.Cursor) shardlog.RowPrint {
+	if c.LastRow.Number == 0 && c.Row > 1 {
+		return shardlog.RowPrint{Number: c.Row - 1, Due: c.Time.UnixNano()}
+	}
+	return c.LastRow
+}
+
+// hasLastMessageOfV2 reports whether the last message that a cursor of version 2 read is still there.
+func (s *sourceReader) hasLastMessageOfV2(ctx context.Context, c shardlog.Cursor) (bool, error) {
+	e, err := s.stream.After(ctx, c.Time.Add(-time.Nanosecond))
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return e.Stamp.Equal(c.Time), err
+}
