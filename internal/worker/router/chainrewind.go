@@ -166,6 +166,28 @@ func (f *rowSearch) find(ctx context.Context) (rowsFound, error) {
 	return found, nil
 }
 
+// enterRow moves a place that is part of the way through a row's records into the message that now
+// has the row. At any earlier place, the reader would drop the index and route those records again.
+func (f *rowSearch) enterRow(ctx context.Context, place *shardlog.Cursor) error {
+	if place.Index == 0 {
+		return nil
+	}
+	e, err := f.reader.stream.Next(ctx, place.Seq)
+	if err == nil && e.Seq == place.Seq && int(place.Line) >= len(rowsIn(&e)) {
+		e, err = f.reader.stream.Next(ctx, place.Seq+1)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return errNotRemade
+	} else if err != nil {
+		return err
+	}
+	if e.Seq != place.Seq {
+		place.Seq, place.Line = e.Seq, 0
+	}
+	place.Stamp, place.Time = e.Stamp.UnixNano(), e.Stamp.UTC()
+	return nil
+}
+
 // placeRowCursors holds every shard's cursor against the rows of one shard of another join. It
 // changes nothing unless all are sure, or accept is given and told of the furthest that is not.
 func (s *sourceReader) placeRowCursors(ctx context.Context, outlets []*outlet, accept func(rowsFound)) error {
@@ -179,7 +201,9 @@ func (s *sourceReader) placeRowCursors(ctx context.Context, outlets []*outlet, a
 			search, err := s.beginSearch(ctx, place)
 			if search != nil {
 				found = new(rowsFound)
-				*found, err = search.find(ctx)
+				if *found, err = search.find(ctx); err == nil && found.sure {
+					err = search.enterRow(ctx, &found.place)
+				}
 			}
 			if results[place] = found; err != nil {
 				return err

@@ -129,3 +129,19 @@ func TestCursorOfVersion2NoticesARestore(t *testing.T) {
 		t.Errorf("in a join that was not restored: got %+v, %v", c, err)
 	}
 }
+
+func TestRowThatWasHalfRoutedGoesOnAfterARestore(t *testing.T) {
+	t.Parallel()
+	inThird := afterTwoRows()
+	inThird.Index = 5
+	var rows storedRows
+	rows.add(11, second(1), second(100))
+	rows.add(12, second(2), second(101))
+	if _, err := place(t, routedJoin, &rows, inThird); !errors.Is(err, errNotRemade) {
+		t.Errorf("before the row has come: %v", err)
+	}
+	rows.add(15, second(3), second(102))
+	if c, err := place(t, routedJoin, &rows, inThird); err != nil || c.Seq != 15 || c.Line != 0 || c.Index != 5 || c.Skips(&rows.messages[2]) {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
