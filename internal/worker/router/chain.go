@@ -55,7 +55,7 @@ type chainedInput struct {
 
 func newChainedInput(own *spec.Spec, input int, other Join) *chainedInput {
 	source := spec.Input(own, input)
-	byOwnTime := input < len(own.Sources) && own.Timed() && source.Time != "$time"
+	byOwnTime := own.Timed() && source.Time != "" && source.Time != "$time"
 	return &chainedInput{name: source.Name, join: other.Spec, limitsClock: byOwnTime && other.Spec != nil && other.Spec.Timed()}
 }
 

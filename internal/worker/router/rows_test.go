@@ -145,3 +145,23 @@ func TestRowThatWasHalfRoutedGoesOnAfterARestore(t *testing.T) {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
+
+// chainOf returns an input of a join that reads first, which has two shards. The first shard has work.
+func chainOf(own *spec.Spec, input int) *chainedInput {
+	c := newChainedInput(own, input, Join{Spec: routedJoin})
+	for _, frontier := range []row.Frontier{{Earliest: 500, Until: second(1e6).UnixNano()}, {Earliest: 7}} {
+		c.readers = append(c.readers, &sourceReader{upstream: &upstream{input: c, frontier: frontier}})
+	}
+	return c
+}
+
+func TestHistoryThatReadsAJoinHasAClockLimit(t *testing.T) {
+	t.Parallel()
+	for setting, want := range map[string]int{"t": 1, "": 0} {
+		own := &spec.Spec{Sources: routedJoin.Sources, Tables: []spec.Table{{Source: spec.Source{Name: "rates", Time: setting}}}}
+		r := router{chained: []*chainedInput{chainOf(own, 1)}}
+		if limits := r.clockLimits(); len(limits) != want || want > 0 && limits["rates"] != 7 {
+			t.Errorf("with time %q the limits are %v", setting, limits)
+		}
+	}
+}
