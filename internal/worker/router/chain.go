@@ -51,6 +51,8 @@ type chainedInput struct {
 	limitsClock bool
 	// woke is the log time at which one of its shards had work after all had been silent, or zero while they are.
 	woke time.Time
+	// lastRead, unless it is zero, says that an earlier router found woke, and when its last row was due.
+	lastRead time.Time
 }
 
 func newChainedInput(own *spec.Spec, input int, other Join) *chainedInput {

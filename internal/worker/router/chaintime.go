@@ -34,19 +34,65 @@ func (c *chainedInput) earliest() (earliest int64, limited bool) {
 		return 0, false
 	}
 	if !slices.ContainsFunc(c.readers, (*sourceReader).hasWork) {
-		c.woke = time.Time{}
+		c.lastRead = time.Time{}
+		c.setWoke(time.Time{})
 		return 0, false
 	}
+	c.checkInherited()
 	if c.woke.IsZero() {
-		c.woke = slices.MinFunc(c.readers, func(a, b *sourceReader) int { return a.clear.Compare(b.clear) }).clear
+		c.setWoke(slices.MinFunc(c.readers, func(a, b *sourceReader) int { return a.clear.Compare(b.clear) }).clear)
 	}
 	earliest = math.MaxInt64
 	for _, s := range c.readers {
-		if s.hasWork() || c.woke.IsZero() || s.clear.Before(c.woke.Add(c.join.Idle)) {
+		if s.hasWork() || c.woke.IsZero() || !c.lastRead.IsZero() || s.clear.Before(c.woke.Add(c.join.Idle)) {
 			earliest = min(earliest, s.upstream.frontier.Earliest)
 		}
 	}
 	return earliest, true
+}
+
+func (c *chainedInput) setWoke(woke time.Time) {
+	c.woke = woke
+	for _, s := range c.readers {
+		s.cursor.Woke = woke.UTC()
+	}
+}
+
+// inherit takes from the shards' cursors when the other join woke, so that a router's start does
+// not count as a waking. That would delay timeouts, and give rows other due times after a restore.
+func (c *chainedInput) inherit(told []shardlog.Cursors) {
+	for _, cursors := range told {
+		for _, s := range c.readers {
+			cursor := cursors[s.name]
+			if due := time.Unix(0, cursor.LastRow.Due); !cursor.Woke.IsZero() && due.After(c.lastRead) {
+				c.lastRead = due
+				c.setWoke(cursor.Woke)
+			}
+		}
+	}
+}
+
+// checkInherited drops an inherited waking if the other join may have been silent since,
+// which it cannot have been between two rows that are less than its idle time apart.
+func (c *chainedInput) checkInherited() {
+	if c.lastRead.IsZero() {
+		return
+	}
+	next := slices.MinFunc(c.readers, func(a, b *sourceReader) int { return a.upstream.firstTime.Compare(b.upstream.firstTime) }).upstream.firstTime
+	if next.IsZero() {
+		return // a shard has yet to be heard from
+	}
+	if !next.Before(c.lastRead.Add(c.join.Idle)) {
+		c.setWoke(time.Time{})
+	}
+	c.lastRead = time.Time{}
+}
+
+// reachRowTime notes a log time that no unread row is due before.
+func (s *sourceReader) reachRowTime(t time.Time) {
+	if s.clear = t; s.upstream.firstTime.IsZero() {
+		s.upstream.firstTime = t
+	}
 }
 
 // hasWork reports whether the reader's shard of the other join holds records, or has lately had one.

@@ -179,6 +179,13 @@ func (r *router) open(ctx context.Context) (err error) {
 			s.recall(o.writer.Cursors[s.name])
 		}
 	}
+	var told []shardlog.Cursors
+	for _, o := range r.outlets {
+		told = append(told, o.writer.Cursors)
+	}
+	for _, c := range r.chained {
+		c.inherit(told)
+	}
 	return nil
 }
 

@@ -165,3 +165,27 @@ func TestHistoryThatReadsAJoinHasAClockLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestStartOfARouterIsNoWakingOfTheOtherJoin(t *testing.T) {
+	t.Parallel()
+	limitAt := func(c *chainedInput, now int) int64 {
+		for _, s := range c.readers {
+			s.reachRowTime(second(now))
+		}
+		limit, _ := c.earliest()
+		return limit
+	}
+	before := chainOf(routedJoin, 0)
+	if woken, later := limitAt(before, 0), limitAt(before, 20); woken != 7 || later != 500 {
+		t.Fatalf("the limit is %d at the waking, and %d after the idle time", woken, later)
+	}
+	cursor := before.readers[0].cursor
+	cursor.LastRow.Due = second(20).UnixNano()
+	for nextRow, want := range map[int]int64{21: 500, 40: 7} { // before 40, the join may have been silent
+		after := chainOf(routedJoin, 0)
+		after.inherit([]shardlog.Cursors{{"": cursor}})
+		if got := limitAt(after, nextRow); got != want {
+			t.Errorf("with the next row at %d, the limit is %d, want %d", nextRow, got, want)
+		}
+	}
+}

@@ -39,7 +39,8 @@ type upstream struct {
 	moved     time.Time // when the progress last did
 	nextProbe time.Time
 
-	frontier row.Frontier // of the rows from the head on
+	frontier  row.Frontier // of the rows from the head on
+	firstTime time.Time    // the first log time that the reader has reached in this pass
 }
 
 // seekRow is the part of seek that is about rows.
@@ -93,7 +94,7 @@ func (s *sourceReader) showRow() {
 	if s.head.Data = u.lines[line]; u.places != nil {
 		s.head.Stamp = u.places[line].Time
 	}
-	s.clear = s.head.Stamp
+	s.reachRowTime(s.head.Stamp)
 }
 
 func (s *sourceReader) takeRow() {
@@ -164,7 +165,8 @@ func (s *sourceReader) probeRows(ctx context.Context) error {
 		}
 	}
 	if u.drained, u.frontier = true, m.Frontier; m.Progress.After(s.clear) {
-		s.clear, u.moved = m.Progress, time.Now()
+		s.reachRowTime(m.Progress)
+		u.moved = time.Now()
 	}
 	return nil
 }
