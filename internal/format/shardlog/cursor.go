@@ -36,6 +36,9 @@ type Cursor struct {
 	Row uint64 `json:"row,omitempty"`
 	// LastRow is the row of another join that comes just before this place.
 	LastRow RowPrint `json:"last_row,omitzero"`
+	// Woke is the log time at which the other join got work after all its shards had been
+	// silent. It is zero while they are, and unless both joins go by event time. Only routers read it.
+	Woke time.Time `json:"woke,omitzero"`
 
 	// Loaded is the last sequence of a table's load, and Until of the changes that go
 	// ahead of their time because earlier ones were lost.

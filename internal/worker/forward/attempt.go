@@ -55,6 +55,9 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.ledger.commit(ctx); err != nil { // which fences the last forwarder
 		return err
 	}
+	if err := a.learnIdleRead(ctx); err != nil {
+		return err
+	}
 	if err := a.findTarget(ctx); err != nil {
 		return err
 	}

@@ -55,6 +55,10 @@ type Config struct {
 	Outbox   Outbox
 	Target   Target
 	Logger   *slog.Logger
+	// OtherJoin returns the settings of a join that this one reads.
+	OtherJoin func(ctx context.Context, name string) (*spec.Spec, error)
+
+	idleRead time.Duration // the longest idle time of those joins
 }
 
 // In returns the config for a join in JetStream that has output.subject.
@@ -63,7 +67,14 @@ func In(s *store.Store, logger *slog.Logger) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	return Config{Spec: s.Spec, Template: target.Template, Outbox: s.Outbox(), Target: target, Logger: logger}, nil
+	otherJoin := func(ctx context.Context, name string) (*spec.Spec, error) {
+		other, err := s.Other(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return other.Spec, nil
+	}
+	return Config{OtherJoin: otherJoin, Spec: s.Spec, Template: target.Template, Outbox: s.Outbox(), Target: target, Logger: logger}, nil
 }
 
 // Prepare is for a worker that starts, before it makes any row. It fails if no stream

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -78,12 +79,32 @@ func (l *ledger) expectRemade(shard int, until int64, targets []forwarding.Targe
 }
 
 // drift is by how much a row's due time can differ when it is made again: it may or
-// may not have to wait for each table.
-func (c *Config) drift() (nanos int64) {
+// may not have to wait for each table, and for a silent shard of a join that it reads.
+func (c *Config) drift() int64 {
+	nanos := int64(c.idleRead)
 	for _, table := range c.Spec.Tables {
 		nanos += int64(table.Wait)
 	}
 	return nanos
+}
+
+// learnIdleRead finds the longest idle time of the joins that limit this join's clock.
+func (c *Config) learnIdleRead(ctx context.Context) error {
+	if !c.Spec.Timed() || c.OtherJoin == nil {
+		return nil
+	}
+	for _, name := range spec.JoinsRead(c.Spec) {
+		other, err := c.OtherJoin(ctx, name)
+		if errors.Is(err, store.ErrNoJoin) {
+			other = c.Spec // the best guess, until the next attempt
+		} else if err != nil {
+			return err
+		}
+		if other.Timed() {
+			c.idleRead = max(c.idleRead, other.Idle)
+		}
+	}
+	return nil
 }
 
 // remakeEnd returns the log time after which a shard's rows are all new, if it has any others.

@@ -69,3 +69,14 @@ func TestSentRowsNeedNotFitInMemory(t *testing.T) {
 		t.Errorf("it holds %d fingerprints, and has read the target %d times for %d pages", held, target.reads, len(sent.pages))
 	}
 }
+
+func TestRemakeOutlastsTheIdleTimeOfAJoinThatIsRead(t *testing.T) {
+	t.Parallel()
+	own := &spec.Spec{Sources: []spec.Source{{Time: "t", From: spec.From{Join: "first"}}}}
+	first := &spec.Spec{Sources: []spec.Source{{Time: "t"}}, Idle: time.Hour}
+	a := attempt{Config: Config{Spec: own, OtherJoin: func(context.Context, string) (*spec.Spec, error) { return first, nil }}, ledger: &ledger{}}
+	a.ledger.expectRemade(0, 0, nil, time.Time{})
+	if err := a.learnIdleRead(t.Context()); err != nil || !a.mayBeRemade(0, time.Unix(3600, 0)) || a.mayBeRemade(0, time.Unix(7200, 0)) {
+		t.Errorf("the drift is %v, error %v", time.Duration(a.drift()), err)
+	}
+}
