@@ -12,20 +12,20 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// Settings are those in force: the last that all of a join's workers had, or else
-// those that it was created with.
+// Settings are a join's settings in force: the last settings that all of its workers had,
+// or else the settings that the join was created with.
 type Settings struct {
 	Version version.Number `json:"version"`
 	Spec    *spec.Spec     `json:"spec"`
 	Origins []Origin       `json:"origins,omitempty"`
 	// Created tells the join from a deleted one of its name. Versions 1 and 2 leave it out.
 	Created time.Time `json:"created,omitzero"`
-	// File is set where Spec has not the fingerprint of the workers' file, because the
-	// streams are not as that says.
+	// File is the fingerprint of the workers' file. It is set only if Spec differs from that
+	// file, because the file's stream settings have not been applied yet.
 	File string `json:"file,omitempty"`
 }
 
-// Fingerprint is that of the file that the settings came from.
+// Fingerprint returns the fingerprint of the file that the settings came from.
 func (s *Settings) Fingerprint() string { return cmp.Or(s.File, spec.Fingerprint(s.Spec)) }
 
 // Origin is where a source with from is read, as settled when the join was created.
@@ -33,10 +33,11 @@ type Origin struct {
 	Stream string `json:"stream"`
 	// Start is the first sequence to read.
 	Start uint64 `json:"start"`
-	// Last was the stream's last sequence. Holes up to it are not the join's loss.
+	// Last was the stream's last sequence at that time. Messages missing before Last do not
+	// count as missed by the join.
 	Last uint64 `json:"last"`
-	// Stamp is when that was stored, in Unix nanoseconds, if a Start after the first sequence needs it
-	// to tell a stream that has gone back since.
+	// Stamp is when the message at Last was stored, in Unix nanoseconds. It is set if Start is
+	// after the first sequence, so that the router can notice a stream that has gone back since.
 	Stamp int64 `json:"stamp,omitempty"`
 }
 
@@ -65,28 +66,27 @@ type ShardState struct {
 // Member is a worker, as it describes itself.
 type Member struct {
 	ID string `json:"id"`
-	// Slots are the places, among the jobs that are spread over the fleet, of those
-	// that it may take. Empty means any.
+	// Slots are the numbers of the shards that the member may take. Empty means any.
 	Slots []int `json:"shards,omitempty"`
-	// Leaving says that it takes no job.
+	// Leaving says that the member takes no job.
 	Leaving bool `json:"leaving,omitempty"`
-	// Version is the newest that it reads.
+	// Version is the newest format that the member reads.
 	Version version.Number `json:"reads"`
-	// Blocked says why it can store no rows or bundles, if it cannot.
+	// Blocked says why the member can store no rows or bundles, if it cannot.
 	Blocked string `json:"blocked,omitempty"`
-	// Troubles says why it fails at a job, is stuck at it or cannot read it. Declines are the jobs
-	// that it leaves to others for that.
+	// Troubles says, by job, why the member fails at the job, is stuck or cannot read the job's
+	// data. Declines are the jobs that the member therefore leaves to others.
 	Troubles map[string]string `json:"troubles,omitempty"`
 	Declines []string          `json:"declines,omitempty"`
-	// Vacant is the server's time since which it has not seen every job with a holder.
+	// Vacant is the server's time since which the member has always seen some job without a holder.
 	Vacant time.Time `json:"vacant,omitzero"`
 	// File is the [spec.Fingerprint] of its settings, and Started the server's time of
-	// its first beat.
+	// its first heartbeat.
 	File    string    `json:"file,omitempty"`
 	Started time.Time `json:"started,omitzero"`
 	// Growing are its jobs whose backlog keeps growing.
 	Growing []string `json:"growing,omitempty"`
-	// Departures are the last that it has seen.
+	// Departures are the last members that this member has seen go.
 	Departures []Departure `json:"departures,omitempty"`
 }
 
@@ -97,7 +97,7 @@ type Departure struct {
 	At      time.Time `json:"at"`
 	// Silent says that it did not leave: it was killed, frozen or cut off.
 	Silent bool `json:"silent,omitempty"`
-	// Started is that of a silent member. Crashes counts the silent departures in a row that
+	// Started is when a silent member had started. Crashes counts the silent departures in a row that
 	// end with this one, each of a member that started after the one before had gone.
 	Started time.Time `json:"started,omitzero"`
 	Crashes int       `json:"crashes,omitempty"`

@@ -2,9 +2,9 @@ package bucket
 
 import "github.com/jetjoin/jetjoin/internal/version"
 
-// Reader is what a join says in the bucket of another whose rows it reads.
+// Reader is how far a join has read another join's rows. It is stored in the other join's bucket.
 type Reader struct {
 	Version version.Number `json:"version"`
-	// Next is the first sequence of the output stream that it may still need, or zero if it has not said.
+	// Next is the first sequence of the output stream that the reader may still need, or zero if unknown.
 	Next uint64 `json:"next,omitempty"`
 }

@@ -6,8 +6,9 @@ import (
 	"slices"
 )
 
-// CohortHeader is on the packs of a join with output.subject. Those of a shard that have
-// one value in it share no key, so they may be in flight together.
+// CohortHeader is on the packs of a join with output.subject. A cohort is a run of one shard's
+// packs that share no key, so the forwarder may send them at the same time without reordering a
+// key's rows. The packs of a cohort have the same value in this header.
 const CohortHeader = "Join-Cohort"
 
 // A cohort ends at mostKeys, or at its shard's share of allKeys.
@@ -24,12 +25,12 @@ type Cohorts struct {
 	pack   []uint64            // those of the open one
 }
 
-// NewCohorts returns those of one of so many shards.
+// NewCohorts returns the cohorts of one shard, given how many shards the join has.
 func NewCohorts(shards int) *Cohorts {
 	return &Cohorts{seed: maphash.MakeSeed(), most: min(mostKeys, allKeys/shards), cohort: map[uint64]struct{}{}}
 }
 
-// Add notes the key of a row in the open pack. A row without one has no order to keep.
+// Add notes the key of a row in the open pack. A row without a key has no order to keep.
 func (c *Cohorts) Add(key []byte) {
 	if len(key) > 0 {
 		c.pack = append(c.pack, maphash.Bytes(c.seed, key))

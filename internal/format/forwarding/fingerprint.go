@@ -16,8 +16,8 @@ const FingerprintsHeader = "Join-Fingerprints"
 const FingerprintSize = 22
 
 // Fingerprint is a hash of the places of a row's records in the user's streams. A row
-// that is made again has the same one, whatever its number, and no other row of the join
-// has. It is zero for a row with a record whose place is unknown, such as that of a dead letter.
+// that is made again has the same fingerprint, whatever its number, and no other row of the join
+// has that fingerprint. It is zero if the place of a record is unknown, as for a retried dead letter.
 type Fingerprint [16]byte
 
 // FingerprintOf returns the fingerprint of the encoded places of some records.
@@ -32,7 +32,7 @@ func (f Fingerprint) Known() bool { return f != Fingerprint{} }
 // Compare orders fingerprints.
 func (f Fingerprint) Compare(g Fingerprint) int { return bytes.Compare(f[:], g[:]) }
 
-// AppendFingerprints appends the text of each.
+// AppendFingerprints appends the text of each fingerprint.
 func AppendFingerprints(dst []byte, prints ...Fingerprint) []byte {
 	for _, f := range prints {
 		dst = base64.RawURLEncoding.AppendEncode(dst, f[:])
@@ -55,7 +55,7 @@ func ReadFingerprints(text string) []Fingerprint {
 }
 
 // MessageID returns the Nats-Msg-Id of a message whose rows have these fingerprints:
-// JOIN.BEGAN.FINGERPRINT, where that of several rows is a hash of theirs. [Progress.Began]
+// JOIN.BEGAN.FINGERPRINT, where a pack has a hash of its rows' fingerprints. [Progress.Began]
 // keeps the rows of a join that is created again apart from those of the deleted one.
 func MessageID(join string, began int64, prints []Fingerprint) string {
 	whole := prints[0]
@@ -66,7 +66,7 @@ func MessageID(join string, began int64, prints []Fingerprint) string {
 	return string(AppendFingerprints(append(strconv.AppendInt(text, began, 36), '.'), whole))
 }
 
-// SentFingerprints returns those of the rows of a message in the target, given its
+// SentFingerprints returns the fingerprints of the rows of a message in the target, given its
 // [FingerprintsHeader] and its Nats-Msg-Id.
 func SentFingerprints(header, messageID string) []Fingerprint {
 	if header == "" {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Place is that of a message in the output stream.
+// Place is where a message is in the output stream.
 type Place struct {
 	Seq uint64 `json:"seq"`
 	// Line counts from 1 in a pack whose rows are sent one by one, and is otherwise 0.
@@ -18,8 +18,9 @@ func (p Place) Compare(q Place) int {
 	return cmp.Or(cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Line, q.Line))
 }
 
-// ID is a stored message of rows. A backup keeps both its parts, and a join that is made
-// again repeats only the place. It is the Nats-Msg-Id of rows without a [Fingerprint].
+// ID identifies a message of rows by its place and the time that it was stored. A backup keeps
+// both, while a join that is created again repeats only the place. An ID is
+// the Nats-Msg-Id of rows without a [Fingerprint].
 type ID struct {
 	Place
 	Stamp int64 // when the output stream stored it, in Unix nanoseconds
@@ -35,13 +36,13 @@ func (id ID) Text(join string) string {
 	return string(text)
 }
 
-// ParseID reads a header's value, if it is that of one of the join's rows.
+// ParseID reads a Nats-Msg-Id, and reports whether it belongs to one of the join's rows.
 func ParseID(join, text string) (id ID, ok bool) {
 	parts := strings.SplitN(text, ".", 4)
 	if len(parts) < 3 {
 		return ID{}, false
 	}
-	// What does not parse does not come out the same.
+	// Errors need no check: a number that does not parse fails the comparison below.
 	id.Stamp, _ = strconv.ParseInt(parts[1], 10, 64)
 	id.Seq, _ = strconv.ParseUint(parts[2], 10, 64)
 	if len(parts) == 4 {

@@ -15,8 +15,8 @@ type Label struct {
 	Began int64 // of the progress that it was sent by
 	ID
 	Shard int
-	// Due, a log time in Unix nanoseconds, and Number are those of its last row. The first
-	// version gave rows neither.
+	// Due and Number are the log time, in Unix nanoseconds, and the number of the message's
+	// last row. Rows of version 1 have neither.
 	Due    int64
 	Number uint64
 	Order  Order

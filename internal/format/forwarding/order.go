@@ -23,8 +23,8 @@ type Order struct {
 	Index uint32
 }
 
-// Known reports whether the row has an order. One that was made before output.subject
-// named a bucket has none, and nor has a pack.
+// Known reports whether the row has an order. A pack has no order, and neither has a row
+// that was made before output.subject named a bucket.
 func (o Order) Known() bool { return o.Seq != 0 }
 
 // Text is the header's value.
@@ -48,7 +48,7 @@ func joinNumbers(numbers ...int64) string {
 	return string(text[:len(text)-1])
 }
 
-// splitNumbers reports whether the text has just as many as it is to fill in.
+// splitNumbers reports whether the text has exactly len(numbers) numbers, which it parses into numbers.
 func splitNumbers(text string, numbers []int64) bool {
 	if strings.Count(text, ".") != len(numbers)-1 {
 		return false

@@ -41,7 +41,7 @@ type Progress struct {
 	// Remake is set while rows may come that were sent when they were first made.
 	Remake *Remake `json:"remake,omitempty"`
 
-	// These count rows, those in Ahead too.
+	// These count rows, including the rows in Ahead.
 	Sent    uint64 `json:"sent,omitempty"`
 	Refused uint64 `json:"refused,omitempty"`
 	Expired uint64 `json:"expired,omitempty"`
@@ -59,7 +59,8 @@ type Settled struct {
 	Rows  uint64 `json:"rows"`
 }
 
-// Target is a place in a stream that rows go to. Any unsettled row in that stream is after it.
+// Target is a place in a stream that rows go to. If an unsettled row was sent to that stream
+// after all, the row is after this place.
 type Target struct {
 	Stream  string    `json:"stream"`
 	Created time.Time `json:"created"`
@@ -76,8 +77,8 @@ type Remake struct {
 	// The rows are after these places or, in a stream that has no such place, were stored Since.
 	Targets []Target  `json:"targets"`
 	Since   time.Time `json:"since"`
-	// Until has, for each shard that has yet to make them all, a log time in Unix
-	// nanoseconds that none of them was due after.
+	// Until has, for each shard that has yet to make all such rows, the latest log time
+	// at which one of them can be due, in Unix nanoseconds.
 	Until map[int]int64 `json:"until"`
 }
 
@@ -89,7 +90,7 @@ type Tally struct {
 	After uint64 `json:"after,omitempty"`
 	// Rows is how many of the shard's rows are before After, or settled and before Next.
 	Rows uint64 `json:"rows,omitempty"`
-	// Marked is how many the last mark counted.
+	// Marked is how many rows the last mark counted.
 	Marked uint64 `json:"marked,omitempty"`
 }
 
@@ -103,7 +104,7 @@ type Refusal struct {
 // Encode returns the stored form of p.
 func (p *Progress) Encode() ([]byte, error) { return json.Marshal(p) }
 
-// Decode reads the progress of a join with so many shards. It fails with
+// Decode reads the progress of a join with the given number of shards. It fails with
 // [ErrUnreadable] or a [*version.NewerError].
 func Decode(data []byte, shards int) (*Progress, error) {
 	var p Progress

@@ -26,13 +26,13 @@ var WaitBounds = [...]time.Duration{
 // Counts are a shard's totals since the join was created. They are committed
 // with the rows they count, so they are exact across crashes.
 type Counts struct {
-	// Rows includes those that were too large to store.
+	// Rows includes the rows that were too large to store.
 	Rows uint64 `json:"rows,omitempty"`
 	// RowsFiltered were left out by the join's where. Their records count as joined.
 	RowsFiltered uint64 `json:"rows_filtered,omitempty"`
 	// Sources has the join's sources in order, then one for all unknown names.
 	Sources []SourceCounts `json:"sources"`
-	// Tables has the changes of the join's tables. One that is applied counts as Joined.
+	// Tables has the changes of the join's tables. A change that is applied counts as Joined.
 	Tables []SourceCounts `json:"tables,omitempty"`
 	// Waits counts complete rows by how long their last partner took: the
 	// first of WaitBounds that it was within, or the last place for none.
@@ -117,7 +117,7 @@ func (s *SourceCounts) Letters() [len(Reasons)]uint64 {
 	return letters
 }
 
-// RowLetters counts those of Letters that stand for a row.
+// RowLetters counts the dead letters that stand for a whole row.
 func (s *SourceCounts) RowLetters() uint64 {
 	letters := s.OversizeRows
 	for _, n := range s.DeadRows {

@@ -7,7 +7,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Fates are those counts of a source or a table that its health is judged by.
+// Fates sum up what became of a source's or a table's records. The join's health is judged by them.
 type Fates struct {
 	// In leaves out the records that the join file asks to ignore.
 	In uint64 `json:"in,omitempty"`
@@ -17,12 +17,12 @@ type Fates struct {
 	// Unmatched records have timed out, and are dead or dropped.
 	Unmatched uint64 `json:"unmatched,omitempty"`
 	Overflow  uint64 `json:"overflow,omitempty"`
-	// Missed and Unsure are the router's, so every shard has the whole join's.
+	// Missed and Unsure come from the router, so every shard has the count of the whole join.
 	Missed uint64 `json:"missed,omitempty"`
 	Unsure uint64 `json:"unsure,omitempty"`
 }
 
-// Fates returns those since the join was created, in the order of [FateNames].
+// Fates returns the fates of all records since the join was created, in the order of [FateNames].
 func (m *Mark) Fates(join *spec.Spec) []Fates {
 	names, counts := FateNames(join), slices.Concat(m.Counts.Sources, m.Counts.Tables)
 	fates := make([]Fates, len(names))
@@ -71,5 +71,5 @@ func (f Fates) Since(old Fates) Fates {
 	}
 }
 
-// rise is never negative, though worker resume can take counts back.
+// rise returns how much a count has grown, or zero if worker resume has lowered the count.
 func rise(now, then uint64) uint64 { return now - min(then, now) }

@@ -9,15 +9,15 @@ import (
 
 // Losses count the ways in which one source's records fail to reach a row that they belong in.
 type Losses struct {
-	// Late counts the late dead letters, those of rows included.
+	// Late counts the late dead letters, including letters that stand for a row.
 	Late uint64 `json:"late,omitempty"`
-	// TooLate is that of the [SourceCounts].
+	// TooLate counts the records that arrived after a partner had stopped waiting.
 	TooLate uint64 `json:"too_late,omitempty"`
 	// OverflowRows overflowed while they waited for a table.
 	OverflowRows uint64 `json:"overflow_rows,omitempty"`
 }
 
-// losses returns those since the join was created, in the order of [Counts.Sources].
+// losses returns each source's losses since the join was created, in the order of [Counts.Sources].
 func (s *Statistics) losses() (all []Losses) {
 	late, overflow := slices.Index(Reasons[:], record.Late), slices.Index(Reasons[:], record.Overflow)
 	for _, c := range s.Counts.Sources {
@@ -26,7 +26,7 @@ func (s *Statistics) losses() (all []Losses) {
 	return all
 }
 
-// RecentLosses returns those of a source that are recent at the given time.
+// RecentLosses returns the losses of a source that are recent at the given time.
 func (s *Statistics) RecentLosses(source int, now time.Time) Losses {
 	for _, baseline := range s.Recent.Baselines {
 		if baseline.isRecent(now) && source < len(baseline.Losses) {

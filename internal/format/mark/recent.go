@@ -8,14 +8,14 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Period is how often a mark keeps its counts as a baseline. What is recent lies in
-// this period or the one before, so it stays so for five to ten minutes.
+// Period is how often a mark keeps its counts as a baseline. An event is recent if it lies
+// in this period or the one before, so it stays recent for five to ten minutes.
 const Period = 5 * time.Minute
 
 // Recent tells what has happened lately from what happened long ago. It decides
 // nothing. Its slices and maps are replaced, never changed.
 type Recent struct {
-	// Baselines are those of the last periods in which the shard has read, oldest first.
+	// Baselines has one for each of the last periods in which the shard has read, oldest first.
 	Baselines []Baseline `json:"baselines,omitempty"`
 	// Heard is in the order of [Counts.Sources].
 	Heard []Heard `json:"heard,omitempty"`
@@ -31,7 +31,7 @@ type Baseline struct {
 	Start   time.Time `json:"start"`
 	Sources []Fates   `json:"sources"`
 	Lapses
-	// Losses is in the order of [Counts.Sources]. A baseline without it says nothing of them.
+	// Losses is in the order of [Counts.Sources]. It is nil in a baseline of version 2.
 	Losses []Losses `json:"losses,omitempty"`
 }
 
@@ -43,7 +43,7 @@ type Lapses struct {
 	LateChanges []uint64 `json:"late_changes,omitempty"`
 }
 
-// RecentLapses returns those that are recent at the given time.
+// RecentLapses returns the lapses that are recent at the given time.
 func (s *Statistics) RecentLapses(now time.Time) Lapses {
 	recent, old := s.lapses(), s.lapses()
 	if at := slices.IndexFunc(s.Recent.Baselines, func(b Baseline) bool { return b.isRecent(now) }); at >= 0 {
@@ -82,7 +82,8 @@ func (m *Mark) OldFates(join *spec.Spec, now time.Time) []Fates {
 
 func (b Baseline) isRecent(now time.Time) bool { return now.Sub(b.Start) < 2*Period }
 
-// BeginReading must come before entries are counted, with the server's time.
+// BeginReading takes a new baseline if a new period has begun by the server's time.
+// Call it before entries are counted.
 func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
 	start, kept := now.Truncate(Period).UTC(), m.Recent.Baselines
 	if last := len(kept) - 1; last >= 0 && !start.After(kept[last].Start) && kept[last].Losses != nil {
@@ -92,7 +93,8 @@ func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
 	m.Recent.Baselines = slices.DeleteFunc(all, func(b Baseline) bool { return !b.isRecent(now) })
 }
 
-// EndReading must come after entries are counted, with the stamp of the last.
+// EndReading notes which sources have had new records. Call it after entries are counted,
+// with the stamp of the last entry.
 func (s *Statistics) EndReading(stamp time.Time) {
 	heard := make([]Heard, len(s.Counts.Sources))
 	copy(heard, s.Recent.Heard)

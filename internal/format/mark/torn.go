@@ -14,10 +14,11 @@ import (
 type Torn struct {
 	Rows    Surplus `json:"rows,omitzero"`
 	Letters Surplus `json:"letters,omitzero"`
-	// Strays has the [Sum] of each that is stored out of turn. A server that restarts
-	// tries the rest of a torn batch, and keeps whichever messages fit.
+	// Strays has the [Sum] of each row or dead letter that is stored out of order. A server
+	// that restarts tries the rest of a torn batch, and keeps whichever messages fit.
 	Strays []uint64 `json:"strays,omitempty"`
-	// Batches are those that failed, and may still hold a slot of the server.
+	// Batches are the IDs of failed batches, which may still count against the server's limit
+	// of open batches.
 	Batches []string `json:"batches,omitempty"`
 }
 
@@ -25,10 +26,10 @@ type Torn struct {
 type Surplus struct {
 	Count uint64 `json:"count,omitempty"`
 	// After is the sequence of the output stream up to which they have been counted.
-	// Zero stands for that of the mark itself.
+	// Zero stands for the sequence of the mark itself.
 	After uint64 `json:"after,omitempty"`
 
-	// Batch is the one that counting has come to, and InBatch how many were in it.
+	// Batch is the ID of the batch that counting has reached, and InBatch how many were counted in it.
 	Batch   string `json:"-"`
 	InBatch uint64 `json:"-"`
 }
@@ -43,7 +44,7 @@ func (t Torn) At(seq uint64) Torn {
 // Count is how many rows and dead letters there are together.
 func (t Torn) Count() uint64 { return t.Rows.Count + t.Letters.Count + uint64(len(t.Strays)) }
 
-// Sum tells a row or a dead letter from others.
+// Sum returns a hash of a row or a dead letter.
 func Sum(line []byte) uint64 {
 	sum := sha256.Sum256(bytes.TrimSuffix(line, []byte("\n")))
 	return binary.LittleEndian.Uint64(sum[:])

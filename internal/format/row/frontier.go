@@ -13,7 +13,7 @@ const EarliestHeader = "Join-Earliest"
 // Frontier is what a shard with event time says of the rows that it has yet to give.
 // Times are Unix nanoseconds. The zero value says nothing.
 type Frontier struct {
-	// Earliest is a time that none of their records is dated before, unless it came late.
+	// Earliest is a time that no record of those rows is dated before, unless the record came late.
 	Earliest int64 `json:"earliest"`
 	// Until is the log time at which the shard counts as silent, if it gets no record.
 	Until int64 `json:"until"`

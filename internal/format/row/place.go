@@ -42,7 +42,7 @@ func (p *Places) Add(place Place) {
 	p.text, p.last = strconv.AppendInt(append(p.text, ' '), nanos-p.last, 10), nanos
 }
 
-// Size is that of the value so far.
+// Size is the length of the header's value so far.
 func (p *Places) Size() int { return len(p.text) }
 
 // Take returns the value, and begins the next.

@@ -18,7 +18,8 @@ import (
 
 // Label is what a bundle says besides its records.
 type Label struct {
-	// Version is the lowest that the bundle may be decided about by. Zero is written as the newest.
+	// Version is the lowest version of the rules that may decide about the bundle. Zero is
+	// written as the newest version.
 	Version version.Number `json:"version"`
 	// Time is how far the sender's input is complete: it serves as a tick.
 	Time time.Time `json:"time,omitzero"`
@@ -31,7 +32,7 @@ type Label struct {
 	// Filtered counts the records that the sender left out since its last bundle for
 	// this shard.
 	Filtered Counts `json:"filtered,omitempty"`
-	// ClockLimits stand from before the first item until the next bundle of the router.
+	// ClockLimits apply from before the first item until the next bundle of the router.
 	ClockLimits ClockLimits `json:"clock_limits,omitempty"`
 	// Cleared names the tables that lose all their entries before the first item, to be loaded again.
 	Cleared []string `json:"cleared,omitempty"`

@@ -4,7 +4,8 @@ package shardlog
 // earliest time that a row in the bundle or after it may have, in Unix nanoseconds.
 type ClockLimits map[string]int64
 
-// Lower returns the limits with that of a source at the given time or earlier. It may change l.
+// Lower lowers a source's limit to the given time, unless the limit is earlier already. It may
+// change l, and returns the result.
 func (l ClockLimits) Lower(source string, earliest int64) ClockLimits {
 	if l == nil {
 		l = ClockLimits{}

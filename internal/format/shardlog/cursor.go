@@ -21,7 +21,7 @@ type Cursor struct {
 	// Stamp is the latest stored time, in Unix nanoseconds, of the input's messages that have
 	// been read or begun. It tells them from others that have taken their sequences.
 	Stamp int64 `json:"stamp,omitempty"`
-	// Time is one that no message before Seq was stored after, of any subject.
+	// Time is the latest time at which any message before Seq, of any subject, can have been stored.
 	Time time.Time `json:"time,omitzero"`
 	// Floor is a sequence before which every shard has been sent all its records.
 	Floor uint64 `json:"floor,omitempty"`
@@ -54,7 +54,7 @@ type Cursor struct {
 	Life time.Duration `json:"life,omitempty"`
 }
 
-// RowPrint tells a row of another join when that join makes it again, after a restore.
+// RowPrint identifies a row of another join when that join makes it again, after a restore.
 type RowPrint struct {
 	Number uint64 `json:"n"`
 	Seq    uint64 `json:"seq,omitempty"` // of its message

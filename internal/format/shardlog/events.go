@@ -44,7 +44,7 @@ const (
 // and in which order, is part of the format.
 type Decoder struct {
 	// Driven says that time comes from Router bundles alone. JetStream's stamps
-	// then count for nothing, so a router that is behind causes no timeout.
+	// then are ignored, so a router that is behind causes no timeout.
 	Driven bool
 	// Rules is the version that the shard decides by at the next entry. Zero is the newest.
 	Rules version.Number
@@ -54,7 +54,7 @@ type Decoder struct {
 	event    Event
 }
 
-// Label returns that of a bundle, and the zero value for any other entry.
+// Label returns a bundle's label, and the zero value for any other entry.
 func (e *Entry) Label() Label {
 	if kind, own := names.ReadLog(e.Subject); !own || Kind(kind) == Tick {
 		return Label{}
