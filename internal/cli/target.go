@@ -15,6 +15,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
@@ -104,8 +107,8 @@ func (t *Target) reach(ctx context.Context, read func() ([]*join.Spec, error), d
 	}
 	defer js.Conn().Close()
 	if t.Name != "" {
-		stored, err := store.StoredSpec(ctx, js, t.Name)
-		if t.NameWillDo && errors.Is(err, store.ErrNoJoin) {
+		stored, err := catalog.StoredSpec(ctx, js, t.Name)
+		if t.NameWillDo && errors.Is(err, joinbucket.ErrNoJoin) {
 			stored = &join.Spec{Name: t.Name}
 		} else if err != nil {
 			return err
@@ -119,7 +122,7 @@ func (t *Target) reach(ctx context.Context, read func() ([]*join.Spec, error), d
 func (t *Target) Inspect(do func(ctx context.Context, s *store.Store, args []string) error) func(*cobra.Command, []string) error {
 	return Action(func(ctx context.Context, args []string) error {
 		return t.Reach(ctx, func(js jetstream.JetStream, spec *join.Spec) error {
-			s, err := store.Open(ctx, js, spec, store.Inspect)
+			s, err := store.Open(ctx, js, spec, provision.Inspect)
 			if err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -30,14 +31,14 @@ func TestTimeoutIsNotBlamedOnAnotherJoinsPermissions(t *testing.T) {
 		o.NoAuthUser, o.Users = "u", []*server.User{{Username: "u", Permissions: &server.Permissions{Publish: denied}}}
 	})
 	js := fx.Connect()
-	s, err := store.Open(t.Context(), js, testkit.Spec(t, "name: j\nkey: id\nshards: 1\nsources: {a: {}, b: {}}"), store.Create)
+	s, err := store.Open(t.Context(), js, testkit.Spec(t, "name: j\nkey: id\nshards: 1\nsources: {a: {}, b: {}}"), provision.Create)
 	testkit.Must(t, err)
 	for subject, want := range blamed {
 		testkit.Must(t, errors.Join(js.Conn().Publish(subject, nil), js.Conn().Flush()))
 		if last := js.Conn().LastError(); last == nil || !strings.Contains(last.Error(), subject) {
 			t.Fatalf("%s was not refused: %v", subject, last)
 		}
-		if err := s.Explain(context.DeadlineExceeded); errors.Is(err, nats.ErrPermissionViolation) != want {
+		if err := s.NATS.Explain(context.DeadlineExceeded); errors.Is(err, nats.ErrPermissionViolation) != want {
 			t.Errorf("after %s was refused, a timeout is explained as: %v", subject, err)
 		}
 	}

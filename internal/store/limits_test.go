@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -26,7 +27,7 @@ func account(limits string) string {
 
 func refused(t *testing.T, js jetstream.JetStream, file string, phrases ...string) {
 	t.Helper()
-	_, err := store.Await(t.Context(), js, testkit.Spec(t, file), store.Update, slog.New(slog.DiscardHandler))
+	_, err := store.Await(t.Context(), js, testkit.Spec(t, file), provision.Update, nil, slog.New(slog.DiscardHandler))
 	for _, phrase := range phrases {
 		if err == nil || !strings.Contains(err.Error(), phrase) {
 			t.Errorf("got %v, want an error with %q", err, phrase)
@@ -92,24 +93,24 @@ func TestAnyServerNamesTheLimitAndKeepsNothing(t *testing.T) {
 func TestAnyServerGivesByteLimitsOnlyWhereRequired(t *testing.T) {
 	t.Parallel()
 	free := testkit.Start(t, hub).Connect(t, "")
-	open(t, free, limited, store.Update)
+	open(t, free, limited, provision.Update)
 	hasStreams(t, free, ownStreams(-1, -1, 10_000_000)...)
 
 	// The join fits to the byte and to the stream.
 	strict := testkit.Start(t, hub+account("max_bytes_required: true, max_streams: 5, max_file: 41008000, disk_max_stream_bytes: 10M")).Connect(t, "")
 	want := ownStreams(1_008_000, 10_000_000, 10_000_000)
 	for _, file := range []string{limited, limited, pair} {
-		open(t, strict, file, store.Update)
+		open(t, strict, file, provision.Update)
 		hasStreams(t, strict, want...)
 	}
-	open(t, strict, pair+"max_bytes: 5MB", store.Update)
+	open(t, strict, pair+"max_bytes: 5MB", provision.Update)
 	hasStreams(t, strict, ownStreams(1_008_000, 5_000_000, 5_000_000)...)
 }
 
 func TestRefusedGrowthChangesNothing(t *testing.T) {
 	t.Parallel()
 	js := testkit.Start(t, hub+account("max_file: 50M")).Connect(t, "")
-	open(t, js, limited, store.Update)
+	open(t, js, limited, provision.Update)
 	refused(t, js, pair+"max_bytes: 20MB", "allows 50 MB", "needs 60 MB")
 	hasStreams(t, js, ownStreams(-1, -1, 10_000_000)...)
 }
@@ -137,7 +138,7 @@ func TestOneConsumerAStreamIsEnoughOnlyAtHome(t *testing.T) {
 	refused(t, testkit.Start(t, strings.Replace(dial, "//", "//u:p@", 1)).Connect(t, "$JS.hub.API"), pair, "1 consumer a stream (max_consumers)", "needs 2")
 	hasStreams(t, home)
 
-	shard := open(t, home, pair, store.Update).Shard(0)
+	shard := open(t, home, pair, provision.Update).Shard(0)
 	_, stop, err := shard.Follow(t.Context(), 1)
 	testkit.Must(t, err)
 	stop()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
 )
 
 func TestForbiddenSubjectIsShownOnlyAsFarAsItIsFixed(t *testing.T) {
@@ -25,7 +25,7 @@ func TestForbiddenSubjectIsShownOnlyAsFarAsItIsFixed(t *testing.T) {
 		"$JS.API.CONSUMER.CREATE.T.c.row.ann": `under "$JS.API.CONSUMER.CREATE.T.c"`,
 		"$JS.API.DIRECT.GET.T.row.ann":        `under "$JS.API.DIRECT.GET.T"`,
 	} {
-		err := store.Redact(fmt.Errorf("%w: Permissions Violation for Publish to %q", nats.ErrPermissionViolation, subject))
+		err := catalog.Redact(fmt.Errorf("%w: Permissions Violation for Publish to %q", nats.ErrPermissionViolation, subject))
 		if !errors.Is(err, nats.ErrPermissionViolation) || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%s: got %v, want a violation that ends in %s", subject, err, want)
 		}

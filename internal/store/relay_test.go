@@ -15,7 +15,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -24,9 +26,9 @@ const (
 	pair = "name: j\nkey: id\nshards: 2\nsources: {a: {}, b: {}}\n"
 )
 
-func open(t *testing.T, js jetstream.JetStream, file string, access store.Access) *store.Store {
+func open(t *testing.T, js jetstream.JetStream, file string, access provision.Access) *store.Store {
 	t.Helper()
-	s, err := store.Await(t.Context(), js, testkit.Spec(t, file), access, slog.New(slog.DiscardHandler))
+	s, err := store.Await(t.Context(), js, testkit.Spec(t, file), access, nil, slog.New(slog.DiscardHandler))
 	testkit.Must(t, err)
 	return s
 }
@@ -68,13 +70,13 @@ func TestAnyServerReadsAClusterThroughALeaf(t *testing.T) {
 // readsAlike checks that reading from afar gives what the leader's API does at home.
 func readsAlike(t *testing.T, home, afar jetstream.JetStream, file string) {
 	t.Helper()
-	ctx, far, near := t.Context(), open(t, afar, file, store.Create), open(t, home, file, store.Inspect)
+	ctx, far, near := t.Context(), open(t, afar, file, provision.Create), open(t, home, file, provision.Inspect)
 	const log, a, b = "JOIN_j_IN_0", "join.j.in.0.a", "join.j.in.0.b"
 	same := func(what string, read func(*store.Store) (shardlog.Entry, error)) {
 		t.Helper()
 		want, wantErr := read(near)
 		got, err := read(far)
-		if errors.Is(wantErr, store.ErrNotFound) && errors.Is(err, store.ErrNotFound) {
+		if errors.Is(wantErr, natsx.ErrNotFound) && errors.Is(err, natsx.ErrNotFound) {
 			return
 		}
 		testkit.Must(t, errors.Join(wantErr, err))
@@ -82,12 +84,12 @@ func readsAlike(t *testing.T, home, afar jetstream.JetStream, file string) {
 			t.Errorf("%s is entry %d with %d bytes, want %d with %d", what, got.Seq, len(got.Data), want.Seq, len(want.Data))
 		}
 	}
-	same("the first of none", func(s *store.Store) (shardlog.Entry, error) { return s.Next(ctx, log, ">", 1) })
+	same("the first of none", func(s *store.Store) (shardlog.Entry, error) { return s.NATS.Stream(log).Next(ctx, ">", 1) })
 
 	// The owner's consumer counts against a limit. A cluster may lose the first request to it.
 	testkit.Eventually(t, "the log has its consumer", func() bool {
 		_, stop, err := far.Shard(0).Follow(ctx, 1)
-		if !store.IsTransient(err) {
+		if !natsx.IsTransient(err) {
 			testkit.Must(t, err)
 			stop()
 		}
@@ -97,7 +99,7 @@ func readsAlike(t *testing.T, home, afar jetstream.JetStream, file string) {
 	for _, msg := range []*nats.Msg{
 		{Subject: a, Data: full}, {Subject: b}, {Subject: b, Header: nats.Header{"Status": {"503"}}}, {Subject: a, Data: full}, {Subject: b, Data: full}, {Subject: b},
 	} {
-		_, err := far.Publish(ctx, msg)
+		_, err := far.NATS.Publish(ctx, msg)
 		testkit.Must(t, err)
 	}
 	stream, err := home.Stream(ctx, log)
@@ -106,18 +108,18 @@ func readsAlike(t *testing.T, home, afar jetstream.JetStream, file string) {
 
 	for _, filter := range []string{">", a, b, "join.j.log.0.*"} {
 		for _, seq := range []uint64{1, 2, 5, 6, 7} {
-			same(fmt.Sprint("the next of ", filter, " from ", seq), func(s *store.Store) (shardlog.Entry, error) { return s.Next(ctx, log, filter, seq) })
+			same(fmt.Sprint("the next of ", filter, " from ", seq), func(s *store.Store) (shardlog.Entry, error) { return s.NATS.Stream(log).Next(ctx, filter, seq) })
 		}
-		same("the last of "+filter, func(s *store.Store) (shardlog.Entry, error) { return s.Last(ctx, log, filter) })
+		same("the last of "+filter, func(s *store.Store) (shardlog.Entry, error) { return s.NATS.Stream(log).Last(ctx, filter) })
 	}
 	var scanned []uint64
 	var times []time.Time
-	for e, err := range far.Scan(ctx, store.Span{Stream: log, Filter: ">", From: 1, To: 6}) {
+	for e, err := range far.NATS.Scan(ctx, natsx.Span{Stream: log, Filter: ">", From: 1, To: 6}) {
 		testkit.Must(t, err)
 		scanned, times = append(scanned, e.Seq), append(times, e.Stamp, e.Stamp.Add(1))
 	}
 	for _, since := range times {
-		same(fmt.Sprint("the first since ", since), func(s *store.Store) (shardlog.Entry, error) { return s.Since(ctx, log, since) })
+		same(fmt.Sprint("the first since ", since), func(s *store.Store) (shardlog.Entry, error) { return s.NATS.Stream(log).Since(ctx, since) })
 	}
 	if !slices.Equal(scanned, []uint64{1, 3, 4, 5}) {
 		t.Errorf("scanned %v, want 1, 3, 4 and 5", scanned)
@@ -159,12 +161,12 @@ accounts {
 func TestUnknownWayNeedsNoPermissionForConsumers(t *testing.T) {
 	t.Parallel()
 	listen, dial := listenForLeaves(t)
-	_, err := open(t, testkit.Start(t, hub+listen).Connect(t, ""), pair, store.Create).Shard(0).Tick(t.Context())
+	_, err := open(t, testkit.Start(t, hub+listen).Connect(t, ""), pair, provision.Create).Shard(0).Tick(t.Context())
 	testkit.Must(t, err)
 	afar := testkit.Start(t, dial+`default_js_domain {"$G": hub}
 authorization {users: [{user: u, password: p, permissions: {publish: {deny: ["$JS.hub.API.CONSUMER.>"]}}}]}`)
 	js := afar.Connect(t, "", nats.UserInfo("u", "p"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-	e, err := open(t, js, pair, store.Inspect).Shard(0).Next(t.Context(), 1)
+	e, err := open(t, js, pair, provision.Inspect).Shard(0).Next(t.Context(), 1)
 	if err != nil || e.Seq != 1 {
 		t.Errorf("got entry %d and %v, want entry 1", e.Seq, err)
 	}

@@ -4,50 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
-	"strings"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
-
-// restoring stands in for the settings until a restore is whole. No release takes it
-// for settings, so none works on half a join, however the restore ends.
-const restoring = `{"restoring":true}`
-
-// restoringError has the join's name. It is transient, so that a worker waits.
-type restoringError string
-
-func (e restoringError) Error() string {
-	return fmt.Sprintf("join %q is being restored: if that was cut off, run worker delete and restore it again", string(e))
-}
-
-func (restoringError) Unwrap() []error { return []error{nats.ErrTimeout, ErrNoJoin} }
-
-// LastingKeys returns the values in the join's bucket, but for those that speak of running processes.
-func (s *Store) LastingKeys(ctx context.Context) (map[string][]byte, error) {
-	name := s.Spec.Name
-	info, err := s.Info(ctx, names.KVStream(name), jetstream.WithSubjectFilter(">"))
-	if err != nil {
-		return nil, err
-	}
-	values := map[string][]byte{}
-	for subject := range info.State.Subjects {
-		key := strings.TrimPrefix(subject, names.KVSubject(name, ""))
-		if key == names.UndoKey || strings.HasPrefix(key, names.MemberKey("")) || strings.HasPrefix(key, names.LeaseKey("")) {
-			continue
-		}
-		if e, err := s.Key(ctx, key); err != nil && !errors.Is(err, ErrNotFound) {
-			return nil, err
-		} else if len(e.Data) > 0 {
-			values[key] = e.Data
-		}
-	}
-	return values, nil
-}
 
 // Restoration is a join that is being put back. No one else can open it before Finish.
 type Restoration struct {
@@ -58,26 +26,26 @@ type Restoration struct {
 
 // BeginRestore takes a join's name on a server that has nothing of that join.
 func BeginRestore(ctx context.Context, js jetstream.JetStream, join *spec.Spec, bucket jetstream.StreamConfig) (*Restoration, error) {
-	s, err := byName(ctx, js, join.Name)
+	found, err := catalog.New(ctx, js, join, nil)
 	if err != nil {
 		return nil, err
 	}
-	s.Spec = join
+	s := New(found, provision.Inspect)
 	taken := func(stream string) error {
 		return fmt.Errorf("this server has stream %s of join %q, and nothing was changed: stop its workers and feeders, and run worker delete first", stream, join.Name)
 	}
-	for _, config := range Configs(join) {
-		if _, err := s.Info(ctx, config.Name); err == nil {
+	for _, config := range provision.Configs(join) {
+		if _, err := s.NATS.Stream(config.Name).Info(ctx); err == nil {
 			return nil, taken(config.Name)
-		} else if !errors.Is(err, ErrNoStream) {
+		} else if !errors.Is(err, natsx.ErrNoStream) {
 			return nil, err
 		}
 	}
 	r := &Restoration{Store: s}
 	if err = r.Create(ctx, bucket); err == nil {
-		r.revision, err = s.putKey(ctx, names.SettingsKey, []byte(restoring), jetstream.WithExpectLastSequencePerSubject(0))
+		r.revision, err = s.Bucket.AdvanceKey(ctx, names.SettingsKey, 0, []byte(joinbucket.Restoring))
 	}
-	if errors.Is(err, ErrConflict) || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+	if errors.Is(err, natsx.ErrConflict) || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 		return nil, taken(bucket.Name)
 	} else if err != nil {
 		return nil, r.Abandon(ctx, err)
@@ -85,9 +53,21 @@ func BeginRestore(ctx context.Context, js jetstream.JetStream, join *spec.Spec, 
 	return r, nil
 }
 
+// Load makes a stream of what write writes, which is in one of the server's formats for backups.
+func (r *Restoration) Load(ctx context.Context, config jetstream.StreamConfig, write func(io.Writer) error) error {
+	begun, err := r.NATS.Restore(ctx, config, write)
+	if begun {
+		r.made = append(r.made, config.Name)
+	}
+	if err != nil {
+		return fmt.Errorf("restoring stream %s: %w", config.Name, r.explainRestore(err, config))
+	}
+	return nil
+}
+
 // Create makes an empty stream.
 func (r *Restoration) Create(ctx context.Context, config jetstream.StreamConfig) error {
-	_, err := r.JS.CreateStream(ctx, config)
+	err := r.NATS.CreateStream(ctx, config)
 	if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
 		r.made = append(r.made, config.Name)
 	}
@@ -98,14 +78,11 @@ func (r *Restoration) Create(ctx context.Context, config jetstream.StreamConfig)
 }
 
 func (r *Restoration) explainRestore(err error, config jetstream.StreamConfig) error {
-	if isRefusal(err, codeNotClustered, codeNoPlacement, codeNoTier) {
+	if natsx.IsRefusal(err, natsx.CodeNotClustered, natsx.CodeNoPlacement, natsx.CodeNoTier) {
 		return fmt.Errorf("this server cannot hold it with replicas: %d, which --replicas changes: %w", config.Replicas, err)
 	}
-	return r.Explain(err)
+	return r.NATS.Explain(err)
 }
-
-// IsUnplaced reports whether an error says that the cluster has no servers that suit a stream.
-func IsUnplaced(err error) bool { return isRefusal(err, codeNoPlacement) }
 
 // Finish stores the bucket's keys, and last the settings, which open the join to others.
 func (r *Restoration) Finish(ctx context.Context, keys map[string][]byte) error {
@@ -113,17 +90,17 @@ func (r *Restoration) Finish(ctx context.Context, keys map[string][]byte) error 
 		if key == names.SettingsKey {
 			continue
 		}
-		if _, err := r.PutKey(ctx, key, value); err != nil {
+		if _, err := r.Bucket.PutKey(ctx, key, value); err != nil {
 			return err
 		}
 	}
-	return r.SwapKey(ctx, names.SettingsKey, r.revision, keys[names.SettingsKey])
+	return r.Bucket.SwapKey(ctx, names.SettingsKey, r.revision, keys[names.SettingsKey])
 }
 
 // Abandon deletes what has been restored, and adds to the cause how that went.
 func (r *Restoration) Abandon(ctx context.Context, cause error) error {
 	for _, stream := range slices.Backward(r.made) {
-		if err := r.DeleteStream(context.WithoutCancel(ctx), stream); err != nil {
+		if err := r.NATS.Stream(stream).Delete(context.WithoutCancel(ctx)); err != nil {
 			return fmt.Errorf("%w; half a join is left, which worker delete removes: %s", cause, err.Error())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -19,7 +20,7 @@ func TestOperatorsStreamThatCanLoseOrForgeDataIsRefused(t *testing.T) {
 	marking := func(c *config) { c.AllowMsgTTL, c.SubjectDeleteMarkerTTL = true, time.Minute }
 	js, join := testkit.Serve(t, nil).JS, testkit.Spec(t, pair)
 	configs := map[string]config{}
-	for _, c := range store.Configs(join) {
+	for _, c := range provision.Configs(join) {
 		configs[c.Name] = c
 		createStream(t, js, c)
 	}
@@ -58,7 +59,7 @@ func TestOperatorsStreamThatCanLoseOrForgeDataIsRefused(t *testing.T) {
 		changed := configs[c.stream]
 		c.change(&changed)
 		replace(changed)
-		_, err := store.Open(t.Context(), js, join, store.Check)
+		_, err := store.Open(t.Context(), js, join, provision.Check)
 		if err == nil || !strings.Contains(err.Error(), "stream "+c.stream+": it needs") || !strings.Contains(err.Error(), c.needs) {
 			t.Errorf("got %v, want %s to need %s", err, c.stream, c.needs)
 		}
@@ -68,5 +69,5 @@ func TestOperatorsStreamThatCanLoseOrForgeDataIsRefused(t *testing.T) {
 	harmless := configs[out]
 	harmless.Compression, harmless.RePublish = jetstream.S2Compression, &jetstream.RePublish{Source: "join.j.out.>", Destination: "rows.>"}
 	replace(harmless)
-	open(t, js, pair, store.Check)
+	open(t, js, pair, provision.Check)
 }

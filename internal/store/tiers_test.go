@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -78,8 +78,8 @@ func TestAnyServerCountsReplicasAndTiers(t *testing.T) {
 		hasStreams(t, js)
 	}
 	// A file without replicas gets one where the account has no room for three.
-	hasReplicas(t, open(t, node.Connect(t, "", flat), limited, store.Create), 1)
+	hasReplicas(t, open(t, node.Connect(t, "", flat), limited, provision.Create), 1)
 
 	// It fits to the byte, and has no tier for a consumer of one replica.
-	scansTicks(t, open(t, node.Connect(t, "", onlyThree), limited, store.Update).Shard(0))
+	scansTicks(t, open(t, node.Connect(t, "", onlyThree), limited, provision.Update).Shard(0))
 }

@@ -11,23 +11,26 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// output is a join of two shards whose rows are too old as soon as they are stored.
-type output struct {
+// agedOutput is a join of two shards whose rows are too old as soon as they are stored.
+type agedOutput struct {
 	*store.Store
 	t *testing.T
 }
 
-func newOutput(t *testing.T, js jetstream.JetStream) output {
+func newOutput(t *testing.T, js jetstream.JetStream) agedOutput {
 	join := testkit.Spec(t, pair)
 	join.Output.MaxAge = time.Nanosecond
-	s, err := store.Open(t.Context(), js, join, store.Update)
+	s, err := store.Open(t.Context(), js, join, provision.Update)
 	testkit.Must(t, err)
-	return output{s, t}
+	return agedOutput{s, t}
 }
 
 func rowsOf(shard int, rows ...string) (messages []*nats.Msg) {
@@ -38,20 +41,20 @@ func rowsOf(shard int, rows ...string) (messages []*nats.Msg) {
 }
 
 // commit stores some rows of a shard with its next mark.
-func (o output) commit(shard int, torn mark.Torn, rows ...string) {
-	_, previous, _ := o.Mark(o.t.Context(), shard) // zero for the first
+func (o agedOutput) commit(shard int, torn mark.Torn, rows ...string) {
+	_, previous, _ := o.Output.Mark(o.t.Context(), shard) // zero for the first
 	next := &mark.Mark{Version: version.Newest, Torn: torn, Statistics: mark.Statistics{Counts: mark.NewCounts(o.Spec)}}
-	_, err := o.Commit(o.t.Context(), rowsOf(shard, rows...), []store.Claim{{Shard: shard, Previous: previous, Mark: next}})
+	_, err := o.Output.Commit(o.t.Context(), rowsOf(shard, rows...), []output.Claim{{Shard: shard, Previous: previous, Mark: next}})
 	testkit.Must(o.t, err)
 }
 
 // trimsTo trims, and checks which rows are left and that both marks are.
-func (o output) trimsTo(want ...string) {
+func (o agedOutput) trimsTo(want ...string) {
 	o.t.Helper()
 	ctx := o.t.Context()
-	testkit.Must(o.t, o.OutputTrimmer().Trim(ctx))
+	testkit.Must(o.t, o.Output.Trimmer().Trim(ctx))
 	var rows []string
-	for e, err := range o.Walk(ctx, store.Span{Stream: "JOIN_j_OUT", Filter: names.Rows("j"), From: 1, To: store.Forever - 1}) {
+	for e, err := range o.NATS.Walk(ctx, natsx.Span{Stream: "JOIN_j_OUT", Filter: names.Rows("j"), From: 1, To: natsx.Forever - 1}) {
 		testkit.Must(o.t, err)
 		rows = append(rows, string(e.Data))
 	}
@@ -59,7 +62,7 @@ func (o output) trimsTo(want ...string) {
 		o.t.Errorf("the rows %q are left, want %q", rows, want)
 	}
 	for shard := range 2 {
-		if _, seq, err := o.Mark(ctx, shard); seq == 0 {
+		if _, seq, err := o.Output.Mark(ctx, shard); seq == 0 {
 			o.t.Errorf("the mark of shard %d: %v", shard, err)
 		}
 	}
@@ -70,9 +73,9 @@ func TestTrimmingSparesATornBatchUntilAMarkCountsIt(t *testing.T) {
 	o := newOutput(t, testkit.Serve(t, nil).JS)
 	o.commit(0, mark.Torn{}, "a")
 	o.commit(1, mark.Torn{}, "b")
-	_, before, err := o.Mark(t.Context(), 0)
+	_, before, err := o.Output.Mark(t.Context(), 0)
 	testkit.Must(t, err)
-	_, err = o.Commit(t.Context(), rowsOf(0, "torn 1", "torn 2"), nil)
+	_, err = o.Output.Commit(t.Context(), rowsOf(0, "torn 1", "torn 2"), nil)
 	testkit.Must(t, err)
 	o.commit(1, mark.Torn{}, "c")
 	o.trimsTo("torn 1", "torn 2", "c")
@@ -81,10 +84,10 @@ func TestTrimmingSparesATornBatchUntilAMarkCountsIt(t *testing.T) {
 	o.commit(0, torn) // a fence that has not counted them
 	o.trimsTo("torn 1", "torn 2", "c")
 
-	testkit.Must(t, o.CountTorn(t.Context(), 0, &torn))
+	testkit.Must(t, o.Output.CountTorn(t.Context(), 0, &torn))
 	o.commit(0, torn)
 	o.trimsTo()
-	if m, _, err := o.Mark(t.Context(), 0); err != nil || m.Torn.Count() != 2 {
+	if m, _, err := o.Output.Mark(t.Context(), 0); err != nil || m.Torn.Count() != 2 {
 		t.Errorf("the mark that was moved is %+v, %v; want it to count 2 torn rows", m, err)
 	}
 }
@@ -92,11 +95,11 @@ func TestTrimmingSparesATornBatchUntilAMarkCountsIt(t *testing.T) {
 func TestTrimmingLeavesANewerMarkAsItIs(t *testing.T) {
 	t.Parallel()
 	o := newOutput(t, testkit.Serve(t, nil).JS)
-	at, err := o.Publish(t.Context(), &nats.Msg{Subject: names.Mark("j", 0), Data: []byte(`{"version":99}`)})
+	at, err := o.NATS.Publish(t.Context(), &nats.Msg{Subject: names.Mark("j", 0), Data: []byte(`{"version":99}`)})
 	testkit.Must(t, err)
 	o.commit(1, mark.Torn{}, "a", "b")
 	o.trimsTo()
-	if _, seq, err := o.Mark(t.Context(), 0); seq != at || !version.IsNewer(err) {
+	if _, seq, err := o.Output.Mark(t.Context(), 0); seq != at || !version.IsNewer(err) {
 		t.Errorf("the mark is at %d, with %v; want it at %d, and newer", seq, err, at)
 	}
 }
@@ -109,7 +112,7 @@ func TestTrimmingNeedsNoRoomInTheAccount(t *testing.T) {
 	o.commit(1, mark.Torn{}, "a", "b")
 	createStream(t, js, jetstream.StreamConfig{Name: "HOG", Subjects: []string{"hog"}})
 	for size := 10_000; size > 0; {
-		if _, err := o.Publish(t.Context(), &nats.Msg{Subject: "hog", Data: make([]byte, size)}); errors.Is(err, store.ErrFull) {
+		if _, err := o.NATS.Publish(t.Context(), &nats.Msg{Subject: "hog", Data: make([]byte, size)}); errors.Is(err, natsx.ErrFull) {
 			size /= 10
 		} else {
 			testkit.Must(t, err)
@@ -124,10 +127,10 @@ func TestTrimmingSparesRowsForAForwarderWithAnotherFile(t *testing.T) {
 	o.commit(0, mark.Torn{}, "a")
 	o.commit(1, mark.Torn{}, "b")
 	for key, value := range map[string]string{names.LeaseKey(names.ForwarderJob): "session", names.MemberKey("session"): "{}"} {
-		_, err := o.PutKey(t.Context(), key, []byte(value))
+		_, err := o.Bucket.PutKey(t.Context(), key, []byte(value))
 		testkit.Must(t, err)
 	}
 	o.trimsTo("a", "b")
-	testkit.Must(t, o.ForgetKey(t.Context(), names.MemberKey("session")))
+	testkit.Must(t, o.Bucket.ForgetKey(t.Context(), names.MemberKey("session")))
 	o.trimsTo()
 }

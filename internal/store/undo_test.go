@@ -8,7 +8,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -28,7 +30,7 @@ func interrupted(t *testing.T, js jetstream.JetStream, subject string, do func()
 func TestFailedCreationSparesAJoinThatAnotherCompleted(t *testing.T) {
 	t.Parallel()
 	js := testkit.Start(t, smallServer).Connect(t, "")
-	other := func() { open(t, js, pair, store.Create) }
+	other := func() { open(t, js, pair, provision.Create) }
 	refused(t, interrupted(t, js, "STREAM.CREATE.JOIN_j_IN_1", other), limited, "max_file_store")
 	hasStreams(t, js, "KV_JOIN_j -1", "OBJ_JOIN_j -1", "JOIN_j_OUT 10000000", "JOIN_j_IN_0 10000000", "JOIN_j_IN_1 -1")
 }
@@ -37,13 +39,13 @@ func TestJoinIsNotOpenedWhileItsCreationIsUndone(t *testing.T) {
 	t.Parallel()
 	js := testkit.Start(t, smallServer).Connect(t, "")
 	other := func() {
-		if _, err := store.Open(t.Context(), js, testkit.Spec(t, pair), store.Create); !store.IsTransient(err) {
+		if _, err := store.Open(t.Context(), js, testkit.Spec(t, pair), provision.Create); !natsx.IsTransient(err) {
 			t.Errorf("got %v while a stream was about to be deleted, want to be told to wait", err)
 		}
 	}
 	// The first sees the other's settings before its second deletion, and stops.
-	_, _ = store.Open(t.Context(), interrupted(t, js, "STREAM.DELETE.JOIN_j_IN_0", other), testkit.Spec(t, limited), store.Create)
-	open(t, js, pair, store.Update)
+	_, _ = store.Open(t.Context(), interrupted(t, js, "STREAM.DELETE.JOIN_j_IN_0", other), testkit.Spec(t, limited), provision.Create)
+	open(t, js, pair, provision.Update)
 	hasStreams(t, js, ownStreams(-1, -1, -1)...)
 }
 
@@ -79,7 +81,7 @@ func TestUndoingDeletesNothingWithNoRoomForTheBucket(t *testing.T) {
 func TestFailedCreationSparesWhatItDidNotMakeOrIsInUse(t *testing.T) {
 	t.Parallel()
 	js := testkit.Start(t, smallServer).Connect(t, "")
-	createStream(t, js, store.Configs(testkit.Spec(t, limited))[2])
+	createStream(t, js, provision.Configs(testkit.Spec(t, limited))[2])
 	refused(t, js, limited, "max_file_store")
 	hasStreams(t, js, "JOIN_j_OUT 10000000")
 
@@ -101,7 +103,7 @@ func TestFailedCreationSparesAStreamThatTheFileNames(t *testing.T) {
 func TestLoserOfARaceLeavesNoLogs(t *testing.T) {
 	t.Parallel()
 	js := testkit.Start(t, hub).Connect(t, "")
-	other := func() { open(t, js, pair, store.Create) }
+	other := func() { open(t, js, pair, provision.Create) }
 	refused(t, interrupted(t, js, "STREAM.CREATE.JOIN_j_IN_3", other), strings.Replace(pair, "shards: 2", "shards: 4", 1), "shards: 2", "says 4")
 	hasStreams(t, js, ownStreams(-1, -1, -1)...)
 }

@@ -21,9 +21,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -112,7 +114,7 @@ func (f *Fixture) Create(joinFile string) *Fixture {
 	f.Spec = Spec(f.t, joinFile)
 	f.Feeder, err = feed.New(f.t.Context(), f.JS, f.Spec, feed.Options{})
 	Must(f.t, err)
-	f.Store, err = store.Open(f.t.Context(), f.JS, f.Spec, store.Inspect)
+	f.Store, err = store.Open(f.t.Context(), f.JS, f.Spec, provision.Inspect)
 	Must(f.t, err)
 	return f
 }
@@ -213,9 +215,9 @@ func in(r *status.Report) (n uint64) {
 func (f *Fixture) Output(filter string) (messages []shardlog.Entry) {
 	f.t.Helper()
 	stream := subjects.OutStream(f.Spec.Name)
-	info, err := f.Store.Info(f.t.Context(), stream)
+	info, err := f.Store.NATS.Stream(stream).Info(f.t.Context())
 	Must(f.t, err)
-	for e, err := range f.Store.Scan(f.t.Context(), store.Span{Stream: stream, Filter: filter, From: 1, To: info.State.LastSeq}) {
+	for e, err := range f.Store.NATS.Scan(f.t.Context(), natsx.Span{Stream: stream, Filter: filter, From: 1, To: info.State.LastSeq}) {
 		Must(f.t, err)
 		messages = append(messages, *e)
 	}

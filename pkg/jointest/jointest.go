@@ -15,8 +15,10 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -33,7 +35,7 @@ type Fleet struct {
 
 	spec       *join.Spec
 	server     *embedded.Server
-	clock      *store.Clock
+	clock      *natsx.Clock
 	store      *store.Store
 	feeder     *feed.Feeder
 	stops      []func() error
@@ -83,12 +85,12 @@ func (f *Fleet) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.clock = store.NewClock(js)
-	f.JetStream = f.clock
+	f.clock = natsx.NewClock()
+	f.JetStream = natsx.ClockedJetStream{JetStream: js, Clock: f.clock}
 	if err := f.createBuckets(ctx); err != nil {
 		return err
 	}
-	if f.store, err = store.Open(ctx, f.JetStream, f.spec, store.Create); err != nil {
+	if f.store, err = store.OpenWithClock(ctx, js, f.spec, provision.Create, f.clock); err != nil {
 		return err
 	}
 	f.feeder, err = feed.New(ctx, f.JetStream, f.spec, feed.Options{})

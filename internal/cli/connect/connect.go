@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
 )
 
 // Connect returns a connection that, once made, reconnects for ever. Close it
@@ -76,7 +76,7 @@ func Lasting(logger *slog.Logger) []nats.Option {
 		}),
 		nats.ReconnectHandler(func(nc *nats.Conn) { logger.Info("reconnected to NATS", "server", nc.ConnectedAddr()) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			logger.Warn("NATS reports an error", "error", store.Redact(err))
+			logger.Warn("NATS reports an error", "error", catalog.Redact(err))
 		}),
 	}
 }

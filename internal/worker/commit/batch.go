@@ -10,14 +10,14 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 // batch has one claim for each of its lanes: the mark of that lane's last part.
 type batch struct {
 	messages []*nats.Msg
 	lanes    []*Lane
-	claims   []store.Claim
+	claims   []output.Claim
 }
 
 // assemble makes a batch of parts, less what a torn batch has stored of them. The
@@ -27,7 +27,7 @@ func (c *Committer) assemble(parts []Part) (b batch) {
 	for _, part := range parts {
 		lane := part.lane
 		if len(b.lanes) == 0 || b.lanes[len(b.lanes)-1] != lane {
-			b.lanes, b.claims = append(b.lanes, lane), append(b.claims, store.Claim{Shard: lane.shard, Previous: lane.previous})
+			b.lanes, b.claims = append(b.lanes, lane), append(b.claims, output.Claim{Shard: lane.shard, Previous: lane.previous})
 			torn = mark.Torn{Rows: mark.Surplus{Count: lane.torn.Rows.Count}, Letters: mark.Surplus{Count: lane.torn.Letters.Count}, Strays: lane.torn.Strays}
 		}
 		if torn.Count() == 0 {

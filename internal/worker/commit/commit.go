@@ -15,16 +15,17 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 // maxBatches is how many may be on their way at once, each with other shards. Only a full
 // one has company: the server then has the next at hand while it syncs or replicates.
 const maxBatches = 4
 
-// Output is the output stream. [*store.Store] documents the methods.
+// Output is the output stream. [*output.Stream] documents the methods.
 type Output interface {
-	Commit(ctx context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error)
+	Commit(ctx context.Context, messages []*nats.Msg, claims []output.Claim) (uint64, error)
 	Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
 	CountTorn(ctx context.Context, shard int, torn *mark.Torn) error
 	Abandon(ctx context.Context, shard int, batch string) error
@@ -67,14 +68,14 @@ type Committer struct {
 func New(config Config) *Committer {
 	c := &Committer{config: config, wake: make(chan struct{}, 1)}
 	c.pacer.lingers, c.pacer.urged = config.Linger, make(chan struct{}, 1)
-	c.maxMessages.Store(store.MaxBatch)
-	c.maxParts.Store(store.MaxBatch)
+	c.maxMessages.Store(natsx.MaxBatch)
+	c.maxParts.Store(natsx.MaxBatch)
 	return c
 }
 
 // MaxPart is how many messages a part may have. It is small enough for whole parts
 // to fill a batch well.
-func (c *Committer) MaxPart() int { return int(min(store.MaxBatch/10, c.maxMessages.Load())) - 1 }
+func (c *Committer) MaxPart() int { return int(min(natsx.MaxBatch/10, c.maxMessages.Load())) - 1 }
 
 // Holding reports whether the next batch is being held back for more to join it.
 func (c *Committer) Holding() bool { return c.pacer.holding.Load() }
@@ -89,7 +90,7 @@ type refusal struct {
 // lasted longer than an election.
 func (c *Committer) Blocked() string {
 	const lasting = 10 * time.Second
-	if r := c.recentRefusal(); r != nil && (errors.Is(r.err, store.ErrFull) || r.at.Sub(r.since) > lasting) {
+	if r := c.recentRefusal(); r != nil && (errors.Is(r.err, natsx.ErrFull) || r.at.Sub(r.since) > lasting) {
 		return r.err.Error()
 	}
 	return ""
@@ -161,7 +162,7 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 	if c.recovering.Load() == 0 {
 		c.refusal.Store(nil)
 	}
-	if c.maxParts.Store(min(2*c.maxParts.Load(), store.MaxBatch)); c.config.OnCommit != nil {
+	if c.maxParts.Store(min(2*c.maxParts.Load(), natsx.MaxBatch)); c.config.OnCommit != nil {
 		c.config.OnCommit(time.Since(start))
 	}
 	return nil
@@ -171,8 +172,8 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 	c.recovering.Add(1)
 	defer c.recovering.Add(-1)
-	failure, _ := errors.AsType[*store.BatchError](cause)
-	refusedWhole := errors.Is(cause, store.ErrConflict)
+	failure, _ := errors.AsType[*natsx.BatchError](cause)
+	refusedWhole := errors.Is(cause, natsx.ErrConflict)
 	switch {
 	case refusedWhole || ctx.Err() != nil:
 	case failure != nil && failure.Limit > 0:

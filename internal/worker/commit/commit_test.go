@@ -16,14 +16,15 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
 // faulty is a real output stream whose next batches go wrong, each in its own way.
 type faulty struct {
-	*store.Store
+	*output.Stream
 	faults chan fault
 	// settling, if set, is called before a failed batch is abandoned.
 	settling func(context.Context)
@@ -33,39 +34,39 @@ type faulty struct {
 }
 
 // fault stands in for a commit.
-type fault func(ctx context.Context, s *store.Store, messages []*nats.Msg, claims []store.Claim) error
+type fault func(ctx context.Context, s *output.Stream, messages []*nats.Msg, claims []output.Claim) error
 
-func (f *faulty) Commit(ctx context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+func (f *faulty) Commit(ctx context.Context, messages []*nats.Msg, claims []output.Claim) (uint64, error) {
 	if len(messages) > 0 {
 		f.mu.Lock()
 		f.sizes = append(f.sizes, len(messages)+len(claims))
 		f.mu.Unlock()
 		if len(f.faults) > 0 {
-			return 0, (<-f.faults)(ctx, f.Store, messages, claims)
+			return 0, (<-f.faults)(ctx, f.Stream, messages, claims)
 		}
 	}
-	return f.Store.Commit(ctx, messages, claims)
+	return f.Stream.Commit(ctx, messages, claims)
 }
 
 func (f *faulty) Abandon(ctx context.Context, shard int, batch string) error {
 	if f.settling != nil {
 		f.settling(ctx)
 	}
-	return f.Store.Abandon(ctx, shard, batch)
+	return f.Stream.Abandon(ctx, shard, batch)
 }
 
-func lostRequest(context.Context, *store.Store, []*nats.Msg, []store.Claim) error {
+func lostRequest(context.Context, *output.Stream, []*nats.Msg, []output.Claim) error {
 	return nats.ErrTimeout
 }
 
-func lostReply(ctx context.Context, s *store.Store, messages []*nats.Msg, claims []store.Claim) error {
+func lostReply(ctx context.Context, s *output.Stream, messages []*nats.Msg, claims []output.Claim) error {
 	_, err := s.Commit(ctx, messages, claims)
 	return cmp.Or(err, nats.ErrTimeout)
 }
 
 // tornAfter leaves the first messages as a full store does: in a batch, with no mark after them.
 func tornAfter(n int) fault {
-	return func(ctx context.Context, s *store.Store, messages []*nats.Msg, _ []store.Claim) error {
+	return func(ctx context.Context, s *output.Stream, messages []*nats.Msg, _ []output.Claim) error {
 		_, err := s.Commit(ctx, messages[:n], nil)
 		return cmp.Or(err, nats.ErrTimeout)
 	}
@@ -80,7 +81,7 @@ type bench struct {
 
 func newBench(t *testing.T, faults ...fault) *bench {
 	fx := testkit.New(t, "name: j\nshards: 2\nkey: k\nsources: {a: , b: }")
-	out := &faulty{Store: fx.Store, faults: make(chan fault, len(faults))}
+	out := &faulty{Stream: fx.Store.Output, faults: make(chan fault, len(faults))}
 	for _, f := range faults {
 		out.faults <- f
 	}
@@ -101,8 +102,8 @@ type owner struct {
 }
 
 func (b *bench) claim(shard int, name string) *owner {
-	last, seq, err := b.Store.Mark(b.t.Context(), shard)
-	if errors.Is(err, store.ErrNotFound) {
+	last, seq, err := b.Store.Output.Mark(b.t.Context(), shard)
+	if errors.Is(err, natsx.ErrNotFound) {
 		last, err = mark.Blank(b.Spec), nil
 	}
 	testkit.Must(b.t, err)
@@ -240,8 +241,8 @@ func TestRestOfATornPackKeepsItsPlaces(t *testing.T) {
 
 func TestFullBatchHoldsUpItsOwnShardAlone(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, func(context.Context, *store.Store, []*nats.Msg, []store.Claim) error {
-		return &store.BatchError{ID: "full", Err: store.ErrFull}
+	b := newBench(t, func(context.Context, *output.Stream, []*nats.Msg, []output.Claim) error {
+		return &natsx.BatchError{ID: "full", Err: natsx.ErrFull}
 	})
 	reached, freed := make(chan struct{}), make(chan struct{})
 	b.out.settling = func(ctx context.Context) {

@@ -12,25 +12,25 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
 // flaky is a real output stream at which every fifth batch goes wrong.
 type flaky struct {
-	*store.Store
+	*output.Stream
 	batches atomic.Int64
 }
 
-func (f *flaky) Commit(ctx context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+func (f *flaky) Commit(ctx context.Context, messages []*nats.Msg, claims []output.Claim) (uint64, error) {
 	if len(messages) > 1 {
 		if n := int(f.batches.Add(1)); n%5 == 0 {
 			faults := []fault{lostRequest, lostReply, tornAfter(2 + n%(len(messages)-1))}
-			return 0, faults[n%len(faults)](ctx, f.Store, messages, claims)
+			return 0, faults[n%len(faults)](ctx, f.Stream, messages, claims)
 		}
 	}
-	return f.Store.Commit(ctx, messages, claims)
+	return f.Stream.Commit(ctx, messages, claims)
 }
 
 func TestBatchesThatFailAmongOthersInFlightAreStoredOnce(t *testing.T) {
@@ -38,7 +38,7 @@ func TestBatchesThatFailAmongOthersInFlightAreStoredOnce(t *testing.T) {
 	const shards, parts = 6, 30
 	fx := testkit.New(t, fmt.Sprintf("name: j\nshards: %d\nkey: k\nsources: {a: , b: }", shards))
 	b := &bench{Fixture: fx, t: t, committer: commit.New(commit.Config{
-		Output: &flaky{Store: fx.Store}, Join: "j", MaxBytes: 60, Linger: true, Logger: slog.New(slog.DiscardHandler),
+		Output: &flaky{Stream: fx.Store.Output}, Join: "j", MaxBytes: 60, Linger: true, Logger: slog.New(slog.DiscardHandler),
 	})}
 	b.run()
 	var owners [shards]*owner

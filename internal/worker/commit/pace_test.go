@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 func TestHowLongABatchIsHeld(t *testing.T) {
@@ -37,7 +37,7 @@ func TestHowLongABatchIsHeld(t *testing.T) {
 			lane.Hurry() // which the last batch answers
 			p.begin()
 			time.Sleep(c.took)
-			p.end(batch{messages: rows(c.lastRows), claims: make([]store.Claim, 1)})
+			p.end(batch{messages: rows(c.lastRows), claims: make([]output.Claim, 1)})
 			time.Sleep(c.idle)
 
 			start := time.Now()

@@ -6,7 +6,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 // settle finds out what became of the last batch for the shard, whoever sent it. It
@@ -19,9 +20,9 @@ func (l *Lane) settle(ctx context.Context, inDoubt bool) {
 		case err == nil:
 			l.publish()
 			return
-		case errors.Is(err, ErrFenced), errors.Is(err, store.ErrNoStream), errors.Is(err, nats.ErrConnectionClosed):
+		case errors.Is(err, ErrFenced), errors.Is(err, natsx.ErrNoStream), errors.Is(err, nats.ErrConnectionClosed):
 			l.fail(err)
-		case !errors.Is(err, store.ErrConflict) && ctx.Err() == nil:
+		case !errors.Is(err, natsx.ErrConflict) && ctx.Err() == nil:
 			l.committer.warn("cannot store a mark, and will try again", err)
 		}
 		if _, ended := l.Progress(); ended != nil || !sleep(ctx, backoff(failures)) {
@@ -33,7 +34,7 @@ func (l *Lane) settle(ctx context.Context, inDoubt bool) {
 func (l *Lane) trySettling(ctx context.Context, inDoubt bool) error {
 	out := l.committer.config.Output
 	switch found, seq, err := out.Mark(ctx, l.shard); {
-	case err != nil && seq == 0 && !errors.Is(err, store.ErrNotFound):
+	case err != nil && seq == 0 && !errors.Is(err, natsx.ErrNotFound):
 		return err
 	case seq == l.previous:
 	case err != nil || found.Owner != l.last.Owner:
@@ -71,7 +72,7 @@ func (l *Lane) trySettling(ctx context.Context, inDoubt bool) error {
 func (l *Lane) fence(ctx context.Context) error {
 	again := *l.last
 	again.Torn = l.torn
-	seq, err := l.committer.config.Output.Commit(ctx, nil, []store.Claim{{Shard: l.shard, Previous: l.previous, Mark: &again}})
+	seq, err := l.committer.config.Output.Commit(ctx, nil, []output.Claim{{Shard: l.shard, Previous: l.previous, Mark: &again}})
 	if err == nil {
 		l.previous = seq
 	}

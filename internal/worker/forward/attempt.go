@@ -8,7 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/target"
 )
 
 const (
@@ -37,7 +37,7 @@ type attempt struct {
 	stop   <-chan struct{}
 
 	// streams are those of the target, each with the last sequence that it is known to have stored.
-	streams []store.TargetStream
+	streams []target.Stream
 	checked time.Time // when their configs were last looked at
 	room    int       // in the next batch
 	moved   bool      // whether the target has taken anything

@@ -12,7 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // sendBatch settles a message and a bounded run of those that are ready after it.
@@ -113,7 +113,7 @@ func (a *attempt) send(ctx context.Context, wave []*parcel) error {
 		case receipt.Err == nil:
 			l.sent(p)
 			a.reach(receipt)
-		case errors.Is(receipt.Err, store.ErrTooLarge):
+		case errors.Is(receipt.Err, natsx.ErrTooLarge):
 			l.refuse(p, receipt.Err)
 		case failure == nil:
 			// A row's own subject has its values, which must not reach the status or the log.
@@ -126,7 +126,7 @@ func (a *attempt) send(ctx context.Context, wave []*parcel) error {
 	return failure
 }
 
-func (a *attempt) reach(receipt store.Receipt) {
+func (a *attempt) reach(receipt natsx.Receipt) {
 	a.moved = true
 	for i := range a.streams {
 		if end := &a.streams[i]; end.Stream == receipt.Stream {

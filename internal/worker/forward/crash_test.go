@@ -17,7 +17,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
@@ -53,8 +53,8 @@ func (f *faulty) Commit(ctx context.Context, p *forwarding.Progress, revision ui
 
 const hiddenID = "Hidden-Id"
 
-func (f *faulty) Send(ctx context.Context, messages []*nats.Msg, deadline time.Time) []store.Receipt {
-	receipts := make([]store.Receipt, len(messages))
+func (f *faulty) Send(ctx context.Context, messages []*nats.Msg, deadline time.Time) []natsx.Receipt {
+	receipts := make([]natsx.Receipt, len(messages))
 	for _, i := range f.random.Perm(len(messages)) {
 		if receipts[i].Err = f.step(); receipts[i].Err != nil {
 			continue
@@ -64,7 +64,7 @@ func (f *faulty) Send(ctx context.Context, messages []*nats.Msg, deadline time.T
 		hidden.Header.Del(jetstream.MsgIDHeader)
 		receipts[i] = f.Target.Send(ctx, []*nats.Msg{hidden}, deadline)[0]
 		if err := f.step(); err != nil {
-			receipts[i] = store.Receipt{Err: err}
+			receipts[i] = natsx.Receipt{Err: err}
 		}
 	}
 	return receipts
@@ -138,7 +138,7 @@ func TestLossOfEveryStep(t *testing.T) {
 				r := newRig(t, c.output, c.stream)
 				r.cohorts = name == "cohorts"
 				testkit.Must(t, forward.Prepare(t.Context(), r.config()))
-				begun, err := r.Store.Key(t.Context(), names.ForwarderKey)
+				begun, err := r.Store.Bucket.Key(t.Context(), names.ForwarderKey)
 				testkit.Must(t, err)
 				r.commit(slices.Insert(slices.Clone(sendable[:3]), 2, large)...)
 				r.commit(sendable[3:]...)
@@ -151,7 +151,7 @@ func TestLossOfEveryStep(t *testing.T) {
 
 					testkit.Must(t, r.JS.DeleteStream(t.Context(), "BILLING"))
 					r.setStream(c.stream)
-					_, err := r.Store.PutKey(t.Context(), names.ForwarderKey, begun.Data)
+					_, err := r.Store.Bucket.PutKey(t.Context(), names.ForwarderKey, begun.Data)
 					testkit.Must(t, err)
 				}
 				if lost < 2*len(sendable) {
@@ -173,7 +173,7 @@ func (r *rig) finish(sent uint64) {
 	if err := forward.Run(r.t.Context(), nil, config); !errors.Is(err, errEnd) {
 		r.t.Fatal(err)
 	}
-	info, err := r.Store.Info(r.t.Context(), "BILLING")
+	info, err := r.Store.NATS.Stream("BILLING").Info(r.t.Context())
 	testkit.Must(r.t, err)
 	if p := last.progress; p.Sent != sent || p.Refused != 1 || p.Expired != 0 || len(p.Ahead) > 0 || info.State.LastSeq != sent {
 		r.t.Fatalf("the target was written %d times for %d rows, and the progress is %+v", info.State.LastSeq, sent, p)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // skew is by how much the clocks of the output stream's and the target's servers may differ.
@@ -69,7 +69,7 @@ func (a *attempt) gather(ctx context.Context) error {
 		since = l.Stamp
 	}
 	switch oldest, err := a.Outbox.NextRow(ctx, l.Next); {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, natsx.ErrNotFound):
 		l.Blocked = ""
 	case err != nil:
 		return err

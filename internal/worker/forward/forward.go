@@ -21,13 +21,15 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record/subject"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
+	"github.com/jetjoin/jetjoin/internal/store/target"
 )
 
-// Outbox is the join's side. [*store.Outbox] documents the methods.
+// Outbox is the join's side. [*output.Outbox] documents the methods.
 type Outbox interface {
 	Progress(ctx context.Context) (*forwarding.Progress, uint64, error)
 	Commit(ctx context.Context, p *forwarding.Progress, revision uint64) (uint64, error)
@@ -39,12 +41,12 @@ type Outbox interface {
 	Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error]
 }
 
-// Target is the user's side. [*store.Target] documents the methods.
+// Target is the user's side. [*target.Target] documents the methods.
 type Target interface {
-	Streams(ctx context.Context) ([]store.TargetStream, error)
+	Streams(ctx context.Context) ([]target.Stream, error)
 	Stored(ctx context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error]
 	Last(ctx context.Context, stream string, subjects []string) (map[string]*shardlog.Entry, error)
-	Send(ctx context.Context, messages []*nats.Msg, deadline time.Time) []store.Receipt
+	Send(ctx context.Context, messages []*nats.Msg, deadline time.Time) []natsx.Receipt
 	Close()
 }
 
@@ -74,7 +76,7 @@ func In(s *store.Store, logger *slog.Logger) (Config, error) {
 		}
 		return other.Spec, nil
 	}
-	return Config{OtherJoin: otherJoin, Spec: s.Spec, Template: target.Template, Outbox: s.Outbox(), Target: target, Logger: logger}, nil
+	return Config{OtherJoin: otherJoin, Spec: s.Spec, Template: target.Template, Outbox: s.Output.Outbox(), Target: target, Logger: logger}, nil
 }
 
 // Prepare is for a worker that starts, before it makes any row. It fails if no stream
@@ -82,7 +84,7 @@ func In(s *store.Store, logger *slog.Logger) (Config, error) {
 func Prepare(ctx context.Context, config Config) error {
 	for {
 		err := prepare(ctx, config)
-		if !store.IsTransient(err) {
+		if !natsx.IsTransient(err) {
 			return err
 		}
 		config.Logger.Warn("waiting for JetStream", "error", err)
@@ -130,7 +132,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		if a.moved {
 			failures = 0
 		}
-		if failures > 0 || !store.IsTransient(err) {
+		if failures > 0 || !natsx.IsTransient(err) {
 			l.Blocked = err.Error()
 			config.Logger.Warn("rows cannot be sent to output.subject, and wait in the output stream", "error", err)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -40,7 +40,7 @@ func openLedger(ctx context.Context, config Config) (*ledger, error) {
 		return l, l.upgrade(ctx)
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
-	case !errors.Is(err, store.ErrNotFound):
+	case !errors.Is(err, natsx.ErrNotFound):
 		return nil, err
 	}
 	l.Version, l.Subject, l.Shards = version.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
@@ -80,7 +80,7 @@ func (l *ledger) rewind(ctx context.Context) (rewound bool, _ error) {
 	next := end + 1
 	if unseen, err := l.outbox.Since(ctx, l.Stamp.Add(1)); err == nil && unseen.Stamp.After(l.Stamp) {
 		next = min(next, unseen.Seq)
-	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+	} else if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 		return false, err
 	}
 	if next >= l.Next {

@@ -16,8 +16,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
@@ -57,7 +60,7 @@ func newRig(t testing.TB, output string, streams ...jetstream.StreamConfig) *rig
 func (r *rig) use(output string) *rig {
 	var err error
 	r.Spec = testkit.Spec(r.t, joinFile+strings.ReplaceAll(output, "\n", "\n  "))
-	r.Store, err = store.Open(r.t.Context(), r.JS, r.Spec, store.Create)
+	r.Store, err = store.Open(r.t.Context(), r.JS, r.Spec, provision.Create)
 	testkit.Must(r.t, err)
 	return r
 }
@@ -106,15 +109,15 @@ func (r *rig) commit(rows ...string) {
 			header = nats.Header{shardlog.ContentType: {shardlog.Packed}, forwarding.CohortHeader: {region[len(`":"`):][:2]}}
 		}
 		messages = append(messages, &nats.Msg{Subject: names.Out("j", shard), Header: header, Data: []byte(row)})
-		r.made[shard] += store.Lines([]byte(row))
+		r.made[shard] += output.Lines([]byte(row))
 	}
-	var claims []store.Claim
+	var claims []output.Claim
 	for shard := range r.made {
 		m := mark.Blank(r.Spec)
 		m.Counts.Rows = r.made[shard]
-		claims = append(claims, store.Claim{Shard: shard, Previous: r.marked[shard], Mark: m})
+		claims = append(claims, output.Claim{Shard: shard, Previous: r.marked[shard], Mark: m})
 	}
-	last, err := r.Store.Commit(r.t.Context(), messages, claims)
+	last, err := r.Store.Output.Commit(r.t.Context(), messages, claims)
 	testkit.Must(r.t, err)
 	r.marked = [2]uint64{last - 1, last}
 }
@@ -181,7 +184,7 @@ func (r *rig) settles(sent, refused, expired uint64) *forwarded.State {
 // stored returns what a stream holds, without a consumer.
 func (r *rig) stored(stream string) (entries []shardlog.Entry) {
 	r.t.Helper()
-	for e, err := range r.Store.Walk(r.t.Context(), store.Span{Stream: stream, Filter: ">", From: 1, To: store.Forever - 1}) {
+	for e, err := range r.Store.NATS.Walk(r.t.Context(), natsx.Span{Stream: stream, Filter: ">", From: 1, To: natsx.Forever - 1}) {
 		testkit.Must(r.t, err)
 		entries = append(entries, *e)
 	}
@@ -213,5 +216,5 @@ func (r *rig) outlastWindow() {
 		}
 		return stored == 2
 	})
-	testkit.Must(r.t, r.Store.Purge(r.t.Context(), stream, jetstream.WithPurgeSubject(subject)))
+	testkit.Must(r.t, r.Store.NATS.Stream(stream).Purge(r.t.Context(), jetstream.WithPurgeSubject(subject)))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -20,7 +20,7 @@ func pack(rows ...string) string { return strings.Join(rows, "\n") + "\n" }
 
 // expire does to the rows so far what output.max_age does.
 func (r *rig) expire() {
-	testkit.Must(r.t, r.Store.Purge(r.t.Context(), names.OutStream("j"), jetstream.WithPurgeSubject(names.Rows("j"))))
+	testkit.Must(r.t, r.Store.NATS.Stream(names.OutStream("j")).Purge(r.t.Context(), jetstream.WithPurgeSubject(names.Rows("j"))))
 }
 
 func TestExpiredRowsAreCounted(t *testing.T) {
@@ -39,7 +39,7 @@ func TestExpiredRowsAreCounted(t *testing.T) {
 	stop, _ = r.start()
 	r.settles(6, 0, 3)
 	stop()
-	if p, _, err := r.Store.Outbox().Progress(t.Context()); err != nil || p.Expired != 3 || p.LastExpiry.IsZero() {
+	if p, _, err := r.Store.Output.Outbox().Progress(t.Context()); err != nil || p.Expired != 3 || p.LastExpiry.IsZero() {
 		t.Errorf("got %+v and %v", p, err)
 	}
 }
@@ -48,7 +48,7 @@ func TestRowsOfATornBatchAreRows(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(nil))
 	r.start()
-	_, err := r.Store.Publish(t.Context(), &nats.Msg{Subject: names.Out("j", 0), Data: []byte(row(0, "eu", 0))})
+	_, err := r.Store.NATS.Publish(t.Context(), &nats.Msg{Subject: names.Out("j", 0), Data: []byte(row(0, "eu", 0))})
 	testkit.Must(t, err)
 	r.commit() // a mark that is still short of it
 	r.settles(1, 0, 0)
@@ -146,7 +146,7 @@ func TestStaleForwarderFindsOut(t *testing.T) {
 		}
 		return err != nil
 	})
-	if !errors.Is(err, store.ErrConflict) {
+	if !errors.Is(err, natsx.ErrConflict) {
 		t.Fatalf("got %v", err)
 	}
 	r.start()
@@ -156,14 +156,14 @@ func TestStaleForwarderFindsOut(t *testing.T) {
 func TestNewerProgressIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(nil))
-	revision, err := r.Store.PutKey(t.Context(), names.ForwarderKey, []byte(`{"version":99}`))
+	revision, err := r.Store.Bucket.PutKey(t.Context(), names.ForwarderKey, []byte(`{"version":99}`))
 	testkit.Must(t, err)
 	testkit.Must(t, forward.Prepare(t.Context(), r.config()))
 	if err := forward.Run(t.Context(), nil, r.config()); !version.IsNewer(err) {
 		t.Errorf("got %v", err)
 	}
 	r.awaitBlocked("newer release")
-	if e, err := r.Store.Key(t.Context(), names.ForwarderKey); err != nil || e.Seq != revision {
+	if e, err := r.Store.Bucket.Key(t.Context(), names.ForwarderKey); err != nil || e.Seq != revision {
 		t.Errorf("got %s and %v", e.Data, err)
 	}
 }
@@ -177,7 +177,7 @@ func BenchmarkForward(b *testing.B) {
 	b.ResetTimer()
 	r.start()
 	testkit.Eventually(b, "the rows are sent", func() bool {
-		info, err := r.Store.Info(b.Context(), "BILLING")
+		info, err := r.Store.NATS.Stream("BILLING").Info(b.Context())
 		return err == nil && info.State.Msgs == uint64(b.N)
 	})
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "rows/s")

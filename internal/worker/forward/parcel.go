@@ -11,7 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 const keyHeader = "Join-Key"
@@ -41,7 +41,7 @@ type parcel struct {
 // parcels returns what is to be sent for a message with rows.
 func (a *attempt) parcels(e *shardlog.Entry, shard int) []*parcel {
 	header := nats.Header(e.Header)
-	whole := &parcel{rows: store.Lines(e.Data), cohort: header.Get(forwarding.CohortHeader), msg: &nats.Msg{Header: nats.Header{}, Data: e.Data}}
+	whole := &parcel{rows: output.Lines(e.Data), cohort: header.Get(forwarding.CohortHeader), msg: &nats.Msg{Header: nats.Header{}, Data: e.Data}}
 	_, whole.packed = header[shardlog.ContentType]
 	whole.Began, whole.Shard, whole.Seq, whole.Stamp = a.ledger.Began, shard, e.Seq, e.Stamp.UnixNano()
 	whole.Order = forwarding.ParseOrder(header.Get(forwarding.OrderHeader))

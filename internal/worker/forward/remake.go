@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -26,7 +27,7 @@ func (a *attempt) noticeRestore(ctx context.Context, newest map[int]forwarding.L
 			continue // it is settled
 		}
 		e, err := a.Outbox.NextRow(ctx, label.Seq)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 			return err
 		}
 		if e.Seq != label.Seq || e.Stamp.UnixNano() != label.Stamp {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/ops/backup"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -46,7 +46,7 @@ func (r *rig) takeBackup(file string) *backup.Backup {
 
 func (r *rig) deleteJoin() {
 	r.t.Helper()
-	for _, config := range store.Configs(r.Spec) {
+	for _, config := range provision.Configs(r.Spec) {
 		testkit.Must(r.t, r.JS.DeleteStream(r.t.Context(), config.Name))
 	}
 }
@@ -241,10 +241,10 @@ func TestResumedShardSendsEachRowOnce(t *testing.T) {
 	r.produceB(0, 5)
 	r.holdsEachRow(20)
 	w.Crash() // so that the snapshots are from before the rows
-	testkit.Must(t, r.Store.Purge(t.Context(), names.OutStream("j")))
+	testkit.Must(t, r.Store.NATS.Stream(names.OutStream("j")).Purge(t.Context()))
 	r.outlastWindow()
 	for number := range r.Spec.Shards {
-		_, err := shard.In(r.Store, number).Resume(t.Context(), r.Store)
+		_, err := shard.In(r.Store, number).Resume(t.Context(), r.Store.Output)
 		testkit.Must(t, err)
 	}
 	r.produceB(5, 6)

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
@@ -35,7 +35,7 @@ func (r *rig) sendAndCrash(stream string, messages uint64) {
 	config.Outbox = forgetful{config.Outbox}
 	_, kill := r.startWith(config)
 	testkit.Eventually(r.t, "the rows are sent", func() bool {
-		info, err := r.Store.Info(r.t.Context(), stream)
+		info, err := r.Store.NATS.Stream(stream).Info(r.t.Context())
 		return err == nil && info.State.LastSeq >= messages
 	})
 	kill()
@@ -231,7 +231,7 @@ func TestNothingIsSentLateOrWhileDisconnected(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(nil))
 	target, message := r.config().Target, []*nats.Msg{{Subject: "billing.rows"}}
-	if err := target.Send(t.Context(), message, time.Now().Add(-time.Millisecond))[0].Err; !store.IsTransient(err) {
+	if err := target.Send(t.Context(), message, time.Now().Add(-time.Millisecond))[0].Err; !natsx.IsTransient(err) {
 		t.Errorf("past the deadline: got %v", err)
 	}
 	r.holds("BILLING")
@@ -245,7 +245,7 @@ func TestNothingIsSentLateOrWhileDisconnected(t *testing.T) {
 	r.Server.Shutdown()
 	testkit.Eventually(t, "the client notices", nc.IsReconnecting)
 	sent := nc.Stats().OutMsgs
-	if err := target.Send(t.Context(), message, time.Now().Add(time.Hour))[0].Err; !store.IsTransient(err) || nc.Stats().OutMsgs != sent {
+	if err := target.Send(t.Context(), message, time.Now().Add(time.Hour))[0].Err; !natsx.IsTransient(err) || nc.Stats().OutMsgs != sent {
 		t.Errorf("disconnected: got %v, and %d messages are kept", err, nc.Stats().OutMsgs-sent)
 	}
 }

@@ -42,12 +42,12 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 			}
 			want := 8 + 4
 			if consumed {
-				testkit.Must(t, r.Store.Purge(t.Context(), "BILLING"))
+				testkit.Must(t, r.Store.NATS.Stream("BILLING").Purge(t.Context()))
 				want -= 5
 			} else {
 				r.outlastWindow()
 			}
-			_, err := r.Store.PutKey(t.Context(), names.ForwarderKey,
+			_, err := r.Store.Bucket.PutKey(t.Context(), names.ForwarderKey,
 				[]byte(`{"version":2,"subject":"billing.rows","next":1,"shards":[{},{}],"blocked":"sending a row to billing.secret: it is full"}`))
 			testkit.Must(t, err)
 			if s := r.await("it is blocked", func(s *forwarded.State) bool { return s.Blocked != "" }); strings.Contains(s.Blocked, "secret") {
@@ -58,7 +58,7 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 			r.produceA(2, 3)
 			r.produceB(2, 3)
 			r.settles(12, 0, 0)
-			p, _, err := r.Store.Outbox().Progress(t.Context())
+			p, _, err := r.Store.Output.Outbox().Progress(t.Context())
 			if testkit.Must(t, err); len(r.stored("BILLING")) != want || p.Version != version.Newest {
 				t.Errorf("the target has %d rows, want %d, and the progress is %+v", len(r.stored("BILLING")), want, p)
 			}

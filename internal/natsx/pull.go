@@ -1,0 +1,227 @@
+package natsx
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/stored"
+)
+
+// Delivery is a message from a consumer.
+type Delivery struct {
+	stored.Entry
+	// Reply is the subject to ack it on.
+	Reply string
+
+	count uint64 // its place among the consumer's deliveries, from 1
+	last  bool   // the consumer knew of no message after it
+	taken chan<- struct{}
+}
+
+// Taken must be called on receiving a delivery. Large messages are held back until
+// it is, since a channel limits only their number.
+func (d *Delivery) Taken() {
+	if d.taken != nil {
+		d.taken <- struct{}{}
+	}
+}
+
+// IdlePeriod stretches the period of something that each idle shard does, so that
+// a join with very many shards does it no more than 50 times a second.
+func IdlePeriod(period time.Duration, consumers int) time.Duration {
+	return max(period, time.Duration(consumers)*20*time.Millisecond)
+}
+
+// A feed, which is the channel that a puller delivers to, holds this many messages,
+// and about feedBytes of those that are large.
+const feedMessages, feedBytes = 64, 512 << 10
+
+// pullMessages keeps down what is delivered and not yet acked, which the server
+// writes out ten times a second. A reader has no acks, and its bytes are limit enough.
+const pullMessages, readerMessages = 1000, 100_000
+
+// puller keeps a pull consumer delivering. The client has one too, but that takes
+// any empty message with a Status header for a notice from the server and drops
+// it, so a producer's "204" would wedge a shard.
+type puller struct {
+	nc             *nats.Conn
+	request, inbox string
+	clock          *Clock
+	// A request lasts for shortest while messages come, and ever longer while none do.
+	shortest, longest time.Duration
+	batch             int // the most messages in one request, which a server may limit
+	widest            int // a budget that has room for any two messages
+	feed              chan Delivery
+	taken             chan struct{}
+	unconfirmed       int // bytes of large messages in the feed since one was last known taken
+	stopped           chan struct{}
+
+	mu      sync.Mutex
+	expiry  time.Duration
+	budget  int // the most bytes that are asked for and not yet in the feed
+	asked   int
+	heard   bool // something has come since the watchdog last looked
+	blocked bool // on a reader that is behind
+}
+
+// pull delivers a consumer's messages until stop is called. An open request lasts
+// for expiry at most, or for its [IdlePeriod].
+func (s Stream) pull(consumer jetstream.Consumer, expiry time.Duration, budget int) (_ <-chan Delivery, stop func(), _ error) {
+	nc, info := s.client.js.Conn(), consumer.CachedInfo()
+	batch := pullMessages
+	if info.Config.AckPolicy == jetstream.AckNonePolicy {
+		batch = readerMessages
+	}
+	p := &puller{
+		nc: nc, request: s.client.APIPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(), clock: s.clock(),
+		expiry: expiry, shortest: expiry, longest: IdlePeriod(expiry, s.client.options.Consumers),
+		batch: min(cmp.Or(info.Config.MaxRequestBatch, batch), batch), widest: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10,
+		feed: make(chan Delivery, feedMessages), taken: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+	p.budget = cmp.Or(budget, p.widest)
+	sub, err := nc.Subscribe(p.inbox, p.receive)
+	if err != nil {
+		return nil, nil, err
+	}
+	_ = sub.SetPendingLimits(-1, -1) // the budget is the limit; it fails only once closed
+	var watching sync.WaitGroup
+	watching.Go(p.watch)
+	return p.feed, func() {
+		close(p.stopped)
+		watching.Wait()
+		_ = sub.Unsubscribe() // likewise
+	}, nil
+}
+
+// watch asks afresh whenever the open requests may have been lost.
+func (p *puller) watch() {
+	reconnects := p.nc.StatusChanged(nats.CONNECTED)
+	defer p.nc.RemoveStatusListener(reconnects)
+	silence := time.NewTimer(p.shortest)
+	defer silence.Stop()
+	for lost := true; ; {
+		p.mu.Lock()
+		if lost || !p.heard && !p.blocked {
+			p.refill(p.asked)
+		}
+		p.heard = false
+		silence.Reset(p.expiry + p.expiry/4)
+		p.mu.Unlock()
+		select {
+		case _, lost = <-reconnects:
+			if !lost {
+				reconnects = nil // the connection is closed
+			}
+		case <-silence.C:
+			lost = false
+		case <-p.stopped:
+			return
+		}
+	}
+}
+
+func (p *puller) receive(msg *nats.Msg) {
+	d, isMessage := delivery(msg, p.clock)
+	if !isMessage {
+		p.takeNotice(msg.Header)
+		return
+	}
+	p.hand(d)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.heard, p.blocked, p.expiry = true, false, p.shortest
+	p.refill(msg.Size())
+}
+
+// takeNotice takes a notice from the server.
+func (p *puller) takeNotice(notice nats.Header) {
+	unused, err := strconv.Atoi(notice.Get("Nats-Pending-Bytes"))
+	if err != nil { // the consumer is gone or has a new leader, and no request is open
+		time.Sleep(100 * time.Millisecond)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.heard, p.blocked = true, false
+	switch {
+	case err != nil:
+		unused = p.budget
+	case notice.Get("Status") == "408": // a request has run out of time
+		p.expiry = min(2*p.expiry, p.longest)
+	case strings.Contains(notice.Get("Description"), "MaxBytes") && unused > p.budget/2: // the next message is larger still
+		p.budget = min(2*p.budget, max(p.widest, p.budget))
+	}
+	p.refill(unused)
+}
+
+func (p *puller) hand(d Delivery) {
+	if len(d.Data) > feedBytes/feedMessages {
+		if p.unconfirmed += len(d.Data); p.unconfirmed > feedBytes {
+			p.unconfirmed, d.taken = 0, p.taken
+		}
+	}
+	if d.taken != nil || len(p.feed) == cap(p.feed) {
+		p.mu.Lock()
+		p.blocked = true
+		p.mu.Unlock()
+	} else {
+		p.feed <- d // nothing else sends, so there is room
+		return
+	}
+	select {
+	case p.feed <- d:
+	case <-p.stopped:
+	}
+	if d.taken != nil {
+		select {
+		case <-p.taken:
+		case <-p.stopped:
+		}
+	}
+}
+
+// refill asks for more once half the budget is used.
+func (p *puller) refill(used int) {
+	if p.asked = max(p.asked-used, 0); p.asked > p.budget/2 || !p.nc.IsConnected() {
+		return
+	}
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, p.batch, p.budget-p.asked, p.expiry)
+	if p.nc.PublishRequest(p.request, p.inbox, request) == nil {
+		p.asked = p.budget
+	}
+}
+
+// delivery reads a message's place from its reply subject, which is
+//
+//	$JS.ACK[.domain.account].stream.consumer.tries.seq.count.stamp.pending[.more]
+//
+// The server's own notices have no reply subject.
+func delivery(msg *nats.Msg, clock *Clock) (d Delivery, isMessage bool) {
+	var tokens [11]string
+	n := 0
+	for token := range strings.SplitSeq(msg.Reply, ".") {
+		if n < len(tokens) {
+			tokens[n], n = token, n+1
+		}
+	}
+	if n != 9 && n != 11 {
+		return d, false
+	}
+	var numbers [4]uint64
+	for i, token := range tokens[n-len(numbers) : n] {
+		var err error
+		if numbers[i], err = strconv.ParseUint(token, 10, 64); err != nil {
+			return d, false
+		}
+	}
+	return Delivery{
+		Entry: stored.Entry{Seq: numbers[0], Stamp: clock.At(time.Unix(0, int64(numbers[2]))), Subject: msg.Subject, Header: msg.Header, Data: msg.Data},
+		Reply: msg.Reply, count: numbers[1], last: numbers[3] == 0,
+	}, true
+}

@@ -1,0 +1,87 @@
+package natsx
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/format/stored"
+)
+
+// route is what is known of the way to the streams.
+//
+// An API answer holds its message in base64, so it can be a third larger than
+// max_payload. Clients, routes and gateways take that, but a leaf link drops.
+type route struct {
+	// direct has, for each stream that needs no leaf link, the id of the server
+	// that it was reached from.
+	direct sync.Map
+	// barred says that permissions allow no consumer where no leaf link is known of,
+	// as in a cluster that reaches its streams through a gateway.
+	barred atomic.Bool
+}
+
+// read finds one message of any size. Its answer is as good as the leader's.
+func (s Stream) read(ctx context.Context, q query) (stored.Entry, error) {
+	if isSmall := s.client.options.IsSmall; isSmall != nil && isSmall(s.name, cmp.Or(q.LastFor, q.NextFor)) || s.UsesAPI() {
+		return s.get(ctx, q)
+	}
+	server := s.client.js.Conn().ConnectedServerId()
+	info, err := s.Info(ctx)
+	if err != nil {
+		return stored.Entry{}, err
+	}
+	if s.client.IsDirect(info) {
+		s.client.route.direct.Store(s.name, server)
+		return s.get(ctx, q)
+	}
+	e, err := s.fetch(ctx, info, q)
+	if err == nil || errors.Is(err, ErrNotFound) || s.client.inOtherDomain() || !s.consumerWasDenied() {
+		return e, err
+	}
+	s.client.route.barred.Store(true)
+	return s.get(ctx, q)
+}
+
+// UsesAPI reports whether reads of the stream are known to go through the JetStream API.
+// Otherwise each read may take a consumer, of which the stream may allow few.
+func (s Stream) UsesAPI() bool {
+	server, _ := s.client.route.direct.Load(s.name)
+	return server == s.client.js.Conn().ConnectedServerId() || s.client.route.barred.Load()
+}
+
+func (s Stream) consumerWasDenied() bool {
+	last := s.client.js.Conn().LastError()
+	return errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), "CONSUMER.CREATE."+s.name+"."+readerPrefix)
+}
+
+// IsDirect reports whether a stream is on the connected server or in its cluster.
+func (c *Client) IsDirect(info *jetstream.StreamInfo) bool {
+	nc, home := c.js.Conn(), info.Cluster
+	if c.IsRelayed() || home == nil || !nc.IsConnected() {
+		return false
+	}
+	return home.Name == nc.ConnectedClusterName() && (home.Name != "" || home.Leader == nc.ConnectedServerName())
+}
+
+func (c *Client) inOtherDomain() bool {
+	domain := c.js.Options().Domain
+	return domain != "" && domain != c.js.Conn().ConnectedDomain()
+}
+
+// IsRelayed reports whether the options alone show that messages are read through consumers.
+func (c *Client) IsRelayed() bool { return c.js.Options().APIPrefix != "" || c.inOtherDomain() }
+
+// CanListDeleted reports whether a list of a stream's deleted sequences is safe to ask
+// for. It leaves a quarter of the answer for the rest, and for more deletions.
+func (c *Client) CanListDeleted(info *jetstream.StreamInfo) bool {
+	each := len(strconv.FormatUint(info.State.LastSeq, 10)) + len(",")
+	return c.Stream(info.Config.Name).UsesAPI() || c.IsDirect(info) || int64(info.State.NumDeleted*each) <= c.js.Conn().MaxPayload()*3/4
+}

@@ -1,0 +1,185 @@
+package natsx
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/stored"
+)
+
+// Forever is the end of a [Span] that follows a stream until the context ends.
+const Forever uint64 = math.MaxUint64
+
+// Span is the messages of a stream that match a filter, from one sequence to
+// another, both included.
+type Span struct {
+	Stream, Filter string
+	From, To       uint64
+}
+
+// Scan yields the messages of a span in order, through a consumer of its own
+// that disturbs no other. It ends after the first error.
+func (c *Client) Scan(ctx context.Context, span Span) iter.Seq2[*stored.Entry, error] {
+	return func(yield func(*stored.Entry, error) bool) {
+		sc := &scanner{stream: c.Stream(span.Stream), span: span, next: max(span.From, 1)}
+		defer sc.close(ctx)
+		for sc.next <= span.To {
+			e, err := sc.read(ctx)
+			if errors.Is(err, ErrNotFound) || err == nil && e.Seq > span.To || !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// ErrResumed comes before a message that was fetched by another way than the one before it.
+// The stream may have been replaced in between. It ends nothing.
+var ErrResumed = errors.New("reading has resumed")
+
+// Follow is a [Client.Scan] without an end that also yields [ErrResumed].
+func (s Stream) Follow(ctx context.Context, filter string, from uint64) iter.Seq2[*stored.Entry, error] {
+	return func(yield func(*stored.Entry, error) bool) {
+		sc := &scanner{stream: s, span: Span{s.name, filter, from, Forever}, next: max(from, 1)}
+		defer sc.close(ctx)
+		for last := ""; ; last = sc.via {
+			e, err := sc.read(ctx)
+			if err == nil && (sc.via == "" || sc.via != last) && !yield(nil, ErrResumed) || !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Walk is a slow [Client.Scan] of a span that has an end. Where it can, it asks for each
+// message, so that a worker needs no right to make consumers on the stream.
+func (c *Client) Walk(ctx context.Context, span Span) iter.Seq2[*stored.Entry, error] {
+	return func(yield func(*stored.Entry, error) bool) {
+		for span.From <= span.To {
+			e, err := c.Stream(span.Stream).Next(ctx, span.Filter, span.From)
+			if errors.Is(err, ErrNotFound) || err == nil && e.Seq > span.To || !yield(&e, err) || err != nil {
+				return
+			}
+			if span.From = e.Seq + 1; !c.Stream(span.Stream).UsesAPI() {
+				c.Scan(ctx, span)(yield)
+				return
+			}
+		}
+	}
+}
+
+// scanner reads a span. Its consumer may lose a message, sit on a replica that
+// is behind, or stall with its server. So whenever that has nothing to deliver,
+// the stream's leader is asked, and a consumer that was wrong is replaced.
+type scanner struct {
+	stream Stream
+	span   Span
+	next   uint64
+
+	via string // the consumer that gave the last message, or empty if the leader did
+
+	consumer string // empty for none
+	feed     <-chan Delivery
+	stop     func()
+	count    uint64 // deliveries so far
+	drained  bool   // the last one was all that the consumer knew of
+}
+
+// patience is how long a consumer may be silent before the leader is asked.
+const patience = 2 * time.Second
+
+// read returns the next message, or ErrNotFound at the end of a span that has one.
+func (sc *scanner) read(ctx context.Context) (*stored.Entry, error) {
+	for ctx.Err() == nil {
+		var err error
+		e := sc.receive(ctx)
+		if sc.via = sc.consumer; e == nil {
+			sc.via = ""
+			e, err = sc.ask(ctx)
+		}
+		switch {
+		case err == nil && e.Seq >= sc.next:
+			sc.next = e.Seq + 1
+			return e, nil
+		case err == nil: // the leader had given it already
+		case sc.span.To != Forever || !errors.Is(err, ErrNotFound) && !IsTransient(err):
+			return nil, err
+		case sc.consumer == "":
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// receive returns the consumer's next message, or nil if it is time to ask.
+func (sc *scanner) receive(ctx context.Context) *stored.Entry {
+	if sc.consumer == "" || len(sc.feed) == 0 && sc.drained && sc.span.To != Forever {
+		return nil
+	}
+	var silence <-chan time.Time
+	if len(sc.feed) == 0 {
+		silence = time.After(patience)
+	}
+	select {
+	case d := <-sc.feed:
+		d.Taken()
+		if sc.count++; d.count == sc.count {
+			sc.drained = d.last
+			return &d.Entry
+		}
+		sc.close(ctx)
+	case <-silence:
+		sc.drained = false
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+// ask gets the next message from the leader, and sees to a consumer for the rest.
+func (sc *scanner) ask(ctx context.Context) (*stored.Entry, error) {
+	finite := sc.span.To != Forever
+	if finite && !sc.stream.UsesAPI() {
+		sc.close(ctx) // asking takes a consumer too, and the stream may allow no more
+	}
+	e, err := sc.stream.Next(ctx, sc.span.Filter, sc.next)
+	if last, known := errors.AsType[noneUpTo](err); known {
+		sc.next = max(sc.next, uint64(last)+1)
+	}
+	switch {
+	case err == nil && e.Seq < sc.span.To && !sc.drained:
+		sc.close(ctx)
+		// Its delivery will say if this is the last. Without one, each message is asked for.
+		if err = sc.open(ctx, e.Seq); finite && IsRefusal(err, codeTooManyConsumers) {
+			err = nil
+		}
+	case errors.Is(err, ErrNotFound) && !finite && sc.consumer == "":
+		return nil, cmp.Or(sc.open(ctx, sc.next), err)
+	}
+	sc.drained = false
+	return &e, err
+}
+
+func (sc *scanner) open(ctx context.Context, from uint64) error {
+	consumer, err := sc.stream.openReader(ctx, query{Seq: from, NextFor: sc.span.Filter})
+	if err == nil {
+		sc.feed, sc.stop, err = sc.stream.pull(consumer, 10*time.Second, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("reading stream %s: %w", sc.span.Stream, err)
+	}
+	sc.consumer, sc.count, sc.drained = consumer.CachedInfo().Name, 0, false
+	return nil
+}
+
+func (sc *scanner) close(ctx context.Context) {
+	if sc.consumer == "" {
+		return
+	}
+	sc.stop()
+	sc.stream.closeReader(ctx, sc.consumer)
+	sc.consumer, sc.drained = "", false
+}

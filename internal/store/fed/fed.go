@@ -1,0 +1,106 @@
+// Package fed tells a feeder whether it is safe to publish a record again.
+package fed
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+)
+
+// Streams is the streams that a feeder publishes a join's records to: the shards' logs or, with from, the inputs' streams.
+type Streams struct{ join *catalog.Join }
+
+// New returns the streams that a join is fed through.
+func New(join *catalog.Join) *Streams { return &Streams{join} }
+
+// Window returns for how long every stream that a feeder publishes to recognises a retry.
+func (s *Streams) Window(ctx context.Context) time.Duration {
+	streams := []string{names.InStream(s.join.Spec.Name, 0)}
+	if s.join.Spec.Routed() {
+		streams = nil
+	}
+	for input, origin := range s.join.Origins {
+		if spec.CheckFed(s.join.Spec, input) == nil && !slices.Contains(streams, origin.Stream) {
+			streams = append(streams, origin.Stream)
+		}
+	}
+	window := natsx.UsualDuplicateWindow
+	for _, stream := range streams {
+		if info, err := s.join.NATS.Stream(stream).Info(ctx); err == nil {
+			window = min(window, info.Config.Duplicates)
+		}
+	}
+	return window
+}
+
+// Unstored returns those of a feeder's messages that their streams do not hold, in order. It
+// knows them by their ids, and looks at what was stored between two times of this process.
+func (s *Streams) Unstored(ctx context.Context, messages []*nats.Msg, from, to time.Time) ([]*nats.Msg, error) {
+	streamOf, unseen := map[string]string{}, map[string]map[string]bool{} // by subject, and the ids by stream
+	for _, msg := range messages {
+		stream, known := streamOf[msg.Subject]
+		if !known {
+			var err error
+			if stream, err = s.streamOf(ctx, msg.Subject); err != nil {
+				return nil, err
+			}
+			streamOf[msg.Subject] = stream
+		}
+		if unseen[stream] == nil {
+			unseen[stream] = map[string]bool{}
+		}
+		unseen[stream][msg.Header.Get(jetstream.MsgIDHeader)] = true
+	}
+	for stream, ids := range unseen {
+		if err := s.deleteStored(ctx, stream, ids, from, to); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(messages), func(msg *nats.Msg) bool {
+		return !unseen[streamOf[msg.Subject]][msg.Header.Get(jetstream.MsgIDHeader)]
+	}), nil
+}
+
+func (s *Streams) streamOf(ctx context.Context, subject string) (string, error) {
+	for n := 0; n < s.join.Spec.Shards && !s.join.Spec.Routed(); n++ {
+		if strings.HasPrefix(subject, names.In(s.join.Spec.Name, n, "")) {
+			return names.InStream(s.join.Spec.Name, n), nil
+		}
+	}
+	return s.join.NATS.StreamHolding(ctx, subject)
+}
+
+// deleteStored deletes from ids those that a stream has stored between two times of this process.
+func (s *Streams) deleteStored(ctx context.Context, stream string, ids map[string]bool, from, to time.Time) error {
+	info, err := s.join.NATS.Stream(stream).Info(ctx)
+	if err != nil {
+		return err
+	}
+	onServer := func(t time.Time) time.Time { return info.TimeStamp.Add(-time.Since(t)) }
+	start, end := onServer(from), onServer(to)
+	first, err := s.join.NATS.Stream(stream).Since(ctx, start)
+	if errors.Is(err, natsx.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for e, err := range s.join.NATS.Walk(ctx, natsx.Span{Stream: stream, Filter: ">", From: first.Seq, To: info.State.LastSeq}) {
+		if err != nil {
+			return err
+		}
+		if delete(ids, nats.Header(e.Header).Get(jetstream.MsgIDHeader)); len(ids) == 0 || e.Stamp.After(end) {
+			break
+		}
+	}
+	return nil
+}

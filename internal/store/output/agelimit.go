@@ -1,0 +1,79 @@
+package output
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// ageKey, in the output stream's metadata, holds the output.max_age that has been applied.
+// The stream's own max_age will not do: it spares no unread row, and at a restart no mark.
+// Nor will a key of the bucket, which cannot be changed while the storage is full.
+const ageKey = "jetjoin.max_age"
+
+// AgeLimit returns how long a stream's messages are kept, by workers or else by the server.
+// Zero means for ever.
+func AgeLimit(config *jetstream.StreamConfig) time.Duration {
+	text := config.Metadata[ageKey]
+	if age, err := spec.ParseDuration(text); err == nil && age > 0 {
+		return age
+	}
+	return config.MaxAge
+}
+
+// WithAgeLimit returns the config of an output stream that workers trim at an age, and the server never.
+func WithAgeLimit(config jetstream.StreamConfig, age time.Duration) jetstream.StreamConfig {
+	config.MaxAge, config.Metadata = 0, WithMetadata(config.Metadata, ageKey, AgeText(age))
+	return config
+}
+
+// WithMetadata leaves the map that it is given as it is, since copies of a config share it.
+func WithMetadata(metadata map[string]string, key, value string) map[string]string {
+	with := map[string]string{}
+	maps.Copy(with, metadata)
+	with[key] = value
+	return with
+}
+
+// CheckAgeLimit refuses an output stream that has a max_age, if this store may not take it off.
+func (s *Stream) CheckAgeLimit(ctx context.Context) error {
+	if s.mayUpdate {
+		return nil
+	}
+	out, err := s.stream.Info(ctx)
+	if natsx.IsTransient(err) {
+		return nil // trimming meets it again, and says so
+	} else if err != nil {
+		return err
+	}
+	return s.dropMaxAge(ctx, out.Config)
+}
+
+// dropMaxAge hands the output stream's max_age over to the workers, if it has one.
+func (s *Stream) dropMaxAge(ctx context.Context, out jetstream.StreamConfig) error {
+	if out.MaxAge == 0 {
+		return nil
+	}
+	if !s.mayUpdate {
+		return fmt.Errorf("stream %s has max_age: %s, which deletes unread rows, and at a server's restart the shards' progress: "+
+			"run worker apply -c FILE, or set max_age to 0 and the metadata %s to %s", out.Name, AgeText(out.MaxAge), ageKey, AgeText(AgeLimit(&out)))
+	}
+	if err := s.join.NATS.UpdateStream(ctx, WithAgeLimit(out, AgeLimit(&out))); err != nil {
+		return fmt.Errorf("taking max_age off stream %s: %w", out.Name, s.join.NATS.Explain(err))
+	}
+	return nil
+}
+
+// AgeText words an age limit for a message or for the stream's metadata.
+func AgeText(age time.Duration) string {
+	if age == 0 {
+		return "none"
+	}
+	return spec.DurationText(age)
+}

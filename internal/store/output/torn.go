@@ -1,0 +1,105 @@
+package output
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+)
+
+// countingTime bounds one look for torn rows. What it finds may be those of a whole
+// batch or of another owner, and only the mark can tell.
+const countingTime = 2 * time.Second
+
+// mostStrays keeps a mark small. Past it, rows that are out of turn are made again.
+const mostStrays = 10_000
+
+// CountTorn adds to torn the shard's rows and dead letters that are stored after
+// those counted. After an error, what it has added stands. If there seems no end to
+// them it returns ErrConflict: read the mark, and go on.
+func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) error {
+	name := s.join.Spec.Name
+	for filter, surplus := range map[string]*mark.Surplus{names.Out(name, shard): &torn.Rows, names.DeadLettersIn(name, shard): &torn.Letters} {
+		var deadline time.Time
+		var last stretch
+		for e, err := range s.join.NATS.Walk(ctx, natsx.Span{Stream: names.OutStream(name), Filter: filter, From: surplus.After + 1, To: natsx.Forever - 1}) {
+			if err == nil {
+				err = last.moveTo(ctx, s, e)
+			}
+			if err != nil {
+				return err
+			}
+			last.count(e, torn, surplus)
+			if deadline = cmp.Or(deadline, time.Now().Add(countingTime)); time.Now().After(deadline) {
+				return natsx.ErrConflict
+			}
+		}
+	}
+	return nil
+}
+
+// stretch is messages of one batch that were stored with none left out between them.
+type stretch struct {
+	batch string // empty for a message that no owner wrote
+	start int64  // the sequence that the batch's first message has, or would have: so it may be below 1
+	first bool   // whether none was left out before them either
+}
+
+func stretchOf(e *shardlog.Entry) stretch {
+	header := nats.Header(e.Header)
+	place, _ := strconv.ParseInt(header.Get(jetstreamext.BatchSeqHeader), 10, 64) // the server has checked it
+	return stretch{batch: header.Get(jetstreamext.BatchIDHeader), start: int64(e.Seq) + 1 - place}
+}
+
+// moveTo makes st the stretch that e is in.
+func (st *stretch) moveTo(ctx context.Context, s *Stream, e *shardlog.Entry) error {
+	own := stretchOf(e)
+	if own.batch == st.batch && own.start == st.start {
+		return nil
+	}
+	if *st = own; own.batch == "" || own.start < 1 {
+		return nil
+	}
+	oldest, err := s.stream.Next(ctx, ">", uint64(own.start))
+	st.first = stretchOf(&oldest) == own
+	return err
+}
+
+func (st *stretch) count(e *shardlog.Entry, torn *mark.Torn, surplus *mark.Surplus) {
+	if surplus.After = e.Seq; st.batch == "" {
+		return
+	}
+	if !slices.Contains(torn.Batches, st.batch) {
+		torn.Batches = append(torn.Batches, st.batch)
+	}
+	switch {
+	case !st.first:
+		for line := range bytes.Lines(e.Data) {
+			if len(torn.Strays) < mostStrays {
+				torn.Strays = append(slices.Clip(torn.Strays), mark.Sum(line))
+			}
+		}
+	case strings.HasPrefix(st.batch, batchPrefix):
+		surplus.Count += Lines(e.Data)
+	default: // version 1 started each try from the mark, so its tries overlap
+		if surplus.Batch != st.batch {
+			surplus.Batch, surplus.InBatch = st.batch, 0
+		}
+		surplus.InBatch += Lines(e.Data)
+		surplus.Count = max(surplus.Count, surplus.InBatch)
+	}
+}
+
+// Lines is how many rows or dead letters a message of the output stream holds.
+func Lines(data []byte) uint64 { return uint64(max(bytes.Count(data, []byte("\n")), 1)) }

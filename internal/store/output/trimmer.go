@@ -1,0 +1,196 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+)
+
+// Trimmer deletes the rows and dead letters that are older than output.max_age and
+// that nothing needs any more. It needs no lease and no room, and any number may run at once.
+//
+// It purges the stream from its start, so first it stores the marks of quiet shards again at
+// the end. A purge by subject would spare them, but for that the server reads the whole
+// stream while it takes no writes. That is the last resort, for a mark that cannot be moved.
+type Trimmer struct {
+	output *Stream
+	join   *catalog.Join
+	stream natsx.Stream
+}
+
+// Trimmer returns the trimmer of the join's output stream.
+func (s *Stream) Trimmer() Trimmer {
+	return Trimmer{s, s.join, s.stream}
+}
+
+// longestTrimPause bounds how long workers take to follow a changed output.max_age.
+const longestTrimPause = 15 * time.Second
+
+// TrimIfDue trims once the oldest message is overdue, so that of many workers one does the
+// work. It returns how long to wait before the next call, with an error too.
+func (t Trimmer) TrimIfDue(ctx context.Context) (pause time.Duration, _ error) {
+	out, err := t.stream.Info(ctx)
+	if err != nil {
+		return time.Second, err
+	}
+	// A worker of an earlier release puts max_age back when it starts.
+	err = t.output.dropMaxAge(ctx, out.Config)
+	r := t.retentionOf(out)
+	if r.Age == 0 {
+		return longestTrimPause, err
+	}
+	if r.Now.Sub(r.Oldest)-r.Age > min(r.Age/10, time.Minute) {
+		err = errors.Join(err, t.trim(ctx, out))
+	}
+	return min(r.Age/4, longestTrimPause), err
+}
+
+// Retention is how long the output stream is to keep messages, and how long it does.
+type Retention struct {
+	// Age is the output.max_age that is applied, and ServerAge the stream's own max_age. Zero means none.
+	Age, ServerAge time.Duration
+	// First is the sequence of the oldest message. Oldest is its time, or Now if there is none.
+	First       uint64
+	Oldest, Now time.Time
+}
+
+// Retention asks the stream's leader.
+func (t Trimmer) Retention(ctx context.Context) (Retention, error) {
+	out, err := t.stream.Info(ctx)
+	if err != nil {
+		return Retention{}, err
+	}
+	return t.retentionOf(out), nil
+}
+
+func (t Trimmer) retentionOf(out *jetstream.StreamInfo) Retention {
+	r := Retention{AgeLimit(&out.Config), out.Config.MaxAge, out.State.FirstSeq, out.State.FirstTime, out.TimeStamp}
+	if out.State.Msgs == 0 {
+		r.Oldest = r.Now
+	}
+	if t.stream.HasTestClock() {
+		r.Age = 0 // a test that jumps a month ahead still wants its rows
+	}
+	return r
+}
+
+// Trim trims at once.
+func (t Trimmer) Trim(ctx context.Context) error {
+	out, err := t.stream.Info(ctx)
+	if err != nil || AgeLimit(&out.Config) == 0 {
+		return err
+	}
+	return t.trim(ctx, out)
+}
+
+func (t Trimmer) trim(ctx context.Context, out *jetstream.StreamInfo) error {
+	kept, err := t.output.firstKept(ctx, out, AgeLimit(&out.Config))
+	if err != nil || kept <= out.State.FirstSeq {
+		return err
+	}
+	marks, kept, err := t.marksBefore(ctx, kept)
+	if err != nil {
+		return err
+	}
+	// What lies before the marks goes first, since that may make the room to move them.
+	if done, err := t.purgeUpToMarks(ctx, kept); done || err != nil {
+		return err
+	}
+	for _, m := range marks {
+		err := t.move(ctx, m)
+		if errors.Is(err, natsx.ErrFull) {
+			break
+		} else if err != nil && !errors.Is(err, natsx.ErrConflict) { // after a conflict, another has moved it
+			return err
+		}
+	}
+	if done, err := t.purgeUpToMarks(ctx, kept); done || err != nil {
+		return err
+	}
+	if oldest, _, err := t.output.Oldest(ctx, out); err != nil || oldest >= kept {
+		return err
+	}
+	return t.output.purge(ctx, kept)
+}
+
+// marksBefore returns the marks before a sequence that can be moved. It lowers the sequence
+// to spare a torn batch that no mark counts yet, whose rows would else be made again.
+func (t Trimmer) marksBefore(ctx context.Context, kept uint64) ([]Marked, uint64, error) {
+	marks, torn := make([]Marked, t.join.Spec.Shards), make([]uint64, t.join.Spec.Shards)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for shard := range marks {
+		group.Go(func() (err error) {
+			marks[shard], torn[shard], err = t.lookAt(ctx, shard, kept)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, 0, err
+	}
+	kept = min(kept, slices.Min(torn))
+	return slices.DeleteFunc(marks, func(m Marked) bool { return m.Mark == nil || m.Seq >= kept || torn[m.Shard] != natsx.Forever }), kept, nil
+}
+
+// lookAt returns a shard's mark, if it can be read, and the start of the first batch with
+// output that the mark does not count. That is Forever if none can lie before kept.
+func (t Trimmer) lookAt(ctx context.Context, shard int, kept uint64) (_ Marked, torn uint64, _ error) {
+	m, seq, err := t.output.Mark(ctx, shard)
+	if errors.Is(err, natsx.ErrNotFound) {
+		return Marked{}, natsx.Forever, nil
+	} else if seq == 0 {
+		return Marked{}, 0, err
+	}
+	rows, letters := seq, seq
+	if m != nil {
+		counted := m.Torn.At(seq)
+		rows, letters = counted.Rows.After, counted.Letters.After
+	}
+	name, torn := t.join.Spec.Name, natsx.Forever
+	for filter, after := range map[string]uint64{names.Out(name, shard): rows, names.DeadLettersIn(name, shard): letters} {
+		for after < kept {
+			e, err := t.stream.Next(ctx, filter, after+1)
+			if errors.Is(err, natsx.ErrNotFound) {
+				break
+			} else if err != nil {
+				return Marked{}, 0, err
+			}
+			if st := stretchOf(&e); st.batch != "" {
+				torn = min(torn, uint64(max(st.start, 1)))
+				break
+			}
+			after = e.Seq // no owner wrote it
+		}
+	}
+	return Marked{seq, shard, m}, torn, nil
+}
+
+// move stores a mark again. Its owner takes that for a fence of its own, and goes on.
+func (t Trimmer) move(ctx context.Context, m Marked) error {
+	m.Mark.Torn = m.Mark.Torn.At(m.Seq) // a batch may have been torn since the look
+	_, err := t.output.Commit(ctx, nil, []Claim{{Shard: m.Shard, Previous: m.Seq, Mark: m.Mark}})
+	return err
+}
+
+// purgeUpToMarks deletes all before a sequence or before the oldest mark, and reports whether
+// no mark was in the way. Marks only move forward, so none can get into the way meanwhile.
+func (t Trimmer) purgeUpToMarks(ctx context.Context, kept uint64) (done bool, _ error) {
+	oldest, err := t.stream.Next(ctx, names.Marks(t.join.Spec.Name), 1)
+	if errors.Is(err, natsx.ErrNotFound) {
+		oldest.Seq = natsx.Forever
+	} else if err != nil {
+		return false, err
+	}
+	if end := min(kept, oldest.Seq); end > 1 {
+		return end == kept, t.stream.Purge(ctx, jetstream.WithPurgeSequence(end))
+	}
+	return kept <= 1, nil
+}

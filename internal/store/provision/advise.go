@@ -1,0 +1,61 @@
+package provision
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+	"github.com/jetjoin/jetjoin/internal/store/source"
+)
+
+// Advisor warns of streams that let a join run, but that may cost it records or progress.
+type Advisor struct{ join *catalog.Join }
+
+// NewAdvisor returns the advisor of a join.
+func NewAdvisor(join *catalog.Join) *Advisor { return &Advisor{join} }
+
+// OnWindow says for how long a producer's retry is recognised, if that is less than usual.
+func (a *Advisor) OnWindow(ctx context.Context, logger *slog.Logger) {
+	name := a.join.Spec.Name
+	var fed []string
+	for _, origin := range a.join.Origins {
+		if names.IsFromStream(name, origin.Stream) && !slices.Contains(fed, origin.Stream) {
+			fed = append(fed, origin.Stream)
+		}
+	}
+	if !a.join.Spec.Routed() {
+		fed = []string{names.InStream(name, 0)}
+	}
+	for _, stream := range fed {
+		if info, err := a.join.NATS.Stream(stream).Info(ctx); err == nil && info.Config.Duplicates < natsx.UsualDuplicateWindow {
+			logger.Warn("the duplicate window is short: a record that a producer publishes again after it, under the same Nats-Msg-Id, is stored twice",
+				"window", info.Config.Duplicates.String(), "usual", natsx.UsualDuplicateWindow.String(), "stream", stream)
+		}
+	}
+}
+
+// OnHistories warns of each table with time whose bucket keeps only a key's last value.
+func (a *Advisor) OnHistories(ctx context.Context, logger *slog.Logger) {
+	for i, t := range a.join.Spec.Tables {
+		if t.Bucket == "" || t.Time == "" {
+			continue
+		}
+		if extent, err := source.New(a.join, len(a.join.Spec.Sources)+i).Extent(ctx); err == nil && extent.History == 1 {
+			logger.Warn("a table has time, but its bucket keeps no history, so a version that is overwritten before the router reads it is lost, "+
+				"and the rows that need it miss: run nats kv edit with --history 64", "table", t.Name, "bucket", t.Bucket)
+		}
+	}
+}
+
+// OnSnapshots warns if the object store has a limit that snapshots may reach.
+func (a *Advisor) OnSnapshots(ctx context.Context, logger *slog.Logger) {
+	// Each shard's next snapshot is stored before its last is deleted.
+	need := 2 * int64(a.join.Spec.Shards) * a.join.Spec.WaitingLimit()
+	if info, err := a.join.NATS.Stream(names.ObjectStream(a.join.Spec.Name)).Info(ctx); err == nil && info.Config.MaxBytes > 0 && info.Config.MaxBytes < need {
+		logger.Warn("max_waiting allows more than the object store's limit holds, and without a snapshot no log is trimmed: "+
+			"if many records will wait, raise max_bytes or lower max_waiting", "limit", size(info.Config.MaxBytes), "snapshots_at_most", size(need))
+	}
+}

@@ -1,0 +1,88 @@
+package provision
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/version"
+)
+
+// PutInForce stores this file's settings as the join's, and reports whether they were others.
+//
+// The streams' settings are stored as the output stream has them, since a file may ask
+// for what has not been applied, and a restore must not apply it.
+func (s *Streams) PutInForce(ctx context.Context) (changed bool, _ error) {
+	e, err := s.join.Bucket.Key(ctx, names.SettingsKey)
+	if err != nil {
+		return false, err
+	}
+	stored, err := bucket.DecodeSettings(s.join.Spec.Name, e.Data)
+	if err != nil {
+		return false, err
+	}
+	if err := s.join.Spec.CheckChange(stored.Spec); err != nil {
+		return false, err // the join has been made anew under this worker
+	}
+	if stored.Spec, err = s.AsApplied(ctx, s.join.Spec); err != nil {
+		return false, err
+	}
+	stored.Version, stored.File = version.Newest, ""
+	if file := spec.Fingerprint(s.join.Spec); file != stored.Fingerprint() {
+		stored.File = file
+	}
+	data, err := json.Marshal(stored)
+	if err != nil || bytes.Equal(data, e.Data) {
+		return false, err
+	}
+	return true, s.join.Bucket.SwapKey(ctx, names.SettingsKey, e.Seq, data)
+}
+
+// AsApplied returns a copy of some settings in which the streams' are as the output stream has them.
+func (s *Streams) AsApplied(ctx context.Context, wanted *spec.Spec) (*spec.Spec, error) {
+	out, err := s.join.NATS.Stream(names.OutStream(s.join.Spec.Name)).Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	join := *wanted
+	join.Output.MaxAge = output.AgeLimit(&out.Config)
+	if join.Replicas > 0 {
+		join.Replicas = out.Config.Replicas
+	}
+	if join.MaxBytes > 0 {
+		join.MaxBytes = max(out.Config.MaxBytes, 0)
+	}
+	return &join, nil
+}
+
+// shareDescriptors takes the descriptors that the file lacks from the stored settings.
+// With Update it stores the file's own, for those who have no .proto file.
+func (s *Streams) shareDescriptors(ctx context.Context, stored *bucket.Settings) error {
+	whole, err := spec.WithDescriptors(s.join.Spec, stored.Spec)
+	if err != nil {
+		return err
+	}
+	if s.join.Spec = whole; s.access < Update || spec.WithProtosOf(stored.Spec, whole) == stored.Spec {
+		return nil
+	}
+	e, err := s.join.Bucket.Key(ctx, names.SettingsKey)
+	if err != nil {
+		return err
+	}
+	updated := *stored
+	updated.Spec = spec.WithProtosOf(stored.Spec, whole)
+	data, err := json.Marshal(updated)
+	if err != nil {
+		return err
+	}
+	if err = s.join.Bucket.SwapKey(ctx, names.SettingsKey, e.Seq, data); errors.Is(err, natsx.ErrConflict) {
+		return nil // a worker that started at the same moment has stored its own
+	}
+	return err
+}

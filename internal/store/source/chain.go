@@ -1,0 +1,91 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+)
+
+// Rows is the rows of one shard of a join, as another join reads them.
+type Rows struct {
+	Stream
+	output *output.Stream
+	shard  int
+}
+
+// Mark returns the shard's mark, or ErrNotFound.
+func (r *Rows) Mark(ctx context.Context) (*mark.Mark, error) {
+	m, _, err := r.output.Mark(ctx, r.shard)
+	return m, err
+}
+
+// Scan yields the shard's messages of rows from one sequence to another, both included.
+func (r *Rows) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
+	return r.join.NATS.Scan(ctx, natsx.Span{Stream: r.stream.Name(), Filter: r.subject, From: from, To: to})
+}
+
+// ReadJoin is another join, as this one reads it.
+type ReadJoin struct {
+	Spec   *spec.Spec
+	Shards []*Rows
+}
+
+// Chain is a join's dealings with the joins whose rows it reads.
+type Chain struct{ join *catalog.Join }
+
+// NewChain returns the chain of a join.
+func NewChain(join *catalog.Join) *Chain { return &Chain{join} }
+
+// Subscribe tells another join that this one reads it. It fails with [joinbucket.ErrNoJoin].
+func (c *Chain) Subscribe(ctx context.Context, name string) (read ReadJoin, _ error) {
+	first, err := c.join.Other(ctx, name)
+	if err != nil {
+		return read, err
+	}
+	if err := c.join.CheckCycle(ctx); err != nil { // two joins may have been created at once
+		return read, err
+	}
+	if e, err := first.Bucket.Key(ctx, names.ReaderKey(c.join.Spec.Name)); errors.Is(err, natsx.ErrNotFound) || err == nil && len(e.Data) == 0 {
+		if err := first.Bucket.PutReader(ctx, c.join.Spec.Name, 0); err != nil {
+			return read, err
+		}
+	} else if err != nil {
+		return read, err
+	}
+	read.Spec = first.Spec
+	stream, out := first.NATS.Stream(names.OutStream(name)), output.New(first, false)
+	for n := range first.Spec.Shards {
+		read.Shards = append(read.Shards, &Rows{Stream{first, stream, names.Out(name, n)}, out, n})
+	}
+	return read, nil
+}
+
+// ReportRead tells another join that this one needs none of its output before a sequence.
+func (c *Chain) ReportRead(ctx context.Context, name string, next uint64) error {
+	first, err := c.join.Other(ctx, name)
+	if err != nil {
+		return err
+	}
+	return first.Bucket.PutReader(ctx, c.join.Spec.Name, next)
+}
+
+// Unsubscribe undoes [Chain.Subscribe], if there is anything to undo.
+func (c *Chain) Unsubscribe(ctx context.Context, name string) error {
+	first, err := c.join.Other(ctx, name)
+	if errors.Is(err, joinbucket.ErrNoJoin) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = first.Bucket.PutKey(ctx, names.ReaderKey(c.join.Spec.Name), nil)
+	return err
+}
