@@ -60,10 +60,10 @@ func (s strike) blockPastMaxAge() error {
 // moveTarget gives the target other subjects.
 func (s strike) moveTarget(subjects string) error {
 	return insist(s.ctx, "changing the target", func(ctx context.Context) error {
-		info, err := s.store.Info(ctx, targetStream)
+		info, err := s.store.NATS.Stream(targetStream).Info(ctx)
 		if err == nil {
 			info.Config.Subjects = []string{subjects}
-			_, err = s.store.JS.UpdateStream(ctx, info.Config)
+			_, err = s.js.UpdateStream(ctx, info.Config)
 		}
 		return err
 	})
@@ -80,7 +80,7 @@ func (a aging) settle(ctx context.Context, r *rig) error {
 		return err
 	}
 	return r.watch(ctx, "the rows are trimmed", func(*status.Report) error {
-		held, err := r.store.Outbox().Held(ctx)
+		held, err := r.store.Output.Outbox().Held(ctx)
 		if err == nil && held > 0 {
 			return fmt.Errorf("%d are left", held)
 		}

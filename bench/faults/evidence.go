@@ -39,7 +39,7 @@ func sameTenure(a, b status.Shard) bool { return a.Owner == b.Owner && a.Takeove
 func (s stage) awaitUpgraded() error {
 	return s.watch(s.ctx, "every shard is upgraded", func(report *status.Report) error {
 		for n := range report.Shards {
-			if m, _, err := s.store.Mark(s.ctx, n); err != nil {
+			if m, _, err := s.store.Output.Mark(s.ctx, n); err != nil {
 				return err
 			} else if m.Version != version.Newest {
 				return fmt.Errorf("shard %d has version %d", n, m.Version)

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 )
 
@@ -52,7 +52,7 @@ func (f *flow) send(ctx context.Context, records []check.Record, encode func(che
 		}
 	}
 	err := f.feeder.Publish(ctx, batch...)
-	for wary && errors.Is(err, store.ErrFull) && ctx.Err() == nil {
+	for wary && errors.Is(err, natsx.ErrFull) && ctx.Err() == nil {
 		sleep(ctx, brief/2)
 		err = f.feeder.Publish(ctx, batch...)
 	}

@@ -25,7 +25,7 @@ func (s strike) leader() (server *cluster.Process, _ error) {
 		streams = append(streams, targetStream)
 	}
 	err := retry(s.ctx, "finding a leader", func(ctx context.Context) error {
-		info, err := s.store.Info(ctx, streams[s.luck%len(streams)])
+		info, err := s.store.NATS.Stream(streams[s.luck%len(streams)]).Info(ctx)
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -37,7 +37,7 @@ func (p *probe) send(ctx context.Context, r *rig) error {
 
 func (p *probe) receive(ctx context.Context, r *rig) error {
 	name := r.store.Spec.Name
-	for e, err := range r.store.Scan(ctx, store.Span{Stream: subjects.OutStream(name), Filter: subjects.Rows(name), To: store.Forever}) {
+	for e, err := range r.store.NATS.Scan(ctx, natsx.Span{Stream: subjects.OutStream(name), Filter: subjects.Rows(name), To: natsx.Forever}) {
 		var row struct{ K json.Number }
 		if ctx.Err() != nil {
 			break

@@ -13,7 +13,7 @@ import (
 )
 
 // noFencing has the server store a commit whatever the shard's mark is by now.
-var noFencing = patch{"internal/store/output.go", "jetstream.ExpectedLastSubjSeqHeader:", `"Unchecked":`}
+var noFencing = patch{"internal/store/output/output.go", "jetstream.ExpectedLastSubjSeqHeader:", `"Unchecked":`}
 
 // runUnfenced proves that the fault run can see a stale owner's commit. A thawed
 // worker sometimes learns of its successor first, so it may take several rounds.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
@@ -121,11 +121,11 @@ func (list *ids) UnmarshalJSON(text []byte) error {
 func (r *rig) each(ctx context.Context, stream string, visit func(*shardlog.Entry) error) error {
 	next := uint64(1)
 	return retry(ctx, "reading "+stream, func(ctx context.Context) error {
-		info, err := r.store.Info(ctx, stream)
+		info, err := r.store.NATS.Stream(stream).Info(ctx)
 		if err != nil {
 			return err
 		}
-		for e, err := range r.store.Scan(ctx, store.Span{Stream: stream, Filter: ">", From: next, To: info.State.LastSeq}) {
+		for e, err := range r.store.NATS.Scan(ctx, natsx.Span{Stream: stream, Filter: ">", From: next, To: info.State.LastSeq}) {
 			if err != nil {
 				return err
 			}

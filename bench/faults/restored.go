@@ -50,7 +50,7 @@ func (s strike) restoreUnseen() error {
 	end, err := s.restoreSource(s.crew.close)
 	if err == nil {
 		err = retry(s.ctx, "waiting for the stream to pass its old end", func(ctx context.Context) error {
-			info, err := s.store.Info(ctx, sourceStream)
+			info, err := s.store.NATS.Stream(sourceStream).Info(ctx)
 			if err == nil && info.State.LastSeq <= end {
 				return fmt.Errorf("it ends at %d, and ended at %d", info.State.LastSeq, end)
 			}
@@ -67,7 +67,7 @@ func (s strike) restoreUnseen() error {
 // It returns where the stream had ended.
 func (s strike) restoreSource(before func()) (end uint64, err error) {
 	var backup streamBackup
-	if err := retry(s.ctx, "backing up "+sourceStream, func(ctx context.Context) error { return backup.take(ctx, s.store.JS, sourceStream) }); err != nil {
+	if err := retry(s.ctx, "backing up "+sourceStream, func(ctx context.Context) error { return backup.take(ctx, s.js, sourceStream) }); err != nil {
 		return 0, err
 	}
 	s.wait()
@@ -85,10 +85,10 @@ func (s strike) restoreSource(before func()) (end uint64, err error) {
 	}
 	before()
 	err = retry(s.ctx, "restoring "+sourceStream, func(ctx context.Context) error {
-		if err := s.store.DeleteStream(ctx, sourceStream); err != nil {
+		if err := s.store.NATS.Stream(sourceStream).Delete(ctx); err != nil {
 			return err
 		}
-		return backup.restore(ctx, s.store.JS)
+		return backup.restore(ctx, s.js)
 	})
 	if err != nil {
 		return 0, err
@@ -99,7 +99,7 @@ func (s strike) restoreSource(before func()) (end uint64, err error) {
 // noteErased keeps for the judge those of a stream's messages that it no longer has.
 func (s strike) noteErased(held []*shardlog.Entry) error {
 	return retry(s.ctx, "finding what the restore erased", func(ctx context.Context) error {
-		info, err := s.store.Info(ctx, sourceStream)
+		info, err := s.store.NATS.Stream(sourceStream).Info(ctx)
 		if err != nil {
 			return err
 		}

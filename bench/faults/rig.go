@@ -14,6 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
@@ -51,6 +52,7 @@ type rig struct {
 	producer jetstream.JetStream
 	// store has a connection of its own, which only the servers' faults break.
 	store *store.Store
+	js    jetstream.JetStream // that connection
 	// reader is nil, or a second join on the same servers, with a crew and a feeder of its own.
 	reader *rig
 	// erased are the messages that restores have taken from a source's stream, in order.
@@ -144,7 +146,8 @@ func (r *rig) create(ctx context.Context, set setup, file []byte, js jetstream.J
 		return err
 	}
 	return retry(ctx, "opening the join", func(ctx context.Context) (err error) {
-		if r.store, err = store.Open(ctx, js, spec, store.Create); err == nil {
+		r.js = js
+		if r.store, err = store.Open(ctx, js, spec, provision.Create); err == nil {
 			r.flow.feeder, err = feed.New(ctx, r.producer, r.store.Spec, feed.Options{Pack: set.pack})
 		}
 		return err

@@ -108,7 +108,7 @@ func (s strike) torn() (bool, error) {
 	var before uint64
 	for range looks {
 		sleep(s.ctx, pause)
-		last, err := s.store.Last(s.ctx, names.OutStream(name), names.Own(name)+">")
+		last, err := s.store.NATS.Stream(names.OutStream(name)).Last(s.ctx, names.Own(name)+">")
 		if err != nil {
 			return false, err
 		}

@@ -10,9 +10,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -21,6 +25,7 @@ import (
 // backlog is a join in JetStream.
 type backlog struct {
 	*store.Store
+	JS   jetstream.JetStream
 	file []byte
 }
 
@@ -39,11 +44,11 @@ func (h *heat) createJoin(ctx context.Context, file []byte) (*backlog, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := store.Await(ctx, h.js, spec, store.Create, slog.Default())
+	s, err := store.Await(ctx, h.js, spec, provision.Create, nil, slog.Default())
 	if err != nil {
 		return nil, err
 	}
-	b := &backlog{s, file}
+	b := &backlog{s, h.js, file}
 	return b, b.createConsumers(ctx)
 }
 
@@ -52,7 +57,7 @@ func (h *heat) createJoin(ctx context.Context, file []byte) (*backlog, error) {
 func (b *backlog) createConsumers(ctx context.Context) error {
 	for shard := range b.Spec.Shards {
 		_, stop, err := b.Shard(shard).Follow(ctx, 1)
-		for store.IsTransient(err) && sleep(ctx, pollTime) == nil {
+		for natsx.IsTransient(err) && sleep(ctx, pollTime) == nil {
 			_, stop, err = b.Shard(shard).Follow(ctx, 1)
 		}
 		if err != nil {
@@ -100,7 +105,7 @@ func (b *backlog) reset(ctx context.Context) error {
 			filled = append(filled, subjects.InStream(b.Spec.Name, shard))
 		}
 	}
-	for _, stream := range store.Configs(b.Spec) {
+	for _, stream := range provision.Configs(b.Spec) {
 		var err error
 		if slices.Contains(filled, stream.Name) {
 			_, err = b.JS.ResetConsumerToSequence(ctx, stream.Name, subjects.Consumer, 1)
@@ -111,7 +116,7 @@ func (b *backlog) reset(ctx context.Context) error {
 			return fmt.Errorf("resetting stream %s: %w", stream.Name, err)
 		}
 	}
-	if _, err := store.Await(ctx, b.JS, b.Spec, store.Create, slog.Default()); err != nil || !b.Spec.Routed() {
+	if _, err := store.Await(ctx, b.JS, b.Spec, provision.Create, nil, slog.Default()); err != nil || !b.Spec.Routed() {
 		return err
 	}
 	return b.createConsumers(ctx)
@@ -119,7 +124,7 @@ func (b *backlog) reset(ctx context.Context) error {
 
 // checkRows returns when the last row was stored, if the rows are those expected.
 func (b *backlog) checkRows(ctx context.Context, rows workload.Checker) (last time.Time, _ error) {
-	for msg, err := range b.Scan(ctx, b.output(subjects.Rows(b.Spec.Name))) {
+	for msg, err := range b.NATS.Scan(ctx, b.output(subjects.Rows(b.Spec.Name))) {
 		if err != nil {
 			return last, err
 		}
@@ -132,7 +137,7 @@ func (b *backlog) checkRows(ctx context.Context, rows workload.Checker) (last ti
 }
 
 func (b *backlog) checkDeadLetters(ctx context.Context, strays *workload.Tally) error {
-	for msg, err := range b.Scan(ctx, b.output(subjects.DeadLetters(b.Spec.Name))) {
+	for msg, err := range b.NATS.Scan(ctx, b.output(subjects.DeadLetters(b.Spec.Name))) {
 		if err != nil {
 			return err
 		}
@@ -151,6 +156,6 @@ func (b *backlog) checkDeadLetters(ctx context.Context, strays *workload.Tally) 
 }
 
 // output spans all that is stored now. Only [store.Forever] would wait for more.
-func (b *backlog) output(filter string) store.Span {
-	return store.Span{Stream: subjects.OutStream(b.Spec.Name), Filter: filter, To: store.Forever - 1}
+func (b *backlog) output(filter string) natsx.Span {
+	return natsx.Span{Stream: subjects.OutStream(b.Spec.Name), Filter: filter, To: natsx.Forever - 1}
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/bench/internal/build"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
 
@@ -125,7 +125,7 @@ func (h *heat) publishAgain(ctx context.Context, from *backlog, w workload.Workl
 func (b *backlog) messagesFor(ctx context.Context, other string) (messages []*nats.Msg, _ error) {
 	stamps := map[*nats.Msg]time.Time{}
 	for shard := range b.Spec.Shards {
-		for e, err := range b.Scan(ctx, store.Span{Stream: subjects.InStream(b.Spec.Name, shard), Filter: subjects.In(b.Spec.Name, shard, "*"), To: store.Forever - 1}) {
+		for e, err := range b.NATS.Scan(ctx, natsx.Span{Stream: subjects.InStream(b.Spec.Name, shard), Filter: subjects.In(b.Spec.Name, shard, "*"), To: natsx.Forever - 1}) {
 			if err != nil {
 				return nil, err
 			}

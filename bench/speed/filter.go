@@ -48,7 +48,7 @@ func (h *heat) logBytes(ctx context.Context, w workload.Workload, layout workloa
 		return 0, err
 	}
 	for shard := range b.Spec.Shards {
-		log, err := b.Info(ctx, subjects.InStream(b.Spec.Name, shard))
+		log, err := b.NATS.Stream(subjects.InStream(b.Spec.Name, shard)).Info(ctx)
 		if err != nil {
 			return 0, err
 		}

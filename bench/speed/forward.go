@@ -10,7 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // forwardedPacked is packed with a fixed output.subject. Its rows are checked in the
@@ -36,7 +36,7 @@ func runForwarded(ctx context.Context, h *heat, w workload.Workload) (time.Durat
 		return 0, err
 	}
 	target, end := names.TargetStream(b.Spec.Name), start
-	for msg, err := range b.Scan(ctx, store.Span{Stream: target, Filter: ">", To: store.Forever - 1}) {
+	for msg, err := range b.NATS.Scan(ctx, natsx.Span{Stream: target, Filter: ">", To: natsx.Forever - 1}) {
 		if err != nil {
 			return 0, err
 		}
@@ -52,8 +52,8 @@ func runForwarded(ctx context.Context, h *heat, w workload.Workload) (time.Durat
 func (b *backlog) awaitForwarded(ctx context.Context, rows uint64) error {
 	var sent uint64
 	for moved := time.Now(); time.Since(moved) < patience; {
-		switch now, _, err := b.Outbox().Progress(ctx); {
-		case store.IsTransient(err), errors.Is(err, store.ErrNotFound):
+		switch now, _, err := b.Output.Outbox().Progress(ctx); {
+		case natsx.IsTransient(err), errors.Is(err, natsx.ErrNotFound):
 		case err != nil || now.Sent >= rows:
 			return err
 		case now.Sent > sent:

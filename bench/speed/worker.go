@@ -18,7 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
@@ -122,7 +122,7 @@ func (b *backlog) await(ctx context.Context, reached func(progress) bool) error 
 	for moved := time.Now(); time.Since(moved) < patience; {
 		now, err := b.progress(ctx)
 		switch {
-		case store.IsTransient(err):
+		case natsx.IsTransient(err):
 		case err != nil || reached(now):
 			return err
 		case now != last:
@@ -137,8 +137,8 @@ func (b *backlog) await(ctx context.Context, reached func(progress) bool) error 
 
 func (b *backlog) progress(ctx context.Context) (p progress, _ error) {
 	for shard := range b.Spec.Shards {
-		m, _, err := b.Mark(ctx, shard)
-		if errors.Is(err, store.ErrNotFound) {
+		m, _, err := b.Output.Mark(ctx, shard)
+		if errors.Is(err, natsx.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return p, err

@@ -10,7 +10,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -45,7 +45,7 @@ func checkCommand() *cobra.Command {
 func printStreams(specs []*join.Spec) error {
 	out := json.NewEncoder(os.Stdout)
 	out.SetEscapeHTML(false)
-	for _, config := range store.ConfigsOfAll(specs) {
+	for _, config := range provision.ConfigsOfAll(specs) {
 		if err := out.Encode(config); err != nil {
 			return err
 		}

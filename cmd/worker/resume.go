@@ -38,7 +38,7 @@ it reads was restored, and say which rows may be repeated or lost.`,
 			if err := worker.CheckShards(s.Spec, number); err != nil {
 				return cli.Usage(err)
 			}
-			losses, err := shard.In(s, number).Resume(ctx, s)
+			losses, err := shard.In(s, number).Resume(ctx, s.Output)
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/jetjoin/jetjoin/internal/demo/people"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -30,7 +30,7 @@ func TestMistypedAgeIsPlannedAndLeftToApply(t *testing.T) {
 	}
 	hasAge := func(want time.Duration) {
 		t.Helper()
-		if info, err := fx.Store.Info(t.Context(), "JOIN_people_OUT"); err != nil || store.AgeLimit(&info.Config) != want {
+		if info, err := fx.Store.NATS.Stream("JOIN_people_OUT").Info(t.Context()); err != nil || output.AgeLimit(&info.Config) != want {
 			t.Errorf("max_age is not %s: %v", want, err)
 		}
 	}

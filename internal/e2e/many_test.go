@@ -111,7 +111,7 @@ func TestAJoinThatCannotRunHoldsUpNoOther(t *testing.T) {
 	broken := folder.beside(damaged)
 	monitoredRows(broken, 1)
 	broken.AwaitSettled(2)
-	testkit.Must(t, broken.Store.Purge(t.Context(), subjects.OutStream("damaged")))
+	testkit.Must(t, broken.Store.NATS.Stream(subjects.OutStream("damaged")).Purge(t.Context()))
 	monitoredRows(broken, 2)
 	broken.Await("the shard stops", func(r *status.Report) bool { return r.Health == status.Blocked })
 
@@ -160,7 +160,7 @@ func TestListShowsEveryJoin(t *testing.T) {
 		t.Errorf("listed %q, want %q", got, want)
 	}
 
-	_, err = fx.Create(pairNamed("newer", "shards: 1")).Store.PutKey(t.Context(), names.SettingsKey, []byte(`{"version":99}`))
+	_, err = fx.Create(pairNamed("newer", "shards: 1")).Store.Bucket.PutKey(t.Context(), names.SettingsKey, []byte(`{"version":99}`))
 	testkit.Must(t, err)
 	table := strings.Fields(ask(t, fx, 1, "list").says(`join "newer" was created by a newer release`).stdout.String())
 	if got := strings.Join(table[8:], " "); got != "busy ok 1 0 0 2 0 - newer unknown - - - - - - routed blocked 0 3 0 0 0 no_worker" {

@@ -55,7 +55,7 @@ func TestMonitoringToolsThePageShowsWhatTheRouterMissedAndHasLeft(t *testing.T) 
 	tab.shows("#notices", "missed_messages")
 
 	// With no room in the log, messages wait in the stream that two sources share.
-	log, err := s.Store.Info(t.Context(), names.InStream("pairs", 0))
+	log, err := s.Store.NATS.Stream(names.InStream("pairs", 0)).Info(t.Context())
 	testkit.Must(t, err)
 	log.Config.MaxBytes = int64(log.State.Bytes)
 	_, err = s.JS.UpdateStream(t.Context(), log.Config)

@@ -50,7 +50,7 @@ func TestMonitoringToolsThePageFollowsTheJoin(t *testing.T) {
 	tab.shows("#waits .limit:last-child", "whole wait 1m30s")
 	tab.shows("#backlog-legend", "waiting records 1")
 
-	testkit.Must(t, s.Store.Purge(t.Context(), subjects.OutStream("pairs")))
+	testkit.Must(t, s.Store.NATS.Stream(subjects.OutStream("pairs")).Purge(t.Context()))
 	tab.shows("#health", "Blocked")
 	tab.shows("#notices", "worker resume -c FILE --shard 0")
 

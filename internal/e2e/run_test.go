@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/demo/people"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
 )
@@ -100,7 +100,7 @@ func TestHistoryOfTwoStreamsJoinsThoughTheRouterIsKilled(t *testing.T) {
 	// A pair counts if the server stored it within the timeout, as it nearly always has.
 	var want []string
 	for _, stream := range []string{"long", "short"} {
-		for e, err := range s.Store.Scan(t.Context(), store.Span{Stream: stream, Filter: ">", From: 1, To: 10 * pairs}) {
+		for e, err := range s.Store.NATS.Scan(t.Context(), natsx.Span{Stream: stream, Filter: ">", From: 1, To: 10 * pairs}) {
 			testkit.Must(t, err)
 			if first, paired := stamps[string(e.Data)]; paired && e.Stamp.Sub(first).Abs() <= timeout {
 				want = append(want, string(e.Data))

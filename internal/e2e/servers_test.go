@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -86,7 +87,7 @@ func (v *visit) start(program string, args ...string) *process {
 
 func (v *visit) await(what string, holds func(*status.Report) bool) {
 	v.t.Helper()
-	s, err := store.Open(v.t.Context(), v.home, testkit.Spec(v.t, readFile(v.t, v.file)), store.Inspect)
+	s, err := store.Open(v.t.Context(), v.home, testkit.Spec(v.t, readFile(v.t, v.file)), provision.Inspect)
 	testkit.Must(v.t, err)
 	testkit.Eventually(v.t, what, func() bool {
 		report, err := health.Check(v.t.Context(), s)

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -64,7 +64,7 @@ func TestFeederSortsFilesButNotStandardInput(t *testing.T) {
 		p.start().exits(0)
 	}
 	var ids []byte
-	for e, err := range s.Store.Scan(t.Context(), store.Span{Stream: names.InStream("j", 0), Filter: ">", From: 1, To: 9}) {
+	for e, err := range s.Store.NATS.Scan(t.Context(), natsx.Span{Stream: names.InStream("j", 0), Filter: ">", From: 1, To: 9}) {
 		testkit.Must(t, err)
 		ids = append(ids, e.Data[len(`{"id":`)])
 	}

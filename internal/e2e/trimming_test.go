@@ -19,10 +19,10 @@ func TestOperatorsOutputStreamIsTrimmedWithTheLeastPermissions(t *testing.T) {
 	s.command("feeder", "demo", "--no-create").start().exits(0)
 	s.command("worker", "run", "--no-create", "--user", "worker", "--password", secret).start()
 	s.Create(file).AwaitSettled(20)
-	end, err := s.Store.OutputEnd(t.Context())
+	end, err := s.Store.Output.End(t.Context())
 	testkit.Must(t, err)
 	testkit.Eventually(t, "the rows are gone, and the marks have moved", func() bool {
-		out, err := s.Store.Info(t.Context(), "JOIN_people_OUT")
+		out, err := s.Store.NATS.Stream("JOIN_people_OUT").Info(t.Context())
 		return err == nil && out.State.FirstSeq > end && out.State.Msgs == 2
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -19,7 +20,7 @@ import (
 type Storage interface {
 	Mark(ctx context.Context) (*mark.Mark, uint64, error)
 	State(ctx context.Context) (bucket.ShardState, error)
-	Bounds(ctx context.Context) (store.Bounds, error)
+	Bounds(ctx context.Context) (natsx.Bounds, error)
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
 	Scan(ctx context.Context, from, to uint64) Entries
 	GetSnapshot(ctx context.Context, name string, read func(io.Reader) error) error
@@ -42,14 +43,14 @@ func (s Shard) Committed(ctx context.Context) (*mark.Mark, uint64, error) {
 	// A shard's first mark is stored before its state, so read the state first.
 	_, err := s.Storage.State(ctx)
 	started := err == nil
-	if !started && !errors.Is(err, store.ErrNotFound) {
+	if !started && !errors.Is(err, natsx.ErrNotFound) {
 		return nil, 0, err
 	}
 	m, seq, err := s.Storage.Mark(ctx)
 	switch {
-	case errors.Is(err, store.ErrNotFound) && !started:
+	case errors.Is(err, natsx.ErrNotFound) && !started:
 		return nil, 0, nil
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, natsx.ErrNotFound):
 		return nil, 0, &Damage{"the shard has run before but has no mark: the output stream was purged or deleted"}
 	case errors.Is(err, mark.ErrUnreadable):
 		return nil, seq, &Damage{err.Error()}
@@ -93,7 +94,7 @@ func (s Shard) PlayUpTo(ctx context.Context, committed *mark.Mark, last uint64) 
 
 // Restore returns a player that stands at a mark's snapshot and has the mark as its goal.
 // It also returns the bounds of the log.
-func (s Shard) Restore(ctx context.Context, committed *mark.Mark, hooks Hooks) (*Player, store.Bounds, error) {
+func (s Shard) Restore(ctx context.Context, committed *mark.Mark, hooks Hooks) (*Player, natsx.Bounds, error) {
 	bounds, err := s.Storage.Bounds(ctx)
 	if err == nil {
 		err = s.CheckTail(ctx, committed.Position, bounds)
@@ -136,7 +137,7 @@ func (s Shard) PlayRemains(ctx context.Context, committed *mark.Mark, last uint6
 
 // CheckTail returns a [*Damage] if the log has lost its end since it was read up to a position,
 // even if new entries have since taken the same sequences.
-func (s Shard) CheckTail(ctx context.Context, at mark.Position, bounds store.Bounds) error {
+func (s Shard) CheckTail(ctx context.Context, at mark.Position, bounds natsx.Bounds) error {
 	if at.Seq == 0 {
 		return nil
 	}
@@ -145,7 +146,7 @@ func (s Shard) CheckTail(ctx context.Context, at mark.Position, bounds store.Bou
 	}
 	e, err := s.Storage.Next(ctx, at.Seq)
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, natsx.ErrNotFound):
 		return nil
 	case err == nil && e.Seq == at.Seq && e.Stamp.After(at.Stamp):
 		return Truncated(at.Seq)

@@ -8,9 +8,9 @@ import (
 	"io"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -64,7 +64,7 @@ func (s Shard) readSnapshot(ctx context.Context, name string, emit operator.Emit
 		}
 		return nil
 	})
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		return nil, nil, &Damage{fmt.Sprintf("snapshot %s has been deleted", name)}
 	} else if err != nil {
 		return nil, nil, err

@@ -5,18 +5,19 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 // expireOutput keeps the output stream trimmed to output.max_age until ctx ends.
-func expireOutput(ctx context.Context, output store.OutputTrimmer, logger *slog.Logger) {
+func expireOutput(ctx context.Context, output output.Trimmer, logger *slog.Logger) {
 	for {
 		start := time.Now()
 		pause, err := output.TrimIfDue(ctx)
 		switch {
 		case err == nil:
 			pause = max(pause, 10*time.Since(start)) // trimming must not take all of the server's time
-		case ctx.Err() == nil && !store.IsTransient(err):
+		case ctx.Err() == nil && !natsx.IsTransient(err):
 			logger.Warn("cannot apply output.max_age to the output stream", "error", err)
 		}
 		select {

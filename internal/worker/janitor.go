@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/snapshots"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
@@ -30,7 +32,7 @@ const (
 // Every worker has one. It needs no lease, because a full store lets no one take any.
 type janitor struct {
 	store   *store.Store
-	reserve *store.Reserve
+	reserve *snapshots.Reserve
 	logger  *slog.Logger
 
 	// The most that one of this worker's shards has held, and its largest message.
@@ -55,7 +57,7 @@ func raise(most *atomic.Int64, to int64) {
 func (j *janitor) run(ctx context.Context) {
 	var expiring sync.WaitGroup
 	defer expiring.Wait()
-	expiring.Go(func() { expireOutput(ctx, j.store.OutputTrimmer(), j.logger) })
+	expiring.Go(func() { expireOutput(ctx, j.store.Output.Trimmer(), j.logger) })
 	for pause := time.Duration(0); ; {
 		select {
 		case <-time.After(pause):
@@ -63,12 +65,12 @@ func (j *janitor) run(ctx context.Context) {
 			return
 		}
 		pause = janitorPeriod
-		if j.store.StorageFull() {
+		if j.store.NATS.StorageFull() {
 			start := time.Now()
 			j.freeRoom(ctx)
-			j.store.StorageFull() // its own refusals are no news
+			j.store.NATS.StorageFull() // its own refusals are no news
 			pause = max(pause, 4*time.Since(start))
-		} else if j.store.Connected() {
+		} else if j.store.NATS.Connected() {
 			j.fill(ctx)
 		}
 	}
@@ -83,10 +85,10 @@ func (j *janitor) fill(ctx context.Context) {
 	}
 	need += j.held.Load() / 4 // so that a growing state does not call for more each time
 	err := j.reserve.Fill(ctx, need)
-	if err != nil && ctx.Err() == nil && !store.IsTransient(err) {
+	if err != nil && ctx.Err() == nil && !natsx.IsTransient(err) {
 		j.logger.Warn("cannot hold room in reserve, so a full store may need room made by hand", "bytes", need, "error", err)
 	}
-	if !store.IsTransient(err) {
+	if !natsx.IsTransient(err) {
 		j.filled, j.filledAt = need, time.Now()
 	}
 }
@@ -106,8 +108,8 @@ func (j *janitor) freeRoom(ctx context.Context) {
 	}
 	for number := range j.store.Spec.Shards {
 		one := shard.Shard{Spec: j.store.Spec, Number: number, Storage: walked{j.store.Shard(number)}}
-		log, trimmed, err := one.Rescue(ctx, j.store, func(bytes int64) bool { return release(bytes, 0) })
-		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrConflict) {
+		log, trimmed, err := one.Rescue(ctx, j.store.Output, func(bytes int64) bool { return release(bytes, 0) })
+		if err != nil && ctx.Err() == nil && !errors.Is(err, natsx.ErrConflict) {
 			j.logger.Warn("the storage is full, and a log cannot be trimmed", "shard", number, "error", err)
 		}
 		if trimmed {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -25,9 +26,9 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 				Shard: shard.In(s, number), Committer: committer,
 				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: caller.bind(ctx, stop, cutOff), OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
-			if errors.Is(err, store.ErrNoStream) {
+			if errors.Is(err, natsx.ErrNoStream) {
 				// With the stream back, the next owner can say what was lost with it.
-				return errors.Join(err, s.Repair(ctx))
+				return errors.Join(err, s.Streams.Repair(ctx))
 			}
 			return err
 		}
@@ -49,7 +50,7 @@ func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 		Work: func(ctx context.Context, stop <-chan struct{}) error {
 			config := router.In(s, w.logger)
 			config.OnNeverHad = w.warnOfField
-			return route(ctx, stop, s, config)
+			return route(ctx, stop, w.config.Clock, config)
 		},
 	}}
 }
@@ -63,8 +64,8 @@ func (w *Worker) warnOfField(input, field string) {
 }
 
 // route starts the router afresh whenever a test moves the time, since it would sleep on.
-func route(ctx context.Context, stop <-chan struct{}, s *store.Store, config router.Config) error {
-	for jump := s.NextJump(); jump != nil; jump = s.NextJump() {
+func route(ctx context.Context, stop <-chan struct{}, clock *natsx.Clock, config router.Config) error {
+	for jump := clock.NextJump(); jump != nil; jump = clock.NextJump() {
 		run, cancel := context.WithCancel(ctx)
 		go func() {
 			select {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -23,9 +24,9 @@ func (w *Worker) keepSettings(ctx context.Context, s *store.Store, accord <-chan
 		if time.Now().Before(next) {
 			continue
 		}
-		changed, err := s.PutInForce(ctx)
+		changed, err := s.Streams.PutInForce(ctx)
 		switch {
-		case ctx.Err() != nil || errors.Is(err, store.ErrConflict) || store.IsTransient(err):
+		case ctx.Err() != nil || errors.Is(err, natsx.ErrConflict) || natsx.IsTransient(err):
 			continue
 		case err != nil:
 			w.logger.Warn("cannot store the settings that are in force", "error", err)

@@ -14,8 +14,10 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker/backlog"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -31,6 +33,8 @@ type Config struct {
 	ID       string // the host's name by default
 	Shards   []int  // that it may own; empty for any
 	NoCreate bool
+	// Clock is set only by tests that move the time.
+	Clock *natsx.Clock
 
 	OnTimeout func(shard.Timeout)
 	// OnCommit is told how long each commit took.
@@ -95,13 +99,13 @@ func (w *Worker) Ready() bool {
 
 // Run works until ctx ends, then hands over its shards and returns nil.
 func (w *Worker) Run(ctx context.Context) error {
-	access := store.Update
+	access := provision.Update
 	if w.config.NoCreate {
-		access = store.Check
+		access = provision.Check
 	}
-	s, err := store.Await(ctx, w.config.JS, w.config.Spec, access, w.logger)
+	s, err := store.Await(ctx, w.config.JS, w.config.Spec, access, w.config.Clock, w.logger)
 	if err == nil {
-		err = s.CheckAgeLimit(ctx)
+		err = s.Output.CheckAgeLimit(ctx)
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -116,9 +120,9 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
 		"match", s.Spec.Match, "shards", s.Spec.Shards, "file", spec.Fingerprint(s.Spec))
-	s.AdviseOnWindow(ctx, w.logger)
-	s.AdviseOnSnapshots(ctx, w.logger)
-	s.AdviseOnHistories(ctx, w.logger)
+	s.Advisor.OnWindow(ctx, w.logger)
+	s.Advisor.OnSnapshots(ctx, w.logger)
+	s.Advisor.OnHistories(ctx, w.logger)
 
 	for _, source := range w.config.Spec.Sources {
 		if source.Format == spec.FormatProtobuf && len(source.Proto.Descriptor) == 0 {
@@ -127,12 +131,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)
-	tidy := &janitor{store: s, reserve: s.Reserve(), logger: w.logger}
+	tidy := &janitor{store: s, reserve: s.Snapshots.Reserve(), logger: w.logger}
 	watch := backlog.NewWatch(backlog.Gauges(s))
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger,
 		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
-		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Blocked()) },
+		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Logs.Blocked()) },
 		Growing: watch.Growing, File: spec.Fingerprint(s.Spec),
 	})
 	w.mu.Lock()
@@ -158,5 +162,5 @@ func NewCommitter(s *store.Store, logger *slog.Logger, onCommit func(time.Durati
 	if s.Spec.MaxBytes > 0 {
 		batchBytes = min(batchBytes, s.Spec.MaxBytes/8)
 	}
-	return commit.New(commit.Config{Output: s, Join: s.Spec.Name, MaxBytes: int(batchBytes), Linger: s.Replicas() == 1, Logger: logger, OnCommit: onCommit})
+	return commit.New(commit.Config{Output: s.Output, Join: s.Spec.Name, MaxBytes: int(batchBytes), Linger: s.Replicas == 1, Logger: logger, OnCommit: onCommit})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
@@ -81,7 +81,7 @@ func awaitStopped(t *testing.T, fx *testkit.Fixture) string {
 
 func resume(t *testing.T, fx *testkit.Fixture) string {
 	t.Helper()
-	losses, err := shard.In(fx.Store, 0).Resume(t.Context(), fx.Store)
+	losses, err := shard.In(fx.Store, 0).Resume(t.Context(), fx.Store.Output)
 	testkit.Must(t, err)
 	return strings.Join(losses, "\n")
 }
@@ -254,7 +254,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	for err == nil {
 		_, err = fx.JS.Publish(t.Context(), "hog", make([]byte, 256<<10))
 	}
-	mentions(t, fx.Store.Explain(err).Error(), store.ErrFull.Error())
+	mentions(t, fx.Store.NATS.Explain(err).Error(), natsx.ErrFull.Error())
 	_, err = paused.ResumeConsumer(t.Context(), "worker")
 	testkit.Must(t, err)
 	testkit.Eventually(t, "a commit is refused", func() bool { return strings.Contains(fx.Log.String(), "a commit failed") })

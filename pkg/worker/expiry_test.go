@@ -78,7 +78,7 @@ func TestRowsWaitForAReaderPastMaxAge(t *testing.T) {
 	fx.Work(worker.Options{})
 	reader := *fx
 	w := reader.Create(second).Work(worker.Options{})
-	testkit.Eventually(t, "the reader has registered", func() bool { return fx.Store.IsRead(t.Context()) })
+	testkit.Eventually(t, "the reader has registered", func() bool { return fx.Store.Bucket.IsRead(t.Context()) })
 	w.Stop()
 
 	fx.Publish("a", ids(0, 10)...)
@@ -107,7 +107,7 @@ func TestTrimmingMovesAQuietShardsMarkAndItsOwnerGoesOn(t *testing.T) {
 	fx.Publish("b", ids(10, 20)...)
 	equal(t, "rows", fx.AwaitSettled(41).Rows, 20)
 	for shard := range 2 {
-		m, _, err := fx.Store.Mark(t.Context(), shard)
+		m, _, err := fx.Store.Output.Mark(t.Context(), shard)
 		testkit.Must(t, err)
 		equal(t, "owners that the shard has had", m.Epoch, 1)
 	}

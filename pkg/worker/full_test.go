@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -183,7 +183,7 @@ func fillWithPairs(t *testing.T, fx *testkit.Fixture) (to int) {
 	t.Helper()
 	for ; ; to++ {
 		data := fmt.Appendf(nil, `{"id":%d,"pad":"%s"}`, to, strings.Repeat("x", 8000))
-		if err := fx.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: data}, feed.Record{Source: "b", Data: data}); errors.Is(err, store.ErrFull) {
+		if err := fx.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: data}, feed.Record{Source: "b", Data: data}); errors.Is(err, natsx.ErrFull) {
 			return to
 		} else if err != nil {
 			t.Fatal(err)
@@ -325,7 +325,7 @@ func TestStatusSaysWhenTheRouterHasNoRoom(t *testing.T) {
 	produce(t, fx, "shop.b", ids(0, 1)...)
 	full := hog(t, fx, 450_000)
 	fx.Work(worker.Options{})
-	fx.Await("status says so", func(r *status.Report) bool { return r.Blocked == store.FullStorage })
+	fx.Await("status says so", func(r *status.Report) bool { return r.Blocked == natsx.FullStorage })
 	testkit.Must(t, full.Purge(t.Context()))
 	fx.AwaitSettled(2)
 	sameRows(t, fx.Rows(), ids(0, 1))

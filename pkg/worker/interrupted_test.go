@@ -32,7 +32,7 @@ func TestEntryThatAReleaseBeganIsFinishedByItsRules(t *testing.T) {
 			sameRows(t, fx.Rows(), ids(0, pairs))
 			equal(t, "late, filtered and letters", fmt.Sprint(b.Dead[join.Late], b.Filtered, len(fx.Dead())), fmt.Sprint(want.late, want.filtered, want.late))
 			testkit.Eventually(t, "the shard is upgraded", func() bool {
-				m, _, err := fx.Store.Mark(t.Context(), 0)
+				m, _, err := fx.Store.Output.Mark(t.Context(), 0)
 				return err == nil && m.Version == version.Newest
 			})
 		})
@@ -72,7 +72,7 @@ func TestChainOfVersion2Finishes(t *testing.T) {
 			sameRows(t, second.Rows(), want)
 			first.Await("all is forwarded", func(r *status.Report) bool { return r.Forwarder.Sent == 31 })
 			var forwarded []string
-			for e, err := range first.Store.Scan(t.Context(), wholeStream(t, first, "ROWS")) {
+			for e, err := range first.Store.NATS.Scan(t.Context(), wholeStream(t, first, "ROWS")) {
 				testkit.Must(t, err)
 				forwarded = append(forwarded, string(e.Data))
 			}

@@ -50,7 +50,7 @@ func TestManyRowsFromFewRecordsLeadToASnapshot(t *testing.T) {
 	}
 	fx.AwaitIn(2 * n)
 	w.Crash()
-	committed, _, err := fx.Store.Mark(t.Context(), 0)
+	committed, _, err := fx.Store.Output.Mark(t.Context(), 0)
 	testkit.Must(t, err)
 	if toReplay := (committed.Seq - committed.Snapshot.Seq) * n; toReplay > n*n/2 {
 		t.Errorf("a takeover would make %d of the %d rows again", toReplay, n*n)

@@ -15,6 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/retry"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -96,7 +97,7 @@ func TestUndecodableBodyIsRetriedByTheStoredDescriptor(t *testing.T) {
 	mentions(t, fmt.Sprint(err), "no stored descriptor of shop.Order", "shop.proto")
 
 	mistaken := loadOrders(t, file, "int32 note = 2;")
-	_, err = store.Open(ctx, fx.JS, mistaken, store.Create)
+	_, err = store.Open(ctx, fx.JS, mistaken, provision.Create)
 	testkit.Must(t, err)
 	first := fx.Create(file).Work(worker.Options{})
 	noted := order(t, 7) + "\x12\x02hi"
@@ -111,7 +112,7 @@ func TestUndecodableBodyIsRetriedByTheStoredDescriptor(t *testing.T) {
 		mentions(t, string(letter.Reason)+": "+letter.Detail, "invalid: the body cannot be decoded as shop.Order")
 	}
 	withoutFile := func() *store.Store {
-		s, err := store.Open(ctx, fx.JS, alone, store.Inspect)
+		s, err := store.Open(ctx, fx.JS, alone, provision.Inspect)
 		testkit.Must(t, err)
 		return s
 	}
@@ -141,7 +142,7 @@ func TestUndecodableBodyIsRetriedByTheStoredDescriptor(t *testing.T) {
 func TestRoutedBodyIsNoDeadLetterByALaterDescriptor(t *testing.T) {
 	t.Parallel()
 	fx := testkit.Serve(t, nil)
-	_, err := store.Open(t.Context(), fx.JS, loadOrders(t, orderJoin, "string note = 2;"), store.Create)
+	_, err := store.Open(t.Context(), fx.JS, loadOrders(t, orderJoin, "string note = 2;"), provision.Create)
 	testkit.Must(t, err)
 	first := fx.Create(orderJoin).Work(worker.Options{})
 	// Key 7 is of shard 0, and shard 1 has the dead letters of bodies.

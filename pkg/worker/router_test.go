@@ -56,7 +56,7 @@ select: [request:$subject.3 as id, request:$time as at, response:$header.Status 
 	fx.AwaitSettled(3)
 	w.Stop()
 
-	request, err := fx.Store.Next(t.Context(), "SHOP", ">", 2)
+	request, err := fx.Store.NATS.Stream("SHOP").Next(t.Context(), ">", 2)
 	testkit.Must(t, err)
 	sameRows(t, fx.Rows(), []string{`{"id":"r1","at":"` + request.Stamp.Format(time.RFC3339Nano) + `","status":"\"200\"","body":"ok"}`})
 	l := fx.Dead()[0]

@@ -17,9 +17,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/retry"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -95,7 +95,7 @@ func finishSample(t *testing.T, sample string) string {
 		lines = append(lines, fmt.Sprintf("count %s: %d in, %d joined, %d dropped", s.Name, s.In, s.Joined, s.Dropped))
 	}
 	if report.Forwarder != nil {
-		for e, err := range fx.Store.Scan(t.Context(), wholeStream(t, fx, names.TargetStream(fx.Spec.Name))) {
+		for e, err := range fx.Store.NATS.Scan(t.Context(), wholeStream(t, fx, names.TargetStream(fx.Spec.Name))) {
 			testkit.Must(t, err)
 			for row := range strings.Lines(string(e.Data)) {
 				lines = append(lines, "forwarded "+strings.TrimSpace(row))
@@ -106,10 +106,10 @@ func finishSample(t *testing.T, sample string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func wholeStream(t *testing.T, fx *testkit.Fixture, stream string) store.Span {
-	info, err := fx.Store.Info(t.Context(), stream)
+func wholeStream(t *testing.T, fx *testkit.Fixture, stream string) natsx.Span {
+	info, err := fx.Store.NATS.Stream(stream).Info(t.Context())
 	testkit.Must(t, err)
-	return store.Span{Stream: stream, From: 1, To: info.State.LastSeq}
+	return natsx.Span{Stream: stream, From: 1, To: info.State.LastSeq}
 }
 
 const (

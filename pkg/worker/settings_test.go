@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -81,7 +82,7 @@ func TestChangeOfAFixedSettingIsRefusedAndCreatesNothing(t *testing.T) {
 		}
 		mentions(t, err.Error(), "shards: 2", "says 3", "new name")
 	}
-	names, err := fx.Store.StreamNames(t.Context())
+	names, err := fx.Store.NATS.StreamNames(t.Context())
 	testkit.Must(t, err)
 	equal(t, "streams", len(names), 5)
 }
@@ -90,10 +91,10 @@ func TestWorkerBringsStreamsInLineWithItsFile(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, pairs("shards: 1"))
 	fx.Create(pairs("shards: 1", "max_bytes: 5MB", "output: {max_age: 30s}"))
-	equal(t, "max_age after a feeder", store.AgeLimit(&stream(t, fx, outStream).CachedInfo().Config), 7*24*time.Hour)
+	equal(t, "max_age after a feeder", output.AgeLimit(&stream(t, fx, outStream).CachedInfo().Config), 7*24*time.Hour)
 	fx.Work(worker.Options{})
 	fx.Await("the worker has started", func(r *status.Report) bool { return len(r.Workers) == 1 })
-	equal(t, "max_age", store.AgeLimit(&stream(t, fx, outStream).CachedInfo().Config), 30*time.Second)
+	equal(t, "max_age", output.AgeLimit(&stream(t, fx, outStream).CachedInfo().Config), 30*time.Second)
 	equal(t, "max_bytes", stream(t, fx, inStream).CachedInfo().Config.MaxBytes, 5_000_000)
 }
 
@@ -137,7 +138,7 @@ max_bytes: 1MB`)
 	for _, record := range slices.Concat(padded(200), ids(200, 400)) {
 		if err := fx.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: []byte(record)}); err == nil {
 			stored++
-		} else if !errors.Is(err, store.ErrFull) {
+		} else if !errors.Is(err, natsx.ErrFull) {
 			t.Fatal(err)
 		}
 	}

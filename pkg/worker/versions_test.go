@@ -48,22 +48,22 @@ func TestNewerMarkIsLeftToAWorkerThatCanReadIt(t *testing.T) {
 	const newer = `{"version":99}`
 	_, err := fx.JS.Publish(t.Context(), "join.j.mark.0", []byte(newer))
 	testkit.Must(t, err)
-	before, err := fx.Store.Key(t.Context(), "shard.0")
+	before, err := fx.Store.Bucket.Key(t.Context(), "shard.0")
 	testkit.Must(t, err)
 
 	fx.Work(worker.Options{})
 	mentions(t, awaitDeclined(t, fx, "0"), "newer release", "upgrade")
 	mentions(t, fx.Status().Text(), "shard 0 has stopped", "newer release", "upgrade")
-	if _, err := shard.In(fx.Store, 0).Resume(t.Context(), fx.Store); err == nil {
+	if _, err := shard.In(fx.Store, 0).Resume(t.Context(), fx.Store.Output); err == nil {
 		t.Error("resume went past a mark from a newer release")
 	}
 	startLaterRelease(t, fx)
 	fx.Await("the later release has the shard", func(r *status.Report) bool { return r.Shards[0].Owner == "later" })
 
-	last, err := fx.Store.Last(t.Context(), outStream, "join.j.mark.0")
+	last, err := fx.Store.NATS.Stream(outStream).Last(t.Context(), "join.j.mark.0")
 	testkit.Must(t, err)
 	equal(t, "mark", string(last.Data), newer)
-	after, err := fx.Store.Key(t.Context(), "shard.0")
+	after, err := fx.Store.Bucket.Key(t.Context(), "shard.0")
 	testkit.Must(t, err)
 	equal(t, "revision of the shard's state", after.Seq, before.Seq)
 }
@@ -84,9 +84,9 @@ func TestNewerBundleIsLeftByOwnerAndRouter(t *testing.T) {
 // storedVersions returns those of the settings, the mark, and both parts of the snapshot.
 func storedVersions(t *testing.T, fx *testkit.Fixture) string {
 	t.Helper()
-	settings, err := fx.Store.Key(t.Context(), "settings")
+	settings, err := fx.Store.Bucket.Key(t.Context(), "settings")
 	testkit.Must(t, err)
-	committed, _, err := fx.Store.Mark(t.Context(), 0)
+	committed, _, err := fx.Store.Output.Mark(t.Context(), 0)
 	testkit.Must(t, err)
 	objects, err := fx.JS.ObjectStore(t.Context(), "JOIN_j")
 	testkit.Must(t, err)
@@ -105,7 +105,7 @@ func TestWorkerUpgradesAllThatItTakesOver(t *testing.T) {
 			fx := serveArchive(t, sample+".zip").Create(readText(t, sample+".yaml"))
 			fx.Work(worker.Options{})
 			testkit.Eventually(t, "the settings are stored anew", func() bool {
-				settings, err := fx.Store.InForce(t.Context())
+				settings, err := fx.Store.Bucket.Settings(t.Context())
 				return err == nil && settings.Version == version.Newest
 			})
 			before := fx.Await("all is read", func(r *status.Report) bool { return r.Backlog == 0 && r.Sources[1].Dead["invalid"] > 0 })

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/worker"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -62,6 +63,10 @@ func Run(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options O
 	config := worker.Config{
 		JS: js, Spec: spec, Logger: cmp.Or(options.Logger, slog.Default()),
 		ID: options.ID, Shards: options.Shards, NoCreate: options.NoCreate,
+	}
+	// pkg/jointest promises that any worker on Fleet.JetStream sees the fleet's time.
+	if clocked, is := js.(natsx.ClockedJetStream); is {
+		config.Clock = clocked.Clock
 	}
 	if options.OnTimeout != nil {
 		config.OnTimeout = func(t shard.Timeout) { options.OnTimeout(Timeout(t)) }

@@ -12,11 +12,11 @@ import (
 
 	rowformat "github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // batchRows leaves room for the mark.
-const batchRows = store.MaxBatch - 1
+const batchRows = natsx.MaxBatch - 1
 
 // output stores for a relay what jetjoin must for a shard: rows with their headers,
 // in atomic batches that end in a checked mark.

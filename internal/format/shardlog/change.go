@@ -10,8 +10,8 @@ import (
 
 // Removes reports whether a message that a table reads only says that its key is gone. An
 // empty one without a marker is a value in a bucket, and a whole message in protobuf.
-func (e *Entry) Removes(t *spec.Table) bool {
-	return e.IsMarker() || len(e.Data) == 0 && t.Bucket == "" && t.Format != spec.FormatProtobuf
+func Removes(e *Entry, t *spec.Table) bool {
+	return IsMarker(e) || len(e.Data) == 0 && t.Bucket == "" && t.Format != spec.FormatProtobuf
 }
 
 // Value is [Unpacker.Whole] for a bucket's value that needs no decoder.

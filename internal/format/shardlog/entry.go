@@ -4,20 +4,14 @@ package shardlog
 
 import (
 	"strings"
-	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/format/stored"
 )
 
-// Entry is a message stored in a stream.
-type Entry struct {
-	Seq     uint64
-	Stamp   time.Time // when JetStream stored it
-	Subject string
-	Header  map[string][]string
-	Data    []byte
-}
+// Entry is a message of a log, or of a stream that the router reads.
+type Entry = stored.Entry
 
 // Kind tells apart the entries that jetjoin itself appends to a log.
 type Kind string

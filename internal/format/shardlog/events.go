@@ -54,8 +54,8 @@ type Decoder struct {
 	event    Event
 }
 
-// Label returns a bundle's label, and the zero value for any other entry.
-func (e *Entry) Label() Label {
+// LabelOf returns the label of a bundle, and the zero value for any other entry.
+func LabelOf(e *Entry) Label {
 	if kind, own := names.ReadLog(e.Subject); !own || Kind(kind) == Tick {
 		return Label{}
 	}

@@ -155,7 +155,7 @@ func TestEntryVersion(t *testing.T) {
 		{fromRouter, `{"version":2}`, 2},
 		{fromRetry, `{"version":99}`, 99},
 	} {
-		if got := entry(c.subject, nil, c.data).Label().Version; got != c.want {
+		if got := shardlog.LabelOf(entry(c.subject, nil, c.data)).Version; got != c.want {
 			t.Errorf("%s %q: got version %d, want %d", c.subject, c.data, got, c.want)
 		}
 	}

@@ -2,7 +2,7 @@ package shardlog
 
 // IsMarker reports whether a message only says that its subject's value is gone: a
 // bucket's delete or purge, or the server's note of an expiry.
-func (e *Entry) IsMarker() bool {
+func IsMarker(e *Entry) bool {
 	if len(e.Data) > 0 {
 		return false
 	}

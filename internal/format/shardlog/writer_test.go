@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -84,7 +84,7 @@ func TestSecondWriterConflictsAndResumes(t *testing.T) {
 	testkit.Must(t, send(winner, "one", 11))
 	testkit.Must(t, send(other, "retried", 50)) // another kind is no conflict
 	testkit.Must(t, send(winner, "two", 12))
-	if err := send(loser, "lost", 11); !errors.Is(err, store.ErrConflict) {
+	if err := send(loser, "lost", 11); !errors.Is(err, natsx.ErrConflict) {
 		t.Fatalf("the second writer got %v, want a conflict", err)
 	}
 
@@ -93,7 +93,7 @@ func TestSecondWriterConflictsAndResumes(t *testing.T) {
 		t.Fatalf("a new writer starts after entry %d with %v", next.Last(), next.Cursors)
 	}
 	testkit.Must(t, send(next, "three", 13))
-	if err := send(winner, "stale", 13); !errors.Is(err, store.ErrConflict) {
+	if err := send(winner, "stale", 13); !errors.Is(err, natsx.ErrConflict) {
 		t.Fatalf("the overtaken writer got %v, want a conflict", err)
 	}
 

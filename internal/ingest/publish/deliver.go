@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 const (
@@ -61,7 +61,7 @@ func (p *Publisher) deliverWindow(ctx context.Context, window []*nats.Msg) error
 				err = missing
 			}
 		}
-		if ctx.Err() != nil || !store.IsTransient(err) {
+		if ctx.Err() != nil || !natsx.IsTransient(err) {
 			return err
 		}
 		p.logger.Warn("publishing failed and will be tried again", "messages", len(window), "error", err)
@@ -83,8 +83,8 @@ func (p *Publisher) withoutStored(ctx context.Context, messages []*nats.Msg, sen
 	if sent.first.IsZero() || time.Since(sent.first) < p.recognised/2 {
 		return messages, nil
 	}
-	unstored, err := p.store.Unstored(ctx, messages, sent.first.Add(-margin), sent.last.Add(margin))
-	if store.IsTransient(err) || ctx.Err() != nil {
+	unstored, err := p.store.Fed.Unstored(ctx, messages, sent.first.Add(-margin), sent.last.Add(margin))
+	if natsx.IsTransient(err) || ctx.Err() != nil {
 		return messages, cmp.Or(err, ctx.Err())
 	} else if err != nil {
 		p.logger.Warn("cannot look for messages whose replies were lost, so they may be stored twice", "messages", len(messages), "error", err)
@@ -99,8 +99,8 @@ func (p *Publisher) withoutStored(ctx context.Context, messages []*nats.Msg, sen
 func (p *Publisher) try(ctx context.Context, messages []*nats.Msg, sent *doubt) (failed []*nats.Msg, reason error) {
 	fail := func(msg *nats.Msg, err error) {
 		failed = append(failed, msg)
-		if reason == nil || store.IsTransient(reason) {
-			reason = fmt.Errorf("publishing to %s: %w", msg.Subject, p.store.Explain(err))
+		if reason == nil || natsx.IsTransient(reason) {
+			reason = fmt.Errorf("publishing to %s: %w", msg.Subject, p.store.NATS.Explain(err))
 		}
 	}
 	// Messages queued during an outage would go out on top of their own retries.
@@ -143,7 +143,7 @@ func (p *Publisher) checkStreams(ctx context.Context) error {
 		if spec.CheckFed(p.store.Spec, input) != nil {
 			continue
 		}
-		info, err := p.store.Info(ctx, origin.Stream)
+		info, err := p.store.NATS.Stream(origin.Stream).Info(ctx)
 		if err != nil {
 			return err
 		}
@@ -151,5 +151,5 @@ func (p *Publisher) checkStreams(ctx context.Context) error {
 			return fmt.Errorf("stream %s only copies other streams, so nothing can be published to it", origin.Stream)
 		}
 	}
-	return p.store.Repair(ctx)
+	return p.store.Streams.Repair(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
@@ -49,22 +50,22 @@ func New(ctx context.Context, js jetstream.JetStream, join *spec.Spec, options O
 	if err := joinfile.CheckLive(join); err != nil {
 		return nil, err
 	}
-	p, access := &Publisher{logger: slog.New(slog.DiscardHandler)}, store.Create
+	p, access := &Publisher{logger: slog.New(slog.DiscardHandler)}, provision.Create
 	if options.Logger != nil {
 		p.logger = term.Throttle(options.Logger)
 	}
 	if options.NoCreate {
-		access = store.Check
+		access = provision.Check
 	}
 	var err error
 	if p.Packer, err = NewPacker(join, options.Pack, p.MaxRecord); err != nil {
 		return nil, err
 	}
-	if p.store, err = store.Await(ctx, js, join, access, p.logger); err != nil {
+	if p.store, err = store.Await(ctx, js, join, access, nil, p.logger); err != nil {
 		return nil, err
 	}
-	p.recognised = p.store.FedWindow(ctx)
-	p.store.AdviseOnWindow(ctx, p.logger)
+	p.recognised = p.store.Fed.Window(ctx)
+	p.store.Advisor.OnWindow(ctx, p.logger)
 	// The caller's may have no timeout, and would then wait for ever for a lost reply.
 	p.async, err = jetstream.New(js.Conn(), jetstream.WithPublishAsyncTimeout(replyTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/ops/apply"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -39,7 +39,7 @@ func start(t *testing.T, fx *testkit.Fixture, settings string) {
 }
 
 func outputConfig(t *testing.T, fx *testkit.Fixture) jetstream.StreamConfig {
-	info, err := fx.Store.Info(t.Context(), "JOIN_j_OUT")
+	info, err := fx.Store.NATS.Stream("JOIN_j_OUT").Info(t.Context())
 	testkit.Must(t, err)
 	return info.Config
 }
@@ -66,7 +66,7 @@ func TestWorkerSetsOnlyAnAgeThatDeletesNothingSoon(t *testing.T) {
 				want time.Duration
 			}{{"7s", 7 * 24 * time.Hour}, {"1h", time.Hour}, {"7m", time.Hour}, {"30d", 30 * 24 * time.Hour}} {
 				start(t, fx, "output: {max_age: "+step.age+"}")
-				if got := store.AgeLimit(new(outputConfig(t, fx))); got != step.want {
+				if got := output.AgeLimit(new(outputConfig(t, fx))); got != step.want {
 					t.Errorf("after a worker with %s, max_age is %s, want %s", step.age, got, step.want)
 				}
 			}
@@ -90,7 +90,7 @@ func TestAgeThatDeletesNeedsConfirming(t *testing.T) {
 	if n := len(fx.Rows()); n != 3 {
 		t.Fatalf("%d rows are left without --yes, want 3", n)
 	}
-	_, err := fx.Store.PutInForce(t.Context())
+	_, err := fx.Store.Streams.PutInForce(t.Context())
 	testkit.Must(t, err)
 	before := fx.Status().Text()
 	says(t, fx, true, "changed output.max_age: 7d -> 1s, which deletes 3 stored messages")
@@ -109,8 +109,8 @@ func TestApplyHandsTheStreamsMaxAgeToTheWorkers(t *testing.T) {
 	_, err := fx.JS.UpdateStream(t.Context(), old)
 	testkit.Must(t, err)
 	says(t, fx, false, "changed the output stream's own max_age: 7d -> none")
-	if now := outputConfig(t, fx); now.MaxAge != 0 || store.AgeLimit(&now) != old.MaxAge {
-		t.Errorf("the stream has max_age %s, and workers trim it at %s; want none, and 7d", now.MaxAge, store.AgeLimit(&now))
+	if now := outputConfig(t, fx); now.MaxAge != 0 || output.AgeLimit(&now) != old.MaxAge {
+		t.Errorf("the stream has max_age %s, and workers trim it at %s; want none, and 7d", now.MaxAge, output.AgeLimit(&now))
 	}
 }
 
@@ -127,15 +127,15 @@ func TestLowerByteLimitSparesInputAndMarks(t *testing.T) {
 
 	w := fx.Create(pair + "keep: 1ms").Work(worker.Options{})
 	testkit.Eventually(t, "the logs are trimmed", func() bool {
-		n, err := fx.Store.DoomedInput(t.Context())
+		n, err := fx.Store.Streams.CountDeletedInput(t.Context())
 		return err == nil && n == 0
 	})
 	w.Stop()
 	fx.Create(pair + "max_bytes: 1MB")
-	_, err := fx.Store.PutKey(t.Context(), "reader.k", []byte(`{"version":2}`))
+	_, err := fx.Store.Bucket.PutKey(t.Context(), "reader.k", []byte(`{"version":2}`))
 	testkit.Must(t, err)
 	says(t, fx, true, "is refused, and nothing was changed", "a reading join has yet to get")
-	testkit.Must(t, fx.Store.ForgetKey(t.Context(), "reader.k"))
+	testkit.Must(t, fx.Store.Bucket.ForgetKey(t.Context(), "reader.k"))
 	says(t, fx, false, "would delete the oldest rows and dead letters, about")
 	says(t, fx, true, "which deletes the oldest")
 	if n, marks := len(fx.Rows()), len(fx.Output("join.j.mark.>")); n < 8 || n > 18 || marks != 2 || outputConfig(t, fx).MaxBytes != 1e6 {

@@ -20,7 +20,7 @@ func streams(ctx context.Context, s *store.Store, confirmed bool) (outcome, erro
 	}
 	// What was harmless a moment ago is not confirmed, should it have ceased to be.
 	deletes := slices.ContainsFunc(changes, func(c plan.Change) bool { return c.By == plan.ByApply })
-	if err := s.ApplyChanges(ctx, confirmed && deletes); err != nil {
+	if err := s.Streams.ApplyChanges(ctx, confirmed && deletes); err != nil {
 		return outcome{}, err
 	}
 	var o outcome

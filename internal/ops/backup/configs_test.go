@@ -7,7 +7,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -20,7 +21,7 @@ func halfway(t *testing.T, file string, change func(*jetstream.StreamConfig)) *t
 	fx.Publish("b", ids(0, 5)...)
 	fx.AwaitIn(15)
 	w.Stop()
-	for _, config := range store.Configs(fx.Spec) {
+	for _, config := range provision.Configs(fx.Spec) {
 		change(&config)
 		_, err := fx.JS.UpdateStream(t.Context(), config)
 		testkit.Must(t, err)
@@ -40,9 +41,9 @@ func TestBackupWithMaxAgeIsRestoredAfterThatAge(t *testing.T) {
 	testkit.Eventually(t, "the rows have expired", func() bool { return len(fx.Rows()) == 0 })
 
 	fx = revive(t, dir, file)
-	out, err := fx.Store.Info(t.Context(), "JOIN_j_OUT")
-	if testkit.Must(t, err); out.Config.MaxAge != 0 || store.AgeLimit(&out.Config) != time.Second {
-		t.Errorf("the stream has max_age %s, and workers trim it at %s; want none, and 1s", out.Config.MaxAge, store.AgeLimit(&out.Config))
+	out, err := fx.Store.NATS.Stream("JOIN_j_OUT").Info(t.Context())
+	if testkit.Must(t, err); out.Config.MaxAge != 0 || output.AgeLimit(&out.Config) != time.Second {
+		t.Errorf("the stream has max_age %s, and workers trim it at %s; want none, and 1s", out.Config.MaxAge, output.AgeLimit(&out.Config))
 	}
 	fx.Work(worker.Options{NoCreate: true})
 	fx.Publish("b", ids(5, 10)...)

@@ -8,7 +8,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // copiedShard is a shard in a backup, as a [replay.Storage].
@@ -22,21 +22,21 @@ func (s copiedShard) log() stream { return s.backup.manifest.Inputs[s.number] }
 
 func (s copiedShard) State(context.Context) (bucket.ShardState, error) {
 	if _, started := s.backup.manifest.Keys[names.ShardKey(s.number)]; !started {
-		return bucket.ShardState{}, store.ErrNotFound
+		return bucket.ShardState{}, natsx.ErrNotFound
 	}
 	return bucket.ShardState{}, nil
 }
 
 func (s copiedShard) Mark(context.Context) (*mark.Mark, uint64, error) {
 	if s.mark == nil {
-		return nil, 0, store.ErrNotFound
+		return nil, 0, natsx.ErrNotFound
 	}
 	m, err := mark.Decode(s.mark.Data)
 	return m, s.mark.Seq, err
 }
 
-func (s copiedShard) Bounds(context.Context) (store.Bounds, error) {
-	return store.Bounds{First: s.log().First, Last: s.log().Last}, nil
+func (s copiedShard) Bounds(context.Context) (natsx.Bounds, error) {
+	return natsx.Bounds{First: s.log().First, Last: s.log().Last}, nil
 }
 
 func (s copiedShard) Scan(_ context.Context, from, to uint64) entries {
@@ -44,18 +44,18 @@ func (s copiedShard) Scan(_ context.Context, from, to uint64) entries {
 }
 
 func (s copiedShard) Next(ctx context.Context, seq uint64) (shardlog.Entry, error) {
-	for e, err := range s.Scan(ctx, seq, store.Forever) {
+	for e, err := range s.Scan(ctx, seq, natsx.Forever) {
 		if err != nil {
 			return shardlog.Entry{}, err
 		}
 		return *e, nil
 	}
-	return shardlog.Entry{}, store.ErrNotFound
+	return shardlog.Entry{}, natsx.ErrNotFound
 }
 
 func (s copiedShard) GetSnapshot(_ context.Context, name string, read func(io.Reader) error) error {
 	if copied := s.backup.manifest.Snapshots[s.number]; copied.Name == name {
 		return copied.File.read(s.backup.dir, read)
 	}
-	return store.ErrNotFound
+	return natsx.ErrNotFound
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 var errOvertaken = errors.New("the join changed what the backup needed before that was copied")
@@ -36,10 +36,10 @@ type shardCut struct {
 func (c *cut) take(ctx context.Context) (err error) {
 	m, shards := &c.manifest, c.store.Spec.Shards
 	c.shards, m.Snapshots = make([]shardCut, shards), make([]snapshot, shards)
-	if m.Keys, err = c.store.LastingKeys(ctx); err != nil {
+	if m.Keys, err = c.store.Bucket.LastingKeys(ctx); err != nil {
 		return err
 	}
-	out, err := c.store.Info(ctx, m.Output.Config.Name)
+	out, err := c.store.NATS.Stream(m.Output.Config.Name).Info(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (c *cut) take(ctx context.Context) (err error) {
 // noteStart notes what a stream had lost before the cut began and, for a log, the last retry.
 func (c *cut) noteStart(ctx context.Context, i int) error {
 	input := &c.manifest.Inputs[i]
-	info, err := c.store.Info(ctx, input.Config.Name)
+	info, err := c.store.NATS.Stream(input.Config.Name).Info(ctx)
 	if err != nil {
 		return err
 	}
@@ -77,8 +77,8 @@ func (c *cut) noteStart(ctx context.Context, i int) error {
 func (c *cut) copyState(ctx context.Context, n int) error {
 	shard, name := &c.shards[n], c.manifest.Join
 	for range tries {
-		stored, err := c.store.Last(ctx, names.OutStream(name), names.Mark(name, n))
-		if errors.Is(err, store.ErrNotFound) {
+		stored, err := c.store.NATS.Stream(names.OutStream(name)).Last(ctx, names.Mark(name, n))
+		if errors.Is(err, natsx.ErrNotFound) {
 			return nil
 		} else if err != nil {
 			return err
@@ -92,7 +92,7 @@ func (c *cut) copyState(ctx context.Context, n int) error {
 			return err
 		}
 		// A snapshot is deleted only after a mark has named another, so then the copy may be cut short.
-		if now, _, err := c.store.Mark(ctx, n); err != nil || now.Snapshot == committed.Snapshot {
+		if now, _, err := c.store.Output.Mark(ctx, n); err != nil || now.Snapshot == committed.Snapshot {
 			return err
 		}
 	}
@@ -110,7 +110,7 @@ func (c *cut) copySnapshot(ctx context.Context, n int, name string) (snapshot, e
 			return err
 		})
 	})
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		return snapshot{}, nil
 	}
 	return snapshot{name, f}, err

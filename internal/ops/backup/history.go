@@ -23,7 +23,7 @@ func (c *cut) addHistory(ctx context.Context) error {
 
 func (c *cut) copyHead(ctx context.Context, input *stream) error {
 	name, last := input.Config.Name, input.First-1
-	info, err := c.store.Info(ctx, name)
+	info, err := c.store.NATS.Stream(name).Info(ctx)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"maps"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // This is the cut's share of the logs, and of the streams that from.create made.
@@ -61,7 +61,7 @@ var errPastCut = errors.New("the entry is past the cut")
 // copyLog copies a log from its snapshot or its last bundles, whichever is earlier.
 func (c *cut) copyLog(ctx context.Context, n int) error {
 	shard := &c.shards[n]
-	needed := min(shard.mark.Snapshot.Seq+1, cmp.Or(shard.retried, store.Forever), cmp.Or(shard.routed, store.Forever))
+	needed := min(shard.mark.Snapshot.Seq+1, cmp.Or(shard.retried, natsx.Forever), cmp.Or(shard.routed, natsx.Forever))
 	if c.manifest.Snapshots[n].Name == "" {
 		needed = 1
 	}
@@ -90,7 +90,7 @@ func (c *cut) raisesFloor(bundle *shardlog.Entry) bool {
 }
 
 func (c *cut) copyUnrouted(ctx context.Context, input *stream) error {
-	needed := store.Forever
+	needed := natsx.Forever
 	for _, p := range c.manifest.Places {
 		if p.Stream == input.Config.Name {
 			needed = min(needed, p.Next)
@@ -102,7 +102,7 @@ func (c *cut) copyUnrouted(ctx context.Context, input *stream) error {
 // copyTail copies a stream from a sequence to its end, or until admit says errPastCut.
 func (c *cut) copyTail(ctx context.Context, input *stream, needed uint64, admit func(*shardlog.Entry) error) error {
 	name := input.Config.Name
-	info, err := c.store.Info(ctx, name)
+	info, err := c.store.NATS.Stream(name).Info(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (c *cut) firstWhole(ctx context.Context, name string, copied []file, from, 
 	if from > to || len(copied) > 0 && copied[0].Messages == to+1-from {
 		return from, nil
 	}
-	info, err := c.store.Info(ctx, name)
+	info, err := c.store.NATS.Stream(name).Info(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -144,7 +144,7 @@ func (c *cut) firstWhole(ctx context.Context, name string, copied []file, from, 
 
 func (c *copier) scan(ctx context.Context, name string, from, to uint64) entries {
 	return func(yield func(*shardlog.Entry, error) bool) {
-		for e, err := range c.store.Scan(ctx, store.Span{Stream: name, Filter: ">", From: from, To: to}) {
+		for e, err := range c.store.NATS.Scan(ctx, natsx.Span{Stream: name, Filter: ">", From: from, To: to}) {
 			if c.progress.Step(); !yield(e, err) {
 				return
 			}

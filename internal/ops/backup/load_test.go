@@ -11,8 +11,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -49,7 +51,7 @@ func backUpUnderLoad(t *testing.T, file string) (dir string, before int) {
 	s, err := store.Open(t.Context(), meddler{fx.JS, "OBJ_JOIN_j", sync.OnceFunc(func() {
 		then := fx.Status().Rows
 		fx.Await("more rows are made", func(r *status.Report) bool { return r.Rows > then+100 })
-	})}, fx.Spec, store.Inspect)
+	})}, fx.Spec, provision.Inspect)
 	testkit.Must(t, err)
 	before = int(sent.Load())
 	return take(t, s), before
@@ -83,7 +85,7 @@ func TestRoutedBackupUnderLoadGoesOnExactlyOnce(t *testing.T) {
 	var floor, sent uint64
 	for n := range shards {
 		decoder := shardlog.Decoder{Driven: true}
-		for e, err := range fx.Store.Shard(n).Scan(t.Context(), 1, store.Forever-1) {
+		for e, err := range fx.Store.Shard(n).Scan(t.Context(), 1, natsx.Forever-1) {
 			testkit.Must(t, err)
 			testkit.Must(t, decoder.Decode(e, func(event *shardlog.Event) {
 				if floor = max(floor, event.Cursors["a"].Floor); event.Record != nil && event.Record.Source == "a" {
@@ -98,7 +100,7 @@ func TestRoutedBackupUnderLoadGoesOnExactlyOnce(t *testing.T) {
 
 	// The producer goes on where each of its streams ends.
 	stored := func(source string) int {
-		info, err := fx.Store.Info(t.Context(), "JOIN_j_FROM_"+source)
+		info, err := fx.Store.NATS.Stream("JOIN_j_FROM_" + source).Info(t.Context())
 		testkit.Must(t, err)
 		if int(info.State.LastSeq) < before {
 			t.Errorf("%s has %d records of the %d from before the backup", source, info.State.LastSeq, before)
@@ -151,7 +153,7 @@ func TestBackupOutlastsPruningAndTrimming(t *testing.T) {
 			s, err := store.Open(t.Context(), meddler{fx.JS, stream, sync.OnceFunc(func() {
 				work(49)
 				meddled = fx.Store.Shard(0).Trim(t.Context(), 48) == nil
-			})}, fx.Spec, store.Inspect)
+			})}, fx.Spec, provision.Inspect)
 			testkit.Must(t, err)
 			restored := revive(t, take(t, s), file)
 			if !meddled {

@@ -37,7 +37,7 @@ func (r *restorer) putAsFiles(ctx context.Context, s stream) error {
 }
 
 func (r *restorer) makeFiles(ctx context.Context, dir string, s stream) error {
-	local, err := embedded.Start(embedded.Config{Store: dir, Tune: func(o *server.Options) { o.MaxPayload = int32(r.to.JS.Conn().MaxPayload()) }})
+	local, err := embedded.Start(embedded.Config{Store: dir, Tune: func(o *server.Options) { o.MaxPayload = int32(r.to.NATS.MaxPayload()) }})
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -93,10 +95,10 @@ func TestRestoredJoinForwardsEveryRowThatItMakes(t *testing.T) {
 	fx := testkit.New(t, file)
 	forwarded := func(n uint64) (rows []string) {
 		testkit.Eventually(t, "the rows are forwarded", func() bool {
-			info, err := fx.Store.Info(t.Context(), "JOIN_j_TO")
+			info, err := fx.Store.NATS.Stream("JOIN_j_TO").Info(t.Context())
 			return err == nil && info.State.Msgs >= n
 		})
-		for e, err := range fx.Store.Walk(t.Context(), store.Span{Stream: "JOIN_j_TO", Filter: ">", From: 1, To: store.Forever}) {
+		for e, err := range fx.Store.NATS.Walk(t.Context(), natsx.Span{Stream: "JOIN_j_TO", Filter: ">", From: 1, To: natsx.Forever}) {
 			testkit.Must(t, err)
 			rows = append(rows, string(e.Data))
 		}
@@ -139,7 +141,7 @@ func TestChainWithATableGoesOn(t *testing.T) {
 		}
 	}
 	fx.Spec = testkit.Spec(t, second)
-	fx.Store, err = store.Open(t.Context(), fx.JS, fx.Spec, store.Create)
+	fx.Store, err = store.Open(t.Context(), fx.JS, fx.Spec, provision.Create)
 	testkit.Must(t, err)
 	w := fx.Work(worker.Options{})
 	send(0, 10)
@@ -164,7 +166,7 @@ func TestChainWithATableGoesOn(t *testing.T) {
 
 func deleteJoin(t *testing.T, fx *testkit.Fixture) {
 	t.Helper()
-	for _, config := range store.Configs(fx.Spec) {
-		testkit.Must(t, fx.Store.DeleteStream(t.Context(), config.Name))
+	for _, config := range provision.Configs(fx.Spec) {
+		testkit.Must(t, fx.Store.NATS.Stream(config.Name).Delete(t.Context()))
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 func (b *Backup) messages() (n uint64) {
@@ -68,9 +68,9 @@ func (m *manifest) byStream() (places []place) {
 // checkOutside holds the streams that the router reads against where it will go on.
 func (r *restorer) checkOutside(ctx context.Context) (warnings []string, _ error) {
 	for _, p := range r.manifest.byStream() {
-		info, err := r.to.Info(ctx, p.Stream)
+		info, err := r.to.NATS.Stream(p.Stream).Info(ctx)
 		switch {
-		case errors.Is(err, store.ErrNoStream):
+		case errors.Is(err, natsx.ErrNoStream):
 			warnings = append(warnings, fmt.Sprintf("stream %s is not on this server: restore it too, before you start a worker", p.Stream))
 		case err != nil:
 			return nil, err

@@ -13,8 +13,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
@@ -67,10 +69,10 @@ func (b *Backup) Restore(ctx context.Context, js jetstream.JetStream, options Op
 // place has a stream made with its config as that suits this cluster. A placement names the
 // servers that the backup was taken from, so it is given up where it cannot be met.
 func (r *restorer) place(config jetstream.StreamConfig, create func(jetstream.StreamConfig) error) error {
-	config = store.Mended(r.join.Name, config)
+	config = provision.Mended(r.join.Name, config)
 	config.Replicas = cmp.Or(r.replicas, config.Replicas)
 	err := create(config)
-	if config.Placement == nil || !store.IsUnplaced(err) {
+	if config.Placement == nil || !natsx.IsUnplaced(err) {
 		return err
 	}
 	config.Placement, r.unplaced = nil, append(r.unplaced, config.Name)
@@ -101,12 +103,12 @@ func (r *restorer) putBack(ctx context.Context) error {
 func (r *restorer) putStream(ctx context.Context, s stream) error {
 	// A stream that from.create made outlasts its join while another reads it.
 	if name := s.Config.Name; names.IsFromStream(r.join.Name, name) {
-		if _, err := r.to.Info(ctx, name); !errors.Is(err, store.ErrNoStream) {
+		if _, err := r.to.NATS.Stream(name).Info(ctx); !errors.Is(err, natsx.ErrNoStream) {
 			return err
 		}
 	}
 	return r.place(s.Config, func(config jetstream.StreamConfig) error {
-		if s.Config = config; !r.to.TakesArchives() {
+		if s.Config = config; !r.to.NATS.TakesArchives() {
 			return r.putAsFiles(ctx, s)
 		}
 		return r.to.Load(ctx, config, func(w io.Writer) error { return r.writeArchive(w, s) })

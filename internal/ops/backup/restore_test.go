@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/backup"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -50,14 +50,14 @@ func TestRestoreKeepsEveryMessage(t *testing.T) {
 	restored := revive(t, dir, sampleFile)
 	for _, stream := range []string{"JOIN_j_IN_0", "JOIN_j_IN_1", "JOIN_j_OUT"} {
 		n := 0
-		for want, err := range fx.Store.Walk(t.Context(), store.Span{Stream: stream, Filter: ">", From: 1, To: store.Forever}) {
+		for want, err := range fx.Store.NATS.Walk(t.Context(), natsx.Span{Stream: stream, Filter: ">", From: 1, To: natsx.Forever}) {
 			testkit.Must(t, err)
-			if got, err := restored.Store.Next(t.Context(), stream, ">", want.Seq); err != nil || !reflect.DeepEqual(got, *want) {
+			if got, err := restored.Store.NATS.Stream(stream).Next(t.Context(), ">", want.Seq); err != nil || !reflect.DeepEqual(got, *want) {
 				t.Errorf("%s has %+v (%v), want %+v", stream, got, err, want)
 			}
 			n++
 		}
-		if info, err := restored.Store.Info(t.Context(), stream); err != nil || n == 0 || info.State.Msgs != uint64(n) {
+		if info, err := restored.Store.NATS.Stream(stream).Info(t.Context()); err != nil || n == 0 || info.State.Msgs != uint64(n) {
 			t.Errorf("%s does not have just its %d messages: %v", stream, n, err)
 		}
 	}
@@ -152,7 +152,7 @@ func TestWorkerWaitsForARestore(t *testing.T) {
 func TestBackupOfADamagedJoinLeavesNothing(t *testing.T) {
 	t.Parallel()
 	fx, dir := halfDone(t), t.TempDir()
-	testkit.Must(t, fx.Store.Purge(t.Context(), "OBJ_JOIN_j"))
+	testkit.Must(t, fx.Store.NATS.Stream("OBJ_JOIN_j").Purge(t.Context()))
 	sameRows(t, revive(t, take(t, fx.Store), sampleFile).Rows(), ids(0, 5)) // the logs make up for snapshots
 
 	testkit.Must(t, fx.Store.Shard(1).Trim(t.Context(), 3))

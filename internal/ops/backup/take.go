@@ -73,13 +73,13 @@ func (c *copier) copy(ctx context.Context, progress io.Writer) error {
 func (c *copier) survey(ctx context.Context) (messages uint64, _ error) {
 	m, name := &c.manifest, c.manifest.Join
 	configs := map[string]*jetstream.StreamConfig{names.KVStream(name): &m.Bucket, names.ObjectStream(name): &m.Objects, names.OutStream(name): &m.Output.Config}
-	inputs := c.store.InputStreams()
+	inputs := c.store.Streams.InputStreams()
 	m.Inputs = make([]stream, len(inputs))
 	for i, input := range inputs {
 		configs[input] = &m.Inputs[i].Config
 	}
 	for stream, config := range configs {
-		info, err := c.store.Info(ctx, stream)
+		info, err := c.store.NATS.Stream(stream).Info(ctx)
 		if err != nil {
 			return 0, err
 		}

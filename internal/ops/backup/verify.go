@@ -10,9 +10,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 // Backup is a backup that has been verified.
@@ -87,13 +88,13 @@ func checkShard(ctx context.Context, s replay.Shard) (*mark.Mark, error) {
 // readOutput counts the rows and dead letters, and returns the marks by subject.
 func (b *Backup) readOutput(ctx context.Context) (map[string]*shardlog.Entry, error) {
 	marks, name := map[string]*shardlog.Entry{}, b.join.Name
-	for e, err := range b.manifest.Output.scan(b.dir, 1, store.Forever) {
+	for e, err := range b.manifest.Output.scan(b.dir, 1, natsx.Forever) {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		switch n, _ := names.ShardOf(name, e.Subject); {
 		case e.Subject == names.Out(name, n):
-			b.rows += store.Lines(e.Data)
+			b.rows += output.Lines(e.Data)
 		case names.IsDead(name, e.Subject):
 			b.letters++
 		case e.Subject == names.Mark(name, n):

@@ -17,6 +17,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
@@ -83,7 +84,7 @@ type home struct {
 	join   *spec.Spec // the settings that it decides by
 	mark   *mark.Mark // nil if damage has taken it
 	damage *replay.Damage
-	log    store.Bounds
+	log    natsx.Bounds
 	// faithful says that the replay went over all that the shard has read, and
 	// came to the counts that it committed.
 	faithful bool

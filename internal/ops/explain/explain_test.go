@@ -170,7 +170,7 @@ func TestDamagedShard(t *testing.T) {
 	b := testkit.New(t, pair)
 	b.Publish("a", `{"id":1}`)
 	work(b, 1)
-	testkit.Must(t, b.Store.Purge(t.Context(), subjects.OutStream("j")))
+	testkit.Must(t, b.Store.NATS.Stream(subjects.OutStream("j")).Purge(t.Context()))
 	tells(t, b, "1", explain.Options{}, "unknown: the shard has lost the mark", "the shard is damaged")
 }
 

@@ -8,29 +8,30 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 // searchLetters reads the dead letters of every shard. Until cannot end it
 // early, because a letter may be stored any time after its record.
 func (q *search) searchLetters(ctx context.Context) error {
 	name := q.store.Spec.Name
-	out, err := q.store.Info(ctx, names.OutStream(name))
+	out, err := q.store.NATS.Stream(names.OutStream(name)).Info(ctx)
 	if err != nil {
 		return err
 	}
 	q.lettersSince = out.State.FirstTime
 	// An idle shard's mark can be first, and older than any letter may be.
-	age := store.AgeLimit(&out.Config)
+	age := output.AgeLimit(&out.Config)
 	if expired := out.TimeStamp.Add(-age); age > 0 && expired.After(q.lettersSince) {
 		q.lettersSince = expired
 	}
 
-	span := store.Span{Stream: out.Config.Name, Filter: names.DeadLetters(name), From: out.State.FirstSeq, To: out.State.LastSeq}
+	span := natsx.Span{Stream: out.Config.Name, Filter: names.DeadLetters(name), From: out.State.FirstSeq, To: out.State.LastSeq}
 	if !q.Since.IsZero() {
-		first, err := q.store.Since(ctx, span.Stream, q.Since)
-		if errors.Is(err, store.ErrNotFound) {
+		first, err := q.store.NATS.Stream(span.Stream).Since(ctx, q.Since)
+		if errors.Is(err, natsx.ErrNotFound) {
 			return nil
 		} else if err != nil {
 			return err
@@ -39,7 +40,7 @@ func (q *search) searchLetters(ctx context.Context) error {
 	}
 	bar := startProgress(q.Progress, "dead letters", span.From, span.To)
 	defer bar.finish()
-	for e, err := range q.store.Scan(ctx, span) {
+	for e, err := range q.store.NATS.Scan(ctx, span) {
 		if err != nil {
 			return err
 		}

@@ -9,13 +9,13 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -41,7 +41,7 @@ func (q *search) searchLog(ctx context.Context, h *home, committed *match.Join) 
 	}
 	if !q.Since.IsZero() {
 		first, err := log.Since(ctx, q.Since.Add(-margin))
-		if errors.Is(err, store.ErrNotFound) {
+		if errors.Is(err, natsx.ErrNotFound) {
 			return nil
 		} else if err != nil {
 			return err

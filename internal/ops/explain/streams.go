@@ -12,10 +12,10 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // mostMessages is how much of a user's stream is searched: the newest in the times asked for.
@@ -75,7 +75,7 @@ func (q *search) searchStream(ctx context.Context, input int) (err error) {
 	}
 	bar := startProgress(q.Progress, "stream "+s.stream, span.From, span.To)
 	defer bar.finish()
-	for e, err := range q.store.Scan(ctx, span) {
+	for e, err := range q.store.NATS.Scan(ctx, span) {
 		if err != nil {
 			return err
 		}
@@ -89,14 +89,14 @@ func (q *search) searchStream(ctx context.Context, input int) (err error) {
 }
 
 // span is what there is to read. It notes what it has to leave out.
-func (s *streamSearch) span(ctx context.Context) (span store.Span, _ error) {
+func (s *streamSearch) span(ctx context.Context) (span natsx.Span, _ error) {
 	source := s.store.Source(s.input)
 	extent, err := source.Extent(ctx)
 	if err = errors.Join(err, extent.Unreadable); err != nil {
 		return span, err
 	}
 	start := s.store.Origins[s.input].Start
-	span = store.Span{Stream: s.stream, Filter: source.Filter(), From: max(extent.First, start), To: extent.Last}
+	span = natsx.Span{Stream: s.stream, Filter: source.Filter(), From: max(extent.First, start), To: extent.Last}
 	if !s.Since.IsZero() {
 		first, err := s.firstSince(ctx, s.Since, extent.Last)
 		if err != nil {
@@ -133,8 +133,8 @@ func (s *streamSearch) span(ctx context.Context) (span store.Span, _ error) {
 
 // firstSince returns the sequence of the first message stored at or after a time, or the one after last.
 func (s *streamSearch) firstSince(ctx context.Context, t time.Time, last uint64) (uint64, error) {
-	e, err := s.store.Since(ctx, s.stream, t)
-	if errors.Is(err, store.ErrNotFound) {
+	e, err := s.store.NATS.Stream(s.stream).Since(ctx, t)
+	if errors.Is(err, natsx.ErrNotFound) {
 		return last + 1, nil
 	}
 	return e.Seq, err
@@ -144,7 +144,7 @@ func (s *streamSearch) firstSince(ctx context.Context, t time.Time, last uint64)
 func (s *streamSearch) records(e *shardlog.Entry) iter.Seq[*record.Record] {
 	table := spec.TableOf(s.store.Spec, s.input)
 	switch {
-	case table != nil && e.Removes(table):
+	case table != nil && shardlog.Removes(e, table):
 		return slices.Values([]*record.Record{s.unpacker.Whole(e, s.source.Name)})
 	case s.decoder != nil:
 		rec := s.unpacker.Whole(e, s.source.Name)

@@ -80,7 +80,7 @@ func TestFilteredRecordsInTheUsersStream(t *testing.T) {
 	b.Create(fmt.Sprintf(file, "item < 2"))
 	tells(t, b, "1", all, ": 3 records", `{"id":1,"item":1}`, "probably filtered by earlier settings", `{"id":1,"item":2}`, "waiting for b")
 
-	testkit.Must(t, b.Store.Purge(t.Context(), "IN", jetstream.WithPurgeSequence(2)))
+	testkit.Must(t, b.Store.NATS.Stream("IN").Purge(t.Context(), jetstream.WithPurgeSequence(2)))
 	tells(t, b, "1", all, ": 2 records", "is only in stream IN, which no longer has what was stored before")
 }
 

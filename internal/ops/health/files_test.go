@@ -31,7 +31,7 @@ func TestStoredSettingsFollowARollout(t *testing.T) {
 		return r.File == after && r.Shards[0].File == after && r.Shards[1].File == after
 	})
 	is(t, r, "ok", "ROWS\n")
-	stored, err := fx.Store.InForce(t.Context())
+	stored, err := fx.Store.Bucket.Settings(t.Context())
 	testkit.Must(t, err)
 	if stored.Version != version.Newest || stored.Spec.Timeout != 2*time.Minute {
 		t.Errorf("stored are version %d and a timeout of %s", stored.Version, stored.Spec.Timeout)

@@ -44,7 +44,7 @@ func TestTargetThatTakesNoRows(t *testing.T) {
 		t.Errorf("got:\n%s", r.Text())
 	}
 
-	testkit.Must(t, fx.Store.Purge(t.Context(), "JOIN_j_OUT", jetstream.WithPurgeSubject("join.j.out.>")))
+	testkit.Must(t, fx.Store.NATS.Stream("JOIN_j_OUT").Purge(t.Context(), jetstream.WithPurgeSubject("join.j.out.>")))
 	pair(`{"id":4,"text":"` + strings.Repeat("x", 500) + `"}`)
 	shows("the large row is passed over", func(f *status.Forwarder) bool { return f.Refused == 1 && f.Blocked == "" })
 	target.MaxMsgs = 0

@@ -151,7 +151,7 @@ func TestFullLog(t *testing.T) {
 	fx := testkit.New(t, pairs)
 	fx.Work(worker.Options{NoCreate: true})
 	limit := func(messages int64) {
-		info, err := fx.Store.Info(t.Context(), subjects.InStream("j", 1))
+		info, err := fx.Store.NATS.Stream(subjects.InStream("j", 1)).Info(t.Context())
 		testkit.Must(t, err)
 		info.Config.MaxMsgs = messages
 		_, err = fx.JS.UpdateStream(t.Context(), info.Config)
@@ -169,7 +169,7 @@ func TestFullOutput(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, pairs)
 	limit := func(bytes int64) {
-		info, err := fx.Store.Info(t.Context(), subjects.OutStream("j"))
+		info, err := fx.Store.NATS.Stream(subjects.OutStream("j")).Info(t.Context())
 		testkit.Must(t, err)
 		info.Config.MaxBytes = bytes
 		_, err = fx.JS.UpdateStream(t.Context(), info.Config)

@@ -9,9 +9,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -135,8 +135,8 @@ func TestTableWhoseChangesMostlyDie(t *testing.T) {
 func TestDedupeThatForgetsEarly(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, "{name: j, shards: 1, key: id, max_waiting: 2kB, sources: {a: {dedupe: id}, b: {}}}")
-	clock := store.NewClock(fx.Connect())
-	fx.WorkOn(clock, worker.Options{})
+	clock := natsx.NewClock()
+	fx.WorkOn(natsx.ClockedJetStream{JetStream: fx.Connect(), Clock: clock}, worker.Options{})
 	for _, record := range records(0, 100) {
 		fx.Publish("a", record)
 		fx.Publish("b", record)

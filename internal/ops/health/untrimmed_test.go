@@ -14,7 +14,7 @@ import (
 func TestOutputThatAReaderHoldsBackIsNamed(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, pairs+"output: {max_age: 1s}")
-	_, err := fx.Store.PutKey(t.Context(), "reader.stopped", []byte(`{"version":2}`))
+	_, err := fx.Store.Bucket.PutKey(t.Context(), "reader.stopped", []byte(`{"version":2}`))
 	testkit.Must(t, err)
 	fx.Work(worker.Options{})
 	fx.Publish("a", `{"id":1}`)
@@ -32,7 +32,7 @@ func TestMaxAgeThatAWorkerMayNotTakeOffIsAProblem(t *testing.T) {
 	fx := testkit.New(t, pairs)
 	fx.Work(worker.Options{NoCreate: true})
 	fx.Await("the worker has its shards", func(r *status.Report) bool { return r.Shards[0].Owner != "" && r.Shards[1].Owner != "" })
-	out, err := fx.Store.Info(t.Context(), "JOIN_"+fx.Spec.Name+"_OUT")
+	out, err := fx.Store.NATS.Stream("JOIN_" + fx.Spec.Name + "_OUT").Info(t.Context())
 	testkit.Must(t, err)
 	out.Config.MaxAge = time.Hour
 	_, err = fx.JS.UpdateStream(t.Context(), out.Config)

@@ -12,13 +12,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ingest"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/ops/tail"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-const maxLetter = maxMessage - store.BatchOverhead
+const maxLetter = maxMessage - natsx.BatchOverhead
 
 // maxRow is what fits in a pack, beside its headers.
 var maxRow = maxLetter - row.FirstSize - len("\n") -

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
@@ -37,10 +37,10 @@ func (in *input) arrivals(ctx context.Context, shard int, progress *term.Progres
 }
 
 // scan reads a span, and notices if it is trimmed meanwhile.
-func (in *input) scan(ctx context.Context, span store.Span, progress *term.Progress) replay.Entries {
+func (in *input) scan(ctx context.Context, span natsx.Span, progress *term.Progress) replay.Entries {
 	return func(yield func(*shardlog.Entry, error) bool) {
-		next, gap := span.From, store.Forever
-		for e, err := range in.store.Scan(ctx, span) {
+		next, gap := span.From, natsx.Forever
+		for e, err := range in.store.NATS.Scan(ctx, span) {
 			if progress.Step(); !yield(e, err) || err != nil {
 				return
 			}
@@ -50,7 +50,7 @@ func (in *input) scan(ctx context.Context, span store.Span, progress *term.Progr
 			next = e.Seq + 1
 		}
 		if gap = min(gap, next); gap <= span.To {
-			info, err := in.store.Info(ctx, span.Stream)
+			info, err := in.store.NATS.Stream(span.Stream).Info(ctx)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -98,7 +98,7 @@ func (in *input) fromSource(entries replay.Entries, source *spec.Source) arrival
 			case err != nil:
 				yield(arrival{}, err)
 				return
-			case e.IsMarker():
+			case shardlog.IsMarker(e):
 			case source.Format != spec.FormatJSON:
 				if !yield(arrival{e.Stamp, *unpacker.Whole(e, source.Name)}, nil) {
 					return

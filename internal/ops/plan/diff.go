@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
 // setting is one value of a spec, as a join file would write it.
@@ -20,7 +20,7 @@ type setting struct{ name, text string }
 
 // uncompared are the settings that the streams have the last word on, and those that
 // the sources repeat.
-var uncompared = []string{store.SettingReplicas, store.SettingMaxBytes, store.SettingMaxAge, "key", "key_inferred"}
+var uncompared = []string{provision.SettingReplicas, provision.SettingMaxBytes, provision.SettingMaxAge, "key", "key_inferred"}
 
 // differences returns the settings in which a file differs from the running one, those
 // that are refused first. It goes by the stored form, so it misses no new setting.

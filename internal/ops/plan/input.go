@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -19,7 +20,7 @@ import (
 type input struct {
 	store *store.Store
 	// spans are of each shard's log or, if unrouted, of each source's own stream.
-	spans    []store.Span
+	spans    []natsx.Span
 	unrouted bool
 	// merged says that each shard's records must be picked out of all the spans.
 	merged bool
@@ -74,7 +75,7 @@ func (in *input) goToSources(ctx context.Context, running *spec.Spec) (err error
 }
 
 func (in *input) now(ctx context.Context) (time.Time, error) {
-	info, err := in.store.Info(ctx, names.OutStream(in.store.Spec.Name))
+	info, err := in.store.NATS.Stream(names.OutStream(in.store.Spec.Name)).Info(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -101,8 +102,8 @@ func (in *input) findEnd(ctx context.Context) (err error) {
 	for i, source := range join.Sources {
 		origin, complete := in.store.Origins[i], told
 		if source.From.Join == "" {
-			next, err := in.store.Next(ctx, origin.Stream, source.From.Subject, shardlog.SentTo(cursors, source.Name, origin.Start))
-			if errors.Is(err, store.ErrNotFound) {
+			next, err := in.store.NATS.Stream(origin.Stream).Next(ctx, source.From.Subject, shardlog.SentTo(cursors, source.Name, origin.Start))
+			if errors.Is(err, natsx.ErrNotFound) {
 				continue
 			} else if err != nil {
 				return err
@@ -118,14 +119,14 @@ func (in *input) findEnd(ctx context.Context) (err error) {
 
 // addSpan adds what a stream has kept since it was at a sequence.
 func (in *input) addSpan(ctx context.Context, stream, filter string, start uint64) error {
-	info, err := in.store.Info(ctx, stream)
+	info, err := in.store.NATS.Stream(stream).Info(ctx)
 	if err != nil {
 		return err
 	}
-	span := store.Span{Stream: stream, Filter: filter, From: max(info.State.FirstSeq, start), To: info.State.LastSeq}
+	span := natsx.Span{Stream: stream, Filter: filter, From: max(info.State.FirstSeq, start), To: info.State.LastSeq}
 	if !in.since.IsZero() {
-		first, err := in.store.Since(ctx, stream, in.since)
-		if errors.Is(err, store.ErrNotFound) {
+		first, err := in.store.NATS.Stream(stream).Since(ctx, in.since)
+		if errors.Is(err, natsx.ErrNotFound) {
 			first.Seq = span.To + 1
 		} else if err != nil {
 			return err

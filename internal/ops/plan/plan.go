@@ -8,8 +8,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
 // Plan is how a file differs from the running join.
@@ -50,8 +54,8 @@ const (
 // Make compares a file with the join of its name.
 func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options Options) (*Plan, error) {
 	p := &Plan{Join: file.Name, Changes: []Change{}}
-	running, err := store.StoredSpec(ctx, js, file.Name)
-	if errors.Is(err, store.ErrNoJoin) {
+	running, err := catalog.StoredSpec(ctx, js, file.Name)
+	if errors.Is(err, joinbucket.ErrNoJoin) {
 		return p, nil
 	} else if err != nil {
 		return nil, err
@@ -64,7 +68,7 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 	limited := *running
 	limited.Replicas, limited.MaxBytes, limited.Output.MaxAge, limited.Keep = file.Replicas, file.MaxBytes, file.Output.MaxAge, file.Keep
 	limited.Output.Create = file.Output.Create
-	s, err := store.Open(ctx, js, &limited, store.Inspect)
+	s, err := store.Open(ctx, js, &limited, provision.Inspect)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +79,7 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 	for _, c := range append(differences(running, file), ofStreams...) {
 		switch {
 		case c.Setting == "keep" && file.Keep < running.Keep:
-			c.MessagesDeleted, err = s.DoomedInput(ctx)
+			c.MessagesDeleted, err = s.Streams.CountDeletedInput(ctx)
 		case c.Setting == "output.subject" && file.Output.Subject != "" && !file.Output.Create:
 			err = checkTarget(ctx, s, &c)
 		}
@@ -97,7 +101,7 @@ func checkTarget(ctx context.Context, s *store.Store, c *Change) error {
 	if err == nil {
 		_, err = target.Find(ctx)
 	}
-	if err == nil || ctx.Err() != nil || store.IsTransient(err) || errors.Is(err, nats.ErrPermissionViolation) {
+	if err == nil || ctx.Err() != nil || natsx.IsTransient(err) || errors.Is(err, nats.ErrPermissionViolation) {
 		return err
 	}
 	c.By, c.Refused = ByNothing, err.Error()
@@ -106,7 +110,7 @@ func checkTarget(ctx context.Context, s *store.Store, c *Change) error {
 
 // StreamChanges returns how the streams differ from the settings that a store was opened with.
 func StreamChanges(ctx context.Context, s *store.Store) (changes []Change, _ error) {
-	found, err := s.Changes(ctx)
+	found, err := s.Streams.Changes(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +121,7 @@ func StreamChanges(ctx context.Context, s *store.Store) (changes []Change, _ err
 			change.By = ByNothing
 		case c.Deletes:
 			change.By = ByApply
-			if change.MessagesDeleted, err = s.DoomedOutput(ctx, c); err != nil {
+			if change.MessagesDeleted, err = s.Streams.CountDeletedOutput(ctx, c); err != nil {
 				return nil, err
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/plan"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -194,7 +195,7 @@ func TestReplayOfAChainSaysWhatItsFilterHides(t *testing.T) {
 	fx.Publish("b", records(0, 10)...)
 	var err error
 	fx.Spec = testkit.Spec(t, reader)
-	fx.Store, err = store.Open(t.Context(), fx.JS, fx.Spec, store.Create)
+	fx.Store, err = store.Open(t.Context(), fx.JS, fx.Spec, provision.Create)
 	testkit.Must(t, err)
 	fx.Work(worker.Options{})
 	fx.Await("the rows have joined", func(r *status.Report) bool { return r.Rows == 6 })

@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
 // Lines words the plan.
@@ -52,7 +52,7 @@ func (c Change) Effect() string {
 
 // Loss words what a change that needs confirming deletes.
 func (c Change) Loss() string {
-	if c.Setting == store.SettingMaxBytes {
+	if c.Setting == provision.SettingMaxBytes {
 		return fmt.Sprintf("the oldest rows and dead letters, about %s", c.messages())
 	}
 	if c.MessagesDeleted == 0 {

@@ -11,14 +11,14 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // checkUnread refuses a join whose output another join reads.
 func (p *Plan) checkUnread(ctx context.Context) error {
 	name := p.store.Spec.Name
-	if _, err := p.store.Info(ctx, names.OutStream(name)); errors.Is(err, store.ErrNoStream) {
+	if _, err := p.store.NATS.Stream(names.OutStream(name)).Info(ctx); errors.Is(err, natsx.ErrNoStream) {
 		return nil // there is nothing left to read
 	} else if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (p *Plan) checkUnread(ctx context.Context) error {
 	// subject, and they leave out one that has gone without a word.
 	readers, err := p.store.OtherReaders(ctx, names.OutStream(name))
 	if errors.Is(err, nats.ErrPermissionViolation) {
-		readers, err = p.store.Readers(ctx)
+		readers, err = p.store.Bucket.Readers(ctx)
 	}
 	// Of joins that read each other, one has to go first.
 	readers = slices.DeleteFunc(readers, func(reader string) bool { return p.reads(ctx, name, reader, map[string]bool{}) })
@@ -59,7 +59,7 @@ func (p *Plan) unsubscribe(ctx context.Context) error {
 		read = spec.JoinsRead(stored.Spec)
 	}
 	for _, name := range read {
-		if err := p.store.Unsubscribe(ctx, name); err != nil {
+		if err := p.store.Chain.Unsubscribe(ctx, name); err != nil {
 			return fmt.Errorf("telling join %q that it is read no more: %w", name, err)
 		}
 	}

@@ -17,7 +17,7 @@ func TestJoinThatIsReadGoesAfterItsReaders(t *testing.T) {
 	)
 	b := testkit.New(t, plain)
 	first := b.Store
-	_, err := b.Create(byHand).Create(chained).Store.Subscribe(t.Context(), "a")
+	_, err := b.Create(byHand).Create(chained).Store.Chain.Subscribe(t.Context(), "a")
 	testkit.Must(t, err)
 	for _, c := range []struct{ readers, next string }{{"b and c", chained}, {"c", byHand}} {
 		_, err := remove.Find(t.Context(), b.JS, first.Spec)
@@ -25,7 +25,7 @@ func TestJoinThatIsReadGoesAfterItsReaders(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		testkit.Must(t, find(t, b, c.next).Remove(t.Context(), ignore))
-		if readers, err := first.Readers(t.Context()); err != nil || len(readers) > 0 {
+		if readers, err := first.Bucket.Readers(t.Context()); err != nil || len(readers) > 0 {
 			t.Errorf("%v are still registered (error: %v)", readers, err)
 		}
 	}

@@ -16,8 +16,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
 // Plan is what there is of a join.
@@ -43,14 +46,15 @@ func (s Stream) String() string {
 
 // Find lists a join's streams, and changes nothing. It refuses a join that another reads.
 func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, error) {
-	p := &Plan{store: &store.Store{JS: js, Spec: join}}
-	if err := p.store.CheckServer(ctx); err != nil {
+	found, err := catalog.New(ctx, js, join, nil)
+	if err != nil {
 		return nil, err
 	}
+	p := &Plan{store: store.New(found, provision.Inspect)}
 	if err := p.checkUnread(ctx); err != nil {
 		return nil, err
 	}
-	all, err := p.store.StreamNames(ctx)
+	all, err := p.store.NATS.StreamNames(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +62,11 @@ func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, 
 		p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because the rows that were sent to output.subject are yours", target))
 	}
 	for _, name := range candidates(join, all) {
-		info, err := p.store.Info(ctx, name)
+		info, err := p.store.NATS.Stream(name).Info(ctx)
 		if err == nil {
 			err = p.consider(ctx, info)
 		}
-		if err != nil && !errors.Is(err, store.ErrNoStream) {
+		if err != nil && !errors.Is(err, natsx.ErrNoStream) {
 			return nil, err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
@@ -26,7 +26,7 @@ func (p *Plan) Remove(ctx context.Context, deleted func(Stream)) error {
 		return fmt.Errorf("%w; nothing was deleted", err)
 	}
 	for _, stream := range p.Streams {
-		if err := p.store.DeleteStream(ctx, stream.Name); err != nil {
+		if err := p.store.NATS.Stream(stream.Name).Delete(ctx); err != nil {
 			return fmt.Errorf("%w; run this again to delete the rest", err)
 		}
 		deleted(stream)
@@ -46,7 +46,7 @@ func (p *Plan) workers(ctx context.Context) (ids []string, err error) {
 			err = ctx.Err()
 		}
 	}
-	if errors.Is(err, store.ErrNoStream) {
+	if errors.Is(err, natsx.ErrNoStream) {
 		return nil, nil
 	}
 	for _, member := range workers.Members {

@@ -25,7 +25,7 @@ func find(t *testing.T, b *testkit.Fixture, joinFile string) *remove.Plan {
 
 func wantStreams(t *testing.T, b *testkit.Fixture, want ...string) {
 	t.Helper()
-	got, err := b.Store.StreamNames(t.Context())
+	got, err := b.Store.NATS.StreamNames(t.Context())
 	testkit.Must(t, err)
 	slices.Sort(got)
 	if slices.Sort(want); !slices.Equal(got, want) {

@@ -9,11 +9,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // candidate is a letter's record or row, as today's join file reads it.
@@ -157,7 +157,7 @@ func (p *pass) record(ctx context.Context, l *deadletter.Letter) (*record.Record
 // fetch reads from the log a record that its letter does not hold whole.
 func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.Record, err error) {
 	e, err := p.store.Shard(l.Shard).Next(ctx, l.Seq)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

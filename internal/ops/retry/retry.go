@@ -19,6 +19,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -58,7 +59,7 @@ func Reasons() (names []string) {
 // is not chased. After an error the summary has what is known to have been fed.
 func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error) {
 	summary := &Summary{dryRun: options.DryRun, counts: map[outcome]int{}}
-	out, err := s.Info(ctx, names.OutStream(s.Spec.Name))
+	out, err := s.NATS.Stream(names.OutStream(s.Spec.Name)).Info(ctx)
 	if err != nil {
 		return summary, err
 	}
@@ -81,7 +82,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 		summary.startOver()
 		p := &pass{store: s, options: options, out: out, reader: reader, decoders: decoders, summary: summary, clocks: shardClocks, targets: make([]*target, s.Spec.Shards)}
 		// A conflict means that another run, or a trim, got a bundle in. Its label says what is left.
-		if err := p.run(ctx); !errors.Is(err, store.ErrConflict) {
+		if err := p.run(ctx); !errors.Is(err, natsx.ErrConflict) {
 			return summary, err
 		}
 	}
@@ -100,8 +101,8 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) error {
-	span := store.Span{Stream: p.out.Config.Name, Filter: names.DeadLettersOf(p.store.Spec.Name, string(p.options.Reason), p.options.Source), From: 1, To: p.out.State.LastSeq}
-	for e, err := range p.store.Scan(ctx, span) {
+	span := natsx.Span{Stream: p.out.Config.Name, Filter: names.DeadLettersOf(p.store.Spec.Name, string(p.options.Reason), p.options.Source), From: 1, To: p.out.State.LastSeq}
+	for e, err := range p.store.NATS.Scan(ctx, span) {
 		if err == nil {
 			err = p.take(ctx, e)
 		}

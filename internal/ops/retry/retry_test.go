@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/retry"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 	"github.com/jetjoin/jetjoin/pkg/feed"
@@ -80,13 +81,14 @@ func TestRivalsAndKillsFeedNoneTwice(t *testing.T) {
 	work(b, 1+letters)
 
 	// This run loses its connection as soon as a bundle of it is seen.
-	doomed, err := store.Open(t.Context(), b.Connect(), b.Spec, store.Inspect)
+	js := b.Connect()
+	doomed, err := store.Open(t.Context(), js, b.Spec, provision.Inspect)
 	testkit.Must(t, err)
-	_, err = doomed.JS.Conn().Subscribe("join.j.log.0.retry", func(*nats.Msg) { doomed.JS.Conn().Close() })
+	_, err = js.Conn().Subscribe("join.j.log.0.retry", func(*nats.Msg) { js.Conn().Close() })
 	testkit.Must(t, err)
 	var runs sync.WaitGroup
 	runs.Go(func() { _, _ = retry.Run(t.Context(), doomed, retry.Options{}) })
-	testkit.Eventually(t, "the first run is cut off", doomed.JS.Conn().IsClosed)
+	testkit.Eventually(t, "the first run is cut off", js.Conn().IsClosed)
 
 	for range 3 {
 		runs.Go(func() {
@@ -193,7 +195,7 @@ func TestRemembersAcrossATrimButNotANewOutputStream(t *testing.T) {
 	run(t, b, retry.Options{}, "skipped 1 duplicate of a: already fed", "fed 0")
 
 	testkit.Must(t, b.JS.DeleteStream(t.Context(), subjects.OutStream("j")))
-	_, err := shard.In(b.Create(pair).Store, 0).Resume(t.Context(), b.Store)
+	_, err := shard.In(b.Create(pair).Store, 0).Resume(t.Context(), b.Store.Output)
 	testkit.Must(t, err)
 	b.Publish("a", slices.Repeat([]string{`{"id":1}`}, 10)...)
 	work(b, 14)

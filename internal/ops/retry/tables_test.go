@@ -27,7 +27,7 @@ func awaitKeys(t *testing.T, b *testkit.Fixture, want int) {
 	testkit.Eventually(t, "the table has its keys", func() bool {
 		var keys int
 		for n := range b.Spec.Shards {
-			if m, _, err := b.Store.Mark(t.Context(), n); err == nil && len(m.Tables) > 0 {
+			if m, _, err := b.Store.Output.Mark(t.Context(), n); err == nil && len(m.Tables) > 0 {
 				keys += m.Tables[0].Keys
 			}
 		}

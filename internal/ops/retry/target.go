@@ -8,6 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -25,8 +26,8 @@ type target struct {
 
 // openTarget is given the stamp of the output stream's first message.
 func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock, firstStamp time.Time, summary *Summary) (*target, error) {
-	m, _, err := s.Mark(ctx, shard)
-	if errors.Is(err, store.ErrNotFound) {
+	m, _, err := s.Output.Mark(ctx, shard)
+	if errors.Is(err, natsx.ErrNotFound) {
 		m, err = mark.Blank(s.Spec), nil
 	}
 	if err != nil {

@@ -9,18 +9,21 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 // collectJoin holds the cursors in another join's rows against that one's marks.
 func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told []shardlog.Cursors, shards []Shard) error {
 	first, err := own.Other(ctx, s.Join)
-	var output store.Extent
+	var output source.Extent
 	if err == nil {
 		output, err = own.Source(spec.InputIndex(own.Spec, s.Name)).Extent(ctx)
 	}
-	if errors.Is(err, store.ErrNoJoin) || errors.Is(err, store.ErrNoStream) {
+	if errors.Is(err, joinbucket.ErrNoJoin) || errors.Is(err, natsx.ErrNoStream) {
 		s.Waiting = "does not exist on this server"
 		return nil
 	} else if err != nil {
@@ -28,8 +31,8 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 	}
 	progress := output.Now
 	for n := range first.Spec.Shards {
-		m, seq, err := first.Mark(ctx, n)
-		if seq == 0 && err != nil && !errors.Is(err, store.ErrNotFound) {
+		m, seq, err := first.Output.Mark(ctx, n)
+		if seq == 0 && err != nil && !errors.Is(err, natsx.ErrNotFound) {
 			return err
 		} else if err != nil {
 			m = &mark.Mark{}
@@ -43,14 +46,14 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 	switch behind := output.Now.Sub(progress); {
 	case progress.IsZero():
 		s.Waiting = "has a shard that has told of no progress"
-	case behind > 10*time.Second+2*store.IdlePeriod(0, first.Spec.Shards):
+	case behind > 10*time.Second+2*natsx.IdlePeriod(0, first.Spec.Shards):
 		s.Waiting = fmt.Sprintf("is %s behind", spec.DurationText(behind.Truncate(time.Second)))
 	}
 	return nil
 }
 
 // addRows counts in one shard of the other join, which has stored so many rows.
-func (s *RouterSource) addRows(stored uint64, name string, output *store.Extent, told []shardlog.Cursors, shards []Shard) {
+func (s *RouterSource) addRows(stored uint64, name string, output *source.Extent, told []shardlog.Cursors, shards []Shard) {
 	furthest := shardlog.Furthest(told, name)
 	next, floor := uint64(1), furthest.Floor
 	for _, cursors := range told {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
@@ -25,8 +26,8 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	report := &Report{Join: join.Name, Time: workers.Time.UTC(), Shards: make([]Shard, join.Shards)}
 	report.addMembers(workers)
 	// In a full store, workers cannot even say that they are alive.
-	if len(workers.Members) == 0 && workers.Silenced() && s.OutOfRoom(ctx) {
-		report.Blocked = store.FullStorage
+	if len(workers.Members) == 0 && workers.Silenced() && s.Output.OutOfRoom(ctx) {
+		report.Blocked = natsx.FullStorage
 	}
 
 	var group errgroup.Group
@@ -62,8 +63,8 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 }
 
 func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
-	stored, err := s.InForce(ctx)
-	if errors.Is(err, store.ErrNotFound) { // the bucket has been made anew, and a worker is about to store them
+	stored, err := s.Bucket.Settings(ctx)
+	if errors.Is(err, natsx.ErrNotFound) { // the bucket has been made anew, and a worker is about to store them
 		r.Settings, r.File = s.Spec, spec.Fingerprint(s.Spec)
 		return nil
 	} else if err != nil {
@@ -79,7 +80,7 @@ func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
 	if r.File == spec.Fingerprint(stored.Spec) {
 		return nil
 	}
-	now, err := s.AsApplied(ctx, stored.Spec)
+	now, err := s.Streams.AsApplied(ctx, stored.Spec)
 	r.unapplied = err == nil && spec.Fingerprint(now) == spec.Fingerprint(stored.Spec) // else they have been applied since
 	return err
 }
@@ -101,7 +102,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 	if err := r.collectMark(ctx, s); err != nil {
 		return err
 	}
-	log, err := s.Info(ctx, names.InStream(s.Spec.Name, r.Shard))
+	log, err := s.NATS.Stream(names.InStream(s.Spec.Name, r.Shard)).Info(ctx)
 	if err != nil {
 		return err
 	}
@@ -126,7 +127,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 func (r *Shard) collectMark(ctx context.Context, s *store.Store) error {
 	shard := s.Shard(r.Shard)
 	state, err := shard.State(ctx)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 		return err
 	}
 	started := err == nil
@@ -136,7 +137,7 @@ func (r *Shard) collectMark(ctx context.Context, s *store.Store) error {
 		r.Mark, r.Stopped = m, state.Stopped
 	case version.IsNewer(err):
 		r.Stopped = err.Error()
-	case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable):
+	case !errors.Is(err, natsx.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable):
 		return err
 	case started:
 		r.Stopped = cmp.Or(state.Stopped, "the shard has run before but has no mark that can be read")

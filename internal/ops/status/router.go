@@ -11,8 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -91,7 +93,7 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 		source.Missed, source.Unsure, source.Rewound = furthest.Missed, furthest.Unsure, furthest.Rewound
 		extent, err := s.Source(i).Extent(ctx)
 		switch {
-		case errors.Is(err, store.ErrNoStream):
+		case errors.Is(err, natsx.ErrNoStream):
 			source.Problem = "the stream has been deleted"
 		case err != nil:
 			return err
@@ -158,7 +160,7 @@ func (r *Router) cursors(ctx context.Context, s *store.Store) ([]shardlog.Cursor
 	return told, err
 }
 
-func (s *RouterSource) describe(extent *store.Extent) {
+func (s *RouterSource) describe(extent *source.Extent) {
 	if err := cmp.Or(extent.Unreadable, extent.Unfed); err != nil {
 		s.Problem = err.Error()
 	}
@@ -178,7 +180,7 @@ func (s *RouterSource) describe(extent *store.Extent) {
 }
 
 // lagOf says how a stream is behind one that it copies from, if by more than is usual.
-func lagOf(upstream store.Upstream, now time.Time) string {
+func lagOf(upstream source.Upstream, now time.Time) string {
 	const usual = 3 * time.Second
 	switch silence := now.Sub(upstream.Heard); {
 	case upstream.Heard.IsZero():

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
@@ -51,7 +51,7 @@ func (p Printer) Watch(ctx context.Context, take func() Survey, period time.Dura
 		if ctx.Err() != nil {
 			return nil
 		}
-		if !slices.ContainsFunc(s, func(r Reading) bool { return r.Err == nil || store.IsTransient(r.Err) }) {
+		if !slices.ContainsFunc(s, func(r Reading) bool { return r.Err == nil || natsx.IsTransient(r.Err) }) {
 			return s.Err()
 		}
 		if err := p.print(s, lead); err != nil {
@@ -59,7 +59,7 @@ func (p Printer) Watch(ctx context.Context, take func() Survey, period time.Dura
 		}
 		for _, r := range s {
 			switch {
-			case store.IsTransient(r.Err):
+			case natsx.IsTransient(r.Err):
 				logger.Warn("waiting for JetStream", "join", r.Join, "error", r.Err)
 			case r.Err != nil:
 				logger.Error("cannot read the join's state", "join", r.Join, "error", r.Err)

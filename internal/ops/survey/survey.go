@@ -15,6 +15,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/catalog"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
 // Survey is a reading of each of some joins.
@@ -34,19 +37,19 @@ func Of(ctx context.Context, js jetstream.JetStream, joins []*spec.Spec) Survey 
 
 // OfServer reads every join that the server has, by its stored settings.
 func OfServer(ctx context.Context, js jetstream.JetStream) (Survey, error) {
-	names, err := store.JoinNames(ctx, js)
+	names, err := catalog.JoinNames(ctx, js)
 	if err != nil {
 		return nil, err
 	}
 	all := each(names, func(name string) Reading {
-		join, err := store.StoredSpec(ctx, js, name)
+		join, err := catalog.StoredSpec(ctx, js, name)
 		if err != nil {
 			return Reading{Join: name, Err: err}
 		}
 		return read(ctx, js, join)
 	})
 	// A bucket without settings is of a join that is being created, or is no join's.
-	return slices.DeleteFunc(all, func(r Reading) bool { return errors.Is(r.Err, store.ErrNoJoin) }), nil
+	return slices.DeleteFunc(all, func(r Reading) bool { return errors.Is(r.Err, joinbucket.ErrNoJoin) }), nil
 }
 
 func each[Join any](joins []Join, read func(Join) Reading) Survey {
@@ -64,7 +67,7 @@ func each[Join any](joins []Join, read func(Join) Reading) Survey {
 }
 
 func read(ctx context.Context, js jetstream.JetStream, join *spec.Spec) Reading {
-	s, err := store.Open(ctx, js, join, store.Inspect)
+	s, err := store.Open(ctx, js, join, provision.Inspect)
 	if err != nil {
 		return Reading{Join: join.Name, Err: err}
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
@@ -21,19 +22,19 @@ type Options struct {
 
 // Print prints from the oldest that is stored.
 func Print(ctx context.Context, w io.Writer, s *store.Store, options Options) error {
-	span := store.Span{Stream: names.OutStream(s.Spec.Name), Filter: names.Rows(s.Spec.Name), From: 1, To: store.Forever}
+	span := natsx.Span{Stream: names.OutStream(s.Spec.Name), Filter: names.Rows(s.Spec.Name), From: 1, To: natsx.Forever}
 	if options.Dead {
 		span.Filter = names.DeadLetters(s.Spec.Name)
 	}
 	out := bufio.NewWriter(w)
 	if !options.Follow {
-		info, err := s.Info(ctx, span.Stream)
+		info, err := s.NATS.Stream(span.Stream).Info(ctx)
 		if err != nil {
 			return err
 		}
 		span.To = info.State.LastSeq
 	}
-	for e, err := range s.Scan(ctx, span) {
+	for e, err := range s.NATS.Scan(ctx, span) {
 		if err == nil {
 			err = WriteLines(out, e.Data)
 		}

@@ -60,7 +60,7 @@ func (c *cache) collect() (*status.Report, error) {
 	switch {
 	case s == nil:
 		return nil, errors.New("the worker is waiting for JetStream")
-	case !s.JS.Conn().IsConnected():
+	case !s.NATS.Connected():
 		return nil, errors.New("the worker is not connected to NATS")
 	}
 	// The reading is everyone's, so it does not end with the request that began it.

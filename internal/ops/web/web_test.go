@@ -74,7 +74,7 @@ func TestAWorkerThatLosesNATSStillAnswers(t *testing.T) {
 	r.expect("GET", "/readyz", 200, "ok")
 
 	r.Server.Shutdown()
-	testkit.Eventually(t, "the worker notices", func() bool { return !r.worker.Store().JS.Conn().IsConnected() })
+	testkit.Eventually(t, "the worker notices", func() bool { return !r.worker.Store().NATS.Connected() })
 	r.expect("GET", "/healthz", 200, "ok")
 	r.expect("GET", "/metrics", 200, `jetjoin_status_up{join="pairs"} 0`)
 	r.expect("GET", "/status.json", 503, "not connected to NATS")

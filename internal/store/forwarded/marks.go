@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // Marks gives the latest mark of each shard, with the mark's sequence in the output stream.
@@ -23,7 +23,7 @@ func EachMark(ctx context.Context, marks Marks, shards int, visit func(shard int
 	for shard := range shards {
 		group.Go(func() error {
 			m, seq, err := marks.Mark(ctx, shard)
-			if err != nil && seq == 0 && !errors.Is(err, store.ErrNotFound) {
+			if err != nil && seq == 0 && !errors.Is(err, natsx.ErrNotFound) {
 				return err
 			} else if err != nil {
 				m = &mark.Mark{}

@@ -10,7 +10,10 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/target"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -70,7 +73,7 @@ func Read(ctx context.Context, s *store.Store) (*State, error) {
 
 // count reads in an order in which a row that moves on meanwhile is never taken for expired.
 func (s *State) count(ctx context.Context, join *store.Store) error {
-	outbox, made := join.Outbox(), make([]uint64, join.Spec.Shards)
+	outbox, made := join.Output.Outbox(), make([]uint64, join.Spec.Shards)
 	err := EachMark(ctx, outbox, len(made), func(shard int, m *mark.Mark, _ uint64) { made[shard] = m.Counts.StoredRows() })
 	if err != nil {
 		return err
@@ -80,7 +83,7 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 		return err
 	}
 	p, _, err := outbox.Progress(ctx)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, forwarding.ErrUnreadable) {
+	if errors.Is(err, natsx.ErrNotFound) || errors.Is(err, forwarding.ErrUnreadable) {
 		s.Backlog = held
 		return nil
 	} else if err != nil {
@@ -99,13 +102,13 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 		s.Backlog, began = s.Backlog+made[shard]-min(tally.Rows, made[shard]), max(began, tally.After)
 	}
 	oldest, err := outbox.NextRow(ctx, p.Next)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 		return err
 	}
 	// The forwarder counts expired rows when it reaches a mark, which one that is blocked or slow
 	// does not. Once all settled rows are gone, a backlog larger than the stream has lost the difference.
-	if most := held * max(uint64(join.Spec.Output.Pack), store.Lines(oldest.Data)); s.Backlog > most {
-		if first, err := outbox.NextRow(ctx, 1); errors.Is(err, store.ErrNotFound) || err == nil && first.Seq >= p.Next {
+	if most := held * max(uint64(join.Spec.Output.Pack), output.Lines(oldest.Data)); s.Backlog > most {
+		if first, err := outbox.NextRow(ctx, 1); errors.Is(err, natsx.ErrNotFound) || err == nil && first.Seq >= p.Next {
 			s.Expired, s.Backlog, s.LastExpiry = s.Expired+s.Backlog-most, most, time.Now().UTC()
 		}
 	}
@@ -120,7 +123,7 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 
 // RestsOnWindow says why sending each row only once depends on the duplicate window of one
 // of the target's streams. It returns "" if no stream has that weakness.
-func RestsOnWindow(streams []store.TargetStream) string {
+func RestsOnWindow(streams []target.Stream) string {
 	for _, stream := range streams {
 		if stream.Forgets != "" {
 			return fmt.Sprintf("stream %s %s, so a row that it has dropped may be sent again if the forwarder is away for longer than its duplicate window of %s",

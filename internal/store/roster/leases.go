@@ -82,7 +82,7 @@ func (t *Table) Read(ctx context.Context) (View, error) {
 	if time.Since(t.fullRead) > 10*time.Second {
 		t.values, t.revision, t.fullRead = map[string]shardlog.Entry{}, 0, time.Now()
 	}
-	changed, err := t.store.Keys(ctx, names.FleetKeys, t.revision)
+	changed, err := t.store.Bucket.Keys(ctx, names.FleetKeys, t.revision)
 	if err != nil {
 		return View{}, fmt.Errorf("reading the Leases: %w", err)
 	}
@@ -110,11 +110,11 @@ func decode(values map[string]shardlog.Entry) View {
 // Swap gives a job's lease to a session, or frees the lease if session is empty. It fails
 // if the lease has changed since it was read.
 func (t *Table) Swap(ctx context.Context, job string, was Lease, session string) error {
-	return t.store.SwapKey(ctx, names.LeaseKey(job), was.Revision, []byte(session))
+	return t.store.Bucket.SwapKey(ctx, names.LeaseKey(job), was.Revision, []byte(session))
 }
 
 // Forget deletes a member's key, which frees all of the member's leases.
 func (t *Table) Forget(ctx context.Context, session string) error {
 	delete(t.values, names.MemberKey(session))
-	return t.store.ForgetKey(ctx, names.MemberKey(session))
+	return t.store.Bucket.ForgetKey(ctx, names.MemberKey(session))
 }

@@ -21,7 +21,7 @@ type Roster struct {
 
 // Read returns who is working on a join. The caller does not become a member.
 func Read(ctx context.Context, s *store.Store) (Roster, error) {
-	info, err := s.Info(ctx, names.KVStream(s.Spec.Name))
+	info, err := s.NATS.Stream(names.KVStream(s.Spec.Name)).Info(ctx)
 	if err != nil {
 		return Roster{}, err
 	}

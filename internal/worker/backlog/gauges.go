@@ -7,6 +7,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
@@ -34,7 +35,7 @@ func ofLog(shard *store.Shard) func(context.Context, uint64) (Progress, error) {
 			return Progress{read, log.Last}, err
 		}
 		m, _, err := shard.Mark(ctx)
-		if errors.Is(err, store.ErrNotFound) {
+		if errors.Is(err, natsx.ErrNotFound) {
 			m = &mark.Mark{}
 		} else if err != nil {
 			return Progress{}, err
@@ -53,7 +54,7 @@ func ofRows(s *store.Store, source *spec.Source) func(context.Context, uint64) (
 		}
 		var read, stored uint64
 		for n := range first.Spec.Shards {
-			m, _, err := first.Mark(ctx, n)
+			m, _, err := first.Output.Mark(ctx, n)
 			if err != nil {
 				return Progress{}, err
 			}

@@ -78,7 +78,7 @@ func (f *Fleet) swapLeases(ctx context.Context, steps []step) {
 		})
 	}
 	if _ = swaps.Wait(); gaveUp.Load() { // one that failed is for the next round
-		f.store.Nudge()
+		f.store.Bucket.Nudge()
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
@@ -97,7 +98,7 @@ func (f *Fleet) Holds(job string) bool {
 
 // Run takes part until ctx ends, and then hands over what it holds.
 func (f *Fleet) Run(ctx context.Context) error {
-	nudges, unsubscribe, err := f.store.Nudges()
+	nudges, unsubscribe, err := f.store.Bucket.Nudges()
 	if err != nil {
 		return err
 	}
@@ -113,12 +114,12 @@ func (f *Fleet) Run(ctx context.Context) error {
 		start := time.Now()
 		if err := f.round(lasting); err == nil {
 			touch, repaired = time.Now(), time.Now()
-		} else if closed := f.store.Closed(); closed != nil {
+		} else if closed := f.store.NATS.Closed(); closed != nil {
 			f.abandon()
 			return closed
-		} else if f.leaving && (!f.store.Connected() || time.Since(touch) > 2*roster.LeaseTime) {
+		} else if f.leaving && (!f.store.NATS.Connected() || time.Since(touch) > 2*roster.LeaseTime) {
 			f.each((*runner).cancelWork) // nothing can be handed over
-		} else if f.store.Connected() && time.Since(repaired) > 4*beatTime {
+		} else if f.store.NATS.Connected() && time.Since(repaired) > 4*beatTime {
 			f.repair(ctx, err)
 			repaired = time.Now()
 		}
@@ -154,8 +155,8 @@ func (f *Fleet) collectEndingsFor(d time.Duration) {
 
 // repair is for a round that failed. No one answering may mean that the bucket has been deleted.
 func (f *Fleet) repair(ctx context.Context, err error) {
-	if store.IsUnanswered(err) {
-		err = cmp.Or(f.store.Repair(ctx), err)
+	if natsx.IsUnanswered(err) {
+		err = cmp.Or(f.store.Streams.Repair(ctx), err)
 	}
 	f.config.Logger.Warn("cannot renew leases; carrying on with the shards held", "error", err)
 }
@@ -165,9 +166,9 @@ func (f *Fleet) depart(ctx context.Context) {
 	f.lastRound.Store(nil)
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
-	if f.store.Connected() && f.table.Forget(ctx, f.session) == nil {
-		f.store.Nudge()
-		_ = f.store.Flush(ctx) // else the others notice at their next round
+	if f.store.NATS.Connected() && f.table.Forget(ctx, f.session) == nil {
+		f.store.Bucket.Nudge()
+		_ = f.store.NATS.Flush(ctx) // else the others notice at their next round
 	}
 }
 

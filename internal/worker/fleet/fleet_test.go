@@ -14,6 +14,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
@@ -49,7 +50,7 @@ func enlist(t *testing.T, fx *testkit.Fixture, id string, shards ...int) *member
 // enlistWith lets change adjust the config of a member.
 func enlistWith(t *testing.T, fx *testkit.Fixture, id string, change func(*fleet.Config)) *member {
 	js := fx.Connect()
-	s, err := store.Open(t.Context(), js, fx.Spec, store.Check)
+	s, err := store.Open(t.Context(), js, fx.Spec, provision.Check)
 	testkit.Must(t, err)
 	m := &member{conn: js.Conn(), running: map[int]bool{}}
 	config := fleet.Config{Store: s, ID: id, Logger: slog.New(slog.NewTextHandler(fx.Log, nil))}

@@ -39,7 +39,7 @@ func (h *heartbeat) announce(ctx context.Context, m bucket.Member) (revision uin
 
 func (h *heartbeat) beat(ctx context.Context) (revision uint64, _ error) {
 	h.overdue.Reset(overdueTime)
-	if !h.store.Connected() {
+	if !h.store.NATS.Connected() {
 		return 0, nats.ErrDisconnected
 	}
 	data, err := json.Marshal(h.says.Load())
@@ -48,7 +48,7 @@ func (h *heartbeat) beat(ctx context.Context) (revision uint64, _ error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
-	return h.store.PutKey(ctx, h.key, data)
+	return h.store.Bucket.PutKey(ctx, h.key, data)
 }
 
 // keepUp beats whenever a round is late with it. When stop returns, no beat is under way.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -124,7 +124,7 @@ func (r *runner) noteEnded(err error) {
 		r.backoff, r.failures = 0, 0
 	}
 	// These are no fault of this member's, so another would do no better.
-	if !store.IsTransient(err) && !errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrConflict) || errors.Is(err, nats.ErrPermissionViolation) {
+	if !natsx.IsTransient(err) && !errors.Is(err, natsx.ErrFull) && !errors.Is(err, natsx.ErrConflict) || errors.Is(err, nats.ErrPermissionViolation) {
 		r.failures++
 	}
 	if version.IsNewer(err) || r.failures >= mostFailures {

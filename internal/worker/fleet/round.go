@@ -23,7 +23,7 @@ func (f *Fleet) round(ctx context.Context) error {
 	alive := v.Alive(now)
 	f.departures.Observe(v, alive, f.lastBeat)
 	if f.lastRound.Swap(new(time.Now())) == nil {
-		f.store.Nudge()
+		f.store.Bucket.Nudge()
 	}
 	f.assignJobs(ctx, v, alive)
 	f.noteAgreement(alive)

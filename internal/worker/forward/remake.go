@@ -9,7 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
 )
 
 // This is how rows that are made again are kept from the target.
@@ -96,7 +96,7 @@ func (c *Config) learnIdleRead(ctx context.Context) error {
 	}
 	for _, name := range spec.JoinsRead(c.Spec) {
 		other, err := c.OtherJoin(ctx, name)
-		if errors.Is(err, store.ErrNoJoin) {
+		if errors.Is(err, joinbucket.ErrNoJoin) {
 			other = c.Spec // the best guess, until the next attempt
 		} else if err != nil {
 			return err

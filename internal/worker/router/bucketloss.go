@@ -3,6 +3,8 @@ package router
 import (
 	"context"
 	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
 // This is when changes that a bucket has lost unread make rows wrong. A value that was
@@ -48,7 +50,7 @@ func (s *sourceReader) noteLife(life time.Duration) {
 // noteChange takes in a bucket's change that has become the head.
 func (s *sourceReader) noteChange(ctx context.Context) (err error) {
 	s.table.census.note(stateOf(s.head, s.extent.MaxAge))
-	if !s.head.IsMarker() {
+	if !shardlog.IsMarker(s.head) {
 		s.noteLife(lifeOf(s.head, 0))
 	}
 	s.table.afterGap, err = s.followsGap(ctx)

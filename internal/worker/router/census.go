@@ -57,7 +57,7 @@ func newCensus() *census { return &census{keys: map[uint64]keyState{}} }
 
 func stateOf(e *shardlog.Entry, maxAge time.Duration) (subject uint64, _ keyState) {
 	state := keyState{seq: e.Seq}
-	if !e.IsMarker() {
+	if !shardlog.IsMarker(e) {
 		if state.expires = never; lifeOf(e, maxAge) > 0 {
 			state.expires = e.Stamp.Add(lifeOf(e, maxAge)).UnixNano()
 		}

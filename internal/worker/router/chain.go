@@ -8,11 +8,13 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
-// Joins is the other joins on the server. [*store.Store] documents the methods.
+// Joins is the other joins on the server. [*output.Stream] documents the methods.
 type Joins interface {
 	Subscribe(ctx context.Context, join string) (Join, error)
 	ReportRead(ctx context.Context, join string, next uint64) error
@@ -31,10 +33,10 @@ type Rows interface {
 	Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error]
 }
 
-type storedJoins struct{ *store.Store }
+type storedJoins struct{ *source.Chain }
 
 func (s storedJoins) Subscribe(ctx context.Context, name string) (Join, error) {
-	stored, err := s.Store.Subscribe(ctx, name)
+	stored, err := s.Chain.Subscribe(ctx, name)
 	join := Join{Spec: stored.Spec}
 	for _, rows := range stored.Shards {
 		join.Shards = append(join.Shards, rows)
@@ -69,14 +71,14 @@ func (s *sourceReader) followed() bool { return s.upstream == nil || s.upstream.
 
 // probePause is the least time between two looks at one shard's mark.
 func (c *chainedInput) probePause() time.Duration {
-	return store.IdlePeriod(8*store.InFlight, len(c.readers)) / 8
+	return natsx.IdlePeriod(8*natsx.InFlight, len(c.readers)) / 8
 }
 
 // subscribe returns the join that an input reads, once that exists.
 func (r *router) subscribe(ctx context.Context, name string) (Join, error) {
 	for told := false; ; told = true {
 		join, err := r.Joins.Subscribe(ctx, name)
-		if !errors.Is(err, store.ErrNoJoin) {
+		if !errors.Is(err, joinbucket.ErrNoJoin) {
 			return join, err
 		}
 		if !told {
@@ -105,7 +107,7 @@ func (r *router) reportRead(ctx context.Context) {
 
 // firstNeeded returns the sequence of a join's first row that some shard has not been sent.
 func (r *router) firstNeeded(ctx context.Context, join string) (uint64, error) {
-	first, told := store.Forever, r.toldCursors()
+	first, told := natsx.Forever, r.toldCursors()
 	for _, s := range r.readers {
 		if s.upstream == nil || s.upstream.input.join.Name != join {
 			continue
@@ -114,7 +116,7 @@ func (r *router) firstNeeded(ctx context.Context, join string) (uint64, error) {
 		next, err := s.stream.Next(ctx, shardlog.SentTo(told, s.name, s.origin.Start))
 		if err == nil {
 			first = min(first, next.Seq)
-		} else if !errors.Is(err, store.ErrNotFound) {
+		} else if !errors.Is(err, natsx.ErrNotFound) {
 			return 0, err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -209,7 +210,7 @@ func TestRowsOfTheFirstReleaseArriveAtTheirStoredTime(t *testing.T) {
 	reader, first := beside(fx, second("second", "timeout: 1h")), beside(fx, fedFirst+"shards: 2")
 	_, err := fx.JS.Publish(t.Context(), names.Out("first", 1), []byte("{\"id\":1}\n{\"id\":1}\n"))
 	testkit.Must(t, err)
-	_, err = reader.Store.Subscribe(t.Context(), "first")
+	_, err = reader.Store.Chain.Subscribe(t.Context(), "first")
 	testkit.Must(t, err)
 	first.Work(worker.Options{})
 	reader.Work(worker.Options{})
@@ -224,15 +225,15 @@ func TestProgressIsCommittedOnlyForAReader(t *testing.T) {
 			t.Parallel()
 			fx := serveChain(t)
 			first, reader := beside(fx, text+"shards: 1"), beside(fx, second("second"))
-			_, err := reader.Store.Subscribe(t.Context(), "first")
+			_, err := reader.Store.Chain.Subscribe(t.Context(), "first")
 			testkit.Must(t, err)
 			first.Work(worker.Options{})
 			goal := stream(t, fx, "A").CachedInfo().TimeStamp.Add(500 * time.Millisecond)
 			testkit.Eventually(t, "the idle join makes progress", func() bool {
-				m, _, err := first.Store.Mark(t.Context(), 0)
+				m, _, err := first.Store.Output.Mark(t.Context(), 0)
 				return err == nil && m.Progress.After(goal)
 			})
-			testkit.Must(t, reader.Store.Unsubscribe(t.Context(), "first"))
+			testkit.Must(t, reader.Store.Chain.Unsubscribe(t.Context(), "first"))
 			testkit.Eventually(t, "it commits no more", func() bool {
 				out := stream(t, fx, "JOIN_first_OUT").CachedInfo()
 				return out.TimeStamp.Sub(out.State.LastTime) > 1500*time.Millisecond
@@ -253,7 +254,7 @@ func TestChainsThatCannotWorkAreRefused(t *testing.T) {
 		reading("z", "{subject: join.w.out.>, create: true}"):    "write from: {join: w}",
 		reading("z", "{subject: join.x.dead.0.>, create: true}"): "sources.rows.from.create would take",
 	} {
-		_, err := store.Open(t.Context(), fx.JS, testkit.Spec(t, text), store.Create)
+		_, err := store.Open(t.Context(), fx.JS, testkit.Spec(t, text), provision.Create)
 		mentions(t, fmt.Sprint(err), phrase)
 	}
 	if _, err := fx.JS.Stream(t.Context(), "KV_JOIN_z"); err == nil {

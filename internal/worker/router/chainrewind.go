@@ -11,7 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // This is how the router finds its place among the rows of a join that has gone back.
@@ -64,7 +64,7 @@ type rowSearch struct {
 // beginSearch returns nil if a cursor is in its place. The reader's extent must be fresh.
 func (s *sourceReader) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *rowSearch, err error) {
 	search := &rowSearch{reader: s, was: c}
-	if search.mark, err = s.upstream.rows.Mark(ctx); errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
+	if search.mark, err = s.upstream.rows.Mark(ctx); errors.Is(err, natsx.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
 		search.mark = &mark.Mark{}
 	} else if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (s *sourceReader) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *r
 	if read := c.ReadUpTo(); !read.IsZero() {
 		if e, err := s.stream.After(ctx, read); err == nil {
 			search.firstNew, displaced, next = &e, displaced || c.Skips(&e), firstNumber(&e)
-		} else if !errors.Is(err, store.ErrNotFound) {
+		} else if !errors.Is(err, natsx.ErrNotFound) {
 			return nil, err
 		}
 	}
@@ -83,7 +83,7 @@ func (s *sourceReader) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *r
 	}
 	if c.LastRow.Seq > 0 {
 		e, err := s.stream.Next(ctx, c.LastRow.Seq)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 			return nil, err
 		}
 		search.intact = e.Seq == c.LastRow.Seq && !e.Stamp.After(c.ReadUpTo())
@@ -141,7 +141,7 @@ func (f *rowSearch) find(ctx context.Context) (rowsFound, error) {
 	if sameInput && f.mark.Counts.StoredRows() < last.Number {
 		reached = f.mark.Progress.After(found.due.Add(remakeGrace))
 	}
-	for e, err := range s.upstream.rows.Scan(ctx, place.Seq, store.Forever-1) {
+	for e, err := range s.upstream.rows.Scan(ctx, place.Seq, natsx.Forever-1) {
 		if err != nil {
 			return found, err
 		}
@@ -176,7 +176,7 @@ func (f *rowSearch) enterRow(ctx context.Context, place *shardlog.Cursor) error 
 	if err == nil && e.Seq == place.Seq && int(place.Line) >= len(rowsIn(&e)) {
 		e, err = f.reader.stream.Next(ctx, place.Seq+1)
 	}
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		return errNotRemade
 	} else if err != nil {
 		return err
@@ -192,7 +192,7 @@ func (f *rowSearch) enterRow(ctx context.Context, place *shardlog.Cursor) error 
 // changes nothing unless all are sure, or accept is given and told of the furthest that is not.
 func (s *sourceReader) placeRowCursors(ctx context.Context, outlets []*outlet, accept func(rowsFound)) error {
 	cursors, results := s.cursorsIn(outlets), map[shardlog.Cursor]*rowsFound{} // by place, since most shards are at the same
-	rewound, firstNew := false, store.Forever
+	rewound, firstNew := false, natsx.Forever
 	var unsure *rowsFound
 	for i, c := range cursors {
 		place := moved(shardlog.Cursor{Row: c.Row}, c)

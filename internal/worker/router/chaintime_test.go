@@ -17,8 +17,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/once"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -176,14 +176,14 @@ func TestReaderSaysWhichRowsItStillNeeds(t *testing.T) {
 		return first.Output(names.Rows("first"))[id-1].Seq
 	}
 	needed := func() uint64 {
-		seq, err := first.Store.FirstUnread(t.Context())
+		seq, err := first.Store.Bucket.FirstUnread(t.Context())
 		testkit.Must(t, err)
 		return seq
 	}
 	first.Work(worker.Options{})
-	equal(t, "without a reader", needed(), store.Forever)
+	equal(t, "without a reader", needed(), natsx.Forever)
 	read, running := pair(1), reader.Work(worker.Options{})
-	testkit.Eventually(t, "the row is not needed", func() bool { return needed() > read && needed() < store.Forever })
+	testkit.Eventually(t, "the row is not needed", func() bool { return needed() > read && needed() < natsx.Forever })
 	if running.Stop(); pair(2) < needed() {
 		t.Error("a row that has not been read is not needed")
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 func TestMirrorIsCompleteOnlyUpToAConfirmedHeartbeat(t *testing.T) {
@@ -33,7 +33,7 @@ func TestMirrorIsCompleteOnlyUpToAConfirmedHeartbeat(t *testing.T) {
 		{"a third", 46, 0, 43},
 		{"a fourth", 47, 0, 44},
 	} {
-		if c.hear(&store.Upstream{Heard: at(step.heard), Lag: step.lag}); !c.complete.Equal(at(step.complete)) {
+		if c.hear(&source.Upstream{Heard: at(step.heard), Lag: step.lag}); !c.complete.Equal(at(step.complete)) {
 			t.Errorf("%s: complete up to %v, want %v", step.what, c.complete.Sub(at(0)), step.complete)
 		}
 	}
@@ -45,9 +45,9 @@ func TestLinkThatIsCutJustAfterAStallProvesNothing(t *testing.T) {
 	var mirror mirrorClock
 	var sourced sourcedClock
 	hear := func(second int) {
-		origin := store.Upstream{Heard: stalled.Add(time.Duration(second) * time.Second)}
+		origin := source.Upstream{Heard: stalled.Add(time.Duration(second) * time.Second)}
 		mirror.hear(&origin)
-		extent := store.Extent{Sources: []store.Upstream{origin}}
+		extent := source.Extent{Sources: []source.Upstream{origin}}
 		extent.Now = origin.Heard
 		sourced.look(&extent, time.Time{})
 	}

@@ -17,10 +17,10 @@ func (r *router) copy(ctx context.Context, s *sourceReader) (err error) {
 	switch {
 	case s.splitsByV1():
 		err = r.copyByV1(ctx, s, e)
-	case s.table != nil && e.Removes(s.table.Table):
+	case s.table != nil && shardlog.Removes(e, s.table.Table):
 		s.cursor.Index = 0
 		err = r.place(ctx, s, r.unpacker.Whole(e, s.source))
-	case e.IsMarker():
+	case shardlog.IsMarker(e):
 		r.keyless().filter(s)
 	case s.decoder != nil:
 		err = r.copyDecoded(ctx, s, r.unpacker.Whole(e, s.source))

@@ -15,7 +15,7 @@ import (
 // before it are lost. No producer may set either.
 func (s *sourceReader) withExpiry(e *shardlog.Entry) *shardlog.Entry {
 	var life time.Duration
-	if s.readsBucket() && !e.IsMarker() {
+	if s.readsBucket() && !shardlog.IsMarker(e) {
 		life = lifeOf(e, s.extent.MaxAge)
 	}
 	if s.table == nil || life == 0 && len(e.Header) == 0 && !s.table.afterGap {

@@ -93,7 +93,7 @@ func TestShardWhoseMarkHasNoDueIsSentTheTime(t *testing.T) {
 	w := fx.Work(worker.Options{})
 	fx.AwaitIn(1)
 	w.Stop()
-	m, _, err := fx.Store.Mark(t.Context(), 0)
+	m, _, err := fx.Store.Output.Mark(t.Context(), 0)
 	testkit.Must(t, err)
 	m.Due, m.Seq = time.Time{}, lastSeq(t, fx, firstLog)
 	data, err := m.Encode()

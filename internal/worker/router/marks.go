@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -55,7 +55,7 @@ func (w *markWatcher) watch(ctx context.Context, changed signal) error {
 
 // look reads the marks that are new one after the other or, if many are, all at once.
 func (w *markWatcher) look(ctx context.Context) error {
-	end, err := w.output.OutputEnd(ctx)
+	end, err := w.output.End(ctx)
 	if err != nil || end == w.seen {
 		return err
 	}
@@ -81,7 +81,7 @@ func (w *markWatcher) follow(ctx context.Context, end uint64) (caughtUp bool, _ 
 	for range 2 + len(w.outlets)/16 {
 		next, err := w.output.NextMark(ctx, w.seen+1)
 		switch {
-		case errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, natsx.ErrNotFound):
 			w.seen = max(w.seen, end)
 			return true, nil
 		case err == nil:

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 // mirrorPause is the time between probes of a mirror that a record waits for.
@@ -33,11 +34,11 @@ func (c *mirrorClock) reach(t time.Time) {
 }
 
 // read returns a time that no message after the extent was stored before, or zero.
-func (c *mirrorClock) read(ctx context.Context, stream Source, extent *store.Extent) (time.Time, error) {
+func (c *mirrorClock) read(ctx context.Context, stream Source, extent *source.Extent) (time.Time, error) {
 	if extent.Last > c.last {
 		// The stream's own last time may be that of a sequence that it skipped just now.
 		stamp, err := stream.Stamp(ctx, extent.Last)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 			return time.Time{}, err
 		}
 		c.copied(extent.Last, stamp)
@@ -46,7 +47,7 @@ func (c *mirrorClock) read(ctx context.Context, stream Source, extent *store.Ext
 	return c.complete, nil
 }
 
-func (c *mirrorClock) hear(origin *store.Upstream) {
+func (c *mirrorClock) hear(origin *source.Upstream) {
 	if origin.Lag > 0 || origin.Heard.IsZero() {
 		c.heard.forget()
 		return

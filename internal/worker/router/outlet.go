@@ -10,7 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // outlet is the router's side of one shard.
@@ -49,7 +49,7 @@ func openOutlet(ctx context.Context, config *Config, number, cursors int) (o *ou
 
 func (o *outlet) readMark(ctx context.Context) error {
 	m, _, err := o.shard.Mark(ctx)
-	if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable) {
+	if err != nil && !errors.Is(err, natsx.ErrNotFound) && !errors.Is(err, mark.ErrUnreadable) {
 		return err
 	}
 	o.mark.Store(m)
@@ -100,7 +100,7 @@ func (o *outlet) send(ctx context.Context, label shardlog.Label) (err error) {
 // append takes a log without room for no error.
 func (o *outlet) append(ctx context.Context, label shardlog.Label) error {
 	switch err := o.writer.Send(ctx, label); {
-	case !errors.Is(err, store.ErrFull):
+	case !errors.Is(err, natsx.ErrFull):
 		o.refused = nil
 		return err
 	case o.writer.Empty():

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // A bundle without records is progress. There are four reasons to send one, and
@@ -49,7 +49,7 @@ func (r *router) recipients() (chosen []*outlet) {
 		wait, needed := o.untilTick(now, complete)
 		decides := !o.writer.Empty() || needed && wait <= 0
 		if decides {
-			r.reports.decided = complete.Add(store.InFlight)
+			r.reports.decided = complete.Add(natsx.InFlight)
 		}
 		if decides || report || everyone && o.behind(r.readers) {
 			chosen = append(chosen, o)

@@ -3,7 +3,7 @@ package router
 import (
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // reports is when every shard is sent the time for the sake of a join that reads this
@@ -19,9 +19,9 @@ type reports struct {
 func (r *router) untilReport(now time.Time) (wait time.Duration, needed bool) {
 	period := time.Second
 	if !r.reports.told.After(r.reports.decided) {
-		period = 2 * store.InFlight
+		period = 2 * natsx.InFlight
 	}
-	return r.reports.at.Add(store.IdlePeriod(period, len(r.outlets))).Sub(now), r.marks.read.Load()
+	return r.reports.at.Add(natsx.IdlePeriod(period, len(r.outlets))).Sub(now), r.marks.read.Load()
 }
 
 // reportsDue reports whether they are to be sent now, and takes it that they will be.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // This is how the router finds its place in a stream that has gone back.
@@ -45,7 +45,7 @@ func (s *sourceReader) firstSkipped(ctx context.Context, c shardlog.Cursor) (*sh
 	switch {
 	case err == nil && c.Skips(&e):
 		return &e, nil
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, natsx.ErrNotFound):
 		return nil, nil
 	}
 	return nil, err
@@ -111,7 +111,7 @@ func (s *sourceReader) placeCursors(ctx context.Context, outlets []*outlet) erro
 	if err != nil {
 		return err
 	}
-	rewound, firstNew, now := false, store.Forever, s.extent.Now
+	rewound, firstNew, now := false, natsx.Forever, s.extent.Now
 	for i, c := range cursors {
 		if c.CompareGeneration(s.cursor) == 0 && (skipped[i] > 0 || s.endsEarly(c)) {
 			rewound = true

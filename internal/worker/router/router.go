@@ -23,14 +23,16 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 // parallel is the most requests that the router has open at once.
 const parallel = 128
 
-// Source is the user's stream of one source. [*store.Source] documents the methods.
+// Source is the user's stream of one source. [*source.Stream] documents the methods.
 type Source interface {
-	Extent(ctx context.Context) (store.Extent, error)
+	Extent(ctx context.Context) (source.Extent, error)
 	Holes(ctx context.Context) ([]uint64, error)
 	Stamp(ctx context.Context, seq uint64) (time.Time, error)
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
@@ -48,10 +50,10 @@ type Shard interface {
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
 }
 
-// Output is where the shards' marks are. [*store.Store] documents the methods.
+// Output is where the shards' marks are. [*output.Stream] documents the methods.
 type Output interface {
-	OutputEnd(ctx context.Context) (uint64, error)
-	NextMark(ctx context.Context, seq uint64) (store.Marked, error)
+	End(ctx context.Context) (uint64, error)
+	NextMark(ctx context.Context, seq uint64) (output.Marked, error)
 	IsRead(ctx context.Context) bool
 }
 
@@ -75,7 +77,7 @@ type Config struct {
 
 // In returns the config for a join in JetStream.
 func In(s *store.Store, logger *slog.Logger) Config {
-	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s, Joins: storedJoins{s}, MaxMessage: s.MaxMessage(), Logger: logger}
+	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s.Output, Joins: storedJoins{s.Chain}, MaxMessage: s.MaxMessage(), Logger: logger}
 	for i := range s.Origins {
 		config.Sources = append(config.Sources, s.Source(i))
 	}
@@ -156,7 +158,7 @@ func (r *router) open(ctx context.Context) (err error) {
 	}
 	r.outlets = make([]*outlet, len(r.Shards))
 	r.marks = markWatcher{output: r.Output, outlets: r.outlets, period: min(progressPeriod(r.Spec), watchPeriod), logger: r.Logger}
-	if r.marks.seen, err = r.Output.OutputEnd(ctx); err != nil {
+	if r.marks.seen, err = r.Output.End(ctx); err != nil {
 		return err
 	}
 	cursors := len(r.readers)

@@ -13,8 +13,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 var (
@@ -45,7 +46,7 @@ func (s *storedRows) first(match func(shardlog.Entry) bool) (shardlog.Entry, err
 	if i := slices.IndexFunc(s.messages, match); i >= 0 {
 		return s.messages[i], nil
 	}
-	return shardlog.Entry{}, store.ErrNotFound
+	return shardlog.Entry{}, natsx.ErrNotFound
 }
 
 func (s *storedRows) Next(_ context.Context, seq uint64) (shardlog.Entry, error) {
@@ -56,7 +57,7 @@ func (s *storedRows) After(_ context.Context, t time.Time) (shardlog.Entry, erro
 	return s.first(func(e shardlog.Entry) bool { return e.Stamp.After(t) })
 }
 
-func (s *storedRows) Extent(context.Context) (extent store.Extent, _ error) {
+func (s *storedRows) Extent(context.Context) (extent source.Extent, _ error) {
 	extent.Last = s.messages[len(s.messages)-1].Seq
 	return extent, nil
 }

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // send sends the records that have been gathered, and progress where it is needed.
@@ -45,7 +45,7 @@ func (r *router) complete() time.Time {
 	if slowest.clear.IsZero() || slices.ContainsFunc(r.readers, (*sourceReader).loading) {
 		return time.Time{}
 	}
-	complete := slowest.clear.Add(-store.InFlight)
+	complete := slowest.clear.Add(-natsx.InFlight)
 	if limit := slowest.timeLimit; limit != nil && limit.Before(complete) {
 		complete = *limit
 	}

@@ -11,8 +11,9 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record/body"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 // sourceReader reads one source from the user's stream.
@@ -31,7 +32,7 @@ type sourceReader struct {
 	// clear is a time that no unread message was stored before.
 	clear time.Time
 
-	extent  store.Extent
+	extent  source.Extent
 	fetched time.Time // when extent was
 	holes   []uint64  // as last listed
 	tellAll bool      // every shard is to get the cursor with the next bundles
@@ -122,7 +123,7 @@ func (s *sourceReader) pump(ctx context.Context, at shardlog.Cursor, pass func(*
 		case err == nil:
 			at = shardlog.Cursor{Seq: e.Seq + 1, Stamp: max(at.Stamp, e.Stamp.UnixNano())}
 			err = pass(e)
-		case errors.Is(err, store.ErrResumed):
+		case errors.Is(err, natsx.ErrResumed):
 			if e, err = s.firstSkipped(ctx, at); e != nil {
 				s.rewinds.found.raise()
 				news.raise()
@@ -225,7 +226,7 @@ func (s *sourceReader) probe(ctx context.Context) (err error) {
 				return err
 			}
 			return s.offer(ctx, &next)
-		} else if !errors.Is(err, store.ErrNotFound) {
+		} else if !errors.Is(err, natsx.ErrNotFound) {
 			return err
 		}
 		if s.mendsByReload() && !s.readsAhead() && s.cursor.Floor <= drained.Last {

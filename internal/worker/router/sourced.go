@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 // This is how a stream that sources others holds the join's time back.
@@ -28,7 +28,7 @@ type debt struct {
 }
 
 // look takes in an extent. At the first, the join's time had reached told.
-func (c *sourcedClock) look(extent *store.Extent, told time.Time) {
+func (c *sourcedClock) look(extent *source.Extent, told time.Time) {
 	const usualLag = 1000 // messages that are on their way to a busy stream
 	heard, lag := extent.Now, uint64(0)
 	for _, origin := range extent.Sources {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -47,7 +48,7 @@ func TestAdviceForAStreamThatCannotBeReadLosesNothing(t *testing.T) {
 	const join = "name: j\nshards: 1\nkey: id\nselect: [id]\nsources: {a: {from: a.x}, b: {from: {subject: jobs.x, stream: %s}}}"
 	start := func(t *testing.T, retention jetstream.RetentionPolicy, advice string) (_ *testkit.Fixture, pairs func(from, to int)) {
 		fx := serve(t, jetstream.StreamConfig{Name: "JOBS", Subjects: []string{"jobs.x"}, Retention: retention})
-		_, err := store.Open(t.Context(), fx.JS, testkit.Spec(t, fmt.Sprintf(join, "JOBS")), store.Create)
+		_, err := store.Open(t.Context(), fx.JS, testkit.Spec(t, fmt.Sprintf(join, "JOBS")), provision.Create)
 		mentions(t, fmt.Sprint(err), advice)
 		return fx, func(from, to int) {
 			for id := from; id < to; id++ {

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -46,7 +47,7 @@ func TestSubjectThatTheStreamNeverStoresIsRefused(t *testing.T) {
 		c.stream.Name = "A"
 		create(t, fx, c.stream)
 		text := strings.NewReplacer("a.x", `"`+c.subject+`"`, "name: j", fmt.Sprint("name: j", i)).Replace(file("shards: 1"))
-		_, err := store.Open(t.Context(), fx.JS, testkit.Spec(t, text), store.Create)
+		_, err := store.Open(t.Context(), fx.JS, testkit.Spec(t, text), provision.Create)
 		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("case %d, %s: got %v, want %q", i, c.subject, err, c.want)
 		}

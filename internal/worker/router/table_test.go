@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -309,6 +310,6 @@ func TestTableOfAnotherJoinsRowsIsLoadedInTheirOrder(t *testing.T) {
 
 func TestMissingBucketIsNamed(t *testing.T) {
 	t.Parallel()
-	_, err := store.Open(t.Context(), serve(t).JS, testkit.Spec(t, lookup("bucket: T")), store.Create)
+	_, err := store.Open(t.Context(), serve(t).JS, testkit.Spec(t, lookup("bucket: T")), provision.Create)
 	mentions(t, fmt.Sprint(err), "table t: there is no KV bucket T")
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // This is when a shard that gets no records is sent the time, and which time.
@@ -78,7 +78,7 @@ func (o *outlet) hasStrays(ctx context.Context, seq uint64) (found bool, _ error
 	}
 	for range most {
 		e, err := o.shard.Next(ctx, seq)
-		if errors.Is(err, store.ErrNotFound) {
+		if errors.Is(err, natsx.ErrNotFound) {
 			return false, nil
 		} else if err == nil {
 			err = decoder.Decode(&e, func(event *shardlog.Event) { found = found || event.Record != nil })

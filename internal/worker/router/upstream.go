@@ -13,7 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // This is how the rows of another join are read.
@@ -111,7 +111,7 @@ func (s *sourceReader) reachRow(ctx context.Context, number uint64) error {
 	if s.cursor.Row > 0 && number > s.cursor.Row {
 		// Rows are trimmed oldest first. With an older one there, it is a torn batch that has numbers out of turn.
 		switch oldest, err := s.stream.Next(ctx, 1); {
-		case errors.Is(err, store.ErrNotFound), err == nil && oldest.Seq >= s.cursor.Seq:
+		case errors.Is(err, natsx.ErrNotFound), err == nil && oldest.Seq >= s.cursor.Seq:
 			// Those that an earlier pass has read may or may not have reached their shards.
 			unread := min(max(s.cursor.Row, s.noted.Row), number)
 			missed, unsure := number-unread, unread-s.cursor.Row
@@ -135,7 +135,7 @@ func (s *sourceReader) probeRows(ctx context.Context) error {
 	}
 	u.nextProbe = time.Now().Add(max(u.input.probePause(), min(time.Since(u.moved)/8, time.Second)))
 	m, err := u.rows.Mark(ctx)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
+	if errors.Is(err, natsx.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
 		u.drained = true // for all that can be known
 		return nil
 	} else if err != nil {
@@ -176,7 +176,7 @@ func (s *sourceReader) fetchRows(ctx context.Context) error {
 	const allBytes, messageCost = 64 << 20, 300 // of all shards together
 	u := s.upstream
 	next, err := u.rows.Next(ctx, s.cursor.Seq)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err

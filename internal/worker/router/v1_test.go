@@ -41,7 +41,7 @@ func logged(t *testing.T, fx *testkit.Fixture, shard int) (text string) {
 		testkit.Must(t, err)
 		testkit.Must(t, new(shardlog.Decoder).Decode(e, func(event *shardlog.Event) {
 			if event.Record != nil {
-				text += fmt.Sprintf("%d:%s ", e.Label().Version, event.Record.Data)
+				text += fmt.Sprintf("%d:%s ", shardlog.LabelOf(e).Version, event.Record.Data)
 			}
 		}))
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // loadedByV2 reports whether version 2 loaded the bucket under today's settings, and its entries
@@ -31,7 +31,7 @@ func lastRowOf(c shardlog.Cursor) shardlog.RowPrint {
 // hasLastMessageOfV2 reports whether the last message that a cursor of version 2 read is still there.
 func (s *sourceReader) hasLastMessageOfV2(ctx context.Context, c shardlog.Cursor) (bool, error) {
 	e, err := s.stream.After(ctx, c.Time.Add(-time.Nanosecond))
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		return false, nil
 	}
 	return e.Stamp.Equal(c.Time), err

@@ -3,8 +3,8 @@ package shard
 import (
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // maxUnacked is how many messages a shard leaves un-acked. Each replica keeps
@@ -33,7 +33,7 @@ type message struct {
 
 type answer struct {
 	reply   string
-	verdict store.Verdict
+	verdict natsx.Verdict
 }
 
 // track starts from the records that a restored operator holds.
@@ -64,7 +64,7 @@ func (a *acks) restart(floor, next uint64) (from, early uint64) {
 	return next, early
 }
 
-func (a *acks) open(d *store.Delivery) { a.current = message{seq: d.Seq, reply: d.Reply} }
+func (a *acks) open(d *natsx.Delivery) { a.current = message{seq: d.Seq, reply: d.Reply} }
 
 // arrived notes a record of the open message.
 func (a *acks) arrived() { a.current.waiting++ }
@@ -79,12 +79,12 @@ func (a *acks) close() {
 	a.current = message{}
 }
 
-func (a *acks) redelivered(d *store.Delivery) {
+func (a *acks) redelivered(d *natsx.Delivery) {
 	if m, known := a.unacked[d.Seq]; known {
 		m.reply = d.Reply
 		a.unacked[d.Seq] = m
 	} else {
-		a.answer(d.Reply, store.Ack)
+		a.answer(d.Reply, natsx.Ack)
 	}
 }
 
@@ -114,9 +114,9 @@ func (m *message) resolve(dead bool) {
 
 func (a *acks) settle(m message) {
 	if m.dead && !m.other {
-		a.answer(m.reply, store.Term)
+		a.answer(m.reply, natsx.Term)
 	} else {
-		a.answer(m.reply, store.Ack)
+		a.answer(m.reply, natsx.Ack)
 	}
 }
 
@@ -126,7 +126,7 @@ func (a *acks) nak(members []operator.Member, commit uint64) {
 		if m, known := a.unacked[member.Seq]; known && m.nakedIn != commit {
 			m.nakedIn = commit
 			a.unacked[m.seq] = m
-			a.answer(m.reply, store.Nak)
+			a.answer(m.reply, natsx.Nak)
 		}
 	}
 }
@@ -139,7 +139,7 @@ func (a *acks) ackExcess() (early uint64) {
 		}
 		if m, known := a.unacked[seq]; known {
 			delete(a.unacked, seq)
-			a.answer(m.reply, store.Ack)
+			a.answer(m.reply, natsx.Ack)
 			early++
 		}
 	}
@@ -147,7 +147,7 @@ func (a *acks) ackExcess() (early uint64) {
 	return early
 }
 
-func (a *acks) answer(reply string, verdict store.Verdict) {
+func (a *acks) answer(reply string, verdict natsx.Verdict) {
 	if reply != "" { // else it is acked when it is delivered
 		a.answers = append(a.answers, answer{reply, verdict})
 	}

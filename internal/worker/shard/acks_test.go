@@ -8,10 +8,10 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // ackScript drives acks as an owner does. Message 7 is first delivered with the reply m7.
@@ -26,7 +26,7 @@ func newAckScript(t *testing.T) *ackScript {
 
 // play delivers a message of so many records, and runs decide while it is open.
 func (s *ackScript) play(seq uint64, records int, decide ...func()) {
-	s.open(&store.Delivery{Entry: shardlog.Entry{Seq: seq}, Reply: fmt.Sprint("m", seq)})
+	s.open(&natsx.Delivery{Entry: shardlog.Entry{Seq: seq}, Reply: fmt.Sprint("m", seq)})
 	for range records {
 		s.arrived()
 	}
@@ -37,7 +37,7 @@ func (s *ackScript) play(seq uint64, records int, decide ...func()) {
 }
 
 func (s *ackScript) again(seq uint64) {
-	s.redelivered(&store.Delivery{Entry: shardlog.Entry{Seq: seq}, Reply: fmt.Sprint("again", seq)})
+	s.redelivered(&natsx.Delivery{Entry: shardlog.Entry{Seq: seq}, Reply: fmt.Sprint("again", seq)})
 }
 
 func (s *ackScript) row(seqs ...uint64)  { s.resolve(settledIn(seqs...), false) }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // This is what the owner does between two entries: taking snapshots, and trimming the log behind them.
@@ -42,7 +42,7 @@ func (o *owner) commitSnapshot(ctx context.Context, taken mark.Snapshot) error {
 }
 
 // trim deletes the entries that are older than keep and in a committed snapshot.
-func (o *owner) trim(ctx context.Context, log store.Bounds) error {
+func (o *owner) trim(ctx context.Context, log natsx.Bounds) error {
 	if !o.player.Live() || !o.trimmer.due(log, o.player.At.Seq) {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (o *owner) trim(ctx context.Context, log store.Bounds) error {
 
 // lacksRoomForTick reports whether a deadline is due in a routed shard whose log is too full for
 // the router's next message. Only that message would tell the shard the time.
-func (o *owner) lacksRoomForTick(log store.Bounds) bool {
+func (o *owner) lacksRoomForTick(log natsx.Bounds) bool {
 	limit := uint64(o.Spec.MaxBytes)
 	if !o.Spec.Routed() || limit == 0 || log.Bytes+uint64(o.MaxMessage) < limit {
 		return false

@@ -6,19 +6,19 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // This file takes a delivery through the operator to a part: the outcomes that are stored together.
 // A part is sealed when it gets its mark and is handed to the committer.
 
 // receiveAll takes d and a bounded run of the deliveries that are ready after it.
-func (o *owner) receiveAll(ctx context.Context, d store.Delivery) error {
+func (o *owner) receiveAll(ctx context.Context, d natsx.Delivery) error {
 	o.reader.delivered()
 	o.mark.BeginReading(o.Spec, o.ticker.now())
 	for range 500 {
@@ -34,7 +34,7 @@ func (o *owner) receiveAll(ctx context.Context, d store.Delivery) error {
 	return o.receive(ctx, &d)
 }
 
-func (o *owner) receive(ctx context.Context, d *store.Delivery) error {
+func (o *owner) receive(ctx context.Context, d *natsx.Delivery) error {
 	d.Taken()
 	switch at := &o.player.At; {
 	case d.Seq > at.Seq+1:

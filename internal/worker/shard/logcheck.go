@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // This file keeps entries coming: it finds lost deliveries, and appends ticks to a quiet log.
@@ -15,7 +15,7 @@ import (
 // never delivered, a consumer that is gone, or acks that were lost. It also trims the log.
 func (o *owner) checkLog(ctx context.Context) error {
 	log, err := o.Storage.Bounds(ctx)
-	if store.IsTransient(err) {
+	if natsx.IsTransient(err) {
 		o.reader.overdue = false
 		return nil
 	} else if err != nil {
@@ -36,7 +36,7 @@ func (o *owner) checkLog(ctx context.Context) error {
 }
 
 // follow has the consumer deliver from the oldest un-acked message that is not too far back.
-func (o *owner) follow(ctx context.Context, log store.Bounds) error {
+func (o *owner) follow(ctx context.Context, log natsx.Bounds) error {
 	next := o.player.At.Seq + 1
 	from, early := o.acks.restart(reach(log, next), next)
 	o.mark.Counts.AckedEarly += early
@@ -51,7 +51,7 @@ func (o *owner) findNextEntry(ctx context.Context) error {
 		return err
 	}
 	err := o.resetConsumer(ctx)
-	if !store.IsTransient(err) {
+	if !natsx.IsTransient(err) {
 		return err
 	}
 	// The state in memory is sound, and may be large: keep it for the next check.
@@ -71,7 +71,7 @@ func (o *owner) resetConsumer(ctx context.Context) error {
 		return err
 	}
 	next, err := o.Storage.Next(ctx, o.player.At.Seq+1)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		next, err = shardlog.Entry{Seq: log.Last + 1}, nil
 	}
 	if err == nil {
@@ -100,7 +100,7 @@ func (o *owner) tick(ctx context.Context) error {
 	if err != nil {
 		o.Logger.Warn("cannot append a tick, so timeouts are delayed", "error", err)
 	}
-	if errors.Is(err, store.ErrFull) {
+	if errors.Is(err, natsx.ErrFull) {
 		return o.makeRoom(ctx)
 	}
 	return nil

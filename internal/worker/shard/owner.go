@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/replay"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
@@ -209,7 +209,7 @@ func (o *owner) awaitResume(ctx context.Context, stop <-chan struct{}, damage *r
 // checkOwnership returns [commit.ErrFenced] if the latest mark is not this owner's.
 func (o *owner) checkOwnership(ctx context.Context) error {
 	current, _, err := o.Storage.Mark(ctx)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || version.IsNewer(err) || err == nil && current.Owner != o.mark.Owner {
+	if errors.Is(err, natsx.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) || version.IsNewer(err) || err == nil && current.Owner != o.mark.Owner {
 		return commit.ErrFenced
 	}
 	return err

@@ -15,9 +15,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // Headers of a row.
@@ -157,7 +157,7 @@ func (b *partBuilder) setEarliest(header nats.Header, earliest int64) {
 
 // room is how much data fits in a message beside these headers.
 func (b *partBuilder) room(header nats.Header) int {
-	return b.maxMessage - store.BatchOverhead - (&nats.Msg{Header: header}).Size()
+	return b.maxMessage - natsx.BatchOverhead - (&nats.Msg{Header: header}).Size()
 }
 
 // rowRoom is room for a message of rows, to which the forwarder may add.

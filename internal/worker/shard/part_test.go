@@ -16,11 +16,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
@@ -89,7 +90,7 @@ func TestSnapshotIsDueByInputAndByWork(t *testing.T) {
 // gate is an output stream that stores a batch each time that it is let.
 type gate chan struct{}
 
-func (g gate) Commit(ctx context.Context, messages []*nats.Msg, _ []store.Claim) (uint64, error) {
+func (g gate) Commit(ctx context.Context, messages []*nats.Msg, _ []output.Claim) (uint64, error) {
 	if len(messages) > 0 {
 		select {
 		case <-g:
@@ -99,7 +100,7 @@ func (g gate) Commit(ctx context.Context, messages []*nats.Msg, _ []store.Claim)
 	return 1, ctx.Err()
 }
 
-func (gate) Mark(context.Context, int) (*mark.Mark, uint64, error) { return nil, 0, store.ErrNotFound }
+func (gate) Mark(context.Context, int) (*mark.Mark, uint64, error) { return nil, 0, natsx.ErrNotFound }
 func (gate) CountTorn(context.Context, int, *mark.Torn) error      { return nil }
 func (gate) Abandon(context.Context, int, string) error            { return nil }
 

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
 // At one of these limits, reading waits for commits.
 const (
-	maxMessagesInFlight = 2 * store.MaxBatch
+	maxMessagesInFlight = 2 * natsx.MaxBatch
 	maxBytesInFlight    = 32 << 20 // of all shards together
 	maxPartsInFlight    = 64
 )

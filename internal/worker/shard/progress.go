@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // A join that reads this one goes no further than the progress in each shard's mark.
@@ -25,7 +25,7 @@ type progress struct {
 func (o *owner) scheduleProgress(ctx context.Context, reports *time.Ticker) {
 	wanted := !o.Spec.Routed() && o.Storage.IsRead(ctx)
 	if wanted && !o.progress.wanted {
-		reports.Reset(store.IdlePeriod(progressPeriod, o.Spec.Shards))
+		reports.Reset(natsx.IdlePeriod(progressPeriod, o.Spec.Shards))
 	} else if !wanted {
 		reports.Stop()
 	}
@@ -41,7 +41,7 @@ func (o *owner) reportProgress(ctx context.Context) {
 	if err != nil || log.Last != o.player.At.Seq {
 		return // checkLog deals with both cases
 	}
-	o.progress.quiet = log.Now.Add(-store.InFlight).UTC()
+	o.progress.quiet = log.Now.Add(-natsx.InFlight).UTC()
 	if due, waiting := o.player.Operator.NextTick(); waiting && due.Before(o.progress.quiet) {
 		o.progress.quiet = due.UTC()
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 // fast way to read the log: any may be lost, repeated or go to a stale owner.
 type logReader struct {
 	storage     Storage
-	deliveries  <-chan store.Delivery // nil while it is not following the consumer
+	deliveries  <-chan natsx.Delivery // nil while it is not following the consumer
 	stopPulling func()
 
 	heard       bool // a delivery has come since the last check
@@ -26,7 +26,7 @@ type logReader struct {
 }
 
 // reach returns the earliest entry that the consumer may be set back to.
-func reach(log store.Bounds, next uint64) uint64 {
+func reach(log natsx.Bounds, next uint64) uint64 {
 	back := uint64(reachMessages)
 	if log.Bytes > reachBytes {
 		back = min(back, (log.Last+1-log.First)*reachBytes/log.Bytes)
@@ -64,7 +64,7 @@ func (r *logReader) acksLost(ctx context.Context, owed int) bool {
 		return false
 	}
 	unacked, err := r.storage.Unacked(ctx)
-	r.acksChecked = !store.IsTransient(err)
+	r.acksChecked = !natsx.IsTransient(err)
 	return r.acksChecked && (err != nil || unacked > owed)
 }
 
@@ -74,7 +74,7 @@ func (r *logReader) untilCheck(shards int) time.Duration {
 	case r.overdue || r.deliveries == nil:
 		return checkPeriod / 4
 	case r.acksChecked:
-		return store.IdlePeriod(checkPeriod, shards)
+		return natsx.IdlePeriod(checkPeriod, shards)
 	}
 	return checkPeriod
 }

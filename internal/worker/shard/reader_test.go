@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // consumerStub is the part of a Storage that a logReader uses.
 type consumerStub struct {
 	Storage
-	deliveries chan store.Delivery
+	deliveries chan natsx.Delivery
 	unacked    int
 	err        error
 
@@ -20,7 +20,7 @@ type consumerStub struct {
 	stops, asked int
 }
 
-func (c *consumerStub) Follow(_ context.Context, from uint64) (<-chan store.Delivery, func(), error) {
+func (c *consumerStub) Follow(_ context.Context, from uint64) (<-chan natsx.Delivery, func(), error) {
 	if c.err != nil {
 		return nil, nil, c.err
 	}
@@ -35,7 +35,7 @@ func (c *consumerStub) Unacked(context.Context) (int, error) {
 
 func followingReader(t *testing.T) (*logReader, *consumerStub) {
 	t.Helper()
-	c := &consumerStub{deliveries: make(chan store.Delivery, 1)}
+	c := &consumerStub{deliveries: make(chan natsx.Delivery, 1)}
 	r := &logReader{storage: c}
 	if err := r.follow(t.Context(), 7); err != nil || c.from != 7 {
 		t.Fatalf("follows from %d, want 7: %v", c.from, err)
@@ -46,14 +46,14 @@ func followingReader(t *testing.T) (*logReader, *consumerStub) {
 func TestReach(t *testing.T) {
 	for _, c := range []struct {
 		name       string
-		log        store.Bounds
+		log        natsx.Bounds
 		next, want uint64
 	}{
-		{"empty", store.Bounds{First: 8, Last: 7}, 8, 8},
-		{"short", store.Bounds{First: 5, Last: 100, Bytes: 1000}, 50, 5},
-		{"long", store.Bounds{First: 1, Last: 50_000, Bytes: 1 << 20}, 30_000, 10_000},
-		{"long and large, of small messages", store.Bounds{First: 1, Last: 1_000_000, Bytes: 64 << 20}, 30_000, 10_000},
-		{"of 1 MiB messages", store.Bounds{First: 101, Last: 164, Bytes: 64 << 20}, 150, 134},
+		{"empty", natsx.Bounds{First: 8, Last: 7}, 8, 8},
+		{"short", natsx.Bounds{First: 5, Last: 100, Bytes: 1000}, 50, 5},
+		{"long", natsx.Bounds{First: 1, Last: 50_000, Bytes: 1 << 20}, 30_000, 10_000},
+		{"long and large, of small messages", natsx.Bounds{First: 1, Last: 1_000_000, Bytes: 64 << 20}, 30_000, 10_000},
+		{"of 1 MiB messages", natsx.Bounds{First: 101, Last: 164, Bytes: 64 << 20}, 150, 134},
 	} {
 		if got := reach(c.log, c.next); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
@@ -75,7 +75,7 @@ func TestReaderNoticesAStall(t *testing.T) {
 		{"an entry is overdue", nothing, true, false, true, soon},
 		{"a delivery has come", r.delivered, true, false, false, later},
 		{"overdue again", nothing, true, false, true, soon},
-		{"a delivery is queued", func() { c.deliveries <- store.Delivery{} }, true, false, false, later},
+		{"a delivery is queued", func() { c.deliveries <- natsx.Delivery{} }, true, false, false, later},
 		{"overdue once", func() { <-r.deliveries }, true, false, true, soon},
 		{"overdue twice", nothing, true, true, true, soon},
 		{"a reset starts afresh", func() { _ = r.follow(t.Context(), 7) }, true, false, true, soon},
@@ -93,8 +93,8 @@ func TestReaderStopsPullingOnce(t *testing.T) {
 	r, c := followingReader(t)
 	r.unfollow()
 	r.unfollow()
-	c.err = store.ErrNoStream
-	if err := r.follow(t.Context(), 8); !errors.Is(err, store.ErrNoStream) {
+	c.err = natsx.ErrNoStream
+	if err := r.follow(t.Context(), 8); !errors.Is(err, natsx.ErrNoStream) {
 		t.Errorf("following a lost log: got %v", err)
 	}
 	if r.unfollow(); c.stops != 1 {
@@ -114,7 +114,7 @@ func TestReaderAuditsAcksOnceAQuietSpell(t *testing.T) {
 		{"fewer than owed", 2, nil, false, 1},
 		{"as owed", 3, nil, false, 1},
 		{"more than owed", 4, nil, true, 1},
-		{"the consumer is gone", 0, store.ErrNotFound, true, 1},
+		{"the consumer is gone", 0, natsx.ErrNotFound, true, 1},
 		{"no answer", 4, context.DeadlineExceeded, false, 2},
 	} {
 		r, c := followingReader(t)

@@ -6,7 +6,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
@@ -17,7 +18,7 @@ import (
 // snapshot, Rescue replays the log, stores a snapshot and commits a mark that names it, which
 // fences the owner. To get room for those it calls release, which gives up reserved room and
 // reports whether there was any. Rescue returns the bounds that the log had, and whether it trimmed the log.
-func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes int64) bool) (log store.Bounds, trimmed bool, err error) {
+func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes int64) bool) (log natsx.Bounds, trimmed bool, err error) {
 	t := trimmer{storage: s.Storage, keep: s.Spec.Keep}
 	if log, err = s.Storage.Bounds(ctx); err != nil || !t.due(log, log.Last) {
 		return log, false, err
@@ -64,7 +65,7 @@ func (s Shard) snapshotWithoutOwner(ctx context.Context, out commit.Output, comm
 	// Room is given up as it proves needed, since others may take it first.
 	need := committed.Size() + 1
 	withRoom := func(write func() error) (err error) {
-		for err = write(); errors.Is(err, store.ErrFull) && release(need); need *= 2 {
+		for err = write(); errors.Is(err, natsx.ErrFull) && release(need); need *= 2 {
 			err = write()
 		}
 		return err
@@ -78,13 +79,13 @@ func (s Shard) snapshotWithoutOwner(ctx context.Context, out commit.Output, comm
 	}
 	need = 1
 	err = withRoom(func() error {
-		_, err := out.Commit(ctx, nil, []store.Claim{{Shard: s.Number, Previous: seq, Mark: next}})
+		_, err := out.Commit(ctx, nil, []output.Claim{{Shard: s.Number, Previous: seq, Mark: next}})
 		return err
 	})
 	switch {
 	case err == nil:
 		return s.prune(ctx, next.Snapshot.Name)
-	case errors.Is(err, store.ErrConflict), errors.Is(err, store.ErrFull): // so no mark names it
+	case errors.Is(err, natsx.ErrConflict), errors.Is(err, natsx.ErrFull): // so no mark names it
 		return errors.Join(err, s.Storage.DeleteSnapshot(ctx, next.Snapshot.Name))
 	}
 	return err

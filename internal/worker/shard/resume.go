@@ -9,10 +9,11 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/replay"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
@@ -34,9 +35,9 @@ func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, 
 	}
 	if len(work.losses) > 0 {
 		if err = work.forgetTorn(ctx, out, previous); err == nil {
-			_, err = out.Commit(ctx, nil, []store.Claim{{Shard: s.Number, Previous: previous, Mark: work.mark}})
+			_, err = out.Commit(ctx, nil, []output.Claim{{Shard: s.Number, Previous: previous, Mark: work.mark}})
 		}
-		if errors.Is(err, store.ErrConflict) {
+		if errors.Is(err, natsx.ErrConflict) {
 			err = errors.New("a worker committed to the shard meanwhile, so nothing was changed: try again once it has stopped on the damage")
 		}
 	}
@@ -140,7 +141,7 @@ func (s *repair) lastIntactEntry(ctx context.Context) (uint64, error) {
 		return 0, err
 	}
 	newer, err := s.Storage.Since(ctx, s.mark.Stamp.Add(time.Nanosecond))
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		newer.Seq, err = log.Last+1, nil
 	}
 	return min(s.mark.Seq, newer.Seq-1), err

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -105,7 +105,7 @@ func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error
 		return nil
 	}
 	taken, err := o.snapshotter.put(ctx, o.markNow(), p.Operator)
-	if errors.Is(err, store.ErrFull) {
+	if errors.Is(err, natsx.ErrFull) {
 		return fmt.Errorf("%w: %w", errNoRoomToSwitch, err)
 	} else if err != nil {
 		return err
@@ -128,7 +128,7 @@ func (o *owner) switchSettingsBefore(ctx context.Context, e *shardlog.Entry) err
 	if o.hasOwnSettings {
 		return nil
 	}
-	label := e.Label()
+	label := shardlog.LabelOf(e)
 	if label.Cleared == nil && label.Version <= o.mark.Version {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -33,8 +34,8 @@ type Storage interface {
 	Tick(ctx context.Context) (uint64, error)
 	Trim(ctx context.Context, before uint64) error
 
-	Follow(ctx context.Context, from uint64) (_ <-chan store.Delivery, stop func(), _ error)
-	Answer(reply string, verdict store.Verdict)
+	Follow(ctx context.Context, from uint64) (_ <-chan natsx.Delivery, stop func(), _ error)
+	Answer(reply string, verdict natsx.Verdict)
 	Unacked(ctx context.Context) (int, error)
 
 	PutSnapshot(ctx context.Context, name string, write func(io.Writer) error) error

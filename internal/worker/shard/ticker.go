@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 const (
@@ -25,7 +25,7 @@ type ticker struct {
 	notBefore  time.Time
 }
 
-func (t *ticker) setClock(log store.Bounds) { t.serverTime, t.localTime = log.Now, time.Now() }
+func (t *ticker) setClock(log natsx.Bounds) { t.serverTime, t.localTime = log.Now, time.Now() }
 
 func (t *ticker) now() time.Time { return t.serverTime.Add(time.Since(t.localTime)) }
 

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // tickStub stores a tick as entry 7 after a second, or fails as slowly.
@@ -34,11 +34,11 @@ func TestTickerGoesByTheServersClock(t *testing.T) {
 					t.Errorf("with a skew of %s: waits %s, want %s", skew, got, want)
 				}
 			}
-			tk.setClock(store.Bounds{Now: server})
+			tk.setClock(natsx.Bounds{Now: server})
 			expect(5010 * time.Millisecond)
 			time.Sleep(2 * time.Second)
 			expect(3010 * time.Millisecond)
-			tk.setClock(store.Bounds{Now: server.Add(time.Second)}) // the server's is slower
+			tk.setClock(natsx.Bounds{Now: server.Add(time.Second)}) // the server's is slower
 			expect(4010 * time.Millisecond)
 			time.Sleep(4010 * time.Millisecond)
 			expect(0)
@@ -50,12 +50,12 @@ func TestTickerPausesBetweenTicks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := &tickStub{}
 		tk, start := ticker{storage: log}, time.Now()
-		tk.setClock(store.Bounds{Now: start})
+		tk.setClock(natsx.Bounds{Now: start})
 		if err := tk.tick(t.Context()); err != nil || tk.lastTick != 7 || tk.until(start) != 25*time.Millisecond {
 			t.Errorf("after a tick: %v, last tick %d, waits %s", err, tk.lastTick, tk.until(start))
 		}
-		log.err = store.ErrFull
-		if err := tk.tick(t.Context()); !errors.Is(err, store.ErrFull) || tk.lastTick != 7 || tk.until(start) != 500*time.Millisecond {
+		log.err = natsx.ErrFull
+		if err := tk.tick(t.Context()); !errors.Is(err, natsx.ErrFull) || tk.lastTick != 7 || tk.until(start) != 500*time.Millisecond {
 			t.Errorf("after a failure: %v, last tick %d, waits %s", err, tk.lastTick, tk.until(start))
 		}
 		if got := tk.until(start.Add(5 * time.Second)); got != 3010*time.Millisecond {

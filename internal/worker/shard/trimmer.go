@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // trimmer says how much of a log is older than keep.
@@ -16,14 +16,14 @@ type trimmer struct {
 }
 
 // due reports whether the log starts with an entry that has been read and is old.
-func (t *trimmer) due(log store.Bounds, read uint64) bool {
+func (t *trimmer) due(log natsx.Bounds, read uint64) bool {
 	return log.First <= read && log.HasOlder(t.keep) && !time.Now().Before(t.notBefore)
 }
 
 // firstKept returns the sequence of the oldest entry that is younger than keep.
-func (t *trimmer) firstKept(ctx context.Context, log store.Bounds) (uint64, error) {
+func (t *trimmer) firstKept(ctx context.Context, log natsx.Bounds) (uint64, error) {
 	kept, err := t.storage.Since(ctx, log.Now.Add(-t.keep))
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, natsx.ErrNotFound) {
 		return log.Last + 1, nil
 	}
 	return kept.Seq, err

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // sinceStub is a log of entries 1 to 9, each stored that many minutes into 1970.
@@ -23,20 +23,20 @@ func (s sinceStub) Since(_ context.Context, t time.Time) (shardlog.Entry, error)
 			return shardlog.Entry{Seq: uint64(seq)}, s.err
 		}
 	}
-	return shardlog.Entry{}, store.ErrNotFound
+	return shardlog.Entry{}, natsx.ErrNotFound
 }
 
 // aged returns the bounds of a log whose first entry has an age by the server's clock.
-func aged(first, last uint64, age time.Duration) store.Bounds {
+func aged(first, last uint64, age time.Duration) natsx.Bounds {
 	stamp := time.Unix(60, 0)
-	return store.Bounds{First: first, Last: last, FirstStamp: stamp, Now: stamp.Add(age)}
+	return natsx.Bounds{First: first, Last: last, FirstStamp: stamp, Now: stamp.Add(age)}
 }
 
 func TestTrimmerDue(t *testing.T) {
 	tr := trimmer{keep: time.Hour}
 	for _, c := range []struct {
 		name string
-		log  store.Bounds
+		log  natsx.Bounds
 		read uint64
 		want bool
 	}{

@@ -12,8 +12,9 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 )
@@ -54,16 +55,16 @@ func ask[Reply any](r *firstRows, serve func() (Reply, error)) (none Reply, _ er
 	return *reply, nil
 }
 
-func (r *firstRows) Extent(context.Context) (store.Extent, error) {
-	return ask(r, func() (store.Extent, error) {
-		return store.Extent{Bounds: store.Bounds{First: 1, Last: r.p.first.outSeq, Now: time.Now()}}, nil
+func (r *firstRows) Extent(context.Context) (source.Extent, error) {
+	return ask(r, func() (source.Extent, error) {
+		return source.Extent{Bounds: natsx.Bounds{First: 1, Last: r.p.first.outSeq, Now: time.Now()}}, nil
 	})
 }
 
 func (r *firstRows) Mark(context.Context) (*mark.Mark, error) {
 	return ask(r, func() (*mark.Mark, error) {
 		if r.shard.markSeq == 0 {
-			return nil, store.ErrNotFound
+			return nil, natsx.ErrNotFound
 		}
 		return r.shard.mark.Clone(), nil
 	})
@@ -74,7 +75,7 @@ func (r *firstRows) find(matches func(shardlog.Entry) bool) (shardlog.Entry, err
 		if i := slices.IndexFunc(r.shard.rows, matches); i >= 0 {
 			return r.shard.rows[i], nil
 		}
-		return shardlog.Entry{}, store.ErrNotFound
+		return shardlog.Entry{}, natsx.ErrNotFound
 	})
 }
 
@@ -92,7 +93,7 @@ func (r *firstRows) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardl
 	return func(yield func(*shardlog.Entry, error) bool) {
 		for {
 			e, err := r.Next(ctx, from)
-			if errors.Is(err, store.ErrNotFound) || e.Seq > to || !yield(&e, err) || err != nil {
+			if errors.Is(err, natsx.ErrNotFound) || e.Seq > to || !yield(&e, err) || err != nil {
 				return
 			}
 			from = e.Seq + 1

@@ -60,7 +60,7 @@ func (s *forwardedStory) hire(f fate) *process {
 	p, logger := s.newProcess(s.specs[0], f, s.random.Uint64()), slog.New(slog.DiscardHandler)
 	s.processes = append(s.processes, p)
 	template, _ := subject.Parse(p.join.Output.Subject) // it has been checked
-	config := forward.Config{Spec: p.join, Template: template, Outbox: outbox{p, &s.forwardedWorld}, Target: target{p, &s.forwardedWorld}, Logger: logger}
+	config := forward.Config{Spec: p.join, Template: template, Outbox: outbox{p, &s.forwardedWorld}, Target: targetStream{p, &s.forwardedWorld}, Logger: logger}
 	committer := commit.New(commit.Config{Output: keptOutput{p, &s.forwardedWorld}, Join: joinName, MaxBytes: 1 << 20, Logger: logger})
 	var jobs sync.WaitGroup
 	for n := range shards {

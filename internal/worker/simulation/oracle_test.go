@@ -7,12 +7,12 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // mostUnacked is how many messages a shard leaves un-acked before it acks early.
@@ -155,11 +155,11 @@ func (o *oracle) checkAnswers(s *shardState) error {
 		m := o.messages[a.seq]
 		var due bool
 		switch a.verdict {
-		case store.Ack:
+		case natsx.Ack:
 			due = a.at.Seq >= a.seq && (a.at.Reached(m.settled) || a.seq > mostUnacked)
-		case store.Term:
+		case natsx.Term:
 			due = a.at.Seq >= a.seq && a.at.Reached(m.settled) && m.dead
-		case store.Nak:
+		case natsx.Nak:
 			due = m.naked != nil && a.at.Reached(*m.naked)
 		}
 		if !due {

@@ -10,8 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
@@ -185,7 +186,7 @@ func order(p *process, do func()) error {
 	return err
 }
 
-func (p *process) Commit(_ context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+func (p *process) Commit(_ context.Context, messages []*nats.Msg, claims []output.Claim) (uint64, error) {
 	return request(p, func() (uint64, error) {
 		room := len(messages) + len(claims)
 		if p.random.Float64() < p.tears {
@@ -215,7 +216,7 @@ func (p *process) Mark(_ context.Context, shard int) (*mark.Mark, uint64, error)
 		if s := p.shards[shard]; s.markSeq > 0 {
 			return stored{s.mark.Clone(), s.markSeq}, nil
 		}
-		return stored{}, store.ErrNotFound
+		return stored{}, natsx.ErrNotFound
 	})
 	return found.mark, found.seq, err
 }

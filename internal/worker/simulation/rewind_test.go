@@ -13,16 +13,17 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 )
 
-func (s *source) After(_ context.Context, t time.Time) (shardlog.Entry, error) {
+func (s *userStream) After(_ context.Context, t time.Time) (shardlog.Entry, error) {
 	found, err := request(s.p, func() (*shardlog.Entry, error) {
 		if i := slices.IndexFunc(*s.stream, func(e shardlog.Entry) bool { return e.Stamp.After(t) }); i >= 0 {
 			return s.next((*s.stream)[i].Seq)
 		}
-		return nil, store.ErrNotFound
+		return nil, natsx.ErrNotFound
 	})
 	if err != nil {
 		return shardlog.Entry{}, err
@@ -30,9 +31,9 @@ func (s *source) After(_ context.Context, t time.Time) (shardlog.Entry, error) {
 	return *found, nil
 }
 
-func (s *source) Count(context.Context, string) (uint64, error) { return 1, nil } // no bucket has history
+func (s *userStream) Count(context.Context, string) (uint64, error) { return 1, nil } // no bucket has history
 
-func (s *source) Scan(_ context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
+func (s *userStream) Scan(_ context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
 	return func(yield func(*shardlog.Entry, error) bool) {
 		held, err := request(s.p, func() (*[]shardlog.Entry, error) { return new(slices.Clone(*s.stream)), nil })
 		if err != nil {
@@ -49,18 +50,18 @@ func (s *source) Scan(_ context.Context, from, to uint64) iter.Seq2[*shardlog.En
 
 // restorable is a [source] whose stream may lose its end.
 type restorable struct {
-	*source
+	*userStream
 	restores *int // guarded by the world's mutex
 }
 
-func (s restorable) Extent(context.Context) (store.Extent, error) {
-	extent, err := request(s.p, func() (*store.Extent, error) {
+func (s restorable) Extent(context.Context) (source.Extent, error) {
+	extent, err := request(s.p, func() (*source.Extent, error) {
 		all := *s.stream
-		bounds := store.Bounds{First: 1, Last: uint64(len(all)), FirstStamp: all[0].Stamp, Now: time.Now()}
-		return &store.Extent{Bounds: bounds, LastStamp: all[len(all)-1].Stamp}, nil
+		bounds := natsx.Bounds{First: 1, Last: uint64(len(all)), FirstStamp: all[0].Stamp, Now: time.Now()}
+		return &source.Extent{Bounds: bounds, LastStamp: all[len(all)-1].Stamp}, nil
 	})
 	if err != nil {
-		return store.Extent{}, err
+		return source.Extent{}, err
 	}
 	return *extent, nil
 }
@@ -79,7 +80,7 @@ func (s restorable) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog
 				case <-ctx.Done():
 				}
 			} else if s.p.travel() {
-				if restores != last && !yield(nil, store.ErrResumed) || !yield(e, nil) {
+				if restores != last && !yield(nil, natsx.ErrResumed) || !yield(e, nil) {
 					return
 				}
 				from, last = e.Seq+1, restores
@@ -93,7 +94,7 @@ func (p *process) routeRestorable(restores *int) {
 	config := router.Config{Spec: p.join, Output: p, MaxMessage: 2 << 10, Logger: slog.New(slog.DiscardHandler)}
 	for _, input := range p.join.Sources {
 		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1})
-		config.Sources = append(config.Sources, restorable{&source{p, &p.userStream, input.From.Subject}, restores})
+		config.Sources = append(config.Sources, restorable{&userStream{p, &p.userStream, input.From.Subject}, restores})
 	}
 	for n := range shards {
 		config.Shards = append(config.Shards, &storage{p, p.shards[n], n})

@@ -15,9 +15,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 )
 
@@ -29,9 +31,9 @@ func (p *process) route() {
 	for _, input := range spec.Inputs(p.join) {
 		config.Origins = append(config.Origins, bucket.Origin{Stream: "OWN", Start: 1, Last: p.origins[input.Name]})
 		if input.Name == "bucket" {
-			config.Sources = append(config.Sources, &bucketSource{&source{p, &p.bucket.entries, names.BucketSubject("B", "")}})
+			config.Sources = append(config.Sources, &bucketSource{&userStream{p, &p.bucket.entries, names.BucketSubject("B", "")}})
 		} else {
-			config.Sources = append(config.Sources, &source{p, &p.userStream, input.From.Subject})
+			config.Sources = append(config.Sources, &userStream{p, &p.userStream, input.From.Subject})
 		}
 	}
 	for n := range shards {
@@ -47,42 +49,42 @@ func (w *world) produce(e shardlog.Entry) {
 	w.wake()
 }
 
-// source is a process's [router.Source].
-type source struct {
+// userStream is a process's [router.Source].
+type userStream struct {
 	p      *process
 	stream *[]shardlog.Entry
 	prefix string // of its subjects
 }
 
-func (s *source) Extent(context.Context) (store.Extent, error) {
-	bounds, err := request(s.p, func() (store.Bounds, error) {
-		bounds := store.Bounds{First: 1, Last: uint64(len(s.p.userStream)), Now: time.Now()}
+func (s *userStream) Extent(context.Context) (source.Extent, error) {
+	bounds, err := request(s.p, func() (natsx.Bounds, error) {
+		bounds := natsx.Bounds{First: 1, Last: uint64(len(s.p.userStream)), Now: time.Now()}
 		if len(s.p.userStream) > 0 {
 			bounds.FirstStamp = s.p.userStream[0].Stamp
 		}
 		return bounds, nil
 	})
-	return store.Extent{Bounds: bounds}, err
+	return source.Extent{Bounds: bounds}, err
 }
 
-func (s *source) Holes(context.Context) ([]uint64, error) { return nil, nil } // nothing is deleted
+func (s *userStream) Holes(context.Context) ([]uint64, error) { return nil, nil } // nothing is deleted
 
-func (s *source) Stamp(_ context.Context, seq uint64) (time.Time, error) {
+func (s *userStream) Stamp(_ context.Context, seq uint64) (time.Time, error) {
 	return request(s.p, func() (time.Time, error) { return s.p.userStream[seq-1].Stamp, nil })
 }
 
 // next needs the mutex held.
-func (s *source) next(seq uint64) (*shardlog.Entry, error) {
+func (s *userStream) next(seq uint64) (*shardlog.Entry, error) {
 	from, _ := slices.BinarySearchFunc(*s.stream, seq, func(e shardlog.Entry, seq uint64) int { return cmp.Compare(e.Seq, seq) })
 	for _, e := range (*s.stream)[from:] {
 		if strings.HasPrefix(e.Subject, s.prefix) {
 			return &e, nil
 		}
 	}
-	return nil, store.ErrNotFound
+	return nil, natsx.ErrNotFound
 }
 
-func (s *source) Next(_ context.Context, seq uint64) (shardlog.Entry, error) {
+func (s *userStream) Next(_ context.Context, seq uint64) (shardlog.Entry, error) {
 	found, err := request(s.p, func() (*shardlog.Entry, error) { return s.next(seq) })
 	if err != nil {
 		return shardlog.Entry{}, err
@@ -91,7 +93,7 @@ func (s *source) Next(_ context.Context, seq uint64) (shardlog.Entry, error) {
 }
 
 // Follow leaves nothing out, as the store's does not, but may be slow.
-func (s *source) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
+func (s *userStream) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
 	return func(yield func(*shardlog.Entry, error) bool) {
 		for ctx.Err() == nil {
 			s.p.mu.Lock()
@@ -113,9 +115,9 @@ func (s *source) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.En
 	}
 }
 
-func (s *source) Trim(context.Context, uint64, time.Time) error { return nil } // the stream is the user's
+func (s *userStream) Trim(context.Context, uint64, time.Time) error { return nil } // the stream is the user's
 
-func (p *process) OutputEnd(context.Context) (uint64, error) {
+func (p *process) End(context.Context) (uint64, error) {
 	return request(p, func() (uint64, error) { return p.outSeq, nil })
 }
 
@@ -123,15 +125,15 @@ func (p *process) IsRead(context.Context) bool { return p.read }
 
 func (s *storage) IsRead(ctx context.Context) bool { return s.p.IsRead(ctx) }
 
-func (p *process) NextMark(_ context.Context, seq uint64) (store.Marked, error) {
-	return request(p, func() (first store.Marked, _ error) {
+func (p *process) NextMark(_ context.Context, seq uint64) (output.Marked, error) {
+	return request(p, func() (first output.Marked, _ error) {
 		for n, s := range p.shards {
 			if s.markSeq >= seq && (first.Mark == nil || s.markSeq < first.Seq) {
-				first = store.Marked{Seq: s.markSeq, Shard: n, Mark: s.mark.Clone()}
+				first = output.Marked{Seq: s.markSeq, Shard: n, Mark: s.mark.Clone()}
 			}
 		}
 		if first.Mark == nil {
-			return first, store.ErrNotFound
+			return first, natsx.ErrNotFound
 		}
 		return first, nil
 	})
@@ -160,11 +162,11 @@ func (s *storage) AppendBundle(_ context.Context, kind shardlog.Kind, previous u
 	e := shardlog.Entry{Subject: kind.Subject(joinName, s.number), Data: bytes.Clone(bundle)}
 	return request(s.p, func() (uint64, error) {
 		if s.lastBundle(kind).Seq != previous {
-			return 0, store.ErrConflict
+			return 0, natsx.ErrConflict
 		}
 		// Where things go wrong, the logs take turns at being full for a while.
 		if turn := time.Now().Unix() / 3 % (2 * shards); s.p.mishaps > 0 && turn == int64(s.number) {
-			return 0, store.ErrFull
+			return 0, natsx.ErrFull
 		}
 		return s.p.append(s.number, e), nil
 	})

@@ -14,7 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
 // storage is a process's [shard.Storage].
@@ -31,7 +31,7 @@ func (s *storage) Mark(ctx context.Context) (*mark.Mark, uint64, error) {
 func (s *storage) State(context.Context) (bucket.ShardState, error) {
 	return request(s.p, func() (bucket.ShardState, error) {
 		if s.shard.state == nil {
-			return bucket.ShardState{}, store.ErrNotFound
+			return bucket.ShardState{}, natsx.ErrNotFound
 		}
 		return *s.shard.state, nil
 	})
@@ -45,9 +45,9 @@ func (s *storage) SetState(_ context.Context, stopped string) error {
 	})
 }
 
-func (s *storage) Bounds(context.Context) (store.Bounds, error) {
-	return request(s.p, func() (store.Bounds, error) {
-		bounds := store.Bounds{First: s.shard.first, Last: s.shard.last(), Now: time.Now()}
+func (s *storage) Bounds(context.Context) (natsx.Bounds, error) {
+	return request(s.p, func() (natsx.Bounds, error) {
+		bounds := natsx.Bounds{First: s.shard.first, Last: s.shard.last(), Now: time.Now()}
 		if kept := s.shard.from(1); len(kept) > 0 {
 			bounds.FirstStamp = kept[0].Stamp
 		}
@@ -68,7 +68,7 @@ func (s *storage) find(from uint64, since time.Time) (shardlog.Entry, error) {
 				return &e, nil
 			}
 		}
-		return nil, store.ErrNotFound
+		return nil, natsx.ErrNotFound
 	})
 	if err != nil {
 		return shardlog.Entry{}, err
@@ -100,7 +100,7 @@ func (s *storage) Trim(_ context.Context, before uint64) error {
 	return order(s.p, func() { s.shard.trim(min(before, cmp.Or(s.lastBundle(shardlog.Router).Seq, before))) })
 }
 
-func (s *storage) Follow(ctx context.Context, from uint64) (<-chan store.Delivery, func(), error) {
+func (s *storage) Follow(ctx context.Context, from uint64) (<-chan natsx.Delivery, func(), error) {
 	err := order(s.p, func() {
 		s.shard.reset(from)
 		s.p.wake()
@@ -109,13 +109,13 @@ func (s *storage) Follow(ctx context.Context, from uint64) (<-chan store.Deliver
 		return nil, nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
-	deliveries := make(chan store.Delivery, 32)
+	deliveries := make(chan natsx.Delivery, 32)
 	s.p.running.Go(func() { s.deliver(ctx, deliveries) })
 	return deliveries, stop, nil
 }
 
 // deliver competes with every other open pull, a frozen process's too.
-func (s *storage) deliver(ctx context.Context, deliveries chan<- store.Delivery) {
+func (s *storage) deliver(ctx context.Context, deliveries chan<- natsx.Delivery) {
 	for ctx.Err() == nil {
 		s.p.mu.Lock()
 		e, found := s.shard.pull()
@@ -131,14 +131,14 @@ func (s *storage) deliver(ctx context.Context, deliveries chan<- store.Delivery)
 			}
 		} else if !lost {
 			select {
-			case deliveries <- store.Delivery{Entry: e, Reply: strconv.FormatUint(e.Seq, 10)}:
+			case deliveries <- natsx.Delivery{Entry: e, Reply: strconv.FormatUint(e.Seq, 10)}:
 			case <-ctx.Done():
 			}
 		}
 	}
 }
 
-func (s *storage) Answer(reply string, verdict store.Verdict) {
+func (s *storage) Answer(reply string, verdict natsx.Verdict) {
 	seq, _ := strconv.ParseUint(reply, 10, 64) // it is one of deliver's
 	s.p.mu.Lock()
 	defer s.p.mu.Unlock()
@@ -148,7 +148,7 @@ func (s *storage) Answer(reply string, verdict store.Verdict) {
 	s.shard.answers = append(s.shard.answers, answer{s.shard.mark.Position, seq, verdict})
 	switch {
 	case s.p.unlucky():
-	case verdict == store.Nak:
+	case verdict == natsx.Nak:
 		s.shard.naked = append(s.shard.naked, seq)
 		s.p.wake()
 	default:
@@ -178,7 +178,7 @@ func (s *storage) GetSnapshot(_ context.Context, name string, read func(io.Reade
 		if data, found := s.shard.snapshots[name]; found {
 			return bytes.NewReader(data), nil
 		}
-		return nil, store.ErrNotFound
+		return nil, natsx.ErrNotFound
 	})
 	if err != nil {
 		return err

@@ -11,7 +11,8 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
 // The table feed is divided, and bucket is copied to every shard.
@@ -43,16 +44,16 @@ func (b *userBucket) purge(key int) {
 }
 
 // bucketSource is a process's [router.Source] for the bucket.
-type bucketSource struct{ *source }
+type bucketSource struct{ *userStream }
 
-func (s *bucketSource) Extent(context.Context) (store.Extent, error) {
-	extent, err := request(s.p, func() (*store.Extent, error) {
+func (s *bucketSource) Extent(context.Context) (source.Extent, error) {
+	extent, err := request(s.p, func() (*source.Extent, error) {
 		b := &s.p.bucket
-		bounds := store.Bounds{First: b.entries[0].Seq, FirstStamp: b.entries[0].Stamp, Last: b.last, Now: time.Now()}
-		return &store.Extent{Bounds: bounds, Holes: b.last + 1 - bounds.First - uint64(len(b.entries)), Exclusive: true, History: 1}, nil
+		bounds := natsx.Bounds{First: b.entries[0].Seq, FirstStamp: b.entries[0].Stamp, Last: b.last, Now: time.Now()}
+		return &source.Extent{Bounds: bounds, Holes: b.last + 1 - bounds.First - uint64(len(b.entries)), Exclusive: true, History: 1}, nil
 	})
 	if err != nil {
-		return store.Extent{}, err
+		return source.Extent{}, err
 	}
 	return *extent, nil
 }

@@ -14,7 +14,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/target"
 )
 
 // forwardedWorld is what the world has besides in a join with output.subject. The world's mutex guards it.
@@ -29,7 +31,7 @@ type forwardedWorld struct {
 }
 
 // keep puts in the output stream what was stored of a batch, whose last message got a sequence.
-func (f *forwardedWorld) keep(messages []*nats.Msg, claims []store.Claim, stored int, last uint64) {
+func (f *forwardedWorld) keep(messages []*nats.Msg, claims []output.Claim, stored int, last uint64) {
 	var batch []shardlog.Entry
 	for _, msg := range messages {
 		batch = append(batch, shardlog.Entry{Subject: msg.Subject, Header: msg.Header, Data: msg.Data})
@@ -53,7 +55,7 @@ func (f *forwardedWorld) first(matches func(shardlog.Entry) bool) (*shardlog.Ent
 	if i := slices.IndexFunc(f.output, matches); i >= 0 {
 		return new(f.output[i]), nil
 	}
-	return nil, store.ErrNotFound
+	return nil, natsx.ErrNotFound
 }
 
 // take returns the message's sequence in the target, or that of the one it repeats.
@@ -84,7 +86,7 @@ type keptOutput struct {
 	kept *forwardedWorld
 }
 
-func (o keptOutput) Commit(_ context.Context, messages []*nats.Msg, claims []store.Claim) (uint64, error) {
+func (o keptOutput) Commit(_ context.Context, messages []*nats.Msg, claims []output.Claim) (uint64, error) {
 	return request(o.process, func() (uint64, error) {
 		room, before := len(messages)+len(claims), o.outSeq
 		if o.random.Float64() < o.tears {
@@ -110,7 +112,7 @@ func (o outbox) Progress(context.Context) (*forwarding.Progress, uint64, error) 
 	}
 	found, err := request(o.p, func() (stored, error) {
 		if o.revision == 0 {
-			return stored{}, store.ErrNotFound
+			return stored{}, natsx.ErrNotFound
 		}
 		progress, err := forwarding.Decode(o.progress, shards)
 		return stored{progress, o.revision}, err
@@ -125,7 +127,7 @@ func (o outbox) Commit(_ context.Context, progress *forwarding.Progress, revisio
 	}
 	return request(o.p, func() (uint64, error) {
 		if revision != o.revision {
-			return 0, store.ErrConflict
+			return 0, natsx.ErrConflict
 		}
 		o.progress, o.revision = data, revision+1
 		return o.revision, nil
@@ -177,8 +179,8 @@ func (o outbox) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Ent
 	}
 }
 
-// target is a process's [forward.Target].
-type target struct {
+// targetStream is a process's [forward.Target].
+type targetStream struct {
 	p *process
 	*forwardedWorld
 }
@@ -187,14 +189,14 @@ const targetName = "TARGET"
 
 var targetCreated = time.Unix(1, 0)
 
-func (t target) Streams(context.Context) ([]store.TargetStream, error) {
-	stream, err := request(t.p, func() (store.TargetStream, error) {
-		return store.TargetStream{Target: forwarding.Target{Stream: targetName, Created: targetCreated, Filter: ">", Seq: uint64(len(t.target))}}, nil
+func (t targetStream) Streams(context.Context) ([]target.Stream, error) {
+	stream, err := request(t.p, func() (target.Stream, error) {
+		return target.Stream{Target: forwarding.Target{Stream: targetName, Created: targetCreated, Filter: ">", Seq: uint64(len(t.target))}}, nil
 	})
-	return []store.TargetStream{stream}, err
+	return []target.Stream{stream}, err
 }
 
-func (t target) read() ([]shardlog.Entry, error) {
+func (t targetStream) read() ([]shardlog.Entry, error) {
 	held, err := request(t.p, func() (*[]shardlog.Entry, error) { return new(t.held()), nil })
 	if err != nil {
 		return nil, err
@@ -202,7 +204,7 @@ func (t target) read() ([]shardlog.Entry, error) {
 	return *held, nil
 }
 
-func (t target) Stored(_ context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error] {
+func (t targetStream) Stored(_ context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error] {
 	return func(yield func(*shardlog.Entry, error) bool) {
 		held, err := t.read()
 		if err != nil {
@@ -216,7 +218,7 @@ func (t target) Stored(_ context.Context, after forwarding.Target, since time.Ti
 	}
 }
 
-func (t target) Last(_ context.Context, _ string, subjects []string) (map[string]*shardlog.Entry, error) {
+func (t targetStream) Last(_ context.Context, _ string, subjects []string) (map[string]*shardlog.Entry, error) {
 	held, err := t.read()
 	last := map[string]*shardlog.Entry{}
 	for _, e := range held {
@@ -228,8 +230,8 @@ func (t target) Last(_ context.Context, _ string, subjects []string) (map[string
 }
 
 // Send has each message travel by itself, so that any part of a wave may be stored, in any order.
-func (t target) Send(_ context.Context, messages []*nats.Msg, deadline time.Time) []store.Receipt {
-	receipts := make([]store.Receipt, len(messages))
+func (t targetStream) Send(_ context.Context, messages []*nats.Msg, deadline time.Time) []natsx.Receipt {
+	receipts := make([]natsx.Receipt, len(messages))
 	var sending sync.WaitGroup
 	for i, msg := range messages {
 		sending.Go(func() {
@@ -244,4 +246,4 @@ func (t target) Send(_ context.Context, messages []*nats.Msg, deadline time.Time
 	return receipts
 }
 
-func (target) Close() {}
+func (targetStream) Close() {}

@@ -17,7 +17,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -43,7 +43,7 @@ func (s *story) leaveAsRelease(number int, version version.Number) {
 			messages = append(messages, &nats.Msg{Subject: l.Destination(joinName), Data: data})
 		}
 		if committed--; committed >= 0 {
-			_, _ = s.commit(messages, []store.Claim{{Shard: number, Previous: own.markSeq, Mark: m.Clone()}}, math.MaxInt) // no one else commits
+			_, _ = s.commit(messages, []output.Claim{{Shard: number, Previous: own.markSeq, Mark: m.Clone()}}, math.MaxInt) // no one else commits
 			messages = nil
 		}
 		return committed+torn >= 0
@@ -54,7 +54,7 @@ func (s *story) leaveAsRelease(number int, version version.Number) {
 	snapshot := bytes.NewBuffer(append(line, '\n'))
 	testkit.Must(s.t, core.Snapshot(snapshot))
 	own.snapshots[m.Snapshot.Name] = snapshot.Bytes()
-	_, _ = s.commit(nil, []store.Claim{{Shard: number, Mark: m.Clone()}}, 1) // no one else commits
+	_, _ = s.commit(nil, []output.Claim{{Shard: number, Mark: m.Clone()}}, 1) // no one else commits
 
 	decoder := shardlog.Decoder{Rules: version}
 	for _, e := range own.log {

@@ -15,10 +15,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -90,7 +91,7 @@ type change struct {
 type answer struct {
 	at      mark.Position
 	seq     uint64
-	verdict store.Verdict
+	verdict natsx.Verdict
 }
 
 type callback struct {
@@ -127,24 +128,24 @@ func (w *world) append(shard int, e shardlog.Entry) uint64 {
 
 // commit stores an atomic batch. The storage
 // fills after room messages, which may be before the marks or among them.
-func (w *world) commit(messages []*nats.Msg, claims []store.Claim, room int) (uint64, error) {
-	if size := len(messages) + len(claims); size > store.MaxBatch {
+func (w *world) commit(messages []*nats.Msg, claims []output.Claim, room int) (uint64, error) {
+	if size := len(messages) + len(claims); size > natsx.MaxBatch {
 		w.t.Errorf("a batch has %d messages", size)
 	}
 	for _, claim := range claims {
 		if claim.Previous != w.shards[claim.Shard].markSeq {
-			return 0, store.ErrConflict
+			return 0, natsx.ErrConflict
 		}
 	}
 	for _, msg := range messages {
 		if room--; room < 0 {
-			return 0, store.ErrFull
+			return 0, natsx.ErrFull
 		}
 		w.store(msg)
 	}
 	for _, claim := range claims {
 		if room--; room < 0 {
-			return 0, store.ErrFull
+			return 0, natsx.ErrFull
 		}
 		s := w.shards[claim.Shard]
 		if claim.Mark.Snapshot != s.mark.Snapshot {
@@ -166,7 +167,7 @@ func (w *world) store(msg *nats.Msg) {
 	w.outSeq++
 	tokens := bytes.Split([]byte(msg.Subject), []byte(".")) // join.<name>.<kind>.<shard>
 	s := w.shards[tokens[3][0]-'0']
-	s.stored = append(s.stored, stored{w.outSeq, string(tokens[2]) != "out", store.Lines(msg.Data)})
+	s.stored = append(s.stored, stored{w.outSeq, string(tokens[2]) != "out", output.Lines(msg.Data)})
 	if string(tokens[2]) == "out" {
 		s.rows = append(s.rows, shardlog.Entry{Seq: w.outSeq, Stamp: time.Now(), Subject: msg.Subject, Header: msg.Header, Data: msg.Data})
 		w.wake()
