@@ -73,7 +73,8 @@ func (c *cut) noteStart(ctx context.Context, i int) error {
 	return err
 }
 
-// copyState copies a shard's mark and its snapshot. If that is pruned meanwhile, a later mark names another.
+// copyState copies a shard's mark and its snapshot. If the snapshot is deleted meanwhile,
+// copyState tries again with a later mark, which names a newer snapshot.
 func (c *cut) copyState(ctx context.Context, n int) error {
 	shard, name := &c.shards[n], c.manifest.Join
 	for range tries {
@@ -99,7 +100,8 @@ func (c *cut) copyState(ctx context.Context, n int) error {
 	return fmt.Errorf("shard %d replaced its snapshot %d times while that was being copied: run the backup nearer to the server", n, tries)
 }
 
-// copySnapshot leaves it to the verification to miss one that is not there.
+// copySnapshot copies a shard's snapshot. A missing snapshot is no error here: verifying the
+// backup finds out whether the shard needs it.
 func (c *cut) copySnapshot(ctx context.Context, n int, name string) (snapshot, error) {
 	if name == "" {
 		return snapshot{}, nil

@@ -22,7 +22,7 @@ type file struct {
 	Messages uint64 `json:"messages,omitempty"`
 }
 
-// writeFile returns once the file is on disk. It replaces that of an earlier try.
+// writeFile returns once the file is on disk. It replaces the file of an earlier try.
 func writeFile(dir *os.Root, name string, write func(io.Writer) error) (file, error) {
 	f, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

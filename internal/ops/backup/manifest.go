@@ -1,7 +1,7 @@
 // Package backup copies a running join to a directory, and puts it back on a server.
 //
-// JetStream's own backups will not do. Each stream's is of another moment, and one of
-// the output lacks every mark that was replaced while it was read.
+// JetStream's own backups will not do. They copy each stream at a different moment, and
+// the copy of the output stream lacks every mark that was replaced during the copying.
 package backup
 
 import (
@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// version is that of the manifest and of the files that it lists.
+	// version is the format version of the manifest and of the files that it lists.
 	version = 1
 	// The manifest gets its name last, so a directory that has one has a whole backup.
 	manifestName, unfinishedName = "manifest.json", "manifest.unfinished"
@@ -38,12 +38,12 @@ type manifest struct {
 
 	Bucket  jetstream.StreamConfig `json:"bucket"`
 	Objects jetstream.StreamConfig `json:"objects"`
-	// Snapshots has, by shard, the one that its mark names.
+	// Snapshots has, by shard, the snapshot that the shard's mark names.
 	Snapshots []snapshot `json:"snapshots"`
 	Output    stream     `json:"output"`
 	// Inputs are the shards' logs, in order, and then the streams that from.create made.
 	Inputs []stream `json:"inputs"`
-	// Places has one for each source or table that the router reads.
+	// Places has an entry for each source or table that the router reads.
 	Places []place `json:"places,omitempty"`
 }
 
@@ -84,7 +84,7 @@ func (m *manifest) files() (files []file) {
 	return files
 }
 
-// envelope gives the manifest a checksum of its own, which is that of its compact form.
+// envelope gives the manifest a checksum of its own, taken over the manifest's compact JSON.
 type envelope struct {
 	Version int             `json:"version"`
 	SHA256  string          `json:"sha256"`

@@ -71,7 +71,7 @@ func encodeHeader(header map[string][]string) []byte {
 	return append(encoded, "\r\n"...)
 }
 
-// readMessage returns io.EOF after the last.
+// readMessage returns io.EOF after the last message.
 func readMessage(in *archive.Reader) (*shardlog.Entry, error) {
 	h, err := in.Next()
 	if err != nil {

@@ -20,9 +20,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
-// Options are those of a restore.
+// Options say how a backup is restored.
 type Options struct {
-	// Replicas, unless zero, replaces that of every stream.
+	// Replicas, unless zero, replaces the number of replicas of every stream.
 	Replicas int
 	Progress io.Writer
 }

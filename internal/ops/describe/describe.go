@@ -45,7 +45,7 @@ func Join(join *spec.Spec) []string {
 	return lines
 }
 
-// indented puts lines under the text of the one before.
+// indented puts lines under the text of the line before them.
 func indented(lines []string) []string {
 	for i := range lines {
 		lines[i] = "         " + lines[i]

@@ -15,7 +15,7 @@ func Warnings(join *spec.Spec) []string {
 	return slices.Concat(FieldWarnings(join), sharedSubjects(join), sharedDeletes(join), unroutedEach(join))
 }
 
-// FieldWarnings returns those of [Warnings] that hold for a run on files too.
+// FieldWarnings returns the [Warnings] that hold for a run on files too.
 func FieldWarnings(join *spec.Spec) []string {
 	return append(expressionsAsNames(join), nearMisses(join)...)
 }
@@ -56,8 +56,8 @@ func expressionsAsNames(join *spec.Spec) (warnings []string) {
 	return warnings
 }
 
-// nearMisses finds the fields that are read of a source, and look like misspellings of those that it
-// declares, or start with its own name.
+// nearMisses warns of each field that the join reads from a source, if the field looks like a
+// misspelling of a field that the source declares, or starts with the source's own name.
 func nearMisses(join *spec.Spec) (warnings []string) {
 	reader, err := record.NewReader(join)
 	if err != nil {

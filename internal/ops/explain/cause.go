@@ -21,7 +21,7 @@ func (w window) distance(t time.Time) time.Duration {
 
 // window returns when a source's record had to come to match r. Two sources of
 // which neither is the anchor have no window between them.
-func (h *home) window(r *finding, source string) (w window, ok bool) {
+func (h *searchedShard) window(r *finding, source string) (w window, ok bool) {
 	own, other, t := h.join.SourceIndex(r.source), h.join.SourceIndex(source), r.time()
 	switch sources := h.join.Sources; {
 	case own < 0 || other < 0:
@@ -45,7 +45,7 @@ func (r *finding) filtered() bool { return r.unrouted != nil || r.replayed.fate 
 
 // cause says why the nearest record of a source that r missed did not match it.
 // It is empty if there is no such record, or no telling.
-func (h *home) cause(r *finding, source string, all []*finding) string {
+func (h *searchedShard) cause(r *finding, source string, all []*finding) string {
 	w, ok := h.window(r, source)
 	// A record that was fed again later says nothing about why this one missed it.
 	candidates := slices.DeleteFunc(slices.Clone(all), func(p *finding) bool {

@@ -54,7 +54,7 @@ func (o Options) include(stored time.Time) bool {
 	return !stored.Before(o.Since) && (o.Until.IsZero() || !stored.After(o.Until))
 }
 
-// concerns reports whether the keys are those of a source's or a table's records.
+// concerns reports whether the keys that are searched for apply to an input's records.
 func (q *search) concerns(input string) bool {
 	if q.Table != "" {
 		return input == q.Table
@@ -68,18 +68,18 @@ type search struct {
 	reader *record.Reader
 	status *status.Report
 
-	stories []*story
-	exact   map[string]*story   // by Key.id
-	loose   map[string][]*story // by Key.loose
-	homes   map[int]*home       // by shard
+	stories        []*story
+	exact          map[string]*story      // by Key.id
+	loose          map[string][]*story    // by Key.loose
+	searchedShards map[int]*searchedShard // by shard
 	// lettersSince is the time from which no dead letter has expired or been purged.
 	lettersSince time.Time
 	// unseen says what could not be looked at in the user's streams.
 	unseen []string
 }
 
-// home is a shard that one of the keys belongs to.
-type home struct {
+// searchedShard is a shard that one of the keys belongs to.
+type searchedShard struct {
 	number int
 	join   *spec.Spec // the settings that it decides by
 	mark   *mark.Mark // nil if damage has taken it
@@ -94,7 +94,7 @@ type home struct {
 
 // Keys returns the lines of each key's story. They hold users' text.
 func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lines []string, err error) {
-	q := &search{Options: options, store: s, exact: map[string]*story{}, loose: map[string][]*story{}, homes: map[int]*home{}}
+	q := &search{Options: options, store: s, exact: map[string]*story{}, loose: map[string][]*story{}, searchedShards: map[int]*searchedShard{}}
 	for _, key := range keys {
 		st := &story{key: key, shard: names.Shard(s.Spec.Shards, key...), records: map[place]*finding{}, limit: options.Limit}
 		q.stories, q.exact[key.id()] = append(q.stories, st), st
@@ -103,7 +103,7 @@ func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lin
 			q.exact[encoded.id()] = cmp.Or(q.exact[encoded.id()], st)
 		}
 		q.loose[key.loose()] = append(q.loose[key.loose()], st)
-		q.homes[st.shard] = &home{number: st.shard, join: s.Spec}
+		q.searchedShards[st.shard] = &searchedShard{number: st.shard, join: s.Spec}
 	}
 	if err := q.run(ctx); err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func (q *search) run(ctx context.Context) (err error) {
 	// Keys that are merely alike hash apart, so every shard is looked at. Only
 	// one's state is in memory at a time.
 	for _, part := range q.status.Shards {
-		h := q.homes[part.Shard]
+		h := q.searchedShards[part.Shard]
 		if h == nil && (part.Waiting == 0 || q.Table != "") {
 			continue
 		}
@@ -156,7 +156,7 @@ func (q *search) replayShard(ctx context.Context, number int) (*mark.Mark, *matc
 
 // searchHeld looks through a shard's waiting records, and fills in h if it is not nil.
 // It returns the committed core, or nil if there is none.
-func (q *search) searchHeld(ctx context.Context, number int, h *home) (*match.Join, error) {
+func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (*match.Join, error) {
 	committed, core, err := q.replayShard(ctx, number)
 	damage, damaged := errors.AsType[*replay.Damage](err)
 	if err != nil && !damaged {

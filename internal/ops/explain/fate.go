@@ -21,7 +21,7 @@ type fate struct {
 }
 
 // fate trusts what was committed before what a replay suggests.
-func (q *search) fate(r *finding, h *home) fate {
+func (q *search) fate(r *finding, h *searchedShard) fate {
 	switch {
 	case r.unrouted != nil:
 		return fate{text: r.unrouted.fate}
@@ -57,7 +57,7 @@ func (q *search) fate(r *finding, h *home) fate {
 }
 
 // mayGuess reports whether a replay that is not faithful has seen enough of a record.
-func (h *home) mayGuess(r *finding) bool {
+func (h *searchedShard) mayGuess(r *finding) bool {
 	switch seen := r.replayed; {
 	case seen.fate == 0:
 		return false
@@ -69,13 +69,13 @@ func (h *home) mayGuess(r *finding) bool {
 	return true
 }
 
-func (h *home) counts(input string) *mark.SourceCounts {
+func (h *searchedShard) counts(input string) *mark.SourceCounts {
 	return h.mark.Counts.Source(spec.InputIndex(h.join, input))
 }
 
 // doubts are what else than a row can have become of a record that has been
 // read, is not held, and has no letter.
-func (q *search) doubts(r *finding, h *home) (doubts []string) {
+func (q *search) doubts(r *finding, h *searchedShard) (doubts []string) {
 	counts := h.counts(r.source)
 	if counts.Filtered > 0 && (!h.join.Routed() || r.replayed.fate == operator.Filtered) {
 		doubts = append(doubts, "been filtered")
@@ -99,7 +99,7 @@ func (q *search) doubts(r *finding, h *home) (doubts []string) {
 	return doubts
 }
 
-func (h *home) dead(r *finding) fate {
+func (h *searchedShard) dead(r *finding) fate {
 	l := r.letter
 	text := fmt.Sprintf("dead (%s): %s", l.Reason, l.Detail)
 	switch {
@@ -113,7 +113,7 @@ func (h *home) dead(r *finding) fate {
 	return fate{text, l.Missing}
 }
 
-func (h *home) waiting(r *finding) string {
+func (h *searchedShard) waiting(r *finding) string {
 	until := moment(r.held.until)
 	switch {
 	case !r.held.onHold.IsZero():
@@ -136,7 +136,7 @@ func (h *home) waiting(r *finding) string {
 }
 
 // joined is the fate of a record that is known to be in a match.
-func (h *home) joined(r *finding) fate {
+func (h *searchedShard) joined(r *finding) fate {
 	seen, verb := r.replayed, "joined"
 	// A record that is held has been in a match, which where or a table may have kept from being a row.
 	unsure := !h.faithful && r.held != nil && (h.join.Where != "" || len(h.join.Tables) > 0)
@@ -153,7 +153,7 @@ func (h *home) joined(r *finding) fate {
 	}
 }
 
-func (h *home) byReplay(r *finding) fate {
+func (h *searchedShard) byReplay(r *finding) fate {
 	switch seen := r.replayed; seen.fate {
 	case operator.Row:
 		verb := "joined "

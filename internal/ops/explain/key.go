@@ -68,7 +68,7 @@ func (k Key) each(change func(string) string) Key {
 	return changed
 }
 
-// loose is the id that the key shares with those that a person would take for it.
+// loose returns an id that is the same for keys that a person would mistake for each other.
 func (k Key) loose() string { return k.each(plainText).each(plainNumber).id() }
 
 // difference says how a key with the same loose id differs.

@@ -22,7 +22,7 @@ import (
 // logSearch plays a shard's log to an operator of its own, to see what the shard saw.
 type logSearch struct {
 	*search
-	*home
+	*searchedShard
 	entry  *shardlog.Entry // the one being played
 	read   uint64          // the last entry that the shard has committed
 	counts mark.Counts
@@ -30,7 +30,7 @@ type logSearch struct {
 
 // searchLog finds the keys' records in a shard's log, and what became of them.
 // committed is the shard's core as of its mark, or nil.
-func (q *search) searchLog(ctx context.Context, h *home, committed *match.Join) (err error) {
+func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *match.Join) (err error) {
 	log := q.store.Shard(h.number)
 	if h.log, err = log.Bounds(ctx); err != nil {
 		return err
@@ -49,7 +49,7 @@ func (q *search) searchLog(ctx context.Context, h *home, committed *match.Join) 
 		from = first.Seq
 	}
 
-	r := &logSearch{search: q, home: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
+	r := &logSearch{search: q, searchedShard: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
 	rules := version.Newest
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version

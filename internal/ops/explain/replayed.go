@@ -12,7 +12,7 @@ import (
 // replayed is what a replay of the log decided about a record.
 type replayed struct {
 	fate     operator.Kind // zero for none, and Row for any match
-	detail   string     // why it was filtered, or dropped by a table
+	detail   string        // why it was filtered, or dropped by a table
 	reason   record.Reason
 	missing  []string
 	rows     int
@@ -81,7 +81,7 @@ func addPartners(known, partners []string) []string {
 // discount takes out what a replay that is not faithful cannot know. Its tables may have
 // lacked what the shard's had, so a miss is worth nothing, nor is a row's fate that the
 // shard has never counted.
-func (r *replayed) discount(h *home) {
+func (r *replayed) discount(h *searchedShard) {
 	unsure := r.missed || slices.ContainsFunc(r.unmade, func(u unmade) bool {
 		return u.kind != operator.FilteredRow || h.mark == nil || h.mark.Counts.RowsFiltered == 0
 	})

@@ -17,7 +17,7 @@ import (
 
 // company says whom a record joined or, if it is in no row, whom it matched. It is empty
 // if that is not known, or there is nobody to join.
-func (h *home) company(r *finding) string {
+func (h *searchedShard) company(r *finding) string {
 	seen := r.replayed
 	partners := seen.partners
 	if seen.rows == 0 {
@@ -49,7 +49,7 @@ func with(partners []string) string {
 }
 
 // rows has a line for each of a record's first few rows that is not stored.
-func (h *home) rows(r *finding) (lines []string) {
+func (h *searchedShard) rows(r *finding) (lines []string) {
 	row := func(partners []string) string {
 		if h.join.Match != spec.MatchAll || len(partners) == 0 {
 			return "its row" // it has only one
@@ -101,7 +101,7 @@ func (w *queued) String() string {
 }
 
 // lookups says what a record's rows found in the tables. Only a faithful replay can tell of a miss.
-func (h *home) lookups(r *finding) []string {
+func (h *searchedShard) lookups(r *finding) []string {
 	var texts []string
 	for _, l := range r.replayed.lookups {
 		if h.faithful || l.Found {

@@ -34,15 +34,15 @@ type story struct {
 	entries []entry
 }
 
-// place locates a record. One published to the wrong shard is not in its key's log.
-// One that is only in the user's stream has a negative shard, which stands for its input.
+// place locates a record. A record that was published to the wrong shard is not in its key's log.
+// A record that is only in the user's stream has a negative shard, which stands for its input.
 type place struct {
 	shard int
 	record.Position
 }
 
 // finding gathers what the log, the shard's state and the dead letters each say
-// of one record. Any of them may be the only one that knows it.
+// of one record. A record may appear in only one of the three.
 type finding struct {
 	place
 	source string
@@ -110,7 +110,7 @@ func (p place) compare(q place) int {
 func byStored(a, b *finding) int { return cmp.Or(a.stored.Compare(b.stored), a.compare(b.place)) }
 
 // keep returns the story's record at r's place, which is r if it is new. What is
-// noted on one that is too old to show is simply lost.
+// noted on a record that is too old to show is discarded.
 func (s *story) keep(r *finding) *finding {
 	if known := s.records[r.place]; known != nil {
 		return known

@@ -44,7 +44,7 @@ func (q *search) searchStreams(ctx context.Context) error {
 
 // mayBeFiltered goes by the settings, and by what earlier ones have left in the keys' shards.
 func (q *search) mayBeFiltered(input int) bool {
-	for _, h := range q.homes {
+	for _, h := range q.searchedShards {
 		if h.mark != nil && h.mark.Counts.Source(input).Filtered > 0 {
 			return true
 		}
@@ -140,7 +140,7 @@ func (s *streamSearch) firstSince(ctx context.Context, t time.Time, last uint64)
 	return e.Seq, err
 }
 
-// records yields those of a message, as the router finds them.
+// records yields the records of a message, as the router finds them.
 func (s *streamSearch) records(e *shardlog.Entry) iter.Seq[*record.Record] {
 	table := spec.TableOf(s.store.Spec, s.input)
 	switch {
@@ -182,15 +182,16 @@ func (s *streamSearch) examine(rec *record.Record, why string) {
 	if why == "" && read.Ignored() {
 		why = s.reader.WhyFiltered()
 	}
-	if fate := s.fate(s.homes[st.shard], rec, why); fate != "" && !s.listed(st, rec) {
+	if fate := s.fate(s.searchedShards[st.shard], rec, why); fate != "" && !s.listed(st, rec) {
 		found := s.describe(-1-s.input, rec)
 		found.Index, found.unrouted = s.index, &unrouted{s.stream, fate}
 		st.keep(found)
 	}
 }
 
-// fate is that of a record which was not found in the log, or empty if that says nothing.
-func (s *streamSearch) fate(h *home, rec *record.Record, why string) string {
+// fate says what became of a record that was not found in the log. It is empty if the
+// record's absence proves nothing.
+func (s *streamSearch) fate(h *searchedShard, rec *record.Record, why string) string {
 	verb := "filtered"
 	if s.Table != "" {
 		verb = "ignored"

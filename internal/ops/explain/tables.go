@@ -35,7 +35,7 @@ type entryVersion struct {
 // searchTables loads the keys' shards again: only now is it known what their records
 // look up, and keeping the cores would take the memory of them all.
 func (q *search) searchTables(ctx context.Context) error {
-	for number := range q.homes {
+	for number := range q.searchedShards {
 		var core *match.Join
 		for _, st := range q.stories {
 			keys := q.lookedUp(st)
@@ -59,7 +59,7 @@ func (q *search) searchTables(ctx context.Context) error {
 	return nil
 }
 
-// lookedUp returns the keys of tables that bear on a story, those of its newest records first.
+// lookedUp returns the keys of tables that bear on a story, starting with the keys of its newest records.
 func (q *search) lookedUp(st *story) (keys []tableKey) {
 	add := func(table string, key Key) {
 		known := slices.ContainsFunc(keys, func(k tableKey) bool { return k.table == table && slices.Equal(k.key, key) })
@@ -117,7 +117,7 @@ func (e entry) lines() []string {
 }
 
 // changed is the fate of a table's change that has been read, and has no letter.
-func (h *home) changed(r *finding) (text string) {
+func (h *searchedShard) changed(r *finding) (text string) {
 	switch {
 	case r.replayed.fate == operator.Filtered && r.removes:
 		text = "removed the key: " + r.replayed.detail

@@ -15,7 +15,7 @@ import (
 // tell returns a story's lines: a heading, a paragraph a record, and then
 // whatever else bears on the key.
 func (q *search) tell(st *story) []string {
-	h, records := q.homes[st.shard], st.inOrder()
+	h, records := q.searchedShards[st.shard], st.inOrder()
 	noun, of := "record", ""
 	if q.Table != "" {
 		noun, of = "change", " of table "+q.Table
@@ -67,14 +67,14 @@ func (q *search) tell(st *story) []string {
 	return lines
 }
 
-func (r *finding) heading(home int) string {
+func (r *finding) heading(searchedShard int) string {
 	text := r.source + " " + position(r.Position)
 	switch {
 	case r.unrouted != nil:
 		text = fmt.Sprintf("%s, at %d in stream %s", r.source, r.Seq, r.unrouted.stream)
 	case r.wholeRow:
 		text = "the row of " + text
-	case r.shard != home:
+	case r.shard != searchedShard:
 		text += " of shard " + strconv.Itoa(r.shard)
 	}
 	if !r.dated.IsZero() {
@@ -88,7 +88,7 @@ func (r *finding) heading(home int) string {
 }
 
 // caveats say what the search could not see, and what holds the shard up.
-func (q *search) caveats(h *home) (notes []string) {
+func (q *search) caveats(h *searchedShard) (notes []string) {
 	switch state := q.status.Shards[h.number]; {
 	case h.damage != nil:
 		notes = append(notes, fmt.Sprintf("the shard is damaged, so its waiting records are unknown: %s; see worker status", h.damage))

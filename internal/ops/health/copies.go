@@ -10,7 +10,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
-// copiesDiffer holds each shard's copy of a table against the one that changed last.
+// copiesDiffer compares each shard's copy of a table with the copy that changed last.
 // Shards are at different places in time, so two copies are compared only over a span
 // in which neither changed.
 func copiesDiffer(r *facts, found *findings) {

@@ -12,7 +12,7 @@ const (
 	loopCrashes = 3
 )
 
-// crashLoop stands until the workers have clearly outlived the last one that died.
+// crashLoop reports a problem until the workers have run clearly longer than the last worker that died.
 func crashLoop(r *facts, found *findings) {
 	if len(r.Departures) == 0 || r.Blocked != "" { // in a full store, living workers fall silent too
 		return

@@ -36,7 +36,7 @@ func sourceSilent(r *facts, found *findings) {
 }
 
 // othersThan returns how many records of the other sources have lately timed out, and
-// when one of those was last heard.
+// when any of those sources last had a record.
 func (r *facts) othersThan(source int) (unmatched uint64, heard time.Time) {
 	for i, a := range r.activity[:len(r.Settings.Sources)] {
 		if i == source {
@@ -49,8 +49,8 @@ func (r *facts) othersThan(source int) (unmatched uint64, heard time.Time) {
 	return unmatched, heard
 }
 
-// usualSilence is the longest that means nothing: one that the join is set to wait out,
-// or that a source with so few records has by chance.
+// usualSilence returns how long a source may be silent without that being a problem: as long
+// as the join is set to wait, or as long as a source with so few records may be by chance.
 func (r *facts) usualSilence(a activity) time.Duration {
 	const gaps = 20
 	return max(time.Minute, spec.WholeWait(r.Settings), a.Heard.Sub(r.Shards[0].Created)/time.Duration(a.Ever.In)*gaps)

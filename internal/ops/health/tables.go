@@ -41,7 +41,7 @@ func hasFullTable(s *status.Shard) bool {
 	return slices.ContainsFunc(s.Tables, func(t status.Table) bool { return t.Full })
 }
 
-// lapses are those that are recent when a report is diagnosed.
+// lapses returns a shard's lapses that are recent at the time of the diagnosis.
 func lapses(s *status.Shard, r *facts) mark.Lapses {
 	return cmp.Or(s.Mark, new(mark.Mark)).RecentLapses(r.now)
 }

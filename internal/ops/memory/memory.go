@@ -27,8 +27,8 @@ func Needed(join *spec.Spec) float64 { return neededFor(join.Shards, float64(joi
 
 func neededFor(shards int, each float64) float64 { return base + slack*each*float64(shards) }
 
-// tableLimits is what one shard may hold of all tables. Each has its own copy of one
-// that is not divided, so those count alike.
+// tableLimits is what one shard may hold of all tables. A table that is not divided
+// counts in full too, because each shard has its own copy.
 func tableLimits(join *spec.Spec) (sum float64) {
 	for _, t := range join.Tables {
 		sum += float64(t.MaxHeld)

@@ -22,7 +22,7 @@ type arrival struct {
 // arrivals come in the order of their times, and end after an error.
 type arrivals = iter.Seq2[arrival, error]
 
-// arrivals returns those among which a shard's are.
+// arrivals returns the records that may belong to a shard. If the input is merged, that is all records.
 func (in *input) arrivals(ctx context.Context, shard int, progress *term.Progress) arrivals {
 	if !in.merged {
 		return in.fromLog(in.scan(ctx, in.spans[shard], progress))

@@ -47,7 +47,7 @@ const (
 	largestRow = 64 << 20
 )
 
-// comparison pairs off the two sides' rows, and holds only those that have no pair yet.
+// comparison pairs off the two sides' rows, and holds only the rows that have no pair yet.
 type comparison struct {
 	Differences
 	examples int

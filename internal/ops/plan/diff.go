@@ -18,12 +18,12 @@ import (
 // setting is one value of a spec, as a join file would write it.
 type setting struct{ name, text string }
 
-// uncompared are the settings that the streams have the last word on, and those that
-// the sources repeat.
+// uncompared are the settings that differences skips: the ones that are compared with the
+// streams themselves, and the ones that each source repeats.
 var uncompared = []string{provision.SettingReplicas, provision.SettingMaxBytes, provision.SettingMaxAge, "key", "key_inferred"}
 
-// differences returns the settings in which a file differs from the running one, those
-// that are refused first. It goes by the stored form, so it misses no new setting.
+// differences returns the settings in which a file differs from the running file, with
+// the refused changes first. It goes by the stored form, so it misses no new setting.
 func differences(running, file *spec.Spec) (changes []Change) {
 	for _, r := range spec.Refusals(running, file) {
 		changes = append(changes, Change{Setting: r.Setting, From: r.Was, To: r.Now, By: ByNothing, Refused: "it is fixed with the join: restore it, or pick a new name"})

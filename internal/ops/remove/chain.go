@@ -24,7 +24,7 @@ func (p *Plan) checkUnread(ctx context.Context) error {
 		return err
 	}
 	// The stored settings also show a reader that has not run yet, or that reads by
-	// subject, and they leave out one that has gone without a word.
+	// subject, and they leave out a reader that is gone but has not said so.
 	readers, err := p.store.OtherReaders(ctx, names.OutStream(name))
 	if errors.Is(err, nats.ErrPermissionViolation) {
 		readers, err = p.store.Bucket.Readers(ctx)

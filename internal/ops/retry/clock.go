@@ -16,7 +16,7 @@ type clock struct {
 	log *store.Shard // nil if there is nothing to do, or nobody to do it
 }
 
-// clocks returns one for each shard.
+// clocks returns a clock for each shard.
 func clocks(s *store.Store, workers roster.Roster) []clock {
 	all := make([]clock, s.Spec.Shards)
 	if !s.Spec.Routed() {

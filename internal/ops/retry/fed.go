@@ -116,7 +116,7 @@ func (l *fedLetters) add(in category, letter *shardlog.Entry) {
 	}
 }
 
-// joinToNext makes one stretch of a category's ith and the next, and that the current one.
+// joinToNext merges a category's ith stretch with the next, and makes the result the current stretch.
 func (l *fedLetters) joinToNext(in category, i int) {
 	all := l.fed[in]
 	all[i].extend(all[i+1].to, all[i+1].latest)

@@ -164,7 +164,7 @@ func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.R
 	}
 	decoder := shardlog.Decoder{Rules: splitBy(l)}
 	err = decoder.Decode(&e, func(event *shardlog.Event) {
-		// The stored time tells it from one that took its place in a log made anew.
+		// The stored time tells the record from another that has the same place in a log that was made anew.
 		if rec := event.Record; rec != nil && rec.Seq == l.Seq && rec.Index == l.Index && rec.Stored.Equal(l.Stored) {
 			found = new(*rec)
 			found.Header, found.Data = bytes.Clone(rec.Header), bytes.Clone(rec.Data)

@@ -16,7 +16,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
-// collectJoin holds the cursors in another join's rows against that one's marks.
+// collectJoin measures the backlog of a source that is another join, by comparing the
+// router's cursors with the other join's marks.
 func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told []shardlog.Cursors, shards []Shard) error {
 	first, err := own.Other(ctx, s.Join)
 	var output source.Extent

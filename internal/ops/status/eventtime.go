@@ -23,8 +23,9 @@ func eventTimeOf(m *mark.Mark, now time.Time) EventTime {
 	return EventTime{m.Clock, m.Slowest.Source}
 }
 
-// furthestBehind leaves out shards with nothing waiting, whose clocks delay nothing, and
-// those whose clock has not started. If that is all of them, it returns the latest.
+// furthestBehind returns the earliest of the shards' clocks. It leaves out shards with nothing
+// waiting, whose clocks delay nothing, and shards whose clock has not started. If no shard is
+// left, it returns the latest clock.
 func furthestBehind(shards []Shard) EventTime {
 	var earliest, latest EventTime
 	for _, s := range shards {

@@ -29,7 +29,7 @@ type Router struct {
 	// Stopped says why no worker can be the router, if none can.
 	Stopped string `json:"stopped,omitempty"`
 	// Backlog is the unread messages of all its streams, each counted once. Growing says
-	// that those of one keep growing.
+	// that the backlog of some stream keeps growing.
 	Backlog uint64         `json:"backlog"`
 	Growing bool           `json:"growing,omitempty"`
 	Sources []RouterSource `json:"sources"`
@@ -70,7 +70,8 @@ func (r *Report) RoutedSources() []RouterSource {
 	return r.Router.Sources
 }
 
-// collect needs the shards collected, and marks those full whose records wait for room.
+// collect must run after the shards have been collected. It sets Full on each shard whose
+// records wait in their streams for room in the shard's log.
 func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) error {
 	told, err := r.cursors(ctx, s)
 	if err != nil {
@@ -137,7 +138,7 @@ func backlogOf(sources []RouterSource) (backlog uint64) {
 	return backlog
 }
 
-// cursors returns those of each shard's last bundle.
+// cursors returns the cursors in each shard's last bundle.
 func (r *Router) cursors(ctx context.Context, s *store.Store) ([]shardlog.Cursors, error) {
 	told, newer := make([]shardlog.Cursors, s.Spec.Shards), make([]error, s.Spec.Shards)
 	var group errgroup.Group

@@ -94,7 +94,7 @@ func (r *Report) sourceTable() string {
 	return table(rows)
 }
 
-// omit takes a column out of a table if all its cells are among those that say nothing.
+// omit takes a column out of a table if all its cells have one of the usual values.
 func omit(rows [][]string, heading string, usual ...string) {
 	column := slices.Index(rows[0], heading)
 	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return !slices.Contains(usual, row[column]) }) {

@@ -12,7 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// Gauges returns one for each shard's log, and for each stream that the router reads.
+// Gauges returns a gauge for each shard's log, and for each stream that the router reads.
 func Gauges(s *store.Store) (gauges []Gauge) {
 	for n := range s.Spec.Shards {
 		gauges = append(gauges, Gauge{names.ShardJob(n), ofLog(s.Shard(n))})
