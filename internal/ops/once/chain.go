@@ -14,11 +14,11 @@ import (
 
 // Chain is one join or more, of which the last gives the rows.
 type Chain struct {
-	// Joins has each after those that it reads, and Inputs the files of each.
+	// Joins has each join after the joins that it reads, and Inputs has each join's files.
 	Joins  []*spec.Spec
 	Inputs []*ingest.Merger
 	NoSort bool
-	// Rows gets those of the last join, and Dead, unless it is nil, the letters of all.
+	// Rows gets the rows of the last join. Dead, unless nil, gets the dead letters of every join.
 	Rows, Dead io.Writer
 }
 
