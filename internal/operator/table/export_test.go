@@ -11,7 +11,7 @@ func (t *Table) Bookkeeping() int {
 
 // Footprint returns the bytes of its arena, in use or not.
 func (t *Table) Footprint() int {
-	if l, ok := t.shelf.(*latest); ok {
+	if l, ok := t.entries.(*latest); ok {
 		return l.arena.Footprint()
 	}
 	return 0

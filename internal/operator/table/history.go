@@ -8,7 +8,7 @@ import (
 // versionCost is about what a version takes in a history, besides its bytes.
 const versionCost = 128
 
-// history is the shelf with each key's versions, earliest first.
+// history is the entryStore with each key's versions, earliest first.
 type history struct {
 	keys map[string][]packed
 	// supersessions say when a key may have a version to let go.

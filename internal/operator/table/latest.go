@@ -10,7 +10,7 @@ import (
 // placeCost is about what an entry takes in a latest's places.
 const placeCost = 32
 
-// latest is the shelf with one entry a key: a hash table with linear probing, over an
+// latest is the entryStore with one entry a key: a hash table with linear probing, over an
 // arena. A Go map would take twice the memory, and give the garbage collector all of it to scan.
 type latest struct {
 	places []place // a power of two of them, at most three quarters used

@@ -1,5 +1,5 @@
 // Package table holds one shard's part of a table: the latest entry of each key or,
-// for a history, its versions by time. Like the core, it has no clock of its own.
+// for a history, its versions by time. It has no clock of its own.
 package table
 
 import (
@@ -24,16 +24,16 @@ type Options struct {
 // Table is not safe for concurrent use. The entries that it returns are valid until it changes.
 type Table struct {
 	options Options
-	shelf   shelf
-	history *history // the shelf, if it is one
+	entries entryStore
+	history *history // the same as entries, in a history
 	// keyOf has, by origin, the key whose newest entry is from it.
 	keyOf    map[string]string
 	reserves reserves
 	expiries alarms
 }
 
-// shelf is what the two kinds of table differ in.
-type shelf interface {
+// entryStore is what the two kinds of table differ in.
+type entryStore interface {
 	// newest returns a key's entry, or its version with the latest time, or nil.
 	newest(key []byte) packed
 	put(e *Entry)
@@ -49,7 +49,7 @@ type Size struct {
 	Bytes                   int64 // about what they take in memory
 }
 
-// tally keeps a shelf's size.
+// tally keeps the size of an entryStore.
 type tally struct {
 	Size
 	foreign func(key []byte) bool
@@ -64,18 +64,18 @@ func (t *tally) countKey(sign int, key []byte) {
 // New returns an empty table.
 func New(options Options) *Table {
 	held := tally{foreign: options.Foreign}
-	t := &Table{options: options, shelf: newLatest(held), keyOf: map[string]string{}}
+	t := &Table{options: options, entries: newLatest(held), keyOf: map[string]string{}}
 	t.reserves = newReserves(t.expiry)
 	if options.History {
 		t.history = &history{keys: map[string][]packed{}, held: held}
-		t.shelf = t.history
+		t.entries = t.history
 	}
 	return t
 }
 
 // Size returns what the table holds.
 func (t *Table) Size() Size {
-	size := t.shelf.size()
+	size := t.entries.size()
 	size.Reserves, size.Bytes = len(t.reserves.byOrigin), size.Bytes+t.reserves.bytes
 	return size
 }
@@ -83,7 +83,7 @@ func (t *Table) Size() Size {
 // All yields every entry, and a key's versions from the earliest, and then the reserves.
 func (t *Table) All() iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		for e := range t.shelf.all {
+		for e := range t.entries.all {
 			if !yield(e) {
 				return
 			}
@@ -95,7 +95,7 @@ func (t *Table) All() iter.Seq[Entry] {
 // Newest sets e to a key's entry, or its version with the latest time, or else to a removal.
 // It is asked for each row, and returning an entry would copy it several times.
 func (t *Table) Newest(key []byte, e *Entry) (found bool) {
-	p := t.shelf.newest(key)
+	p := t.entries.newest(key)
 	if p == nil {
 		*e = Entry{}
 		return false
@@ -187,15 +187,15 @@ func (t *Table) Load(e *Entry) {
 	}
 	t.disown(e.Key)
 	if e.Removal() && t.history == nil {
-		t.shelf.forget(e.Key)
+		t.entries.forget(e.Key)
 		return
 	}
-	t.shelf.put(e)
+	t.entries.put(e)
 	if t.options.Origins {
 		t.own(e.Key)
 	}
 	if at := t.expiry(e); at != math.MaxInt64 {
-		t.expiries.set(alarm{at, string(e.Key)}, t.shelf.size().Entries, t.shelf.all, func(e *Entry) alarm { return alarm{t.expiry(e), string(e.Key)} })
+		t.expiries.set(alarm{at, string(e.Key)}, t.entries.size().Entries, t.entries.all, func(e *Entry) alarm { return alarm{t.expiry(e), string(e.Key)} })
 	}
 }
 
@@ -234,7 +234,7 @@ func (t *Table) Expire(now int64) {
 		key := []byte(t.expiries.pop().key)
 		if e, found := t.newest(key); found && t.expiry(&e) <= now {
 			t.disown(key)
-			t.shelf.forget(key)
+			t.entries.forget(key)
 			if reserve, found := t.reserves.take(key); found {
 				t.Load(&reserve)
 			}
