@@ -13,6 +13,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -91,7 +92,7 @@ type Status interface {
 	// Copies returns, by name, each table whose copies can be compared between shards: what
 	// this shard's copy holds now, and then what it held during its last pause. The first
 	// call reads those tables whole.
-	Copies() map[string][]Copy
+	Copies() map[string][]tablestats.Copy
 	// TakeTooLate returns how many records have arrived, since the last call, after a partner
 	// had stopped waiting for them. That partner's row lacks them.
 	TakeTooLate() uint64

@@ -1,76 +1,154 @@
 package match
 
-import "github.com/jetjoin/jetjoin/internal/operator"
+import (
+	"slices"
 
-func (w windowed) reportCollected(a ref, g group, missing sourceSet) {
-	o := w.begin(operator.Row, missing)
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+	"github.com/jetjoin/jetjoin/internal/record"
+)
+
+// collect is the matcher for match: collect. When an anchor's window closes, it makes one row
+// that has all the anchor's partners.
+type collect struct {
+	windows
+	hotKeys hotKeyCache
+}
+
+func newCollect(p matcherParts) matcher {
+	return &collect{newWindows(p), newHotKeyCache(p.waiting, len(p.join.Sources))}
+}
+
+func (m *collect) arrive(r records.Ref) {
+	rec, trees := m.store.Slot(r), m.waiting.Index.Identify(r, m.trees)
+	switch {
+	case !m.holdsLate() && !m.hasPartner(rec, trees) && m.fates.deadLetterIfOverdue(r):
+	case !m.late.holdIfLate(r, m):
+		m.waiting.Wait(r, m.endOfWait(rec))
+	case rec.Is(records.Retried):
+		m.waiting.Expired.NoteReturn(m.store.Key(r), int(rec.Source), rec.Time)
+	}
+}
+
+func (m *collect) expire(r records.Ref) {
+	if m.stayForAnchor(r) {
+		return
+	}
+	if missing, rowDue := m.close(r); rowDue {
+		m.reportCollected(r, m.trees, missing)
+		m.waiting.Release(r)
+	}
+}
+
+func (m *collect) reportCollected(a records.Ref, trees records.Group, missing records.SourceSet) {
+	o := m.out.begin(operator.Row, missing)
 	o.include(a)
-	for source := 1; source < len(g); source++ {
-		listed, span := 0, w.window(a, source)
-		w.store.ascend(g[source], span, func(r ref) bool {
-			if listed++; listed > operator.MostListed && !w.byV1() {
-				w.abridge(o, r, g[source], span)
+	for source := 1; source < len(trees); source++ {
+		listed, window := 0, m.window(m.store.Slot(a), source)
+		m.store.Ascend(trees[source], window, func(r records.Ref) bool {
+			if listed++; listed > operator.MostListed && !m.byV1() {
+				m.abridge(o, r, trees[source], window)
 				return false
 			}
 			o.include(r)
 			return true
 		})
 	}
-	w.reportRow(o)
+	m.reportRow(o)
 }
 
-// abridge includes, of a window's records from r on, those that are in no row yet
-// and the last. Listing all would make a hot key cost the square of its size, even
-// where its rows are small or too large to store.
-func (w windowed) abridge(o *outcome, r, tree ref, span window) {
-	o.Abridged = true
-	rest := window{w.store.slot(r).time, span.to}
-	joinedBefore := &w.crowdOf(r).joined[w.store.slot(r).source]
-	if joinedBefore.has(rest.from) {
-		rest.from = joinedBefore.to + 1
+// abridge includes, of a window's records from r on, only those that are in no row yet, and the
+// last. Listing them all would make a hot key cost the square of its size, even where its rows
+// are small or too large to store.
+func (m *collect) abridge(o *outcome, r, tree records.Ref, window clock.Span) {
+	o.Abridged, o.abridgedBy = true, m
+	rest := clock.Span{From: m.store.Slot(r).Time, To: window.To}
+	joinedBefore := &m.hotKeys.of(r).joined[m.store.Slot(r).Source]
+	if joinedBefore.Has(rest.From) {
+		rest.From = joinedBefore.To + 1
 	}
-	w.store.ascend(tree, rest, func(r ref) bool {
-		if w.store.slot(r).flags&joined == 0 {
+	m.store.Ascend(tree, rest, func(r records.Ref) bool {
+		if !m.store.Slot(r).Is(records.Joined) {
 			o.include(r)
 		}
 		return true
 	})
-	*joinedBefore = span
-	if last := w.store.latest(tree, span); last != refOf(o.Members[len(o.Members)-1]) {
+	*joinedBefore = window
+	if last := m.store.Latest(tree, window); last != refOf(o.Members[len(o.Members)-1]) {
 		o.include(last)
 	}
 }
 
-// collected visits all the records of a source in a row, abridged or not, earliest first.
-func (o *outcome) collected(source int, visit func(ref) bool) {
-	if !o.Abridged {
-		for _, m := range o.from(source) {
-			if !visit(refOf(m)) {
-				break
-			}
-		}
-		return
-	}
-	w, a := windowed{o.core}, refOf(o.Members[anchor])
-	w.store.ascend(w.index.find(a, w.row)[source], w.window(a, source), visit)
+// eachPartner visits the partners of anchor a from one source, earliest first.
+func (m *collect) eachPartner(a records.Ref, source int, visit func(records.Ref) bool) {
+	m.store.Ascend(m.hotKeys.tree(a, source), m.window(m.store.Slot(a), source), visit)
 }
 
-// Unabridge has Members list every record of the row.
-func (o *outcome) Unabridge() {
-	if !o.Abridged {
-		return
-	}
-	all, listed := []operator.Member{o.Members[anchor]}, o.Members[1:]
-	for source := 1; source < len(o.core.join.Sources); source++ {
-		o.collected(source, func(r ref) bool {
-			rec := o.core.store.slot(r)
-			m := operator.NewMember(rec.position(), source, false, uint32(r))
+// unabridge has an abridged row list every one of its records.
+func (m *collect) unabridge(o *outcome) {
+	members, listed := []operator.Member{o.Members[anchor]}, o.Members[1:]
+	for source := 1; source < len(m.join.Sources); source++ {
+		m.eachPartner(refOf(members[anchor]), source, func(r records.Ref) bool {
+			member := memberOf(r, m.store.Slot(r), false)
 			if len(listed) > 0 && refOf(listed[0]) == r {
-				m, listed = listed[0], listed[1:]
+				member, listed = listed[0], listed[1:]
 			}
-			all = append(all, m)
+			members = append(members, member)
 			return true
 		})
 	}
-	o.Members, o.Abridged = all, false
+	o.Members, o.Abridged = members, false
+}
+
+// surelyExceeds reports whether an abridged row has records that are known to make it larger than limit.
+func (m *collect) surelyExceeds(o *outcome, limit int) bool {
+	a := refOf(o.Members[anchor])
+	known := &m.hotKeys.of(a).oversize
+	for source, span := range known.spans {
+		if own := m.window(m.store.Slot(a), source); span.From < own.From || span.To > own.To {
+			return false
+		}
+	}
+	return known.size > limit && slices.Equal(known.arrays, arraysOf(o))
+}
+
+// noteOversize finds records that by themselves make an abridged row larger than limit. It takes
+// the latest records, since those stay longest in the windows of the rows to come.
+func (m *collect) noteOversize(o *outcome, limit int) {
+	a := refOf(o.Members[anchor])
+	found := oversize{arrays: arraysOf(o), spans: emptySpans(len(m.join.Sources))}
+	var value []byte
+	for _, p := range found.arrays {
+		m.store.Descend(m.hotKeys.tree(a, p.Source), m.window(m.store.Slot(a), p.Source), func(r records.Ref) bool {
+			var has bool
+			if value, has = o.appendValue(value[:0], p, r); has {
+				t := m.store.Slot(r).Time
+				found.spans[p.Source].Cover(t, t)
+				found.size += len(value) + len(",")
+			}
+			return found.size <= limit
+		})
+	}
+	m.hotKeys.of(a).oversize = found
+}
+
+// arraysOf returns the fields that a collected row has as arrays, provided that any record has them.
+func arraysOf(o *outcome) (arrays []*record.Pick) {
+	for _, column := range o.reader.Columns() {
+		for i := range column.Picks {
+			p := &column.Picks[i]
+			if p.OfRow() || o.isTable(p.Source) {
+				break
+			}
+			if p.Source != anchor {
+				arrays = append(arrays, p)
+				break
+			}
+			if _, found := o.appendValue(nil, p, refOf(o.Members[anchor])); found {
+				break
+			}
+		}
+	}
+	return arrays
 }

@@ -59,8 +59,8 @@ func TestAbridgingChangesNoRowAndNoFate(t *testing.T) {
 				core = restore(t, snapshot(t, core), check)
 			}
 		}
-		if core.End(); len(settled) != 1000 || core.Crowds() != 0 {
-			t.Errorf("seed %d: %d of 1000 records were settled, and %d crowds are remembered", seed, len(settled), core.Crowds())
+		if core.End(); len(settled) != 1000 || core.HotKeys() != 0 {
+			t.Errorf("seed %d: %d of 1000 records were settled, and %d hot keys are remembered", seed, len(settled), core.HotKeys())
 		}
 	}
 	if refused == 0 || refused == abridged {

@@ -2,13 +2,14 @@ package match
 
 import (
 	"strconv"
-	"unsafe"
+
+	"github.com/jetjoin/jetjoin/internal/operator/records"
 )
 
 // CollidingIDs returns two numbers that have the same hash as keys.
 func CollidingIDs() (int, int) {
 	for idOf, id := map[uint32]int{}, 1; ; id++ {
-		hash := hashOf([]byte(strconv.Itoa(id)))
+		hash := records.HashOf([]byte(strconv.Itoa(id)))
 		if other := idOf[hash]; other != 0 {
 			return other, id
 		}
@@ -16,17 +17,8 @@ func CollidingIDs() (int, int) {
 	}
 }
 
-// Crowds is how many keys the core remembers as crowded.
-func (c *Join) Crowds() int { return len(c.crowds) }
+// HotKeys is how many keys the cache of a join with match: collect has.
+func (j *Join) HotKeys() int { return len(j.matcher.(*collect).hotKeys.keys) }
 
-// Footprint returns the bytes that the core has set aside for records, in use or not.
-func (c *Join) Footprint() int {
-	timers := cap(c.timers.heap)
-	for _, q := range c.timers.queues {
-		timers += cap(q.timers)
-	}
-	return len(c.store.pages)*int(unsafe.Sizeof([pageSize]slot{})) +
-		timers*int(unsafe.Sizeof(timer{})) +
-		cap(c.index.entries)*int(unsafe.Sizeof(indexEntry{})) +
-		c.store.arena.Footprint()
-}
+// Footprint returns the bytes that are set aside for waiting records, in use or not.
+func (j *Join) Footprint() int { return j.waiting.Footprint() }

@@ -1,115 +1,171 @@
 package match
 
 import (
+	"time"
+
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// outcome is one decision of a [Join]. It, and all that its methods return
-// without copying, is valid only during the call that reports it.
+// outcome is the outcome that is being decided. It is its own [operator.Contents], so it must
+// define every method of that interface itself.
 type outcome struct {
 	operator.Outcome
 
-	core    *Join
-	key     []byte // of one that is only passing
-	missing sourceSet
-	store   *store // where the members are; nil for one that is only passing
-	passing *record.Record
-	// lacked is the table that has no record for the members, if that is their fate.
-	lacked *lookupTable
+	missing records.SourceSet
+	// store has the members. It is nil if the one member is unstored.
+	store       *records.Store
+	unstored    *record.Record
+	unstoredKey []byte
 	// asked are the places of the tables that were looked up, in order.
 	asked []int
+	// lacked is the table that has no record for the members, if that is why they are in no row.
+	lacked *lookup.Table
+	// abridgedBy can find the records that an abridged row does not list.
+	abridgedBy *collect
+
+	// These are the same for every outcome.
+	*settings
+	reader  *record.Reader
+	codec   *records.Codec
+	clock   *clock.Clock
+	waiting *records.Waiting
+	tables  *lookup.Tables
 }
 
-// RawKey returns the key as one text, with no copy. It is fetched only now, since an
-// old record's contents are in no cache.
-func (o *outcome) RawKey() []byte {
-	if o.store == nil {
-		return o.key
-	}
-	return o.store.key(refOf(o.Members[0]))
-}
-
-// Missing returns the names of the sources that had no matching record, and of a table that [outcome.Lacked] one.
-func (o *outcome) Missing() []string {
-	if o.lacked != nil {
-		return append(o.core.namesOf(o.missing), o.lacked.Name)
-	}
-	return o.core.namesOf(o.missing)
-}
-
-// OfTable reports whether the one member is a table's change, whose data may be any body.
-func (o *outcome) OfTable() bool { return o.Members[0].Source >= len(o.core.join.Sources) }
-
-// Record returns the record of Members[i].
-func (o *outcome) Record(i int) record.Record {
-	if o.store == nil {
-		return *o.passing
-	}
-	return o.core.record(o.store, refOf(o.Members[i]))
-}
-
-// Lacked returns the table that had no record for the members, if that is why they
-// are in no row, and the key that it was asked for. A null one has no parts.
-func (o *outcome) Lacked() (table string, key []string) {
-	if o.lacked == nil {
-		return "", nil
-	}
-	return o.lacked.Name, record.SplitKey(o.lacked.asked)
-}
-
-// WhyFiltered says which expression left out a Filtered record or a FilteredRow, and what it saw.
-func (o *outcome) WhyFiltered() string {
-	if o.Kind == operator.FilteredRow {
-		return o.core.reader.WhyRowFiltered()
-	}
-	return o.core.reader.WhyFiltered()
-}
-
-// begin starts the next outcome, about stored records.
-func (c *Join) begin(kind operator.Kind, missing sourceSet) *outcome {
-	o := c.blank(kind)
-	o.missing, o.store = missing, &c.store
+func (o *outcome) reset(kind operator.Kind, missing records.SourceSet, store *records.Store) *outcome {
+	o.Kind, o.Members, o.missing, o.store = kind, o.Members[:0], missing, store
+	o.Abridged, o.Reason, o.Detail, o.Last, o.Wait, o.asked, o.lacked = false, "", "", false, 0, o.asked[:0], nil
 	return o
 }
 
-// blank starts the next outcome. It is filled in place, since a literal would be built aside and copied.
-func (c *Join) blank(kind operator.Kind) *outcome {
-	o, members := &c.out, c.out.Members[:0]
-	*o = outcome{}
-	o.Kind, o.Members, o.core, o.Contents = kind, members, c, o
-	return o
+func memberOf(r records.Ref, rec *records.Slot, settled bool) operator.Member {
+	return operator.NewMember(rec.Position(), int(rec.Source), settled, uint32(r))
 }
 
-func (o *outcome) include(r ref) {
-	rec := o.core.store.slot(r)
-	o.Members = append(o.Members, operator.NewMember(rec.position(), int(rec.source), o.Kind != operator.Timeout && rec.flags&joined == 0, uint32(r)))
+func refOf(m operator.Member) records.Ref { return records.Ref(operator.HandleOf(m)) }
+
+// include makes a record a member. A Row's members count as joined from then on.
+func (o *outcome) include(r records.Ref) {
+	rec := o.store.Slot(r)
+	o.Members = append(o.Members, memberOf(r, rec, o.Kind != operator.Timeout && !rec.Is(records.Joined)))
 	if o.Kind == operator.Row {
-		rec.flags |= joined
+		rec.Flags |= records.Joined
 	}
 }
 
-func (o *outcome) includeAll(records []ref) {
-	for _, r := range records {
-		if r != none {
+func (o *outcome) includeAll(g records.Group) {
+	for _, r := range g {
+		if r != records.None {
 			o.include(r)
 		}
 	}
 }
 
-// report hands the outcome to the caller, and returns whether to go on.
-func (o *outcome) report() bool {
-	if o.Kind == operator.Row && !o.core.plain {
-		o.core.matched(o)
-		return !o.core.stopped
+// fail has a dead letter take the place of a row. With one source, a row's fate is its record's.
+func (o *outcome) fail(reason record.Reason, detail string) {
+	o.Kind, o.Reason, o.Detail = operator.DeadRow, reason, detail
+	if len(o.join.Sources) == 1 {
+		o.Kind = operator.Dead
 	}
-	return o.emit()
 }
 
-func (o *outcome) emit() bool {
-	c := o.core
-	c.stopped = c.stopped || !c.emit(&o.Outcome)
-	return !c.stopped
+// drop leaves a row out, with no dead letter.
+func (o *outcome) drop() {
+	if o.Kind = operator.DroppedRow; len(o.join.Sources) == 1 {
+		o.Kind = operator.Drop
+	}
 }
 
-func refOf(m operator.Member) ref { return ref(operator.HandleOf(m)) }
+// RawKey fetches the key only when asked, since an old record's contents are in no CPU cache.
+func (o *outcome) RawKey() []byte {
+	if o.store == nil {
+		return o.unstoredKey
+	}
+	return o.store.Key(refOf(o.Members[0]))
+}
+
+func (o *outcome) Time() time.Time { return time.Unix(0, o.clock.Log) }
+
+func (o *outcome) Missing() []string {
+	if o.lacked != nil {
+		return append(o.namesOf(o.missing), o.lacked.Name)
+	}
+	return o.namesOf(o.missing)
+}
+
+func (o *outcome) Record(i int) record.Record {
+	if o.store == nil {
+		return *o.unstored
+	}
+	return o.store.Record(refOf(o.Members[i]))
+}
+
+func (o *outcome) ReadsHeader(i int, name string) bool {
+	return o.reader.ReadsHeader(o.Members[i].Source, name)
+}
+
+func (o *outcome) OfTable() bool { return o.isTable(o.Members[0].Source) }
+
+func (o *outcome) WhyFiltered() string {
+	if o.Kind == operator.FilteredRow {
+		return o.reader.WhyRowFiltered()
+	}
+	return o.reader.WhyFiltered()
+}
+
+func (o *outcome) Lookups() (lookups []operator.Lookup) {
+	for _, place := range o.asked {
+		t := o.tables.At(place)
+		lookups = append(lookups, t.Describe(t == o.lacked))
+	}
+	return lookups
+}
+
+func (o *outcome) Lacked() (table string, key []string) {
+	if o.lacked == nil {
+		return "", nil
+	}
+	return o.lacked.Name, o.lacked.AskedKey()
+}
+
+func (o *outcome) Unabridge() {
+	if o.Abridged {
+		o.abridgedBy.unabridge(o)
+	}
+}
+
+func (o *outcome) Origin(i int) (_ record.Origin, stored int64) {
+	r := refOf(o.Members[i])
+	return o.store.Origin(r), o.store.Slot(r).Stored
+}
+
+// Matched is a log time, except for a row that is made when its window closes on event time. The log
+// time at which such a window closes depends on how busy the shard is, so the clock's time is used.
+func (o *outcome) Matched() int64 {
+	matched := o.clock.Moment()
+	if rows := &o.tables.Waiting; o.store == rows.Store {
+		matched = rows.StartingWith(refOf(o.Members[0])).Matched
+	}
+	if o.timed && o.rowsAtClose {
+		return matched.Now
+	}
+	return matched.Log
+}
+
+// Earliest depends on the Join's state alone, and not on this outcome.
+func (o *outcome) Earliest() int64 {
+	earliest := o.waiting.Earliest(o.clock.ExpiredUpTo)
+	if row := o.tables.Waiting.Oldest(); row != nil {
+		var before int64 // how long before the match one of the row's records can be dated
+		if len(o.join.Sources) > 1 {
+			before = 2*int64(spec.WholeWait(o.join)) + 1
+		}
+		earliest = min(earliest, clock.EarlierBy(row.Matched.Now, before))
+	}
+	return earliest
+}

@@ -5,25 +5,26 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/record"
-	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// AppendRow appends a Row outcome's JSON object to dst. If that would add more
-// than limit bytes, it gives up early and returns dst as it was, and false.
+// This file reads the values of a Row outcome: as JSON for the output, and for expressions and lookups.
+
 func (o *outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
-	if o.Abridged && o.surelyExceeds(limit) {
+	if o.Abridged && o.abridgedBy.surelyExceeds(o, limit) {
 		return dst, false
 	}
 	start := len(dst)
 	stop := start + min(limit, math.MaxInt-start)
-	columns := o.core.reader.Columns()
+	columns := o.reader.Columns()
 	for i := range columns {
 		dst = o.appendColumn(append(dst, columns[i].Prefix...), columns[i].Picks, stop)
 		if len(dst) >= stop {
 			if o.Abridged {
-				o.weigh(limit)
+				o.abridgedBy.noteOversize(o, limit)
 			}
 			return dst[:start], false
 		}
@@ -31,6 +32,8 @@ func (o *outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 	return append(dst, '}'), true
 }
 
+// appendColumn appends the first of the picks that has a value, or null. An array may be cut
+// short once dst has reached the length stop.
 func (o *outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte {
 	if value := o.plainValue(&picks[0]); len(value) > 0 {
 		return append(dst, value...)
@@ -41,9 +44,9 @@ func (o *outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 		switch members := o.from(p.Source); {
 		case p.OfRow():
 			dst, found = append(dst, p.Found()...), p.Found() != nil
-		case p.Source >= len(o.core.join.Sources):
-			dst, found = o.core.appendEntryValue(dst, p)
-		case o.core.join.Match == spec.MatchCollect && p.Source != anchor:
+		case o.isTable(p.Source):
+			dst, found = appendEntryValue(dst, p, o.tables.OfInput(p.Source))
+		case o.collected.Has(p.Source):
 			dst, found = o.appendArray(dst, p, stop)
 			found = found || len(picks) == 1
 		case len(members) > 0:
@@ -58,25 +61,25 @@ func (o *outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 }
 
 // plainValue is a short cut for the usual column: a field in the body of one record that
-// has it. For any other it is empty.
+// has the field. For any other column it is empty.
 func (o *outcome) plainValue(p *record.Pick) []byte {
-	switch c, m := o.core, o.Members; {
+	switch m := o.Members; {
 	case !p.InBody():
-	case p.Source >= len(c.join.Sources):
-		if found := &c.tableAt(p.Source).found; !found.Removal() {
-			return blob(found.Value).selected(p.Span)
+	case o.isTable(p.Source):
+		if found := o.tables.OfInput(p.Source).Found(); len(found) > 0 {
+			return found.Selected(p.Span)
 		}
-	case p.Source < len(m) && m[p.Source].Source == p.Source && (p.Source == anchor || c.join.Match != spec.MatchCollect):
-		return c.selected(o.store, refOf(m[p.Source]), p)
+	case p.Source < len(m) && m[p.Source].Source == p.Source && (p.Source == anchor || o.collected == 0):
+		return o.store.Selected(refOf(m[p.Source]), p)
 	}
 	return nil
 }
 
-// appendArray reports whether any of the members had the field.
+// appendArray appends a field of each record of a collected source, and reports whether any of them had the field.
 func (o *outcome) appendArray(dst []byte, p *record.Pick, stop int) (_ []byte, found bool) {
 	dst = append(dst, '[')
 	start := len(dst)
-	add := func(r ref) bool {
+	o.eachFrom(p.Source, func(r records.Ref) bool {
 		if len(dst) > start {
 			dst = append(dst, ',')
 		}
@@ -86,14 +89,13 @@ func (o *outcome) appendArray(dst []byte, p *record.Pick, stop int) (_ []byte, f
 		}
 		found = found || has
 		return len(dst) < stop || !found
-	}
-	o.collected(p.Source, add)
+	})
 	return append(dst, ']'), found
 }
 
 // from returns the members that come from one source.
 func (o *outcome) from(source int) []operator.Member {
-	if m := o.Members; source < len(m) && m[source].Source == source && o.core.join.Match != spec.MatchCollect {
+	if m := o.Members; source < len(m) && m[source].Source == source && o.collected == 0 {
 		return m[source : source+1]
 	}
 	bySource := func(m operator.Member, source int) int { return m.Source - source }
@@ -102,27 +104,43 @@ func (o *outcome) from(source int) []operator.Member {
 	return o.Members[first:end]
 }
 
-// appendValue appends a member's value for a field, if it has one.
-func (o *outcome) appendValue(dst []byte, p *record.Pick, r ref) ([]byte, bool) {
-	switch {
-	case p.InBody():
-		value := o.core.selected(o.store, r, p)
-		return append(dst, value...), len(value) > 0
-	case p.Whole() && r == o.store.guest:
-		return append(dst, o.core.reader.Last().Data...), true
-	case p.Whole():
-		return o.store.blob(r).appendValue(dst, p)
+// eachFrom visits all the row's records from a collected source, listed or not, earliest first.
+func (o *outcome) eachFrom(source int, visit func(records.Ref) bool) {
+	if o.Abridged {
+		o.abridgedBy.eachPartner(refOf(o.Members[anchor]), source, visit)
+		return
 	}
-	return appendMetadata(dst, p, new(o.core.record(o.store, r)))
+	for _, m := range o.from(source) {
+		if !visit(refOf(m)) {
+			return
+		}
+	}
 }
 
-// appendValue is for a field in the body, or the whole record.
-func (b blob) appendValue(dst []byte, p *record.Pick) ([]byte, bool) {
-	if p.Whole() {
-		return append(dst, b.contents().data...), true
+// appendValue appends a record's value for a field, if it has one.
+func (o *outcome) appendValue(dst []byte, p *record.Pick, r records.Ref) ([]byte, bool) {
+	switch {
+	case p.InBody():
+		value := o.store.Selected(r, p)
+		return append(dst, value...), len(value) > 0
+	case p.Whole():
+		return append(dst, o.store.Data(r)...), true
 	}
-	value := b.selected(p.Span)
-	return append(dst, value...), len(value) > 0
+	return appendMetadata(dst, p, new(o.store.Record(r)))
+}
+
+// appendEntryValue is appendValue for what the last lookup found in a table.
+func appendEntryValue(dst []byte, p *record.Pick, t *lookup.Table) ([]byte, bool) {
+	switch found := t.Found(); {
+	case len(found) == 0:
+		return dst, false
+	case p.InBody():
+		value := found.Selected(p.Span)
+		return append(dst, value...), len(value) > 0
+	case p.Whole():
+		return append(dst, found.Contents().Data...), true
+	}
+	return appendMetadata(dst, p, new(t.FoundRecord()))
 }
 
 func appendMetadata(dst []byte, p *record.Pick, rec *record.Record) ([]byte, bool) {
@@ -131,4 +149,54 @@ func appendMetadata(dst []byte, p *record.Pick, rec *record.Record) ([]byte, boo
 		dst = jsonscan.AppendString(dst, string(text))
 	}
 	return dst, found
+}
+
+// rowValues is a Row outcome as a [record.Match], which is what expressions and lookups read.
+type rowValues struct{ o *outcome }
+
+func (v rowValues) AppendColumn(dst []byte, picks []record.Pick) []byte {
+	return v.o.appendColumn(dst, picks, math.MaxInt)
+}
+
+func (v rowValues) Collected(source int, visit func(data, computed []byte)) {
+	v.o.eachFrom(source, func(r records.Ref) bool {
+		held := v.o.store.Contents(r)
+		visit(held.Data, held.Computed)
+		return true
+	})
+}
+
+func (v rowValues) Time(input int) (t int64, known bool) {
+	o := v.o
+	if o.isTable(input) {
+		return o.tables.OfInput(input).FoundTime()
+	}
+	members := o.from(input)
+	switch {
+	case len(members) == 0:
+		return 0, false
+	case o.timed:
+		return o.store.Contents(refOf(members[0])).Spans.Time(), true
+	}
+	t = o.store.Slot(refOf(members[0])).Stored
+	return t, t != 0
+}
+
+func (v rowValues) Uncomputed() (failure error) {
+	o := v.o
+	if !o.codec.AnyUncomputed() {
+		return nil
+	}
+	sound := func(r records.Ref) bool {
+		failure = o.codec.Uncomputed(o.store.Slot(r).Position())
+		return failure == nil
+	}
+	for source := 0; source < len(o.join.Sources) && failure == nil; source++ {
+		if o.collected.Has(source) {
+			o.eachFrom(source, sound)
+		} else if members := o.from(source); len(members) > 0 {
+			sound(refOf(members[0]))
+		}
+	}
+	return failure
 }

@@ -2,7 +2,6 @@ package match
 
 import "github.com/jetjoin/jetjoin/internal/version"
 
-// byV1 reports whether the core replays what version 1 decided. That version held no
-// late record, let a record's own time move the clock however far ahead it was, gave
-// a record without one the time of the clock, and never abridged a collected row.
-func (c *Join) byV1() bool { return c.rules.UpTo(version.First) }
+// byV1 reports whether the Join replays what version 1 decided. That version held no late
+// record, and never abridged a collected row.
+func (s *settings) byV1() bool { return s.rules.UpTo(version.First) }

@@ -1,0 +1,162 @@
+package lookup
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+	"github.com/jetjoin/jetjoin/internal/operator/table"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// Verdict is what a lookup means for its row.
+type Verdict uint8
+
+// The verdicts. [Table.WhyFailed] explains the last two.
+const (
+	Proceed  Verdict = iota // the table has the key, or is optional
+	MustWait                // the table may yet get what the row needs: see [WaitingRows.Block]
+	Drop                    // the table lacks the key, and has unmatched: drop
+	NotFound                // the table lacks the key
+	TooOld                  // the row is late, and the history has let go of the version from its date
+)
+
+// Ask looks a row up in a table. The row's date is the time of its record from the source
+// datedBy. The table keeps what it was asked and what it found until it is asked again.
+func (ts *Tables) Ask(t *Table, row record.Match, datedBy int, matched clock.Moment) Verdict {
+	ts.expire(t)
+	var keyed bool
+	if t.asked, keyed = ts.reader.AppendLookup(t.asked[:0], t.input, row); t.history() {
+		t.date, _ = row.Time(datedBy)
+	}
+	switch {
+	case !keyed:
+		t.asked, t.found = t.asked[:0], table.Entry{}
+	case !t.history():
+		t.find(0)
+	default:
+		// Whether versions before the horizon happen to be held still must decide nothing.
+		horizon := ts.horizon(matched.Now)
+		if t.find(max(t.date, horizon)); t.date < horizon && (t.found.Removal() || t.found.Time > t.date) {
+			return TooOld
+		}
+	}
+
+	mayWait := keyed && !ts.clock.TablesComeFirst() && t.Wait > 0 && ts.clock.Log <= matched.Log+int64(t.Wait)
+	switch hit := !t.found.Removal(); {
+	case mayWait && !hit:
+		t.obstacle = obstacle{table: t, missingKey: string(t.asked), date: t.date}
+		return MustWait
+	case mayWait && t.history() && !ts.hasPassed(t, t.date):
+		return ts.awaitLaterChange(t)
+	case hit || t.Optional:
+		return Proceed
+	case t.Unmatched == spec.UnmatchedDrop:
+		t.state.Dropped++
+		return Drop
+	}
+	return NotFound
+}
+
+// awaitLaterChange has a row wait, unless the key just found in a history has a change dated after the row.
+func (ts *Tables) awaitLaterChange(t *Table) Verdict {
+	var newest table.Entry
+	switch t.entries.Newest(t.found.Key, &newest); {
+	case ts.byV2():
+		t.obstacle = obstacle{table: t, date: t.date}
+	case newest.Time > t.date:
+		return Proceed
+	default:
+		t.obstacle = obstacle{table: t, foundKey: string(t.found.Key), date: t.date}
+	}
+	return MustWait
+}
+
+// find looks for the key that is asked for, in a history as of a time.
+func (t *Table) find(at int64) {
+	if t.findKey(t.asked, at); !t.encodedKeys || !t.found.Removal() && !record.MayBeEncoded(t.asked) {
+		return
+	}
+	// The key may be the encoded form of another value, so its own encoded form counts first.
+	if t.otherForm = record.AppendEncodedKey(t.otherForm[:0], t.asked); !bytes.Equal(t.otherForm, t.asked) {
+		plain := t.found
+		if t.findKey(t.otherForm, at); t.found.Removal() {
+			t.found = plain
+		}
+	}
+}
+
+func (t *Table) findKey(key []byte, at int64) {
+	if t.history() {
+		t.found, _ = t.entries.At(key, at)
+	} else {
+		t.entries.Newest(key, &t.found)
+	}
+}
+
+// decode returns the value that a key stands for, if the key is an encoded one.
+func (t *Table) decode(key []byte) (_ []byte, encoded bool) {
+	if t.encodedKeys {
+		t.otherForm, encoded = record.AppendDecodedKey(t.otherForm[:0], key)
+	}
+	return t.otherForm, encoded
+}
+
+// WhyFailed returns the reason and detail of the dead letter for the last lookup's verdict.
+func (t *Table) WhyFailed(verdict Verdict) (record.Reason, string) {
+	key := strconv.Quote(spec.Shorten(strings.Join(t.AskedKey(), ", ")))
+	switch {
+	case verdict == TooOld:
+		return record.Late, fmt.Sprintf("the row is dated %s and came late, when table %s no longer had the version of %s from that time",
+			clock.Format(t.date), t.Name, key)
+	case len(t.asked) == 0:
+		return record.NotFound, fmt.Sprintf("table %s is looked up by %s, which is null, empty or no key here", t.Name, strings.Join(t.By, ", "))
+	case t.history():
+		return record.NotFound, fmt.Sprintf("table %s has no version of the key %s from %s or before", t.Name, key, clock.Format(t.date))
+	}
+	return record.NotFound, fmt.Sprintf("table %s has no record with the key %s", t.Name, key)
+}
+
+// Count adds the last lookup to the table's totals, once its row waits no more. failed says that
+// this lookup ended the row, and made that no lookup did.
+func (t *Table) Count(failed, made bool) {
+	if t.found.Removal() || failed {
+		t.state.Misses++
+	} else {
+		t.state.Hits++
+	}
+	if made && t.history() {
+		t.state.Used = max(t.state.Used, t.date)
+	}
+}
+
+// Describe returns the last lookup. failed says that it ended its row.
+func (t *Table) Describe(failed bool) operator.Lookup {
+	l := operator.Lookup{Table: t.Name, Key: t.AskedKey(), Found: !t.found.Removal() && !failed}
+	if l.Found {
+		l.Changed = clock.Time(t.found.Changed)
+	}
+	return l
+}
+
+// AskedKey returns the parts of the last lookup's key. A null key has none.
+func (t *Table) AskedKey() []string { return record.SplitKey(t.asked) }
+
+// Found returns what the last lookup found. It is empty after a miss.
+func (t *Table) Found() records.Blob { return t.found.Value }
+
+// FoundRecord returns what the last lookup found, as a record.
+func (t *Table) FoundRecord() record.Record { return t.recordOf(&t.found, contentsOf(&t.found)) }
+
+// FoundTime returns the time of what the last lookup found: in a history its date, and else when it was stored.
+func (t *Table) FoundTime() (_ int64, known bool) {
+	if t.history() {
+		return t.found.Time, !t.found.Removal()
+	}
+	return t.found.Changed, !t.found.Removal() && t.found.Changed != 0
+}

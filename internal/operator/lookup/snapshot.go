@@ -1,0 +1,193 @@
+package lookup
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/frames"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+	"github.com/jetjoin/jetjoin/internal/operator/table"
+	"github.com/jetjoin/jetjoin/internal/record"
+)
+
+// In a snapshot, each table's entries come first, one to a frame. An entry is four times as
+// varints, then its key, origin, subject, header and data, each after its length as a uvarint,
+// and then reserveSign if it is a reserve. Each waiting row follows, as a frame with a storedRow
+// in JSON and a frame for each member.
+
+const reserveSign = "r"
+
+// TablesHeader is what a snapshot's header says of [Tables].
+type TablesHeader struct {
+	Tables []tableHeader `json:"tables,omitempty"`
+	Rows   int           `json:"rows,omitempty"`
+}
+
+type tableHeader struct {
+	tableState
+	Entries int `json:"entries"`
+}
+
+// storedRow is a [Row] without its members, in a snapshot or on its way to other settings.
+type storedRow struct {
+	Members int               `json:"members"`
+	Log     int64             `json:"log"`
+	Now     int64             `json:"now"`
+	Wait    time.Duration     `json:"wait,omitempty"`
+	Missing records.SourceSet `json:"missing,omitempty"`
+	// The rest is the obstacle and deadline of a row that is first in its queue.
+	Input      int    `json:"table,omitempty"`
+	MissingKey []byte `json:"key,omitempty"`
+	FoundKey   []byte `json:"found,omitempty"`
+	Date       int64  `json:"date,omitempty"`
+	Deadline   int64  `json:"until,omitempty"`
+}
+
+// Header describes the frames that Save writes.
+func (ts *Tables) Header() TablesHeader {
+	header := TablesHeader{Rows: len(ts.Waiting.byMember)}
+	for _, t := range ts.list {
+		size := t.entries.Size()
+		header.Tables = append(header.Tables, tableHeader{t.state, size.Entries + size.Reserves})
+	}
+	return header
+}
+
+// Save writes the entries and the waiting rows.
+func (ts *Tables) Save(w *frames.Writer) error {
+	var body []byte
+	for _, t := range ts.list {
+		for e := range t.entries.All() {
+			body = appendEntry(body[:0], &e)
+			if err := w.Write(body); err != nil {
+				return err
+			}
+		}
+	}
+	for row := range ts.Waiting.all {
+		if err := w.WriteJSON(row.stored()); err != nil {
+			return err
+		}
+		for _, r := range row.Members {
+			body = ts.Waiting.Store.AppendFrame(body[:0], r)
+			if err := w.Write(body); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Restore fills empty tables with what Save wrote.
+func (ts *Tables) Restore(header TablesHeader, r *frames.Reader) error {
+	if len(header.Tables) != len(ts.list) {
+		return fmt.Errorf("the list of tables: %w", frames.ErrMalformed)
+	}
+	for i, t := range ts.list {
+		t.state = header.Tables[i].tableState
+		if err := r.Each("table "+t.Name+", entry", header.Tables[i].Entries, func(b []byte) error { return ts.restoreEntry(t, b) }); err != nil {
+			return err
+		}
+	}
+	return r.Each("waiting row", header.Rows, func(b []byte) error { return ts.restoreRow(b, r) })
+}
+
+func appendEntry(b []byte, e *table.Entry) []byte {
+	held := contentsOf(e)
+	for _, t := range [...]int64{e.Changed, e.Renewed, e.Expires, e.Time} {
+		b = binary.AppendVarint(b, t)
+	}
+	for _, part := range [...][]byte{e.Key, e.Origin, held.Subject, held.Header, held.Data} {
+		b = records.AppendSized(b, part)
+	}
+	if e.Reserve {
+		b = append(b, reserveSign...)
+	}
+	return b
+}
+
+func (ts *Tables) restoreEntry(t *Table, b []byte) error {
+	var e table.Entry
+	var held records.Contents
+	for _, t := range [...]*int64{&e.Changed, &e.Renewed, &e.Expires, &e.Time} {
+		var width int
+		if *t, width = binary.Varint(b); width <= 0 {
+			return frames.ErrMalformed
+		}
+		b = b[width:]
+	}
+	for _, part := range [...]*[]byte{&e.Key, &e.Origin, &held.Subject, &held.Header, &held.Data} {
+		size, width := binary.Uvarint(b)
+		if width <= 0 || size > uint64(len(b)-width) {
+			return frames.ErrMalformed
+		}
+		*part, b = b[width:][:size], b[width:][size:]
+	}
+	e.Reserve = string(b) == reserveSign
+	ts.restored = t.recordOf(&e, held)
+	return ts.loadEntry(t, e, &ts.restored, len(t.Fields) == 0)
+}
+
+// loadEntry puts an entry into a table, with a value made from rec, which has no data for a
+// removal. whole says that rec was not narrowed to a table's fields.
+func (ts *Tables) loadEntry(t *Table, e table.Entry, rec *record.Record, whole bool) error {
+	if e.Value = nil; len(rec.Data) > 0 {
+		data, err := ts.reader.NarrowAgain(t.input, rec, whole)
+		if err != nil {
+			return err
+		}
+		e.Value = ts.entryValue(t, rec, data)
+	}
+	t.entries.Load(&e)
+	return nil
+}
+
+func (r *Row) stored() storedRow {
+	stored := storedRow{Members: len(r.Members), Log: r.Matched.Log, Now: r.Matched.Now, Wait: r.Wait, Missing: r.Missing}
+	if on := r.obstacle; on.table != nil {
+		stored.Input, stored.MissingKey, stored.FoundKey = on.table.input, []byte(on.missingKey), []byte(on.foundKey)
+		stored.Date, stored.Deadline = on.date, r.order(byDeadline)
+	}
+	return stored
+}
+
+func (ts *Tables) restoreRow(b []byte, r *frames.Reader) error {
+	var stored storedRow
+	if json.Unmarshal(b, &stored) != nil {
+		return frames.ErrMalformed
+	}
+	var members []records.Ref
+	err := r.Each("record", stored.Members, func(b []byte) error {
+		was, held, err := ts.Waiting.Store.ParseFrame(b)
+		if err != nil {
+			return err
+		}
+		member, err := ts.Waiting.Store.AddAgain(&was, held)
+		members = append(members, member)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return ts.loadRow(stored, members)
+}
+
+// loadRow has a row wait as it did before.
+func (ts *Tables) loadRow(stored storedRow, members []records.Ref) error {
+	if len(members) == 0 {
+		return frames.ErrMalformed
+	}
+	row := &Row{Matched: clock.Moment{Log: stored.Log, Now: stored.Now}, Wait: stored.Wait, Missing: stored.Missing, Members: members}
+	if !ts.Waiting.Add(row) {
+		return nil
+	}
+	place := stored.Input - len(ts.join.Sources)
+	if place < 0 || place >= len(ts.list) {
+		return frames.ErrMalformed
+	}
+	ts.Waiting.blockUntil(row, obstacle{ts.list[place], string(stored.MissingKey), string(stored.FoundKey), stored.Date}, stored.Deadline)
+	return nil
+}

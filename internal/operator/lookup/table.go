@@ -1,0 +1,120 @@
+package lookup
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
+	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+	"github.com/jetjoin/jetjoin/internal/operator/table"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+// Table is one of a join's tables in a shard. An entry's value is a [records.Blob].
+type Table struct {
+	*spec.Table
+	input   int
+	entries *table.Table
+	options table.Options
+	codec   *records.Codec
+	state   tableState
+	copy    *copySum // nil until [Tables.Copies] is first called
+
+	// encodedKeys says that an entry's key may be a value as a join encodes it for a bucket.
+	encodedKeys bool
+
+	// Rows wait for a key that the table lacks. In a history they also wait for a later change
+	// of the key that they found or, by their date, for the table as a whole to move on.
+	byMissingKey, byFoundKey rowsByKey
+	byDate                   rowHeap
+	waiting                  int // those rows, and the rows that wait behind them
+
+	// The last lookup: the key and date that it asked for, the entry that it found, which has no
+	// value after a miss, and its obstacle if the verdict was [MustWait].
+	asked    []byte
+	date     int64
+	found    table.Entry
+	obstacle obstacle
+
+	otherForm []byte // scratch, for a key encoded or decoded
+}
+
+// tableState is what a snapshot has of a table, besides its entries.
+type tableState struct {
+	tablestats.Counts
+	// Changed is when the table's latest change was stored.
+	Changed int64 `json:"changed,omitempty"`
+	// In a history, Newest is the latest date of a change, and Used the latest date of a row that has been made.
+	Newest int64 `json:"newest"`
+	Used   int64 `json:"used"`
+}
+
+func (t *Table) clear() { t.copy, t.entries = nil, table.New(t.options) }
+
+func (t *Table) history() bool { return t.Time != "" }
+
+// keyedByBucket says that an entry's subject follows from its key.
+func (t *Table) keyedByBucket() bool {
+	return t.Bucket != "" && len(t.Key) == 1 && t.Key[0] == spec.BucketKey
+}
+
+func (t *Table) full() bool { return t.MaxHeld > 0 && t.entries.Size().Bytes > t.MaxHeld }
+
+func (t *Table) stats() tablestats.Stats {
+	size := t.entries.Size()
+	stats := tablestats.Stats{
+		Keys: size.Keys, Bytes: size.Bytes, Full: t.full(), Waiting: t.waiting,
+		Changed: clock.Time(t.state.Changed), Counts: t.state.Counts,
+	}
+	if t.history() {
+		stats.Versions = size.Entries
+	}
+	return stats
+}
+
+// endVersionBefore ends the version of a history that was in force before a change, because
+// versions between the two are lost. When those versions took effect is lost with them, so a
+// row that is dated in between gets a miss, and never a version that may be outdated.
+func (t *Table) endVersionBefore(change *table.Entry) {
+	if was, found := t.entries.At(change.Key, change.Time-1); found && was.Time+1 < change.Time {
+		t.entries.Load(&table.Entry{Key: change.Key, Changed: change.Changed, Time: was.Time + 1})
+	}
+}
+
+// Version is what a table holds for a key. Its record has no data if the key was removed.
+type Version struct {
+	record.Record
+	// Since is from when a history's version is in force.
+	Since time.Time
+}
+
+// Versions returns what the table holds for a key, earliest first. The versions are valid
+// until the table changes.
+func (t *Table) Versions(key []string) (versions []Version) {
+	held := t.entries.Versions(record.JoinKey(key))
+	if len(held) == 0 && t.encodedKeys {
+		held = t.entries.Versions(record.AppendEncodedKey(nil, record.JoinKey(key)))
+	}
+	for _, e := range held {
+		versions = append(versions, Version{t.recordOf(&e, contentsOf(&e)), clock.Time(e.Time)})
+	}
+	return versions
+}
+
+// contentsOf returns empty contents for a removal.
+func contentsOf(e *table.Entry) records.Contents {
+	if e.Removal() {
+		return records.Contents{}
+	}
+	return records.Blob(e.Value).Contents()
+}
+
+func (t *Table) recordOf(e *table.Entry, held records.Contents) record.Record {
+	rec := t.codec.Record(t.input, held)
+	if rec.Stored = clock.Time(e.Changed); t.keyedByBucket() {
+		rec.Subject = names.BucketSubject(t.Bucket, string(e.Key))
+	}
+	return rec
+}

@@ -1,0 +1,160 @@
+package match
+
+import (
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+	"github.com/jetjoin/jetjoin/internal/record"
+)
+
+// Tick implements [operator.Input].
+func (j *Join) Tick(t time.Time) {
+	j.reader.Now = j.clock.Present(t)
+	j.scheduler.passInSteps(j.clock.OfTick(t))
+}
+
+// NextTick implements [operator.Operator].
+func (j *Join) NextTick() (time.Time, bool) {
+	if next := j.scheduler.next(); next != clock.Forever {
+		return time.Unix(0, next), true
+	}
+	return time.Time{}, false
+}
+
+// LimitClock implements [operator.Input].
+func (j *Join) LimitClock(earliest map[string]int64) {
+	if j.clock.SetLimits(earliest) {
+		j.scheduler.expire()
+	}
+}
+
+// End implements [operator.Input].
+func (j *Join) End() { j.scheduler.end() }
+
+// ClearTable implements [operator.Input].
+func (j *Join) ClearTable(name string) { j.tables.Clear(name) }
+
+// Add implements [operator.Input].
+func (j *Join) Add(rec *record.Record) { j.add(rec, false) }
+
+// AddAgain implements [operator.Input]. Dedupe lets the record through.
+func (j *Join) AddAgain(rec *record.Record) { j.add(rec, true) }
+
+func (j *Join) add(rec *record.Record, again bool) {
+	if j.out.stopped {
+		return
+	}
+	found := j.reader.Read(rec)
+	switch {
+	case j.isTable(found.Source):
+		j.addChange(rec, found)
+	case found.Filtered:
+		j.out.settle(operator.Filtered, rec, found)
+	case len(found.RawKey) > 0 && found.Shard != j.shard:
+		j.out.refuseWrongShard(rec, found)
+	case found.Reason != "":
+		j.out.refuse(rec, found.RawKey, found.Reason, found.Detail)
+	case j.timed && j.clock.TooFarAhead(found.Time.UnixNano(), clock.Nanos(rec.Stored)):
+		j.out.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
+	case !again && j.seen.Covers(found.Source) && j.repeats(rec, found):
+		j.out.settle(operator.Repeated, rec, found)
+	case again && j.holdsLate():
+		j.match(rec, found, records.Retried)
+	default:
+		j.match(rec, found, 0)
+	}
+}
+
+// repeats reports whether the record just read has been seen before, and else remembers it.
+func (j *Join) repeats(rec *record.Record, found *record.Reading) bool {
+	id, ok := j.seen.Identify(j.reader, rec)
+	if !ok {
+		return false
+	}
+	if j.clock.OwnTimeIsArrival() {
+		j.scheduler.passInSteps(found.Time.UnixNano())
+	}
+	return j.seen.Repeats(found.Source, id, j.clock.Log)
+}
+
+// match gives the record just read to the matcher.
+func (j *Join) match(rec *record.Record, found *record.Reading, flags records.Flags) {
+	if len(found.RawKey) == 0 { // a record without a key that is not refused can have no partner
+		j.fates.rowAlone(j.waiting.Store.Borrow(rec, found, j.clock.Now, flags))
+		j.makeRoom()
+		return
+	}
+	var t int64
+	if j.timed {
+		if t = found.Time.UnixNano(); j.clock.OwnTimeIsArrival() {
+			j.scheduler.passInSteps(t)
+		}
+		j.clock.Observe(found.Source, t, clock.Nanos(rec.Stored))
+		j.scheduler.expire()
+	} else {
+		t = j.clock.TimeOfUntimed(clock.Nanos(rec.Stored))
+	}
+	j.matcher.arrive(j.waiting.Store.Borrow(rec, found, t, flags))
+	j.scheduler.expire() // a record behind the clock may be due already
+	j.makeRoom()
+}
+
+// addChange decides about the table's change that has just been read. A change that is filtered
+// or refused may still remove its key.
+func (j *Join) addChange(rec *record.Record, found *record.Reading) {
+	here, accepted := found.Reaches(j.shard), found.Reason == "" && !found.Filtered
+	if here && found.Removes && !accepted {
+		j.rows.changeTable(rec, found)
+	}
+	switch {
+	case here && found.Shard != j.shard:
+		j.out.settle(operator.Copied, rec, found)
+	case !here && len(found.RawKey) > 0 && !found.Ignored():
+		j.out.refuseWrongShard(rec, found)
+		return
+	case found.Filtered:
+		j.out.settle(operator.Filtered, rec, found)
+	case found.Reason != "":
+		j.out.refuse(rec, found.RawKey, found.Reason, found.Detail)
+	default:
+		j.out.settle(operator.Changed, rec, found)
+	}
+	if accepted {
+		j.rows.changeTable(rec, found)
+	}
+}
+
+// Refuse implements [operator.Input]. A table's change removes its key, if its message shows the key.
+func (j *Join) Refuse(rec *record.Record, reason record.Reason, detail string) {
+	if found := j.reader.ReadRefused(rec, reason, detail); found.Removes && found.Reaches(j.shard) {
+		j.addChange(rec, found)
+	} else {
+		j.out.refuse(rec, nil, reason, detail)
+	}
+}
+
+// AddRow implements [operator.Input]. The records go to the tables as the row that they were.
+// They are matched with no other record, so no other row is repeated.
+func (j *Join) AddRow(members []record.Record) {
+	row, key := &lookup.Row{Matched: j.clock.Moment(), Missing: j.sources}, []byte(nil)
+	for i := range members {
+		rec := &members[i]
+		found := j.reader.Read(rec)
+		if found.Source < 0 || j.isTable(found.Source) || found.Data == nil || j.out.stopped {
+			continue
+		}
+		key = append(key[:0], found.RawKey...)
+		held := j.codec.Contents(rec, found.Source, key, found.Data)
+		held.Data, _ = j.reader.Scan(found.Source, rec) // for its time, even if it is filtered now
+		slot := records.Slot{Seq: rec.Seq, Index: rec.Index, Source: uint8(found.Source), Flags: records.Joined, Stored: clock.Nanos(rec.Stored)}
+		row.Members = append(row.Members, j.tables.Waiting.Store.AddScanned(slot, &held))
+		row.Missing &^= records.Only(found.Source)
+	}
+	if row.Members != nil && j.tables.Waiting.Add(row) {
+		j.rows.resume(row)
+	}
+	j.makeRoom()
+}

@@ -1,0 +1,159 @@
+package match
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
+)
+
+// Spec implements [operator.Status].
+func (j *Join) Spec() *spec.Spec { return j.join }
+
+// Rules implements [operator.Status].
+func (j *Join) Rules() version.Number { return j.rules }
+
+// Reader implements [operator.Status].
+func (j *Join) Reader() *record.Reader { return j.reader }
+
+// Size implements [operator.Status].
+func (j *Join) Size() int64 { return j.budget.used() + j.tables.Size() }
+
+// FullTable implements [operator.Status].
+func (j *Join) FullTable() *spec.Table { return j.tables.Full() }
+
+// Copies implements [operator.Status].
+func (j *Join) Copies() map[string][]tablestats.Copy { return j.tables.Copies() }
+
+// TakeTooLate implements [operator.Status].
+func (j *Join) TakeTooLate() (n uint64) {
+	n, j.late.tooLate = j.late.tooLate, 0
+	return n
+}
+
+// Stats implements [operator.Status].
+func (j *Join) Stats() operator.Stats {
+	summary := j.Summary()
+	return operator.Stats{
+		Summary: summary, LogTime: clock.Time(j.clock.Log), Forgotten: j.seen.Forgotten(), Tables: j.tables.Stats(),
+		Frontier: j.clock.Frontier(j.out.outcome.Earliest(), summary.Held > 0), Slowest: j.clock.Slowest(),
+	}
+}
+
+// Summary returns the part of Stats that takes no memory to find.
+func (j *Join) Summary() operator.Summary {
+	summary := operator.Summary{Bytes: j.budget.used(), Clock: clock.Time(j.clock.Now)}
+	for _, s := range [...]*records.Store{&j.waiting.Store, j.tables.Waiting.Store} {
+		if s.Len() == 0 {
+			continue
+		}
+		summary.Held += s.Len()
+		if stored := clock.Time(s.Slot(s.Oldest()).Stored); summary.Oldest.IsZero() || stored.Before(summary.Oldest) {
+			summary.Oldest = stored
+		}
+	}
+	return summary
+}
+
+// Versions returns what the named table holds for a key, earliest first. The versions are valid
+// until the Join changes.
+func (j *Join) Versions(table string, key []string) []lookup.Version {
+	return j.tables.OfInput(spec.InputIndex(j.join, table)).Versions(key)
+}
+
+// Unsettled implements [operator.Status].
+func (j *Join) Unsettled() iter.Seq[operator.Member] {
+	return func(yield func(operator.Member) bool) {
+		for held := range j.Held() {
+			if !held.Settled && !yield(held.Member) {
+				return
+			}
+		}
+	}
+}
+
+// Held yields the records that wait for partners, oldest first, and then the records of each row
+// that waits for a table. One record may be in several such rows, and wait for partners as well.
+func (j *Join) Held() iter.Seq[Held] {
+	return func(yield func(Held) bool) {
+		held := func(s *records.Store, r records.Ref, row *lookup.Row) Held {
+			return Held{memberOf(r, s.Slot(r), s.Slot(r).Is(records.Joined)), j, s, row}
+		}
+		for r := range j.waiting.Store.All {
+			if !yield(held(&j.waiting.Store, r, nil)) {
+				return
+			}
+		}
+		var row *lookup.Row
+		rows := &j.tables.Waiting
+		for r := range rows.Store.All {
+			if row = cmp.Or(rows.StartingWith(r), row); !yield(held(rows.Store, r, row)) {
+				return
+			}
+		}
+	}
+}
+
+// Held is a record that a [Join] holds. It is valid until the Join changes.
+type Held struct {
+	// Member's Settled says here that the record is in a row already.
+	operator.Member
+	owner *Join
+	store *records.Store
+	row   *lookup.Row // nil unless the record is in a row that waits for a table
+}
+
+// Key returns the parts of the record's key.
+func (h Held) Key() []string { return record.SplitKey(h.store.Key(refOf(h.Member))) }
+
+// Record returns the record itself.
+func (h Held) Record() record.Record { return h.store.Record(refOf(h.Member)) }
+
+// Missing returns the names of the sources that the record has no partner from, or of the table that its row waits for.
+func (h Held) Missing() []string {
+	if h.row != nil {
+		return []string{h.row.Table().Name}
+	}
+	return h.owner.namesOf(h.owner.matcher.lacking(refOf(h.Member)))
+}
+
+// Lookup returns the table that the record's row waits for, if any, and the key that the table
+// lacks. The key is nil if the row waits for a later change, or behind another row.
+func (h Held) Lookup() (table string, key []string, behind bool) {
+	if h.row == nil {
+		return "", nil, false
+	}
+	return h.row.Table().Name, h.row.MissingKey(), h.row.Behind()
+}
+
+// Until returns the time at which the record's wait ends: on the shard's clock or, if it waits
+// for a table, in log time.
+func (h Held) Until() time.Time {
+	if h.row != nil {
+		return clock.Time(h.row.Deadline())
+	}
+	r := refOf(h.Member)
+	rec := h.store.Slot(r)
+	deadline := rec.Deadline
+	if rec.Is(records.OnHold) || h.owner.matcher.lacking(r)&h.owner.required != 0 {
+		deadline = h.owner.lastDeadline(rec)
+	}
+	return time.Unix(0, deadline).UTC()
+}
+
+// OnHold returns the log time until which the record is kept whatever the clock says, because
+// the record or its anchor arrived behind the clock. It is zero if the record is not on hold.
+func (h Held) OnHold() time.Time {
+	if rec := h.store.Slot(refOf(h.Member)); rec.Is(records.OnHold) {
+		return clock.Time(rec.Deadline)
+	}
+	return time.Time{}
+}

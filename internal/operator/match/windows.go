@@ -1,0 +1,174 @@
+package match
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+)
+
+// windows is what the matchers [all] and [collect] have in common. Each record of the anchor source
+// has a window of time for each other source. A record of another source matches each anchor of its
+// key whose window it falls in.
+type windows struct {
+	matcherParts
+	store *records.Store
+	trees records.Group // scratch, for the trees of the key at hand
+}
+
+func newWindows(p matcherParts) windows {
+	return windows{p, &p.waiting.Store, make(records.Group, len(p.join.Sources))}
+}
+
+// window returns the times at which a source's records match anchor a.
+func (w *windows) window(a *records.Slot, source int) clock.Span {
+	s := &w.join.Sources[source]
+	return clock.Span{From: a.Time - int64(s.Before), To: a.Time + int64(s.After)}
+}
+
+// anchorTimes returns the times of the anchors that a record matches.
+func (w *windows) anchorTimes(rec *records.Slot) clock.Span {
+	s := &w.join.Sources[rec.Source]
+	return clock.Span{From: rec.Time - int64(s.After), To: rec.Time + int64(s.Before)}
+}
+
+func (w *windows) firstDeadline(rec *records.Slot) int64 { return w.endOfWait(rec) }
+
+func (w *windows) partnerTimes(rec *records.Slot, source int) (clock.Span, bool) {
+	if rec.Source == anchor {
+		return w.window(rec, source), true
+	}
+	return w.anchorTimes(rec), source == anchor
+}
+
+// unmatched returns the sources with no record in the window of anchor a.
+func (w *windows) unmatched(a *records.Slot, trees records.Group) (set records.SourceSet) {
+	for source := 1; source < len(trees); source++ {
+		if w.store.Latest(trees[source], w.window(a, source)) == records.None {
+			set |= records.Only(source)
+		}
+	}
+	return set
+}
+
+// latestAnchor returns the last anchor that a record matches. It returns None for an anchor.
+func (w *windows) latestAnchor(rec *records.Slot, trees records.Group) records.Ref {
+	if rec.Source == anchor {
+		return records.None
+	}
+	return w.store.Latest(trees[anchor], w.anchorTimes(rec))
+}
+
+func (w *windows) hasPartner(rec *records.Slot, trees records.Group) bool {
+	if rec.Source == anchor {
+		return w.unmatched(rec, trees) != w.others(anchor)
+	}
+	return w.latestAnchor(rec, trees) != records.None
+}
+
+// stayForAnchor has a record whose deadline has passed wait as long as the last anchor that it
+// matches, and reports whether there is such an anchor.
+func (w *windows) stayForAnchor(r records.Ref) bool {
+	a := w.latestAnchor(w.store.Slot(r), w.waiting.Index.Find(r, w.trees))
+	if a != records.None {
+		w.waiting.WaitLike(r, w.store.Slot(a))
+	}
+	return a != records.None
+}
+
+// close ends a record's wait and releases the record, unless it is an anchor that is due a row.
+// The caller must then report that row and release the anchor, and w.trees are those of its key.
+func (w *windows) close(r records.Ref) (missing records.SourceSet, rowDue bool) {
+	rec := w.store.Slot(r)
+	if rec.Is(records.Joined) {
+		w.late.noteExpired(r)
+		w.waiting.Release(r)
+		return 0, false
+	}
+
+	trees := w.waiting.Index.Find(r, w.trees)
+	if missing = w.lacks(rec, trees); missing == 0 && rec.Source != anchor { // its window was widened after both had arrived
+		missing = records.Only(anchor)
+	}
+	if why := w.whyLate(r, missing); why != "" {
+		w.noteFailedAnchor(rec, trees)
+		w.late.deadLetter(r, missing, why)
+		return missing, false
+	}
+	if w.late.noteExpired(r); missing != 0 {
+		o := w.out.begin(operator.Timeout, missing)
+		o.Last = true
+		o.include(r)
+		w.out.send()
+	}
+	switch {
+	case missing&w.required != 0:
+		w.noteFailedAnchor(rec, trees)
+		w.fates.timedOut(r, missing)
+	case rec.Source != anchor:
+		w.fates.rowAlone(r)
+	default:
+		rowDue = true
+	}
+	return missing, rowDue
+}
+
+// whyLate is [lateRecords.whyDead]. An array may lack an expired partner even if it has other partners.
+func (w *windows) whyLate(r records.Ref, missing records.SourceSet) string {
+	rec, doubted := w.store.Slot(r), missing
+	if !rec.Is(records.Late) {
+		return ""
+	}
+	if rec.Source == anchor {
+		doubted |= w.collected
+	}
+	return w.late.whyDead(r, doubted, missing, w)
+}
+
+// noteFailedAnchor flags the partners of an anchor that makes no row, so that their dead letters do
+// not say that they lacked an anchor. It stops at the partners that an earlier anchor has flagged.
+func (w *windows) noteFailedAnchor(a *records.Slot, trees records.Group) {
+	if a.Source != anchor {
+		return
+	}
+	for source := 1; source < len(trees); source++ {
+		w.store.Descend(trees[source], w.window(a, source), func(r records.Ref) bool {
+			rec := w.store.Slot(r)
+			fresh := !rec.Is(records.AnchorFailed)
+			rec.Flags |= records.AnchorFailed
+			return fresh
+		})
+	}
+}
+
+func (w *windows) lacking(r records.Ref) records.SourceSet {
+	return w.lacks(w.store.Slot(r), w.waiting.Index.Find(r, w.trees))
+}
+
+func (w *windows) lacks(rec *records.Slot, trees records.Group) records.SourceSet {
+	if rec.Is(records.Joined) {
+		return 0
+	}
+	if rec.Source == anchor {
+		return w.unmatched(rec, trees)
+	}
+	if a := w.latestAnchor(rec, trees); a != records.None {
+		return w.unmatched(w.store.Slot(a), trees)
+	}
+	// The record's anchor is gone, and with it the knowledge of just which sources the anchor lacked.
+	if third := w.required &^ records.Only(anchor) &^ records.Only(int(rec.Source)); rec.Is(records.AnchorFailed) && third != 0 {
+		return cmp.Or(third&trees.Absent(), third)
+	}
+	return records.Only(anchor)
+}
+
+// reportRow reports a Row outcome whose first member is its anchor, and returns whether to go on.
+func (w *windows) reportRow(o *outcome) bool {
+	start := w.store.Slot(refOf(o.Members[anchor])).Time
+	for _, m := range o.Members[1:] {
+		o.Wait = max(o.Wait, time.Duration(w.store.Slot(refOf(m)).Time-start).Abs())
+	}
+	return w.rows.report(o)
+}
