@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -23,7 +23,7 @@ type Recent struct {
 	Loaded time.Time `json:"loaded,omitzero"`
 	// Copies has, for each copied table, what this shard's copy holds now and then what it
 	// held during its last pause.
-	Copies map[string][]operator.Copy `json:"copies,omitempty"`
+	Copies map[string][]tablestats.Copy `json:"copies,omitempty"`
 }
 
 // Baseline has the [Mark.Fates] as they stood when a period began.

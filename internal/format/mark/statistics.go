@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/row"
-	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 )
 
 // Statistics are what a shard reports of itself, to worker status, to the router and to the
@@ -19,7 +19,7 @@ type Statistics struct {
 	// Clock is the time that deadlines are compared with.
 	Clock time.Time `json:"clock,omitzero"`
 	// Tables are in the join's order.
-	Tables []operator.TableStats `json:"tables,omitempty"`
+	Tables []tablestats.Stats `json:"tables,omitempty"`
 	// Forgotten counts the records that dedupe had to forget early, for max_waiting.
 	Forgotten uint64 `json:"forgotten,omitempty"`
 	// Due is the log time before which no tick can decide anything. It is zero if

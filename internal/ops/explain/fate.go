@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -83,7 +84,7 @@ func (q *search) doubts(r *finding, h *searchedShard) (doubts []string) {
 	if counts.Repeated > 0 && !r.retried {
 		doubts = append(doubts, "been a repeat")
 	}
-	if counts.Dropped > 0 || slices.ContainsFunc(h.mark.Tables, func(t operator.TableStats) bool { return t.Dropped > 0 }) {
+	if counts.Dropped > 0 || slices.ContainsFunc(h.mark.Tables, func(t tablestats.Stats) bool { return t.Dropped > 0 }) {
 		doubts = append(doubts, "been dropped")
 	}
 	if h.mark.Counts.RowsFiltered > 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
@@ -27,7 +28,7 @@ func copiesDiffer(r *facts, found *findings) {
 }
 
 // copiesOf returns what the shard's copy of a table is known to have held lately, the latest first.
-func copiesOf(s *status.Shard, table string, now time.Time) (known []operator.Copy) {
+func copiesOf(s *status.Shard, table string, now time.Time) (known []tablestats.Copy) {
 	readUpTo := s.Mark.Stamp
 	if s.Backlog == 0 {
 		readUpTo = now
@@ -41,7 +42,7 @@ func copiesOf(s *status.Shard, table string, now time.Time) (known []operator.Co
 }
 
 // differ goes by the latest pause that two copies have in common.
-func differ(one, other []operator.Copy) bool {
+func differ(one, other []tablestats.Copy) bool {
 	for _, a := range one {
 		for _, b := range other {
 			from, to := slices.MaxFunc([]time.Time{a.From, b.From}, time.Time.Compare), slices.MinFunc([]time.Time{a.To, b.To}, time.Time.Compare)

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -49,7 +49,7 @@ func tablesOf(s *store.Store, m *mark.Mark) []Table {
 	tables := make([]Table, len(join.Tables))
 	for i := range tables {
 		settings, input := &join.Tables[i], len(join.Sources)+i
-		var stats operator.TableStats // a mark has none until the shard has read
+		var stats tablestats.Stats // a mark has none until the shard has read
 		if i < len(m.Tables) {
 			stats = m.Tables[i]
 		}
