@@ -59,6 +59,11 @@ linters:
         operators-do-no-io:
           files: ["**/internal/{operator,record,spec,parse}/**", "**/internal/joinfile/*.go"]
           deny: [{pkg: os}, {pkg: net}, {pkg: sync}, {pkg: context}, {pkg: log}]
+        natsx-knows-no-joins:
+          list-mode: lax
+          files: ["**/internal/natsx/**"]
+          allow: [github.com/jetjoin/jetjoin/internal/natsx, github.com/jetjoin/jetjoin/internal/format/stored]
+          deny: [{pkg: github.com/jetjoin}]
         no-nats-below-natsx:
           files: ["**/internal/{operator,format,joinfile,record,spec,parse,names,version}/**", "**/pkg/{join,subjects}/**"]
           deny: [{pkg: github.com/nats-io}, {pkg: github.com/synadia-io}, {pkg: github.com/jetjoin/jetjoin/internal/store}]

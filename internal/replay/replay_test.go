@@ -15,8 +15,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/replay"
-	"github.com/jetjoin/jetjoin/internal/store"
 )
 
 // memory is a shard's [replay.Storage] in memory.
@@ -30,8 +30,8 @@ func (m *memory) Mark(context.Context) (*mark.Mark, uint64, error) { return m.ma
 
 func (m *memory) State(context.Context) (bucket.ShardState, error) { return bucket.ShardState{}, nil }
 
-func (m *memory) Bounds(context.Context) (store.Bounds, error) {
-	return store.Bounds{First: m.log[0].Seq, Last: m.log[len(m.log)-1].Seq}, nil
+func (m *memory) Bounds(context.Context) (natsx.Bounds, error) {
+	return natsx.Bounds{First: m.log[0].Seq, Last: m.log[len(m.log)-1].Seq}, nil
 }
 
 func (m *memory) Next(_ context.Context, seq uint64) (shardlog.Entry, error) {
