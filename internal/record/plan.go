@@ -186,9 +186,9 @@ func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Er
 
 // readTime is the time function's way to read a value of this input.
 func (p *inputPlan) readTime(text []byte, rules version.Number) (time.Time, error) {
-	t, err := p.times.Parse(text, p.arrival, rules)
+	t, err := p.times.ParseAnyYear(text, p.arrival, rules)
 	if usual := (eventtime.Parser{Zone: p.times.Zone}); err != nil {
-		if t, err := usual.Parse(text, p.arrival, rules); err == nil {
+		if t, err := usual.ParseAnyYear(text, p.arrival, rules); err == nil {
 			return t, nil
 		}
 	}

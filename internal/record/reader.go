@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -254,6 +255,10 @@ func (r *Reader) readTime(p *inputPlan) (Reason, string) {
 		text = r.text
 	}
 	t, err := p.times.Parse(text, p.arrival, r.rules)
+	if err != nil && p.table != nil { // a history has dates for "since always" and "for ever"
+		t, err = p.times.ParseAnyYear(text, p.arrival, r.rules)
+		t = eventtime.Clamp(t)
+	}
 	if err != nil {
 		return Invalid, fmt.Sprintf("the time %q in field %q %v", spec.Shorten(string(text)), p.time.name, err)
 	}

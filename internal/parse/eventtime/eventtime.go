@@ -25,6 +25,7 @@ var (
 
 var (
 	errRange    = errors.New("is not between the years 1700 and 2200")
+	errAnyYear  = errors.New("is not between the years 1 and 9999")
 	errSpelling = errors.New(`is not a Unix time or a date with the year first: say how to read it with time_format, such as "%d/%m/%Y" or "%m/%d/%Y"`)
 )
 
@@ -59,6 +60,35 @@ func (p *Parser) Parse(text []byte, arrival time.Time, rules version.Number) (ti
 	default:
 		return t, nil
 	}
+}
+
+// ParseAnyYear is [Parser.Parse] that also reads the years up to 9999 and back to 1, which
+// databases write for "for ever" and "since always". The result may not fit Unix nanoseconds.
+func (p *Parser) ParseAnyYear(text []byte, arrival time.Time, rules version.Number) (time.Time, error) {
+	t, err := p.Parse(text, arrival, rules)
+	if !errors.Is(err, errRange) || !readsAnyYear(rules) {
+		return t, err
+	}
+	text = bytes.TrimSpace(text)
+	if _, _, _, bare := splitNumber(text); bare && p.Format.text == "" {
+		return t, err // only the range tells its unit
+	}
+	// An offset may move the first and the last day into the next year.
+	if t, _ = p.parse(text, arrival, rules); t.Year() < 0 || t.Year() > 10000 {
+		return time.Time{}, errAnyYear
+	}
+	return t, nil
+}
+
+// Clamp returns the nearest time that [Parser.Parse] could give.
+func Clamp(t time.Time) time.Time {
+	switch {
+	case t.Before(earliest):
+		return earliest
+	case !t.Before(latest):
+		return latest.Add(-time.Nanosecond)
+	}
+	return t
 }
 
 func (p *Parser) parse(text []byte, arrival time.Time, rules version.Number) (time.Time, error) {

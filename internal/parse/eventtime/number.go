@@ -122,7 +122,7 @@ func (u *unit) parse(text []byte, zone Zone) (time.Time, bool) {
 	}
 	high, low := bits.Mul64(count, uint64(u.step))
 	if high > 1000 { // half a million years
-		return latest, true
+		return time.Unix(newYear(500_000), 0), true
 	}
 	whole, rest := bits.Div64(high, low, uint64(time.Second))
 	var part time.Duration

@@ -35,6 +35,21 @@ func (m *machine) sumOf(array Value, body func(Value) Value) Value {
 	return total
 }
 
+func (m *machine) average(array Value) Value { return m.averageOf(array, itself) }
+
+// averageOf leaves out nil, and gives nil if that leaves nothing.
+func (m *machine) averageOf(array Value, body func(Value) Value) Value {
+	n := 0
+	total := m.sumOf(array, func(element Value) Value {
+		v := body(element)
+		if !v.isNil() {
+			n++
+		}
+		return v
+	})
+	return division.apply(m, total, integer(n))
+}
+
 // countPresent is count with no condition, which leaves out nil and false.
 func (m *machine) countPresent(array Value) Value {
 	return m.countWhere(array, func(v Value) Value { return boolean(v.kind > kindBool || v.IsTrue()) })
@@ -91,36 +106,49 @@ func (m *machine) last(array Value) Value  { return m.index(mustBeArray(array), 
 
 // extreme builds min, for a sign of -1, or max. An array stands for its elements.
 func extreme(sign int) builder {
-	better := func(m *machine, best, v Value) Value {
-		switch {
-		case v.isNil():
-			return best
-		case !v.isNumber() && !v.isText():
-			panic(failf("%s is not a number or text", describe(v)))
-		case best.isNil() || m.order(v, best) == sign:
-			return v
-		}
-		return best
-	}
 	return func(args []term) eval {
 		evals := evalsOf(args)
 		return func(m *machine) (best Value) {
 			for _, arg := range evals {
 				v := arg(m)
 				if !v.isArray() {
-					best = better(m, best, v)
+					best = m.better(sign, best, v)
 					continue
 				}
 				for element := range m.elements(v) {
-					best = better(m, best, element)
+					best = m.better(sign, best, element)
 				}
 			}
-			if n, ok := m.asNumber(best); ok {
-				return m.plain(n)
-			}
-			return best
+			return m.plainIfNumber(best)
 		}
 	}
+}
+
+// extremeOver is min or max as a loop.
+func extremeOver(sign int) loop {
+	return func(m *machine, array Value, body func(Value) Value) (best Value) {
+		for element := range m.elements(array) {
+			best = m.better(sign, best, body(element))
+		}
+		return m.plainIfNumber(best)
+	}
+}
+
+func (m *machine) better(sign int, best, v Value) Value {
+	if v.isNil() {
+		return best
+	}
+	if mustBeOrdered(v); best.isNil() || m.order(v, best) == sign {
+		return v
+	}
+	return best
+}
+
+func (m *machine) plainIfNumber(v Value) Value {
+	if n, ok := m.asNumber(v); ok {
+		return m.plain(n)
+	}
+	return v
 }
 
 func buildList(args []term) eval {

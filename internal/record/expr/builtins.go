@@ -9,6 +9,7 @@ type builtin struct {
 	usage string // of a function: its arguments
 	words string // a format of its arguments' words
 	build builder
+	loop  loop // in place of build
 }
 
 // builder makes the evaluation of a builtin from its arguments.
@@ -70,6 +71,9 @@ var functions = []builtin{
 	{name: "len", usage: "value", takes: takes(texts | arrays | objects), gives: numbers, words: "the length of %s", build: unary((*machine).length)},
 	{name: "string", usage: "value", takes: takes(anything), gives: texts, words: "%s as text", build: unary((*machine).toText)},
 	{name: "extract", usage: "text, regexp", takes: takes(texts, anything), gives: texts, words: "the first group of %[2]s in %[1]s", build: buildExtract},
+	{name: "fromJSON", usage: "text", takes: takes(texts), gives: anything, words: "%s read as JSON", build: buildFromJSON},
+	{name: "fromBase64", usage: "text", takes: takes(texts), gives: texts, words: "%s decoded from base64", build: unary((*machine).fromBase64)},
+	{name: "base64ToHex", usage: "text", takes: takes(texts), gives: texts, words: "the base64 of %s as hex", build: unary((*machine).base64ToHex)},
 
 	{name: "number", usage: "value", takes: takes(ordered), gives: numbers, words: "%s as a number", build: unary((*machine).toNumber)},
 	{name: "round", usage: "number", takes: takes(numeric), gives: numbers, words: "%s rounded", build: with(integer(0), (*machine).round)},
@@ -78,18 +82,27 @@ var functions = []builtin{
 	{name: "ceil", usage: "number", takes: takes(numeric), gives: numbers, words: "%s rounded up", build: unary((*machine).ceil)},
 	{name: "abs", usage: "number", takes: takes(numeric), gives: numbers, words: "%s without its sign", build: unary((*machine).abs)},
 	{name: "min", usage: "array", takes: takes(arrays), gives: ordered, words: "the least of %s", build: extreme(-1)},
+	{name: "min", usage: "array, .field", takes: takes(arrays, ordered), gives: ordered, words: "the least over %s of %s", loop: extremeOver(-1)},
 	{name: "min", usage: "a, b, …", takes: takes(ordered|arrays, ordered|arrays), more: true, gives: ordered, words: "the least of %s and %s", build: extreme(-1)},
 	{name: "max", usage: "array", takes: takes(arrays), gives: ordered, words: "the greatest of %s", build: extreme(1)},
+	{name: "max", usage: "array, .field", takes: takes(arrays, ordered), gives: ordered, words: "the greatest over %s of %s", loop: extremeOver(1)},
 	{name: "max", usage: "a, b, …", takes: takes(ordered|arrays, ordered|arrays), more: true, gives: ordered, words: "the greatest of %s and %s", build: extreme(1)},
 
 	{name: "sum", usage: "array", takes: takes(arrays), gives: numbers, words: "the sum of %s", build: unary((*machine).sum)},
-	{name: "sum", usage: "array, .field", takes: takes(arrays, numeric), gives: numbers, words: "the sum over %s of %s", build: loop((*machine).sumOf).build},
+	{name: "sum", usage: "array, .field", takes: takes(arrays, numeric), gives: numbers, words: "the sum over %s of %s", loop: (*machine).sumOf},
+	{name: "avg", usage: "array", takes: takes(arrays), gives: numbers, words: "the average of %s", build: unary((*machine).average)},
+	{name: "avg", usage: "array, .field", takes: takes(arrays, numeric), gives: numbers, words: "the average over %s of %s", loop: (*machine).averageOf},
 	{name: "count", usage: "array", takes: takes(arrays), gives: numbers, words: "the count of %s", build: unary((*machine).countPresent)},
-	{name: "count", usage: "array, condition", takes: takes(arrays, booleans), gives: numbers, words: "the count of %s where %s", build: loop((*machine).countWhere).build},
-	{name: "any", usage: "array, condition", takes: takes(arrays, booleans), gives: booleans, words: "for any of %s, %s", build: loop((*machine).any).build},
-	{name: "all", usage: "array, condition", takes: takes(arrays, booleans), gives: booleans, words: "for all of %s, %s", build: loop((*machine).all).build},
-	{name: "filter", usage: "array, condition", takes: takes(arrays, booleans), gives: arrays, words: "those of %s where %s", build: loop((*machine).filter).build},
-	{name: "map", usage: "array, .field", takes: takes(arrays, anything), gives: arrays, words: "for each of %s, %s", build: loop((*machine).mapped).build},
+	{name: "count", usage: "array, condition", takes: takes(arrays, booleans), gives: numbers, words: "the count of %s where %s", loop: (*machine).countWhere},
+	{name: "any", usage: "array, condition", takes: takes(arrays, booleans), gives: booleans, words: "for any of %s, %s", loop: (*machine).any},
+	{name: "all", usage: "array, condition", takes: takes(arrays, booleans), gives: booleans, words: "for all of %s, %s", loop: (*machine).all},
+	{name: "filter", usage: "array, condition", takes: takes(arrays, booleans), gives: arrays, words: "those of %s where %s", loop: (*machine).filter},
+	{name: "map", usage: "array, .field", takes: takes(arrays, anything), gives: arrays, words: "for each of %s, %s", loop: (*machine).mapped},
+	{name: "distinct", usage: "array", takes: takes(arrays), gives: arrays, words: "the different values of %s", build: unary((*machine).distinct)},
+	{name: "distinct", usage: "array, .field", takes: takes(arrays, anything), gives: arrays, words: "the different values over %s of %s", loop: (*machine).distinctOf},
+	{name: "sortBy", usage: "array, .field", takes: takes(arrays, ordered), gives: arrays, words: "%s sorted by %s", loop: (*machine).sortBy},
+	{name: "reverse", usage: "array", takes: takes(arrays), gives: arrays, words: "%s reversed", build: unary((*machine).reverse)},
+	{name: "take", usage: "array, n", takes: takes(arrays, numeric), gives: arrays, words: "the first %[2]s of %[1]s", build: binary((*machine).leading)},
 	{name: "first", usage: "array", takes: takes(arrays), gives: anything, words: "the first of %s", build: unary((*machine).first)},
 	{name: "last", usage: "array", takes: takes(arrays), gives: anything, words: "the last of %s", build: unary((*machine).last)},
 
@@ -97,10 +110,11 @@ var functions = []builtin{
 	{name: "rfc3339", usage: "seconds", takes: takes(numeric), gives: texts, words: "%s as an RFC 3339 time", build: unary((*machine).rfc3339)},
 }
 
-// find returns the builtin of a name that takes n arguments, or nil.
-func find(among []builtin, name string, n int) *builtin {
+// find returns the builtin of a name that takes the arguments, or nil.
+func find(among []builtin, name string, args []*node) *builtin {
+	n, loops := len(args), len(args) > 1 && args[1].form == formBody
 	for i := range among {
-		if b := &among[i]; b.name == name && (n == len(b.takes) || n > len(b.takes) && b.more) {
+		if b := &among[i]; b.name == name && (b.loop != nil) == loops && (n == len(b.takes) || n > len(b.takes) && b.more) {
 			return b
 		}
 	}

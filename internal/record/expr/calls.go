@@ -22,7 +22,10 @@ var instead = map[string]string{
 	"coalesce ifnull nvl":                       "write a ?? b",
 	"isnull exists has":                         "write x == nil or x != nil",
 	"concat":                                    "write string(a) + b",
-	"avg mean average":                          "write sum(items, .price) / len(items)",
+	"mean average":                              "write avg(items, .price)",
+	"uniq unique":                               "write distinct(array)",
+	"sort sorted orderby":                       "write sortBy(items, .price), or sortBy(array, #)",
+	"parsejson jsonparse":                       "write fromJSON(text)",
 	"substr substring left right regexpextract": "write extract(text, `^(.{3})`)",
 	"find":      "write first(filter(array, condition))",
 	"none":      "write not any(array, condition)",
@@ -47,6 +50,9 @@ func usage(name string) string {
 
 // refuseCall explains a call that no function answers.
 func refuseCall(at int, name string) {
+	if name == "sortBy" {
+		refuse(at, "sortBy has the wrong number of arguments: write %s, and for the greatest first put that in reverse()", usage(name))
+	}
 	if ways := usage(name); ways != "" {
 		refuse(at, "%s has the wrong number of arguments: write %s", name, ways)
 	}

@@ -36,7 +36,7 @@ func (c *compiler) check(n *node, args []term) {
 		if args[0].node.form == formElement && c.array.collected {
 			refuse(n.at, "a collected record has no time of its own here: read one of its fields, as in time(.created_at)")
 		}
-	case "sum", "count", "any", "all", "filter":
+	case "sum", "avg", "count", "any", "all", "filter", "distinct", "sortBy":
 		checkUsesElement(args)
 	}
 }
@@ -111,7 +111,9 @@ func checkCollected(n *node, args []term) {
 		refuse(n.at, never+"write len(%[1]s) > 0 ? %[1]s : …", source)
 	case n.name == "sum" && len(args) == 1:
 		refuse(n.at, "%[1]s is an array of records: say what to add up, as in sum(%[1]s, .amount)", source)
-	case n.name == "min", n.name == "max", n.name == "join":
+	case n.name == "avg" && len(args) == 1, isExtreme(n.name) && !n.isLoop():
+		refuse(n.at, "%[1]s is an array of records: say which field, as in %[2]s(%[1]s, .amount), or inside another loop %[2]s(map(%[1]s, .amount))", source, n.name)
+	case n.name == "join":
 		refuse(n.at, "%[1]s is an array of records: say which field, as in %[2]s(map(%[1]s, .amount))", source, n.name)
 	}
 }

@@ -61,7 +61,18 @@ func (m *machine) order(a, b Value) int {
 	case a.isText() && b.isText():
 		return bytes.Compare(m.text(a), m.text(b))
 	}
-	panic(failf("%s and %s have no order: it takes two numbers or two texts", describe(a), describe(b)))
+	panic(unordered(a, b))
+}
+
+func unordered(a, b Value) failure {
+	return failf("%s and %s have no order: it takes two numbers or two texts", describe(a), describe(b))
+}
+
+func mustBeOrdered(v Value) Value {
+	if !v.isNumber() && !v.isText() {
+		panic(failf("%s is not a number or text", describe(v)))
+	}
+	return v
 }
 
 // within is in: whether an array has the element, or an object the name.

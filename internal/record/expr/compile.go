@@ -103,7 +103,11 @@ func (c *compiler) combine(n *node, args []term) term {
 	case formObject:
 		t.eval = buildObject(n.path, args)
 	default:
-		t.eval = n.builtin.build(args)
+		if n.isLoop() {
+			t.eval = n.builtin.loop.build(args)
+		} else {
+			t.eval = n.builtin.build(args)
+		}
 	}
 
 	switch {

@@ -19,6 +19,8 @@ func large() scope {
 		"items":    array(`{"sku":"ABC-123","qty":2,"price":19.99}`, 25_000),
 		"zeros":    array("0", 3000),
 		"body":     fixed(expr.Text([]byte(strings.Repeat("Some text. ", 100_000)))),
+		"quoted":   fixed(expr.Text([]byte(`"` + strings.Repeat("a", 100_000) + `"`))),
+		"deep":     fixed(expr.Text([]byte(strings.Repeat("[", 2000) + strings.Repeat("]", 2000)))),
 		"word":     fixed(expr.Text([]byte(strings.Repeat("a", 1000)))),
 	}
 }
@@ -33,6 +35,8 @@ func TestLimitsAllowPassesOverLargeValues(t *testing.T) {
 		len(filter(payments, upper(.id) startsWith "P"))            ⇒ 100000
 		sum(filter(items, .qty > 1), round(.price / 3, 2) * .qty)   ⇒ 333000
 		len(split(replace(lower(trim(body)), "some", "any"), " "))  ⇒ 200000
+		len(sortBy(payments, .id)) + len(distinct(payments, .id))   ⇒ 100001
+		len(fromJSON(string(items)))                                ⇒ 25000
 		body matches "[0-9]{3}-[a-z]+@"                             ⇒ false
 	`, func(text, want string) {
 		if got := outcome(text, s); got != want {
@@ -57,6 +61,11 @@ func TestNoValueMakesAnExpressionRunLongOrBig(t *testing.T) {
 		join(map(zeros, body))                          ⇒ it makes more than
 		map(zeros, split(word + string(#), ""))         ⇒ it makes more than
 		body matches "(.?){400}x"                       ⇒ it takes more than
+		distinct([map(zeros, body)])                    ⇒ it makes more than
+		sortBy(zeros, body + string(#))                 ⇒ it makes more than
+		count(zeros, len(reverse(take(zeros, # + 3000))) == 0) ⇒ it takes more than
+		count(zeros, fromJSON([quoted][#]) == nil)      ⇒ it takes more than
+		fromJSON(deep)                                  ⇒ the JSON in
 		trim(body, body)                                ⇒ it takes more than
 		body contains body                              ⇒ it takes more than
 	`, func(text, want string) {

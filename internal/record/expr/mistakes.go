@@ -101,9 +101,9 @@ func (s *source) refuseSyntax(mistake *file.Error) {
 	case t.text == ":" && s.touches(i) && s.touches(i+1) && before.isWord():
 		refuse(t.start, "in an expression a source is a name, and its fields follow a dot: write %s", strings.Replace(s.nameFrom(before.start), ":", ".", 1))
 	case t.text == "#":
-		refuse(t.start, "# is the element in sum, count, any, all, filter and map: a comment goes on a YAML line of its own")
+		refuse(t.start, "# is the element in %s: a comment goes on a YAML line of its own", loopNames)
 	case t.text == "." && after.isWord():
-		refuse(t.start, "a dot starts a field of the element only in sum, count, any, all, filter and map: here write %s", spec.Shorten(after.text))
+		refuse(t.start, "a dot starts a field of the element only in %s: here write %s", loopNames, spec.Shorten(after.text))
 	case t.kind == lexer.Operator && t.isWord() && after.text == "(":
 		refuseCall(t.start, t.text)
 	case t.kind == lexer.Operator && t.isWord():
@@ -149,8 +149,8 @@ func (s *source) refuseInBrackets(i int) {
 	case name.kind != lexer.Identifier:
 	case name.text == "count" && t.text == "*":
 		refuse(t.start, "write len(array) for the number of its elements")
-	case (name.text == "min" || name.text == "max") && (t.text == "." || t.text == "#"):
-		refuse(t.start, "%[1]s takes an array of values: write %[1]s(map(items, .price))", name.text)
+	case isExtreme(name.text) && (t.text == "." || t.text == "#"):
+		refuse(t.start, "%[1]s has an element only in the second of two arguments: write %[1]s(items, .price)", name.text)
 	case usage(name.text) == "", t.text == ")" && s.token(i-1).kind != lexer.Operator, s.token(i-1).text == "," && t.text != "#" && t.text != ".":
 		refuseCall(name.start, name.text)
 	}

@@ -40,7 +40,7 @@ func parse(text string) *node {
 		refuse(0, "the expression is empty")
 	}
 	s := lex(text)
-	tree, err := parser.Parse(s.withoutNumbers())
+	tree, err := parser.Parse(s.forParser())
 	if mistake, ok := errors.AsType[*file.Error](err); ok {
 		s.refuseSyntax(mistake)
 	}
@@ -77,6 +77,8 @@ func (s *source) convert(from ast.Node, depth int) *node {
 	case *ast.PointerNode:
 		if n.form = formElement; from.Name != "" {
 			refuse(n.at, "there is no #%s: # is the element, and .%[1]s a field of it", spec.Shorten(from.Name))
+		} else if s.loops == 0 {
+			refuse(n.at, "there is no element here: min and max have one only if their first argument is an array")
 		}
 	case *ast.ChainNode: // a?.b is a.b, as reading into nil gives nil
 		return s.convert(from.Node, depth)
@@ -91,7 +93,9 @@ func (s *source) convert(from ast.Node, depth int) *node {
 			n.path, n.args = append(n.path, s.memberName(pair.Key, n.path)), append(n.args, all(pair.Value)...)
 		}
 	case *ast.PredicateNode:
+		s.loops++
 		n.form, n.args = formBody, []*node{s.convert(from.Node, depth)}
+		s.loops--
 	case *ast.UnaryNode:
 		return operator(n.at, from.Operator, all(from.Node))
 	case *ast.BinaryNode:
@@ -101,7 +105,10 @@ func (s *source) convert(from ast.Node, depth int) *node {
 		args := all(from.Cond, from.Exp1, from.Exp2)
 		return operator(args[0].start(), "?", args)
 	case *ast.BuiltinNode:
-		return call(n.at, from.Name, all(from.Arguments...))
+		if isExtreme(t.text) && from.Name == "sum" {
+			return call(n.at, t.text, s.extremeArguments(from.Arguments[0], from.Arguments[1].(*ast.PredicateNode), depth+1))
+		}
+		return call(n.at, t.text, all(from.Arguments...))
 	case *ast.CallNode:
 		if _, ok := from.Callee.(*ast.IdentifierNode); !ok {
 			refuse(n.at, "there are no methods: write a function before its value, as in lower(email)")
@@ -158,7 +165,7 @@ func operator(at int, name string, args []*node) *node {
 	if synonym, ok := synonyms[name]; ok {
 		name = synonym
 	}
-	n := &node{form: formOperator, at: at, name: name, args: args, builtin: find(operators, name, len(args))}
+	n := &node{form: formOperator, at: at, name: name, args: args, builtin: find(operators, name, args)}
 	switch first := args[0]; {
 	case n.builtin == nil:
 		refuse(at, "%s has no meaning here", name)
@@ -178,7 +185,7 @@ func call(at int, name string, args []*node) *node {
 		}
 		return &node{form: formField, at: at, name: string(args[0].value.bytes())}
 	}
-	b := find(functions, name, len(args))
+	b := find(functions, name, args)
 	if b == nil {
 		refuseCall(at, name)
 	}

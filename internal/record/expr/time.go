@@ -11,7 +11,7 @@ import (
 const timeCost = 32 * step
 
 func usualSpelling(text []byte, rules version.Number) (time.Time, error) {
-	return new(eventtime.Parser).Parse(text, time.Time{}, rules)
+	return new(eventtime.Parser).ParseAnyYear(text, time.Time{}, rules)
 }
 
 // buildTime is time(value).
@@ -29,7 +29,10 @@ func buildTime(args []term) eval {
 		if err != nil {
 			panic(failf("the time %s %v", describe(v), err))
 		}
-		return Seconds(t.UnixNano())
+		if nanos := t.UnixNano(); time.Unix(0, nanos).Equal(t) {
+			return Seconds(nanos)
+		}
+		return addition.apply(m, decimal{coefficient: t.Unix()}.value(), Seconds(int64(t.Nanosecond())))
 	})(args)
 }
 

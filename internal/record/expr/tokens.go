@@ -15,6 +15,7 @@ type source struct {
 	text    string
 	offsets []int // of each rune, which is what the parser counts, and of the end
 	tokens  []token
+	loops   int // how many have the node that is being converted in their body
 }
 
 type token struct {
@@ -102,12 +103,14 @@ func (s *source) count(operator string) (n int) {
 	return n
 }
 
-// withoutNumbers returns the text with a zero for each number, and every token
-// in its place. The parser refuses numbers that pass 64 bits.
-func (s *source) withoutNumbers() string {
+// forParser returns the text with every token in its place. It has a zero for each number,
+// since the parser refuses those that pass 64 bits, and sum for the loops that the parser lacks.
+func (s *source) forParser() string {
 	text := []byte(s.text)
-	for _, t := range s.tokens {
-		if t.kind == lexer.Number {
+	for i, t := range s.tokens {
+		if s.parsedAsSum(i) {
+			copy(text[t.start:t.end], "sum"+strings.Repeat(" ", len(t.text)))
+		} else if t.kind == lexer.Number {
 			zero := "0"
 			if t.text[0] == '.' {
 				zero = ".0"

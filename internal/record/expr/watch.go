@@ -76,7 +76,7 @@ func (c *compiler) watch(n *node, of term) *innerPath {
 // followRecords follows those of a collected source through what returns them as they are.
 func (t *term) followRecords(args []term) {
 	switch n := t.node; {
-	case n.form == formCall && n.name == "filter":
+	case n.form == formCall && slices.Contains([]string{"filter", "sortBy", "reverse", "take"}, n.name):
 		t.onElementField = args[0].onElementField
 	case n.form == formIndex, n.form == formCall && (n.name == "first" || n.name == "last"):
 		t.onField = args[0].onElementField
