@@ -121,3 +121,13 @@ func TestMalformedFrameCausesNoPanic(t *testing.T) {
 		}
 	}
 }
+
+// Each part of a Join writes its own share of the header.
+func TestARestoredSnapshotsHeaderIsWrittenAsItWas(t *testing.T) {
+	for _, file := range []string{formatOne[0].file, formatOne[1].file, formatTwo.file} {
+		stored := readFile(t, file)
+		if got, want := frames(snapshot(t, restore(t, stored, nil)))[0], frames(stored)[0]; !bytes.Equal(got, want) {
+			t.Errorf("%s: got\n%q\nwant\n%q", file, got, want)
+		}
+	}
+}
