@@ -87,7 +87,7 @@ func (ts *Tables) OfInput(input int) *Table { return ts.list[input-len(ts.join.S
 
 // Clear forgets every entry of the named table, if there is such a table.
 func (ts *Tables) Clear(name string) {
-	if input := spec.InputIndex(ts.join, name); input >= len(ts.join.Sources) {
+	if input := spec.InputIndex(ts.join, name); spec.KindOf(ts.join, input).IsTable() {
 		ts.OfInput(input).clear()
 	}
 }

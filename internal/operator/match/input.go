@@ -8,6 +8,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Tick implements [operator.Input].
@@ -143,7 +144,7 @@ func (j *Join) AddRow(members []record.Record) {
 	for i := range members {
 		rec := &members[i]
 		found := j.reader.Read(rec)
-		if found.Source < 0 || j.isTable(found.Source) || found.Data == nil || j.out.stopped {
+		if spec.KindOf(j.join, found.Source) != spec.SourceInput || found.Data == nil || j.out.stopped {
 			continue
 		}
 		key = append(key[:0], found.RawKey...)

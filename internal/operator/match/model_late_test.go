@@ -45,7 +45,7 @@ func (m *model) cutAHoldShort() bool {
 	})
 	if r.standing().late && !r.inRow {
 		m.expired = append(m.expired, r)
-		m.bury(r, record.Late)
+		m.deadLetter(r, record.Late)
 	} else {
 		r.heldUntil, r.keptUntil = 0, m.closes(r)
 		m.expire()
@@ -104,7 +104,7 @@ func (m *model) groupIsLate(group []*modelRecord) bool {
 func (m *model) buryIfLate(r *modelRecord, row []*modelRecord) bool {
 	isLate := !r.inRow && m.isLate(r.modelLateness, row, func(gone *modelRecord) bool { return m.match(r, gone) || m.match(gone, r) })
 	if m.expired = append(m.expired, r); isLate {
-		m.bury(r, record.Late)
+		m.deadLetter(r, record.Late)
 	}
 	return isLate
 }

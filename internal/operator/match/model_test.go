@@ -121,7 +121,7 @@ func (m *model) add(r *modelRecord) {
 		m.row(r)
 		return
 	case r.key == "":
-		m.bury(r, record.NoKey)
+		m.deadLetter(r, record.NoKey)
 		return
 	case m.join.Timed():
 		if m.heard == nil {
@@ -148,7 +148,7 @@ func (m *model) add(r *modelRecord) {
 	m.expire()
 	for len(m.held) > m.capacity {
 		if !m.cutAHoldShort() {
-			m.bury(m.held[0], record.Overflow)
+			m.deadLetter(m.held[0], record.Overflow)
 		}
 	}
 }
@@ -188,16 +188,16 @@ func (m *model) addOne(r *modelRecord) {
 	if m.holdsLate {
 		r.group = m.nearestGroup(r)
 	} else if r.group = m.onlyGroup(r); r.group == nil {
-		m.bury(r, record.Late)
+		m.deadLetter(r, record.Late)
 		return
 	}
 	group := m.members(r.group)
 	for _, h := range group {
 		if h.source == r.source && m.join.Duplicates == spec.DuplicatesReject {
-			m.bury(r, record.Duplicate)
+			m.deadLetter(r, record.Duplicate)
 			return
 		} else if h.source == r.source {
-			m.bury(h, record.Duplicate)
+			m.deadLetter(h, record.Duplicate)
 		}
 	}
 	m.held = append(m.held, r)
@@ -225,7 +225,7 @@ func (m *model) closeGroup(group []*modelRecord) {
 	m.expired = append(m.expired, group...)
 	if isLate {
 		for _, r := range group {
-			m.bury(r, record.Late)
+			m.deadLetter(r, record.Late)
 		}
 		return
 	}
@@ -244,7 +244,7 @@ func (m *model) addWindowed(r *modelRecord) {
 	if m.holdsLate && r.time < m.clock {
 		r.modelLateness = m.lateness(m.closes(r)-r.time, m.closes(r) < m.clock)
 	} else if len(matches) == 0 && m.closes(r) < m.clock {
-		m.bury(r, record.Late)
+		m.deadLetter(r, record.Late)
 		return
 	}
 	r.keptUntil = m.closes(r)
@@ -356,7 +356,7 @@ func (m *model) row(records ...*modelRecord) {
 	m.decisions = append(m.decisions, rowText(m.join, records))
 }
 
-func (m *model) bury(r *modelRecord, reason record.Reason) {
+func (m *model) deadLetter(r *modelRecord, reason record.Reason) {
 	m.decide(string(reason), r)
 	m.forget(r)
 }

@@ -128,7 +128,7 @@ func TestLateRecordIsDoubtedOnceDeparturesAreForgotten(t *testing.T) {
 		core = restore(t, snapshot(t, core), note)
 		add("a", 1e6+2, 105)
 		if core.End(); !strings.HasPrefix(last, want) {
-			t.Errorf("after %d departures: got %s, want a %s", expired, last, want)
+			t.Errorf("after %d expired records: got %s, want a %s", expired, last, want)
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"math"
 )
 
-// alarm is a time at which a key is to be looked at. It may have changed or gone by then.
+// alarm is a time at which a key may have expired. The key's entry may have changed or gone by then.
 type alarm struct {
 	at  int64
 	key string
@@ -27,8 +27,8 @@ func (a *alarms) Pop() any {
 	return nil
 }
 
-// set adds the alarm of one of so many entries. It leaves those of entries that have
-// gone behind, until they are most of all there are. The greatest time is never.
+// set adds an alarm. Outdated alarms stay in the heap until they outnumber the entries, and the
+// heap is then built again from all the entries. An alarm at the greatest time means never.
 func (a *alarms) set(added alarm, entries int, all iter.Seq[Entry], alarmOf func(*Entry) alarm) {
 	heap.Push(a, added)
 	if len(*a) <= 2*entries+64 {

@@ -15,7 +15,7 @@ type Entry struct {
 	Renewed int64
 	// Time is from when a history's version is in force.
 	Time int64
-	// Reserve is set by [Table.All] on an entry whose key has a later one from another origin.
+	// Reserve is set by [Table.All] on an entry whose key has a later entry from another origin.
 	Reserve bool
 }
 

@@ -8,8 +8,8 @@ import (
 // reserveCost is about what an entry takes among reserves, besides its bytes.
 const reserveCost = 192
 
-// reserves are the entries whose key has a later one from another origin. Each takes its
-// key back once the later ones have gone.
+// reserves are the entries whose key has a later entry from another origin. A reserve takes its
+// key back once the later entries have gone.
 type reserves struct {
 	byKey    map[string]*list.List // of packed, earliest first
 	byOrigin map[string]*list.Element

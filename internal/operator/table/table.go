@@ -1,5 +1,8 @@
 // Package table holds one shard's part of a table: the latest entry of each key or,
 // for a history, its versions by time. It has no clock of its own.
+//
+// A table may be keyed by a field of a bucket's values. The bucket's own key is then the
+// entry's origin, and several origins may claim one key of the table.
 package table
 
 import (
@@ -127,16 +130,16 @@ func (t *Table) At(key []byte, time int64) (Entry, bool) { return t.history.at(k
 // Prune lets go of the versions of a history that are not in force at or after a time.
 func (t *Table) Prune(horizon int64) { t.history.prune(horizon) }
 
-// Apply makes a change. If its origin had another key until now, it gives that one up.
+// Apply makes a change. If the change's origin had another key until now, the origin releases that key.
 func (t *Table) Apply(change *Entry) {
 	if t.options.Origins {
 		t.reserves.remove(change.Origin)
 		key, known := t.keyOf[string(change.Origin)]
 		if known && (key != string(change.Key) || change.Removal() && t.reserves.byKey[key] != nil) {
-			t.giveUp([]byte(key), change)
+			t.releaseKey([]byte(key), change)
 		}
 	}
-	if len(change.Key) == 0 || t.keepsReserves() && !t.share(change) {
+	if len(change.Key) == 0 || t.keepsReserves() && !t.reserveEarlier(change) {
 		return
 	}
 	if t.Load(change); t.history != nil {
@@ -144,8 +147,8 @@ func (t *Table) Apply(change *Entry) {
 	}
 }
 
-// giveUp hands a key to its latest reserve, or removes it if it has none.
-func (t *Table) giveUp(key []byte, change *Entry) {
+// releaseKey hands a key to its latest reserve, or removes it if it has none.
+func (t *Table) releaseKey(key []byte, change *Entry) {
 	was, _ := t.newest(key)
 	next, found := t.reserves.take(key)
 	if !found {
@@ -155,9 +158,9 @@ func (t *Table) giveUp(key []byte, change *Entry) {
 	t.Load(&next)
 }
 
-// share is for a change whose key may have the entry of another origin. It makes a reserve
-// of the earlier of the two, and reports false if the change is a removal, which leaves that entry.
-func (t *Table) share(change *Entry) bool {
+// reserveEarlier is for a change whose key may have an entry from another origin. The earlier of the
+// change and that entry becomes a reserve. It returns false for a removal, which must leave that entry alone.
+func (t *Table) reserveEarlier(change *Entry) bool {
 	was, _ := t.newest(change.Key)
 	switch {
 	case was.Removal() || len(was.Origin) == 0 || bytes.Equal(was.Origin, change.Origin):
@@ -171,7 +174,7 @@ func (t *Table) share(change *Entry) bool {
 	return true
 }
 
-// renew has a key last as long as a change says that is dated before its newest version.
+// renew is for a change that is dated before its key's newest version. The change still decides when the key expires.
 func (t *Table) renew(change *Entry) {
 	if newest, _ := t.newest(change.Key); newest.Time > change.Time {
 		newest.Renewed, newest.Expires = change.Changed, change.Expires
@@ -185,29 +188,30 @@ func (t *Table) Load(e *Entry) {
 		t.reserves.add(e)
 		return
 	}
-	t.disown(e.Key)
+	t.unindexOrigin(e.Key)
 	if e.Removal() && t.history == nil {
 		t.entries.forget(e.Key)
 		return
 	}
 	t.entries.put(e)
 	if t.options.Origins {
-		t.own(e.Key)
+		t.indexOrigin(e.Key)
 	}
 	if at := t.expiry(e); at != math.MaxInt64 {
 		t.expiries.set(alarm{at, string(e.Key)}, t.entries.size().Entries, t.entries.all, func(e *Entry) alarm { return alarm{t.expiry(e), string(e.Key)} })
 	}
 }
 
-// own leaves an origin to another key that has it: this is then an old version being put back.
-func (t *Table) own(key []byte) {
+// indexOrigin notes the origin of a key's newest entry in keyOf. If another key has that origin
+// already, the entry is an old version being put back, and the other key keeps the origin.
+func (t *Table) indexOrigin(key []byte) {
 	newest, _ := t.newest(key)
 	if _, owned := t.keyOf[string(newest.Origin)]; !owned && !newest.Removal() && len(newest.Origin) > 0 {
 		t.keyOf[string(newest.Origin)] = string(key)
 	}
 }
 
-func (t *Table) disown(key []byte) {
+func (t *Table) unindexOrigin(key []byte) {
 	if !t.options.Origins {
 		return
 	}
@@ -233,7 +237,7 @@ func (t *Table) Expire(now int64) {
 	for len(t.expiries) > 0 && t.expiries[0].at <= now {
 		key := []byte(t.expiries.pop().key)
 		if e, found := t.newest(key); found && t.expiry(&e) <= now {
-			t.disown(key)
+			t.unindexOrigin(key)
 			t.entries.forget(key)
 			if reserve, found := t.reserves.take(key); found {
 				t.Load(&reserve)
