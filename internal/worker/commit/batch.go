@@ -13,22 +13,23 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// batch has one claim for each of its lanes: the mark of that lane's last part.
+// batch is the messages of one commit. It has a claim for each of its writers: the mark of that
+// writer's last part.
 type batch struct {
 	messages []*nats.Msg
-	lanes    []*Lane
+	writers  []*Writer
 	claims   []output.Claim
 }
 
-// assemble makes a batch of parts, less what a torn batch has stored of them. The
-// parts of a lane must stand together.
+// assemble makes a batch of parts, leaving out what a torn batch has already stored. The parts of
+// each writer must be next to each other.
 func (c *Committer) assemble(parts []Part) (b batch) {
 	var torn mark.Torn
 	for _, part := range parts {
-		lane := part.lane
-		if len(b.lanes) == 0 || b.lanes[len(b.lanes)-1] != lane {
-			b.lanes, b.claims = append(b.lanes, lane), append(b.claims, output.Claim{Shard: lane.shard, Previous: lane.previous})
-			torn = mark.Torn{Rows: mark.Surplus{Count: lane.torn.Rows.Count}, Letters: mark.Surplus{Count: lane.torn.Letters.Count}, Strays: lane.torn.Strays}
+		writer := part.writer
+		if len(b.writers) == 0 || b.writers[len(b.writers)-1] != writer {
+			b.writers, b.claims = append(b.writers, writer), append(b.claims, output.Claim{Shard: writer.shard, Previous: writer.previous})
+			torn = mark.Torn{Rows: mark.Surplus{Count: writer.torn.Rows.Count}, Letters: mark.Surplus{Count: writer.torn.Letters.Count}, Strays: writer.torn.Strays}
 		}
 		if torn.Count() == 0 {
 			b.messages = append(b.messages, part.Messages...)

@@ -1,6 +1,12 @@
-// Package commit stores the outcomes of all a worker's shards, each exactly
-// once. What they gather during one commit goes into the next as one atomic
-// batch, because a batch is dear and its size is not.
+// Package commit stores the rows and dead letters of all a worker's shards, each exactly once.
+//
+// A shard's owner claims a [Writer], and submits parts to it. A [Part] is some output together
+// with the mark that says how far into its log the shard had got by then. Parts that are
+// submitted during one commit go into the next commit as one atomic batch, because a batch
+// costs the server much the same whatever its size.
+//
+// A server that runs out of room may store only the first messages of a batch. Such a batch
+// is called torn. Its stored rows are counted, and left out when the batch is tried again.
 package commit
 
 import (
@@ -19,8 +25,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// maxBatches is how many may be on their way at once, each with other shards. Only a full
-// one has company: the server then has the next at hand while it syncs or replicates.
+// maxBatches is how many batches may be on their way at once, each for different shards. A further
+// batch is sent only beside a full batch, so that the server has the next at hand while it syncs or
+// replicates.
 const maxBatches = 4
 
 // Output is the output stream. [*output.Stream] documents the methods.
@@ -37,14 +44,14 @@ type Config struct {
 	Join   string // its name
 	// MaxBytes limits a batch of more than one part.
 	MaxBytes int
-	// Linger holds small batches back for company, which pays only with one replica.
+	// Linger holds a small batch back so that more parts can join it. That pays only with one replica.
 	Linger bool
 	Logger *slog.Logger
 	// OnCommit, if set, is told how long each stored batch took.
 	OnCommit func(time.Duration)
 }
 
-// Committer stores the parts of its lanes.
+// Committer stores the parts of its writers.
 type Committer struct {
 	config Config
 	wake   chan struct{}
@@ -57,7 +64,8 @@ type Committer struct {
 	failures atomic.Int64 // in a row
 
 	refusal atomic.Pointer[refusal]
-	// recovering counts failed batches, whose refusal another's success must not hide.
+	// recovering counts the failed batches that are being looked into. While there are any,
+	// the success of another batch does not clear refusal.
 	recovering atomic.Int64
 
 	mu    sync.Mutex
@@ -80,14 +88,14 @@ func (c *Committer) MaxPart() int { return int(min(natsx.MaxBatch/10, c.maxMessa
 // Holding reports whether the next batch is being held back for more to join it.
 func (c *Committer) Holding() bool { return c.pacer.holding.Load() }
 
-// refusal is the last of the writes that have failed in a row.
+// refusal is the error of the latest write in a run of failed writes, and when that run began.
 type refusal struct {
 	err       error
 	since, at time.Time
 }
 
-// Blocked says why nothing can be stored for now, if that is for want of room or has
-// lasted longer than an election.
+// Blocked says why nothing can be stored for now. It is empty unless the storage is full, or writes
+// have been failing for longer than an election takes.
 func (c *Committer) Blocked() string {
 	const lasting = 10 * time.Second
 	if r := c.recentRefusal(); r != nil && (errors.Is(r.err, natsx.ErrFull) || r.at.Sub(r.since) > lasting) {
@@ -141,12 +149,12 @@ func (c *Committer) send(ctx context.Context, parts []Part) (_ batch, stored boo
 	err := c.commit(ctx, b)
 	if err == nil {
 		c.failures.Store(0)
-		c.release(b.lanes, nil)
+		c.release(b.writers, nil)
 		return b, true
 	}
 	c.recover(ctx, b, err)
 	sleep(ctx, backoff(int(c.failures.Add(1)-1)))
-	c.release(b.lanes, parts)
+	c.release(b.writers, parts)
 	return b, false
 }
 
@@ -156,8 +164,8 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 	if err != nil {
 		return err
 	}
-	for i, lane := range b.lanes {
-		lane.advance(b.claims[i].Mark, last-uint64(len(b.lanes)-1-i))
+	for i, writer := range b.writers {
+		writer.advance(b.claims[i].Mark, last-uint64(len(b.writers)-1-i))
 	}
 	if c.recovering.Load() == 0 {
 		c.refusal.Store(nil)
@@ -168,7 +176,8 @@ func (c *Committer) commit(ctx context.Context, b batch) error {
 	return nil
 }
 
-// recover returns when each lane of a failed batch knows what became of it, or has ended.
+// recover finds out, for each writer of a failed batch, how much of the batch was stored. It returns
+// when each writer knows that or has ended.
 func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 	c.recovering.Add(1)
 	defer c.recovering.Add(-1)
@@ -184,18 +193,18 @@ func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 		c.warn("a commit failed and will be tried again", cause)
 		c.maxParts.Store(1)
 	}
-	var settling sync.WaitGroup
-	for _, lane := range b.lanes {
+	var reconciling sync.WaitGroup
+	for _, writer := range b.writers {
 		if errors.Is(cause, nats.ErrMaxPayload) { // the parts were made for a server with a higher limit
-			lane.fail(cause)
+			writer.fail(cause)
 			continue
 		}
 		if !refusedWhole && failure != nil {
-			lane.torn.Batches = append(lane.torn.Batches, failure.ID)
+			writer.torn.Batches = append(writer.torn.Batches, failure.ID)
 		}
-		settling.Go(func() { lane.settle(ctx, !refusedWhole) })
+		reconciling.Go(func() { writer.reconcile(ctx, !refusedWhole) })
 	}
-	settling.Wait()
+	reconciling.Wait()
 }
 
 func backoff(failures int) time.Duration {

@@ -26,8 +26,8 @@ import (
 type faulty struct {
 	*output.Stream
 	faults chan fault
-	// settling, if set, is called before a failed batch is abandoned.
-	settling func(context.Context)
+	// reconciling, if set, is called before a failed batch is abandoned.
+	reconciling func(context.Context)
 
 	mu    sync.Mutex
 	sizes []int // of the batches, marks included
@@ -49,8 +49,8 @@ func (f *faulty) Commit(ctx context.Context, messages []*nats.Msg, claims []outp
 }
 
 func (f *faulty) Abandon(ctx context.Context, shard int, batch string) error {
-	if f.settling != nil {
-		f.settling(ctx)
+	if f.reconciling != nil {
+		f.reconciling(ctx)
 	}
 	return f.Stream.Abandon(ctx, shard, batch)
 }
@@ -94,9 +94,9 @@ func (b *bench) run() {
 	b.t.Cleanup(running.Wait)
 }
 
-// owner submits parts to its lane.
+// owner submits parts to its writer.
 type owner struct {
-	*commit.Lane
+	*commit.Writer
 	shard int
 	mark  mark.Mark
 }
@@ -108,9 +108,9 @@ func (b *bench) claim(shard int, name string) *owner {
 	}
 	testkit.Must(b.t, err)
 	last.Owner, last.Commit = name, 0
-	lane, err := b.committer.Claim(b.t.Context(), shard, seq, last.Clone())
+	writer, err := b.committer.Claim(b.t.Context(), shard, seq, last.Clone())
 	testkit.Must(b.t, err)
-	return &owner{lane, shard, *last}
+	return &owner{writer, shard, *last}
 }
 
 // submit makes a part with a message for each text. One that starts with ! is a dead letter.
@@ -211,12 +211,12 @@ func TestSuccessorLeavesOutTornRowsHoweverItPacksThem(t *testing.T) {
 	first := b.claim(0, "y")
 	first.submit("1")
 	if testkit.Must(t, b.await(first)); !first.Ahead() {
-		t.Error("two rows and a letter are still to come, and the lane is not ahead")
+		t.Error("two rows and a letter are still to come, and the writer is not ahead")
 	}
 	second := b.claim(0, "z") // which learns the rest from the mark
 	second.submit("!a", "2\n3\n4\n", "!b")
 	if testkit.Must(t, b.await(second)); second.Ahead() {
-		t.Error("the lane is still ahead")
+		t.Error("the writer is still ahead")
 	}
 	b.expect("1 2 3 1 2 3 foreign 4 !a !a !b")
 }
@@ -245,7 +245,7 @@ func TestFullBatchHoldsUpItsOwnShardAlone(t *testing.T) {
 		return &natsx.BatchError{ID: "full", Err: natsx.ErrFull}
 	})
 	reached, freed := make(chan struct{}), make(chan struct{})
-	b.out.settling = func(ctx context.Context) {
+	b.out.reconciling = func(ctx context.Context) {
 		close(reached)
 		select {
 		case <-freed:

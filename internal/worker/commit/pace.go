@@ -14,11 +14,12 @@ const (
 	// A small batch lingers for this many times what the last one took, but only
 	// for so long that it should still be stored within storedWithin.
 	lingerFactor, storedWithin = 8, 19 * time.Millisecond
-	// One with so many messages, or so many bytes, is worth its cost.
+	// A batch with this many messages, or this many bytes, is not held back.
 	worthMessages, worthBytes = 8, 32 << 10
 )
 
-// pacer holds a small batch back for company. The first after a quiet spell goes at once.
+// pacer holds a small batch back so that more parts can join it. The first batch after a quiet spell
+// goes at once.
 type pacer struct {
 	lingers         bool
 	messages, bytes atomic.Int64 // gathered for the next batch
@@ -27,7 +28,7 @@ type pacer struct {
 
 	// These belong to the committer's goroutine.
 	began  time.Time // the last commit
-	ended  time.Time // the last one that took a batch, as a mark by itself does not
+	ended  time.Time // the last commit that needed a batch, which a mark by itself does not
 	linger time.Duration
 }
 
@@ -39,7 +40,7 @@ func (p *pacer) gather(part Part) {
 	}
 }
 
-// urge has the next batch go as soon as any may.
+// urge ends the holding back of the next batch.
 func (p *pacer) urge() { signal(p.urged) }
 
 // hold waits until it is time for a batch whose oldest part was submitted at a given time.
@@ -56,7 +57,8 @@ func (p *pacer) hold(ctx context.Context, oldest time.Time) {
 	sleep(ctx, pace-time.Since(p.began))
 }
 
-// begin must come before the parts of a batch are taken, so that no urging of a later one is lost.
+// begin must be called before the parts of a batch are taken, so that a call of urge for the batch
+// after it is not lost.
 func (p *pacer) begin() {
 	p.began = time.Now()
 	p.messages.Store(0)

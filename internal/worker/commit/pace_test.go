@@ -33,16 +33,16 @@ func TestHowLongABatchIsHeld(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			committer := New(Config{Linger: !c.replicated})
-			p, lane := &committer.pacer, &Lane{committer: committer}
-			lane.Hurry() // which the last batch answers
+			p, writer := &committer.pacer, &Writer{committer: committer}
+			writer.Hurry() // which the last batch answers
 			p.begin()
 			time.Sleep(c.took)
 			p.end(batch{messages: rows(c.lastRows), claims: make([]output.Claim, 1)})
 			time.Sleep(c.idle)
 
 			start := time.Now()
-			if lane.Submit(c.next); c.hurried {
-				lane.Hurry()
+			if writer.Submit(c.next); c.hurried {
+				writer.Hurry()
 			}
 			if p.hold(t.Context(), committer.awaitPart(t.Context())); time.Since(start) != c.want {
 				t.Errorf("%s: held for %s, want %s", name, time.Since(start), c.want)

@@ -10,7 +10,7 @@ import (
 // next returns the place in the queue of the oldest part that can be taken, or -1.
 // The caller holds the mutex.
 func (c *Committer) next() int {
-	return slices.IndexFunc(c.queue, func(part Part) bool { return !part.lane.busy })
+	return slices.IndexFunc(c.queue, func(part Part) bool { return !part.writer.busy })
 }
 
 // awaitPart returns when the oldest part that can be taken was submitted, once there is one.
@@ -32,31 +32,31 @@ func (c *Committer) awaitPart(ctx context.Context) (submitted time.Time) {
 	}
 }
 
-// take removes a batch's worth of parts from the queue. It takes all that a lane
-// has before it turns to the next longest waiting, because each lane costs a mark.
-// The lanes are busy until they are released.
+// take removes a batch's worth of parts from the queue. It takes all that a writer
+// has before it turns to the next longest waiting, because each writer costs a mark.
+// The writers are busy until they are released.
 func (c *Committer) take() (parts []Part, more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	most, mostParts := int(c.maxMessages.Load()), int(c.maxParts.Load())
 	c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
-		if len(part.Messages) >= most && part.lane.err == nil { // its owner starts again, with smaller parts
-			part.lane.err = fmt.Errorf("a part has %d messages and a mark, and the server takes %d in a batch", len(part.Messages), most)
-			signal(part.lane.changed)
+		if len(part.Messages) >= most && part.writer.err == nil { // its owner starts again, with smaller parts
+			part.writer.err = fmt.Errorf("a part has %d messages and a mark, and the server takes %d in a batch", len(part.Messages), most)
+			signal(part.writer.changed)
 		}
-		return part.lane.err != nil || part.Mark.Commit <= part.lane.stored
+		return part.writer.err != nil || part.Mark.Commit <= part.writer.stored
 	})
 	messages, size, full := 0, 0, false
 	for next := c.next(); next >= 0 && !full; next = c.next() {
-		lane := c.queue[next].lane
+		writer := c.queue[next].writer
 		messages++
 		c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
-			if full || part.lane != lane {
+			if full || part.writer != writer {
 				return false
 			}
 			messages, size = messages+len(part.Messages), size+part.Bytes
 			if full = len(parts) > 0 && (messages > most || size > c.config.MaxBytes || len(parts) == mostParts); !full {
-				parts, lane.busy = append(parts, part), true
+				parts, writer.busy = append(parts, part), true
 			}
 			return !full
 		})
@@ -65,12 +65,12 @@ func (c *Committer) take() (parts []Part, more bool) {
 }
 
 // release ends a batch, and puts back the parts that are to be tried again.
-func (c *Committer) release(lanes []*Lane, again []Part) {
+func (c *Committer) release(writers []*Writer, again []Part) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.queue = slices.Insert(c.queue, 0, again...)
-	for _, lane := range lanes {
-		lane.busy = false
+	for _, writer := range writers {
+		writer.busy = false
 	}
 	signal(c.wake)
 }

@@ -10,71 +10,72 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// settle finds out what became of the last batch for the shard, whoever sent it. It
-// returns once it knows, or the lane or ctx has ended. In doubt is a batch that may
-// have been torn, or may be yet.
-func (l *Lane) settle(ctx context.Context, inDoubt bool) {
+// reconcile finds out what became of the shard's last batch, whoever sent it. It returns once it
+// knows, or once the writer or ctx has ended. inDoubt says that the batch may have been torn, or may
+// still be on its way to the server.
+func (w *Writer) reconcile(ctx context.Context, inDoubt bool) {
 	for failures := 0; ; failures++ {
-		err := l.trySettling(ctx, inDoubt)
+		err := w.tryReconciling(ctx, inDoubt)
 		switch {
 		case err == nil:
-			l.publish()
+			w.publish()
 			return
 		case errors.Is(err, ErrFenced), errors.Is(err, natsx.ErrNoStream), errors.Is(err, nats.ErrConnectionClosed):
-			l.fail(err)
+			w.fail(err)
 		case !errors.Is(err, natsx.ErrConflict) && ctx.Err() == nil:
-			l.committer.warn("cannot store a mark, and will try again", err)
+			w.committer.warn("cannot store a mark, and will try again", err)
 		}
-		if _, ended := l.Progress(); ended != nil || !sleep(ctx, backoff(failures)) {
+		if _, ended := w.Progress(); ended != nil || !sleep(ctx, backoff(failures)) {
 			return
 		}
 	}
 }
 
-func (l *Lane) trySettling(ctx context.Context, inDoubt bool) error {
-	out := l.committer.config.Output
-	switch found, seq, err := out.Mark(ctx, l.shard); {
+func (w *Writer) tryReconciling(ctx context.Context, inDoubt bool) error {
+	out := w.committer.config.Output
+	switch found, seq, err := out.Mark(ctx, w.shard); {
 	case err != nil && seq == 0 && !errors.Is(err, natsx.ErrNotFound):
 		return err
-	case seq == l.previous:
-	case err != nil || found.Owner != l.last.Owner:
+	case seq == w.previous:
+	case err != nil || found.Owner != w.last.Owner:
 		return ErrFenced
-	case found.Commit > l.last.Commit: // only the reply was lost
-		l.advance(found, seq)
+	case found.Commit > w.last.Commit: // only the reply was lost
+		w.advance(found, seq)
 		return nil
 	default: // likewise, of an earlier fence
-		l.previous = seq
+		w.previous = seq
 	}
 	if !inDoubt {
 		return nil
 	}
 	// Counting comes before the fence, so that torn rows are known even if they expire
 	// while there is no room for it. It comes again after, when no more can be added.
-	if err := out.CountTorn(ctx, l.shard, &l.torn); err != nil {
+	if err := out.CountTorn(ctx, w.shard, &w.torn); err != nil {
 		return err
 	}
-	if err := l.fence(ctx); err != nil {
+	if err := w.fence(ctx); err != nil {
 		return err
 	}
-	if err := out.CountTorn(ctx, l.shard, &l.torn); err != nil {
+	if err := out.CountTorn(ctx, w.shard, &w.torn); err != nil {
 		return err
 	}
-	for ; len(l.torn.Batches) > 0; l.torn.Batches = l.torn.Batches[1:] {
-		if err := out.Abandon(ctx, l.shard, l.torn.Batches[0]); err != nil {
+	for ; len(w.torn.Batches) > 0; w.torn.Batches = w.torn.Batches[1:] {
+		if err := out.Abandon(ctx, w.shard, w.torn.Batches[0]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// fence stores the last mark again, so that no batch sent before can still be stored.
-// It is one message: it cannot be torn, and holds no slot if there is no room.
-func (l *Lane) fence(ctx context.Context) error {
-	again := *l.last
-	again.Torn = l.torn
-	seq, err := l.committer.config.Output.Commit(ctx, nil, []output.Claim{{Shard: l.shard, Previous: l.previous, Mark: &again}})
+// fence stores the last mark again, so that no batch that was sent earlier can still be stored. A
+// fence is a single message, so it cannot be torn, and if the storage is full it takes none of the
+// slots that the stream has for batches.
+func (w *Writer) fence(ctx context.Context) error {
+	again := *w.last
+	again.Torn = w.torn
+	seq, err := w.committer.config.Output.Commit(ctx, nil, []output.Claim{{Shard: w.shard, Previous: w.previous, Mark: &again}})
 	if err == nil {
-		l.previous = seq
+		w.previous = seq
 	}
 	return err
 }

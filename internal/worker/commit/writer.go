@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	// ErrFenced ends a lane when the shard's mark is not the one it last wrote.
+	// ErrFenced ends a writer when the shard's mark is not the one it last wrote.
 	ErrFenced = errors.New("the shard's mark is no longer this owner's")
-	errClosed = errors.New("the lane is closed")
+	errClosed = errors.New("the writer is closed")
 )
 
 // Part is a shard's outcomes since its previous part, and the mark after them.
@@ -24,21 +24,21 @@ type Part struct {
 	Bytes    int
 	Mark     *mark.Mark
 
-	lane      *Lane
+	writer    *Writer
 	submitted time.Time
 }
 
-// Lane carries the parts of one owner of one shard. They are stored in order
-// until the first failure, and none after it.
-type Lane struct {
+// Writer takes the parts of one owner of one shard. The parts are stored in order. Once the writer
+// has ended with an error, no more of them are stored.
+type Writer struct {
 	committer *Committer
 	shard     int
 	changed   chan struct{}
 
-	// These belong to Claim, and after that to whoever has made the lane busy.
+	// These belong to Claim, and after that to whoever has made the writer busy.
 	last     *mark.Mark // the last mark stored
-	previous uint64     // its sequence, or that of a fence with its contents
-	torn     mark.Torn  // what is stored beyond it
+	previous uint64     // the sequence of last, or of a later copy of it that was stored as a fence
+	torn     mark.Torn  // the output that torn batches have stored after last
 
 	// Guarded by the committer's mutex.
 	stored uint64 // the Commit of last
@@ -47,74 +47,80 @@ type Lane struct {
 	err    error
 }
 
-// Claim fences a shard's earlier owners by storing first, which must have the
-// position of the mark at the given sequence, a new Owner, and a Commit of zero. It
-// waits for room if it must. Any earlier lane of the shard must be closed.
-func (c *Committer) Claim(ctx context.Context, shard int, previous uint64, first *mark.Mark) (*Lane, error) {
-	l := &Lane{committer: c, shard: shard, changed: make(chan struct{}, 1), last: first, previous: previous, torn: first.Torn.At(previous)}
-	l.settle(ctx, true)
-	_, err := l.Progress()
-	return l, cmp.Or(err, ctx.Err())
+// Claim makes the caller the only one who can commit for a shard, and returns its writer. It does so
+// by storing the mark first in place of the mark at the sequence previous, after which the server
+// refuses the commits of earlier owners. That is called a fence.
+//
+// first must have the position of the mark that it replaces, a new Owner, and a Commit of zero. Any
+// earlier writer of the shard must be closed. If the storage is full, Claim waits for room.
+func (c *Committer) Claim(ctx context.Context, shard int, previous uint64, first *mark.Mark) (*Writer, error) {
+	w := &Writer{committer: c, shard: shard, changed: make(chan struct{}, 1), last: first, previous: previous, torn: first.Torn.At(previous)}
+	w.reconcile(ctx, true)
+	_, err := w.Progress()
+	return w, cmp.Or(err, ctx.Err())
 }
 
 // Submit queues a part. It never waits: the caller limits what it has queued.
-func (l *Lane) Submit(part Part) {
-	part.lane, part.submitted = l, time.Now()
-	l.committer.mu.Lock()
-	l.committer.queue = append(l.committer.queue, part)
-	l.committer.mu.Unlock()
-	l.committer.pacer.gather(part)
-	signal(l.committer.wake)
+func (w *Writer) Submit(part Part) {
+	part.writer, part.submitted = w, time.Now()
+	w.committer.mu.Lock()
+	w.committer.queue = append(w.committer.queue, part)
+	w.committer.mu.Unlock()
+	w.committer.pacer.gather(part)
+	signal(w.committer.wake)
 }
 
-// Hurry says that the owner is waiting for its parts, so that they wait for no others.
-func (l *Lane) Hurry() { l.committer.pacer.urge() }
+// Hurry says that the owner is waiting for its parts, so that they are not held back for a larger
+// batch.
+func (w *Writer) Hurry() { w.committer.pacer.urge() }
 
 // Changed receives when Progress has news.
-func (l *Lane) Changed() <-chan struct{} { return l.changed }
+func (w *Writer) Changed() <-chan struct{} { return w.changed }
 
 // Progress returns the Commit of the last mark known to be stored, and the
-// error that ended the lane, if one has.
-func (l *Lane) Progress() (stored uint64, err error) {
-	l.committer.mu.Lock()
-	defer l.committer.mu.Unlock()
-	return l.stored, l.err
+// error that ended the writer, if one has.
+func (w *Writer) Progress() (stored uint64, err error) {
+	w.committer.mu.Lock()
+	defer w.committer.mu.Unlock()
+	return w.stored, w.err
 }
 
-// Ahead reports whether rows or dead letters are stored that no stored part has come
-// to yet. They are left out when they come, so until then the settings must not change.
-func (l *Lane) Ahead() bool {
-	l.committer.mu.Lock()
-	defer l.committer.mu.Unlock()
-	return l.ahead
+// Ahead reports whether a torn batch has stored rows or dead letters that the owner has yet to make
+// again. They are left out when the owner submits them, so until then the join's settings must not
+// change.
+func (w *Writer) Ahead() bool {
+	w.committer.mu.Lock()
+	defer w.committer.mu.Unlock()
+	return w.ahead
 }
 
-// Close gives up the parts that are not stored. One in flight may still be.
-func (l *Lane) Close() { l.fail(errClosed) }
+// Close gives up the parts that are not stored. A part that has already been sent may still be
+// stored.
+func (w *Writer) Close() { w.fail(errClosed) }
 
-func (l *Lane) advance(claim *mark.Mark, seq uint64) {
-	l.last, l.previous, l.torn = claim, seq, claim.Torn.At(seq)
-	l.publish()
+func (w *Writer) advance(claim *mark.Mark, seq uint64) {
+	w.last, w.previous, w.torn = claim, seq, claim.Torn.At(seq)
+	w.publish()
 }
 
 // publish tells the owner what is stored.
-func (l *Lane) publish() {
-	l.committer.mu.Lock()
-	l.stored, l.ahead = l.last.Commit, l.torn.Count() > 0
-	l.committer.mu.Unlock()
-	signal(l.changed)
+func (w *Writer) publish() {
+	w.committer.mu.Lock()
+	w.stored, w.ahead = w.last.Commit, w.torn.Count() > 0
+	w.committer.mu.Unlock()
+	signal(w.changed)
 }
 
-func (l *Lane) fail(err error) {
-	l.committer.mu.Lock()
-	if l.err == nil {
-		l.err = err
+func (w *Writer) fail(err error) {
+	w.committer.mu.Lock()
+	if w.err == nil {
+		w.err = err
 	}
-	l.committer.mu.Unlock()
-	signal(l.changed)
+	w.committer.mu.Unlock()
+	signal(w.changed)
 }
 
-// signal reports whether the channel had room.
+// signal sends on a channel if the channel has room, and reports whether it had.
 func signal(c chan<- struct{}) bool {
 	select {
 	case c <- struct{}{}:

@@ -29,18 +29,18 @@ var (
 	errRewound = errors.New("the output stream has changed")
 )
 
-// attempt is forwarding from one look in the target to the first failure, after which
-// a row may have been stored or not.
+// attempt is one spell of forwarding. It begins by looking in the target for rows that were already
+// sent, and ends at the first failure, after which it is again unknown which rows the target has.
 type attempt struct {
 	Config
-	ledger *ledger
-	stop   <-chan struct{}
+	progress *progress
+	stop     <-chan struct{}
 
 	// streams are those of the target, each with the last sequence that it is known to have stored.
-	streams []target.Stream
-	checked time.Time // when their configs were last looked at
-	room    int       // in the next batch
-	moved   bool      // whether the target has taken anything
+	streams    []target.Stream
+	checked    time.Time // when their configs were last looked at
+	batchLimit int       // the most messages in the next batch
+	moved      bool      // whether the target has taken anything
 
 	// What is known of the rows in the target.
 	evidence []evidence
@@ -49,10 +49,10 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	if _, err := a.ledger.rewind(ctx); err != nil {
+	if _, err := a.progress.rewind(ctx); err != nil {
 		return err
 	}
-	if err := a.ledger.commit(ctx); err != nil { // which fences the last forwarder
+	if err := a.progress.commit(ctx); err != nil { // from here on, an earlier forwarder's commits fail
 		return err
 	}
 	if err := a.learnIdleRead(ctx); err != nil {
@@ -64,31 +64,31 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.gather(ctx); err != nil {
 		return err
 	}
-	a.latest = newLatestTimes(a.ledger.Latest)
+	a.latest = newLatestTimes(a.progress.Latest)
 	a.release()
-	if err := a.ledger.commit(ctx); err != nil { // which tells the next where to look
+	if err := a.progress.commit(ctx); err != nil { // tells the next forwarder where in the target to look
 		return err
 	}
 	for {
 		switch err := a.follow(ctx); {
 		case errors.Is(err, errStopped):
-			return a.ledger.commit(ctx)
+			return a.progress.commit(ctx)
 		case !errors.Is(err, errRewound):
 			return err
 		}
-		a.evidence, a.remade, a.ledger.changed = nil, nil, true
+		a.evidence, a.remade, a.progress.changed = nil, nil, true
 	}
 }
 
-// findTarget looks up the target's streams, and has the ledger know of each.
+// findTarget looks up the target's streams, and has the progress know of each.
 func (a *attempt) findTarget(ctx context.Context) (err error) {
 	if a.streams, err = a.Target.Streams(ctx); err != nil {
 		return targetError{err}
 	}
 	a.checked = time.Now()
 	for _, stream := range a.streams {
-		if l := a.ledger; !slices.ContainsFunc(l.Targets, stream.Same) {
-			l.Targets = append(l.Targets, forwarding.Target{Stream: stream.Stream, Filter: stream.Filter})
+		if p := a.progress; !slices.ContainsFunc(p.Targets, stream.Same) {
+			p.Targets = append(p.Targets, forwarding.Target{Stream: stream.Stream, Filter: stream.Filter})
 		}
 	}
 	return nil
@@ -108,12 +108,12 @@ func (a *attempt) checkTarget(ctx context.Context) error {
 }
 
 func (a *attempt) follow(ctx context.Context) error {
-	r := startReader(ctx, a.Outbox, a.ledger.Next)
+	r := startReader(ctx, a.Outbox, a.progress.Next)
 	defer r.close()
 	for heard := time.Now(); ; {
 		wait := idlePeriod
-		if a.ledger.changed {
-			wait = time.Until(a.ledger.confirmed.Add(commitPeriod))
+		if a.progress.changed {
+			wait = time.Until(a.progress.confirmed.Add(commitPeriod))
 		}
 		var first *shardlog.Entry
 		var err error
@@ -121,8 +121,8 @@ func (a *attempt) follow(ctx context.Context) error {
 		case next := <-r.entries:
 			first, err = r.take(next)
 		case <-time.After(wait):
-			if a.ledger.changed {
-				err = a.ledger.commit(ctx)
+			if a.progress.changed {
+				err = a.progress.commit(ctx)
 			}
 		case <-a.stop:
 			return errStopped
@@ -131,7 +131,7 @@ func (a *attempt) follow(ctx context.Context) error {
 		}
 		if err == nil && time.Since(heard) > quietTime {
 			var rewound bool
-			if rewound, err = a.ledger.rewind(ctx); rewound && err == nil {
+			if rewound, err = a.progress.rewind(ctx); rewound && err == nil {
 				return errRewound
 			}
 		}

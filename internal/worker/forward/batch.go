@@ -15,44 +15,45 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// sendBatch settles a message and a bounded run of those that are ready after it.
+// sendBatch sends a message of the output stream, together with a limited number of the messages
+// that are ready after it.
 func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (unread error) {
 	if err := a.checkTarget(ctx); err != nil {
 		return err
 	}
 	var entries []*shardlog.Entry
-	var unsent []*parcel
-	sent := a.ledger.Sent
+	var unsent []*outgoing
+	sent := a.progress.Sent
 	for count, size := 0, 0; e != nil; e, unread = r.poll() {
 		entries, size, count = append(entries, e), size+len(e.Data), count+1
 		if shard, isMark := a.shardOf(e); shard >= 0 && !isMark {
-			parcels := a.parcels(e, shard)
-			unsent, count = append(unsent, a.sift(parcels)...), count+len(parcels)-1
+			messages := a.outgoingOf(e, shard)
+			unsent, count = append(unsent, a.dropSettled(messages)...), count+len(messages)-1
 		}
-		if len(unsent) >= a.room || count >= maxBatch || size >= maxBatchBytes {
+		if len(unsent) >= a.batchLimit || count >= maxBatch || size >= maxBatchBytes {
 			break
 		}
 	}
-	unsent, err := a.siftRemade(ctx, unsent)
+	unsent, err := a.dropRemade(ctx, unsent)
 	if err == nil {
-		unsent, err = a.siftOutdated(ctx, unsent)
+		unsent, err = a.dropOutdated(ctx, unsent)
 	}
 	if err != nil {
 		return targetError{fmt.Errorf("looking for rows that were sent before: %w", err)}
 	}
-	for _, wave := range waves(unsent) {
-		if err := a.send(ctx, wave); err != nil {
+	for _, round := range rounds(unsent) {
+		if err := a.send(ctx, round); err != nil {
 			return err
 		}
 	}
 	for _, e := range entries {
-		a.ledger.pass(e)
+		a.progress.pass(e)
 		if shard, isMark := a.shardOf(e); isMark {
 			a.passMark(shard, e)
 		}
 	}
-	if a.release(); a.ledger.Sent > sent {
-		a.room, a.ledger.Blocked = min(2*a.room, maxBatch), ""
+	if a.release(); a.progress.Sent > sent {
+		a.batchLimit, a.progress.Blocked = min(2*a.batchLimit, maxBatch), ""
 	}
 	return unread
 }
@@ -62,8 +63,8 @@ func (a *attempt) passMark(shard int, e *shardlog.Entry) {
 	if err != nil {
 		return // the shard's owner reports it
 	}
-	a.noticeResume(shard, e.Seq, m.Counts.StoredRows(), a.ledger.Shards[shard].Marked, m.Progress)
-	a.ledger.audit(shard, e.Seq, m)
+	a.noticeResume(shard, e.Seq, m.Counts.StoredRows(), a.progress.Shards[shard].Marked, m.Progress)
+	a.progress.audit(shard, e.Seq, m)
 	a.endRemake(shard, m.Progress)
 }
 
@@ -74,15 +75,15 @@ func (a *attempt) shardOf(e *shardlog.Entry) (shard int, isMark bool) {
 	return shard, isMark
 }
 
-// sift settles the parcels that need no sending, and returns the others.
-func (a *attempt) sift(parcels []*parcel) []*parcel {
-	return slices.DeleteFunc(parcels, func(p *parcel) bool {
+// dropSettled settles the messages that need no sending, and returns the others.
+func (a *attempt) dropSettled(messages []*outgoing) []*outgoing {
+	return slices.DeleteFunc(messages, func(o *outgoing) bool {
 		switch {
-		case a.ledger.isSettled(p.Place):
-		case p.unsendable != nil:
-			a.ledger.refuse(p, p.unsendable)
-		case slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.proves(p) }):
-			a.ledger.sent(p)
+		case a.progress.isSettled(o.Place):
+		case o.unsendable != nil:
+			a.progress.refuse(o, o.unsendable)
+		case slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.proves(o) }):
+			a.progress.sent(o)
 		default:
 			return false
 		}
@@ -90,38 +91,38 @@ func (a *attempt) sift(parcels []*parcel) []*parcel {
 	})
 }
 
-func (a *attempt) send(ctx context.Context, wave []*parcel) error {
-	l := a.ledger
+func (a *attempt) send(ctx context.Context, round []*outgoing) error {
+	p := a.progress
 	select {
 	case <-a.stop:
 		return errStopped
 	default:
 	}
-	if time.Since(l.confirmed) > commitPeriod {
-		if err := l.commit(ctx); err != nil {
+	if time.Since(p.confirmed) > commitPeriod {
+		if err := p.commit(ctx); err != nil {
 			return err
 		}
 	}
-	messages := make([]*nats.Msg, len(wave))
-	for i, p := range wave {
-		messages[i] = p.msg
+	msgs := make([]*nats.Msg, len(round))
+	for i, o := range round {
+		msgs[i] = o.msg
 	}
 	var failure error
-	refused := l.Refused
-	for i, receipt := range a.Target.Send(ctx, messages, l.confirmed.Add(trustTime)) {
-		switch p := wave[i]; {
+	refused := p.Refused
+	for i, receipt := range a.Target.Send(ctx, msgs, p.confirmed.Add(trustTime)) {
+		switch o := round[i]; {
 		case receipt.Err == nil:
-			l.sent(p)
+			p.sent(o)
 			a.reach(receipt)
 		case errors.Is(receipt.Err, natsx.ErrTooLarge):
-			l.refuse(p, receipt.Err)
+			p.refuse(o, receipt.Err)
 		case failure == nil:
 			// A row's own subject has its values, which must not reach the status or the log.
 			failure = targetError{fmt.Errorf("sending a row to %s: %w", a.Spec.Output.Subject, receipt.Err)}
 		}
 	}
-	if failure == nil && l.Refused > refused { // or a later row of its lane would pass for proof that it was sent
-		return l.commit(ctx)
+	if failure == nil && p.Refused > refused { // or a later row of its ordering would pass for proof that it was sent
+		return p.commit(ctx)
 	}
 	return failure
 }

@@ -1,12 +1,15 @@
-// Package forward publishes a join's committed rows to output.subject, each once and
-// one key's in order.
+// Package forward publishes a join's committed rows to output.subject. Each row is published
+// once, and the rows of one key in order.
 //
-// Its progress is committed lazily, so a forwarder that starts does not know of the last
-// rows that were sent. It looks for them in the target. Only where the target has
-// dropped them does "once" rest on the duplicate window.
+// The target is the user's streams that hold output.subject. A row is settled once the target
+// has it, or once it is known that the row will never be sent.
 //
-// It also looks there for rows that a restored join makes again, and for the row that a
-// bucket's key has from another shard, which an earlier row must not replace.
+// The forwarder stores its progress only a few times a second, so a forwarder that takes over
+// does not know of the last rows that were sent. It looks for those rows in the target. Only
+// if the target has already dropped them does "once" rest on the target's duplicate window.
+//
+// The forwarder also looks in the target for rows that a restored join makes a second time.
+// If the target is a bucket, it checks that a row does not replace a later row from another shard.
 package forward
 
 import (
@@ -105,8 +108,8 @@ func prepare(ctx context.Context, config Config) error {
 		config.Logger.Warn(doubt)
 	}
 	// From here on, a row that is deleted is missed. Whatever fails is left to the forwarder.
-	if l, err := openLedger(ctx, config); err == nil && l.revision == 0 {
-		_ = l.commit(ctx)
+	if p, err := openProgress(ctx, config); err == nil && p.revision == 0 {
+		_ = p.commit(ctx)
 	}
 	return nil
 }
@@ -117,13 +120,13 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	config.Logger.Info("forwarder started", "subject", config.Spec.Output.Subject)
 	defer config.Target.Close()
 	for failures := 0; ; failures++ {
-		l, err := openLedger(ctx, config)
+		p, err := openProgress(ctx, config)
 		if err != nil {
 			return err
 		}
-		a := &attempt{Config: config, ledger: l, stop: stop, room: maxBatch}
-		if failures > 0 || l.Blocked != "" {
-			a.room = 1 // plain subscribers see every try
+		a := &attempt{Config: config, progress: p, stop: stop, batchLimit: maxBatch}
+		if failures > 0 || p.Blocked != "" {
+			a.batchLimit = 1 // plain subscribers see every try
 		}
 		err = a.run(ctx)
 		if _, blocked := errors.AsType[targetError](err); !blocked || ctx.Err() != nil {
@@ -133,10 +136,10 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 			failures = 0
 		}
 		if failures > 0 || !natsx.IsTransient(err) {
-			l.Blocked = err.Error()
+			p.Blocked = err.Error()
 			config.Logger.Warn("rows cannot be sent to output.subject, and wait in the output stream", "error", err)
 		}
-		if failed := l.commit(ctx); failed != nil || errors.Is(err, nats.ErrPermissionViolation) {
+		if failed := p.commit(ctx); failed != nil || errors.Is(err, nats.ErrPermissionViolation) {
 			return errors.Join(err, failed) // another worker may do better
 		}
 		select {

@@ -17,25 +17,25 @@ import (
 // all rows. Instead each value in the bucket has a label with its row's time, and a row that
 // is earlier than its key's value is passed over.
 
-// siftOutdated settles the rows that a bucket has a later row for, or is about to get one.
-func (a *attempt) siftOutdated(ctx context.Context, parcels []*parcel) ([]*parcel, error) {
+// dropOutdated settles the rows that a bucket has a later row for, or is about to get one.
+func (a *attempt) dropOutdated(ctx context.Context, messages []*outgoing) ([]*outgoing, error) {
 	if a.Template.Bucket() == "" {
-		return parcels, nil
+		return messages, nil
 	}
-	doubtful := slices.DeleteFunc(slices.Clone(parcels), func(p *parcel) bool { return p.Time() > a.latest.of(p.msg.Subject) })
+	doubtful := slices.DeleteFunc(slices.Clone(messages), func(o *outgoing) bool { return o.Time() > a.latest.of(o.msg.Subject) })
 	held, err := a.held(ctx, a.streams[0].Stream, doubtful)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(parcels, func(p *parcel) bool {
-		subject := p.msg.Subject
-		if value, has := held[subject]; has && !p.Replaces(&value.Label, value.sharesKey(p)) {
-			a.ledger.sent(p)
+	return slices.DeleteFunc(messages, func(o *outgoing) bool {
+		subject := o.msg.Subject
+		if value, has := held[subject]; has && !o.Replaces(&value.Label, value.sharesKey(o)) {
+			a.progress.sent(o)
 			return true
 		}
-		held[subject] = heldRow{p.Label, p.msg.Header.Get(keyHeader)}
-		a.latest.raise(subject, p.Time())
-		a.ledger.Latest = max(a.ledger.Latest, p.Time())
+		held[subject] = heldRow{o.Label, o.msg.Header.Get(keyHeader)}
+		a.latest.raise(subject, o.Time())
+		a.progress.Latest = max(a.progress.Latest, o.Time())
 		return false
 	}), nil
 }
@@ -46,26 +46,26 @@ type heldRow struct {
 	key string
 }
 
-func (h heldRow) sharesKey(p *parcel) bool {
-	return h.key != "" && h.key == p.msg.Header.Get(keyHeader)
+func (h heldRow) sharesKey(o *outgoing) bool {
+	return h.key != "" && h.key == o.msg.Header.Get(keyHeader)
 }
 
-// held asks a stream for its last row on each of the parcels' subjects.
-func (a *attempt) held(ctx context.Context, stream string, parcels []*parcel) (map[string]heldRow, error) {
+// held asks a stream for its last row on each of the messages' subjects.
+func (a *attempt) held(ctx context.Context, stream string, messages []*outgoing) (map[string]heldRow, error) {
 	rows := map[string]heldRow{}
-	if len(parcels) == 0 {
+	if len(messages) == 0 {
 		return rows, nil
 	}
-	subjects := make([]string, len(parcels))
-	for i, p := range parcels {
-		subjects[i] = p.msg.Subject
+	subjects := make([]string, len(messages))
+	for i, o := range messages {
+		subjects[i] = o.msg.Subject
 	}
 	slices.Sort(subjects)
-	messages, err := a.Target.Last(ctx, stream, slices.Compact(subjects))
+	last, err := a.Target.Last(ctx, stream, slices.Compact(subjects))
 	if err != nil {
 		return nil, err
 	}
-	for subject, e := range messages {
+	for subject, e := range last {
 		if label, ours := a.labelOf(e); ours {
 			rows[subject] = heldRow{label, nats.Header(e.Header).Get(keyHeader)}
 		}
@@ -73,8 +73,9 @@ func (a *attempt) held(ctx context.Context, stream string, parcels []*parcel) (m
 	return rows, nil
 }
 
-// latestTimes spares most rows a question to the bucket. For each subject it has a time that
-// the value there is not later than. Subjects share its slots, so it takes at most about 20 MB.
+// latestTimes spares most rows a request to the bucket. For each subject it knows a time that the
+// bucket's value is no later than. Subjects share a fixed number of slots, so it takes about 20 MB
+// at most.
 type latestTimes struct {
 	floor int64 // for what earlier attempts have sent
 	seed  maphash.Seed

@@ -12,18 +12,18 @@ import (
 )
 
 // parcelAt takes "" for no key.
-func parcelAt(seq int, subject, key string) *parcel {
+func parcelAt(seq int, subject, key string) *outgoing {
 	id := forwarding.ID{Place: forwarding.Place{Seq: uint64(seq)}, Stamp: int64(seq)}
 	header := nats.Header{jetstream.MsgIDHeader: {id.Text("j")}}
 	if key != "" {
 		header.Set(keyHeader, key)
 	}
-	return &parcel{Label: forwarding.Label{ID: id}, msg: &nats.Msg{Subject: subject, Header: header}}
+	return &outgoing{Label: forwarding.Label{ID: id}, msg: &nats.Msg{Subject: subject, Header: header}}
 }
 
-func TestWaves(t *testing.T) {
+func TestRounds(t *testing.T) {
 	t.Parallel()
-	// A parcel is written as shard:key:subject, with + and any cohort as the key of a pack.
+	// A message is written as shard:key:subject, with + and any cohort as the key of a pack.
 	for batch, want := range map[string]string{
 		"0:a:s 0:b:s 1:c:s 0::s 0::s":                           "[0 1 2 3 4]",
 		"0:a:s 0:a:s 0:b:s 0:a:t":                               "[0 2][1][3]",
@@ -32,18 +32,18 @@ func TestWaves(t *testing.T) {
 		"0:a:s 0:+x:s 0:+x:s 0:+y:s 0:+y:s 0:b:s 0:+y:s 1:+y:s": "[0 7][1 2][3 4][5][6]",
 		"0:+x:$KV.B.x 0:+x:$KV.B.x 0:+x:s 0:+:s":                "[0][1 2][3]",
 	} {
-		var parcels []*parcel
+		var messages []*outgoing
 		for i, text := range strings.Fields(batch) {
 			parts := strings.Split(text, ":")
 			key, cohort, packed := strings.Cut(parts[1], "+")
 			p := parcelAt(i, parts[2], key)
 			p.Shard, p.packed, p.cohort = int(parts[0][0]-'0'), packed, cohort
-			parcels = append(parcels, p)
+			messages = append(messages, p)
 		}
 		var got strings.Builder
-		for _, wave := range waves(parcels) {
+		for _, round := range rounds(messages) {
 			var seqs []uint64
-			for _, p := range wave {
+			for _, p := range round {
 				seqs = append(seqs, p.Seq)
 			}
 			fmt.Fprint(&got, seqs)
@@ -54,7 +54,7 @@ func TestWaves(t *testing.T) {
 	}
 }
 
-func (v *evidence) find(p *parcel) { v.add(p.ID, lanesOf(p.msg.Subject, p.msg.Header)) }
+func (v *evidence) find(p *outgoing) { v.add(p.ID, orderingsOf(p.msg.Subject, p.msg.Header)) }
 
 func TestEvidenceIsBounded(t *testing.T) {
 	t.Parallel()
@@ -65,8 +65,8 @@ func TestEvidenceIsBounded(t *testing.T) {
 			v.find(parcelAt(seq, "s", ""))
 		}
 	}
-	if held := len(v.older.lanes) + len(v.newer.lanes); held > 2*generation {
-		t.Errorf("it holds %d lanes", held)
+	if held := len(v.older.orderings) + len(v.newer.orderings); held > 2*generation {
+		t.Errorf("it holds %d orderings", held)
 	}
 	for seq := 1; seq <= last+1; seq += 1 + min(last-seq, seq%1000)/20 {
 		if v.proves(parcelAt(seq, "s", "")) != (seq != missing && seq <= last) {
@@ -77,7 +77,7 @@ func TestEvidenceIsBounded(t *testing.T) {
 
 func TestEvidenceGoesByStampsToo(t *testing.T) {
 	t.Parallel()
-	stamped := func(seq int, stamp int64) *parcel {
+	stamped := func(seq int, stamp int64) *outgoing {
 		p := parcelAt(seq, "s", "key")
 		p.Stamp = stamp
 		return p

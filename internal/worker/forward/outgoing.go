@@ -16,15 +16,16 @@ import (
 
 const keyHeader = "Join-Key"
 
-// sourceHeader marks what a stream has copied from another, which a join of the same name
-// may have sent elsewhere.
+// sourceHeader marks a message that a stream has copied from another stream. Such a message proves
+// nothing, since a different join of the same name may have sent it.
 const sourceHeader = "Nats-Stream-Source"
 
-// copiedHeaders leave out those that steered the output stream.
+// copiedHeaders are the headers that go with a row to the target. The row's other headers are for
+// jetjoin or for the output stream.
 var copiedHeaders = []string{keyHeader, "traceparent", shardlog.ContentType}
 
-// parcel is one message for the target: a row, or a pack of them.
-type parcel struct {
+// outgoing is one message for the target. It holds one row, or a pack: several rows, one a line.
+type outgoing struct {
 	forwarding.Label
 	rows   uint64
 	packed bool   // in the output stream, so that its keys are unknown
@@ -38,24 +39,24 @@ type parcel struct {
 	unsendable error
 }
 
-// parcels returns what is to be sent for a message with rows.
-func (a *attempt) parcels(e *shardlog.Entry, shard int) []*parcel {
+// outgoingOf returns what is to be sent for a message with rows.
+func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 	header := nats.Header(e.Header)
-	whole := &parcel{rows: output.Lines(e.Data), cohort: header.Get(forwarding.CohortHeader), msg: &nats.Msg{Header: nats.Header{}, Data: e.Data}}
+	whole := &outgoing{rows: output.Lines(e.Data), cohort: header.Get(forwarding.CohortHeader), msg: &nats.Msg{Header: nats.Header{}, Data: e.Data}}
 	_, whole.packed = header[shardlog.ContentType]
-	whole.Began, whole.Shard, whole.Seq, whole.Stamp = a.ledger.Began, shard, e.Seq, e.Stamp.UnixNano()
+	whole.Began, whole.Shard, whole.Seq, whole.Stamp = a.progress.Began, shard, e.Seq, e.Stamp.UnixNano()
 	whole.Order = forwarding.ParseOrder(header.Get(forwarding.OrderHeader))
 	if prints := forwarding.ReadFingerprints(header.Get(forwarding.FingerprintsHeader)); prints != nil || a.Template.Bucket() != "" {
 		if places := row.Read(header); uint64(len(places)) == whole.rows {
 			whole.places = places
 		}
-		if len(prints) == len(whole.places) && e.Seq > a.ledger.PlainUpTo && slices.ContainsFunc(prints, forwarding.Fingerprint.Known) {
+		if len(prints) == len(whole.places) && e.Seq > a.progress.PlainUpTo && slices.ContainsFunc(prints, forwarding.Fingerprint.Known) {
 			whole.fingerprints = prints
 		}
 	}
-	parcels := []*parcel{whole}
+	messages := []*outgoing{whole}
 	if whole.packed && len(a.Template.Fields()) > 0 { // it is from before the subject had fields
-		parcels = whole.unpack()
+		messages = whole.unpack()
 	} else {
 		for _, name := range copiedHeaders {
 			if values, has := header[name]; has {
@@ -63,63 +64,63 @@ func (a *attempt) parcels(e *shardlog.Entry, shard int) []*parcel {
 			}
 		}
 	}
-	for _, p := range parcels {
-		a.address(p)
+	for _, o := range messages {
+		a.address(o)
 	}
-	return parcels
+	return messages
 }
 
-// unpack returns a parcel for each row of a pack.
-func (p *parcel) unpack() (rows []*parcel) {
-	for line := range bytes.Lines(p.msg.Data) {
+// unpack returns a message for each row of a pack.
+func (o *outgoing) unpack() (rows []*outgoing) {
+	for line := range bytes.Lines(o.msg.Data) {
 		i := len(rows)
-		one := &parcel{Label: p.Label, rows: 1, packed: true, msg: &nats.Msg{Header: nats.Header{}, Data: bytes.TrimSuffix(line, []byte("\n"))}}
-		if one.Line = i + 1; p.places != nil {
-			one.places = p.places[i : i+1]
+		one := &outgoing{Label: o.Label, rows: 1, packed: true, msg: &nats.Msg{Header: nats.Header{}, Data: bytes.TrimSuffix(line, []byte("\n"))}}
+		if one.Line = i + 1; o.places != nil {
+			one.places = o.places[i : i+1]
 		}
-		if p.fingerprints != nil && p.fingerprints[i].Known() {
-			one.fingerprints = p.fingerprints[i : i+1]
+		if o.fingerprints != nil && o.fingerprints[i].Known() {
+			one.fingerprints = o.fingerprints[i : i+1]
 		}
 		rows = append(rows, one)
 	}
 	return rows
 }
 
-// address gives a parcel its subject, and the headers by which it is known in the target.
-func (a *attempt) address(p *parcel) {
-	p.msg.Subject, p.unsendable = a.Template.Render(p.msg.Data)
-	if p.places != nil {
-		last := p.places[len(p.places)-1]
-		p.Due, p.Number = last.Time.UnixNano(), last.Number
+// address gives a message its subject, and the headers by which it is known in the target.
+func (a *attempt) address(o *outgoing) {
+	o.msg.Subject, o.unsendable = a.Template.Render(o.msg.Data)
+	if o.places != nil {
+		last := o.places[len(o.places)-1]
+		o.Due, o.Number = last.Time.UnixNano(), last.Number
 	}
-	header := p.msg.Header
-	if p.fingerprints != nil && !slices.Contains(p.fingerprints, forwarding.Fingerprint{}) {
-		header.Set(nats.MsgIdHdr, forwarding.MessageID(a.Spec.Name, p.Began, p.fingerprints))
+	header := o.msg.Header
+	if o.fingerprints != nil && !slices.Contains(o.fingerprints, forwarding.Fingerprint{}) {
+		header.Set(nats.MsgIdHdr, forwarding.MessageID(a.Spec.Name, o.Began, o.fingerprints))
 	} else {
-		header.Set(nats.MsgIdHdr, p.Text(a.Spec.Name))
+		header.Set(nats.MsgIdHdr, o.Text(a.Spec.Name))
 	}
-	if p.fingerprints != nil || a.Template.Bucket() != "" {
-		header.Set(forwarding.LabelHeader, p.Encode())
+	if o.fingerprints != nil || a.Template.Bucket() != "" {
+		header.Set(forwarding.LabelHeader, o.Encode())
 	}
-	if len(p.fingerprints) > 1 {
-		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, p.fingerprints...)))
+	if len(o.fingerprints) > 1 {
+		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, o.fingerprints...)))
 	}
 }
 
 // leaveOut takes some rows, but not all, out of a pack. It keeps its id and its count of rows.
-func (p *parcel) leaveOut(rows []bool) {
+func (o *outgoing) leaveOut(rows []bool) {
 	var data, prints []byte
-	for i, line := range slices.Collect(bytes.Lines(p.msg.Data)) {
+	for i, line := range slices.Collect(bytes.Lines(o.msg.Data)) {
 		if !rows[i] {
-			data, prints = append(data, line...), forwarding.AppendFingerprints(prints, p.fingerprints[i])
+			data, prints = append(data, line...), forwarding.AppendFingerprints(prints, o.fingerprints[i])
 		}
 	}
-	p.msg.Data = data
-	p.msg.Header.Set(forwarding.FingerprintsHeader, string(prints))
+	o.msg.Data = data
+	o.msg.Header.Set(forwarding.FingerprintsHeader, string(prints))
 }
 
-// labelOf returns what a message in the target says of itself, if it is one of the join's.
-// Of one without a label, only the ID is known.
+// labelOf returns the label of a message in the target, and whether this join sent the message. If
+// the message has no label header, only the label's ID is filled in.
 func (c *Config) labelOf(e *shardlog.Entry) (label forwarding.Label, ours bool) {
 	header := nats.Header(e.Header)
 	id := header.Get(nats.MsgIdHdr)
@@ -133,65 +134,66 @@ func (c *Config) labelOf(e *shardlog.Entry) (label forwarding.Label, ours bool) 
 	return label, ours
 }
 
-// lane is messages that reach the target in order, because one is sent only when the
-// one before is settled.
-type lane struct {
-	kind laneKind
+// ordering names a set of messages that must reach the target in order, such as the rows of one key.
+// A message is sent only when the message before it in each of its orderings is settled.
+type ordering struct {
+	kind orderingKind
 	name string
 }
 
-type laneKind int
+type orderingKind int
 
 const (
-	alone laneKind = iota
+	alone orderingKind = iota
 	ofKey
 	ofBucketKey
 )
 
-// lanesOf returns the lanes that a message shows itself to be in, here or in the target.
-func lanesOf(subject string, header nats.Header) []lane {
-	lanes := append(make([]lane, 0, 2), lane{alone, header.Get(nats.MsgIdHdr)})
+// orderingsOf returns the orderings that a message is in. It goes by the subject and headers alone,
+// so it also works for a message that was read from the target.
+func orderingsOf(subject string, header nats.Header) []ordering {
+	orderings := append(make([]ordering, 0, 2), ordering{alone, header.Get(nats.MsgIdHdr)})
 	if key, has := header[keyHeader]; has && len(key) > 0 {
-		lanes[0] = lane{ofKey, key[0]}
+		orderings[0] = ordering{ofKey, key[0]}
 	}
 	if _, inBucket := names.BucketKey(subject); inBucket { // where the last to come stays
-		lanes = append(lanes, lane{ofBucketKey, subject})
+		orderings = append(orderings, ordering{ofBucketKey, subject})
 	}
-	return lanes
+	return orderings
 }
 
-// waves splits parcels into groups that go one after another, so that no lane has two
-// in flight. A pack may have any key of its shard, so it waits for all before it there
-// but those of its own cohort.
-func waves(parcels []*parcel) (waves [][]*parcel) {
-	type shardWaves struct {
+// rounds splits messages into groups that are sent one after another, so that no ordering has two
+// messages on their way at once. A pack may hold any key of its shard, so it waits for all the
+// shard's earlier messages, except for the packs of its own cohort: see [forwarding.CohortHeader].
+func rounds(messages []*outgoing) (rounds [][]*outgoing) {
+	type shardRounds struct {
 		afterAll, afterPack int
-		cohort              string // of the last parcel
+		cohort              string // of the last outgoing
 	}
-	free, shards := make(map[lane]int, len(parcels)), map[int]shardWaves{}
-	for _, p := range parcels {
-		shard, lanes := shards[p.Shard], lanesOf(p.msg.Subject, p.msg.Header)
-		wave := shard.afterPack
+	free, shards := make(map[ordering]int, len(messages)), map[int]shardRounds{}
+	for _, o := range messages {
+		shard, orderings := shards[o.Shard], orderingsOf(o.msg.Subject, o.msg.Header)
+		round := shard.afterPack
 		switch {
-		case p.cohort != "" && p.cohort == shard.cohort:
-			wave = shard.afterPack - 1
-		case p.packed:
-			wave = shard.afterAll
+		case o.cohort != "" && o.cohort == shard.cohort:
+			round = shard.afterPack - 1
+		case o.packed:
+			round = shard.afterAll
 		}
-		for _, l := range lanes {
-			wave = max(wave, free[l])
+		for _, in := range orderings {
+			round = max(round, free[in])
 		}
-		for _, l := range lanes {
-			free[l] = wave + 1
+		for _, in := range orderings {
+			free[in] = round + 1
 		}
-		if shard.afterAll = max(shard.afterAll, wave+1); p.packed {
-			shard.afterPack = wave + 1
+		if shard.afterAll = max(shard.afterAll, round+1); o.packed {
+			shard.afterPack = round + 1
 		}
-		shard.cohort = p.cohort
-		if shards[p.Shard] = shard; wave == len(waves) {
-			waves = append(waves, nil)
+		shard.cohort = o.cohort
+		if shards[o.Shard] = shard; round == len(rounds) {
+			rounds = append(rounds, nil)
 		}
-		waves[wave] = append(waves[wave], p)
+		rounds[round] = append(rounds[round], o)
 	}
-	return waves
+	return rounds
 }

@@ -16,8 +16,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// ledger is the progress, as one forwarder keeps it. It may be committed at any moment.
-type ledger struct {
+// progress is the stored progress, with the changes that this forwarder has made since. It is valid
+// at every moment, and so can be committed at any.
+type progress struct {
 	forwarding.Progress
 	outbox Outbox
 	logger *slog.Logger
@@ -29,125 +30,127 @@ type ledger struct {
 	changed bool
 }
 
-// openLedger reads the progress. Where there is none, all rows that are left are unsettled.
-func openLedger(ctx context.Context, config Config) (*ledger, error) {
+// openProgress reads the progress. Where there is none, all rows that are left are unsettled.
+func openProgress(ctx context.Context, config Config) (*progress, error) {
 	stored, revision, err := config.Outbox.Progress(ctx)
-	l := &ledger{outbox: config.Outbox, logger: config.Logger, revision: revision}
+	p := &progress{outbox: config.Outbox, logger: config.Logger, revision: revision}
 	switch {
 	case err == nil:
-		l.Progress = *stored
-		l.Subject = config.Spec.Output.Subject
-		return l, l.upgrade(ctx)
+		p.Progress = *stored
+		p.Subject = config.Spec.Output.Subject
+		return p, p.upgrade(ctx)
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
 	case !errors.Is(err, natsx.ErrNotFound):
 		return nil, err
 	}
-	l.Version, l.Subject, l.Shards = version.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
+	p.Version, p.Subject, p.Shards = version.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
 	created, err := config.Outbox.Created(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l.Began = cmp.Or(created, time.Now()).UnixNano()
-	return l, l.beginAt(ctx, 1)
+	p.Began = cmp.Or(created, time.Now()).UnixNano()
+	return p, p.beginAt(ctx, 1)
 }
 
-func (l *ledger) beginAt(ctx context.Context, seq uint64) error {
-	l.Next, l.Ahead = seq, nil
-	return forwarded.EachMark(ctx, l.outbox, len(l.Shards), func(shard int, m *mark.Mark, seq uint64) {
+func (p *progress) beginAt(ctx context.Context, seq uint64) error {
+	p.Next, p.Ahead = seq, nil
+	return forwarded.EachMark(ctx, p.outbox, len(p.Shards), func(shard int, m *mark.Mark, seq uint64) {
 		rows := m.Counts.StoredRows()
-		l.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + m.Torn.Rows.Count + uint64(len(m.Torn.Strays))}
+		p.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + m.Torn.Rows.Count + uint64(len(m.Torn.Strays))}
 	})
 }
 
-// commit fails with [store.ErrConflict] once another forwarder has committed.
-func (l *ledger) commit(ctx context.Context) error {
+// commit stores the progress. It fails with [natsx.ErrConflict] once another forwarder has
+// committed.
+func (p *progress) commit(ctx context.Context) error {
 	asked := time.Now()
-	revision, err := l.outbox.Commit(ctx, &l.Progress, l.revision)
+	revision, err := p.outbox.Commit(ctx, &p.Progress, p.revision)
 	if err == nil {
-		l.revision, l.confirmed, l.changed = revision, asked, false
+		p.revision, p.confirmed, p.changed = revision, asked, false
 	}
 	return err
 }
 
-// rewind goes back if the output stream has been made anew or has lost its end, so
-// that other rows have, or will get, sequences that count as settled.
-func (l *ledger) rewind(ctx context.Context) (rewound bool, _ error) {
-	end, err := l.outbox.End(ctx)
-	if err != nil || l.Stamp.IsZero() {
+// rewind moves the progress back if the output stream has been made anew or has lost its newest
+// messages. Otherwise new rows would get sequences that count as settled, and never be sent.
+func (p *progress) rewind(ctx context.Context) (rewound bool, _ error) {
+	end, err := p.outbox.End(ctx)
+	if err != nil || p.Stamp.IsZero() {
 		return false, err
 	}
 	next := end + 1
-	if unseen, err := l.outbox.Since(ctx, l.Stamp.Add(1)); err == nil && unseen.Stamp.After(l.Stamp) {
+	if unseen, err := p.outbox.Since(ctx, p.Stamp.Add(1)); err == nil && unseen.Stamp.After(p.Stamp) {
 		next = min(next, unseen.Seq)
 	} else if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 		return false, err
 	}
-	if next >= l.Next {
+	if next >= p.Next {
 		return false, nil
 	}
-	l.logger.Warn("the output stream has been made anew or has lost its end, so rows are made again", "was_at", l.Next, "now_at", next)
-	l.PlainUpTo = min(l.PlainUpTo, next-1)
-	for shard := range l.Shards {
-		l.expectRemade(shard, l.Stamp.UnixNano(), byTime(l.Targets), time.Time{})
+	p.logger.Warn("the output stream has been made anew or has lost its end, so rows are made again", "was_at", p.Next, "now_at", next)
+	p.PlainUpTo = min(p.PlainUpTo, next-1)
+	for shard := range p.Shards {
+		p.expectRemade(shard, p.Stamp.UnixNano(), byTime(p.Targets), time.Time{})
 	}
-	return true, l.beginAt(ctx, next)
+	return true, p.beginAt(ctx, next)
 }
 
-func (l *ledger) find(place forwarding.Place) (int, bool) {
-	return slices.BinarySearchFunc(l.Ahead, place, func(s forwarding.Settled, p forwarding.Place) int { return s.Compare(p) })
+func (p *progress) find(place forwarding.Place) (int, bool) {
+	return slices.BinarySearchFunc(p.Ahead, place, func(s forwarding.Settled, p forwarding.Place) int { return s.Compare(p) })
 }
 
-func (l *ledger) isSettled(place forwarding.Place) bool {
-	_, itself := l.find(place)
-	_, whole := l.find(forwarding.Place{Seq: place.Seq})
-	return place.Seq < l.Next || itself || whole
+func (p *progress) isSettled(place forwarding.Place) bool {
+	_, itself := p.find(place)
+	_, whole := p.find(forwarding.Place{Seq: place.Seq})
+	return place.Seq < p.Next || itself || whole
 }
 
-func (l *ledger) settle(p *parcel) {
-	at, _ := l.find(p.Place)
-	l.Ahead, l.changed = slices.Insert(l.Ahead, at, forwarding.Settled{Place: p.Place, Shard: p.Shard, Rows: p.rows}), true
+func (p *progress) settle(o *outgoing) {
+	at, _ := p.find(o.Place)
+	p.Ahead, p.changed = slices.Insert(p.Ahead, at, forwarding.Settled{Place: o.Place, Shard: o.Shard, Rows: o.rows}), true
 }
 
-func (l *ledger) sent(p *parcel) {
-	l.settle(p)
-	l.Sent += p.rows
+func (p *progress) sent(o *outgoing) {
+	p.settle(o)
+	p.Sent += o.rows
 }
 
-func (l *ledger) refuse(p *parcel, why error) {
-	l.settle(p)
-	l.Refused += p.rows
-	l.LastRefusal = forwarding.Refusal{Seq: p.Seq, Reason: why.Error(), Time: time.Now().UTC()}
-	l.logger.Error("a row can never be sent to output.subject, and is only in the output stream", "seq", p.Seq, "rows", p.rows, "error", why)
+func (p *progress) refuse(o *outgoing, why error) {
+	p.settle(o)
+	p.Refused += o.rows
+	p.LastRefusal = forwarding.Refusal{Seq: o.Seq, Reason: why.Error(), Time: time.Now().UTC()}
+	p.logger.Error("a row can never be sent to output.subject, and is only in the output stream", "seq", o.Seq, "rows", o.rows, "error", why)
 }
 
 // pass moves on past a message. All rows up to it that still exist must be settled.
-func (l *ledger) pass(e *shardlog.Entry) {
-	for ; len(l.Ahead) > 0 && l.Ahead[0].Seq <= e.Seq; l.Ahead = l.Ahead[1:] {
-		if tally := &l.Shards[l.Ahead[0].Shard]; l.Ahead[0].Seq > tally.After {
-			tally.Rows += l.Ahead[0].Rows
+func (p *progress) pass(e *shardlog.Entry) {
+	for ; len(p.Ahead) > 0 && p.Ahead[0].Seq <= e.Seq; p.Ahead = p.Ahead[1:] {
+		if tally := &p.Shards[p.Ahead[0].Shard]; p.Ahead[0].Seq > tally.After {
+			tally.Rows += p.Ahead[0].Rows
 		}
 	}
-	if l.Next = e.Seq + 1; e.Stamp.After(l.Stamp) {
-		l.Stamp = e.Stamp.UTC()
+	if p.Next = e.Seq + 1; e.Stamp.After(p.Stamp) {
+		p.Stamp = e.Stamp.UTC()
 	}
 }
 
-// audit compares a mark that has just been passed with the rows that came before it.
-// Those of a torn batch come early, so there may be more.
-func (l *ledger) audit(shard int, seq uint64, m *mark.Mark) {
-	tally := &l.Shards[shard]
+// audit notices rows that were deleted before they could be sent. It compares the count of rows in a
+// shard's mark with the rows that the forwarder has seen before that mark. It may have seen more
+// than the mark counts, since a torn batch stores rows ahead of their mark.
+func (p *progress) audit(shard int, seq uint64, m *mark.Mark) {
+	tally := &p.Shards[shard]
 	if seq <= tally.After {
 		return
 	}
 	made := m.Counts.StoredRows()
 	switch {
 	case made < tally.Marked: // worker resume has gone back to a snapshot
-		tally.Rows, l.changed = made, true
+		tally.Rows, p.changed = made, true
 	case made > tally.Rows:
-		l.logger.Error("rows were deleted from the output stream before they could be sent to output.subject", "shard", shard, "rows", made-tally.Rows)
-		l.Expired += made - tally.Rows
-		tally.Rows, l.LastExpiry, l.changed = made, time.Now().UTC(), true
+		p.logger.Error("rows were deleted from the output stream before they could be sent to output.subject", "shard", shard, "rows", made-tally.Rows)
+		p.Expired += made - tally.Rows
+		tally.Rows, p.LastExpiry, p.changed = made, time.Now().UTC(), true
 	}
 	tally.Marked = made
 }

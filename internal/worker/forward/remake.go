@@ -18,12 +18,13 @@ import (
 // in other packs, and perhaps in another order. So it does after its output stream has lost
 // rows that were sent. Each has the fingerprint that it had, and is looked for by that.
 
-// noticeRestore takes the newest row of each shard that has been sent since the progress was
-// committed. If the output stream does not have that row, the join has been restored.
+// noticeRestore finds out whether the join has been restored from a backup. It is given the newest
+// row of each shard that was sent after the progress was committed. If the output stream lacks such
+// a row, the join has gone back.
 func (a *attempt) noticeRestore(ctx context.Context, newest map[int]forwarding.Label, since time.Time) error {
-	l := a.ledger
+	p := a.progress
 	for shard, label := range newest {
-		if label.Seq < l.Next && label.Stamp <= l.Stamp.UnixNano() {
+		if label.Seq < p.Next && label.Stamp <= p.Stamp.UnixNano() {
 			continue // it is settled
 		}
 		e, err := a.Outbox.NextRow(ctx, label.Seq)
@@ -31,20 +32,21 @@ func (a *attempt) noticeRestore(ctx context.Context, newest map[int]forwarding.L
 			return err
 		}
 		if e.Seq != label.Seq || e.Stamp.UnixNano() != label.Stamp {
-			l.expectRemade(shard, label.Due, l.Targets, since)
+			p.expectRemade(shard, label.Due, p.Targets, since)
 		}
 	}
 	return nil
 }
 
-// noticeResume takes a row or a mark, with the count of its shard's rows before it and its log time.
-// If more than those have been passed, worker resume has taken the shard back to a snapshot.
+// noticeResume finds out whether worker resume has taken a shard back to a snapshot. It is given a
+// row or a mark, with its log time and the count of the shard's rows before it. If the forwarder has
+// passed more rows than that, the shard has gone back.
 func (a *attempt) noticeResume(shard int, seq, before, passed uint64, at time.Time) {
-	l := a.ledger
-	if seq <= l.Shards[shard].After || before >= passed || at.After(l.Stamp) || a.mayBeRemade(shard, at) {
+	p := a.progress
+	if seq <= p.Shards[shard].After || before >= passed || at.After(p.Stamp) || a.mayBeRemade(shard, at) {
 		return
 	}
-	l.expectRemade(shard, l.Stamp.UnixNano(), byTime(l.Targets), at.Add(-skew))
+	p.expectRemade(shard, p.Stamp.UnixNano(), byTime(p.Targets), at.Add(-skew))
 	a.remade = nil
 }
 
@@ -56,16 +58,16 @@ func byTime(targets []forwarding.Target) (placeless []forwarding.Target) {
 	return placeless
 }
 
-// expectRemade widens the ledger's [forwarding.Remake] to a shard's rows up to a log time.
-func (l *ledger) expectRemade(shard int, until int64, targets []forwarding.Target, since time.Time) {
-	if began := time.Unix(0, l.Began).Add(-skew); since.Before(began) {
+// expectRemade widens the progress's [forwarding.Remake] to a shard's rows up to a log time.
+func (p *progress) expectRemade(shard int, until int64, targets []forwarding.Target, since time.Time) {
+	if began := time.Unix(0, p.Began).Add(-skew); since.Before(began) {
 		since = began // before which no row was sent under these ids
 	}
-	if l.Remake == nil {
-		l.Remake = &forwarding.Remake{Since: since.UTC(), Until: map[int]int64{}}
+	if p.Remake == nil {
+		p.Remake = &forwarding.Remake{Since: since.UTC(), Until: map[int]int64{}}
 	}
-	r := l.Remake
-	r.Until[shard], l.changed = max(r.Until[shard], until), true
+	r := p.Remake
+	r.Until[shard], p.changed = max(r.Until[shard], until), true
 	if since.Before(r.Since) {
 		r.Since = since.UTC()
 	}
@@ -110,10 +112,10 @@ func (c *Config) learnIdleRead(ctx context.Context) error {
 
 // remakeEnd returns the log time after which a shard's rows are all new, if it has any others.
 func (a *attempt) remakeEnd(shard int) (end int64, remaking bool) {
-	if a.ledger.Remake == nil {
+	if a.progress.Remake == nil {
 		return 0, false
 	}
-	until, remaking := a.ledger.Remake.Until[shard]
+	until, remaking := a.progress.Remake.Until[shard]
 	return until + a.drift() + int64(skew), remaking
 }
 
@@ -124,57 +126,57 @@ func (a *attempt) mayBeRemade(shard int, due time.Time) bool {
 
 // endRemake takes the progress in a mark that has been passed.
 func (a *attempt) endRemake(shard int, progress time.Time) {
-	l := a.ledger
+	p := a.progress
 	if end, remaking := a.remakeEnd(shard); remaking && progress.After(time.Unix(0, end)) {
-		delete(l.Remake.Until, shard)
-		if l.changed = true; len(l.Remake.Until) == 0 {
-			l.Remake, a.remade = nil, nil
+		delete(p.Remake.Until, shard)
+		if p.changed = true; len(p.Remake.Until) == 0 {
+			p.Remake, a.remade = nil, nil
 		}
 	}
 }
 
-// siftRemade settles the parcels whose rows the target has from when they were first made,
-// and takes such rows out of packs. A bucket needs none of this: see [attempt.siftOutdated].
-func (a *attempt) siftRemade(ctx context.Context, parcels []*parcel) ([]*parcel, error) {
+// dropRemade settles the messages whose rows the target has from when they were first made,
+// and takes such rows out of packs. A bucket needs none of this: see [attempt.dropOutdated].
+func (a *attempt) dropRemade(ctx context.Context, messages []*outgoing) ([]*outgoing, error) {
 	if a.Template.Bucket() != "" {
-		return parcels, nil
+		return messages, nil
 	}
-	var lacking []*parcel
-	for _, p := range parcels {
-		if p.fingerprints == nil {
+	var lacking []*outgoing
+	for _, o := range messages {
+		if o.fingerprints == nil {
 			continue
 		}
-		first := p.places[0]
-		if a.noticeResume(p.Shard, p.Seq, first.Number-1, a.ledger.Shards[p.Shard].Rows, first.Time); !a.mayBeRemade(p.Shard, first.Time) {
+		first := o.places[0]
+		if a.noticeResume(o.Shard, o.Seq, first.Number-1, a.progress.Shards[o.Shard].Rows, first.Time); !a.mayBeRemade(o.Shard, first.Time) {
 			continue
 		}
-		switch found, err := a.findRows(ctx, p); {
+		switch found, err := a.findRows(ctx, o); {
 		case err != nil:
 			return nil, err
 		case !slices.Contains(found, false):
-			a.ledger.sent(p)
+			a.progress.sent(o)
 		case slices.Contains(found, true):
-			p.leaveOut(found)
+			o.leaveOut(found)
 		default:
-			lacking = append(lacking, p)
+			lacking = append(lacking, o)
 		}
 	}
 	if err := a.settlePushedOut(ctx, lacking); err != nil || a.remade == nil {
-		return parcels, err
+		return messages, err
 	}
-	return slices.DeleteFunc(parcels, func(p *parcel) bool { return a.ledger.isSettled(p.Place) }), nil
+	return slices.DeleteFunc(messages, func(o *outgoing) bool { return a.progress.isSettled(o.Place) }), nil
 }
 
-// findRows reports for each row of a parcel whether the target has it.
-func (a *attempt) findRows(ctx context.Context, p *parcel) (found []bool, err error) {
+// findRows reports for each row of a message whether the target has it.
+func (a *attempt) findRows(ctx context.Context, o *outgoing) (found []bool, err error) {
 	if a.remade == nil {
-		if a.remade, err = indexSentRows(ctx, &a.Config, a.ledger.Began, a.ledger.Remake); err != nil {
+		if a.remade, err = indexSentRows(ctx, &a.Config, a.progress.Began, a.progress.Remake); err != nil {
 			return nil, err
 		}
 	}
-	found = make([]bool, len(p.fingerprints))
-	for i, fingerprint := range p.fingerprints {
-		if found[i], err = a.remade.has(ctx, fingerprint, p.Shard, p.places[i].Time.UnixNano()); err != nil {
+	found = make([]bool, len(o.fingerprints))
+	for i, fingerprint := range o.fingerprints {
+		if found[i], err = a.remade.has(ctx, fingerprint, o.Shard, o.places[i].Time.UnixNano()); err != nil {
 			return nil, err
 		}
 	}
@@ -183,7 +185,7 @@ func (a *attempt) findRows(ctx context.Context, p *parcel) (found []bool, err er
 
 // settlePushedOut settles the rows that a stream with max_msgs_per_subject has dropped for
 // a later row of their key. If they were sent again, they would take its place.
-func (a *attempt) settlePushedOut(ctx context.Context, lacking []*parcel) error {
+func (a *attempt) settlePushedOut(ctx context.Context, lacking []*outgoing) error {
 	for _, stream := range a.streams {
 		if !stream.KeepsLast {
 			continue
@@ -192,9 +194,9 @@ func (a *attempt) settlePushedOut(ctx context.Context, lacking []*parcel) error 
 		if err != nil {
 			return err
 		}
-		for _, p := range lacking {
-			if last, has := held[p.msg.Subject]; has && last.sharesKey(p) && !p.Replaces(&last.Label, true) {
-				a.ledger.sent(p)
+		for _, o := range lacking {
+			if last, has := held[o.msg.Subject]; has && last.sharesKey(o) && !o.Replaces(&last.Label, true) {
+				a.progress.sent(o)
 			}
 		}
 	}

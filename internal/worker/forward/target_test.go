@@ -110,7 +110,7 @@ func TestStreamForEachRegion(t *testing.T) {
 	r.holds("us", row(1, "us", 1))
 }
 
-// A work queue that is full pushes back. What it took of a wave and has handed out is not sent again.
+// A work queue that is full pushes back. What it took of a round and has handed out is not sent again.
 func TestWorkQueueThatFills(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.{region}", billing(func(c *jetstream.StreamConfig) {
