@@ -14,9 +14,7 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -72,21 +70,11 @@ func OpenWithClock(ctx context.Context, js jetstream.JetStream, join *spec.Spec,
 
 // Await is [OpenWithClock] that waits out elections and lost connections.
 func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access provision.Access, clock *natsx.Clock, logger *slog.Logger) (*Store, error) {
-	for {
-		s, err := OpenWithClock(ctx, js, join, access, clock)
-		if err == nil {
-			s.Streams.Report(logger)
-		}
-		if !natsx.IsTransient(err) {
-			return s, err
-		}
-		logger.Warn("waiting for JetStream", "error", err)
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w while waiting for JetStream: %w", ctx.Err(), err)
-		}
+	s, err := natsx.Await(ctx, logger, func() (*Store, error) { return OpenWithClock(ctx, js, join, access, clock) })
+	if err == nil {
+		s.Streams.Report(logger)
 	}
+	return s, err
 }
 
 // Other returns another join as it is stored, to look at. It fails with [joinbucket.ErrNoJoin].

@@ -20,6 +20,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/output"
@@ -61,20 +63,20 @@ type Committer struct {
 	// maxParts falls to one after a failure and doubles with each success, so that
 	// what little room there may be is enough for a batch and its marks.
 	maxParts atomic.Int64
-	failures atomic.Int64 // in a row
 
 	refusal atomic.Pointer[refusal]
 	// recovering counts the failed batches that are being looked into. While there are any,
 	// the success of another batch does not clear refusal.
 	recovering atomic.Int64
 
-	mu    sync.Mutex
-	queue []Part
+	mu     sync.Mutex
+	queue  []Part
+	pauses *backoff.ExponentialBackOff
 }
 
 // New returns a Committer, which stores nothing until it runs.
 func New(config Config) *Committer {
-	c := &Committer{config: config, wake: make(chan struct{}, 1)}
+	c := &Committer{config: config, wake: make(chan struct{}, 1), pauses: newPauses()}
 	c.pacer.lingers, c.pacer.urged = config.Linger, make(chan struct{}, 1)
 	c.maxMessages.Store(natsx.MaxBatch)
 	c.maxParts.Store(natsx.MaxBatch)
@@ -148,12 +150,11 @@ func (c *Committer) send(ctx context.Context, parts []Part) (_ batch, stored boo
 	b := c.assemble(parts)
 	err := c.commit(ctx, b)
 	if err == nil {
-		c.failures.Store(0)
 		c.release(b.writers, nil)
 		return b, true
 	}
 	c.recover(ctx, b, err)
-	sleep(ctx, backoff(int(c.failures.Add(1)-1)))
+	sleep(ctx, c.nextPause())
 	c.release(b.writers, parts)
 	return b, false
 }
@@ -207,17 +208,24 @@ func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 	reconciling.Wait()
 }
 
-func backoff(failures int) time.Duration {
-	return min(10*time.Millisecond<<min(failures, 10), time.Second)
+// newPauses returns the pauses between tries of a write that keeps failing.
+func newPauses() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
 }
 
-// sleep reports whether ctx is still going after d.
-func sleep(ctx context.Context, d time.Duration) bool {
+// nextPause returns how long to wait after a failed batch. Each failure in a row doubles it.
+func (c *Committer) nextPause() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pauses.NextBackOff()
+}
+
+// sleep waits for d, or until ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
 	if d > 0 {
 		select {
 		case <-time.After(d):
 		case <-ctx.Done():
 		}
 	}
-	return ctx.Err() == nil
 }

@@ -64,10 +64,13 @@ func (c *Committer) take() (parts []Part, more bool) {
 	return parts, full
 }
 
-// release ends a batch, and puts back the parts that are to be tried again.
+// release ends a batch, and puts back the parts that are to be tried again: none if it was stored.
 func (c *Committer) release(writers []*Writer, again []Part) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if len(again) == 0 {
+		c.pauses.Reset()
+	}
 	c.queue = slices.Insert(c.queue, 0, again...)
 	for _, writer := range writers {
 		writer.busy = false

@@ -6,6 +6,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
@@ -14,21 +16,23 @@ import (
 // knows, or once the writer or ctx has ended. inDoubt says that the batch may have been torn, or may
 // still be on its way to the server.
 func (w *Writer) reconcile(ctx context.Context, inDoubt bool) {
-	for failures := 0; ; failures++ {
+	// The outcome is in the writer or in ctx, so that of Retry is not needed.
+	_, _ = backoff.Retry(ctx, func() (done struct{}, _ error) {
 		err := w.tryReconciling(ctx, inDoubt)
 		switch {
 		case err == nil:
 			w.publish()
-			return
+			return done, nil
 		case errors.Is(err, ErrFenced), errors.Is(err, natsx.ErrNoStream), errors.Is(err, nats.ErrConnectionClosed):
 			w.fail(err)
 		case !errors.Is(err, natsx.ErrConflict) && ctx.Err() == nil:
 			w.committer.warn("cannot store a mark, and will try again", err)
 		}
-		if _, ended := w.Progress(); ended != nil || !sleep(ctx, backoff(failures)) {
-			return
+		if _, ended := w.Progress(); ended != nil {
+			return done, backoff.Permanent(ended)
 		}
-	}
+		return done, err
+	}, backoff.WithBackOff(newPauses()), backoff.WithMaxElapsedTime(0))
 }
 
 func (w *Writer) tryReconciling(ctx context.Context, inDoubt bool) error {

@@ -21,6 +21,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -85,22 +87,7 @@ func In(s *store.Store, logger *slog.Logger) (Config, error) {
 // Prepare is for a worker that starts, before it makes any row. It fails if no stream
 // holds the subject, and waits out elections and lost connections.
 func Prepare(ctx context.Context, config Config) error {
-	for {
-		err := prepare(ctx, config)
-		if !natsx.IsTransient(err) {
-			return err
-		}
-		config.Logger.Warn("waiting for JetStream", "error", err)
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func prepare(ctx context.Context, config Config) error {
-	streams, err := config.Target.Streams(ctx)
+	streams, err := natsx.Await(ctx, config.Logger, func() ([]target.Stream, error) { return config.Target.Streams(ctx) })
 	if err != nil {
 		return err
 	}
@@ -119,13 +106,14 @@ func prepare(ctx context.Context, config Config) error {
 func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	config.Logger.Info("forwarder started", "subject", config.Spec.Output.Subject)
 	defer config.Target.Close()
-	for failures := 0; ; failures++ {
+	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
+	for failing := false; ; failing = true {
 		p, err := openProgress(ctx, config)
 		if err != nil {
 			return err
 		}
 		a := &attempt{Config: config, progress: p, stop: stop, batchLimit: maxBatch}
-		if failures > 0 || p.Blocked != "" {
+		if failing || p.Blocked != "" {
 			a.batchLimit = 1 // plain subscribers see every try
 		}
 		err = a.run(ctx)
@@ -133,9 +121,10 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 			return err
 		}
 		if a.moved {
-			failures = 0
+			failing = false
+			pauses.Reset()
 		}
-		if failures > 0 || !natsx.IsTransient(err) {
+		if failing || !natsx.IsTransient(err) {
 			p.Blocked = err.Error()
 			config.Logger.Warn("rows cannot be sent to output.subject, and wait in the output stream", "error", err)
 		}
@@ -143,7 +132,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 			return errors.Join(err, failed) // another worker may do better
 		}
 		select {
-		case <-time.After(min(50*time.Millisecond<<min(failures, 5), time.Second)):
+		case <-time.After(pauses.NextBackOff()):
 		case <-stop:
 			return nil
 		case <-ctx.Done():
