@@ -12,6 +12,15 @@ import (
 	"strings"
 )
 
+// Contexts are read here because neither library for them can serve the commands.
+//
+// orbit.go/natscontext offers only Connect, which reads a context and dials in one step. The
+// commands must see the settings first, so that a flag or a variable can replace a login or a
+// server, and so that an error can say which setting is wrong without showing its value.
+//
+// jsm.go/natscontext has getters, but it imports jsm.go, which imports the NATS server.
+// The feeder would then link the whole server.
+
 // contextFile is a context as the nats CLI saves it.
 type contextFile struct {
 	URL         string `json:"url"`
