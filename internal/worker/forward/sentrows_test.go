@@ -74,8 +74,8 @@ func TestRemakeOutlastsTheIdleTimeOfAJoinThatIsRead(t *testing.T) {
 	t.Parallel()
 	own := &spec.Spec{Sources: []spec.Source{{Time: "t", From: spec.From{Join: "first"}}}}
 	first := &spec.Spec{Sources: []spec.Source{{Time: "t"}}, Idle: time.Hour}
-	a := attempt{Config: Config{Spec: own, OtherJoin: func(context.Context, string) (*spec.Spec, error) { return first, nil }}, ledger: &ledger{}}
-	a.ledger.expectRemade(0, 0, nil, time.Time{})
+	a := attempt{Config: Config{Spec: own, OtherJoin: func(context.Context, string) (*spec.Spec, error) { return first, nil }}, progress: &progress{}}
+	a.progress.expectRemade(0, 0, nil, time.Time{})
 	if err := a.learnIdleRead(t.Context()); err != nil || !a.mayBeRemade(0, time.Unix(3600, 0)) || a.mayBeRemade(0, time.Unix(7200, 0)) {
 		t.Errorf("the drift is %v, error %v", time.Duration(a.drift()), err)
 	}
