@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Main runs a command line and returns the exit code: 0 when done, 1 for a
@@ -43,7 +43,7 @@ func Main(root *cobra.Command) int {
 		return 0
 	}
 	PrintLines(os.Stderr, strings.Split(root.Name()+": "+tidy(err), "\n"))
-	if _, badFile := errors.AsType[*join.Error](err); badFile {
+	if _, badFile := errors.AsType[*spec.Error](err); badFile {
 		return 2
 	}
 	// Cobra's own errors are all about usage, and never pass through Action.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
-	"github.com/jetjoin/jetjoin/pkg/join"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // JoinFile is the flag that names join files, and folders of them.
@@ -28,10 +28,10 @@ func AllowSeveral(cmd *cobra.Command) {
 
 // Load reads the join file, and refuses a second. For a .proto file that is absent,
 // the descriptor that is stored with the join will stand in.
-func (f *JoinFile) Load() (*join.Spec, error) { return f.LoadWith(load.IfPresent) }
+func (f *JoinFile) Load() (*spec.Spec, error) { return f.LoadWith(load.IfPresent) }
 
 // LoadWith is Load for a command that has no stored join to turn to.
-func (f *JoinFile) LoadWith(protos load.Protos) (*join.Spec, error) {
+func (f *JoinFile) LoadWith(protos load.Protos) (*spec.Spec, error) {
 	files, err := f.Files()
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (f *JoinFile) LoadWith(protos load.Protos) (*join.Spec, error) {
 }
 
 // LoadAll reads every join file. A join comes after those that it reads.
-func (f *JoinFile) LoadAll(protos load.Protos) ([]*join.Spec, error) {
+func (f *JoinFile) LoadAll(protos load.Protos) ([]*spec.Spec, error) {
 	files, err := f.Files()
 	if err != nil {
 		return nil, err

@@ -14,12 +14,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli/connect"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
 	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/term"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 // Logger returns the commands' logger, which writes to standard error.
@@ -76,21 +76,21 @@ func RegisterConnection(cmd *cobra.Command, flags *connect.Flags) {
 
 // Reach calls do with a connection and the join's settings: those of its file or,
 // with --join, the stored ones.
-func (t *Target) Reach(ctx context.Context, do func(jetstream.JetStream, *join.Spec) error) error {
-	one := func() ([]*join.Spec, error) {
-		spec, err := t.Load()
-		return []*join.Spec{spec}, err
+func (t *Target) Reach(ctx context.Context, do func(jetstream.JetStream, *spec.Spec) error) error {
+	one := func() ([]*spec.Spec, error) {
+		join, err := t.Load()
+		return []*spec.Spec{join}, err
 	}
-	return t.reach(ctx, one, func(js jetstream.JetStream, specs []*join.Spec) error { return do(js, specs[0]) })
+	return t.reach(ctx, one, func(js jetstream.JetStream, specs []*spec.Spec) error { return do(js, specs[0]) })
 }
 
 // ReachAll is Reach for a command that takes several joins.
-func (t *Target) ReachAll(ctx context.Context, do func(jetstream.JetStream, []*join.Spec) error) error {
-	return t.reach(ctx, func() ([]*join.Spec, error) { return t.LoadAll(load.IfPresent) }, do)
+func (t *Target) ReachAll(ctx context.Context, do func(jetstream.JetStream, []*spec.Spec) error) error {
+	return t.reach(ctx, func() ([]*spec.Spec, error) { return t.LoadAll(load.IfPresent) }, do)
 }
 
-func (t *Target) reach(ctx context.Context, read func() ([]*join.Spec, error), do func(jetstream.JetStream, []*join.Spec) error) (err error) {
-	var specs []*join.Spec
+func (t *Target) reach(ctx context.Context, read func() ([]*spec.Spec, error), do func(jetstream.JetStream, []*spec.Spec) error) (err error) {
+	var specs []*spec.Spec
 	switch {
 	case t.Name != "" && len(t.Paths) > 0:
 		return Usage(fmt.Errorf("--join %s takes the place of -c: give one of them", t.Name))
@@ -109,11 +109,11 @@ func (t *Target) reach(ctx context.Context, read func() ([]*join.Spec, error), d
 	if t.Name != "" {
 		stored, err := catalog.StoredSpec(ctx, js, t.Name)
 		if t.NameWillDo && errors.Is(err, joinbucket.ErrNoJoin) {
-			stored = &join.Spec{Name: t.Name}
+			stored = &spec.Spec{Name: t.Name}
 		} else if err != nil {
 			return err
 		}
-		specs = []*join.Spec{stored}
+		specs = []*spec.Spec{stored}
 	}
 	return do(js, specs)
 }
@@ -121,8 +121,8 @@ func (t *Target) reach(ctx context.Context, read func() ([]*join.Spec, error), d
 // Inspect returns the RunE of a command that works on a join that exists.
 func (t *Target) Inspect(do func(ctx context.Context, s *store.Store, args []string) error) func(*cobra.Command, []string) error {
 	return Action(func(ctx context.Context, args []string) error {
-		return t.Reach(ctx, func(js jetstream.JetStream, spec *join.Spec) error {
-			s, err := store.Open(ctx, js, spec, provision.Inspect)
+		return t.Reach(ctx, func(js jetstream.JetStream, join *spec.Spec) error {
+			s, err := store.Open(ctx, js, join, provision.Inspect)
 			if err != nil {
 				return err
 			}
