@@ -49,8 +49,11 @@ type BatchError struct {
 func (e *BatchError) Error() string { return e.Err.Error() }
 func (e *BatchError) Unwrap() error { return e.Err }
 
-// Publish does what jetstreamext does, but for two things that a full store
-// needs: it tells the batch's id, and why a message before the last was refused.
+// Publish stores all the messages or none, and returns the sequence of the last. Its error is a
+// [*BatchError]. After a timeout, or if the storage fills up, the first few messages may be stored.
+//
+// jetstreamext can publish batches too, but it does not tell the id of a batch that failed, nor why
+// a message before the last was refused. Recovering from a full storage takes both.
 func (b *Batcher) Publish(ctx context.Context, messages []*nats.Msg) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()

@@ -24,11 +24,11 @@ var (
 	ErrFull = errors.New("out of room")
 )
 
-// FullStorage words the state in which no stream has room.
+// FullStorage tells a user that no stream has room.
 const FullStorage = "the account's or the server's JetStream storage is full"
 
-// Explain adds to an error of the client what jetjoin's callers and users need
-// to know about it.
+// Explain makes an error of the official client easier to act on. It adds [ErrConflict] or [ErrFull]
+// where one of them applies, and names the permission error that is behind a timeout.
 func (c *Client) Explain(err error) error {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch refusal.ErrorCode {

@@ -12,7 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/stored"
 )
 
-// noneUpTo is an ErrNotFound that knows how far the stream went.
+// noneUpTo is an ErrNotFound that also gives the stream's last sequence at the time of the search.
 type noneUpTo uint64
 
 func (noneUpTo) Error() string { return ErrNotFound.Error() }
@@ -21,11 +21,12 @@ func (noneUpTo) Unwrap() error { return ErrNotFound }
 // errUnsure says that a reader's answer may not be the leader's.
 var errUnsure = fmt.Errorf("no consumer gave an answer that is sure to be the leader's: %w", nats.ErrTimeout)
 
-// fetch answers a query through a reader, given the leader's info of the stream.
+// fetch answers a query through a reader, which is a short-lived consumer, given the leader's info
+// of the stream.
 //
-// The server puts a reader on any replica. One that is behind has the start of the
-// stream, so the first match that it finds is the first. That there is none, or none
-// later, only the leader can say, and readers are tried until one lands there.
+// The server puts a reader on any replica. A replica that is behind still has the start of the
+// stream, so the first match that it finds is right. But only the leader can say that there is no
+// match, or no later match. For those answers, readers are tried until one lands on the leader.
 func (s Stream) fetch(ctx context.Context, info *jetstream.StreamInfo, q query) (e stored.Entry, err error) {
 	const mostTries = 60 // all miss the leader of five replicas once in a million
 	if state := info.State; state.Msgs == 0 || q.Seq > state.LastSeq || q.StartTime.After(state.LastTime) {

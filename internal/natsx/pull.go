@@ -25,16 +25,16 @@ type Delivery struct {
 	taken chan<- struct{}
 }
 
-// Taken must be called on receiving a delivery. Large messages are held back until
-// it is, since a channel limits only their number.
+// Taken must be called on receiving a delivery. After a run of large messages, no more are delivered
+// until it is. That limits the bytes in the channel, whose capacity limits only their number.
 func (d *Delivery) Taken() {
 	if d.taken != nil {
 		d.taken <- struct{}{}
 	}
 }
 
-// IdlePeriod stretches the period of something that each idle shard does, so that
-// a join with very many shards does it no more than 50 times a second.
+// IdlePeriod stretches the period of a request that each of some idle consumers makes, so that
+// together they make no more than 50 a second.
 func IdlePeriod(period time.Duration, consumers int) time.Duration {
 	return max(period, time.Duration(consumers)*20*time.Millisecond)
 }
@@ -47,9 +47,9 @@ const feedMessages, feedBytes = 64, 512 << 10
 // writes out ten times a second. A reader has no acks, and its bytes are limit enough.
 const pullMessages, readerMessages = 1000, 100_000
 
-// puller keeps a pull consumer delivering. The client has one too, but that takes
-// any empty message with a Status header for a notice from the server and drops
-// it, so a producer's "204" would wedge a shard.
+// puller keeps a pull consumer delivering. The official client can do that too, but it takes any
+// empty message with a Status header for a notice from the server, and drops it. A stored message
+// with "Status: 204" would then never arrive.
 type puller struct {
 	nc             *nats.Conn
 	request, inbox string
@@ -71,8 +71,9 @@ type puller struct {
 	blocked bool // on a reader that is behind
 }
 
-// pull delivers a consumer's messages until stop is called. An open request lasts
-// for expiry at most, or for its [IdlePeriod].
+// pull delivers a consumer's messages until stop is called. A request for messages stays open for
+// expiry, or for its [IdlePeriod] while none come. budget is how many bytes to ask for at a time, or
+// zero for room for any two messages.
 func (s Stream) pull(consumer jetstream.Consumer, expiry time.Duration, budget int) (_ <-chan Delivery, stop func(), _ error) {
 	nc, info := s.client.js.Conn(), consumer.CachedInfo()
 	batch := pullMessages
@@ -133,7 +134,7 @@ func (p *puller) receive(msg *nats.Msg) {
 		p.takeNotice(msg.Header)
 		return
 	}
-	p.hand(d)
+	p.enqueue(d)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.heard, p.blocked, p.expiry = true, false, p.shortest
@@ -160,7 +161,8 @@ func (p *puller) takeNotice(notice nats.Header) {
 	p.refill(unused)
 }
 
-func (p *puller) hand(d Delivery) {
+// enqueue puts a delivery in the feed, and waits while the feed holds too many messages or bytes.
+func (p *puller) enqueue(d Delivery) {
 	if len(d.Data) > feedBytes/feedMessages {
 		if p.unconfirmed += len(d.Data); p.unconfirmed > feedBytes {
 			p.unconfirmed, d.taken = 0, p.taken

@@ -9,7 +9,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A reader is a consumer that lasts for one read or scan, and disturbs no other.
+// readerPrefix starts the name of each reader. A reader is a consumer that lasts for one read or
+// scan, and has no effect on other consumers.
 const readerPrefix = "jetjoin-"
 
 // readerIdle is how long a reader outlives a process that was killed. Unless it is set, a reader

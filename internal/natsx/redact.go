@@ -19,9 +19,9 @@ var (
 	bucketHead  = regexp.MustCompile(`^(.*?\.)?\$KV\.[^.]+`)
 )
 
-// Redact takes the values of records out of an error of the connection. The server names
-// the subject of a publish that it forbids, and a row's subject is made of its fields.
-// isOwn, unless it is nil, reports the subjects that hold no such values and may be shown whole.
+// Redact takes users' data out of an error of the connection, so that the error can be logged. When
+// the server forbids a publish it names the subject, and a subject may be made of a record's fields.
+// isOwn, unless it is nil, reports the subjects that hold no such data and may be shown whole.
 func Redact(err error, isOwn func(subject string) bool) error {
 	if !errors.Is(err, nats.ErrPermissionViolation) {
 		return err

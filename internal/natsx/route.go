@@ -15,10 +15,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/stored"
 )
 
-// route is what is known of the way to the streams.
+// route is what the client has learnt of the way to each stream, which decides how single messages
+// are read.
 //
-// An API answer holds its message in base64, so it can be a third larger than
-// max_payload. Clients, routes and gateways take that, but a leaf link drops.
+// The quick way is a request to the JetStream API. Its answer holds the message in base64, so it can
+// be a third larger than max_payload. Clients, routes and gateways take such an answer, but a leaf
+// node's link is cut by it. So where a leaf link may be in the way, a message is read through a
+// short-lived consumer.
 type route struct {
 	// direct has, for each stream that needs no leaf link, the id of the server
 	// that it was reached from.
@@ -76,7 +79,8 @@ func (c *Client) inOtherDomain() bool {
 	return domain != "" && domain != c.js.Conn().ConnectedDomain()
 }
 
-// IsRelayed reports whether the options alone show that messages are read through consumers.
+// IsRelayed reports whether the connection's options show that JetStream is reached through a leaf
+// node or an import. Single messages are then read through consumers.
 func (c *Client) IsRelayed() bool { return c.js.Options().APIPrefix != "" || c.inOtherDomain() }
 
 // CanListDeleted reports whether a list of a stream's deleted sequences is safe to ask

@@ -37,8 +37,9 @@ func (c *Client) Scan(ctx context.Context, span Span) iter.Seq2[*stored.Entry, e
 	}
 }
 
-// ErrResumed comes before a message that was fetched by another way than the one before it.
-// The stream may have been replaced in between. It ends nothing.
+// ErrResumed is yielded by [Stream.Follow] before a message that did not come from the same consumer
+// as the message before it. The stream may have been replaced in between, so the caller may want to
+// check. The sequence goes on after it.
 var ErrResumed = errors.New("reading has resumed")
 
 // Follow is a [Client.Scan] without an end that also yields [ErrResumed].
@@ -56,7 +57,7 @@ func (s Stream) Follow(ctx context.Context, filter string, from uint64) iter.Seq
 }
 
 // Walk is a slow [Client.Scan] of a span that has an end. Where it can, it asks for each
-// message, so that a worker needs no right to make consumers on the stream.
+// message, so that the caller needs no right to make consumers on the stream.
 func (c *Client) Walk(ctx context.Context, span Span) iter.Seq2[*stored.Entry, error] {
 	return func(yield func(*stored.Entry, error) bool) {
 		for span.From <= span.To {
@@ -72,9 +73,9 @@ func (c *Client) Walk(ctx context.Context, span Span) iter.Seq2[*stored.Entry, e
 	}
 }
 
-// scanner reads a span. Its consumer may lose a message, sit on a replica that
-// is behind, or stall with its server. So whenever that has nothing to deliver,
-// the stream's leader is asked, and a consumer that was wrong is replaced.
+// scanner reads a span through a consumer. A consumer may lose a message, sit on a replica that is
+// behind, or stall with its server. So whenever the consumer has nothing to deliver, the scanner
+// asks the stream's leader for the next message, and replaces a consumer that proves to be wrong.
 type scanner struct {
 	stream Stream
 	span   Span

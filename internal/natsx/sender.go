@@ -42,9 +42,10 @@ func (c *Client) Sender(toBucket bool) *Sender {
 	return &Sender{client: c, toBucket: toBucket, prefixed: toBucket && c.js.Options().Domain != ""}
 }
 
-// Send publishes messages together, and waits for what becomes of each. It publishes
-// none past a deadline, nor while disconnected: the client would keep that one for as
-// long as the outage lasts, which may be longer than the duplicate window.
+// Send publishes messages together, and returns a receipt for each. A message whose subject fails
+// check is not published. Nor is any after the deadline, or while the connection is down: the
+// official client would hold such a message for as long as the outage lasts, which may be longer
+// than the stream's duplicate window.
 func (s *Sender) Send(ctx context.Context, messages []*nats.Msg, deadline time.Time, check func(subject string) error) []Receipt {
 	receipts := make([]Receipt, len(messages))
 	err := s.exchange(ctx, messages, deadline, check, receipts)
@@ -140,8 +141,8 @@ func (s *Sender) readReceipt(answer *nats.Msg) (_ Receipt, isAck bool) {
 	}
 }
 
-// replyInbox gets the answers of one exchange after another. It keeps its subscription,
-// which would cost the server more than a small exchange does.
+// replyInbox receives the answers to one call of [Sender.Send] after another. It keeps its
+// subscription between calls, because subscribing costs the server more than a few messages do.
 type replyInbox struct {
 	sub       *nats.Subscription // nil while it is closed
 	answers   chan *nats.Msg

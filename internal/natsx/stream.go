@@ -117,18 +117,19 @@ func (s Stream) ConsumerFilters(ctx context.Context) (filters []string, _ error)
 	return filters, consumers.Err()
 }
 
-// InFlight allows for messages that a cluster has stamped but not yet stored.
+// InFlight is how long a cluster may take to store a message after it has given the message its
+// time.
 const InFlight = 50 * time.Millisecond
 
-// Bounds is the extent of a log at one moment.
+// Bounds is the extent of a stream at one moment.
 type Bounds struct {
-	First, Last uint64 // First is Last+1 in an empty log
+	First, Last uint64 // First is Last+1 in an empty stream
 	FirstStamp  time.Time
 	Bytes       uint64
 	Now         time.Time // by the server's clock
 }
 
-// HasOlder reports whether the first entry has been stored for longer than age.
+// HasOlder reports whether the stream's first message has been stored for longer than age.
 func (b Bounds) HasOlder(age time.Duration) bool {
 	return b.First <= b.Last && b.FirstStamp.Before(b.Now.Add(-age))
 }

@@ -29,7 +29,8 @@ type Logs struct {
 // New returns a join's logs.
 func New(join *catalog.Join) *Logs { return &Logs{join: join} }
 
-// Blocked says why bundles cannot be stored, if the last seconds have shown that.
+// Blocked says why bundles cannot be stored, if the storage has refused one in the last five
+// seconds.
 func (l *Logs) Blocked() string {
 	if at := l.refused.Load(); at != nil && time.Since(*at) < 5*time.Second {
 		return natsx.FullStorage
@@ -83,12 +84,15 @@ func (l *Log) Walk(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Ent
 	return l.all.join.NATS.Walk(ctx, natsx.Span{Stream: l.stream.Name(), Filter: ">", From: from, To: to})
 }
 
-// Tick appends a tick to the log and returns its sequence.
+// Tick appends a tick to the log and returns its sequence. A tick is an empty message, which tells
+// the shard the time when no record does.
 func (l *Log) Tick(ctx context.Context) (uint64, error) {
 	return l.all.join.NATS.Publish(ctx, &nats.Msg{Subject: shardlog.Tick.Subject(l.join, l.number)})
 }
 
-// LastBundle is that of [shardlog.Log].
+// LastBundle returns the label and the sequence of the log's last bundle of a kind, or zero values
+// if there is none. A bundle is a message of many records, and its label says how far their sender
+// had got.
 func (l *Log) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.Label, uint64, error) {
 	e, err := l.stream.Last(ctx, kind.Subject(l.join, l.number))
 	if errors.Is(err, natsx.ErrNotFound) {
@@ -103,7 +107,8 @@ func (l *Log) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.Labe
 	return label, e.Seq, err
 }
 
-// AppendBundle is that of [shardlog.Log].
+// AppendBundle appends a bundle and returns its sequence, provided that the last bundle of its kind
+// is still at the sequence previous. Otherwise it returns ErrConflict.
 func (l *Log) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
 	msg := &nats.Msg{Subject: kind.Subject(l.join, l.number), Data: bundle}
 	seq, err := l.all.join.NATS.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))

@@ -12,9 +12,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// ageKey, in the output stream's metadata, holds the output.max_age that has been applied.
-// The stream's own max_age will not do: it spares no unread row, and at a restart no mark.
-// Nor will a key of the bucket, which cannot be changed while the storage is full.
+// ageKey, in the output stream's metadata, holds the output.max_age that has been applied. Workers
+// enforce it by trimming. The stream's own max_age cannot be used: it would delete rows that have
+// not been read, and at a server's restart the marks too. Nor can a key of the bucket, which cannot
+// be changed while the storage is full.
 const ageKey = "jetjoin.max_age"
 
 // AgeLimit returns how long a stream's messages are kept, by workers or else by the server.
@@ -33,7 +34,8 @@ func WithAgeLimit(config jetstream.StreamConfig, age time.Duration) jetstream.St
 	return config
 }
 
-// WithMetadata leaves the map that it is given as it is, since copies of a config share it.
+// WithMetadata returns a copy of a stream's metadata with one entry set. It does not change the map
+// that it is given, which copies of a config share.
 func WithMetadata(metadata map[string]string, key, value string) map[string]string {
 	with := map[string]string{}
 	maps.Copy(with, metadata)
@@ -41,7 +43,8 @@ func WithMetadata(metadata map[string]string, key, value string) map[string]stri
 	return with
 }
 
-// CheckAgeLimit refuses an output stream that has a max_age, if this store may not take it off.
+// CheckAgeLimit refuses an output stream that has a max_age of its own, unless this process may take
+// that off.
 func (s *Stream) CheckAgeLimit(ctx context.Context) error {
 	if s.mayUpdate {
 		return nil

@@ -16,7 +16,8 @@ func (s *Stream) filters() []string {
 	return []string{names.Rows(s.join.Spec.Name), names.DeadLetters(s.join.Spec.Name)}
 }
 
-// Oldest returns the place and time of the oldest row or dead letter, or of the next.
+// Oldest returns the sequence and time of the oldest row or dead letter. If there is none, it
+// returns those that the next message would get.
 func (s *Stream) Oldest(ctx context.Context, out *jetstream.StreamInfo) (seq uint64, stored time.Time, _ error) {
 	seq, stored = out.State.LastSeq+1, out.TimeStamp
 	for _, filter := range s.filters() {
@@ -56,8 +57,8 @@ func KeptByAge(ctx context.Context, nats *natsx.Client, info *jetstream.StreamIn
 	return kept.Seq, err
 }
 
-// Shrink deletes the oldest rows and dead letters until max_bytes can be set.
-// Left to the server, the mark of an idle shard would go with them.
+// Shrink deletes the oldest rows and dead letters until the join file's max_bytes can be set. If the
+// server were left to make the room, it would also delete the mark of an idle shard.
 func (s *Stream) Shrink(ctx context.Context) error {
 	const rounds = 20
 	for range rounds {
@@ -96,8 +97,9 @@ func Overflows(info *jetstream.StreamInfo, limit int64) bool {
 	return lower && info.State.Bytes > uint64(limit-limit/10)
 }
 
-// CountOverLimit counts the messages of rows and dead letters that a change would delete
-// at once. For max_bytes it takes them to be of one size.
+// CountOverLimit counts the messages of rows and dead letters that the join file's output.max_age,
+// or else its max_bytes, would delete at once. For max_bytes it takes all messages to be of one
+// size.
 func (s *Stream) CountOverLimit(ctx context.Context, byAge bool) (n uint64, _ error) {
 	out, err := s.stream.Info(ctx)
 	if err != nil {

@@ -28,7 +28,8 @@ type Stream struct {
 	mayUpdate bool
 }
 
-// batchPrefix starts the id of a batch whose sender leaves out what is stored already.
+// batchPrefix starts the id of each batch. It tells [Stream.CountTorn] that the batch left out the
+// rows that were already stored, which batches of the first version did not.
 const batchPrefix = "jj-"
 
 // New returns a join's output stream. mayUpdate allows it to take a max_age off the stream.
@@ -37,7 +38,8 @@ func New(join *catalog.Join, mayUpdate bool) *Stream {
 	return &Stream{join, stream, stream.Batcher(batchPrefix), mayUpdate}
 }
 
-// Claim is a shard's next mark, to be stored only if its last is still at Previous.
+// Claim is a shard's next mark. It holds if the shard's last mark is still at the sequence Previous,
+// which shows that no other worker has committed for the shard since.
 type Claim struct {
 	Shard    int
 	Previous uint64
@@ -69,9 +71,10 @@ func (s *Stream) Commit(ctx context.Context, messages []*nats.Msg, claims []Clai
 	return s.batcher.Publish(ctx, messages)
 }
 
-// leastMark is the size that the marks of a batch are padded to. A server that restarts
-// tries the rest of a torn batch, and under an account's limit it keeps whichever messages
-// fit. A mark that is no smaller than any of them then fits only if they all did.
+// leastMark returns the size that the marks of a batch are padded to, so that a mark is never stored
+// without its rows. A server that restarts tries to store the rest of an unfinished batch, and under
+// an account's limit it keeps whichever messages fit. A mark that is as large as the largest message
+// fits only if every message before it did.
 func (s *Stream) leastMark(messages []*nats.Msg) (size int) {
 	if !s.join.NATS.StorageLimited() || s.join.Replicas > 1 {
 		return 0
@@ -82,8 +85,9 @@ func (s *Stream) leastMark(messages []*nats.Msg) (size int) {
 	return min(size, s.join.MaxMessage()*2/3) // it must still fit an API answer
 }
 
-// Abandon frees the slot that a failed batch holds. A stream has only 50, and one
-// that was torn keeps its own until the server restarts. It needs room for a message.
+// Abandon frees the slot that a failed batch holds on the server. A stream has only 50 slots, and a
+// batch that was stored in part keeps its slot until the server restarts. Abandon fails unless the
+// storage has room for a message.
 func (s *Stream) Abandon(ctx context.Context, shard int, batch string) error {
 	return s.batcher.Abort(ctx, batch, names.Mark(s.join.Spec.Name, shard), nil)
 }

@@ -18,16 +18,21 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// countingTime bounds one look for torn rows. What it finds may be those of a whole
-// batch or of another owner, and only the mark can tell.
+// countingTime bounds one call of CountTorn. The rows that it finds may belong to a batch that was
+// stored whole, or to another owner of the shard, and only reading the mark again can tell.
 const countingTime = 2 * time.Second
 
-// mostStrays keeps a mark small. Past it, rows that are out of turn are made again.
+// mostStrays limits the strays that a mark lists, to keep the mark small. A stray is a row of a torn
+// batch that was stored although an earlier row of the batch was not. Strays past the limit are
+// stored a second time.
 const mostStrays = 10_000
 
-// CountTorn adds to torn the shard's rows and dead letters that are stored after
-// those counted. After an error, what it has added stands. If there seems no end to
-// them it returns ErrConflict: read the mark, and go on.
+// CountTorn counts what torn batches have stored for a shard. A batch is torn if the server stored
+// some of its rows or dead letters but not its mark.
+//
+// It adds to torn the messages that come after those already counted, and what it has added stands
+// even after an error. If more messages keep coming, another worker may own the shard: it then
+// returns ErrConflict, and the caller should read the mark again.
 func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) error {
 	name := s.join.Spec.Name
 	for filter, surplus := range map[string]*mark.Surplus{names.Out(name, shard): &torn.Rows, names.DeadLettersIn(name, shard): &torn.Letters} {
@@ -49,7 +54,7 @@ func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) erro
 	return nil
 }
 
-// stretch is messages of one batch that were stored with none left out between them.
+// stretch is a run of stored messages that were also next to each other in their batch.
 type stretch struct {
 	batch string // empty for a message that no owner wrote
 	start int64  // the sequence that the batch's first message has, or would have: so it may be below 1

@@ -14,12 +14,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 )
 
-// Trimmer deletes the rows and dead letters that are older than output.max_age and
-// that nothing needs any more. It needs no lease and no room, and any number may run at once.
+// Trimmer deletes the rows and dead letters that are older than output.max_age and that nothing
+// needs any more. It needs no lease and no free storage, and any number of trimmers may run at once.
 //
-// It purges the stream from its start, so first it stores the marks of quiet shards again at
-// the end. A purge by subject would spare them, but for that the server reads the whole
-// stream while it takes no writes. That is the last resort, for a mark that cannot be moved.
+// It purges the stream from its start. That would delete the mark of a shard that has long been
+// quiet, so it first stores such marks again at the end of the stream. A purge by subject would
+// spare the marks, but the server then reads the whole stream and takes no writes meanwhile. So that
+// is done only if a mark cannot be moved.
 type Trimmer struct {
 	output *Stream
 	join   *catalog.Join
@@ -173,7 +174,8 @@ func (t Trimmer) lookAt(ctx context.Context, shard int, kept uint64) (_ Marked, 
 	return Marked{seq, shard, m}, torn, nil
 }
 
-// move stores a mark again. Its owner takes that for a fence of its own, and goes on.
+// move stores a mark again at the end of the stream. The next commit of the shard's owner then fails
+// once. The owner finds that the mark is still its own, and goes on.
 func (t Trimmer) move(ctx context.Context, m Marked) error {
 	m.Mark.Torn = m.Mark.Torn.At(m.Seq) // a batch may have been torn since the look
 	_, err := t.output.Commit(ctx, nil, []Claim{{Shard: m.Shard, Previous: m.Seq, Mark: m.Mark}})

@@ -35,8 +35,9 @@ type Change struct {
 	Refused string
 }
 
-// notice is how long an output.max_age must leave every row alone to count as harmless.
-// A typing mistake deletes nothing from a young stream at first, and then everything.
+// notice is how long a new output.max_age must leave every row alone to count as harmless. Without
+// it, a typing mistake such as 7m for 7d would pass on a young stream, and delete its rows soon
+// after.
 const notice = 30 * time.Minute
 
 // planUpdate takes a stream as far towards a config as the access allows.

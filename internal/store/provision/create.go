@@ -22,7 +22,8 @@ import (
 // creation is the making of a join that has no stored settings yet.
 type creation struct{ *Streams }
 
-// errBusy is transient: the next try finds what the other process has done.
+// errBusy says that another process is creating the join or undoing that. It is transient: the next
+// try finds what that process has done.
 var errBusy = fmt.Errorf("another process is creating the join: %w", nats.ErrTimeout)
 
 // create makes a join, or finds that another process has.
@@ -40,7 +41,7 @@ func (s creation) create(ctx context.Context) (*bucket.Settings, error) {
 func (s creation) createOrUndo(ctx context.Context) (*bucket.Settings, error) {
 	origins, err := s.createStreams(ctx)
 	if err == nil && s.access >= Create {
-		err = s.checkAllStand(ctx)
+		err = s.checkAllExist(ctx)
 	}
 	if err == nil {
 		stored, err := s.storeSettings(ctx, origins)
@@ -65,7 +66,7 @@ func (s creation) createOrUndo(ctx context.Context) (*bucket.Settings, error) {
 
 func (s creation) createStreams(ctx context.Context) ([]bucket.Origin, error) {
 	own := Configs(s.join.Spec)
-	from, err := s.unheld(ctx)
+	from, err := s.missingFromStreams(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func (s creation) createStreams(ctx context.Context) ([]bucket.Origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkOwnReaders(p); err != nil {
+	if err := s.checkLogConsumers(p); err != nil {
 		return nil, err
 	}
 	// Finding the origins may show the file to be wrong, so it comes first if it can.
@@ -84,7 +85,7 @@ func (s creation) createStreams(ctx context.Context) ([]bucket.Origin, error) {
 	}
 	origins, err := s.findOrigins(ctx)
 	if err == nil {
-		err = s.checkSourceReaders(ctx, p, origins)
+		err = s.checkSourceConsumers(ctx, p, origins)
 	}
 	if err == nil && len(from) == 0 {
 		err = s.apply(ctx, p)
@@ -92,9 +93,9 @@ func (s creation) createStreams(ctx context.Context) ([]bucket.Origin, error) {
 	return origins, err
 }
 
-// checkAllStand makes sure that the join's streams exist at one time. Another process
+// checkAllExist makes sure that the join's streams exist at one time. Another process
 // that undoes its own try may have deleted one, and so made room for the next.
-func (s creation) checkAllStand(ctx context.Context) error {
+func (s creation) checkAllExist(ctx context.Context) error {
 	before, err := s.undoRevision(ctx)
 	if err != nil {
 		return err
@@ -113,8 +114,8 @@ func (s creation) checkAllStand(ctx context.Context) error {
 	return err
 }
 
-// unheld returns the streams that from.create has to make.
-func (s creation) unheld(ctx context.Context) (configs []jetstream.StreamConfig, _ error) {
+// missingFromStreams returns the streams that from.create has to make.
+func (s creation) missingFromStreams(ctx context.Context) (configs []jetstream.StreamConfig, _ error) {
 	for _, config := range FromConfigs(s.join.Spec) {
 		held := false
 		for _, subject := range config.Subjects {

@@ -9,17 +9,17 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// checkOwnReaders refuses a limit on consumers that leaves none to read a log with
+// checkLogConsumers refuses a limit on consumers that leaves none to read a log with
 // beside its owner's. The server applies the account's limit to each stream.
-func (s creation) checkOwnReaders(p *plan) error {
+func (s creation) checkLogConsumers(p *plan) error {
 	if p.tier.Limits.MaxConsumers == 1 && s.join.NATS.IsRelayed() {
 		return fmt.Errorf("%s allows 1 consumer a stream (max_consumers), but through a leaf node or an import the join needs 2: have the limit raised", p.owner)
 	}
 	return nil
 }
 
-// checkSourceReaders refuses a user's stream that has no consumers to spare for the router.
-func (s creation) checkSourceReaders(ctx context.Context, p *plan, origins []bucket.Origin) error {
+// checkSourceConsumers refuses a user's stream that has no consumers to spare for the router.
+func (s creation) checkSourceConsumers(ctx context.Context, p *plan, origins []bucket.Origin) error {
 	needs := map[string]int{}
 	for _, origin := range origins {
 		needs[origin.Stream]++

@@ -14,10 +14,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// PutInForce stores this file's settings as the join's, and reports whether they were others.
+// PutInForce stores this file's settings as the join's, and reports whether that changed them.
 //
-// The streams' settings are stored as the output stream has them, since a file may ask
-// for what has not been applied, and a restore must not apply it.
+// replicas, max_bytes and output.max_age are stored as the output stream has them. A file may ask
+// for values that have not been applied because they would delete rows, and a restore from the
+// stored settings must not apply them either.
 func (s *Streams) PutInForce(ctx context.Context) (changed bool, _ error) {
 	e, err := s.join.Bucket.Key(ctx, names.SettingsKey)
 	if err != nil {
@@ -61,8 +62,9 @@ func (s *Streams) AsApplied(ctx context.Context, wanted *spec.Spec) (*spec.Spec,
 	return &join, nil
 }
 
-// shareDescriptors takes the descriptors that the file lacks from the stored settings.
-// With Update it stores the file's own, for those who have no .proto file.
+// shareDescriptors takes from the stored settings the protobuf descriptors that the join file lacks.
+// With Update access it also stores the file's own descriptors, for processes that have no .proto
+// file.
 func (s *Streams) shareDescriptors(ctx context.Context, stored *bucket.Settings) error {
 	whole, err := spec.WithDescriptors(s.join.Spec, stored.Spec)
 	if err != nil {

@@ -13,9 +13,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// Whoever undoes a creation writes the undo key and then reads the settings, before
-// each deletion. Whoever opens a join has read or written the settings, and then reads
-// the undo key. So one of the two sees the other, and no stream is deleted under a user.
+// If creating a join fails, its streams are deleted again. That is called undoing, and it must
+// not delete the streams of a join that another process has meanwhile finished creating.
+//
+// So before each deletion, a process that undoes writes the undo key in the join's bucket, and
+// then checks that there are no settings. A process that opens a join first reads or writes the
+// settings, and then checks that nobody holds the undo key. One of the two always sees the other.
 
 const (
 	// createdKey, in a stream's metadata, tells it from one that an operator made.
@@ -41,7 +44,7 @@ func (s creation) undo(ctx context.Context) error {
 	if _, err := s.join.Bucket.Settings(ctx); err == nil {
 		return errCompleted
 	}
-	if streams, err = s.sweep(ctx, streams); err != nil {
+	if streams, err = s.deleteAll(ctx, streams); err != nil {
 		return fmt.Errorf("%s could not be deleted, which worker delete does: %w", strings.Join(streams, ", "), err)
 	}
 	if len(kept) > 0 {
@@ -81,12 +84,12 @@ func (s creation) leftovers(ctx context.Context) (streams, kept []string, _ erro
 	return streams, kept, nil
 }
 
-// sweep deletes streams while it holds the undo key, and returns those that are left.
-func (s creation) sweep(ctx context.Context, streams []string) (left []string, err error) {
+// deleteAll deletes streams while it holds the undo key, and returns those that are left.
+func (s creation) deleteAll(ctx context.Context, streams []string) (left []string, err error) {
 	if len(streams) == 0 {
 		return nil, nil
 	}
-	// Another's sweep may have taken the bucket while this process was still creating.
+	// Another's undo may have taken the bucket while this process was still creating.
 	kv := Configs(s.join.Spec)[0]
 	if _, err := s.join.NATS.Stream(kv.Name).Info(ctx); errors.Is(err, natsx.ErrNoStream) {
 		if err := s.Ensure(ctx, kv); err != nil {
@@ -105,7 +108,7 @@ func (s creation) sweep(ctx context.Context, streams []string) (left []string, e
 	if revision > 0 && !errors.Is(err, errBusy) {
 		_ = s.join.Bucket.SwapKey(ctx, names.UndoKey, revision, nil) // else the bucket is gone, or the lease runs out
 	}
-	if natsx.IsTransient(err) || errors.Is(err, natsx.ErrNoStream) { // as when another's sweep has just deleted the bucket
+	if natsx.IsTransient(err) || errors.Is(err, natsx.ErrNoStream) { // as when another's undo has just deleted the bucket
 		err = errBusy
 	}
 	return streams, err

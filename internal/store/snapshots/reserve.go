@@ -11,8 +11,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 )
 
-// Reserve is room that a join holds in its object store, to give up when the storage
-// is full: trimming a log takes a snapshot first, and that takes room.
+// Reserve is filler that a join keeps in its object store, to delete when the storage is full.
+// Without it a full storage could never be freed: a log can be trimmed only after a snapshot, and a
+// snapshot takes room.
 type Reserve struct {
 	join            *catalog.Join
 	stream, subject string
@@ -56,8 +57,8 @@ func (r *Reserve) Fill(ctx context.Context, bytes int64) error {
 	}
 }
 
-// Release gives up some bytes, but never the last floor. It reports whether there
-// were any to give.
+// Release deletes some bytes of the reserve, but leaves at least floor bytes. It reports whether
+// there was anything to delete.
 func (r *Reserve) Release(ctx context.Context, bytes, floor int64) (released bool, _ error) {
 	have, err := r.chunks(ctx)
 	keep := max(have-(bytes+r.chunk-1)/r.chunk, (floor+r.chunk-1)/r.chunk)

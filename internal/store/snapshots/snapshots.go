@@ -95,8 +95,9 @@ func (u *upload) finish() error {
 	return err
 }
 
-// GetSnapshot has read read a snapshot. It returns ErrNotFound if there is
-// none, and any failure to fetch it in place of what read makes of that.
+// GetSnapshot calls read with the contents of a snapshot. It returns ErrNotFound if there is no such
+// snapshot. If the download fails, it returns that failure and not read's error, so that a lost
+// connection is not taken for a damaged snapshot.
 func (s *Shard) GetSnapshot(ctx context.Context, name string, read func(io.Reader) error) error {
 	stream := names.ObjectStream(s.join.Spec.Name)
 	meta, err := s.join.NATS.Stream(stream).Last(ctx, names.ObjectMeta(s.join.Spec.Name, name))
