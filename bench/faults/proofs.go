@@ -34,7 +34,7 @@ func runTorn(ctx context.Context, seed uint64) error {
 // carelessness is a forwarder that trusts the duplicate window, and a router that takes
 // whatever is there, a table's changes first.
 var carelessness = []patch{
-	{"internal/worker/forward/evidence.go", "return p.Seq <= v.last &&", "return false &&"},
+	{"internal/worker/forward/evidence.go", "return o.Seq <= v.last &&", "return false &&"},
 	{"internal/worker/router/merge.go", "case !s.clear.Equal(other.clear):", `
 		case (s.head == nil) != (other.head == nil):
 			return s.head != nil

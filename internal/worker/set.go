@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -71,7 +73,8 @@ func (s *Set) awaitStart(ctx context.Context, w *Worker) {
 
 // keep returns an error only if no worker is left.
 func (s *Set) keep(ctx context.Context, w *Worker) error {
-	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: longestPause}
+	for ctx.Err() == nil {
 		err := w.Run(ctx)
 		if err == nil {
 			break
@@ -82,6 +85,7 @@ func (s *Set) keep(ctx context.Context, w *Worker) error {
 		if all := s.allFailed(); all != nil {
 			return all
 		}
+		pause := pauses.NextBackOff()
 		w.logger.Error("cannot run this join; the others go on", "error", err, "next_try", pause.String())
 		select {
 		case <-time.After(pause):

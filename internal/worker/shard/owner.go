@@ -79,14 +79,14 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 		committed = mark.Blank(o.Spec)
 	}
 	o.mark = firstMarkAfter(committed)
-	lane, err := o.Committer.Claim(ctx, o.Number, seq, o.mark.Clone())
+	writer, err := o.Committer.Claim(ctx, o.Number, seq, o.mark.Clone())
 	if err != nil {
 		return err
 	}
 	o.builder.rows, o.progress.quiet = committed.Counts.StoredRows(), committed.Progress
-	o.mark.Torn = mark.Torn{} // the lane keeps that
-	o.pipeline = pipeline{lane: lane, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
-	defer o.pipeline.lane.Close()
+	o.mark.Torn = mark.Torn{} // the writer keeps that
+	o.pipeline = pipeline{writer: writer, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
+	defer o.pipeline.writer.Close()
 	defer o.reader.unfollow()
 	if err := o.takeOver(ctx, committed); err != nil {
 		return err
@@ -144,7 +144,7 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 		select {
 		case d := <-o.reader.deliveries:
 			err = o.receiveAll(ctx, d)
-		case <-o.pipeline.lane.Changed():
+		case <-o.pipeline.writer.Changed():
 			err = o.pipeline.collect()
 		case <-tickDue.C:
 			err = o.tick(ctx)

@@ -108,12 +108,12 @@ func TestPipelineDoesDutiesOnlyAfterTheirPartIsStored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		out, done := make(gate), ""
 		committer := commit.New(commit.Config{Output: out, MaxBytes: 1, Logger: slog.New(slog.DiscardHandler)})
-		lane, err := committer.Claim(t.Context(), 0, 0, &mark.Mark{})
+		writer, err := committer.Claim(t.Context(), 0, 0, &mark.Mark{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		go committer.Run(t.Context())
-		p := pipeline{lane: lane, maxBytes: 10, do: func(d duties) {
+		p := pipeline{writer: writer, maxBytes: 10, do: func(d duties) {
 			for _, a := range d.answers {
 				done += a.reply
 			}

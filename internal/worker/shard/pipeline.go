@@ -18,7 +18,7 @@ const (
 
 // pipeline hands parts to the committer, and does the duties of each once it is stored.
 type pipeline struct {
-	lane     *commit.Lane
+	writer   *commit.Writer
 	do       func(duties)
 	maxBytes int // this shard's share
 
@@ -39,7 +39,7 @@ type pendingPart struct {
 func (p *pipeline) submit(next part, m *mark.Mark) {
 	p.commits++
 	m.Commit, p.sealed = p.commits, m.Position
-	p.lane.Submit(commit.Part{Messages: next.messages, Bytes: next.bytes, Mark: m})
+	p.writer.Submit(commit.Part{Messages: next.messages, Bytes: next.bytes, Mark: m})
 	p.pending = append(p.pending, pendingPart{m.Commit, len(next.messages), next.bytes, next.duties})
 	p.messages += len(next.messages)
 	p.bytes += next.bytes
@@ -56,7 +56,7 @@ func (p *pipeline) answerLater(answers []answer) {
 
 // collect does the duties of the parts that have been stored.
 func (p *pipeline) collect() error {
-	stored, err := p.lane.Progress()
+	stored, err := p.writer.Progress()
 	for len(p.pending) > 0 && p.pending[0].commit <= stored {
 		f := p.pending[0]
 		p.pending = slices.Delete(p.pending, 0, 1)
@@ -84,9 +84,9 @@ func (p *pipeline) drain(ctx context.Context) error { return p.await(ctx, p.idle
 
 func (p *pipeline) await(ctx context.Context, done func() bool) error {
 	for !done() {
-		p.lane.Hurry()
+		p.writer.Hurry()
 		select {
-		case <-p.lane.Changed():
+		case <-p.writer.Changed():
 			if err := p.collect(); err != nil {
 				return err
 			}

@@ -74,7 +74,7 @@ func sameSettings(a, b *spec.Spec) bool {
 // torn commit left. The change counts only when a snapshot with it is committed, so no entry may
 // be played in between. cleared names the tables that the next entry clears.
 func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error) {
-	if o.hasOwnSettings || !o.player.Live() || o.pipeline.lane.Ahead() {
+	if o.hasOwnSettings || !o.player.Live() || o.pipeline.writer.Ahead() {
 		return nil
 	}
 	p, raises := o.player, o.mark.Version < version.Newest
