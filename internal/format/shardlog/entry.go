@@ -5,9 +5,9 @@ package shardlog
 import (
 	"strings"
 
+	"github.com/jetjoin/jetjoin/internal/format/stored"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/format/stored"
 )
 
 // Entry is a message of a log, or of a stream that the router reads.
