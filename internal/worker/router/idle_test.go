@@ -66,7 +66,7 @@ func TestStrayWaitsItsTimeInAShardThatStoodStill(t *testing.T) {
 		produce(t, fx, subjects.In("j", 0, "a"), n)
 		fx.AwaitSettled(uint64(n + 1))
 		if waited := fx.Output(subjects.DeadLetters("j"))[n].Stamp.Sub(fx.Dead()[n].Stored); waited < timeout-100*time.Millisecond {
-			t.Errorf("stray %d timed out after %v", n, waited)
+			t.Errorf("fed record %d timed out after %v", n, waited)
 		}
 	}
 }

@@ -12,16 +12,17 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/version"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
 // watchPeriod is the longest time between looks at the marks, while those are cheap.
 const watchPeriod = 500 * time.Millisecond
 
-// markWatcher keeps each outlet's mark up to date. It polls, because a worker has no
+// markWatcher keeps each shardWriter's mark up to date. It polls, because a worker has no
 // right to subscribe to marks, and an idle join costs it one request a look.
 type markWatcher struct {
 	output  Output
-	outlets []*outlet
+	writers shardWriters
 	period  time.Duration
 	logger  *slog.Logger
 	// seen is the sequence of the output stream up to which the marks are known.
@@ -30,67 +31,67 @@ type markWatcher struct {
 }
 
 // watch goes on until ctx ends or it meets a newer format, and signals each change.
-func (w *markWatcher) watch(ctx context.Context, changed signal) error {
-	for pause := w.period; ; {
-		if read := w.output.IsRead(ctx); read != w.read.Swap(read) {
-			changed.raise()
+func (m *markWatcher) watch(ctx context.Context, changed reader.Signal) error {
+	for pause := m.period; ; {
+		if read := m.output.IsRead(ctx); read != m.read.Swap(read) {
+			changed.Raise()
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		start, before := time.Now(), w.seen
-		if err := w.look(ctx); version.IsNewer(err) {
+		start, before := time.Now(), m.seen
+		if err := m.look(ctx); version.IsNewer(err) {
 			return err
 		} else if err != nil && ctx.Err() == nil {
-			w.logger.Warn("cannot read the marks, so timeouts are delayed", "error", err)
+			m.logger.Warn("cannot read the marks, so timeouts are delayed", "error", err)
 		}
-		if w.seen != before {
-			changed.raise()
+		if m.seen != before {
+			changed.Raise()
 		}
-		pause = max(w.period, min(4*time.Since(start), notePeriod))
+		pause = max(m.period, min(4*time.Since(start), notePeriod))
 	}
 }
 
 // look reads the marks that are new one after the other or, if many are, all at once.
-func (w *markWatcher) look(ctx context.Context) error {
-	end, err := w.output.End(ctx)
-	if err != nil || end == w.seen {
+func (m *markWatcher) look(ctx context.Context) error {
+	end, err := m.output.End(ctx)
+	if err != nil || end == m.seen {
 		return err
 	}
-	if end > w.seen { // else the stream was made anew
-		if caughtUp, err := w.follow(ctx, end); caughtUp || err != nil {
+	if end > m.seen { // else the stream was made anew
+		if caughtUp, err := m.follow(ctx, end); caughtUp || err != nil {
 			return err
 		}
 	}
 	var group errgroup.Group
-	group.SetLimit(parallel)
-	for _, o := range w.outlets {
-		group.Go(func() error { return o.readMark(ctx) })
+	group.SetLimit(reader.Parallel)
+	for _, w := range m.writers {
+		group.Go(func() error { return w.readMark(ctx) })
 	}
 	if err = group.Wait(); err == nil {
-		w.seen = end
+		m.seen = end
 	}
 	return err
 }
 
 // follow reads a few marks in the order that they were stored, and reports whether
 // that was all of those up to end.
-func (w *markWatcher) follow(ctx context.Context, end uint64) (caughtUp bool, _ error) {
-	for range 2 + len(w.outlets)/16 {
-		next, err := w.output.NextMark(ctx, w.seen+1)
+func (m *markWatcher) follow(ctx context.Context, end uint64) (caughtUp bool, _ error) {
+	for range 2 + len(m.writers)/16 {
+		next, err := m.output.NextMark(ctx, m.seen+1)
 		switch {
 		case errors.Is(err, natsx.ErrNotFound):
-			w.seen = max(w.seen, end)
+			m.seen = max(m.seen, end)
 			return true, nil
 		case err == nil:
-			w.outlets[next.Shard].mark.Store(next.Mark)
+			m.writers[next.Shard].mark.Store(next.Mark)
 		case !errors.Is(err, mark.ErrUnreadable):
 			return false, err
 		}
 		// Passing the end proves nothing: a mark before it may have been replaced since.
-		w.seen = next.Seq
+		m.seen = next.Seq
 	}
 	return false, nil
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
 const (
@@ -20,10 +21,6 @@ const (
 	resendPause = 500 * time.Millisecond
 )
 
-// errNewPass ends a pass: a log has filled up or has room again, a stream has gone back, or
-// a bucket is to be loaded again.
-var errNewPass = errors.New("the sources are to be read from another place")
-
 // pass reads the sources for the shards whose logs have room, from where the one that
 // is furthest behind left off. So a full log holds up no other, and needs no buffer:
 // its records stay in the user's streams until a later pass goes back for them.
@@ -31,48 +28,31 @@ func (r *router) pass(ctx context.Context) error {
 	if err := r.placeCursors(ctx); err != nil {
 		return err
 	}
-	if err := r.startLoads(ctx); err != nil {
+	if err := r.beginLoads(ctx); err != nil {
 		return err
 	}
-	open := slices.DeleteFunc(slices.Clone(r.outlets), (*outlet).full)
+	open := slices.DeleteFunc(slices.Clone(r.writers), (*shardWriter).full)
 	if len(open) == 0 {
 		return r.awaitRoom(ctx)
 	}
-	for _, s := range r.readers {
-		if err := s.seek(ctx, slices.MinFunc(s.cursorsIn(open), byPlace)); err != nil {
+	for _, s := range r.readers.All {
+		from, furthest := slices.MinFunc(open.cursorsOf(s.State), byPlace), slices.MaxFunc(r.writers.cursorsOf(s.State), byPlace)
+		if err := s.Seek(ctx, from, furthest); err != nil {
 			return err
 		}
-		s.rewinds = rewindWatch{furthest: slices.MaxFunc(s.cursorsIn(r.outlets), byPlace), found: make(signal, 1)}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, s := range r.readers {
-		if s.followed() {
-			s.startPump(ctx, group, r.news)
-		}
+	for _, s := range r.readers.All {
+		s.Prefetch(ctx, group, r.news)
 	}
 	group.Go(func() error { return r.route(ctx) })
 	err := group.Wait()
-	for _, o := range open {
-		if !o.full() {
-			o.advance(r.readers) // so that the next pass need not go back for it
+	for _, w := range open {
+		if !w.full() {
+			w.advance(r.readers.All) // so that the next pass need not go back for it
 		}
 	}
 	return err
-}
-
-// cursorsIn returns the place in the reader's stream from which each shard needs its records.
-func (s *sourceReader) cursorsIn(outlets []*outlet) []shardlog.Cursor {
-	cursors := make([]shardlog.Cursor, len(outlets))
-	for i, o := range outlets {
-		// The origin counts only until there is a cursor: it is settled anew if the bucket is lost.
-		if cursors[i] = o.writer.Cursors[s.name]; cursors[i].Seq == 0 {
-			cursors[i].Seq = s.origin.Start
-			if s.upstream == nil {
-				cursors[i].Stamp = s.origin.Stamp
-			}
-		}
-	}
-	return cursors
 }
 
 func byPlace(c, d shardlog.Cursor) int {
@@ -85,6 +65,57 @@ func byPlace(c, d shardlog.Cursor) int {
 	return 0
 }
 
+// placeCursors checks every shard's cursors against their streams as those are now.
+func (r *router) placeCursors(ctx context.Context) error {
+	for _, s := range r.readers.All {
+		placed, err := s.Place(ctx, r.writers.cursorsOf(s.State))
+		if errors.Is(err, reader.ErrNotRemade) {
+			placed, err = r.awaitRemadeRows(ctx, s)
+		}
+		if err != nil {
+			return err
+		}
+		r.writers.setCursors(s.State, placed)
+	}
+	return nil
+}
+
+// beginLoads brings the cursors of the logs with room to the latest load of each bucket, or to a new load.
+func (r *router) beginLoads(ctx context.Context) error {
+	for _, b := range r.readers.Buckets {
+		start := b.BeginPass(r.shardsFor(b), r.writers.latestTold())
+		for _, w := range r.writers {
+			if err := w.beginLoad(ctx, b, start); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkLoads returns reader.ErrNewPass if a bucket is to be loaded again.
+func (r *router) checkLoads() error {
+	for _, b := range r.readers.Buckets {
+		if err := b.Check(r.shardsFor(b)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *router) shardsFor(b *reader.Bucket) reader.Shards {
+	return reader.Shards{Asked: r.writers.loadAsked(b), Complete: r.readers.Complete()}
+}
+
+// round routes until the deadline, or until the inputs are drained.
+func (r *router) round(ctx context.Context, deadline time.Time) (drained bool, _ error) {
+	if err := r.readers.LimitTime(ctx, r.writers.latestTold); err != nil {
+		return false, err
+	}
+	return r.readers.Merge(ctx, deadline, r.distributor.routeHead)
+}
+
+// route runs rounds, and sends the bundles of each, until the pass ends.
 func (r *router) route(ctx context.Context) error {
 	for ctx.Err() == nil {
 		start := time.Now()
@@ -99,7 +130,7 @@ func (r *router) route(ctx context.Context) error {
 			err = r.resend(ctx)
 		}
 		if err == nil {
-			err = cmp.Or(r.checkPumps(), r.checkLoads())
+			err = cmp.Or(r.readers.CheckRewinds(), r.checkLoads())
 		}
 		if err != nil {
 			return err
@@ -113,48 +144,37 @@ func (r *router) route(ctx context.Context) error {
 
 // rest waits until there is something to do, and for the round to have taken its pace.
 func (r *router) rest(ctx context.Context, start time.Time) {
-	wait := r.untilProgress()
-	if slices.ContainsFunc(r.outlets, (*outlet).full) {
+	wait := r.progress.untilProgress()
+	if r.writers.anyFull() {
 		wait = min(wait, time.Until(r.nextResend))
-	}
-	if slices.ContainsFunc(r.readers, func(s *sourceReader) bool { return s.head != nil }) {
-		// The record waits for another probe of some source, which for a mirror or a join takes many.
-		switch slowest := r.slowest(); {
-		case slowest.upstream != nil && slowest.head == nil:
-			wait = min(wait, time.Until(slowest.upstream.nextProbe))
-		case slices.ContainsFunc(r.readers, (*sourceReader).awaitsMirror):
-			wait = mirrorPause
-		default:
-			wait = 0
-		}
 	}
 	select {
 	case <-r.news:
-	case <-time.After(wait):
+	case <-time.After(r.readers.Pause(wait)):
 	case <-ctx.Done():
 	}
 	time.Sleep(pace - time.Since(start))
 }
 
 // resend offers the full logs the bundles that they refused, when it is time to.
-// It returns errNewPass if one is taken.
+// It returns reader.ErrNewPass if one is taken.
 func (r *router) resend(ctx context.Context) error {
 	start := time.Now()
-	if start.Before(r.nextResend) || !slices.ContainsFunc(r.outlets, (*outlet).full) {
+	if start.Before(r.nextResend) || !r.writers.anyFull() {
 		return nil
 	}
-	full := slices.DeleteFunc(slices.Clone(r.outlets), func(o *outlet) bool { return !o.full() })
+	full := slices.DeleteFunc(slices.Clone(r.writers), func(w *shardWriter) bool { return !w.full() })
 	var group errgroup.Group
-	group.SetLimit(parallel)
-	for _, o := range full {
-		group.Go(func() error { return o.append(ctx, *o.refused) })
+	group.SetLimit(reader.Parallel)
+	for _, w := range full {
+		group.Go(func() error { return w.append(ctx, *w.refused) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	r.nextResend = time.Now().Add(max(resendPause, 10*time.Since(start)))
-	if slices.ContainsFunc(full, func(o *outlet) bool { return !o.full() }) {
-		return errNewPass
+	if slices.ContainsFunc(full, func(w *shardWriter) bool { return !w.full() }) {
+		return reader.ErrNewPass
 	}
 	return nil
 }

@@ -1,22 +1,30 @@
 package router
 
 import (
-	"context"
-	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
-// A bundle without records is progress. There are four reasons to send one, and
-// none of them holds for an idle join that nobody reads:
+// progressSchedule decides when shards get progress, which is a bundle without records.
+// There are four reasons to send progress, and none of them holds for an idle join that nobody reads:
 //
 //   - A shard needs the time.
-//   - A join that reads this one does, and every shard gets a report.
+//   - A join that reads this one needs the time, and every shard gets a report.
 //   - The cursors have moved, and no bundle says so. One shard gets a note, for the status.
 //   - Shards that get no records have fallen behind with their cursors. A sweep brings
 //     them up, which bounds what the next router reads again, and lets streams be trimmed.
+type progressSchedule struct {
+	readers *reader.Set
+	writers shardWriters
+	isRead  func() bool // whether another join reads this one
+
+	nextNote, nextSweep time.Time
+	noteTurn            int // the shard that got the last note
+	reports             reports
+}
 
 // notePeriod is the least time between notes, and the longest between probes.
 const notePeriod = 2 * time.Second
@@ -34,71 +42,78 @@ func progressPeriod(join *spec.Spec) time.Duration {
 }
 
 // recipients returns the shards that are to get a bundle now.
-func (r *router) recipients() (chosen []*outlet) {
-	// After a loss or an undecodable body every shard is told, or the next router would count it again.
-	now, complete := time.Now(), r.complete()
-	everyone := !now.Before(r.nextSweep)
-	for _, s := range r.readers {
-		everyone, s.tellAll = everyone || s.tellAll, false
-	}
-	report := r.reportsDue(now, complete)
-	for _, o := range r.outlets {
-		if o.full() {
+func (p *progressSchedule) recipients() (chosen shardWriters) {
+	now, complete := time.Now(), p.readers.Complete()
+	everyone := p.readers.TakeTellAll() || !now.Before(p.nextSweep)
+	report := p.takeReports(now, complete)
+	for _, w := range p.writers {
+		if w.full() {
 			continue
 		}
-		wait, needed := o.untilTick(now, complete)
-		decides := !o.writer.Empty() || needed && wait <= 0
+		wait, needed := w.untilTick(now, complete)
+		decides := !w.bundles.Empty() || needed && wait <= 0
 		if decides {
-			r.reports.decided = complete.Add(natsx.InFlight)
+			p.reports.decided = complete.Add(natsx.InFlight)
 		}
-		if decides || report || everyone && o.behind(r.readers) {
-			chosen = append(chosen, o)
+		if decides || report || everyone && w.behind(p.readers.All) {
+			chosen = append(chosen, w)
 		}
 	}
-	if len(chosen) > 0 || now.Before(r.nextNote) || !slices.ContainsFunc(r.readers, (*sourceReader).hasNews) {
+	if len(chosen) > 0 || now.Before(p.nextNote) || !p.readers.HasNews() {
 		return chosen
 	}
-	r.nextNote = now.Add(notePeriod)
-	for range r.outlets {
-		r.noteTurn = (r.noteTurn + 1) % len(r.outlets)
-		if o := r.outlets[r.noteTurn]; !o.full() && o.behind(r.readers) {
-			return []*outlet{o}
+	p.nextNote = now.Add(notePeriod)
+	for range p.writers {
+		p.noteTurn = (p.noteTurn + 1) % len(p.writers)
+		if w := p.writers[p.noteTurn]; !w.full() && w.behind(p.readers.All) {
+			return shardWriters{w}
 		}
 	}
-	return nil
-}
-
-// hasNews reports whether the cursor says more than any stored bundle does.
-func (s *sourceReader) hasNews() bool {
-	return s.cursor.Seq > s.noted.Seq || s.cursor.Floor > s.noted.Floor || s.cursor.Row > s.noted.Row
-}
-
-// sweep, when it is time, has every shard sent the cursors, and trims behind them.
-func (r *router) sweep(ctx context.Context) error {
-	if time.Now().Before(r.nextSweep) {
-		return nil
-	}
-	if err := r.send(ctx); err != nil {
-		return err
-	}
-	r.nextSweep = time.Now().Add(min(max(r.Spec.Keep/4, time.Second), time.Minute))
-	r.trim(ctx)
-	r.reportRead(ctx)
 	return nil
 }
 
 // untilProgress returns how long no progress will be needed, unless there is news.
-func (r *router) untilProgress() time.Duration {
+func (p *progressSchedule) untilProgress() time.Duration {
 	const least = 50 * time.Millisecond // for a time that is near, but stands still
-	now, complete := time.Now(), r.complete()
-	soonest := min(notePeriod, r.nextSweep.Sub(now))
-	if wait, needed := r.untilReport(now); needed {
+	now, complete := time.Now(), p.readers.Complete()
+	soonest := min(notePeriod, p.nextSweep.Sub(now))
+	if wait, needed := p.untilReport(now); needed {
 		soonest = min(soonest, wait)
 	}
-	for _, o := range r.outlets {
-		if wait, needed := o.untilTick(now, complete); needed && !o.full() {
+	for _, w := range p.writers {
+		if wait, needed := w.untilTick(now, complete); needed && !w.full() {
 			soonest = min(soonest, max(wait, least))
 		}
 	}
 	return soonest
+}
+
+// reports is when every shard is sent the time for the sake of a join that reads this
+// one. The reading join's time goes no further than the slowest shard's mark.
+type reports struct {
+	at      time.Time // when the last reports were sent
+	told    time.Time // the time that they gave
+	decided time.Time // a log time that no row made so far is after
+}
+
+// untilReport returns how long it is until the next reports are to be sent, if any will be.
+// They come soon while a row may be waiting for them.
+func (p *progressSchedule) untilReport(now time.Time) (wait time.Duration, needed bool) {
+	period := time.Second
+	if !p.reports.told.After(p.reports.decided) {
+		period = 2 * natsx.InFlight
+	}
+	return p.reports.at.Add(natsx.IdlePeriod(period, len(p.writers))).Sub(now), p.isRead()
+}
+
+// takeReports reports whether every shard is to get a report now, and if so notes the reports as sent.
+func (p *progressSchedule) takeReports(now, complete time.Time) bool {
+	if wait, needed := p.untilReport(now); !needed || wait > 0 {
+		return false
+	}
+	news := complete.After(p.reports.told)
+	if p.reports.at = now; news {
+		p.reports.told = complete
+	}
+	return news
 }

@@ -9,7 +9,6 @@ package router
 import (
 	"context"
 	"errors"
-	"iter"
 	"log/slog"
 	"time"
 
@@ -18,30 +17,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/record"
-	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/output"
-	"github.com/jetjoin/jetjoin/internal/store/source"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
-
-// parallel is the most requests that the router has open at once.
-const parallel = 128
-
-// Source is the user's stream of one source. [*source.Stream] documents the methods.
-type Source interface {
-	Extent(ctx context.Context) (source.Extent, error)
-	Holes(ctx context.Context) ([]uint64, error)
-	Stamp(ctx context.Context, seq uint64) (time.Time, error)
-	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
-	After(ctx context.Context, t time.Time) (shardlog.Entry, error)
-	Count(ctx context.Context, subject string) (uint64, error)
-	Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error]
-	Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error]
-	Trim(ctx context.Context, before uint64, cutoff time.Time) error
-}
 
 // Shard is one shard in JetStream. [*store.Shard] documents the methods.
 type Shard interface {
@@ -62,7 +43,7 @@ type Config struct {
 	Spec *spec.Spec
 	// Origins and Sources are in the order of the join's inputs.
 	Origins []bucket.Origin
-	Sources []Source
+	Sources []reader.Source
 	Shards  []Shard
 	Output  Output
 	// Joins is needed only by a join that reads another.
@@ -89,27 +70,13 @@ func In(s *store.Store, logger *slog.Logger) Config {
 
 type router struct {
 	Config
-	reader   *record.Reader
-	unpacker shardlog.Unpacker
-	readers  []*sourceReader
-	chained  []*chainedInput
-	outlets  []*outlet // by shard
-	marks    markWatcher
-	reports  reports
-	news     signal // a message has arrived, or a mark has changed
-
-	nextNote, nextSweep, nextResend time.Time
-	noteTurn                        int // the shard that got the last note
-}
-
-// signal wakes one waiter, now or when it next waits.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
+	readers     *reader.Set
+	writers     shardWriters // by shard
+	distributor distributor
+	progress    progressSchedule
+	marks       markWatcher
+	news        reader.Signal // a message has arrived, or a mark has changed
+	nextResend  time.Time
 }
 
 // Run routes until stop is closed or ctx ends. After any error it can be run
@@ -119,11 +86,8 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	stopped := errors.New("stopped")
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		r := &router{Config: config, news: make(signal, 1)}
-		if err := r.openReaders(ctx, r.subscribe); err != nil {
-			return err
-		}
-		if err := r.open(ctx); err != nil {
+		r, err := open(ctx, config, config.subscribe)
+		if err != nil {
 			return err
 		}
 		if err := r.takeOverFromV1(ctx); err != nil {
@@ -132,7 +96,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		r.Logger.Info("router started")
 		group.Go(func() error { return r.marks.watch(ctx, r.news) })
 		for {
-			if err := r.pass(ctx); !errors.Is(err, errNewPass) {
+			if err := r.pass(ctx); !errors.Is(err, reader.ErrNewPass) {
 				return err
 			}
 		}
@@ -151,75 +115,58 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	return nil
 }
 
-// open finds out where each shard left off.
-func (r *router) open(ctx context.Context) (err error) {
-	if r.reader, err = record.NewReader(r.Spec); err != nil {
-		return err
+// Rescue trims the streams that from.create made while the storage is full, when no
+// router can run. It reports whether it has deleted anything, and whether messages
+// older than keep are left in them.
+func Rescue(ctx context.Context, config Config) (trimmed, stale bool, _ error) {
+	noJoins := func(context.Context, string) (reader.Join, error) { return reader.Join{}, nil } // their rows are theirs to trim
+	r, err := open(ctx, config, noJoins)
+	if err != nil {
+		return false, false, err
 	}
-	r.outlets = make([]*outlet, len(r.Shards))
-	r.marks = markWatcher{output: r.Output, outlets: r.outlets, period: min(progressPeriod(r.Spec), watchPeriod), logger: r.Logger}
+	return r.readers.Rescue(ctx, r.writers.toldCursors())
+}
+
+// open returns a router that knows where each shard left off.
+func open(ctx context.Context, config Config, subscribe func(ctx context.Context, join string) (reader.Join, error)) (*router, error) {
+	records, err := record.NewReader(config.Spec)
+	if err != nil {
+		return nil, err
+	}
+	readers, err := reader.Open(ctx, reader.Config{Spec: config.Spec, Origins: config.Origins, Sources: config.Sources, Subscribe: subscribe, Logger: config.Logger})
+	if err != nil {
+		return nil, err
+	}
+	writers := make(shardWriters, len(config.Shards))
+	r := &router{Config: config, readers: readers, writers: writers, news: reader.NewSignal()}
+	r.distributor = distributor{Config: &r.Config, readers: readers, writers: writers, records: records, flush: r.send}
+	r.progress = progressSchedule{readers: readers, writers: writers, isRead: r.marks.read.Load}
+	r.marks = markWatcher{output: r.Output, writers: writers, period: min(progressPeriod(r.Spec), watchPeriod), logger: r.Logger}
 	if r.marks.seen, err = r.Output.End(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	cursors := len(r.readers)
-	for _, input := range r.chained {
-		cursors += len(input.readers) // one among rows takes the room of two
+	return r, r.openWriters(ctx)
+}
+
+func (r *router) openWriters(ctx context.Context) error {
+	cursors := len(r.readers.All)
+	for _, chain := range r.readers.Chains {
+		cursors += len(chain.Shards) // a cursor among rows takes the room of two
 	}
-	group, opening := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for n := range r.outlets {
+	told := make([]shardlog.Cursors, len(r.writers))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(reader.Parallel)
+	for n := range r.writers {
 		group.Go(func() (err error) {
-			r.outlets[n], err = openOutlet(opening, &r.Config, n, cursors)
+			if r.writers[n], err = openShardWriter(ctx, &r.Config, n, cursors); err == nil {
+				told[n] = r.writers[n].bundles.Cursors
+			}
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for _, s := range r.readers {
-		for _, o := range r.outlets {
-			s.recall(o.writer.Cursors[s.name])
-		}
-	}
-	var told []shardlog.Cursors
-	for _, o := range r.outlets {
-		told = append(told, o.writer.Cursors)
-	}
-	for _, c := range r.chained {
-		c.inherit(told)
-	}
-	return nil
-}
-
-// openReaders makes one for each input or, if that is another join, for each of its shards.
-func (r *router) openReaders(ctx context.Context, subscribe func(ctx context.Context, join string) (Join, error)) (err error) {
-	for i, input := range spec.Inputs(r.Spec) {
-		s := sourceReader{stream: r.Sources[i], logger: r.Logger, source: input.Name, name: input.Name, origin: r.Origins[i]}
-		if t := spec.TableOf(r.Spec, i); t != nil {
-			s.table = &table{Table: t}
-		}
-		if s.decoder, err = body.NewDecoder(input); err != nil {
-			return err
-		}
-		if input.From.Join == "" {
-			r.readers = append(r.readers, &s)
-			continue
-		}
-		join, err := subscribe(ctx, input.From.Join)
-		if err != nil {
-			return err
-		}
-		chained := newChainedInput(r.Spec, i, join)
-		r.chained = append(r.chained, chained)
-		for n, rows := range join.Shards {
-			s.stream, s.name = rows, names.RowCursor(input.Name, n)
-			s.upstream = &upstream{rows: rows, input: chained}
-			if s.table != nil {
-				s.table = new(*s.table)
-			}
-			chained.readers = append(chained.readers, new(s))
-		}
-		r.readers = append(r.readers, chained.readers...)
-	}
+	r.readers.Inherit(told)
 	return nil
 }

@@ -8,60 +8,57 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
 // send sends the records that have been gathered, and progress where it is needed.
-// It returns errNewPass if a log had no room for its records.
+// It returns reader.ErrNewPass if a log had no room for its records.
 func (r *router) send(ctx context.Context) error {
 	r.raiseFloors()
-	recipients := r.recipients()
-	label := shardlog.Label{Time: r.complete(), ClockLimits: r.clockLimits()}
+	recipients := r.progress.recipients()
+	label := shardlog.Label{Time: r.readers.Complete(), ClockLimits: r.readers.ClockLimits()}
 	var group errgroup.Group
-	group.SetLimit(parallel)
-	for _, o := range recipients {
-		o.advance(r.readers)
-		group.Go(func() error { return o.send(ctx, label) })
+	group.SetLimit(reader.Parallel)
+	for _, w := range recipients {
+		w.advance(r.readers.All)
+		group.Go(func() error { return w.send(ctx, label) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(recipients, (*outlet).full) {
+	if recipients.anyFull() {
 		r.nextResend = time.Now().Add(resendPause)
-		return errNewPass
+		return reader.ErrNewPass
 	}
-	for _, s := range r.readers {
-		for _, o := range recipients {
-			s.recall(o.writer.Label().Cursors[s.name])
+	for _, s := range r.readers.All {
+		for _, w := range recipients {
+			s.Recall(w.bundles.Label().Cursors[s.CursorName])
 		}
 	}
 	r.raiseFloors()
 	return nil
 }
 
-// complete returns the time up to which every source has been read, or zero.
-func (r *router) complete() time.Time {
-	slowest := r.slowest()
-	if slowest.clear.IsZero() || slices.ContainsFunc(r.readers, (*sourceReader).loading) {
-		return time.Time{}
-	}
-	complete := slowest.clear.Add(-natsx.InFlight)
-	if limit := slowest.timeLimit; limit != nil && limit.Before(complete) {
-		complete = *limit
-	}
-	return complete.UTC()
-}
-
-func (r *router) slowest() *sourceReader {
-	return slices.MinFunc(r.readers, func(a, b *sourceReader) int { return a.clear.Compare(b.clear) })
-}
-
 // raiseFloors moves each floor up to its cursor, if no record is left to send.
 func (r *router) raiseFloors() {
-	if slices.ContainsFunc(r.outlets, func(o *outlet) bool { return !o.writer.Empty() }) {
+	if slices.ContainsFunc(r.writers, func(w *shardWriter) bool { return !w.bundles.Empty() }) {
 		return
 	}
-	for _, s := range r.readers {
-		s.cursor.Floor = max(s.cursor.Floor, s.cursor.Seq)
+	for _, s := range r.readers.All {
+		s.Cursor.Floor = max(s.Cursor.Floor, s.Cursor.Seq)
 	}
+}
+
+// sweep, when it is time, has every shard sent the cursors, and trims behind them.
+func (r *router) sweep(ctx context.Context) error {
+	if time.Now().Before(r.progress.nextSweep) {
+		return nil
+	}
+	if err := r.send(ctx); err != nil {
+		return err
+	}
+	r.progress.nextSweep = time.Now().Add(min(max(r.Spec.Keep/4, time.Second), time.Minute))
+	r.readers.Trim(ctx, r.writers.toldCursors())
+	r.reportRead(ctx)
+	return nil
 }

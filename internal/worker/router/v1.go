@@ -5,6 +5,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/version"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
 // Version 1 found other records in a message than later versions do. The shards' cursors
@@ -15,39 +16,31 @@ import (
 // sends every shard a bundle, after which a stale router can route nothing more.
 func (r *router) takeOverFromV1(ctx context.Context) error {
 	found := false
-	for _, o := range r.outlets {
-		if o.writer.Label().Version != version.First {
+	for _, w := range r.writers {
+		if w.bundles.Label().Version != version.First {
 			continue
 		}
 		found = true
-		for _, s := range r.readers {
-			s.cursor.V1Before = max(s.cursor.V1Before, firstUntouched(o.writer.Cursors[s.name]))
+		for _, s := range r.readers.All {
+			s.Cursor.V1Before = max(s.Cursor.V1Before, reader.FirstUntouched(w.bundles.Cursors[s.CursorName]))
 		}
 	}
 	if !found {
 		return nil
 	}
-	for _, o := range r.outlets {
-		for _, s := range r.readers {
-			cursor := o.writer.Cursors[s.name]
-			cursor.V1Before = s.cursor.V1Before
-			o.writer.Cursors[s.name] = cursor
+	for _, w := range r.writers {
+		for _, s := range r.readers.All {
+			cursor := w.bundles.Cursors[s.CursorName]
+			cursor.V1Before = s.Cursor.V1Before
+			w.bundles.Cursors[s.CursorName] = cursor
 		}
 	}
-	return r.storeCursors(ctx)
+	return r.writers.storeCursors(ctx)
 }
 
-// firstUntouched returns the sequence of the first message that a cursor is not inside or past.
-func firstUntouched(c shardlog.Cursor) uint64 {
-	if c.Index > 0 {
-		return c.Seq + 1
-	}
-	return c.Seq
-}
+func splitsByV1(s *reader.State) bool { return s.Head.Seq < s.Cursor.V1Before && s.Decoder == nil }
 
-func (s *sourceReader) splitsByV1() bool { return s.head.Seq < s.cursor.V1Before && s.decoder == nil }
-
-func (r *router) copyByV1(ctx context.Context, s *sourceReader, e *shardlog.Entry) error {
+func (d *distributor) routeByV1(ctx context.Context, s reader.Reader, e *shardlog.Entry) error {
 	unpacker := shardlog.Unpacker{Rules: version.First}
-	return r.placeAll(ctx, s, unpacker.Records(e, s.source))
+	return d.routeAll(ctx, s, unpacker.Records(e, s.Input))
 }

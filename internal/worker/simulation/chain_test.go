@@ -16,7 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/source"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/internal/worker/router"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
 const chainedSource = "rows"
@@ -24,8 +24,8 @@ const chainedSource = "rows"
 // firstJoin is a process's [router.Joins].
 type firstJoin struct{ p *process }
 
-func (j firstJoin) Subscribe(context.Context, string) (router.Join, error) {
-	join := router.Join{Spec: j.p.first.specs[0]}
+func (j firstJoin) Subscribe(context.Context, string) (reader.Join, error) {
+	join := reader.Join{Spec: j.p.first.specs[0]}
 	for _, shard := range j.p.first.shards {
 		join.Shards = append(join.Shards, &firstRows{p: j.p, shard: shard})
 	}
@@ -34,9 +34,9 @@ func (j firstJoin) Subscribe(context.Context, string) (router.Join, error) {
 
 func (firstJoin) ReportRead(context.Context, string, uint64) error { return nil } // the world keeps every row
 
-// firstRows is a process's [router.Rows].
+// firstRows is a process's [reader.RowSource].
 type firstRows struct {
-	router.Source // of which a reader of rows needs no more than is below
+	reader.Source // of which a reader of rows needs no more than is below
 	p             *process
 	shard         *shardState
 }

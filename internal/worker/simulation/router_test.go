@@ -49,7 +49,7 @@ func (w *world) produce(e shardlog.Entry) {
 	w.wake()
 }
 
-// userStream is a process's [router.Source].
+// userStream is a process's [reader.Source].
 type userStream struct {
 	p      *process
 	stream *[]shardlog.Entry

@@ -43,7 +43,7 @@ func (b *userBucket) purge(key int) {
 	b.entries = slices.DeleteFunc(b.entries, func(e shardlog.Entry) bool { return e.Subject == names.BucketSubject("B", fmt.Sprint(key)) })
 }
 
-// bucketSource is a process's [router.Source] for the bucket.
+// bucketSource is a process's [reader.Source] for the bucket.
 type bucketSource struct{ *userStream }
 
 func (s *bucketSource) Extent(context.Context) (source.Extent, error) {

@@ -1,4 +1,4 @@
-package router
+package reader
 
 import (
 	"context"
@@ -82,13 +82,12 @@ func (s *storedRows) Scan(_ context.Context, from, _ uint64) iter.Seq2[*shardlog
 // place returns where a cursor belongs among the rows of a join.
 func place(t *testing.T, join *spec.Spec, rows *storedRows, c shardlog.Cursor) (shardlog.Cursor, error) {
 	t.Helper()
-	s := &sourceReader{stream: rows, logger: slog.New(slog.DiscardHandler), name: "rows", upstream: &upstream{rows: rows, input: &chainedInput{join: join}}}
-	if err := s.refresh(t.Context()); err != nil {
-		t.Fatal(err)
+	chain := newChain(join, &join.Sources[0], State{logger: slog.New(slog.DiscardHandler)}, Join{Spec: join, Shards: []RowSource{rows}})
+	placed, err := chain.Shards[0].Place(t.Context(), []shardlog.Cursor{c})
+	if err != nil {
+		return shardlog.Cursor{}, err
 	}
-	o := &outlet{writer: &shardlog.BundleWriter{Cursors: shardlog.Cursors{"rows": c}}}
-	err := s.placeRowCursors(t.Context(), []*outlet{o}, nil)
-	return o.writer.Cursors["rows"], err
+	return placed[0], nil
 }
 
 // afterTwoRows returns a cursor that has read two rows, which were stored as they became due.
@@ -102,7 +101,7 @@ func TestRowThatIsMadeAgainWithALaterDueTimeIsFound(t *testing.T) {
 	t.Parallel()
 	var rows storedRows
 	rows.add(11, second(9), second(100))
-	if _, err := place(t, routedJoin, &rows, afterTwoRows()); !errors.Is(err, errNotRemade) {
+	if _, err := place(t, routedJoin, &rows, afterTwoRows()); !errors.Is(err, ErrNotRemade) {
 		t.Errorf("before the row has come: %v", err)
 	}
 	rows.add(12, second(10), second(101))
@@ -138,7 +137,7 @@ func TestRowThatWasHalfRoutedGoesOnAfterARestore(t *testing.T) {
 	var rows storedRows
 	rows.add(11, second(1), second(100))
 	rows.add(12, second(2), second(101))
-	if _, err := place(t, routedJoin, &rows, inThird); !errors.Is(err, errNotRemade) {
+	if _, err := place(t, routedJoin, &rows, inThird); !errors.Is(err, ErrNotRemade) {
 		t.Errorf("before the row has come: %v", err)
 	}
 	rows.add(15, second(3), second(102))
@@ -148,11 +147,10 @@ func TestRowThatWasHalfRoutedGoesOnAfterARestore(t *testing.T) {
 }
 
 // chainOf returns an input of a join that reads first, which has two shards. The first shard has work.
-func chainOf(own *spec.Spec, input int) *chainedInput {
-	c := newChainedInput(own, input, Join{Spec: routedJoin})
-	for _, frontier := range []row.Frontier{{Earliest: 500, Until: second(1e6).UnixNano()}, {Earliest: 7}} {
-		c.readers = append(c.readers, &sourceReader{upstream: &upstream{input: c, frontier: frontier}})
-	}
+func chainOf(own *spec.Spec, input int) *Chain {
+	c := newChain(own, spec.Input(own, input), State{}, Join{Spec: routedJoin, Shards: make([]RowSource, 2)})
+	c.Shards[0].frontier = row.Frontier{Earliest: 500, Until: second(1e6).UnixNano()}
+	c.Shards[1].frontier = row.Frontier{Earliest: 7}
 	return c
 }
 
@@ -160,8 +158,8 @@ func TestHistoryThatReadsAJoinHasAClockLimit(t *testing.T) {
 	t.Parallel()
 	for setting, want := range map[string]int{"t": 1, "": 0} {
 		own := &spec.Spec{Sources: routedJoin.Sources, Tables: []spec.Table{{Source: spec.Source{Name: "rates", Time: setting}}}}
-		r := router{chained: []*chainedInput{chainOf(own, 1)}}
-		if limits := r.clockLimits(); len(limits) != want || want > 0 && limits["rates"] != 7 {
+		set := Set{Chains: []*Chain{chainOf(own, 1)}}
+		if limits := set.ClockLimits(); len(limits) != want || want > 0 && limits["rates"] != 7 {
 			t.Errorf("with time %q the limits are %v", setting, limits)
 		}
 	}
@@ -169,9 +167,9 @@ func TestHistoryThatReadsAJoinHasAClockLimit(t *testing.T) {
 
 func TestStartOfARouterIsNoWakingOfTheOtherJoin(t *testing.T) {
 	t.Parallel()
-	limitAt := func(c *chainedInput, now int) int64 {
-		for _, s := range c.readers {
-			s.reachRowTime(second(now))
+	limitAt := func(c *Chain, now int) int64 {
+		for _, s := range c.Shards {
+			s.reach(second(now))
 		}
 		limit, _ := c.earliest()
 		return limit
@@ -180,11 +178,11 @@ func TestStartOfARouterIsNoWakingOfTheOtherJoin(t *testing.T) {
 	if woken, later := limitAt(before, 0), limitAt(before, 20); woken != 7 || later != 500 {
 		t.Fatalf("the limit is %d at the waking, and %d after the idle time", woken, later)
 	}
-	cursor := before.readers[0].cursor
+	cursor := before.Shards[0].Cursor
 	cursor.LastRow.Due = second(20).UnixNano()
 	for nextRow, want := range map[int]int64{21: 500, 40: 7} { // before 40, the join may have been silent
 		after := chainOf(routedJoin, 0)
-		after.inherit([]shardlog.Cursors{{"": cursor}})
+		after.inherit([]shardlog.Cursors{{before.Shards[0].CursorName: cursor}})
 		if got := limitAt(after, nextRow); got != want {
 			t.Errorf("with the next row at %d, the limit is %d, want %d", nextRow, got, want)
 		}

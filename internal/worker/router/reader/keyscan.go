@@ -1,15 +1,13 @@
-package router
+package reader
 
 import (
 	"context"
 	"math"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
-// survey is a bucket's keys as a scan found them.
-type survey struct {
+// keyScan is a bucket's keys as a scan found them.
+type keyScan struct {
 	keys, earlier map[uint64]keyState // the last messages of all, and of those before the inherited cursor
 	// explained is the most messages that the bucket can have had at that cursor, if none was removed by hand.
 	explained uint64
@@ -20,39 +18,39 @@ type survey struct {
 	took      time.Duration
 }
 
-// startSurveyor surveys the bucket whenever that is wanted, until ctx ends.
-func (s *sourceReader) startSurveyor(ctx context.Context, group *errgroup.Group, done signal) {
-	c, before := s.table.census, uint64(0)
-	if c.inherited != nil {
-		before = c.inherited.before
+// scanner returns a function for another goroutine, which scans the bucket whenever that is wanted, until ctx ends.
+func (k *keyIndex) scanner(ctx context.Context, stream Source, done Signal) func() error {
+	var before uint64
+	if k.inherited != nil {
+		before = k.inherited.before
 	}
-	c.wanted, c.surveys, c.asked, c.pending = make(signal, 1), make(chan *survey, 1), false, nil
-	group.Go(func() error {
+	k.wanted, k.scans, k.asked, k.pending = NewSignal(), make(chan *keyScan, 1), false, nil
+	return func() error {
 		for {
 			select {
-			case <-c.wanted:
+			case <-k.wanted:
 			case <-ctx.Done():
 				return nil
 			}
-			found, err := surveyOf(ctx, s.stream, before)
+			found, err := scanKeys(ctx, stream, before)
 			if err != nil {
 				return err
 			}
-			c.surveys <- found
-			done.raise()
+			k.scans <- found
+			done.Raise()
 			before = 0
 		}
-	})
+	}
 }
 
-// surveyOf scans a bucket, whose messages before a sequence were read by earlier routers.
-func surveyOf(ctx context.Context, stream Source, before uint64) (*survey, error) {
+// scanKeys scans a bucket, whose messages before a sequence were read by earlier routers.
+func scanKeys(ctx context.Context, stream Source, before uint64) (*keyScan, error) {
 	start := time.Now()
 	extent, err := stream.Extent(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found := &survey{keys: map[uint64]keyState{}, earlier: map[uint64]keyState{}, last: extent.Last, removed: extent.Last - extent.Messages()}
+	found := &keyScan{keys: map[uint64]keyState{}, earlier: map[uint64]keyState{}, last: extent.Last, removed: extent.Last - extent.Messages()}
 	held, later, rolledUp := map[uint64]int64{}, map[uint64]uint64{}, false // messages by subject
 	for e, err := range stream.Scan(ctx, extent.First, extent.Last) {
 		if err != nil {

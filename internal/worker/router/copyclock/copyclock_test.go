@@ -1,4 +1,4 @@
-package router
+package copyclock
 
 import (
 	"testing"
@@ -10,8 +10,8 @@ import (
 func TestMirrorIsCompleteOnlyUpToAConfirmedHeartbeat(t *testing.T) {
 	t.Parallel()
 	at := func(seconds float64) time.Time { return time.Unix(1000, int64(seconds*1e9)) }
-	var c mirrorClock
-	c.copied(1, at(0))
+	var c Mirror
+	c.Copied(1, at(0))
 	for _, step := range []struct {
 		what     string
 		heard    float64
@@ -42,14 +42,14 @@ func TestMirrorIsCompleteOnlyUpToAConfirmedHeartbeat(t *testing.T) {
 func TestLinkThatIsCutJustAfterAStallProvesNothing(t *testing.T) {
 	t.Parallel()
 	stalled := time.Unix(1000, 0)
-	var mirror mirrorClock
-	var sourced sourcedClock
+	var mirror Mirror
+	var sourced Sourcing
 	hear := func(second int) {
 		origin := source.Upstream{Heard: stalled.Add(time.Duration(second) * time.Second)}
 		mirror.hear(&origin)
 		extent := source.Extent{Sources: []source.Upstream{origin}}
 		extent.Now = origin.Heard
-		sourced.look(&extent, time.Time{})
+		sourced.Observe(&extent, time.Time{})
 	}
 	for second := -5; second <= 0; second++ {
 		hear(second)

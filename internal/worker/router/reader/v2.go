@@ -1,4 +1,4 @@
-package router
+package reader
 
 import (
 	"context"
@@ -8,13 +8,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
-
-// loadedByV2 reports whether version 2 loaded the bucket under today's settings, and its entries
-// will do until the router has caught up: it took only an empty value for a delete. With a
-// condition, it kept entries that are wrong today, and the bucket is loaded again at once.
-func (s *sourceReader) loadedByV2() bool {
-	return s.mendsByReload() && s.table.Where == "" && s.table.DeleteWhen == "" && s.cursor.Terms == s.termsWith("")
-}
 
 // isOfV2 reports whether version 2 stored a cursor among rows. Such a cursor has the stored time
 // of the last message that it read, but no stamp and no last row.
@@ -29,10 +22,17 @@ func lastRowOf(c shardlog.Cursor) shardlog.RowPrint {
 }
 
 // hasLastMessageOfV2 reports whether the last message that a cursor of version 2 read is still there.
-func (s *sourceReader) hasLastMessageOfV2(ctx context.Context, c shardlog.Cursor) (bool, error) {
-	e, err := s.stream.After(ctx, c.Time.Add(-time.Nanosecond))
+func (r *Rows) hasLastMessageOfV2(ctx context.Context, c shardlog.Cursor) (bool, error) {
+	e, err := r.stream.After(ctx, c.Time.Add(-time.Nanosecond))
 	if errors.Is(err, natsx.ErrNotFound) {
 		return false, nil
 	}
 	return e.Stamp.Equal(c.Time), err
+}
+
+// loadedByV2 reports whether version 2 loaded the bucket under today's settings, and its entries
+// will do until the router has caught up: it took only an empty value for a delete. With a
+// condition, it kept entries that are wrong today, and the bucket is loaded again at once.
+func (b *Bucket) loadedByV2() bool {
+	return !b.isHistory() && b.Table.Where == "" && b.Table.DeleteWhen == "" && b.Cursor.Terms == b.termsWith("")
 }

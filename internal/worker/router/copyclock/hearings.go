@@ -1,4 +1,6 @@
-package router
+// Package copyclock works out how far a stream that the server copies from other streams is
+// complete. Those other streams are its origins. A copy that lags must cause no timeout.
+package copyclock
 
 import "time"
 

@@ -1,4 +1,4 @@
-package router
+package reader
 
 import (
 	"context"
@@ -17,14 +17,9 @@ const (
 	heldCost            = 200 // besides its data, of a change that is held
 )
 
-// keepsLatest reports whether the reader may leave out a change that has been overwritten.
-func (s *sourceReader) keepsLatest() bool {
-	return s.readsBucket() && s.table.Time == "" && s.extent.History == 1
-}
-
 // passLatest passes on changes in order, less those that a later one at hand overwrites,
 // until ctx ends.
-func passLatest(ctx context.Context, changes <-chan shardlog.Entry, pass func(*shardlog.Entry) error) error {
+func passLatest(ctx context.Context, changes <-chan shardlog.Entry, pass deliver) error {
 	var held []*shardlog.Entry
 	var size int
 	var period <-chan time.Time

@@ -1,0 +1,97 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
+	"github.com/jetjoin/jetjoin/internal/store/source"
+	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
+)
+
+// Joins is the other joins on the server. [*source.Chain] documents the methods.
+type Joins interface {
+	Subscribe(ctx context.Context, join string) (reader.Join, error)
+	ReportRead(ctx context.Context, join string, next uint64) error
+}
+
+type storedJoins struct{ *source.Chain }
+
+func (s storedJoins) Subscribe(ctx context.Context, name string) (reader.Join, error) {
+	stored, err := s.Chain.Subscribe(ctx, name)
+	join := reader.Join{Spec: stored.Spec}
+	for _, rows := range stored.Shards {
+		join.Shards = append(join.Shards, rows)
+	}
+	return join, err
+}
+
+// subscribe returns the join that an input reads, once that exists.
+func (c *Config) subscribe(ctx context.Context, name string) (reader.Join, error) {
+	for told := false; ; told = true {
+		join, err := c.Joins.Subscribe(ctx, name)
+		if !errors.Is(err, joinbucket.ErrNoJoin) {
+			return join, err
+		}
+		if !told {
+			c.Logger.Warn("waiting for the join that this one reads to be created", "reads", name)
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return reader.Join{}, ctx.Err()
+		}
+	}
+}
+
+// awaitRemadeRows places the cursors among the rows of a join that has gone back, once that join has made its rows again.
+func (r *router) awaitRemadeRows(ctx context.Context, s reader.Reader) ([]shardlog.Cursor, error) {
+	name := spec.Input(r.Spec, spec.InputIndex(r.Spec, s.Input)).From.Join
+	r.Logger.Warn("the join that this one reads has gone back: waiting for it to make its rows again", "reads", name)
+	for {
+		if _, err := r.subscribe(ctx, name); err != nil { // its backup may be older than this reader
+			return nil, err
+		}
+		select {
+		case <-time.After(reader.CheckPeriod):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if placed, err := s.Place(ctx, r.writers.cursorsOf(s.State)); !errors.Is(err, reader.ErrNotRemade) {
+			return placed, err
+		}
+	}
+}
+
+// reportRead tells each join that this one reads which of its rows it may delete.
+func (r *router) reportRead(ctx context.Context) {
+	for _, name := range spec.JoinsRead(r.Spec) {
+		next, err := r.firstNeeded(ctx, name)
+		if err == nil {
+			err = r.Joins.ReportRead(ctx, name, next)
+		}
+		if err != nil && ctx.Err() == nil {
+			r.Logger.Warn("cannot tell the join that this one reads how far it has come", "reads", name, "error", err)
+		}
+	}
+}
+
+// firstNeeded returns the sequence of a join's first row that some shard has not been sent.
+func (r *router) firstNeeded(ctx context.Context, join string) (uint64, error) {
+	first, told := natsx.Forever, r.writers.toldCursors()
+	for _, chain := range r.readers.Chains {
+		if chain.Other.Name != join {
+			continue
+		}
+		needed, err := chain.FirstNeeded(ctx, told)
+		if err != nil {
+			return 0, err
+		}
+		first = min(first, needed)
+	}
+	return first, nil
+}

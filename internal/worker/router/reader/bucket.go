@@ -1,0 +1,228 @@
+package reader
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/record"
+)
+
+// Bucket reads a table from a KV bucket.
+//
+// A bucket deletes changes all the time, and most such losses are harmless. A value that was
+// overwritten unread makes no row wrong, since rows see the newer value, unless the table is a history.
+// A value that has expired unread does. Where a delete may have been lost, the bucket is loaded again.
+type Bucket struct {
+	changeReader
+
+	keys  *keyIndex // nil until the first pass
+	stale bool      // the shards may hold entries that the bucket does not
+	// reloadAfter, unless it is zero, is the time after which the bucket is to be loaded again.
+	reloadAfter time.Time
+
+	// When the pass began, the stream had this last sequence, and no shard had been sent a later time than told.
+	lastAtSeek uint64
+	told       time.Time
+
+	// For a history: the subjects that have changed in the catch-up that ends at changedUntil,
+	// and whether the head's key may have lost versions just before the head.
+	changed      map[string]bool
+	changedUntil uint64
+	afterGap     bool
+}
+
+// Place implements [Kind]. It moves no cursor: if the bucket has gone back, it is loaded again.
+func (b *Bucket) Place(ctx context.Context, cursors []shardlog.Cursor) ([]shardlog.Cursor, error) {
+	found, err := b.findPlaces(ctx, cursors, b.endsEarly)
+	if found.rewound {
+		b.reportRewind(found.at)
+		b.stale = true
+	}
+	return nil, err
+}
+
+// Prefetch implements [Kind].
+func (b *Bucket) Prefetch(ctx context.Context, group *errgroup.Group, arrived Signal) {
+	group.Go(b.keys.scanner(ctx, b.stream, arrived))
+	to := into(ctx, b.incoming, arrived)
+	if !b.isHistory() && b.extent.History == 1 {
+		changes, passOn := make(chan shardlog.Entry, cap(b.incoming)), to
+		group.Go(func() error { return passLatest(ctx, changes, passOn) })
+		to = into(ctx, changes, nil)
+	}
+	group.Go(b.follower(ctx, to, arrived))
+}
+
+// Message implements [Kind]. One header says when the bucket lets the value go, if it does, since
+// the server need not say when that happens. Another says that versions before the value are lost.
+func (b *Bucket) Message() *shardlog.Entry {
+	var life time.Duration
+	if !shardlog.IsMarker(b.Head) {
+		life = lifeOf(b.Head, b.extent.MaxAge)
+	}
+	if life == 0 && !b.afterGap {
+		return withoutOwnHeaders(b.Head)
+	}
+	change := *withoutOwnHeaders(b.Head)
+	if len(b.Head.Header) == 0 {
+		change.Header = map[string][]string{}
+	}
+	if b.afterGap {
+		change.Header[record.GapHeader] = []string{"true"}
+	}
+	if life > 0 {
+		change.Header[record.ExpiresHeader] = []string{strconv.FormatInt(change.Stamp.Add(life).UnixNano(), 10)}
+	}
+	return &change
+}
+
+// Take implements [Kind].
+func (b *Bucket) Take(ctx context.Context) error {
+	from := b.passChange()
+	b.countKeys()
+	return b.movedOn(ctx, from)
+}
+
+// isHistory reports whether the table keeps earlier versions, which loading it again would lose.
+func (b *Bucket) isHistory() bool { return b.Table.Time != "" }
+
+func (b *Bucket) restart(from shardlog.Cursor) {
+	b.changeReader.restart(from)
+	b.lastAtSeek, b.changed = b.extent.Last, nil
+}
+
+func (b *Bucket) fill(ctx context.Context) error { return b.offerIncoming(ctx, b) }
+
+func (b *Bucket) offer(ctx context.Context, e *shardlog.Entry) (err error) {
+	if err := b.offerChange(ctx, e, b.lostChanges); err != nil || b.Head == nil {
+		return err
+	}
+	b.keys.note(stateOf(e, b.extent.MaxAge))
+	if !shardlog.IsMarker(e) {
+		b.Cursor.Life = shorterLife(b.Cursor.Life, lifeOf(e, 0))
+	}
+	b.afterGap, err = b.followsGap(ctx)
+	return err
+}
+
+func (b *Bucket) probe(ctx context.Context) error {
+	err := b.probeStream(ctx, b)
+	if err == nil && b.Head == nil {
+		b.countKeys()
+	}
+	return err
+}
+
+// countKeys has the cursor count the bucket's keys, if the cursor is at the end of the last extent.
+func (b *Bucket) countKeys() {
+	if b.Cursor.Seq == b.extent.Last+1 {
+		b.Cursor.Keys, b.Cursor.Revisions = b.extent.Subjects(), b.extent.Revisions
+	}
+}
+
+func (b *Bucket) checkExtent(ctx context.Context) error {
+	if err := b.watchForRewind(ctx, b.endsEarly); err != nil {
+		return err
+	}
+	if !b.readsAhead() && !b.extent.Evicts && b.extent.Subjects() < b.keys.lasting {
+		return b.reloadNow() // values that never expire are gone
+	}
+	return nil
+}
+
+// endsEarly reports whether the stream has lost messages at its end that a cursor has read or is to load.
+func (b *Bucket) endsEarly(c shardlog.Cursor) bool {
+	return b.extent.Last < b.aheadUpTo() || b.extent.Last+1 < FirstUntouched(c)
+}
+
+func (b *Bucket) skipEnd(ctx context.Context, last uint64) error {
+	if !b.isHistory() && !b.readsAhead() && b.Cursor.Floor <= last {
+		b.reportExpired(max(b.Cursor.Seq, b.Cursor.Floor), last+1)
+		return b.reloadNow() // nothing comes after what is gone, so it was not overwritten
+	}
+	return b.skipTo(ctx, last+1, b.lostChanges)
+}
+
+// lostChanges is the bucket's [lossCheck].
+func (b *Bucket) lostChanges(ctx context.Context, from, to uint64) (bool, error) {
+	switch first := max(from, b.Cursor.Loaded+1); {
+	case first >= to: // what a load does not find was gone before the table began
+	case b.isHistory():
+		b.reportLoss(to-first, 0, first, to)
+	default:
+		if err := b.refreshIfOld(ctx); err != nil {
+			return true, err
+		}
+		b.reportExpired(first, to)
+	}
+	if !b.readsAhead() && b.mayLackDeletes(from) {
+		return true, b.reloadNow()
+	}
+	return true, nil
+}
+
+// reportExpired counts as unsure the lost changes that may have been values whose TTL ran out.
+func (b *Bucket) reportExpired(from, to uint64) {
+	switch unread := b.unreadFor(); {
+	case b.Cursor.Life > 0 && unread > b.Cursor.Life:
+	case b.extent.MaxAge > 0 && unread > b.extent.MaxAge:
+		to = min(to, b.extent.First) // the oldest go first
+	default:
+		return
+	}
+	if from < to {
+		b.reportLoss(0, to-from, from, to)
+	}
+}
+
+// followsGap reports whether versions of the head's key may have been lost just before the head. A
+// lost change leaves no key behind, so that holds for the first change of each key after the
+// loss, if the key has as many messages as the bucket keeps.
+func (b *Bucket) followsGap(ctx context.Context) (bool, error) {
+	switch {
+	case !b.isHistory() || b.loading() || !b.readsAhead() || b.extent.History == 0:
+		return false, nil
+	case b.changed == nil || b.changedUntil != b.Cursor.Until:
+		b.changed, b.changedUntil = map[string]bool{}, b.Cursor.Until
+	}
+	switch {
+	case b.changed[b.Head.Subject]:
+		return false, nil
+	case b.extent.History == 1:
+		return true, nil
+	}
+	b.changed[b.Head.Subject] = true
+	kept, err := b.stream.Count(ctx, b.Head.Subject)
+	return kept >= uint64(b.extent.History), err
+}
+
+// shorterLife returns the shorter of two lifetimes, where zero means for ever.
+func shorterLife(a, b time.Duration) time.Duration {
+	if b > 0 && (a == 0 || b < a) {
+		return b
+	}
+	return a
+}
+
+// lifeOf returns how long a stream with a max_age keeps a message, or zero for ever.
+func lifeOf(e *shardlog.Entry, maxAge time.Duration) time.Duration {
+	const longest = 100 * 365 * 24 * time.Hour // whose end still has Unix nanoseconds
+	life := maxAge
+	for _, ttl := range e.Header["Nats-TTL"] {
+		own, err := time.ParseDuration(ttl)
+		if err != nil {
+			own, _ = time.ParseDuration(ttl + "s") // the server has checked it
+		}
+		if own = own.Truncate(time.Second); strings.EqualFold(ttl, "never") {
+			return 0
+		} else if own > 0 && (life == 0 || own < life) {
+			life = own
+		}
+	}
+	return min(life, longest)
+}
