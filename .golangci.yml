@@ -49,7 +49,7 @@ linters:
         parts-of-a-worker-share-only-commit:
           list-mode: lax
           files: ["**/internal/worker/*/**"]
-          allow: [github.com/jetjoin/jetjoin/internal/worker/commit]
+          allow: [github.com/jetjoin/jetjoin/internal/worker/commit, github.com/jetjoin/jetjoin/internal/worker/router/]
           deny: [{pkg: github.com/jetjoin/jetjoin/internal/worker}]
         one-file-chooses-the-operator:
           list-mode: lax

@@ -35,12 +35,12 @@ func runTorn(ctx context.Context, seed uint64) error {
 // whatever is there, a table's changes first.
 var carelessness = []patch{
 	{"internal/worker/forward/evidence.go", "return o.Seq <= v.last &&", "return false &&"},
-	{"internal/worker/router/merge.go", "case !s.clear.Equal(other.clear):", `
-		case (s.head == nil) != (other.head == nil):
-			return s.head != nil
-		case s.head != nil && (s.table == nil) != (other.table == nil):
-			return s.table != nil
-		case !s.clear.Equal(other.clear):`},
+	{"internal/worker/router/reader/merge.go", "case !r.completeTo.Equal(other.completeTo):", `
+		case (r.Head == nil) != (other.Head == nil):
+			return r.Head != nil
+		case r.Head != nil && (r.Table == nil) != (other.Table == nil):
+			return r.Table != nil
+		case !r.completeTo.Equal(other.completeTo):`},
 }
 
 // runCareless proves that the judge of each pipeline can see what an outage would do to it.
