@@ -68,7 +68,11 @@ func checkWords(join *spec.Spec) *spec.Error {
 			addEntry(own, "filtered", word(string(t.Filtered)))
 		}
 		if input.Each != (spec.Each{}) {
-			addEntry(own, "each", word(input.Each.Array+" as "+input.Each.As))
+			steps := &yaml.Node{Kind: yaml.SequenceNode}
+			for _, entry := range spec.EachEntries(input.Each) {
+				steps.Content = append(steps.Content, word(entry))
+			}
+			addEntry(own, "each", steps)
 		}
 		if seen[input.Name] {
 			return spec.Mistake(spec.InputPath(join, i), fmt.Sprintf("the name %q is used twice: rename one of them", spec.Shorten(input.Name)))
@@ -183,8 +187,8 @@ func checkFilledIn(join, completed *spec.Spec) *spec.Error {
 			return unfilled("from.stream", has.From.Stream, want.From.Stream)
 		case has.Dedupe.Within != want.Dedupe.Within:
 			return unfilled("dedupe.within", has.Dedupe.Within, want.Dedupe.Within)
-		case t != nil && (t.Each != spec.Each{} || len(t.Dedupe.By) > 0):
-			return spec.Mistake(path, path+" has each or dedupe, which apply only to sources: remove it")
+		case t != nil && len(t.Dedupe.By) > 0:
+			return spec.Mistake(path, path+" has dedupe, which applies only to sources: remove it")
 		}
 	}
 	return nil

@@ -96,6 +96,8 @@ func (s draft) completeMode(set *layout) *spec.Error {
 	return nil
 }
 
+const feedByFrom = "To feed one of them from a file, give it a subject of its own with from.create, as in from: {subject: files.in, create: true}"
+
 // completeInput is for what sources and tables share.
 func (s draft) completeInput(i int, set *layout) *spec.Error {
 	source, path := spec.Input(s.Spec, i), spec.InputPath(s.Spec, i)
@@ -112,9 +114,9 @@ func (s draft) completeInput(i int, set *layout) *spec.Error {
 		return spec.Mistake(path+".time_zone", "time_zone needs a time field to read: add time, or remove it")
 	case routed == set.has("sources."+first+".from"):
 	case kind == "table":
-		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s is read from NATS: give every source a from and every table a from or a bucket, or none", first, source.Name))
+		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s is read from NATS: give every source a from and every table a from or a bucket, or none. "+feedByFrom, first, source.Name))
 	default:
-		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none", first, source.Name))
+		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s has from: give every source a from, or none. "+feedByFrom, first, source.Name))
 	}
 	if set.has(path + ".from") {
 		if bad := completeFrom(&source.From, path+".from", s.Name); bad != nil {

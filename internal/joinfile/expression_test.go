@@ -53,6 +53,8 @@ func TestMistakesInExpressionsAndTables(t *testing.T) {
 		{toSource + "    where:\n", "6", "needs an expression"},
 
 		{toSource + "    each: items\n", "6", "items as item"},
+		{toSource + "    each: items as item at item\n", "6", "give the index a name of its own"},
+		{toSource + "    each:\n    - a as b\n    - b.c as a\n", "8", "gives the name a, which an earlier entry uses"},
 		{toSource + "    dedupe: {within: 5m}\n", "6", "by: event_id"},
 		{toTable + "    key: id\n", "5", "by: orders:id"},
 		{toTable + "    by: user\n", "5", "key: id"},

@@ -31,7 +31,7 @@ func (s draft) setter() setter {
 		"key":     {list(&s.Key), "The field or fields to join on. By default, the fields that all sources share."},
 		"compute": {computed(&s.Compute), "Names with their expressions, in order, for where, select and later entries."},
 		"where":   {condition(&s.Where), "An expression. Rows for which it is not true are counted and left out."},
-		"select":  {list(&s.Select), "The row's fields: field, source:field or source:*, each with an optional \"as alias\". By default, every whole record."},
+		"select":  {list(&s.Select), "The row's fields: field, source:field or source:*, each with an optional \"as alias\". \"source:* as *\" gives all of that record's fields. By default, every whole record."},
 		"match": {oneOf(&s.Match, spec.MatchOne, spec.MatchAll, spec.MatchCollect),
 			"What makes a row: one record of each source, all combinations within a window, or a record with the matches that it collects."},
 		"timeout": {duration(&s.Timeout, time.Millisecond),

@@ -21,9 +21,9 @@ func checkOutputSubject(join *spec.Spec) *spec.Error {
 	if err != nil {
 		return mistake("%v", err)
 	}
-	row := record.RowFields(join)
+	row, open := record.RowFields(join)
 	for _, name := range template.Fields() {
-		if !slices.Contains(row, name) {
+		if !open && !slices.Contains(row, name) {
 			return mistake("the row has no field %q, so add it with select or compute, or %s", spec.Shorten(name), spec.Suggest(name, row))
 		}
 		if join.Output.Pack > 1 {

@@ -139,9 +139,9 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		routed + "{from: b, format: protobuf, proto: {file: b.proto}}":                 false,
 
 		table + "{bucket: T, by: a:id, wait: 0, expire: 1d, max_held: 2GB}": true,
-		table + "{bucket: T}":                          false,
-		table + "{bucket: T.1, by: a:id}":              false,
-		table + "{bucket: T, by: a:id, each: xs as x}": false,
+		table + "{bucket: T}":             false,
+		table + "{bucket: T.1, by: a:id}": false,
+		table + "{from: t, key: x, by: a:id, each: [xs as ys, ys as x at i]}": true,
 	} {
 		_, parserSays := joinfile.Parse([]byte(file))
 		if schemaSays := validate(file); (parserSays == nil) != valid || (schemaSays == nil) != valid {

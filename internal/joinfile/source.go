@@ -3,7 +3,6 @@ package joinfile
 import (
 	"cmp"
 	"maps"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,7 +23,6 @@ func sources(to *[]spec.Source) setter {
 			"time":      {scalar(&s.Time), "The field with the event's time. Every source has it, or none."},
 			"before":    {duration(&s.Before, 0), "With match: all or collect, how long before a record of the first source this one's may be. By default, timeout."},
 			"after":     {duration(&s.After, 0), "With match: all or collect, how long after a record of the first source this one's may be. By default, timeout."},
-			"each":      {each(&s.Each), `"items as item" makes a record of each element of the array items, which is its field item.`},
 			"dedupe":    {dedupe(&s.Dedupe), "The field or fields that tell a repeat. A record whose key and these were seen lately is counted and left out."},
 		}))
 	})
@@ -36,6 +34,7 @@ func withShared(s *spec.Source, own settings) settings {
 		"from":        {from(&s.From), "The subject of yours to read, or another join's rows."},
 		"format":      {format(&s.Format), "What a message's body is. text and protobuf need from."},
 		"proto":       {proto(&s.Proto), "With format: protobuf, the type of the messages."},
+		"each":        {each(&s.Each), `"items as item" makes a record of each element of the array items, which is its field item. "at i" adds its index. A list goes through nested arrays.`},
 		"compute":     {computed(&s.Compute), "Names with their expressions, in order. Each is then a field of the record."},
 		"where":       {condition(&s.Where), "An expression. Records for which it is not true are counted and left out."},
 		"time_format": {scalar(&s.TimeFormat), "How time is written: a unit such as unix_ms, or a strftime pattern."},
@@ -86,16 +85,6 @@ func dedupe(d *spec.Dedupe) setter {
 			return v.wrong(`needs the fields that tell a repeat, such as "by: event_id"`)
 		}
 		return nil
-	})
-}
-
-func each(to *spec.Each) setter {
-	return parsed(shape{Type: []string{"string"}, Pattern: " as "}, func(text string) string {
-		array, as, _ := strings.Cut(text, " as ")
-		if *to = (spec.Each{Array: strings.TrimSpace(array), As: strings.TrimSpace(as)}); !plainName.MatchString(to.As) {
-			return `name the array, and give its element a name of letters, digits and _, as in "each: items as item"`
-		}
-		return ""
 	})
 }
 

@@ -57,6 +57,8 @@ func (s draft) completeTable(t *spec.Table, set *layout) *spec.Error {
 		return nil
 	case set.has(path + ".from"):
 		return spec.Mistake(path+".bucket", "a table follows a bucket or a subject: keep one of bucket and from")
+	case t.Each != spec.Each{}:
+		return spec.Mistake(path+".each", "a key of a bucket gives one entry of its table, so its value cannot be split: put each element under a key of its own, or read a subject with from")
 	case !bucketName.MatchString(t.Bucket):
 		return spec.Mistake(path+".bucket", fmt.Sprintf("%q is not a bucket's name, which has letters, digits, - and _", spec.Shorten(t.Bucket)))
 	case t.Bucket == names.Bucket(s.Name):

@@ -5,6 +5,8 @@ type Column struct {
 	name   string
 	Prefix []byte // the row's text up to the value: {"name": or ,"name":
 	Picks  []Pick // the first that has a value gives it
+	// Flat says that the row has the fields of this record in its place: see [Reader.AppendFlat].
+	Flat bool
 }
 
 // Pick is a field of one input, or one that the join computes.

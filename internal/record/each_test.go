@@ -39,7 +39,7 @@ func parts(reader *record.Reader, data string) (texts []string) {
 }
 
 func TestEach(t *testing.T) {
-	const usual = "each: items as item"
+	const usual, nested = "each: items as item", "each: [bs as b at i, b.spans as span at j]"
 	for _, c := range []struct{ settings, data, want string }{
 		{usual, `{"id":1,"items":[1,null,[2]]}`, `{"id":1,"item":1} {"id":1,"item":null} {"id":1,"item":[2]}`},
 		{usual, `{"item":"old","items":[1]}`, `{"item":1}`},
@@ -52,6 +52,15 @@ func TestEach(t *testing.T) {
 		{"each: items as items", `{"items":[1,2]}`, `{"items":1} {"items":2}`},
 		{"each: order.lines as line", `{"order":{"id":1,"lines":[1]}}`, `{"order":{"id":1},"line":1}`},
 		{"each: order.lines as order", `{"order":{"lines":[1]},"id":1}`, `{"id":1,"order":1}`},
+		{usual + " at i", `{"i":"old","items":["a","b"]}`, `{"item":"a","i":0} {"item":"b","i":1}`},
+		{nested, `{"bs":[{"n":1,"spans":[1,2]},{"spans":[]},{},7,{"n":2,"spans":[3]}]}`,
+			`{"b":{"n":1},"i":0,"span":1,"j":0} {"b":{"n":1},"i":0,"span":2,"j":1} {"b":{"n":2},"i":4,"span":3,"j":0}`},
+		{nested, `{"bs":[{"spans":5},{"spans":[1]}]}`, `the field "b.spans" of each is 5, which is not an array {"b":{},"i":1,"span":1,"j":0}`},
+		{nested + ", where: len(b.spans) > 0", `{"bs":[{"spans":[1]}]}`, `{"b":{"spans":[1]},"i":0,"span":1,"j":0}`},
+		{"each: [grid as row, row as cell]", `{"grid":[[1,2],[3]]}`, `{"cell":1} {"cell":2} {"cell":3}`},
+		{"each: [n as x, n as y]", `{"n":[1,2]}`, `{"x":1,"y":1} {"x":1,"y":2} {"x":2,"y":1} {"x":2,"y":2}`},
+		{"each: [n as x, n as y, n as z]", `{"n":[` + strings.Repeat("1,", 110) + `1]}`,
+			"the record has not been split by each: its parts would have over 256 MiB together, or it did not come through the router"},
 		{usual, `{"pad":"` + strings.Repeat("x", 1<<16) + `","items":[` + strings.Repeat("1,", 1<<12) + `1]}`,
 			"the record has not been split by each: its parts would have over 256 MiB together, or it did not come through the router"},
 	} {

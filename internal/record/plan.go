@@ -22,6 +22,7 @@ type plan struct {
 	joinKey      []field
 	row          rowPlan
 	columns      []Column
+	flat         flatRow
 }
 
 // inputPlan reads the records of one source or table.
@@ -128,7 +129,7 @@ func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
 			}
 		}
 		if input.each != nil {
-			input.each.keepsArray = input.uses(input.each.array.field)
+			input.each.keepArrays(input.uses)
 		}
 	}
 	return p, nil

@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -209,10 +208,8 @@ func (p *inputPlan) evaluate() (filtered bool, err error) {
 	if len(p.computed) > 0 {
 		err = p.computed.evaluate()
 	}
-	if p.each != nil {
-		if why := p.each.whyUnsplit(); why != "" {
-			return false, errors.New(why)
-		}
+	if unsplit := p.each.checkSplit(); unsplit != nil {
+		return false, unsplit
 	}
 	if err != nil || p.where == nil {
 		return false, err

@@ -21,7 +21,7 @@ func (p *plan) compileColumns() *spec.Error {
 	}
 	for i, entry := range p.join.Select {
 		c, err := p.compileColumn(entry)
-		if err == nil && slices.ContainsFunc(p.columns, func(other Column) bool { return other.name == c.name }) {
+		if err == nil && !c.Flat && slices.ContainsFunc(p.columns, func(other Column) bool { return !other.Flat && other.name == c.name }) {
 			err = fmt.Errorf(`the row already has a field %q: add "as NAME" to one of them`, c.name)
 		}
 		if err != nil {
@@ -43,6 +43,9 @@ func (p *plan) compileColumn(entry string) (Column, error) {
 	c, err := p.compileField(text, len(p.inputs))
 	if err != nil {
 		return c, err
+	}
+	if c.Flat = trimUnescaped(alias) == "*"; c.Flat {
+		return c, p.checkFlat(c)
 	}
 	if aliased {
 		c.name = unescape(trimUnescaped(alias))
@@ -147,7 +150,7 @@ func (p *plan) keyPart(f field) int {
 
 func (p *inputPlan) declares(f field) bool {
 	return slices.ContainsFunc(p.declared, func(d field) bool { return d.covers(f) }) ||
-		p.computed.find(f) != nil || p.each != nil && p.each.element.covers(f)
+		p.computed.find(f) != nil || p.each.makes(f)
 }
 
 // pickFrom refuses a field that a table does not keep, which would be null in every row.

@@ -39,7 +39,7 @@ func (p *inputPlan) uses(f field) bool {
 
 // inRecord reports whether a field is in the body of a record as it is published.
 func (p *inputPlan) inRecord(f field) bool {
-	return f.origin == fromBody && (p.each == nil || !p.each.element.covers(f))
+	return f.origin == fromBody && !p.each.makes(f)
 }
 
 // Fields returns the names of the fields that the join uses in an input's
@@ -57,8 +57,12 @@ func (r *Reader) Fields(input int) (used, needed []string) {
 		}
 	}
 	needed = slices.Clone(used)
-	if p.each != nil && !slices.Contains(used, p.each.array.name) {
-		used = append(used, p.each.array.name)
+	if p.each != nil {
+		for i, step := range p.each.steps {
+			if array := step.array; (i == 0 || p.inRecord(array.field)) && !slices.Contains(used, array.name) {
+				used = append(used, array.name)
+			}
+		}
 	}
 	for _, f := range p.named() {
 		add(f)
@@ -102,7 +106,11 @@ func (r *Reader) MessageFields(input int) (fields []MessageField) {
 }
 
 func (l *lookup) seen() bool {
-	return l.origin != fromBody || l.computed != nil || slices.ContainsFunc(l.places, func(at *jsonscan.Place) bool { return at.Seen })
+	return l.origin != fromBody || l.computed != nil || l.places.seen()
+}
+
+func (ps places) seen() bool {
+	return slices.ContainsFunc(ps, func(at *jsonscan.Place) bool { return at.Seen })
 }
 
 // Unseen returns the row's fields that no record read so far had a value for.
@@ -120,11 +128,10 @@ func (r *Reader) Unseen() (names []string) {
 // records, and that none read so far had.
 func (r *Reader) Unread(input int) (names []string) {
 	p := r.inputs[input]
-	lookups := slices.Concat(p.evaluated, r.held[input].evaluated, p.dedupe)
 	if p.each != nil && !p.each.element.seen() {
-		lookups = []lookup{p.each.array}
+		return p.each.unseenArray()
 	}
-	for _, l := range lookups {
+	for _, l := range slices.Concat(p.evaluated, r.held[input].evaluated, p.dedupe) {
 		if !l.seen() && !slices.Contains(names, l.name) {
 			names = append(names, l.name)
 		}
@@ -154,13 +161,16 @@ func (r *Reader) Expressions() (all []Expression) {
 }
 
 // RowFields returns the names of the fields of a join's rows, or nil if its settings are wrong.
-func RowFields(join *spec.Spec) (names []string) {
+// If open, rows have further fields that only their records know.
+func RowFields(join *spec.Spec) (names []string, open bool) {
 	p, bad := compile(join)
 	if bad != nil {
-		return nil
+		return nil, false
 	}
 	for _, c := range p.columns {
-		names = append(names, c.name)
+		if open = open || c.Flat; !c.Flat {
+			names = append(names, c.name)
+		}
 	}
-	return names
+	return names, open
 }

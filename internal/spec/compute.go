@@ -13,12 +13,6 @@ type Computed struct {
 	Expression string `json:"expression"`
 }
 
-// Each makes a record of every element of the field Array, in which that is the field As.
-type Each struct {
-	Array string `json:"array"`
-	As    string `json:"as"`
-}
-
 // Dedupe leaves out a record whose key and fields By were seen Within that time.
 type Dedupe struct {
 	By     []string      `json:"by"`
@@ -55,11 +49,4 @@ func placingText(source *Source) string {
 		entries = append(entries, c.Name+": "+strings.Join(strings.Fields(c.Expression), " "))
 	}
 	return strings.Join(entries, "; ")
-}
-
-func (e Each) text() string {
-	if e == (Each{}) {
-		return ""
-	}
-	return e.Array + " as " + e.As
 }

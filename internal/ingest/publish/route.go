@@ -19,6 +19,8 @@ type destination struct {
 	// inTurn says that they neither overtake nor are overtaken, since their keys do not
 	// tell which records they meet.
 	inTurn bool
+	// splits says that the router makes several records of each.
+	splits bool
 }
 
 // A subject has one number, however many inputs share it.
@@ -37,10 +39,12 @@ func destinations(s *spec.Spec) (byInput []destination, subjects int) {
 	}
 	for i, input := range spec.Inputs(s) {
 		d, sharers := destination{json: input.Format == spec.FormatJSON, changes: spec.KindOf(s, i).IsTable()}, spec.SameSubject(s, i)
+		d.splits = input.Each != spec.Each{}
 		for _, other := range sharers {
+			d.splits = d.splits || spec.Input(s, other).Each != spec.Each{}
 			d.changes = d.changes || spec.KindOf(s, other).IsTable()
 		}
-		d.inTurn = d.changes || s.Match == spec.MatchOne && (len(sharers) > 0 || input.Each != spec.Each{})
+		d.inTurn = d.changes || s.Match == spec.MatchOne && (len(sharers) > 0 || d.splits)
 		if s.Routed() {
 			d.subjects = []subject{numbered(shardlog.PublishSubject(*input))}
 		} else {
@@ -69,6 +73,8 @@ func (p *Packer) route(rec *Record, input int) {
 	}
 	own := to.subjects[min(found.Shard, len(to.subjects)-1):][:1]
 	switch {
+	case to.changes && to.splits: // which may change any keys
+		p.addChange(rec, to, own, "")
 	case to.changes && found.Everywhere:
 		p.addChange(rec, to, to.subjects, string(found.RawKey))
 	case to.changes:
