@@ -64,6 +64,9 @@ func (p *inputPlan) judgeChange(tombstone bool) (deleted, filtered bool, err err
 	if err = p.computed.evaluate(); tombstone {
 		return true, t.ignoresFiltered && p.where != nil && !p.where.readsBody && p.where.surelyFails(), nil
 	}
+	if unsplit := p.each.checkSplit(); unsplit != nil {
+		return false, false, unsplit
+	}
 	if err == nil && t.deleteWhen != nil {
 		deleted, err = t.deleteWhen.holds()
 	}

@@ -33,8 +33,7 @@ type Proto struct {
 // PlacingFields returns the fields of a source's bodies that hold its key and time.
 func PlacingFields(source *Source) []string {
 	return slices.DeleteFunc(append(slices.Clone(source.Key), source.Time), func(name string) bool {
-		return name == "" || strings.HasPrefix(name, "$") || Computes(source, name) ||
-			name == source.Each.As || strings.HasPrefix(name, source.Each.As+".")
+		return name == "" || strings.HasPrefix(name, "$") || Computes(source, name) || EachMakes(source.Each, name)
 	})
 }
 

@@ -21,7 +21,11 @@ func (o *outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 	stop := start + min(limit, math.MaxInt-start)
 	columns := o.reader.Columns()
 	for i := range columns {
-		dst = o.appendColumn(append(dst, columns[i].Prefix...), columns[i].Picks, stop)
+		if c := &columns[i]; c.Flat {
+			dst = o.reader.AppendFlat(dst, i, rowValues{o})
+		} else {
+			dst = o.appendColumn(append(dst, c.Prefix...), c.Picks, stop)
+		}
 		if len(dst) >= stop {
 			if o.Abridged {
 				o.abridgedBy.noteOversize(o, limit)
@@ -29,6 +33,10 @@ func (o *outcome) AppendRow(dst []byte, limit int) ([]byte, bool) {
 			return dst[:start], false
 		}
 	}
+	if len(dst) == start {
+		return append(dst, "{}"...), true
+	}
+	dst[start] = '{' // in place of the first field's comma
 	return append(dst, '}'), true
 }
 

@@ -25,8 +25,15 @@ func wordsOf(join *spec.Spec) words {
 // steps says what a source's records or a table's changes pass through, in order.
 func (w words) steps(join *spec.Spec, input int) (lines []string) {
 	s, t, path := spec.Input(join, input), spec.TableOf(join, input), spec.InputPath(join, input)
-	if s.Each != (spec.Each{}) {
-		lines = append(lines, fmt.Sprintf("each: a record for every element of %s, as its field %s; one with no elements is counted as filtered", s.Each.Array, s.Each.As))
+	for i, step := range spec.EachSteps(s.Each) {
+		line := fmt.Sprintf("each: a record for every element of %s, as its field %s", step.Array, step.As)
+		if step.At != "" {
+			line += ", with its index as " + step.At
+		}
+		if i == 0 {
+			line += "; one with no elements is counted as filtered"
+		}
+		lines = append(lines, line)
 	}
 	for _, c := range s.Compute {
 		lines = append(lines, fmt.Sprintf("compute: %s is %s", c.Name, w[path+".compute."+c.Name]))

@@ -17,7 +17,20 @@ func Warnings(join *spec.Spec) []string {
 
 // FieldWarnings returns the [Warnings] that hold for a run on files too.
 func FieldWarnings(join *spec.Spec) []string {
-	return append(expressionsAsNames(join), nearMisses(join)...)
+	return slices.Concat(expressionsAsNames(join), nearMisses(join), doubtfulLoops(join))
+}
+
+func doubtfulLoops(join *spec.Spec) (warnings []string) {
+	reader, err := record.NewReader(join)
+	if err != nil {
+		return nil
+	}
+	for _, e := range reader.Expressions() {
+		for _, doubt := range e.Doubts() {
+			warnings = append(warnings, e.Setting+": "+doubt)
+		}
+	}
+	return warnings
 }
 
 // expression matches a call, an index or an operator. It leaves alone what columns
@@ -86,7 +99,7 @@ func nearMisses(join *spec.Spec) (warnings []string) {
 func sharedSubjects(join *spec.Spec) (warnings []string) {
 	for i, b := range join.Sources {
 		for _, a := range join.Sources[:i] {
-			same := a.From.Subject == b.From.Subject && a.From.Stream == b.From.Stream && a.Each == b.Each &&
+			same := a.From.Subject == b.From.Subject && a.From.Stream == b.From.Stream && slices.Equal(spec.EachSteps(a.Each), spec.EachSteps(b.Each)) &&
 				slices.Equal(a.Key, b.Key) && slices.Equal(spec.Placing(&a), spec.Placing(&b))
 			if join.Routed() && same && a.Where == b.Where {
 				warnings = append(warnings, fmt.Sprintf("%s and %s both read %s, with no where that tells them apart, so each record joins itself: give each a where",

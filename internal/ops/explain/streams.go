@@ -166,7 +166,11 @@ func (s *streamSearch) split(whole *record.Record) {
 		s.examine(rec, "")
 	}
 	if s.index == first {
-		s.examine(whole, fmt.Sprintf("the field %q of each is empty or missing", s.source.Each.Array))
+		why := fmt.Sprintf("the field %q of each is empty or missing", s.source.Each.Array)
+		if s.source.Each.Then != nil {
+			why += ", or so are the arrays inside it"
+		}
+		s.examine(whole, why)
 	}
 }
 
