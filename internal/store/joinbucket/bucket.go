@@ -85,7 +85,8 @@ func (b *Bucket) Nudges() (_ <-chan struct{}, stop func(), _ error) {
 	return b.nats.Notifications(names.Nudge(b.join))
 }
 
-// LastingKeys returns the values in the join's bucket, but for those that speak of running processes.
+// LastingKeys returns the values in the bucket that a backup keeps: all but the leases, the list of
+// workers, and the key that is held while a failed creation is undone.
 func (b *Bucket) LastingKeys(ctx context.Context) (map[string][]byte, error) {
 	name := b.join
 	info, err := b.stream.Info(ctx, jetstream.WithSubjectFilter(">"))

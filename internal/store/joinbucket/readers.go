@@ -26,7 +26,7 @@ func (b *Bucket) Readers(ctx context.Context) (joins []string, _ error) {
 }
 
 // FirstUnread returns the first sequence of the output stream that one of the
-// [Bucket.Readers] may still need, or [Forever] if there are none.
+// [Bucket.Readers] may still need, or [natsx.Forever] if there are none.
 func (b *Bucket) FirstUnread(ctx context.Context) (uint64, error) {
 	keys, err := b.keysFromLeader(ctx, names.ReaderKey(">"))
 	first := natsx.Forever

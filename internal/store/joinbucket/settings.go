@@ -16,8 +16,8 @@ import (
 // ErrNoJoin says that no settings are stored under a name.
 var ErrNoJoin = errors.New("does not exist on this server")
 
-// Restoring stands in for the settings until a restore is whole. No release takes it
-// for settings, so none works on half a join, however the restore ends.
+// Restoring is stored in place of the settings until a restore is complete. No release takes it for
+// settings, so no worker starts on half a join, however the restore ends.
 const Restoring = `{"restoring":true}`
 
 // restoringError has the join's name. It is transient, so that a worker waits.

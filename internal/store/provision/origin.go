@@ -40,9 +40,9 @@ func (s creation) findOrigins(ctx context.Context) (origins []bucket.Origin, err
 }
 
 func (s creation) findOrigin(ctx context.Context, input int) (_ bucket.Origin, err error) {
-	in, table := spec.Input(s.join.Spec, input), spec.TableOf(s.join.Spec, input)
+	in := spec.Input(s.join.Spec, input)
 	name := in.From.Stream
-	if in.From.Join == "" && (table == nil || table.Bucket == "") {
+	if in.From.Join == "" && spec.KindOf(s.join.Spec, input) != spec.BucketInput {
 		if name, err = s.findStream(ctx, in.From); err != nil {
 			return bucket.Origin{}, err
 		}

@@ -28,7 +28,7 @@ type Stream struct {
 // New returns the stream of one of a join's inputs, by the input's number.
 func New(join *catalog.Join, input int) *Stream {
 	stream := join.NATS.Stream(join.Origins[input].Stream)
-	if t := spec.TableOf(join.Spec, input); t != nil && t.Bucket != "" {
+	if spec.KindOf(join.Spec, input) == spec.BucketInput {
 		return &Stream{join, stream, ">"} // a mirror of a bucket has the subjects of its origin
 	}
 	return &Stream{join, stream, spec.Input(join.Spec, input).From.Subject}
@@ -183,7 +183,7 @@ func (s *Stream) After(ctx context.Context, t time.Time) (shardlog.Entry, error)
 }
 
 // Follow yields the source's messages from a sequence on, until ctx ends. Between them
-// it may yield [ErrResumed].
+// it may yield [natsx.ErrResumed].
 func (s *Stream) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
 	return s.stream.Follow(ctx, s.subject, from)
 }
