@@ -41,8 +41,9 @@ func (o *Options) checkText(text []byte) error {
 }
 
 // formatted is a number as a spreadsheet or a data frame writes it, and a key never has it:
-// with zeros after the decimal mark, with thousands separators, or with an exponent.
-var formatted = regexp.MustCompile(`^-?\d+(?:\.\d*0|,0+|(?:,\d{3})+(?:\.\d+)?|(?:[.,]\d+)?[eE][+-]\d+)$`)
+// with zeros after the decimal point, with a decimal comma or thousands separators, or with an
+// exponent. Without its sign, that must be short and follow one digit, as a hash's seldom does.
+var formatted = regexp.MustCompile(`^-?(?:\d+(?:\.\d*0|,\d+|(?:,\d{3})+(?:\.\d+)?|(?:[.,]\d+)?[eE][+-]\d+)|\d(?:[.,]\d+)?[eE]\d{1,3})$`)
 
 // checkKey refuses a cell that joins other records as text than as the number or boolean
 // that it may stand for.
@@ -53,7 +54,8 @@ func (o *Options) checkKey(column string, text []byte) error {
 		kind = "bool"
 	default:
 		// These spare whole numbers, names, UUIDs and addresses the pattern.
-		if !isDigit(text[len(text)-1]) || !bytes.ContainsAny(text, ".,+") || bytes.Count(text, []byte(".")) > 1 || !formatted.Match(text) {
+		marked := bytes.ContainsAny(text, ".,+") || len(text) <= len("-1e-100") && bytes.ContainsAny(text, "eE")
+		if !isDigit(text[len(text)-1]) || !marked || bytes.Count(text, []byte(".")) > 1 || !formatted.Match(text) {
 			return nil
 		}
 		kind = "number"

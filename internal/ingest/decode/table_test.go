@@ -93,14 +93,15 @@ func TestAmbiguousKeysNeedAType(t *testing.T) {
 		return transcript(strings.NewReader("id\tv\n7\t1.0\n"+cell+"\t\n8\t\n"), Options{Input: "source s", Keys: []string{"id"}, Types: map[string]string{"id": kind}})
 	}
 	for cell, kind := range map[string]string{
-		"1.0": "number", "-20.00": "number", "1.50": "number", "1,0": "number", "1,234": "number", "1.2E+11": "number", "1e+06": "number", "True": "bool", "FALSE": "bool",
+		"1.0": "number", "-20.00": "number", "1.50": "number", "1,0": "number", "1,234": "number", "1.2E+11": "number", "1e+06": "number",
+		"1e3": "number", "-2.5E10": "number", "1e-3": "number", "1,5": "number", "True": "bool", "FALSE": "bool",
 	} {
 		expect(t, read(cell, ""), `2 {"id":"7","v":"1.0"}`,
 			`fatal f:3: column "id": the key "`+cell+`" may be a `+kind+" or text, which join different records: set `types: {id: "+kind+"}` or `types: {id: text}` on source s")
 		expect(t, read(cell, "text"), "2 ", `3 {"id":"`+cell+`"`, "4 ")
 	}
 	expect(t, read("1.0", "number"), "2 ", `3 {"id":1.0,`, "4 ")
-	for _, cell := range []string{"10", "007", "1.5", "true", "+4670", "10.0.0.10", "12345e67", "v1.0", "1,2,3"} {
+	for _, cell := range []string{"10", "007", "1.5", "true", "+4670", "10.0.0.10", "12345e67", "1e234567", "v1.0", "1,2,3"} {
 		expect(t, read(cell, ""), "2 ", `3 {"id":"`+cell+`"`, "4 ")
 	}
 }
