@@ -36,7 +36,8 @@ func onceCommand() *cobra.Command {
 
 Files are JSON Lines, a JSON array, CSV or TSV, gzipped or not; - is standard input.
 With time in the join file, they are sorted by it. A field or column named $time,
-$header.NAME, $subject.N or $key supplies that value.
+$header.NAME, $subject.N or $key supplies that value. If the files of all sources
+have $time, records arrive at that time, so timeouts pass as they would live.
 Any table takes a file, which is read first. With several joins, each gets the rows of
 those that it reads, the last one's are printed, and a file may be JOIN.SOURCE=FILE.
 The same files always give the same rows in the same order.`,

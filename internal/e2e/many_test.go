@@ -139,7 +139,7 @@ func TestAWorkerExitsWhenNoJoinCanRun(t *testing.T) {
 	folderSite(t, fx, pairNamed("one", "shards: 2"), pairNamed("two", "shards: 3")).
 		command("worker", "run").start().exits(2).says("join one: ", "says 2", "join two: ", "says 3")
 	folderSite(t, fx, pairNamed("three", "shards: 1"), pairNamed("four", "shards: 1")).
-		command("worker", "run", "--no-create").start().exits(1).says("join three: ", "join four: ", "creating it is turned off")
+		command("worker", "run", "--no-create").start().exits(1).says("join three: ", "join four: ", "creating them is turned off")
 }
 
 func TestListShowsEveryJoin(t *testing.T) {

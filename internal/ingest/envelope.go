@@ -144,6 +144,14 @@ func (e *envelope) fill(rec *record.Record, object []byte) error {
 	return err
 }
 
+// tombstone returns a message without a body. A file has no way to give it a key.
+func (e *envelope) tombstone() record.Record {
+	rec := e.blank
+	clear(e.supplied)
+	e.completeSubject(&rec)
+	return rec
+}
+
 // completeSubject makes up for what the last record did not supply of its subject.
 func (e *envelope) completeSubject(rec *record.Record) {
 	key := slices.IndexFunc(e.fields, isBucketKey)

@@ -22,6 +22,9 @@ func (f *file) examine() {
 		}
 		f.noteParts(f.Source)
 	}
+	if f.byArrival() && !f.head.Stored.IsZero() {
+		f.time = f.head.Stored.UnixNano()
+	}
 }
 
 // look reads the head as the join will.

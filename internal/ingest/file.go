@@ -43,6 +43,8 @@ type file struct {
 	sorted  bool   // its records come from the sorter,
 	subject string // which keeps any subject but this
 
+	arrival *arrivalField // nil until it is needed
+
 	serial uint32          // counts the records that are split
 	parts  []record.Record // that each has made, and that are still to come
 	empty  uint64          // records of which it has made none
@@ -116,12 +118,16 @@ func (f *file) start(content io.Reader) (err error) {
 		if f.line = rec.Line; rec.Vouched {
 			return nil
 		}
+		if string(rec.Data) == decode.Tombstone {
+			f.found, f.head = nil, envelope.tombstone()
+			return nil
+		}
 		if f.found, err = nil, envelope.fill(&f.head, rec.Data); err != nil {
 			return &decode.LineError{File: f.name, Line: f.line, Err: err}
 		}
 		return nil
 	}
-	if err := f.advance(); err != nil || !f.hasHead {
+	if err := f.advance(); err != nil || !f.hasHead || len(f.head.Data) == 0 {
 		return err
 	}
 	return envelope.checkFirst(f.name, f.report)
@@ -148,7 +154,8 @@ func (f *file) decoding(e *envelope) decode.Options {
 	}
 	return decode.Options{
 		Input: f.title(), Fields: slices.Concat(used, e.names(), slices.Sorted(maps.Keys(types))), Required: needed, Keys: keys,
-		Columns: source.Columns, Backslash: source.Escape == spec.EscapeBackslash,
+		Tombstones: f.isTable(),
+		Columns:    source.Columns, Backslash: source.Escape == spec.EscapeBackslash,
 		Types: types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding, Vouch: vouch,
 	}
 }
@@ -172,6 +179,9 @@ func (f *file) advance() error {
 	for {
 		f.found = nil
 		err := f.next()
+		if err == nil && f.byArrival() {
+			err = f.takeArrival()
+		}
 		if err == nil {
 			f.hasHead = true
 			f.examine()

@@ -25,6 +25,8 @@ type Config struct {
 	Messages io.Writer
 	// NoProgress leaves the bar out once records are being returned.
 	NoProgress bool
+
+	byArrival bool // see [Merger.TakeArrivals]
 }
 
 // Merger reads the files of tables, one after another. Then it reads those of sources,
@@ -117,7 +119,7 @@ func (m *Merger) precedes(f, g *file) bool {
 	switch {
 	case f.isTable() || g.isTable():
 		return !g.isTable()
-	case m.config.Spec.Timed():
+	case m.config.Spec.Timed() || m.config.byArrival:
 		return f.time < g.time
 	}
 	return m.turns[f.source] < m.turns[g.source]
@@ -136,6 +138,11 @@ func (m *Merger) Empty() shardlog.Counts {
 		counts[f.Source] += f.empty
 	}
 	return counts
+}
+
+// HasFile reports whether a source or a table was given a file, even an empty one.
+func (m *Merger) HasFile(input string) bool {
+	return slices.ContainsFunc(m.files, func(f *file) bool { return f.Source == input })
 }
 
 // HasCells reports whether any file is CSV or TSV, whose values may have types in a live run.

@@ -53,7 +53,7 @@ var plainPath = regexp.MustCompile(`^(?:[\w@-]+\.)*([\w@-]+)$`)
 func (f *file) looksInOrder(ctx context.Context) bool {
 	source := f.settings()
 	path := plainPath.FindStringSubmatch(source.Time)
-	if path == nil || !f.plain || f.untyped || spec.Computes(source, source.Time) {
+	if path == nil || f.byArrival() || !f.plain || f.untyped || spec.Computes(source, source.Time) {
 		return false
 	}
 	// The file's reader has checked both.

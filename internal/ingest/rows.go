@@ -89,7 +89,7 @@ func (m *Merger) AddRows(source string, rows *Rows) error {
 		if field.Header != "" {
 			m.report.warn("%s reads %s, and here the rows of join %s have no headers: select the value in that join, and read it from the row", f.title(), field.Name, rows.join)
 		} else if field.Name == "$time" && f.head.Stored.IsZero() {
-			m.report.warn("%s reads $time, and here the rows of join %s have none: set `time` on that join's sources", f.title(), rows.join)
+			m.report.warn("%s reads $time, and here the rows of join %s have none: set `time` on that join's sources, or give their records a $time", f.title(), rows.join)
 		}
 	}
 	return nil

@@ -57,7 +57,7 @@ func (m *Merger) Sort(ctx context.Context) error {
 
 func (f *file) sortable() bool {
 	field := f.settings().Time
-	if !f.hasHead || field == "" || f.isTable() {
+	if !f.hasHead || field == "" && !f.byArrival() || f.isTable() {
 		return false
 	}
 	// A time in the message is not in the file that is published.

@@ -77,6 +77,20 @@ func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access 
 	return s, err
 }
 
+// WithTargetProblem adds to the [provision.Problems] that a join was opened with, if no stream
+// holds its output.subject either. It returns any other error as it is.
+func (s *Store) WithTargetProblem(ctx context.Context, err error) error {
+	problems, lacks := err.(provision.Problems) //nolint:errorlint // what wraps them would be lost
+	if !lacks || s.Spec.Output.Subject == "" || s.Spec.Output.Create && s.Streams.MayCreate() {
+		return err
+	}
+	to, err := s.Target(s.Spec.Output.Subject)
+	if err == nil {
+		_, err = to.Find(ctx)
+	}
+	return problems.With(err)
+}
+
 // Other returns another join as it is stored, to look at. It fails with [joinbucket.ErrNoJoin].
 func (s *Store) Other(ctx context.Context, name string) (*Store, error) {
 	other, err := s.Join.Other(ctx, name)

@@ -106,6 +106,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	s, err := store.Await(ctx, w.config.JS, w.config.Spec, access, w.config.Clock, w.logger)
 	if err == nil {
 		err = s.Output.CheckAgeLimit(ctx)
+	} else if s != nil {
+		err = s.WithTargetProblem(ctx, err)
 	}
 	if ctx.Err() != nil {
 		return nil

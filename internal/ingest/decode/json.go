@@ -54,6 +54,9 @@ func (j *jsonText) next() (Record, error) {
 		}
 		return Record{Line: line, Data: data, Vouched: true}, nil
 	}
+	if j.tombstone() {
+		return Record{Line: line, Data: []byte(Tombstone)}, nil
+	}
 	data, err := j.object()
 	switch {
 	case err == nil:
@@ -87,6 +90,18 @@ func (j *jsonText) seekValue() bool {
 		j.in.advance(n)
 	}
 	return false
+}
+
+// tombstone consumes the null that the window starts with, if one is allowed and stands alone.
+func (j *jsonText) tombstone() bool {
+	if !j.opts.Tombstones || j.in.data[0] != 'n' || !j.in.startsWith(Tombstone) {
+		return false
+	}
+	if c, _ := j.in.peek(len(Tombstone), blanks); !lineEnds[c] && c != ',' && (c != ']' || !j.inArray) {
+		return false
+	}
+	j.in.advance(len(Tombstone))
+	return true
 }
 
 // object consumes the value that the window starts with, or arranges to resume after it.

@@ -42,10 +42,15 @@ type Options struct {
 	// Encoding is the WHATWG name of the encoding of a file that has no byte-order
 	// mark. When empty, such a file must be UTF-8.
 	Encoding string
+	// Tombstones says that a JSON null may stand in place of a record.
+	Tombstones bool
 	// Vouch, if set, lets a caller that scans each record anyway spare the Reader its
 	// own scan. It may be shown a line, and returns true only for one valid JSON object.
 	Vouch func(line []byte) bool
 }
+
+// Tombstone is the Data of a null, where [Options] allow one.
+const Tombstone = "null"
 
 // A Record is one JSON object from the file.
 type Record struct {

@@ -11,24 +11,27 @@ import (
 // differs between the two is in this file.
 type Arrivals struct {
 	files   bool
+	unknown bool      // the files do not say when their records arrived
 	started time.Time // when the reading of the files began
 }
 
 // FromLog is for records that were published. The log says when each record arrived.
 func FromLog() Arrivals { return Arrivals{} }
 
-// FromFiles is for records in files, which were not published at any time. The newest time
-// on a record so far then counts as their arrival, so any date will do. A time that lacks its
-// year is taken to be near now.
-func FromFiles(now time.Time) Arrivals { return Arrivals{files: true, started: now} }
+// FromFiles is for records in files. If they are stamped with their arrival, ticks give log time
+// as in a log. Otherwise the newest time on a record so far counts as their arrival, so any date
+// will do, and a time that lacks its year is taken to be near now.
+func FromFiles(now time.Time, stamped bool) Arrivals {
+	return Arrivals{files: true, unknown: !stamped, started: now}
+}
 
 // Use chooses the clock's arrivals. It must come before any record or tick.
 func (c *Clock) Use(arrivals Arrivals) { c.arrivals = arrivals }
 
-// OfTick returns the log time that a tick stands for. A time that a file supplies is only a
-// value, and moves no clock.
+// OfTick returns the log time that a tick stands for. A time that only some files supply is
+// a value, and moves no clock.
 func (c *Clock) OfTick(t time.Time) int64 {
-	if c.arrivals.files {
+	if c.arrivals.unknown {
 		return 0
 	}
 	return Nanos(t)
@@ -36,7 +39,7 @@ func (c *Clock) OfTick(t time.Time) int64 {
 
 // Present returns what expressions and dates without a year take for the present, at a log time.
 func (c *Clock) Present(logTime time.Time) time.Time {
-	if c.arrivals.files {
+	if c.arrivals.unknown || c.arrivals.files && logTime.IsZero() {
 		return c.arrivals.started
 	}
 	return logTime
@@ -44,7 +47,7 @@ func (c *Clock) Present(logTime time.Time) time.Time {
 
 // OwnTimeIsArrival reports whether records move log time, in place of ticks. The operator must
 // then pass to each record's own time before it takes the record, and to each deadline at the end.
-func (c *Clock) OwnTimeIsArrival() bool { return c.arrivals.files && c.timed }
+func (c *Clock) OwnTimeIsArrival() bool { return c.arrivals.unknown && c.timed }
 
 // TablesComeFirst reports whether each table is given whole, in any order, before the records
 // that look it up. No row then waits for a table, and nothing in a table grows old.
@@ -52,12 +55,12 @@ func (c *Clock) TablesComeFirst() bool { return c.arrivals.files }
 
 // TooFarAhead reports whether a record's own time is too long after its arrival to be true.
 func (c *Clock) TooFarAhead(own, stored int64) bool {
-	return !c.arrivals.files && own > max(c.Log, stored)+int64(eventtime.MaxAhead)
+	return !c.arrivals.unknown && own > max(c.Log, stored)+int64(eventtime.MaxAhead)
 }
 
 // believable returns how far a record's own time may move the clock: not past the record's arrival.
 func (c *Clock) believable(own, stored int64) int64 {
-	if c.arrivals.files {
+	if c.arrivals.unknown {
 		return own
 	}
 	return min(own, cmp.Or(stored, c.Log))
@@ -66,7 +69,7 @@ func (c *Clock) believable(own, stored int64) int64 {
 // TimeOfUntimed returns the time of a record that carries none. Its stored time counts too,
 // because a router sends no ticks to a quiet shard, whose clock may therefore be old.
 func (c *Clock) TimeOfUntimed(stored int64) int64 {
-	if c.arrivals.files || c.byV1() {
+	if c.arrivals.unknown || c.byV1() {
 		return max(c.Now, 0)
 	}
 	return max(c.Now, stored, 0)
@@ -76,7 +79,7 @@ func (c *Clock) TimeOfUntimed(stored int64) int64 {
 // A record without a time of its own is in time as long as log time is held back for it, as
 // when a stream copies it late.
 func (c *Clock) AgainstDeadline(t int64) int64 {
-	if c.timed || c.arrivals.files || c.byV2() {
+	if c.timed || c.arrivals.unknown || c.byV2() {
 		return t
 	}
 	return min(t, c.Now)

@@ -76,8 +76,8 @@ func (c *Chain) prepare(ctx context.Context, config Config, rowsOf map[string]*i
 			}
 		}
 	}
-	if c.NoSort {
-		return nil
+	if err := config.Input.TakeArrivals(); err != nil || c.NoSort {
+		return err
 	}
 	return config.Input.Sort(ctx)
 }

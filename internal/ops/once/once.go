@@ -1,6 +1,6 @@
 // Package once joins files with the core that a shard's owner runs, and no server.
 //
-// Only the records' own times move the clock, so the same files always give the same output.
+// Only the times in the files move the clock, so the same files always give the same output.
 package once
 
 import (
@@ -61,7 +61,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.core.ReadFiles(time.Now()); config.Input.HasCells() {
+	if j.core.ReadFiles(time.Now(), config.Input.ByArrival()); config.Input.HasCells() {
 		for _, e := range j.core.Reader().Expressions() {
 			e.WatchTypes()
 		}
@@ -73,7 +73,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	}
 	report.Describe(&j.mark.Statistics, j.core)
 	j.mark.Counts.Filter(join, config.Input.Empty())
-	return &Result{join: config.Spec, mark: j.mark, reader: j.core.Reader(), replaced: j.replaced}, nil
+	return &Result{join: config.Spec, input: config.Input, mark: j.mark, reader: j.core.Reader(), replaced: j.replaced}, nil
 }
 
 // forFiles returns the settings for one shard and input that ends.
@@ -92,17 +92,32 @@ func forFiles(join *spec.Spec) *spec.Spec {
 
 // play gives the core all of the input.
 func (j *job) play(ctx context.Context, input *ingest.Merger) error {
-	join := j.core.Spec()
-	j.core.Tick(time.Time{}) // files have no log time, but a tick settles what is due without it
+	join, byArrival := j.core.Spec(), input.ByArrival()
+	var now time.Time // stays zero unless the files say when records arrived, but a tick still settles what is due
+	j.core.Tick(now)
 	for records, err := range readAhead(ctx, input) {
 		for i := 0; i < len(records) && j.err == nil; i++ {
-			j.mark.Counts.Source(spec.InputIndex(join, records[i].Source)).In++
-			j.core.Add(&records[i])
-			j.core.Tick(time.Time{})
+			rec := &records[i]
+			number := spec.InputIndex(join, rec.Source)
+			if byArrival && !spec.KindOf(join, number).IsTable() && rec.Stored.After(now) {
+				now = rec.Stored
+				j.core.Tick(now)
+			}
+			j.mark.Counts.Source(number).In++
+			j.core.Add(rec)
+			j.core.Tick(now)
 		}
 		if err = cmp.Or(err, j.err); err != nil {
 			return err
 		}
+	}
+	for byArrival && j.err == nil { // so that each row has the time at which it is due
+		next, waits := j.core.NextTick()
+		if !waits || !next.After(now) {
+			break
+		}
+		now = next
+		j.core.Tick(now)
 	}
 	j.core.End()
 	return j.err

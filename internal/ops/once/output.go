@@ -35,7 +35,7 @@ type output struct {
 
 func newOutput(config Config, counts *mark.Counts) *output {
 	const buffer = 64 << 10
-	o := &output{counts: counts, rows: bufio.NewWriterSize(config.Rows, buffer), kept: config.Kept, timed: config.Spec.Timed()}
+	o := &output{counts: counts, rows: bufio.NewWriterSize(config.Rows, buffer), kept: config.Kept, timed: config.Spec.Timed() || config.Input.ByArrival()}
 	if config.Dead == config.Rows {
 		o.dead = o.rows // so that their lines stay whole
 	} else if config.Dead != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -15,6 +16,7 @@ import (
 
 // Result is what became of a run's records.
 type Result struct {
+	input    *ingest.Merger
 	join     *spec.Spec
 	mark     *mark.Mark
 	reader   *record.Reader // that has read them all

@@ -20,8 +20,8 @@ func (r *Result) warnings() (lines []string) {
 
 func (r *Result) emptiness() (texts []string) {
 	counts := &r.mark.Counts
-	for i, table := range r.join.Tables {
-		if counts.Tables[i].In == 0 {
+	for _, table := range r.join.Tables {
+		if !r.input.HasFile(table.Name) {
 			texts = append(texts, fmt.Sprintf("table %s got no record: give it a file, as in %[1]s=FILE", table.Name))
 		}
 	}
@@ -37,8 +37,8 @@ func (r *Result) emptiness() (texts []string) {
 }
 
 func (r *Result) untried() (texts []string) {
-	const remedy = "set `time` on each, to $time if the files have when each message was stored"
-	if r.join.Timed() {
+	const remedy = "give the records of every source a field $time, with when each arrived"
+	if r.join.Timed() || r.input.ByArrival() {
 		return nil
 	}
 	if r.join.Match != spec.MatchOne || r.join.Timeout != joinfile.DefaultTimeout {

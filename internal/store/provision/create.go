@@ -71,7 +71,10 @@ func (s creation) createStreams(ctx context.Context) ([]bucket.Origin, error) {
 		return nil, err
 	}
 	p, err := s.plan(ctx, min(s.access, Create), slices.Concat(own, from))
-	if err != nil {
+	if problems, lacks := errors.AsType[Problems](err); lacks {
+		_, err := s.findOrigins(ctx)
+		return nil, problems.With(err)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := s.checkLogConsumers(p); err != nil {

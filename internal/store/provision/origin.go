@@ -21,20 +21,27 @@ func (s creation) findOrigins(ctx context.Context) (origins []bucket.Origin, err
 	if !s.join.Spec.Routed() {
 		return nil, nil
 	}
+	var problems Problems
 	for i, input := range spec.Inputs(s.join.Spec) {
 		origin, err := s.findOrigin(ctx, i)
 		switch table := spec.TableOf(s.join.Spec, i); {
 		case err == nil:
 		case input.From.Join != "" && errors.Is(err, natsx.ErrNoStream):
-			origin = bucket.Origin{Stream: input.From.Stream, Start: 1} // the router waits for that join
+			origin, err = bucket.Origin{Stream: input.From.Stream, Start: 1}, nil // the router waits for that join
 		case table == nil:
-			return nil, fmt.Errorf("source %s: %w", input.Name, err)
+			err = fmt.Errorf("source %s: %w", input.Name, err)
 		case table.Bucket != "" && errors.Is(err, natsx.ErrNoStream):
-			return nil, fmt.Errorf("table %s: there is no KV bucket %s: correct the name, or create it with nats kv add %[2]s", input.Name, table.Bucket)
+			err = fmt.Errorf("table %s: there is no KV bucket %s: correct the name, or create it with nats kv add %[2]s", input.Name, table.Bucket)
 		default:
-			return nil, fmt.Errorf("table %s: %w", input.Name, err)
+			err = fmt.Errorf("table %s: %w", input.Name, err)
 		}
-		origins = append(origins, origin)
+		if natsx.IsTransient(err) || err != nil && ctx.Err() != nil {
+			return nil, err
+		}
+		origins, problems = append(origins, origin), problems.With(err)
+	}
+	if problems != nil {
+		return nil, problems
 	}
 	return origins, nil
 }

@@ -48,12 +48,18 @@ func (s *Streams) plan(ctx context.Context, access Access, configs []jetstream.S
 		return nil, err
 	}
 	p := newPlan(s.join.Spec, replicas, account)
+	var missing notCreated
 	for _, config := range configs {
 		st, err := s.planStream(ctx, access, p, config)
 		if err != nil {
 			return nil, fmt.Errorf("stream %s: %w", config.Name, err)
 		}
-		p.steps = append(p.steps, st)
+		if p.steps = append(p.steps, st); st.have == nil {
+			missing = append(missing, config.Name)
+		}
+	}
+	if len(missing) > 0 && access < Create {
+		return nil, Problems{missing}
 	}
 	if err := p.check(); err != nil {
 		return nil, &limitError{err, replicas}
@@ -64,8 +70,6 @@ func (s *Streams) plan(ctx context.Context, access Access, configs []jetstream.S
 func (s *Streams) planStream(ctx context.Context, access Access, p *plan, want jetstream.StreamConfig) (step, error) {
 	info, err := s.join.NATS.Stream(want.Name).Peek(ctx)
 	switch {
-	case errors.Is(err, natsx.ErrNoStream) && access < Create:
-		return step{}, errors.New("it does not exist, and creating it is turned off: make it from what worker check --streams prints")
 	case errors.Is(err, natsx.ErrNoStream):
 		want.Replicas, want.MaxBytes, want.Metadata = p.replicas, p.byteLimit(nil, want), output.WithMetadata(want.Metadata, createdKey, "true")
 		return step{want: want}, nil
