@@ -77,8 +77,8 @@ func NewAt(rules version.Number, join *spec.Spec, shard int, emit operator.Emit)
 
 // ReadFiles gives the Join the clock for records that come from files: see [clock.FromFiles].
 // It must come before any input.
-func (j *Join) ReadFiles(now time.Time) {
-	j.clock.Use(clock.FromFiles(now))
+func (j *Join) ReadFiles(now time.Time, stamped bool) {
+	j.clock.Use(clock.FromFiles(now, stamped))
 	j.reader.Now = now
 }
 
