@@ -58,7 +58,7 @@ func TestDocumentedStepsUpgrade(t *testing.T) {
 	fx.Create(file).Publish("gender", string(people.Gender(0).Data))
 
 	// Each stage joins the record that the one before has left waiting, and leaves another.
-	stages := []struct{ heading, answer string }{{}, {"Upgrade the workers", "no difference"}}
+	stages := []struct{ heading, answer string }{{}, {"Upgrade the workers", "the output stream's own max_age: 7d -> none"}}
 	for id, stage := range stages {
 		if stage.heading != "" {
 			if answers := follow(documentedSteps(t, "upgrading.md", stage.heading)...); !strings.Contains(answers, stage.answer) {

@@ -49,8 +49,8 @@ type Outcome struct {
 	Kind Kind
 	// Members are the records concerned, by source and then by time.
 	Members []Member
-	// Abridged says that a collected row has more records than Members lists. Members then has
-	// the first [MostListed] of each source, the last, and all that the row settles.
+	// Abridged says that a collected row has more records than Members lists. For each source, Members
+	// then has the first [MostListed] records, the last record, and any record that is in no earlier row.
 	Abridged bool
 	// Reason and Detail, a sentence, explain a Dead or a DeadRow outcome.
 	Reason record.Reason

@@ -37,8 +37,9 @@ func (p *Pick) Found() []byte { return p.places.found() }
 // Metadata returns the text of a $header, $subject, $key or $time field, if the record has it.
 func (p *Pick) Metadata(rec *Record) ([]byte, bool) { return appendMetadata(nil, &p.field, rec) }
 
-// Scan finds the fields of a record that is kept, and returns it on one line. One that
-// can no longer be computed, since the settings have changed, is null: see [Reader.Uncomputed].
+// Scan finds the fields of a record that the shard already holds, and returns the record's JSON
+// on one line. If the settings have changed so that a computed field cannot be evaluated, that
+// field is null: see [Reader.Uncomputed].
 func (r *Reader) Scan(input int, rec *Record) ([]byte, error) { return r.scanKnown(r.held[input], rec) }
 
 func (r *Reader) scanKnown(p *inputPlan, rec *Record) ([]byte, error) {

@@ -106,7 +106,7 @@ func (j *janitor) freeRoom(ctx context.Context) {
 			j.logger.Warn("the storage is full, and a source's stream cannot be trimmed", "error", err)
 		}
 	}
-	for number := range j.store.Spec.Shards {
+	for number := range j.store.Topology().Count() {
 		one := shard.Shard{Spec: j.store.Spec, Number: number, Storage: walked{j.store.Shard(number)}}
 		log, trimmed, err := one.Rescue(ctx, j.store.Output, func(bytes int64) bool { return release(bytes, 0) })
 		if err != nil && ctx.Err() == nil && !errors.Is(err, natsx.ErrConflict) {

@@ -16,7 +16,7 @@ import (
 )
 
 func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *janitor) (jobs []fleet.Job) {
-	for number := range s.Spec.Shards {
+	for number := range s.Topology().Count() {
 		caller := newTimeoutCaller(w.config.OnTimeout)
 		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number), Stuck: caller.stuck}
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error {

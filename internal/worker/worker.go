@@ -76,7 +76,7 @@ func New(config Config) (*Worker, error) {
 // CheckShards returns an error if the join lacks any of these shards.
 func CheckShards(join *spec.Spec, shards ...int) error {
 	for _, n := range shards {
-		if n < 0 || n >= join.Shards {
+		if !spec.TopologyOf(join).Has(n) {
 			return fmt.Errorf("there is no shard %d: join %q has shards 0 to %d", n, join.Name, join.Shards-1)
 		}
 	}
@@ -121,7 +121,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
-		"match", s.Spec.Match, "shards", s.Spec.Shards, "file", spec.Fingerprint(s.Spec))
+		"match", s.Spec.Match, "shards", s.Topology().Count(), "file", spec.Fingerprint(s.Spec))
 	s.Advisor.OnWindow(ctx, w.logger)
 	s.Advisor.OnSnapshots(ctx, w.logger)
 	s.Advisor.OnHistories(ctx, w.logger)

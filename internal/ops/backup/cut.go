@@ -34,7 +34,7 @@ type shardCut struct {
 }
 
 func (c *cut) take(ctx context.Context) (err error) {
-	m, shards := &c.manifest, c.store.Spec.Shards
+	m, shards := &c.manifest, c.store.Topology().Count()
 	c.shards, m.Snapshots = make([]shardCut, shards), make([]snapshot, shards)
 	if m.Keys, err = c.store.Bucket.LastingKeys(ctx); err != nil {
 		return err

@@ -98,7 +98,7 @@ func match(join *spec.Spec) string {
 	case join.Duplicates == spec.DuplicatesReplace:
 		return "one record from each source; a second replaces the first, which becomes a dead letter"
 	default:
-		return "one record from each source; a second becomes a dead letter"
+		return "one record from each source; while one waits, another with the same source and key becomes a dead letter"
 	}
 }
 

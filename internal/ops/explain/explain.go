@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
@@ -96,7 +95,7 @@ type searchedShard struct {
 func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lines []string, err error) {
 	q := &search{Options: options, store: s, exact: map[string]*story{}, loose: map[string][]*story{}, searchedShards: map[int]*searchedShard{}}
 	for _, key := range keys {
-		st := &story{key: key, shard: names.Shard(s.Spec.Shards, key...), records: map[place]*finding{}, limit: options.Limit}
+		st := &story{key: key, shard: s.Topology().ShardOf(key...), records: map[place]*finding{}, limit: options.Limit}
 		q.stories, q.exact[key.id()] = append(q.stories, st), st
 		if input := spec.InputIndex(s.Spec, options.Table); spec.KindOf(s.Spec, input).IsTable() && spec.KeyedBySubject(spec.TableOf(s.Spec, input)) {
 			encoded := Key(record.SplitKey(record.AppendEncodedKey(nil, record.JoinKey(key))))

@@ -26,7 +26,7 @@ type entry struct {
 	earlier  int            // how many more there are
 }
 
-// entryVersion is a [match.Version], copied to outlast its core.
+// entryVersion is a [lookup.Version], copied to outlast its core.
 type entryVersion struct {
 	body          string // empty for a removal
 	since, stored time.Time

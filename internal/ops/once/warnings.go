@@ -42,7 +42,7 @@ func (r *Result) untried() (texts []string) {
 		return nil
 	}
 	if r.join.Match != spec.MatchOne || r.join.Timeout != joinfile.DefaultTimeout {
-		texts = append(texts, "the sources have no `time`, so the window was not tried, and a live run may join less: "+remedy)
+		texts = append(texts, "the sources have no `time`, so the time limit was not applied, and a live run may join less: "+remedy)
 	}
 	if slices.ContainsFunc(r.mark.Counts.Sources, func(c mark.SourceCounts) bool { return c.Repeated > 0 }) {
 		texts = append(texts, "the sources have no `time`, so dedupe never forgot, and a live run may find fewer repeats: "+remedy)

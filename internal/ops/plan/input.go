@@ -39,8 +39,8 @@ func findInput(ctx context.Context, s *store.Store, running, file *spec.Spec, si
 	if err := in.findEnd(ctx); err != nil {
 		return nil, err
 	}
-	for n := range running.Shards {
-		if err := in.addSpan(ctx, names.InStream(running.Name, n), ">", 1); err != nil {
+	for _, log := range spec.TopologyOf(running).Logs() {
+		if err := in.addSpan(ctx, log, ">", 1); err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,7 @@ type clock struct {
 
 // clocks returns a clock for each shard.
 func clocks(s *store.Store, workers roster.Roster) []clock {
-	all := make([]clock, s.Spec.Shards)
+	all := make([]clock, s.Topology().Count())
 	if !s.Spec.Routed() {
 		return all
 	}

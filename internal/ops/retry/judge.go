@@ -8,7 +8,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
@@ -29,7 +28,7 @@ type candidate struct {
 
 func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, error) {
 	join := p.store.Spec
-	c := candidate{category: category{l.Reason, l.Source}, shard: names.Shard(join.Shards, l.Key...)}
+	c := candidate{category: category{l.Reason, l.Source}, shard: p.store.Topology().ShardOf(l.Key...)}
 	source := spec.InputIndex(join, l.Source)
 	switch {
 	case spec.KindOf(join, source).IsTable():

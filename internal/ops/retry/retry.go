@@ -80,7 +80,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error)
 	shardClocks := clocks(s, workers)
 	for {
 		summary.startOver()
-		p := &pass{store: s, options: options, out: out, reader: reader, decoders: decoders, summary: summary, clocks: shardClocks, targets: make([]*target, s.Spec.Shards)}
+		p := &pass{store: s, options: options, out: out, reader: reader, decoders: decoders, summary: summary, clocks: shardClocks, targets: make([]*target, s.Topology().Count())}
 		// A conflict means that another run, or a trim, got a bundle in. Its label says what is left.
 		if err := p.run(ctx); !errors.Is(err, natsx.ErrConflict) {
 			return summary, err

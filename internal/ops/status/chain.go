@@ -31,7 +31,7 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 		return err
 	}
 	progress := output.Now
-	for n := range first.Spec.Shards {
+	for n := range first.Topology().Count() {
 		m, seq, err := first.Output.Mark(ctx, n)
 		if seq == 0 && err != nil && !errors.Is(err, natsx.ErrNotFound) {
 			return err
@@ -47,7 +47,7 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 	switch behind := output.Now.Sub(progress); {
 	case progress.IsZero():
 		s.Waiting = "has a shard that has told of no progress"
-	case behind > 10*time.Second+2*natsx.IdlePeriod(0, first.Spec.Shards):
+	case behind > 10*time.Second+2*natsx.IdlePeriod(0, first.Topology().Count()):
 		s.Waiting = fmt.Sprintf("is %s behind", spec.DurationText(behind.Truncate(time.Second)))
 	}
 	return nil

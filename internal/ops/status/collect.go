@@ -23,7 +23,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Join: join.Name, Time: workers.Time.UTC(), Shards: make([]Shard, join.Shards)}
+	report := &Report{Join: join.Name, Time: workers.Time.UTC(), Shards: make([]Shard, s.Topology().Count())}
 	report.addMembers(workers)
 	// In a full store, workers cannot even say that they are alive.
 	if len(workers.Members) == 0 && workers.Silenced() && s.Output.OutOfRoom(ctx) {
@@ -102,7 +102,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 	if err := r.collectMark(ctx, s); err != nil {
 		return err
 	}
-	log, err := s.NATS.Stream(names.InStream(s.Spec.Name, r.Shard)).Info(ctx)
+	log, err := s.NATS.Stream(s.Topology().Log(r.Shard)).Info(ctx)
 	if err != nil {
 		return err
 	}

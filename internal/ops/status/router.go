@@ -140,7 +140,7 @@ func backlogOf(sources []RouterSource) (backlog uint64) {
 
 // cursors returns the cursors in each shard's last bundle.
 func (r *Router) cursors(ctx context.Context, s *store.Store) ([]shardlog.Cursors, error) {
-	told, newer := make([]shardlog.Cursors, s.Spec.Shards), make([]error, s.Spec.Shards)
+	told, newer := make([]shardlog.Cursors, s.Topology().Count()), make([]error, s.Topology().Count())
 	var group errgroup.Group
 	group.SetLimit(16)
 	for n := range told {

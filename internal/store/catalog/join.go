@@ -51,7 +51,7 @@ func (j *Join) Sibling(join *spec.Spec) *Join {
 
 func (j *Join) options() natsx.Options {
 	// A join's bucket keeps the true time, or its leases would end at each jump of a test's clock.
-	return natsx.Options{KeepsTrueTime: isBucket, IsSmall: j.isSmall, IsForeign: j.isForeign, IsOwn: isOwn, Consumers: j.Spec.Shards}
+	return natsx.Options{KeepsTrueTime: isBucket, IsSmall: j.isSmall, IsForeign: j.isForeign, IsOwn: isOwn, Consumers: j.Topology().Count()}
 }
 
 func isBucket(stream string) bool {
@@ -96,3 +96,6 @@ func isOwn(subject string) bool {
 	first, _, _ := strings.Cut(subject, ".")
 	return first == names.Root || first == "$O" || strings.Contains(bucketHead.FindString(subject), "$KV."+names.Bucket(""))
 }
+
+// Topology returns the join's shards.
+func (j *Join) Topology() names.Topology { return spec.TopologyOf(j.Spec) }

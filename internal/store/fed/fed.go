@@ -25,7 +25,7 @@ func New(join *catalog.Join) *Streams { return &Streams{join} }
 
 // Window returns for how long every stream that a feeder publishes to recognises a retry.
 func (s *Streams) Window(ctx context.Context) time.Duration {
-	streams := []string{names.InStream(s.join.Spec.Name, 0)}
+	streams := []string{s.join.Topology().Log(0)}
 	if s.join.Spec.Routed() {
 		streams = nil
 	}
@@ -72,9 +72,9 @@ func (s *Streams) Unstored(ctx context.Context, messages []*nats.Msg, from, to t
 }
 
 func (s *Streams) streamOf(ctx context.Context, subject string) (string, error) {
-	for n := 0; n < s.join.Spec.Shards && !s.join.Spec.Routed(); n++ {
+	for n := 0; n < s.join.Topology().Count() && !s.join.Spec.Routed(); n++ {
 		if strings.HasPrefix(subject, names.In(s.join.Spec.Name, n, "")) {
-			return names.InStream(s.join.Spec.Name, n), nil
+			return s.join.Topology().Log(n), nil
 		}
 	}
 	return s.join.NATS.StreamHolding(ctx, subject)

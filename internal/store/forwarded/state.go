@@ -73,7 +73,7 @@ func Read(ctx context.Context, s *store.Store) (*State, error) {
 
 // count reads in an order in which a row that moves on meanwhile is never taken for expired.
 func (s *State) count(ctx context.Context, join *store.Store) error {
-	outbox, made := join.Output.Outbox(), make([]uint64, join.Spec.Shards)
+	outbox, made := join.Output.Outbox(), make([]uint64, join.Topology().Count())
 	err := EachMark(ctx, outbox, len(made), func(shard int, m *mark.Mark, _ uint64) { made[shard] = m.Counts.StoredRows() })
 	if err != nil {
 		return err

@@ -14,7 +14,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 )
@@ -51,8 +50,8 @@ type Log struct {
 // Of returns the log of a shard.
 func (l *Logs) Of(shard int) *Log {
 	join := l.join.Spec
-	stream := l.join.NATS.Stream(names.InStream(join.Name, shard))
-	return &Log{ownersConsumer(stream, join.Shards), l, join.Name, shard, stream}
+	stream := l.join.NATS.Stream(l.join.Topology().Log(shard))
+	return &Log{ownersConsumer(stream, l.join.Topology().Count()), l, join.Name, shard, stream}
 }
 
 // Bounds returns the extent of the log.

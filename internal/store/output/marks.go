@@ -49,7 +49,7 @@ func (s *Stream) NextMark(ctx context.Context, seq uint64) (Marked, error) {
 		return Marked{}, err
 	}
 	shard, err := strconv.Atoi(e.Subject[strings.LastIndexByte(e.Subject, '.')+1:])
-	if err != nil || shard < 0 || shard >= s.join.Spec.Shards || e.Subject != names.Mark(name, shard) {
+	if err != nil || !s.join.Topology().Has(shard) || e.Subject != names.Mark(name, shard) {
 		return Marked{Seq: e.Seq}, fmt.Errorf("%w: its subject %s is no shard's", mark.ErrUnreadable, e.Subject)
 	}
 	m, err := mark.Decode(e.Data)

@@ -36,7 +36,7 @@ func (o *Outbox) Progress(ctx context.Context) (*forwarding.Progress, uint64, er
 	if err != nil {
 		return nil, 0, err
 	}
-	p, err := forwarding.Decode(e.Data, o.join.Spec.Shards)
+	p, err := forwarding.Decode(e.Data, o.join.Topology().Count())
 	return p, e.Seq, err
 }
 

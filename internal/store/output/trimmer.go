@@ -125,7 +125,7 @@ func (t Trimmer) trim(ctx context.Context, out *jetstream.StreamInfo) error {
 // marksBefore returns the marks before a sequence that can be moved. It lowers the sequence
 // to spare a torn batch that no mark counts yet, whose rows would else be made again.
 func (t Trimmer) marksBefore(ctx context.Context, kept uint64) ([]Marked, uint64, error) {
-	marks, torn := make([]Marked, t.join.Spec.Shards), make([]uint64, t.join.Spec.Shards)
+	marks, torn := make([]Marked, t.join.Topology().Count()), make([]uint64, t.join.Topology().Count())
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
 	for shard := range marks {

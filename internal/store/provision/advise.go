@@ -27,7 +27,7 @@ func (a *Advisor) OnWindow(ctx context.Context, logger *slog.Logger) {
 		}
 	}
 	if !a.join.Spec.Routed() {
-		fed = []string{names.InStream(name, 0)}
+		fed = []string{a.join.Topology().Log(0)}
 	}
 	for _, stream := range fed {
 		if info, err := a.join.NATS.Stream(stream).Info(ctx); err == nil && info.Config.Duplicates < natsx.UsualDuplicateWindow {
@@ -53,7 +53,7 @@ func (a *Advisor) OnHistories(ctx context.Context, logger *slog.Logger) {
 // OnSnapshots warns if the object store has a limit that snapshots may reach.
 func (a *Advisor) OnSnapshots(ctx context.Context, logger *slog.Logger) {
 	// Each shard's next snapshot is stored before its last is deleted.
-	need := 2 * int64(a.join.Spec.Shards) * a.join.Spec.WaitingLimit()
+	need := 2 * int64(a.join.Topology().Count()) * a.join.Spec.WaitingLimit()
 	if info, err := a.join.NATS.Stream(names.ObjectStream(a.join.Spec.Name)).Info(ctx); err == nil && info.Config.MaxBytes > 0 && info.Config.MaxBytes < need {
 		logger.Warn("max_waiting allows more than the object store's limit holds, and without a snapshot no log is trimmed: "+
 			"if many records will wait, raise max_bytes or lower max_waiting", "limit", size(info.Config.MaxBytes), "snapshots_at_most", size(need))

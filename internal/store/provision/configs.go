@@ -34,8 +34,8 @@ func Configs(join *spec.Spec) []jetstream.StreamConfig {
 	out.Duplicates = 100 * time.Millisecond // the least there is: nothing here has an id
 
 	configs := []jetstream.StreamConfig{kv, objects, out}
-	for shard := range join.Shards {
-		configs = append(configs, baseConfig(join, names.InStream(name, shard), "the log of a shard",
+	for shard, log := range spec.TopologyOf(join).Logs() {
+		configs = append(configs, baseConfig(join, log, "the log of a shard",
 			names.In(name, shard, "*"), names.Log(name, shard, "*")))
 	}
 	return configs

@@ -143,8 +143,8 @@ func (s creation) missingFromStreams(ctx context.Context) (configs []jetstream.S
 // dropLogs deletes the logs that were made for more shards than the join came to
 // have, when another file's settings got there first.
 func (s creation) dropLogs(ctx context.Context, shards int) {
-	for shard := shards; shard < s.join.Spec.Shards; shard++ {
-		info, err := s.join.NATS.Stream(names.InStream(s.join.Spec.Name, shard)).Info(ctx)
+	for shard := shards; shard < s.join.Topology().Count(); shard++ {
+		info, err := s.join.NATS.Stream(s.join.Topology().Log(shard)).Info(ctx)
 		if err == nil && isCreated(info) && isUnused(info) && s.join.NATS.Stream(info.Config.Name).Delete(ctx) != nil {
 			return // worker delete finds them
 		}

@@ -170,7 +170,7 @@ func (s *Objects) objectSubjects(ctx context.Context) (map[string]uint64, error)
 	list := &s.list
 	list.mu.Lock()
 	defer list.mu.Unlock()
-	if s.join.Spec.Shards <= manyShards || time.Since(list.fetched) > sharedFor {
+	if s.join.Topology().Count() <= manyShards || time.Since(list.fetched) > sharedFor {
 		info, err := s.join.NATS.Stream(names.ObjectStream(s.join.Spec.Name)).Info(ctx, jetstream.WithSubjectFilter(">"))
 		if err != nil {
 			return nil, err

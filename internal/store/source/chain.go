@@ -63,7 +63,7 @@ func (c *Chain) Subscribe(ctx context.Context, name string) (read ReadJoin, _ er
 	}
 	read.Spec = first.Spec
 	stream, out := first.NATS.Stream(names.OutStream(name)), output.New(first, false)
-	for n := range first.Spec.Shards {
+	for n := range first.Topology().Count() {
 		read.Shards = append(read.Shards, &Rows{Stream{first, stream, names.Out(name, n)}, out, n})
 	}
 	return read, nil

@@ -47,7 +47,7 @@ func (s *Stream) neededBy(ctx context.Context, join string) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	told := make([]shardlog.Cursors, other.Spec.Shards)
+	told := make([]shardlog.Cursors, other.Topology().Count())
 	for n := range told {
 		label, _, err := logs.New(other).Of(n).LastBundle(ctx, shardlog.Router)
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 
 // Gauges returns a gauge for each shard's log, and for each stream that the router reads.
 func Gauges(s *store.Store) (gauges []Gauge) {
-	for n := range s.Spec.Shards {
+	for n := range s.Topology().Count() {
 		gauges = append(gauges, Gauge{names.ShardJob(n), ofLog(s.Shard(n))})
 	}
 	for input := range s.Origins {
@@ -53,14 +53,14 @@ func ofRows(s *store.Store, source *spec.Source) func(context.Context, uint64) (
 			return Progress{}, err
 		}
 		var read, stored uint64
-		for n := range first.Spec.Shards {
+		for n := range first.Topology().Count() {
 			m, _, err := first.Output.Mark(ctx, n)
 			if err != nil {
 				return Progress{}, err
 			}
 			stored += m.Counts.StoredRows()
 		}
-		for n := 0; n < s.Spec.Shards && read < goal && err == nil; n++ {
+		for n := 0; n < s.Topology().Count() && read < goal && err == nil; n++ {
 			var label shardlog.Label
 			var told uint64
 			label, _, err = s.Shard(n).LastBundle(ctx, shardlog.Router)
@@ -79,7 +79,7 @@ func ofOrigin(s *store.Store, input int) func(context.Context, uint64) (Progress
 	return func(ctx context.Context, goal uint64) (Progress, error) {
 		extent, err := s.Source(input).Extent(ctx)
 		next := max(s.Origins[input].Start, extent.First, 1)
-		for n := 0; n < s.Spec.Shards && next <= goal && err == nil; n++ {
+		for n := 0; n < s.Topology().Count() && next <= goal && err == nil; n++ {
 			var label shardlog.Label
 			label, _, err = s.Shard(n).LastBundle(ctx, shardlog.Router)
 			next = max(next, label.Cursors[name].Seq)

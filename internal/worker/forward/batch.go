@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // sendBatch sends a message of the output stream, together with a limited number of the messages
@@ -69,7 +70,7 @@ func (a *attempt) passMark(shard int, e *shardlog.Entry) {
 }
 
 func (a *attempt) shardOf(e *shardlog.Entry) (shard int, isMark bool) {
-	if shard, isMark = names.ReadOutput(a.Spec.Name, e.Subject); shard >= a.Spec.Shards {
+	if shard, isMark = names.ReadOutput(a.Spec.Name, e.Subject); shard >= spec.TopologyOf(a.Spec).Count() {
 		return -1, false
 	}
 	return shard, isMark

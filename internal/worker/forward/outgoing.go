@@ -11,6 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
@@ -128,7 +129,7 @@ func (c *Config) labelOf(e *shardlog.Entry) (label forwarding.Label, ours bool) 
 		return label, false
 	}
 	if label, ours = forwarding.ParseLabel(header.Get(forwarding.LabelHeader)); ours {
-		return label, label.Shard >= 0 && label.Shard < c.Spec.Shards
+		return label, spec.TopologyOf(c.Spec).Has(label.Shard)
 	}
 	label.ID, ours = forwarding.ParseID(c.Spec.Name, id)
 	return label, ours

@@ -62,7 +62,7 @@ func In(s *store.Store, logger *slog.Logger) Config {
 	for i := range s.Origins {
 		config.Sources = append(config.Sources, s.Source(i))
 	}
-	for n := range s.Spec.Shards {
+	for n := range s.Topology().Count() {
 		config.Shards = append(config.Shards, s.Shard(n))
 	}
 	return config

@@ -26,7 +26,7 @@ type repair struct {
 }
 
 // Resume saves what it can of a damaged shard, so that an owner can go on, and
-// returns a sentence for each loss. If there is no loss, it has changed no mark.
+// returns a sentence for each loss. If nothing was lost, it makes no commit.
 func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, err error) {
 	work := &repair{Shard: s}
 	previous, err := work.run(ctx)
