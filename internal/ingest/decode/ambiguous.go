@@ -7,6 +7,8 @@ import (
 	"io"
 	"regexp"
 	"unicode/utf8"
+
+	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
 // An ambiguity is something in a file that only a setting can say how to read. It ends
@@ -55,7 +57,7 @@ func (o *Options) checkKey(column string, text []byte) error {
 	default:
 		// These spare whole numbers, names, UUIDs and addresses the pattern.
 		marked := bytes.ContainsAny(text, ".,+") || len(text) <= len("-1e-100") && bytes.ContainsAny(text, "eE")
-		if !isDigit(text[len(text)-1]) || !marked || bytes.Count(text, []byte(".")) > 1 || !formatted.Match(text) {
+		if !jsonscan.AllDigits(text[len(text)-1:]) || !marked || bytes.Count(text, []byte(".")) > 1 || !formatted.Match(text) {
 			return nil
 		}
 		kind = "number"

@@ -4,17 +4,19 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/ingest/decode/numbers"
 )
 
 // An encoder writes a table's rows as JSON objects.
 type encoder struct {
 	columns []column
 	// least is the fewest cells a row may have: up to the last named column.
-	least    int
-	origin   origin
-	opts     *Options
-	decimals decimals
-	buf      []byte
+	least   int
+	origin  origin
+	opts    *Options
+	numbers numbers.Reader
+	buf     []byte
 }
 
 func newEncoder(head header, opts *Options) (encoder, error) {
@@ -26,8 +28,11 @@ func newEncoder(head header, opts *Options) (encoder, error) {
 	for columns[least-1].unnamed {
 		least--
 	}
-	decimals, err := newDecimals(opts.Decimal, head.separator)
-	return encoder{columns: columns, least: least, origin: head.origin, opts: opts, decimals: decimals}, err
+	reader, err := numbers.NewReader(opts.Decimal, head.separator)
+	if err != nil {
+		return encoder{}, fmt.Errorf("`decimal` is %s: %w", quote(opts.Decimal), err)
+	}
+	return encoder{columns: columns, least: least, origin: head.origin, opts: opts, numbers: reader}, nil
 }
 
 // fits reports whether a row lines up with the header. One that does not may
@@ -43,7 +48,7 @@ func (e *encoder) observe(cells []cell) {
 	}
 	for i, c := range cells[:e.least] {
 		if e.columns[i].kind == numberType && !e.isNull(c.text) {
-			e.decimals.observe(bytes.TrimSpace(c.text))
+			e.numbers.Observe(bytes.TrimSpace(c.text))
 		}
 	}
 }
@@ -79,7 +84,11 @@ func (e *encoder) appendValue(dst []byte, c cell, col *column) ([]byte, error) {
 	case e.isNull(c.text):
 		return append(dst, "null"...), nil
 	case col.kind == numberType:
-		return e.decimals.appendNumber(dst, c.text)
+		dst, err := e.numbers.AppendJSON(dst, c.text)
+		if err != nil {
+			return nil, fmt.Errorf("%s %w", quote(c.text), err)
+		}
+		return dst, nil
 	case col.kind == boolType:
 		return appendBool(dst, c.text)
 	case col.untypedKey:

@@ -239,7 +239,7 @@ func FuzzReader(f *testing.F) {
 		}
 		checkVouching(t, string(file), opts)
 		for _, line := range transcript(bytes.NewReader(file), opts) {
-			if !isDigit(line[0]) {
+			if line[0] < '0' || line[0] > '9' {
 				continue
 			}
 			_, data, _ := strings.Cut(line, " ")

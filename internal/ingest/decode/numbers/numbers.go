@@ -1,6 +1,11 @@
-package decode
+// Package numbers reads the numbers in a CSV file as people write them, with either decimal
+// mark and with thousands separators. The text of each error goes on from the cell or the setting.
+package numbers
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // marks is a set of decimal marks.
 type marks uint8
@@ -18,9 +23,9 @@ func (m marks) symbol() byte {
 	return '.'
 }
 
-// decimals reads a table's numbers. Most can be read in only one way, and those
+// Reader reads a table's numbers. Most can be read in only one way, and those
 // show how to read the ones like 1,234 that have two.
-type decimals struct {
+type Reader struct {
 	// set is the mark that the join file names, if any.
 	set marks
 	// shown are the marks that the table's numbers have shown so far.
@@ -33,12 +38,13 @@ type decimals struct {
 	semicolons bool
 }
 
-func newDecimals(setting string, separator byte) (decimals, error) {
+// NewReader is given the setting decimal, which may be empty, and the separator of the cells.
+func NewReader(setting string, separator byte) (Reader, error) {
 	set, ok := map[string]marks{"": 0, ".": point, ",": comma}[setting]
 	if !ok {
-		return decimals{}, fmt.Errorf("`decimal` is %s: use \".\" or \",\"", quote(setting))
+		return Reader{}, errors.New(`use "." or ","`)
 	}
-	return decimals{set: set, semicolons: separator == ';'}, nil
+	return Reader{set: set, semicolons: separator == ';'}, nil
 }
 
 // written returns the mark that text has first, and whether it has one at all.
@@ -65,57 +71,55 @@ func readings(text []byte) marks {
 	return fits
 }
 
-// observe learns from a number further on in the table.
-func (d *decimals) observe(text []byte) {
+// Observe learns from a number further on in the table.
+func (r *Reader) Observe(text []byte) {
 	if fits := readings(text); fits != either {
-		d.shown |= fits
+		r.shown |= fits
 	}
 }
 
-// appendNumber appends text as a JSON number.
-func (d *decimals) appendNumber(dst, text []byte) ([]byte, error) {
+// AppendJSON appends text as a JSON number.
+func (r *Reader) AppendJSON(dst, text []byte) ([]byte, error) {
 	mark, marked := written(text)
 	if marked {
 		var err error
-		if mark, err = d.choose(text, mark); err != nil {
+		if mark, err = r.choose(text, mark); err != nil {
 			return nil, err
 		}
 	}
 	n, ok := parseNumeral(text, mark.symbol())
 	if !ok {
-		return nil, notNumber(text)
+		return nil, errNotNumber
 	}
 	return n.appendJSON(dst), nil
 }
 
 // choose returns the decimal mark for text, in which first is the first mark.
-func (d *decimals) choose(text []byte, first marks) (marks, error) {
+func (r *Reader) choose(text []byte, first marks) (marks, error) {
 	fits := readings(text)
 	switch {
 	case fits == 0:
-		return 0, notNumber(text)
-	case fits&d.set != 0:
-		return d.set, nil
-	case d.set != 0:
-		return 0, fmt.Errorf("%s is not a number with `decimal: \"%c\"`", quote(text), d.set.symbol())
-	case fits != either && d.relied&^fits != 0:
-		return 0, fmt.Errorf("%s has the decimal mark \"%c\", but earlier numbers were read with \"%c\": %s",
-			quote(text), fits.symbol(), d.relied.symbol(), setDecimal)
+		return 0, errNotNumber
+	case fits&r.set != 0:
+		return r.set, nil
+	case r.set != 0:
+		return 0, fmt.Errorf("is not a number with `decimal: \"%c\"`", r.set.symbol())
+	case fits != either && r.relied&^fits != 0:
+		return 0, fmt.Errorf("has the decimal mark \"%c\", but earlier numbers were read with \"%c\": %s",
+			fits.symbol(), r.relied.symbol(), setDecimal)
 	case fits != either:
-		d.shown |= fits
+		r.shown |= fits
 		return fits, nil
-	case d.shown == point, d.shown == comma:
-		d.relied = d.shown
-	case d.shown == 0 && first == point && !d.semicolons:
-		d.relied = point
+	case r.shown == point, r.shown == comma:
+		r.relied = r.shown
+	case r.shown == 0 && first == point && !r.semicolons:
+		r.relied = point
 	default:
-		return 0, fmt.Errorf("%s is ambiguous, as \"%c\" may mark decimals or thousands: %s", quote(text), first.symbol(), setDecimal)
+		return 0, fmt.Errorf("is ambiguous, as \"%c\" may mark decimals or thousands: %s", first.symbol(), setDecimal)
 	}
-	return d.relied, nil
+	return r.relied, nil
 }
 
 const setDecimal = "set the source's `decimal` to \".\" or \",\""
 
-func notNumber(text []byte) error {
-	return fmt.Errorf("%s is not a number: if it means null, list it in `nulls`; to keep it as text, take the column out of `types`", quote(text))
-}
+var errNotNumber = errors.New("is not a number: if it means null, list it in `nulls`; to keep it as text, take the column out of `types`")
