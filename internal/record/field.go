@@ -21,7 +21,8 @@ const (
 	fromStoredTime
 	fromBucketKey
 	wholeRecord
-	fromRow // computed by the join
+	fromRow   // computed by the join
+	fromEvent // $op or $source.NAME
 )
 
 // field is a parsed field name.
@@ -31,6 +32,8 @@ type field struct {
 	path   []string // fromBody: the name cut at its dots
 	header string   // fromHeader
 	token  int      // fromSubject, counted from 1
+	// inSource is the NAME of $source.NAME. It is empty for $op.
+	inSource string
 }
 
 func parseField(text string) (field, error) {
@@ -59,10 +62,14 @@ func parseField(text string) (field, error) {
 		f.origin = fromBucketKey
 	case kind == "$header" && argument != "":
 		f.origin, f.header = fromHeader, argument
+	case f.name == "$op":
+		f.origin = fromEvent
+	case kind == "$source" && argument != "":
+		f.origin, f.inSource = fromEvent, argument
 	case kind == "$subject" && token >= 1:
 		f.origin, f.token = fromSubject, token
 	default:
-		return f, fmt.Errorf(`%q is none of $header.NAME, $subject.N (from 1), $key and $time: for a field of that name write \%s`,
+		return f, fmt.Errorf(`%q is none of $header.NAME, $subject.N (from 1), $key, $time, $op and $source.NAME: for a field of that name write \%s`,
 			spec.Shorten(text), spec.Shorten(text))
 	}
 	return f, nil

@@ -126,13 +126,22 @@ func (r *Reader) NarrowAgain(input int, rec *Record, whole bool) ([]byte, error)
 	return r.held[input].scanKept(kept), nil
 }
 
-// KeepsMessage reports whether rows may need the subjects, and the headers, of a table's changes.
-func (r *Reader) KeepsMessage(input int) (subject, header bool) {
-	if r.held[input] == r.inputs[input] {
-		return true, true
+// KeepsSubject reports whether rows may need the subjects of a table's changes.
+func (r *Reader) KeepsSubject(input int) bool { return r.keeps(input, fromSubject, fromBucketKey) }
+
+// KeptHeader returns what a table's entry keeps of a change's headers. The result is valid until the next call.
+func (r *Reader) KeptHeader(input int, rec *Record) Header {
+	switch asked := r.keeps(input, fromHeader, fromEvent); {
+	case r.inputs[input].events != nil:
+		return r.inputs[input].events.entryHeader(rec, asked)
+	case asked:
+		return rec.Header
 	}
-	for _, f := range r.held[input].declared {
-		subject, header = subject || f.origin == fromSubject || f.origin == fromBucketKey, header || f.origin == fromHeader
-	}
-	return subject, header
+	return nil
+}
+
+// keeps reports whether a table keeps any field from those parts of a message.
+func (r *Reader) keeps(input int, parts ...origin) bool {
+	return r.held[input] == r.inputs[input] ||
+		slices.ContainsFunc(r.held[input].declared, func(f field) bool { return slices.Contains(parts, f.origin) })
 }

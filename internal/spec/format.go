@@ -18,6 +18,22 @@ const (
 	FormatJSON     Format = "" // written json in a join file
 	FormatText     Format = "text"
 	FormatProtobuf Format = "protobuf"
+	FormatDebezium Format = "debezium"
+)
+
+// HasJSONBodies reports whether a source's messages are JSON, which may hold many records.
+func HasJSONBodies(source *Source) bool {
+	return source.Format == FormatJSON || source.Format == FormatDebezium
+}
+
+// Framing says what stands before each protobuf message in its body.
+type Framing string
+
+// The values of the proto.framing setting.
+const (
+	FramingNone      Framing = "" // written none in a join file
+	FramingConfluent Framing = "confluent"
+	FramingLength    Framing = "length"
 )
 
 // Proto names the type of a source's protobuf messages.
@@ -27,7 +43,8 @@ type Proto struct {
 	Message string `json:"message"`
 	// Descriptor is an encoded FileDescriptorSet with the message and all that it
 	// imports. Where it is empty, the one that is stored with the join is used.
-	Descriptor []byte `json:"descriptor,omitempty"`
+	Descriptor []byte  `json:"descriptor,omitempty"`
+	Framing    Framing `json:"framing,omitempty"`
 }
 
 // PlacingFields returns the fields of a source's bodies that hold its key and time.
@@ -49,16 +66,18 @@ func WithDescriptors(s, stored *Spec) (*Spec, error) {
 				"join %q has no stored descriptor of %s, and %s has not been read: put it beside the join file and, in Go, use join.Load",
 				s.Name, source.Proto.Message, source.Proto.File)}
 		}
-		s = withProto(s, i, Proto{source.Proto.File, source.Proto.Message, Input(stored, i).Proto.Descriptor})
+		proto := source.Proto
+		proto.Descriptor = Input(stored, i).Proto.Descriptor
+		s = withProto(s, i, proto)
 	}
 	return s, nil
 }
 
-// WithProtosOf returns the stored settings with the message types of later ones.
+// WithProtosOf returns the stored settings with the message types and framings of later ones.
 // If none differs, it returns stored itself.
 func WithProtosOf(stored, later *Spec) *Spec {
 	for i, source := range Inputs(later) {
-		if !sameType(Input(stored, i).Proto, source.Proto) {
+		if was := Input(stored, i).Proto; !sameType(was, source.Proto) || was.Framing != source.Proto.Framing {
 			stored = withProto(stored, i, source.Proto)
 		}
 	}

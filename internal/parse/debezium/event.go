@@ -7,6 +7,7 @@ package debezium
 import (
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
@@ -41,6 +42,14 @@ type Event struct {
 	// Before and After are the images of the row. An op that writes has After, and a delete has Before.
 	Before, After []byte
 	Source        []byte
+}
+
+// Field returns the value of a field of an event's Source, or nil. It takes any bytes.
+func Field(source []byte, name string) []byte {
+	if value := member(source, name); utf8.Valid(value) {
+		return value
+	}
+	return nil
 }
 
 // Decoder is not safe for concurrent use.

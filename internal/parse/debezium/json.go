@@ -17,7 +17,7 @@ func isObject(value []byte) bool { return len(value) > 0 && value[0] == '{' }
 
 func isNumber(value []byte) bool { return value[0] == '-' || '0' <= value[0] && value[0] <= '9' }
 
-// members yields the names and values of an object.
+// members yields the names and values of an object. It stops at anything that is not valid in one.
 func members(object []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		d := jx.GetDecoder()

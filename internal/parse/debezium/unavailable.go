@@ -88,6 +88,3 @@ func AppendColumns(dst, row []byte, names []string) []byte {
 	}
 	return append(dst, '}')
 }
-
-// Field returns the value of a field of an event's Source, or nil.
-func Field(source []byte, name string) []byte { return member(source, name) }

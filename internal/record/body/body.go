@@ -17,6 +17,7 @@ import (
 type Decoder struct {
 	message *protobuf.Message // nil for text
 	name    string
+	framing spec.Framing
 	record  []byte
 }
 
@@ -30,7 +31,7 @@ func NewDecoder(source *spec.Source) (*Decoder, error) {
 		if err != nil {
 			return nil, fmt.Errorf("source %s: %w", source.Name, err)
 		}
-		return &Decoder{message: message, name: source.Proto.Message}, nil
+		return &Decoder{message: message, name: source.Proto.Message, framing: source.Proto.Framing}, nil
 	}
 	return nil, nil
 }
@@ -40,10 +41,10 @@ func NewDecoder(source *spec.Source) (*Decoder, error) {
 func (d *Decoder) Decode(body []byte) (_ []byte, err error) {
 	switch {
 	case d.message != nil:
-		if d.record, err = d.message.AppendJSON(d.record[:0], body); err != nil {
+		if err = d.decodeFramed(body, d.framing); err != nil {
 			// The library varies its spaces from build to build.
 			cause := strings.TrimPrefix(strings.Join(strings.Fields(err.Error()), " "), "proto: ")
-			return nil, fmt.Errorf("%s as %s: %s: correct its producer, or correct proto and run worker retry", record.Undecodable, d.name, cause)
+			return nil, fmt.Errorf("%s as %s: %s: %s", record.Undecodable, d.name, cause, d.remedy(body))
 		}
 	case utf8.Valid(body):
 		d.record = append(jsonscan.AppendString(append(d.record[:0], `{"body":`...), string(body)), '}')
@@ -51,4 +52,42 @@ func (d *Decoder) Decode(body []byte) (_ []byte, err error) {
 		d.record = append(base64.StdEncoding.AppendEncode(append(d.record[:0], `{"raw":"`...), body), `"}`...)
 	}
 	return d.record, nil
+}
+
+func (d *Decoder) decodeFramed(body []byte, framing spec.Framing) error {
+	message, err := unframe(body, framing)
+	if err == nil {
+		d.record, err = d.message.AppendJSON(d.record[:0], message)
+	}
+	return err
+}
+
+func unframe(body []byte, framing spec.Framing) ([]byte, error) {
+	switch framing {
+	case spec.FramingConfluent:
+		return protobuf.CutRegistryPrefix(body)
+	case spec.FramingLength:
+		return protobuf.CutLength(body)
+	}
+	return body, nil
+}
+
+// remedy says what to do about a body that cannot be decoded.
+func (d *Decoder) remedy(body []byte) string {
+	looksFramed := func(framing spec.Framing) bool {
+		_, err := unframe(body, framing)
+		return err == nil
+	}
+	const usual, then = "correct its producer, or correct proto and run worker retry", ", so set proto.framing to %s and run worker retry"
+	switch {
+	case d.framing != spec.FramingLength && looksFramed(spec.FramingLength):
+		return fmt.Sprintf("it seems to start with its length"+then, spec.FramingLength)
+	case d.framing != spec.FramingNone && looksFramed(d.framing):
+		return usual
+	case looksFramed(spec.FramingConfluent):
+		return fmt.Sprintf("it seems to start with a schema registry's prefix"+then, spec.FramingConfluent)
+	case d.framing != spec.FramingNone && len(body) > 0 && d.decodeFramed(body, spec.FramingNone) == nil:
+		return fmt.Sprintf("it seems to have no prefix"+then, "none")
+	}
+	return usual
 }

@@ -1,0 +1,62 @@
+package lookup
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/operator/table"
+	"github.com/jetjoin/jetjoin/internal/record"
+)
+
+// This is what only Debezium's events do to a table: they may lack values that the table
+// has, and remove keys besides their own.
+
+// Complete returns the incomplete change that the reader has just read, with the values that its
+// row had until now. The caller must read it again.
+func (ts *Tables) Complete(rec *record.Record, found *record.Reading) *record.Record {
+	t, key := ts.OfInput(found.Source), found.RawKey
+	if found.OldKey != nil {
+		key = found.OldKey
+	}
+	ts.expire(t)
+	var e table.Entry
+	t.entries.Newest(key, &e)
+	held := contentsOf(&e)
+	return ts.reader.Complete(rec, &record.Record{Header: held.Header, Data: held.Data})
+}
+
+// removeOtherKeys removes the keys that a change does besides its own, and returns the removals
+// that a waiting row may care about.
+func (t *Table) removeOtherKeys(change *table.Entry, found *record.Reading) (removals []table.Entry) {
+	var keys [][]byte
+	switch {
+	case found.Truncates && !t.history():
+		t.clear()
+	case found.Truncates: // a history keeps what was in force before
+		for e := range t.entries.All() {
+			keys = append(keys, bytes.Clone(e.Key))
+		}
+		slices.SortFunc(keys, bytes.Compare)
+		keys = slices.CompactFunc(keys, bytes.Equal)
+	case found.OldKey != nil:
+		keys = append(keys, bytes.Clone(found.OldKey))
+	}
+	for _, key := range keys {
+		if removal := (table.Entry{Key: key, Changed: change.Changed, Time: change.Time}); t.putLast(&removal) {
+			t.apply(&removal)
+			removals = append(removals, removal)
+		}
+	}
+	return removals
+}
+
+// putLast dates a removal no earlier than its key's newest version, and reports whether there is
+// one. The database's log and the row's own time may differ in their clock or their precision,
+// and a row that the database has deleted must not stay in force.
+func (t *Table) putLast(removal *table.Entry) (found bool) {
+	var newest table.Entry
+	if found = t.entries.Newest(removal.Key, &newest); found {
+		removal.Time = max(removal.Time, newest.Time)
+	}
+	return found
+}
