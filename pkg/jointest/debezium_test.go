@@ -84,21 +84,21 @@ func (db database) change(random *rand.Rand, fullBefore bool) string {
 
 func TestDebeziumTableEqualsAMap(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ key, table string }{
-		"divided": {"ref", ""},
-		"copied":  {"n", ""},
+	for name, c := range map[string]struct{ source, table string }{
+		"divided": {"key: ref", ""},
+		"copied":  {"key: n", ""},
 		// Its entries lack the column that is unavailable, and have a computed field of that name.
-		"narrowed": {"n", `, fields: [id], compute: {doc: 'doc + "!"'}`},
-		"history":  {"ref", ", time: $time"},
+		"narrowed": {"key: n", `, fields: [id], compute: {doc: 'doc + "!"'}`},
+		"history":  {"key: ref, time: $time", ", time: $time"},
 	} {
-		file := fmt.Sprintf(`{name: j, shards: 4, select: ["a:n", "b:doc"], sources: {a: {FROM_A, key: %s}},
-  tables: {b: {FROM_B, format: debezium, key: id, by: "a:ref", optional: true, wait: 0s%s}}}`, c.key, c.table)
+		file := fmt.Sprintf(`{name: j, shards: 4, select: ["a:n", "b:doc"], sources: {a: {FROM_A, %s}},
+  tables: {b: {FROM_B, format: debezium, key: id, by: "a:ref", optional: true, wait: 0s%s}}}`, c.source, c.table)
 		fedAndRouted(t, name, file, func(f running) {
 			db, random, asked := database{}, rand.New(rand.NewPCG(24, uint64(len(name)))), 0
 			for round := range 12 {
 				var events, questions []string
 				for range 15 {
-					events = append(events, db.change(random, c.key == "ref"))
+					events = append(events, db.change(random, c.source != "key: n"))
 				}
 				want := map[string]bool{}
 				for id := range databaseIDs {
