@@ -90,7 +90,7 @@ func checkFed(join *spec.Spec, name string) error {
 	if err := spec.CheckFed(join, input); err != nil {
 		return cli.Usage(err)
 	}
-	if source := spec.Input(join, input); source.Format != spec.FormatJSON {
+	if source := spec.Input(join, input); !spec.HasJSONBodies(source) {
 		return cli.Usage(fmt.Errorf("source %s has format: %s, and the feeder publishes only JSON: publish its bodies to %s with a NATS client or pkg/feed, or try files with worker once",
 			name, source.Format, source.From.Subject))
 	}

@@ -32,7 +32,7 @@ func sources(to *[]spec.Source) setter {
 func withShared(s *spec.Source, own settings) settings {
 	maps.Copy(own, settings{
 		"from":        {from(&s.From), "The subject of yours to read, or another join's rows."},
-		"format":      {format(&s.Format), "What a message's body is. text and protobuf need from."},
+		"format":      {format(&s.Format), "What a message's body is. debezium is a change event in JSON. text and protobuf need from."},
 		"proto":       {proto(&s.Proto), "With format: protobuf, the type of the messages."},
 		"each":        {each(&s.Each), `"items as item" makes a record of each element of the array items, which is its field item. "at i" adds its index. A list goes through nested arrays.`},
 		"compute":     {computed(&s.Compute), "Names with their expressions, in order. Each is then a field of the record."},

@@ -37,6 +37,12 @@ func (p *Pick) Found() []byte { return p.places.found() }
 // Metadata returns the text of a $header, $subject, $key or $time field, if the record has it.
 func (p *Pick) Metadata(rec *Record) ([]byte, bool) { return appendMetadata(nil, &p.field, rec) }
 
+// InEvent reports whether the field is $op or $source.NAME, and so has an [Pick.EventValue] and no Metadata.
+func (p *Pick) InEvent() bool { return p.origin == fromEvent }
+
+// EventValue returns the JSON value of $op or $source.NAME, or nil if the record lacks it.
+func (p *Pick) EventValue(rec *Record) []byte { return eventValue(&p.field, rec) }
+
 // Scan finds the fields of a record that the shard already holds, and returns the record's JSON
 // on one line. If the settings have changed so that a computed field cannot be evaluated, that
 // field is null: see [Reader.Uncomputed].

@@ -199,6 +199,9 @@ func (s recordScope) bind(f field) expr.Binding {
 	if f.origin == fromBody {
 		return expr.Binding{ReadTime: s.readTime, Get: func() expr.Value { return expr.JSON(l.found()) }}
 	}
+	if f.origin == fromEvent {
+		return expr.Binding{ReadTime: s.readTime, Get: func() expr.Value { return expr.JSON(eventValue(&f, s.record)) }}
+	}
 	var text []byte
 	return expr.Binding{ReadTime: s.readTime, Get: func() (v expr.Value) {
 		var found bool

@@ -103,8 +103,8 @@ func (e *eachPlan) makes(f field) bool {
 // says why. Each is valid until the next.
 func (r *Reader) Each(rec *Record) iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
-		input := spec.InputIndex(r.join, rec.Source)
-		if input < 0 || r.inputs[input].each == nil {
+		rec, input := r.Open(rec), spec.InputIndex(r.join, rec.Source)
+		if input < 0 || r.inputs[input].each == nil || !r.inputs[input].hasRow(rec) {
 			yield(rec)
 			return
 		}

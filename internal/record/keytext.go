@@ -35,6 +35,9 @@ func (l *lookup) appendText(dst []byte, rec *Record) ([]byte, fieldFault) {
 	if l.origin == fromBody {
 		return appendKeyText(dst, l.found())
 	}
+	if l.origin == fromEvent {
+		return appendKeyText(dst, eventValue(&l.field, rec))
+	}
 	start := len(dst)
 	switch dst, found := appendMetadata(dst, &l.field, rec); {
 	case !found:

@@ -23,6 +23,7 @@ type plan struct {
 	row          rowPlan
 	columns      []Column
 	flat         flatRow
+	hasEvents    bool // some input has format: debezium
 }
 
 // inputPlan reads the records of one source or table.
@@ -37,6 +38,7 @@ type inputPlan struct {
 	times    eventtime.Parser
 	dedupe   []lookup
 	table    *tablePlan
+	events   *eventPlan
 	// selected are the body fields that rows take from this input.
 	selected []lookup
 	// picked are the fields that they take from its messages.
@@ -118,6 +120,9 @@ func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
 	}
 	if bad = p.compileRow(); bad == nil {
 		bad = p.compileColumns()
+	}
+	if bad == nil {
+		bad = p.compileEvents()
 	}
 	if bad != nil {
 		return nil, bad

@@ -62,6 +62,12 @@ type Reading struct {
 	Removes bool
 	// Everywhere says that every shard holds the key of a table's change.
 	Everywhere bool
+	// Truncates says that a table's change removes every key.
+	Truncates bool
+	// Incomplete says that a table's change cannot be judged until [Reader.Complete] has filled it in.
+	Incomplete bool
+	// OldKey is a key besides its own that a table's change removes, since its record had that key until now.
+	OldKey []byte
 
 	Source int    // its input's number, or -1
 	RawKey []byte // the key's parts as one text, for [SplitKey]
@@ -72,6 +78,8 @@ type Reading struct {
 	// A bucket's key that is encoded is also held by the shard that looks up its value.
 	encoded      bool
 	decodedShard int
+	oldShard     int  // of OldKey
+	rowless      bool // a Debezium event that is filtered for its kind
 }
 
 // Ignored reports whether the record is filtered and removes nothing, so that no shard needs it.
@@ -79,6 +87,11 @@ func (r *Reading) Ignored() bool { return r.Filtered && !r.Removes }
 
 // Reaches reports whether a shard is to get the record. Only its own Shard reports its fate.
 func (r *Reading) Reaches(shard int) bool {
+	return r.HeldBy(shard) || r.OldKey != nil && shard == r.oldShard
+}
+
+// HeldBy reports whether a shard holds the record's own key.
+func (r *Reading) HeldBy(shard int) bool {
 	return shard == r.Shard || r.Everywhere || r.encoded && shard == r.decodedShard
 }
 
@@ -124,6 +137,9 @@ func (r *Reader) Read(rec *Record) *Reading {
 func (r *Reader) Locate(rec *Record) *Reading {
 	found := r.begin(rec)
 	switch {
+	case r.hasEvents && found.Source >= 0 && r.inputs[found.Source].events != nil:
+		r.readEvent(r.inputs[found.Source], rec)
+		return found
 	case spec.KindOf(r.join, found.Source).IsTable():
 		r.readChange(r.inputs[found.Source], rec)
 		return found
@@ -165,6 +181,9 @@ func (r *Reader) Last() *Reading { return &r.reading }
 
 // WhyFiltered says why the record just read is left out.
 func (r *Reader) WhyFiltered() string {
+	if r.reading.rowless {
+		return r.inputs[r.reading.Source].events.whyRowless()
+	}
 	if r.reading.bare {
 		return "the change has neither a body nor a key"
 	}

@@ -26,6 +26,8 @@ type (
 	From = spec.From
 	// Format says what the bodies of a source's messages are.
 	Format = spec.Format
+	// Framing says what stands before each protobuf message in its body.
+	Framing = spec.Framing
 	// Proto names the type of a source's protobuf messages.
 	Proto = spec.Proto
 	// Output holds the settings of the output stream.
@@ -60,6 +62,14 @@ const (
 	FormatJSON     = spec.FormatJSON
 	FormatText     = spec.FormatText
 	FormatProtobuf = spec.FormatProtobuf
+	FormatDebezium = spec.FormatDebezium
+)
+
+// The values of the proto.framing setting.
+const (
+	FramingNone      = spec.FramingNone
+	FramingConfluent = spec.FramingConfluent
+	FramingLength    = spec.FramingLength
 )
 
 // Parse reads and checks the text of a join file. Any error is an [*Error]. It reads

@@ -66,8 +66,8 @@ func (f *Fleet) Put(ctx context.Context, table, key, value string) error {
 }
 
 // Delete deletes a key from the bucket that a table follows. From any other table,
-// publish a change that its delete_when takes, or, unless the format is protobuf,
-// an empty body with the key in the subject or a header.
+// publish a change that its delete_when takes, or Debezium's delete. In JSON or text,
+// an empty body with the key in the subject or a header will do too.
 func (f *Fleet) Delete(ctx context.Context, table, key string) error {
 	bucket, err := f.bucket(ctx, table)
 	if err != nil {

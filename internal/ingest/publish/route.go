@@ -38,7 +38,7 @@ func destinations(s *spec.Spec) (byInput []destination, subjects int) {
 		return subject{name, numbers[name]}
 	}
 	for i, input := range spec.Inputs(s) {
-		d, sharers := destination{json: input.Format == spec.FormatJSON, changes: spec.KindOf(s, i).IsTable()}, spec.SameSubject(s, i)
+		d, sharers := destination{json: spec.HasJSONBodies(input), changes: spec.KindOf(s, i).IsTable()}, spec.SameSubject(s, i)
 		d.splits = input.Each != spec.Each{}
 		for _, other := range sharers {
 			d.splits = d.splits || spec.Input(s, other).Each != spec.Each{}
@@ -73,6 +73,8 @@ func (p *Packer) route(rec *Record, input int) {
 	}
 	own := to.subjects[min(found.Shard, len(to.subjects)-1):][:1]
 	switch {
+	case found.Truncates || found.OldKey != nil:
+		p.addWideChange(rec, to, found)
 	case to.changes && to.splits: // which may change any keys
 		p.addChange(rec, to, own, "")
 	case to.changes && found.Everywhere:
@@ -108,4 +110,15 @@ func (p *Packer) addChange(rec *Record, to *destination, subjects []subject, key
 		place = p.add(rec, to, s, 0)
 		p.changed[entry] = place
 	}
+}
+
+// addWideChange gives a change of several keys a stage of its own, so that it passes no change of any of them.
+func (p *Packer) addWideChange(rec *Record, to *destination, found *record.Reading) {
+	p.endStage()
+	for shard, s := range to.subjects {
+		if len(to.subjects) == 1 || found.Reaches(shard) {
+			p.add(rec, to, s, 0)
+		}
+	}
+	p.endStage()
 }

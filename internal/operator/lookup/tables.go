@@ -24,6 +24,7 @@ type Tables struct {
 
 	list   []*Table
 	join   *spec.Spec
+	shard  int
 	rules  version.Number
 	clock  *clock.Clock
 	reader *record.Reader
@@ -53,7 +54,7 @@ type Config struct {
 func New(c Config) *Tables {
 	ts := &Tables{
 		Waiting: newWaitingRows(c.Codec),
-		join:    c.Join, rules: c.Rules, clock: c.Clock, reader: c.Reader, codec: c.Codec, longestDelay: c.LongestDelay,
+		join:    c.Join, shard: c.Shard, rules: c.Rules, clock: c.Clock, reader: c.Reader, codec: c.Codec, longestDelay: c.LongestDelay,
 	}
 	for place := range c.Join.Tables {
 		ts.list = append(ts.list, ts.newTable(len(c.Join.Sources)+place, c.Shard))
@@ -97,6 +98,9 @@ func (ts *Tables) Clear(name string) {
 func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*Row)) {
 	t := ts.OfInput(found.Source)
 	e := table.Entry{Key: found.RawKey, Changed: cmp.Or(clock.Nanos(rec.Stored), ts.clock.Log)}
+	if found.OldKey != nil && !found.HeldBy(ts.shard) {
+		e.Key = nil // which changes no entry
+	}
 	if t.options.Origins {
 		e.Origin = []byte(rec.Subject)
 	}
@@ -113,6 +117,10 @@ func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*R
 		e.Value = ts.entryValue(t, rec, ts.reader.Narrow())
 	}
 	ts.expire(t)
+	if found.Removes && t.Format == spec.FormatDebezium {
+		t.putLast(&e)
+	}
+	removals := t.removeOtherKeys(&e, found)
 	t.apply(&e)
 	if t.history() && !ts.byV2() && rec.Header.Get(record.GapHeader) != nil {
 		t.endVersionBefore(&e)
@@ -120,6 +128,9 @@ func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*R
 	t.state.Changed = max(t.state.Changed, e.Changed)
 	if t.waiting > 0 {
 		ts.retryAfter(t, &e, retry)
+		for i := range removals {
+			ts.retryAfter(t, &removals[i], retry)
+		}
 	}
 }
 
@@ -160,13 +171,10 @@ func (ts *Tables) hasPassed(t *Table, date int64) bool {
 // entryValue packs the record that the reader has just scanned. The result is valid until the next call.
 func (ts *Tables) entryValue(t *Table, rec *record.Record, data []byte) records.Blob {
 	held := ts.codec.Contents(rec, t.input, nil, data)
-	subject, header := ts.reader.KeepsMessage(t.input)
-	if !subject || t.keyedByBucket() {
+	if !ts.reader.KeepsSubject(t.input) || t.keyedByBucket() {
 		held.Subject = nil
 	}
-	if !header {
-		held.Header = nil
-	}
+	held.Header = ts.reader.KeptHeader(t.input, rec)
 	ts.codec.AddFields(t.input, &held)
 	ts.value = held.AppendBlob(ts.value[:0])
 	return ts.value

@@ -48,6 +48,7 @@ func (j *Join) add(rec *record.Record, again bool) {
 	if j.out.stopped {
 		return
 	}
+	rec = j.reader.Open(rec)
 	found := j.reader.Read(rec)
 	switch {
 	case j.isTable(found.Source):
@@ -106,6 +107,10 @@ func (j *Join) match(rec *record.Record, found *record.Reading, flags records.Fl
 // addChange decides about the table's change that has just been read. A change that is filtered
 // or refused may still remove its key.
 func (j *Join) addChange(rec *record.Record, found *record.Reading) {
+	if found.Incomplete {
+		rec = j.tables.Complete(rec, found)
+		found = j.reader.Read(rec)
+	}
 	here, accepted := found.Reaches(j.shard), found.Reason == "" && !found.Filtered
 	if here && found.Removes && !accepted {
 		j.rows.changeTable(rec, found)

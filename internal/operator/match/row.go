@@ -152,6 +152,10 @@ func appendEntryValue(dst []byte, p *record.Pick, t *lookup.Table) ([]byte, bool
 }
 
 func appendMetadata(dst []byte, p *record.Pick, rec *record.Record) ([]byte, bool) {
+	if p.InEvent() {
+		value := p.EventValue(rec)
+		return append(dst, value...), value != nil
+	}
 	text, found := p.Metadata(rec)
 	if found {
 		dst = jsonscan.AppendString(dst, string(text))

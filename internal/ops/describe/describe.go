@@ -158,6 +158,11 @@ func origin(join *spec.Spec, input int) string {
 		text += `, as text: each body is the field "body", or "raw" if it is not UTF-8`
 	case spec.FormatProtobuf:
 		text += fmt.Sprintf(", as protobuf %s of %s", s.Proto.Message, s.Proto.File)
+		if s.Proto.Framing != spec.FramingNone {
+			text += fmt.Sprintf(" (framing: %s)", s.Proto.Framing)
+		}
+	case spec.FormatDebezium:
+		text += `, as Debezium's events: the record is the row in "after"`
 	}
 	if s.Time != "" {
 		text += ", timed by " + s.Time

@@ -189,6 +189,7 @@ func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (
 }
 
 func (q *search) describe(shard int, rec *record.Record) *finding {
+	rec = q.reader.Open(rec)
 	read := q.reader.Read(rec)
 	return &finding{
 		place: place{shard, rec.Position}, source: rec.Source, body: excerpt(rec.Data), sum: crc32.ChecksumIEEE(rec.Data),

@@ -127,10 +127,24 @@ func (r *logSearch) onRecord(rec *record.Record, wholeRow bool) {
 	if !r.include(rec.Stored) || !r.concerns(rec.Source) {
 		return
 	}
-	if st := r.exact[Key(r.reader.Read(rec).Key()).id()]; st != nil {
+	keep := func(st *story) *finding {
 		found := st.keep(r.describe(r.number, rec))
 		found.wholeRow = wholeRow
 		found.logged, found.retried = r.entry.Stamp, r.entry.Subject == shardlog.Retry.Subject(r.join.Name, r.number)
+		return found
+	}
+	read := r.reader.Read(rec)
+	oldKey, truncates := Key(record.SplitKey(read.OldKey)), read.Truncates
+	if st := r.exact[Key(read.Key()).id()]; st != nil {
+		keep(st)
+	}
+	if oldKey == nil && !truncates {
+		return
+	}
+	for _, st := range r.stories {
+		if st.shard == r.number && (truncates || slices.Equal(st.key, oldKey)) {
+			keep(st).removes = true
+		}
 	}
 }
 

@@ -50,7 +50,7 @@ func (q *search) mayBeFiltered(input int) bool {
 		}
 	}
 	source := spec.Input(q.store.Spec, input)
-	return source.Where != "" || source.Each != spec.Each{}
+	return source.Where != "" || source.Format == spec.FormatDebezium || source.Each != spec.Each{}
 }
 
 // streamSearch is the search of one input's stream.

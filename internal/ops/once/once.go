@@ -82,7 +82,9 @@ func forFiles(join *spec.Spec) *spec.Spec {
 	s.Shards, s.MaxWaiting, s.Output = 1, cmp.Or(s.MaxWaiting, math.MaxInt64), spec.Output{}
 	s.Sources, s.Tables = slices.Clone(s.Sources), slices.Clone(s.Tables)
 	for _, input := range spec.Inputs(&s) {
-		input.From, input.Format, input.Proto = spec.From{}, spec.FormatJSON, spec.Proto{}
+		if input.From = (spec.From{}); !spec.HasJSONBodies(input) {
+			input.Format, input.Proto = spec.FormatJSON, spec.Proto{}
+		}
 	}
 	for i := range s.Tables {
 		s.Tables[i].MaxHeld = math.MaxInt64

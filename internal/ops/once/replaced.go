@@ -16,7 +16,7 @@ type replacedKeys map[string][]string
 // with deletes, are meant to have several records for a key.
 func (r replacedKeys) note(core *match.Join, change *operator.Outcome) {
 	table := spec.TableOf(core.Spec(), change.Members[0].Source)
-	if table.Time != "" || table.DeleteWhen != "" || r[table.Name] != nil {
+	if table.Time != "" || table.DeleteWhen != "" || table.Format == spec.FormatDebezium || r[table.Name] != nil {
 		return
 	}
 	if key := change.Key(); len(core.Versions(table.Name, key)) > 0 {

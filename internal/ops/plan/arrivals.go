@@ -99,7 +99,7 @@ func (in *input) fromSource(entries replay.Entries, source *spec.Source) arrival
 				yield(arrival{}, err)
 				return
 			case shardlog.IsMarker(e):
-			case source.Format != spec.FormatJSON:
+			case !spec.HasJSONBodies(source):
 				if !yield(arrival{e.Stamp, *unpacker.Whole(e, source.Name)}, nil) {
 					return
 				}
