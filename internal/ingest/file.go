@@ -154,7 +154,7 @@ func (f *file) decoding(e *envelope) decode.Options {
 	}
 	return decode.Options{
 		Input: f.title(), Fields: slices.Concat(used, e.names(), slices.Sorted(maps.Keys(types))), Required: needed, Keys: keys,
-		Tombstones: f.isTable(),
+		Tombstones: f.isTable() || source.Format == spec.FormatDebezium,
 		Columns:    source.Columns, Backslash: source.Escape == spec.EscapeBackslash,
 		Types: types, Nulls: source.Nulls, Decimal: source.Decimal, Encoding: source.Encoding, Vouch: vouch,
 	}
