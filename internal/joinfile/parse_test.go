@@ -125,7 +125,7 @@ var mistakes = []struct {
 	line int
 	says string
 }{
-	{"# nothing\n", 1, "the file is empty: it needs a name and two or more sources"},
+	{"# nothing\n", 1, "the file is empty: it needs a name and sources"},
 	{"id,age\n1,21\n", 1, "the file must hold entries of the form name: value"},
 	{"name: x\nsources:\n\ta:\n", 3, "indent with spaces"},
 	{sound + "---\nname: y\n", 5, "give each join its own file"},
@@ -137,7 +137,6 @@ var mistakes = []struct {
 
 	{"sources: {a: , b: }\n", 1, `the join has no name: add one`},
 	{"\nname: my_join\n", 2, "letters, digits and -"},
-	{toSources + "  a:\n", 3, "two or more sources, and this file has 1"},
 	{toSources + "  - a\n  - b\n", 4, "sources must hold entries of the form name: value"},
 	{toSources + "  a:\n  b.c:\n", 5, `source name "b.c" must be`},
 	{toSources + manySources(65), 68, "the limit is 64"},

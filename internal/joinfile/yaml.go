@@ -34,7 +34,7 @@ func (l *layout) parse(file []byte) (*yaml.Node, *spec.Error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(file))
 	var first, second yaml.Node
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
-		return nil, spec.Mistake("", "the file is empty: it needs a name and two or more sources")
+		return nil, spec.Mistake("", "the file is empty: it needs a name and sources")
 	} else if err != nil {
 		return nil, l.syntaxMistake(err)
 	}

@@ -15,7 +15,8 @@ const (
 	Row Kind = iota + 1
 	// Dead: the one member becomes a dead letter.
 	Dead
-	// Drop: the one member timed out, and its source has unmatched: drop.
+	// Drop: the one member timed out, and its source has unmatched: drop. Or it lost to
+	// another record by its source's pick, and Detail says so.
 	Drop
 	// Timeout: the members' deadline has passed with a source missing. They
 	// wait once more or, if it is the last, further outcomes give their fate.

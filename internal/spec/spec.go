@@ -68,6 +68,7 @@ type Source struct {
 	TimeZone   string        `json:"time_zone,omitempty"`
 	Before     time.Duration `json:"before,omitempty"`
 	After      time.Duration `json:"after,omitempty"`
+	Pick       Pick          `json:"pick,omitempty"`
 	// Types, Nulls and Decimal say how to read this source's CSV files.
 	Types   map[string]string `json:"types,omitempty"`
 	Nulls   []string          `json:"nulls,omitempty"`
@@ -108,6 +109,16 @@ const (
 	MatchOne     Match = "one"
 	MatchAll     Match = "all"
 	MatchCollect Match = "collect"
+)
+
+// Pick says which one of a source's records in a window is the partner. If it is empty, all are.
+type Pick string
+
+// The values of the pick setting.
+const (
+	PickFirst   Pick = "first"
+	PickLast    Pick = "last"
+	PickNearest Pick = "nearest"
 )
 
 // Duplicates says which of two records from one source stays in a group.
@@ -177,8 +188,20 @@ func StandsAlone(s *Spec, source int) bool {
 	return true
 }
 
+// Picks reports whether any source has pick.
+func Picks(join *Spec) bool {
+	return slices.ContainsFunc(join.Sources, func(s Source) bool { return s.Pick != "" })
+}
+
+// Keyless reports whether the join has no key, which only a join of one source and no table may.
+// All its records belong to one shard, and so keep their order.
+func Keyless(join *Spec) bool { return len(join.Sources[0].Key) == 0 }
+
 // KeyText names a join's key: as one list if the sources agree, else by source.
 func KeyText(join *Spec) string {
+	if Keyless(join) {
+		return "none"
+	}
 	var bySource []string
 	first, agree := strings.Join(join.Sources[0].Key, ", "), true
 	for _, source := range join.Sources {

@@ -34,6 +34,8 @@ type (
 	Output = spec.Output
 	// Match says which records make a row.
 	Match = spec.Match
+	// Pick says which one of a source's records in a window is the partner.
+	Pick = spec.Pick
 	// Duplicates says which of two records from one source stays in a group.
 	Duplicates = spec.Duplicates
 	// Unmatched says what becomes of a record that times out in no row.
@@ -44,11 +46,14 @@ type (
 	Error = spec.Error
 )
 
-// The values of the match, duplicates, unmatched and filtered settings.
+// The values of the match, pick, duplicates, unmatched and filtered settings.
 const (
 	MatchOne          = spec.MatchOne
 	MatchAll          = spec.MatchAll
 	MatchCollect      = spec.MatchCollect
+	PickFirst         = spec.PickFirst
+	PickLast          = spec.PickLast
+	PickNearest       = spec.PickNearest
 	DuplicatesReject  = spec.DuplicatesReject
 	DuplicatesReplace = spec.DuplicatesReplace
 	UnmatchedDead     = spec.UnmatchedDead

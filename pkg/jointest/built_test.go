@@ -225,7 +225,7 @@ func TestEveryEntryPointRefuses(t *testing.T) {
 		"the Spec is nil":               nil,
 		"match is empty":                {},
 		"shards is 0: use at least 1":   {Match: join.MatchOne},
-		"needs a source and a table":    {Shards: 1, Match: join.MatchOne},
+		"needs at least one source":     {Shards: 1, Match: join.MatchOne},
 		`match is "al": did you mean`:   changed(func(s *join.Spec) { s.Match = "al" }),
 		`"a" is used twice`:             changed(func(s *join.Spec) { s.Sources[1].Name = "a" }),
 		"timeout is -1s: use at least":  changed(func(s *join.Spec) { s.Timeout = -time.Second }),

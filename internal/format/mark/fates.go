@@ -28,6 +28,9 @@ func (m *Mark) Fates(join *spec.Spec) []Fates {
 	fates := make([]Fates, len(names))
 	for i := range min(len(names), len(counts)) {
 		fates[i] = counts[i].fates()
+		if i < len(join.Sources) && join.Sources[i].Pick != "" { // its drops have mostly lost to another record, which is no fault
+			fates[i].Unmatched -= counts[i].Dropped
+		}
 		for cursor := range m.Routed.Of(names[i]) {
 			fates[i].Missed += cursor.Missed
 			fates[i].Unsure += cursor.Unsure

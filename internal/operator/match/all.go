@@ -40,11 +40,15 @@ func (m *all) expire(r records.Ref) {
 		return
 	}
 	if missing, rowDue := m.close(r); rowDue {
-		clear(m.row)
-		m.row[anchor] = r
-		m.reportCombinations(m.trees, 1, missing)
+		m.reportAnchor(r, missing)
 		m.waiting.Release(r)
 	}
+}
+
+func (m *all) reportAnchor(a records.Ref, missing records.SourceSet) {
+	clear(m.row)
+	m.row[anchor] = a
+	m.reportCombinations(m.trees, 1, missing)
 }
 
 // reportNewRows reports the complete rows that r is the last record of.
@@ -94,7 +98,7 @@ func (m *all) reportCombinations(trees records.Group, source int, missing record
 	case m.row[source] != records.None || missing.Has(source):
 		return m.reportCombinations(trees, source+1, missing)
 	}
-	more := m.store.Ascend(trees[source], m.window(m.store.Slot(m.row[anchor]), source), func(r records.Ref) bool {
+	more := m.visitPartners(m.store.Slot(m.row[anchor]), source, trees[source], func(r records.Ref) bool {
 		m.row[source] = r
 		return m.reportCombinations(trees, source+1, missing)
 	})

@@ -36,19 +36,19 @@ func (m *collect) expire(r records.Ref) {
 		return
 	}
 	if missing, rowDue := m.close(r); rowDue {
-		m.reportCollected(r, m.trees, missing)
+		m.reportAnchor(r, missing)
 		m.waiting.Release(r)
 	}
 }
 
-func (m *collect) reportCollected(a records.Ref, trees records.Group, missing records.SourceSet) {
-	o := m.out.begin(operator.Row, missing)
+func (m *collect) reportAnchor(a records.Ref, missing records.SourceSet) {
+	o, trees := m.out.begin(operator.Row, missing), m.trees
 	o.include(a)
 	for source := 1; source < len(trees); source++ {
-		listed, window := 0, m.window(m.store.Slot(a), source)
-		m.store.Ascend(trees[source], window, func(r records.Ref) bool {
+		listed := 0
+		m.visitPartners(m.store.Slot(a), source, trees[source], func(r records.Ref) bool {
 			if listed++; listed > operator.MostListed && !m.byV1() {
-				m.abridge(o, r, trees[source], window)
+				m.abridge(o, r, trees[source], m.window(m.store.Slot(a), source))
 				return false
 			}
 			o.include(r)
@@ -82,7 +82,7 @@ func (m *collect) abridge(o *outcome, r, tree records.Ref, window clock.Span) {
 
 // eachPartner visits the partners of anchor a from one source, earliest first.
 func (m *collect) eachPartner(a records.Ref, source int, visit func(records.Ref) bool) {
-	m.store.Ascend(m.hotKeys.tree(a, source), m.window(m.store.Slot(a), source), visit)
+	m.visitPartners(m.store.Slot(a), source, m.hotKeys.tree(a, source), visit)
 }
 
 // unabridge has an abridged row list every one of its records.
@@ -141,12 +141,14 @@ func arraysOf(o *outcome) (arrays []*record.Pick) {
 			if p.OfRow() || o.isTable(p.Source) {
 				break
 			}
-			if p.Source != anchor {
+			if o.collected.Has(p.Source) {
 				arrays = append(arrays, p)
 				break
 			}
-			if _, found := o.appendValue(nil, p, refOf(o.Members[anchor])); found {
-				break
+			if members := o.from(p.Source); len(members) > 0 {
+				if _, found := o.appendValue(nil, p, refOf(members[0])); found {
+					break
+				}
 			}
 		}
 	}

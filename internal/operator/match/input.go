@@ -84,7 +84,7 @@ func (j *Join) repeats(rec *record.Record, found *record.Reading) bool {
 
 // match gives the record just read to the matcher.
 func (j *Join) match(rec *record.Record, found *record.Reading, flags records.Flags) {
-	if len(found.RawKey) == 0 { // a record without a key that is not refused can have no partner
+	if len(found.RawKey) == 0 && !spec.Keyless(j.join) { // a record without a key that is not refused can have no partner
 		j.fates.rowAlone(j.waiting.Store.Borrow(rec, found, j.clock.Now, flags))
 		j.makeRoom()
 		return

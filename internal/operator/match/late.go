@@ -32,9 +32,12 @@ func (l *lateRecords) holdIfLate(r records.Ref, m partnerRule) bool {
 	if !rec.Is(records.Retried) && l.partnerHasExpired(r, m) {
 		l.tooLate++
 	}
-	l.waiting.Hold(r, l.clock.Log+l.waits[rec.Source]+int64(l.join.Idle))
+	l.waiting.Hold(r, l.endOfHold(l.waits[rec.Source]))
 	return true
 }
+
+// endOfHold returns the log time at which a hold ends that begins now, for a record with the given wait.
+func (l *lateRecords) endOfHold(wait int64) int64 { return l.clock.Log + wait + int64(l.join.Idle) }
 
 // partnerHasExpired reports whether a record that r would have matched is known to have expired.
 func (l *lateRecords) partnerHasExpired(r records.Ref, m partnerRule) bool {

@@ -15,7 +15,7 @@ type matcher interface {
 	// or given a later deadline.
 	expire(r records.Ref)
 	// firstDeadline returns the deadline on the clock with which a record begins to wait.
-	firstDeadline(rec *records.Slot) int64
+	firstDeadline(r records.Ref) int64
 	// lacking returns the sources that a waiting record has no partner from.
 	lacking(r records.Ref) records.SourceSet
 }
@@ -31,6 +31,8 @@ type partnerRule interface {
 type traits struct {
 	// collected are the sources of which a row has an array of records, and not one record.
 	collected records.SourceSet
+	// picked are the sources that have pick.
+	picked records.SourceSet
 	// rowsAtClose says that a row is made only when its window closes, with the partners that have come by then.
 	rowsAtClose bool
 	// dueLast are the sources whose records expire after the others with the same deadline.
@@ -61,12 +63,22 @@ func modeOf(join *spec.Spec) mode {
 	wait := int64(spec.WholeWait(join))
 	// An anchor must close while the partners that close with it are still held.
 	partners := ^records.Only(anchor)
+	var picked records.SourceSet
+	for i := range join.Sources {
+		if join.Sources[i].Pick != "" {
+			picked |= records.Only(i)
+		}
+	}
 	switch collects := join.Match == spec.MatchCollect; {
 	case len(join.Sources) == 1:
 		return mode{traits{rowsAtClose: collects, longestDelay: wait}, newSingleSource}
 	case join.Match == spec.MatchOne:
 		// A record may wait in a group that starts a whole wait after the record's own time.
 		return mode{traits{longestDelay: 2 * wait}, newOne}
+	case picked != 0 && collects:
+		return mode{traits{collected: partners &^ picked, picked: picked, rowsAtClose: true, dueLast: partners, longestDelay: wait}, newCollectPicker}
+	case picked != 0:
+		return mode{traits{picked: picked, rowsAtClose: true, dueLast: partners, longestDelay: wait}, newAllPicker}
 	case collects:
 		return mode{traits{collected: partners, rowsAtClose: true, dueLast: partners, longestDelay: wait}, newCollect}
 	default:
@@ -82,5 +94,5 @@ func newSingleSource(p matcherParts) matcher { return singleSource{p.fates} }
 func (m singleSource) arrive(r records.Ref) { m.fates.rowAlone(r) }
 func (m singleSource) expire(r records.Ref) { m.fates.rowAlone(r) }
 
-func (singleSource) firstDeadline(rec *records.Slot) int64 { return rec.Time }
+func (m singleSource) firstDeadline(r records.Ref) int64   { return m.fates.waiting.Slot(r).Time }
 func (singleSource) lacking(records.Ref) records.SourceSet { return 0 }

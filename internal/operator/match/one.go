@@ -65,7 +65,7 @@ func (m *one) onlyGroup(r records.Ref, g records.Group) (peer records.Ref) {
 	}
 	if peer == records.None {
 		if !m.fates.deadLetterIfOverdue(r) {
-			m.waiting.Wait(r, m.firstDeadline(rec))
+			m.waiting.Wait(r, m.firstDeadline(r))
 		}
 		return records.None
 	}
@@ -103,7 +103,7 @@ func (m *one) nearestGroup(r records.Ref, g records.Group) (peer records.Ref) {
 		peer = before
 	default:
 		if !m.late.holdIfLate(r, m) {
-			m.waiting.Wait(r, m.firstDeadline(rec))
+			m.waiting.Wait(r, m.firstDeadline(r))
 		}
 		return records.None
 	}
@@ -197,7 +197,9 @@ func (m *one) reportRow(g records.Group, wait time.Duration) {
 	}
 }
 
-func (m *one) firstDeadline(rec *records.Slot) int64 { return rec.Time + int64(m.join.Timeout) }
+func (m *one) firstDeadline(r records.Ref) int64 {
+	return m.waiting.Slot(r).Time + int64(m.join.Timeout)
+}
 
 func (m *one) partnerTimes(rec *records.Slot, source int) (clock.Span, bool) {
 	return clock.Around(rec.Time, m.waits[source]), true

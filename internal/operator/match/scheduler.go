@@ -106,7 +106,7 @@ func (s *scheduler) endHolds(before int64) {
 
 // endHold has a record wait by the clock like any other.
 func (s *scheduler) endHold(r records.Ref) {
-	s.waiting.Wait(r, s.matcher.firstDeadline(s.waiting.Slot(r)))
+	s.waiting.Wait(r, s.matcher.firstDeadline(r))
 }
 
 // endTableWaits decides the rows whose wait for a table is over at a log time.

@@ -80,7 +80,7 @@ func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
 	switch {
 	case header.Version > version.Newest:
 		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", operator.ErrNewerSnapshot, header.Version, version.Newest)
-	case err != nil || header.Version < version.First || header.Spec == nil || len(header.Spec.Sources) == 0 || len(spec.Inputs(header.Spec)) < 2:
+	case err != nil || header.Version < version.First || header.Spec == nil || len(header.Spec.Sources) == 0:
 		return header, errors.New("the snapshot has no valid header")
 	}
 	strict := json.NewDecoder(bytes.NewReader(body))
@@ -123,6 +123,7 @@ func (j *Join) rebuild(rules version.Number, join *spec.Spec) error {
 	if err := next.tables.TakeOver(j.tables); err != nil {
 		return err
 	}
+	next.changePicks(j.settings)
 	*j = *next
 	return nil
 }

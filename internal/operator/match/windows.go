@@ -9,7 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 )
 
-// windows is what the matchers [all] and [collect] have in common. Each record of the anchor source
+// windows is what the matchers [all], [collect] and [picker] have in common. Each record of the anchor source
 // has a window of time for each other source. A record of another source matches each anchor of its
 // key whose window it falls in.
 type windows struct {
@@ -34,7 +34,16 @@ func (w *windows) anchorTimes(rec *records.Slot) clock.Span {
 	return clock.Span{From: rec.Time - int64(s.After), To: rec.Time + int64(s.Before)}
 }
 
-func (w *windows) firstDeadline(rec *records.Slot) int64 { return w.endOfWait(rec) }
+func (w *windows) firstDeadline(r records.Ref) int64 { return w.endOfWait(w.store.Slot(r)) }
+
+// visitPartners visits the partners of anchor a in a source's tree, earliest first, for as long as visit returns true.
+func (w *windows) visitPartners(a *records.Slot, source int, tree records.Ref, visit func(records.Ref) bool) bool {
+	if !w.picked.Has(source) {
+		return w.store.Ascend(tree, w.window(a, source), visit)
+	}
+	r := w.winner(a, source, tree)
+	return r == records.None || visit(r)
+}
 
 func (w *windows) partnerTimes(rec *records.Slot, source int) (clock.Span, bool) {
 	if rec.Source == anchor {
@@ -115,16 +124,20 @@ func (w *windows) close(r records.Ref) (missing records.SourceSet, rowDue bool) 
 	return missing, rowDue
 }
 
-// whyLate is [lateRecords.whyDead]. An array may lack an expired partner even if it has other partners.
+// whyLate is [lateRecords.whyDead]. An array may lack an expired partner even if it has other
+// partners, and an expired record may have been the one to pick.
 func (w *windows) whyLate(r records.Ref, missing records.SourceSet) string {
 	rec, doubted := w.store.Slot(r), missing
 	if !rec.Is(records.Late) {
 		return ""
 	}
 	if rec.Source == anchor {
-		doubted |= w.collected
+		doubted |= w.collected | w.picked
 	}
-	return w.late.whyDead(r, doubted, missing, w)
+	if rec.Is(records.SureOfPicks) {
+		doubted &^= w.picked
+	}
+	return w.late.whyDead(r, doubted, missing, betterPartners{windows: w})
 }
 
 // noteFailedAnchor flags the partners of an anchor that makes no row, so that their dead letters do
@@ -133,13 +146,18 @@ func (w *windows) noteFailedAnchor(a *records.Slot, trees records.Group) {
 	if a.Source != anchor {
 		return
 	}
+	flag := func(r records.Ref) bool {
+		rec := w.store.Slot(r)
+		fresh := !rec.Is(records.AnchorFailed)
+		rec.Flags |= records.AnchorFailed
+		return fresh
+	}
 	for source := 1; source < len(trees); source++ {
-		w.store.Descend(trees[source], w.window(a, source), func(r records.Ref) bool {
-			rec := w.store.Slot(r)
-			fresh := !rec.Is(records.AnchorFailed)
-			rec.Flags |= records.AnchorFailed
-			return fresh
-		})
+		if w.picked.Has(source) {
+			w.visitPartners(a, source, trees[source], flag)
+		} else {
+			w.store.Descend(trees[source], w.window(a, source), flag)
+		}
 	}
 }
 

@@ -46,7 +46,7 @@ type Slot struct {
 // Position returns the record's place in the log.
 func (s *Slot) Position() record.Position { return record.Position{Seq: s.Seq, Index: s.Index} }
 
-// Is reports whether the record has a flag.
+// Is reports whether the record has any of the flags.
 func (s *Slot) Is(f Flags) bool { return s.Flags&f != 0 }
 
 // Flags say what has happened to a record. Snapshots store them.
@@ -60,6 +60,8 @@ const (
 	Overdue                        // it was Late, and its wait was over by then
 	OnHold                         // its deadline is in log time, and not on the clock
 	Retried                        // it was a dead letter, and has been fed again
+	Lost                           // its source's pick has preferred another record to it
+	SureOfPicks                    // it is a late anchor, and no record that it would pick had expired when it arrived
 )
 
 // SourceSet is a set of sources, one bit each by their place in the join file.

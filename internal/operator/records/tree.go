@@ -135,3 +135,27 @@ func (s *Store) FirstFrom(root Ref, t int64) (found Ref) {
 	}
 	return found
 }
+
+// Previous returns the record before r in its tree, or None.
+func (s *Store) Previous(root, r Ref) (found Ref) {
+	for rec := s.Slot(r); root != None; {
+		if node := s.Slot(root); node.precedes(root, rec, r) {
+			found, root = root, node.right
+		} else {
+			root = node.left
+		}
+	}
+	return found
+}
+
+// Next returns the record after r in its tree, or None.
+func (s *Store) Next(root, r Ref) (found Ref) {
+	for rec := s.Slot(r); root != None; {
+		if node := s.Slot(root); rec.precedes(r, node, root) {
+			found, root = root, node.left
+		} else {
+			root = node.right
+		}
+	}
+	return found
+}

@@ -64,6 +64,9 @@ func memoryLines(join *spec.Spec) []string {
 	if slices.ContainsFunc(join.Sources, func(s spec.Source) bool { return len(s.Dedupe.By) > 0 }) {
 		held = append(held, "what dedupe remembers")
 	}
+	if len(held) == 0 {
+		return []string{"memory:  no record waits, so the join holds nothing"}
+	}
 	lines := []string{fmt.Sprintf("memory:  at most %s of %s a shard, so %s on a worker that owns all %d, which then needs %s%s",
 		humanize.Bytes(uint64(limit)), english.WordSeries(held, "and"), size(float64(limit)*float64(join.Shards)), join.Shards, size(memory.Needed(join)), besides)}
 	if len(join.Tables) == 0 {
@@ -81,6 +84,9 @@ func size(bytes float64) string { return humanize.SIWithDigits(bytes, 2, "B") }
 
 // KeyWithOrigin names the key, saying so if it was inferred.
 func KeyWithOrigin(join *spec.Spec) string {
+	if spec.Keyless(join) {
+		return "none, so one shard takes every record, and rows keep the order of the input"
+	}
 	if join.KeyInferred {
 		return spec.KeyText(join) + " (inferred from the fields that all sources share)"
 	}
@@ -89,8 +95,12 @@ func KeyWithOrigin(join *spec.Spec) string {
 
 func match(join *spec.Spec) string {
 	switch anchor := join.Sources[0].Name; {
+	case len(spec.Inputs(join)) == 1:
+		return "none: each record of " + anchor + " makes a row by itself"
 	case len(join.Sources) == 1:
 		return "a lookup: each record of " + anchor + " makes a row with what the tables have for it"
+	case join.Match == spec.MatchAll && spec.Picks(join):
+		return "all: a row for every combination of a record of " + anchor + " and its partners, when its window closes"
 	case join.Match == spec.MatchAll:
 		return "all: a row for every combination of records in the window of a record of " + anchor
 	case join.Match == spec.MatchCollect:
@@ -180,6 +190,9 @@ func source(join *spec.Spec, i int) string {
 	s, text := join.Sources[i], origin(join, i)
 	if s.Optional {
 		text += ", optional"
+	}
+	if s.Pick != "" {
+		text += fmt.Sprintf("; only the %s in a window is a partner, and a record that loses to another is dropped and counted", s.Pick)
 	}
 	switch {
 	case len(join.Sources) == 1:

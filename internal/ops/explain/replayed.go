@@ -50,6 +50,8 @@ func (r *replayed) note(o *operator.Outcome, partners []string) {
 		detail = o.WhyFiltered()
 	case o.Kind == operator.DeadRow:
 		detail = fmt.Sprintf("(%s), but its letter is no longer stored", o.Reason)
+	case o.Kind == operator.Drop && table == "":
+		detail = o.Detail
 	case table != "" && key == nil:
 		detail = fmt.Sprintf("the key to look up in table %s is null, and it has unmatched: drop", table)
 	case table != "":

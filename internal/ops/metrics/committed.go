@@ -19,7 +19,7 @@ var (
 
 	records     = describe("records_total", "Records read.", "shard", "source")
 	joined      = describe("records_joined_total", "Records that are in at least one row.", "shard", "source")
-	dropped     = describe("records_dropped_total", "Unmatched records dropped, as the join file asks.", "shard", "source")
+	dropped     = describe("records_dropped_total", "Records dropped by unmatched: drop or by pick.", "shard", "source")
 	filtered    = describe("records_filtered_total", "Records left out by where or each, and a bucket's delete markers.", "shard", "source")
 	repeated    = describe("records_repeated_total", "Records left out by dedupe.", "shard", "source")
 	lost        = describe("records_lost_total", "Waiting records destroyed by outside damage.", "shard", "source")

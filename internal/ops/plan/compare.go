@@ -91,16 +91,16 @@ func newComparison(examples int) *comparison {
 
 func (c *comparison) rowsOf(side int) *rows { return &c.sides[side] }
 
-func (r *rows) add(o *operator.Outcome, match spec.Match) {
+func (r *rows) add(o *operator.Outcome, join *spec.Spec) {
 	id := identity{first: o.Members[0].Position}
-	if match == spec.MatchAll {
+	if join.Match == spec.MatchAll {
 		for _, m := range o.Members[1:] {
 			id.rest = id.rest*31 + maphash.Comparable(r.seed, m.Position)
 		}
 	}
 	r.text, _ = o.AppendRow(r.text[:0], largestRow)
 	r.made++
-	own := row{number: r.made, sum: maphash.Bytes(r.seed, r.text), timed: match == spec.MatchCollect || len(o.Missing()) > 0}
+	own := row{number: r.made, sum: maphash.Bytes(r.seed, r.text), timed: join.Match == spec.MatchCollect || spec.Picks(join) || len(o.Missing()) > 0}
 	others := r.sides[1-r.side].single
 	other, paired := others[id]
 	if !paired {

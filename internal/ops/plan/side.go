@@ -88,7 +88,7 @@ func (s *side) begin(shard int, today *match.Join) (err error) {
 		t.ended = false
 		t.core, err = match.New(t.join, shard, func(o *operator.Outcome) bool {
 			if t.count(o); i == 0 && o.Kind == operator.Row && !t.ended {
-				s.rows.add(o, t.join.Match)
+				s.rows.add(o, t.join)
 			}
 			return true
 		})
