@@ -63,7 +63,7 @@ func checkWords(join *spec.Spec) *spec.Error {
 	file, sources, tables := words("match", string(join.Match), "duplicates", string(join.Duplicates)), words(), words()
 	seen := map[string]bool{}
 	for i, input := range spec.Inputs(join) {
-		own := words("unmatched", string(input.Unmatched), "format", string(input.Format))
+		own := words("unmatched", string(input.Unmatched), "format", string(input.Format), "pick", string(input.Pick))
 		if t := spec.TableOf(join, i); t != nil && t.Filtered != "" {
 			addEntry(own, "filtered", word(string(t.Filtered)))
 		}
@@ -177,14 +177,16 @@ func checkFilledIn(join, completed *spec.Spec) *spec.Error {
 				"%s.%s is %q, but the other settings make it %q: set it so, or use join.Parse, which fills it in", path, setting, is, follows))
 		}
 		switch t := spec.TableOf(join, i); {
-		case len(want.Key) == 0:
+		case len(want.Key) == 0 && draft{completed}.needsKey():
 			return spec.Mistake(path+".key", path+".key is empty: name the fields to join on")
-		case len(has.Key) == 0:
+		case len(has.Key) == 0 && len(want.Key) > 0:
 			return unfilled("key", has.Key, want.Key)
 		case has.From.Subject != want.From.Subject:
 			return unfilled("from.subject", has.From.Subject, want.From.Subject)
 		case has.From.Stream != want.From.Stream:
 			return unfilled("from.stream", has.From.Stream, want.From.Stream)
+		case has.Pick != "" && min(has.Before, has.After) < 0:
+			return spec.Mistake(path+".pick", path+" has pick, and a before or after that is negative: use at least 0s")
 		case has.Dedupe.Within != want.Dedupe.Within:
 			return unfilled("dedupe.within", has.Dedupe.Within, want.Dedupe.Within)
 		case t != nil && len(t.Dedupe.By) > 0:

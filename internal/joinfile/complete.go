@@ -28,8 +28,8 @@ func (s draft) complete(set *layout) *spec.Error {
 		return spec.Mistake("name", `the join has no name: add one, such as "name: orders"`)
 	case !joinName.MatchString(s.Name) && !set.built:
 		return spec.Mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", spec.Shorten(s.Name)))
-	case len(s.Sources) == 0 || len(s.Sources) == 1 && len(s.Tables) == 0:
-		return spec.Mistake("sources", fmt.Sprintf("a join needs a source and a table, or two or more sources, and this file has %d", len(s.Sources)))
+	case len(s.Sources) == 0:
+		return spec.Mistake("sources", `a join needs at least one source: add one, such as "sources: {orders: {}}"`)
 	case s.Output.Create && s.Output.Subject == "":
 		return spec.Mistake("output.create", "create makes a stream for output.subject: add a subject, or remove it")
 	}
@@ -39,7 +39,7 @@ func (s draft) complete(set *layout) *spec.Error {
 		}
 	}
 	if len(s.Sources) == 1 {
-		if bad := s.completeLookup(set); bad != nil {
+		if bad := s.completeSingleSource(set); bad != nil {
 			return bad
 		}
 	}
@@ -134,6 +134,10 @@ func (s draft) completeSource(i int, set *layout) *spec.Error {
 		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s names a time: give every source a time, or none", first.Name, source.Name))
 	case i == spec.Anchor && source.Optional && (s.Match == spec.MatchCollect || s.Match == spec.MatchAll && len(s.Sources) > 2):
 		return spec.Mistake(path+".optional", "the first source may be optional only with match: one, or with match: all and two sources: put a required source first")
+	case source.Pick != "" && i == spec.Anchor:
+		return spec.Mistake(path+".pick", "pick cannot be set on the first source, whose records the partners are picked for: set it on another")
+	case source.Pick != "" && s.Match == spec.MatchOne:
+		return spec.Mistake(path+".pick", `pick applies only to match: all and match: collect: add "match: all", or remove it`)
 	}
 	return s.completeWindow(i, path, set)
 }
@@ -186,7 +190,7 @@ func completeFrom(f *spec.From, path, join string) *spec.Error {
 // that all sources share.
 func (s draft) completeKeys(set *layout) *spec.Error {
 	keyless := func(source spec.Source) bool { return source.Key == nil }
-	if s.Key == nil && slices.ContainsFunc(s.Sources, keyless) {
+	if s.Key == nil && s.needsKey() && slices.ContainsFunc(s.Sources, keyless) {
 		if s.Key, s.KeyInferred = s.sharedFields(), true; len(s.Key) == 0 {
 			return spec.Mistake("sources", `the sources share no field, so there is no key to join on: add "key: FIELD", or list it in every source's fields`)
 		}
@@ -208,6 +212,9 @@ func (s draft) completeKeys(set *layout) *spec.Error {
 	}
 	return nil
 }
+
+// needsKey reports whether the join has anything to match a record with.
+func (s draft) needsKey() bool { return len(s.Sources)+len(s.Tables) > 1 }
 
 func (s draft) sharedFields() []string {
 	shared := slices.Compact(slices.Sorted(slices.Values(s.Sources[0].Fields)))

@@ -26,9 +26,9 @@ func defaults() *spec.Spec {
 func (s draft) setter() setter {
 	return mapping(settings{
 		"name":    {scalar(&s.Name).matching(joinName.String()), "Letters, digits and -. Subjects and streams are named after it."},
-		"sources": {sources(&s.Sources), "The streams of records, by name and in order: two or more, or one with a table."},
+		"sources": {sources(&s.Sources), "The streams of records, by name and in order."},
 		"tables":  {tables(&s.Tables), "What rows look up, by name and in order. A table holds the latest record for each key."},
-		"key":     {list(&s.Key), "The field or fields to join on. By default, the fields that all sources share."},
+		"key":     {list(&s.Key), "The field or fields to join on. By default, the fields that all sources share. One source with no table needs none."},
 		"compute": {computed(&s.Compute), "Names with their expressions, in order, for where, select and later entries."},
 		"where":   {condition(&s.Where), "An expression. Rows for which it is not true are counted and left out."},
 		"select":  {list(&s.Select), "The row's fields: field, source:field or source:*, each with an optional \"as alias\". \"source:* as *\" gives all of that record's fields. By default, every whole record."},

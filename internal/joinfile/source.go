@@ -23,6 +23,7 @@ func sources(to *[]spec.Source) setter {
 			"time":      {scalar(&s.Time), "The field with the event's time. Every source has it, or none."},
 			"before":    {duration(&s.Before, 0), "With match: all or collect, how long before a record of the first source this one's may be. By default, timeout."},
 			"after":     {duration(&s.After, 0), "With match: all or collect, how long after a record of the first source this one's may be. By default, timeout."},
+			"pick":      {oneOf(&s.Pick, spec.PickFirst, spec.PickLast, spec.PickNearest), "With match: all or collect, which one of this source's records in a window is the partner. By default, all are."},
 			"dedupe":    {dedupe(&s.Dedupe), "The field or fields that tell a repeat. A record whose key and these were seen lately is counted and left out."},
 		}))
 	})

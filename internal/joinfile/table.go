@@ -75,7 +75,7 @@ func (s draft) completeSharing(t *spec.Table) *spec.Error {
 	for i := range s.Sources {
 		if source := &s.Sources[i]; spec.Overlap(source, &t.Source) && t.Time == "" && (source.Where == "" || t.Where == "") {
 			return spec.Mistake(path, fmt.Sprintf("source %s reads %s and table %s reads %s, so whether a record finds itself or an earlier one would depend on timing: "+
-				"give each a where that tells their records apart, or give the table a time, or make it a second source with match: all or collect",
+				"give each a where that tells their records apart, or give the table a time, or make it a second source with match: all and pick: last",
 				source.Name, source.From.Subject, t.Name, t.From.Subject))
 		}
 	}
@@ -90,18 +90,21 @@ func (s draft) completeSharing(t *spec.Table) *spec.Error {
 	return nil
 }
 
-// completeLookup is for a join of one source, whose every record is looked up at once.
-func (s draft) completeLookup(set *layout) *spec.Error {
-	only := &s.Sources[0]
+// completeSingleSource is for a join of one source, whose records wait for no partner.
+func (s draft) completeSingleSource(set *layout) *spec.Error {
+	only, remedy := &s.Sources[0], "a table has its own wait, optional and unmatched"
+	if len(s.Tables) == 0 {
+		remedy = "add another source, or remove it"
+	}
 	for _, setting := range []string{"timeout", "retries", "duplicates", "sources." + only.Name + ".optional", "sources." + only.Name + ".unmatched"} {
 		if set.has(setting) {
-			return spec.Mistake(setting, setting+" applies only between two or more sources: a table has its own wait, optional and unmatched")
+			return spec.Mistake(setting, setting+" applies only between two or more sources: "+remedy)
 		}
 	}
 	if s.Match != spec.MatchOne {
 		return spec.Mistake("match", "match applies only between two or more sources: remove it")
 	}
-	if s.Key == nil && only.Key == nil {
+	if s.Key == nil && only.Key == nil && len(s.Tables) > 0 {
 		for _, by := range s.Tables[0].By {
 			s.Key = append(s.Key, strings.TrimPrefix(by, only.Name+":"))
 		}

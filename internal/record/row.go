@@ -129,7 +129,7 @@ func (s rowScope) unknown(path []string) error {
 }
 
 func (p *plan) collects(input int) bool {
-	return p.join.Match == spec.MatchCollect && input != spec.Anchor && !spec.KindOf(p.join, input).IsTable()
+	return p.join.Match == spec.MatchCollect && input != spec.Anchor && !spec.KindOf(p.join, input).IsTable() && p.join.Sources[input].Pick == ""
 }
 
 func (s rowScope) bind(picks []Pick) (b expr.Binding) {

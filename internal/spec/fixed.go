@@ -62,6 +62,10 @@ func changedFixed(created, s *Spec) (refusals []Refusal) {
 	for i := range min(len(s.Tables), len(created.Tables)) {
 		fixed = append(fixed, fixedTable(&created.Tables[i], &s.Tables[i])...)
 	}
+	// Without pick, match: all makes its rows on arrival, so the anchors that wait for their close would get none.
+	if i := slices.IndexFunc(created.Sources, func(s Source) bool { return s.Pick != "" }); i >= 0 && s.Match == MatchAll && !Picks(s) {
+		fixed = append(fixed, setting{"sources." + created.Sources[i].Name + ".pick", string(created.Sources[i].Pick), ""})
+	}
 	for _, f := range fixed {
 		if f.was != f.now {
 			refusals = append(refusals, Refusal{f.name, cmp.Or(f.was, "none"), cmp.Or(f.now, "none")})
