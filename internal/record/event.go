@@ -118,8 +118,9 @@ func (p *inputPlan) open(rec *Record) (*Record, error) {
 	if header = appendHeaderLine(header, opHeader, event.Op); e.keepsSource && event.Source != nil {
 		header = appendHeaderLine(header, sourceHeader, event.Source)
 	}
+	header = append(header, rec.Header...)
 	e.opened = *rec
-	e.opened.Header, e.opened.Data = append(header, rec.Header...), data
+	e.opened.Header, e.opened.Data = header, data
 	return &e.opened, err
 }
 

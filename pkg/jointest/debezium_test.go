@@ -186,12 +186,13 @@ func TestDebeziumHistoryDatesARemovalByItsEvent(t *testing.T) {
 			return strings.Replace(event, `"lsn":9`, fmt.Sprintf(`"ts_ms":%d`, start+ms), 1)
 		}
 		f.publish("b", event("c", "", row(1)), event("c", "", row(2)), event("c", "", row(3)),
-			at(10, event("d", row(1), "")), at(-5, event("d", row(2), "")), at(20, event("t", "", "")))
+			at(10, event("d", row(1), "")), at(-5, event("d", row(2), "")),
+			event("c", "", row(4)), at(10, event("d", row(4), "")), event("c", "", row(4)), at(20, event("t", "", "")))
 		for _, c := range []struct {
 			id   int
 			ms   int64
 			want string
-		}{{1, 9, "1"}, {1, 10, "null"}, {2, 1, "null"}, {3, 19, "3"}, {3, 20, "null"}} {
+		}{{1, 9, "1"}, {1, 10, "null"}, {2, 1, "null"}, {3, 19, "3"}, {3, 20, "null"}, {4, 15, "4"}} {
 			f.publish("a", fmt.Sprintf(`{"ref":%d,"at":%d}`, c.id, start+c.ms))
 			f.wantRow(`{"v":` + c.want + `}`)
 		}

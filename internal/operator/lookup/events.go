@@ -6,6 +6,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // This is what only Debezium's events do to a table: they may lack values that the table
@@ -42,21 +43,27 @@ func (t *Table) removeOtherKeys(change *table.Entry, found *record.Reading) (rem
 		keys = append(keys, bytes.Clone(found.OldKey))
 	}
 	for _, key := range keys {
-		if removal := (table.Entry{Key: key, Changed: change.Changed, Time: change.Time}); t.putLast(&removal) {
-			t.apply(&removal)
-			removals = append(removals, removal)
+		if !t.entries.Newest(key, new(table.Entry)) {
+			continue // it is another shard's, or was never there
 		}
+		removal := table.Entry{Key: key, Changed: change.Changed, Time: change.Time}
+		t.keepEventOrder(&removal)
+		t.apply(&removal)
+		removals = append(removals, removal)
 	}
 	return removals
 }
 
-// putLast dates a removal no earlier than its key's newest version, and reports whether there is
-// one. The database's log and the row's own time may differ in their clock or their precision,
-// and a row that the database has deleted must not stay in force.
-func (t *Table) putLast(removal *table.Entry) (found bool) {
-	var newest table.Entry
-	if found = t.entries.Newest(removal.Key, &newest); found {
-		removal.Time = max(removal.Time, newest.Time)
+// keepEventOrder dates a change no earlier than its key's newest version, if either is a removal.
+// A removal has the time of the database's log, and a version may have that of a column, which
+// can differ in its clock or its precision. Yet a row that was deleted must not stay in force,
+// and one that was then inserted again must.
+func (t *Table) keepEventOrder(change *table.Entry) {
+	if t.Format != spec.FormatDebezium || !t.history() {
+		return
 	}
-	return found
+	var newest table.Entry
+	if t.entries.Newest(change.Key, &newest) && (change.Removal() || newest.Removal()) {
+		change.Time = max(change.Time, newest.Time)
+	}
 }
