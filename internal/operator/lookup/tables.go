@@ -117,9 +117,7 @@ func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*R
 		e.Value = ts.entryValue(t, rec, ts.reader.Narrow())
 	}
 	ts.expire(t)
-	if found.Removes && t.Format == spec.FormatDebezium {
-		t.putLast(&e)
-	}
+	t.keepEventOrder(&e)
 	removals := t.removeOtherKeys(&e, found)
 	t.apply(&e)
 	if t.history() && !ts.byV2() && rec.Header.Get(record.GapHeader) != nil {
