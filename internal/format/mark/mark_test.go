@@ -180,3 +180,12 @@ func TestCloneIsLeftAlone(t *testing.T) {
 	m.Counts.Sources[0].Dead[0]++
 	same(t, "the clone", clone, released())
 }
+
+func TestRecordsThatLoseAPickHaveNotTimedOut(t *testing.T) {
+	join := twoSources(t)
+	join.Sources[1].Pick = "last"
+	m := mark.Blank(join)
+	m.Counts.Sources[0].Dropped, m.Counts.Sources[1].Dropped = 3, 3
+	same(t, "without pick", m.Fates(join)[0].Unmatched, 3)
+	same(t, "with pick", m.Fates(join)[1].Unmatched, 0)
+}

@@ -83,6 +83,8 @@ func TestFatesAndCauses(t *testing.T) {
 			[]string{"cause: a is dated 3 s after the window closed", "joined alone, with nothing from b", "cause: b is dated 3 s before the window opened"}},
 		"open to more": {left, "a k 0, b k 1, b k 2",
 			[]string{"joined with b #2 and b #3, in 2 rows, and open to more partners until 2023-11-14T22:13:30Z"}},
+		"lost to another": {"match: all, sources: {a: {time: t}, b: {time: t, after: 0s, pick: last}}", "b k 0, b k 1, a k 2, a z 99, b z 99",
+			[]string{"  dropped: b has pick: last, and this record lost to another\n", "joined with b #2\n"}},
 		"collecting": {collect, "a k 0, b k 1", []string{"matched, and waiting for the window to close at 2023-11-14T22:13:30Z"}},
 		"many partners": {collect, "a k 0" + strings.Repeat(", b k 1", 9) + ", a z 99, b z 99",
 			[]string{"joined with b #2, b #3, b #4, b #5, b #6 and more\n"}},

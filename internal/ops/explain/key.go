@@ -33,6 +33,8 @@ func ParseKeys(join *spec.Spec, table string, args []string) (keys []Key, err er
 		return nil, fmt.Errorf("the join has no table %q: %s", spec.Shorten(table), spec.Suggest(table, spec.InputNames(join)[len(join.Sources):]))
 	}
 	switch {
+	case parts == 0:
+		return nil, errors.New("the join has no key to find a record by: worker status counts what became of its records, and worker tail --dead shows its dead letters")
 	case len(args) == 0:
 		return nil, fmt.Errorf("name the key to explain: a value of %s", text)
 	case parts > 1 && len(args) != parts:

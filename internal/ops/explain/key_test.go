@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -14,6 +15,14 @@ func TestArgumentsAreKeysOrParts(t *testing.T) {
 		if got := fmt.Sprint(keys); err != nil || got != want {
 			t.Errorf("key %s: got %s, %v; want %s", key, got, err, want)
 		}
+	}
+}
+
+func TestAJoinWithoutAKeyHasNoneToExplain(t *testing.T) {
+	t.Parallel()
+	_, err := ParseKeys(testkit.Spec(t, "{name: j, sources: {a: {}}}"), "", []string{"1"})
+	if err == nil || !strings.Contains(err.Error(), "the join has no key") {
+		t.Errorf("got %v", err)
 	}
 }
 
