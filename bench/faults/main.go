@@ -10,7 +10,7 @@
 //	go run ./bench/faults --mode from --pack 50 --seed 7
 //	go run ./bench/faults --only mirror --release         # see a fault fail
 //	go run ./bench/faults unfenced                        # the checker must catch a worker without fencing
-//	go run ./bench/faults torn                            # and the release on a full store
+//	go run ./bench/faults torn                            # and one that ignores torn commits
 //	go run ./bench/faults careless                        # and a forwarder and a router that cut corners
 //	go run ./bench/faults upgrade                         # the release and this source in one fleet
 //	go run ./bench/faults pauses                          # how long a shard stands still
@@ -66,7 +66,7 @@ func commands() *cobra.Command {
 		func(ctx context.Context) error { return runUnfenced(ctx, f.seed) })
 	unfenced.Flags().AddFlag(flags.Lookup("seed"))
 
-	torn := command("torn", "Succeed only if the checker catches the release repeating rows on a full store",
+	torn := command("torn", "Succeed only if the checker catches a worker that repeats rows on a full store",
 		func(ctx context.Context) error { return runTorn(ctx, f.seed) })
 	torn.Flags().AddFlag(flags.Lookup("seed"))
 

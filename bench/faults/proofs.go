@@ -23,11 +23,13 @@ func runUnfenced(ctx context.Context, seed uint64) error {
 	})
 }
 
-// runTorn proves that the fault run can see the rows of a torn commit, which the
-// release stores again.
+// noTornCount has the committer store again the rows that a torn commit has left.
+var noTornCount = patch{"internal/worker/commit/batch.go", "if torn.Count() == 0 {", "if torn = (mark.Torn{}); true {"}
+
+// runTorn proves that the fault run can see the rows of a torn commit.
 func runTorn(ctx context.Context, seed uint64) error {
-	return withRelease(ctx, func(p program) error {
-		return catch(ctx, p, round{modes[0], oneTight, 6000, series{tornCommit}}, seed, "the release on a full store", repeats)
+	return withWorker(ctx, []patch{noTornCount}, func(p program) error {
+		return catch(ctx, p, round{modes[0], oneTight, 6000, series{tornCommit}}, seed, "a worker that ignores torn commits", repeats)
 	})
 }
 
