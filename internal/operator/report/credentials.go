@@ -12,7 +12,7 @@ import (
 // Dead letters are kept for days and read by many, so they leave such headers out.
 var credentialWords = []string{
 	"authorization", "authentication", "cookie", "token", "secret", "password", "passwd", "credential", "jwt", "bearer",
-	"apikey", "accesskey", "privatekey", "sessionid", "signature",
+	"apikey", "accesskey", "privatekey", "subscriptionkey", "functionskey", "sessionid", "signature",
 }
 
 func isCredential(header string) bool {
