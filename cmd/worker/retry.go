@@ -21,7 +21,8 @@ func retryCommand() *cobra.Command {
 that stands for a row goes straight to the tables, and repeats no other row.
 
 No letter is fed twice, however often this is run or killed. Letters that a retry
-cannot help are skipped, with the reason.`,
+cannot help are skipped, with the reason. Duplicates are fed only with
+--reason duplicate.`,
 		Example: `  worker retry -c people.yaml --dry-run
   worker retry -c people.yaml --reason timeout --source age`,
 		Args: cobra.NoArgs,

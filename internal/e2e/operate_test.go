@@ -111,7 +111,7 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 	}
 	operateAnswers(s.command("worker", "retry", "--dry-run").start().exits(0),
 		"would feed 1 wrong_shard of b", "would feed 1 late of a", "would feed 3 timeout of a",
-		"would skip 1 no_key of b", "would skip 1 invalid of b", "would skip 1 too_large of a", "would feed 7 dead letters in all")
+		"would skip 1 no_key of b", "would skip 1 invalid of b", "would skip 1 too_large of a", "would skip 1 duplicate of a", "would feed 6 dead letters in all")
 }
 
 func TestOperateRetryJoinsARecordOfTheWrongShard(t *testing.T) {

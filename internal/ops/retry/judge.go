@@ -126,6 +126,8 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 		return tooLarge
 	case c.time.After(p.out.TimeStamp.Add(eventtime.MaxAhead)):
 		return future
+	case c.reason == record.Duplicate && p.options.Reason != record.Duplicate:
+		return mayDisplace
 	case !t.fedLetters.hasRoom(c.category) && !p.options.AbandonSkipped:
 		return tooMixed
 	// A letter does not say whether its record had joined. The counts say whether any had.

@@ -22,6 +22,8 @@ import (
 
 const pair = "{name: j, key: id, shards: 1, timeout: 1h, retries: 0, sources: {a: {}, b: {}}}"
 
+var duplicates = retry.Options{Reason: record.Duplicate}
+
 // run checks that a run's lines start as given.
 func run(t *testing.T, b *testkit.Fixture, options retry.Options, want ...string) {
 	t.Helper()
@@ -46,13 +48,26 @@ func TestFiltersAndDryRun(t *testing.T) {
 	b.Publish("b", `{"id":2}`, `{"id":2}`)
 	work(b, 6)
 
-	run(t, b, retry.Options{DryRun: true}, "would feed 1 duplicate of a", "would feed 1 duplicate of b",
-		"would skip 1 no_key of a", "would skip 1 invalid of a", "would feed 2 dead letters")
+	run(t, b, retry.Options{DryRun: true}, "would skip 1 duplicate of a", "would skip 1 duplicate of b",
+		"would skip 1 no_key of a", "would skip 1 invalid of a", "would feed 0 dead letters")
+	run(t, b, retry.Options{Reason: record.Duplicate, DryRun: true}, "would feed 1 duplicate of a", "would feed 1 duplicate of b", "would feed 2 dead letters")
 	if backlog := b.Status().Backlog; backlog != 0 {
 		t.Fatalf("a dry run wrote %d entries", backlog)
 	}
-	run(t, b, retry.Options{Source: "b"}, "fed 1 duplicate of b", "fed 1 dead letter")
-	run(t, b, retry.Options{Reason: record.Duplicate}, "fed 1 duplicate of a", "skipped 1 duplicate of b: already fed", "fed 1 dead letter")
+	run(t, b, retry.Options{Reason: record.Duplicate, Source: "b"}, "fed 1 duplicate of b", "fed 1 dead letter")
+	run(t, b, duplicates, "fed 1 duplicate of a", "skipped 1 duplicate of b: already fed", "fed 1 dead letter")
+}
+
+func TestDuplicatesMustBeAskedFor(t *testing.T) {
+	t.Parallel()
+	b := testkit.New(t, strings.Replace(pair, "shards: 1", "shards: 1, duplicates: replace, select: [a:v]", 1))
+	b.Publish("a", `{"id":1,"v":"old"}`, `{"id":1,"v":"new"}`)
+	work(b, 2)
+	run(t, b, retry.Options{}, "skipped 1 duplicate of a: a duplicate could take a later partner, or replace a newer record: to accept that, add --reason duplicate", "fed 0")
+	b.Publish("b", `{"id":1}`)
+	work(b, 3)
+	wantRows(t, b, `{"v":"new"}`)
+	run(t, b, duplicates, "fed 1 duplicate of a", "fed 1")
 }
 
 func TestKeepsSubjectHeadersAndStoredTime(t *testing.T) {
@@ -63,7 +78,7 @@ func TestKeepsSubjectHeadersAndStoredTime(t *testing.T) {
 	testkit.Must(t, b.Feeder.Publish(t.Context(), rec, rec))
 	b.Work(worker.Options{})
 	b.AwaitIn(2)
-	run(t, b, retry.Options{}, "fed 1 duplicate of a", "fed 1 dead letter")
+	run(t, b, duplicates, "fed 1 duplicate of a", "fed 1 dead letter")
 	b.AwaitIn(3)
 
 	letters := b.Dead()
@@ -87,18 +102,18 @@ func TestRivalsAndKillsFeedNoneTwice(t *testing.T) {
 	_, err = js.Conn().Subscribe("join.j.log.0.retry", func(*nats.Msg) { js.Conn().Close() })
 	testkit.Must(t, err)
 	var runs sync.WaitGroup
-	runs.Go(func() { _, _ = retry.Run(t.Context(), doomed, retry.Options{}) })
+	runs.Go(func() { _, _ = retry.Run(t.Context(), doomed, duplicates) })
 	testkit.Eventually(t, "the first run is cut off", js.Conn().IsClosed)
 
 	for range 3 {
 		runs.Go(func() {
-			if _, err := retry.Run(t.Context(), b.Store, retry.Options{}); err != nil {
+			if _, err := retry.Run(t.Context(), b.Store, duplicates); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	runs.Wait()
-	run(t, b, retry.Options{}, fmt.Sprintf("skipped %d duplicate of a: already fed", letters), "fed 0 dead letters")
+	run(t, b, duplicates, fmt.Sprintf("skipped %d duplicate of a: already fed", letters), "fed 0 dead letters")
 	b.Publish("b", `{"id":"last"}`)
 	b.Work(worker.Options{})
 	testkit.Eventually(t, "the log is read", func() bool { return b.Status().Sources[1].In == 1 })
@@ -161,11 +176,11 @@ func TestFetchesARecordThatItsLetterPointsTo(t *testing.T) {
 	large := fmt.Sprintf(`{"id":1,"pad":%q}`, strings.Repeat("x", 600_000))
 	b.Publish("a", `{"id":1}`, large)
 	work(b.Create(small), 2)
-	run(t, b, retry.Options{}, "skipped 1 duplicate of a: the record does not fit", "fed 0")
+	run(t, b, duplicates, "skipped 1 duplicate of a: the record does not fit", "fed 0")
 
 	b.Create(pair).Publish("b", `{"id":1}`, `{"id":1}`)
 	work(b, 4)
-	run(t, b, retry.Options{}, "fed 1 duplicate of a", "fed 1")
+	run(t, b, duplicates, "fed 1 duplicate of a", "fed 1")
 	work(b, 5)
 	if rows := b.Rows(); len(rows) != 2 || !strings.Contains(rows[1], large) {
 		t.Errorf("got %d rows, want a second with the large record", len(rows))
@@ -180,7 +195,7 @@ func TestSaysWhenTheLogHasLostAPointersRecord(t *testing.T) {
 	testkit.Must(t, err)
 	work(b, 2)
 	testkit.Must(t, b.Store.Shard(0).Trim(t.Context(), 3))
-	run(t, b, retry.Options{}, "skipped 1 duplicate of a: the record was too large for its letter", "fed 0")
+	run(t, b, duplicates, "skipped 1 duplicate of a: the record was too large for its letter", "fed 0")
 }
 
 func TestRemembersAcrossATrimButNotANewOutputStream(t *testing.T) {
@@ -189,15 +204,15 @@ func TestRemembersAcrossATrimButNotANewOutputStream(t *testing.T) {
 	b.Publish("a", `{"id":1}`, `{"id":1}`)
 	b.Publish("b", `{"id":1}`)
 	work(b, 3)
-	run(t, b, retry.Options{}, "fed 1 duplicate of a", "fed 1")
+	run(t, b, duplicates, "fed 1 duplicate of a", "fed 1")
 	work(b, 4)
 	testkit.Must(t, b.Store.Shard(0).Trim(t.Context(), 5))
-	run(t, b, retry.Options{}, "skipped 1 duplicate of a: already fed", "fed 0")
+	run(t, b, duplicates, "skipped 1 duplicate of a: already fed", "fed 0")
 
 	testkit.Must(t, b.JS.DeleteStream(t.Context(), subjects.OutStream("j")))
 	_, err := shard.In(b.Create(pair).Store, 0).Resume(t.Context(), b.Store.Output)
 	testkit.Must(t, err)
 	b.Publish("a", slices.Repeat([]string{`{"id":1}`}, 10)...)
 	work(b, 14)
-	run(t, b, retry.Options{}, "fed 10 duplicate of a", "fed 10")
+	run(t, b, duplicates, "fed 10 duplicate of a", "fed 10")
 }

@@ -18,6 +18,7 @@ const (
 	fedAtRisk
 	fedBefore
 	mayRepeat
+	mayDisplace
 	keyless
 	refused
 	future
@@ -45,6 +46,7 @@ var explanations = map[verdict]string{
 	tooLarge:  "the record does not fit in a message beside the note of what was fed: raise the server's max_payload",
 	trimmed:   "the record was too large for its letter, and the log no longer has it",
 
+	mayDisplace: "a duplicate could take a later partner, or replace a newer record: to accept that, add --reason duplicate",
 	filtered:    "this join file's where leaves the record out",
 	noRow:       "the row's records were too large for its letter, which only points to them: correct the cause, and publish them again",
 	unsplit:     "the message can be decoded now, but only the router can split it by each: publish it again",
