@@ -96,6 +96,10 @@ func (o *owner) tick(ctx context.Context) error {
 	if wait, needed := o.untilTick(); !needed || wait > 0 {
 		return nil
 	}
+	return o.appendTick(ctx)
+}
+
+func (o *owner) appendTick(ctx context.Context) error {
 	err := o.ticker.tick(ctx)
 	if err != nil {
 		o.Logger.Warn("cannot append a tick, so timeouts are delayed", "error", err)

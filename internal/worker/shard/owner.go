@@ -149,7 +149,7 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 		case <-tickDue.C:
 			err = o.tick(ctx)
 		case <-reports.C:
-			o.reportProgress(ctx)
+			err = o.reportProgress(ctx)
 		case <-checks.C:
 			o.scheduleProgress(ctx, reports)
 			err = o.checkLog(ctx)

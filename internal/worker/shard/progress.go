@@ -15,6 +15,9 @@ import (
 // progressPeriod is how long a quiet shard keeps its readers waiting.
 const progressPeriod = 250 * time.Millisecond
 
+// frontierPeriod is how far a quiet shard's frontier may trail its clock.
+const frontierPeriod = time.Second
+
 // progress is how far the owner knows a quiet log to be complete.
 type progress struct {
 	wanted bool
@@ -33,17 +36,31 @@ func (o *owner) scheduleProgress(ctx context.Context, reports *time.Ticker) {
 }
 
 // reportProgress commits a mark that only says that time has passed, if nothing else has happened.
-func (o *owner) reportProgress(ctx context.Context) {
+func (o *owner) reportProgress(ctx context.Context) error {
 	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed {
-		return
+		return nil
 	}
 	log, err := o.Storage.Bounds(ctx)
 	if err != nil || log.Last != o.player.At.Seq {
-		return // checkLog deals with both cases
+		return nil //nolint:nilerr // checkLog deals with both cases
+	}
+	if o.frontierNeedsTick(log.Now) {
+		return o.appendTick(ctx)
 	}
 	o.progress.quiet = log.Now.Add(-natsx.InFlight).UTC()
 	if due, waiting := o.player.Operator.NextTick(); waiting && due.Before(o.progress.quiet) {
 		o.progress.quiet = due.UTC()
 	}
 	o.pipeline.submit(part{}, o.markNow())
+	return nil
+}
+
+// frontierNeedsTick reports whether readers wait for a clock that only a tick would move. While all
+// sources are silent the clock runs on, and the frontier follows it up to the first waiting record.
+// If that record is dated far ahead, so is the next deadline and its tick.
+func (o *owner) frontierNeedsTick(now time.Time) bool {
+	stats := o.player.Operator.Stats()
+	runsOn := stats.Slowest.Source == "" && !stats.Clock.IsZero()
+	return runsOn && stats.Held > 0 && stats.Frontier.Earliest >= stats.Clock.UnixNano() &&
+		now.Sub(stats.LogTime) >= frontierPeriod && o.ticker.until(stats.LogTime) <= 0
 }
