@@ -1,7 +1,6 @@
 package natsx
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,9 +109,7 @@ func (s Stream) ConsumerFilters(ctx context.Context) (filters []string, _ error)
 	}
 	consumers := stream.ListConsumers(ctx)
 	for consumer := range consumers.Info() {
-		if filters = append(filters, consumer.Config.FilterSubjects...); len(consumer.Config.FilterSubjects) == 0 {
-			filters = append(filters, cmp.Or(consumer.Config.FilterSubject, ">"))
-		}
+		filters = append(filters, FiltersOf(&consumer.Config)...)
 	}
 	return filters, consumers.Err()
 }

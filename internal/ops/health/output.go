@@ -1,6 +1,7 @@
 package health
 
 import (
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -20,11 +21,21 @@ func outputUntrimmed(r *facts, found *findings) {
 	if !overdue || len(r.Workers) == 0 || r.Forwarder != nil && r.Forwarder.Backlog > 0 && !r.Forwarder.Oldest.After(t.Oldest) {
 		return
 	}
-	remedy := "see the workers' logs: they need the permission to purge the output stream"
+	var remedies []string
 	if len(t.Readers) > 0 {
-		remedy = "its rows wait for " + english.WordSeries(t.Readers, "or") + ": run the workers of a join that reads this one, or delete that join"
+		remedies = append(remedies, "its rows wait for "+english.WordSeries(t.Readers, "or")+": run the workers of a join that reads this one, or delete that join")
 	}
-	found.add(remedy, "the output stream keeps growing: it holds messages from %s, and output.max_age is %s", t.Oldest.UTC().Format(time.RFC3339), spec.DurationText(t.Age))
+	if len(t.Consumers) > 0 {
+		remedies = append(remedies, "its messages wait for the "+english.PluralWord(len(t.Consumers), "consumer", "")+" "+english.WordSeries(t.Consumers, "and")+
+			": read and acknowledge them, or delete a consumer that is no longer used")
+	}
+	if len(remedies) == 0 {
+		remedies = append(remedies, "see the workers' logs: they need the permissions to purge the output stream and to list its consumers")
+	}
+	if t.Unlisted != nil {
+		remedies = append(remedies, "whether a consumer is behind is not known: "+t.Unlisted.Error())
+	}
+	found.add(strings.Join(remedies, "; "), "the output stream keeps growing: it holds messages from %s, and output.max_age is %s", t.Oldest.UTC().Format(time.RFC3339), spec.DurationText(t.Age))
 }
 
 func outputExpiring(r *facts, found *findings) {

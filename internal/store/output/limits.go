@@ -44,7 +44,7 @@ func (s *Stream) ShrinksWithoutLoss(ctx context.Context, out *jetstream.StreamIn
 	if err != nil {
 		return false, err
 	}
-	spared, err := s.spareUnread(ctx, kept)
+	spared, err := s.spareUnread(ctx, out, kept)
 	return spared == kept, err
 }
 
@@ -68,7 +68,7 @@ func (s *Stream) Shrink(ctx context.Context) error {
 		}
 		kept, err := s.keptByBytes(ctx, out)
 		if err == nil {
-			kept, err = s.spareUnread(ctx, kept)
+			kept, err = s.spareUnread(ctx, out, kept)
 		}
 		if err == nil {
 			err = s.purge(ctx, kept)

@@ -12,17 +12,21 @@ import (
 )
 
 // firstKept returns the sequence of the output stream before which every row and
-// dead letter is older than an age, and no row is still to be forwarded or read.
+// dead letter is older than an age, and none is still to be forwarded or read.
 func (s *Stream) firstKept(ctx context.Context, out *jetstream.StreamInfo, age time.Duration) (uint64, error) {
 	kept, err := KeptByAge(ctx, s.join.NATS, out, age)
 	if err != nil {
 		return 0, err
 	}
-	return s.spareUnread(ctx, kept)
+	return s.spareUnread(ctx, out, kept)
 }
 
-// spareUnread lowers a sequence to that of the first row that is still to be forwarded or read.
-func (s *Stream) spareUnread(ctx context.Context, kept uint64) (uint64, error) {
+// spareUnread lowers a sequence to that of the first row or dead letter that is still to be forwarded or read.
+func (s *Stream) spareUnread(ctx context.Context, out *jetstream.StreamInfo, kept uint64) (uint64, error) {
+	_, kept, err := s.consumersBehind(ctx, out, kept)
+	if err != nil {
+		return 0, err
+	}
 	unsent, err := s.firstUnsent(ctx)
 	if err != nil {
 		return 0, err
@@ -32,11 +36,8 @@ func (s *Stream) spareUnread(ctx context.Context, kept uint64) (uint64, error) {
 		return kept, err
 	}
 	// Whoever has had every row holds nothing back, however long ago that was.
-	row, err := s.stream.Next(ctx, names.Rows(s.join.Spec.Name), min(unsent, unread))
-	if errors.Is(err, natsx.ErrNotFound) {
-		return kept, nil
-	}
-	return min(kept, row.Seq), err
+	row, err := s.nextSeq(ctx, names.Rows(s.join.Spec.Name), min(unsent, unread))
+	return min(kept, row), err
 }
 
 // firstUnsent returns the first sequence that the forwarder may not have settled, or

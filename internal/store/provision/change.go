@@ -161,7 +161,7 @@ func (s *Streams) ApplyChanges(ctx context.Context, deleting bool) error {
 		return err
 	}
 	if deleting && slices.ContainsFunc(p.changes(), func(c Change) bool { return c.Deletes && c.Setting == SettingMaxBytes }) {
-		return fmt.Errorf("stream %s fills faster than its oldest rows are deleted: raise max_bytes, or stop the workers first", names.OutStream(s.join.Spec.Name))
+		return fmt.Errorf("stream %s has unread rows, or fills faster than its oldest rows are deleted: raise max_bytes, let its readers catch up, or stop the workers first", names.OutStream(s.join.Spec.Name))
 	}
 	if err := s.apply(ctx, p); err != nil || !deleting {
 		return err
