@@ -25,18 +25,18 @@ type Label struct {
 // Encode returns the header's value.
 func (l *Label) Encode() string {
 	return joinNumbers(l.Began, l.Stamp, int64(l.Seq), int64(l.Line), int64(l.Shard), l.Due-l.Stamp, int64(l.Number),
-		l.Time()-l.Due, int64(l.Order.Seq), int64(l.Order.Index))
+		l.Time()-l.Due, int64(l.Order.Seq), int64(l.Order.Index), l.Order.Arrived)
 }
 
 // ParseLabel is the reverse of [Label.Encode].
 func ParseLabel(text string) (l Label, ok bool) {
-	var n [10]int64
+	var n [11]int64
 	if !splitNumbers(text, n[:]) {
 		return Label{}, false
 	}
 	l = Label{Began: n[0], ID: ID{Place{uint64(n[2]), int(n[3])}, n[1]}, Shard: int(n[4]), Due: n[1] + n[5], Number: uint64(n[6])}
 	if n[8] != 0 {
-		l.Order = Order{l.Due + n[7], uint64(n[8]), uint32(n[9])}
+		l.Order = Order{l.Due + n[7], uint64(n[8]), uint32(n[9]), n[10]}
 	}
 	return l, true
 }
@@ -52,21 +52,25 @@ func (l *Label) Time() int64 {
 // Replaces reports whether a row is to take the place of another in a bucket: whether it is
 // the later one or, where that cannot be told, the one that is sent later.
 func (l *Label) Replaces(held *Label, sameKey bool) bool {
-	ordered := l.Order.Known() && held.Order.Known()
-	switch {
-	case l.Began != held.Began || l.Number == 0:
+	if l.Began != held.Began || l.Number == 0 {
 		return true
-	case sameKey && l.Order.Known() != held.Order.Known():
-		return true // their times are of different kinds, and one key's rows come in order
-	case l.Time() != held.Time():
-		return l.Time() > held.Time()
 	}
 	byNumber := 1
 	if l.Shard == held.Shard {
 		byNumber = cmp.Compare(l.Number, held.Number)
 	}
-	if sameKey || !ordered {
+	switch byDue := cmp.Compare(l.Due, held.Due); {
+	case l.Order.Known() != held.Order.Known() || l.Order.onEventTime() != held.Order.onEventTime():
+		// Their times are of different kinds. One key's rows come in order, and Due is always a log time.
+		return sameKey || byDue >= 0
+	case sameKey && l.Order.onEventTime() && byDue*byNumber >= 0:
+		// Event time can fall among one key's rows. Number and Due contradict each other only after a restore.
+		return byNumber > 0
+	case l.Time() != held.Time():
+		return l.Time() > held.Time()
+	case sameKey || !l.Order.Known():
 		return byNumber > 0
 	}
-	return cmp.Or(cmp.Compare(l.Order.Seq, held.Order.Seq), cmp.Compare(l.Order.Index, held.Order.Index), byNumber) > 0
+	mine, other := l.Order, held.Order
+	return cmp.Or(cmp.Compare(mine.Arrived, other.Arrived), cmp.Compare(mine.Seq, other.Seq), cmp.Compare(mine.Index, other.Index), byNumber) > 0
 }

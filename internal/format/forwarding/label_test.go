@@ -11,16 +11,16 @@ func TestLabelIsReadAsWritten(t *testing.T) {
 	t.Parallel()
 	id := forwarding.ID{Place: forwarding.Place{Seq: 42, Line: 2}, Stamp: 1000}
 	for text, label := range map[string]forwarding.Label{
-		"a.rs.16.2.3.-1.9.0.0.0":  {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9},
-		"a.rs.16.2.3.-1.9.-2.b.1": {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9, Order: forwarding.Order{Matched: 997, Seq: 11, Index: 1}},
+		"a.rs.16.2.3.-1.9.0.0.0.0":  {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9},
+		"a.rs.16.2.3.-1.9.-2.b.1.c": {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9, Order: forwarding.Order{Matched: 997, Seq: 11, Index: 1, Arrived: 12}},
 		// A clock that has not started.
-		"0.rs.16.2.0.-rr.0.1y2p0ij32e8e7.1.0": {ID: id, Due: 1, Order: forwarding.Order{Matched: math.MinInt64, Seq: 1}},
+		"0.rs.16.2.0.-rr.0.1y2p0ij32e8e7.1.0.0": {ID: id, Due: 1, Order: forwarding.Order{Matched: math.MinInt64, Seq: 1}},
 	} {
 		if got, ok := forwarding.ParseLabel(text); !ok || got != label || label.Encode() != text {
 			t.Errorf("%s is read as %+v, and written as %s", text, got, label.Encode())
 		}
 	}
-	for _, text := range []string{"", "1.2.3", "1.2.3.4.5.6.7.8.9.?", "1.2.3.4.5.6.7.8.9.a.b"} {
+	for _, text := range []string{"", "1.2.3", "1.2.3.4.5.6.7.8.9.a.?", "1.2.3.4.5.6.7.8.9.a.b.c"} {
 		if _, ok := forwarding.ParseLabel(text); ok {
 			t.Errorf("%q is taken for a label", text)
 		}
@@ -44,10 +44,36 @@ func TestWhichRowReplacesWhich(t *testing.T) {
 		"one from earlier in the message":      {row(0, 6, 50, 4), false, false},
 		"its key's next, of an earlier record": {row(0, 6, 50, 4), true, true},
 		"its key's last, made again":           {row(0, 4, 50, 6), true, false},
-		"one without an order, due earlier":    {forwarding.Label{Shard: 1, Number: 1, Due: 49}, false, false},
+		"one without an order, due earlier":    {forwarding.Label{Shard: 1, Number: 1, Due: 99}, false, false},
 		"one of its key without an order":      {forwarding.Label{Number: 6, Due: 49}, true, true},
 		"one of the first version":             {forwarding.Label{}, false, true},
 		"one of a join that was created again": {forwarding.Label{Began: 1, Number: 1}, true, true},
+	} {
+		if got := c.row.Replaces(&held, c.sameKey); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestWhichRowOnEventTimeReplacesWhich(t *testing.T) {
+	t.Parallel()
+	row := func(number uint64, due, matched, arrived int64) forwarding.Label {
+		return forwarding.Label{Number: number, Due: due, Order: forwarding.Order{Matched: matched, Seq: 10 - number, Arrived: arrived}}
+	}
+	held := row(5, 100, 50, 90)
+	for name, c := range map[string]struct {
+		row           forwarding.Label
+		sameKey, want bool
+	}{
+		"an earlier one that is due later":         {row(6, 101, 49, 91), false, false},
+		"one of the same time that arrived later":  {row(6, 100, 50, 91), false, true},
+		"one of the same time that arrived sooner": {row(4, 101, 50, 89), false, false},
+		"its key's next, of an earlier time":       {row(6, 101, 49, 91), true, true},
+		"its key's last, of a later time":          {row(4, 99, 51, 89), true, false},
+		"itself, made again later":                 {row(5, 101, 50, 90), true, false},
+		"its key's next, after a restore":          {row(1, 200, 51, 190), true, true},
+		"one on log time that is due earlier":      {row(4, 99, 99, 0), false, false},
+		"one on log time that is due later":        {row(6, 101, 101, 0), false, true},
 	} {
 		if got := c.row.Replaces(&held, c.sameKey); got != c.want {
 			t.Errorf("%s: got %t", name, got)

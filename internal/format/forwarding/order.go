@@ -21,22 +21,28 @@ type Order struct {
 	// the log. They order the rows of one packed message, which share their time. Seq is never zero.
 	Seq   uint64
 	Index uint32
+	// Arrived is zero if Matched is a log time. If Matched is an event time, which many rows may
+	// share, Arrived is when the row's newest record was stored.
+	Arrived int64
 }
+
+// onEventTime reports whether Matched is an event time, and so cannot be compared with a log time.
+func (o Order) onEventTime() bool { return o.Arrived != 0 }
 
 // Known reports whether the row has an order. A pack has no order, and neither has a row
 // that was made before output.subject named a bucket.
 func (o Order) Known() bool { return o.Seq != 0 }
 
 // Text is the header's value.
-func (o Order) Text() string { return joinNumbers(o.Matched, int64(o.Seq), int64(o.Index)) }
+func (o Order) Text() string { return joinNumbers(o.Matched, int64(o.Seq), int64(o.Index), o.Arrived) }
 
 // ParseOrder is the reverse of [Order.Text]. It returns zero for any other text.
 func ParseOrder(text string) Order {
-	var n [3]int64
+	var n [4]int64
 	if !splitNumbers(text, n[:]) {
 		return Order{}
 	}
-	return Order{n[0], uint64(n[1]), uint32(n[2])}
+	return Order{n[0], uint64(n[1]), uint32(n[2]), n[3]}
 }
 
 // joinNumbers writes numbers in base 36, with dots between.

@@ -27,8 +27,14 @@ func Order(row *operator.Outcome) forwarding.Order {
 	newest := slices.MaxFunc(row.Members, func(a, b operator.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 	})
-	if origin, _ := row.Origin(slices.Index(row.Members, newest)); origin.Known() {
-		return forwarding.Order{Matched: row.Matched(), Seq: origin.Seq, Index: origin.Index}
+	matched, onEventTime := row.Matched()
+	order := forwarding.Order{Matched: matched, Seq: newest.Seq, Index: newest.Index}
+	origin, stored := row.Origin(slices.Index(row.Members, newest))
+	if origin.Known() {
+		order.Seq, order.Index = origin.Seq, origin.Index
 	}
-	return forwarding.Order{Matched: row.Matched(), Seq: newest.Seq, Index: newest.Index}
+	if onEventTime {
+		order.Arrived = max(stored, 1)
+	}
+	return order
 }

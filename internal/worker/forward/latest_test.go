@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -166,4 +167,67 @@ func TestBucketEndsWithTheLastWindowOnEventTime(t *testing.T) {
 	}
 	v.Work(worker.Options{})
 	v.endsWithTheLastRows()
+}
+
+// order publishes an order that is placed some hours into 2020, and perhaps its payment.
+func (v *visits) order(id, site, hour int, paid bool) {
+	at := fmt.Sprintf(`,"at":%q}`, time.Date(2020, 1, 1, hour, 0, 0, 0, time.UTC).Format(time.RFC3339))
+	v.produce("shop.visits", strings.Replace(v.visit(id, site), "}", at, 1))
+	if paid {
+		v.produce("shop.sales", fmt.Sprintf(`{"site":%d%s`, site, at))
+	}
+}
+
+func ordersJoin(shards int, match string, optional bool) string {
+	if match == "one" {
+		match += "\nretries: 0"
+	}
+	return fmt.Sprintf("name: j\nshards: %d\nkey: site\nmatch: %s\ntimeout: 100ms\nlateness: 0\nidle: 300ms\nselect: [visits:id, visits:n]\n"+
+		"sources: {visits: {from: shop.visits, time: at}, sales: {from: shop.sales, time: at, optional: %t}}\n", shards, match, optional)
+}
+
+const toBucket = "output:\n  subject: $KV.LAST.{id}"
+
+// Each id has an unpaid order, whose row comes by timeout, and an hour later a paid order.
+func TestBucketOrdersRowsByTimeoutOnEventTime(t *testing.T) {
+	t.Parallel()
+	for _, match := range []string{"one", "all"} {
+		for _, shards := range []int{1, 4} {
+			t.Run(fmt.Sprint(match, shards), func(t *testing.T) {
+				t.Parallel()
+				v := newVisits(t)
+				v.deleteJoin()
+				v.Create(ordersJoin(shards, match, true) + toBucket)
+				for n := range 60 {
+					v.order(n/2, n, n, n%2 == 1)
+				}
+				v.Work(worker.Options{})
+				v.endsWithTheLastRows()
+			})
+		}
+	}
+}
+
+// The earlier file's row is ordered by log time, which is years after the next row's event time.
+func TestBucketTakesRowsOnEventTimeAfterAChangeOfFile(t *testing.T) {
+	t.Parallel()
+	for name, files := range map[string][2]string{
+		"a new output.subject":  {ordersJoin(1, "collect", true), ordersJoin(1, "collect", true) + toBucket},
+		"a new optional source": {ordersJoin(1, "one", false) + toBucket, ordersJoin(1, "one", true) + toBucket},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := newVisits(t)
+			v.deleteJoin()
+			for n, file := range files {
+				w := v.Create(file).Work(worker.Options{})
+				v.order(1, n, 24*n, true)
+				testkit.Eventually(t, "the row is made", func() bool { return len(v.Rows()) == n+1 })
+				if n == 0 {
+					w.Stop()
+				}
+			}
+			v.endsWithTheLastRows()
+		})
+	}
 }
