@@ -47,7 +47,7 @@ func (s draft) setter() setter {
 		"max_bytes":   {size(&s.MaxBytes, minMaxBytes), "The limit of every stream. A full one refuses writes and loses nothing."},
 		"keep":        {duration(&s.Keep, 0), "How long settled input stays readable."},
 		"output": {mapping(settings{
-			"max_age": {duration(&s.Output.MaxAge, time.Second), "How long rows and dead letters stay. A row stays longer until it is in subject, and until each join that reads this one has it."},
+			"max_age": {duration(&s.Output.MaxAge, time.Second), "How long rows and dead letters stay. A row stays longer until it is in subject, and until each durable consumer and each join that reads this one has it."},
 			"pack":    {integer(&s.Output.Pack, 1, maxPack), "The most rows in one message, one a line."},
 			"subject": {outputSubject(&s.Output.Subject), "A subject of yours that rows are also published to. {name} stands for a field of the row."},
 			"create":  {boolean(&s.Output.Create), "Whether to make a stream for the subject when none holds it."},

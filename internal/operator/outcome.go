@@ -99,9 +99,9 @@ type Contents interface {
 	// Origin returns the origin of a Row's member, and its stored time in Unix nanoseconds.
 	Origin(i int) (origin record.Origin, stored int64)
 	// Matched returns when a Row's records were matched, in Unix nanoseconds, however long
-	// the row has waited for a table since. The time is comparable between shards, and among
-	// the rows of one key it never falls.
-	Matched() int64
+	// the row has waited for a table since. The time is comparable between shards. It is a log
+	// time, which never falls among the rows of one key, or else an event time, which may.
+	Matched() (at int64, onEventTime bool)
 	// Earliest is the Earliest of the operator's [Frontier], for this row and all later rows.
 	Earliest() int64
 }

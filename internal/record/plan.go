@@ -108,8 +108,10 @@ func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
 	if p.joinKey, bad = parseFields("key", join.Key); bad != nil {
 		return nil, bad
 	}
+	// Where a timeout can make a row, a bucket orders all rows by their records' times.
+	rowsByTimeout := slices.ContainsFunc(join.Sources, func(s spec.Source) bool { return s.Optional })
 	for i, source := range spec.Inputs(join) {
-		input, path := new(inputPlan), spec.InputPath(join, i)
+		input, path := &inputPlan{timeAsked: rowsByTimeout && i < len(join.Sources)}, spec.InputPath(join, i)
 		p.inputs, p.held = append(p.inputs, input), append(p.held, input)
 		if bad = input.compile(path, source); bad == nil && spec.KindOf(join, i).IsTable() {
 			bad = p.compileTable(path, i)

@@ -62,5 +62,5 @@ func (s Spans) Field(n int) (back, length int) {
 }
 
 // Time returns a source's record's own time, in Unix nanoseconds. Spans have it if the
-// source has a time, and a table or the join's expressions may ask for it.
+// source has a time, and a table, the join's expressions or the order of rows may ask for it.
 func (s Spans) Time() int64 { return int64(le.Uint64(s[len(s)-8:])) }

@@ -144,17 +144,28 @@ func (o *outcome) Origin(i int) (_ record.Origin, stored int64) {
 	return o.store.Origin(r), o.store.Slot(r).Stored
 }
 
-// Matched is a log time, except for a row that is made when its window closes on event time. The log
-// time at which such a window closes depends on how busy the shard is, so the clock's time is used.
-func (o *outcome) Matched() int64 {
+// Matched is a log time, except in a join on event time that can make a row when a wait ends. The log
+// time at which a wait ends depends on how busy the shard is, so all rows of such a join go by event time.
+func (o *outcome) Matched() (at int64, onEventTime bool) {
 	matched := o.clock.Moment()
 	if rows := &o.tables.Waiting; o.store == rows.Store {
 		matched = rows.StartingWith(refOf(o.Members[0])).Matched
 	}
-	if o.timed && o.rowsAtClose {
-		return matched.Now
+	switch {
+	case o.timed && o.rowsAtClose:
+		return matched.Now, true
+	case !o.timed || o.required == o.sources:
+		return matched.Log, false
 	}
-	return matched.Log
+	at = clock.Never
+	if o.missing != 0 {
+		at = matched.Now
+	}
+	for _, member := range o.Members { // a record that is dated ahead counts by its arrival
+		r := refOf(member)
+		at = max(at, min(o.store.Contents(r).Spans.Time(), o.store.Slot(r).Stored))
+	}
+	return at, true
 }
 
 // Earliest depends on the Join's state alone, and not on this outcome.
