@@ -25,6 +25,7 @@ func TestInputsThatShareASubject(t *testing.T) {
 		{"from: a", "from: e, where: p, filtered: delete", "from: e, where: q, filtered: ignore", ""},
 		{"from: a", "from: e", "from: e", ""},
 		{"from: a", "bucket: B, where: p", "bucket: B, where: q", ""},
+		{"from: a", "bucket: B, where: p, filtered: ignore", "from: y", "a load of a bucket"},
 		{"from: a", "from: e, filtered: drop", "from: y", "delete"},
 	} {
 		file := "name: j\nsources: {a: {" + c.source + "}}\ntables:\n  x: {key: k, by: a:k, " + c.x + "}\n  y: {key: k, by: a:k, " + c.y + "}"

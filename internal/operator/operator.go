@@ -62,9 +62,9 @@ type Input interface {
 	Refuse(rec *record.Record, reason record.Reason, detail string)
 	// ClearTable forgets every entry of a table that is about to be loaded again.
 	ClearTable(name string)
-	// LimitClock takes, for each source that is another join, the earliest time that a row
-	// still to come from that join may have. The operator's clock stays behind those times
-	// until the next call.
+	// LimitClock takes, for each source or history that is another join, the earliest time that
+	// a row still to come from that join may have. Until the next call, the operator's clock stays
+	// behind a source's time, and rows that are dated from a history's time on wait for that history.
 	LimitClock(earliest map[string]int64)
 	// End closes every window, for input that has an end. No record may follow.
 	End()

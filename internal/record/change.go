@@ -49,13 +49,20 @@ func (r *Reader) readChange(p *inputPlan, rec *Record) {
 	if p.time != nil {
 		if reason, detail := r.readTime(p); reason != "" {
 			found.Time = cmp.Or(rec.Stored, r.Now)
-			if found.Reason == "" && !filtered && !tombstone {
+			if found.Reason == "" && !filtered && !tombstone && (!deleted || r.hasTime(p)) {
 				found.Reason, found.Detail = reason, detail
 			}
 		}
 	}
 	found.Removes = deleted || filtered || found.Reason != ""
 	r.findShards(t)
+}
+
+// hasTime reports whether the change just scanned has a value for its time, readable or not.
+func (r *Reader) hasTime(p *inputPlan) bool {
+	var fault fieldFault
+	r.text, fault = p.time.appendText(r.text[:0], p.record)
+	return fault.reason != NoKey
 }
 
 // judgeChange runs a table's expressions on the change just scanned.

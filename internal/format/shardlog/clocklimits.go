@@ -1,6 +1,6 @@
 package shardlog
 
-// ClockLimits has, for each source that reads another join and holds the clock back, the
+// ClockLimits has, for each source or history that reads another join on event time, the
 // earliest time that a row in the bundle or after it may have, in Unix nanoseconds.
 type ClockLimits map[string]int64
 

@@ -52,6 +52,9 @@ func (ts *Tables) Ask(t *Table, row record.Match, datedBy int, matched clock.Mom
 	case mayWait && !hit:
 		t.obstacle = obstacle{table: t, missingKey: string(t.asked), date: t.date}
 		return MustWait
+	case mayWait && t.limitHolds(t.date):
+		t.obstacle = obstacle{table: t, limited: true, date: t.date}
+		return MustWait
 	case mayWait && t.history() && !ts.hasPassed(t, t.date):
 		return ts.awaitLaterChange(t)
 	case hit || t.Optional:

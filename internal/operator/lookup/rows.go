@@ -52,6 +52,8 @@ type obstacle struct {
 	// foundKey, and may yet get a change of that key which is dated no later than the row.
 	missingKey, foundKey string
 	date                 int64 // the row's, in a history
+	// limited says that the row waits for a history's limit to pass its date, and for no key.
+	limited bool
 }
 
 // Table returns the table that the row's queue waits for.
@@ -145,12 +147,15 @@ func (w *WaitingRows) blockUntil(row *Row, on obstacle, deadline int64) {
 	t := on.table
 	row.obstacle, t.waiting = on, t.waiting+row.queue.length
 	w.deadlines.add(row, deadline)
-	if on.missingKey != "" {
+	switch {
+	case on.limited:
+		t.byLimit.add(row, on.date)
+	case on.missingKey != "":
 		t.byMissingKey.add(on.missingKey, row, ^on.date) // the latest first
-		return
-	}
-	if t.byDate.add(row, on.date); on.foundKey != "" {
-		t.byFoundKey.add(on.foundKey, row, on.date)
+	default:
+		if t.byDate.add(row, on.date); on.foundKey != "" {
+			t.byFoundKey.add(on.foundKey, row, on.date)
+		}
 	}
 }
 
@@ -159,11 +164,14 @@ func (w *WaitingRows) Unblock(row *Row) {
 	on, t := row.obstacle, row.obstacle.table
 	row.obstacle, t.waiting = obstacle{}, t.waiting-row.queue.length
 	w.deadlines.remove(row)
-	if on.missingKey != "" {
+	switch {
+	case on.limited:
+		t.byLimit.remove(row)
+	case on.missingKey != "":
 		t.byMissingKey.remove(on.missingKey, row)
-		return
-	}
-	if t.byDate.remove(row); on.foundKey != "" {
-		t.byFoundKey.remove(on.foundKey, row)
+	default:
+		if t.byDate.remove(row); on.foundKey != "" {
+			t.byFoundKey.remove(on.foundKey, row)
+		}
 	}
 }

@@ -43,6 +43,7 @@ type storedRow struct {
 	MissingKey []byte `json:"key,omitempty"`
 	FoundKey   []byte `json:"found,omitempty"`
 	Date       int64  `json:"date,omitempty"`
+	Limited    bool   `json:"limited,omitempty"`
 	Deadline   int64  `json:"until,omitempty"`
 }
 
@@ -149,7 +150,7 @@ func (r *Row) stored() storedRow {
 	stored := storedRow{Members: len(r.Members), Log: r.Matched.Log, Now: r.Matched.Now, Wait: r.Wait, Missing: r.Missing}
 	if on := r.obstacle; on.table != nil {
 		stored.Input, stored.MissingKey, stored.FoundKey = on.table.input, []byte(on.missingKey), []byte(on.foundKey)
-		stored.Date, stored.Deadline = on.date, r.order(byDeadline)
+		stored.Date, stored.Limited, stored.Deadline = on.date, on.limited, r.order(byDeadline)
 	}
 	return stored
 }
@@ -188,6 +189,6 @@ func (ts *Tables) loadRow(stored storedRow, members []records.Ref) error {
 	if place < 0 || place >= len(ts.list) {
 		return frames.ErrMalformed
 	}
-	ts.Waiting.blockUntil(row, obstacle{ts.list[place], string(stored.MissingKey), string(stored.FoundKey), stored.Date}, stored.Deadline)
+	ts.Waiting.blockUntil(row, obstacle{ts.list[place], string(stored.MissingKey), string(stored.FoundKey), stored.Date, stored.Limited}, stored.Deadline)
 	return nil
 }

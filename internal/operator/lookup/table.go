@@ -26,9 +26,9 @@ type Table struct {
 	encodedKeys bool
 
 	// Rows wait for a key that the table lacks. In a history they also wait for a later change
-	// of the key that they found or, by their date, for the table as a whole to move on.
+	// of the key that they found or, by their date, for the table as a whole to move on or its limit to rise.
 	byMissingKey, byFoundKey rowsByKey
-	byDate                   rowHeap
+	byDate, byLimit          rowHeap
 	waiting                  int // those rows, and the rows that wait behind them
 
 	// The last lookup: the key and date that it asked for, the entry that it found, which has no
@@ -49,6 +49,8 @@ type tableState struct {
 	// In a history, Newest is the latest date of a change, and Used the latest date of a row that has been made.
 	Newest int64 `json:"newest"`
 	Used   int64 `json:"used"`
+	// Limit, if set, is the earliest date of a change that another join may yet send to a history.
+	Limit *int64 `json:"limit,omitempty"`
 }
 
 func (t *Table) clear() { t.copy, t.entries = nil, table.New(t.options) }

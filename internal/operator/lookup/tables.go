@@ -64,7 +64,7 @@ func New(c Config) *Tables {
 
 func (ts *Tables) newTable(input, shard int) *Table {
 	t := &Table{Table: spec.TableOf(ts.join, input), input: input, codec: ts.codec}
-	t.byMissingKey, t.byFoundKey, t.byDate.which = rowsByKey{}, rowsByKey{}, byDate
+	t.byMissingKey, t.byFoundKey, t.byDate.which, t.byLimit.which = rowsByKey{}, rowsByKey{}, byDate, byDate
 	t.state.Newest, t.state.Used = clock.Never, clock.Never
 	t.options = table.Options{History: t.history(), Lifetime: int64(t.Expire), Origins: spec.SharesKeys(t.Table)}
 	t.encodedKeys = spec.KeyedBySubject(t.Table)
@@ -89,7 +89,10 @@ func (ts *Tables) OfInput(input int) *Table { return ts.list[input-len(ts.join.S
 // Clear forgets every entry of the named table, if there is such a table.
 func (ts *Tables) Clear(name string) {
 	if input := spec.InputIndex(ts.join, name); spec.KindOf(ts.join, input).IsTable() {
-		ts.OfInput(input).clear()
+		t := ts.OfInput(input)
+		if t.clear(); !ts.byV2() {
+			t.state.Used = clock.Never // the load brings old versions again, and those are not late
+		}
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 // byV2 reports whether the tables replay what version 2, or an earlier one, decided. In that
 // version a history's row waited until any key had a change dated later, whenever that change
-// arrived, and a gap in a history ended no version.
+// arrived, a gap in a history ended no version, and the old versions in a load counted as late.
 func (ts *Tables) byV2() bool { return ts.rules.UpTo(version.Second) }
 
 // keyAsV2 has a table find entries as version 2 did. A lookup asked a bucket for a value only as

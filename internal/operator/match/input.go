@@ -19,6 +19,9 @@ func (j *Join) Tick(t time.Time) {
 
 // NextTick implements [operator.Operator].
 func (j *Join) NextTick() (time.Time, bool) {
+	if j.tables.AwaitsLimit() { // a new limit comes only with the time
+		return time.Unix(0, j.clock.Log+1), true
+	}
 	if next := j.scheduler.next(); next != clock.Forever {
 		return time.Unix(0, next), true
 	}
@@ -27,7 +30,7 @@ func (j *Join) NextTick() (time.Time, bool) {
 
 // LimitClock implements [operator.Input].
 func (j *Join) LimitClock(earliest map[string]int64) {
-	if j.clock.SetLimits(earliest) {
+	if j.tables.SetLimits(earliest, j.rows.retry); j.clock.SetLimits(earliest) {
 		j.scheduler.expire()
 	}
 }

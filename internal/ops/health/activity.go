@@ -13,6 +13,7 @@ import (
 type activity struct {
 	Name         string
 	IsTable      bool
+	IsBucket     bool
 	Ever, Recent mark.Fates
 	// Losses are the recent ones.
 	Losses mark.Losses
@@ -54,6 +55,7 @@ func (r *facts) activityAt(now time.Time) (all []activity) {
 			a.Ever.Missed, a.Ever.Unsure = r.RoutedSources()[at].Missed, r.RoutedSources()[at].Unsure
 		}
 		a.Recent, a.IsTable = a.Ever.Since(old[i]), i > len(r.Settings.Sources)
+		a.IsBucket = a.IsTable && r.Settings.Tables[i-1-len(r.Settings.Sources)].Bucket != ""
 	}
 	return all
 }

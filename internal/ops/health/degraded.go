@@ -28,7 +28,10 @@ func missedMessages(r *facts, found *findings) {
 
 func maybeMissedMessages(r *facts, found *findings) {
 	for _, a := range r.activity {
-		if a.Recent.Unsure > 0 {
+		if a.Recent.Unsure > 0 && a.IsBucket {
+			found.add("raise the TTL above the longest outage",
+				"%s: its bucket has lately lost %s unread, which may have been values whose TTL ran out", a, term.CountOf(a.Recent.Unsure, "change"))
+		} else if a.Recent.Unsure > 0 {
 			found.add("raise the stream's limits, or give the source a stream of its own",
 				"%s: its stream has lately deleted %s unread, which may have been its own", a, term.CountOf(a.Recent.Unsure, "message"))
 		}

@@ -37,15 +37,20 @@ func (a *Advisor) OnWindow(ctx context.Context, logger *slog.Logger) {
 	}
 }
 
-// OnHistories warns of each table with time whose bucket keeps only a key's last value.
+// OnHistories warns of each table with time whose bucket or stream keeps only a key's last value.
 func (a *Advisor) OnHistories(ctx context.Context, logger *slog.Logger) {
 	for i, t := range a.join.Spec.Tables {
-		if t.Bucket == "" || t.Time == "" {
+		if t.From.Subject == "" || t.Time == "" {
 			continue
 		}
-		if extent, err := source.New(a.join, len(a.join.Spec.Sources)+i).Extent(ctx); err == nil && extent.History == 1 {
-			logger.Warn("a table has time, but its bucket keeps no history, so a version that is overwritten before the router reads it is lost, "+
-				"and the rows that need it miss: run nats kv edit with --history 64", "table", t.Name, "bucket", t.Bucket)
+		if extent, err := source.New(a.join, len(a.join.Spec.Sources)+i).Extent(ctx); err != nil || extent.History != 1 {
+			continue
+		}
+		const risk = "keeps no history, so a version that is overwritten before the router reads it is lost, and the rows that need it miss"
+		if t.Bucket != "" {
+			logger.Warn("a table has time, but its bucket "+risk+": run nats kv edit with --history 64", "table", t.Name, "bucket", t.Bucket)
+		} else {
+			logger.Warn("a table has time, but its stream "+risk+": raise the stream's max_msgs_per_subject", "table", t.Name, "subject", t.From.Subject)
 		}
 	}
 }

@@ -25,15 +25,8 @@ type Bucket struct {
 	// reloadAfter, unless it is zero, is the time after which the bucket is to be loaded again.
 	reloadAfter time.Time
 
-	// When the pass began, the stream had this last sequence, and no shard had been sent a later time than told.
-	lastAtSeek uint64
-	told       time.Time
-
-	// For a history: the subjects that have changed in the catch-up that ends at changedUntil,
-	// and whether the head's key may have lost versions just before the head.
-	changed      map[string]bool
-	changedUntil uint64
-	afterGap     bool
+	// told is the latest time that a shard had been sent when the pass began.
+	told time.Time
 }
 
 // Place implements [Kind]. It moves no cursor: if the bucket has gone back, it is loaded again.
@@ -58,27 +51,17 @@ func (b *Bucket) Prefetch(ctx context.Context, group *errgroup.Group, arrived Si
 	group.Go(b.follower(ctx, to, arrived))
 }
 
-// Message implements [Kind]. One header says when the bucket lets the value go, if it does, since
-// the server need not say when that happens. Another says that versions before the value are lost.
+// Message implements [Kind]. A header says when the bucket lets the value go, if it does, since
+// the server need not say when that happens.
 func (b *Bucket) Message() *shardlog.Entry {
 	var life time.Duration
 	if !shardlog.IsMarker(b.Head) {
 		life = lifeOf(b.Head, b.extent.MaxAge)
 	}
-	if life == 0 && !b.afterGap {
-		return withoutOwnHeaders(b.Head)
+	if life == 0 {
+		return b.change()
 	}
-	change := *withoutOwnHeaders(b.Head)
-	if len(b.Head.Header) == 0 {
-		change.Header = map[string][]string{}
-	}
-	if b.afterGap {
-		change.Header[record.GapHeader] = []string{"true"}
-	}
-	if life > 0 {
-		change.Header[record.ExpiresHeader] = []string{strconv.FormatInt(change.Stamp.Add(life).UnixNano(), 10)}
-	}
-	return &change
+	return withHeader(b.change(), record.ExpiresHeader, strconv.FormatInt(b.Head.Stamp.Add(life).UnixNano(), 10))
 }
 
 // Take implements [Kind].
@@ -86,14 +69,6 @@ func (b *Bucket) Take(ctx context.Context) error {
 	from := b.passChange()
 	b.countKeys()
 	return b.movedOn(ctx, from)
-}
-
-// isHistory reports whether the table keeps earlier versions, which loading it again would lose.
-func (b *Bucket) isHistory() bool { return b.Table.Time != "" }
-
-func (b *Bucket) restart(from shardlog.Cursor) {
-	b.changeReader.restart(from)
-	b.lastAtSeek, b.changed = b.extent.Last, nil
 }
 
 func (b *Bucket) fill(ctx context.Context) error { return b.offerIncoming(ctx, b) }
@@ -154,6 +129,13 @@ func (b *Bucket) lostChanges(ctx context.Context, from, to uint64) (bool, error)
 	case first >= to: // what a load does not find was gone before the table began
 	case b.isHistory():
 		b.reportLoss(to-first, 0, first, to)
+		if err := b.refreshIfOld(ctx); err != nil {
+			return true, err
+		}
+		if b.outlivedTTL() && first < b.extent.First {
+			// Any key may have lost versions, with no later change to say so, and all that was read has expired too.
+			return true, b.reloadNow()
+		}
 	default:
 		if err := b.refreshIfOld(ctx); err != nil {
 			return true, err
@@ -170,7 +152,8 @@ func (b *Bucket) lostChanges(ctx context.Context, from, to uint64) (bool, error)
 func (b *Bucket) reportExpired(from, to uint64) {
 	switch unread := b.unreadFor(); {
 	case b.Cursor.Life > 0 && unread > b.Cursor.Life:
-	case b.extent.MaxAge > 0 && unread > b.extent.MaxAge:
+	case b.extent.OwnTTLs && from <= b.lastAtSeek && unread > briefestTTL: // an unread value may have had any TTL
+	case b.outlivedTTL():
 		to = min(to, b.extent.First) // the oldest go first
 	default:
 		return
@@ -180,26 +163,11 @@ func (b *Bucket) reportExpired(from, to uint64) {
 	}
 }
 
-// followsGap reports whether versions of the head's key may have been lost just before the head. A
-// lost change leaves no key behind, so that holds for the first change of each key after the
-// loss, if the key has as many messages as the bucket keeps.
-func (b *Bucket) followsGap(ctx context.Context) (bool, error) {
-	switch {
-	case !b.isHistory() || b.loading() || !b.readsAhead() || b.extent.History == 0:
-		return false, nil
-	case b.changed == nil || b.changedUntil != b.Cursor.Until:
-		b.changed, b.changedUntil = map[string]bool{}, b.Cursor.Until
-	}
-	switch {
-	case b.changed[b.Head.Subject]:
-		return false, nil
-	case b.extent.History == 1:
-		return true, nil
-	}
-	b.changed[b.Head.Subject] = true
-	kept, err := b.stream.Count(ctx, b.Head.Subject)
-	return kept >= uint64(b.extent.History), err
-}
+// outlivedTTL reports whether the table has gone unread for longer than the bucket keeps a value.
+func (b *Bucket) outlivedTTL() bool { return b.extent.MaxAge > 0 && b.unreadFor() > b.extent.MaxAge }
+
+// briefestTTL is the least that the server allows a message.
+const briefestTTL = time.Second
 
 // shorterLife returns the shorter of two lifetimes, where zero means for ever.
 func shorterLife(a, b time.Duration) time.Duration {

@@ -79,13 +79,12 @@ func (b *Bucket) reloadLater() {
 // out at once: a marker stays for a while. The [keyIndex] finds the rest a little later.
 func (b *Bucket) mayLackDeletes(from uint64) bool {
 	// A consumer that keeps up has a marker at once, and a marker with a TTL lasts a second at least.
-	const watched, briefest = 10 * time.Second, time.Second
 	trusted := b.trustedFor()
 	if from > b.lastAtSeek {
-		trusted = max(trusted, watched)
+		trusted = max(trusted, keepsUp)
 	}
 	if b.extent.OwnTTLs {
-		trusted = min(trusted, briefest)
+		trusted = min(trusted, briefestTTL)
 	}
 	return !b.isHistory() && b.unreadFor() > trusted
 }

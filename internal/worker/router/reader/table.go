@@ -14,7 +14,7 @@ import (
 type Table struct{ changeReader }
 
 // Message implements [Kind].
-func (t *Table) Message() *shardlog.Entry { return withoutOwnHeaders(t.Head) }
+func (t *Table) Message() *shardlog.Entry { return t.change() }
 
 // Take implements [Kind].
 func (t *Table) Take(ctx context.Context) error { return t.movedOn(ctx, t.passChange()) }
@@ -23,15 +23,37 @@ func (t *Table) fill(ctx context.Context) error  { return t.offerIncoming(ctx, t
 func (t *Table) probe(ctx context.Context) error { return t.probeStream(ctx, t) }
 
 func (t *Table) offer(ctx context.Context, e *shardlog.Entry) error {
-	return t.offerChange(ctx, e, t.lostChanges)
+	err := t.offerChange(ctx, e, t.lostChanges)
+	if err != nil || t.Head == nil {
+		return err
+	}
+	// Where other subjects are overwritten too, a gap is no sign of a loss. Only a subject that is full is.
+	uncounted := t.extent.History > 0 && !t.extent.Exclusive
+	if t.afterGap = false; uncounted && t.readAtOnce() {
+		return nil
+	}
+	if t.afterGap, err = t.followsGap(ctx); t.afterGap && uncounted && e.Seq >= t.Cursor.Floor {
+		t.reportLoss(0, 1, max(t.gapStart, 1), e.Seq)
+	}
+	return err
 }
 
 func (t *Table) skipEnd(ctx context.Context, last uint64) error {
-	return t.skipTo(ctx, last+1, t.lostChanges)
+	return t.skipTo(ctx, last+1, t.lostLastChanges)
 }
 
-// lostChanges is the table's [lossCheck].
+// lostChanges is the table's [lossCheck] for a gap that a change follows.
 func (t *Table) lostChanges(ctx context.Context, from, to uint64) (bool, error) {
+	return t.countLost(ctx, from, to, !t.isHistory())
+}
+
+// lostLastChanges is the [lossCheck] for a gap that no change follows, and so none has overwritten.
+func (t *Table) lostLastChanges(ctx context.Context, from, to uint64) (bool, error) {
+	return t.countLost(ctx, from, to, false)
+}
+
+// countLost is a [lossCheck]. mayBeMadeUp says that the gap is harmless if later changes have overwritten it.
+func (t *Table) countLost(ctx context.Context, from, to uint64, mayBeMadeUp bool) (bool, error) {
 	if t.extent.History == 0 {
 		before := t.Cursor
 		err := t.countDeleted(ctx, from, to)
@@ -40,7 +62,10 @@ func (t *Table) lostChanges(ctx context.Context, from, to uint64) (bool, error) 
 	if err := t.refreshIfOld(ctx); err != nil {
 		return false, err
 	}
-	if first := min(t.extent.First, to); first > from && t.mayHaveExpired() {
+	switch first, afterLoad := min(t.extent.First, to), min(max(from, t.Cursor.Loaded+1), to); {
+	case t.extent.Exclusive && !mayBeMadeUp && afterLoad < to:
+		t.reportLoss(to-afterLoad, 0, afterLoad, to)
+	case first > from && t.mayHaveExpired():
 		t.reportLoss(0, first-from, from, to)
 	}
 	return t.extent.Exclusive || t.extent.Holes > 0 || t.extent.First > from, nil
@@ -67,10 +92,13 @@ func withoutOwnHeaders(e *shardlog.Entry) *shardlog.Entry {
 // reader's time stops before the loss, and the reader goes on to the stream's end. That is a catch-up.
 type changeReader struct {
 	messageReader
+	historyGaps
 
-	lastStamp time.Time // of the last change taken: no unread or lost change was stored before it
-	lostMore  bool      // changes were lost within the load or the current catch-up
-	catchUps  int       // in a row
+	lastAtSeek uint64    // the stream's last sequence when the pass began
+	gapStart   uint64    // of the gap that began the current catch-up, or zero if an earlier pass began it
+	lastStamp  time.Time // of the last change taken: no unread or lost change was stored before it
+	lostMore   bool      // changes were lost within the load or the current catch-up
+	catchUps   int       // in a row
 }
 
 // mostCatchUps is how many catch-ups may follow each other because more changes were lost on the way.
@@ -82,7 +110,7 @@ const mostCatchUps = 8
 type lossCheck func(ctx context.Context, from, to uint64) (bool, error)
 
 func (c *changeReader) restart(shardlog.Cursor) {
-	*c = changeReader{messageReader: messageReader{State: c.State}}
+	*c = changeReader{messageReader: messageReader{State: c.State}, lastAtSeek: c.extent.Last}
 	// An earlier pass may have met a loss in a catch-up that it did not finish.
 	if next := max(c.Cursor.Seq, c.Cursor.Floor); next > c.Origin.Start && next <= max(c.Cursor.Loaded, c.Cursor.Until) {
 		c.lostMore = c.extent.Holes > 0 || c.extent.First > c.Origin.Start
@@ -123,7 +151,7 @@ func (c *changeReader) skipTo(ctx context.Context, seq uint64, check lossCheck) 
 		if c.lastStamp.After(c.completeTo) {
 			c.completeTo = c.lastStamp
 		}
-		c.catchUps = 0
+		c.catchUps, c.gapStart = 0, from
 		return c.beginCatchUp(ctx)
 	})
 	if err != nil {
