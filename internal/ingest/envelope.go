@@ -35,6 +35,8 @@ type envelope struct {
 	bucket    string
 	keyUnused bool // the join reads no $key of them
 	keyless   int  // counts the entries that were given no $key
+	// timeOptional says that $time serves only to date a history's change that has no time of its own.
+	timeOptional bool
 
 	decoder jx.Decoder
 	body    []byte
@@ -58,6 +60,9 @@ func newEnvelope(f *file) (*envelope, error) {
 			e.keyUnused = true
 		}
 	}
+	if table := spec.TableOf(join, f.source); table != nil && table.Time != "" && !slices.ContainsFunc(fields, isStoredTime) {
+		fields, e.timeOptional = append(fields, record.MessageField{Name: storedField}), true
+	}
 	if f.config.Trial {
 		e.fields, e.supplied = fields, make([]bool, len(fields))
 	} else if slices.ContainsFunc(fields, e.needsSubject) {
@@ -67,6 +72,8 @@ func newEnvelope(f *file) (*envelope, error) {
 }
 
 func isBucketKey(f record.MessageField) bool { return f.Name == spec.BucketKey }
+
+func isStoredTime(f record.MessageField) bool { return f.Name == storedField }
 
 func (e *envelope) needsSubject(f record.MessageField) bool {
 	return f.InKey && (isBucketKey(f) || e.isWild(f.Token))
@@ -96,7 +103,7 @@ func (e *envelope) names() (names []string) {
 func (e *envelope) checkFirst(file string, report *report) error {
 	for i, f := range e.fields {
 		switch {
-		case e.supplied[i], f.Token > 0 && !e.isWild(f.Token), isBucketKey(f) && e.keyUnused:
+		case e.supplied[i], f.Token > 0 && !e.isWild(f.Token), isBucketKey(f) && e.keyUnused, isStoredTime(f) && e.timeOptional:
 		case e.needsSubject(f):
 			return e.noSubject(fmt.Sprintf("give those of %s a field or column named %s", file, f.Name))
 		default:

@@ -59,6 +59,9 @@ func (s draft) completeTable(t *spec.Table, set *layout) *spec.Error {
 		return spec.Mistake(path+".bucket", "a table follows a bucket or a subject: keep one of bucket and from")
 	case t.Each != spec.Each{}:
 		return spec.Mistake(path+".each", "a key of a bucket gives one entry of its table, so its value cannot be split: put each element under a key of its own, or read a subject with from")
+	case t.Filtered == spec.FilteredIgnore:
+		return spec.Mistake(path+".filtered", "a load of a bucket finds only each key's latest value, so a key that fails where cannot keep its earlier record: "+
+			"remove filtered, or publish the changes to a stream and read them with from")
 	case !bucketName.MatchString(t.Bucket):
 		return spec.Mistake(path+".bucket", fmt.Sprintf("%q is not a bucket's name, which has letters, digits, - and _", spec.Shorten(t.Bucket)))
 	case t.Bucket == names.Bucket(s.Name):
