@@ -4,8 +4,9 @@ package record
 type Column struct {
 	name   string
 	Prefix []byte // the row's text up to the value: {"name": or ,"name":
-	Picks  []Pick // the first that has a value gives it
-	// Flat says that the row has the fields of this record in its place: see [Reader.AppendFlat].
+	Picks  []Pick // where the value may come from; the first pick that has a value wins
+	// Flat says that the column is a whole record, whose fields go at the top level of the row in
+	// the column's place: see [Reader.AppendFlat].
 	Flat bool
 }
 
@@ -30,8 +31,9 @@ func (p *Pick) InBody() bool { return p.origin == fromBody }
 // OfRow reports whether the field is of no input, and has its value in [Pick.Found].
 func (p *Pick) OfRow() bool { return p.origin == fromRow }
 
-// Found returns the value of a field with a span in the record just read or scanned, or
-// of a field of the row last judged. It is nil if there is none.
+// Found returns the field's JSON value, or nil if the value is missing. A field of a record's body
+// is taken from the record just read or scanned. A field that the join computes is taken from the
+// row whose expressions were last evaluated.
 func (p *Pick) Found() []byte { return p.places.found() }
 
 // Metadata returns the text of a $header, $subject, $key or $time field, if the record has it.

@@ -10,7 +10,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Expression is one of a join's, compiled.
+// Expression is a compiled expression of a join, with its text and the setting that it came from.
 type Expression struct {
 	Setting string // its dotted path in the join file
 	Text    string
@@ -25,7 +25,7 @@ func compileExpression(setting, text string, scope expr.Scope, compile func(stri
 	return Expression{setting, text, e}, nil
 }
 
-// failure words an error of Eval for a dead letter.
+// failure turns an error of Eval into the detail of a dead letter, by naming the setting.
 func (e *Expression) failure(err error) error {
 	return fmt.Errorf("%s cannot be evaluated: %w", e.Setting, err)
 }
@@ -34,7 +34,8 @@ func (e *Expression) failure(err error) error {
 type condition struct {
 	Expression
 	readsBody bool
-	// after are the computed fields up to the last that it reads.
+	// after are the computed fields that come before the condition, up to the last field that the
+	// condition reads.
 	after computedFields
 }
 
@@ -61,7 +62,7 @@ func (c *condition) surelyFails() bool {
 	return err == nil && !holds && !slices.ContainsFunc(c.after, func(f *computedField) bool { return f.failed })
 }
 
-// whyNot says what the condition sees now.
+// whyNot returns a sentence that says the condition is not true, with the values that it read.
 func (c *condition) whyNot() string {
 	why := fmt.Sprintf("%s, which is `%s`, is not true", c.Setting, spec.Shorten(c.Text))
 	if seen := c.Seen(); seen != "" {
@@ -79,13 +80,14 @@ type computedField struct {
 	prefix int
 	whole  jsonscan.Place
 	inside *jsonscan.Scanner // nil unless some field lies inside it
-	// start is where member stands among those of its record.
+	// start is the offset of member in the text of all the record's computed fields.
 	start     int
 	readsBody bool
 	failed    bool // when it was last evaluated
 
-	// uses counts its lookups. If the key's is the only one, plain text goes there
-	// without becoming JSON and back: it is in keyText, and not in member.
+	// uses counts the places that read this field. If only the key reads it, keyOnly is set. A
+	// value of plain text is then kept in keyText and not in member, which saves encoding the text
+	// as JSON and decoding it again.
 	uses    int
 	keyOnly bool
 	keyText []byte
@@ -94,7 +96,8 @@ type computedField struct {
 // computedFields are the entries of a compute, in order.
 type computedFields []*computedField
 
-// compile lets each expression see the entries before it, since scope looks in cs.
+// compile compiles the entries and appends them to cs. Each expression can use the entries before
+// it, because scope looks names up in cs.
 func (cs *computedFields) compile(setting string, entries []spec.Computed, scope expr.Scope) *spec.Error {
 	for _, entry := range entries {
 		e, bad := compileExpression(setting+"."+entry.Name, entry.Expression, scope, expr.Compile)
@@ -144,14 +147,16 @@ const maxComputedSize = 8 << 20
 
 var errComputedSize = fmt.Errorf("the computed fields come to more than %d MiB", maxComputedSize>>20)
 
-// evaluate returns the first failure. A field that fails is null, and the others are
-// still evaluated: a record's key must not depend on fields that it is not made from.
+// evaluate computes every field, and returns the first failure. A field that fails is null, and the
+// other fields are still evaluated, because a record's key must not depend on fields that the key
+// is not made from.
 func (cs computedFields) evaluate() error {
 	_, failure := cs.evaluateAfter(0)
 	return failure
 }
 
-// evaluateAfter is evaluate where other fields have taken some bytes. It returns how many all have.
+// evaluateAfter is like evaluate, when fields computed earlier have already used size bytes of
+// maxComputedSize. It returns the new total.
 func (cs computedFields) evaluateAfter(size int) (_ int, failure error) {
 	for _, c := range cs {
 		v, err := c.Eval()
@@ -178,7 +183,8 @@ func (cs computedFields) evaluateAfter(size int) (_ int, failure error) {
 	return size, failure
 }
 
-// recordScope is the names of an input's own expressions, which are its fields.
+// recordScope resolves the names in an input's own expressions. Each name is a field of the input's
+// record.
 type recordScope struct{ *inputPlan }
 
 func (s recordScope) Name(path []string) (expr.Binding, error) {

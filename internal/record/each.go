@@ -10,23 +10,26 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// PartOfHeader is the same on the records that each makes of one, and on no others. They
-// get it only in a source with dedupe, which does not take them for repeats of each other.
+// PartOfHeader marks the parts that the setting each splits one record into. The parts of a record
+// share a value that no other record has. The header is added only in a source with dedupe, so that
+// dedupe does not take the parts for repeats of each other.
 const PartOfHeader = "Jetjoin-Part-Of"
 
 const (
-	// maxSplitSize is how many bytes the records that are made of one may have together.
+	// maxSplitSize is how many bytes all the parts of one record may have together.
 	maxSplitSize = 256 << 20
-	// leastInnerSize is what a record of a later step counts as at least. Such a step can
-	// multiply one array by another, and so make far more records than a message has bytes.
+	// leastInnerSize is the least that a part counts against maxSplitSize, if a step after the
+	// first made the part. Such a step can multiply one array by another, and so make far more
+	// records than a message has bytes.
 	leastInnerSize = 256
 )
 
-// eachPlan makes a record of each element of an array, and may split those again.
+// eachPlan carries out the setting each: it splits a record into parts, one for each element of an
+// array. A further step may split the parts again, by another array.
 type eachPlan struct {
 	steps      []*eachStep
 	marksParts bool
-	// element is that of the last step, in a record that has been split.
+	// element finds the last step's element in a record that has been split.
 	element lookup
 
 	record Record
@@ -34,19 +37,20 @@ type eachPlan struct {
 
 // eachStep splits by one array.
 type eachStep struct {
-	// array is looked up in a record that has been split, or could not be.
+	// array finds the step's array in a record that has been split, or that could not be split.
 	array lookup
-	// made are the element and, if it is asked for, the index.
+	// made are the fields that the step adds to a part: the element and, if asked for, its index.
 	made     []field
-	prefixes [][]byte // of those, as members
-	// keepsArray says that the join names the array too. If not, the records go without
-	// it, since their size together would be the square of its.
+	prefixes [][]byte // the text before the value of each field in made, as ,"name":
+	// keepsArray says that the join also uses the array itself. Otherwise the parts leave the array
+	// out, since a copy in each part would make their total size grow with the square of the
+	// array's length.
 	keepsArray bool
 
 	// The step has a scanner of its own, so that what it found lasts while its parts are read.
 	scanner  jsonscan.Scanner
 	toSplit  places
-	replaced []places // the fields that have the names of made already
+	replaced []places // the record's own fields that have the same names as those in made
 	part     []byte
 }
 
@@ -93,14 +97,15 @@ func (s *eachStep) makes(f field) bool {
 	return slices.ContainsFunc(s.made, func(made field) bool { return made.covers(f) })
 }
 
-// makes reports whether a field is an element or an index, or lies inside one. The plan may be nil.
+// makes reports whether f is an element or an index that each adds to a part, or lies inside such
+// an element. e may be nil.
 func (e *eachPlan) makes(f field) bool {
 	return e != nil && slices.ContainsFunc(e.steps, func(s *eachStep) bool { return s.makes(f) })
 }
 
-// Each yields the records that an input's each makes of one, which is none for an array
-// that is empty or missing. One that it cannot split comes as it is, and [Reader.Read]
-// says why. Each is valid until the next.
+// Each splits a record by its input's setting each, and yields the parts. An array that is empty or
+// missing gives no parts. A record that cannot be split is yielded unchanged, and [Reader.Read]
+// then says what is wrong. A part is valid until the next part is yielded.
 func (r *Reader) Each(rec *Record) iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
 		rec, input := r.Open(rec), spec.InputIndex(r.join, rec.Source)
@@ -118,7 +123,8 @@ func (r *Reader) Each(rec *Record) iter.Seq[*Record] {
 	}
 }
 
-// split returns false, and yields nothing, if the records would be too large together.
+// split yields the parts of rec. It returns false, and yields nothing, if the parts together would
+// be too large.
 func (e *eachPlan) split(rec *Record, data, array []byte, yield func(*Record) bool) bool {
 	trial := splitting{room: maxSplitSize, message: len(rec.Header) + len(rec.Subject)}
 	if !trial.measure(e.steps, data, array, 0) {
@@ -135,8 +141,9 @@ func (e *eachPlan) split(rec *Record, data, array []byte, yield func(*Record) bo
 	return true
 }
 
-// visitParts goes through all steps, of which the first has opened data. A part that a
-// later step cannot split is visited as it is.
+// visitParts splits a record by every step in turn, and calls visit with each final part. data and
+// array are what the first step's open returned. A part that a later step cannot split is visited
+// unchanged.
 func visitParts(steps []*eachStep, data, array []byte, visit func([]byte) bool) bool {
 	for part := range steps[0].parts(data, array) {
 		if len(steps) > 1 {
@@ -154,13 +161,14 @@ func visitParts(steps []*eachStep, data, array []byte, visit func([]byte) bool) 
 	return true
 }
 
-// splitting adds up the sizes of the records that one would give, with those between the steps.
+// splitting adds up the sizes of the parts that a record would be split into, including the parts
+// that pass from one step to the next.
 type splitting struct {
 	room    int
 	message int // the size of the subject and the headers, which every record has
 }
 
-// measure is [visitParts] that reports whether there is room for all.
+// measure walks the parts as [visitParts] does, and reports whether they all fit in m.room.
 func (m *splitting) measure(steps []*eachStep, data, array []byte, least int) bool {
 	if len(steps) == 1 {
 		size := max(len(steps[0].rest(data, array))+m.message, least)
@@ -185,8 +193,8 @@ func (m *splitting) measure(steps []*eachStep, data, array []byte, least int) bo
 	return true
 }
 
-// open returns a record on one line, and its array, which is nil if it is missing or null.
-// It returns false for what is no record, or has another value there.
+// open returns the record on one line, and the step's array in it. The array is nil if it is
+// missing or null. ok is false if the text is not a valid record, or if the field is not an array.
 func (s *eachStep) open(record []byte) (data, array []byte, ok bool) {
 	data, err := s.scanner.Scan(record)
 	switch array = s.toSplit.found(); {
@@ -212,7 +220,8 @@ func (s *eachStep) rest(data, array []byte) []byte {
 	return s.part
 }
 
-// parts yields a record for each element of the one just opened. Each is valid until the next.
+// parts yields a part for each element of the array of the record just opened. A part is valid
+// until the next part is yielded.
 func (s *eachStep) parts(data, array []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		shared, index := len(s.rest(data, array)), int64(0)
@@ -227,7 +236,8 @@ func (s *eachStep) parts(data, array []byte) iter.Seq[[]byte] {
 	}
 }
 
-// checkSplit returns nil if the record just scanned is one that split has made. The plan may be nil.
+// checkSplit returns an error if the record just scanned should have been split and was not. e may
+// be nil.
 func (e *eachPlan) checkSplit() error {
 	if e == nil {
 		return nil
@@ -243,7 +253,8 @@ func (e *eachPlan) checkSplit() error {
 	return nil
 }
 
-// unseenArray returns the first array that no record has had, if none has been split to the end.
+// unseenArray returns the name of the first step's array that was in no record so far. It is for
+// when no record has got through all the steps.
 func (e *eachPlan) unseenArray() (names []string) {
 	for _, step := range e.steps {
 		if !step.toSplit.seen() && !step.array.seen() {

@@ -7,8 +7,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 )
 
-// A join that writes a bucket encodes the values in its keys, and other programs do not.
-// A table keeps each key as the bucket has it, so a lookup may ask for a value in both forms.
+// A join that writes to a KV bucket escapes the values that it puts in the bucket's keys, and other
+// programs do not. A table keeps each key as the bucket has it, so a lookup may try both the plain
+// and the encoded form of a value.
 
 // AppendEncodedKey appends a key with each part as a join would write it in a bucket's key.
 func AppendEncodedKey(dst, key []byte) []byte {
@@ -18,8 +19,8 @@ func AppendEncodedKey(dst, key []byte) []byte {
 	return dst[:len(dst)-len(partSeparator)]
 }
 
-// AppendDecodedKey is the reverse of [AppendEncodedKey]. It reports false unless the key
-// is the encoded form of another.
+// AppendDecodedKey is the reverse of [AppendEncodedKey]. It reports false unless key is the encoded
+// form of a different key.
 func AppendDecodedKey(dst, key []byte) (_ []byte, ok bool) {
 	if bytes.IndexByte(key, '=') < 0 {
 		return dst, false
@@ -34,7 +35,8 @@ func AppendDecodedKey(dst, key []byte) (_ []byte, ok bool) {
 	return dst[:len(dst)-len(partSeparator)], true
 }
 
-// MayBeEncoded reports whether a key could be what a join writes for another value, or for none.
+// MayBeEncoded reports whether some part of key looks like what a join writes in a bucket's key for
+// an escaped value, or for a missing value.
 func MayBeEncoded(key []byte) bool {
 	if bytes.IndexByte(key, '=') >= 0 {
 		return true

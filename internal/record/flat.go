@@ -12,7 +12,7 @@ import (
 
 // This is select's "source:* as *", which puts a record's fields at the top of the row.
 
-// flatRow is the scratch space for that.
+// flatRow is the scratch space of [Reader.AppendFlat].
 type flatRow struct {
 	text []byte
 	// replaced are the names that other entries give the row.
@@ -30,8 +30,8 @@ func (p *plan) checkFlat(c Column) error {
 	return nil
 }
 
-// AppendFlat appends the fields of a Flat column's record, each after a comma. It leaves out
-// those that an entry of select names, and those that a later Flat column has too.
+// AppendFlat appends the fields of a Flat column's record, each after a comma. It leaves out a
+// field if another entry of select has that name, or if a later Flat column has the field too.
 func (r *Reader) AppendFlat(dst []byte, column int, m Match) []byte {
 	f := &r.flat
 	f.text, f.replaced = f.text[:0], f.replaced[:0]

@@ -1,4 +1,5 @@
 package record
 
-// GapHeader says that versions of a change's key may have been lost just before it.
+// GapHeader marks a table's change before which earlier versions of the same key may have been
+// lost.
 const GapHeader = "Jetjoin-After-Gap"

@@ -13,7 +13,8 @@ type fieldFault struct {
 	problem string
 }
 
-// plainText is [lookup.appendText] for the usual values, with no copy. It is empty for the others.
+// plainText is a fast [lookup.appendText] for the usual values, whose text needs no conversion and
+// no copy. For any other value the result is empty.
 func (l *lookup) plainText() []byte {
 	for _, p := range l.places {
 		if p.Value != nil {

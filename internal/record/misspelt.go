@@ -2,13 +2,13 @@ package record
 
 import "slices"
 
-// This is what suggests that an expression names a field wrongly.
+// This file finds signs that an expression has misspelt a field.
 
 // FairSample is how many of an input's records must lack a field before [Reader.NeverHad] tells of it.
 const FairSample = 1000
 
-// NeverHad returns [Reader.Unread] of an input once, when it has had a fair number of
-// records, and otherwise nil.
+// NeverHad returns [Reader.Unread] of an input on the first call after the input has had
+// [FairSample] records. Every other call returns nil.
 func (r *Reader) NeverHad(input int) []string {
 	if input < 0 || r.samples[input].told || r.samples[input].records < FairSample {
 		return nil
@@ -23,8 +23,9 @@ type sample struct {
 	told    bool
 }
 
-// Undeclared returns the fields that expressions read in an input's records, and that are
-// neither among its fields, its key or its time, nor hold one of those.
+// Undeclared returns the fields that expressions read in an input's records, but that the input's
+// settings fields, key and time do not name. An object that contains a declared field counts as
+// declared.
 func (r *Reader) Undeclared(input int) (names []string) {
 	p := r.inputs[input]
 	for _, l := range p.evaluated {

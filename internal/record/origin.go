@@ -2,17 +2,18 @@ package record
 
 import "encoding/binary"
 
-// Origin is a record's place in the stream that the router read it from. Unlike its
-// [Position], it is the same when the record is routed again after a restore. A stream
-// that is restored uses its sequences again, so only with the record's stored time does
-// an origin tell it from all other records of its source.
+// Origin is a record's place in the stream that the router read it from. Unlike the record's
+// [Position], its origin stays the same when the record is routed again after a restore. A restored
+// stream reuses sequences, so it takes the origin and the stored time together to identify a record
+// among those of its source.
 type Origin struct {
 	// Seq is the sequence of its message, or the number of another join's row. It is never zero.
 	Seq uint64
 	// Index counts the records of that message or row, from 0.
 	Index uint32
-	// Sum is, in a record from another join, a checksum of its data and that join's shard.
-	// Rows often share a time, and those that are made again may exchange their numbers.
+	// Sum is set in a record that comes from another join. It is a checksum of the record's data
+	// and of the shard that made the row. The checksum is needed because rows often share a time,
+	// and rows that are made again may swap numbers.
 	Sum uint64
 }
 

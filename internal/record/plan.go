@@ -16,8 +16,8 @@ import (
 // It holds scratch space, so each Reader has its own.
 type plan struct {
 	join *spec.Spec
-	// inputs read records as they arrive, and held as they are kept. The two differ
-	// only for a table with fields. Both go by an input's number.
+	// inputs read records as they arrive, and held read records in the form that a shard keeps. The
+	// two plans differ only for a table with the setting fields. Both are indexed by input.
 	inputs, held []*inputPlan
 	joinKey      []field
 	row          rowPlan
@@ -41,7 +41,7 @@ type inputPlan struct {
 	events   *eventPlan
 	// selected are the body fields that rows take from this input.
 	selected []lookup
-	// picked are the fields that they take from its messages.
+	// picked are the fields that rows take from this input's messages, outside the body.
 	picked []field
 	// timeAsked says that rows need a record's own time, and computedAsked its computed fields.
 	timeAsked, computedAsked bool
@@ -57,10 +57,10 @@ type inputPlan struct {
 type lookup struct {
 	field
 	places
-	computed *computedField // that it is or lies in, if any
+	computed *computedField // the computed field that this field is, or lies inside; or nil
 }
 
-// places are those that a field may be at, best first.
+// places are the places in a record where a field may be found, in order of preference.
 type places []*jsonscan.Place
 
 // lookup finds a field among those that are computed so far, else in the record.

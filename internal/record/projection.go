@@ -6,7 +6,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
-// projection makes an object of some fields of the record last scanned, nested as their names say.
+// projection builds an object from some fields of the record last scanned. A dotted name, such as
+// a.b, becomes a nested object.
 type projection struct {
 	name    string
 	prefix  []byte  // "name":
@@ -39,7 +40,7 @@ func (p *projection) member(name string) *projection {
 	return p.members[len(p.members)-1]
 }
 
-// object returns one that is valid until the next call.
+// object returns the projected object, which is valid until the next call.
 func (p *projection) object() []byte {
 	var found bool
 	if p.text, found = p.appendTo(p.text[:0]); !found {
@@ -48,7 +49,8 @@ func (p *projection) object() []byte {
 	return p.text
 }
 
-// appendTo leaves out what the record lacks, and reports whether it has anything.
+// appendTo appends the projection, without the fields that the record lacks. It reports whether the
+// record had any of the fields.
 func (p *projection) appendTo(dst []byte) (_ []byte, found bool) {
 	if p.value != nil {
 		value := p.value.found()

@@ -24,7 +24,7 @@ const (
 type Reader struct {
 	_ apart
 
-	rules version.Number // zero but in a replay
+	rules version.Number // the version that is being replayed, or zero outside a replay
 	// Now stands in for the arrival of a record that has no stored time.
 	Now time.Time
 
@@ -37,8 +37,8 @@ type Reader struct {
 	_ apart
 }
 
-// apart keeps what is written for each record out of the cache lines of other readers,
-// which are made at the same time and then run on other cores.
+// apart is padding. It keeps the fields that a Reader writes for each record out of the cache lines
+// of other Readers, which are allocated at the same time and then run on other cores.
 type apart [cacheLine]byte
 
 const cacheLine = 64
@@ -57,8 +57,8 @@ type Reading struct {
 
 	// Filtered says that the record is left out, by its where or as a tombstone without a key.
 	Filtered bool
-	// Removes says that a table's change removes its key. It may do so although it is
-	// Filtered, or has a Reason.
+	// Removes says that a table's change removes its key. Removes may be set even if the change is
+	// Filtered or has a Reason.
 	Removes bool
 	// Everywhere says that every shard holds the key of a table's change.
 	Everywhere bool
@@ -66,7 +66,8 @@ type Reading struct {
 	Truncates bool
 	// Incomplete says that a table's change cannot be judged until [Reader.Complete] has filled it in.
 	Incomplete bool
-	// OldKey is a key besides its own that a table's change removes, since its record had that key until now.
+	// OldKey is set if a table's change gives its record a new key. It is the previous key, which
+	// the change removes.
 	OldKey []byte
 
 	Source int    // its input's number, or -1
@@ -75,7 +76,8 @@ type Reading struct {
 
 	uncomputed error // see [Reader.Uncomputed]
 	bare       bool  // a change without a body, which no where has held back
-	// A bucket's key that is encoded is also held by the shard that looks up its value.
+	// encoded says that the key is a bucket's key with escaped values. decodedShard, where lookups
+	// of the unescaped key go, then holds the key too.
 	encoded      bool
 	decodedShard int
 	oldShard     int  // of OldKey
@@ -85,7 +87,8 @@ type Reading struct {
 // Ignored reports whether the record is filtered and removes nothing, so that no shard needs it.
 func (r *Reading) Ignored() bool { return r.Filtered && !r.Removes }
 
-// Reaches reports whether a shard is to get the record. Only its own Shard reports its fate.
+// Reaches reports whether the given shard must get the record. Several shards may get a record, but
+// only the one in the field Shard reports what became of it.
 func (r *Reading) Reaches(shard int) bool {
 	return r.HeldBy(shard) || r.OldKey != nil && shard == r.oldShard
 }
@@ -116,7 +119,7 @@ func NewReader(join *spec.Spec) (*Reader, error) {
 		return nil, bad
 	}
 	r := &Reader{plan: p}
-	// Go aligns an allocation of whole cache lines to them.
+	// Go aligns an allocation to a cache line if its size is a whole number of cache lines.
 	r.samples = make([]sample, len(p.inputs), max(len(p.inputs), cacheLine))
 	r.reading.RawKey = make([]byte, 0, cacheLine)
 	return r, nil
@@ -133,7 +136,8 @@ func (r *Reader) Read(rec *Record) *Reading {
 	return found
 }
 
-// Locate is Read without a source's time, on which neither Shard nor Filtered depends.
+// Locate is like Read, but does not read the time of a source's record. Neither Shard nor Filtered
+// depends on that time.
 func (r *Reader) Locate(rec *Record) *Reading {
 	found := r.begin(rec)
 	switch {
@@ -190,8 +194,9 @@ func (r *Reader) WhyFiltered() string {
 	return r.inputs[r.reading.Source].where.whyNot()
 }
 
-// read finds the key even of a record that is left out or fails. So its shard depends
-// on fixed settings alone, and routers with different files count it once.
+// read examines a source's record. It finds the key even if the record is filtered or invalid. The
+// record's shard then depends only on settings that cannot change, so routers with different join
+// files count the record once.
 func (r *Reader) read(p *inputPlan, rec *Record) {
 	found := &r.reading
 	var err error
@@ -282,8 +287,9 @@ func (r *Reader) readTime(p *inputPlan) (Reason, string) {
 	return "", ""
 }
 
-// AppendIdentity appends what dedupe knows the record just read by: its key and the
-// fields that are named. It returns false if there are none, or the record lacks any.
+// AppendIdentity appends the bytes by which dedupe recognizes the record just read: the record's
+// key, and the fields that dedupe names. It returns false if dedupe names no fields, or if the
+// record lacks any of them.
 func (r *Reader) AppendIdentity(dst []byte) ([]byte, bool) {
 	p := r.inputs[r.reading.Source]
 	dst = append(dst, r.reading.RawKey...)

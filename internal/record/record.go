@@ -49,8 +49,8 @@ func AppendHeader(h Header, headers map[string][]string) Header {
 	return h
 }
 
-// Get returns the first value of a header, or nil. A name in other letter case
-// counts when there is none in the same.
+// Get returns the first value of a header, or nil. If no name matches exactly, a name that differs
+// only in letter case is accepted.
 func (h Header) Get(name string) (value []byte) {
 	for n, v := range h.all() {
 		if string(n) == name {

@@ -10,7 +10,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Match is the records that a row is made of, with the tables' that are found so far.
+// Match is the records that a row is made of: the sources' records, and the table entries that have
+// been found so far.
 type Match interface {
 	// AppendColumn appends the JSON value of a [Column].
 	AppendColumn(dst []byte, picks []Pick) []byte
@@ -28,13 +29,13 @@ type rowPlan struct {
 	where    *condition
 	// timesRead are the inputs that stand in a time(source).
 	timesRead []int
-	// reads is of the expression that is being compiled.
+	// reads gathers what the expression that is being compiled reads.
 	reads  rowReads
 	stages rowStages
 
 	match        Match
 	turn         uint64 // counts the matches
-	computedSize int    // of its early fields
+	computedSize int    // the bytes of the match's early computed fields: see [rowStages]
 }
 
 func (p *plan) compileRow() (bad *spec.Error) {
@@ -67,7 +68,7 @@ func (p *rowPlan) lookup(f field) (lookup, bool) {
 // WhyRowFiltered says what the join's where saw in the row that it has just held back.
 func (r *Reader) WhyRowFiltered() string { return r.row.where.whyNot() }
 
-// rowScope is the names of the join's expressions: sources, tables and computed fields.
+// rowScope resolves the names in the join's own expressions: sources, tables and computed fields.
 type rowScope struct{ *plan }
 
 func (s rowScope) Name(path []string) (expr.Binding, error) {
@@ -169,7 +170,8 @@ func (s rowScope) collected(source int) func() expr.Value {
 	})
 }
 
-// oncePerRow keeps a name inside a loop from being fetched on each turn of it.
+// oncePerRow caches the result of fetch for the current row, so that a name inside a loop is not
+// fetched again for each element.
 func (s rowScope) oncePerRow(fetch func() expr.Value) func() expr.Value {
 	var v expr.Value
 	var turn uint64

@@ -56,7 +56,8 @@ func (p *plan) compileColumn(entry string) (Column, error) {
 	return c, nil
 }
 
-// compileField reads a field as select writes it, of one of the first so many inputs.
+// compileField compiles a field, written as in select. The parameter inputs is how many of the
+// join's inputs, counted from the first, the field may come from.
 func (p *plan) compileField(text string, inputs int) (Column, error) {
 	text = trimUnescaped(text)
 	input := -1
@@ -94,7 +95,8 @@ func (p *plan) computedColumn(f field) Column {
 	return Column{name: f.name, Picks: []Pick{{field: field{origin: fromRow}, places: l.places}}}
 }
 
-// pickBare finds the inputs that a field written without one may come from.
+// pickBare returns the picks for a field that is written without an input's name: one for each
+// input that the field may come from.
 func (p *plan) pickBare(f field, inputs int) (picks []Pick, err error) {
 	sources := len(p.join.Sources)
 	if part := p.keyPart(f); part >= 0 {
@@ -129,8 +131,8 @@ func (p *plan) pickBare(f field, inputs int) (picks []Pick, err error) {
 	return picks, nil
 }
 
-// keyPart returns which part of the key a bare field names, or -1. One source's
-// own name for the key counts unless another declares a field of that name.
+// keyPart returns which part of the key f names, or -1. f is written without an input's name. One
+// source's own name for the key also counts, unless another source declares a field of that name.
 func (p *plan) keyPart(f field) int {
 	part := slices.IndexFunc(p.joinKey, f.equal)
 	if part >= 0 {
@@ -153,7 +155,8 @@ func (p *inputPlan) declares(f field) bool {
 		p.computed.find(f) != nil || p.each.makes(f)
 }
 
-// pickFrom refuses a field that a table does not keep, which would be null in every row.
+// pickFrom returns the pick of a field of one input. It refuses a field that a table does not keep,
+// which would be null in every row.
 func (p *plan) pickFrom(input int, f field) (Pick, error) {
 	held := p.held[input]
 	if held != p.inputs[input] && f.origin != fromStoredTime && !held.declares(f) && !slices.ContainsFunc(held.declared, f.covers) {

@@ -5,12 +5,12 @@ import (
 	"math"
 )
 
-// Spans say where the selected fields are in a record that is kept, so that making a row
-// needs no second scan. They are in its computed fields and its data, as those stand one
-// after the other.
+// Spans say where the selected fields are in a record that a shard keeps, so that making a row
+// needs no second scan. The offsets refer to the record's computed fields followed directly by its
+// data.
 //
-// The first byte is a width. Each field then has two numbers of that many bytes: how far
-// before the end its value starts, and its length. The record's own time may follow.
+// The first byte is a width. Each field then has two numbers of that many bytes: how far before the
+// end its value starts, and the value's length. The record's own time may follow.
 type Spans []byte
 
 var le = binary.LittleEndian

@@ -2,11 +2,12 @@ package record
 
 import "slices"
 
-// rowStages is the order in which a match becomes a row. The join's where comes as early as
-// it can, so that a row which it leaves out neither waits for nor fails on what it does not read.
+// rowStages is the order of the steps by which a match becomes a row. The join's where is evaluated
+// as early as possible. A row that where leaves out then cannot wait for a table, or fail on a
+// computed field, that where does not read.
 type rowStages struct {
-	// tables are places among the join's, in the order that they are looked up. The
-	// first beforeWhere of them, and the early computed fields, are those that where needs.
+	// tables are indexes into the join's tables, in the order of lookup. The join's where needs the
+	// first beforeWhere of these tables, and the computed fields in early.
 	tables      []int
 	beforeWhere int
 	early, late computedFields
@@ -18,7 +19,8 @@ type rowReads struct {
 	computed []*computedField
 }
 
-// stage takes what each of the join's computed fields reads, and what its where does.
+// stage works out the order of the steps, given what each of the join's computed fields reads and
+// what the join's where reads.
 func (p *plan) stage(computed []rowReads, where rowReads) (s rowStages) {
 	needs := where
 	for i, c := range slices.Backward(p.row.computed) {

@@ -7,7 +7,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// This is what a join reads of its records, for those who supply or describe them.
+// This file lists the fields that a join reads, for code that supplies records or describes the
+// join.
 
 // placing returns the lookups of the key and the time.
 func (p *inputPlan) placing() []lookup {
@@ -17,7 +18,8 @@ func (p *inputPlan) placing() []lookup {
 	return append(slices.Clip(p.key), *p.time)
 }
 
-// named returns every field that the settings name in the records as they come.
+// named returns every field that the settings name in arriving records. Computed fields are left
+// out.
 func (p *inputPlan) named() (fields []field) {
 	for _, l := range slices.Concat(p.placing(), p.selected, p.evaluated, p.dedupe) {
 		if l.computed == nil {
@@ -32,7 +34,7 @@ func (p *inputPlan) named() (fields []field) {
 	return fields
 }
 
-// uses reports whether the settings name a field, or one that holds it.
+// uses reports whether the settings name f, or an object that contains f.
 func (p *inputPlan) uses(f field) bool {
 	return slices.ContainsFunc(p.named(), func(named field) bool { return named.covers(f) })
 }
@@ -42,8 +44,8 @@ func (p *inputPlan) inRecord(f field) bool {
 	return f.origin == fromBody && !p.each.makes(f)
 }
 
-// Fields returns the names of the fields that the join uses in an input's
-// records, and of those among them that hold the key and the time.
+// Fields returns the names of the fields that the join uses in an input's records. needed is the
+// subset that holds the key and the time.
 func (r *Reader) Fields(input int) (used, needed []string) {
 	p := r.inputs[input]
 	add := func(f field) {
@@ -81,7 +83,7 @@ type MessageField struct {
 	InBody bool
 }
 
-// MessageFields returns those that the join uses for an input.
+// MessageFields returns the fields outside the body that the join uses for an input.
 func (r *Reader) MessageFields(input int) (fields []MessageField) {
 	p := r.inputs[input]
 	inBody, _ := r.Fields(input)
@@ -124,8 +126,8 @@ func (r *Reader) Unseen() (names []string) {
 	return names
 }
 
-// Unread returns the fields that expressions, each or dedupe read in an input's
-// records, and that none read so far had.
+// Unread returns the fields that an expression, the setting each or the setting dedupe reads in an
+// input's records, but that no record so far has had.
 func (r *Reader) Unread(input int) (names []string) {
 	p := r.inputs[input]
 	if p.each != nil && !p.each.element.seen() {
@@ -139,7 +141,8 @@ func (r *Reader) Unread(input int) (names []string) {
 	return names
 }
 
-// Expressions returns all of the join's, in the order that a record meets them.
+// Expressions returns all the join's expressions, in the order that they are evaluated for a
+// record.
 func (r *Reader) Expressions() (all []Expression) {
 	add := func(computed computedFields, conditions ...*condition) {
 		for _, c := range computed {
@@ -160,8 +163,9 @@ func (r *Reader) Expressions() (all []Expression) {
 	return all
 }
 
-// RowFields returns the names of the fields of a join's rows, or nil if its settings are wrong.
-// If open, rows have further fields that only their records know.
+// RowFields returns the names of the fields of a join's rows, or nil if the join's settings are
+// wrong. open says that select has "as *", so rows have further fields whose names depend on the
+// records.
 func RowFields(join *spec.Spec) (names []string, open bool) {
 	p, bad := compile(join)
 	if bad != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// Replay has a new reader read as a given version did.
+// Replay makes a new Reader read records as the given version did.
 func (r *Reader) Replay(rules version.Number) {
 	r.rules = rules
 	for _, e := range r.Expressions() {

@@ -6,7 +6,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
-// wideCost is the work of reading or writing a number that is no decimal, apart from its digits.
+// wideCost is the fixed work of reading or writing a number that is not held as a [decimal]. The
+// number's digits are counted separately.
 const wideCost = 12 * step
 
 var (
@@ -21,7 +22,8 @@ func precision(digits uint32) *apd.Context {
 	return c
 }
 
-// operation is arithmetic on two numbers, in machine words and for any others.
+// operation is an arithmetic operator. small is the fast form, for numbers that fit a machine word,
+// and wide is the form for all other numbers.
 type operation struct {
 	small   func(a, b decimal) (decimal, bool)
 	wide    func(result, a, b *apd.Decimal) (apd.Condition, error)
@@ -53,7 +55,7 @@ func (op *operation) apply(m *machine, a, b Value) Value {
 	return m.narrow(x)
 }
 
-// add is + between what may not be text.
+// add is the + that adds numbers, as opposed to the + that joins text.
 func (m *machine) add(a, b Value) Value {
 	return addition.apply(m, m.addend(a), m.addend(b))
 }
@@ -91,7 +93,8 @@ func (m *machine) round(v, places Value) Value {
 	return m.rounded(v, int(n), apd.RoundHalfUp)
 }
 
-// rounded rounds to some places after the point, or with fewer than none before it.
+// rounded rounds v to the given number of decimal places. A negative number of places rounds to
+// tens, hundreds and so on.
 func (m *machine) rounded(v Value, places int, mode apd.Rounder) Value {
 	if v = m.number(v); v.kind == kindDecimal && places >= 0 {
 		d := v.decimal()
@@ -107,7 +110,8 @@ func (m *machine) rounded(v Value, places int, mode apd.Rounder) Value {
 		}
 		return decimal{kept, places}.value()
 	}
-	// Not by Quantize, which takes what is below a tenth of the unit for zero in every mode.
+	// Quantize is not used, because in every mode it rounds a value below a tenth of the unit to
+	// zero.
 	var kept, dropped apd.Decimal
 	x := m.widen(v)
 	x.Exponent += int32(places)
@@ -119,8 +123,8 @@ func (m *machine) rounded(v Value, places int, mode apd.Rounder) Value {
 	return m.narrow(&kept)
 }
 
-// awayFromZero says which way a number goes that is not round. Half is whether
-// it is at least half way.
+// awayFromZero reports whether rounding moves an inexact number away from zero. half says that the
+// dropped digits come to at least half a unit.
 func awayFromZero(mode apd.Rounder, negative, half bool) bool {
 	if mode == apd.RoundHalfUp {
 		return half

@@ -37,7 +37,8 @@ func (m *machine) sumOf(array Value, body func(Value) Value) Value {
 
 func (m *machine) average(array Value) Value { return m.averageOf(array, itself) }
 
-// averageOf leaves out nil, and gives nil if that leaves nothing.
+// averageOf returns the mean of the values that body gives for the elements. It skips nil values,
+// and returns nil if no value remains.
 func (m *machine) averageOf(array Value, body func(Value) Value) Value {
 	n := 0
 	total := m.sumOf(array, func(element Value) Value {
@@ -162,7 +163,7 @@ func buildList(args []term) eval {
 	}
 }
 
-// buildObject makes an object as JSON, like every other.
+// buildObject builds an object literal. The result is held as JSON text, as all objects are.
 func buildObject(names []string, args []term) eval {
 	values := buildList(args)
 	labels := make([][]byte, len(names))

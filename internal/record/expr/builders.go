@@ -8,7 +8,8 @@ func evalsOf(args []term) []eval {
 	return evals
 }
 
-// unary, binary and ternary build what gives nil if any argument is nil.
+// unary builds a function of one argument, as binary and ternary do for two and three. Such a
+// function gives nil if any argument is nil.
 func unary(f func(*machine, Value) Value) builder {
 	return func(args []term) eval {
 		x := args[0].eval
@@ -45,7 +46,7 @@ func ternary(f func(m *machine, a, b, c Value) Value) builder {
 	}
 }
 
-// with builds a function whose second argument was left out.
+// with builds the one-argument form of f, in which second is the default for the other argument.
 func with(second Value, f func(m *machine, a, b Value) Value) builder {
 	return unary(func(m *machine, a Value) Value { return f(m, a, second) })
 }
@@ -61,7 +62,8 @@ func test(f func(m *machine, a, b Value) bool) builder {
 	}
 }
 
-// ordering builds the test that [machine.order] gives from low to high.
+// ordering builds a comparison such as < or >=. The comparison is true if the result of
+// [machine.order] lies between low and high, inclusive.
 func ordering(low, high int) builder {
 	return func(args []term) eval {
 		x, y := args[0].eval, args[1].eval
@@ -93,7 +95,8 @@ func equality(want bool) builder {
 	}
 }
 
-// wordOf returns a text literal that cannot count as a number.
+// wordOf returns the text of n, and reports whether n is a text literal that does not spell a
+// number.
 func wordOf(n *node) (string, bool) {
 	if n.form != formLiteral || !n.value.isText() {
 		return "", false
@@ -115,7 +118,7 @@ func buildIn(args []term) eval {
 	}
 }
 
-// textSet is nil but for a list of text literals.
+// textSet returns the items of a list of text literals as a set. For any other node it returns nil.
 func textSet(list *node) map[string]bool {
 	if list.form != formList {
 		return nil

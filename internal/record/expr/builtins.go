@@ -6,8 +6,8 @@ type builtin struct {
 	takes []types
 	more  bool // it takes any number of further arguments like the last
 	gives types
-	usage string // of a function: its arguments
-	words string // a format of its arguments' words
+	usage string // a function's arguments, as error messages show them
+	words string // a format string that describes a call in words, given the arguments
 	build builder
 	loop  loop // in place of build
 }
@@ -22,7 +22,7 @@ const (
 	ordered = numbers | texts
 )
 
-// operators has no + for text, which is [concatenation].
+// operators lists the operators. The + that joins text is not here: see [concatenation].
 var operators = []builtin{
 	{name: "==", takes: takes(anything, anything), gives: booleans, words: "%s is %s", build: equality(true)},
 	{name: "!=", takes: takes(anything, anything), gives: booleans, words: "%s is not %s", build: equality(false)},
@@ -48,7 +48,7 @@ var operators = []builtin{
 	{name: "-", takes: takes(numeric), gives: numbers, words: "minus %s", build: unary((*machine).negate)},
 	{name: "+", takes: takes(numeric), gives: numbers, words: "plus %s", build: unary((*machine).unchanged)},
 
-	// These give what their last two arguments do.
+	// These two set no gives: the result has the types of the last two arguments.
 	{name: "??", takes: takes(anything, anything), words: "%s, or if that is nil %s", build: buildCoalesce},
 	{name: "?", takes: takes(booleans, anything, anything), words: "if %s then %s, else %s", build: buildChoice},
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// instead is what to write for the functions of other languages, in lower case and without _.
+// instead maps the names of other languages' functions to advice on what to write here. A key lists
+// names with spaces between, in lower case and without underscores.
 var instead = map[string]string{
 	"now today currenttimestamp":                "an expression depends on its records alone, so use time(source) or time(value)",
 	"date timestamp datetime":                   "write time(value), which gives Unix seconds",

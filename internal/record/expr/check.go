@@ -118,7 +118,8 @@ func checkCollected(n *node, args []term) {
 	}
 }
 
-// checkRecord catches a source that is taken for a collected or an optional one, or for a condition.
+// checkRecord refuses an expression that uses a source's single record as an array or as a
+// condition, or that compares the record with nil although the source is not optional.
 func checkRecord(n *node, args []term) {
 	i := slices.IndexFunc(args, func(arg term) bool { return arg.record })
 	if i < 0 || n.builtin == nil {

@@ -75,7 +75,8 @@ func mustBeOrdered(v Value) Value {
 	return v
 }
 
-// within is in: whether an array has the element, or an object the name.
+// within is the operator in. It reports whether an array has v as an element, or an object has v as
+// a name.
 func (m *machine) within(v, container Value) bool {
 	switch {
 	case container.isNil():

@@ -18,11 +18,12 @@ type term struct {
 	varies    bool // it depends on # of the loop that it stands in
 	collected bool // it is a collected source
 	record    bool // it is the one record of a source or a table
-	optional  bool // which a row may lack
+	optional  bool // a row may lack that record
 
-	readTime func(text []byte, rules version.Number) (time.Time, error) // that of the first name in it that has one
+	readTime func(text []byte, rules version.Number) (time.Time, error) // how to read a time, from the first name in the term that has a reader
 
-	// These are set where it is a record of a collected source, or an array of them.
+	// These tell the scope which fields are read in the records of a collected source. onField is
+	// set if the term is one such record, and onElementField if the term is an array of them.
 	onField, onElementField func(path []string)
 }
 
@@ -33,9 +34,10 @@ type compiler struct {
 	inputs []input
 	paths  []*innerPath
 	kept   int
-	array  term // that of the innermost loop
+	array  term // the array that the innermost loop runs over
 
-	// constants evaluates and holds them all, so they share one evaluation's limits.
+	// constants evaluates every constant part of the expression and holds the results, so that all
+	// the constants together get the limits of one evaluation.
 	constants machine
 }
 
@@ -72,7 +74,7 @@ func (c *compiler) compile(n *node) term {
 func (c *compiler) combine(n *node, args []term) term {
 	c.check(n, args)
 	t := term{node: n, types: gives(n), steps: 1}
-	own := args // those that are evaluated once for each evaluation of n
+	own := args // the arguments that are evaluated once for each evaluation of n
 	if n.isLoop() {
 		own = args[:1]
 	}
@@ -123,7 +125,8 @@ func (c *compiler) combine(n *node, args []term) term {
 
 func constant(v Value) eval { return func(*machine) Value { return v } }
 
-// evaluate runs what needs no record, so that its failure is a mistake in the file.
+// evaluate evaluates a constant part of an expression while compiling. A failure is reported as a
+// mistake in the join file.
 func (c *compiler) evaluate(n *node, e eval) (v Value) {
 	var err error
 	func() {
@@ -136,8 +139,9 @@ func (c *compiler) evaluate(n *node, e eval) (v Value) {
 	return v
 }
 
-// once keeps the value of a part of a loop that is the same for every element.
-// So no name is read twice, which would be work that nothing counts.
+// once makes a term inside a loop be evaluated only once, if its value is the same for every
+// element. Otherwise a name would be read again for each element, and the work limit would not
+// count that reading.
 func (c *compiler) once(t term) term {
 	if t.varies || !t.reads {
 		return t

@@ -2,7 +2,8 @@ package expr
 
 import "bytes"
 
-// asCondition has a term give true, false or nil, and fail for any other value.
+// asCondition wraps the evaluation of t so that it gives true, false or nil, and fails on any other
+// value.
 func asCondition(t term) eval {
 	if t.types&^booleans == 0 {
 		return t.eval
@@ -20,8 +21,8 @@ func asCondition(t term) eval {
 	}
 }
 
-// spelledBoolean reads the texts "true" and "false", which are all that a header or a
-// cell of a file can hold of a boolean.
+// spelledBoolean converts the text "true" or "false" to a boolean. Headers and CSV cells hold only
+// text, so this is how they carry a boolean.
 func (m *machine) spelledBoolean(v Value) (_ Value, ok bool) {
 	const longest = len(`"\u0066\u0061\u006c\u0073\u0065"`)
 	if !v.isText() || len(v.bytes()) > longest || m.byV2() {

@@ -53,7 +53,7 @@ func parseDecimal(text []byte) (decimal, bool) {
 	return decimal{int64(n), scale}, true
 }
 
-// append writes the plain form.
+// append appends d in its plain form: no exponent, and no zeros at the end of the fraction.
 func (d decimal) append(dst []byte) []byte {
 	if d = d.reduced(); d.scale == 0 {
 		return strconv.AppendInt(dst, d.coefficient, 10)
@@ -63,7 +63,7 @@ func (d decimal) append(dst []byte) []byte {
 	}
 	n, unit := magnitude(d.coefficient), uint64(powersOfTen[d.scale])
 	dst = strconv.AppendUint(dst, n/unit, 10)
-	// The unit's 1 keeps the fraction's leading zeros, and gives way to the point.
+	// Adding unit keeps the fraction's leading zeros. The point then overwrites the unit's 1.
 	point := len(dst)
 	dst = strconv.AppendUint(dst, unit+n%unit, 10)
 	dst[point] = '.'
@@ -129,7 +129,7 @@ func (d decimal) over(e decimal) (decimal, bool) {
 	return decimal{}, false
 }
 
-// modulo takes a divisor that is not zero.
+// modulo returns the remainder of d divided by e, which must not be zero.
 func (d decimal) modulo(e decimal) (decimal, bool) {
 	x, y, scale, ok := align(d, e)
 	if !ok {

@@ -8,10 +8,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// glimpse is more bytes of a value than a message shows.
+// glimpse is how many bytes of a value are looked at for a message. It is more than a message
+// shows.
 const glimpse = 100
 
-// describe shows a value in a message. It takes no longer for a large one.
+// describe returns a short form of a value for a message. Its cost does not grow with the value.
 func describe(v Value) string {
 	if v.isNil() {
 		return "nil"
@@ -32,7 +33,8 @@ func shown(text string) string {
 	return safe.String()
 }
 
-// appendGlimpse appends JSON that is right for the first glimpse bytes of dst.
+// appendGlimpse appends the start of v as JSON. Only the first glimpse bytes of the result are
+// accurate.
 func appendGlimpse(dst []byte, v Value) []byte {
 	if raw := v.bytes(); len(raw) > glimpse {
 		v = holding(v.kind, raw[:glimpse])

@@ -13,7 +13,8 @@ import (
 
 // These are the functions that read what is encoded in text.
 
-// buildFromJSON accepts just what a field of a record could hold.
+// buildFromJSON builds fromJSON(text), which accepts exactly the JSON that a field of a record
+// could hold.
 func buildFromJSON(args []term) eval {
 	scanner := new(jsonscan.Scanner)
 	return unary(func(m *machine, v Value) Value {

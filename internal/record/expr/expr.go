@@ -14,10 +14,10 @@ import (
 
 // Scope says what names mean. Its errors become an [*Error] at the name's place.
 type Scope interface {
-	// Name binds the longest path that the text spells out: all of
-	// orders.customer.email and of a["b c"], and of items[0].sku just items.
+	// Name binds a name, given as the longest path of fields that the expression spells out. The
+	// path is the whole of orders.customer.email or of a["b c"], but only items in items[0].sku.
 	Name(path []string) (Binding, error)
-	// Field binds the form in field("…").
+	// Field binds the argument of field("…"), which is a field as the join file writes it.
 	Field(form string) (Binding, error)
 }
 
@@ -31,20 +31,21 @@ type Binding struct {
 	Collected bool
 	// Record says that Get gives the one record of a source or a table, which is nil only if Optional.
 	Record, Optional bool
-	// OnElementField, if set, is told when compiling of each field that is read in those records.
+	// OnElementField, if set, is called while compiling with each field that the expression reads
+	// in the records of a collected source.
 	OnElementField func(path []string)
 	// OnTime, if set, is told when compiling that Time is used.
 	OnTime func()
-	// Time is set where the name is a source or a table itself, for time(source).
+	// Time gives the value of time(source). It is set if the name is a source or a table itself.
 	Time func() Value
-	// NoTime is set instead where time(source) cannot be asked of it, and says why.
+	// NoTime is set in place of Time if time(source) is not allowed for this name, and says why.
 	NoTime string
-	// ReadTime reads the value for time(value). Its error goes on from "the time X".
-	// Nil means the usual spellings.
+	// ReadTime parses the name's value for time(value). Its error completes a sentence that starts
+	// "the time X". If ReadTime is nil, the usual spellings of a time are accepted.
 	ReadTime func(text []byte, rules version.Number) (time.Time, error)
 }
 
-// Error is a mistake that an expression shows by itself.
+// Error is a mistake in an expression that is found when compiling, without any record.
 type Error struct {
 	Offset  int    // in bytes
 	Problem string // what is wrong, and the right way to write it
@@ -118,8 +119,9 @@ func (e *Expr) Seen() string {
 	return strings.Join(seen, ", ")
 }
 
-// catch ends a panic with an error of type E, and stores that error. Mistakes
-// and failures unwind so, which keeps the path that succeeds free of checks.
+// catch, when deferred, recovers from a panic with an error of type E and stores the error in err.
+// Compile errors and evaluation failures are raised as panics, so that the code for the successful
+// case needs no error checks.
 func catch[E error](err *error) {
 	switch caught := recover().(type) {
 	case nil:

@@ -12,8 +12,9 @@ import (
 
 const loopNames = "sum, any, filter, map and the other loops over an array"
 
-// parsedAsSum reports whether token i calls a function that may be a loop here, but is none to
-// the parser. That is given sum in its place, whose second argument can read an element.
+// parsedAsSum reports whether token i calls a function that may be a loop here, but that
+// expr-lang's parser does not know as a loop. The parser is shown sum in place of that function's
+// name, because it lets sum's second argument read an element.
 func (s *source) parsedAsSum(i int) bool {
 	t := s.token(i)
 	if t.kind != lexer.Identifier || s.token(i-1).isDot() || s.token(i+1).text != "(" {
@@ -30,8 +31,8 @@ func (s *source) parsedAsSum(i int) bool {
 
 func isExtreme(function string) bool { return function == "min" || function == "max" }
 
-// extremeArguments converts the two of min or max. The second is the body of a loop only if
-// it reads an element, and no other loop around it has one.
+// extremeArguments converts the arguments of a min or max that has two. The second argument is a
+// loop's body only if it reads an element and the call is not inside another loop.
 func (s *source) extremeArguments(first ast.Node, second *ast.PredicateNode, depth int) []*node {
 	array := s.convert(first, depth)
 	if s.loops > 0 || gives(array)&arrays == 0 {
@@ -49,7 +50,8 @@ func (n *node) readsElement() bool {
 	return n.form == formElement || n.form != formBody && slices.ContainsFunc(n.args, (*node).readsElement)
 }
 
-// Doubts returns what is valid in the expression, but seems to take one loop's element for another's.
+// Doubts returns a warning for each part of the expression that is valid, but seems to mistake one
+// loop's element for another loop's.
 func (e *Expr) Doubts() (doubts []string) {
 	var visit func(n *node, loops []*node)
 	visit = func(n *node, loops []*node) {
@@ -67,7 +69,8 @@ func (e *Expr) Doubts() (doubts []string) {
 	return doubts
 }
 
-// doubtAbout is given the loops whose bodies n stands in, the innermost last.
+// doubtAbout returns the warning of [Expr.Doubts] for n, or "". loops are the loops around n, with
+// the innermost last.
 func doubtAbout(n *node, loops []*node) string {
 	if len(loops) == 0 || len(n.args) != 2 || !n.args[1].readsElement() {
 		return ""

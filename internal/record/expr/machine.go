@@ -8,9 +8,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// The limits of one evaluation grow with what it reads, so that a pass over a
-// large record is allowed and a pass for each of its elements is not. They are
-// counts, never times, and a replay must find them as they were.
+// These limit the work and the memory of one evaluation. The limits grow with the bytes that the
+// evaluation reads, so one pass over a large record is allowed, but a pass for each element of the
+// record is not. They are counts, never times, and must stay the same so that a replay gets the
+// same results.
 const (
 	baseWork    = 32_000_000 // units, each about a byte scanned, compared or made
 	workPerByte = 32         // further units for each byte read
@@ -19,7 +20,7 @@ const (
 	itemSize    = 24         // what an element of a list counts as
 )
 
-// maxIdle is the most that an evaluation may have made for its buffers to be reused.
+// maxIdle is how many bytes an evaluation may make and still have its buffers kept for the next.
 const maxIdle = 64 << 10
 
 // eval is a compiled part of an expression. It panics with a [failure].
@@ -58,7 +59,8 @@ func (m *machine) run(e eval) (_ Value, err error) {
 	defer catch[failure](&err)
 	m.reset()
 	v := e(m)
-	// A list may hold one long value many times at no cost, until it is written.
+	// A list can hold one long value many times at no cost. Writing the list out would take the
+	// full size, so that size is checked here.
 	if v.kind == kindList && size(v, m.room()) > m.room() {
 		panic(m.tooBig())
 	}
@@ -68,7 +70,7 @@ func (m *machine) run(e eval) (_ Value, err error) {
 func (m *machine) reset() {
 	m.read, m.spent, m.made = 0, 0, 0
 	if len(m.items) > 0 {
-		clear(m.items) // which would keep old records in memory
+		clear(m.items) // stale items would keep old records in memory
 	}
 	m.bytes, m.items = m.bytes[:0], m.items[:0]
 	for i := range m.kept {
@@ -82,7 +84,8 @@ func (m *machine) release() {
 	*m = machine{kept: m.kept, doubt: m.doubt, rules: m.rules}
 }
 
-// take notes a value that comes from the scope.
+// take counts the size of a value that is read from the scope, which raises the evaluation's
+// limits.
 func (m *machine) take(v Value) Value {
 	if v.kind == kindList {
 		m.read += size(v, math.MaxInt64)
@@ -103,14 +106,15 @@ func size(v Value, limit int64) int64 {
 	return total
 }
 
-// spend counts work, before it is done wherever its amount is known.
+// spend counts units of work, and fails if they pass the limit. Call it before doing the work,
+// wherever the amount is known by then.
 func (m *machine) spend(units int) {
 	if m.spent += int64(units); m.spent > baseWork+workPerByte*m.read {
 		m.exhausted()
 	}
 }
 
-// spendEach counts n times some units, which may be more than an int holds.
+// spendEach spends n times units. The product may be more than an int holds.
 func (m *machine) spendEach(n, units int) {
 	m.spent += int64(n) * int64(units)
 	m.spend(0)
@@ -159,7 +163,8 @@ func (m *machine) list(start int) Value {
 	return List(m.items[first:])
 }
 
-// doubled makes room for n more items. Append alone would leave five times their size as garbage.
+// doubled makes room for n more items, at least doubling the slice when it has to grow. The smaller
+// steps of append would leave five times the items' size as garbage.
 func doubled(items []Value, n int) []Value {
 	if len(items)+n <= cap(items) {
 		return items
@@ -167,7 +172,8 @@ func doubled(items []Value, n int) []Value {
 	return slices.Grow(items, max(n, len(items)))
 }
 
-// appendJSON writes v to the machine's bytes, if there is room after all since start.
+// appendJSON appends v to m.bytes as JSON. It fails if v and the bytes appended since start would
+// together pass the memory limit.
 func (m *machine) appendJSON(start int, v Value) {
 	n := size(v, m.room())
 	m.reserve(int64(len(m.bytes)-start) + n)

@@ -16,12 +16,13 @@ import (
 var (
 	bareDate  = regexp.MustCompile(`^\d{4}-\d\d-\d\d\b`)
 	dotDigits = regexp.MustCompile(`^\.\d\w*`)
-	// nameLike is as much as people take for one name.
+	// nameLike matches the text that a person would take for a single name, such as order-id.
 	nameLike    = regexp.MustCompile(`^[$@]?[\pL\pN_]*([-.:][$@]?[\pL\pN_]+)*`)
 	windowsPath = regexp.MustCompile(`^.[A-Za-z]:\\[^\\]`)
 )
 
-// checkAhead looks at the text from the start of the next token on.
+// checkAhead refuses common mistakes in the text at offset at, where the next token starts, before
+// the lexer reads that token.
 func (s *source) checkAhead(at int) {
 	rest, last := s.text[at:], s.token(len(s.tokens)-1)
 	switch {
@@ -38,8 +39,8 @@ func (s *source) checkAhead(at int) {
 	}
 }
 
-// checkEscapes allows only those that nobody writes for another purpose: the
-// parser takes the \b of a regular expression for a backspace.
+// checkEscapes refuses the backslash escapes in quoted text that were probably meant as something
+// else. For example, the parser would take the \b of a regular expression for a backspace.
 func checkEscapes(at int, quoted string) {
 	for i := 1; i < len(quoted)-1 && quoted[i] != quoted[0]; i++ {
 		if quoted[i] != '\\' {
@@ -128,7 +129,7 @@ func isComparison(operator string) bool {
 func (s *source) checkGrouping(n *ast.BinaryNode) {
 	const chained = "comparisons do not chain: write a < b and b < c"
 	t := s.tokens[s.tokenAt(n.Location())]
-	if t.text != n.Operator { // the parser made it up, between two comparisons
+	if t.text != n.Operator { // the parser inserted this operator between two chained comparisons
 		refuse(t.start, chained)
 	}
 	left := s.tokens[s.tokenAt(n.Left.Location())]

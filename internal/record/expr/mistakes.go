@@ -36,7 +36,7 @@ func refuseToken(at int, rest string, mistake *file.Error) {
 	}
 }
 
-// foreign is what other languages have for our operators, in lower case.
+// foreign maps the operators of other languages, in lower case, to advice on what to write here.
 var foreign = map[string]string{
 	"=":       "write == to compare",
 	"===":     "write == to compare",
@@ -59,7 +59,7 @@ var foreign = map[string]string{
 
 var wordOperators = []string{"and", "or", "not", "in", "contains", "startsWith", "endsWith", "matches"}
 
-// wordOperator returns the operator that a word is in any case, or "".
+// wordOperator returns the operator that word spells, ignoring letter case and underscores, or "".
 func wordOperator(word string) string {
 	word = strings.ReplaceAll(word, "_", "")
 	if i := slices.IndexFunc(wordOperators, func(op string) bool { return strings.EqualFold(op, word) }); i >= 0 {
@@ -136,7 +136,8 @@ func (s *source) refuseEnd() {
 	refuse(last.start, "the expression stops too soon, after `%s`: %s", shown(last.text), cut)
 }
 
-// refuseInBrackets explains token i by the brackets around it, if they do.
+// refuseInBrackets refuses token i with advice, if the brackets around the token show what the
+// mistake is. Otherwise it returns.
 func (s *source) refuseInBrackets(i int) {
 	t := s.token(i)
 	open, name := s.token(t.inside), s.token(t.inside-1)

@@ -8,8 +8,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
-// asNumber returns the number that v is, or that its text is in JSON. That is a
-// decimal unless it is long or has an exponent.
+// asNumber returns v as a number, and reports whether v is a number or text that spells a JSON
+// number. The result is held as a [decimal] unless it is long or has an exponent.
 func (m *machine) asNumber(v Value) (Value, bool) {
 	var text []byte
 	switch v.kind {
@@ -30,7 +30,7 @@ func (m *machine) asNumber(v Value) (Value, bool) {
 	return holding(kindNumeral, text), ok && n.isJSON()
 }
 
-// number is asNumber for where nothing else will do.
+// number is like asNumber, but fails if v does not count as a number.
 func (m *machine) number(v Value) Value {
 	n, ok := m.asNumber(v)
 	if !ok {
@@ -39,7 +39,7 @@ func (m *machine) number(v Value) Value {
 	return n
 }
 
-// plain returns a number in the form of a computed one.
+// plain returns a number in the plain form that computed numbers have, such as 1000 for 1.0e3.
 func (m *machine) plain(number Value) Value {
 	if number.kind == kindDecimal {
 		return number
@@ -63,7 +63,7 @@ func tooLong(number Value) failure {
 	return failf("the number %s is longer than %d characters when written out", describe(number), jsonscan.MaxNumberLength)
 }
 
-// whole returns a number that counts or places something.
+// whole returns v as an integer, for use as a count or an index. It fails on any other value.
 func (m *machine) whole(v Value) int64 {
 	n, ok := m.asNumber(v)
 	if ok && n.kind == kindNumeral {
@@ -75,7 +75,8 @@ func (m *machine) whole(v Value) int64 {
 	panic(failf("%s is not a whole number that fits 64 bits", describe(v)))
 }
 
-// toNumber is number(), which also reads what only JSON forbids: " +007. ".
+// toNumber is the function number(). It also accepts spellings that JSON forbids, such as " +007.
+// ".
 func (m *machine) toNumber(v Value) Value {
 	if n, ok := m.asNumber(v); ok {
 		return m.plain(n)
@@ -90,7 +91,7 @@ func (m *machine) toNumber(v Value) Value {
 	return m.number(v)
 }
 
-// numeral is the text of a number, in parts. Each but whole has its mark.
+// numeral is the text of a number, in parts. fraction includes its point, and exponent its e.
 type numeral struct{ sign, whole, fraction, exponent []byte }
 
 // splitNumeral reports false unless text is a number as people write them.
@@ -137,8 +138,8 @@ func (n numeral) appendJSON(dst []byte) []byte {
 	return append(dst, n.exponent...)
 }
 
-// compareNumbers orders two results of asNumber. It never writes one out, so it
-// takes any that a record may have, such as 1e308.
+// compareNumbers orders two results of asNumber. It never expands an exponent into digits, so it
+// can compare any numbers that a record may have, such as 1e308.
 func (m *machine) compareNumbers(a, b Value) int {
 	if a.kind == kindDecimal && b.kind == kindDecimal {
 		if x, y, _, ok := align(a.decimal(), b.decimal()); ok {

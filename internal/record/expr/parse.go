@@ -122,7 +122,7 @@ func (s *source) convert(from ast.Node, depth int) *node {
 	return n
 }
 
-// numberLiteral reads every digit, which the parser would not.
+// numberLiteral returns the exact value of a number token. The parser's own value may lose digits.
 func numberLiteral(t token) Value {
 	text := strings.ReplaceAll(t.text, "_", "")
 	if len(text) > 1 && text[0] == '0' && jsonscan.LeadingDigits([]byte(text)) > 1 {

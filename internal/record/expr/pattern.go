@@ -33,8 +33,8 @@ func compilePattern(t term) pattern {
 	return pattern{regexp.MustCompile(text), size}
 }
 
-// patternSize follows the size of the compiled program, but is counted here so
-// that no new optimization in package regexp changes what is allowed.
+// patternSize estimates the size of a regular expression's compiled program. The size is counted
+// here so that a new optimization in package regexp cannot change which patterns are allowed.
 func patternSize(re *syntax.Regexp) int {
 	size := 1
 	if re.Op == syntax.OpLiteral {

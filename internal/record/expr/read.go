@@ -11,7 +11,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
-// readPath returns the reading of a dotted path in a value, by the rule of fields.
+// readPath returns an eval that reads a dotted path in the object that of gives. The path is
+// matched in the same way as a field of a record.
 func readPath(of eval, path []string, inner *innerPath) eval {
 	scanner := new(jsonscan.Scanner)
 	places := scanner.Watch(path)
@@ -35,7 +36,8 @@ func readPath(of eval, path []string, inner *innerPath) eval {
 			if len(scanned) == len(raw) {
 				return JSON(place.Value)
 			}
-			// It had line breaks, so this is in the scanner's buffer, which the next element reuses.
+			// The object had line breaks, so the value is in the scanner's buffer. Copy the value,
+			// because the next scan reuses that buffer.
 			start := len(m.bytes)
 			m.bytes = append(m.bytes, place.Value...)
 			return JSON(m.finish(start))
@@ -72,14 +74,15 @@ func (m *machine) index(container, at Value) Value {
 	return Value{}
 }
 
-// elements yields those of an array, and fails on anything else.
+// elements yields the elements of an array, and fails on any other value.
 func (m *machine) elements(array Value) iter.Seq[Value] {
 	return func(yield func(Value) bool) { m.each(array, yield) }
 }
 
 func (m *machine) each(array Value, yield func(Value) bool) {
 	if array.kind == kindArray {
-		// All of it is counted at once, as any of it may be spaces.
+		// The array's whole text is counted as work at once, since any amount of it may be
+		// whitespace.
 		m.spend(len(array.bytes()))
 		for raw := range jsonscan.Elements(array.bytes()) {
 			if m.spend(step); !yield(JSON(raw)) {
@@ -154,7 +157,8 @@ func (m *machine) member(object Value, name []byte) (v Value, found bool) {
 	return v, found
 }
 
-// sortedMembers returns the members that count, by name.
+// sortedMembers returns an object's members, sorted by name. Of a name given twice, it keeps the
+// last.
 func (m *machine) sortedMembers(object Value) (all []member) {
 	for name, value := range m.members(object) {
 		m.reserve(2 * itemSize * int64(len(all)))

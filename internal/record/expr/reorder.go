@@ -20,7 +20,7 @@ func (m *machine) reverse(array Value) Value {
 	return m.list(start)
 }
 
-// leading is take.
+// leading is the function take, which gives the first count elements of an array.
 func (m *machine) leading(array, count Value) Value {
 	n, start := m.whole(count), len(m.pending)
 	if n < 0 {
@@ -109,8 +109,8 @@ func (m *machine) distinctOf(array Value, body func(Value) Value) Value {
 	return m.list(start)
 }
 
-// appendIdentity appends bytes that only the same value has. As in a key, a number
-// or a boolean is the same as the text of its plain form.
+// appendIdentity appends bytes that are equal for two values exactly when the values count as the
+// same. As in a key, a number or a boolean is the same as the text of its plain form.
 func (m *machine) appendIdentity(dst []byte, v Value) []byte {
 	m.spend(step)
 	m.reserve(int64(len(dst)))

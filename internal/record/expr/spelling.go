@@ -67,7 +67,8 @@ func literal(v Value) string {
 	return string(v.AppendJSON(nil))
 }
 
-// quote escapes by a fixed rule, where strconv's follows the version of Unicode.
+// quote puts text in quotes, escaping by a fixed rule. The result of strconv.Quote would change
+// with the version of Unicode.
 func quote(text string) string {
 	quoted := []byte{'"'}
 	for _, r := range text {

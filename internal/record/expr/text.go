@@ -26,8 +26,8 @@ func (m *machine) text(v Value) []byte {
 	return m.finish(start)
 }
 
-// appendScalar writes text, a number or a boolean to the machine's bytes as
-// text, if there is room after all since start.
+// appendScalar appends text, a number or a boolean to m.bytes as text. It fails if v and the bytes
+// appended since start would together pass the memory limit.
 func (m *machine) appendScalar(start int, v Value) {
 	raw := v.bytes()
 	m.reserve(int64(len(m.bytes) - start + len(raw)))
@@ -68,7 +68,8 @@ func (m *machine) toText(v Value) Value {
 func (m *machine) lower(v Value) Value { return m.recase(v, 'A', unicode.ToLower) }
 func (m *machine) upper(v Value) Value { return m.recase(v, 'a', unicode.ToUpper) }
 
-// recase changes the ASCII letters from a on to the other case, and the rest by change.
+// recase converts text to upper or lower case. The parameter a is the first letter of the case to
+// convert from, 'a' or 'A'. change converts the text from its first non-ASCII character on.
 func (m *machine) recase(v Value, a byte, change func(rune) rune) Value {
 	text := m.text(v)
 	m.reserve(int64(len(text)))
@@ -98,7 +99,8 @@ func recaseWords(text []byte, a byte) (i int) {
 		if w&highs != 0 {
 			break
 		}
-		// Adding sets a byte's high bit from the first letter on, and from past the last.
+		// The first sum sets the high bit of each byte that is at least the first letter, and the
+		// second of each byte that is past the last letter.
 		letters := (w + ones*uint64(0x80-a)) &^ (w + ones*uint64(0x80-a-26)) & highs
 		endian.LittleEndian.PutUint64(text[i:], w^letters>>2)
 	}
@@ -146,7 +148,7 @@ func (m *machine) split(v, separator Value) Value {
 	return m.list(start)
 }
 
-// replace leaves the text as it is where there is nothing to look for.
+// replace replaces every occurrence of sought in v. If sought is empty, the text stays as it is.
 func (m *machine) replace(v, sought, replacement Value) Value {
 	text, old := m.search(v, sought)
 	with := m.text(replacement)

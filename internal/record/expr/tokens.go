@@ -13,9 +13,9 @@ import (
 // source is the text of an expression, in tokens.
 type source struct {
 	text    string
-	offsets []int // of each rune, which is what the parser counts, and of the end
+	offsets []int // the byte offset of each rune, and of the end; the parser counts in runes
 	tokens  []token
-	loops   int // how many have the node that is being converted in their body
+	loops   int // how many loops enclose the node that is being converted
 }
 
 type token struct {
@@ -75,7 +75,7 @@ func lex(text string) *source {
 
 func (s *source) offset(runes int) int { return s.offsets[min(max(runes, 0), len(s.offsets)-1)] }
 
-// token returns an empty one beyond either end.
+// token returns token i, or an empty token if i is out of range.
 func (s *source) token(i int) token {
 	if i < 0 || i >= len(s.tokens) {
 		return token{start: len(s.text), end: len(s.text), inside: -1}
@@ -103,8 +103,9 @@ func (s *source) count(operator string) (n int) {
 	return n
 }
 
-// forParser returns the text with every token in its place. It has a zero for each number,
-// since the parser refuses those that pass 64 bits, and sum for the loops that the parser lacks.
+// forParser returns the text to give to the parser, with every token at its original offset. Each
+// number becomes a zero, since the parser refuses numbers beyond 64 bits. Each loop that the parser
+// does not know becomes sum.
 func (s *source) forParser() string {
 	text := []byte(s.text)
 	for i, t := range s.tokens {

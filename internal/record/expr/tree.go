@@ -19,8 +19,8 @@ const (
 	formBody                 // args[0], which a loop evaluates for each element
 )
 
-// node is a part of an expression. Unlike the parser's, these have only what has
-// a meaning, each in one spelling.
+// node is a part of an expression. Unlike the parser's tree, a tree of nodes has only the
+// constructs that have a meaning here, and only one form of each.
 type node struct {
 	form    form
 	at      int // the offset of its own token

@@ -17,7 +17,7 @@ const (
 	anything = booleans | numbers | texts | arrays | objects
 )
 
-// typeOf takes a literal.
+// typeOf returns the type of a literal value.
 func typeOf(v Value) types {
 	switch _, isNumber := new(machine).asNumber(v); {
 	case v.isNil():
@@ -53,8 +53,8 @@ func (t types) String() string {
 	return strings.Join(names, " or ")
 }
 
-// gives returns what a part of an expression gives by its look alone, which is
-// what decides whether + joins text.
+// gives returns the types that n may give, judged by its syntax alone. These types decide whether a
+// + joins text or adds numbers.
 func gives(n *node) types {
 	switch {
 	case n.form == formLiteral:

@@ -2,7 +2,7 @@ package expr
 
 import "github.com/jetjoin/jetjoin/internal/version"
 
-// Replay has the expression evaluated as a given version did.
+// Replay makes the expression evaluate as it did under the given version.
 func (e *Expr) Replay(rules version.Number) { e.machine.rules = rules }
 
 // byV2 reports whether version 2 is replayed, in which no text counted as a boolean.
@@ -23,8 +23,9 @@ func wholeCondition(root term) eval {
 	}
 }
 
-// isTimeOnlyByV2 reports whether a constant is a time that version 2 read, and that is now
-// ambiguous. It fails when it is evaluated, not when it is compiled, so that stored settings open.
+// isTimeOnlyByV2 reports whether n is a constant call of time() that version 2 could read, and that
+// is now refused as ambiguous. Such a call fails when evaluated and not when compiled, so that
+// settings stored by version 2 can still be opened.
 func isTimeOnlyByV2(n *node, constant eval) bool {
 	if n.form != formCall || n.name != "time" {
 		return false

@@ -86,7 +86,7 @@ func (d decimal) value() Value {
 
 func (v Value) decimal() decimal { return decimal{v.n, int(v.scale)} }
 
-// bytes is empty for a kind that holds none.
+// bytes returns the text or JSON that v holds, or nil for a kind that holds neither.
 func (v Value) bytes() []byte {
 	if v.kind < kindNumeral || v.kind == kindList {
 		return nil
@@ -94,7 +94,7 @@ func (v Value) bytes() []byte {
 	return unsafe.Slice((*byte)(v.data), v.n)
 }
 
-// items is empty for any kind but a list.
+// items returns the elements of a kindList, or nil for any other kind.
 func (v Value) items() []Value {
 	if v.kind != kindList {
 		return nil

@@ -7,13 +7,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
-// This is what an expression notices for a trial run. None of it changes a result.
+// This file gathers the signs of mistakes that a trial run reports. Nothing here changes a result.
 
 // innerPath is a field that is read in a value, as .amount is in sum(items, .amount).
 type innerPath struct {
 	name   string
 	places []*jsonscan.Place
-	tried  bool // in an object
+	tried  bool // the field has been looked for in at least one object
 }
 
 // Unfound returns the fields that were read in elements or other objects, and that none had.
@@ -29,8 +29,8 @@ func (e *Expr) Unfound() (names []string) {
 // WatchTypes has later evaluations look out for what [Expr.TypeDoubt] reports.
 func (e *Expr) WatchTypes() { e.machine.doubt = new(string) }
 
-// TypeDoubt words the first == that was false, and might not be if its
-// text were a boolean or a number. It is empty for none.
+// TypeDoubt describes the first == that was false, but might have been true if its text had been a
+// boolean or a number. It returns "" if there was no such comparison.
 func (e *Expr) TypeDoubt() string {
 	if e.machine.doubt == nil {
 		return ""
@@ -38,7 +38,7 @@ func (e *Expr) TypeDoubt() string {
 	return *e.machine.doubt
 }
 
-// suspect is given two values that are unequal.
+// suspect notes two unequal values for [Expr.TypeDoubt], if they may differ only in their types.
 func (m *machine) suspect(a, b Value) {
 	if *m.doubt != "" {
 		return
@@ -52,7 +52,8 @@ func (m *machine) suspect(a, b Value) {
 	}
 }
 
-// sameNumber has a machine of its own, so that its work is not counted.
+// sameNumber reports whether a and b count as equal numbers. It uses a machine of its own, so that
+// its work does not count against the evaluation.
 func sameNumber(a, b Value) bool {
 	v, err := new(machine).run(func(m *machine) Value {
 		x, isX := m.asNumber(a)
@@ -62,7 +63,8 @@ func sameNumber(a, b Value) bool {
 	return err == nil && v.IsTrue()
 }
 
-// watch notes a field that is read in a value. The scope watches those of a collected source.
+// watch registers a field that is read inside a value, for [Expr.Unfound]. A field in the records
+// of a collected source is passed to the scope instead.
 func (c *compiler) watch(n *node, of term) *innerPath {
 	inner := &innerPath{name: spelling(n)}
 	if of.onField != nil {
@@ -73,7 +75,8 @@ func (c *compiler) watch(n *node, of term) *innerPath {
 	return inner
 }
 
-// followRecords follows those of a collected source through what returns them as they are.
+// followRecords notes that t gives records of a collected source, if t is an index or a function,
+// such as filter or first, that returns such records unchanged.
 func (t *term) followRecords(args []term) {
 	switch n := t.node; {
 	case n.form == formCall && slices.Contains([]string{"filter", "sortBy", "reverse", "take"}, n.name):

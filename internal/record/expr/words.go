@@ -44,8 +44,8 @@ func words(n *node) string {
 	return fmt.Sprintf(n.builtin.words, operands...)
 }
 
-// needsParentheses reports whether argument i of n does. Words have no
-// precedence, so only what cannot be taken in two ways goes without.
+// needsParentheses reports whether argument i of n needs parentheses when n is put in words. Words
+// have no precedence, so parentheses are left out only where just one reading is possible.
 func needsParentheses(n *node, i int) bool {
 	switch arg := n.args[i]; {
 	case arg.builtin == nil:

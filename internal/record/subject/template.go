@@ -22,15 +22,16 @@ var (
 	bucketName  = regexp.MustCompile(`^[-_A-Za-z0-9]+$`)
 )
 
-// Template is a subject with {name} for a field of the row. No row can change how
-// many tokens it has, its first token, or its bucket.
+// Template is a subject in which {name} stands for a field of the row. No row can change the number
+// of tokens in the subject, the first token, or the bucket.
 type Template struct {
 	tokens []token
 	fields []string // without repeats
 	bucket string
 }
 
-// token is text with fields between: it has one more of texts than of fields.
+// token is one token of a template, as texts with a field between each pair of them. So texts has
+// one more element than fields.
 type token struct {
 	texts  []string
 	fields []int // places in Template.fields
