@@ -18,8 +18,8 @@ const Stdin = "-"
 // File is a file of one source's records, or of one table's changes.
 type File struct{ Source, Path string }
 
-// ParseArgs reads arguments of the form SOURCE=FILE or JOIN.SOURCE=FILE, and returns the
-// files of each join. What reads the rows of another of the joins takes none.
+// ParseArgs reads arguments of the form SOURCE=FILE or JOIN.SOURCE=FILE, and returns the files of
+// each join. An input that reads the rows of another of the given joins takes no file.
 func ParseArgs(joins []*spec.Spec, args []string) ([][]File, error) {
 	inputs := fileInputs(joins)
 	if len(args) == 0 {
@@ -98,7 +98,8 @@ func CheckStdin(files []File) error {
 	return nil
 }
 
-// OncePerSubject leaves out a file that an earlier argument publishes to the same subject.
+// OncePerSubject drops a file if an earlier argument already publishes the same file to the same
+// subject.
 func OncePerSubject(join *spec.Spec, files []File) (kept []File) {
 	for _, f := range files {
 		sharers := spec.SameSubject(join, spec.InputIndex(join, f.Source))

@@ -13,14 +13,15 @@ import (
 // storedField is the field that says when a record's message was stored.
 const storedField = "$time"
 
-// TakeArrivals makes a trial go by when each record arrived, if the first record of every
-// source's file has a $time. Next and Sort then order by that, and the records of sources
-// have their Stored time. Call it after AddRows, and before those two.
+// TakeArrivals makes a trial run order records by their arrival, if the first record of every
+// source's file has a $time. Next and Sort then order by $time, and each record of a source gets
+// its $time as its Stored time. Call TakeArrivals after AddRows, and before Next and Sort.
 func (m *Merger) TakeArrivals() error {
 	join := m.config.Spec
 	ownTime := func(s spec.Source) bool { return s.Time != storedField }
 	readsRows := func(s spec.Source) bool { return s.From.Join != "" }
-	// A live chain holds the clock back for rows that come long after their own time. Files cannot.
+	// In a live chain of joins, the clock waits for rows that arrive long after their own time. A
+	// run from files cannot imitate that, so it does not order by arrival.
 	if !slices.ContainsFunc(join.Sources, ownTime) || join.Timed() && slices.ContainsFunc(join.Sources, readsRows) {
 		return nil
 	}
@@ -51,8 +52,8 @@ func (m *Merger) ByArrival() bool { return m.config.byArrival }
 
 func (f *file) byArrival() bool { return f.config.byArrival && !f.isTable() }
 
-// arrivalField finds $time in the records of a join that does not read it. In any other
-// join, the envelope has moved it to the message already.
+// arrivalField finds $time in a file's records, for a join that does not itself read $time. If the
+// join does read $time, the [envelope] has already moved the value out of the body.
 type arrivalField struct {
 	scanner jsonscan.Scanner
 	place   *jsonscan.Place
@@ -60,7 +61,8 @@ type arrivalField struct {
 	body    []byte
 }
 
-// findArrival returns the head on one line, and the value of its $time, which may be nil.
+// findArrival returns the file's current record on one line, and the value of the record's $time,
+// which may be nil.
 func (f *file) findArrival() (data, value []byte) {
 	if f.arrival == nil {
 		used, _ := f.reader.Fields(f.source)
@@ -79,7 +81,8 @@ func (f *file) hasArrival() bool {
 	return !f.head.Stored.IsZero() || value != nil && value[0] != 'n'
 }
 
-// takeArrival gives the head its Stored time, or fails with a [*decode.LineError].
+// takeArrival sets the Stored time of the file's current record from its $time, or fails with a
+// [*decode.LineError].
 func (f *file) takeArrival() (err error) {
 	if !f.head.Stored.IsZero() {
 		return nil

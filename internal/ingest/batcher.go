@@ -8,8 +8,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ingest/publish"
 )
 
-// batcher packs one batch while the one before is being published. A batch that
-// is ready holds up add until it is taken.
+// batcher packs the next batch while the previous batch is being published. Once a batch is ready,
+// add blocks until that batch is taken.
 type batcher struct {
 	ready   chan publish.Batch
 	linger  time.Duration
@@ -19,7 +19,7 @@ type batcher struct {
 	mu     sync.Mutex
 	packer *publish.Packer
 	bytes  int
-	unsent publish.Batch // that was on offer when the batcher stopped
+	unsent publish.Batch // the batch that was ready, but not yet taken, when the batcher stopped
 	timer  *time.Timer   // offers a batch that is slow to fill
 }
 

@@ -7,8 +7,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ingest/decode"
 )
 
-// check reads the regular files through before anything is sent. A file that was
-// refused halfway would have its first half sent again once the setting is made.
+// check reads the regular files to their ends before anything is sent, to find ambiguities that
+// need a setting. If a file were refused halfway through sending, the user's next run would send
+// the first half again.
 func (m *Merger) check(ctx context.Context) error {
 	m.report.progress.start("checking", unread(m.files, nil))
 	defer m.report.progress.finish()

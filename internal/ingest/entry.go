@@ -14,7 +14,8 @@ type entry struct {
 	data []byte
 }
 
-// appendRecord appends a record, less what its file knows: its source and its usual subject.
+// appendRecord encodes a record for temporary storage. It leaves out what the record's file can
+// supply again: the source, and the subject if that is usualSubject.
 func appendRecord(dst []byte, rec *record.Record, usualSubject string) []byte {
 	var stored int64
 	if !rec.Stored.IsZero() {

@@ -16,24 +16,26 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// ErrNoSubject is in the error for a file whose key is in a subject that it lacks.
+// ErrNoSubject is wrapped in the error for a file whose records lack a subject, although the join
+// takes their key from the subject.
 var ErrNoSubject = errors.New("a file's records have none")
 
 const headerPrefix = "$header."
 
-// An envelope gives a file's records what a message has besides its body. In a
-// trial, fields named $header.X move there, and so do $time, $subject.N and $key if the join uses them.
+// An envelope gives a file's records what a message has besides its body: a subject, headers and a
+// stored time. In a trial run, a field named $header.X is moved out of the body into the headers.
+// Fields named $time, $subject.N and $key are moved likewise, if the join uses them.
 type envelope struct {
 	blank  record.Record // with nothing supplied
 	from   string
-	place  int // of its file
+	place  int // its file's index among the arguments
 	trial  bool
 	fields []record.MessageField
 	// supplied says which of the fields the last record had.
 	supplied []bool
-	// bucket is set if the records stand for entries of one.
+	// bucket names a KV bucket, if the records stand for that bucket's entries.
 	bucket    string
-	keyUnused bool // the join reads no $key of them
+	keyUnused bool // the join does not read the entries' $key
 	keyless   int  // counts the entries that were given no $key
 	// timeOptional says that $time serves only to date a history's change that has no time of its own.
 	timeOptional bool
@@ -79,7 +81,7 @@ func (e *envelope) needsSubject(f record.MessageField) bool {
 	return f.InKey && (isBucketKey(f) || e.isWild(f.Token))
 }
 
-// isWild reports whether from leaves a token of the subject open.
+// isWild reports whether the subject in from has a wildcard at the given token, counted from 1.
 func (e *envelope) isWild(token int) bool {
 	tokens := strings.Split(e.from, ".")
 	return token > 0 && (token <= len(tokens) && tokens[token-1] == "*" || token >= len(tokens) && strings.HasSuffix(e.from, ">"))
@@ -99,7 +101,8 @@ func (e *envelope) names() (names []string) {
 	return names
 }
 
-// checkFirst says what a file's first record fails to supply.
+// checkFirst warns of each message field that the join reads and that a file's first record did not
+// supply. It fails if the missing field is a part of the subject that the key needs.
 func (e *envelope) checkFirst(file string, report *report) error {
 	for i, f := range e.fields {
 		switch {
@@ -113,7 +116,8 @@ func (e *envelope) checkFirst(file string, report *report) error {
 	return nil
 }
 
-// fill makes rec of a JSON object. It is valid until the next call.
+// fill sets rec from a JSON object, moving the message fields out of the body. rec is valid until
+// the next call.
 func (e *envelope) fill(rec *record.Record, object []byte) error {
 	*rec = e.blank
 	if len(e.fields) == 0 && (!e.trial || !bytes.Contains(object, []byte(`"`+headerPrefix))) {
@@ -159,7 +163,7 @@ func (e *envelope) tombstone() record.Record {
 	return rec
 }
 
-// completeSubject makes up for what the last record did not supply of its subject.
+// completeSubject fills in the parts of rec's subject that the record did not supply.
 func (e *envelope) completeSubject(rec *record.Record) {
 	key := slices.IndexFunc(e.fields, isBucketKey)
 	hasKey, hasToken := key >= 0 && e.supplied[key], false
@@ -173,14 +177,15 @@ func (e *envelope) completeSubject(rec *record.Record) {
 		}
 	}
 	if key >= 0 && !hasKey && !hasToken {
-		// This has no $key and, as in a bucket, is no other entry's subject.
+		// Give the entry a subject that has no $key and that no other entry has, since a bucket's
+		// subjects are unique.
 		e.keyless++
 		rec.Subject = fmt.Sprintf("entry-%d-of-file-%d", e.keyless, e.place+1)
 	}
 }
 
-// find returns the place of a name in fields, or -1. As among headers, letter case
-// matters only between two of one name.
+// find returns the index of name in e.fields, or -1. If no name matches exactly, a header whose
+// name differs only in letter case is accepted.
 func (e *envelope) find(name string) int {
 	if i := slices.IndexFunc(e.fields, func(f record.MessageField) bool { return f.Name == name }); i >= 0 {
 		return i

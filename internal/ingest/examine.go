@@ -8,7 +8,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// examine finds the head's time, and warns of what the join will make of it.
+// examine finds the time of the head, which is the file's current record, and warns if the join
+// would make that record a dead letter.
 func (f *file) examine() {
 	switch f.time = undated; {
 	case f.found != nil:
@@ -34,17 +35,18 @@ func (f *file) look() *record.Reading {
 	return f.found
 }
 
-// arrive gives the head the time at which it is read.
+// arrive sets the arrival time for reading the head, since a file's record has no stored time yet.
 func (f *file) arrive() {
 	if !f.regular { // a pipe may stay open for days
 		f.reader.Now = time.Now()
 	}
-	if source := f.settings(); !f.config.Trial && spec.Computes(source, source.Time) { // perhaps from when it will be stored
+	if source := f.settings(); !f.config.Trial && spec.Computes(source, source.Time) { // the time may be computed from $time
 		f.head.Stored = f.reader.Now
 	}
 }
 
-// noteParts reads the head as the router will, for one of the inputs that get it.
+// noteParts reads the head as the router will for the named input: it splits the head into parts,
+// and notes each part.
 func (f *file) noteParts(input string) {
 	f.head.Source = input
 	for part := range f.reader.Each(&f.head) {
@@ -52,7 +54,8 @@ func (f *file) noteParts(input string) {
 	}
 }
 
-// note takes one reading of the head, which goes by the earliest time in any.
+// note takes in one reading of the head. The head's time is the earliest time among all its
+// readings.
 func (f *file) note(found *record.Reading) {
 	if found.Filtered {
 		return

@@ -15,11 +15,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// undated is the time of a record that is filtered or becomes a dead letter wherever it
-// stands, and so must not hold up the rest of its file.
+// undated stands in for the time of a record that is filtered, or that becomes a dead letter,
+// wherever it comes in the order. Such a record sorts first, so that it does not hold up the rest
+// of its file.
 const undated = math.MinInt64
 
-// A file is read one record ahead.
+// A file is an input file that is being read, one record ahead. That next record is the file's
+// head.
 type file struct {
 	File
 	place  int // among the arguments
@@ -28,30 +30,30 @@ type file struct {
 
 	name    string
 	source  int      // its input's number
-	sharers []int    // the other inputs that get what is published to that one
+	sharers []int    // the other inputs that read the same subject
 	opened  *os.File // nil for standard input
-	rows    *Rows    // in place of opened, for those of another join
+	rows    *Rows    // set in place of opened, if the records are another join's rows
 	regular bool     // it has a size, and can be read again
-	unread  int64    // bytes, if regular
+	unread  int64    // the bytes left to read, if regular
 
 	// read puts the next record of the file in head.
 	read    func() error
 	options decode.Options // that it is read with
 	untyped bool           // its values are cells, so text unless types says otherwise
-	plain   bool           // the join reads each of its objects once, and as it stands
+	plain   bool           // the join reads each object once, with no splitting and no message fields
 	reader  *record.Reader
-	sorted  bool   // its records come from the sorter,
-	subject string // which keeps any subject but this
+	sorted  bool   // its records come from the sorter
+	subject string // the usual subject of its records, which the sorter does not store
 
 	arrival *arrivalField // nil until it is needed
 
 	serial uint32          // counts the records that are split
-	parts  []record.Record // that each has made, and that are still to come
-	empty  uint64          // records of which it has made none
+	parts  []record.Record // parts that the setting each has made, and that are still to come
+	empty  uint64          // counts the records that the setting each split into no parts
 
 	hasHead bool
 	head    record.Record
-	found   *record.Reading // in head, unless it is read more ways than one or comes from the sorter
+	found   *record.Reading // the reading of head; nil if head has several readings or comes from the sorter
 	line    int
 	time    int64 // of head, in Unix nanoseconds
 }
@@ -160,7 +162,7 @@ func (f *file) decoding(e *envelope) decode.Options {
 	}
 }
 
-// title is as in "source orders".
+// title names the file's input for a message, as in "source orders".
 func (f *file) title() string {
 	if f.isTable() {
 		return "table " + f.Source
@@ -197,8 +199,8 @@ func (f *file) advance() error {
 	}
 }
 
-// next makes the next record the head. A trial has no router, so each is applied
-// here, where its parts can still be sorted by times of their own.
+// next makes the next record the head. A trial run has no router, so the setting each is applied
+// here, early enough for the parts to be sorted by their own times.
 func (f *file) next() error {
 	if !f.config.Trial || f.settings().Each == (spec.Each{}) {
 		return f.read()

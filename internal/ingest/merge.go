@@ -17,9 +17,9 @@ type Config struct {
 	Spec  *spec.Spec
 	Files []File
 	Stdin io.Reader
-	// Trial says that the records stand in for messages, and are not published. They
-	// may then have any date, and fields that supply $time, $header, $subject and $key.
-	// They are split by each.
+	// Trial says that the records are for a trial run: they stand in for messages, and are not
+	// published. They may then have any date, and may have fields that supply $time, $header,
+	// $subject and $key. The Merger splits them by the setting each.
 	Trial bool
 	// Messages gets the lines that cannot be read and, on a terminal, a progress bar.
 	Messages io.Writer
@@ -29,8 +29,9 @@ type Config struct {
 	byArrival bool // see [Merger.TakeArrivals]
 }
 
-// Merger reads the files of tables, one after another. Then it reads those of sources,
-// merged by their records' times or, without those, one record from each source in turn.
+// Merger reads several files as one series of records. It first reads the tables' files, one after
+// another. It then merges the sources' files by their records' times or, if there are no times,
+// takes one record from each source in turn.
 type Merger struct {
 	config Config
 	report *report
@@ -56,7 +57,8 @@ func Open(ctx context.Context, config Config) (*Merger, error) {
 	return m, nil
 }
 
-// await leaves do running if ctx ends, because a read from a pipe cannot be interrupted.
+// await runs do, and returns when do returns or ctx ends. If ctx ends first, do is left running,
+// because a read from a pipe cannot be interrupted.
 func await(ctx context.Context, do func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- do() }()
@@ -87,7 +89,8 @@ func (m *Merger) add(given File) *file {
 // Next returns the next record, which is valid until the next call, or io.EOF.
 func (m *Merger) Next() (*record.Record, error) {
 	var err error
-	// Reading ahead only now lets a record from a pipe go out before the next comes.
+	// The file of the previous record is advanced only now, so that a record from a pipe is
+	// returned without waiting for the record after it.
 	switch {
 	case m.taken == nil && !m.config.NoProgress:
 		m.report.progress.start("reading", unread(m.files, m.sorter))
@@ -125,13 +128,14 @@ func (m *Merger) precedes(f, g *file) bool {
 	return m.turns[f.source] < m.turns[g.source]
 }
 
-// SkipTooLarge reports that the record last returned has more than limit bytes.
+// SkipTooLarge tells the user that the record last returned is skipped, because it has more than
+// limit bytes.
 func (m *Merger) SkipTooLarge(limit int) {
 	m.report.skip(&decode.LineError{File: m.taken.name, Line: m.taken.line, Err: fmt.Errorf(
 		"the record has %d bytes, and at most %d fit in a message under the server's max_payload", len(m.taken.head.Data), limit)})
 }
 
-// Empty counts, by source, the records of which each has made none in a trial.
+// Empty counts, by source, the records that the setting each split into no parts in a trial run.
 func (m *Merger) Empty() shardlog.Counts {
 	counts := shardlog.Counts{}
 	for _, f := range m.files {
@@ -145,7 +149,8 @@ func (m *Merger) HasFile(input string) bool {
 	return slices.ContainsFunc(m.files, func(f *file) bool { return f.Source == input })
 }
 
-// HasCells reports whether any file is CSV or TSV, whose values may have types in a live run.
+// HasCells reports whether any file is CSV or TSV. Cells are text by default, whereas the same
+// values may be numbers or booleans in a live run.
 func (m *Merger) HasCells() bool {
 	return slices.ContainsFunc(m.files, func(f *file) bool { return f.untyped })
 }
@@ -153,7 +158,7 @@ func (m *Merger) HasCells() bool {
 // Err says how many lines could not be read, if any.
 func (m *Merger) Err() error { return m.report.err() }
 
-// Close closes the files, frees the temporary one and takes the progress bar away.
+// Close closes the input files, frees the sorter's temporary file and removes the progress bar.
 func (m *Merger) Close() {
 	m.report.progress.finish()
 	if m.sorter != nil {

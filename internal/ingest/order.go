@@ -15,7 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// outOfOrder returns those of some regular files that need sorting.
+// outOfOrder returns the files that need sorting, among the given regular files.
 func (m *Merger) outOfOrder(ctx context.Context, files []*file) ([]*file, error) {
 	m.report.progress.start("checking the order", unread(files, nil))
 	defer m.report.progress.finish()
@@ -31,8 +31,8 @@ func (m *Merger) outOfOrder(ctx context.Context, files []*file) ([]*file, error)
 	return slices.DeleteFunc(files, func(f *file) bool { return !f.sorted }), err
 }
 
-// inOrder reads a file by itself, up to the first record that is out of order.
-// What cannot be read is left for the real reading to report.
+// inOrder reports whether a file's records are in time order. It reads the file separately, up to
+// the first record that is out of order, and leaves any errors for the real reading to report.
 func (f *file) inOrder(ctx context.Context) bool {
 	again := &file{File: f.File, name: f.name, rows: f.rows, regular: true, config: f.config, report: f.report.muted()}
 	newest := int64(undated)
@@ -45,18 +45,20 @@ func (f *file) inOrder(ctx context.Context) bool {
 	return true
 }
 
-// plainPath is a field of the body that needs no escape, with its last name.
+// plainPath matches a dotted path in the body that needs no escapes, and captures the path's last
+// name.
 var plainPath = regexp.MustCompile(`^(?:[\w@-]+\.)*([\w@-]+)$`)
 
-// looksInOrder is a quick proof that a JSON file is in order, which may fail for one that is.
-// If all that might be a record's time is in order, then so are the records' times.
+// looksInOrder is a quick check that a JSON file is in time order. True is certain, but false is
+// not. It skims every value that might be a record's time: if all of those values are in order, so
+// are the records' times.
 func (f *file) looksInOrder(ctx context.Context) bool {
 	source := f.settings()
 	path := plainPath.FindStringSubmatch(source.Time)
 	if path == nil || f.byArrival() || !f.plain || f.untyped || spec.Computes(source, source.Time) {
 		return false
 	}
-	// The file's reader has checked both.
+	// The file's reader has already checked the format and the zone.
 	var times eventtime.Parser
 	times.Format, _ = eventtime.ParseFormat(source.TimeFormat)
 	times.Zone, _ = eventtime.LoadZone(source.TimeZone)

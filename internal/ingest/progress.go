@@ -14,9 +14,9 @@ import (
 // unknown is the size of a pipe.
 const unknown = -1
 
-// progress is a bar of the bytes that one step has read, if there is a terminal to
-// show it. A bar that cannot be drawn, or a file that has grown past its end, is
-// no reason to stop reading.
+// progress shows a bar of the bytes that one step has read, if the output is a terminal. It ignores
+// the bar's errors, such as a file that has grown past its first size, since they are no reason to
+// stop reading.
 type progress struct {
 	to io.Writer
 
@@ -32,7 +32,7 @@ func (p *progress) start(step string, total int64) {
 	}
 }
 
-// show takes unknown for a total too.
+// show shows a bar, whatever the step's size. total may be unknown.
 func (p *progress) show(step string, total int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

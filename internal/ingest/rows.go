@@ -22,14 +22,14 @@ type Rows struct {
 	text []byte
 }
 
-// NewRows returns those of the named join. They go to a temporary file, which on
-// Unix has no name, and so cannot be left behind.
+// NewRows returns an empty store for the rows of the named join. The rows go to a temporary file.
+// On Unix the file is unlinked at once, so it cannot be left behind.
 func NewRows(join string) (*Rows, error) {
 	file, err := os.CreateTemp("", "jetjoin-rows-")
 	if err != nil {
 		return nil, explainRows(join, err)
 	}
-	_ = os.Remove(file.Name()) // else Close does
+	_ = os.Remove(file.Name()) // if this fails, Close removes the file
 	return &Rows{join: join, file: file, out: bufio.NewWriterSize(file, 64<<10)}, nil
 }
 
@@ -55,7 +55,8 @@ func (r *Rows) Close() {
 	_ = os.Remove(r.file.Name()) // which is gone already, on Unix
 }
 
-// reader returns a file's read function. A row's number stands for its line.
+// reader returns the function that reads the next row into f's head. The row's number serves as its
+// line number.
 func (r *Rows) reader(content io.Reader, f *file) func() error {
 	in, subject := bufio.NewReaderSize(content, 64<<10), names.Out(r.join, 0)
 	var size [4]byte

@@ -90,7 +90,8 @@ func pump(ctx context.Context, next Source, rate float64, batches *batcher) erro
 	return nil
 }
 
-// Files is the source of a merger's records that fit in a message.
+// Files returns a Source of the merger's records. It reports and skips any record of more than
+// limit bytes.
 func Files(merger *Merger, limit int) Source {
 	return func() (publish.Record, error) {
 		for {

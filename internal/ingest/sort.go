@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Sort makes Next return a timed join's records in the order of their times,
-// whatever the order of the files. Records of one time keep their order. Call it
-// before Next, if at all. A table's changes keep their order.
+// Sort makes Next return a timed join's records in the order of their times, whatever their order
+// in the files. Records with the same time keep their order, and so do a table's changes. Call Sort
+// before Next, if at all.
 //
-// A file that is in order is only checked, and then streamed. Any other, and any
-// pipe, is read to its end. Standard input is sorted only in a trial.
+// A file that is already in order is only checked, and then streamed. Any other file, and any pipe,
+// is read to its end first. Standard input is sorted only in a trial run.
 func (m *Merger) Sort(ctx context.Context) error {
 	var regular, pipes []*file
 	for _, f := range m.files {
@@ -60,7 +60,7 @@ func (f *file) sortable() bool {
 	if !f.hasHead || field == "" && !f.byArrival() || f.isTable() {
 		return false
 	}
-	// A time in the message is not in the file that is published.
+	// A file that is to be published cannot be sorted by a time outside the body, such as $time.
 	return f.config.Trial || f.Path != Stdin && f.Path != "/dev/stdin" && !strings.HasPrefix(field, "$")
 }
 
@@ -78,8 +78,8 @@ func (m *Merger) drain(files []*file) (err error) {
 	return err
 }
 
-// advanceSorted makes the sorter's next record the head of its file. No other
-// sorted file has one.
+// advanceSorted makes the sorter's next record the head of the file that it came from. Only one
+// sorted file has a head at a time.
 func (m *Merger) advanceSorted() error {
 	place, e, err := m.sorter.next()
 	if errors.Is(err, io.EOF) {

@@ -12,11 +12,12 @@ import (
 	"github.com/lanrat/extsort"
 )
 
-// The library limits memory by the count of what it sorts, so a record goes in as
-// pieces of limited size. A piece is a key that sorts as text, then part of the data.
+// The sorting library limits its memory by the number of items and not by their size, so each
+// record is sorted as pieces of limited size. A piece is a key that sorts as text, followed by part
+// of the record's data.
 const (
-	// The key is the time, the file's place, a serial number, the line, and the
-	// bytes of the record that are in later pieces.
+	// These are the offsets in a piece. The key holds the time, the file's index, a serial number,
+	// the line, and how many of the record's bytes are in later pieces.
 	placeAt, serialAt, lineAt, restAt, dataAt = 8, 12, 20, 28, 32
 
 	pieceData   = 256
@@ -63,7 +64,7 @@ func (s *sorter) explain(err error) error {
 	return fmt.Errorf("cannot sort the files by time in the temporary directory %s: %w: set TMPDIR to one with room for their records, or keep their order with --no-sort", s.dir, err)
 }
 
-// add is safe for concurrent use.
+// add adds an entry from the file with the index place. It is safe for concurrent use.
 func (s *sorter) add(place int, e entry) error {
 	s.bytes.Add(int64(len(e.data)))
 	var piece [dataAt + pieceData]byte

@@ -13,14 +13,16 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// A supplyError is a value that no message could have.
+// A supplyError reports a value that a file gives for a message field, such as a header, and that
+// no real message could have.
 type supplyError struct{ field, value, problem string }
 
 func (e supplyError) Error() string {
 	return fmt.Sprintf("%s is %q, %s", e.field, spec.Shorten(e.value), e.problem)
 }
 
-// supply puts a JSON value in its place in a message.
+// supply sets the message field f of rec, such as a header or a token of the subject, from a JSON
+// value.
 func supply(rec *record.Record, f record.MessageField, value []byte) error {
 	text := string(value)
 	switch value[0] {

@@ -11,8 +11,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
-// An ambiguity is something in a file that only a setting can say how to read. It ends
-// the file: the lines that do not show it would give rows that lack their partners.
+// An ambiguity is something in a file that cannot be read without a setting. It stops the reading
+// of the whole file, because the remaining lines alone would give rows that lack their partners.
 type ambiguity struct{ error }
 
 // Check reads a file to its end, and returns the error for the first ambiguity in it.
@@ -42,20 +42,22 @@ func (o *Options) checkText(text []byte) error {
 	return nil
 }
 
-// formatted is a number as a spreadsheet or a data frame writes it, and a key never has it:
-// with zeros after the decimal point, with a decimal comma or thousands separators, or with an
-// exponent. Without its sign, that must be short and follow one digit, as a hash's seldom does.
+// formatted matches a number in a form that spreadsheets and data frames write, and that keys never
+// have: with trailing zeros after the decimal point, with a decimal comma or thousands separators,
+// or with an exponent. An exponent without a sign must be short and follow a single leading digit,
+// so that a hexadecimal hash seldom matches.
 var formatted = regexp.MustCompile(`^-?(?:\d+(?:\.\d*0|,\d+|(?:,\d{3})+(?:\.\d+)?|(?:[.,]\d+)?[eE][+-]\d+)|\d(?:[.,]\d+)?[eE]\d{1,3})$`)
 
-// checkKey refuses a cell that joins other records as text than as the number or boolean
-// that it may stand for.
+// checkKey refuses a key cell that may stand for a number or a boolean, if the cell would join
+// different records as text than as that value.
 func (o *Options) checkKey(column string, text []byte) error {
 	var kind string
 	switch string(text) {
 	case "True", "TRUE", "False", "FALSE":
 		kind = "bool"
 	default:
-		// These spare whole numbers, names, UUIDs and addresses the pattern.
+		// These cheap tests keep whole numbers, names, UUIDs and addresses from reaching the
+		// regular expression.
 		marked := bytes.ContainsAny(text, ".,+") || len(text) <= len("-1e-100") && bytes.ContainsAny(text, "eE")
 		if !jsonscan.AllDigits(text[len(text)-1:]) || !marked || bytes.Count(text, []byte(".")) > 1 || !formatted.Match(text) {
 			return nil

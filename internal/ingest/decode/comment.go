@@ -9,8 +9,8 @@ import (
 // fieldsLine is the comment in which Zeek's and W3C's logs name their columns.
 var fieldsLine = regexp.MustCompile(`^(?i)# ?fields(?:\t|:)(.*)`)
 
-// isComment tells a comment from a row whose first cell starts with #, as in
-// #1001,Ann: the line starts with "# ", or no splitter gives it a row's width.
+// isComment reports whether a line that starts with # is a comment, and not a row such as
+// #1001,Ann. A comment starts with "# ", or does not have a row's width under any of the splitters.
 func isComment(line []byte, width int, splitters ...*splitter) bool {
 	for _, s := range splitters {
 		if !bytes.HasPrefix(line, []byte("# ")) && rowsOfWidth(line, true, width, s) > 0 {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// sniffDeclared finds a table whose names are in no row of its own, but in
-// Options.Columns or a #fields comment. It consumes nothing.
+// sniffDeclared detects a table that has no header row, because its column names are in
+// Options.Columns or in a #fields comment. It consumes nothing.
 func sniffDeclared(w *window, opts Options) (head header, found bool, err error) {
 	head = header{names: opts.Columns, origin: fromSetting, commented: true}
 	separators := "\t;|, "
@@ -46,8 +46,8 @@ func splitNames(text []byte) (names []string) {
 	return names
 }
 
-// over completes a header with the separator of the rows that have arrived. It
-// reports false if the table is to be read by a header row of its own.
+// over completes h, whose names were declared, by finding the separator in the rows that have
+// arrived. It reports false if the table should be read by its own header row instead.
 func (h header) over(rows []byte, final bool, separators string, opts Options) (_ header, found bool, err error) {
 	declared := newVocabulary(Options{Fields: h.names, Required: opts.Required})
 	if own := likeliest(rows, true, newSplitters(separators, opts), declared); own.complete && 2*own.matched >= len(h.names) {
@@ -76,7 +76,8 @@ func (h header) over(rows []byte, final bool, separators string, opts Options) (
 	return h, true, nil
 }
 
-// rowsOfWidth counts the rows, among the first, that have a number of cells.
+// rowsOfWidth counts how many of the first rows in data have width cells, ignoring empty cells
+// beyond that width.
 func rowsOfWidth(data []byte, final bool, width int, s *splitter) (rows int) {
 	for range maxPreamble {
 		if data = bytes.TrimLeft(data, "\r\n"); len(data) == 0 {

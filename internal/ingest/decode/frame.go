@@ -5,7 +5,8 @@ import (
 	"fmt"
 )
 
-// maxDepth also bounds how often broken lines can have the same text rescanned.
+// maxDepth is how deeply JSON may be nested. It also limits how often broken lines can cause the
+// same text to be scanned again.
 const maxDepth = 1000
 
 var (
@@ -56,7 +57,7 @@ func (f *framer) scan(b []byte) (n int, done bool, err error) {
 		case '"':
 			f.inString = true
 		case '{', '[':
-			// Where no value may stand, this is the record after a truncated one.
+			// No value may start here, so the record was cut short and this is the next record.
 			if f.depth > 0 && f.last != ':' && f.last != ',' && f.last != '[' {
 				return i, false, errUnclosed
 			}
@@ -75,8 +76,8 @@ func (f *framer) scan(b []byte) (n int, done bool, err error) {
 
 var punctuation = setOf("{}[],:")
 
-// appendCompact appends JSON without its whitespace, and may do so in place. What is
-// invalid stays so, because whitespace between two words is kept.
+// appendCompact appends JSON without its whitespace, and may do so in place. Invalid JSON stays
+// invalid, because whitespace between two words is kept.
 func appendCompact(dst, b []byte) []byte {
 	start := 0 // of what is yet to be appended
 	for i, afterMark := 0, true; i < len(b); i++ {

@@ -169,7 +169,8 @@ func notObject(text []byte) error {
 	return fmt.Errorf("not a JSON object: %s", quote(firstLine(text)))
 }
 
-// syntaxError asks the standard library, which is slower but explains better.
+// syntaxError describes what is wrong with invalid JSON. It uses the standard library's decoder,
+// which is slower but explains better.
 func syntaxError(raw []byte) error {
 	bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(raw, new(json.RawMessage)))
 	if !ok {

@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// vouchedLine is the short way through JSON Lines. It consumes the line that the window
-// starts with and returns its object, if the caller vouches for that. Any other line is
-// left as it is, for the way that can say what is wrong. Wide is true unless it is ASCII.
+// vouchedLine is the fast path for JSON Lines. If Options.Vouch accepts the line at the start of
+// the window, vouchedLine consumes the line and returns its object. Any other line is left for the
+// slow path, which can say what is wrong. wide says that the line has non-ASCII bytes.
 func (j *jsonText) vouchedLine() (object []byte, wide bool) {
 	if j.opts.Vouch == nil || j.inArray || !j.startsLine || j.in.data[0] != '{' {
 		return nil, false
@@ -45,7 +45,8 @@ func measureLine(b []byte) (n int, spaced, wide bool) {
 	return 0, false, false
 }
 
-// visibleEnd passes the ASCII above space from i on, eight bytes at a time.
+// visibleEnd returns the offset of the first byte from i on that is a space, is below a space, or
+// is not ASCII. It checks eight bytes at a time.
 func visibleEnd(b []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(b); i += 8 {

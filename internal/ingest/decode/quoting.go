@@ -48,8 +48,8 @@ func (c *quoteCounter) add(piece []byte) {
 	}
 }
 
-// escapeAdvice is what to add to the refusal of a row that the other value of
-// `escape` may read.
+// escapeAdvice returns advice to add to the error about a row, if changing the setting `escape`
+// might make the row readable.
 func escapeAdvice(row []byte, backslash bool) string {
 	switch {
 	case !bytes.Contains(row, []byte(`\"`)):

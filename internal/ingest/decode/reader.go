@@ -17,13 +17,13 @@ const MaxRecord = 8 << 20
 
 var errTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", MaxRecord>>20)
 
-// Options say what the join file knows about a source. Names and types
-// apply to tables: JSON carries its own.
+// Options say what the join file knows about a source. The column names and types apply only to CSV
+// and TSV, which this package calls tables. JSON carries its own names and types.
 type Options struct {
-	// Input is what messages say the settings are on, as in "source orders".
+	// Input names the source or table in error messages, as in "source orders".
 	Input string
-	// Fields are the names that the join file uses, a dotted path as "a.b".
-	// They pick out the header, and a column takes their spelling.
+	// Fields are the field names that the join file uses, with a nested path written as "a.b". They
+	// help to find the header row, and a column that matches a field takes the field's spelling.
 	Fields []string
 	// Required are the key and time fields. A table that lacks one is refused.
 	Required []string
@@ -44,12 +44,13 @@ type Options struct {
 	Encoding string
 	// Tombstones says that a JSON null may stand in place of a record.
 	Tombstones bool
-	// Vouch, if set, lets a caller that scans each record anyway spare the Reader its
-	// own scan. It may be shown a line, and returns true only for one valid JSON object.
+	// Vouch, if set, is a check of JSON by a caller that scans each record anyway, and saves the
+	// Reader a scan of its own. The Reader may call Vouch with a line. Vouch must return true only
+	// if the line is one valid JSON object.
 	Vouch func(line []byte) bool
 }
 
-// Tombstone is the Data of a null, where [Options] allow one.
+// Tombstone is the Data of a record that is a JSON null: see Options.Tombstones.
 const Tombstone = "null"
 
 // A Record is one JSON object from the file.
@@ -58,7 +59,7 @@ type Record struct {
 	Line int
 	// Data is compact, valid UTF-8 and free of line ends.
 	Data []byte
-	// Vouched says that Data is what Vouch was last shown, and accepted.
+	// Vouched says that Data is the line that Options.Vouch last accepted.
 	Vouched bool
 }
 
@@ -149,7 +150,7 @@ func (r *Reader) Next() (Record, error) {
 const (
 	// maxQuoted is how many characters of a user's text a message shows.
 	maxQuoted = 40
-	// maxExcerpt is enough bytes to hold more characters than that.
+	// maxExcerpt is enough bytes to hold more than maxQuoted characters.
 	maxExcerpt = maxQuoted*utf8.UTFMax + 1
 )
 

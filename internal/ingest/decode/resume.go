@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// resumeAfter picks the way past a value that could not be framed. No way may
-// end inside the value, where a nested object would pass for a record.
+// resumeAfter chooses how to skip a value whose end the framer could not find. Skipping must never
+// stop inside the value, where a nested object would be taken for a record.
 func (j *jsonText) resumeAfter(cause error) func() error {
 	switch {
 	case !j.inArray:
@@ -21,7 +21,7 @@ func (j *jsonText) resumeAfter(cause error) func() error {
 	return func() error { return lostArray(line) }
 }
 
-// skipElement consumes an array's element of any length by its brackets.
+// skipElement consumes an element of an array, however long, by matching its brackets.
 func (j *jsonText) skipElement() error {
 	var f framer
 	line := j.in.line
@@ -38,8 +38,8 @@ func (j *jsonText) skipElement() error {
 	return nil
 }
 
-// skipLines consumes a value whose brackets cannot be trusted, by its layout:
-// its line and, if that opens a pretty-printed block, the block.
+// skipLines consumes a value whose brackets cannot be trusted, going by its layout instead. It
+// consumes the value's first line and, if that line opens a pretty-printed block, the whole block.
 func (j *jsonText) skipLines() error {
 	var last byte
 	skipLine := func() {

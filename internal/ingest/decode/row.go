@@ -8,7 +8,8 @@ import (
 // endOfFileMark is the Ctrl-Z with which DOS programs end a text file.
 const endOfFileMark = '\x1A'
 
-// maxCells keeps a line of bare separators from taking many times its size.
+// maxCells limits the cells of a row, so that a line of nothing but separators cannot take many
+// times its own size in memory.
 const maxCells = 1 << 16
 
 var (
@@ -109,7 +110,7 @@ func (s *splitter) quoted(data []byte, start int, final bool) (cell, int, error)
 	if stop == len(data) || s.stops[data[stop]] {
 		return cell{text: data[start+1 : end], quoting: s.quoting}, stop, nil
 	}
-	// Much TSV is written with no quoting at all, so this is text: "Big" Jim.
+	// Much TSV is written with no quoting at all, so a cell such as "Big" Jim is plain text.
 	if c, stop := s.plain(data, start); s.separator == '\t' && stop > end {
 		return c, stop, nil
 	}

@@ -8,11 +8,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 )
 
-// Skim searches a JSON file for the members whose names end in a word of plain ASCII, at
-// any depth and in bad lines too. That is several times faster than reading its records. It
-// shows visit the text of each value but null, in order, as far as the file can be read.
+// Skim searches a JSON file for the members whose names end in word, which must be plain ASCII. It
+// looks at any depth and in bad lines too, and is several times faster than reading the records. It
+// calls visit with the text of each value that is not null, in order, as far as the file can be
+// read.
 //
-// It returns false if visit does, or if it meets what only reading can make sure of.
+// Skim returns false if visit returns false, or if it meets something that only a full reading can
+// interpret.
 func Skim(r io.Reader, encoding, word string, visit func(text []byte) bool) bool {
 	in, err := unwrap(r, Options{Encoding: encoding})
 	if err != nil {
@@ -20,7 +22,8 @@ func Skim(r io.Reader, encoding, word string, visit func(text []byte) bool) bool
 	}
 	s := skimmer{ending: []byte(word + `"`), visit: visit}
 	for len(in.data) > 0 || in.more() {
-		// A member that is cut at a brace shows as an open string.
+		// The text is cut after a brace. If that brace is inside a member's value, skim finds an
+		// unclosed string.
 		n := bytes.LastIndexByte(in.data, '}') + 1
 		if n == 0 && !in.more() {
 			return in.err != nil
@@ -34,12 +37,13 @@ func Skim(r io.Reader, encoding, word string, visit func(text []byte) bool) bool
 }
 
 type skimmer struct {
-	ending []byte // of a name
+	ending []byte // the word that a name must end in, with the closing quote
 	visit  func([]byte) bool
 	number []byte
 }
 
-// skim takes text that is empty or ends in a brace.
+// skim searches one piece of the file, which must be empty or end in a brace. Its result is as for
+// [Skim].
 func (s *skimmer) skim(text []byte) bool {
 	if escapesASCII(text) {
 		return false
@@ -55,7 +59,7 @@ func (s *skimmer) skim(text []byte) bool {
 	}
 }
 
-// value visits the one that text starts with.
+// value calls visit with the JSON value that text starts with. Its result is as for [Skim].
 func (s *skimmer) value(text []byte) bool {
 	switch text[0] {
 	case 'n':
@@ -88,7 +92,8 @@ func skipSpace(text []byte) []byte {
 	return text
 }
 
-// escapesASCII reports whether text may have a name that a search would miss.
+// escapesASCII reports whether text has a \u escape of an ASCII character, which could hide a name
+// from a search.
 func escapesASCII(text []byte) bool {
 	for found := true; found; {
 		if _, text, found = bytes.Cut(text, []byte(`\u00`)); found && '2' <= text[0] && text[0] <= '7' {

@@ -12,9 +12,10 @@ import (
 const maxPreamble = 100
 
 var (
-	// opensJSON is a start that no table has.
+	// opensJSON matches the start of a file that is JSON and cannot be a table.
 	opensJSON = regexp.MustCompile(`^\s*(\{|\[[ \t]*[{\r\n])`)
-	// sepLine is how Excel is told the separator. Saved again, it gains empty cells.
+	// sepLine matches the line, such as sep=; that tells Excel the separator. If Excel saves the
+	// file again, the line gains empty cells.
 	sepLine = regexp.MustCompile(`^(?i)"?sep=([\t -!#-~])"?[,;\t]*$`)
 )
 
@@ -26,7 +27,7 @@ type header struct {
 	named        int  // names that are not empty
 	matched      int  // names that the join file uses
 	complete     bool // every required field is there
-	exact        bool // and differs at most in letter case and spacing
+	exact        bool // complete, with names that differ at most in letter case and spacing
 
 	origin    origin
 	heading   []byte // the line that has the names, if any
@@ -55,7 +56,7 @@ func (h header) beats(other header) bool {
 	return h.named > other.named
 }
 
-// A survey is what the lines that have arrived show.
+// A survey is what the first lines of a file show about its format.
 type survey struct {
 	rows []header // each line that is not empty, under its likeliest separator
 	json bool     // a line after those opens a JSON object
@@ -84,7 +85,8 @@ func sniff(name string, w *window, opts Options) (head header, isTable bool, err
 		case last && w.failed():
 			return header{}, false, w.err
 		case last || s.full:
-			// JSON has a way to refuse each line, so it also takes what is neither.
+			// A file that looks like neither format is read as JSON, whose reader can refuse each
+			// line separately.
 			bracketed := bytes.HasPrefix(bytes.TrimSpace(w.data), []byte("["))
 			return head, len(s.rows) > 0 && (namedTable || !namedJSON && !bracketed), nil
 		}
@@ -116,8 +118,9 @@ func surveyLines(data []byte, final bool, known vocabulary, opts Options) survey
 	return s
 }
 
-// likeliest splits the row that data starts with in the way that makes the best
-// header. The result is empty if there is no way, or if the row is only separators.
+// likeliest splits the first row of data with each splitter, and returns the result that makes the
+// best header. The result is empty if no splitter can split the row, or if the row is only
+// separators.
 func likeliest(data []byte, final bool, splitters []*splitter, known vocabulary) header {
 	var best header
 	for _, s := range splitters {
@@ -137,8 +140,9 @@ func likeliest(data []byte, final bool, splitters []*splitter, known vocabulary)
 	return best
 }
 
-// header picks the row with most of the join file's names or, failing any, the
-// first that is as wide as a table. It also reports whether a row that fits follows.
+// header picks the row that has most of the join file's names. If no row has any, it picks the
+// first row that is nearly as wide as the widest. followed says that a row which fits the header
+// comes after it.
 func (s survey) header() (head header, followed bool) {
 	if len(s.rows) == 0 {
 		return header{}, false

@@ -111,7 +111,7 @@ func (t *table) record() ([]byte, error) {
 	return data, err
 }
 
-// isTotalsLabel knows the words with which spreadsheets start a row of sums.
+// isTotalsLabel reports whether text is a word with which spreadsheets start a row of sums.
 func isTotalsLabel(text []byte) bool {
 	switch string(bytes.TrimSuffix(text, []byte(":"))) {
 	case "Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Summe", "Gesamtergebnis", "Totale", "Totaal":
@@ -147,7 +147,7 @@ func (t *table) row() ([]byte, error) {
 		return nil, errTooLong
 	}
 	err = t.advise(err, firstLine(t.in.data))
-	// A stray quote must cost only its own line, not those it seemed to enclose.
+	// A stray quote must lose only its own line, and not the lines that it seemed to enclose.
 	t.in.skipLine(func([]byte) {})
 	return nil, err
 }
@@ -156,8 +156,8 @@ func (t *table) advise(err error, row []byte) error {
 	return fmt.Errorf("%w%s", err, escapeAdvice(row, t.splitter.quoting == backslashed))
 }
 
-// skipOverlong moves past a row that is too long to split. That is safe only if
-// its line leaves no quote open: what follows might be the inside of a cell.
+// skipOverlong moves past a row that is too long to split. It fails if the row's line leaves a
+// quote open, because the next lines might then be the inside of a cell.
 func (t *table) skipOverlong() error {
 	t.overlong = false
 	counter := quoteCounter{quoting: t.splitter.quoting}

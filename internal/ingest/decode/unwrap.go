@@ -35,8 +35,9 @@ var signatures = []struct{ magic, what, advice string }{
 	{"\x00\x00\xFE\xFF", "UTF-32", "save it as UTF-8"},
 }
 
-// unwrap takes off compression, and the encoding that the file's byte-order mark or the
-// options name. Each record that is cut from what is left must pass [Options.checkText].
+// unwrap decompresses a file and converts it to UTF-8, from the encoding that the file's byte-order
+// mark or the options name. The result is not validated, so each record must still pass
+// [Options.checkText].
 func unwrap(r io.Reader, opts Options) (_ *window, err error) {
 	unmarked := encoding.Nop
 	if opts.Encoding != "" {
@@ -67,8 +68,8 @@ func unwrap(r io.Reader, opts Options) (_ *window, err error) {
 	return w, nil
 }
 
-// A decodedReader gives all of the text that has arrived. A decoder gives 4 KiB at a
-// time, which would be all that a header or a decimal mark is looked for in.
+// A decodedReader returns all the text that has arrived, in one Read. The decoder alone returns 4
+// KiB at a time, so the search for a header or a decimal mark would see no more than that.
 type decodedReader struct {
 	decoder io.Reader
 	raw     *window
@@ -96,8 +97,8 @@ func probe(w *window) []byte {
 	return w.data[:min(len(w.data), probeSize)]
 }
 
-// isBinary lets a few control characters pass, and any number of NULs after the
-// first line: exports leave both in cells.
+// isBinary reports whether the start of a file looks like binary data. It allows a few control
+// characters, and any number of NULs after the first line, because exports leave both in cells.
 func isBinary(start []byte) bool {
 	controls := 0
 	for _, c := range start {
@@ -108,7 +109,8 @@ func isBinary(start []byte) bool {
 	return controls > 3+len(start)/32 || bytes.IndexByte(firstLine(bytes.TrimLeft(start, "\r\n")), 0) >= 0
 }
 
-// gzipReader says what a bare "unexpected EOF" means.
+// gzipReader replaces the errors of gzip, such as a bare "unexpected EOF", with errors that say
+// what they mean.
 type gzipReader struct{ unzipped io.Reader }
 
 func (g gzipReader) Read(p []byte) (int, error) {

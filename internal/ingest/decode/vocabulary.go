@@ -32,7 +32,8 @@ func fold(name string) string {
 	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(name), " ")))
 }
 
-// wordBreak leaves out what is at the ends or between digits: _id is not id, nor is v1.2 v12.
+// wordBreak matches the separators between the words of a name. It does not match at either end or
+// between digits, so that _id stays different from id, and v1.2 from v12.
 var wordBreak = regexp.MustCompile(`[^ ._-][ ._-]+[^ ._0-9-]|[^ ._0-9-][ ._-]+[0-9]`)
 
 // squeeze is fold that also removes the separators between words.
@@ -46,7 +47,8 @@ func squeeze(name string) string {
 
 var withoutSeparators = strings.NewReplacer(" ", "", ".", "", "_", "", "-", "").Replace
 
-// squeezeColumn is squeeze for a header's name, of which the first may open a comment.
+// squeezeColumn squeezes the name of column i in a header. It first drops any # before the first
+// column's name, since a header may be written as a comment.
 func squeezeColumn(i int, name string) string {
 	if i == 0 {
 		name = strings.TrimLeft(name, "#")
@@ -78,7 +80,8 @@ func (v vocabulary) rate(names []string) header {
 	return h
 }
 
-// respell gives each field's column the field's own spelling.
+// respell returns the header's names, with each name that matches a field of the join file spelled
+// as that field is.
 func (v vocabulary) respell(head header) ([]string, error) {
 	names := slices.Clone(head.names)
 	free := func(name string) bool { return !slices.Contains(v.fields, name) }
@@ -93,7 +96,8 @@ func (v vocabulary) respell(head header) ([]string, error) {
 			names[at[0]] = field
 		}
 	}
-	// Only now, so that no field takes a column that is closer to another.
+	// Looser matches come second, so that no field takes a column that matches another field
+	// better.
 	for _, field := range v.fields {
 		if slices.Contains(names, field) {
 			continue

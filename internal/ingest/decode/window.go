@@ -12,9 +12,9 @@ const (
 	maxWindow = MaxRecord + minWindow
 )
 
-// A window is the part of a stream that has arrived and is not yet consumed.
-// Unlike a bufio.Reader it grows to hold a whole record, so a parser can back
-// out of a broken one, and it counts lines however they end.
+// A window is the part of a stream that has arrived and is not yet consumed. Unlike a bufio.Reader,
+// a window grows to hold a whole record, so that a parser can back out of a broken record. It also
+// counts lines, whether they end in CR, LF or both.
 type window struct {
 	// data is valid until more is read.
 	data []byte
@@ -64,8 +64,8 @@ func (w *window) more() bool {
 	return n > 0
 }
 
-// moreLines is more for a parser that starts over each time: it reads on to a
-// line end, before which another try would be wasted.
+// moreLines is like more, but reads on to the end of a line. It is for a parser that starts over on
+// each try, and would gain nothing from trying before then.
 func (w *window) moreLines() bool {
 	start := len(w.data)
 	for seen := start; w.more(); seen = len(w.data) {
@@ -76,8 +76,8 @@ func (w *window) moreLines() bool {
 	return len(w.data) > start
 }
 
-// atEOF reports whether data is the true end of the stream. What a failure cut
-// short must not pass for a last line.
+// atEOF reports whether the stream ended normally after data. A line that a read error cut short
+// must not be taken for the file's last line.
 func (w *window) atEOF() bool { return w.err != nil && errors.Is(w.err, io.EOF) }
 
 // failed reports whether the stream broke off after data.
@@ -94,7 +94,8 @@ func (w *window) peek(i int, skip *byteSet) (byte, int) {
 	return '\n', i
 }
 
-// startsWith waits for more input only while prefix may still be there.
+// startsWith reports whether the window starts with prefix. It waits for more input only while the
+// bytes so far match.
 func (w *window) startsWith(prefix string) bool {
 	for i := range len(prefix) {
 		if i == len(w.data) && !w.more() || w.data[i] != prefix[i] {
@@ -130,7 +131,7 @@ func (w *window) advance(n int) {
 	}
 }
 
-// advanceInLine consumes n bytes, which are some and have no line end.
+// advanceInLine is a faster advance, for when n is not zero and the n bytes include no line end.
 func (w *window) advanceInLine(n int) { w.data, w.afterCR = w.data[n:], false }
 
 // skipLine consumes a line of any length, short of its end, and shows each

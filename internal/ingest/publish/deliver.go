@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// A window is sent without waiting for replies.
+	// These limit a window: a group of messages that are sent without waiting for replies.
 	windowMessages, windowBytes = 2048, 4 << 20
 	replyTimeout                = 3 * time.Second
 	retryPause                  = 100 * time.Millisecond
@@ -32,8 +32,8 @@ func (p *Publisher) Deliver(ctx context.Context, batch Batch) error {
 	return nil
 }
 
-// deliverStage sends no window until all of the one before is stored, which bounds
-// how far a retry can reorder.
+// deliverStage sends messages a window at a time, and waits until each window is stored before
+// sending the next. That limits how far a retry can reorder the messages.
 func (p *Publisher) deliverStage(ctx context.Context, messages []*nats.Msg) error {
 	for len(messages) > 0 {
 		n, size := 0, 0
@@ -55,7 +55,8 @@ func (p *Publisher) deliverWindow(ctx context.Context, window []*nats.Msg) error
 		if window, err = p.try(ctx, window, &sent); err == nil {
 			return nil
 		}
-		// No stream answers during an election, and none if it has been deleted.
+		// No stream answers during an election, but the same error comes if the stream has been
+		// deleted.
 		if errors.Is(err, jetstream.ErrNoStreamResponse) && tries%10 == 0 {
 			if missing := p.checkStreams(ctx); missing != nil {
 				err = missing
@@ -73,11 +74,12 @@ func (p *Publisher) deliverWindow(ctx context.Context, window []*nats.Msg) error
 	}
 }
 
-// doubt is when messages were first and last sent that may have been stored without a reply.
+// doubt is the span of time in which messages were sent that may have been stored although no reply
+// came.
 type doubt struct{ first, last time.Time }
 
-// withoutStored leaves out the messages that are stored already, once their streams
-// may have forgotten their ids.
+// withoutStored removes the messages that are already stored from a retry. It looks for them only
+// once the streams may have forgotten their ids, and so might store them twice.
 func (p *Publisher) withoutStored(ctx context.Context, messages []*nats.Msg, sent *doubt) ([]*nats.Msg, error) {
 	const margin = 10 * time.Second // for the way to the server, and for clocks that differ in a cluster
 	if sent.first.IsZero() || time.Since(sent.first) < p.recognised/2 {
@@ -94,8 +96,8 @@ func (p *Publisher) withoutStored(ctx context.Context, messages []*nats.Msg, sen
 	return unstored, nil
 }
 
-// try sends each message once. It returns those not known to be stored, and the
-// gravest reason.
+// try sends each message once. It returns the messages that are not known to be stored, and the
+// most serious of their errors.
 func (p *Publisher) try(ctx context.Context, messages []*nats.Msg, sent *doubt) (failed []*nats.Msg, reason error) {
 	fail := func(msg *nats.Msg, err error) {
 		failed = append(failed, msg)

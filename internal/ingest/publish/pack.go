@@ -17,7 +17,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// firstRoom is the most bytes that a pack is given before its records come.
+// firstRoom is the most bytes that are allocated in advance for a pack, which is a message of
+// several records.
 const firstRoom = 64 << 10
 
 // Batch is the messages of some records, in the order of their first records.
@@ -45,11 +46,11 @@ type Packer struct {
 	expected int // records still to come, at most
 	last     *destination
 	messages []*nats.Msg
-	// Those before staged are in a stage, and those before closed take no more records.
+	// messages[:staged] are already in a stage, and messages[:closed] take no more records.
 	staged, closed int
-	packs          []pack // by subject: the newest
+	packs          []pack // the newest pack of each subject
 	sightings      sightings
-	changed        map[change]int // the place of each in this stage
+	changed        map[change]int // for each key changed in this stage, the index of its last message
 }
 
 // pack is a message that is being filled.
@@ -59,8 +60,9 @@ type pack struct {
 	records int
 }
 
-// NewPacker returns one that puts up to most records in a message. It asks for each
-// batch how many bytes that may have, since a connection may move to another server.
+// NewPacker returns a Packer that puts up to most records in a message. The Packer calls maxMessage
+// at the start of each batch to learn how many bytes a message may have, since the connection may
+// have moved to another server.
 func NewPacker(join *spec.Spec, most int, maxMessage func() int) (*Packer, error) {
 	reader, err := record.NewReader(join)
 	if err != nil {
@@ -76,7 +78,8 @@ func NewPacker(join *spec.Spec, most int, maxMessage func() int) (*Packer, error
 	return p, nil
 }
 
-// Add copies a record into the batch. More is how many may follow it there, which sizes the packs.
+// Add copies a record into the batch. more is how many further records the batch may get, which is
+// used to size the packs' buffers.
 func (p *Packer) Add(rec *Record, more int) {
 	input := spec.InputIndex(p.join, rec.Source)
 	to := &p.destinations[input]
@@ -113,7 +116,8 @@ func (p *Packer) endStage() {
 	}
 }
 
-// add puts a record in a message at a place or after it, and returns that message's place.
+// add puts a record in a message whose index is at least notBefore, and returns that message's
+// index.
 func (p *Packer) add(rec *Record, to *destination, s subject, notBefore int) int {
 	switch into := &p.packs[s.number]; {
 	case !to.json:
@@ -145,11 +149,12 @@ func packable(rec *Record) bool {
 	if len(rec.Header) > 0 || len(data) == 0 || bytes.IndexByte(rec.Data, '\n') >= 0 {
 		return false
 	}
-	// An array, a byte-order mark or half an object is read otherwise beside other lines.
+	// An array, a byte-order mark or half an object would be read differently if it were one line
+	// among several.
 	return data[0] != '[' && (data[0] == '{') == (data[len(data)-1] == '}')
 }
 
-// addMessage gives each message the id by which the server knows a retry of it.
+// addMessage adds a message to the batch, with an id by which the server can recognize a retry.
 func (p *Packer) addMessage(s subject, data []byte, header nats.Header) *nats.Msg {
 	if header == nil {
 		header = nats.Header{}

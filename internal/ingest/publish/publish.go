@@ -24,12 +24,13 @@ type Options struct {
 	Logger   *slog.Logger
 }
 
-// Record is one of a source or a table that the join has and that can be fed.
+// Record is a record to publish. Source must name a source or a table of the join that can be fed.
 type Record struct {
 	Source string
 	Data   []byte
 	Header nats.Header
-	// Found, if set, is what a reader of the join has found in it, which spares another scan.
+	// Found, if set, is what a [record.Reader] of the join has already found in Data. It saves a
+	// second scan.
 	Found *record.Reading
 }
 
@@ -40,7 +41,7 @@ type Publisher struct {
 	store  *store.Store
 	async  jetstream.JetStream
 	logger *slog.Logger
-	// recognised is how long the streams know a message that is sent again.
+	// recognised is how long the streams remember a message's id, and so recognize a retry.
 	recognised time.Duration
 }
 
@@ -66,7 +67,8 @@ func New(ctx context.Context, js jetstream.JetStream, join *spec.Spec, options O
 	}
 	p.recognised = p.store.Fed.Window(ctx)
 	p.store.Advisor.OnWindow(ctx, p.logger)
-	// The caller's may have no timeout, and would then wait for ever for a lost reply.
+	// The caller's JetStream may have no publish timeout, and would then wait for ever for a lost
+	// reply.
 	p.async, err = jetstream.New(js.Conn(), jetstream.WithPublishAsyncTimeout(replyTimeout), jetstream.WithPublishAsyncMaxPending(1<<20))
 	if err != nil {
 		return nil, err

@@ -12,18 +12,19 @@ import (
 
 // destination is where the records of a source or a table go.
 type destination struct {
-	subjects []subject // by shard, or the one of from
+	subjects []subject // one for each shard, or just the subject in from
 	json     bool
-	// changes says that a table reads them.
+	// changes says that a table reads these records.
 	changes bool
-	// inTurn says that they neither overtake nor are overtaken, since their keys do not
-	// tell which records they meet.
+	// inTurn says that these records must keep their order relative to all other records, since
+	// their keys do not show which records they will join.
 	inTurn bool
-	// splits says that the router makes several records of each.
+	// splits says that the router splits each of these records into several.
 	splits bool
 }
 
-// A subject has one number, however many inputs share it.
+// A subject is a subject to publish to, with a number. Inputs that share a subject share its
+// number.
 type subject struct {
 	name   string
 	number int
@@ -92,14 +93,15 @@ func (p *Packer) route(rec *Record, input int) {
 	}
 }
 
-// change is that of a key on one subject.
+// change identifies the changes to one key on one subject.
 type change struct {
 	subject int
 	key     string
 }
 
-// addChange never has two messages of a stage change one key in one stream. If the first
-// were retried after the second, the table would keep the older record for good.
+// addChange adds a table's change to the batch. If another message of the current stage changes the
+// same key on the same subject, it starts a new stage first. Otherwise the first message might be
+// retried after the second, and the table would keep the older record for good.
 func (p *Packer) addChange(rec *Record, to *destination, subjects []subject, key string) {
 	for _, s := range subjects {
 		entry, into := change{s.number, key}, &p.packs[s.number]
@@ -112,7 +114,8 @@ func (p *Packer) addChange(rec *Record, to *destination, subjects []subject, key
 	}
 }
 
-// addWideChange gives a change of several keys a stage of its own, so that it passes no change of any of them.
+// addWideChange adds a change that affects several keys. The change gets a stage of its own, so
+// that it keeps its order relative to every other change of those keys.
 func (p *Packer) addWideChange(rec *Record, to *destination, found *record.Reading) {
 	p.endStage()
 	for shard, s := range to.subjects {

@@ -10,14 +10,16 @@ type sighting struct {
 	ordered bool   // its records must keep their order
 }
 
-// sightings go by a hash of the key. Two keys with one hash are kept in order together.
+// sightings are the sightings of a batch, by a hash of the key. Two keys with the same hash are
+// treated as one key, which only keeps more records in order.
 type sightings struct {
 	places map[uint64]int
 	all    []sighting
 }
 
-// sight notes a record of a key. With match: one, the order of a key's records decides its rows
-// once a source repeats, or once they are a timeout apart. The result is valid until the next call.
+// sight notes a record of a key, and works out whether the key's records must keep their order.
+// With match: one, order affects the rows once a source has two records of the key, or once the
+// key's records are more than a timeout apart. The result is valid until the next call.
 func (s *sightings) sight(hash uint64, source int, at time.Time, timeout time.Duration) *sighting {
 	var nanos int64
 	if !at.IsZero() {

@@ -1,5 +1,6 @@
-// Package numbers reads the numbers in a CSV file as people write them, with either decimal
-// mark and with thousands separators. The text of each error goes on from the cell or the setting.
+// Package numbers reads the numbers in a CSV file as people write them, with either decimal mark
+// and with thousands separators. Each error's text is meant to follow a quotation of the cell or
+// the setting.
 package numbers
 
 import (
@@ -23,8 +24,8 @@ func (m marks) symbol() byte {
 	return '.'
 }
 
-// Reader reads a table's numbers. Most can be read in only one way, and those
-// show how to read the ones like 1,234 that have two.
+// Reader reads the numbers of one CSV table. Most numbers have only one reading, and so show which
+// decimal mark the table uses. That mark settles numbers such as 1,234, which have two readings.
 type Reader struct {
 	// set is the mark that the join file names, if any.
 	set marks
@@ -33,12 +34,13 @@ type Reader struct {
 	// relied is the mark by which a number with two readings was read. A number
 	// with the other mark must not pass after that, or the misreading would be silent.
 	relied marks
-	// semicolons separate cells where the comma is the decimal mark, so with
-	// them not even 1.234 goes without saying.
+	// semicolons says that the cells are separated by semicolons. That is usual where the comma is
+	// the decimal mark, so even 1.234 is then ambiguous.
 	semicolons bool
 }
 
-// NewReader is given the setting decimal, which may be empty, and the separator of the cells.
+// NewReader returns a Reader for one table, given the value of the setting decimal, which may be
+// empty, and the separator of the cells.
 func NewReader(setting string, separator byte) (Reader, error) {
 	set, ok := map[string]marks{"": 0, ".": point, ",": comma}[setting]
 	if !ok {
@@ -47,7 +49,7 @@ func NewReader(setting string, separator byte) (Reader, error) {
 	return Reader{set: set, semicolons: separator == ';'}, nil
 }
 
-// written returns the mark that text has first, and whether it has one at all.
+// written returns the first point or comma in text, and reports whether text has either.
 func written(text []byte) (marks, bool) {
 	for _, c := range text {
 		switch c {
