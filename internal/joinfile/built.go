@@ -15,8 +15,8 @@ import (
 
 // Check returns a [*spec.Error] if settings that a program has built or changed cannot run.
 //
-// They go through the parser's steps, without the rules that only keep a file sensible:
-// a program may leave a setting zero, give one that has no effect, or pass a file's limits.
+// It applies the parser's checks, except for the rules that only keep a file sensible. So a program
+// may leave a setting zero, give a setting that has no effect, or exceed the limits of a file.
 func Check(join *spec.Spec) error {
 	if join == nil {
 		return &spec.Error{Problem: "the Spec is nil: get one from join.Load or join.Parse"}
@@ -52,10 +52,12 @@ func CheckLive(join *spec.Spec) error {
 	return spec.CheckLive(join)
 }
 
-// longestName leaves room for two names in that of a stream.
+// longestName is the limit on a name in settings that a program has built. It leaves room for two
+// such names in the name of a stream.
 const longestName = 120
 
-// checkWords has the setters read the inputs' names, and the settings that are one of a few words.
+// checkWords checks the inputs' names, and the settings whose value must be one of a few words. It
+// does so by passing them as YAML to the parser's setters.
 func checkWords(join *spec.Spec) *spec.Error {
 	if join.Match == "" {
 		return spec.Mistake("match", "match is empty: use one, all or collect")
@@ -105,7 +107,7 @@ func addEntry(to *yaml.Node, name string, node *yaml.Node) {
 	to.Content = append(to.Content, word(name), node)
 }
 
-// checkNumbers holds the numbers to what the core can count.
+// checkNumbers refuses numbers that are outside the ranges that a running join can handle.
 func checkNumbers(join *spec.Spec) *spec.Error {
 	const longest = spec.MaxDuration
 	bad := cmp.Or(
@@ -149,7 +151,8 @@ func checkDescriptors(join *spec.Spec) *spec.Error {
 	return nil
 }
 
-// layoutOf says which settings a file would have had, and takes out those that follow from others.
+// layoutOf returns the layout that a file with these settings would have. It also clears the values
+// in join that follow from other settings, so that they can be worked out again.
 func layoutOf(join *spec.Spec) *layout {
 	set := newLayout()
 	set.built = true
@@ -168,7 +171,8 @@ func layoutOf(join *spec.Spec) *layout {
 	return set
 }
 
-// checkFilledIn refuses settings that lack what the parser works out for a file.
+// checkFilledIn refuses join if it lacks a value that the parser would have filled in. completed is
+// a copy of join with those values filled in.
 func checkFilledIn(join, completed *spec.Spec) *spec.Error {
 	for i, want := range spec.Inputs(completed) {
 		has, path := spec.Input(join, i), spec.InputPath(join, i)

@@ -63,7 +63,8 @@ func (s draft) complete(set *layout) *spec.Error {
 	}
 	for i := range s.Sources {
 		if dedupe := &s.Sources[i].Dedupe; dedupe.By != nil && dedupe.Within == 0 {
-			// Two copies at the two ends of a window would be in one row.
+			// Cover a whole window, or two copies of a record at its two ends would land in one
+			// row.
 			dedupe.Within = max(spec.WholeWait(s.Spec), min(s.Sources[i].Before+s.Sources[i].After, spec.MaxDuration), 2*time.Minute)
 		}
 	}
@@ -98,12 +99,12 @@ func (s draft) completeMode(set *layout) *spec.Error {
 
 const feedByFrom = "To feed one of them from a file, give it a subject of its own with from.create, as in from: {subject: files.in, create: true}"
 
-// completeInput is for what sources and tables share.
+// completeInput completes and checks the settings that sources and tables have in common.
 func (s draft) completeInput(i int, set *layout) *spec.Error {
 	source, path := spec.Input(s.Spec, i), spec.InputPath(s.Spec, i)
 	kind, _, _ := strings.Cut(path, "s.")
 	routed := set.has(path+".from") || set.has(path+".bucket")
-	// Expressions read times by these two as well.
+	// Expressions also use time_format and time_zone to read times.
 	readsTimes := set.built || source.Time != "" || source.Where != "" || s.Where != "" || len(source.Compute)+len(s.Compute) > 0
 	switch first := s.Sources[0].Name; {
 	case !sourceName.MatchString(source.Name) && !set.built:

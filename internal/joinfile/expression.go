@@ -10,7 +10,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// This is where YAML would change the meaning of an expression before it is parsed.
+// This file catches the cases in which YAML would change the meaning of an expression before the
+// expression is parsed.
 
 // maxComputed is how many entries one compute may have.
 const maxComputed = 256
@@ -19,7 +20,7 @@ const useBlock = "write >- after the colon, and the expression indented on the n
 
 var (
 	literals = regexp.MustCompile("\"(\\\\.|[^\"\\\\])*\"|'(\\\\.|[^'\\\\])*'|`[^`]*`")
-	// wording is what is more likely to be meant as text than as an expression.
+	// wording matches a value that was more likely meant as text than as an expression.
 	wording = regexp.MustCompile("^([\\pL\\pN_ ]*|[^\\s()\\['\"`=<>!]*)$")
 )
 
@@ -84,8 +85,8 @@ func (v value) misread(problem string) *spec.Error {
 
 var entry = regexp.MustCompile(`^(\s*)([^\s:#{][^:#{]*):(\s+|$)(.*)`)
 
-// cutExpression explains a syntax error at or after a line, if it is that of an
-// expression or a subject which YAML cannot take as it stands.
+// cutExpression explains a YAML syntax error at or after the line from, if the cause is an
+// expression or a subject that YAML cannot read as it is written.
 func (l *layout) cutExpression(from int) *spec.Error {
 	var under []string // the entries that a line is in, each after its indent
 	for i, text := range l.text {

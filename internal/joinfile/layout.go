@@ -9,7 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// layout is where things stand in a file. Settings go by their dotted path.
+// layout records where each setting stands in a file, by the setting's dotted path.
 type layout struct {
 	text        []string // by line
 	settings    map[string]int
@@ -24,8 +24,8 @@ func newLayout() *layout {
 
 func (l *layout) has(path string) bool { return l.settings[path] > 0 }
 
-// locate gives a mistake the line of its setting, else of the one that it belongs
-// under. One in an expression gets its column too.
+// locate sets the line of a mistake to the line of its setting or, if the file lacks that setting,
+// of the nearest enclosing setting. A mistake in an expression gets a column too.
 func (l *layout) locate(bad *spec.Error) {
 	path, offset := spec.PlaceOf(bad)
 	if node := l.expressions[path]; node != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// setter stores a value of the file in a Spec. The schema is made of the setters'
-// shapes, so the two cannot come to have different settings.
+// setter stores one value of the join file in a Spec. The JSON Schema is built from the setters'
+// shapes, so the parser and the schema always have the same settings.
 type setter struct {
 	shape shape
 	set   func(value) *spec.Error
@@ -23,7 +23,8 @@ type settings map[string]struct {
 	description string
 }
 
-// mapping takes the settings. That the required ones are there is checked with the whole file.
+// mapping returns the setter of a mapping that has the known settings. required only goes into the
+// schema: missing settings are caught later, when the whole file is checked.
 func mapping(known settings, required ...string) setter {
 	form := shape{Type: []string{"object"}, Settings: map[string]shape{}, Required: required}
 	if len(required) == 0 {
@@ -47,7 +48,8 @@ func mapping(known settings, required ...string) setter {
 	}}
 }
 
-// inputs takes the sources or the tables, by name.
+// inputs returns the setter of the sources or of the tables, which are a mapping from names to
+// settings.
 func inputs[Input any](to *[]Input, kind string, most int, blank func(name string) Input, setterOf func(*Input) setter) setter {
 	entry := setterOf(new(blank(""))).shape
 	return setter{shape{Type: []string{"object", "null"}, Entries: &entry}, func(parent value) *spec.Error {
@@ -66,7 +68,8 @@ func inputs[Input any](to *[]Input, kind string, most int, blank func(name strin
 	}}
 }
 
-// either takes a mapping, or a short form in its place.
+// either returns a setter that accepts a mapping, which goes to long, or a short form, which goes
+// to short.
 func either(short, long setter) setter {
 	form := short.shape
 	form.Type, form.Settings, form.Required = append(slices.Clone(form.Type), "object"), long.shape.Settings, long.shape.Required
@@ -78,7 +81,7 @@ func either(short, long setter) setter {
 	}}
 }
 
-// then adds a step for a value that has been stored.
+// then returns a setter that also calls next, once s has stored the value.
 func (s setter) then(next func(value) *spec.Error) setter {
 	return setter{s.shape, func(v value) *spec.Error {
 		if bad := s.set(v); bad != nil {

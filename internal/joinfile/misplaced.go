@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// whereBelongs says where a setting should stand that the mapping at a path does not
-// have, or nothing if no mapping has it. Those below the path are the likeliest.
+// whereBelongs says where a misplaced setting should stand, given that the mapping at path does not
+// have it. Mappings below path are preferred. It returns "" if no mapping has such a setting.
 func whereBelongs(name string, here shape, path string) string {
 	places := here.placesOf(name, path)
 	if len(places) == 0 {

@@ -9,7 +9,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// checkOutputSubject needs the row's fields to have been checked.
+// checkOutputSubject checks the template in output.subject. The row's fields must have been checked
+// already.
 func checkOutputSubject(join *spec.Spec) *spec.Error {
 	if join.Output.Subject == "" {
 		return nil

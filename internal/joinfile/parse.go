@@ -30,7 +30,8 @@ func Parse(text []byte) (*spec.Spec, error) {
 	return ParseWith(text, func(*spec.Spec) *spec.Error { return nil })
 }
 
-// ParseWith is [Parse] with a last step of the caller's, whose mistake is given its line.
+// ParseWith is like [Parse], but calls finish as a last step. A mistake that finish returns is
+// given its line in the file.
 func ParseWith(text []byte, finish func(*spec.Spec) *spec.Error) (*spec.Spec, error) {
 	join := defaults()
 	lines := newLayout()

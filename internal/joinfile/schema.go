@@ -33,13 +33,14 @@ var (
 	plainOrNull = []string{"string", "number", "boolean", "null"}
 )
 
-// byDefault has the schema name what stands when the file sets nothing.
+// byDefault sets the default value that the schema shows.
 func (s setter) byDefault(text string) setter {
 	s.shape.Default = text
 	return s
 }
 
-// matching has the schema show a rule that is checked with the whole file.
+// matching sets the pattern that the schema shows. The setter does not enforce the pattern, which
+// is checked later with the whole file.
 func (s setter) matching(pattern string) setter {
 	s.shape.Pattern = pattern
 	return s

@@ -15,7 +15,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// What a setter's target holds when it is made is the default that the schema shows.
+// scalar returns the setter of a single text value.
+//
+// For the setters in this file, the default that the schema shows is whatever the target holds when
+// the setter is made.
 
 func scalar(to *string) setter {
 	return parsed(shape{Type: plain}, func(text string) string {
@@ -24,7 +27,8 @@ func scalar(to *string) setter {
 	})
 }
 
-// parsed makes a setter of a function that says what the text should have been.
+// parsed returns a setter that passes a single value to parse. parse returns "" on success, and
+// otherwise says what the text should have been.
 func parsed(form shape, parse func(text string) (want string)) setter {
 	return setter{form, func(v value) *spec.Error {
 		if v.Kind != yaml.ScalarNode || v.Tag == "!!null" || v.Value == "" {

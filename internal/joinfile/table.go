@@ -71,8 +71,8 @@ func (s draft) completeTable(t *spec.Table, set *layout) *spec.Error {
 	return nil
 }
 
-// completeSharing refuses a table whose messages another input reads too, unless the
-// file says what that is to mean.
+// completeSharing refuses a table whose messages another input also reads, unless the join file has
+// the settings that make the outcome clear.
 func (s draft) completeSharing(t *spec.Table) *spec.Error {
 	path := "tables." + t.Name
 	for i := range s.Sources {
@@ -88,7 +88,7 @@ func (s draft) completeSharing(t *spec.Table) *spec.Error {
 		return spec.Mistake(path+".where", fmt.Sprintf(`tables %s and %s both read %s, so say what a change that fails this where means: `+
 			`add "filtered: ignore" if it is another kind of record, or "filtered: delete" if its key has left %[1]s`, t.Name, s.Tables[sharer].Name, t.From.Subject))
 	case !mustSay && t.Filtered == spec.FilteredDelete:
-		t.Filtered = "" // a default that is written out makes no other settings
+		t.Filtered = "" // writing out the default must give the same settings as leaving it out
 	}
 	return nil
 }

@@ -13,7 +13,8 @@ type Computed struct {
 	Expression string `json:"expression"`
 }
 
-// Dedupe leaves out a record whose key and fields By were seen Within that time.
+// Dedupe holds the setting dedupe. A record is left out if an earlier record, no longer ago than
+// Within, had the same key and the same values in the fields By.
 type Dedupe struct {
 	By     []string      `json:"by"`
 	Within time.Duration `json:"within"`
@@ -28,7 +29,8 @@ func (c Computed) covers(field string) bool {
 	return field == c.Name || strings.HasPrefix(field, c.Name+".")
 }
 
-// usedBy goes by the text alone, so it may also find the name in a literal.
+// usedBy reports whether the expression of user may read c. It only searches the text, so c's name
+// inside a literal counts too.
 func (c Computed) usedBy(user Computed) bool {
 	return regexp.MustCompile(`(^|[^\pL\pN_])` + regexp.QuoteMeta(strings.ToValidUTF8(c.Name, "")) + `($|[^\pL\pN_])`).MatchString(user.Expression)
 }

@@ -2,7 +2,8 @@ package spec
 
 import "strings"
 
-// Each makes a record of every element of the field Array, in which that is the field As.
+// Each holds the setting each, which splits a record into one record for every element of the field
+// Array. Each new record has its element in the field As.
 type Each struct {
 	Array string `json:"array"`
 	As    string `json:"as"`
@@ -15,8 +16,8 @@ type Each struct {
 // MaxEachSteps is how many arrays one each may go through.
 const MaxEachSteps = 16
 
-// EachSteps returns the entries of an each in order, without their Then. It returns one
-// too many if there are more than [MaxEachSteps].
+// EachSteps returns the steps of e in order, each without its Then. It stops after [MaxEachSteps]+1
+// steps, so that a caller can tell that there are too many.
 func EachSteps(e Each) (steps []Each) {
 	for step := &e; step != nil && *step != (Each{}) && len(steps) <= MaxEachSteps; step = step.Then {
 		steps = append(steps, Each{Array: step.Array, As: step.As, At: step.At})

@@ -9,7 +9,7 @@ import (
 type Error struct {
 	File    string
 	Line    int    // from 1; zero when no one line is at fault
-	Column  int    // from 1, in characters; zero but in an expression
+	Column  int    // from 1, in characters; zero unless the mistake is in an expression
 	Problem string // what is wrong, and what to do about it
 
 	setting string // the dotted path of the setting at fault, which leads to Line

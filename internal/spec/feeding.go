@@ -26,7 +26,8 @@ func NoInput(s *Spec, name string) error {
 	return errors.New(problem)
 }
 
-// CheckFed returns an error for an input that nothing may be published to on the join's behalf.
+// CheckFed returns an error if a feeder may not publish to the input, because the input is a KV
+// bucket or another join's rows.
 func CheckFed(s *Spec, input int) error {
 	source, table := Input(s, input), TableOf(s, input)
 	switch {
@@ -39,7 +40,7 @@ func CheckFed(s *Spec, input int) error {
 	return nil
 }
 
-// SameSubject returns the other inputs that read the very messages that one does.
+// SameSubject returns the other inputs that read exactly the same subject as the given input.
 func SameSubject(s *Spec, input int) (others []int) {
 	own := Input(s, input).From.Subject
 	for i, other := range Inputs(s) {

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// setting is one that is fixed, as the join was created and as a file has it.
+// setting is a fixed setting, which cannot change once a join is created. was is its value at
+// creation, and now is its value in a file.
 type setting struct{ name, was, now string }
 
 func list(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
@@ -16,8 +17,8 @@ func list(items []string) string { return "[" + strings.Join(items, ", ") + "]" 
 // Refusal is a fixed setting that a file would change.
 type Refusal struct{ Setting, Was, Now string }
 
-// CheckChange returns an [*Error] if a join created with the given settings
-// cannot go on with these, because one that is fixed differs.
+// CheckChange returns an [*Error] if a join that was created with the settings created cannot
+// continue with s, because a fixed setting differs.
 func (s *Spec) CheckChange(created *Spec) error {
 	if s == nil || created == nil {
 		return &Error{Problem: "a Spec is nil: get one from join.Load or join.Parse"}
@@ -25,8 +26,8 @@ func (s *Spec) CheckChange(created *Spec) error {
 	return s.refuse(Refusals(created, s))
 }
 
-// CheckFixed is [Spec.CheckChange] for a shard's state, which can go on with whatever
-// its tables have kept.
+// CheckFixed is like [Spec.CheckChange], but allows a table to keep more fields than before. It is
+// for a shard's state, which can continue with whatever fields its tables have kept.
 func CheckFixed(s, created *Spec) error { return s.refuse(changedFixed(created, s)) }
 
 func (s *Spec) refuse(refusals []Refusal) error {
@@ -62,7 +63,8 @@ func changedFixed(created, s *Spec) (refusals []Refusal) {
 	for i := range min(len(s.Tables), len(created.Tables)) {
 		fixed = append(fixed, fixedTable(&created.Tables[i], &s.Tables[i])...)
 	}
-	// Without pick, match: all makes its rows on arrival, so the anchors that wait for their close would get none.
+	// Without any pick, match: all makes rows as records arrive. The first source's records that
+	// are still waiting for their windows to close would then get no rows.
 	if i := slices.IndexFunc(created.Sources, func(s Source) bool { return s.Pick != "" }); i >= 0 && s.Match == MatchAll && !Picks(s) {
 		fixed = append(fixed, setting{"sources." + created.Sources[i].Name + ".pick", string(created.Sources[i].Pick), ""})
 	}
@@ -99,7 +101,8 @@ func fixedTable(was, now *Table) []setting {
 	}, fixedInput(path, &was.Source, &now.Source)...)
 }
 
-// Widens reports whether a table is now to keep a field that it did not.
+// Widens reports whether a table keeps a field under the settings now that it did not keep under
+// the settings was.
 func Widens(was, now *Table) bool {
 	before, after := Kept(was), Kept(now)
 	return before != nil && (after == nil || slices.ContainsFunc(after, func(field string) bool { return !slices.Contains(before, field) }))

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Table holds the settings of one table. Its changes are read as a source's records
-// are, and Time makes it a history.
+// Table holds the settings of one table. Its changes are read in the same way as a source's
+// records. If Time is set, the table is a history, which keeps earlier versions of each entry.
 type Table struct {
 	Source
 	// Bucket is the KV bucket that it follows. From then names that bucket's stream.
@@ -36,8 +36,8 @@ const (
 // BucketKey is the field that holds a bucket's own key.
 const BucketKey = "$key"
 
-// Divided reports whether each shard holds only its own keys of a table. Any other
-// is copied to all of them.
+// Divided reports whether a table is divided among the shards, so that each shard holds only its
+// own keys. A table that is not divided is copied to every shard.
 func Divided(s *Spec, t *Table) bool {
 	if len(t.By) != len(s.Sources[0].Key) || Rekeyed(t) {
 		return false
@@ -52,8 +52,8 @@ func Divided(s *Spec, t *Table) bool {
 	return true
 }
 
-// Rekeyed reports whether a table follows a bucket by a key that the bucket's own
-// does not give. A delete then cannot say which shard has the entry.
+// Rekeyed reports whether a table follows a bucket, but has a key that cannot be worked out from
+// the bucket's key. A delete in the bucket then does not show which shard has the entry.
 func Rekeyed(t *Table) bool {
 	return t.Bucket != "" && slices.ContainsFunc(t.Key, func(field string) bool {
 		return field != BucketKey && !strings.HasPrefix(field, "$subject.")
@@ -63,11 +63,12 @@ func Rekeyed(t *Table) bool {
 // SharesKeys reports whether several keys of a table's bucket may give one key of the table.
 func SharesKeys(t *Table) bool { return t.Bucket != "" && !slices.Contains(t.Key, BucketKey) }
 
-// KeyedBySubject reports whether a table's key is its bucket's own, or tokens of that.
-// A join that writes the bucket encodes the values in such a key.
+// KeyedBySubject reports whether a table's key is its bucket's key, or is made of tokens of the
+// bucket's key. If a join writes the bucket, the values in such a key are encoded.
 func KeyedBySubject(t *Table) bool { return t.Bucket != "" && !Rekeyed(t) }
 
-// Kept returns the fields that a table with fields keeps of a record, or nil for all.
+// Kept returns the fields of a record that a table keeps, or nil if the table has no setting fields
+// and so keeps them all.
 func Kept(t *Table) []string {
 	if len(t.Fields) == 0 {
 		return nil
@@ -79,10 +80,11 @@ func Kept(t *Table) []string {
 	return kept
 }
 
-// Recipe sums up the expressions that decide what a bucket's table holds, so that to change
-// one takes a new load. It is empty for a history, which would lose its earlier versions.
+// Recipe sums up the expressions that decide what a bucket's table holds. If the recipe changes,
+// the bucket must be loaded again. The recipe of a history is empty, because a new load would lose
+// the history's earlier versions.
 func Recipe(t *Table) string {
-	// Fields can be computed anew from whole records.
+	// A table that keeps every record whole can compute its fields again without a new load.
 	wholeAndAll := len(t.Fields) == 0 && t.Where == "" && t.DeleteWhen == ""
 	if t.Bucket == "" || t.Time != "" || wholeAndAll {
 		return ""
@@ -90,7 +92,8 @@ func Recipe(t *Table) string {
 	return fmt.Sprintf("%q %q %q %t", t.Compute, t.Where, t.DeleteWhen, t.Filtered == FilteredIgnore)
 }
 
-// Outdates reports whether a table's entries cannot be had from those that earlier settings made.
+// Outdates reports whether a table's entries under the settings now cannot be derived from the
+// entries that were stored under the settings was.
 func Outdates(was, now *Table) bool {
 	unnarrowed := *now
 	unnarrowed.Fields = was.Fields

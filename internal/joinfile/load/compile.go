@@ -41,7 +41,8 @@ func compile(dir, path string) (files []protoreflect.FileDescriptor, _ error) {
 	return files, nil
 }
 
-// importRoots returns the folder of a file, those above it that its path names, and dir.
+// importRoots returns the folders to search for a .proto file's imports: the file's own folder,
+// each parent folder that path names, and dir.
 func importRoots(dir, path string) (roots []string) {
 	for at := filepath.Dir(path); at != filepath.Dir(at); at = filepath.Dir(at) {
 		roots = append(roots, resolve(dir, at))

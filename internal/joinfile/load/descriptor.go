@@ -47,7 +47,8 @@ func describeSource(source *spec.Source, dir string) error {
 	return nil
 }
 
-// withImports adds files to a list, each once and after all that it imports.
+// withImports adds files and their imports to list. Each file is listed once, after all the files
+// that it imports.
 func withImports(list []protoreflect.FileDescriptor, files ...protoreflect.FileDescriptor) []protoreflect.FileDescriptor {
 	for _, file := range files {
 		if slices.ContainsFunc(list, func(listed protoreflect.FileDescriptor) bool { return listed.Path() == file.Path() }) {

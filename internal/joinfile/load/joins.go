@@ -9,8 +9,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Joins reads the join files at some paths, each a file or a folder. A join comes
-// after those that it reads, and otherwise in the order given. Any error is a [*spec.Error].
+// Joins reads the join files at the given paths, each of which is a file or a folder. A join comes
+// after the joins whose rows it reads, and otherwise in the order given. Any error is a
+// [*spec.Error].
 func Joins(paths []string, protos Protos) ([]*spec.Spec, error) {
 	files, err := Files(paths)
 	if err != nil {
@@ -47,8 +48,9 @@ func Files(paths []string) (files []string, _ error) {
 	return files, nil
 }
 
-// filesIn leaves out what is hidden, such as an editor's lock, and does not descend:
-// a mounted ConfigMap has each file as a link, and twice more in hidden folders.
+// filesIn returns the join files in a folder. It skips hidden files, such as an editor's lock, and
+// does not enter subfolders. A mounted ConfigMap has each file as a link, and twice more in hidden
+// folders.
 func filesIn(folder string) (files []string, _ error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
@@ -66,7 +68,8 @@ func filesIn(folder string) (files []string, _ error) {
 	return files, nil
 }
 
-// isFolder follows links. What is wrong with a path shows when it is read.
+// isFolder reports whether path is a folder, following links. It ignores errors, which show when
+// the path is read.
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

@@ -22,9 +22,9 @@ type Protos int
 
 // The ways to treat those files.
 const (
-	Required  Protos = iota // one that is absent is a mistake
-	IfPresent               // one that is absent leaves its source without a descriptor
-	Ignored                 // none is read
+	Required  Protos = iota // a missing file is a mistake
+	IfPresent               // a missing file leaves its source without a descriptor
+	Ignored                 // no file is read
 )
 
 // JoinFile reads and checks the join file at path. Any error is a [*spec.Error].

@@ -8,7 +8,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// inOrder puts each join after those of them that it reads, and refuses a cycle.
+// inOrder sorts joins so that each comes after the joins whose rows it reads. It refuses a cycle.
 func inOrder(joins []*spec.Spec, fileOf map[string]string) ([]*spec.Spec, error) {
 	var ordered []*spec.Spec
 	var place func(name string, readers []string) error

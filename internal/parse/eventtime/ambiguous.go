@@ -10,12 +10,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// Unix times from 2000 are plausible. From 2033 their seconds look like dates.
+// A number is plausible as a Unix time from the year 2000 on. From 2033 on, a count of seconds
+// starts with 20, and so looks like a date.
 const plausibleFrom, datelikeFrom = 946_684_800, 2_000_000_000
 
-// suspects are the formats that are mistaken for Unix times, likeliest first. A
-// number is plausible in one if it has as many digits, and falls between the
-// year given and lastPlausibleYear.
+// suspects are the formats that can be mistaken for Unix times, likeliest first. A number is
+// plausible in a format if it has that format's number of digits, and gives a year between from and
+// lastPlausibleYear.
 var suspects = []struct {
 	format       Format
 	digits, from int
@@ -48,8 +49,9 @@ func mustFormat(text string) Format {
 	return f
 }
 
-// checkUnit refuses a bare number if its size, which gives the step, makes it the
-// implausible time t, and another format makes it a plausible one.
+// checkUnit refuses a bare number that was probably not meant as a Unix time. t is the number read
+// as a Unix time, in the unit step that its size suggests. The number is refused if t is
+// implausible and one of the suspects gives a plausible time.
 func checkUnit(text []byte, t time.Time, step time.Duration, arrival time.Time, rules version.Number) error {
 	seconds := t.Unix()
 	if plausibleFrom <= seconds && (seconds < datelikeFrom || !t.After(arrival.Add(365*day))) {

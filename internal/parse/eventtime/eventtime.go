@@ -29,17 +29,17 @@ var (
 	errSpelling = errors.New(`is not a Unix time or a date with the year first: say how to read it with time_format, such as "%d/%m/%Y" or "%m/%d/%Y"`)
 )
 
-// Parser reads the times of one source. The zero Parser is that of a source with
-// neither time_format nor time_zone.
+// Parser reads the times of one source. The zero Parser suits a source with neither time_format nor
+// time_zone.
 type Parser struct {
 	Format Format
 	Zone   Zone
 }
 
-// Parse reads the text of a time field. With a format, the usual spellings are
-// not tried: one reading of a field is never mixed with another.
+// Parse reads the text of a time field. If p has a format, the usual spellings are not tried, so
+// that all values of a field are read in the same way.
 //
-// Arrival may be zero. An error's text goes on from "the time X".
+// arrival may be zero. An error's text completes a sentence that starts "the time X".
 func (p *Parser) Parse(text []byte, arrival time.Time, rules version.Number) (time.Time, error) {
 	if nanos, step := usualUnix(text); step != 0 {
 		if p.Format.text == "" {
@@ -71,7 +71,7 @@ func (p *Parser) ParseAnyYear(text []byte, arrival time.Time, rules version.Numb
 	}
 	text = bytes.TrimSpace(text)
 	if _, _, _, bare := splitNumber(text); bare && p.Format.text == "" {
-		return t, err // only the range tells its unit
+		return t, err // a bare number's unit is guessed from its size, which works only within the usual range
 	}
 	// An offset may move the first and the last day into the next year.
 	if t, _ = p.parse(text, arrival, rules); t.Year() < 0 || t.Year() > 10000 {

@@ -27,7 +27,8 @@ const supported = "YyCGgmBbhdejAawuVUWHkIlPpMSfsZztn%c+vrFDxTXR"
 // directive also matches the flags and widths of other dialects, to name them.
 var directive = regexp.MustCompile(`(?s)%[-_^#.:0-9]*[EO]?.?`)
 
-// ParseFormat checks a time_format. An error's text goes on from "time_format X".
+// ParseFormat checks a time_format. An error's text completes a sentence that starts "time_format
+// X".
 func ParseFormat(text string) (Format, error) {
 	f := Format{text: text, unit: unitNamed(text)}
 	if text == "" || f.unit != nil {
@@ -62,7 +63,8 @@ func ParseFormat(text string) (Format, error) {
 
 var sample = time.Date(2024, 11, 23, 10, 20, 30, 0, time.UTC)
 
-// readSample returns what a pattern keeps of a time.
+// readSample writes the sample time by a pattern and reads it back, to show which parts of a time
+// the pattern keeps.
 func readSample(pattern string) (time.Time, bool) {
 	return strptime(timefmt.Format(sample, pattern), pattern)
 }

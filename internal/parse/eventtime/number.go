@@ -71,7 +71,7 @@ func usualUnix(text []byte) (nanos int64, step time.Duration) {
 		return 0, 0
 	}
 	const zeros = 0x3030303030303030
-	// The two words overlap, and the shift leaves the first with only its own digits.
+	// The two 8-byte loads overlap. The shift drops the digits of high that low has too.
 	high := (binary.LittleEndian.Uint64(text) ^ zeros) << (8 * uint(16-len(text)) & 63)
 	low := binary.LittleEndian.Uint64(text[len(text)-8:]) ^ zeros
 	const past9, highBits = 0x7676767676767676, 0x8080808080808080
@@ -81,8 +81,9 @@ func usualUnix(text []byte) (nanos int64, step time.Duration) {
 	return int64(eightDigits(high)*1e8+eightDigits(low)) * int64(step), step
 }
 
-// eightDigits returns the number that has a digit in each byte, the first in the lowest.
-// It joins neighbours to pairs, then to fours, then to one.
+// eightDigits converts eight digits to a number. w has one digit in each byte, with the first digit
+// in the lowest byte. Neighbouring digits are combined into pairs, then into fours, then into the
+// result.
 func eightDigits(w uint64) uint64 {
 	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
 	w = (w*100 + w>>16) & 0x0000ffff0000ffff
@@ -129,7 +130,7 @@ func (u *unit) parse(text []byte, zone Zone) (time.Time, bool) {
 	for _, digit := range slices.Backward(fraction) {
 		part = (part + time.Duration(digit-'0')*u.step) / 10
 	}
-	// Days are written from floats, in which 10:00 is a hair before or after it.
+	// A count of days is written from a float, in which 10:00 may come out slightly early or late.
 	if u.step == day {
 		part = part.Round(time.Millisecond)
 	}

@@ -9,10 +9,12 @@ import (
 	"github.com/itchyny/timefmt-go"
 )
 
-// yearPrefix is put before a pattern that has no year, and a year before its text.
+// yearPrefix is put before a pattern that has no year. A candidate year is then put before the
+// text.
 const yearPrefix = "%Y "
 
-// unknownArrival is the middle of a leap year, so that every date falls in that year.
+// unknownArrival stands in when a record has no arrival time. It is the middle of a leap year, so
+// that every date without a year falls in that year.
 var unknownArrival = time.Date(2000, 7, 2, 0, 0, 0, 0, time.UTC)
 
 func (p *Parser) parsePattern(text string, arrival time.Time) (time.Time, error) {
@@ -22,7 +24,7 @@ func (p *Parser) parsePattern(text string, arrival time.Time) (time.Time, error)
 	if arrival.IsZero() {
 		arrival = unknownArrival
 	}
-	// Only 29 February is in none of the three years around.
+	// Only 29 February can be missing from all three years around the arrival.
 	t, err := p.nearest(text, arrival, 1)
 	if err != nil {
 		t, err = p.nearest(text, arrival, 4)
@@ -30,7 +32,8 @@ func (p *Parser) parsePattern(text string, arrival time.Time) (time.Time, error)
 	return t, err
 }
 
-// nearest tries the years within reach of the arrival's. Of two as near, the earlier wins.
+// nearest reads a text without a year, choosing the year that puts it nearest to arrival. It tries
+// up to reach years before and after. In a tie, the earlier year wins.
 func (p *Parser) nearest(text string, arrival time.Time, reach int) (best time.Time, err error) {
 	year, pattern := arrival.UTC().Year(), yearPrefix+p.Format.text
 	for y := year - reach; y <= year+reach; y++ {
@@ -95,7 +98,8 @@ func onlyNamed(t time.Time) bool {
 	return offset == 0 && name != "" && name != "UTC" && name != "GMT"
 }
 
-// nonzeroDigits returns what two spellings of one time in one format share.
+// nonzeroDigits returns the digits 1 to 9 of text. Two spellings of one time in one format have the
+// same such digits, however they are padded.
 func nonzeroDigits(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r < '1' || r > '9' {

@@ -13,7 +13,7 @@ type spelled struct {
 	parts    []string
 }
 
-// part is empty if the text does not have it.
+// part returns the named part of the text, or "" if the text lacks it.
 func (s spelled) part(name string) string {
 	if i := s.spelling.SubexpIndex(name); i >= 0 {
 		return s.parts[i]
@@ -21,7 +21,7 @@ func (s spelled) part(name string) string {
 	return ""
 }
 
-// number is zero if the part is absent or a word.
+// number returns the named part as a number, or zero if the part is absent or is a word.
 func (s spelled) number(name string) int {
 	n, _ := strconv.Atoi(s.part(name))
 	return n
@@ -67,12 +67,13 @@ func (s spelled) wall() (time.Time, bool) {
 		(weekday == "" || calls(weekday, t.Weekday().String()))
 }
 
-// calls reports whether a word is an English name, or its first three letters.
+// calls reports whether word is name or the first three letters of name, ignoring letter case.
 func calls(word, name string) bool {
 	return strings.EqualFold(word, name) || strings.EqualFold(word, name[:3])
 }
 
-// offset is zero if the text has none.
+// offset returns the text's offset from UTC, or zero if it has none, and reports whether the offset
+// is valid.
 func (s spelled) offset() (time.Duration, bool) {
 	text := s.part("offset")
 	sign := strings.IndexAny(text, "+-")

@@ -23,8 +23,8 @@ var zoneData string
 // Zone is a time_zone. The zero Zone is UTC.
 type Zone struct{ location *time.Location }
 
-// LoadZone returns the zone of an IANA name, or UTC for none. An error's text goes
-// on from "time_zone X".
+// LoadZone returns the zone with an IANA name, or UTC if name is empty. An error's text completes a
+// sentence that starts "time_zone X".
 func LoadZone(name string) (Zone, error) {
 	if name == "" {
 		return Zone{}, nil
@@ -46,8 +46,9 @@ func LoadZone(name string) (Zone, error) {
 	return Zone{}, errors.New("is not an IANA name: use one such as Europe/Paris, America/New_York or UTC")
 }
 
-// at returns when the zone's clocks showed what wall shows in UTC. Of a repeated
-// hour that is the first, and a skipped one moves forward.
+// at returns the instant at which the zone's clocks showed the date and time that wall has in UTC.
+// If the clocks showed that time twice, at returns the first instant. A time that the clocks
+// skipped is moved forward.
 func (z Zone) at(wall time.Time) time.Time {
 	if z.location == nil {
 		return wall
@@ -59,8 +60,8 @@ func (z Zone) at(wall time.Time) time.Time {
 	return before
 }
 
-// named is at for a time that gives its zone's abbreviation. Zones share those, so
-// it counts only if it is this zone's own at that time.
+// named is like at, for a time that is written with a zone's abbreviation, such as CST. Different
+// zones share abbreviations, so the abbreviation must be the one that z used at that time.
 func (z Zone) named(wall time.Time, abbreviation string) (time.Time, error) {
 	if z.location == nil {
 		return time.Time{}, fmt.Errorf("names its zone only as %s, which is ambiguous: set time_zone to the one meant, such as America/Chicago", abbreviation)

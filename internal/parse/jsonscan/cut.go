@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// AppendWithout appends a scanned record less the members with the given values, which
-// point into it or are nil. It reorders values.
+// AppendWithout appends a scanned record, leaving out the members that have the given values. Each
+// value must be a slice of record, or nil. The slice values is reordered.
 func AppendWithout(dst, record []byte, values [][]byte) []byte {
 	slices.SortFunc(values, func(a, b []byte) int { return cmp.Compare(cap(b), cap(a)) })
 	done := 0
@@ -32,7 +32,7 @@ func AppendWithout(dst, record []byte, values [][]byte) []byte {
 func memberStart(record []byte, i int) int {
 	i = bytes.LastIndexByte(record[:i], '"')
 	for {
-		// An opening quote never follows a backslash, and any other in the name does.
+		// An opening quote never follows a backslash, whereas a quote inside the name always does.
 		if i = bytes.LastIndexByte(record[:i], '"'); record[i-1] != '\\' {
 			return i
 		}

@@ -2,26 +2,29 @@ package jsonscan
 
 import "encoding/binary"
 
-// lead is the text of an object from the end of one value to the start of the next, such
-// as ,"name": or, before the first, {"name":.
+// lead is the text of an object from the end of one value to the start of the next, such as
+// ,"name": or, before the first value, {"name":.
 //
-// A source's records mostly have the same members in the same order. So a place remembers
-// the leads that it last had, and one that comes again is compared and not scanned.
+// A source's records mostly have the same members in the same order. So a [Place] remembers the
+// leads of the last object that it saw. A lead that comes again is only compared, which is faster
+// than scanning it.
 type lead struct {
-	// head is its first eight bytes, as far as mask says that it has them, and tail its last.
+	// head and tail are the lead's first and last eight bytes. If the lead is shorter than eight
+	// bytes, mask selects the bytes of head that it has.
 	head, mask, tail uint64
 	size             int
-	child            *Place // that it names, or nil
+	child            *Place // the place of the member that the lead names, or nil
 	middle           [longestLead - 16]byte
 }
 
-// A place remembers so many leads, each of up to so many bytes.
+// A place remembers at most mostLeads leads, each of at most longestLead bytes.
 const mostLeads, longestLead = 128, 48
 
-// noLead is at no offset of any data.
+// noLead is a lead that never matches.
 var noLead = lead{head: 1}
 
-// isAt may miss a short lead near the end of the data.
+// isAt reports whether the lead's head is in data at offset i. It may miss a short lead near the
+// end of the data.
 func (l *lead) isAt(data []byte, i int) bool {
 	return i+8 <= len(data) && load(data, i)&l.mask == l.head
 }
@@ -36,8 +39,8 @@ func (l *lead) fills(data []byte, i int) bool {
 	return string(data[i+8:i+l.size-8]) == string(l.middle[:l.size-16])
 }
 
-// remember makes text the nth lead of p. Comparing a lead notes nothing of what is met
-// on the way, so text must be ASCII on one line.
+// remember makes text the nth lead of p. text must be ASCII on one line, because comparing a lead
+// does not set the lexer's flags as scanning does.
 func (p *Place) remember(n int, text []byte, child *Place) {
 	if n >= mostLeads || len(text) > longestLead {
 		return

@@ -11,15 +11,14 @@ const malformed = -1
 // The lowest and the highest bit of each of eight bytes.
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
-// lexer passes over the tokens of JSON. Each method takes the offset where one
-// starts and returns that of its end.
+// lexer passes over the tokens of JSON. Each method takes the offset where a token starts, and
+// returns the offset where it ends.
 //
-// It is written out because scanning is most of what a join costs, and the
-// validating libraries are made for streams and cost far more. FuzzRecord holds it against
-// encoding/json.
+// It is written by hand because scanning is most of what a join costs, and the validating libraries
+// are made for streams and cost far more. FuzzRecord checks it against encoding/json.
 type lexer struct {
 	data []byte
-	// What has been met on the way.
+	// These say that the scan has met a non-ASCII byte, a line break, or too much nesting.
 	wide, lineBreak, tooDeep bool
 }
 
@@ -27,7 +26,7 @@ func (l *lexer) begin(data []byte) {
 	l.data, l.wide, l.lineBreak, l.tooDeep = data, false, false, false
 }
 
-// at returns a byte of the data, or past its end zero, which no token has.
+// at returns the byte at offset i. Past the end of the data it returns zero, which is in no token.
 func (l *lexer) at(i int) byte {
 	if uint(i) < uint(len(l.data)) {
 		return l.data[i]
@@ -84,9 +83,9 @@ func plainEnd(data []byte, i int) int {
 	return i + bits.TrailingZeros64(specials(rest(data, i)))/8
 }
 
-// specials sets the high bit of the first byte that is a quote, a backslash, below space or
-// beyond ASCII. Flipping a bit makes the quote the next above the control characters, and
-// then one subtraction or the other leaves each of these with its high bit set.
+// specials sets the high bit of the first byte of w that is a quote, a backslash, below space or
+// beyond ASCII. Flipping one bit turns the quote into 0x20, just above the control characters. One
+// of the two subtractions then leaves each special byte with its high bit set.
 func specials(w uint64) uint64 {
 	return (((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) & highs
 }

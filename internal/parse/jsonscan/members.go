@@ -7,8 +7,9 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// Members yields the names, in their quotes, and the values of a valid object as they are
-// written. Both point into it. For any other valid value it yields nothing.
+// Members yields the name and the value of each member of a valid object. Both are slices of
+// object, and the name has its quotes. For a valid value that is not an object, Members yields
+// nothing.
 func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		rest, isObject := bytes.CutPrefix(TrimSpace(object), []byte("{"))

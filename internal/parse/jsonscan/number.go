@@ -9,9 +9,8 @@ import (
 // written and in plain decimal form.
 const MaxNumberLength = 256
 
-// AppendDecimal appends the exact plain form of a valid JSON number: no
-// exponent, no sign on zero, and no zero that says nothing. It reports false
-// for a number that is too long.
+// AppendDecimal appends the exact plain form of a valid JSON number: no exponent, no sign on zero,
+// and no needless leading or trailing zeros. It reports false for a number that is too long.
 func AppendDecimal(dst, number []byte) ([]byte, bool) {
 	if len(number) > MaxNumberLength {
 		return dst, false

@@ -30,11 +30,12 @@ type Place struct {
 	Seen     bool   // whether any scan has
 	plain    bool   // Value is a string of ASCII without escapes, or nothing but digits
 	children []*Place
-	leads    []lead // of the object that was last here
+	leads    []lead // the leads of the last object that was scanned here
 }
 
-// PlainText returns the text of the Value if the scan has shown that it stands there as it
-// is: in a string of ASCII without escapes, or as a whole number. Otherwise it is empty.
+// PlainText returns the text of Value without a copy, if the scan found that Value needs no
+// decoding: it is an ASCII string without escapes, or a whole number. Otherwise the result is
+// empty.
 func (p *Place) PlainText() []byte {
 	switch {
 	case !p.plain || p.Value == nil:
@@ -47,8 +48,9 @@ func (p *Place) PlainText() []byte {
 	return p.Value
 }
 
-// Watch returns the places that a dotted path may mean, best first: at each
-// level, the rest of the path as one literal name wins over going deeper.
+// Watch makes later scans look for a dotted path, and returns the places that the path may mean, in
+// order of preference. For a.b, a member named "a.b" is preferred to a member b inside a, and
+// likewise at each deeper level.
 func (s *Scanner) Watch(path []string) (places []*Place) {
 	at := &s.root
 	for i, segment := range path {
@@ -94,7 +96,8 @@ func (s *Scanner) Scan(data []byte) ([]byte, error) {
 	return data[start:end], nil
 }
 
-// ScanIfObject is Scan for any value on one line. In another than an object it finds nothing.
+// ScanIfObject is like Scan, for any JSON value on one line. If the value is not an object, no
+// field is found.
 func (s *Scanner) ScanIfObject(value []byte) {
 	if s.begin(value); s.at(0) != '{' || s.object(0, &s.root, 1) == malformed {
 		s.root.forgetChildren()
@@ -157,8 +160,9 @@ func (s *Scanner) object(i int, p *Place, depth int) int {
 	}
 }
 
-// lead passes the nth of an object, and returns the place that it names. If there is no
-// further member, it reports so with the end of the object.
+// lead scans the nth [lead] of an object, and returns the lead's end and the place of the member
+// that it names. If the object has no further member, last is true and the offset is the end of the
+// object.
 func (s *Scanner) lead(start int, p *Place, n int) (_ int, child *Place, last bool) {
 	i := s.space(start)
 	switch c := s.at(i); {
@@ -245,7 +249,8 @@ func (p *Place) find(quoted []byte, plain bool) *Place {
 		name = AppendText(nil, quoted)
 	}
 	for _, child := range p.children {
-		// Names of one length mostly differ at once, which spares a call.
+		// Names of equal length mostly differ in their first byte, so testing that byte saves a
+		// call.
 		if len(child.name) == len(name) && (len(name) == 0 || child.name[0] == name[0] && child.name == string(name)) {
 			return child
 		}

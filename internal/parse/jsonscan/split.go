@@ -20,17 +20,17 @@ const (
 // TrimMark returns data without the byte-order mark of UTF-8 that it may start with.
 func TrimMark(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")) }
 
-// ShapeOf tells the shape of a message. What is neither JSON nor has a line that
-// is clearly a record stays whole, unless its sender declared it to be lines.
+// ShapeOf returns the shape of a message. A message that is not valid JSON, and has no line that is
+// clearly a record, is Whole unless declared says that its sender marked it as lines.
 //
-// Logs are replayed by its answers, so they must never change.
+// The replay of a log depends on these answers, so they must never change.
 func ShapeOf(data []byte, declared bool) Shape {
 	first, rest, _ := bytes.Cut(TrimSpace(data), []byte("\n"))
 	first, rest = TrimSpace(first), TrimSpace(rest)
 	switch array := len(first) > 0 && first[0] == '['; {
 	case len(rest) == 0 && !array:
 	case len(rest) > 0 && first[len(first)-1] == '}' && rest[0] == '{':
-		return Lines // no one value has these two in a row, so nothing need be scanned
+		return Lines // no single JSON value has } followed by {, so no scan is needed
 	case jx.Valid(data):
 		if array && holdsRecords(data) {
 			return Array
@@ -56,7 +56,8 @@ func holdsRecords(array []byte) bool {
 	return empty
 }
 
-// hasRecordLine leaves out indented lines, which are the insides of a broken record.
+// hasRecordLine reports whether some line of data is a valid JSON object. Indented lines do not
+// count, since they are the insides of a broken record.
 func hasRecordLine(data []byte) bool {
 	for line := range bytes.Lines(data) {
 		if line[0] == '{' && jx.Valid(line) {
@@ -66,7 +67,7 @@ func hasRecordLine(data []byte) bool {
 	return false
 }
 
-// Elements yields those of a valid array, which point into it.
+// Elements yields the elements of a valid array, as slices of array.
 func Elements(array []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		d := jx.DecodeBytes(array)

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Lookup returns the encoding that has a WHATWG name. Two that the standard
-// lists hold no text, and are refused.
+// Lookup returns the encoding that has a WHATWG name. It refuses "replacement" and
+// "x-user-defined", which the standard lists but which do not encode text.
 func Lookup(name string) (encoding.Encoding, error) {
 	e, err := htmlindex.Get(name)
 	if err != nil || e == encoding.Replacement || e == charmap.XUserDefined {
