@@ -5,21 +5,23 @@ import (
 	"strings"
 )
 
-// ReaderKey is the key of a join's bucket by which another says that it reads its rows.
-// ">" matches all.
+// ReaderKey is the key in a join's bucket under which the join named reader announces that it reads
+// this join's rows. ReaderKey(">") matches all readers.
 func ReaderKey(reader string) string { return "reader." + reader }
 
-// RowCursor names the cursor of an input in the rows of one shard of the join that it reads.
+// RowCursor names the cursor that an input has in one shard of another join, whose rows the input
+// reads.
 func RowCursor(input string, shard int) string { return input + "/" + strconv.Itoa(shard) }
 
-// JoinOfOutput returns the join whose [OutStream] a stream is named as, if it is.
+// JoinOfOutput reports whether stream has the name of some join's [OutStream], and returns that
+// join.
 func JoinOfOutput(stream string) (join string, ok bool) {
 	join, _, _ = strings.Cut(strings.TrimPrefix(stream, Bucket("")), "_")
 	return join, stream == OutStream(join)
 }
 
-// OutputOf returns the join whose rows, dead letters or marks a pattern asks for by
-// name, if it does. The join may be a wildcard.
+// OutputOf reports whether a subject pattern explicitly asks for a join's rows, dead letters or
+// marks, and returns that join. The join may be a wildcard.
 func OutputOf(pattern string) (join string, ok bool) {
 	tokens := strings.Split(pattern, ".")
 	if len(tokens) < 3 || tokens[0] != "join" {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Root is the first token of what every join owns: see [Own].
+// Root is the first token of every subject that a join owns: see [Own].
 const Root = "join"
 
 // ForwarderJob is the job of publishing rows to output.subject.
