@@ -17,10 +17,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
-// tries is how often a cut is begun, if the join keeps deleting what it needs.
+// tries is how many times a cut is attempted, if the running join keeps deleting what the cut
+// needs.
 const tries = 20
 
-// copier is the taking of one backup.
+// copier takes one backup.
 type copier struct {
 	store    *store.Store
 	dir      *os.Root
@@ -84,12 +85,12 @@ func (c *copier) survey(ctx context.Context) (messages uint64, _ error) {
 			return 0, err
 		}
 		*config, messages = info.Config, messages+info.State.Msgs
-		maps.DeleteFunc(config.Metadata, func(key, _ string) bool { return strings.HasPrefix(key, "_nats.") }) // of this server
+		maps.DeleteFunc(config.Metadata, func(key, _ string) bool { return strings.HasPrefix(key, "_nats.") }) // these keys describe the server that is being copied from
 	}
 	return messages, nil
 }
 
-// each does something for the numbers up to n, a few at a time.
+// each calls do for every number from 0 to n-1, a few at a time.
 func each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)

@@ -45,8 +45,8 @@ func Open(ctx context.Context, path string) (*Backup, error) {
 // Close lets go of the directory.
 func (b *Backup) Close() error { return b.dir.Close() }
 
-// verify checks every file, and does for each shard what its next owner would: it
-// replays the log from the snapshot, and holds the result against the mark.
+// verify checks every file of a backup. It then does for each shard what the shard's next owner
+// would do: it replays the log from the snapshot, and compares the result with the mark.
 func verify(ctx context.Context, dir *os.Root, m *manifest) (*Backup, error) {
 	settings, err := bucket.DecodeSettings(m.Join, m.Keys[names.SettingsKey])
 	if err != nil {

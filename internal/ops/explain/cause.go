@@ -19,8 +19,8 @@ func (w window) distance(t time.Time) time.Duration {
 	return max(w.opens.Sub(t), t.Sub(w.closes), 0)
 }
 
-// window returns when a source's record had to come to match r. Two sources of
-// which neither is the anchor have no window between them.
+// window returns the times at which a record of source would have matched r. ok is false if there
+// is no such window, as between two sources of which neither is the first source.
 func (h *searchedShard) window(r *finding, source string) (w window, ok bool) {
 	own, other, t := h.join.SourceIndex(r.source), h.join.SourceIndex(source), r.time()
 	switch sources := h.join.Sources; {
@@ -43,11 +43,11 @@ func (h *searchedShard) window(r *finding, source string) (w window, ok bool) {
 
 func (r *finding) filtered() bool { return r.unrouted != nil || r.replayed.fate == operator.Filtered }
 
-// cause says why the nearest record of a source that r missed did not match it.
-// It is empty if there is no such record, or no telling.
+// cause says why r was not matched by the nearest record of source. It returns "" if that source
+// has no record, or if the reason cannot be told.
 func (h *searchedShard) cause(r *finding, source string, all []*finding) string {
 	w, ok := h.window(r, source)
-	// A record that was fed again later says nothing about why this one missed it.
+	// A record that was retried after r arrived says nothing about why r missed it.
 	candidates := slices.DeleteFunc(slices.Clone(all), func(p *finding) bool {
 		return p.source != source || p.retried && p.arrived().After(r.arrived())
 	})

@@ -1,8 +1,8 @@
 // Package explain says what happened to a key, and why.
 //
-// It only reads. A shard's committed state says which records wait, and the dead
-// letters which have died. The log has the rest, and a replay of it says whom
-// they joined. What a router has filtered is only in the user's stream.
+// It only reads. A shard's committed state shows which records are waiting, and the dead letters
+// show which records have failed. The shard's log has the other records, and a replay of the log
+// shows what they joined. A record that the router filtered is only in the user's stream.
 package explain
 
 import (
@@ -120,8 +120,8 @@ func (q *search) run(ctx context.Context) (err error) {
 	if q.status, err = health.Check(ctx, q.store); err != nil {
 		return err
 	}
-	// Keys that are merely alike hash apart, so every shard is looked at. Only
-	// one's state is in memory at a time.
+	// A similar key may hash to any shard, so every shard is searched. Only one shard's state is in
+	// memory at a time.
 	for _, part := range q.status.Shards {
 		h := q.searchedShards[part.Shard]
 		if h == nil && (part.Waiting == 0 || q.Table != "") {
@@ -135,7 +135,8 @@ func (q *search) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	// The letters come after the shards, so that they include all up to each mark.
+	// The dead letters are read after the shards, so that they include every letter up to each
+	// shard's mark.
 	if err := q.searchLetters(ctx); err != nil {
 		return err
 	}
@@ -153,8 +154,8 @@ func (q *search) replayShard(ctx context.Context, number int) (*mark.Mark, *matc
 	return committed, join, err
 }
 
-// searchHeld looks through a shard's waiting records, and fills in h if it is not nil.
-// It returns the committed core, or nil if there is none.
+// searchHeld looks through a shard's waiting records, and fills in h if h is not nil. It returns
+// the shard's operator as of the last commit, or nil if there is none.
 func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (*match.Join, error) {
 	committed, core, err := q.replayShard(ctx, number)
 	damage, damaged := errors.AsType[*replay.Damage](err)
@@ -197,7 +198,7 @@ func (q *search) describe(shard int, rec *record.Record) *finding {
 	}
 }
 
-// noteAlike tells the stories of keys that look like this one, and are not.
+// noteAlike adds a hint to the story of each key that looks like the given key but differs from it.
 func (q *search) noteAlike(key Key, state string) {
 	for _, st := range q.loose[key.loose()] {
 		if !slices.Equal(st.key, key) {

@@ -21,7 +21,7 @@ type fate struct {
 	missing []string
 }
 
-// fate trusts what was committed before what a replay suggests.
+// fate says what became of a record. It prefers what the shard committed to what a replay suggests.
 func (q *search) fate(r *finding, h *searchedShard) fate {
 	switch {
 	case r.unrouted != nil:
@@ -57,12 +57,13 @@ func (q *search) fate(r *finding, h *searchedShard) fate {
 	return guess
 }
 
-// mayGuess reports whether a replay that is not faithful has seen enough of a record.
+// mayGuess reports whether a replay has seen enough of a record to suggest its fate, although the
+// replay is not faithful: see searchedShard.faithful.
 func (h *searchedShard) mayGuess(r *finding) bool {
 	switch seen := r.replayed; {
 	case seen.fate == 0:
 		return false
-	case seen.fate == operator.Filtered: // which the router would have done, by the same settings
+	case seen.fate == operator.Filtered: // in a routed join, the router would already have filtered it by the same settings
 		return !h.join.Routed()
 	case r.logged.Before(h.warm):
 		return seen.fate == operator.Row && h.counts(r.source).Repeated == 0
@@ -74,8 +75,8 @@ func (h *searchedShard) counts(input string) *mark.SourceCounts {
 	return h.mark.Counts.Source(spec.InputIndex(h.join, input))
 }
 
-// doubts are what else than a row can have become of a record that has been
-// read, is not held, and has no letter.
+// doubts lists what may have become of a record, other than joining a row. It is for a record that
+// the shard has read, no longer holds, and has no dead letter for.
 func (q *search) doubts(r *finding, h *searchedShard) (doubts []string) {
 	counts := h.counts(r.source)
 	if counts.Filtered > 0 && (!h.join.Routed() || r.replayed.fate == operator.Filtered) {
@@ -139,7 +140,8 @@ func (h *searchedShard) waiting(r *finding) string {
 // joined is the fate of a record that is known to be in a match.
 func (h *searchedShard) joined(r *finding) fate {
 	seen, verb := r.replayed, "joined"
-	// A record that is held has been in a match, which where or a table may have kept from being a row.
+	// A record that is still held has been in a match, but where or a table may have kept that
+	// match from becoming a row.
 	unsure := !h.faithful && r.held != nil && (h.join.Where != "" || len(h.join.Tables) > 0)
 	if unsure || (seen.rows == 0 || !h.faithful) && (r.queued != nil || len(r.rowLetters) > 0 || len(seen.unmade) > 0) {
 		verb = "matched"

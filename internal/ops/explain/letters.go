@@ -13,8 +13,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// searchLetters reads the dead letters of every shard. Until cannot end it
-// early, because a letter may be stored any time after its record.
+// searchLetters reads the dead letters of every shard. It cannot stop at the option Until, because
+// a letter may be stored any time after its record.
 func (q *search) searchLetters(ctx context.Context) error {
 	name := q.store.Spec.Name
 	out, err := q.store.NATS.Stream(names.OutStream(name)).Info(ctx)
@@ -22,7 +22,8 @@ func (q *search) searchLetters(ctx context.Context) error {
 		return err
 	}
 	q.lettersSince = out.State.FirstTime
-	// An idle shard's mark can be first, and older than any letter may be.
+	// The stream's first message may be an idle shard's mark, which can be older than any letter
+	// that is still kept.
 	age := output.AgeLimit(&out.Config)
 	if expired := out.TimeStamp.Add(-age); age > 0 && expired.After(q.lettersSince) {
 		q.lettersSince = expired
@@ -66,7 +67,8 @@ func (q *search) noteLetter(l *deadletter.Letter) {
 		return
 	}
 	if st != nil {
-		// It points to each record of a row too large to store, or to its own.
+		// A letter for something too large to store points to its records: those of the row, or its
+		// own.
 		for _, p := range l.Records {
 			if rec := st.records[place{l.Shard, record.Position{Seq: p.Seq, Index: p.Index}}]; rec != nil {
 				rec.letter = l
@@ -99,7 +101,8 @@ func (q *search) noteLetter(l *deadletter.Letter) {
 	}
 }
 
-// noteRowLetter gives the letter to each record that it points to, which is not dead itself.
+// noteRowLetter attaches the dead letter of a row to each of the row's records. The records
+// themselves are not dead.
 func (q *search) noteRowLetter(st *story, l *deadletter.Letter) {
 	records := l.RowRecords()
 	l.Row = nil // a story keeps only excerpts

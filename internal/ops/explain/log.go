@@ -19,7 +19,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// logSearch plays a shard's log to an operator of its own, to see what the shard saw.
+// logSearch replays a shard's log through a separate operator, to see what the shard saw.
 type logSearch struct {
 	*search
 	*searchedShard
@@ -28,8 +28,8 @@ type logSearch struct {
 	counts mark.Counts
 }
 
-// searchLog finds the keys' records in a shard's log, and what became of them.
-// committed is the shard's core as of its mark, or nil.
+// searchLog finds the keys' records in a shard's log, and what became of them. committed is the
+// shard's operator as of its mark, or nil.
 func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *match.Join) (err error) {
 	log := q.store.Shard(h.number)
 	if h.log, err = log.Bounds(ctx); err != nil {
@@ -61,7 +61,8 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *mat
 	if from == 1 || len(h.join.Tables) == 0 {
 		committed = nil // and its memory can go
 	}
-	// The log's own time: a router may have copied the records long after they were stored.
+	// reached is the time that the log says it has reached. Entries' stamps would not do, since a
+	// router may have copied the records long after they were stored.
 	var reached time.Time
 	var copyErr error
 	bar := startProgress(q.Progress, fmt.Sprintf("log of shard %d", h.number), from, h.log.Last)
@@ -76,7 +77,8 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *mat
 			if r.onEvent(event); event.Kind == shardlog.TimePassed {
 				reached = event.Time
 			}
-			// A table's entry that has not changed since before the replay is one that the shard had all along.
+			// Copy in the table entries that have not changed since before the replay's start. The
+			// shard had those entries all along.
 			if committed != nil && !reached.IsZero() {
 				copyErr, committed = core.CopyTablesUntil(committed, reached), nil
 			}
@@ -148,7 +150,8 @@ func (r *logSearch) onRecord(rec *record.Record, wholeRow bool) {
 	}
 }
 
-// onOutcome stops the core at the mark: what lies past it has not happened yet.
+// onOutcome notes an outcome in the stories of its records. It stops the operator at the mark,
+// since what lies past the mark has not happened yet.
 func (r *logSearch) onOutcome(o *operator.Outcome) bool {
 	if r.entry.Seq > r.read {
 		return false
@@ -191,7 +194,8 @@ func (r *logSearch) partners(rec *finding, o *operator.Outcome) (partners []stri
 	return partners
 }
 
-// agrees is false if the shard decided by other settings for some of the log.
+// agrees reports whether the replay's counts equal the counts that the shard committed. They differ
+// if the shard used other settings for part of the log.
 func (r *logSearch) agrees() bool {
 	same := func(a, b mark.SourceCounts) bool {
 		return a.Joined == b.Joined && a.Dropped == b.Dropped && a.Dead == b.Dead && a.DeadRows == b.DeadRows && a.Filtered == b.Filtered && a.Repeated == b.Repeated

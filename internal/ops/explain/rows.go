@@ -15,8 +15,8 @@ import (
 
 // This is what became of a record's matches.
 
-// company says whom a record joined or, if it is in no row, whom it matched. It is empty
-// if that is not known, or there is nobody to join.
+// company names the records that r joined or, if r is in no row, the records that it matched. It
+// returns "" if they are not known, or if there is nothing for r to join.
 func (h *searchedShard) company(r *finding) string {
 	seen := r.replayed
 	partners := seen.partners
@@ -48,7 +48,7 @@ func with(partners []string) string {
 	return "with " + english.WordSeries(partners, "and")
 }
 
-// rows has a line for each of a record's first few rows that is not stored.
+// rows returns a line for each of the first few rows of a record that were not stored.
 func (h *searchedShard) rows(r *finding) (lines []string) {
 	row := func(partners []string) string {
 		if h.join.Match != spec.MatchAll || len(partners) == 0 {
@@ -100,7 +100,8 @@ func (w *queued) String() string {
 	}
 }
 
-// lookups says what a record's rows found in the tables. Only a faithful replay can tell of a miss.
+// lookups says what a record's rows found in the tables. A lookup that found nothing is reported
+// only if the replay is faithful.
 func (h *searchedShard) lookups(r *finding) []string {
 	var texts []string
 	for _, l := range r.replayed.lookups {

@@ -54,7 +54,7 @@ type finding struct {
 	logged  time.Time
 	retried bool
 	removes bool // it is a change that deletes its key
-	// wholeRow says that it stands for all the records of a row that was fed again.
+	// wholeRow says that this finding stands for all the records of a row that was retried.
 	wholeRow bool
 
 	held     *waiting
@@ -62,11 +62,12 @@ type finding struct {
 	letter   *deadletter.Letter
 	unrouted *unrouted
 	replayed replayed
-	// rowLetters stand for its first few rows that could not be made.
+	// rowLetters are the dead letters of the first few of the record's rows that could not be made.
 	rowLetters []*deadletter.Letter
 }
 
-// noteHeld is told of a record's own wait, and of each of its rows that waits for a table.
+// noteHeld notes that the shard holds the record. It is called if the record waits for partners,
+// and for each of the record's rows that waits for a table.
 func (r *finding) noteHeld(held match.Held) {
 	switch table, key, behind := held.Lookup(); {
 	case table == "":
@@ -78,12 +79,12 @@ func (r *finding) noteHeld(held match.Held) {
 
 // queued is the wait of a record's first row that waits for a table.
 type queued struct {
-	tableKey // which has no key if that is not what the row waits for
+	tableKey // its key is empty if the row is not waiting for a particular key
 	behind   bool
 	until    time.Time
 }
 
-// waiting is a [match.Held], copied to outlast its core.
+// waiting is a copy of a [match.Held], which stays valid after the operator is dropped.
 type waiting struct {
 	joined  bool
 	missing []string
@@ -106,11 +107,13 @@ func (p place) compare(q place) int {
 	return cmp.Or(cmp.Compare(p.shard, q.shard), cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Index, q.Index))
 }
 
-// byStored is an order that is the same wherever a record was learned of.
+// byStored orders findings by stored time and then by place. The order does not depend on where a
+// record was found.
 func byStored(a, b *finding) int { return cmp.Or(a.stored.Compare(b.stored), a.compare(b.place)) }
 
-// keep returns the story's record at r's place, which is r if it is new. What is
-// noted on a record that is too old to show is discarded.
+// keep adds r to the story and returns r, or returns the finding that the story already has at r's
+// place. A record that is too old to show is returned but not added, so whatever is noted on it is
+// discarded.
 func (s *story) keep(r *finding) *finding {
 	if known := s.records[r.place]; known != nil {
 		return known

@@ -24,8 +24,8 @@ const mostMessages = 1_000_000
 // unrouted is what is known of a record that is in the user's stream, and not in the log.
 type unrouted struct{ stream, fate string }
 
-// searchStreams finds the records that the router has filtered. A stream that cannot be
-// read only earns a note, since the rest of the story stands without it.
+// searchStreams finds the records that the router has filtered. A stream that cannot be read gives
+// a note and not an error, since the rest of the story holds without it.
 func (q *search) searchStreams(ctx context.Context) error {
 	for input, origin := range q.store.Origins {
 		source := spec.Input(q.store.Spec, input)
@@ -42,7 +42,8 @@ func (q *search) searchStreams(ctx context.Context) error {
 	return nil
 }
 
-// mayBeFiltered goes by the settings, and by what earlier ones have left in the keys' shards.
+// mayBeFiltered reports whether the router may have filtered records of an input. It goes by the
+// current settings, and by the counts in the keys' shards, which earlier settings may have left.
 func (q *search) mayBeFiltered(input int) bool {
 	for _, h := range q.searchedShards {
 		if h.mark != nil && h.mark.Counts.Source(input).Filtered > 0 {
@@ -88,7 +89,8 @@ func (q *search) searchStream(ctx context.Context, input int) (err error) {
 	return nil
 }
 
-// span is what there is to read. It notes what it has to leave out.
+// span returns the part of the stream to search. It adds a note about any part that cannot be
+// searched.
 func (s *streamSearch) span(ctx context.Context) (span natsx.Span, _ error) {
 	source := s.store.Source(s.input)
 	extent, err := source.Extent(ctx)
@@ -174,8 +176,8 @@ func (s *streamSearch) split(whole *record.Record) {
 	}
 }
 
-// examine adds a record to its key's story, unless the log has it or should. why is set
-// if it is filtered whatever where says.
+// examine adds a record to its key's story, unless the record is in the log or ought to be. why, if
+// set, is a reason for which the record is filtered whatever where says.
 func (s *streamSearch) examine(rec *record.Record, why string) {
 	s.index++
 	read := s.reader.Read(rec)
@@ -213,7 +215,8 @@ func (s *streamSearch) fate(h *searchedShard, rec *record.Record, why string) st
 	return ""
 }
 
-// listed reports whether a story has a record from the log. A row of another join has its own time there.
+// listed reports whether a story already has rec, found in the log or in a dead letter. A row of
+// another join has a different time in the log, so such a row is compared by its body.
 func (s *streamSearch) listed(st *story, rec *record.Record) bool {
 	sum, chained := crc32.ChecksumIEEE(rec.Data), s.source.From.Join != ""
 	for _, r := range st.records {

@@ -26,14 +26,15 @@ type entry struct {
 	earlier  int            // how many more there are
 }
 
-// entryVersion is a [lookup.Version], copied to outlast its core.
+// entryVersion is a copy of a [lookup.Version], which stays valid after the operator is dropped.
 type entryVersion struct {
 	body          string // empty for a removal
 	since, stored time.Time
 }
 
-// searchTables loads the keys' shards again: only now is it known what their records
-// look up, and keeping the cores would take the memory of them all.
+// searchTables adds to each story the table entries that its records look up. It replays the keys'
+// shards a second time, because those entries are known only now, and keeping every shard's
+// operator would have taken too much memory.
 func (q *search) searchTables(ctx context.Context) error {
 	for number := range q.searchedShards {
 		var core *match.Join

@@ -50,7 +50,8 @@ func shardFailing(r *facts, found *findings) {
 	}
 }
 
-// overdueAt returns how long an owner that has read all of its log has let a deadline wait.
+// overdueAt returns how long a shard's next deadline has been overdue, if the shard has an owner
+// that has read all of its log.
 func overdueAt(s *status.Shard, now time.Time) time.Duration {
 	if s.Mark == nil || s.Mark.Due.IsZero() || s.Owner == "" || s.Stopped != "" || s.Full || s.Backlog > 0 {
 		return 0

@@ -41,7 +41,8 @@ func copiesOf(s *status.Shard, table string, now time.Time) (known []tablestats.
 	return known
 }
 
-// differ goes by the latest pause that two copies have in common.
+// differ reports whether two copies of a table had different checksums during the latest span in
+// which neither copy changed.
 func differ(one, other []tablestats.Copy) bool {
 	for _, a := range one {
 		for _, b := range other {

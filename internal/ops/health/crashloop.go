@@ -12,7 +12,8 @@ const (
 	loopCrashes = 3
 )
 
-// crashLoop reports a problem until the workers have run clearly longer than the last worker that died.
+// crashLoop reports workers that keep dying. The problem stands until the current workers have run
+// clearly longer than the last worker that died.
 func crashLoop(r *facts, found *findings) {
 	if len(r.Departures) == 0 || r.Blocked != "" { // in a full store, living workers fall silent too
 		return

@@ -103,7 +103,7 @@ var Diagnoses = []Diagnosis{
 // findings are the problems that one diagnosis has found.
 type findings []status.Problem
 
-// add takes a remedy, and the detail as [fmt.Sprintf] does.
+// add adds a problem. detail and args are formatted as by [fmt.Sprintf].
 func (f *findings) add(remedy, detail string, args ...any) {
 	*f = append(*f, status.Problem{Detail: fmt.Sprintf(detail, args...), Remedy: remedy})
 }

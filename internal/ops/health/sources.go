@@ -8,13 +8,14 @@ import (
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
-// These are the diagnoses of a source whose records go wrong. Some always do, and a
-// join may be quiet for good reasons, so each asks for evidence.
+// These are the diagnoses of a source whose records go wrong. A few records always do, and a join
+// may be quiet for good reasons, so each diagnosis requires a minimum of evidence.
 
 // evidence is the fewest records that say anything about a source.
 const evidence = 10
 
-// sourceSilent finds a required source for want of which the others' records time out.
+// sourceSilent reports a required source that has gone quiet while the records of other sources
+// time out.
 func sourceSilent(r *facts, found *findings) {
 	for i, a := range r.activity {
 		if i >= len(r.Settings.Sources) || r.Settings.Sources[i].Optional {
@@ -56,8 +57,9 @@ func (r *facts) usualSilence(a activity) time.Duration {
 	return max(time.Minute, spec.WholeWait(r.Settings), a.Heard.Sub(r.Shards[0].Created)/time.Duration(a.Ever.In)*gaps)
 }
 
-// mostlyDead also compares deaths with arrivals. When traffic ebbs, the few that time
-// out of the many before are all that is settled.
+// mostlyDead reports an input whose recently settled records mostly became dead letters. It also
+// requires that most arrivals do. Otherwise a lull would trigger it, when the only records to be
+// settled are the few that time out from the busy period before.
 func mostlyDead(r *facts, found *findings) {
 	mostDie := func(f mark.Fates) bool { return f.In >= evidence && 2*f.Dead > f.In && 2*f.Fine < f.In }
 	for _, a := range r.activity {

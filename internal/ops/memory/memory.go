@@ -61,12 +61,13 @@ func Pace() {
 	}
 }
 
-// pace keeps garbage to a few percent of a large heap, where Go would let it
-// double. Collecting that often is cheap, because waiting records hold no pointers.
-// A small heap gets the same room, or messages passing through would fill it all the time.
+// pace sets the garbage collector's target so that garbage stays at a few percent of a large heap,
+// where Go would let the heap double. Collecting that often is cheap, because waiting records hold
+// no pointers. A small heap is allowed a higher percentage, or passing messages would cause
+// constant collections.
 func pace(current int) {
 	const headroom, leastPercent = 32 << 20, 4
-	const leastHeap = 8 << 20 // more room than that needs would only show as an idle worker's memory
+	const leastHeap = 8 << 20 // a smaller heap counts as this size, since more room would only raise an idle worker's memory
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	percent := int(max(100*headroom/max(live[0].Value.Uint64(), leastHeap), leastPercent))
@@ -91,7 +92,8 @@ func warn(join *spec.Spec, shards int, limit uint64, logger *slog.Logger) {
 	}
 }
 
-// warnOfSum takes zero shards to mean all.
+// warnOfSum warns if the joins together could need more memory than limit. shards is how many
+// shards the worker may own, or zero for all.
 func warnOfSum(joins []*spec.Spec, shards int, limit uint64, logger *slog.Logger) {
 	var sum, most float64
 	var largest string

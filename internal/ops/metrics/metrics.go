@@ -73,15 +73,17 @@ func (m *Meter) OnRouter(owned bool) { m.routing.Store(owned) }
 // OnForwarder notes that the forwarder was taken or given up.
 func (m *Meter) OnForwarder(owned bool) { m.forwarding.Store(owned) }
 
-// Reading is a join's meter, and the way to its committed state.
+// Reading is what a scrape needs of one join: its meter, and a function that reads its committed
+// state.
 type Reading struct {
 	Meter *Meter
 	Read  func() (*status.Report, error)
 }
 
-// Handler answers scrapes, and reads each join's committed state once in each.
+// Handler answers scrapes. It reads each join's committed state once for each scrape.
 func Handler(joins ...Reading) http.Handler {
-	// One registry collects side by side, so slow readings do not add up.
+	// A registry runs its collectors concurrently, so with one registry the joins' slow readings do
+	// not add up.
 	state := prometheus.NewRegistry()
 	all := prometheus.Gatherers{state}
 	for _, join := range joins {

@@ -21,7 +21,8 @@ var (
 	tableDead     = describe("table_dead_changes_total", "Changes that became dead letters.", "shard", "table", "reason")
 )
 
-// tables exports what does not add up over the shards of a table that is copied.
+// tables exports the metrics of whole tables. They cannot be summed from per-shard metrics, because
+// every shard has all of a copied table.
 func (out scrape) tables(tables []status.Table) {
 	for _, t := range tables {
 		out.gauge(tableKeys, float64(t.Keys), t.Name)

@@ -22,7 +22,8 @@ type Chain struct {
 	Rows, Dead io.Writer
 }
 
-// CheckChain refuses joins of which more than one is read by no other.
+// CheckChain returns an error unless the joins lead to a single final join, which is a join whose
+// rows no other join reads.
 func CheckChain(joins []*spec.Spec) error {
 	var unread []string
 	for _, join := range joins {

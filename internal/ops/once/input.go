@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// batchesAhead is how far the files are read ahead of the core. There, reading waits.
+	// batchesAhead is how many batches may be read ahead of the operator. At that limit, reading
+	// waits.
 	batchesAhead = 16
 	// A batch is full at either of these.
 	batchRecords, batchBytes = 1024, 128 << 10

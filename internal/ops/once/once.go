@@ -76,7 +76,8 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	return &Result{join: config.Spec, input: config.Input, mark: j.mark, reader: j.core.Reader(), replaced: j.replaced}, nil
 }
 
-// forFiles returns the settings for one shard and input that ends.
+// forFiles adapts a join's settings to a run on files: one shard, no streams, and no limit on
+// memory except a max_waiting that the join file sets.
 func forFiles(join *spec.Spec) *spec.Spec {
 	s := *join
 	s.Shards, s.MaxWaiting, s.Output = 1, cmp.Or(s.MaxWaiting, math.MaxInt64), spec.Output{}

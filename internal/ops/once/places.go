@@ -5,11 +5,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
-// A bundle of the first version has room for one item of maxItem bytes, or several of bundleSize.
+// In a bundle of format version 1, a single item may have up to maxItem bytes, and several items
+// may have up to bundleSize together.
 const maxItem, bundleSize = maxMessage - 256, 256 << 10
 
-// places gives records the positions that they would have in a log of such bundles.
-// Dead letters show them, so they are the same in every version.
+// places gives records the positions that they would have in a log of version 1's bundles. Dead
+// letters show these positions, so they must stay the same in every version.
 type places struct {
 	at    record.Position // of the next record, if it fits
 	bytes int             // in its bundle so far
@@ -17,7 +18,8 @@ type places struct {
 
 func newPlaces() *places { return &places{at: record.Position{Seq: 2}} }
 
-// next returns a record's position, unless it is too large for any.
+// next returns the position of the next record. fits is false if the record is too large for any
+// bundle.
 func (p *places) next(rec *record.Record) (_ record.Position, fits bool) {
 	size := shardlog.ItemSize(rec)
 	if size > maxItem || p.bytes > 0 && p.bytes+size > bundleSize {

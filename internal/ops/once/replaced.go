@@ -12,8 +12,9 @@ import (
 // replacedKeys has, for each table by name, the first key that its file has a second record for.
 type replacedKeys map[string][]string
 
-// note takes a table's change before the core applies it. A history, and a feed
-// with deletes, are meant to have several records for a key.
+// note notes whether a table's change replaces an earlier record. Call it before the operator
+// applies the change. A history, and a table with deletes, are skipped, since they are meant to
+// have several records for a key.
 func (r replacedKeys) note(core *match.Join, change *operator.Outcome) {
 	table := spec.TableOf(core.Spec(), change.Members[0].Source)
 	if table.Time != "" || table.DeleteWhen != "" || table.Format == spec.FormatDebezium || r[table.Name] != nil {

@@ -48,7 +48,8 @@ func (r *Result) table(i int) string {
 		"; " + plural(t.Hits, "hit") + ", " + plural(t.Misses, "miss")
 }
 
-// rows leaves out the letters and drops of a join with one source, which are its records'.
+// rows returns the summary's line about rows. In a join with one source, dead letters and drops are
+// counted on that source's line instead.
 func (r *Result) rows() string {
 	var letters [len(mark.Reasons)]uint64
 	var dropped uint64

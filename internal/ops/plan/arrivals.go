@@ -60,7 +60,9 @@ func (in *input) scan(ctx context.Context, span natsx.Span, progress *term.Progr
 	}
 }
 
-// fromLog leaves out tables' changes, for which today's tables stand, and what a fresh join would not get.
+// fromLog yields the sources' records in a shard's log. It leaves out tables' changes, since the
+// replay uses the current tables. It also leaves out retried records, which a new join would not
+// get.
 func (in *input) fromLog(entries replay.Entries) arrivals {
 	return func(yield func(arrival, error) bool) {
 		join, goOn := in.store.Spec, true
@@ -89,7 +91,8 @@ func (in *input) fromLog(entries replay.Entries) arrivals {
 	}
 }
 
-// fromSource gives a body that is not JSON as it is, since the two files may decode it differently.
+// fromSource yields the records in a source's own stream. A body that is not JSON is left
+// undecoded, since the running settings and the file may decode it differently.
 func (in *input) fromSource(entries replay.Entries, source *spec.Source) arrivals {
 	return func(yield func(arrival, error) bool) {
 		var unpacker shardlog.Unpacker

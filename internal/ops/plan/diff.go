@@ -58,7 +58,7 @@ func flatten(name string, v reflect.Value) (settings []setting) {
 	return settings
 }
 
-// textOf is empty for what a file leaves out.
+// textOf writes a setting's value as text. It returns "" for a value that a file would leave out.
 func textOf(v reflect.Value) string {
 	switch value := v.Interface().(type) {
 	case time.Duration:

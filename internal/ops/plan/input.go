@@ -16,20 +16,22 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// input is what a replay reads, as it stood when that began.
+// input is what a replay reads, as it stood when the replay began.
 type input struct {
 	store *store.Store
-	// spans are of each shard's log or, if unrouted, of each source's own stream.
+	// spans has a span of each shard's log or, if unrouted is set, of each source's own stream.
 	spans    []natsx.Span
 	unrouted bool
 	// merged says that each shard's records must be picked out of all the spans.
 	merged bool
-	// since is where it starts, if not at the first entry, and end up to when it is complete.
+	// since is the time at which the input starts, or zero for the first entry. end is the time up
+	// to which the input is complete.
 	since, end time.Time
 
-	// keptSince is the latest time at which a stream that has lost its start begins.
+	// keptSince is the time from which every stream still has its messages. It is zero if no stream
+	// has deleted any that the replay needs.
 	keptSince time.Time
-	// hidden names the sources of which the logs may lack what the file would keep.
+	// hidden names the sources for which the logs may lack records that the new file would keep.
 	hidden             []string
 	overtaken, retried bool
 }
@@ -56,7 +58,8 @@ func findInput(ctx context.Context, s *store.Store, running, file *spec.Spec, si
 	return in, in.goToSources(ctx, running)
 }
 
-// goToSources has the user's streams read in place of the logs, for as far back as those go.
+// goToSources makes the replay read the user's streams in place of the logs, going as far back as
+// the logs do.
 func (in *input) goToSources(ctx context.Context, running *spec.Spec) (err error) {
 	if in.end, err = in.now(ctx); err != nil {
 		return err
@@ -117,7 +120,7 @@ func (in *input) findEnd(ctx context.Context) (err error) {
 	return nil
 }
 
-// addSpan adds what a stream has kept since it was at a sequence.
+// addSpan adds the span of messages that a stream still has, from the sequence start on.
 func (in *input) addSpan(ctx context.Context, stream, filter string, start uint64) error {
 	info, err := in.store.NATS.Stream(stream).Info(ctx)
 	if err != nil {
@@ -133,7 +136,7 @@ func (in *input) addSpan(ctx context.Context, stream, filter string, start uint6
 		}
 		span.From = max(span.From, first.Seq)
 	}
-	// What a stream has lost is of no account if it still has something from before the start.
+	// Deleted messages do not matter if the stream still has a message from before the span.
 	if lost := info.State.FirstSeq > start && span.From <= info.State.FirstSeq; lost {
 		begins := info.State.FirstTime
 		if info.State.Msgs == 0 {
@@ -152,7 +155,7 @@ func (in *input) addSpan(ctx context.Context, stream, filter string, start uint6
 
 func (in *input) trimmed() bool { return !in.keptSince.IsZero() || in.overtaken }
 
-// steps returns about how many messages some passes read.
+// steps returns about how many messages the replay will read in the given number of passes.
 func (in *input) steps(passes int) (n uint64) {
 	for _, span := range in.spans {
 		n += span.To + 1 - min(span.From, span.To+1)

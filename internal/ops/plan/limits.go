@@ -28,7 +28,8 @@ func checkReplayable(running, file *spec.Spec) error {
 	return nil
 }
 
-// reshards reports whether a record may belong to another shard by the file.
+// reshards reports whether the file may put a record in a different shard than the running settings
+// do.
 func reshards(running, file *spec.Spec) bool {
 	return running.Shards != file.Shards || !slices.EqualFunc(running.Sources, file.Sources, func(was, now spec.Source) bool {
 		return slices.Equal(was.Key, now.Key) && slices.Equal(spec.Placing(&was), spec.Placing(&now))
@@ -53,7 +54,8 @@ func tableNotes(changes []Change, running *spec.Spec) (notes []string) {
 func routerDiffers(running, file *spec.Spec, source int) bool {
 	was, now := &running.Sources[source], &file.Sources[source]
 	filters := was.Where != "" && (was.Where != now.Where || !slices.Equal(was.Compute, now.Compute))
-	// The parts that each makes have the array only if the settings name it.
+	// The parts that the setting each makes include the array only if the settings use it, so any
+	// change of settings may change the parts.
 	splits := was.Each != spec.Each{} && spec.Fingerprint(running) != spec.Fingerprint(file)
 	return running.Routed() && (filters || splits || !slices.Equal(was.Proto.Descriptor, now.Proto.Descriptor))
 }

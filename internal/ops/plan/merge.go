@@ -8,8 +8,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
-// merge puts arrivals in one order of time. It gives each record a position that rises,
-// and that is the same in every pass even if older records have been deleted meanwhile.
+// merge merges several series of arrivals in order of time. It gives the records rising positions,
+// which are the same in every pass even if older records have been deleted meanwhile.
 func merge(all []arrivals) arrivals {
 	type head struct {
 		arrival

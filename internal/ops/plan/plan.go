@@ -64,7 +64,8 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 	if file, err = spec.WithDescriptors(file, running); err != nil {
 		return nil, err
 	}
-	// Even a file that is refused has limits to hold against the streams.
+	// Compare the file's stream limits with the streams, even if the file is refused for other
+	// reasons.
 	limited := *running
 	limited.Replicas, limited.MaxBytes, limited.Output.MaxAge, limited.Keep = file.Replicas, file.MaxBytes, file.Output.MaxAge, file.Keep
 	limited.Output.Create = file.Output.Create
@@ -95,7 +96,8 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 	return p, err
 }
 
-// checkTarget refuses a subject for which a worker would not start.
+// checkTarget marks a change of output.subject as refused, if a worker would not start with the new
+// subject.
 func checkTarget(ctx context.Context, s *store.Store, c *Change) error {
 	target, err := s.Target(c.To)
 	if err == nil {

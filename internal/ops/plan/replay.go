@@ -46,11 +46,12 @@ type Timeout struct {
 	// Seconds is the whole wait, with retries.
 	Seconds float64 `json:"seconds"`
 	Joined  float64 `json:"joined"`
-	// ThisFile marks the file's own.
+	// ThisFile marks the entry for the file's own wait.
 	ThisFile bool `json:"this_file,omitempty"`
 }
 
-// replayer joins one input twice. Each side starts with no record waiting.
+// replayer joins the same input twice: by the running settings, and by the file's. Each side starts
+// with no record waiting.
 type replayer struct {
 	store         *store.Store
 	input         *input
@@ -86,7 +87,8 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.S
 	return nil
 }
 
-// pass has both sides join the records that are a shard's by their own keys.
+// pass replays shard n. Each side joins the records that belong to that shard under the side's own
+// settings.
 func (r *replayer) pass(ctx context.Context, n int) error {
 	var today *match.Join
 	if len(r.store.Spec.Tables) > 0 {

@@ -50,7 +50,7 @@ func (c Change) Effect() string {
 	return "each shard changes when a worker with this file takes it"
 }
 
-// Loss words what a change that needs confirming deletes.
+// Loss says what would be deleted by a change that needs confirmation.
 func (c Change) Loss() string {
 	if c.Setting == provision.SettingMaxBytes {
 		return fmt.Sprintf("the oldest rows and dead letters, about %s", c.messages())

@@ -29,7 +29,7 @@ func (p *Plan) checkUnread(ctx context.Context) error {
 	if errors.Is(err, nats.ErrPermissionViolation) {
 		readers, err = p.store.Bucket.Readers(ctx)
 	}
-	// Of joins that read each other, one has to go first.
+	// If joins read each other, one of them has to be deleted first, so such readers do not count.
 	readers = slices.DeleteFunc(readers, func(reader string) bool { return p.reads(ctx, name, reader, map[string]bool{}) })
 	if err != nil || len(readers) == 0 {
 		return err
@@ -52,7 +52,8 @@ func (p *Plan) reads(ctx context.Context, reader, name string, seen map[string]b
 	})
 }
 
-// unsubscribe tells the joins that this one reads, as stored or else by its file, that it does no more.
+// unsubscribe tells each join that this join reads that the reading has ended. It takes the list
+// from the stored settings or, failing that, from the file.
 func (p *Plan) unsubscribe(ctx context.Context) error {
 	read := spec.JoinsRead(p.store.Spec)
 	if stored, err := p.store.Other(ctx, p.store.Spec.Name); err == nil {

@@ -23,10 +23,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
-// Plan is what there is of a join.
+// Plan lists the streams of a join that are to be deleted, and those that stay.
 type Plan struct {
-	// Streams are to be deleted, in this order. The bucket is last: while it
-	// stands, the name is not free for a new join to meet the old one's remains.
+	// Streams are to be deleted, in this order. The bucket is last, because it reserves the join's
+	// name: a new join of that name cannot be created while remains of the old join exist.
 	Streams []Stream
 	// Kept has a sentence for each stream that the join made and that stays.
 	Kept []string

@@ -34,8 +34,8 @@ func (p *Plan) Remove(ctx context.Context, deleted func(Stream)) error {
 	return nil
 }
 
-// workers returns the IDs of the living workers. One that was killed looks
-// alive for a lease, so that is how long it waits before it names any.
+// workers returns the IDs of the living workers. A killed worker looks alive until its lease runs
+// out, so workers waits that long before it names any.
 func (p *Plan) workers(ctx context.Context) (ids []string, err error) {
 	workers, err := roster.Read(ctx, p.store)
 	for start := workers.Time; err == nil && len(workers.Members) > 0 && workers.Time.Sub(start) <= roster.LeaseTime; {

@@ -43,7 +43,8 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 		}
 		s.addRows(m.Counts.StoredRows(), names.RowCursor(s.Name, n), &output, told, shards)
 	}
-	// A reader is noticed within a few seconds, and a takeover takes as long as a lease lasts.
+	// The threshold allows a few seconds for the other join to notice a reader, and the length of a
+	// lease for a takeover.
 	switch behind := output.Now.Sub(progress); {
 	case progress.IsZero():
 		s.Waiting = "has a shard that has told of no progress"
@@ -53,7 +54,8 @@ func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told [
 	return nil
 }
 
-// addRows counts in one shard of the other join, which has stored so many rows.
+// addRows adds one shard of the other join to the backlog and the losses. stored is how many rows
+// that shard has stored.
 func (s *RouterSource) addRows(stored uint64, name string, output *source.Extent, told []shardlog.Cursors, shards []Shard) {
 	furthest := shardlog.Furthest(told, name)
 	next, floor := uint64(1), furthest.Floor

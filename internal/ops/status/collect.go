@@ -123,7 +123,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 	return nil
 }
 
-// collectMark takes a blank mark where there is none to read.
+// collectMark reads the shard's mark. If there is no readable mark, it uses a blank mark.
 func (r *Shard) collectMark(ctx context.Context, s *store.Store) error {
 	shard := s.Shard(r.Shard)
 	state, err := shard.State(ctx)

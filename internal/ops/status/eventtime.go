@@ -7,7 +7,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 )
 
-// EventTime is how far time has come, in a join whose records carry their own.
+// EventTime is how far the clock has come, in a join whose records carry their own times.
 type EventTime struct {
 	// Clock is what deadlines are compared with.
 	Clock time.Time `json:"clock,omitzero"`

@@ -25,7 +25,8 @@ type Forwarder struct {
 	OldestSeconds float64 `json:"oldest_seconds"`
 }
 
-// collectForwarder needs the settings collected.
+// collectForwarder reads the forwarder's state. The report's settings must have been collected
+// first.
 func (r *Report) collectForwarder(ctx context.Context, s *store.Store, workers roster.Roster) error {
 	const job = names.ForwarderJob
 	if r.Settings.Output.Subject == "" && workers.Holder(job) == "" {

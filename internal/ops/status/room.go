@@ -6,9 +6,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// measureRoom says whether the shard's log is full. The server keeps no record of
-// what it refuses, so this goes by what is left: under a fiftieth of max_bytes, which
-// covers what an owner frees for a tick, or under two of the log's usual messages.
+// measureRoom works out whether the shard's log is full. The server keeps no record of the messages
+// that it refuses, so this goes by the room that is left. The log counts as full with less than a
+// fiftieth of max_bytes, which covers the room that an owner frees for a tick, or with less than
+// two messages of its average size.
 func (r *Shard) measureRoom(log *jetstream.StreamInfo, maxMessage uint64) {
 	config, state := log.Config, log.State
 	r.Full = config.MaxMsgs > 0 && state.Msgs >= uint64(config.MaxMsgs)

@@ -39,11 +39,11 @@ type Router struct {
 type RouterSource struct {
 	Name   string `json:"name"`
 	Stream string `json:"stream"`
-	// Join is the join whose rows it is, if it is. Backlog and Missed then count rows.
+	// Join names the join whose rows this source reads, if any. Backlog and Missed then count rows.
 	Join string `json:"join,omitempty"`
-	// Waiting says why that join holds this one back, if it does.
+	// Waiting says why the join named in Join is holding this join back, if it is.
 	Waiting string `json:"waiting,omitempty"`
-	// Loading says that it is a table that is being loaded, so no record is routed.
+	// Loading says that this input is a table that is being loaded. No record is routed meanwhile.
 	Loading bool `json:"loading,omitempty"`
 	// Backlog is the stream's unread messages, those of other subjects included.
 	Backlog uint64 `json:"backlog"`
@@ -53,10 +53,10 @@ type RouterSource struct {
 	Unsure uint64 `json:"unsure"`
 	// Rewound is when the stream was last found to have gone back, as after a restore.
 	Rewound time.Time `json:"rewound,omitzero"`
-	// Uncounted says why messages deleted from the middle of the stream are in neither
-	// count, if they are not.
+	// Uncounted is set if messages deleted from the middle of the stream are in neither Missed nor
+	// Unsure, and says why.
 	Uncounted string `json:"uncounted,omitempty"`
-	// Lagging says how the stream is behind one that it mirrors or sources, if it is.
+	// Lagging is set if the stream is behind a stream that it mirrors or sources, and says how.
 	Lagging string `json:"lagging,omitempty"`
 	// Problem says why the stream cannot be read, if it cannot.
 	Problem string `json:"problem,omitempty"`
@@ -180,7 +180,8 @@ func (s *RouterSource) describe(extent *source.Extent) {
 	}
 }
 
-// lagOf says how a stream is behind one that it copies from, if by more than is usual.
+// lagOf describes how a stream is behind the upstream stream that it copies from. It returns "" if
+// the lag is no more than usual.
 func lagOf(upstream source.Upstream, now time.Time) string {
 	const usual = 3 * time.Second
 	switch silence := now.Sub(upstream.Heard); {

@@ -40,7 +40,8 @@ type Report struct {
 	Trimming Trimming   `json:"-"`
 	// ownFile is the fingerprint of the reader's own file, if that has other settings.
 	ownFile string
-	// unapplied says that the file in force has settings for the streams that they lack.
+	// unapplied says that the file in force has stream settings that have not been applied to the
+	// streams.
 	unapplied bool
 }
 

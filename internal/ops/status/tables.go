@@ -13,7 +13,8 @@ import (
 // Table is a whole table, or one shard's part or copy of it.
 type Table struct {
 	Name string `json:"name"`
-	// Copied says that every shard has all of it. Its size and its changes count once.
+	// Copied says that every shard has the whole table. The table's size and changes are then
+	// counted once, not once for each shard.
 	Copied bool `json:"copied"`
 	// Loading says that records wait until it is loaded, and Full that a shard has passed max_held.
 	Loading bool `json:"loading"`

@@ -161,7 +161,7 @@ func (r *Router) table() string {
 	return table(rows)
 }
 
-// notes are what is worth knowing and is no problem now.
+// notes returns the facts that are worth knowing, but are not current problems.
 func (r *Report) notes() (notes []string) {
 	for _, s := range r.Sources {
 		if s.OversizeRows > 0 {

@@ -75,8 +75,8 @@ func (p Printer) Watch(ctx context.Context, take func() Survey, period time.Dura
 	}
 }
 
-// print puts lead before tables, in the same write so that a screen does not flicker.
-// Several reports fill more than a screen, so their list comes last.
+// print prints the reports. lead goes before the tables, in the same write so that the screen does
+// not flicker. Several reports fill more than a screen, so the list of joins comes last.
 func (p Printer) print(s Survey, lead string) error {
 	reports := s.reports()
 	if p.JSON || len(reports) == 0 {

@@ -16,8 +16,8 @@ import (
 // Unknown is the health of a join whose state cannot be read.
 const Unknown status.Health = "unknown"
 
-// Summary is a join's line in a list. Its JSON form is what scripts read, and a field
-// that a [status.Report] has too means the same there.
+// Summary is a join's line in a list. Scripts read its JSON form. A field that [status.Report] also
+// has means the same in both.
 type Summary struct {
 	Join   string        `json:"join"`
 	Health status.Health `json:"health"`

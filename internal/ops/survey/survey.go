@@ -1,5 +1,5 @@
-// Package survey reads the state of several joins side by side. One that cannot be
-// read hides no other.
+// Package survey reads the state of several joins concurrently. A join that cannot be read does not
+// keep the others from being reported.
 package survey
 
 import (

@@ -20,7 +20,7 @@ type Options struct {
 	Follow bool // go on until the context ends
 }
 
-// Print prints from the oldest that is stored.
+// Print prints a join's rows or dead letters, starting with the oldest that is stored.
 func Print(ctx context.Context, w io.Writer, s *store.Store, options Options) error {
 	span := natsx.Span{Stream: names.OutStream(s.Spec.Name), Filter: names.Rows(s.Spec.Name), From: 1, To: natsx.Forever}
 	if options.Dead {

@@ -63,7 +63,7 @@ func (c *cache) collect() (*status.Report, error) {
 	case !s.NATS.Connected():
 		return nil, errors.New("the worker is not connected to NATS")
 	}
-	// The reading is everyone's, so it does not end with the request that began it.
+	// All requests share the reading, so it must not end with the request that began it.
 	ctx, cancel := context.WithTimeout(context.Background(), readTime)
 	defer cancel()
 	return health.Check(ctx, s)

@@ -14,7 +14,7 @@ import (
 //go:embed overview
 var overviewAssets embed.FS
 
-// overview is the page of several joins, which leads to each one's own.
+// overview is the page that lists several joins, with a link to each join's own page.
 type overview []served
 
 // entry is all that the overview is told of a join.
@@ -22,7 +22,7 @@ type entry struct {
 	survey.Summary
 	// Reads are the joins whose rows it reads.
 	Reads []string `json:"reads,omitempty"`
-	// Failed says that this worker cannot run it. Others may.
+	// Failed says that this worker cannot run the join. Other workers may be able to.
 	Failed bool `json:"failed,omitempty"`
 }
 

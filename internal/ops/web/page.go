@@ -38,7 +38,7 @@ type span struct {
 	Text    string  `json:"text"`
 }
 
-// limit is a setting to hold the waits against.
+// limit is a setting that the page compares the waits with.
 type limit struct {
 	Name string `json:"name"`
 	span

@@ -44,11 +44,11 @@ type served struct {
 	state *cache
 }
 
-// NewServer returns a server that is not serving yet. Each join has its routes under
-// /joins/NAME/. The same routes at the root answer for all, and so for an only one.
+// NewServer returns a server that is not serving yet. Each join has its routes under /joins/NAME/.
+// The same routes at the root answer for all the joins together.
 func NewServer(config Config) *http.Server {
 	mux := http.NewServeMux()
-	// Restarting a worker does not bring NATS back, so liveness never asks it.
+	// Restarting a worker does not bring NATS back, so liveness does not depend on NATS.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	var all []served
 	for _, join := range config.Joins {
@@ -83,8 +83,9 @@ func register(mux *http.ServeMux, joins ...served) {
 	}
 }
 
-// readiness needs every join. A rollout then stops at a worker that is refused one,
-// and does not replace those that still run it.
+// readiness answers the readiness probe, and succeeds only if every join is ready. A rollout then
+// stops at a new worker that cannot run some join, and does not replace the old workers that still
+// run it.
 type readiness []served
 
 func (joins readiness) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
