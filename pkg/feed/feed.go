@@ -18,9 +18,9 @@ import (
 
 // Options adjust a [Feeder]. The zero value is fine.
 type Options struct {
-	// Pack is the most records in one message; by default 1. Packing is many times
-	// faster. The records of one call to Publish are packed by shard and source, so
-	// one source's may overtake another's, though never where that changes a row.
+	// Pack is the most records in one message; by default 1. Packing is many times faster. The
+	// records of one call to Publish are packed by shard and source, so one source's records may
+	// overtake another source's, though never where that would change a row.
 	Pack int
 	// NoCreate makes New fail where it would create a missing stream.
 	NoCreate bool
@@ -29,18 +29,19 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Record is one JSON object of one source, or one change to a table. With format text
-// or protobuf, Data is a body in that format, which is published as it is and never packed.
+// Record is one JSON object of one source, or one change to a table. With format text or protobuf,
+// Data is a body in that format, which is published as it is and never packed.
 //
-// A change removes its key if the table's delete_when is true for it or its where is not.
-// So does one with no Data and the key in its Header, but for protobuf, in which that is a message.
+// A change removes its key if the table's delete_when is true for the change, or if the table's
+// where is not. A change with no Data and the key in its Header also removes the key, except in
+// protobuf, where empty Data is a valid message.
 type Record struct {
 	// Source is the name of a source or a table.
 	Source string
 	Data   []byte
-	// Header may be nil. A record with headers is never packed. Set Nats-Msg-Id
-	// to have a record that is published twice stored once. Sources share streams,
-	// so put the source's name in it, or a record is taken for its partner.
+	// Header may be nil. A record with headers is never packed. Set Nats-Msg-Id to have a record
+	// stored once even if it is published twice. Sources share streams, so include the source's
+	// name in the id, or a record may be dropped as a repeat of its partner.
 	Header nats.Header
 }
 
@@ -67,22 +68,22 @@ func New(ctx context.Context, js jetstream.JetStream, spec *join.Spec, options O
 // less than the server's max_payload.
 func (f *Feeder) MaxRecord() int { return f.publisher.MaxRecord() }
 
-// Publish returns nil once JetStream has stored all the records. Give it many
-// at a time: it does not wait for one before it sends the next.
+// Publish returns nil once JetStream has stored all the records. Give it many records at a time: it
+// does not wait for one to be stored before it sends the next.
 //
-// It retries through elections and lost connections until ctx ends. A record is
-// stored once, provided that a retry comes within the stream's duplicate window
-// of the try whose reply was lost. That is two minutes, unless the server's limit
-// is lower. A retried record may be stored after later ones. With from, so may any
-// record after later ones of another stream.
+// It retries through elections and lost connections until ctx ends. If a reply is lost, the record
+// is still stored only once, provided that the retry comes within the stream's duplicate window.
+// That window is two minutes, unless the server's limit is lower. A retried record may be stored
+// after later records. In a join with from, any record may also be stored after later records that
+// go to another stream.
 //
-// A table's change is stored after the records before it and before those after it, and
-// one key's changes are stored in order. Each of those steps waits for the server.
+// A table's change is stored after the records before it and before the records after it, and one
+// key's changes are stored in order. Each of those steps waits for the server.
 //
-// If a source is unknown, follows a bucket or another join, or has a record that is too
-// large, nothing is sent. After any other error, some of the records may be stored, and a
-// change in only some shards: publish it again. Data that the join cannot use is no error
-// here: it becomes a dead letter.
+// Nothing is sent if a source is unknown, follows a bucket or another join, or has a record that is
+// too large. After any other error, some of the records may be stored, and a table's change may
+// have reached only some shards: publish that change again. Data that the join cannot use is not an
+// error here: it becomes a dead letter.
 func (f *Feeder) Publish(ctx context.Context, records ...Record) error {
 	limit := f.MaxRecord()
 	for i, rec := range records {

@@ -51,9 +51,9 @@ func (c *Core) Tick(t time.Time) { c.core.Tick(t) }
 // false if nothing is waiting.
 func (c *Core) NextTick() (time.Time, bool) { return c.core.NextTick() }
 
-// Add takes a record that arrived at the time of the latest Tick. It keeps no
-// reference to rec. The caller must leave out redeliveries: each call is a new record.
-// Records that fall due together go in order of Position, and in no set order if they share one.
+// Add takes a record that arrived at the time of the latest Tick. It keeps no reference to rec. The
+// caller must leave out redeliveries: each call is a new record. Records that fall due together are
+// handled in order of Position, and in no set order if they have the same Position.
 func (c *Core) Add(rec *Record) { c.core.Add(rec) }
 
 // Refuse makes a dead letter of a record that could not be brought to the
@@ -94,7 +94,7 @@ func (c *Core) Held() iter.Seq[Held] {
 
 // Held is a record that a [Core] holds. It is valid until the core changes.
 type Held struct {
-	// Member's Settled says here that the record is in a row already.
+	// In a Held, Member.Settled says that the record is already in a row.
 	Member
 	held match.Held
 }

@@ -9,8 +9,9 @@ import (
 type (
 	// Kind is the sort of decision that an [Outcome] reports.
 	Kind = operator.Kind
-	// Member is one record's part in an outcome: its Position, its Source as a place among
-	// the Spec's sources and then its tables or -1, and whether this outcome is the one that Settled its fate.
+	// Member is one record's part in an outcome. Position identifies the record. Source is an index
+	// into the Spec's sources followed by its tables, or -1. Settled says that this outcome is the
+	// one that decides the record's fate.
 	Member = operator.Member
 )
 
@@ -22,8 +23,8 @@ const (
 	Dead = operator.Dead
 	// Drop: the one member timed out, and its source has unmatched: drop.
 	Drop = operator.Drop
-	// Timeout: the members' deadline has passed with a source missing. They
-	// wait once more or, if it is the last, further outcomes give their fate.
+	// Timeout: the members' deadline has passed with a source missing. They wait once more, unless
+	// this is their last deadline, in which case further outcomes give their fate.
 	Timeout = operator.Timeout
 	// Filtered: the one member is left out by its where.
 	Filtered = operator.Filtered

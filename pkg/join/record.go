@@ -86,8 +86,8 @@ func (r *Reader) Read(rec *Record) *Reading {
 	return &r.reading
 }
 
-// Fields returns the names of the fields that the join uses in a source's
-// records, and of those among them that hold the key and the time.
+// Fields returns the names of the fields that the join uses in a source's records. needed is the
+// subset that holds the key and the time.
 func (r *Reader) Fields(source int) (used, needed []string) { return r.reader.Fields(source) }
 
 // Unseen returns the row's fields that no record read so far had a value for.

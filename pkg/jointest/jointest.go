@@ -44,9 +44,9 @@ type Fleet struct {
 	rows, dead output
 }
 
-// Start starts a server and creates the join on it, with one replica and no
-// worker yet. A stream is created for each from and for output.subject, and an empty
-// bucket for each table with one. The test stands in for a join that from.join names.
+// Start starts a server and creates the join on it, with one replica and no worker yet. It creates
+// a stream for each from and for output.subject, and an empty bucket for each table that follows a
+// bucket. If an input has from.join, the test publishes the other join's rows itself.
 func Start(ctx context.Context, spec *join.Spec) (*Fleet, error) {
 	if err := joinfile.CheckLive(spec); err != nil {
 		return nil, err
@@ -119,8 +119,8 @@ func (f *Fleet) AddWorker(options worker.Options) (stop func() error) {
 	return stop
 }
 
-// NextRow waits for the next row and returns its JSON. Rows of one shard come
-// in order, and those of different shards in any. It fails if a worker has.
+// NextRow waits for the next row and returns its JSON. Rows of one shard come in order, and rows of
+// different shards in any order. It fails if a worker has failed.
 func (f *Fleet) NextRow(ctx context.Context) (string, error) { return f.next(ctx, &f.rows) }
 
 // NextDeadLetter waits for the next dead letter and returns its JSON.

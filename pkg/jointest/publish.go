@@ -13,8 +13,9 @@ import (
 	"github.com/jetjoin/jetjoin/pkg/feed"
 )
 
-// Publish returns once the records, each a JSON object or a body in the source's
-// format, are stored. The source may be a table without a bucket, and they its changes.
+// Publish publishes records to a source, and returns once they are stored. Each record is a JSON
+// object, or a body in the source's format. source may also name a table without a bucket, and the
+// records are then the table's changes.
 func (f *Fleet) Publish(ctx context.Context, source string, records ...string) error {
 	if _, err := f.publishable(source); err != nil {
 		return err
@@ -65,9 +66,9 @@ func (f *Fleet) Put(ctx context.Context, table, key, value string) error {
 	return err
 }
 
-// Delete deletes a key from the bucket that a table follows. From any other table,
-// publish a change that its delete_when takes, or Debezium's delete. In JSON or text,
-// an empty body with the key in the subject or a header will do too.
+// Delete deletes a key from the bucket that a table follows. To delete from any other table,
+// publish a change for which the table's delete_when is true, or a Debezium delete. In JSON or
+// text, an empty body with the key in the subject or a header also deletes.
 func (f *Fleet) Delete(ctx context.Context, table, key string) error {
 	bucket, err := f.bucket(ctx, table)
 	if err != nil {
@@ -84,7 +85,8 @@ func (f *Fleet) bucket(ctx context.Context, table string) (jetstream.KeyValue, e
 	return f.JetStream.KeyValue(ctx, name)
 }
 
-// createBuckets has them keep old values, so that a row does not depend on how far behind the workers are.
+// createBuckets creates the buckets that tables follow. The buckets keep old values, so that a row
+// does not depend on how far behind the workers are.
 func (f *Fleet) createBuckets(ctx context.Context) error {
 	for _, t := range f.spec.Tables {
 		if t.Bucket == "" {

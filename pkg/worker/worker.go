@@ -22,8 +22,8 @@ type Options struct {
 	ID string
 	// Shards limits the worker to these shards; by default it may own any.
 	Shards []int
-	// NoCreate makes Run fail where it would create a missing stream, and leave
-	// the config of those that exist alone.
+	// NoCreate makes Run fail instead of creating a missing stream. Run then also leaves the config
+	// of existing streams alone.
 	NoCreate bool
 	// Logger is slog.Default() by default.
 	Logger *slog.Logger
@@ -45,8 +45,8 @@ type Timeout struct {
 	Records []join.Record
 	// Missing names the sources that had no record.
 	Missing []string
-	// Last is false if the records have been naked and wait once more. If true,
-	// they have become a row with nulls, dead letters or drops.
+	// Last is false if the records have been negatively acknowledged (naked) and wait once more. If
+	// true, they have become a row with nulls, dead letters or drops.
 	Last bool
 }
 

@@ -18,7 +18,8 @@ type Settings struct {
 	Version version.Number `json:"version"`
 	Spec    *spec.Spec     `json:"spec"`
 	Origins []Origin       `json:"origins,omitempty"`
-	// Created tells the join from a deleted one of its name. Versions 1 and 2 leave it out.
+	// Created distinguishes the join from a deleted join that had the same name. Versions 1 and 2
+	// leave it out.
 	Created time.Time `json:"created,omitzero"`
 	// File is the fingerprint of the workers' file. It is set only if Spec differs from that
 	// file, because the file's stream settings have not been applied yet.
@@ -90,15 +91,16 @@ type Member struct {
 	Departures []Departure `json:"departures,omitempty"`
 }
 
-// Departure is the end of a member.
+// Departure records that a member has gone.
 type Departure struct {
 	ID      string    `json:"id"`
 	Session string    `json:"session"`
 	At      time.Time `json:"at"`
-	// Silent says that it did not leave: it was killed, frozen or cut off.
+	// Silent says that the member did not announce that it was leaving: it was killed, frozen or
+	// cut off.
 	Silent bool `json:"silent,omitempty"`
-	// Started is when a silent member had started. Crashes counts the silent departures in a row that
-	// end with this one, each of a member that started after the one before had gone.
+	// Started is when a silent member had started. Crashes counts the consecutive silent departures
+	// up to this one, where each member started after the previous member had gone.
 	Started time.Time `json:"started,omitzero"`
 	Crashes int       `json:"crashes,omitempty"`
 }

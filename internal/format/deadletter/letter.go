@@ -19,7 +19,7 @@ type Letter struct {
 	Source  string        `json:"source"`
 	Key     []string      `json:"key"`
 	Missing []string      `json:"missing"`
-	// Table had no record for LookupKey, if that is why.
+	// Table and LookupKey are set if the letter's cause is that a table had no record for a key.
 	Table     string              `json:"table,omitempty"`
 	LookupKey []string            `json:"lookup_key,omitempty"`
 	Shard     int                 `json:"shard"`
@@ -31,7 +31,8 @@ type Letter struct {
 	// OmittedHeaders names the credentials that Headers leaves out.
 	OmittedHeaders []string `json:"omitted_headers,omitempty"`
 
-	// A letter has one of these three. Raw is input that is not JSON, or not in its source's format.
+	// A letter has one of Record, Raw and Records. Raw is input that is not JSON, or not in its
+	// source's format.
 	Record json.RawMessage `json:"record,omitempty"`
 	Raw    []byte          `json:"raw,omitzero"`
 	// Records points into the shard's log, for a row or a record too large to hold.
@@ -51,13 +52,13 @@ type Member struct {
 	Record         json.RawMessage `json:"record"`
 }
 
-// OfRow reports whether the letter stands for a row that could not be made, so that its
-// records are not dead themselves. sources is how many the join has.
+// OfRow reports whether the letter stands for a row that could not be made, in which case the row's
+// records are not dead themselves. sources is how many sources the join has.
 func (l *Letter) OfRow(sources int) bool {
 	return sources > 1 && l.Reason != record.TooLarge && (len(l.Row) > 0 || len(l.Records) > 1 || l.Table != "")
 }
 
-// RowRecords returns those of Row as they were.
+// RowRecords returns the members of Row as records.
 func (l *Letter) RowRecords() (records []record.Record) {
 	for _, m := range l.Row {
 		records = append(records, record.Record{Source: m.Source, Subject: m.Subject, Header: record.AppendHeader(nil, m.Headers), Stored: m.Stored, Data: m.Record})
@@ -72,8 +73,8 @@ type Pointer struct {
 	Index  uint32 `json:"index"`
 }
 
-// Encode returns the letter as one line of JSON. To fit in limit bytes, it
-// gives up first the record, for a pointer to it, and then what else is long.
+// Encode returns the letter as one line of JSON. If that would be more than limit bytes, Encode
+// first replaces the record by a pointer to it, and then drops other long fields.
 func (l *Letter) Encode(limit int) ([]byte, error) {
 	savings := []func(){
 		func() {
@@ -111,8 +112,8 @@ func Decode(data []byte) (*Letter, error) {
 
 var plainToken = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
-// Destination returns the subject that the letter is stored on. An unknown
-// source is a producer's text, which may not be fit for a subject.
+// Destination returns the subject that the letter is stored on. The name of an unknown source is
+// text from a producer, so it is replaced by _ if it is not a plain token.
 func (l *Letter) Destination(joinName string) string {
 	source := l.Source
 	if !plainToken.MatchString(source) {

@@ -34,8 +34,9 @@ type Counts struct {
 	Sources []SourceCounts `json:"sources"`
 	// Tables has the changes of the join's tables. A change that is applied counts as Joined.
 	Tables []SourceCounts `json:"tables,omitempty"`
-	// Waits counts complete rows by how long their last partner took: the
-	// first of WaitBounds that it was within, or the last place for none.
+	// Waits is a histogram of how long complete rows waited for their last partner. A row counts
+	// under the first of WaitBounds that its wait was within. The last element counts the longer
+	// waits.
 	Waits       [len(WaitBounds) + 1]uint64 `json:"waits,omitzero"`
 	WaitSeconds float64                     `json:"wait_seconds,omitempty"`
 	// AckedEarly counts messages acked while a record in them was waiting.

@@ -4,8 +4,8 @@ import (
 	"time"
 )
 
-// Hash sums up the entries of a log and the decisions made about them. A replay
-// must reach the one in the mark, so how it is worked out is a stored format.
+// Hash sums up the entries of a log and the decisions made about them. A replay must arrive at the
+// same hash as the mark has, so the way to compute it is a stored format.
 type Hash uint64
 
 // Entry adds an entry of the log.

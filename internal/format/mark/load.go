@@ -7,7 +7,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Route takes the router's progress from a bundle, with the server's time.
+// Route records the router's progress from a bundle. If a table's load has moved on, it notes now,
+// which is the server's time.
 func (m *Mark) Route(join *spec.Spec, cursors shardlog.Cursors, now time.Time) {
 	for i := range join.Tables {
 		if name := join.Tables[i].Name; loadPlaceOf(cursors, name) != loadPlaceOf(m.Routed, name) {
@@ -17,7 +18,8 @@ func (m *Mark) Route(join *spec.Spec, cursors shardlog.Cursors, now time.Time) {
 	m.Routed = cursors
 }
 
-// loadPlace changes whenever a table's load moves on, and is zero once that is over.
+// loadPlace is a value that changes whenever a table's load makes progress. It is zero once the
+// load is over.
 type loadPlace struct{ load, read uint64 }
 
 func loadPlaceOf(cursors shardlog.Cursors, table string) (place loadPlace) {

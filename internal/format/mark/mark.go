@@ -1,5 +1,5 @@
-// Package mark is the format of a shard's commit mark: the message, stored in
-// one atomic batch with rows and dead letters, that says how far they reach.
+// Package mark is the format of a shard's commit mark. A mark is a message that is stored in one
+// atomic batch with rows and dead letters, and says how far into the shard's log they reach.
 package mark
 
 import (
@@ -51,10 +51,11 @@ func Blank(join *spec.Spec) *Mark {
 	return &Mark{Version: version.Newest, Statistics: Statistics{Counts: NewCounts(join)}}
 }
 
-// Position is a place among the outcomes of a log.
+// Position is how far a shard has come in its log. An outcome is one decision, such as a row or a
+// dead letter, and an entry of the log may lead to many outcomes.
 type Position struct {
-	// Seq is the last entry whose outcomes are all done, and Done how many of
-	// the next entry's are: one entry can yield more than a batch holds.
+	// Seq is the last entry whose outcomes are all committed. Done is how many of the next entry's
+	// outcomes are committed, since one entry can yield more than a batch holds.
 	Seq  uint64 `json:"seq"`
 	Done uint64 `json:"done,omitempty"`
 	// Stamp is the latest stamp on any entry up to Seq.

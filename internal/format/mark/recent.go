@@ -8,21 +8,22 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Period is how often a mark keeps its counts as a baseline. An event is recent if it lies
-// in this period or the one before, so it stays recent for five to ten minutes.
+// Period is how often a mark saves its counts as a [Baseline]. An event is recent if it lies in the
+// current period or the previous period, so it stays recent for five to ten minutes.
 const Period = 5 * time.Minute
 
-// Recent tells what has happened lately from what happened long ago. It decides
-// nothing. Its slices and maps are replaced, never changed.
+// Recent lets a reader of the mark distinguish recent events from old events. No decision of the
+// join depends on it. Its slices and maps are replaced, never changed.
 type Recent struct {
-	// Baselines has one for each of the last periods in which the shard has read, oldest first.
+	// Baselines has a baseline for each recent period in which the shard has read from its log,
+	// oldest first.
 	Baselines []Baseline `json:"baselines,omitempty"`
 	// Heard is in the order of [Counts.Sources].
 	Heard []Heard `json:"heard,omitempty"`
 	// Loaded is the server's time when the shard last got further with a table's load.
 	Loaded time.Time `json:"loaded,omitzero"`
-	// Copies has, for each copied table, what this shard's copy holds now and then what it
-	// held during its last pause.
+	// Copies has, for each copied table, a checksum of what this shard's copy holds now, followed
+	// by a checksum of what the copy held during the last pause in its changes.
 	Copies map[string][]tablestats.Copy `json:"copies,omitempty"`
 }
 
@@ -35,7 +36,7 @@ type Baseline struct {
 	Losses []Losses `json:"losses,omitempty"`
 }
 
-// Lapses count what may have made a row wrong, and gave no dead letter.
+// Lapses count the events that may have made a row wrong without causing a dead letter.
 type Lapses struct {
 	// Forgotten is as in [Statistics].
 	Forgotten uint64 `json:"forgotten,omitempty"`

@@ -25,11 +25,12 @@ type Statistics struct {
 	// Due is the log time before which no tick can decide anything. It is zero if
 	// nothing is held, and in marks of version 1.
 	Due time.Time `json:"due,omitzero"`
-	// Progress is a log time that no later row of the shard is due before. It is zero
-	// in marks of version 1.
+	// Progress is a log time such that every future row of the shard will be due at that time or
+	// later. It is zero in marks of version 1.
 	Progress time.Time `json:"progress,omitzero"`
 
-	// Frontier is for the joins that read this one. It is zero without event time.
+	// Frontier tells the joins that read this join's rows how early its future rows can be dated.
+	// It is zero without event time.
 	Frontier row.Frontier `json:"frontier,omitzero"`
 	// Slowest is the source that holds Clock back, if one does.
 	Slowest Slowest `json:"slowest,omitzero"`

@@ -8,9 +8,9 @@ import (
 	"slices"
 )
 
-// Torn is the output that is stored beyond a mark's position, and must not be made
-// again. A stream with one replica leaves such output when its storage fills in the
-// middle of a batch: it keeps the messages so far, and has no room for the marks.
+// Torn is the output that is already stored beyond a mark's position, and must not be stored again.
+// A stream with one replica leaves such output when its storage fills up in the middle of a batch:
+// the stream keeps the messages so far, and has no room for the marks.
 type Torn struct {
 	Rows    Surplus `json:"rows,omitzero"`
 	Letters Surplus `json:"letters,omitzero"`
@@ -22,7 +22,8 @@ type Torn struct {
 	Batches []string `json:"batches,omitempty"`
 }
 
-// Surplus counts the next rows, or the next dead letters, that are stored already.
+// Surplus counts the rows, or the dead letters, that follow a mark's position and are stored
+// already.
 type Surplus struct {
 	Count uint64 `json:"count,omitempty"`
 	// After is the sequence of the output stream up to which they have been counted.
@@ -34,8 +35,8 @@ type Surplus struct {
 	InBatch uint64 `json:"-"`
 }
 
-// At returns t as it stood in a mark at the given sequence, in a form that a later
-// mark can carry on.
+// At returns t, which was read from the mark at the sequence seq, in a form that can be stored in a
+// later mark: an After of zero is replaced by seq.
 func (t Torn) At(seq uint64) Torn {
 	t.Rows.After, t.Letters.After = cmp.Or(t.Rows.After, seq), cmp.Or(t.Letters.After, seq)
 	return t

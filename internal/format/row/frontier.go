@@ -6,14 +6,15 @@ import (
 	"time"
 )
 
-// EarliestHeader is on the rows of a join with event time. It has the [Frontier.Earliest]
-// of the moment before the message's first row.
+// EarliestHeader is on each message of rows from a join with event time. Its value is
+// [Frontier.Earliest] as it stood just before the message's first row.
 const EarliestHeader = "Join-Earliest"
 
-// Frontier is what a shard with event time says of the rows that it has yet to give.
-// Times are Unix nanoseconds. The zero value says nothing.
+// Frontier is what a shard with event time promises about its future rows. Times are Unix
+// nanoseconds. The zero value promises nothing.
 type Frontier struct {
-	// Earliest is a time that no record of those rows is dated before, unless the record came late.
+	// Earliest is the earliest time that a record in a future row can be dated, unless that record
+	// came late.
 	Earliest int64 `json:"earliest"`
 	// Until is the log time at which the shard counts as silent, if it gets no record.
 	Until int64 `json:"until"`
@@ -22,7 +23,8 @@ type Frontier struct {
 // Unknown is the frontier of a shard that has not been heard from.
 var Unknown = Frontier{Earliest: math.MinInt64, Until: math.MaxInt64}
 
-// HoldsAt reports whether the shard is not yet silent at a time of its log, which may be zero.
+// HoldsAt reports whether the frontier still applies at the log time t, because the shard does not
+// count as silent yet. t may be zero.
 func (f Frontier) HoldsAt(t time.Time) bool {
 	return f.Until > 0 && (t.IsZero() || t.UnixNano() < f.Until)
 }

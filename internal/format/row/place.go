@@ -1,5 +1,5 @@
-// Package row is the format of the header that tells a join which reads another's
-// rows where each of them stands.
+// Package row is the format of the headers on a message of rows. They tell a join that reads the
+// rows each row's number and time.
 package row
 
 import (
@@ -8,18 +8,19 @@ import (
 	"time"
 )
 
-// Header is on each message of rows. Its value is the number and the time of the first
-// row, and for each further row how much later that is, with spaces between. Times
-// are Unix nanoseconds.
+// Header is on each message of rows. Its value is numbers with spaces between: the first row's
+// number, the first row's time, and for each further row the time since the previous row. Times are
+// Unix nanoseconds.
 const Header = "Join-Row"
 
-// The most bytes that the first row, and each further one, take of the value.
+// These are the most bytes that the first row, and each further row, add to the value of a
+// [Header].
 const (
 	FirstSize   = 41
 	FurtherSize = 21
 )
 
-// Place is where a row stands.
+// Place is a row's position among the rows of its shard.
 type Place struct {
 	// Number counts the stored rows of its shard, from 1.
 	Number uint64
@@ -45,7 +46,7 @@ func (p *Places) Add(place Place) {
 // Size is the length of the header's value so far.
 func (p *Places) Size() int { return len(p.text) }
 
-// Take returns the value, and begins the next.
+// Take returns the header's value, and resets p for the next message.
 func (p *Places) Take() string {
 	value := string(p.text)
 	p.text = p.text[:0]

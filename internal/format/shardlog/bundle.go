@@ -23,8 +23,8 @@ type Label struct {
 	Version version.Number `json:"version"`
 	// Time is how far the sender's input is complete: it serves as a tick.
 	Time time.Time `json:"time,omitzero"`
-	// Lag is how far the router keeps Time behind, for records that others put in
-	// the log while its time stood still. Only routers read it.
+	// Lag is how far the router keeps Time behind, to allow for records that others put in the log
+	// while the router's time stood still. Only routers read it.
 	Lag time.Duration `json:"lag,omitempty"`
 	// End says that there will be no more input. The first version has it, and nothing writes it now.
 	End     bool    `json:"end,omitempty"`

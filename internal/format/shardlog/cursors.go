@@ -6,7 +6,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 )
 
-// Of yields the cursor of an input or, if that is another join, the one in each of its shards.
+// Of yields the cursor of an input. If the input reads another join, Of yields a cursor for each
+// shard of that join.
 func (c Cursors) Of(input string) iter.Seq[Cursor] {
 	return func(yield func(Cursor) bool) {
 		if cursor, has := c[input]; has {

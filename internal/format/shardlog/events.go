@@ -31,13 +31,13 @@ type EventKind uint8
 const (
 	TimePassed   EventKind = iota + 1 // the log has reached a time
 	Arrived                           // a record has come
-	Refused                           // a record could not be decoded, or brought along whole
+	Refused                           // a record could not be decoded, or was too large for a bundle
 	Progressed                        // the router has read the user's streams this far
 	Ended                             // there will be no more input
 	Filtered                          // the router has left records out
 	RowAgain                          // the records of a row that was a dead letter have come
 	Cleared                           // a table has lost its entries, to be loaded again
-	ClockLimited                      // other joins hold the clock back, in place of what they did before
+	ClockLimited                      // other joins set new limits on the clock, replacing their earlier limits
 )
 
 // Decoder turns the entries of one log into events. Which events an entry gives,
@@ -63,8 +63,8 @@ func LabelOf(e *Entry) Label {
 	return label
 }
 
-// Decode calls visit with each event of an entry, which is valid during the call.
-// It fails, before any call, only with a [*version.NewerError].
+// Decode calls visit with each event of an entry. An event is valid only during that call. The only
+// error is a [*version.NewerError], which comes before any event.
 func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 	last, own := names.ReadLog(e.Subject)
 	if own && Kind(last) != Tick {
@@ -146,7 +146,7 @@ func (d *Decoder) stamp(e *Entry, visit func(*Event)) {
 	}
 }
 
-// say lends out the decoder's one event, so that none is allocated.
+// say stores event in the decoder and returns a pointer to it, so that no event is allocated.
 func (d *Decoder) say(event Event) *Event {
 	d.event = event
 	return &d.event

@@ -9,16 +9,16 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// An item is its stored time as a varint of nanoseconds, then source, subject, header,
-// data and fault, each as a uvarint length and that many bytes. The source of one that
-// is ahead starts with aheadSign.
+// An item is its stored time as a varint of nanoseconds, then source, subject, header, data and
+// fault, each as a uvarint length and that many bytes. If [Item.Ahead] is set, the source starts
+// with aheadSign.
 //
-// An item that differs from the one before in its data alone,
-// as those of one packed message do, may be a sequel: sequelSign, and the data with its
-// length. No time is written so, since the sign is a zero with a byte too many.
+// An item that differs from the previous item only in its data, as the items of one packed message
+// do, may be written as a sequel: sequelSign, then the data with its length. The sign cannot be
+// mistaken for a time, since it is a varint zero with one byte too many.
 //
-// From the third version on, an item may start with originSign and its [record.Origin].
-// Its sequels then have the index of theirs, as a uvarint, before their data.
+// From version 3 on, an item may start with originSign and its [record.Origin]. Each of that item's
+// sequels then has its own origin's Index, as a uvarint, before its data.
 
 const aheadSign, sequelSign, originSign = "^", "\x80\x00", "\x81\x00"
 
@@ -28,12 +28,12 @@ type Item struct {
 	// Fault, when set, says why the record's data was too large to bring along, or
 	// why it is [record.Undecodable].
 	Fault string
-	// Ahead says that it is a table's change that comes before its turn, and gives the
-	// log no time.
+	// Ahead says that the item is a table's change that is sent before its turn, so its stored time
+	// does not advance the log's time.
 	Ahead bool
 }
 
-// reason is that of an item with a fault.
+// reason returns the reason for the dead letter of an item that has a Fault.
 func (item *Item) reason() record.Reason {
 	if record.IsUndecodable(item.Fault) {
 		return record.Invalid
@@ -127,7 +127,7 @@ type run struct {
 	sequels []byte // encoded, and known to be sound
 }
 
-// next makes the item its next sequel, if it has one.
+// next advances r to its next sequel, and reports whether there was one.
 func (r *run) next() bool {
 	if len(r.sequels) == 0 {
 		return false

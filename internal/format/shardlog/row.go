@@ -9,8 +9,8 @@ import (
 // source or table can have this name.
 const rowSource = "(row)"
 
-// RowItem returns the item that feeds a row's records again, to be looked up as they
-// are. It goes in a [Retry] bundle.
+// RowItem returns the item that retries a dead row. The row's records are not matched again, but go
+// straight to the table lookups. The item goes in a [Retry] bundle.
 func RowItem(records []record.Record) Item {
 	item := Item{Record: record.Record{Source: rowSource}}
 	for _, rec := range records {

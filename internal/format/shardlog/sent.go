@@ -5,8 +5,9 @@ import (
 	"math"
 )
 
-// Furthest returns the cursor of an input in the shard that has been sent most, with the
-// highest floor of its generation, and with the losses and the rewind that any shard knows of.
+// Furthest returns an input's cursor in the shard that has been sent the most. The result has the
+// highest Floor of any cursor in its generation, and the losses and the latest rewind that any
+// shard knows of.
 func Furthest(shards []Cursors, input string) (furthest Cursor) {
 	for _, cursors := range shards {
 		if furthest.Before(cursors[input]) {
@@ -23,7 +24,8 @@ func Furthest(shards []Cursors, input string) (furthest Cursor) {
 	return furthest
 }
 
-// KeepLosses takes over what another cursor of the same input knows to have gone wrong.
+// KeepLosses merges into c the missed messages and the latest rewind that another cursor of the
+// same input has recorded.
 func (c *Cursor) KeepLosses(other Cursor) {
 	c.Missed, c.Unsure = max(c.Missed, other.Missed), max(c.Unsure, other.Unsure)
 	if other.Rewound.After(c.Rewound) {

@@ -64,7 +64,8 @@ func (u *Unpacker) open(e *Entry, source string) (packed bool) {
 	return packed
 }
 
-// shape says how the open message is split, and takes off what is in none of its records.
+// shape returns how the open message is to be split. It also removes a byte-order mark, which
+// belongs to none of the records.
 func (u *Unpacker) shape(packed bool) jsonscan.Shape {
 	if u.splitsByV1() {
 		return shapeByV1(packed)
@@ -73,8 +74,8 @@ func (u *Unpacker) shape(packed bool) jsonscan.Shape {
 	return jsonscan.ShapeOf(u.record.Data, packed)
 }
 
-// ownHeaders leaves out the headers that only served to carry a record, and
-// reports whether one of those said that the message is packed.
+// ownHeaders returns a message's headers, without the headers that only served to carry its
+// records. packed reports whether a removed header said that the message is packed.
 func ownHeaders(all map[string][]string) (own map[string][]string, packed bool) {
 	carriers := 0
 	for name, values := range all {

@@ -15,5 +15,6 @@ func shapeByV1(packed bool) jsonscan.Shape {
 	return jsonscan.Whole
 }
 
-// hasSequels is false for a bundle of version 1, in which their sign is a stored time.
+// hasSequels reports whether a bundle of the given version may have sequels. In version 1, the
+// bytes of sequelSign are read as a stored time.
 func hasSequels(bundle version.Number) bool { return !bundle.UpTo(version.First) }

@@ -21,15 +21,15 @@ type Log interface {
 	AppendBundle(ctx context.Context, kind Kind, previous uint64, bundle []byte) (uint64, error)
 }
 
-// BundleWriter gathers and appends the bundles of one kind for one shard, each on
-// the condition that no other of its kind has come in between.
+// BundleWriter gathers and appends the bundles of one kind for one shard. Each append succeeds only
+// if no other bundle of that kind has been appended since the writer's last.
 //
-// That is all exactly-once copying takes: whoever appends next has read the last
-// bundle's cursors. After an error, open a new writer and go on from those, or, if
-// the bundle is known not to be stored, Send it again.
+// That is enough to copy each record exactly once, since whoever appends next must have read the
+// last bundle's cursors. After an error, open a new writer and continue from its cursors. If the
+// bundle is known not to be stored, Send may be called again instead.
 type BundleWriter struct {
-	// Cursors go out with each bundle. They must be moved past every record
-	// added to it, and start as those of the last bundle.
+	// Cursors are sent with each bundle, and start as the cursors of the last bundle in the log.
+	// The caller must move them past every record that it adds.
 	Cursors Cursors
 
 	log      Log
@@ -38,7 +38,7 @@ type BundleWriter struct {
 	label    Label // of the bundle at previous
 	room     int   // for items, in one message
 	items    []byte
-	lead     Item // the last of them that is no sequel, without its data
+	lead     Item // the last item that is not a sequel, without its data
 	filtered Counts
 	cleared  []string
 	limits   ClockLimits
@@ -66,20 +66,21 @@ func (w *BundleWriter) Empty() bool { return !w.HasItems() && w.filtered == nil 
 // HasItems reports whether a record has been added to the next bundle.
 func (w *BundleWriter) HasItems() bool { return len(w.items) > 0 }
 
-// Clear has the next bundle empty a table before all its records.
+// Clear makes the next bundle empty a table, before any of the bundle's records are applied.
 func (w *BundleWriter) Clear(table string) {
 	if !slices.Contains(w.cleared, table) {
 		w.cleared = append(w.cleared, table)
 	}
 }
 
-// LimitClock has the next bundle limit the clock for a source to a time, or to an earlier one.
+// LimitClock makes the next bundle limit the clock for a source to the time earliest, unless the
+// bundle already has an earlier limit.
 func (w *BundleWriter) LimitClock(source string, earliest int64) {
 	w.limits = w.limits.Lower(source, earliest)
 }
 
-// Filter has the next bundle count a record that is left out. The counts of a
-// source take the room of a cursor.
+// Filter makes the next bundle count a filtered record. In the label, each source's count takes as
+// much room as a cursor.
 func (w *BundleWriter) Filter(source string) {
 	if w.filtered == nil {
 		w.filtered = Counts{}
@@ -87,8 +88,9 @@ func (w *BundleWriter) Filter(source string) {
 	w.filtered[source]++
 }
 
-// Add puts a record in the next bundle. It returns false if there is no room:
-// then Send and add it again or, if the bundle was empty, it is too large.
+// Add puts a record in the next bundle, and returns false if there is no room. The caller should
+// then call Send and add the record again. If the bundle was empty, the record is too large for any
+// bundle.
 func (w *BundleWriter) Add(item *Item) bool {
 	before := len(w.items)
 	sequel := before > 0 && item.follows(&w.lead)
@@ -129,7 +131,7 @@ func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
 	return err
 }
 
-// Label returns that of the last bundle in the log.
+// Label returns the label of the last bundle in the log.
 func (w *BundleWriter) Label() Label { return w.label }
 
 // Last returns the sequence of the last bundle in the log.

@@ -13,8 +13,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// batch is the messages of one commit. It has a claim for each of its writers: the mark of that
-// writer's last part.
+// batch is the messages of one commit. It has a claim for each writer that has parts in it. A claim
+// holds the mark of that writer's last part.
 type batch struct {
 	messages []*nats.Msg
 	writers  []*Writer
@@ -43,8 +43,9 @@ func (c *Committer) assemble(parts []Part) (b batch) {
 	return b
 }
 
-// appendUnstored leaves out the rows and dead letters that torn has.
-// It goes by rows and not by messages, because another owner packs them differently.
+// appendUnstored appends messages to dst, without the rows and dead letters that torn says are
+// stored already. It goes by rows and not by messages, because another owner may have packed the
+// rows differently.
 func (c *Committer) appendUnstored(dst, messages []*nats.Msg, torn *mark.Torn) []*nats.Msg {
 	for _, msg := range messages {
 		rest := &nats.Msg{Subject: msg.Subject, Header: maps.Clone(msg.Header)}

@@ -27,9 +27,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// maxBatches is how many batches may be on their way at once, each for different shards. A further
-// batch is sent only beside a full batch, so that the server has the next at hand while it syncs or
-// replicates.
+// maxBatches is how many batches may be in flight at once, each for different shards. A further
+// batch is started only if the previous batch was full, so that the server has the next batch at
+// hand while it syncs or replicates.
 const maxBatches = 4
 
 // Output is the output stream. [*output.Stream] documents the methods.
@@ -60,8 +60,8 @@ type Committer struct {
 	pacer  pacer
 	// maxMessages is what the server takes in a batch.
 	maxMessages atomic.Int64
-	// maxParts falls to one after a failure and doubles with each success, so that
-	// what little room there may be is enough for a batch and its marks.
+	// maxParts limits the parts in a batch. It falls to one after a failure and doubles with each
+	// success, so that nearly full storage may still have room for a batch and its marks.
 	maxParts atomic.Int64
 
 	refusal atomic.Pointer[refusal]

@@ -11,8 +11,8 @@ import (
 const (
 	// pace is the least time from one batch that is not full to the next.
 	pace = 2 * time.Millisecond
-	// A small batch lingers for this many times what the last one took, but only
-	// for so long that it should still be stored within storedWithin.
+	// A small batch is held back for lingerFactor times as long as the last commit took, but never
+	// so long that storing it would take more than storedWithin in all.
 	lingerFactor, storedWithin = 8, 19 * time.Millisecond
 	// A batch with this many messages, or this many bytes, is not held back.
 	worthMessages, worthBytes = 8, 32 << 10

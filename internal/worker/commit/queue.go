@@ -7,13 +7,14 @@ import (
 	"time"
 )
 
-// next returns the place in the queue of the oldest part that can be taken, or -1.
-// The caller holds the mutex.
+// next returns the index in the queue of the oldest part whose writer is not busy, or -1. The
+// caller holds the mutex.
 func (c *Committer) next() int {
 	return slices.IndexFunc(c.queue, func(part Part) bool { return !part.writer.busy })
 }
 
-// awaitPart returns when the oldest part that can be taken was submitted, once there is one.
+// awaitPart waits until some part can be taken, and returns the time at which the oldest such part
+// was submitted.
 func (c *Committer) awaitPart(ctx context.Context) (submitted time.Time) {
 	for {
 		c.mu.Lock()
@@ -32,9 +33,9 @@ func (c *Committer) awaitPart(ctx context.Context) (submitted time.Time) {
 	}
 }
 
-// take removes a batch's worth of parts from the queue. It takes all that a writer
-// has before it turns to the next longest waiting, because each writer costs a mark.
-// The writers are busy until they are released.
+// take removes a batch's worth of parts from the queue. It takes all of one writer's parts before
+// it turns to the writer that has waited next longest, because each writer adds a mark to the
+// batch. The writers stay busy until they are released.
 func (c *Committer) take() (parts []Part, more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -64,7 +65,8 @@ func (c *Committer) take() (parts []Part, more bool) {
 	return parts, full
 }
 
-// release ends a batch, and puts back the parts that are to be tried again: none if it was stored.
+// release frees the writers of a finished batch, and puts the parts in again back at the front of
+// the queue. again is empty if the batch was stored.
 func (c *Committer) release(writers []*Writer, again []Part) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

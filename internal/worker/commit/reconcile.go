@@ -16,7 +16,7 @@ import (
 // knows, or once the writer or ctx has ended. inDoubt says that the batch may have been torn, or may
 // still be on its way to the server.
 func (w *Writer) reconcile(ctx context.Context, inDoubt bool) {
-	// The outcome is in the writer or in ctx, so that of Retry is not needed.
+	// Retry's result is not needed, since any failure is recorded in the writer or in ctx.
 	_, _ = backoff.Retry(ctx, func() (done struct{}, _ error) {
 		err := w.tryReconciling(ctx, inDoubt)
 		switch {
@@ -52,8 +52,8 @@ func (w *Writer) tryReconciling(ctx context.Context, inDoubt bool) error {
 	if !inDoubt {
 		return nil
 	}
-	// Counting comes before the fence, so that torn rows are known even if they expire
-	// while there is no room for it. It comes again after, when no more can be added.
+	// Count the torn rows before the fence, so that they are known even if they expire while the
+	// fence waits for room. Count again after the fence, when no more can be added.
 	if err := out.CountTorn(ctx, w.shard, &w.torn); err != nil {
 		return err
 	}

@@ -47,9 +47,9 @@ type Writer struct {
 	err    error
 }
 
-// Claim makes the caller the only one who can commit for a shard, and returns its writer. It does so
-// by storing the mark first in place of the mark at the sequence previous, after which the server
-// refuses the commits of earlier owners. That is called a fence.
+// Claim makes the caller the only one who can commit for a shard, and returns the shard's writer.
+// It stores first as the shard's mark, replacing the mark at the sequence previous. From then on
+// the server refuses the commits of earlier owners. Such a write is called a fence.
 //
 // first must have the position of the mark that it replaces, a new Owner, and a Commit of zero. Any
 // earlier writer of the shard must be closed. If the storage is full, Claim waits for room.

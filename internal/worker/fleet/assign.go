@@ -12,7 +12,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
-// assignJobs takes one step towards the plan for each job, given the living members.
+// assignJobs takes one step towards giving each job to the member that [plan] chooses, given the
+// living members.
 func (f *Fleet) assignJobs(ctx context.Context, v roster.View, alive []roster.Member) {
 	holders := make([]string, len(f.runners))
 	for i, r := range f.runners {
@@ -48,12 +49,12 @@ func (f *Fleet) assignJobs(ctx context.Context, v roster.View, alive []roster.Me
 type step struct {
 	*runner
 	lease  roster.Lease
-	holder string // empty for none that lives
-	wanted bool   // by this member
+	holder string // the session of the living member that holds the lease, or ""
+	wanted bool   // this member wants the job
 }
 
-// swapLeases takes the free leases that are wanted, and gives up those whose work has
-// stopped and is not.
+// swapLeases takes the free leases of the jobs that this member wants. It gives up the lease of a
+// job that is no longer wanted, once the job's work has stopped.
 func (f *Fleet) swapLeases(ctx context.Context, steps []step) {
 	ctx, cancel := context.WithTimeout(ctx, stepTime)
 	defer cancel()
@@ -77,7 +78,7 @@ func (f *Fleet) swapLeases(ctx context.Context, steps []step) {
 			return nil
 		})
 	}
-	if _ = swaps.Wait(); gaveUp.Load() { // one that failed is for the next round
+	if _ = swaps.Wait(); gaveUp.Load() { // a swap that failed is tried again in the next round
 		f.store.Bucket.Nudge()
 	}
 }

@@ -1,8 +1,8 @@
-// Package fleet hands out a join's jobs among its workers, by lease. It does not know
-// what a job is for.
+// Package fleet hands out a join's jobs among its workers, by lease. It does not know what a job is
+// for.
 //
-// Leases only choose who works. Two workers on one job must be harmless, so leases
-// can be short and nobody need stop working merely because the bucket is out of reach.
+// Leases only choose who works: it must be harmless for two workers to do one job at once. So
+// leases can be short, and no worker has to stop merely because it cannot reach the bucket.
 package fleet
 
 import (
@@ -31,15 +31,17 @@ const (
 type Config struct {
 	Store *store.Store
 	ID    string
-	// Spread are the jobs that are shared out evenly, in the same order for every
-	// member. Slots, unless empty, are the places in Spread of the jobs that this member may take.
+	// Spread are the jobs that are shared out evenly. Every member must list them in the same
+	// order. Slots, unless empty, are the indexes in Spread of the jobs that this member may take.
 	Spread []Job
 	Slots  []int
 	// Single are the jobs that stay with whoever takes them first.
 	Single []Job
-	// Blocked, if set, returns what holds up all the member's jobs, for it to announce.
+	// Blocked, if set, returns what is holding up all the member's jobs. The member announces this
+	// to the fleet.
 	Blocked func() string
-	// Growing, if set, returns the jobs that do not keep up, for it to announce.
+	// Growing, if set, returns the jobs whose backlog keeps growing. The member announces them to
+	// the fleet.
 	Growing func() []string
 	// File is the fingerprint of the member's settings.
 	File   string
@@ -63,8 +65,9 @@ type Fleet struct {
 	lastBeat time.Time // this member's last heartbeat, by the server's clock
 	started  time.Time // its first heartbeat
 	vacant   time.Time // the first beat since it last saw every job with a holder
-	// After an interruption that may have silenced everyone, members are judged
-	// as of its start until they have had the time to speak again.
+	// interrupted and resumed are the start and the end of the last gap in this member's
+	// heartbeats. The cause may have silenced every member, so the others are judged as of
+	// interrupted until they have had time to send a heartbeat again.
 	interrupted, resumed time.Time
 
 	lastRound atomic.Pointer[time.Time]
@@ -87,8 +90,8 @@ func (f *Fleet) InTouch() bool {
 	return last != nil && time.Since(*last) < 2*roster.LeaseTime
 }
 
-// Agreed receives after each round in which every job had a holder, and every member
-// had this one's file and version.
+// Agreed returns a channel that receives after each round in which every job had a holder, and
+// every member had the same join file and version as this member.
 func (f *Fleet) Agreed() <-chan struct{} { return f.agreed }
 
 // Holds reports whether this member has the lease of a job.
@@ -153,7 +156,8 @@ func (f *Fleet) collectEndingsFor(d time.Duration) {
 	}
 }
 
-// repair is for a round that failed. No one answering may mean that the bucket has been deleted.
+// repair handles a round that failed. If no stream answered, the bucket may have been deleted, so
+// repair tries to restore the join's streams.
 func (f *Fleet) repair(ctx context.Context, err error) {
 	if natsx.IsUnanswered(err) {
 		err = cmp.Or(f.store.Streams.Repair(ctx), err)

@@ -14,8 +14,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// heartbeat writes a member's key. Each round does so, and where a round takes long,
-// as over a slow link, the heartbeat goes on meanwhile.
+// heartbeat writes a member's key, to show that the member is alive. Each round writes the key. If
+// a round is slow, as over a slow link, the heartbeat keeps writing meanwhile.
 type heartbeat struct {
 	store   *store.Store
 	key     string
@@ -51,7 +51,8 @@ func (h *heartbeat) beat(ctx context.Context) (revision uint64, _ error) {
 	return h.store.Bucket.PutKey(ctx, h.key, data)
 }
 
-// keepUp beats whenever a round is late with it. When stop returns, no beat is under way.
+// keepUp sends a heartbeat in the background whenever a round is late in sending its own. When stop
+// returns, no such heartbeat is under way.
 func (h *heartbeat) keepUp(ctx context.Context) (stop func()) {
 	var beats sync.WaitGroup
 	stopped := make(chan struct{})

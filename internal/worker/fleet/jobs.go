@@ -16,7 +16,7 @@ import (
 
 // Job is work that one member at a time should do.
 type Job struct {
-	// Name is that of its lease.
+	// Name is the name of the job's lease.
 	Name   string
 	Work   Work
 	Logger *slog.Logger
@@ -26,17 +26,17 @@ type Job struct {
 	Stuck func() string
 }
 
-// Work does a job until stop is closed, after which it may tidy up, or until ctx
-// ends. If it returns sooner it is started again, unless it keeps failing or gives
-// a [*version.NewerError]: then the job is left to the other members for a while.
+// Work does a job until stop is closed, after which it may tidy up, or until ctx ends. If Work
+// returns sooner, it is started again. If it keeps failing, or returns a [*version.NewerError], the
+// member declines the job: it leaves the job to the other members for a while.
 type Work func(ctx context.Context, stop <-chan struct{}) error
 
 const (
 	// handoverTime is how long work may take to stop before it is cut off. It leaves a
 	// member the time to depart within 20 s.
 	handoverTime = 18 * time.Second
-	// A declined job is tried again after lying idle for idleDecline, or with another
-	// member for heldDecline.
+	// A declined job is tried again after idleDecline if no other member holds it, and otherwise
+	// after heldDecline.
 	idleDecline, heldDecline = 5 * time.Second, 10 * time.Minute
 	// Work is declined at this many failures in a row. Work that has run for
 	// healthyTime is no longer announced as troubled, and after twice that its failures are forgotten.
@@ -47,8 +47,8 @@ const (
 type runner struct {
 	Job
 	held atomic.Bool
-	// These are nil unless its work is running, and stop also once that has been
-	// asked to stop.
+	// cancel and stop are nil unless the job's work is running. stop is also nil once the work has
+	// been asked to stop.
 	cancel context.CancelFunc
 	stop   chan struct{}
 	// deadline cancels work that is slow to stop.
@@ -69,7 +69,8 @@ type ending struct {
 
 func (r *runner) running() bool { return r.cancel != nil }
 
-// whyTroubled is empty for a job that goes well, or that this member has no part in.
+// whyTroubled says why the job is stuck or was declined. It returns "" for a job that goes well, or
+// that this member has no part in.
 func (r *runner) whyTroubled() string {
 	if r.running() && r.Stuck != nil {
 		return cmp.Or(r.Stuck(), r.trouble)
@@ -123,7 +124,8 @@ func (r *runner) noteEnded(err error) {
 	if time.Since(r.started) > 2*healthyTime {
 		r.backoff, r.failures = 0, 0
 	}
-	// These are no fault of this member's, so another would do no better.
+	// Outages, full storage and conflicts do not count as failures, since another member would do
+	// no better.
 	if !natsx.IsTransient(err) && !errors.Is(err, natsx.ErrFull) && !errors.Is(err, natsx.ErrConflict) || errors.Is(err, nats.ErrPermissionViolation) {
 		r.failures++
 	}
@@ -136,7 +138,8 @@ func (r *runner) noteEnded(err error) {
 	r.Logger.Warn("work was interrupted, and starts again if the lease is still held", "error", err)
 }
 
-// reconsider ends a decline that has lasted, and forgets trouble that is over.
+// reconsider makes a declined job eligible again once enough time has passed, and clears trouble
+// that is over.
 func (r *runner) reconsider(heldByAnother bool) {
 	if since := time.Since(r.declined); since > heldDecline || since > idleDecline && !heldByAnother {
 		r.declined = time.Time{}

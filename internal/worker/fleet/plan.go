@@ -6,11 +6,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
-// plan returns the member that should have each of the jobs that are spread over
-// the fleet, or "" where none may. Every member works it out for itself, whatever
-// its release, so it depends on nothing but the view.
+// plan returns the session of the member that should have each job that is spread over the fleet,
+// or "" if no member may take the job. Every member works the plan out for itself, whatever its
+// release, so the plan must depend only on what all members read from the bucket.
 //
-// Jobs stay where they are, except for as few as even out the counts.
+// Jobs stay with their holders, except for the fewest moves that even out the members' loads.
 func plan(members []roster.Member, holders []string, may func(m *roster.Member, slot int) bool) []string {
 	const nobody = -1
 	load, owners := make([]int, len(members)), slices.Repeat([]int{nobody}, len(holders))

@@ -98,7 +98,7 @@ func (f *Fleet) self() bucket.Member {
 	return m
 }
 
-// now returns the server time that members are judged at.
+// now returns the server time at which to judge whether members are alive.
 func (f *Fleet) now(v roster.View) time.Time {
 	self, _ := roster.Find(v.Members, f.session)
 	if !f.lastBeat.IsZero() && self.Beat.Sub(f.lastBeat) > roster.LeaseTime-2*beatTime {
