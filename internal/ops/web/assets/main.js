@@ -37,7 +37,7 @@ function draw() {
   main.hidden = false;
   document.title = `${view.join} · jetjoin`;
   show("name", view.join);
-  show("about", `${view.lookup ? "lookup" : `match: ${view.match}`} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
+  show("about", `${view.lookup ? "one source" : `match: ${view.match}`} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
   showTotals(view, latest.rates);
   showSources(view);
   showTables(view);
