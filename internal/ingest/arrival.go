@@ -59,6 +59,17 @@ type arrivalField struct {
 	place   *jsonscan.Place
 	inBody  bool // the join reads a field of that name in the body
 	body    []byte
+	// ofEvent is the $time of the Debezium event that was split last, or empty.
+	ofEvent []byte
+}
+
+// keepEventArrival is for a head that each is about to split. An event's $time stands
+// beside its row, and so is in none of the parts.
+func (f *file) keepEventArrival() {
+	if f.settings().Format == spec.FormatDebezium {
+		_, value := f.findArrival()
+		f.arrival.ofEvent = append(f.arrival.ofEvent[:0], value...)
+	}
 }
 
 // findArrival returns the file's current record on one line, and the value of the record's $time,
@@ -78,6 +89,9 @@ func (f *file) findArrival() (data, value []byte) {
 
 func (f *file) hasArrival() bool {
 	_, value := f.findArrival()
+	if len(f.arrival.ofEvent) > 0 {
+		value = f.arrival.ofEvent
+	}
 	return !f.head.Stored.IsZero() || value != nil && value[0] != 'n'
 }
 
@@ -91,6 +105,8 @@ func (f *file) takeArrival() (err error) {
 	switch {
 	case data == nil: // a tombstone, or too deep to be a record, so it makes no difference when it comes
 		return nil
+	case len(f.arrival.ofEvent) > 0:
+		err = supply(&f.head, record.MessageField{Name: storedField}, f.arrival.ofEvent)
 	case value != nil:
 		err = supply(&f.head, record.MessageField{Name: storedField}, value)
 	}
@@ -100,7 +116,7 @@ func (f *file) takeArrival() (err error) {
 	if err != nil {
 		return &decode.LineError{File: f.name, Line: f.line, Err: err}
 	}
-	if f.found = nil; !f.arrival.inBody {
+	if f.found = nil; value != nil && !f.arrival.inBody {
 		f.arrival.body = jsonscan.AppendWithout(f.arrival.body[:0], data, [][]byte{value})
 		f.head.Data = f.arrival.body
 	}

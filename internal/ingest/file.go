@@ -210,6 +210,7 @@ func (f *file) next() error {
 			return err
 		}
 		f.serial++
+		f.keepEventArrival()
 		f.head.Position = record.Position{Seq: uint64(f.place), Index: f.serial}
 		for part := range f.reader.Each(&f.head) {
 			f.parts = append(f.parts, *part)

@@ -1,11 +1,13 @@
 package record
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"slices"
 	"strconv"
 
+	"github.com/jetjoin/jetjoin/internal/parse/debezium"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -108,10 +110,18 @@ func (e *eachPlan) makes(f field) bool {
 // then says what is wrong. A part is valid until the next part is yielded.
 func (r *Reader) Each(rec *Record) iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
+		sent := rec
 		rec, input := r.Open(rec), spec.InputIndex(r.join, rec.Source)
 		if input < 0 || r.inputs[input].each == nil || !r.inputs[input].hasRow(rec) {
 			yield(rec)
 			return
+		}
+		if rec != sent { // it is an event, and no part of one
+			for _, removal := range r.droppedParts(r.inputs[input], rec) {
+				if !yield(&removal) {
+					return
+				}
+			}
 		}
 		e := r.inputs[input].each
 		switch data, array, ok := e.steps[0].open(rec.Data); {
@@ -270,4 +280,41 @@ func appendMembers(object, members []byte) []byte {
 		members = members[1:]
 	}
 	return append(object, members...)
+}
+
+// droppedParts returns a delete for each key that a table's event has in its earlier row
+// and not in its new one. It returns none if either row cannot be split.
+func (r *Reader) droppedParts(p *inputPlan, event *Record) (removals []Record) {
+	before := event.Header.Get(beforeHeader)
+	if before == nil {
+		return nil
+	}
+	seen, part := map[string]bool{"": true}, *event
+	visitNewKeys := func(row []byte, visit func()) bool {
+		data, array, ok := p.each.steps[0].open(row)
+		return ok && (array == nil || p.each.split(event, data, array, func(split *Record) bool {
+			part.Data = split.Data
+			r.begin(&part)
+			if r.scanKey(p, &part); !seen[string(r.reading.RawKey)] {
+				seen[string(r.reading.RawKey)] = true
+				visit()
+			}
+			return true
+		}))
+	}
+	if !visitNewKeys(event.Data, func() {}) {
+		return nil
+	}
+	removal := *event
+	removal.Header = appendHeaderLine(nil, opHeader, debezium.Delete)
+	for name, value := range event.Header.all() {
+		if string(name) != opHeader && string(name) != beforeHeader {
+			removal.Header = appendHeaderLine(removal.Header, string(name), value)
+		}
+	}
+	visitNewKeys(before, func() {
+		removal.Data = bytes.Clone(part.Data)
+		removals = append(removals, removal)
+	})
+	return removals
 }
