@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // This file reads the values of a Row outcome: as JSON for the output, and for expressions and lookups.
@@ -77,7 +78,7 @@ func (o *outcome) plainValue(p *record.Pick) []byte {
 		if found := o.tables.OfInput(p.Source).Found(); len(found) > 0 {
 			return found.Selected(p.Span)
 		}
-	case p.Source < len(m) && m[p.Source].Source == p.Source && (p.Source == anchor || o.collected == 0):
+	case p.Source < len(m) && m[p.Source].Source == p.Source && (p.Source == anchor || o.collected|o.picked == 0):
 		return o.store.Selected(refOf(m[p.Source]), p)
 	}
 	return nil
@@ -103,13 +104,43 @@ func (o *outcome) appendArray(dst []byte, p *record.Pick, stop int) (_ []byte, f
 
 // from returns the members that come from one source.
 func (o *outcome) from(source int) []operator.Member {
-	if m := o.Members; source < len(m) && m[source].Source == source && o.collected == 0 {
+	if m := o.Members; source < len(m) && m[source].Source == source && o.collected|o.picked == 0 {
 		return m[source : source+1]
 	}
 	bySource := func(m operator.Member, source int) int { return m.Source - source }
 	first, _ := slices.BinarySearchFunc(o.Members, source, bySource)
 	end, _ := slices.BinarySearchFunc(o.Members, source+1, bySource)
+	if end-first > 1 && o.picked.Has(source) {
+		return o.Members[first+o.pickAmong(o.Members[first:end]):][:1]
+	}
 	return o.Members[first:end]
+}
+
+// pickAmong returns the place of the winner among one source's members, which are in order of time. A row has
+// several if it was collected before the source had pick, and has waited for a table or been retried since.
+func (o *outcome) pickAmong(members []operator.Member) (winner int) {
+	switch o.join.Sources[members[0].Source].Pick {
+	case spec.PickFirst:
+		return 0
+	case spec.PickLast:
+		return len(members) - 1
+	}
+	target := o.timeOf(o.Members[anchor])
+	for i, m := range members {
+		// A later record wins if it has the same time, or if the target is past the middle of the two.
+		if best, t := o.timeOf(members[winner]), o.timeOf(m); t == best || t-target < target-best {
+			winner = i
+		}
+	}
+	return winner
+}
+
+// timeOf returns a member's own time or, in a join without time, when it was stored.
+func (o *outcome) timeOf(m operator.Member) int64 {
+	if o.timed {
+		return o.store.Contents(refOf(m)).Spans.Time()
+	}
+	return o.store.Slot(refOf(m)).Stored
 }
 
 // eachFrom visits all the row's records from a collected source, listed or not, earliest first.
@@ -184,14 +215,11 @@ func (v rowValues) Time(input int) (t int64, known bool) {
 		return o.tables.OfInput(input).FoundTime()
 	}
 	members := o.from(input)
-	switch {
-	case len(members) == 0:
+	if len(members) == 0 {
 		return 0, false
-	case o.timed:
-		return o.store.Contents(refOf(members[0])).Spans.Time(), true
 	}
-	t = o.store.Slot(refOf(members[0])).Stored
-	return t, t != 0
+	t = o.timeOf(members[0])
+	return t, o.timed || t != 0
 }
 
 func (v rowValues) Uncomputed() (failure error) {
