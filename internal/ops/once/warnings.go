@@ -41,7 +41,9 @@ func (r *Result) untried() (texts []string) {
 	if r.join.Timed() || r.input.ByArrival() {
 		return nil
 	}
-	if r.join.Match != spec.MatchOne || r.join.Timeout != joinfile.DefaultTimeout {
+	if spec.Picks(r.join) {
+		texts = append(texts, "the sources have no `time`, so pick chose among all of a key's records, whatever before and after say, and a live run may pick others: "+remedy)
+	} else if r.join.Match != spec.MatchOne || r.join.Timeout != joinfile.DefaultTimeout {
 		texts = append(texts, "the sources have no `time`, so the time limit was not applied, and a live run may join less: "+remedy)
 	}
 	if slices.ContainsFunc(r.mark.Counts.Sources, func(c mark.SourceCounts) bool { return c.Repeated > 0 }) {
