@@ -12,7 +12,7 @@ import (
 
 // Warnings returns what is valid in a join file, but unlikely to be meant.
 func Warnings(join *spec.Spec) []string {
-	return slices.Concat(FieldWarnings(join), sharedSubjects(join), sharedDeletes(join), unroutedEach(join))
+	return slices.Concat(FieldWarnings(join), sharedSubjects(join), sharedDeletes(join), unroutedEach(join), unusedShards(join))
 }
 
 // FieldWarnings returns the [Warnings] that hold for a run on files too.
@@ -131,4 +131,11 @@ func unroutedEach(join *spec.Spec) (warnings []string) {
 		}
 	}
 	return warnings
+}
+
+func unusedShards(join *spec.Spec) []string {
+	if spec.Keyless(join) && join.Shards > 1 {
+		return []string{fmt.Sprintf("shards is %d, but the join has no key, so one shard takes every record: add a key, or leave out shards", join.Shards)}
+	}
+	return nil
 }
