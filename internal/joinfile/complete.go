@@ -211,6 +211,9 @@ func (s draft) completeKeys(set *layout) *spec.Error {
 	if len(s.Key) > len(first.Key) || s.Key != nil && len(s.Key) < len(first.Key) && !set.built {
 		return spec.Mistake("key", fmt.Sprintf("key is %v but every source has its own, such as %v: remove it", s.Key, first.Key))
 	}
+	if spec.Keyless(s.Spec) && !set.has("shards") && !set.built { // the others would get no record
+		s.Shards = 1
+	}
 	return nil
 }
 

@@ -44,6 +44,11 @@ func (p *plan) compileRow() (bad *spec.Error) {
 			return spec.Mistake("compute."+c.Name, fmt.Sprintf("%s is the name of a source or a table: give the computed field another", c.Name))
 		}
 	}
+	for i := range p.join.Sources {
+		if p.join.Sources[i].Pick == spec.PickNearest && p.join.Match == spec.MatchCollect { // a row from before the pick has records to choose from
+			p.held[spec.Anchor].timeAsked, p.held[i].timeAsked = true, true
+		}
+	}
 	var reads []rowReads
 	for i := range p.join.Compute {
 		if bad = p.row.computed.compile("compute", p.join.Compute[i:i+1], rowScope{p}); bad != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/store/output"
@@ -58,8 +59,12 @@ func newRig(t testing.TB, output string, streams ...jetstream.StreamConfig) *rig
 
 // use changes the file that later forwarders get.
 func (r *rig) use(output string) *rig {
+	return r.useFile(joinFile + strings.ReplaceAll(output, "\n", "\n  "))
+}
+
+func (r *rig) useFile(file string) *rig {
 	var err error
-	r.Spec = testkit.Spec(r.t, joinFile+strings.ReplaceAll(output, "\n", "\n  "))
+	r.Spec = testkit.Spec(r.t, file)
 	r.Store, err = store.Open(r.t.Context(), r.JS, r.Spec, provision.Create)
 	testkit.Must(r.t, err)
 	return r
@@ -102,6 +107,9 @@ func (r *rig) commit(rows ...string) {
 	var messages []*nats.Msg
 	for _, row := range rows {
 		shard, header := keyOf(row)%2, nats.Header{"Join-Key": {fmt.Sprint(keyOf(row))}}
+		if spec.Keyless(r.Spec) {
+			header = nil
+		}
 		if strings.HasSuffix(row, "\n") {
 			header = nats.Header{shardlog.ContentType: {shardlog.Packed}}
 		}

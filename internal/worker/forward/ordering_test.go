@@ -37,7 +37,7 @@ func TestRounds(t *testing.T) {
 			parts := strings.Split(text, ":")
 			key, cohort, packed := strings.Cut(parts[1], "+")
 			p := parcelAt(i, parts[2], key)
-			p.Shard, p.packed, p.cohort = int(parts[0][0]-'0'), packed, cohort
+			p.Shard, p.inTurn, p.cohort = int(parts[0][0]-'0'), packed, cohort
 			messages = append(messages, p)
 		}
 		var got strings.Builder

@@ -29,7 +29,7 @@ var copiedHeaders = []string{keyHeader, "traceparent", shardlog.ContentType}
 type outgoing struct {
 	forwarding.Label
 	rows   uint64
-	packed bool   // in the output stream, so that its keys are unknown
+	inTurn bool   // with all of its shard: it was packed, so that its keys are unknown, or the join has no key
 	cohort string // of a pack that goes whole, if it has one
 	// Each has one for each row, or is nil. With fingerprints there are places.
 	places       []row.Place
@@ -44,7 +44,8 @@ type outgoing struct {
 func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 	header := nats.Header(e.Header)
 	whole := &outgoing{rows: output.Lines(e.Data), cohort: header.Get(forwarding.CohortHeader), msg: &nats.Msg{Header: nats.Header{}, Data: e.Data}}
-	_, whole.packed = header[shardlog.ContentType]
+	_, packed := header[shardlog.ContentType]
+	whole.inTurn = packed
 	whole.Began, whole.Shard, whole.Seq, whole.Stamp = a.progress.Began, shard, e.Seq, e.Stamp.UnixNano()
 	whole.Order = forwarding.ParseOrder(header.Get(forwarding.OrderHeader))
 	if prints := forwarding.ReadFingerprints(header.Get(forwarding.FingerprintsHeader)); prints != nil || a.Template.Bucket() != "" {
@@ -56,7 +57,7 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 		}
 	}
 	messages := []*outgoing{whole}
-	if whole.packed && len(a.Template.Fields()) > 0 { // it is from before the subject had fields
+	if packed && len(a.Template.Fields()) > 0 { // it is from before the subject had fields
 		messages = whole.unpack()
 	} else {
 		for _, name := range copiedHeaders {
@@ -66,7 +67,9 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 		}
 	}
 	for _, o := range messages {
-		a.address(o)
+		if a.address(o); spec.Keyless(a.Spec) {
+			o.inTurn, o.cohort = true, ""
+		}
 	}
 	return messages
 }
@@ -75,7 +78,7 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 func (o *outgoing) unpack() (rows []*outgoing) {
 	for line := range bytes.Lines(o.msg.Data) {
 		i := len(rows)
-		one := &outgoing{Label: o.Label, rows: 1, packed: true, msg: &nats.Msg{Header: nats.Header{}, Data: bytes.TrimSuffix(line, []byte("\n"))}}
+		one := &outgoing{Label: o.Label, rows: 1, inTurn: true, msg: &nats.Msg{Header: nats.Header{}, Data: bytes.TrimSuffix(line, []byte("\n"))}}
 		if one.Line = i + 1; o.places != nil {
 			one.places = o.places[i : i+1]
 		}
@@ -178,7 +181,7 @@ func rounds(messages []*outgoing) (rounds [][]*outgoing) {
 		switch {
 		case o.cohort != "" && o.cohort == shard.cohort:
 			round = shard.afterPack - 1
-		case o.packed:
+		case o.inTurn:
 			round = shard.afterAll
 		}
 		for _, in := range orderings {
@@ -187,7 +190,7 @@ func rounds(messages []*outgoing) (rounds [][]*outgoing) {
 		for _, in := range orderings {
 			free[in] = round + 1
 		}
-		if shard.afterAll = max(shard.afterAll, round+1); o.packed {
+		if shard.afterAll = max(shard.afterAll, round+1); o.inTurn {
 			shard.afterPack = round + 1
 		}
 		shard.cohort = o.cohort

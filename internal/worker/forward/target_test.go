@@ -249,3 +249,16 @@ func TestNothingIsSentLateOrWhileDisconnected(t *testing.T) {
 		t.Errorf("disconnected: got %v, and %d messages are kept", err, nc.Stats().OutMsgs-sent)
 	}
 }
+
+func TestRowsOfAJoinWithoutAKeyKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	r := &rig{Fixture: testkit.Serve(t, nil), t: t}
+	r.setStream(billing(func(c *jetstream.StreamConfig) { c.MaxBytes = 1000 }))
+	r.useFile("name: j\nshards: 2\nsources: {a: }\noutput: {subject: billing.rows}").start()
+	want := []string{row(0, "eu", 0), row(0, strings.Repeat("x", 850), 1), row(0, "eu", 2)} // the second finds the target full
+	r.commit(want...)
+	r.awaitBlocked("maximum bytes")
+	r.setStream(billing(nil))
+	r.settles(3, 0, 0)
+	r.holds("BILLING", want...)
+}
