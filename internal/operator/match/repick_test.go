@@ -23,15 +23,15 @@ func TestRowCollectedBeforeAPickHasTheWinner(t *testing.T) {
 				}
 				return true
 			})
-			add := func(n int, source string, second time.Duration) {
-				at := epoch.Add(second * time.Second)
+			add := func(n int, source string, second int) {
+				at := epoch.Add(time.Duration(second) * time.Second)
 				core.Tick(at)
 				core.Add(&record.Record{
 					Position: record.Position{Seq: uint64(n + 1)}, Source: source, Stored: at,
 					Data: fmt.Appendf(nil, `{"k":1,"n":%d,"t":%d}`, n, at.Unix()),
 				})
 			}
-			for n, second := range []time.Duration{0, 3, 3, 5, 7, 9} {
+			for n, second := range []int{0, 3, 3, 5, 7, 9} {
 				add(n, string("bbbabb"[n]), second)
 			}
 			core.Tick(epoch.Add(10 * time.Minute))
