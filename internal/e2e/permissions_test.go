@@ -64,7 +64,7 @@ func TestLeastPermissions(t *testing.T) {
 			_, err := s.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "HR", Subjects: []string{"hr.>"}})
 			testkit.Must(t, err)
 			if c.flag == "--no-create" {
-				as("worker", "run").exits(1).says("does not exist", "check --streams")
+				as("worker", "run").exits(1).says("do not exist", "check --streams")
 				s.createStreams()
 			}
 

@@ -33,7 +33,8 @@ func (e *Expression) failure(err error) error {
 // condition is a where or a delete_when.
 type condition struct {
 	Expression
-	readsBody bool
+	// readsMessage says that the condition reads a field that is not in the body, such as $subject.
+	readsBody, readsMessage bool
 	// after are the computed fields that come before the condition, up to the last field that the
 	// condition reads.
 	after computedFields

@@ -186,6 +186,7 @@ func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Er
 	if c != nil {
 		c.readsBody = slices.ContainsFunc(p.evaluated[before:], lookup.needsBody)
 		for _, l := range p.evaluated[before:] {
+			c.readsMessage = c.readsMessage || l.origin != fromBody
 			c.after = p.computed[:max(len(c.after), slices.Index(p.computed, l.computed)+1)]
 		}
 	}

@@ -33,6 +33,11 @@ func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
 		keyedBySubject: spec.KeyedBySubject(settings), ignoresFiltered: settings.Filtered == spec.FilteredIgnore,
 	}
 	changes.table = t
+	if w := changes.where; t.ignoresFiltered && w != nil && w.readsBody && w.readsMessage {
+		return spec.Mistake(path+".where", "with filtered: ignore, where cannot read both the record and a $ field of its message. "+
+			"A delete may have no record, so one of another kind would remove this table's keys: keep the $ field in where, "+
+			"and move the condition on the record to delete_when")
+	}
 	if t.deleteWhen, bad = changes.compileCondition(path+".delete_when", settings.DeleteWhen); bad != nil {
 		return bad
 	}

@@ -59,7 +59,7 @@ func TestLimitHoldsTheClockBackUntilItIsLifted(t *testing.T) {
 }
 
 func TestOnlyFilesMayBeDatedAfterTheirArrival(t *testing.T) {
-	for want, arrivals := range map[int64]clock.Arrivals{999: clock.FromLog(), 8999: clock.FromFiles(time.Now())} {
+	for want, arrivals := range map[int64]clock.Arrivals{999: clock.FromLog(), 8999: clock.FromFiles(time.Now(), false)} {
 		old, c := newClock(t), newClock(t)
 		old.Use(arrivals)
 		c.TakeOver(old)
