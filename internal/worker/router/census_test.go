@@ -34,6 +34,8 @@ func TestTableComesToEqualItsBucket(t *testing.T) {
 		one, two string
 		// only is "up" or "down" for what can happen only while the worker is so.
 		only string
+		// mayBeUnsure says that the message which is gone looks like a value that expired unread.
+		mayBeUnsure bool
 	}{
 		"purged":               {harm: purge, one: "1 null", two: "2 null"},
 		"purged, with a TTL":   {bucket: config{TTL: time.Hour}, harm: purge, one: "1 null", two: "2 null"},
@@ -44,7 +46,7 @@ func TestTableComesToEqualItsBucket(t *testing.T) {
 			bucket.set("new", 3)
 		}, one: "1 null", two: "2 old"},
 		"the last of a key's values removed": {bucket: config{History: 5}, harm: removeLast, one: "1 older", two: "2 old"},
-		"a key purged with a brief marker": {bucket: config{LimitMarkerTTL: time.Second}, only: "down", harm: func(t *testing.T, fx *testkit.Fixture, bucket kv) {
+		"a key purged with a brief marker": {bucket: config{LimitMarkerTTL: time.Second}, only: "down", mayBeUnsure: true, harm: func(t *testing.T, fx *testkit.Fixture, bucket kv) {
 			testkit.Must(t, bucket.Purge(t.Context(), "1", jetstream.PurgeTTL(time.Second)))
 			bucket.set("new", 3)
 			testkit.Eventually(t, "the marker has gone", func() bool { return stream(t, fx, "KV_T").CachedInfo().State.Msgs == 2 })
@@ -79,7 +81,10 @@ func TestTableComesToEqualItsBucket(t *testing.T) {
 				}
 				testkit.Eventually(t, loadedAgain, func() bool { return timesLogged(fx, loadedAgain) > 0 })
 				produceNow(t, fx, 1, 2)
-				awaitRows(t, fx, "1 old", c.one, "2 old", c.two)
+				table := awaitRowsDespiteLoss(t, fx, "1 old", c.one, "2 old", c.two).Router.Sources[1]
+				if table.Missed > 0 || table.Unsure > 0 && !c.mayBeUnsure {
+					t.Errorf("the table has missed changes: %+v", table)
+				}
 				equal(t, "loads after the first", timesLogged(fx, loadedAgain), 1)
 			})
 		}
