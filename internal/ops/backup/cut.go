@@ -14,8 +14,9 @@ import (
 
 var errOvertaken = errors.New("the join changed what the backup needed before that was copied")
 
-// cut is the part of a backup that the join needs to go on: a state that a crash could
-// have left. It is small and comes first, because the join soon deletes what it names.
+// cut is the part of a backup that a restored join needs in order to go on: a state that a crash could have
+// left. The cut is small, and is copied first, because the running join soon deletes the snapshots and log
+// entries that the marks refer to.
 //
 // Whatever refers to something is read before that thing: the bucket, each mark and its
 // snapshot, the logs, and then the streams that the router reads.
@@ -28,7 +29,8 @@ type cut struct {
 type shardCut struct {
 	stored *shardlog.Entry // the mark as it is in the output; nil if the shard has not started
 	mark   mark.Mark
-	// The last bundles, which hold their senders' progress.
+	// retried and routed are the log sequences of the last bundles from worker retry and from the router. Each
+	// bundle records how far its sender had come.
 	retried, routed uint64
 	cursors         shardlog.Cursors
 }
@@ -60,7 +62,8 @@ func (c *cut) take(ctx context.Context) (err error) {
 	return each(ctx, len(m.Inputs)-shards, func(ctx context.Context, i int) error { return c.copyUnrouted(ctx, &m.Inputs[shards+i]) })
 }
 
-// noteStart notes what a stream had lost before the cut began and, for a log, the last retry.
+// noteStart records the first sequence that input stream i has as the cut begins. If the stream is a shard's
+// log, it also records the sequence of the last bundle from worker retry.
 func (c *cut) noteStart(ctx context.Context, i int) error {
 	input := &c.manifest.Inputs[i]
 	info, err := c.store.NATS.Stream(input.Config.Name).Info(ctx)

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// claim takes a directory for one backup.
+// claim creates or opens an empty directory, and puts a file in it so that no other backup can use the
+// directory.
 func claim(path string) (*os.Root, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func claim(path string) (*os.Root, error) {
 	return dir, f.Close()
 }
 
-// seal makes a backup of the files, by writing their manifest.
+// seal completes a backup: it deletes leftover files, and writes the manifest.
 func seal(dir *os.Root, m *manifest) error {
 	data, err := m.encode()
 	if err != nil {
@@ -50,7 +51,7 @@ func seal(dir *os.Root, m *manifest) error {
 	if err := dir.Rename(unfinishedName, manifestName); err != nil {
 		return err
 	}
-	_ = sync(dir, ".", os.O_RDONLY) // which not every file system can
+	_ = sync(dir, ".", os.O_RDONLY) // not every file system can sync a directory
 	return nil
 }
 
@@ -62,7 +63,7 @@ func sync(dir *os.Root, name string, mode int) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// sweep deletes the files that a backup has written, but for some.
+// sweep deletes the files that a backup has written in dir, except those named in keep.
 func sweep(dir *os.Root, keep map[string]bool) error {
 	present, err := fs.ReadDir(dir.FS(), ".")
 	for _, entry := range present {

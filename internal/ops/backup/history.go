@@ -9,8 +9,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 )
 
-// addHistory copies what lies before a cut: settled input, rows and dead letters. Any
-// of it may expire meanwhile, as it would have in the backup's absence.
+// addHistory adds to the backup the older messages that the join does not need in order to go on: settled
+// input, rows and dead letters. The live join may trim some of them during the copy, which does no harm.
 func (c *cut) addHistory(ctx context.Context) error {
 	inputs := c.manifest.Inputs
 	return each(ctx, 1+len(inputs), func(ctx context.Context, i int) error {
@@ -37,8 +37,12 @@ func (c *cut) copyHead(ctx context.Context, input *stream) error {
 	return err
 }
 
-// copyOutput copies each shard's rows and dead letters up to its mark, and puts the
-// mark back in its place. Those after it are made again from the log.
+// copyOutput writes the backup's copy of the output stream, and only reads the live stream. It copies a
+// shard's rows and dead letters up to the mark that the cut saved for that shard, or up to manifest.Whole if
+// that is later. A restored join makes the later ones again from its logs.
+//
+// The live stream may have replaced the saved marks by now, so copyOutput inserts each saved mark into the
+// copy at the mark's original sequence.
 func (c *cut) copyOutput(ctx context.Context) (err error) {
 	out, marks := &c.manifest.Output, []*shardlog.Entry{}
 	out.First, out.Last = 1, c.manifest.Whole
@@ -71,8 +75,9 @@ func (c *cut) copyOutput(ctx context.Context) (err error) {
 	return err
 }
 
-// covers reports whether a message of the output is in the backup besides the marks: it
-// is before its shard's mark or, as the rows of a torn batch may be, from before the cut.
+// covers reports whether copyOutput is to copy message e from the live output stream. It is if e comes before
+// its shard's saved mark, or was stored before the cut began, as the rows of a torn batch may be. The saved
+// mark itself is excluded, because copyOutput inserts it separately.
 func (c *cut) covers(e *shardlog.Entry) bool {
 	marked := uint64(0)
 	if n, ok := names.ShardOf(c.manifest.Join, e.Subject); ok && n < len(c.shards) && c.shards[n].stored != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// This is the cut's share of the logs, and of the streams that from.create made.
+// This file copies the input that a cut needs: the ends of the logs, and of the streams that from.create made.
 
 func (c *cut) noteRouter(ctx context.Context, n int) error {
 	shard := &c.shards[n]
@@ -51,7 +51,8 @@ func (c *cut) findPlaces() {
 	}
 }
 
-// floorOf can be compared even if a table has been loaded again, or a stream has gone back.
+// floorOf returns c's floor as a cursor of its own, with c's generation. So two floors can be compared even if
+// a table was loaded again between them, or a stream has gone back.
 func floorOf(c shardlog.Cursor) shardlog.Cursor {
 	return shardlog.Cursor{Load: c.Load, Rewinds: c.Rewinds, Seq: c.Floor}
 }
@@ -77,8 +78,9 @@ func (c *cut) copyLog(ctx context.Context, n int) error {
 	})
 }
 
-// raisesFloor reports whether a bundle vouches for more than the cut's floors do: that
-// other shards have been sent records which their copies may lack.
+// raisesFloor reports whether a bundle has a higher floor than the cut recorded. A floor claims that every
+// shard has been sent its records up to that sequence. The copies of the other shards' logs may lack those
+// records, so such a bundle must stay out of the backup.
 func (c *cut) raisesFloor(bundle *shardlog.Entry) bool {
 	label, _, _ := shardlog.ReadLabel(bundle.Data) // one that cannot be read vouches for nothing
 	for source, cursor := range label.Cursors {
@@ -130,7 +132,8 @@ func (c *cut) copyTail(ctx context.Context, input *stream, needed uint64, admit 
 	return fmt.Errorf("stream %s: %w", name, errOvertaken)
 }
 
-// firstWhole returns from where a copy of a span is sure to have been spared by trimming.
+// firstWhole returns the first sequence from which a copy of the range from..to is sure to be complete. That
+// is later than from if the live stream was trimmed during the copying.
 func (c *cut) firstWhole(ctx context.Context, name string, copied []file, from, to uint64) (uint64, error) {
 	if from > to || len(copied) > 0 && copied[0].Messages == to+1-from {
 		return from, nil

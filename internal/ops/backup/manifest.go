@@ -52,7 +52,8 @@ type snapshot struct {
 	File file   `json:"file,omitzero"`
 }
 
-// stream is the messages of some files from First to Last, both included.
+// stream is a backed-up stream: its config, and the files that hold its messages from sequence First to Last,
+// both included.
 type stream struct {
 	Config jetstream.StreamConfig `json:"config"`
 	First  uint64                 `json:"first"`
@@ -66,7 +67,7 @@ type place struct {
 	// Next is the first sequence that some shard still needs. It is zero for another
 	// join's rows, which are read shard by shard.
 	Next uint64 `json:"next"`
-	// Furthest is the most that any shard has been sent.
+	// Furthest is the cursor of the shard that has been sent the most of the stream.
 	Furthest shardlog.Cursor `json:"furthest"`
 }
 

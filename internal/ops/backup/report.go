@@ -65,7 +65,8 @@ func (m *manifest) byStream() (places []place) {
 	return places
 }
 
-// checkOutside holds the streams that the router reads against where it will go on.
+// checkOutside returns a warning for each stream that the restored router will read and that is missing, has
+// gone back, or has lost messages that the join had not read.
 func (r *restorer) checkOutside(ctx context.Context) (warnings []string, _ error) {
 	for _, p := range r.manifest.byStream() {
 		info, err := r.to.NATS.Stream(p.Stream).Info(ctx)

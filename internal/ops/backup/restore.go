@@ -27,7 +27,7 @@ type Options struct {
 	Progress io.Writer
 }
 
-// restorer is the return of one backup.
+// restorer holds the state of one restore of a backup.
 type restorer struct {
 	*Backup
 	to       *store.Restoration
@@ -37,8 +37,8 @@ type restorer struct {
 	unplaced []string
 }
 
-// Restore puts the join on a server that has nothing of it, or else leaves nothing. It
-// returns a sentence for each thing outside the backup that the join would miss.
+// Restore recreates the join on a server that has no part of it. If Restore fails, it removes what it has
+// created. It returns a warning for each thing outside the backup that the join needs and would not find.
 func (b *Backup) Restore(ctx context.Context, js jetstream.JetStream, options Options) (warnings []string, err error) {
 	r := &restorer{Backup: b, replicas: options.Replicas}
 	err = r.place(b.manifest.Bucket, func(config jetstream.StreamConfig) (err error) {
@@ -66,8 +66,8 @@ func (b *Backup) Restore(ctx context.Context, js jetstream.JetStream, options Op
 	return warnings, nil
 }
 
-// place has a stream made with its config as that suits this cluster. A placement names the
-// servers that the backup was taken from, so it is given up where it cannot be met.
+// place calls create with a stream's config, adapted to this cluster. The config's placement names servers of
+// the cluster that was backed up, so if this cluster cannot meet it, place tries again without the placement.
 func (r *restorer) place(config jetstream.StreamConfig, create func(jetstream.StreamConfig) error) error {
 	config = provision.Mended(r.join.Name, config)
 	config.Replicas = cmp.Or(r.replicas, config.Replicas)

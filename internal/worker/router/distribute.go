@@ -82,8 +82,9 @@ func (d *distributor) routeRecord(ctx context.Context, s reader.Reader, whole *r
 	return nil
 }
 
-// addToShards gives a record to the shards that are to have it. A table's change takes an
-// index for each shard, since a bundle may be sent between two copies.
+// addToShards adds a record to the next bundle of each shard that needs it. For a table's change, the cursor's
+// Index advances once for each shard, so that the cursor is exact even if bundles are sent when only some
+// shards have the change.
 func (d *distributor) addToShards(ctx context.Context, s reader.Reader, rec *record.Record, found *record.Reading, fault string) error {
 	first := s.Cursor.Index
 	if s.Table == nil {
@@ -116,8 +117,9 @@ func (d *distributor) addOrFilter(ctx context.Context, s reader.Reader, w *shard
 
 // routeDecoded routes a body that is not JSON. A body that cannot be decoded goes as it is, to become a dead letter.
 //
-// The next router may have another Protobuf descriptor, and reads again for the shards that
-// are behind. It must not make a record of what is a dead letter, nor the reverse.
+// The next router may have a different Protobuf descriptor, and will read some messages again for the shards
+// that are behind. A message that one router made a dead letter must not become a record under the next
+// router, nor the reverse.
 func (d *distributor) routeDecoded(ctx context.Context, s reader.Reader, rec *record.Record) error {
 	decoded, undecodable := s.Decoder.Decode(rec.Data)
 	switch {
@@ -142,7 +144,8 @@ func (d *distributor) keyless() *shardWriter { return d.writers[names.Shard[stri
 // add puts the record at a reader's cursor in a shard's next bundle.
 func (d *distributor) add(ctx context.Context, s reader.Reader, w *shardWriter, rec *record.Record, fault string) error {
 	item := shardlog.Item{Record: *rec, Fault: fault, Ahead: d.readers.IsAhead(s.State)}
-	// Only the forwarder needs an origin, to know a row that is made again, and it knows a row by its sources' records alone.
+	// The forwarder uses origins to recognise a row that is made again after a restore. Nothing else needs
+	// them, and the forwarder ignores those of tables.
 	if d.Spec.Output.Subject != "" && s.Table == nil {
 		item.Origin = s.RecordOrigin(rec.Data)
 	}

@@ -48,7 +48,8 @@ func (c *Config) subscribe(ctx context.Context, name string) (reader.Join, error
 	}
 }
 
-// awaitRemadeRows places the cursors among the rows of a join that has gone back, once that join has made its rows again.
+// awaitRemadeRows waits until a restored upstream join has again made the rows that the router had read. It
+// returns the shards' cursors, moved to their places among the new rows.
 func (r *router) awaitRemadeRows(ctx context.Context, s reader.Reader) ([]shardlog.Cursor, error) {
 	name := spec.Input(r.Spec, spec.InputIndex(r.Spec, s.Input)).From.Join
 	r.Logger.Warn("the join that this one reads has gone back: waiting for it to make its rows again", "reads", name)
@@ -67,7 +68,8 @@ func (r *router) awaitRemadeRows(ctx context.Context, s reader.Reader) ([]shardl
 	}
 }
 
-// reportRead tells each join that this one reads which of its rows it may delete.
+// reportRead tells each upstream join how far the router has read its rows, so that the upstream join may
+// delete the earlier rows.
 func (r *router) reportRead(ctx context.Context) {
 	for _, name := range spec.JoinsRead(r.Spec) {
 		next, err := r.firstNeeded(ctx, name)

@@ -15,7 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
-// watchPeriod is the longest time between looks at the marks, while those are cheap.
+// watchPeriod is the longest pause between two polls of the shards' marks, unless polling is slow.
 const watchPeriod = 500 * time.Millisecond
 
 // markWatcher keeps each shardWriter's mark up to date. It polls, because a worker has no
@@ -30,7 +30,8 @@ type markWatcher struct {
 	read atomic.Bool // whether another join reads this one
 }
 
-// watch goes on until ctx ends or it meets a newer format, and signals each change.
+// watch polls the shards' marks, and raises changed when there is news. It returns when ctx ends, or when it
+// finds a mark that a newer release wrote.
 func (m *markWatcher) watch(ctx context.Context, changed reader.Signal) error {
 	for pause := m.period; ; {
 		if read := m.output.IsRead(ctx); read != m.read.Swap(read) {
@@ -54,7 +55,8 @@ func (m *markWatcher) watch(ctx context.Context, changed reader.Signal) error {
 	}
 }
 
-// look reads the marks that are new one after the other or, if many are, all at once.
+// look reads the marks that were stored since the last call. If there are many, it instead fetches the latest
+// mark of every shard in parallel.
 func (m *markWatcher) look(ctx context.Context) error {
 	end, err := m.output.End(ctx)
 	if err != nil || end == m.seen {
@@ -76,8 +78,8 @@ func (m *markWatcher) look(ctx context.Context) error {
 	return err
 }
 
-// follow reads a few marks in the order that they were stored, and reports whether
-// that was all of those up to end.
+// follow reads a limited number of new marks, in the order that they were stored, and reports whether it has
+// read them all. end is the output stream's last sequence.
 func (m *markWatcher) follow(ctx context.Context, end uint64) (caughtUp bool, _ error) {
 	for range 2 + len(m.writers)/16 {
 		next, err := m.output.NextMark(ctx, m.seen+1)

@@ -21,9 +21,9 @@ const (
 	resendPause = 500 * time.Millisecond
 )
 
-// pass reads the sources for the shards whose logs have room, from where the one that
-// is furthest behind left off. So a full log holds up no other, and needs no buffer:
-// its records stay in the user's streams until a later pass goes back for them.
+// pass routes records to the shards whose logs have room, starting at the cursor of the shard that is furthest
+// behind. A shard with a full log is left out, so it delays no other shard and needs no buffer: its records
+// stay in the user's streams until a later pass goes back for them.
 func (r *router) pass(ctx context.Context) error {
 	if err := r.placeCursors(ctx); err != nil {
 		return err
@@ -80,7 +80,8 @@ func (r *router) placeCursors(ctx context.Context) error {
 	return nil
 }
 
-// beginLoads brings the cursors of the logs with room to the latest load of each bucket, or to a new load.
+// beginLoads starts a new load of each bucket that needs one. Each shard that has room in its log, and has not
+// begun a bucket's latest load, is then told to clear that table and start the load.
 func (r *router) beginLoads(ctx context.Context) error {
 	for _, b := range r.readers.Buckets {
 		start := b.BeginPass(r.shardsFor(b), r.writers.latestTold())
@@ -142,7 +143,7 @@ func (r *router) route(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// rest waits until there is something to do, and for the round to have taken its pace.
+// rest waits until there is something to do, and at least until pace has passed since the round's start.
 func (r *router) rest(ctx context.Context, start time.Time) {
 	wait := r.progress.untilProgress()
 	if r.writers.anyFull() {
@@ -156,8 +157,8 @@ func (r *router) rest(ctx context.Context, start time.Time) {
 	time.Sleep(pace - time.Since(start))
 }
 
-// resend offers the full logs the bundles that they refused, when it is time to.
-// It returns reader.ErrNewPass if one is taken.
+// resend tries again to append the bundles that full logs refused, unless the last try was too recent. It
+// returns reader.ErrNewPass if a log accepts its bundle.
 func (r *router) resend(ctx context.Context) error {
 	start := time.Now()
 	if start.Before(r.nextResend) || !r.writers.anyFull() {
@@ -179,7 +180,8 @@ func (r *router) resend(ctx context.Context) error {
 	return nil
 }
 
-// awaitRoom is the pass when every log is full.
+// awaitRoom runs in place of a pass when every log is full. It resends the refused bundles until a log accepts
+// one.
 func (r *router) awaitRoom(ctx context.Context) error {
 	for {
 		select {

@@ -26,7 +26,8 @@ type progressSchedule struct {
 	reports             reports
 }
 
-// notePeriod is the least time between notes, and the longest between probes.
+// notePeriod is the least time between two notes (see [progressSchedule]). It is also the longest that an idle
+// router waits before it probes its inputs again.
 const notePeriod = 2 * time.Second
 
 // progressPeriod is the least time between two bundles of progress for one shard,
@@ -72,7 +73,8 @@ func (p *progressSchedule) recipients() (chosen shardWriters) {
 	return nil
 }
 
-// untilProgress returns how long no progress will be needed, unless there is news.
+// untilProgress returns how long the router may sleep before a shard needs a bundle without records, provided
+// that no message arrives and no mark changes.
 func (p *progressSchedule) untilProgress() time.Duration {
 	const least = 50 * time.Millisecond // for a time that is near, but stands still
 	now, complete := time.Now(), p.readers.Complete()
@@ -88,16 +90,17 @@ func (p *progressSchedule) untilProgress() time.Duration {
 	return soonest
 }
 
-// reports is when every shard is sent the time for the sake of a join that reads this
-// one. The reading join's time goes no further than the slowest shard's mark.
+// reports tracks the bundles that send the time to every shard for the sake of a downstream join, which reads
+// this join's rows. The downstream join's time goes no further than the slowest shard's mark.
 type reports struct {
 	at      time.Time // when the last reports were sent
 	told    time.Time // the time that they gave
 	decided time.Time // a log time that no row made so far is after
 }
 
-// untilReport returns how long it is until the next reports are to be sent, if any will be.
-// They come soon while a row may be waiting for them.
+// untilReport returns how long it is until every shard is next sent the time. needed is false if no other join
+// reads this join. The period is shorter while a downstream join may be holding a row back until the time
+// passes it.
 func (p *progressSchedule) untilReport(now time.Time) (wait time.Duration, needed bool) {
 	period := time.Second
 	if !p.reports.told.After(p.reports.decided) {

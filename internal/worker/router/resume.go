@@ -9,8 +9,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
-// Resume has a router go on that cannot find its place among the rows of a join which has
-// gone back. It returns a sentence for each risk. With none, it has changed nothing.
+// Resume unblocks a router that cannot find its place among the rows of a restored upstream join, by placing
+// the cursors according to the rows' due times. It returns a sentence for each input that may lose or repeat
+// rows as a result. If it returns no sentence, it has changed nothing.
 func Resume(ctx context.Context, config Config) (risks []string, _ error) {
 	r, err := open(ctx, config, config.Joins.Subscribe)
 	if err != nil {

@@ -39,7 +39,8 @@ func (r *router) send(ctx context.Context) error {
 	return nil
 }
 
-// raiseFloors moves each floor up to its cursor, if no record is left to send.
+// raiseFloors sets each reader's Floor, the sequence before which every shard has been sent its records, to
+// the reader's position. It does nothing while any shard has unsent records.
 func (r *router) raiseFloors() {
 	if slices.ContainsFunc(r.writers, func(w *shardWriter) bool { return !w.bundles.Empty() }) {
 		return
@@ -49,7 +50,8 @@ func (r *router) raiseFloors() {
 	}
 }
 
-// sweep, when it is time, has every shard sent the cursors, and trims behind them.
+// sweep periodically sends the current cursors to every shard that is behind. It then trims the streams that
+// from.create made, and tells upstream joins how far their rows have been read.
 func (r *router) sweep(ctx context.Context) error {
 	if time.Now().Before(r.progress.nextSweep) {
 		return nil

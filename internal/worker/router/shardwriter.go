@@ -20,11 +20,13 @@ type shardWriter struct {
 	shard   Shard
 	bundles *shardlog.BundleWriter
 	logger  *slog.Logger
-	// refused is the label of the gathered records while the log has no room for them.
+	// refused is the label of a bundle that the log had no room for, or nil. The bundle's records stay in
+	// bundles until a resend succeeds.
 	refused *shardlog.Label
 
 	mark atomic.Pointer[mark.Mark] // the latest known; nil for none
-	// answered is the place in the log of the mark that the last progress went by.
+	// answered is the log position (Seq) of the shard's mark at the time when the shard was last sent a bundle
+	// without records.
 	answered  uint64
 	period    time.Duration // the least between two bundles of progress
 	notBefore time.Time     // for the next progress
@@ -59,7 +61,7 @@ func (w *shardWriter) readMark(ctx context.Context) error {
 
 func (w *shardWriter) full() bool { return w.refused != nil }
 
-// behind reports whether the log's last bundle has a cursor before a reader's.
+// behind reports whether any reader has advanced beyond its cursor in the last bundle of the shard's log.
 func (w *shardWriter) behind(readers []reader.Reader) bool {
 	told := w.bundles.Label().Cursors
 	return slices.ContainsFunc(readers, func(s reader.Reader) bool {
@@ -114,20 +116,21 @@ func (w *shardWriter) append(ctx context.Context, label shardlog.Label) error {
 	return nil
 }
 
-// awaits reports whether what is at a reader's cursor is to be given to the shard
-// now. If not, a later pass brings it, or an earlier pass has.
+// awaits reports whether the record at a reader's cursor is to be given to the shard now. It is false if the
+// shard already has the record, or if the shard's log is full, in which case a later pass brings the record.
 func (w *shardWriter) awaits(s *reader.State) bool {
 	return !w.full() && !s.Cursor.Before(w.bundles.Cursors[s.CursorName])
 }
 
-// filter counts what is at a reader's cursor as left out.
+// filter counts the record at a reader's cursor as filtered out, unless the shard does not await that record.
 func (w *shardWriter) filter(s *reader.State) {
 	if w.awaits(s) {
 		w.bundles.Filter(s.Input)
 	}
 }
 
-// add puts a reader's item in the next bundle, which keeps the shard's clock behind the item if it is a row.
+// add puts an item in the next bundle, and reports whether it fits. If the item is an upstream join's row, the
+// bundle also limits the shard's clock, so that the row is not late.
 func (w *shardWriter) add(s reader.Reader, item *shardlog.Item) (fits bool) {
 	if earliest, limited := s.ClockLimit(); limited {
 		w.bundles.LimitClock(s.Input, earliest)
@@ -135,7 +138,8 @@ func (w *shardWriter) add(s reader.Reader, item *shardlog.Item) (fits bool) {
 	return w.bundles.Add(item)
 }
 
-// beginLoad has the shard forget a bucket's table, unless the shard has begun the load that a cursor starts.
+// beginLoad prepares the shard for a new load of bucket b: the next bundle clears the table, and the bucket's
+// cursor becomes start. It does nothing if the shard has begun that load already, or if its log is full.
 func (w *shardWriter) beginLoad(ctx context.Context, b *reader.Bucket, start shardlog.Cursor) error {
 	if w.full() || w.bundles.Cursors[b.CursorName].Load == start.Load {
 		return nil

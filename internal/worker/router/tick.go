@@ -10,18 +10,18 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// A shard that gets no records is sent the time only when it needs it, and meanwhile
-// its time stands still. A fed record, which a feeder or worker retry puts straight in the log,
-// arrives at that old time, and would time out as soon as the true time came. So the shard's
-// time goes on from where it stood, with a lag, until the shard holds nothing or
-// gets a record from the router, which brings its own time.
+// A shard that gets no records is sent the time only when it needs the time, so its time stands still
+// meanwhile. A fed record, which a feeder or worker retry puts straight in the log, arrives at that old time,
+// and would time out as soon as the router sent the true time. So the router lets the shard's time run on from
+// where it stood, a fixed lag behind the true time. The lag ends when the shard holds no records, or when the
+// router sends it a record, which brings its own time.
 
-// waits reports whether a tick may decide something in a shard. In a mark of
-// version 1, which does not say when, any tick may.
+// waits reports whether the shard with mark m has anything that waits for time to pass. A mark of version 1
+// has no due time, so any held record counts.
 func waits(m *mark.Mark) bool { return m.Held > 0 || !m.Due.IsZero() }
 
-// untilTick returns how long it is until the shard needs the time, if it will by its
-// latest mark, given how far the sources are complete.
+// untilTick returns how long it is until the shard must be sent the time. needed is false if the shard's
+// latest mark shows no such need. complete is the time up to which all inputs have been read.
 func (w *shardWriter) untilTick(now, complete time.Time) (wait time.Duration, needed bool) {
 	m := w.mark.Load()
 	if m == nil {
@@ -46,7 +46,9 @@ func (w *shardWriter) untilTick(now, complete time.Time) (wait time.Duration, ne
 	}
 }
 
-// lag returns how far behind complete the time of the next progress must be.
+// lag returns how much to subtract from complete, the time up to which all inputs have been read, before that
+// time is sent to the shard. The lag protects fed records that arrived while the shard's time stood still, and
+// is zero if there are none.
 func (w *shardWriter) lag(ctx context.Context, m *mark.Mark, complete time.Time) (time.Duration, error) {
 	last, unsettled := w.bundles.Label(), w.bundles.Last()+1
 	stood := last.Time
@@ -60,7 +62,7 @@ func (w *shardWriter) lag(ctx context.Context, m *mark.Mark, complete time.Time)
 		if w.bundles.Last() == 0 && m != nil && m.Routed != nil {
 			return 0, nil // the log has been purged, and its time with it
 		}
-		stood = time.Unix(0, 0) // where a core starts
+		stood = time.Unix(0, 0) // where an operator's time starts
 	}
 	if fed, err := w.hasFedRecords(ctx, unsettled); !fed || !complete.After(stood) {
 		return 0, err
@@ -70,7 +72,7 @@ func (w *shardWriter) lag(ctx context.Context, m *mark.Mark, complete time.Time)
 
 // hasFedRecords reports whether the log has a record at or after a sequence.
 func (w *shardWriter) hasFedRecords(ctx context.Context, seq uint64) (found bool, _ error) {
-	const most = 16 // entries to look at: past them, there may well be
+	const most = 16 // entries to look at; if the log has more, assume that one is a record
 	var decoder shardlog.Decoder
 	if m := w.mark.Load(); m != nil {
 		decoder.Rules = m.Version

@@ -8,12 +8,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
-// Version 1 found other records in a message than later versions do. The shards' cursors
-// differ, so a message that it has routed for some shards must be split in its way for
-// the others too. The cursors carry the sequence at which that ends.
+// Version 1 split a message into records differently from later versions. The shards' cursors differ, so a
+// message that version 1 routed to some shards must be split in the old way for the other shards too. A
+// cursor's V1Before is the first sequence that is split in the new way.
 
-// takeOverFromV1 settles that sequence, if a log's last bundle is of version 1. It then
-// sends every shard a bundle, after which a stale router can route nothing more.
+// takeOverFromV1 sets V1Before in the cursors, if version 1 wrote the last bundle of any log. It then sends
+// every shard a bundle, after which an old router that is still running can route nothing more.
 func (r *router) takeOverFromV1(ctx context.Context) error {
 	found := false
 	for _, w := range r.writers {

@@ -7,8 +7,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
-// maxUnacked is how many messages a shard leaves un-acked. Each replica keeps
-// rewriting the whole set, so past this the newest are acked early.
+// maxUnacked is the most messages that a shard leaves un-acked. Each replica of the consumer keeps rewriting
+// the whole set of un-acked messages, so beyond this limit the newest messages are acked while their records
+// still wait.
 const maxUnacked = 10_000
 
 // acks works out when each message is acked, naked or termed. These answers belong to
@@ -20,13 +21,13 @@ type acks struct {
 	answers []answer
 }
 
-// message is a message of the log with records that have no fate yet.
+// message is a log message that has records which are not yet in a row, dropped or dead-lettered.
 type message struct {
 	seq     uint64
 	reply   string // empty until it has been delivered to this owner
 	waiting int
-	// dead says that one of its records became a dead letter, and other that one had another
-	// fate. A message is termed if it gave dead letters and nothing else.
+	// dead says that one of the message's records became a dead letter, and other that one of its records
+	// ended in any other way. A message is termed if it gave dead letters and nothing else.
 	dead, other bool
 	nakedIn     uint64 // the last commit that naked it
 }
@@ -36,7 +37,7 @@ type answer struct {
 	verdict natsx.Verdict
 }
 
-// track starts from the records that a restored operator holds.
+// track rebuilds the set of un-acked messages from the records that wait in a restored operator.
 func (a *acks) track(op operator.Operator) {
 	a.unacked = map[uint64]message{}
 	for held := range op.Unsettled() {
@@ -88,7 +89,8 @@ func (a *acks) redelivered(d *natsx.Delivery) {
 	}
 }
 
-// resolve notes the members that an outcome gives a fate.
+// resolve counts off the records that an outcome settles, and queues the ack or term of each message that has
+// no waiting record left. dead says that the outcome is a dead letter.
 func (a *acks) resolve(members []operator.Member, dead bool) {
 	for _, member := range members {
 		if !member.Settled {
@@ -153,7 +155,7 @@ func (a *acks) answer(reply string, verdict natsx.Verdict) {
 	}
 }
 
-// due is how many answers the part being gathered may come to.
+// due returns the most acks, naks and terms that the part being gathered would have if it were sealed now.
 func (a *acks) due() int { return len(a.answers) + len(a.fresh) }
 
 // take returns the answers since it was last called.

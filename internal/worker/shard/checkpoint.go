@@ -56,8 +56,9 @@ func (o *owner) trim(ctx context.Context, log natsx.Bounds) error {
 	return o.trimBefore(ctx, kept)
 }
 
-// lacksRoomForTick reports whether a deadline is due in a routed shard whose log is too full for
-// the router's next message. Only that message would tell the shard the time.
+// lacksRoomForTick reports whether a deadline has passed in a join with a router, while the shard's log is too
+// full for the router's next bundle. Only a bundle can tell such a shard the time, so nothing times out until
+// there is room.
 func (o *owner) lacksRoomForTick(log natsx.Bounds) bool {
 	limit := uint64(o.Spec.MaxBytes)
 	if !o.Spec.Routed() || limit == 0 || log.Bytes+uint64(o.MaxMessage) < limit {

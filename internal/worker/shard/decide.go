@@ -17,7 +17,7 @@ import (
 // This file takes a delivery through the operator to a part: the outcomes that are stored together.
 // A part is sealed when it gets its mark and is handed to the committer.
 
-// receiveAll takes d and a bounded run of the deliveries that are ready after it.
+// receiveAll processes delivery d, and then up to 500 more deliveries that are already waiting.
 func (o *owner) receiveAll(ctx context.Context, d natsx.Delivery) error {
 	o.reader.delivered()
 	o.mark.BeginReading(o.Spec, o.ticker.now())
@@ -139,8 +139,9 @@ func (o *owner) sealIfFull(ctx context.Context) error {
 	return o.pipeline.awaitRoom(ctx)
 }
 
-// sealIfWorthIt seals a part that is not full, so that its rows do not wait for more input.
-// Several such parts may queue for the next batch, unless that would leave packs half empty under load.
+// sealIfWorthIt commits a part that is not full, so that its rows do not wait for more input. It always does
+// so if no commit is pending. It also queues the part behind pending parts if no delivery is waiting and the
+// queue has room, unless that would leave packs half empty under load.
 func (o *owner) sealIfWorthIt() {
 	eager := o.Spec.Output.Pack == 1 || o.Committer.Holding()
 	if o.pipeline.idle() || eager && o.pipeline.roomy() && len(o.reader.deliveries) == 0 {
@@ -172,7 +173,7 @@ func (o *owner) flush(ctx context.Context) error {
 	return o.pipeline.drain(ctx)
 }
 
-// markNow returns the mark of this moment.
+// markNow returns a mark with the shard's current position in the log, its counts and its statistics.
 func (o *owner) markNow() *mark.Mark {
 	m := o.mark.Clone()
 	m.Position, m.Recent.Copies = o.player.At, o.player.Operator.Copies()
@@ -183,7 +184,8 @@ func (o *owner) markNow() *mark.Mark {
 	return m
 }
 
-// perform does a part's duties, once the part is stored.
+// perform does what had to wait until a part was stored: it sends the acks, naks and terms, calls OnTimeout,
+// and logs the part's first dead letter.
 func (c *Config) perform(d duties) {
 	for _, a := range d.answers {
 		c.Storage.Answer(a.reply, a.verdict)

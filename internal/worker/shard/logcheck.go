@@ -35,7 +35,8 @@ func (o *owner) checkLog(ctx context.Context) error {
 	return o.trim(ctx, log)
 }
 
-// follow has the consumer deliver from the oldest un-acked message that is not too far back.
+// follow resets the consumer to deliver from the oldest un-acked message, or from the next entry if there is
+// none. Un-acked messages that are further back than reach allows are given up.
 func (o *owner) follow(ctx context.Context, log natsx.Bounds) error {
 	next := o.player.At.Seq + 1
 	from, early := o.acks.restart(reach(log, next), next)
@@ -43,8 +44,8 @@ func (o *owner) follow(ctx context.Context, log natsx.Bounds) error {
 	return o.reader.follow(ctx, from)
 }
 
-// recover deals with a next entry that has not been delivered. Either it is no
-// longer in the log, or the consumer must be set back to it.
+// findNextEntry is called when the log's next entry has not been delivered. It checks whether the entry is
+// still in the log, and resets the consumer to deliver it again.
 func (o *owner) findNextEntry(ctx context.Context) error {
 	o.reader.unfollow()
 	if err := o.flush(ctx); err != nil {

@@ -62,7 +62,8 @@ func (n *forwarderNotes) take(header nats.Header) {
 	}
 }
 
-// sizeWithAnother is how many bytes the rows so far and one more add to the headers.
+// sizeWithAnother returns the size of the fingerprints header's value if one more row were added to the
+// message.
 func (n *forwarderNotes) sizeWithAnother() int {
 	if !n.fingerprinted {
 		return 0

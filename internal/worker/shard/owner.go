@@ -15,12 +15,14 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
-// owner is one ownership of a shard. All of it runs on one goroutine.
+// owner runs a shard from one takeover until the shard is handed over or lost. All its methods run on one
+// goroutine.
 type owner struct {
 	Config
 	// mark is the next mark to commit. markNow fills in the position and the operator's state.
 	mark *mark.Mark
-	// hasOwnSettings says that the owner has changed the shard to its own settings.
+	// hasOwnSettings says that the shard has been switched from its snapshot's settings to those of this
+	// worker's join file.
 	hasOwnSettings bool
 	switchAfter    time.Time // the owner does not try to change the settings before this time
 
@@ -46,7 +48,8 @@ type owner struct {
 func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 	o := newOwner(config)
 	err := o.run(ctx, stop)
-	// A full store gets its room back only if the shard goes on, so the change must wait.
+	// New settings need a snapshot, and the storage is full. Room is freed only if the shard keeps running, so
+	// run with the old settings and try the switch later.
 	for errors.Is(err, errNoRoomToSwitch) && !time.Now().Before(o.switchAfter) {
 		o.Logger.Warn("the shard keeps its earlier settings for now", "error", err)
 		o = newOwner(config)
@@ -84,7 +87,7 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 		return err
 	}
 	o.builder.rows, o.progress.quiet = committed.Counts.StoredRows(), committed.Progress
-	o.mark.Torn = mark.Torn{} // the writer keeps that
+	o.mark.Torn = mark.Torn{} // the commit writer tracks torn rows from here on
 	o.pipeline = pipeline{writer: writer, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
 	defer o.pipeline.writer.Close()
 	defer o.reader.unfollow()

@@ -45,7 +45,7 @@ type part struct {
 	duties   duties
 }
 
-// duties may be done only once their part is stored.
+// duties are the acks, callbacks and logging that must wait until their part is stored.
 type duties struct {
 	answers  []answer
 	timeouts []Timeout
@@ -83,7 +83,8 @@ func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
 	return b
 }
 
-// full leaves room in a part for what one more outcome and sealing add.
+// full reports whether the part must be sealed now. It leaves room for the messages that one more outcome and
+// the sealing itself may add.
 func (b *partBuilder) full(maxMessages int) bool {
 	return len(b.part.messages)+3 > maxMessages || b.part.bytes+len(b.pack) >= min(maxPartBytes, b.maxMessage/2)
 }
@@ -100,7 +101,8 @@ func (b *partBuilder) add(msg *nats.Msg) {
 	b.part.bytes += len(msg.Data)
 }
 
-// addRow returns how large the row could be, and whether it fitted.
+// addRow adds a row to the part, unless the row is too large for a message. It returns the size limit for the
+// row, and whether the row was added.
 func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
 	if b.packSize > 1 {
 		return b.packRow(outcome)
@@ -160,7 +162,8 @@ func (b *partBuilder) room(header nats.Header) int {
 	return b.maxMessage - natsx.BatchOverhead - (&nats.Msg{Header: header}).Size()
 }
 
-// rowRoom is room for a message of rows, to which the forwarder may add.
+// rowRoom returns how many bytes of rows fit in a message with these headers, leaving room for the headers
+// that the forwarder adds.
 func (b *partBuilder) rowRoom(header nats.Header) int { return b.room(header) - b.notes.reserve() }
 
 func rowHeader(outcome *operator.Outcome) nats.Header {

@@ -35,7 +35,8 @@ type pendingPart struct {
 	duties          duties
 }
 
-// submit takes over the mark, which must be that of the moment after the part.
+// submit hands a part and its mark to the committer. m must describe the shard just after the part's outcomes,
+// and the caller must not use m again.
 func (p *pipeline) submit(next part, m *mark.Mark) {
 	p.commits++
 	m.Commit, p.sealed = p.commits, m.Position

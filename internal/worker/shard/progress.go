@@ -7,15 +7,17 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// A join that reads this one goes no further than the progress in each shard's mark.
-// Every entry moves the progress. While such a reader exists, the owner also moves the progress
-// whenever it finds that the log has no new entry. A routed shard need not: its router keeps
-// sending the time.
+// A downstream join, which reads this join's rows, advances its time no further than the Progress in each
+// shard's mark. Every log entry moves Progress. While a downstream join exists, the owner also moves Progress
+// whenever it finds that the log has no new entry. A join with a router does not need that, because the router
+// keeps sending the time.
 
-// progressPeriod is how long a quiet shard keeps its readers waiting.
+// progressPeriod is how often a quiet shard commits its progress, and so how long it may keep a downstream
+// join waiting.
 const progressPeriod = 250 * time.Millisecond
 
-// frontierPeriod is how far a quiet shard's frontier may trail its clock.
+// frontierPeriod is how far a quiet shard's frontier may trail its clock. The frontier is the earliest event
+// time that a future row of the shard may have.
 const frontierPeriod = time.Second
 
 // progress is how far the owner knows a quiet log to be complete.
@@ -24,7 +26,8 @@ type progress struct {
 	quiet  time.Time // no entry that is yet to be played was stored before it
 }
 
-// scheduleProgress starts or stops the reports, by whether another join reads this one.
+// scheduleProgress starts the ticker for reportProgress if another join reads this join's rows and this join
+// has no router. Otherwise it stops the ticker.
 func (o *owner) scheduleProgress(ctx context.Context, reports *time.Ticker) {
 	wanted := !o.Spec.Routed() && o.Storage.IsRead(ctx)
 	if wanted && !o.progress.wanted {
@@ -55,9 +58,10 @@ func (o *owner) reportProgress(ctx context.Context) error {
 	return nil
 }
 
-// frontierNeedsTick reports whether readers wait for a clock that only a tick would move. While all
-// sources are silent the clock runs on, and the frontier follows it up to the first waiting record.
-// If that record is dated far ahead, so is the next deadline and its tick.
+// frontierNeedsTick reports whether the owner must append a tick so that downstream joins can advance. They
+// wait for the shard's frontier, the earliest event time that a future row may have. While all sources are
+// silent, the shard's clock runs on with each tick, and the frontier follows the clock up to the first waiting
+// record. If that record is dated far ahead, so is its deadline, and no ordinary tick would come until then.
 func (o *owner) frontierNeedsTick(now time.Time) bool {
 	stats := o.player.Operator.Stats()
 	runsOn := stats.Slowest.Source == "" && !stats.Clock.IsZero()

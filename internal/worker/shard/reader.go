@@ -49,8 +49,9 @@ func (r *logReader) unfollow() {
 
 func (r *logReader) delivered() { r.heard, r.acksChecked = true, false }
 
-// stalled is called at each check of the log, with whether the log has unread entries. It reports
-// whether the consumer must be reset, and whether nothing has been delivered since the last check.
+// stalled is called at each periodic check of the log, and unread says whether the log has unread entries. The
+// result stalled means that the consumer must be reset: it is not being followed, or two checks in a row found
+// unread entries and no delivery. quiet means that nothing was delivered since the last check.
 func (r *logReader) stalled(unread bool) (stalled, quiet bool) {
 	quiet, suspected := !r.heard && len(r.deliveries) == 0, r.overdue
 	r.heard, r.overdue = false, quiet && unread
@@ -68,7 +69,8 @@ func (r *logReader) acksLost(ctx context.Context, owed int) bool {
 	return r.acksChecked && (err != nil || unacked > owed)
 }
 
-// untilCheck spaces out the checks of a quiet shard that is one of very many.
+// untilCheck returns the time until the next check of the log. The time is shorter if deliveries seem to have
+// stopped, and longer for a quiet shard in a join with very many shards.
 func (r *logReader) untilCheck(shards int) time.Duration {
 	switch {
 	case r.overdue || r.deliveries == nil:

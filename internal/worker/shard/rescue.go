@@ -33,7 +33,7 @@ func (s Shard) Rescue(ctx context.Context, out commit.Output, release func(bytes
 	}
 	covered := committed.Snapshot.Seq
 	if kept > covered+1 && committed.Seq > covered {
-		// The room that needs no snapshot comes first, and may spare the reserve.
+		// First trim what the old snapshot covers. That may free enough room to leave the reserve unspent.
 		if err = s.Storage.Trim(ctx, covered+1); err == nil {
 			err = s.snapshotWithoutOwner(ctx, out, committed, seq, release)
 		}
@@ -62,7 +62,8 @@ func (s Shard) snapshotWithoutOwner(ctx context.Context, out commit.Output, comm
 	at := next.Clone()
 	at.Position, at.Torn = p.At, mark.Torn{}
 
-	// Room is given up as it proves needed, since others may take it first.
+	// Release the reserve a little at a time, as writes fail, because other writers may take the freed room
+	// first.
 	need := committed.Size() + 1
 	withRoom := func(write func() error) (err error) {
 		for err = write(); errors.Is(err, natsx.ErrFull) && release(need); need *= 2 {

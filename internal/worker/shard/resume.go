@@ -68,8 +68,9 @@ func (s *repair) run(ctx context.Context) (previous uint64, err error) {
 	return previous, s.acceptGaps(ctx)
 }
 
-// forgetTorn gives up skipping the rows of a torn batch. After damage, the next rows
-// may be others.
+// forgetTorn clears the mark's record of rows that a torn batch left in the output, and reports that they may
+// be repeated. An owner normally skips that many rows, but after a repair the shard's next rows may be
+// different rows.
 func (s *repair) forgetTorn(ctx context.Context, out commit.Output, previous uint64) (err error) {
 	torn := s.mark.Torn.At(previous)
 	if s.mark.Torn = (mark.Torn{}); previous > 0 {

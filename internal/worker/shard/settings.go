@@ -16,11 +16,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// An owner starts with the settings and rules in the shard's snapshot, since only those replay
-// to the mark. This file then switches the shard to the owner's own settings and the newest rules.
+// A worker's join file may differ from the settings that a shard last ran with. The shard's new owner starts
+// with the settings and the version of the rules that are in the snapshot, because only those reproduce the
+// mark in a replay. The code in this file then switches the shard to the settings of the worker's join file
+// (the owner's own settings), and to the newest rules.
 //
-// Settings that keep more of a bucket, or keep it by other expressions, cannot start with the table
-// entries at hand. The owner then asks in its mark for the bucket to be loaded again, and switches
+// If the new settings keep more of a KV bucket's data, or compute it by other expressions, the table entries
+// in memory will not do. The owner then uses its mark to ask the router to load the bucket again, and switches
 // at the log entry where that load begins.
 
 // outdatedTables returns the tables whose entries, kept by the current settings, will not do for the wanted settings.
@@ -33,10 +35,11 @@ func outdatedTables(current, wanted *spec.Spec) (tables []string) {
 	return tables
 }
 
-// settingsFor returns the settings to use from an entry that clears the given tables. They are
-// the owner's own, and final is true, if no other table must be loaded again. Otherwise settingsFor
-// asks for the loads, and returns the earlier settings with the owner's max_held, so that a shard
-// with a full table can read on to where the loads begin.
+// settingsFor returns the settings that the shard can use from the next log entry on, given the tables that
+// the entry clears for a reload. If the worker's join file needs no other table reloaded, it returns that
+// file's settings, and final is true. Otherwise it asks the router for the reloads, and returns the shard's
+// current settings with the file's max_held, so that a shard with a full table can read on to where the
+// reloads begin.
 func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
 	tables := outdatedTables(o.player.Operator.Spec(), o.Spec)
 	if !slices.ContainsFunc(tables, func(name string) bool { return !slices.Contains(cleared, name) }) {
@@ -69,10 +72,10 @@ func sameSettings(a, b *spec.Spec) bool {
 	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }
 
-// switchSettings changes the shard to the newest rules and to the owner's own settings. It does
-// nothing until the earlier settings have brought the shard to its mark, and past any rows that a
-// torn commit left. The change counts only when a snapshot with it is committed, so no entry may
-// be played in between. cleared names the tables that the next entry clears.
+// switchSettings changes the shard to the newest rules and to the settings of the worker's join file. It does
+// nothing until the replay under the old settings has reached the mark, and has passed any rows that a torn
+// commit left. The change takes effect only when a snapshot with it is committed, so no entry may be played in
+// between. cleared names the tables that the next entry clears.
 func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error) {
 	if o.hasOwnSettings || !o.player.Live() || o.pipeline.writer.Ahead() {
 		return nil
@@ -122,8 +125,10 @@ func (o *owner) trySwitchSettings(ctx context.Context) error {
 	return o.switchSettings(ctx, nil)
 }
 
-// switchSettingsBefore switches the settings ahead of an entry that needs that. Such an entry
-// either clears a table whose new settings wait for a load, or is of a later version than the shard.
+// switchSettingsBefore is called before log entry e is played. If the shard still runs with the settings from
+// its snapshot, it tries to switch to those of the worker's join file, in two cases. Either e clears a table
+// to begin reloading it from its bucket, and the switch may have been put off until that reload. Or e has a
+// newer format version than the shard, so the shard must be upgraded first.
 func (o *owner) switchSettingsBefore(ctx context.Context, e *shardlog.Entry) error {
 	if o.hasOwnSettings {
 		return nil

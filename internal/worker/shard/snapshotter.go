@@ -11,8 +11,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/replay"
 )
 
-// A snapshot is due when replaying would cost a few times what writing one
-// does, both in bytes. So its cost a record stays the same as state grows.
+// A snapshot is due when replaying the log would cost a few times as much as writing the snapshot, with both
+// costs measured in bytes. So the cost of snapshots per record stays the same as the state grows.
 const (
 	entryCost     = 400 // of fetching an entry, besides its data
 	memberCost    = 50  // of one more outcome for a record
@@ -78,7 +78,7 @@ func (s Shard) putSnapshot(ctx context.Context, n uint64, at *mark.Mark, op oper
 	return mark.Snapshot{Name: name, Seq: at.Seq}, err
 }
 
-// prune deletes the snapshots older than one that a committed mark has named.
+// prune deletes the shard's snapshots that are older than named. A committed mark must refer to named.
 func (s Shard) prune(ctx context.Context, named string) error {
 	stored, err := s.Storage.Snapshots(ctx)
 	for _, name := range stored {

@@ -8,15 +8,15 @@ import (
 )
 
 const (
-	// tickDelay leaves a deadline to the next record first: in a flowing log,
-	// that brings the time for free.
+	// tickDelay is how long after a deadline the owner waits before it appends a tick. In a busy log a record
+	// arrives within that time and advances the clock, so no tick is needed.
 	tickDelay = 10 * time.Millisecond
 	// tickPause is the least time between ticks, and tickRetry after a failed one.
 	tickPause, tickRetry = 25 * time.Millisecond, 500 * time.Millisecond
 )
 
-// ticker brings the time into a log that is quiet while a deadline is due. It
-// goes by the server's clock, so the worker's may be wrong.
+// ticker appends a tick, an empty entry that only advances the time, when a deadline is due and the log is
+// quiet. It goes by the server's clock, so a wrong clock on the worker does no harm.
 type ticker struct {
 	storage    Storage
 	serverTime time.Time // no later than the server's clock was at localTime
@@ -29,7 +29,7 @@ func (t *ticker) setClock(log natsx.Bounds) { t.serverTime, t.localTime = log.No
 
 func (t *ticker) now() time.Time { return t.serverTime.Add(time.Since(t.localTime)) }
 
-// until returns how long to wait with the tick for a time on the server's clock.
+// until returns how long to wait before appending the tick for a deadline. due is by the server's clock.
 func (t *ticker) until(due time.Time) time.Duration {
 	return max(due.Sub(t.serverTime)-time.Since(t.localTime)+tickDelay, time.Until(t.notBefore))
 }

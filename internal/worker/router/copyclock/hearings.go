@@ -5,15 +5,15 @@ package copyclock
 import "time"
 
 const (
-	// A quiet origin sends a heartbeat each second. Two hearings that are closer than
-	// leastBeat may be one, and between two further apart than mostBeat the link may have been down.
+	// A quiet origin sends a heartbeat each second. Two hearings less than leastBeat apart may be the same
+	// heartbeat. If two are more than mostBeat apart, the link may have been down between them.
 	leastBeat, mostBeat = 500 * time.Millisecond, 5 * time.Second
 	// laterHearings is how many hearings must follow a hearing to prove it.
 	laterHearings = 3
 )
 
-// hearings works out up to when a stream has copied all of its origin, from the times at which
-// the server says that it last heard from the origin and had no lag.
+// hearings works out the time up to which a stream has copied all of its origin. It goes by hearings: times at
+// which the server says that it last heard from the origin and had no lag.
 //
 // One such hearing proves nothing. The lag is as the origin saw it when it sent its last
 // message, and a stalled link may have held that message up for any time. Nor is the next

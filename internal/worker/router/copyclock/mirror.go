@@ -22,7 +22,7 @@ type Mirror struct {
 	heard    hearings // since it copied that sequence
 }
 
-// Copied notes a message in the mirror: no later one was stored before it.
+// Copied records that the mirror has copied the message at seq, and so is complete up to that message's stamp.
 func (c *Mirror) Copied(seq uint64, stamp time.Time) {
 	c.last = seq
 	c.heard.forget()
@@ -35,7 +35,8 @@ func (c *Mirror) reach(t time.Time) {
 	}
 }
 
-// Complete returns a time that no message after the extent was stored before, or zero.
+// Complete returns the time up to which the mirror is complete, or zero if that is unknown. Any message that
+// the mirror copies after extent.Last will have a stored time at or after the result.
 func (c *Mirror) Complete(ctx context.Context, stream Stamps, extent *source.Extent) (time.Time, error) {
 	if extent.Last > c.last {
 		// The stream's own last time may be that of a sequence that it skipped just now.

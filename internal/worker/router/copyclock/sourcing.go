@@ -6,12 +6,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
-// Sourcing works out how far a stream that sources others lets the join's time go.
+// Sourcing works out how far the join's time may advance when an input's stream is filled from other streams
+// by JetStream's sourcing.
 //
-// Such a stream stamps a message when it copies it, so a message that is copied late gets a late
-// stamp, and its partners would time out before it. So the log's time stands still from when
-// the stream was last complete until the router has read all that was copied late.
-// Meanwhile records go ahead of that time.
+// Such a stream stamps a message at the moment of copying. A message that is copied late gets a late stamp,
+// and its partners would time out before it arrived. So the log's time is held at the moment when the stream
+// was last complete, until the router has read all the late copies. Meanwhile records are routed without
+// advancing the log's time.
 type Sourcing struct {
 	started  bool
 	complete time.Time

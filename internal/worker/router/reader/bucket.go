@@ -14,9 +14,10 @@ import (
 
 // Bucket reads a table from a KV bucket.
 //
-// A bucket deletes changes all the time, and most such losses are harmless. A value that was
-// overwritten unread makes no row wrong, since rows see the newer value, unless the table is a history.
-// A value that has expired unread does. Where a delete may have been lost, the bucket is loaded again.
+// A bucket deletes old changes all the time, often before the router has read them, and most such losses are
+// harmless. If an unread value was overwritten, rows use the newer value, which is correct unless the table is
+// a history. If an unread value expired, rows may be wrong. If the lost change may have been a delete, the
+// bucket is loaded again.
 type Bucket struct {
 	changeReader
 
@@ -51,8 +52,8 @@ func (b *Bucket) Prefetch(ctx context.Context, group *errgroup.Group, arrived Si
 	group.Go(b.follower(ctx, to, arrived))
 }
 
-// Message implements [Kind]. A header says when the bucket lets the value go, if it does, since
-// the server need not say when that happens.
+// Message implements [Kind]. If the value has a TTL, Message adds a header with the time at which the value
+// expires, because the server may delete it without notice.
 func (b *Bucket) Message() *shardlog.Entry {
 	var life time.Duration
 	if !shardlog.IsMarker(b.Head) {
@@ -93,7 +94,8 @@ func (b *Bucket) probe(ctx context.Context) error {
 	return err
 }
 
-// countKeys has the cursor count the bucket's keys, if the cursor is at the end of the last extent.
+// countKeys copies the bucket's counts of keys and revisions into the cursor. It does so only when the cursor
+// is just past the last message that those counts include.
 func (b *Bucket) countKeys() {
 	if b.Cursor.Seq == b.extent.Last+1 {
 		b.Cursor.Keys, b.Cursor.Revisions = b.extent.Subjects(), b.extent.Revisions
@@ -110,7 +112,8 @@ func (b *Bucket) checkExtent(ctx context.Context) error {
 	return nil
 }
 
-// endsEarly reports whether the stream has lost messages at its end that a cursor has read or is to load.
+// endsEarly reports whether the stream now ends before a message that cursor c has read, or before the end of
+// the current load or catch-up.
 func (b *Bucket) endsEarly(c shardlog.Cursor) bool {
 	return b.extent.Last < b.aheadUpTo() || b.extent.Last+1 < FirstUntouched(c)
 }
@@ -118,7 +121,7 @@ func (b *Bucket) endsEarly(c shardlog.Cursor) bool {
 func (b *Bucket) skipEnd(ctx context.Context, last uint64) error {
 	if !b.isHistory() && !b.readsAhead() && b.Cursor.Floor <= last {
 		b.reportExpired(max(b.Cursor.Seq, b.Cursor.Floor), last+1)
-		return b.reloadNow() // nothing comes after what is gone, so it was not overwritten
+		return b.reloadNow() // no later message exists, so the missing changes were not overwritten
 	}
 	return b.skipTo(ctx, last+1, b.lostChanges)
 }
@@ -126,7 +129,7 @@ func (b *Bucket) skipEnd(ctx context.Context, last uint64) error {
 // lostChanges is the bucket's [lossCheck].
 func (b *Bucket) lostChanges(ctx context.Context, from, to uint64) (bool, error) {
 	switch first := max(from, b.Cursor.Loaded+1); {
-	case first >= to: // what a load does not find was gone before the table began
+	case first >= to: // changes that are missing from a load were gone before the table began
 	case b.isHistory():
 		b.reportLoss(to-first, 0, first, to)
 		if err := b.refreshIfOld(ctx); err != nil {
@@ -166,7 +169,7 @@ func (b *Bucket) reportExpired(from, to uint64) {
 // outlivedTTL reports whether the table has gone unread for longer than the bucket keeps a value.
 func (b *Bucket) outlivedTTL() bool { return b.extent.MaxAge > 0 && b.unreadFor() > b.extent.MaxAge }
 
-// briefestTTL is the least that the server allows a message.
+// briefestTTL is the shortest TTL that the server allows on a message.
 const briefestTTL = time.Second
 
 // shorterLife returns the shorter of two lifetimes, where zero means for ever.
@@ -177,9 +180,9 @@ func shorterLife(a, b time.Duration) time.Duration {
 	return a
 }
 
-// lifeOf returns how long a stream with a max_age keeps a message, or zero for ever.
+// lifeOf returns how long message e is kept, given its own TTL and its stream's max_age. Zero means for ever.
 func lifeOf(e *shardlog.Entry, maxAge time.Duration) time.Duration {
-	const longest = 100 * 365 * 24 * time.Hour // whose end still has Unix nanoseconds
+	const longest = 100 * 365 * 24 * time.Hour // so that the expiry time fits in Unix nanoseconds
 	life := maxAge
 	for _, ttl := range e.Header["Nats-TTL"] {
 		own, err := time.ParseDuration(ttl)

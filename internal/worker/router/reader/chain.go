@@ -14,7 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Join is another join, as this one reads it.
+// Join is an upstream join: a join whose rows the router reads as an input.
 type Join struct {
 	Spec   *spec.Spec
 	Shards []RowSource
@@ -26,11 +26,12 @@ type RowSource interface {
 	Mark(ctx context.Context) (*mark.Mark, error)
 }
 
-// Chain is a source or a table that reads another join. It passes that join's event time on.
+// Chain is a source or a table that reads the rows of another join, the upstream join. It passes the upstream
+// join's event time on to the reading join.
 //
-// Rows come in the order that they became due, which on a backlog says little about the
-// times in them: one shard of the other join may be days ahead of the next. So each
-// bundle limits its shard's clock to the earliest time that a row still to come may have.
+// Rows are read in the order that they became due. On a backlog that order says little about their event
+// times: one upstream shard may be days ahead of the next. So each bundle tells the shard that receives it to
+// keep its clock at or before the earliest event time that an unread row may have.
 type Chain struct {
 	Input  string
 	Other  *spec.Spec
@@ -38,9 +39,11 @@ type Chain struct {
 
 	// limitsClock says that the input and the other join both go by the times in their records.
 	limitsClock bool
-	// woke is the log time at which a shard of the other join had work after all had been silent, or zero while they are.
+	// woke is the log time at which the upstream join became active: one of its shards held or received a
+	// record after all had been silent. It is zero while all are silent.
 	woke time.Time
-	// lastRead, unless it is zero, says that an earlier router found woke, and when its last row was due.
+	// lastRead is set while woke comes from an earlier router and has not been checked. It is the due time of
+	// the last row that the earlier router read.
 	lastRead time.Time
 }
 
@@ -48,7 +51,7 @@ type Chain struct {
 func newChain(own *spec.Spec, input *spec.Source, state State, other Join) *Chain {
 	byOwnTime := own.Timed() && input.Time != "" && input.Time != "$time"
 	c := &Chain{Input: input.Name, Other: other.Spec, limitsClock: byOwnTime && other.Spec != nil && other.Spec.Timed()}
-	state.Origin.Stamp = 0 // that of the whole output stream says nothing of one shard's rows
+	state.Origin.Stamp = 0 // the stamp of the whole output stream says nothing of one shard's rows
 	for n, rows := range other.Shards {
 		state.stream, state.CursorName = rows, names.RowCursor(input.Name, n)
 		c.Shards = append(c.Shards, &Rows{State: new(state), source: rows, chain: c})
@@ -56,8 +59,8 @@ func newChain(own *spec.Spec, input *spec.Source, state State, other Join) *Chai
 	return c
 }
 
-// FirstNeeded returns the sequence of the other join's first row that some shard has not been
-// sent. told has the cursors in each shard's last bundle.
+// FirstNeeded returns the sequence of the oldest upstream row that some shard of the reading join has not been
+// sent. told has the cursors in the last bundle of each of the reading join's shards.
 func (c *Chain) FirstNeeded(ctx context.Context, told []shardlog.Cursors) (uint64, error) {
 	first := natsx.Forever
 	for _, r := range c.Shards {
@@ -72,8 +75,8 @@ func (c *Chain) FirstNeeded(ctx context.Context, told []shardlog.Cursors) (uint6
 	return first, nil
 }
 
-// hasConsumers reports whether each shard gets a consumer that lasts. A stream allows 1,000
-// consumers for all its readers, so the rows of a join with more shards are fetched as they are needed.
+// hasConsumers reports whether each upstream shard is read through a long-lived consumer. A stream allows
+// 1,000 consumers for all its readers, so the rows of a join with over 16 shards are fetched on demand.
 func (c *Chain) hasConsumers() bool { return len(c.Shards) <= 16 }
 
 // probePause is the least time between two reads of one shard's mark.
@@ -81,10 +84,14 @@ func (c *Chain) probePause() time.Duration {
 	return natsx.IdlePeriod(8*natsx.InFlight, len(c.Shards)) / 8
 }
 
-// earliest returns the earliest event time that an unread row may have, if any shard has work.
+// earliest returns the earliest event time that an unread row of the upstream join may have. The reading
+// join's clock must not pass that time. limited is false, and there is no such limit, if the chain does not go
+// by event time or if every upstream shard is silent. A shard is silent when it holds no records and has not
+// received any lately.
 //
-// A silent shard is left out, or a shard that gets no records would hold the clock for ever.
-// But when the first shard wakes, the others have the join's idle time to wake too.
+// Silent shards are left out of the result, or a shard that gets no records would hold the clock back for
+// ever. The exception is when one upstream shard becomes active after all were silent. The other shards may be
+// about to get records too, so they still count for the length of the upstream join's idle setting.
 func (c *Chain) earliest() (earliest int64, limited bool) {
 	if !c.limitsClock {
 		return 0, false
@@ -115,8 +122,9 @@ func (c *Chain) setWoke(woke time.Time) {
 	}
 }
 
-// inherit takes from the shards' cursors when the other join woke, so that a router's start does
-// not count as a waking. That would delay timeouts, and give rows other due times after a restore.
+// inherit restores c.woke from the cursors that earlier routers stored. Otherwise each start of a router would
+// look as if the upstream join had just become active, which would delay timeouts, and give rows different due
+// times after a restore.
 func (c *Chain) inherit(told []shardlog.Cursors) {
 	for _, cursors := range told {
 		for _, r := range c.Shards {
@@ -129,8 +137,9 @@ func (c *Chain) inherit(told []shardlog.Cursors) {
 	}
 }
 
-// checkInherited drops an inherited waking if the other join may have been silent since,
-// which it cannot have been between two rows that are less than its idle time apart.
+// checkInherited clears a c.woke that came from an earlier router, if the upstream join may have fallen silent
+// since. c.woke is kept only if the earlier router's last row and the first time that this router reaches are
+// closer together than the upstream join's idle setting.
 func (c *Chain) checkInherited() {
 	if c.lastRead.IsZero() {
 		return

@@ -8,11 +8,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
-// A history needs every version, so no later change makes up for one that is lost. A lost change
-// leaves no key behind. So in the catch-up after a loss, the first change of each key that may have
-// lost versions gets a header, which ends the version before it.
+// A history needs every version of a key, so a later change does not make up for a lost change. The stream
+// does not say which key a lost change had. So during the catch-up after a loss (see [changeReader]), the
+// reader adds a gap header to the first change of each key that may have lost versions. The header tells the
+// shard to stop relying on the key's previous version.
 
-// historyGaps is what a [changeReader] keeps to find those changes.
+// historyGaps is the state with which a [changeReader] finds the changes that need a gap header.
 type historyGaps struct {
 	// changed has the subjects that have changed in the catch-up that ends at changedUntil.
 	changed      map[string]bool
@@ -45,7 +46,8 @@ func (c *changeReader) followsGap(ctx context.Context) (bool, error) {
 	return kept >= uint64(c.extent.History), err
 }
 
-// readAtOnce reports whether the current catch-up began at a gap that a consumer passed while it kept up.
+// readAtOnce reports whether the reader was keeping up with the stream when it met the gap that began the
+// current catch-up: the gap is among messages stored during this pass, and the head is recent.
 func (c *changeReader) readAtOnce() bool {
 	return c.gapStart > c.lastAtSeek && c.extent.Now.Sub(c.Head.Stamp) < keepsUp
 }
@@ -53,7 +55,8 @@ func (c *changeReader) readAtOnce() bool {
 // keepsUp is how far behind a consumer may be, and still be taken to get each change before the stream deletes it.
 const keepsUp = 10 * time.Second
 
-// change returns the head with the router's own headers, in place of any that it came with.
+// change returns the head, less any headers that only the router may set. It adds the gap header if versions
+// of the head's key may have been lost.
 func (c *changeReader) change() *shardlog.Entry {
 	if c.afterGap {
 		return withHeader(withoutOwnHeaders(c.Head), record.GapHeader, "true")

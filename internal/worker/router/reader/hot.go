@@ -7,18 +7,19 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
-// A bucket without history has only the last value of a key, so no row has a claim to
-// an earlier one. Leaving those out keeps a hot key from filling every shard's log.
+// A bucket without history keeps only the last value of each key, so no row can depend on seeing an earlier
+// value. The router skips values that are overwritten at once, which keeps a key that changes very often from
+// filling every shard's log.
 
 const (
-	// A key that changes twice within hotPeriod holds the changes up until that ends, or
-	// until they have this many bytes.
+	// When a key changes twice within hotPeriod, all further changes are buffered until the period ends or the
+	// buffer has hotBytes.
 	hotPeriod, hotBytes = 100 * time.Millisecond, 1 << 20
-	heldCost            = 200 // besides its data, of a change that is held
+	heldCost            = 200 // bytes counted for each buffered change, besides its data
 )
 
-// passLatest passes on changes in order, less those that a later one at hand overwrites,
-// until ctx ends.
+// passLatest calls pass for each change, in order, until ctx ends. It skips a buffered change if a later
+// change of the same key has already arrived.
 func passLatest(ctx context.Context, changes <-chan shardlog.Entry, pass deliver) error {
 	var held []*shardlog.Entry
 	var size int

@@ -8,7 +8,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
-// leastScanPause is the least time between scans. Scans also take a fiftieth of the time at most.
+// leastScanPause is the least time between two scans of a bucket's keys. The pause is also at least scanShare
+// times as long as the last scan took.
 const leastScanPause, scanShare = 5 * time.Second, 50
 
 // keyIndex has the keys that the router has read in one load of a bucket. It serves to find that
@@ -20,14 +21,14 @@ const leastScanPause, scanShare = 5 * time.Second, 50
 type keyIndex struct {
 	keys    map[uint64]keyState // by the hash of their subjects
 	lasting uint64              // keys whose values never expire
-	// inherited is nil once a scan has added what earlier routers have read.
+	// inherited describes the keys that earlier routers read. It is nil once a scan has added them to keys.
 	inherited *inheritedKeys
 	removed   uint64 // messages that the stream had lost by the last scan
 
 	wanted   Signal
 	scans    chan *keyScan
 	asked    bool
-	pending  *keyScan // waits until the reader has passed its end
+	pending  *keyScan // a finished scan, used once the reader has passed the scan's end
 	nextScan time.Time
 }
 
@@ -40,7 +41,7 @@ type keyState struct {
 
 const never = math.MaxInt64
 
-// inheritedKeys is what a router is told of a bucket that earlier ones have read.
+// inheritedKeys is what a new router learns from the stored cursors about a bucket that earlier routers read.
 type inheritedKeys struct {
 	before, keys, messages uint64 // the furthest cursor, and its counts
 	// suspect says that the bucket is to be loaded again if the first scan cannot account for those counts.
@@ -61,7 +62,7 @@ func stateOf(e *shardlog.Entry, maxAge time.Duration) (subject uint64, _ keyStat
 	return maphash.String(subjectSeed, e.Subject), state
 }
 
-// note takes in a message, unless a later one of its key is known.
+// note records state as the last message of a key, unless the index has a later message of that key.
 func (k *keyIndex) note(subject uint64, state keyState) {
 	was := k.keys[subject]
 	if was.seq >= state.seq {
@@ -75,7 +76,8 @@ func (k *keyIndex) note(subject uint64, state keyState) {
 	}
 }
 
-// reconcile forgets the keys that are gone because they expired or were deleted, and reports whether any other key is gone.
+// reconcile compares the index with a scan. It removes from the index the keys that expired or were deleted in
+// the normal way, and reports whether the bucket has lost any key for another reason.
 func (k *keyIndex) reconcile(found *keyScan) (lost bool) {
 	for subject, state := range k.keys {
 		switch left, there := found.keys[subject]; {
@@ -107,7 +109,8 @@ func (b *Bucket) inheritKeys() {
 	}
 }
 
-// checkKeys asks for a scan when there is cause, and marks the table stale if one shows a loss.
+// checkKeys compares a finished scan with the key index, and marks the table stale if a key was lost. It asks
+// for a new scan if the router has just started, or if the stream's counts suggest a loss.
 func (b *Bucket) checkKeys() {
 	k := b.keys
 	if k.pending == nil && len(k.scans) > 0 {
@@ -131,8 +134,10 @@ func (b *Bucket) checkKeys() {
 	}
 }
 
-// addInheritedKeys completes the keyIndex. A key that earlier routers read, and that has no message
-// from their time, may have been overwritten, or removed while another was added.
+// addInheritedKeys adds to the keyIndex the keys that earlier routers read, as the first scan found them. The
+// scan may find fewer such keys than those routers counted. A missing key may merely have been overwritten,
+// but it may also have been removed while another key was added. So if the bucket was already suspect, a
+// reload is scheduled.
 func (b *Bucket) addInheritedKeys(found *keyScan) {
 	k := b.keys
 	for subject, state := range found.earlier {

@@ -8,10 +8,12 @@ import (
 
 // keyScan is a bucket's keys as a scan found them.
 type keyScan struct {
-	keys, earlier map[uint64]keyState // the last messages of all, and of those before the inherited cursor
-	// explained is the most messages that the bucket can have had at that cursor, if none was removed by hand.
+	keys, earlier map[uint64]keyState // each key's last message: overall, and before the inherited cursor
+	// explained is the most messages that the bucket can have had when an earlier router stored the inherited
+	// cursor, provided that no message has been removed by hand since.
 	explained uint64
-	// The scan went up to last. A key that it missed for being overwritten has a message up to end.
+	// last and end are the stream's last sequence when the scan began and when it finished. The scan reads up
+	// to last, so it misses a key that is overwritten meanwhile. That key's new message is at or before end.
 	last, end uint64
 	removed   uint64
 	now       time.Time
@@ -43,7 +45,8 @@ func (k *keyIndex) scanner(ctx context.Context, stream Source, done Signal) func
 	}
 }
 
-// scanKeys scans a bucket, whose messages before a sequence were read by earlier routers.
+// scanKeys reads the last message of each key in a bucket. Earlier routers have read the messages below the
+// sequence before, which is zero if those messages need not be told apart.
 func scanKeys(ctx context.Context, stream Source, before uint64) (*keyScan, error) {
 	start := time.Now()
 	extent, err := stream.Extent(ctx)

@@ -8,7 +8,8 @@ import (
 // A deleted message leaves no subject behind. So the message counts as missed only in a stream
 // that holds nothing but the input. In any other stream it counts as unsure.
 
-// countDeleted counts what has been deleted from one sequence up to, but not including, another.
+// countDeleted adds to the cursor's loss counts the messages that were deleted unread, among the sequences
+// from from up to, but not including, to.
 func (s *State) countDeleted(ctx context.Context, from, to uint64) error {
 	update := s.refreshIfOld
 	if unexplained := s.extent.Exclusive && to > s.lastAtCreation()+1 && (to > s.extent.Last+1 || to > max(from, s.extent.First)+s.extent.Holes); unexplained {
@@ -30,7 +31,7 @@ func (s *State) countDeleted(ctx context.Context, from, to uint64) error {
 	case !s.extent.Exclusive:
 		unsure = deleted
 	case s.extent.Porous != "":
-		unsure = min(first, later) - from // those may have been among them
+		unsure = min(first, later) - from // these may have been old holes, which are no loss
 	}
 	s.reportLoss(deleted-unsure, unsure, from, to)
 	return nil
@@ -41,8 +42,9 @@ func (s *State) mayHaveExpired() bool {
 	return s.extent.MaxAge > 0 && !s.Cursor.Time.IsZero() && s.extent.Now.Sub(s.Cursor.Time) > s.extent.MaxAge
 }
 
-// countHoles counts the deleted sequences between messages that remain. It counts none in a stream with
-// other subjects that deletes such messages as a matter of course, where they say nothing about the input.
+// countHoles counts the holes in a range: deleted sequences that lie between remaining messages. It returns
+// zero for a stream that also has other subjects and routinely gets holes, because there a hole is no sign
+// that the input lost a message.
 func (s *State) countHoles(ctx context.Context, from, to uint64) (_ uint64, err error) {
 	switch {
 	case s.extent.Exclusive:

@@ -9,8 +9,9 @@ import (
 // mirrorPause is the time between probes of a mirror that a record waits for.
 const mirrorPause = 100 * time.Millisecond
 
-// Merge calls route with the reader whose head is the earliest of all, over and over. route must
-// take that head. Merge returns at the deadline, or when the inputs are drained as far as one probe of each shows.
+// Merge routes the messages of all inputs in time order. It repeatedly calls route with the reader whose head
+// (its next message) is the earliest, and route must call Take on that reader. Merge returns at the deadline,
+// or with drained set once the server has said that there is nothing more to route for now.
 func (set *Set) Merge(ctx context.Context, deadline time.Time, route func(context.Context, Reader) error) (drained bool, err error) {
 	for probed := false; ; {
 		next, err := set.earliest(ctx)
@@ -68,7 +69,8 @@ func (r Reader) overtakes(other Reader) bool {
 	return other.Head == nil && !other.repeatsTimes()
 }
 
-// probe probes each reader without a head, and reports whether any was drained.
+// probe asks the server for the next message of each reader that has no head, and reports whether any of those
+// readers still has none.
 func (set *Set) probe(ctx context.Context) (drained bool, err error) {
 	for _, r := range set.All {
 		if r.Head == nil {
@@ -81,8 +83,9 @@ func (set *Set) probe(ctx context.Context) (drained bool, err error) {
 	return drained, nil
 }
 
-// Pause returns how long to wait before the next Merge, given a wait that suits the caller. It
-// differs while a head waits for another input to be probed, which for a mirror or a join takes many probes.
+// Pause returns how long to wait before the next Merge. That is usual, unless a fetched message is waiting for
+// proof that another input has nothing earlier. The pause is then the time until that input should be probed
+// again. A mirror or an upstream join may need many probes.
 func (set *Set) Pause(usual time.Duration) time.Duration {
 	if !slices.ContainsFunc(set.All, func(r Reader) bool { return r.Head != nil }) {
 		return usual

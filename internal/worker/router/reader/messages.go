@@ -22,7 +22,7 @@ type messageReader struct {
 // messageKind is a kind that is built on a messageReader.
 type messageKind interface {
 	Kind
-	// checkExtent returns ErrNewPass if an extent that was just fetched contradicts what has been read.
+	// checkExtent returns ErrNewPass if the stream's state, as just fetched, contradicts what has been read.
 	checkExtent(ctx context.Context) error
 	// skipEnd moves the cursor past the stream's last sequence, when no message of the input is left before that.
 	skipEnd(ctx context.Context, last uint64) error
@@ -59,7 +59,8 @@ func (m *messageReader) setHead(e *shardlog.Entry) {
 	m.reach(e.Stamp)
 }
 
-// reach notes a time that no unread message was stored before.
+// reach records that every unread message was stored at or after t. It does nothing during a table's load or
+// catch-up.
 func (m *messageReader) reach(t time.Time) {
 	if !m.readsAhead() {
 		m.completeTo = t
@@ -75,8 +76,9 @@ func (m *messageReader) passHead() {
 	m.Cursor.Seq, m.Cursor.Index, m.Head = m.Head.Seq+1, 0, nil
 }
 
-// passGap moves the cursor to a later sequence, over messages that are deleted or of other subjects.
-// First it calls account with those that no router has passed, from one sequence up to but not including another.
+// passGap moves the cursor forward to seq, over messages that are deleted or have other subjects. First it
+// calls account with the part of that range which no router has passed before, so that a loss is counted only
+// once. The range excludes to.
 func (m *messageReader) passGap(ctx context.Context, seq uint64, account func(ctx context.Context, from, to uint64) error) error {
 	if from := max(m.Cursor.Seq, m.Cursor.Floor); from < seq {
 		if err := account(ctx, from, seq); err != nil {
@@ -91,8 +93,8 @@ func (m *messageReader) passGap(ctx context.Context, seq uint64, account func(ct
 	return nil
 }
 
-// probeStream asks the stream's leader for the next message. If there is none, the
-// input is complete up to now, or a mirror as far as it has copied.
+// probeStream asks the stream's leader for the next message. If there is none, it records that the input has
+// been read up to the present or, for a mirror, up to the time that the mirror has copied.
 func (m *messageReader) probeStream(ctx context.Context, kind messageKind) (err error) {
 	if err := m.refresh(ctx); err != nil {
 		return err

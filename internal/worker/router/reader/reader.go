@@ -38,8 +38,8 @@ type Source interface {
 	Trim(ctx context.Context, before uint64, cutoff time.Time) error
 }
 
-// Reader is a reader of any kind. It has the state beside the kind, so that the merge
-// and the router can read the state's fields for each record without a call.
+// Reader is a reader of any kind. It embeds the State directly, so that the merge and the router can read the
+// state's fields for each record without an interface call.
 type Reader struct {
 	*State
 	Kind
@@ -50,12 +50,14 @@ type Kind interface {
 	// Place checks the shards' cursors against the stream as it is now, which may have been
 	// restored from a backup. It returns the cursors to replace them with, or nil to leave them.
 	Place(ctx context.Context, cursors []shardlog.Cursor) ([]shardlog.Cursor, error)
-	// Prefetch starts what fetches messages ahead until ctx ends, and signals each arrival.
+	// Prefetch starts goroutines in group that fetch messages ahead until ctx ends, and raise arrived for each
+	// message.
 	Prefetch(ctx context.Context, group *errgroup.Group, arrived Signal)
 
 	// Message returns the head as the shards are to get it.
 	Message() *shardlog.Entry
-	// RecordOrigin returns what identifies the record at the cursor when its row is made again.
+	// RecordOrigin returns an identity for the record at the cursor. The identity stays the same after a
+	// restore, so the forwarder can recognise a row that is made a second time.
 	RecordOrigin(data []byte) record.Origin
 	// ClockLimit returns the event time that a shard's clock must not pass before it gets the head.
 	ClockLimit() (earliest int64, limited bool)
@@ -78,7 +80,8 @@ type Kind interface {
 	repeatsTimes() bool
 }
 
-// A reader that is behind waits this long for a message that is likely to come, and for one that is all but certain to.
+// A reader that is behind waits for a prefetched message before it asks the server: shortPatience if the
+// message is likely to come, and longPatience if it is almost certain to.
 const shortPatience, longPatience = 3 * time.Millisecond, 50 * time.Millisecond
 
 // Seek starts a pass at a cursor. furthest is the cursor of the shard that has been sent the most.

@@ -10,9 +10,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// A bucket is loaded again when the shards' table may differ from it. Its cursors then start afresh
-// under the next load number, and each shard is told to forget the table first. No record and no
-// time comes until the load is whole, so no row can tell.
+// A bucket is loaded again when the shards' copy of the table may differ from the bucket. Each shard is told
+// to clear the table, and the bucket's cursors start from the beginning under the next load number. The router
+// sends no record and does not advance the time until the load is complete, so no row sees a half-loaded
+// table.
 
 // Shards is what a bucket needs to know of the join's shards, to decide whether it is loaded again.
 type Shards struct {
@@ -74,9 +75,10 @@ func (b *Bucket) reloadLater() {
 	}
 }
 
-// mayLackDeletes reports whether the changes lost from a sequence on may have been a delete
-// and its marker. They look the same as an overwritten value, so only time can rule that
-// out at once: a marker stays for a while. The [keyIndex] finds the rest a little later.
+// mayLackDeletes reports whether the unread changes that are missing at sequence from may include a delete
+// whose marker has been removed too. Such a gap looks the same as an overwritten value. But a marker stays for
+// a while, so a delete is ruled out if the bucket was read recently enough. If that guess is wrong, the
+// [keyIndex] finds the missing key a little later.
 func (b *Bucket) mayLackDeletes(from uint64) bool {
 	// A consumer that keeps up has a marker at once, and a marker with a TTL lasts a second at least.
 	trusted := b.trustedFor()
@@ -89,8 +91,9 @@ func (b *Bucket) mayLackDeletes(from uint64) bool {
 	return !b.isHistory() && b.unreadFor() > trusted
 }
 
-// trustedFor returns how long a bucket may go unread before a mere doubt is worth a load. A larger
-// bucket costs more to load, and is trusted longer, up to the time that NATS's clients leave a marker.
+// trustedFor returns how long a bucket may go unread before a delete that may have been missed is reason to
+// load the bucket again. A larger bucket costs more to load, so it gets longer, up to the 30 minutes for which
+// NATS's clients keep a delete marker.
 func (b *Bucket) trustedFor() time.Duration {
 	const perEntry, markerLife = 100 * time.Microsecond, 30 * time.Minute
 	return min(time.Duration(b.extent.Messages())*perEntry, markerLife)

@@ -11,14 +11,16 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// A stream that is restored, made anew or has lost its end uses sequences again, but with
-// later stamps. So a cursor that is past a message newer than its own stamp goes back to
-// that message. Each shard's cursor is placed by itself, and placing it twice changes
-// nothing, so a router may stop at any step. Floors cannot be placed like that, so the
-// cursors go on in a new generation, and floors of an earlier one are ignored.
+// This file handles a stream that has gone back: it was restored, was recreated, or lost its last messages.
+// Such a stream reuses sequences, but with later stamps (stored times). So if a message before a cursor is
+// newer than the cursor's stamp, the cursor moves back to that message.
 //
-// A stream that is only shorter moves no cursor. A mirror will copy the same messages
-// again, and any other stream shows where to go on with its next message.
+// Each shard's cursor is corrected separately, and correcting it twice changes nothing, so a router may stop
+// at any step. A cursor's Floor cannot be corrected in that way. So the cursors begin a new generation, and
+// the floors of earlier generations are ignored.
+//
+// If the stream is merely shorter, with no new messages yet, no cursor moves. A mirror will copy the same
+// messages again, and in any other stream the next message will show where to go on.
 
 // Parallel is the most requests that the router has open at once.
 const Parallel = 128
@@ -30,13 +32,14 @@ const CheckPeriod = 250 * time.Millisecond
 type rewindWatch struct {
 	furthest shardlog.Cursor // of any shard, when the pass began
 	found    Signal          // raised by the goroutine that fetches ahead
-	skipped  *shardlog.Entry // a message that has shown it
+	skipped  *shardlog.Entry // a message that proved that the stream has gone back
 
 	// The cursor was last checked at this time, when the stream had this last stamp.
 	checked, lastStamp time.Time
 }
 
-// firstSkipped returns the first message that a cursor skips, or nil.
+// firstSkipped returns the first message that c would wrongly skip, or nil. Such a message is before c by its
+// sequence, but was stored later than anything that c has read.
 func firstSkipped(ctx context.Context, stream Source, c shardlog.Cursor) (*shardlog.Entry, error) {
 	if c.ReadUpTo().IsZero() {
 		return nil, nil
@@ -60,8 +63,9 @@ func (s *State) checkCursor(ctx context.Context) (err error) {
 	return err
 }
 
-// watchForRewind is checkCursor, where the extent gives cause for it. To leave a check out
-// only delays it, since no message is taken from a stream that may be another without one.
+// watchForRewind returns ErrNewPass if the stream has gone back. It asks the server, through checkCursor, only
+// when the stream's last known state suggests that. Skipping the request only delays the discovery, because
+// the cursor is always checked before a message is taken from a stream that may have been replaced.
 func (s *State) watchForRewind(ctx context.Context, endsEarly func(shardlog.Cursor) bool) error {
 	switch w := &s.rewinds; {
 	case endsEarly(s.Cursor) || s.Cursor.Before(w.furthest) && endsEarly(w.furthest):
@@ -74,7 +78,7 @@ func (s *State) watchForRewind(ctx context.Context, endsEarly func(shardlog.Curs
 	return s.checkCursor(ctx)
 }
 
-// FirstUntouched returns the sequence of the first message that a cursor is not inside or past.
+// FirstUntouched returns the sequence of the first message of which cursor c has read no record.
 func FirstUntouched(c shardlog.Cursor) uint64 {
 	if c.Index > 0 {
 		return c.Seq + 1
@@ -86,8 +90,8 @@ func (m *messageReader) checkExtent(ctx context.Context) error {
 	return m.watchForRewind(ctx, m.endsEarly)
 }
 
-// endsEarly reports whether the stream has lost messages at its end that a cursor has
-// read or is to load, and that loss has not been reported yet.
+// endsEarly reports whether the stream now ends before the end of the current load or catch-up, or before a
+// message that cursor c has read. The second case counts only until it has been reported.
 func (m *messageReader) endsEarly(c shardlog.Cursor) bool {
 	return m.extent.Last < m.aheadUpTo() || m.extent.Last+1 < FirstUntouched(c) && !m.Cursor.Rewound.After(c.ReadUpTo())
 }
@@ -107,7 +111,8 @@ func (m *messageReader) Place(ctx context.Context, cursors []shardlog.Cursor) ([
 // places is where the shards' cursors belong in a stream as it is now.
 type places struct {
 	cursors []shardlog.Cursor
-	// If the stream has gone back, its messages are new from firstNew on, and at is later than any that was read.
+	// rewound says that the stream has gone back. firstNew is then the first reused sequence, and at is a time
+	// later than every message that had been read.
 	rewound  bool
 	firstNew uint64
 	at       time.Time
@@ -167,7 +172,8 @@ func (s *State) firstSkippedByEach(ctx context.Context, cursors []shardlog.Curso
 	return seqs, err
 }
 
-// stamped gives a stamp to a cursor that has read nothing, or is of an earlier version, where one is known.
+// stamped returns c with its Stamp filled in, if it has none and a value can be worked out. A cursor has no
+// stamp if it has read nothing, or if an earlier version stored it.
 func (s *State) stamped(c shardlog.Cursor) shardlog.Cursor {
 	switch short := s.extent.Last+1 < c.Seq; {
 	case c.Stamp != 0 || c.Index > 0:
@@ -188,7 +194,8 @@ func (s *State) reportRewind(now time.Time) {
 		"source", s.Input, "stream", s.Origin.Stream, "last_seq", s.extent.Last)
 }
 
-// rewind begins the next generation, for a stream whose messages are new from a sequence on.
+// rewind reports that the stream has gone back, and begins the cursor's next generation. firstNew is the first
+// sequence that the stream has reused.
 func (s *State) rewind(firstNew uint64, now time.Time) {
 	s.reportRewind(now)
 	next, lastOld := s.Cursor, min(s.extent.Last, firstNew-1)

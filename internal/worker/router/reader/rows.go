@@ -22,9 +22,9 @@ import (
 
 // Rows reads the rows of one shard of another join.
 //
-// That join's shards commit as they please, and after an outage one may be a day ahead of the
-// next. But the rows of each shard are in the order of their due times. So each shard has a reader
-// of its own, whose head is one row, and the merge puts them all in one order.
+// The upstream join's shards commit independently, and after an outage one shard may be a day ahead of the
+// next. But the rows of each shard are in the order of their due times. So each upstream shard has its own
+// reader, which offers one row at a time, and [Set.Merge] puts the rows of all shards in one order.
 type Rows struct {
 	*State
 	source RowSource
@@ -33,7 +33,7 @@ type Rows struct {
 	// fetched has the next messages, if the shard has no consumer of its own.
 	fetched []shardlog.Entry
 
-	message *shardlog.Entry // that the head is a row of
+	message *shardlog.Entry // the message that contains the head row
 	lines   [][]byte
 	places  []row.Place // of the lines, or nil
 
@@ -91,7 +91,8 @@ func (r *Rows) Take(context.Context) error {
 	return nil
 }
 
-// hasWork reports whether the shard holds records, or has lately had one.
+// hasWork reports whether the upstream shard is active: it holds waiting records, or has lately received a
+// record.
 func (r *Rows) hasWork() bool { return r.frontier.HoldsAt(r.completeTo) }
 
 func (r *Rows) behind() bool { return !r.drained && r.committed >= max(r.Cursor.Row, 1) }
@@ -135,7 +136,8 @@ func (r *Rows) reach(t time.Time) {
 	}
 }
 
-// offer makes the head the first row of a message that is not before the cursor.
+// offer takes a fetched message, and makes its first unread row the head. It ignores a message that is before
+// the cursor.
 func (r *Rows) offer(ctx context.Context, e *shardlog.Entry) error {
 	if unread, err := r.isUnread(e); !unread {
 		return err
@@ -153,7 +155,7 @@ func (r *Rows) offer(ctx context.Context, e *shardlog.Entry) error {
 	}
 	r.Cursor.Stamp = max(r.Cursor.Stamp, e.Stamp.UnixNano())
 	r.Cursor.Time, r.frontier = e.Stamp.UTC(), row.ReadFrontier(e.Header)
-	// The headers that are dropped tell of the batch and the pack, which differ from one run to the next.
+	// Drop the headers that describe the batch and the pack, because they differ from one run to the next.
 	r.message = &shardlog.Entry{Seq: e.Seq, Stamp: e.Stamp, Subject: e.Subject, Header: maps.Clone(e.Header)}
 	maps.DeleteFunc(r.message.Header, func(name string, _ []string) bool {
 		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == row.EarliestHeader || name == shardlog.ContentType || forwarding.IsInternal(name)
@@ -180,13 +182,15 @@ func (r *Rows) showRow() {
 	r.reach(r.Head.Stamp)
 }
 
-// reachRow notes that no row before a number is left to read, and reports those that never were.
+// reachRow moves the cursor's row number up to number. If that skips rows which were deleted before the router
+// read them, reachRow counts and logs the loss.
 func (r *Rows) reachRow(ctx context.Context, number uint64) error {
 	if r.Cursor.Row > 0 && number > r.Cursor.Row {
-		// Rows are trimmed oldest first. With an older one there, it is a torn batch that has numbers out of turn.
+		// Rows are trimmed oldest first. So if an older row is still stored, nothing was lost: the numbers
+		// jump because a torn batch left rows out of order.
 		switch oldest, err := r.stream.Next(ctx, 1); {
 		case errors.Is(err, natsx.ErrNotFound), err == nil && oldest.Seq >= r.Cursor.Seq:
-			// Those that an earlier pass has read may or may not have reached their shards.
+			// Missing rows that an earlier pass read may or may not have reached their shards.
 			unread := min(max(r.Cursor.Row, r.stored.Row), number)
 			missed, unsure := number-unread, unread-r.Cursor.Row
 			r.Cursor.Missed, r.Cursor.Unsure, r.tellAll = r.Cursor.Missed+missed, r.Cursor.Unsure+unsure, true
@@ -200,8 +204,8 @@ func (r *Rows) reachRow(ctx context.Context, number uint64) error {
 	return nil
 }
 
-// probe reads the shard's mark. If all the rows before that have been read, the
-// reader is complete up to its progress.
+// probe reads the upstream shard's mark, and fetches rows if the mark counts any that are unread. If none is
+// unread, the reader's time advances to the mark's Progress.
 func (r *Rows) probe(ctx context.Context) error {
 	if time.Now().Before(r.nextProbe) && !r.behind() {
 		return nil
@@ -244,7 +248,8 @@ func (r *Rows) probe(ctx context.Context) error {
 	return nil
 }
 
-// fetchRows asks for the shard's next message or, if it has no consumer to bring the rest, for many.
+// fetchRows fetches the upstream shard's next message. If the shard has no consumer and many rows are unread,
+// it also fetches the following messages, up to the shard's share of a memory limit.
 func (r *Rows) fetchRows(ctx context.Context) error {
 	const allBytes, messageCost = 64 << 20, 300 // of all shards together
 	next, err := r.source.Next(ctx, r.Cursor.Seq)
@@ -271,5 +276,5 @@ func (r *Rows) fetchRows(ctx context.Context) error {
 	return nil
 }
 
-// fewRows are cheaper to ask for one by one than through a consumer.
+// fewRows is the number of unread rows below which single requests are cheaper than a scan through a consumer.
 const fewRows = 8

@@ -15,23 +15,25 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// A restored join makes its later rows again, with new sequences and stamps. From the same
-// input they are the same rows, with the same numbers. So a cursor goes to
-// the place after the last row that it had read. If that row does not come again, the
-// router cannot know which of the new rows it has read, and it stops until worker resume is run.
+// When an upstream join is restored from a backup, it makes its later rows again, with new sequences and
+// stamps. Given the same input, the rows have the same text and numbers as before. So the router looks for the
+// last row that each cursor had read, and moves the cursor to just after that row. If the row does not appear
+// again, the router cannot know which of the new rows it has read, and it stops until worker resume is run.
 
-// ErrNotRemade is from placing cursors while another join that has gone back has not come as far as they had.
+// ErrNotRemade means that a cursor cannot be placed yet: the upstream join was restored, and has not yet made
+// the last row that the cursor had read.
 var ErrNotRemade = errors.New("the other join has yet to make its rows again")
 
-// remakeGrace is how long past its old due time the router waits for a row of a join with from.
-// Such a row is due later than before if it has waited longer for a table or for another join.
+// remakeGrace is how long past a row's old due time the router waits for a restored upstream join with from to
+// make that row again. The row can be due later this time, if it waits longer for a table or for a third join.
 const remakeGrace = time.Minute
 
 func printOf(seq uint64, place row.Place, text []byte) shardlog.RowPrint {
 	return shardlog.RowPrint{Number: place.Number, Seq: seq, Due: place.Time.UnixNano(), Sum: crc32.ChecksumIEEE(text)}
 }
 
-// checkTurn is checkRows before a message that does not have the row which is next in turn.
+// checkTurn calls checkRows if the next row's number does not follow that of the last row read. first is the
+// number of the first row in the fetched message.
 func (r *Rows) checkTurn(ctx context.Context, first uint64) error {
 	if first+uint64(r.Cursor.Line) == r.Cursor.LastRow.Number+1 {
 		return nil
@@ -61,7 +63,8 @@ type rowSearch struct {
 	intact   bool // the last row that it had read is still there
 }
 
-// beginSearch returns nil if a cursor is in its place. The reader's extent must be fresh.
+// beginSearch starts a search for where cursor c belongs after the upstream join has gone back. It returns nil
+// if c need not move. The caller must have just refreshed the reader's extent.
 func (r *Rows) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *rowSearch, err error) {
 	search := &rowSearch{reader: r, was: c}
 	if search.mark, err = r.source.Mark(ctx); errors.Is(err, natsx.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
@@ -98,7 +101,7 @@ func (r *Rows) beginSearch(ctx context.Context, c shardlog.Cursor) (_ *rowSearch
 	return search, nil
 }
 
-// firstNumber is that of a message's first row, and the highest there is for one without numbers.
+// firstNumber returns the number of a message's first row, or math.MaxUint64 if its rows are not numbered.
 func firstNumber(e *shardlog.Entry) uint64 {
 	if places := row.Read(e.Header); len(places) > 0 {
 		return places[0].Number
@@ -109,14 +112,16 @@ func firstNumber(e *shardlog.Entry) uint64 {
 // RowPlace is the place that was found for a cursor among the rows that a join has made again.
 type RowPlace struct {
 	place shardlog.Cursor
-	// sure says that the last row read has come again. If not, the place is that of the first row that is not before Due.
+	// sure says that the place is certain, as when the last row read was found again. Otherwise the place is
+	// at the first row that is due at or after Due.
 	sure   bool
 	Due    time.Time // of the last row read
 	Read   uint64    // rows that had been read, and that the other join lost
 	Passed uint64    // rows that were made again, and come before the place
 }
 
-// find fails with ErrNotRemade until the other join has come as far as the cursor had.
+// find returns where the cursor belongs among the upstream join's rows. It fails with ErrNotRemade until the
+// upstream join has again come as far as the cursor had read.
 func (f *rowSearch) find(ctx context.Context) (RowPlace, error) {
 	last, r := lastRowOf(f.was), f.reader
 	found := RowPlace{place: f.was, Due: time.Unix(0, last.Due).UTC()}
@@ -166,8 +171,9 @@ func (f *rowSearch) find(ctx context.Context) (RowPlace, error) {
 	return found, nil
 }
 
-// enterRow moves a place that is part of the way through a row's records into the message that now
-// has the row. At any earlier place, the reader would drop the index and route those records again.
+// enterRow adjusts a cursor that has routed only some of a row's records, so that it points at the very
+// message that now holds the row. From any earlier sequence, the reader would reset the cursor's Index and
+// route those records again.
 func (f *rowSearch) enterRow(ctx context.Context, place *shardlog.Cursor) error {
 	if place.Index == 0 {
 		return nil
@@ -216,7 +222,8 @@ type rowPlaces struct {
 	unsure *RowPlace
 }
 
-// findPlaces does not move the reader's cursor.
+// findPlaces works out where each shard's cursor belongs among the upstream rows. It does not move the
+// reader's own cursor.
 func (r *Rows) findPlaces(ctx context.Context, cursors []shardlog.Cursor) (all rowPlaces, err error) {
 	if err := r.refresh(ctx); err != nil {
 		return all, err
@@ -245,7 +252,7 @@ func (r *Rows) findPlaces(ctx context.Context, cursors []shardlog.Cursor) (all r
 	return all, nil
 }
 
-// findPlace returns nil if a cursor is in its place.
+// findPlace returns where cursor c belongs among the upstream rows, or nil if c need not move.
 func (r *Rows) findPlace(ctx context.Context, c shardlog.Cursor) (*RowPlace, error) {
 	search, err := r.beginSearch(ctx, c)
 	if search == nil {

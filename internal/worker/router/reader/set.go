@@ -70,7 +70,8 @@ func Open(ctx context.Context, config Config) (_ *Set, err error) {
 	return set, nil
 }
 
-// Inherit takes in the cursors that earlier routers have left in each shard.
+// Inherit initialises the readers from the cursors that earlier routers stored. told has the cursors of each
+// shard.
 func (set *Set) Inherit(told []shardlog.Cursors) {
 	for _, cursors := range told {
 		for _, r := range set.All {
@@ -99,8 +100,9 @@ func (set *Set) slowest() Reader {
 	return slices.MinFunc(set.All, func(a, b Reader) int { return a.completeTo.Compare(b.completeTo) })
 }
 
-// LimitTime holds the join's time back for the streams that source others, if there are any.
-// latestTold returns the latest time that a shard has been sent.
+// LimitTime updates how far the join's time may advance, if any input's stream is filled from other streams by
+// JetStream's sourcing. Such a stream may get its messages late: see [copyclock.Sourcing]. latestTold returns
+// the latest time that a shard has been sent.
 func (set *Set) LimitTime(ctx context.Context, latestTold func() time.Time) error {
 	var least *time.Time
 	for _, r := range set.All {
@@ -119,7 +121,8 @@ func (set *Set) LimitTime(ctx context.Context, latestTold func() time.Time) erro
 	return nil
 }
 
-// IsAhead reports whether a reader's head goes ahead of its time, and so is to give its log no time.
+// IsAhead reports whether a reader's head is routed without advancing the log's time. That is so during a
+// table's load or catch-up, and for a message stored after the limit that LimitTime set.
 func (set *Set) IsAhead(s *State) bool {
 	return s.readsAhead() || set.timeLimit != nil && s.Head.Stamp.After(*set.timeLimit)
 }
@@ -135,7 +138,7 @@ func (set *Set) ClockLimits() shardlog.ClockLimits {
 	return limits
 }
 
-// HasNews reports whether a cursor says more than any stored bundle does.
+// HasNews reports whether any reader has advanced beyond the cursors stored in the shards' logs.
 func (set *Set) HasNews() bool { return slices.ContainsFunc(set.All, Reader.hasNews) }
 
 // TakeTellAll reports whether a reader has asked, since the last call, for every shard to get its cursor.

@@ -32,7 +32,7 @@ type State struct {
 	incoming chan shardlog.Entry // the messages after the head
 	// completeTo is a time that no unread message was stored before.
 	completeTo time.Time
-	stored     shardlog.Cursor // the most that any stored bundle says
+	stored     shardlog.Cursor // the furthest that any bundle in the logs has recorded
 	tellAll    bool            // every shard is to get the cursor with the next bundles
 
 	extent    source.Extent
@@ -42,7 +42,8 @@ type State struct {
 	sourcing  copyclock.Sourcing
 }
 
-// Recall takes in the cursor that one shard was last sent.
+// Recall merges into the reader's state a cursor that is stored in one shard's log: its loss counts, its
+// generation and how far it had come. It does not move the reader's own position within a generation.
 func (s *State) Recall(told shardlog.Cursor) {
 	s.Cursor.KeepLosses(told)
 	if order := told.CompareGeneration(s.Cursor); order < 0 {
@@ -60,29 +61,30 @@ func (s *State) Recall(told shardlog.Cursor) {
 	s.Cursor.V1Before, s.stored.Row = max(s.Cursor.V1Before, told.V1Before), max(s.stored.Row, told.Row)
 }
 
-// TellAll has every shard sent the cursor with the next bundles. That is needed after a loss
-// or a body that cannot be decoded, or the next router would count it again.
+// TellAll asks for the reader's cursor to be sent to every shard with the next bundles. Call it after counting
+// a loss or a body that cannot be decoded, or the next router would count the same fault again.
 func (s *State) TellAll() { s.tellAll = true }
 
-// hasNews reports whether the cursor says more than any stored bundle does.
+// hasNews reports whether the reader has advanced beyond every cursor stored in the shards' logs.
 func (s *State) hasNews() bool {
 	return s.Cursor.Seq > s.stored.Seq || s.Cursor.Floor > s.stored.Floor || s.Cursor.Row > s.stored.Row
 }
 
-// beginGeneration replaces the cursor with one whose sequences have another meaning.
+// beginGeneration replaces the cursor after its stream has gone back or its bucket is to be loaded again, when
+// old and new sequences can no longer be compared. Only the record of losses carries over.
 func (s *State) beginGeneration(cursor shardlog.Cursor) {
 	cursor.KeepLosses(s.Cursor)
 	s.Cursor, s.stored, s.holes = cursor, shardlog.Cursor{}, nil
 }
 
-// moved returns the cursor c, with its counts, at the place of the cursor to.
+// moved returns a copy of cursor c that has the position of cursor to, but keeps its own counts.
 func moved(c, to shardlog.Cursor) shardlog.Cursor {
 	c.Seq, c.Line, c.Index, c.Stamp, c.Time = to.Seq, to.Line, to.Index, to.Stamp, to.Time
 	c.LastRow = to.LastRow
 	return c
 }
 
-// refresh fetches the stream's extent.
+// refresh fetches the stream's extent: its first and last sequences, its counts and its limits.
 func (s *State) refresh(ctx context.Context) error {
 	extent, err := s.stream.Extent(ctx)
 	if err = cmp.Or(err, extent.Unreadable); err != nil {
@@ -95,7 +97,8 @@ func (s *State) refresh(ctx context.Context) error {
 	return nil
 }
 
-// refreshIfOld is for each gap in the sequences. A stream with other subjects has too many gaps for a request each.
+// refreshIfOld calls refresh, unless the extent is under 100 ms old. It is called at each gap in the
+// sequences, and a stream with other subjects has too many gaps to make a request for each.
 func (s *State) refreshIfOld(ctx context.Context) error {
 	if time.Since(s.refreshed) < 100*time.Millisecond {
 		return nil
@@ -115,17 +118,19 @@ func (s *State) lastAtCreation() uint64 {
 // loading reports whether the cursor is within a table's load: the changes that go before any record.
 func (s *State) loading() bool { return s.Table != nil && s.Cursor.Seq <= s.Cursor.Loaded }
 
-// noteLoadEnd is called when the cursor has moved on from a sequence.
+// noteLoadEnd has the cursor sent to every shard if it has just passed the end of a table's load. from is the
+// sequence that the cursor was at before it moved.
 func (s *State) noteLoadEnd(from uint64) {
 	if s.Table != nil && from <= s.Cursor.Loaded && !s.loading() {
 		s.tellAll = true // or the next router would read the load again for a shard that had none of it
 	}
 }
 
-// readsAhead reports whether the cursor is at a table's change that goes ahead of its time.
+// readsAhead reports whether the cursor is within a table's load or catch-up. Those changes are routed at
+// once, ahead of other inputs' messages that were stored earlier.
 func (s *State) readsAhead() bool { return s.Table != nil && s.Cursor.Seq <= s.aheadUpTo() }
 
-// aheadUpTo returns the last sequence that goes ahead of its time, or zero.
+// aheadUpTo returns the last sequence of a table's load or catch-up. It returns zero for a source.
 func (s *State) aheadUpTo() uint64 {
 	if s.Table == nil {
 		return 0

@@ -52,7 +52,8 @@ func (t *Table) lostLastChanges(ctx context.Context, from, to uint64) (bool, err
 	return t.countLost(ctx, from, to, false)
 }
 
-// countLost is a [lossCheck]. mayBeMadeUp says that the gap is harmless if later changes have overwritten it.
+// countLost is a [lossCheck]. mayBeMadeUp says that the missing changes may have been overwritten by later
+// changes, and that the table needs only the later changes.
 func (t *Table) countLost(ctx context.Context, from, to uint64, mayBeMadeUp bool) (bool, error) {
 	if t.extent.History == 0 {
 		before := t.Cursor
@@ -85,11 +86,13 @@ func withoutOwnHeaders(e *shardlog.Entry) *shardlog.Entry {
 	return &change
 }
 
-// changeReader is the part of a [Table] and a [Bucket] that decides when changes go ahead of their time.
+// changeReader is the part of a [Table] and a [Bucket] that decides when changes are routed early, ahead of
+// other inputs' messages that were stored before them.
 //
-// A table's load goes before any record. After that a change takes its turn, unless the stream has
-// lost some changes: a key that was overwritten would be missing until its next change came up. So the
-// reader's time stops before the loss, and the reader goes on to the stream's end. That is a catch-up.
+// A table's load is routed before any record. After the load, changes are merged with the other inputs by
+// stored time, unless the stream has lost some changes. A key whose change was overwritten would then be
+// missing from the table until the merge reached the key's next change. So the reader holds its time at the
+// moment before the loss, and routes all changes up to the stream's end. That is called a catch-up.
 type changeReader struct {
 	messageReader
 	historyGaps
@@ -169,7 +172,8 @@ func (c *changeReader) beginCatchUp(ctx context.Context) error {
 	return nil
 }
 
-// movedOn ends the load or a catch-up, if the cursor has just left it from a sequence.
+// movedOn is called after the cursor has advanced from the sequence from. If that finished a load or a
+// catch-up during which more changes were lost, movedOn begins another catch-up, up to mostCatchUps in a row.
 func (c *changeReader) movedOn(ctx context.Context, from uint64) error {
 	c.noteLoadEnd(from)
 	if ended := !c.readsAhead() && from <= max(c.Cursor.Loaded, c.Cursor.Until); ended && c.lostMore && c.catchUps < mostCatchUps {

@@ -30,9 +30,10 @@ func (r *Rows) hasLastMessageOfV2(ctx context.Context, c shardlog.Cursor) (bool,
 	return e.Stamp.Equal(c.Time), err
 }
 
-// loadedByV2 reports whether version 2 loaded the bucket under today's settings, and its entries
-// will do until the router has caught up: it took only an empty value for a delete. With a
-// condition, it kept entries that are wrong today, and the bucket is loaded again at once.
+// loadedByV2 reports whether version 2 loaded the bucket under the current settings, and the reload can wait
+// until the router has caught up. A reload is needed because version 2 treated only an empty value as a
+// delete. If the table has where or delete_when, version 2 kept entries that are now wrong, so the result is
+// false and the bucket is loaded again at once.
 func (b *Bucket) loadedByV2() bool {
 	return !b.isHistory() && b.Table.Where == "" && b.Table.DeleteWhen == "" && b.Cursor.Terms == b.termsWith("")
 }
