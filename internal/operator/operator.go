@@ -62,9 +62,10 @@ type Input interface {
 	Refuse(rec *record.Record, reason record.Reason, detail string)
 	// ClearTable forgets every entry of a table that is about to be loaded again.
 	ClearTable(name string)
-	// LimitClock takes, for each source or history that is another join, the earliest time that
-	// a row still to come from that join may have. Until the next call, the operator's clock stays
-	// behind a source's time, and rows that are dated from a history's time on wait for that history.
+	// LimitClock keeps the operator from running ahead of upstream joins. For each source or history that
+	// reads another join's rows, earliest has the earliest event time that a future row may have. Until the
+	// next call, the operator's clock does not pass a source's time. A row that is dated at or after a
+	// history's time waits for that history.
 	LimitClock(earliest map[string]int64)
 	// End closes every window, for input that has an end. No record may follow.
 	End()

@@ -98,11 +98,12 @@ type Contents interface {
 	Unabridge()
 	// Origin returns the origin of a Row's member, and its stored time in Unix nanoseconds.
 	Origin(i int) (origin record.Origin, stored int64)
-	// Matched returns when a Row's records were matched, in Unix nanoseconds, however long
-	// the row has waited for a table since. The time is comparable between shards. It is a log
-	// time, which never falls among the rows of one key, or else an event time, which may.
+	// Matched returns when a Row's records were matched, in Unix nanoseconds, however long the row has waited
+	// for a table since. The time is comparable between shards. It is either a log time, which never decreases
+	// from one row of a key to the next, or an event time, which may decrease.
 	Matched() (at int64, onEventTime bool)
-	// Earliest is the Earliest of the operator's [Frontier], for this row and all later rows.
+	// Earliest returns an event time that no record of this row or of a later row is dated before, unless the
+	// record comes late: see [Frontier].
 	Earliest() int64
 }
 

@@ -57,7 +57,7 @@ func (l *Loop) Play(e *shardlog.Entry) error {
 	return l.AfterEntry(e)
 }
 
-// Apply gives one event of a log to a to.
+// Apply gives one event of a log to an operator, by calling the method for the event's kind.
 func Apply(to operator.Input, event *shardlog.Event) {
 	switch event.Kind {
 	case shardlog.TimePassed:

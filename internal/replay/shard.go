@@ -106,7 +106,8 @@ func (s Shard) Restore(ctx context.Context, committed *mark.Mark, hooks Hooks) (
 	if name := committed.Snapshot.Name; name != "" {
 		err = s.startAtSnapshot(ctx, name, p)
 		_, newer := errors.AsType[*newerSnapshot](err)
-		// A log that is still whole makes up for the snapshot, if its replay gives the mark's hash.
+		// If the snapshot is damaged but the log has never been trimmed, replay from the first entry instead.
+		// The replay must still reach the mark's hash.
 		if damage, damaged := errors.AsType[*Damage](err); damaged && !newer && bounds.First == 1 {
 			p.SnapshotDamage, err = damage, nil
 		}

@@ -17,7 +17,8 @@ const callbackPatience = 10 * time.Second
 // return, so each call runs on a goroutine of its own, which the shard can leave behind.
 type timeoutCaller struct {
 	onTimeout func(shard.Timeout)
-	// turn is held during a call, so that those of the shard's next owner come after it.
+	// turn is a lock that is held during a call, so that the calls of the shard's next owner in this process
+	// wait for the call to end.
 	turn chan struct{}
 	// began is nil unless a call is under way.
 	began atomic.Pointer[time.Time]
@@ -27,7 +28,7 @@ func newTimeoutCaller(onTimeout func(shard.Timeout)) *timeoutCaller {
 	return &timeoutCaller{onTimeout: onTimeout, turn: make(chan struct{}, 1)}
 }
 
-// stuck says why the shard stands still, or is empty.
+// stuck returns a message if a call of OnTimeout has lasted for callbackPatience or longer, and otherwise "".
 func (c *timeoutCaller) stuck() string {
 	if began := c.began.Load(); began != nil && time.Since(*began) >= callbackPatience {
 		return fmt.Sprintf("a call of OnTimeout has not returned for %s", time.Since(*began).Truncate(time.Second))
@@ -35,8 +36,8 @@ func (c *timeoutCaller) stuck() string {
 	return ""
 }
 
-// bind returns the callback for one ownership of the shard, or nil if there is none. If a
-// call is stuck once stop is closed, it calls cutOff, which must end ctx.
+// bind returns the OnTimeout callback for one ownership of the shard, or nil if the user gave none. If the
+// user's function is stuck after stop is closed, the callback calls cutOff, which must end ctx.
 func (c *timeoutCaller) bind(ctx context.Context, stop <-chan struct{}, cutOff func()) func(shard.Timeout) {
 	if c.onTimeout == nil {
 		return nil

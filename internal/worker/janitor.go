@@ -29,7 +29,8 @@ const (
 // janitor keeps a join from filling its storage for good. It trims the output stream. It
 // also holds a reserve of room, and spends it on trimming the logs when the storage is full.
 //
-// Every worker has one. It needs no lease, because a full store lets no one take any.
+// Every worker runs a janitor. It works without a lease, because no lease can be stored while the storage is
+// full.
 type janitor struct {
 	store   *store.Store
 	reserve *snapshots.Reserve
@@ -42,7 +43,7 @@ type janitor struct {
 	filledAt time.Time
 }
 
-// note is told of a shard's growth.
+// note records a shard's size and its largest message, which decide how large the reserve must be.
 func (j *janitor) note(held int64, message int) {
 	raise(&j.held, held)
 	raise(&j.message, int64(message))
@@ -68,7 +69,7 @@ func (j *janitor) run(ctx context.Context) {
 		if j.store.NATS.StorageFull() {
 			start := time.Now()
 			j.freeRoom(ctx)
-			j.store.NATS.StorageFull() // its own refusals are no news
+			j.store.NATS.StorageFull() // reset the flag, which freeRoom's own failed writes have set
 			pause = max(pause, 4*time.Since(start))
 		} else if j.store.NATS.Connected() {
 			j.fill(ctx)
@@ -122,13 +123,14 @@ func (j *janitor) freeRoom(ctx context.Context) {
 	case freed:
 		j.logger.Info("the storage was full, and input was trimmed to make room")
 	case stale && release(j.margin(), j.held.Load()+j.margin()/2):
-		// Old input is unread. Committing some of it gives the next pass something to trim.
+		// Old input cannot be trimmed until it is processed. The room just released lets a shard commit some
+		// of it, which gives the next round something to trim.
 	default:
 		j.logger.Warn("the storage is full, and the join has no settled input older than keep to delete: it goes on when there is room")
 	}
 }
 
-// walked is a shard whose log is read with no more than a worker's least permissions.
+// walked is a shard whose Scan uses Walk, which needs only the permissions that every worker has.
 type walked struct{ *store.Shard }
 
 func (w walked) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {

@@ -27,7 +27,7 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: caller.bind(ctx, stop, cutOff), OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
 			if errors.Is(err, natsx.ErrNoStream) {
-				// With the stream back, the next owner can say what was lost with it.
+				// Recreate the missing stream, so that the next owner can report what was lost with it.
 				return errors.Join(err, s.Streams.Repair(ctx))
 			}
 			return err
@@ -55,7 +55,8 @@ func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 	}}
 }
 
-// warnOfField warns once, however many shards and routers tell it.
+// warnOfField logs that no record of an input has had a field which the join file reads. It logs each field
+// once, however many shards and routers report it.
 func (w *Worker) warnOfField(input, field string) {
 	if _, warned := w.lacking.LoadOrStore([2]string{input, field}, true); !warned {
 		w.logger.Warn("no record so far has had a field that the join file reads, so it is nil: check its spelling",
@@ -63,7 +64,8 @@ func (w *Worker) warnOfField(input, field string) {
 	}
 }
 
-// route starts the router afresh whenever a test moves the time, since it would sleep on.
+// route runs the router. If a test moves the clock, route restarts the router, which would otherwise sleep
+// through the jump.
 func route(ctx context.Context, stop <-chan struct{}, clock *natsx.Clock, config router.Config) error {
 	for jump := clock.NextJump(); jump != nil; jump = clock.NextJump() {
 		run, cancel := context.WithCancel(ctx)
@@ -83,7 +85,8 @@ func route(ctx context.Context, stop <-chan struct{}, clock *natsx.Clock, config
 	return router.Run(ctx, stop, config)
 }
 
-// forwarderJobs is empty for a join without output.subject. It fails if no stream holds that.
+// forwarderJobs returns the forwarder's job, or no job for a join without output.subject. It fails if no
+// stream holds output.subject.
 func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store) ([]fleet.Job, error) {
 	if s.Spec.Output.Subject == "" {
 		return nil, nil

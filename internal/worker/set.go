@@ -21,9 +21,8 @@ const (
 	firstPause, longestPause = time.Second, time.Minute
 )
 
-// Set is the workers of one process, each of another join. It does for each what
-// systemd or Kubernetes would if it were a process: one that fails is started again,
-// and the others go on.
+// Set runs several workers in one process, each for a different join. It supervises them as systemd or
+// Kubernetes would supervise processes: a worker that fails is started again, and the others go on.
 type Set struct {
 	workers []*Worker
 
@@ -31,13 +30,15 @@ type Set struct {
 	failures map[*Worker]failure
 }
 
-// failure stands until the worker has opened another store than the one it had then.
+// failure is a worker's last error, with the store that the worker had at the time. The failure is over once
+// the worker has a different store, which means that it has started again successfully.
 type failure struct {
 	err   error
 	store *store.Store
 }
 
-// NewSet returns a set that has done nothing yet. A join comes after those that it reads.
+// NewSet returns a set whose workers have not started. List each join's worker after the workers of the joins
+// that it reads.
 func NewSet(workers ...*Worker) *Set {
 	return &Set{workers: workers, failures: map[*Worker]failure{}}
 }
@@ -63,15 +64,17 @@ func (s *Set) Failure(w *Worker) error {
 	return nil
 }
 
-// awaitStart has joins created in turn, so that each finds those that it reads, and two
-// do not fail together for want of what either could have had.
+// awaitStart waits until worker w has opened its store or failed, for at most turnTime. So joins are created
+// one at a time: each finds the joins that it reads, and two do not both fail by competing for resources that
+// would suffice for one.
 func (s *Set) awaitStart(ctx context.Context, w *Worker) {
 	for began := time.Now(); ctx.Err() == nil && w.Store() == nil && s.Failure(w) == nil && time.Since(began) < turnTime; {
 		time.Sleep(5 * time.Millisecond)
 	}
 }
 
-// keep returns an error only if no worker is left.
+// keep runs worker w until ctx ends, and restarts it after each failure. It returns an error only when all the
+// set's workers have failed.
 func (s *Set) keep(ctx context.Context, w *Worker) error {
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: longestPause}
 	for ctx.Err() == nil {
@@ -95,7 +98,7 @@ func (s *Set) keep(ctx context.Context, w *Worker) error {
 	return nil
 }
 
-// allFailed returns every worker's failure, or nil if one has none.
+// allFailed returns the errors of all workers, or nil if any worker has not failed.
 func (s *Set) allFailed() (all error) {
 	for _, w := range s.workers {
 		err := s.Failure(w)

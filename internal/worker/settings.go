@@ -13,7 +13,8 @@ import (
 // settingsCheck is how often the stored settings are compared with the file and the streams.
 const settingsCheck = 30 * time.Second
 
-// keepSettings stores the worker's settings as the join's whenever the whole fleet has them.
+// keepSettings stores this worker's settings as the join's stored settings, whenever accord signals that every
+// worker in the fleet runs the same join file.
 func (w *Worker) keepSettings(ctx context.Context, s *store.Store, accord <-chan struct{}) {
 	for next := time.Now(); ; {
 		select {

@@ -31,7 +31,7 @@ type Config struct {
 	Spec     *spec.Spec
 	Logger   *slog.Logger
 	ID       string // the host's name by default
-	Shards   []int  // that it may own; empty for any
+	Shards   []int  // the shards that this worker may own; empty for any
 	NoCreate bool
 	// Clock is set only by tests that move the time.
 	Clock *natsx.Clock

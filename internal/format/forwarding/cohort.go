@@ -11,7 +11,7 @@ import (
 // key's rows. The packs of a cohort have the same value in this header.
 const CohortHeader = "Join-Cohort"
 
-// A cohort ends at mostKeys, or at its shard's share of allKeys.
+// A cohort ends once it has mostKeys keys, or allKeys divided by the number of shards if that is less.
 const mostKeys, allKeys = 4 << 10, 256 << 10
 
 // Cohorts divides the packs of one shard into cohorts. It goes by hashes of keys, so it
@@ -22,7 +22,7 @@ type Cohorts struct {
 	// name is random, since the next owner may pack the same rows differently.
 	name   string
 	cohort map[uint64]struct{} // the keys of its packs so far
-	pack   []uint64            // those of the open one
+	pack   []uint64            // the keys of the pack being built
 }
 
 // NewCohorts returns the cohorts of one shard, given how many shards the join has.

@@ -12,7 +12,7 @@ const LabelRoom = 128
 
 // Label is what a later forwarder needs to know of a message that it finds in the target.
 type Label struct {
-	Began int64 // of the progress that it was sent by
+	Began int64 // the [Progress.Began] of the forwarder that sent the message
 	ID
 	Shard int
 	// Due and Number are the log time, in Unix nanoseconds, and the number of the message's
@@ -49,8 +49,9 @@ func (l *Label) Time() int64 {
 	return l.Due
 }
 
-// Replaces reports whether a row is to take the place of another in a bucket: whether it is
-// the later one or, where that cannot be told, the one that is sent later.
+// Replaces reports whether the row with label l is to overwrite the row with label held in a bucket. The later
+// row wins. If the labels do not show which is later, l wins, as the row sent last. sameKey says that the two
+// rows have the same join key.
 func (l *Label) Replaces(held *Label, sameKey bool) bool {
 	if l.Began != held.Began || l.Number == 0 {
 		return true
@@ -64,7 +65,8 @@ func (l *Label) Replaces(held *Label, sameKey bool) bool {
 		// Their times are of different kinds. One key's rows come in order, and Due is always a log time.
 		return sameKey || byDue >= 0
 	case sameKey && l.Order.onEventTime() && byDue*byNumber >= 0:
-		// Event time can fall among one key's rows. Number and Due contradict each other only after a restore.
+		// A key's later row can have an earlier event time, so go by the rows' numbers. Number and Due
+		// contradict each other only after a restore.
 		return byNumber > 0
 	case l.Time() != held.Time():
 		return l.Time() > held.Time()

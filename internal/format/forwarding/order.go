@@ -13,7 +13,7 @@ func IsInternal(header string) bool {
 	return header == CohortHeader || header == FingerprintsHeader || header == OrderHeader
 }
 
-// Order is where a row stands among those of all shards, whichever commits first.
+// Order is a row's position among the rows of all shards. It does not depend on which shard commits first.
 type Order struct {
 	// Matched is when the row's records were matched, in Unix nanoseconds.
 	Matched int64

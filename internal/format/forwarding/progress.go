@@ -38,7 +38,7 @@ type Progress struct {
 	Shards  []Tally  `json:"shards"`
 	// Latest is the highest [Label.Time] of the rows that have been given to a bucket.
 	Latest int64 `json:"latest,omitempty"`
-	// Remake is set while rows may come that were sent when they were first made.
+	// Remake is set while the join may be making rows again that have already been sent, as after a restore.
 	Remake *Remake `json:"remake,omitempty"`
 
 	// These count rows, including the rows in Ahead.
@@ -74,7 +74,8 @@ func (t Target) Same(u Target) bool { return t.Stream == u.Stream && t.Filter ==
 
 // Remake says where to look for rows that are being made again, as after a restore.
 type Remake struct {
-	// The rows are after these places or, in a stream that has no such place, were stored Since.
+	// Targets gives, for each stream, the place after which the first copies of those rows were stored. A
+	// stream without a usable place is searched from the time Since.
 	Targets []Target  `json:"targets"`
 	Since   time.Time `json:"since"`
 	// Until has, for each shard that has yet to make all such rows, the latest log time
@@ -82,11 +83,11 @@ type Remake struct {
 	Until map[int]int64 `json:"until"`
 }
 
-// Tally follows the count in a shard's marks. Rows that a mark counts and that never
-// came have expired.
+// Tally compares the rows that the forwarder has seen from one shard with the count of rows in the shard's
+// marks. Rows that a mark counts but that the forwarder never saw were deleted unsent, and count as expired.
 type Tally struct {
-	// After is the sequence of the shard's mark when forwarding began. Rows before it
-	// are sent if they are still there, and are not missed if they are not.
+	// After is the sequence of the shard's mark when forwarding began. Earlier rows are sent if the output
+	// stream still has them, but do not count as expired if they are gone.
 	After uint64 `json:"after,omitempty"`
 	// Rows is how many of the shard's rows are before After, or settled and before Next.
 	Rows uint64 `json:"rows,omitempty"`

@@ -28,8 +28,8 @@ func FromFiles(now time.Time, stamped bool) Arrivals {
 // Use chooses the clock's arrivals. It must come before any record or tick.
 func (c *Clock) Use(arrivals Arrivals) { c.arrivals = arrivals }
 
-// OfTick returns the log time that a tick stands for. A time that only some files supply is
-// a value, and moves no clock.
+// OfTick returns the log time to which a tick at t moves the clock. It returns zero, which moves nothing, if
+// the input is files that do not all say when their records arrived.
 func (c *Clock) OfTick(t time.Time) int64 {
 	if c.arrivals.unknown {
 		return 0
@@ -75,9 +75,9 @@ func (c *Clock) TimeOfUntimed(stored int64) int64 {
 	return max(c.Now, stored, 0)
 }
 
-// AgainstDeadline returns the time that decides whether a record of time t has missed a deadline.
-// A record without a time of its own is in time as long as log time is held back for it, as
-// when a stream copies it late.
+// AgainstDeadline returns the time to compare with a deadline, for a record whose time is t. That is t, except
+// that a record without an event time counts as no later than the clock. So such a record is still in time if
+// the router has held log time back for it, as when its stream copied it late.
 func (c *Clock) AgainstDeadline(t int64) int64 {
 	if c.timed || c.arrivals.unknown || c.byV2() {
 		return t

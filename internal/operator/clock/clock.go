@@ -109,8 +109,9 @@ func (c *Clock) Observe(source int, own, stored int64) {
 	c.followSlowest()
 }
 
-// endSilence gives every source another idle in which to send, if all are silent. Otherwise,
-// after an outage, the first source to send its backlog would leave the others behind the clock.
+// endSilence is called when a record arrives. If all sources were silent, it restarts the idle period of each.
+// Otherwise, after an outage, the first source to send its backlog would move the clock on, and the other
+// sources' records would be late.
 func (c *Clock) endSilence() {
 	if c.nextSilence() == Forever {
 		for i := range c.Sources {

@@ -14,9 +14,9 @@ import (
 // early, so it is part of the stored format.
 const sightingCost = 96
 
-// Memory has a sighting for each record that was let through, until the source's within is
-// over. A repeat is not remembered again, so a record that never stops coming gets through once
-// in each within.
+// Memory remembers each record that dedupe let through (a sighting), for as long as the source's dedupe.within
+// setting says. A repeat does not renew the sighting, so a record that keeps coming gets through once in each
+// such period.
 type Memory struct {
 	sources   []sightings // nil for a join without dedupe
 	count     int
@@ -28,7 +28,8 @@ type Memory struct {
 type sightings struct {
 	within int64
 	queue  []sighting // oldest first
-	// partOf has the partOf of each identity in the queue. It is nil for a source without dedupe.
+	// partOf maps the digest of each sighting in the queue to its Identity.partOf. It is nil for a source
+	// without dedupe.
 	partOf map[digest]uint64
 }
 

@@ -40,7 +40,8 @@ func (ts *Tables) Ask(t *Table, row record.Match, datedBy int, matched clock.Mom
 	case !t.history():
 		t.find(0)
 	default:
-		// Whether versions before the horizon happen to be held still must decide nothing.
+		// Versions before the horizon may or may not have been pruned yet, so the verdict must not depend on
+		// them.
 		horizon := ts.horizon(matched.Now)
 		if t.find(max(t.date, horizon)); t.date < horizon && (t.found.Removal() || t.found.Time > t.date) {
 			return TooOld
@@ -125,8 +126,8 @@ func (t *Table) WhyFailed(verdict Verdict) (record.Reason, string) {
 	return record.NotFound, fmt.Sprintf("table %s has no record with the key %s", t.Name, key)
 }
 
-// Count adds the last lookup to the table's totals, once its row waits no more. failed says that
-// this lookup ended the row, and made that no lookup did.
+// Count adds the last lookup to the table's totals. Call it once the lookup's row no longer waits. failed says
+// that this lookup kept the row from being made, and made says that the row passed all its lookups.
 func (t *Table) Count(failed, made bool) {
 	if t.found.Removal() || failed {
 		t.state.Misses++

@@ -9,11 +9,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// This is what only Debezium's events do to a table: they may lack values that the table
-// has, and remove keys besides their own.
+// This file handles what only Debezium's events do to a table. An event may lack values that the table already
+// has, and may remove keys other than its own.
 
-// Complete returns the incomplete change that the reader has just read, with the values that its
-// row had until now. The caller must read it again.
+// Complete fills in the values that a Debezium event left out, from the table's current entry for the same
+// database row. rec is the change that the reader has just read. The caller must pass the result through the
+// reader again.
 func (ts *Tables) Complete(rec *record.Record, found *record.Reading) *record.Record {
 	t, key := ts.OfInput(found.Source), found.RawKey
 	if found.OldKey != nil {
@@ -26,8 +27,8 @@ func (ts *Tables) Complete(rec *record.Record, found *record.Reading) *record.Re
 	return ts.reader.Complete(rec, &record.Record{Header: held.Header, Data: held.Data})
 }
 
-// removeOtherKeys removes the keys that a change does besides its own, and returns the removals
-// that a waiting row may care about.
+// removeOtherKeys removes the keys that a change deletes besides its own: every key for a truncate, or the old
+// key if the row's key has changed. It returns the removals that may unblock a waiting row.
 func (t *Table) removeOtherKeys(change *table.Entry, found *record.Reading) (removals []table.Entry) {
 	var keys [][]byte
 	switch {

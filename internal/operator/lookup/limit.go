@@ -6,8 +6,8 @@ import "github.com/jetjoin/jetjoin/internal/operator/clock"
 // may be days ahead of the next. A later change then proves nothing, so the history has a
 // limit: the earliest date that a change still to come may have. Rows from that date on wait.
 
-// SetLimits replaces the histories' limits: see [operator.Input.LimitClock]. It then calls
-// retry with each row that its table's limit holds no more.
+// SetLimits replaces the histories' limits: see [operator.Input.LimitClock]. It then calls retry with each row
+// that was waiting for a limit and need not wait for the new limit.
 func (ts *Tables) SetLimits(earliest map[string]int64, retry func(*Row)) {
 	for _, t := range ts.list {
 		t.state.Limit = nil

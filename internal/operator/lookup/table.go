@@ -76,9 +76,9 @@ func (t *Table) stats() tablestats.Stats {
 	return stats
 }
 
-// endVersionBefore ends the version of a history that was in force before a change, because
-// versions between the two are lost. When those versions took effect is lost with them, so a
-// row that is dated in between gets a miss, and never a version that may be outdated.
+// endVersionBefore is for a history that may have lost versions of a key just before a change. It ends the
+// key's previous version immediately after that version began. Nobody knows when the lost versions took
+// effect, so a row that is dated in between gets a miss, and never a version that may be outdated.
 func (t *Table) endVersionBefore(change *table.Entry) {
 	if was, found := t.entries.At(change.Key, change.Time-1); found && was.Time+1 < change.Time {
 		t.entries.Load(&table.Entry{Key: change.Key, Changed: change.Changed, Time: was.Time + 1})

@@ -151,7 +151,8 @@ func (ts *Tables) retryAfter(t *Table, change *table.Entry, retry func(*Row)) {
 	}
 }
 
-// noteNewest moves a history on by a change, which counts by its arrival if it is dated later than that.
+// noteNewest raises a history's Newest to the date of a change, or to the time when the change was stored if
+// that is earlier.
 func (ts *Tables) noteNewest(t *Table, change *table.Entry) {
 	if ts.byV2() {
 		t.state.Newest = max(t.state.Newest, change.Time)
@@ -201,7 +202,8 @@ func (ts *Tables) expire(t *Table) {
 	}
 }
 
-// horizon is the earliest date of a row that is matched when the clock says now, and is not late.
+// horizon returns the earliest date that a row can have, without being late, if it is matched when the clock
+// is at now. A history can drop the versions that ended before the horizon.
 func (ts *Tables) horizon(now int64) int64 {
 	if now == clock.Never || ts.clock.TablesComeFirst() {
 		return clock.Never

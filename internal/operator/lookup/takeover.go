@@ -61,8 +61,10 @@ func (ts *Tables) CopyEntries(from *Tables, until time.Time) error {
 	return nil
 }
 
-// copyEntry gives t an entry of the table was. If where or delete_when may now judge a whole
-// record otherwise, they judge it again, unless the key could have a reserve to take its place.
+// copyEntry copies entry e from the old table was to the new table t. If the rules, where, delete_when or
+// compute have changed, and the entry has its whole record, the record is filtered again by the new settings.
+// That is skipped in a table with origins, where removing the entry could bring back a reserve (see package
+// table).
 func (ts *Tables) copyEntry(t *Table, e table.Entry, from *Tables, was *Table) error {
 	rec, whole := was.recordOf(&e, contentsOf(&e)), len(was.Fields) == 0
 	sameTerms := from.rules == ts.rules && was.Where == t.Where && was.DeleteWhen == t.DeleteWhen && slices.Equal(was.Compute, t.Compute)

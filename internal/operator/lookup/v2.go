@@ -10,8 +10,9 @@ import (
 // arrived, a gap in a history ended no version, and the old versions in a load counted as late.
 func (ts *Tables) byV2() bool { return ts.rules.UpTo(version.Second) }
 
-// keyAsV2 has a table find entries as version 2 did. A lookup asked a bucket for a value only as
-// it is, and only a table with a key of its own knew where each entry came from.
+// keyAsV2 makes a table find entries as version 2 did. That version looked a key up in a bucket only in its
+// plain form, never its encoded form. It also recorded each entry's origin only in a table that was keyed by
+// something other than the bucket's key.
 func (t *Table) keyAsV2() {
 	t.options.Origins, t.options.ByV2, t.encodedKeys = spec.Rekeyed(t.Table), true, false
 }

@@ -51,7 +51,7 @@ func (m *all) reportAnchor(a records.Ref, missing records.SourceSet) {
 	m.reportCombinations(m.trees, 1, missing)
 }
 
-// reportNewRows reports the complete rows that r is the last record of.
+// reportNewRows reports each row that the newly arrived record r completes.
 func (m *all) reportNewRows(r records.Ref, trees records.Group) {
 	rec := m.store.Slot(r)
 	clear(m.row)
@@ -62,8 +62,8 @@ func (m *all) reportNewRows(r records.Ref, trees records.Group) {
 		}
 		return
 	}
-	// Anchors that lack a third source are skipped in runs, or a hot key would cost
-	// the square of its size and give no row for it.
+	// Skip over whole runs of anchors that lack a partner from some third source. Visiting each would take
+	// quadratic time on a key with many records, and give no row.
 	for rest := m.anchorTimes(rec); rest.From <= rest.To; {
 		next := clock.Forever
 		m.store.Ascend(trees[anchor], rest, func(a records.Ref) bool {

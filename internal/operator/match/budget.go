@@ -12,7 +12,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
-// budget is max_waiting, with all that counts against it.
+// budget tracks a shard's memory against max_waiting: waiting records, rows that wait for a table, and what
+// dedupe remembers.
 type budget struct {
 	limit int64
 	// waiting has the records that wait for partners, and rows those of the rows that wait for a table.
@@ -24,7 +25,8 @@ func (b *budget) used() int64 { return b.waiting.Cost() + b.rows.Cost() + b.seen
 
 func (b *budget) exceededBy() int64 { return b.used() - b.limit }
 
-// forgetSighting has dedupe forget a record from before any held record came, and reports whether there was one.
+// forgetSighting makes dedupe forget its oldest record, unless dedupe saw that record after the oldest record
+// that the shard still holds. It reports whether dedupe forgot a record.
 func (b *budget) forgetSighting() bool {
 	oldest := clock.Forever
 	for _, s := range [...]*records.Store{b.waiting, b.rows} {

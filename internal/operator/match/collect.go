@@ -58,9 +58,9 @@ func (m *collect) reportAnchor(a records.Ref, missing records.SourceSet) {
 	m.reportRow(o)
 }
 
-// abridge includes, of a window's records from r on, only those that are in no row yet, and the
-// last. Listing them all would make a hot key cost the square of its size, even where its rows
-// are small or too large to store.
+// abridge shortens the member list of a row that has very many partners. Of the window's records from r on, it
+// lists only those that are in no earlier row, and the last record. Listing them all would take quadratic time
+// on a key with many records, even if the rows are small or too large to store.
 func (m *collect) abridge(o *outcome, r, tree records.Ref, window clock.Span) {
 	o.Abridged, o.abridgedBy = true, m
 	rest := clock.Span{From: m.store.Slot(r).Time, To: window.To}
@@ -113,8 +113,9 @@ func (m *collect) surelyExceeds(o *outcome, limit int) bool {
 	return known.size > limit && slices.Equal(known.arrays, arraysOf(o))
 }
 
-// noteOversize finds records that by themselves make an abridged row larger than limit. It takes
-// the latest records, since those stay longest in the windows of the rows to come.
+// noteOversize is called when an abridged row is larger than limit. It remembers a set of records whose values
+// alone exceed the limit, so that surelyExceeds can reject later rows without encoding them. It picks the
+// latest records, since those stay longest in the windows of later rows.
 func (m *collect) noteOversize(o *outcome, limit int) {
 	a := refOf(o.Members[anchor])
 	found := oversize{arrays: arraysOf(o), spans: emptySpans(len(m.join.Sources))}

@@ -12,8 +12,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// fates are the ends that a record without partners can come to, with any matcher. Each method
-// reports an outcome and releases the record.
+// fates reports what becomes of a record that finds no partner: a row of its own, a dead letter or a drop. All
+// matchers use it. Each method reports an outcome and releases the record.
 type fates struct {
 	*settings
 	clock   *clock.Clock
@@ -38,7 +38,8 @@ func (f *fates) deadLetter(r records.Ref, reason record.Reason, missing records.
 	f.waiting.Release(r)
 }
 
-// timedOut gives a record that has timed out in no row the fate that its source's unmatched names.
+// timedOut dead-letters or drops a record whose wait ended without a row, as its source's unmatched setting
+// says.
 func (f *fates) timedOut(r records.Ref, missing records.SourceSet) {
 	if f.join.Sources[f.waiting.Slot(r).Source].Unmatched == spec.UnmatchedDead {
 		f.deadLetter(r, record.TimedOut, missing, "no matching record from "+strings.Join(f.namesOf(missing&f.required), " or ")+" arrived in time")
@@ -49,8 +50,9 @@ func (f *fates) timedOut(r records.Ref, missing records.SourceSet) {
 	f.waiting.Release(r)
 }
 
-// deadLetterIfOverdue is for a new record that matches nothing, where late records are not held.
-// It does nothing, and returns false, unless the record's wait is over already.
+// deadLetterIfOverdue makes a late dead letter of a new record whose wait was already over when it arrived,
+// and reports whether it did. It is for a record that matches nothing, in a join that does not put late
+// records on hold.
 func (f *fates) deadLetterIfOverdue(r records.Ref) bool {
 	rec := f.waiting.Slot(r)
 	end := f.endOfWait(rec)

@@ -87,7 +87,7 @@ func (j *Join) repeats(rec *record.Record, found *record.Reading) bool {
 
 // match gives the record just read to the matcher.
 func (j *Join) match(rec *record.Record, found *record.Reading, flags records.Flags) {
-	if len(found.RawKey) == 0 && !spec.Keyless(j.join) { // a record without a key that is not refused can have no partner
+	if len(found.RawKey) == 0 && !spec.Keyless(j.join) { // a record that lacks its key, and was not refused for that, can have no partner
 		j.fates.rowAlone(j.waiting.Store.Borrow(rec, found, j.clock.Now, flags))
 		j.makeRoom()
 		return
@@ -136,7 +136,8 @@ func (j *Join) addChange(rec *record.Record, found *record.Reading) {
 	}
 }
 
-// Refuse implements [operator.Input]. A table's change removes its key, if its message shows the key.
+// Refuse implements [operator.Input]. If the refused record is a table's change, and its key can be told from
+// its message, that key is removed from the table.
 func (j *Join) Refuse(rec *record.Record, reason record.Reason, detail string) {
 	if found := j.reader.ReadRefused(rec, reason, detail); found.Removes && found.Reaches(j.shard) {
 		j.addChange(rec, found)
@@ -145,8 +146,8 @@ func (j *Join) Refuse(rec *record.Record, reason record.Reason, detail string) {
 	}
 }
 
-// AddRow implements [operator.Input]. The records go to the tables as the row that they were.
-// They are matched with no other record, so no other row is repeated.
+// AddRow implements [operator.Input]. The records of the retried row skip matching, and go straight to the
+// table lookups as one row. So they meet no other record, and no other row is repeated.
 func (j *Join) AddRow(members []record.Record) {
 	row, key := &lookup.Row{Matched: j.clock.Moment(), Missing: j.sources}, []byte(nil)
 	for i := range members {

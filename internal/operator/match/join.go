@@ -115,7 +115,8 @@ func (s *settings) holdsLate() bool { return s.timed && !s.byV1() }
 // others returns every source but the given one.
 func (s *settings) others(source int) records.SourceSet { return s.sources &^ records.Only(source) }
 
-// isTable is [spec.InputKind.IsTable] for the path of every record and column, which cannot afford the call.
+// isTable reports whether an input is a table. It repeats [spec.InputKind.IsTable] more cheaply, because it
+// runs for every record and column.
 func (s *settings) isTable(input int) bool { return input >= len(s.waits) }
 
 func (s *settings) namesOf(set records.SourceSet) (found []string) {

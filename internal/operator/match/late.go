@@ -53,9 +53,10 @@ func (l *lateRecords) partnerHasExpired(r records.Ref, m partnerRule) bool {
 	return false
 }
 
-// whyDead says why a record whose wait is over is a late dead letter. It is empty if the record has
-// the fate of any other. missing are the sources that the record has no partner from, and doubted
-// those from which an expired partner would make its row false.
+// whyDead returns the reason why a record whose wait is over must become a late dead letter, or "" if the
+// record is to be treated like one that came on time. missing are the sources that the record has no partner
+// from. doubted are the sources for which a partner that has already expired would make the record's row
+// wrong.
 func (l *lateRecords) whyDead(r records.Ref, doubted, missing records.SourceSet, m partnerRule) string {
 	switch rec, noRow := l.waiting.Slot(r), missing&l.required != 0; {
 	case rec.Is(records.Overdue) && (noRow || missing == l.others(int(rec.Source))):
@@ -66,7 +67,9 @@ func (l *lateRecords) whyDead(r records.Ref, doubted, missing records.SourceSet,
 	return ""
 }
 
-// partnerMayHaveExpired is like partnerHasExpired, but also counts the expired records that are forgotten.
+// partnerMayHaveExpired reports whether a partner of r from a doubted source may have expired. Unlike
+// partnerHasExpired, it also says yes if the partner's time would fall in the span for which the shard has
+// forgotten which records expired.
 //
 // A retried record is old, so the records that expired around its time are mostly forgotten. If it
 // has found a partner from a source, the forgotten records of that source do not count against it.
@@ -105,8 +108,8 @@ func (l *lateRecords) noteExpired(r records.Ref) {
 	}
 }
 
-// takeOver goes on from other settings. If those did not track expired records, any record of
-// the past may have expired.
+// takeOver carries the state over when the join's settings change. If the old settings did not track expired
+// records and the new settings do, any record of the past may have expired.
 func (l *lateRecords) takeOver(from *lateRecords) {
 	l.tooLate = from.tooLate
 	if !from.tracksExpired() && l.tracksExpired() && l.clock.Now != clock.Never {

@@ -55,8 +55,8 @@ func (m *one) arrive(r records.Ref) {
 	m.waiting.WaitLike(r, &opened)
 }
 
-// onlyGroup is for a key that has at most one group, g. It returns a member of g if r is to join
-// that group. Otherwise it returns None, and r has started a group or become a dead letter.
+// onlyGroup chooses the group for a new record r, in a join where a key has at most one group, g. It returns a
+// member of g if r is to join g. Otherwise it returns None, and r has started a group or become a dead letter.
 func (m *one) onlyGroup(r records.Ref, g records.Group) (peer records.Ref) {
 	rec := m.waiting.Slot(r)
 	if peer = g.First(); peer != records.None && m.clock.AgainstDeadline(rec.Time) > m.lastDeadline(m.waiting.Slot(peer)) {
@@ -77,8 +77,9 @@ func (m *one) onlyGroup(r records.Ref, g records.Group) (peer records.Ref) {
 	return peer
 }
 
-// nearestGroup is onlyGroup for a key that may have several groups. It turns g from the key's
-// trees into the group chosen.
+// nearestGroup chooses the group for a new record r, in a join where a key may have several groups. On entry g
+// has the key's tree of waiting records for each source. If r is to join a group, nearestGroup overwrites g
+// with that group and returns a member. Otherwise r starts a group, and the result is None.
 //
 // A record joins the nearest group before or after it that is within the whole wait, and prefers
 // a group that lacks its source. Only the clock closes a group, since the partner of an earlier
@@ -127,7 +128,8 @@ func (m *one) neighbours(trees records.Group, t int64) (before, after records.Re
 	return before, after
 }
 
-// narrow turns a key's trees into the key's group with the given start.
+// narrow overwrites trees, which has one key's tree of records for each source, with the members of the key's
+// group that begins at the time start.
 func (m *one) narrow(trees records.Group, start int64) {
 	for source, tree := range trees {
 		trees[source] = m.waiting.Store.Latest(tree, clock.Around(start, 0))

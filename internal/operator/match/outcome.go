@@ -66,7 +66,8 @@ func (o *outcome) includeAll(g records.Group) {
 	}
 }
 
-// fail has a dead letter take the place of a row. With one source, a row's fate is its record's.
+// fail turns a Row outcome into a dead letter: a DeadRow or, in a join with one source, a Dead outcome for the
+// row's only record.
 func (o *outcome) fail(reason record.Reason, detail string) {
 	o.Kind, o.Reason, o.Detail = operator.DeadRow, reason, detail
 	if len(o.join.Sources) == 1 {
@@ -144,8 +145,9 @@ func (o *outcome) Origin(i int) (_ record.Origin, stored int64) {
 	return o.store.Origin(r), o.store.Slot(r).Stored
 }
 
-// Matched is a log time, except in a join on event time that can make a row when a wait ends. The log
-// time at which a wait ends depends on how busy the shard is, so all rows of such a join go by event time.
+// Matched implements [operator.Contents]. It returns a log time, except in a join on event time that can make
+// a row when a wait ends. The log time at which a wait ends depends on how busy the shard is, so all rows of
+// such a join go by event time.
 func (o *outcome) Matched() (at int64, onEventTime bool) {
 	matched := o.clock.Moment()
 	if rows := &o.tables.Waiting; o.store == rows.Store {

@@ -13,8 +13,8 @@ import (
 // in an anchor's window, only the winner is a partner. The winner is known when the window closes,
 // so every row is made then.
 //
-// A record is held for as long as it is the winner for an anchor that waits, or could be for an
-// anchor that comes on time. An anchor that comes late may find its winner gone: see [betterPartners].
+// A record is kept as long as it is the winner for a waiting anchor, or could win for an anchor that arrives
+// on time. For an anchor that arrives late, the true winner may already have expired: see [betterPartners].
 type picker struct {
 	*windows
 	rowsOf  anchorReporter
@@ -74,7 +74,8 @@ func (m *picker) replacedAt(r, tree records.Ref) (int64, bool) {
 	return 0, false
 }
 
-// shortenWait has a record wait only until the next replaces it. A late record's hold shrinks likewise.
+// shortenWait ends the wait of record r at the time of the next record of its source, if that record replaces
+// r. If r is on hold because it came late, the hold is shortened in the same way.
 func (m *picker) shortenWait(r, tree records.Ref) {
 	rec := m.store.Slot(r)
 	switch t, replaced := m.replacedAt(r, tree); {
@@ -218,8 +219,9 @@ func (w *windows) winningTimes(r, tree records.Ref) clock.Span {
 
 func midway(earlier, later *records.Slot) int64 { return earlier.Time + (later.Time-earlier.Time)/2 }
 
-// betterPartners is the [partnerRule] by which a late anchor's row is doubted. Of a source with pick, an
-// expired record matters only if it would have beaten the winner. The windows' trees must be the anchor's.
+// betterPartners is the [partnerRule] for checking whether a late anchor has missed a partner that already
+// expired. For a source with pick, an expired record matters only if it would have beaten the current winner.
+// windows.trees must hold the trees of the anchor's key.
 type betterPartners struct {
 	*windows
 	onArrival bool // the anchor has kept no record from expiring yet
@@ -257,7 +259,8 @@ func (b betterPartners) partnerTimes(a *records.Slot, source int) (clock.Span, b
 	return times, true
 }
 
-// changePicks goes on from other settings. The records of a source whose pick has changed wait as the new one needs.
+// changePicks is called when the join's settings change. If a source's pick has changed, it gives the source's
+// waiting records the deadlines that the new pick needs.
 func (j *Join) changePicks(from *settings) {
 	if from.picked == 0 && j.picked == 0 {
 		return

@@ -126,8 +126,9 @@ func (m *rowMaker) postpone(o *outcome, matched clock.Moment, awaited *lookup.Ta
 	if rows.Add(row) {
 		rows.Block(row, awaited)
 	}
-	// Room is made now, since one record can make a million rows, but not among the records that the
-	// matcher is working on. This row's records are held twice until the matcher releases them, and count once.
+	// Make room now, since one record can give a million rows. Do not evict waiting records, because the
+	// matcher is still working on them. This row's records are stored twice until the matcher releases them,
+	// so the second copy is not counted.
 	for twice := rows.Store.Cost() - before; m.budget.exceededBy() > twice && !m.out.stopped; {
 		if !m.budget.forgetSighting() && !m.evictOldest() {
 			break
@@ -146,7 +147,8 @@ func (m *rowMaker) outcomeOf(row *lookup.Row) *outcome {
 	return o
 }
 
-// resume decides the rows of one key, from the first, until a row has to wait. The first must not be blocked.
+// resume works through one key's queue of waiting rows, starting with row, until a row has to wait for a table
+// again. row must be first in its queue, and not blocked.
 func (m *rowMaker) resume(row *lookup.Row) {
 	for row != nil {
 		o := m.outcomeOf(row)

@@ -70,7 +70,8 @@ func (s *scheduler) next() int64 {
 	return next
 }
 
-// nextStep is a cheaper next, which may go by the deadline of a record that has left.
+// nextStep is a cheaper version of next. Its result may be too early, because it may use the deadline of a
+// record that no longer waits.
 func (s *scheduler) nextStep() int64 {
 	next := s.tables.Waiting.NextEnd()
 	if deadline, ok := s.waiting.Deadlines.Soonest(); ok && !s.clock.HeldBefore(deadline) {

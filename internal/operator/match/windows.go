@@ -77,8 +77,8 @@ func (w *windows) hasPartner(rec *records.Slot, trees records.Group) bool {
 	return w.latestAnchor(rec, trees) != records.None
 }
 
-// stayForAnchor has a record whose deadline has passed wait as long as the last anchor that it
-// matches, and reports whether there is such an anchor.
+// stayForAnchor keeps a record whose deadline has passed, if a waiting anchor still matches it. The record
+// then waits as long as the last such anchor. stayForAnchor reports whether it kept the record.
 func (w *windows) stayForAnchor(r records.Ref) bool {
 	a := w.latestAnchor(w.store.Slot(r), w.waiting.Index.Find(r, w.trees))
 	if a != records.None {
@@ -124,8 +124,9 @@ func (w *windows) close(r records.Ref) (missing records.SourceSet, rowDue bool) 
 	return missing, rowDue
 }
 
-// whyLate is [lateRecords.whyDead]. An array may lack an expired partner even if it has other
-// partners, and an expired record may have been the one to pick.
+// whyLate calls [lateRecords.whyDead] for a record of a join with windows. For an anchor it also doubts the
+// collected and picked sources that do have partners: an array may lack an expired partner, and an expired
+// record may have been the right pick.
 func (w *windows) whyLate(r records.Ref, missing records.SourceSet) string {
 	rec, doubted := w.store.Slot(r), missing
 	if !rec.Is(records.Late) {

@@ -11,7 +11,8 @@ type Entry struct {
 	Value []byte
 	// Changed is when the change was stored, and Expires when it runs out, or zero.
 	Changed, Expires int64
-	// Renewed is when an earlier version of its key was stored after it, or zero.
+	// Renewed is set on a key's newest version when a change with an earlier date is stored later. It is the
+	// time at which that change was stored, and the key's lifetime counts from it. Otherwise it is zero.
 	Renewed int64
 	// Time is from when a history's version is in force.
 	Time int64

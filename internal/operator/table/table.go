@@ -18,7 +18,8 @@ type Options struct {
 	Lifetime int64
 	// Origins says that a change is about the entry of its Origin, and that several origins may have one key.
 	Origins bool
-	// Foreign, if set, tells the keys that another shard holds too, and counts.
+	// Foreign, if set, reports whether a key belongs to another shard, which holds the key too. Such keys are
+	// left out of Size.Keys, so that each is counted once.
 	Foreign func(key []byte) bool
 	// ByV2 is for a replay of version 2.
 	ByV2 bool
@@ -158,8 +159,9 @@ func (t *Table) releaseKey(key []byte, change *Entry) {
 	t.Load(&next)
 }
 
-// reserveEarlier is for a change whose key may have an entry from another origin. The earlier of the
-// change and that entry becomes a reserve. It returns false for a removal, which must leave that entry alone.
+// reserveEarlier handles a change whose key already has an entry from another origin. Whichever of the two is
+// earlier is kept as a reserve. It returns false if the change must not be applied: a removal must leave
+// another origin's entry alone.
 func (t *Table) reserveEarlier(change *Entry) bool {
 	was, _ := t.newest(change.Key)
 	switch {
@@ -174,7 +176,8 @@ func (t *Table) reserveEarlier(change *Entry) bool {
 	return true
 }
 
-// renew is for a change that is dated before its key's newest version. The change still decides when the key expires.
+// renew restarts a key's lifetime after a change that is dated before the key's newest version. Expiry goes by
+// the newest version, so renew copies the change's stored time and expiry to that version.
 func (t *Table) renew(change *Entry) {
 	if newest, _ := t.newest(change.Key); newest.Time > change.Time {
 		newest.Renewed, newest.Expires = change.Changed, change.Expires

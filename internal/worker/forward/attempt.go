@@ -12,15 +12,18 @@ import (
 )
 
 const (
-	// A batch ends at this many messages or bytes. As much again is read ahead.
+	// A batch ends at this many messages or bytes. The reader fetches up to one more batch ahead.
 	maxBatch, maxBatchBytes = 1000, 4 << 20
 	commitPeriod            = 250 * time.Millisecond
-	// trustTime is how long after a commit rows may be sent. It is shorter than a lease,
-	// so a forwarder that was frozen finds out that it is stale before it goes on.
+	// trustTime is how long the forwarder may go on sending rows after it has stored its progress. It is
+	// shorter than a lease, so a forwarder that was frozen must store its progress again, and so finds out
+	// that it has been replaced, before it sends more.
 	trustTime = 2 * time.Second
-	// After a pause of quietTime, and each idlePeriod, the output stream is checked to be the same.
+	// The forwarder checks whether the output stream was recreated or has lost its end when a message comes
+	// after a pause of quietTime, and every idlePeriod while no message comes.
 	quietTime, idlePeriod = time.Second, 5 * time.Second
-	// checkPeriod is how old a look at the target's configs may be when a batch is sent.
+	// checkPeriod is how long the target streams' configs are trusted. After that they are fetched again
+	// before a batch is sent.
 	checkPeriod = time.Second
 )
 
@@ -80,7 +83,7 @@ func (a *attempt) run(ctx context.Context) error {
 	}
 }
 
-// findTarget looks up the target's streams, and has the progress know of each.
+// findTarget looks up the target's streams, and adds any new stream to those that the progress lists.
 func (a *attempt) findTarget(ctx context.Context) (err error) {
 	if a.streams, err = a.Target.Streams(ctx); err != nil {
 		return targetError{err}
@@ -94,8 +97,9 @@ func (a *attempt) findTarget(ctx context.Context) (err error) {
 	return nil
 }
 
-// checkTarget finds out about a change that no receipt would show: that a stream has
-// begun to send rows back to the join, or to drop those that have no consumer.
+// checkTarget checks the target streams' configs again, at most once each checkPeriod. It catches changes that
+// no publish ack would show: a stream that now sends rows back to the join, or that drops rows which have no
+// consumer.
 func (a *attempt) checkTarget(ctx context.Context) error {
 	if time.Since(a.checked) < checkPeriod {
 		return nil

@@ -122,7 +122,7 @@ func (a *attempt) send(ctx context.Context, round []*outgoing) error {
 			failure = targetError{fmt.Errorf("sending a row to %s: %w", a.Spec.Output.Subject, receipt.Err)}
 		}
 	}
-	if failure == nil && p.Refused > refused { // or a later row of its ordering would pass for proof that it was sent
+	if failure == nil && p.Refused > refused { // store the refusal now, or a later row of its key would look like proof that the refused row was sent
 		return p.commit(ctx)
 	}
 	return failure

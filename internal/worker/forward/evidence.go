@@ -14,19 +14,20 @@ import (
 // skew is by how much the clocks of the output stream's and the target's servers may differ.
 const skew = time.Minute
 
-// generation is several times the most messages in a batch, which may end with a pack
-// of 10,000 that go one by one.
+// generation is how many found rows go into evidence.newer before it becomes evidence.older. It is several
+// times the most messages in a batch, even a batch that ends with a pack of 10,000 rows sent one by one.
 const generation = 50_000
 
-// evidence is the rows that were found in one stream of the target although the progress has them as
-// unsettled. Each such row proves that the earlier rows of its orderings were sent too, even if a
-// bucket has since replaced them.
+// evidence is the rows that were found in one stream of the target although the stored progress does not count
+// them as sent. Each such row proves that the earlier rows of its key (more exactly, of each [ordering] that
+// it is in) were sent too, even if a bucket has since replaced them.
 type evidence struct {
 	older, newer findings
-	// settled covers all that has been dropped from older. A row is sent only when all
-	// before its batch are settled, so that many later ones prove it of every ordering.
+	// settled is the highest ID among the findings that were discarded to bound memory. Every row up to it is
+	// settled, whatever its key: a row is sent only when all earlier batches are settled, and several batches'
+	// worth of later rows have been found.
 	settled forwarding.ID
-	// last is the highest sequence among them, or zero if there are none.
+	// last is the highest output stream sequence of any row found, or zero if none was found.
 	last uint64
 }
 
@@ -106,8 +107,9 @@ func (a *attempt) gather(ctx context.Context) error {
 	return a.noticeRestore(ctx, newest, since)
 }
 
-// release moves the places from which the next forwarder searches the target to the ends of the
-// streams, once no earlier message is needed as evidence. Call it only while no row is on its way.
+// release discards the evidence once the progress has passed every row in it. It then records the current end
+// of each target stream as the place where the next forwarder starts its search. Call it only while no row is
+// in flight.
 func (a *attempt) release() {
 	if !slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.last >= a.progress.Next }) {
 		a.evidence, a.progress.Targets = nil, nil

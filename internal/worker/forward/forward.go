@@ -65,7 +65,7 @@ type Config struct {
 	// OtherJoin returns the settings of a join that this one reads.
 	OtherJoin func(ctx context.Context, name string) (*spec.Spec, error)
 
-	idleRead time.Duration // the longest idle time of those joins
+	idleRead time.Duration // the longest idle setting among the joins that this join reads
 }
 
 // In returns the config for a join in JetStream that has output.subject.
@@ -84,8 +84,8 @@ func In(s *store.Store, logger *slog.Logger) (Config, error) {
 	return Config{OtherJoin: otherJoin, Spec: s.Spec, Template: target.Template, Outbox: s.Output.Outbox(), Target: target, Logger: logger}, nil
 }
 
-// Prepare is for a worker that starts, before it makes any row. It fails if no stream
-// holds the subject, and waits out elections and lost connections.
+// Prepare checks the target and stores the forwarder's first progress. A starting worker calls it before
+// making any row. It fails if no stream holds output.subject, and waits out elections and lost connections.
 func Prepare(ctx context.Context, config Config) error {
 	streams, err := natsx.Await(ctx, config.Logger, func() ([]target.Stream, error) { return config.Target.Streams(ctx) })
 	if err != nil {
@@ -94,7 +94,8 @@ func Prepare(ctx context.Context, config Config) error {
 	if doubt := forwarded.RestsOnWindow(streams); doubt != "" {
 		config.Logger.Warn(doubt)
 	}
-	// From here on, a row that is deleted is missed. Whatever fails is left to the forwarder.
+	// Once a progress is stored, a row that is deleted unsent is counted as lost. If storing fails here, the
+	// forwarder does it later.
 	if p, err := openProgress(ctx, config); err == nil && p.revision == 0 {
 		_ = p.commit(ctx)
 	}
@@ -114,7 +115,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		}
 		a := &attempt{Config: config, progress: p, stop: stop, batchLimit: maxBatch}
 		if failing || p.Blocked != "" {
-			a.batchLimit = 1 // plain subscribers see every try
+			a.batchLimit = 1 // core NATS subscribers get a copy at every try, so retry with one message
 		}
 		err = a.run(ctx)
 		if _, blocked := errors.AsType[targetError](err); !blocked || ctx.Err() != nil {
@@ -141,7 +142,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	}
 }
 
-// targetError is a failure of the user's side.
+// targetError is a failure of the target, the user's streams, and not of the join's own storage.
 type targetError struct{ error }
 
 func (e targetError) Unwrap() error { return e.error }

@@ -10,14 +10,15 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 )
 
-// This is how a bucket ends with each key's last row.
+// This file makes sure that, when output.subject is a KV bucket, each key ends up with its latest row.
 //
-// Shards commit as they please, and one may be down for a day, so rows for one key of the
-// bucket reach the output stream in any order. Waiting for the slowest shard would hold up
-// all rows. Instead each value in the bucket has a label with its row's time, and a row that
-// is earlier than its key's value is passed over.
+// Shards commit independently, and one may be down for a day, so rows for one key of the bucket reach the
+// output stream in any order. Waiting for the slowest shard would hold up all rows. Instead each value in the
+// bucket has a label with its row's time, and the forwarder skips a row that is earlier than the value which
+// its key already has.
 
-// dropOutdated settles the rows that a bucket has a later row for, or is about to get one.
+// dropOutdated removes from messages each row whose key in the target bucket already has a later row, or will
+// get one from an earlier message of this batch. The removed rows count as sent.
 func (a *attempt) dropOutdated(ctx context.Context, messages []*outgoing) ([]*outgoing, error) {
 	if a.Template.Bucket() == "" {
 		return messages, nil

@@ -29,14 +29,15 @@ var copiedHeaders = []string{keyHeader, "traceparent", shardlog.ContentType}
 type outgoing struct {
 	forwarding.Label
 	rows   uint64
-	inTurn bool   // with all of its shard: it was packed, so that its keys are unknown, or the join has no key
+	inTurn bool   // ordered with all its shard's messages: it was packed, so its keys are unknown, or the join has no key
 	cohort string // of a pack that goes whole, if it has one
-	// Each has one for each row, or is nil. With fingerprints there are places.
+	// places and fingerprints each have an element for each row, or are nil. If fingerprints is set, so is
+	// places.
 	places       []row.Place
 	fingerprints []forwarding.Fingerprint
 
 	msg *nats.Msg
-	// unsendable is set if it has no subject.
+	// unsendable is the reason why no subject could be made for the message, or nil.
 	unsendable error
 }
 
@@ -57,7 +58,7 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 		}
 	}
 	messages := []*outgoing{whole}
-	if packed && len(a.Template.Fields()) > 0 { // it is from before the subject had fields
+	if packed && len(a.Template.Fields()) > 0 { // the pack was made before output.subject had fields
 		messages = whole.unpack()
 	} else {
 		for _, name := range copiedHeaders {
@@ -111,7 +112,8 @@ func (a *attempt) address(o *outgoing) {
 	}
 }
 
-// leaveOut takes some rows, but not all, out of a pack. It keeps its id and its count of rows.
+// leaveOut removes from a pack each row i for which rows[i] is true. At least one row must remain. The pack
+// keeps its message ID and its original count of rows.
 func (o *outgoing) leaveOut(rows []bool) {
 	var data, prints []byte
 	for i, line := range slices.Collect(bytes.Lines(o.msg.Data)) {
@@ -160,7 +162,7 @@ func orderingsOf(subject string, header nats.Header) []ordering {
 	if key, has := header[keyHeader]; has && len(key) > 0 {
 		orderings[0] = ordering{ofKey, key[0]}
 	}
-	if _, inBucket := names.BucketKey(subject); inBucket { // where the last to come stays
+	if _, inBucket := names.BucketKey(subject); inBucket { // a bucket keeps whichever row arrives last
 		orderings = append(orderings, ordering{ofBucketKey, subject})
 	}
 	return orderings

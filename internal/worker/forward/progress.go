@@ -24,7 +24,7 @@ type progress struct {
 	logger *slog.Logger
 
 	revision uint64
-	// confirmed is a time at which no other forwarder had taken over.
+	// confirmed is when the last successful commit began. No other forwarder had taken over by then.
 	confirmed time.Time
 	// changed says that it has counts that are not committed.
 	changed bool
@@ -123,7 +123,7 @@ func (p *progress) refuse(o *outgoing, why error) {
 	p.logger.Error("a row can never be sent to output.subject, and is only in the output stream", "seq", o.Seq, "rows", o.rows, "error", why)
 }
 
-// pass moves on past a message. All rows up to it that still exist must be settled.
+// pass advances Next past message e of the output stream. All rows up to e that still exist must be settled.
 func (p *progress) pass(e *shardlog.Entry) {
 	for ; len(p.Ahead) > 0 && p.Ahead[0].Seq <= e.Seq; p.Ahead = p.Ahead[1:] {
 		if tally := &p.Shards[p.Ahead[0].Shard]; p.Ahead[0].Seq > tally.After {

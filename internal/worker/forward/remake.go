@@ -12,11 +12,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
 )
 
-// This is how rows that are made again are kept from the target.
+// This file keeps the forwarder from sending a row twice when the join makes the row a second time.
 //
-// After a restore, a join with from makes the rows since the backup again: in other places,
-// in other packs, and perhaps in another order. So it does after its output stream has lost
-// rows that were sent. Each has the fingerprint that it had, and is looked for by that.
+// After a restore, a join with from makes all the rows since the backup again: at other sequences, in other
+// packs, and perhaps in another order. The same happens if its output stream loses rows that were already
+// sent. Each such row has the same fingerprint as the first time, so the forwarder looks for that fingerprint
+// in the target.
 
 // noticeRestore finds out whether the join has been restored from a backup. It is given the newest
 // row of each shard that was sent after the progress was committed. If the output stream lacks such
@@ -58,7 +59,8 @@ func byTime(targets []forwarding.Target) (placeless []forwarding.Target) {
 	return placeless
 }
 
-// expectRemade widens the progress's [forwarding.Remake] to a shard's rows up to a log time.
+// expectRemade records in the progress that a shard's rows due up to the log time until may have been sent
+// before. targets and since say where in the target to look for those rows.
 func (p *progress) expectRemade(shard int, until int64, targets []forwarding.Target, since time.Time) {
 	if began := time.Unix(0, p.Began).Add(-skew); since.Before(began) {
 		since = began // before which no row was sent under these ids
@@ -81,8 +83,8 @@ func (p *progress) expectRemade(shard int, until int64, targets []forwarding.Tar
 	}
 }
 
-// drift is by how much a row's due time can differ when it is made again: it may or
-// may not have to wait for each table, and for a silent shard of a join that it reads.
+// drift returns, in nanoseconds, how much a row's due time can differ when the row is made again. The row may
+// or may not have to wait for each table, and for a silent shard of an upstream join.
 func (c *Config) drift() int64 {
 	nanos := int64(c.idleRead)
 	for _, table := range c.Spec.Tables {
@@ -110,7 +112,8 @@ func (c *Config) learnIdleRead(ctx context.Context) error {
 	return nil
 }
 
-// remakeEnd returns the log time after which a shard's rows are all new, if it has any others.
+// remakeEnd returns the log time after which a shard's rows cannot have been sent before. remaking is false if
+// the shard is not expected to make any row a second time.
 func (a *attempt) remakeEnd(shard int) (end int64, remaking bool) {
 	if a.progress.Remake == nil {
 		return 0, false
@@ -124,7 +127,8 @@ func (a *attempt) mayBeRemade(shard int, due time.Time) bool {
 	return remaking && !due.After(time.Unix(0, end))
 }
 
-// endRemake takes the progress in a mark that has been passed.
+// endRemake stops checking a shard's rows against the target once the shard is past every row that may have
+// been sent before. progress is the log time in the shard's mark that the forwarder has just passed.
 func (a *attempt) endRemake(shard int, progress time.Time) {
 	p := a.progress
 	if end, remaking := a.remakeEnd(shard); remaking && progress.After(time.Unix(0, end)) {
@@ -183,8 +187,8 @@ func (a *attempt) findRows(ctx context.Context, o *outgoing) (found []bool, err 
 	return found, nil
 }
 
-// settlePushedOut settles the rows that a stream with max_msgs_per_subject has dropped for
-// a later row of their key. If they were sent again, they would take its place.
+// settlePushedOut counts a remade row as sent if the target lacks it only because max_msgs_per_subject dropped
+// it in favour of a later row of the same key. Sending the old row again would displace the later row.
 func (a *attempt) settlePushedOut(ctx context.Context, lacking []*outgoing) error {
 	for _, stream := range a.streams {
 		if !stream.KeepsLast {

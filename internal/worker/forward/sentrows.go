@@ -12,9 +12,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 )
 
-// sentRows knows the fingerprints of the rows in a part of the target, which may be more than
-// fit in memory. It divides them into pages, and holds only some. A shard's rows are sent and
-// made again in the order of their times, so a page that is read again serves many rows.
+// sentRows is an index of the fingerprints of the rows in a part of the target. They may not all fit in
+// memory, so the index is divided into pages, and a page that is not in memory is read from the target again
+// when needed. A shard's rows are sent and remade in time order, so one such read serves many rows.
 type sentRows struct {
 	config *Config
 	began  int64
@@ -38,7 +38,7 @@ type page struct {
 // span is the log times from one to another, both included.
 type span struct{ from, to int64 }
 
-// indexSentRows reads the part of the target where rows that are made again may be.
+// indexSentRows builds the index from the part of the target that may hold the first copies of remade rows.
 func indexSentRows(ctx context.Context, config *Config, began int64, remake *forwarding.Remake) (*sentRows, error) {
 	rows := &sentRows{config: config, began: began, pageSize: 1 << 16, mostHeld: 64} // 64 MB
 	return rows, rows.index(ctx, remake)
@@ -79,7 +79,8 @@ func (p *page) add(m sentMessage, from int64) {
 	p.last, p.fingerprints = m.Seq, append(p.fingerprints, m.fingerprints...)
 }
 
-// close adds a page to the index. The first pages are the first to be needed.
+// close adds a finished page to the index. Only the earliest pages stay in memory, because they are needed
+// first.
 func (s *sentRows) close(p *page) {
 	if s.pages = append(s.pages, p); len(s.held) < s.mostHeld {
 		s.hold(p)
@@ -95,7 +96,8 @@ func (s *sentRows) hold(p *page) {
 	}
 }
 
-// has reports whether the target has a row, which has become due in a shard at a log time.
+// has reports whether the target has a row with the given fingerprint. The row's shard and due time (a log
+// time) narrow down which pages must be read.
 func (s *sentRows) has(ctx context.Context, row forwarding.Fingerprint, shard int, due int64) (bool, error) {
 	inPage := func(p *page) bool {
 		_, found := slices.BinarySearchFunc(p.fingerprints, row, forwarding.Fingerprint.Compare)
@@ -134,7 +136,7 @@ func (s *sentRows) read(ctx context.Context, p *page) error {
 	return nil
 }
 
-// sentMessage is one in the target that has fingerprints.
+// sentMessage is a message in the target that this join sent with fingerprints.
 type sentMessage struct {
 	*shardlog.Entry
 	label        forwarding.Label

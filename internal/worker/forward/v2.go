@@ -7,8 +7,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// upgrade takes over progress of the second version. Its forwarder gave every row an id by
-// its place, and may have sent any that is stored by now.
+// upgrade converts progress that version 2 stored. That version's forwarder made each message ID from the
+// row's place in the output stream, and may have sent any row that is stored by now. So those rows must keep
+// such IDs, which PlainUpTo records.
 func (p *progress) upgrade(ctx context.Context) (err error) {
 	if !p.Version.UpTo(version.Second) {
 		return nil
