@@ -50,7 +50,8 @@ type Client struct {
 
 	// refused says that a write has found the storage full since StorageFull was last called.
 	refused atomic.Bool
-	// blamed is the last permission error that has been given as a cause, or that is older than the client.
+	// blamed is the connection's last error that Explain must not give as the cause of a timeout, because
+	// Explain has already seen it or because it is older than this client.
 	blamed atomic.Pointer[error]
 	route  route
 }

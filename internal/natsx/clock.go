@@ -46,7 +46,7 @@ func (c *Clock) Jump(by time.Duration) {
 	c.jumped = make(chan struct{})
 }
 
-// At returns what the clock shows at a true time. A nil clock shows that.
+// At returns what the clock shows at the true time t. A nil clock returns t.
 func (c *Clock) At(t time.Time) time.Time {
 	if c == nil {
 		return t

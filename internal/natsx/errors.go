@@ -43,8 +43,8 @@ func (c *Client) Explain(err error) error {
 			}
 		}
 	}
-	// The server answers a forbidden request on the side, and leaves it to time
-	// out. The client keeps that answer for ever, so it explains one timeout only.
+	// The server reports a forbidden request as an error on the connection, and lets the request time out. The
+	// connection keeps that error indefinitely, so give it as the cause of only one timeout.
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, jetstream.ErrAsyncPublishTimeout) {
 		last := c.js.Conn().LastError()
 		if before := c.blamed.Swap(&last); errors.Is(last, nats.ErrPermissionViolation) && (before == nil || !errors.Is(*before, last)) && !c.isForeign(last) {

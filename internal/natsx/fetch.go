@@ -21,8 +21,8 @@ func (noneUpTo) Unwrap() error { return ErrNotFound }
 // errUnsure says that a reader's answer may not be the leader's.
 var errUnsure = fmt.Errorf("no consumer gave an answer that is sure to be the leader's: %w", nats.ErrTimeout)
 
-// fetch answers a query through a reader, which is a short-lived consumer, given the leader's info
-// of the stream.
+// fetch answers a query through a reader, which is a short-lived consumer. info is the stream's info, and must
+// have come from the stream's leader.
 //
 // The server puts a reader on any replica. A replica that is behind still has the start of the
 // stream, so the first match that it finds is right. But only the leader can say that there is no

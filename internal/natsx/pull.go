@@ -33,8 +33,8 @@ func (d *Delivery) Taken() {
 	}
 }
 
-// IdlePeriod stretches the period of a request that each of some idle consumers makes, so that
-// together they make no more than 50 a second.
+// IdlePeriod returns how often each of a number of idle consumers may repeat a request. That is period, or
+// longer if needed to keep all the consumers together to 50 requests a second.
 func IdlePeriod(period time.Duration, consumers int) time.Duration {
 	return max(period, time.Duration(consumers)*20*time.Millisecond)
 }
@@ -43,8 +43,9 @@ func IdlePeriod(period time.Duration, consumers int) time.Duration {
 // and about feedBytes of those that are large.
 const feedMessages, feedBytes = 64, 512 << 10
 
-// pullMessages keeps down what is delivered and not yet acked, which the server
-// writes out ten times a second. A reader has no acks, and its bytes are limit enough.
+// pullMessages is the most messages in one pull request. It limits the un-acked messages, whose list the
+// server writes out ten times a second. A short-lived reader sends no acks, so it may ask for readerMessages,
+// and is limited by bytes.
 const pullMessages, readerMessages = 1000, 100_000
 
 // puller keeps a pull consumer delivering. The official client can do that too, but it takes any
@@ -141,7 +142,8 @@ func (p *puller) receive(msg *nats.Msg) {
 	p.refill(msg.Size())
 }
 
-// takeNotice takes a notice from the server.
+// takeNotice handles a status message from the server, such as the end of a pull request, and asks for more
+// messages.
 func (p *puller) takeNotice(notice nats.Header) {
 	unused, err := strconv.Atoi(notice.Get("Nats-Pending-Bytes"))
 	if err != nil { // the consumer is gone or has a new leader, and no request is open

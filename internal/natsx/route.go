@@ -26,8 +26,9 @@ type route struct {
 	// direct has, for each stream that needs no leaf link, the id of the server
 	// that it was reached from.
 	direct sync.Map
-	// barred says that permissions allow no consumer where no leaf link is known of,
-	// as in a cluster that reaches its streams through a gateway.
+	// barred says that the server has refused permission to create a reader, and that no leaf link is known to
+	// be in the way. Reads then use the JetStream API. This happens in a cluster that reaches its streams
+	// through a gateway.
 	barred atomic.Bool
 }
 
@@ -83,8 +84,9 @@ func (c *Client) inOtherDomain() bool {
 // node or an import. Single messages are then read through consumers.
 func (c *Client) IsRelayed() bool { return c.js.Options().APIPrefix != "" || c.inOtherDomain() }
 
-// CanListDeleted reports whether a list of a stream's deleted sequences is safe to ask
-// for. It leaves a quarter of the answer for the rest, and for more deletions.
+// CanListDeleted reports whether it is safe to ask for the list of a stream's deleted sequences. An answer
+// larger than max_payload would cut a leaf link. So if such a link may be in the way, the list must fit in
+// three quarters of max_payload, which leaves room for the rest of the answer and for further deletions.
 func (c *Client) CanListDeleted(info *jetstream.StreamInfo) bool {
 	each := len(strconv.FormatUint(info.State.LastSeq, 10)) + len(",")
 	return c.Stream(info.Config.Name).UsesAPI() || c.IsDirect(info) || int64(info.State.NumDeleted*each) <= c.js.Conn().MaxPayload()*3/4

@@ -140,7 +140,8 @@ func (sc *scanner) receive(ctx context.Context) *stored.Entry {
 	return nil
 }
 
-// ask gets the next message from the leader, and sees to a consumer for the rest.
+// ask gets the next message from the stream's leader, and opens a consumer for the later messages if one is
+// needed.
 func (sc *scanner) ask(ctx context.Context) (*stored.Entry, error) {
 	finite := sc.span.To != Forever
 	if finite && !sc.stream.UsesAPI() {
@@ -153,7 +154,8 @@ func (sc *scanner) ask(ctx context.Context) (*stored.Entry, error) {
 	switch {
 	case err == nil && e.Seq < sc.span.To && !sc.drained:
 		sc.close(ctx)
-		// Its delivery will say if this is the last. Without one, each message is asked for.
+		// The new consumer's first delivery will say whether this message is the last. If no consumer can be
+		// made, each message is fetched by its own request.
 		if err = sc.open(ctx, e.Seq); finite && IsRefusal(err, codeTooManyConsumers) {
 			err = nil
 		}

@@ -150,8 +150,9 @@ type replyInbox struct {
 	exchanges int
 }
 
-// begin makes room for so many answers, and returns what the reply subjects of the next
-// exchange start with. No late answer to an earlier one does.
+// begin prepares for an exchange that may get up to room answers. It returns a prefix for the exchange's reply
+// subjects. The prefix is new each time, so a late answer to an earlier exchange cannot be mistaken for a
+// current answer.
 func (r *replyInbox) begin(nc *nats.Conn, room int) (inbox string, err error) {
 	if !r.sub.IsValid() || cap(r.answers) < room {
 		r.close()

@@ -17,14 +17,16 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
-// Restoration is a join that is being put back. No one else can open it before Finish.
+// Restoration is a join that is being restored from a backup. No other process can open the join before
+// Finish.
 type Restoration struct {
 	*Store
 	revision uint64   // of the key that holds the name
 	made     []string // the streams to delete on a failure, the bucket first
 }
 
-// BeginRestore takes a join's name on a server that has nothing of that join.
+// BeginRestore reserves a join's name, by creating its bucket with a placeholder for the settings. It fails if
+// the server already has any of the join's streams.
 func BeginRestore(ctx context.Context, js jetstream.JetStream, join *spec.Spec, bucket jetstream.StreamConfig) (*Restoration, error) {
 	found, err := catalog.New(ctx, js, join, nil)
 	if err != nil {
@@ -97,7 +99,8 @@ func (r *Restoration) Finish(ctx context.Context, keys map[string][]byte) error 
 	return r.Bucket.SwapKey(ctx, names.SettingsKey, r.revision, keys[names.SettingsKey])
 }
 
-// Abandon deletes what has been restored, and adds to the cause how that went.
+// Abandon deletes the streams that have been restored so far. It returns cause, with a note on whether
+// anything of the join is left.
 func (r *Restoration) Abandon(ctx context.Context, cause error) error {
 	for _, stream := range slices.Backward(r.made) {
 		if err := r.NATS.Stream(stream).Delete(context.WithoutCancel(ctx)); err != nil {

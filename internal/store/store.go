@@ -77,8 +77,9 @@ func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access 
 	return s, err
 }
 
-// WithTargetProblem adds to the [provision.Problems] that a join was opened with, if no stream
-// holds its output.subject either. It returns any other error as it is.
+// WithTargetProblem takes the error from opening a join. If that is a list of [provision.Problems], and no
+// stream holds output.subject either, it adds that problem to the list, so that the user sees all problems at
+// once. It returns any other error as it is.
 func (s *Store) WithTargetProblem(ctx context.Context, err error) error {
 	problems, lacks := err.(provision.Problems) //nolint:errorlint // what wraps them would be lost
 	if !lacks || s.Spec.Output.Subject == "" || s.Spec.Output.Create && s.Streams.MayCreate() {
@@ -91,7 +92,8 @@ func (s *Store) WithTargetProblem(ctx context.Context, err error) error {
 	return problems.With(err)
 }
 
-// Other returns another join as it is stored, to look at. It fails with [joinbucket.ErrNoJoin].
+// Other returns the named join on the same server, with its stored settings, for reading only. It fails with
+// [joinbucket.ErrNoJoin] if there is no such join.
 func (s *Store) Other(ctx context.Context, name string) (*Store, error) {
 	other, err := s.Join.Other(ctx, name)
 	if err != nil {

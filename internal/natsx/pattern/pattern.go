@@ -52,8 +52,8 @@ var (
 
 func (t transform) input() string { return cmp.Or(t.source, ">") }
 
-// apply returns a pattern that covers what becomes of the subjects of a pattern
-// that the transform takes, if it takes any.
+// apply returns a pattern that covers the transform's results for the subjects that match pattern. It returns
+// false if the transform accepts none of those subjects.
 func (t transform) apply(pattern string) (string, bool) {
 	taken, some := Intersect(pattern, t.input())
 	if !some || t.destination == "" {

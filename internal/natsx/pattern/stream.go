@@ -6,7 +6,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// intake is the ways into a stream. A subject that none of them takes stays out.
+// intake lists the ways by which messages enter a stream: its subjects, its mirror and its sources. A message
+// that matches none of them is not stored.
 type intake []transform
 
 // copied returns what a mirror or a source takes from its origin.
@@ -39,8 +40,9 @@ func (ways intake) inputs() (patterns []string) {
 	return patterns
 }
 
-// StoredAs returns patterns that cover what a stream stores the messages under that
-// are published to a pattern, there or at its origins.
+// StoredAs returns patterns that cover the subjects under which a stream stores messages, after its
+// transforms. It considers the messages whose original subject matches published, whether they are published
+// to this stream or to a stream that it copies from.
 func StoredAs(config *jetstream.StreamConfig, published string) (patterns []string) {
 	for _, way := range intakeOf(config) {
 		entering, enters := way.apply(published)

@@ -10,8 +10,8 @@ import (
 // ExpiredKeys remembers the last records that expired. A late record must not get a row with
 // nulls, or with half its partners, when the other partners were here and have gone.
 //
-// Past a limit, ExpiredKeys knows only the span of the older records' times. So it may cast
-// doubt on a row that is true, but it never passes a row that is false. Snapshots store the
+// ExpiredKeys keeps a limited number of records. Of older records it knows only the span of their times. So it
+// may cause a correct row to be rejected, but never lets an incomplete row through. Snapshots store the
 // exported fields.
 type ExpiredKeys struct {
 	// Recent is a ring, in which the nth record is at n modulo the limit.
@@ -33,8 +33,9 @@ type expiredRecord struct {
 	earlier uint64 // the number of the record before this one in its chain
 }
 
-// newExpiredKeys limits what all of a join's shards remember together. The limit decides
-// which rows are doubted, so it is part of the stored format.
+// newExpiredKeys returns an empty ExpiredKeys for one shard. Its limit is lower in a join with more shards, to
+// bound their total memory. The limit affects which late records get a row, so changing it changes what a
+// replay decides.
 func newExpiredKeys(shards int) ExpiredKeys {
 	return ExpiredKeys{Forgotten: clock.Empty(), limit: uint64(min(max(1<<17/max(shards, 1), 512), 1<<14))}
 }

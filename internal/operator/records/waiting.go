@@ -19,8 +19,8 @@ type Waiting struct {
 	Watcher Watcher
 
 	dueLast SourceSet
-	// longestWait is the most from the time that a record is filed under to its deadline on the
-	// clock. largestShift is the most by which a record is filed later than its own time.
+	// longestWait is the largest gap so far between a record's Slot.Time and its deadline on the clock.
+	// largestShift is the most by which Refile has moved a record's Slot.Time past the record's own time.
 	longestWait, largestShift int64
 }
 
@@ -73,7 +73,7 @@ func (w *Waiting) waitOn(timers *Timers, r Ref, deadline int64) {
 	timers.set(r, deadline, w.dueLast.Has(int(rec.Source)))
 }
 
-// Refile files a record that does not wait yet under another time than its own.
+// Refile changes the time under which a record will be indexed to t. The record must not be waiting yet.
 func (w *Waiting) Refile(rec *Slot, t int64) {
 	w.largestShift, rec.Time = max(w.largestShift, t-rec.Time), t
 }

@@ -30,8 +30,9 @@ func clocks(s *store.Store, workers roster.Roster) []clock {
 	return all
 }
 
-// advance appends a tick, which the router answers with the time, and waits for the answer.
-// If no answer comes, the router makes up for the old time by holding the shard's back.
+// advance appends a tick to the shard's log, and waits up to five seconds for the router to answer with the
+// current time. No answer is not an error: the router then protects the retried records by letting the shard's
+// time lag.
 func (c clock) advance(ctx context.Context) error {
 	const patience = 5 * time.Second
 	if c.log == nil {

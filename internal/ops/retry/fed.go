@@ -17,9 +17,9 @@ type category struct {
 	source string
 }
 
-// fedLetters says which letters have been fed to one shard. It keeps stretches, and
-// not one cursor a category, so that letters which could not help in one run can be
-// fed in a later one, when the join file has been corrected.
+// fedLetters records which dead letters have been fed to one shard. For each category it keeps a list of
+// sequence ranges (stretches), and not just one position. So a letter that one run skipped can be fed by a
+// later run, after the join file has been corrected.
 //
 // It must be told of each of a category's letters in order, through has, skip or add.
 type fedLetters struct {
@@ -33,7 +33,8 @@ type fedLetters struct {
 // cursorName is a category's reason and source, and its packed stretches.
 const cursorName = "%s %s %s"
 
-// readFedLetters forgets the stretches from before the output stream's first message.
+// readFedLetters decodes the record of fed letters from the cursors of a shard's last retry bundle. It drops
+// the stretches whose letters are all older than firstStamp, the time of the output stream's first message.
 func readFedLetters(cursors shardlog.Cursors, firstStamp time.Time, room int) *fedLetters {
 	l := &fedLetters{fed: map[category][]*stretch{}, current: map[category]*stretch{}, room: room}
 	for name, cursor := range cursors {
@@ -72,7 +73,8 @@ func (l *fedLetters) measure() {
 	l.full = size >= l.room
 }
 
-// has also joins two stretches that no skipped letter parts any more.
+// has reports whether a letter has been fed before. It also merges two neighbouring stretches if no skipped
+// letter is left between them.
 func (l *fedLetters) has(in category, letter *shardlog.Entry) bool {
 	covers := func(s *stretch) bool {
 		return s.from <= letter.Seq && letter.Seq < s.to && !letter.Stamp.After(s.latest)
@@ -95,13 +97,14 @@ func (l *fedLetters) has(in category, letter *shardlog.Entry) bool {
 
 func (l *fedLetters) skip(in category) { delete(l.current, in) }
 
-// hasRoom reports whether a category's next letter can be added without abandoning a skipped one.
+// hasRoom reports whether a category's next letter can be recorded as fed, without merging stretches so that a
+// skipped letter counts as fed too.
 func (l *fedLetters) hasRoom(in category) bool {
 	return !l.full || l.current[in] != nil || len(l.fed[in]) == 0
 }
 
-// add, where there is no room, joins the letter's stretch to a neighbour. The skipped
-// letters between the two then count as fed.
+// add records a letter as fed. If there is no room for another stretch, it merges the letter's stretch with a
+// neighbour, and the skipped letters between the two then count as fed.
 func (l *fedLetters) add(in category, letter *shardlog.Entry) {
 	if s := l.current[in]; s != nil {
 		s.extend(letter.Seq+1, letter.Stamp)
@@ -124,7 +127,8 @@ func (l *fedLetters) joinToNext(in category, i int) {
 	l.measure()
 }
 
-// insert replaces a stretch that starts at the same place: its letters are gone.
+// insert adds a stretch to a category in order, and returns its index. An existing stretch with the same start
+// is replaced, because its letters no longer exist.
 func (l *fedLetters) insert(in category, s *stretch) (index int) {
 	i, taken := slices.BinarySearchFunc(l.fed[in], s, func(a, b *stretch) int { return cmp.Compare(a.from, b.from) })
 	if taken {

@@ -9,10 +9,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// A letter leaves out the credentials that its join file did not name. Today's file may
-// name one, and would take it for nil, so the headers then come from the shard's log.
+// A dead letter omits credential headers that the join file did not read at the time. The current join file
+// may read such a header, and would see nil. In that case the record's headers are fetched from the shard's
+// log.
 
-// restoreHeaders reports whether a letter's record has all the headers that the join file reads.
+// restoreHeaders gives rec its original headers from the log, if the join file reads a header that the letter
+// omits. complete is false if the log no longer has the record.
 func (p *pass) restoreHeaders(ctx context.Context, l *deadletter.Letter, rec *record.Record) (complete bool, err error) {
 	if !p.readsAny(l.Source, l.OmittedHeaders) {
 		return true, nil

@@ -22,7 +22,7 @@ type candidate struct {
 	row   bool
 	shard int
 	time  time.Time
-	// unfit is why it cannot be fed by this file, or fed if it can.
+	// unfit is the reason why the current join file cannot take the record, or the verdict fed if it can.
 	unfit verdict
 }
 
@@ -86,8 +86,8 @@ func (p *pass) examineRow(ctx context.Context, l *deadletter.Letter) (candidate,
 	return c, nil
 }
 
-// decode makes a record of what its letter has as it was published, and reports
-// whether today's join file can.
+// decode decodes rec.Data in place, if the letter holds a body that could not be decoded the first time. It
+// returns false if the current join file cannot decode the body either.
 func (p *pass) decode(l *deadletter.Letter, rec *record.Record) bool {
 	if !record.IsUndecodable(l.Detail) {
 		rec.Data = jsonscan.TrimMark(rec.Data)
@@ -102,8 +102,8 @@ func (p *pass) decode(l *deadletter.Letter, rec *record.Record) bool {
 	return err == nil
 }
 
-// judge puts what can never have been fed first, and what depends on the moment
-// last, so that a second run tells the same story as the first.
+// judge decides whether to feed a letter, or why to skip it. It checks permanent reasons first, and reasons
+// that can change with time last, so that a second run reports the same reasons as the first.
 func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 	join := p.store.Spec
 	source := join.SourceIndex(c.source)

@@ -55,8 +55,8 @@ func Reasons() (names []string) {
 	return names
 }
 
-// Run feeds the letters that are stored now: a record that dies again meanwhile
-// is not chased. After an error the summary has what is known to have been fed.
+// Run feeds the dead letters that are stored when it starts. A record that becomes a dead letter again during
+// the run is not fed a second time. After an error the summary has what is known to have been fed.
 func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error) {
 	summary := &Summary{dryRun: options.DryRun, counts: map[outcome]int{}}
 	out, err := s.NATS.Stream(names.OutStream(s.Spec.Name)).Info(ctx)

@@ -68,8 +68,8 @@ type Summary struct {
 	counts map[outcome]int
 }
 
-// startOver keeps only what was fed. The next pass will find those letters fed
-// before, so they are taken off that count in advance.
+// startOver resets the counts before another pass, keeping only the letters that were fed. The next pass will
+// count those letters as fedBefore, so startOver subtracts them from that count in advance.
 func (s *Summary) startOver() {
 	counts := map[outcome]int{}
 	for result, n := range s.counts {

@@ -24,7 +24,8 @@ type target struct {
 	summary *Summary
 }
 
-// openTarget is given the stamp of the output stream's first message.
+// openTarget prepares to feed a shard, and reads which letters the shard has been fed before. firstStamp is
+// when the output stream's first message was stored.
 func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock, firstStamp time.Time, summary *Summary) (*target, error) {
 	m, _, err := s.Output.Mark(ctx, shard)
 	if errors.Is(err, natsx.ErrNotFound) {

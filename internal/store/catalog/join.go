@@ -41,7 +41,8 @@ func New(ctx context.Context, js jetstream.JetStream, join *spec.Spec, clock *na
 	return j, j.NATS.CheckServer(ctx)
 }
 
-// Sibling returns a join of the same server, with a client of its own and nothing read yet.
+// Sibling returns a Join for the given settings on the same connection as j. It has its own client, and has
+// read nothing from the server yet.
 func (j *Join) Sibling(join *spec.Spec) *Join {
 	sibling := &Join{Spec: join}
 	sibling.NATS = j.NATS.With(sibling.options())

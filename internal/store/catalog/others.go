@@ -17,7 +17,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
 )
 
-// Other returns another join as it is stored, to look at. It fails with [joinbucket.ErrNoJoin].
+// Other returns the named join on the same server, with its stored settings, for reading only. It fails with
+// [joinbucket.ErrNoJoin] if there is no such join.
 func (j *Join) Other(ctx context.Context, name string) (*Join, error) {
 	named := j.Sibling(&spec.Spec{Name: name})
 	named.Working = j.Working
@@ -32,8 +33,8 @@ func (j *Join) Other(ctx context.Context, name string) (*Join, error) {
 	return other, nil
 }
 
-// OtherReader returns another join that reads a stream, if there is one. A
-// subject is in one stream only, so joins of the same subject share it.
+// OtherReader returns the name of another join that reads a stream, or "" if none does. A subject can be in
+// only one stream, so joins that read the same subject share that stream.
 func (j *Join) OtherReader(ctx context.Context, stream string) (string, error) {
 	readers, err := j.OtherReaders(ctx, stream)
 	if len(readers) > 0 {
@@ -62,8 +63,8 @@ func (j *Join) OtherReaders(ctx context.Context, stream string) (joins []string,
 	return joins, err
 }
 
-// CheckCycle refuses a join that would come to read its own rows through stored ones.
-// Each would wait for the progress of the next for ever.
+// CheckCycle returns an error if the join would read its own rows, by way of other joins on the server. Each
+// join in such a cycle would wait for ever for the next join's progress.
 func (j *Join) CheckCycle(ctx context.Context) error {
 	seen := map[string]bool{}
 	var follow func(join *spec.Spec, way []string) error
@@ -106,7 +107,7 @@ func StoredSpec(ctx context.Context, js jetstream.JetStream, name string) (*spec
 	return stored.Spec, nil
 }
 
-// JoinNames returns, in order, the names that the server has a join's bucket for.
+// JoinNames returns the sorted names of the joins that have a bucket on the server.
 func JoinNames(ctx context.Context, js jetstream.JetStream) (joins []string, _ error) {
 	j, err := New(ctx, js, &spec.Spec{}, nil)
 	if err != nil {

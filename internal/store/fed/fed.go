@@ -23,7 +23,8 @@ type Streams struct{ join *catalog.Join }
 // New returns the streams that a join is fed through.
 func New(join *catalog.Join) *Streams { return &Streams{join} }
 
-// Window returns for how long every stream that a feeder publishes to recognises a retry.
+// Window returns the shortest duplicate window among the streams that a feeder publishes to, and at most the
+// server's usual window. Within that time, a message that is published again is stored only once.
 func (s *Streams) Window(ctx context.Context) time.Duration {
 	streams := []string{s.join.Topology().Log(0)}
 	if s.join.Spec.Routed() {
@@ -43,8 +44,8 @@ func (s *Streams) Window(ctx context.Context) time.Duration {
 	return window
 }
 
-// Unstored returns those of a feeder's messages that their streams do not hold, in order. It
-// knows them by their ids, and looks at what was stored between two times of this process.
+// Unstored returns, in order, the messages that their streams have not stored. It searches each stream for the
+// messages' Nats-Msg-Id among what was stored between from and to, which are by this process's clock.
 func (s *Streams) Unstored(ctx context.Context, messages []*nats.Msg, from, to time.Time) ([]*nats.Msg, error) {
 	streamOf, unseen := map[string]string{}, map[string]map[string]bool{} // by subject, and the ids by stream
 	for _, msg := range messages {
@@ -80,7 +81,8 @@ func (s *Streams) streamOf(ctx context.Context, subject string) (string, error) 
 	return s.join.NATS.StreamHolding(ctx, subject)
 }
 
-// deleteStored deletes from ids those that a stream has stored between two times of this process.
+// deleteStored removes from the map ids each message ID that the stream stored between from and to, which are
+// by this process's clock. It does not change the stream.
 func (s *Streams) deleteStored(ctx context.Context, stream string, ids map[string]bool, from, to time.Time) error {
 	info, err := s.join.NATS.Stream(stream).Info(ctx)
 	if err != nil {

@@ -20,7 +20,8 @@ import (
 // State is how far a join's rows have come on their way to output.subject. Its JSON
 // form is what scripts read.
 type State struct {
-	// Subject is the one that the forwarder has, which need not be this file's.
+	// Subject is the output.subject that the forwarder is using, which may differ from that of the caller's
+	// join file.
 	Subject string `json:"subject"`
 	// Streams are those that hold the subject.
 	Streams []string `json:"streams"`
@@ -39,7 +40,8 @@ type State struct {
 	LastRefusal forwarding.Refusal `json:"last_refusal,omitzero"`
 	// Blocked says why no row can be sent, if none can.
 	Blocked string `json:"blocked,omitempty"`
-	// RestsOnWindow says why "once" rests on a stream's duplicate window, if it does.
+	// RestsOnWindow, unless empty, says why sending each row only once depends on a target stream's duplicate
+	// window.
 	RestsOnWindow string `json:"rests_on_window,omitempty"`
 }
 
@@ -71,7 +73,8 @@ func Read(ctx context.Context, s *store.Store) (*State, error) {
 	return state, nil
 }
 
-// count reads in an order in which a row that moves on meanwhile is never taken for expired.
+// count fills in the counts of rows. It reads the marks first, then the output stream, and the forwarder's
+// progress last, so that a row which is sent and trimmed meanwhile does not look expired.
 func (s *State) count(ctx context.Context, join *store.Store) error {
 	outbox, made := join.Output.Outbox(), make([]uint64, join.Topology().Count())
 	err := EachMark(ctx, outbox, len(made), func(shard int, m *mark.Mark, _ uint64) { made[shard] = m.Counts.StoredRows() })
@@ -105,8 +108,9 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 	if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 		return err
 	}
-	// The forwarder counts expired rows when it reaches a mark, which one that is blocked or slow
-	// does not. Once all settled rows are gone, a backlog larger than the stream has lost the difference.
+	// The forwarder counts expired rows only when it reaches a mark, and a blocked or slow forwarder may not
+	// get that far. So estimate them here: if every settled row has been trimmed, and the backlog is more rows
+	// than the stream can be holding, the excess has expired.
 	if most := held * max(uint64(join.Spec.Output.Pack), output.Lines(oldest.Data)); s.Backlog > most {
 		if first, err := outbox.NextRow(ctx, 1); errors.Is(err, natsx.ErrNotFound) || err == nil && first.Seq >= p.Next {
 			s.Expired, s.Backlog, s.LastExpiry = s.Expired+s.Backlog-most, most, time.Now().UTC()

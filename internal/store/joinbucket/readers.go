@@ -47,8 +47,8 @@ type readership struct {
 	read  bool
 }
 
-// IsRead reports whether the join has [Bucket.Readers]. The answer may be a second
-// old, and is the last one where the server gives none.
+// IsRead reports whether another join reads this join's rows: see [Bucket.Readers]. The answer is cached for a
+// second. If the server does not answer, IsRead returns the previous answer.
 func (b *Bucket) IsRead(ctx context.Context) bool {
 	r := &b.readership
 	r.mu.Lock()

@@ -12,10 +12,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// ageKey, in the output stream's metadata, holds the output.max_age that has been applied. Workers
-// enforce it by trimming. The stream's own max_age cannot be used: it would delete rows that have
-// not been read, and at a server's restart the marks too. Nor can a key of the bucket, which cannot
-// be changed while the storage is full.
+// ageKey is the key in the output stream's metadata that holds the applied output.max_age. Workers enforce
+// that age by trimming. The stream's own max_age would not do: it would delete unread rows, and at a server's
+// restart the marks too. The age is not kept in the join's bucket either, because a bucket cannot be written
+// while the storage is full.
 const ageKey = "jetjoin.max_age"
 
 // AgeLimit returns how long a stream's messages are kept, by workers or else by the server.
@@ -43,8 +43,8 @@ func WithMetadata(metadata map[string]string, key, value string) map[string]stri
 	return with
 }
 
-// CheckAgeLimit refuses an output stream that has a max_age of its own, unless this process may take
-// that off.
+// CheckAgeLimit returns an error if the output stream has a server-side max_age, unless this process is
+// allowed to remove that setting.
 func (s *Stream) CheckAgeLimit(ctx context.Context) error {
 	if s.mayUpdate {
 		return nil
@@ -58,7 +58,8 @@ func (s *Stream) CheckAgeLimit(ctx context.Context) error {
 	return s.dropMaxAge(ctx, out.Config)
 }
 
-// dropMaxAge hands the output stream's max_age over to the workers, if it has one.
+// dropMaxAge removes the server-side max_age from the output stream, if it has one, and leaves the age limit
+// in the stream's metadata for the workers to enforce.
 func (s *Stream) dropMaxAge(ctx context.Context, out jetstream.StreamConfig) error {
 	if out.MaxAge == 0 {
 		return nil

@@ -13,8 +13,9 @@ import (
 
 // Durable consumers of the output stream are all the user's: jetjoin's own are ephemeral.
 
-// consumersBehind returns the durable consumers that have yet to acknowledge a row or dead letter
-// before a sequence, and lowers the sequence to spare those messages.
+// consumersBehind returns the durable consumers that have yet to acknowledge a row or dead letter below the
+// sequence before. kept is how far the stream may be trimmed: before, or the first such message if there is
+// any.
 func (s *Stream) consumersBehind(ctx context.Context, out *jetstream.StreamInfo, before uint64) (behind []string, kept uint64, _ error) {
 	if out.State.Consumers == 0 || before <= out.State.FirstSeq {
 		return nil, before, nil

@@ -31,7 +31,8 @@ func (s *Stream) Oldest(ctx context.Context, out *jetstream.StreamInfo) (seq uin
 	return seq, stored, nil
 }
 
-// keptByBytes returns about where the output must start to fill four fifths of max_bytes.
+// keptByBytes estimates the first sequence to keep, so that the trimmed output stream fills four fifths of
+// max_bytes.
 func (s *Stream) keptByBytes(ctx context.Context, out *jetstream.StreamInfo) (uint64, error) {
 	oldest, _, err := s.Oldest(ctx, out)
 	excess := max(1-0.8*float64(s.join.Spec.MaxBytes)/float64(out.State.Bytes), 0)
@@ -90,16 +91,16 @@ func (s *Stream) purge(ctx context.Context, kept uint64) error {
 	return nil
 }
 
-// Overflows reports whether a lower byte limit could make the server delete a stream's
-// oldest messages. A tenth is left for what is stored while the limit is being set.
+// Overflows reports whether lowering a stream's max_bytes to limit could make the server delete the stream's
+// oldest messages. It allows a tenth of the limit for messages that arrive while the limit is being set.
 func Overflows(info *jetstream.StreamInfo, limit int64) bool {
 	lower := limit > 0 && (info.Config.MaxBytes <= 0 || limit < info.Config.MaxBytes)
 	return lower && info.State.Bytes > uint64(limit-limit/10)
 }
 
-// CountOverLimit counts the messages of rows and dead letters that the join file's output.max_age,
-// or else its max_bytes, would delete at once. For max_bytes it takes all messages to be of one
-// size.
+// CountOverLimit counts the messages of rows and dead letters that a limit in the join file would delete at
+// once. The limit is output.max_age if byAge is set, and otherwise max_bytes. For max_bytes the count is an
+// estimate, which assumes that all messages have the same size.
 func (s *Stream) CountOverLimit(ctx context.Context, byAge bool) (n uint64, _ error) {
 	out, err := s.stream.Info(ctx)
 	if err != nil {

@@ -57,8 +57,8 @@ func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) erro
 // stretch is a run of stored messages that were also next to each other in their batch.
 type stretch struct {
 	batch string // empty for a message that no owner wrote
-	start int64  // the sequence that the batch's first message has, or would have: so it may be below 1
-	first bool   // whether none was left out before them either
+	start int64  // the sequence of the batch's first message, had none been left out; may be below 1
+	first bool   // the stretch begins with the batch's first message
 }
 
 func stretchOf(e *shardlog.Entry) stretch {

@@ -35,8 +35,9 @@ func (s *Stream) Trimmer() Trimmer {
 // longestTrimPause bounds how long workers take to follow a changed output.max_age.
 const longestTrimPause = 15 * time.Second
 
-// TrimIfDue trims once the oldest message is overdue, so that of many workers one does the
-// work. It returns how long to wait before the next call, with an error too.
+// TrimIfDue trims the output stream if its oldest message is some way past output.max_age. Once one worker has
+// trimmed, the others therefore find nothing to do. It returns how long to wait before the next call, even if
+// it also returns an error.
 func (t Trimmer) TrimIfDue(ctx context.Context) (pause time.Duration, _ error) {
 	out, err := t.stream.Info(ctx)
 	if err != nil {
@@ -54,7 +55,7 @@ func (t Trimmer) TrimIfDue(ctx context.Context) (pause time.Duration, _ error) {
 	return min(r.Age/4, longestTrimPause), err
 }
 
-// Retention is how long the output stream is to keep messages, and how long it does.
+// Retention has the output stream's age limits, and the age of its oldest message.
 type Retention struct {
 	// Age is the output.max_age that is applied, and ServerAge the stream's own max_age. Zero means none.
 	Age, ServerAge time.Duration
@@ -63,7 +64,7 @@ type Retention struct {
 	Oldest, Now time.Time
 }
 
-// Retention asks the stream's leader.
+// Retention fetches the output stream's age limits and oldest message from the stream's leader.
 func (t Trimmer) Retention(ctx context.Context) (Retention, error) {
 	out, err := t.stream.Info(ctx)
 	if err != nil {
@@ -101,7 +102,7 @@ func (t Trimmer) trim(ctx context.Context, out *jetstream.StreamInfo) error {
 	if err != nil {
 		return err
 	}
-	// What lies before the marks goes first, since that may make the room to move them.
+	// Purge up to the oldest mark first, since that may free the room that is needed to move the marks.
 	if done, err := t.purgeUpToMarks(ctx, kept); done || err != nil {
 		return err
 	}
@@ -122,8 +123,9 @@ func (t Trimmer) trim(ctx context.Context, out *jetstream.StreamInfo) error {
 	return t.output.purge(ctx, kept)
 }
 
-// marksBefore returns the marks before a sequence that can be moved. It lowers the sequence
-// to spare a torn batch that no mark counts yet, whose rows would else be made again.
+// marksBefore returns the marks below the sequence kept that can be moved to the stream's end, and a new value
+// for kept. The value is lower if that is needed to keep a torn batch which no mark counts yet. If such a
+// batch were deleted, its rows would be made a second time.
 func (t Trimmer) marksBefore(ctx context.Context, kept uint64) ([]Marked, uint64, error) {
 	marks, torn := make([]Marked, t.join.Topology().Count()), make([]uint64, t.join.Topology().Count())
 	group, ctx := errgroup.WithContext(ctx)
@@ -141,8 +143,9 @@ func (t Trimmer) marksBefore(ctx context.Context, kept uint64) ([]Marked, uint64
 	return slices.DeleteFunc(marks, func(m Marked) bool { return m.Mark == nil || m.Seq >= kept || torn[m.Shard] != natsx.Forever }), kept, nil
 }
 
-// lookAt returns a shard's mark, if it can be read, and the start of the first batch with
-// output that the mark does not count. That is Forever if none can lie before kept.
+// lookAt returns a shard's mark, if the mark can be read. It also returns the sequence at which the shard's
+// first torn batch starts: a batch with rows or dead letters that the mark does not count. torn is Forever if
+// there can be no such batch below the sequence kept.
 func (t Trimmer) lookAt(ctx context.Context, shard int, kept uint64) (_ Marked, torn uint64, _ error) {
 	m, seq, err := t.output.Mark(ctx, shard)
 	if errors.Is(err, natsx.ErrNotFound) {
@@ -182,8 +185,9 @@ func (t Trimmer) move(ctx context.Context, m Marked) error {
 	return err
 }
 
-// purgeUpToMarks deletes all before a sequence or before the oldest mark, and reports whether
-// no mark was in the way. Marks only move forward, so none can get into the way meanwhile.
+// purgeUpToMarks deletes all messages below the sequence kept, but stops at the oldest mark. done says that no
+// mark stopped it. A mark is only ever stored again at a higher sequence, so no mark can enter the purged
+// range meanwhile.
 func (t Trimmer) purgeUpToMarks(ctx context.Context, kept uint64) (done bool, _ error) {
 	oldest, err := t.stream.Next(ctx, names.Marks(t.join.Spec.Name), 1)
 	if errors.Is(err, natsx.ErrNotFound) {

@@ -21,7 +21,8 @@ func (s *Stream) firstKept(ctx context.Context, out *jetstream.StreamInfo, age t
 	return s.spareUnread(ctx, out, kept)
 }
 
-// spareUnread lowers a sequence to that of the first row or dead letter that is still to be forwarded or read.
+// spareUnread returns kept, the sequence up to which the caller wants to trim, or a lower sequence if a
+// durable consumer, the forwarder or another join still needs an earlier row or dead letter.
 func (s *Stream) spareUnread(ctx context.Context, out *jetstream.StreamInfo, kept uint64) (uint64, error) {
 	_, kept, err := s.consumersBehind(ctx, out, kept)
 	if err != nil {
@@ -35,7 +36,8 @@ func (s *Stream) spareUnread(ctx context.Context, out *jetstream.StreamInfo, kep
 	if err != nil || min(unsent, unread) >= kept {
 		return kept, err
 	}
-	// Whoever has had every row holds nothing back, however long ago that was.
+	// A reader that has had every row may still have an old position. So keep only from the first row at or
+	// after that position.
 	row, err := s.nextSeq(ctx, names.Rows(s.join.Spec.Name), min(unsent, unread))
 	return min(kept, row), err
 }

@@ -35,12 +35,13 @@ type Change struct {
 	Refused string
 }
 
-// notice is how long a new output.max_age must leave every row alone to count as harmless. Without
-// it, a typing mistake such as 7m for 7d would pass on a young stream, and delete its rows soon
-// after.
+// notice is how long a new output.max_age must go without deleting any row, for the change to count as
+// harmless. Without this margin, a typing mistake such as 7m for 7d would be accepted on a young stream, and
+// delete its rows soon after.
 const notice = 30 * time.Minute
 
-// planUpdate takes a stream as far towards a config as the access allows.
+// planUpdate returns the step that brings an existing stream as close to the config want as the access allows.
+// It changes nothing itself.
 func (s *Streams) planUpdate(ctx context.Context, access Access, info *jetstream.StreamInfo, want jetstream.StreamConfig) (step, error) {
 	have := info.Config
 	st := step{have: &have, want: have}

@@ -13,11 +13,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// Configs returns the streams that a join needs: first the one behind its KV
-// bucket, then the object store's, the output stream, and the shards' logs. With
-// max_bytes each has a byte limit, so that any account takes them. None but the
-// output has a duplicate window, so each gets the longest that its server gives unasked.
-// Their replicas are zero if the file leaves them to the cluster.
+// Configs returns the streams that a join needs: first the stream behind its KV bucket, then the object
+// store's, the output stream, and the shards' logs. If the file has max_bytes, every stream gets a byte limit,
+// because some accounts require that. Only the output stream sets a duplicate window, so the others get the
+// server's default. Replicas is zero if the file does not set replicas.
 func Configs(join *spec.Spec) []jetstream.StreamConfig {
 	name := join.Name
 	kv := baseConfig(join, names.KVStream(name), "settings and leases", names.KVSubject(name, ">"))

@@ -96,8 +96,9 @@ func (s creation) createStreams(ctx context.Context) ([]bucket.Origin, error) {
 	return origins, err
 }
 
-// checkAllExist makes sure that the join's streams exist at one time. Another process
-// that undoes its own try may have deleted one, and so made room for the next.
+// checkAllExist makes sure that all the join's streams exist at the same moment. Another process that is
+// undoing its own failed attempt may have deleted one stream, and so freed the room in which this process
+// created the next.
 func (s creation) checkAllExist(ctx context.Context) error {
 	before, err := s.undoRevision(ctx)
 	if err != nil {
@@ -140,8 +141,8 @@ func (s creation) missingFromStreams(ctx context.Context) (configs []jetstream.S
 	return configs, nil
 }
 
-// dropLogs deletes the logs that were made for more shards than the join came to
-// have, when another file's settings got there first.
+// dropLogs deletes the unused logs that this process created for shards which the join does not have. That
+// happens when another process, whose file has fewer shards, stored its settings first.
 func (s creation) dropLogs(ctx context.Context, shards int) {
 	for shard := shards; shard < s.join.Topology().Count(); shard++ {
 		info, err := s.join.NATS.Stream(s.join.Topology().Log(shard)).Info(ctx)
@@ -162,8 +163,8 @@ func (s creation) checkCreate() error {
 	return nil
 }
 
-// storeSettings stores this file's settings, unless another's get there first. It
-// returns those that are the join's.
+// storeSettings stores this file's settings, unless another process has stored settings first. It returns
+// whichever settings are stored.
 func (s creation) storeSettings(ctx context.Context, origins []bucket.Origin) (*bucket.Settings, error) {
 	created := &bucket.Settings{Version: version.Newest, Spec: s.join.Spec, Origins: origins, Created: time.Now().UTC()}
 	data, err := json.Marshal(created)

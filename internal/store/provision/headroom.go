@@ -9,8 +9,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// checkLogConsumers refuses a limit on consumers that leaves none to read a log with
-// beside its owner's. The server applies the account's limit to each stream.
+// checkLogConsumers returns an error if the account allows one consumer a stream, and JetStream is reached
+// through a leaf node or an import. A log then needs a second consumer for single reads, besides that of the
+// shard's owner.
 func (s creation) checkLogConsumers(p *plan) error {
 	if p.tier.Limits.MaxConsumers == 1 && s.join.NATS.IsRelayed() {
 		return fmt.Errorf("%s allows 1 consumer a stream (max_consumers), but through a leaf node or an import the join needs 2: have the limit raised", p.owner)
@@ -35,7 +36,8 @@ func (s creation) checkSourceConsumers(ctx context.Context, p *plan, origins []b
 			need++
 		}
 		limit, owner := info.Config.MaxConsumers, "the stream"
-		// With tiers, the stream's other consumers need not be in that of the router's.
+		// With tiers, the stream's other consumers may count against a different tier than the router's
+		// consumers do.
 		if most := p.tier.Limits.MaxConsumers; most > 0 && (limit <= 0 || most < limit) && (p.tiers == nil || info.Config.Replicas == 1) {
 			limit, owner = most, p.owner
 		}

@@ -54,8 +54,9 @@ func (p *plan) byteLimit(have *jetstream.StreamConfig, want jetstream.StreamConf
 // usage is what streams take of a tier.
 type usage struct {
 	streams int
-	// bytes are the sum of their byte limits, which is what the account's info shows.
-	// reserved is what counts: without tiers, that for each replica.
+	// bytes is the sum of the streams' byte limits, which is what the account's info shows. reserved is what
+	// counts against the account's limit: the same sum or, in an account without tiers, each limit times the
+	// stream's replicas.
 	bytes, reserved int64
 }
 

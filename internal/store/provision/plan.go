@@ -26,7 +26,8 @@ func (s *Streams) Ensure(ctx context.Context, configs ...jetstream.StreamConfig)
 type step struct {
 	have *jetstream.StreamConfig // nil if it is missing
 	want jetstream.StreamConfig
-	// differences from the file include those that want leaves out.
+	// differences lists how the stream differs from the join file, including differences that this step does
+	// not apply.
 	differences []Change
 }
 

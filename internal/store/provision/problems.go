@@ -27,7 +27,7 @@ func (p Problems) Error() string {
 
 func (p Problems) Unwrap() []error { return p }
 
-// With adds what a further check found. A check that the server did not answer found nothing.
+// With returns p with the problems in err added. It ignores a transient error, which shows no problem.
 func (p Problems) With(err error) Problems {
 	if more, several := errors.AsType[Problems](err); several {
 		return append(p, slices.DeleteFunc(slices.Clone(more), p.has)...)
@@ -37,7 +37,7 @@ func (p Problems) With(err error) Problems {
 	return p
 }
 
-// has reports whether a problem is about streams that another has named already.
+// has reports whether problem only names missing streams that p already lists.
 func (p Problems) has(problem error) bool {
 	known, _ := errors.AsType[notCreated](p)
 	streams, missing := errors.AsType[notCreated](problem)

@@ -45,7 +45,8 @@ func (s *Streams) PutInForce(ctx context.Context) (changed bool, _ error) {
 	return true, s.join.Bucket.SwapKey(ctx, names.SettingsKey, e.Seq, data)
 }
 
-// AsApplied returns a copy of some settings in which the streams' are as the output stream has them.
+// AsApplied returns a copy of wanted in which output.max_age, and replicas and max_bytes if they are set, have
+// the values that the output stream really has.
 func (s *Streams) AsApplied(ctx context.Context, wanted *spec.Spec) (*spec.Spec, error) {
 	out, err := s.join.NATS.Stream(names.OutStream(s.join.Spec.Name)).Info(ctx)
 	if err != nil {

@@ -61,8 +61,9 @@ func shortcomings(join string, have, want jetstream.StreamConfig) (needs []strin
 	return needs
 }
 
-// Mended returns the config of a join's stream for making it anew. It lacks the max_age that an
-// earlier release gave the output, and the shortcomings that no update of a stream can remove.
+// Mended returns the config with which to recreate one of a join's streams in a restore. It removes the
+// max_age that an earlier release gave the output stream, and the harmful settings that cannot be turned off
+// once a stream exists.
 func Mended(join string, config jetstream.StreamConfig) jetstream.StreamConfig {
 	config.Storage, config.PersistMode = jetstream.FileStorage, jetstream.DefaultPersistMode
 	config.DenyPurge, config.AllowMsgCounter, config.AllowMsgSchedules, config.SubjectDeleteMarkerTTL = false, false, false, 0

@@ -21,7 +21,8 @@ import (
 // settings, and then checks that nobody holds the undo key. One of the two always sees the other.
 
 const (
-	// createdKey, in a stream's metadata, tells it from one that an operator made.
+	// createdKey is in the metadata of each stream that jetjoin created, and not in a stream that the user
+	// made.
 	createdKey = "jetjoin.created"
 	// undoLease is how long the undo key holds after it was last written.
 	undoLease = 3*natsx.RequestTimeout + natsx.DeleteTimeout

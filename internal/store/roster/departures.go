@@ -62,9 +62,9 @@ func recentDepartures(all []bucket.Departure, alive []Member, now time.Time) (ke
 	return kept[max(len(kept)-maxDepartures, 0):]
 }
 
-// crashesEndingWith counts the crashes in a row that end with d. The crash before d is the
-// last departure before d's member started. So members that die together count once, and an
-// orderly departure ends the series.
+// crashesEndingWith returns how many crashes in a row end with departure d, or zero if d was orderly. The
+// previous crash is the last departure before d's worker started. So workers that die together count as one
+// crash, and an orderly departure ends the series.
 func crashesEndingWith(d bucket.Departure, earlier []bucket.Departure) int {
 	if !d.Silent {
 		return 0

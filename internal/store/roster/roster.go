@@ -62,8 +62,8 @@ const NoSlot = -1
 // movingTime is how long jobs may be without a holder in a healthy fleet.
 const movingTime = 4 * LeaseTime
 
-// Moving reports whether a job without a holder is about to get one: some member is
-// willing to take the job, and that member has not seen jobs without a holder for long.
+// Moving reports whether a job without a holder is about to get one. That is so if some member is willing to
+// take the job, unless that member has been seeing unheld jobs for movingTime or longer.
 func (r Roster) Moving(job string, slot int) bool {
 	return r.Holder(job) == "" && slices.ContainsFunc(r.Members, func(m Member) bool {
 		willing := m.Offers(slot) || slot == NoSlot && !m.Leaving

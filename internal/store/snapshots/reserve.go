@@ -18,7 +18,8 @@ type Reserve struct {
 	join            *catalog.Join
 	stream, subject string
 	chunk           int64
-	// needless says that the object store has room reserved by the server, which this would only take.
+	// needless says that the object store has max_bytes, so the server already reserves room for it. Filler
+	// would only use that room up.
 	needless bool
 }
 

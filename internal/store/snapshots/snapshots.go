@@ -163,8 +163,8 @@ type objectList struct {
 	fetched  time.Time
 }
 
-// objectSubjects lets very many shards share one listing, or their work would grow
-// with the square of their number.
+// objectSubjects lists the subjects in the object store. In a join with many shards it caches the list,
+// because every shard listing every snapshot would take time quadratic in the number of shards.
 func (s *Objects) objectSubjects(ctx context.Context) (map[string]uint64, error) {
 	const manyShards, sharedFor = 32, 10 * time.Second
 	list := &s.list

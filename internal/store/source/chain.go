@@ -39,13 +39,14 @@ type ReadJoin struct {
 	Shards []*Rows
 }
 
-// Chain is a join's dealings with the joins whose rows it reads.
+// Chain registers a join as a reader of other joins' rows, and reports to those joins how far it has read.
 type Chain struct{ join *catalog.Join }
 
 // NewChain returns the chain of a join.
 func NewChain(join *catalog.Join) *Chain { return &Chain{join} }
 
-// Subscribe tells another join that this one reads it. It fails with [joinbucket.ErrNoJoin].
+// Subscribe registers this join as a reader of the named join, and returns that join's settings and shards. It
+// fails with [joinbucket.ErrNoJoin] if there is no such join.
 func (c *Chain) Subscribe(ctx context.Context, name string) (read ReadJoin, _ error) {
 	first, err := c.join.Other(ctx, name)
 	if err != nil {

@@ -48,7 +48,8 @@ type Extent struct {
 	Revisions uint64
 	// Exclusive says that every sequence of the stream is a message of the source.
 	Exclusive bool
-	// Porous says why holes are usual in the stream, if they are.
+	// Porous is empty unless the stream routinely has holes (see Holes). It then gives the reason, such as
+	// "allows rollups".
 	Porous string
 	// Marks says that it is a join's output, where most holes are marks that were replaced.
 	Marks bool
@@ -63,8 +64,8 @@ type Extent struct {
 	Mirror  *Upstream
 	Sources []Upstream
 
-	// Unreadable is set if the stream has become one that reading would change, and
-	// Unfed if it stores no new message under the source's subject.
+	// Unreadable is set if the stream now has work-queue or interest retention, under which reading it would
+	// delete messages. Unfed is set if the stream stores no new message under the source's subject.
 	Unreadable, Unfed error
 }
 
@@ -85,7 +86,7 @@ type Upstream struct {
 	Copied time.Time
 }
 
-// Extent asks the stream's leader.
+// Extent fetches the stream's current state and limits from the stream's leader.
 func (s *Stream) Extent(ctx context.Context) (Extent, error) {
 	info, err := s.stream.Info(ctx)
 	if err != nil {

@@ -13,8 +13,9 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
-// provide makes the stream of output.create, or gives it a subject that has changed,
-// unless a stream of the user's holds the subject. It returns the holders as they then are.
+// provide carries out output.create: it creates the target stream, or updates the stream's subjects if
+// output.subject has changed. It does nothing if a stream of the user's already holds the subject. holders are
+// the streams that hold output.subject, and provide returns the list as it is afterwards.
 func (t *Target) provide(ctx context.Context, holders []*jetstream.StreamInfo) ([]*jetstream.StreamInfo, error) {
 	join, want, filter := t.join, provision.TargetConfigs(t.join.Spec)[0], t.Template.Filter()
 	if slices.ContainsFunc(holders, func(info *jetstream.StreamInfo) bool {

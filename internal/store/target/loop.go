@@ -17,8 +17,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/source"
 )
 
-// checkLoop finds what the join file cannot show: that the streams' own transforms, mirrors,
-// sources and republishing would bring the rows back to one of the join's inputs.
+// checkLoop returns an error if forwarded rows would come back to one of the join's inputs through the
+// streams' transforms, mirrors, sources or republishing. The join file alone cannot show such a loop.
 func (t *Target) checkLoop(ctx context.Context, holders []*jetstream.StreamInfo) error {
 	search := &loopSearch{target: t, configs: map[string]*jetstream.StreamConfig{}, seen: map[[2]string]bool{}}
 	for _, info := range holders {
@@ -37,7 +37,8 @@ func (t *Target) checkLoop(ctx context.Context, holders []*jetstream.StreamInfo)
 	return nil
 }
 
-// loopSearch follows the rows from stream to stream. A way is the steps so far, as clauses.
+// loopSearch follows the rows from stream to stream. The argument way of its methods lists the steps so far,
+// each as a clause for the error message.
 type loopSearch struct {
 	target *Target
 	// configs has the target, the streams that feed the inputs, and those that rows are republished to.

@@ -57,7 +57,7 @@ func (t *Target) Send(ctx context.Context, messages []*nats.Msg, deadline time.T
 // Close frees what Send keeps from one call to the next. Send may be called again.
 func (t *Target) Close() { t.sender.Close() }
 
-// Stream is a stream that holds some or all of output.subject. Its Seq is its last.
+// Stream is a stream that holds some or all of output.subject. Seq is the stream's last sequence.
 type Stream struct {
 	forwarding.Target
 	// Forgets says how it may drop a row soon after storing it, if it may.
@@ -76,8 +76,8 @@ func (t *Target) Find(ctx context.Context) ([]Stream, error) {
 	return t.describeAll(holders)
 }
 
-// Streams is [Target.Find] for a forwarder. It makes a stream if the file and the access say
-// so, fails if the rows would come back to the join, and readies [Target.Send].
+// Streams is [Target.Find] for a forwarder. It also creates the stream, if the file has output.create and this
+// process may create streams. It fails if the rows would come back to the join. Call it before [Target.Send].
 func (t *Target) Streams(ctx context.Context) ([]Stream, error) {
 	holders, err := t.require(ctx, t.join.Spec.Output.Create && t.streams.MayCreate())
 	if err == nil {
@@ -160,8 +160,9 @@ func (t *Target) describe(info *jetstream.StreamInfo) (Stream, error) {
 	return stream, nil
 }
 
-// Stored yields what a stream holds after a place. If that is no place in the stream as it
-// now is, it yields what was stored since a time. A stream that is gone holds nothing.
+// Stored yields the messages that a target stream holds after the sequence after.Seq. If the stream has since
+// been recreated, or ends before that sequence, it yields the messages stored from the time since. It yields
+// nothing if the stream is gone.
 func (t *Target) Stored(ctx context.Context, after forwarding.Target, since time.Time) iter.Seq2[*shardlog.Entry, error] {
 	return func(yield func(*shardlog.Entry, error) bool) {
 		join := t.join
