@@ -84,7 +84,7 @@ func (t *Table) Read(ctx context.Context) (View, error) {
 	}
 	changed, err := t.store.Bucket.Keys(ctx, names.FleetKeys, t.revision)
 	if err != nil {
-		return View{}, fmt.Errorf("reading the Leases: %w", err)
+		return View{}, fmt.Errorf("reading the leases: %w", err)
 	}
 	for key, value := range changed {
 		t.values[key], t.revision = value, max(t.revision, value.Seq)
