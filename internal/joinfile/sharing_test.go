@@ -26,8 +26,8 @@ func TestInputsThatShareASubject(t *testing.T) {
 		{"from: a", "from: e", "from: e", ""},
 		{"from: a", "bucket: B, where: p", "bucket: B, where: q", ""},
 		{"from: a", "bucket: B, where: p, filtered: ignore", "from: y", "a load of a bucket"},
-		{"from: a", `from: e.*, where: 'field("$subject") == "e.x" && p', filtered: ignore`, "from: y", "move the condition on the record"},
-		{"from: a", `from: e.*, where: 'field("$subject") == "e.x" && p', filtered: delete`, "from: y", ""},
+		{"from: a", `from: e.*, where: 'field("$subject.2") == "x" && p', filtered: ignore`, "from: y", "move the condition on the record"},
+		{"from: a", `from: e.*, where: 'field("$subject.2") == "x" && p', filtered: delete`, "from: y", ""},
 		{"from: a", "from: e, filtered: drop", "from: y", "delete"},
 	} {
 		file := "name: j\nsources: {a: {" + c.source + "}}\ntables:\n  x: {key: k, by: a:k, " + c.x + "}\n  y: {key: k, by: a:k, " + c.y + "}"
