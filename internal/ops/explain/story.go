@@ -107,8 +107,8 @@ func (p place) compare(q place) int {
 	return cmp.Or(cmp.Compare(p.shard, q.shard), cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Index, q.Index))
 }
 
-// byStored orders findings by stored time and then by place. The order does not depend on where a
-// record was found.
+// byStored orders findings by stored time, then by shard, sequence and index. The order is the
+// same whether a record was found in the log, the shard's state or a dead letter.
 func byStored(a, b *finding) int { return cmp.Or(a.stored.Compare(b.stored), a.compare(b.place)) }
 
 // keep adds r to the story and returns r, or returns the finding that the story already has at r's

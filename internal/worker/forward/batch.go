@@ -16,8 +16,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// sendBatch sends a message of the output stream, together with a limited number of the messages
-// that are ready after it.
+// sendBatch forwards the rows in a message of the output stream and in the messages that are ready
+// after it, up to the batch's limits. If reading fails, it forwards what it has before it returns that error.
 func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (unread error) {
 	if err := a.checkTarget(ctx); err != nil {
 		return err

@@ -207,7 +207,10 @@ func (r *Rows) reachRow(ctx context.Context, number uint64) error {
 // probe reads the upstream shard's mark, and fetches rows if the mark counts any that are unread. If none is
 // unread, the reader's time advances to the mark's Progress.
 func (r *Rows) probe(ctx context.Context) error {
-	if time.Now().Before(r.nextProbe) && !r.behind() {
+	// The other shards wait for this shard's time once its last row is taken. With many shards the
+	// pause lasts seconds, so the probe that finds the end of the rows must not wait for it.
+	atLastRow := !r.drained && !r.chain.hasConsumers()
+	if time.Now().Before(r.nextProbe) && !r.behind() && !atLastRow {
 		return nil
 	}
 	r.nextProbe = time.Now().Add(max(r.chain.probePause(), min(time.Since(r.moved)/8, time.Second)))
