@@ -38,7 +38,7 @@ type Origin struct {
 	// count as missed by the join.
 	Last uint64 `json:"last"`
 	// Stamp is when the message at Last was stored, in Unix nanoseconds. It is set if Start is
-	// after the first sequence, so that the router can notice a stream that has gone back since.
+	// greater than 1, so that the router can notice a stream that has gone back since.
 	Stamp int64 `json:"stamp,omitempty"`
 }
 
