@@ -3,10 +3,8 @@ package source
 import (
 	"context"
 	"errors"
-	"iter"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -26,11 +24,6 @@ type Rows struct {
 func (r *Rows) Mark(ctx context.Context) (*mark.Mark, error) {
 	m, _, err := r.output.Mark(ctx, r.shard)
 	return m, err
-}
-
-// Scan yields the shard's messages of rows from one sequence to another, both included.
-func (r *Rows) Scan(ctx context.Context, from, to uint64) iter.Seq2[*shardlog.Entry, error] {
-	return r.join.NATS.Scan(ctx, natsx.Span{Stream: r.stream.Name(), Filter: r.subject, From: from, To: to})
 }
 
 // ReadJoin is another join, as this one reads it.
