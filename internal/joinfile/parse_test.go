@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -290,7 +291,7 @@ func throughSnapshot(t *testing.T, join *spec.Spec) *spec.Spec {
 		err = core.Snapshot(&stored)
 	}
 	if err == nil {
-		core, err = match.Restore(&stored, nil)
+		core, err = match.Restore(&stored, cold.None, nil)
 	}
 	if err != nil {
 		t.Fatal(err)

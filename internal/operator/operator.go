@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/tablestats"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -31,12 +32,14 @@ type Emit func(*Outcome) bool
 type Operator interface {
 	Input
 	Status
+	// Hot lets the operator's cold store move state out of memory between two events.
+	cold.Hot
 
 	// NextTick returns the log time at which a Tick may next decide something, and false
 	// if nothing is waiting.
 	NextTick() (time.Time, bool)
 
-	// Snapshot writes the operator's whole state, with its settings.
+	// Snapshot writes the hot part of the operator's state, with its settings.
 	Snapshot(w io.Writer) error
 	// Reconfigure changes the operator's settings. Running deadlines stay as they are, and
 	// so do the rules. After an error the operator is of no further use.
@@ -83,9 +86,9 @@ type Status interface {
 
 	// Stats describes the operator's state.
 	Stats() Stats
-	// Size is about how many bytes the whole state takes, in memory or in a snapshot.
+	// Size is about how many bytes the whole state would take in memory, with its cold part.
 	Size() int64
-	// Unsettled yields the records that the operator holds and no outcome has settled yet.
+	// Unsettled yields the records in the hot part that no outcome has settled yet.
 	Unsettled() iter.Seq[Member]
 	// FullTable returns a table that has passed its max_held, or nil. The caller should
 	// then give the operator no more input.

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -14,7 +15,7 @@ import (
 // NewOperator returns a shard's operator as it is before the first entry of the log.
 // The operator decides by the given version of the rules.
 func NewOperator(rules version.Number, join *spec.Spec, shard int, emit operator.Emit) (operator.Operator, error) {
-	op, err := match.NewAt(rules, join, shard, emit)
+	op, err := match.NewAt(rules, join, shard, cold.None, emit)
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +24,7 @@ func NewOperator(rules version.Number, join *spec.Spec, shard int, emit operator
 
 // restoreOperator reads what [operator.Operator.Snapshot] has written.
 func restoreOperator(r io.Reader, emit operator.Emit) (operator.Operator, error) {
-	op, err := match.Restore(r, emit)
+	op, err := match.Restore(r, cold.None, emit)
 	if err != nil {
 		return nil, err
 	}

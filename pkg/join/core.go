@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 )
 
@@ -33,7 +34,7 @@ func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
 
 // Restore returns the core that wrote a snapshot, with the settings it had then.
 func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
-	return wrap(match.Restore(r, passTo(emit)))
+	return wrap(match.Restore(r, cold.None, passTo(emit)))
 }
 
 func wrap(core *match.Join, err error) (*Core, error) {

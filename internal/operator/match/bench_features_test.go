@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
@@ -78,7 +79,7 @@ func BenchmarkTable(b *testing.B) {
 					b.Fatal(err)
 				}
 				start = time.Now()
-				if _, err := match.Restore(&snapshot, nil); err != nil {
+				if _, err := match.Restore(&snapshot, cold.None, nil); err != nil {
 					b.Fatal(err)
 				}
 				b.ReportMetric(float64(time.Since(start))/float64(entries), "restore-ns/entry")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/dedupe"
 	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
@@ -23,6 +24,7 @@ type Join struct {
 	*settings
 	reader *record.Reader
 	codec  *records.Codec
+	cold   cold.Store
 
 	// The parts that a snapshot stores.
 	clock   *clock.Clock
@@ -42,13 +44,13 @@ type Join struct {
 
 var _ operator.Operator = (*Join)(nil)
 
-// New returns the empty Join of a shard, which decides by the newest rules.
+// New returns the empty Join of a shard, which decides by the newest rules and keeps all its state in memory.
 func New(join *spec.Spec, shard int, emit operator.Emit) (*Join, error) {
-	return NewAt(version.Newest, join, shard, emit)
+	return NewAt(version.Newest, join, shard, cold.None, emit)
 }
 
-// NewAt is [New] with the rules of a given version, to replay what that version has stored.
-func NewAt(rules version.Number, join *spec.Spec, shard int, emit operator.Emit) (*Join, error) {
+// NewAt is [New] with a cold part, and with the rules of a given version, to replay what that version has stored.
+func NewAt(rules version.Number, join *spec.Spec, shard int, store cold.Store, emit operator.Emit) (*Join, error) {
 	reader, err := record.NewReader(join)
 	if err != nil {
 		return nil, err
@@ -56,7 +58,7 @@ func NewAt(rules version.Number, join *spec.Spec, shard int, emit operator.Emit)
 	reader.Replay(rules)
 	mode := modeOf(join)
 	s := newSettings(join, rules, shard, mode.traits)
-	j := &Join{settings: s, reader: reader, codec: records.NewCodec(join, shard, reader), clock: clock.New(join, rules), seen: dedupe.New(join)}
+	j := &Join{settings: s, cold: store, reader: reader, codec: records.NewCodec(join, shard, reader), clock: clock.New(join, rules), seen: dedupe.New(join)}
 	j.waiting = records.NewWaiting(j.codec, s.dueLast)
 	j.tables = lookup.New(lookup.Config{
 		Join: join, Rules: rules, Shard: shard, Clock: j.clock, Reader: reader, Codec: j.codec, LongestDelay: s.longestDelay,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -53,7 +54,7 @@ func newCore(t rapid.TB, file string, emit func(*operator.Outcome) bool) *match.
 
 func newCoreAt(t rapid.TB, rules version.Number, file string, emit func(*operator.Outcome) bool) *match.Join {
 	t.Helper()
-	core, err := match.NewAt(rules, parse(t, file), 0, emit)
+	core, err := match.NewAt(rules, parse(t, file), 0, cold.None, emit)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +72,7 @@ func snapshot(t rapid.TB, core *match.Join) []byte {
 
 func restore(t rapid.TB, stored []byte, emit func(*operator.Outcome) bool) *match.Join {
 	t.Helper()
-	core, err := match.Restore(bytes.NewReader(stored), emit)
+	core, err := match.Restore(bytes.NewReader(stored), cold.None, emit)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -92,7 +93,7 @@ func frames(stored []byte) (all [][]byte) {
 func TestRestoreRefusesAMissingSection(t *testing.T) {
 	all := frames(readFile(t, formatTwo.file))
 	for i := range all {
-		if _, err := match.Restore(bytes.NewReader(slices.Concat(all[:i]...)), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
+		if _, err := match.Restore(bytes.NewReader(slices.Concat(all[:i]...)), cold.None, nil); err == nil || !strings.Contains(err.Error(), "cut short") {
 			t.Errorf("the first %d of %d frames: got %v, want it called cut short", i, len(all), err)
 		}
 	}
@@ -106,7 +107,7 @@ func TestMalformedFrameCausesNoPanic(t *testing.T) {
 	for i := 1; i < len(all); i++ {
 		with := func(body []byte) (*match.Join, error) {
 			stored := slices.Concat(slices.Concat(all[:i]...), frame(string(body)), slices.Concat(all[i+1:]...))
-			return match.Restore(bytes.NewReader(stored), func(o *operator.Outcome) bool { return describe(o) != "" })
+			return match.Restore(bytes.NewReader(stored), cold.None, func(o *operator.Outcome) bool { return describe(o) != "" })
 		}
 		body := all[i][8:]
 		for at := i % 5; at < len(body); at += 5 {

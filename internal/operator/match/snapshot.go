@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/dedupe"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/operator/lookup"
@@ -46,13 +47,14 @@ func (j *Join) Snapshot(w io.Writer) error {
 }
 
 // Restore returns the Join that wrote a snapshot, with the settings and rules that it had then.
-func Restore(r io.Reader, emit operator.Emit) (*Join, error) {
+// store must be the cold part as it was then.
+func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*Join, error) {
 	in := frames.NewReader(r)
 	header, err := readHeader(in)
 	if err != nil {
 		return nil, err
 	}
-	j, err := NewAt(header.Version, header.Spec, header.Shard, emit)
+	j, err := NewAt(header.Version, header.Spec, header.Shard, store, emit)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +111,7 @@ func (j *Join) Raise() error {
 
 // rebuild replaces every part of the Join by one with the given rules and settings, which takes over the old part's state.
 func (j *Join) rebuild(rules version.Number, join *spec.Spec) error {
-	next, err := NewAt(rules, join, j.shard, j.out.emit)
+	next, err := NewAt(rules, join, j.shard, j.cold, j.out.emit)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
@@ -92,12 +93,12 @@ func TestFormatOneSnapshotsStillOpen(t *testing.T) {
 func TestRestoreRefusesDamage(t *testing.T) {
 	whole := readFile(t, formatOne[0].file)
 	for i := range whole {
-		if _, err := match.Restore(bytes.NewReader(whole[:i]), nil); err == nil || !strings.Contains(err.Error(), "cut short") {
+		if _, err := match.Restore(bytes.NewReader(whole[:i]), cold.None, nil); err == nil || !strings.Contains(err.Error(), "cut short") {
 			t.Fatalf("the first %d of %d bytes: got %v, want it called cut short", i, len(whole), err)
 		}
 		corrupt := slices.Clone(whole)
 		corrupt[i] ^= 0x10
-		if _, err := match.Restore(bytes.NewReader(corrupt), nil); err == nil || errors.Is(err, operator.ErrNewerSnapshot) {
+		if _, err := match.Restore(bytes.NewReader(corrupt), cold.None, nil); err == nil || errors.Is(err, operator.ErrNewerSnapshot) {
 			t.Fatalf("a bit flipped in byte %d: got %v, want it called damaged", i, err)
 		}
 	}
@@ -109,7 +110,7 @@ func frame(body string) []byte {
 }
 
 func TestRestoreTellsNewerFromMalformed(t *testing.T) {
-	if _, err := match.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":99}`)), nil); !errors.Is(err, operator.ErrNewerSnapshot) {
+	if _, err := match.Restore(bytes.NewReader(frame(`{"spec":"of another shape","version":99}`)), cold.None, nil); !errors.Is(err, operator.ErrNewerSnapshot) {
 		t.Errorf("format 99: got %v, want ErrNewerSnapshot", err)
 	}
 	whole := readFile(t, formatOne[0].file)
@@ -118,7 +119,7 @@ func TestRestoreTellsNewerFromMalformed(t *testing.T) {
 		"no valid header":                make([]byte, 64),
 		"record 1 of 3: it is malformed": slices.Concat(header, frame(strings.Repeat("\xff", 60))),
 	} {
-		if _, err := match.Restore(bytes.NewReader(stored), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := match.Restore(bytes.NewReader(stored), cold.None, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -129,7 +130,7 @@ func TestRestoreRefusesASettingThatItDoesNotKnow(t *testing.T) {
 	end := 8 + binary.LittleEndian.Uint32(whole)
 	for _, under := range []string{`"spec":{`, `"sources":[{`} {
 		header := strings.Replace(string(whole[8:end]), under, under+`"sieve":"x > 1",`, 1)
-		_, err := match.Restore(bytes.NewReader(slices.Concat(frame(header), whole[end:])), nil)
+		_, err := match.Restore(bytes.NewReader(slices.Concat(frame(header), whole[end:])), cold.None, nil)
 		if !errors.Is(err, operator.ErrNewerSnapshot) || !strings.Contains(err.Error(), "sieve") {
 			t.Errorf("under %s: got %v, want ErrNewerSnapshot with the setting's name", under, err)
 		}

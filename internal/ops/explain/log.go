@@ -11,6 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -54,7 +55,7 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *mat
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version
 	}
-	core, err := match.NewAt(rules, h.join, h.number, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
+	core, err := match.NewAt(rules, h.join, h.number, cold.None, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
 	if err != nil {
 		return err
 	}

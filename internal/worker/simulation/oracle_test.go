@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/replay"
@@ -40,7 +41,7 @@ type message struct {
 func consult(s *shardState, number int) (*oracle, error) {
 	join, changes := s.settings[0].join, s.settings[1:]
 	o := &oracle{counts: mark.NewCounts(join), messages: make([]message, s.last()+1), timeouts: map[timeout][]mark.Position{}}
-	core, err := match.NewAt(s.settings[0].rules, join, number, o.note)
+	core, err := match.NewAt(s.settings[0].rules, join, number, cold.None, o.note)
 	decoder, play := shardlog.Decoder{Driven: join.Routed()}, func(event *shardlog.Event) {
 		if event.Record != nil {
 			o.counts.Source(spec.InputIndex(join, event.Record.Source)).In++

@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/replay"
@@ -30,7 +31,7 @@ func (s *story) leaveAsRelease(number int, version version.Number) {
 	m.Version, m.Epoch, m.Owner, m.Snapshot.Name = version, 1, "release", names.Snapshot(number, 1, 1)
 	committed, torn := s.random.IntN(60), s.random.IntN(4)
 	var messages []*nats.Msg
-	core, err := match.NewAt(version, join, number, func(o *operator.Outcome) bool {
+	core, err := match.NewAt(version, join, number, cold.None, func(o *operator.Outcome) bool {
 		m.Done, m.Hash = m.Done+1, report.Hash(m.Hash, o)
 		report.Tally(&m.Counts, o)
 		switch o.Kind {

@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -189,7 +190,7 @@ func deadLetter(reason record.Reason, of record.Position) string {
 // worker that took it.
 func (s *shardState) settingsIn(snapshot string) *spec.Spec {
 	_, rest, _ := bytes.Cut(s.snapshots[snapshot], []byte("\n"))
-	core, err := match.Restore(bytes.NewReader(rest), nil)
+	core, err := match.Restore(bytes.NewReader(rest), cold.None, nil)
 	if err != nil {
 		panic(fmt.Sprintf("a mark names snapshot %s, and: %v", snapshot, err))
 	}
