@@ -8,11 +8,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // Core joins the records of one shard. It is not safe for concurrent use.
-type Core struct{ core *match.Join }
+type Core struct{ core form.Operator }
 
 // Stats describes the state of a [Core].
 type Stats = operator.Summary
@@ -29,15 +30,15 @@ func New(spec *Spec, shard int, emit func(*Outcome) bool) (*Core, error) {
 	if err := joinfile.Check(spec); err != nil {
 		return nil, err
 	}
-	return wrap(match.New(spec, shard, passTo(emit)))
+	return wrap(form.New(version.Newest, spec, shard, cold.None, passTo(emit)))
 }
 
 // Restore returns the core that wrote a snapshot, with the settings it had then.
 func Restore(r io.Reader, emit func(*Outcome) bool) (*Core, error) {
-	return wrap(match.Restore(r, cold.None, passTo(emit)))
+	return wrap(form.Restore(r, cold.None, passTo(emit)))
 }
 
-func wrap(core *match.Join, err error) (*Core, error) {
+func wrap(core form.Operator, err error) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func (c *Core) Stats() Stats { return c.core.Summary() }
 // Held yields the records that the core holds, oldest first.
 func (c *Core) Held() iter.Seq[Held] {
 	return func(yield func(Held) bool) {
-		for held := range c.core.Held() {
+		for held := range form.HeldBy(c.core) {
 			if !yield(Held{held.Member, held}) {
 				return
 			}
@@ -97,7 +98,7 @@ func (c *Core) Held() iter.Seq[Held] {
 type Held struct {
 	// In a Held, Member.Settled says that the record is already in a row.
 	Member
-	held match.Held
+	held form.Held
 }
 
 // Key returns the parts of the record's key.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -148,15 +148,15 @@ func (q *search) run(ctx context.Context) (err error) {
 
 // replayShard returns a shard's mark, and its join as of that mark. Both are nil for a
 // shard that has never started.
-func (q *search) replayShard(ctx context.Context, number int) (*mark.Mark, *match.Join, error) {
+func (q *search) replayShard(ctx context.Context, number int) (*mark.Mark, form.Operator, error) {
 	committed, op, err := replay.In(q.store, number).Replay(ctx)
-	join, _ := op.(*match.Join)
+	join, _ := op.(form.Operator)
 	return committed, join, err
 }
 
 // searchHeld looks through a shard's waiting records, and fills in h if h is not nil. It returns
 // the shard's operator as of the last commit, or nil if there is none.
-func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (*match.Join, error) {
+func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (form.Operator, error) {
 	committed, core, err := q.replayShard(ctx, number)
 	damage, damaged := errors.AsType[*replay.Damage](err)
 	if err != nil && !damaged {
@@ -174,7 +174,7 @@ func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (
 	if h != nil {
 		h.join = core.Spec()
 	}
-	for held := range core.Held() {
+	for held := range form.HeldBy(core) {
 		key, rec := Key(held.Key()), held.Record()
 		if !q.include(rec.Stored) || !q.concerns(rec.Source) {
 			continue

@@ -12,7 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
@@ -31,7 +31,7 @@ type logSearch struct {
 
 // searchLog finds the keys' records in a shard's log, and what became of them. committed is the
 // shard's operator as of its mark, or nil.
-func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *match.Join) (err error) {
+func (q *search) searchLog(ctx context.Context, h *searchedShard, committed form.Operator) (err error) {
 	log := q.store.Shard(h.number)
 	if h.log, err = log.Bounds(ctx); err != nil {
 		return err
@@ -55,7 +55,7 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *mat
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version
 	}
-	core, err := match.NewAt(rules, h.join, h.number, cold.None, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
+	core, err := form.New(rules, h.join, h.number, cold.None, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed *mat
 			// Copy in the table entries that have not changed since before the replay's start. The
 			// shard had those entries all along.
 			if committed != nil && !reached.IsZero() {
-				copyErr, committed = core.CopyTablesUntil(committed, reached), nil
+				copyErr, committed = form.CopyTables(core, committed, reached), nil
 			}
 			replay.Apply(core, event)
 		},

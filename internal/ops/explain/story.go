@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
 
@@ -68,7 +68,7 @@ type finding struct {
 
 // noteHeld notes that the shard holds the record. It is called if the record waits for partners,
 // and for each of the record's rows that waits for a table.
-func (r *finding) noteHeld(held match.Held) {
+func (r *finding) noteHeld(held form.Held) {
 	switch table, key, behind := held.Lookup(); {
 	case table == "":
 		r.held = &waiting{held.Settled, held.Missing(), held.Until(), held.OnHold()}
@@ -84,7 +84,7 @@ type queued struct {
 	until    time.Time
 }
 
-// waiting is a copy of a [match.Held], which stays valid after the operator is dropped.
+// waiting is a copy of a [form.Held], which stays valid after the operator is dropped.
 type waiting struct {
 	joined  bool
 	missing []string

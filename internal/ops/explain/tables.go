@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -37,7 +37,7 @@ type entryVersion struct {
 // operator would have taken too much memory.
 func (q *search) searchTables(ctx context.Context) error {
 	for number := range q.searchedShards {
-		var core *match.Join
+		var core form.Operator
 		for _, st := range q.stories {
 			keys := q.lookedUp(st)
 			if st.shard != number || len(keys) == 0 {
@@ -85,7 +85,7 @@ func (q *search) lookedUp(st *story) (keys []tableKey) {
 	return keys
 }
 
-func entryOf(core *match.Join, k tableKey) entry {
+func entryOf(core form.Operator, k tableKey) entry {
 	const mostVersions = 5
 	versions := core.Versions(k.table, k.key)
 	e := entry{tableKey: k, history: spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != "", earlier: max(len(versions)-mostVersions, 0)}

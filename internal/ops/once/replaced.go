@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -15,7 +15,7 @@ type replacedKeys map[string][]string
 // note notes whether a table's change replaces an earlier record. Call it before the operator
 // applies the change. A history, and a table with deletes, are skipped, since they are meant to
 // have several records for a key.
-func (r replacedKeys) note(core *match.Join, change *operator.Outcome) {
+func (r replacedKeys) note(core form.Operator, change *operator.Outcome) {
 	table := spec.TableOf(core.Spec(), change.Members[0].Source)
 	if table.Time != "" || table.DeleteWhen != "" || table.Format == spec.FormatDebezium || r[table.Name] != nil {
 		return

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -121,8 +121,8 @@ func (r *rows) add(o *operator.Outcome, join *spec.Spec) {
 	}
 }
 
-func (r *rows) noteWaiting(core *match.Join) {
-	for held := range core.Held() {
+func (r *rows) noteWaiting(core form.Operator) {
+	for held := range form.HeldBy(core) {
 		if !held.Settled {
 			r.waiting[held.Position] = true
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -90,13 +90,13 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.S
 // pass replays shard n. Each side joins the records that belong to that shard under the side's own
 // settings.
 func (r *replayer) pass(ctx context.Context, n int) error {
-	var today *match.Join
+	var today form.Operator
 	if len(r.store.Spec.Tables) > 0 {
 		_, op, err := replay.In(r.store, n).Replay(ctx)
 		if err != nil {
 			return err
 		}
-		today, _ = op.(*match.Join) // nil for a shard that has never started
+		today, _ = op.(form.Operator) // nil for a shard that has never started
 	}
 	if err := errors.Join(r.before.begin(n, today), r.after.begin(n, today)); err != nil {
 		return err

@@ -1,14 +1,17 @@
 package plan
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // side joins the input by one file. Its first trial has the file's own waits.
@@ -28,7 +31,7 @@ type side struct {
 // trial is a join by one length of the waits.
 type trial struct {
 	join *spec.Spec
-	core *match.Join
+	core form.Operator
 	// ended says that the windows are being closed for want of input, so rows are not real.
 	ended bool
 
@@ -82,18 +85,18 @@ func stretched(join *spec.Spec, factor float64) *spec.Spec {
 }
 
 // begin starts on a shard, with the tables of today's core if there is one.
-func (s *side) begin(shard int, today *match.Join) (err error) {
+func (s *side) begin(shard int, today form.Operator) (err error) {
 	s.shard = shard
 	for i, t := range s.trials {
 		t.ended = false
-		t.core, err = match.New(t.join, shard, func(o *operator.Outcome) bool {
+		t.core, err = form.New(version.Newest, t.join, shard, cold.None, func(o *operator.Outcome) bool {
 			if t.count(o); i == 0 && o.Kind == operator.Row && !t.ended {
 				s.rows.add(o, t.join)
 			}
 			return true
 		})
 		if err == nil && today != nil && i == 0 { // no table has a say in who finds a partner
-			err = t.core.CopyTables(today)
+			err = form.CopyTables(t.core, today, time.Unix(0, math.MaxInt64))
 		}
 		if err != nil {
 			return err
