@@ -2,6 +2,8 @@ package decode
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -61,6 +63,8 @@ type survey struct {
 	rows []header // each line that is not empty, under its likeliest separator
 	json bool     // a line after those opens a JSON object
 	full bool     // maxPreamble lines were seen
+	// tooWide says that a line before any that has the join file's names has more than maxCells cells.
+	tooWide bool
 }
 
 // sniff tells a table from JSON and finds its header. It consumes nothing, and
@@ -76,6 +80,8 @@ func sniff(name string, w *window, opts Options) (head header, isTable bool, err
 		head, followed := s.header()
 		recognized := head.complete && head.matched > 0 && (head.exact || !s.json)
 		switch {
+		case s.tooWide && !namedJSON:
+			return header{}, false, fmt.Errorf("the file has more than the limit of %d columns: leave out those that the join does not need", maxCells)
 		case recognized && (followed || s.full || last):
 			return head, true, nil
 		case s.json && !recognized && !namedTable:
@@ -109,6 +115,9 @@ func surveyLines(data []byte, final bool, known vocabulary, opts Options) survey
 		row := header{size: len(line)}
 		if m := sepLine.FindSubmatch(line); m != nil {
 			splitters = newSplitters(string(m[1]), opts)
+		} else if !s.json && !slices.ContainsFunc(s.rows, func(h header) bool { return h.matched > 0 }) && isTooWide(rest, final, splitters) {
+			s.tooWide = true
+			break
 		} else if row = likeliest(rest, final, splitters, known); row.named > 0 {
 			row.offset = offset
 			s.rows = append(s.rows, row)
@@ -116,6 +125,14 @@ func surveyLines(data []byte, final bool, known vocabulary, opts Options) survey
 		offset += max(row.size, len(line))
 	}
 	return s
+}
+
+// isTooWide reports whether the first row of data has more than maxCells cells by any of the splitters.
+func isTooWide(data []byte, final bool, splitters []*splitter) bool {
+	return len(firstLine(data)) >= maxCells && slices.ContainsFunc(splitters, func(s *splitter) bool {
+		_, err := s.split(data, final)
+		return errors.Is(err, errTooWide)
+	})
 }
 
 // likeliest splits the first row of data with each splitter, and returns the result that makes the

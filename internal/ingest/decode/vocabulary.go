@@ -13,14 +13,15 @@ import (
 // A vocabulary is the names that the join file uses for a source.
 type vocabulary struct {
 	fields, required []string
-	folded, squeezed map[string]bool
+	// These have the fields as they are written, folded and squeezed.
+	exact, folded, squeezed map[string]bool
 }
 
 func newVocabulary(opts Options) vocabulary {
-	v := vocabulary{required: opts.Required, folded: map[string]bool{}, squeezed: map[string]bool{}}
+	v := vocabulary{required: opts.Required, exact: map[string]bool{}, folded: map[string]bool{}, squeezed: map[string]bool{}}
 	for _, field := range slices.Concat(opts.Required, opts.Fields, slices.Sorted(maps.Keys(opts.Types))) {
-		if !slices.Contains(v.fields, field) {
-			v.fields = append(v.fields, field)
+		if !v.exact[field] {
+			v.fields, v.exact[field] = append(v.fields, field), true
 			v.folded[fold(field)], v.squeezed[squeeze(field)] = true, true
 		}
 	}
@@ -84,26 +85,35 @@ func (v vocabulary) rate(names []string) header {
 // as that field is.
 func (v vocabulary) respell(head header) ([]string, error) {
 	names := slices.Clone(head.names)
-	free := func(name string) bool { return !slices.Contains(v.fields, name) }
+	exact, folded, squeezed := map[string][]int{}, map[string][]int{}, map[string][]int{} // the columns, by name
+	for i, name := range names {
+		exact[name] = append(exact[name], i)
+		if !v.exact[name] {
+			loose, looser := fold(name), squeezeColumn(i, name)
+			folded[loose], squeezed[looser] = append(folded[loose], i), append(squeezed[looser], i)
+		}
+	}
+	free := func(columns []int) []int {
+		return slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return v.exact[names[i]] })
+	}
+	var lacking []string
 	for _, field := range v.fields {
-		at := indexes(head.names, func(_ int, name string) bool { return name == field })
-		if folded := fold(field); len(at) == 0 {
-			at = indexes(names, func(_ int, name string) bool { return fold(name) == folded && free(name) })
+		at := exact[field]
+		if len(at) == 0 {
+			at = free(folded[fold(field)])
 		}
 		if len(at) > 1 {
 			return nil, fmt.Errorf("columns %d and %d are both named %s: rename one", at[0]+1, at[1]+1, quote(field))
 		} else if len(at) == 1 {
 			names[at[0]] = field
+		} else {
+			lacking = append(lacking, field)
 		}
 	}
 	// Looser matches come second, so that no field takes a column that matches another field
 	// better.
-	for _, field := range v.fields {
-		if slices.Contains(names, field) {
-			continue
-		}
-		squeezed := squeeze(field)
-		switch at := indexes(names, func(i int, name string) bool { return squeezeColumn(i, name) == squeezed && free(name) }); {
+	for _, field := range lacking {
+		switch at := free(squeezed[squeeze(field)]); {
 		case len(at) == 1:
 			names[at[0]] = field
 		case !slices.Contains(v.required, field):
@@ -118,14 +128,4 @@ func (v vocabulary) respell(head header) ([]string, error) {
 		}
 	}
 	return names, nil
-}
-
-func indexes(names []string, match func(i int, name string) bool) []int {
-	var at []int
-	for i, name := range names {
-		if match(i, name) {
-			at = append(at, i)
-		}
-	}
-	return at
 }
