@@ -86,12 +86,28 @@ type computedField struct {
 	readsBody bool
 	failed    bool // when it was last evaluated
 
+	// reads are the fields that an input's computed field reads. placing says that the input's key
+	// or time is made from this field.
+	reads   []lookup
+	placing bool
+
 	// uses counts the places that read this field. If only the key reads it, keyOnly is set. A
 	// value of plain text is then kept in keyText and not in member, which saves encoding the text
 	// as JSON and decoding it again.
 	uses    int
 	keyOnly bool
 	keyText []byte
+}
+
+// markPlacing notes that a key or a time is made from c, which may be nil.
+func (c *computedField) markPlacing() {
+	if c == nil || c.placing {
+		return
+	}
+	c.placing = true
+	for _, l := range c.reads {
+		l.computed.markPlacing()
+	}
 }
 
 // computedFields are the entries of a compute, in order.
@@ -148,19 +164,30 @@ const maxComputedSize = 8 << 20
 
 var errComputedSize = fmt.Errorf("the computed fields come to more than %d MiB", maxComputedSize>>20)
 
-// evaluate computes every field, and returns the first failure. A field that fails is null, and the
-// other fields are still evaluated, because a record's key must not depend on fields that the key
-// is not made from.
+// evaluate computes the fields, and returns the first failure. That field is null, and so are the
+// later ones, except for those that the key or the time is made from: a record's shard must not
+// depend on other fields.
 func (cs computedFields) evaluate() error {
 	_, failure := cs.evaluateAfter(0)
 	return failure
 }
 
+// evaluateAll is like evaluate, but only the fields that fail are null.
+func (cs computedFields) evaluateAll() error {
+	_, failure := cs.run(0, true)
+	return failure
+}
+
 // evaluateAfter is like evaluate, when fields computed earlier have already used size bytes of
 // maxComputedSize. It returns the new total.
-func (cs computedFields) evaluateAfter(size int) (_ int, failure error) {
+func (cs computedFields) evaluateAfter(size int) (int, error) { return cs.run(size, false) }
+
+func (cs computedFields) run(size int, all bool) (_ int, failure error) {
 	for _, c := range cs {
-		v, err := c.Eval()
+		v, err := expr.Value{}, failure
+		if failure == nil || c.placing || all {
+			v, err = c.Eval()
+		}
 		if c.failed = false; c.keyOnly {
 			if c.keyText = v.PlainText(); len(c.keyText) > 0 {
 				continue
@@ -168,7 +195,7 @@ func (cs computedFields) evaluateAfter(size int) (_ int, failure error) {
 		}
 		if err == nil {
 			if c.member = v.AppendJSON(c.member[:c.prefix]); size+len(c.member) > maxComputedSize {
-				err = errComputedSize
+				c.member, err = slices.Clone(c.member[:c.prefix]), errComputedSize // frees the value's memory
 			}
 		}
 		if c.failed = err != nil; c.failed {

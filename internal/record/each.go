@@ -48,6 +48,8 @@ type eachStep struct {
 	// out, since a copy in each part would make their total size grow with the square of the
 	// array's length.
 	keepsArray bool
+	// hold, if set, leaves out the fields that no part needs, before they are copied into each.
+	hold *jsonscan.Filter
 
 	// The step has a scanner of its own, so that what it found lasts while its parts are read.
 	scanner  jsonscan.Scanner
@@ -107,13 +109,14 @@ func (e *eachPlan) makes(f field) bool {
 
 // Each splits a record by its input's setting each, and yields the parts. An array that is empty or
 // missing gives no parts. A record that cannot be split is yielded unchanged, and [Reader.Read]
-// then says what is wrong. A part is valid until the next part is yielded.
+// then says what is wrong. A part has only the fields that its source holds, and is valid until the
+// next part is yielded.
 func (r *Reader) Each(rec *Record) iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
 		sent := rec
-		rec, input := r.Open(rec), spec.InputIndex(r.join, rec.Source)
+		rec, input := r.openIfEvent(rec), spec.InputIndex(r.join, rec.Source)
 		if input < 0 || r.inputs[input].each == nil || !r.inputs[input].hasRow(rec) {
-			yield(rec)
+			yield(r.Hold(rec))
 			return
 		}
 		if rec != sent { // it is an event, and no part of one
@@ -127,8 +130,8 @@ func (r *Reader) Each(rec *Record) iter.Seq[*Record] {
 		switch data, array, ok := e.steps[0].open(rec.Data); {
 		case ok && array == nil:
 			r.samples[input].records++
-		case !ok || !e.split(rec, data, array, yield):
-			yield(rec)
+		case !ok || !e.split(rec, data, array, func(part *Record) bool { return yield(r.Hold(part)) }):
+			yield(r.Hold(rec))
 		}
 	}
 }
@@ -206,6 +209,9 @@ func (m *splitting) measure(steps []*eachStep, data, array []byte, least int) bo
 // open returns the record on one line, and the step's array in it. The array is nil if it is
 // missing or null. ok is false if the text is not a valid record, or if the field is not an array.
 func (s *eachStep) open(record []byte) (data, array []byte, ok bool) {
+	if s.hold != nil {
+		record = s.hold.Apply(record)
+	}
 	data, err := s.scanner.Scan(record)
 	switch array = s.toSplit.found(); {
 	case err == nil && (array == nil || array[0] == 'n'):

@@ -125,3 +125,31 @@ func unescape(text string) string {
 	}
 	return plain.String()
 }
+
+// fieldSet finds a field among many.
+type fieldSet map[fieldID]bool
+
+// fieldID is a field's name, with which it is compared, or its path, with which a field inside it is.
+type fieldID struct {
+	origin     origin
+	name, path string
+}
+
+func newFieldSet(fields []field) fieldSet {
+	set := fieldSet{}
+	for _, f := range fields {
+		set[fieldID{origin: f.origin, name: f.name}] = true
+		set[fieldID{origin: f.origin, path: strings.Join(f.path, partSeparator)}] = true
+	}
+	return set
+}
+
+// covers reports whether any field of the set [field.covers] f.
+func (s fieldSet) covers(f field) bool {
+	for n := 1; n < len(f.path) && f.origin == fromBody; n++ {
+		if s[fieldID{path: strings.Join(f.path[:n], partSeparator)}] {
+			return true
+		}
+	}
+	return s[fieldID{origin: f.origin, name: f.name}]
+}

@@ -15,6 +15,16 @@ func (r *Reader) Replay(rules version.Number) {
 	}
 	if r.byV2() {
 		r.row.stages = r.stagesByV2()
+		r.computeAllByV2()
+	}
+}
+
+// computeAllByV2 has all of an input's computed fields evaluated, even after one has failed.
+func (p *plan) computeAllByV2() {
+	for _, input := range p.inputs {
+		for _, c := range input.computed {
+			c.placing = true
+		}
 	}
 }
 

@@ -39,6 +39,7 @@ type Packer struct {
 	sent         uint64
 	seed         maphash.Seed
 	unread       record.Record // scratch for the reader
+	held         Record        // scratch for a record that the setting hold has made smaller
 
 	// The batch that is being made.
 	batch    Batch
@@ -94,6 +95,10 @@ func (p *Packer) Add(rec *Record, more int) {
 	}
 	p.last, p.expected = to, more
 	p.batch.Records++
+	if to.holds {
+		p.held = *rec
+		p.held.Data, rec = p.reader.HeldBody(input, rec.Data), &p.held
+	}
 	p.route(rec, input)
 }
 

@@ -35,6 +35,9 @@ func (w words) steps(join *spec.Spec, input int) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
+	if len(s.Hold) > 0 {
+		lines = append(lines, fmt.Sprintf("hold: only %s, and what the key and time need, are stored; rows and dead letters have no other field", english.WordSeries(s.Hold, "and")))
+	}
 	for _, c := range s.Compute {
 		lines = append(lines, fmt.Sprintf("compute: %s is %s", c.Name, w[path+".compute."+c.Name]))
 	}

@@ -18,14 +18,26 @@ var replayable = regexp.MustCompile(`^(shards|match|sources\.[^.]+\.(key|time|co
 // checkReplayable refuses a file whose input is not the running join's.
 func checkReplayable(running, file *spec.Spec) error {
 	for _, r := range spec.Refusals(running, file) {
-		if !replayable.MatchString(r.Setting) {
+		if !replayable.MatchString(r.Setting) && !addsHold(r) {
 			return fmt.Errorf("this file changes %s, so the kept input is not what it would read: leave out --replay, and try it with worker once", r.Setting)
+		}
+	}
+	for i, source := range running.Sources {
+		if len(source.Hold) > 0 && !samePlacing(&source, &file.Sources[i]) {
+			return fmt.Errorf("this file changes the key or time of %s, whose kept input has only the fields of its hold: leave out --replay, and try it with worker once", source.Name)
 		}
 	}
 	if len(running.Tables) > 0 && reshards(running, file) {
 		return errors.New("this file moves keys to other shards than have their tables: leave out --replay, and try it with worker once")
 	}
 	return nil
+}
+
+// addsHold reports whether a file gives hold to a source that has kept its records whole.
+func addsHold(r spec.Refusal) bool { return strings.HasSuffix(r.Setting, ".hold") && r.Was == "none" }
+
+func samePlacing(was, now *spec.Source) bool {
+	return slices.Equal(was.Key, now.Key) && was.Time == now.Time && slices.Equal(spec.Placing(was), spec.Placing(now))
 }
 
 // reshards reports whether the file may put a record in a different shard than the running settings

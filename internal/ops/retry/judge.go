@@ -52,6 +52,7 @@ func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, er
 	case record.IsUndecodable(l.Detail) && join.Sources[source].Each != spec.Each{}:
 		c.unfit = unsplit
 	default:
+		rec = p.reader.Hold(rec)
 		found := p.reader.Read(rec)
 		c.item, c.shard, c.time = &shardlog.Item{Record: *rec}, found.Shard, found.Time
 		if found.Reason != "" {

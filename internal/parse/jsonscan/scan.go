@@ -30,7 +30,8 @@ type Place struct {
 	Seen     bool   // whether any scan has
 	plain    bool   // Value is a string of ASCII without escapes, or nothing but digits
 	children []*Place
-	leads    []lead // the leads of the last object that was scanned here
+	byName   map[string]*Place // the children, once there are too many to search
+	leads    []lead            // the leads of the last object that was scanned here
 }
 
 // PlainText returns the text of Value without a copy, if the scan found that Value needs no
@@ -60,14 +61,23 @@ func (s *Scanner) Watch(path []string) (places []*Place) {
 	return places
 }
 
+// mostSearched is how many children a place may have before a map finds them faster than a search.
+const mostSearched = 32
+
 func (p *Place) child(name string) *Place {
-	for _, child := range p.children {
-		if child.name == name {
-			return child
+	child := p.named([]byte(name))
+	if child != nil {
+		return child
+	}
+	child = &Place{name: name}
+	if p.children, p.leads = append(p.children, child), nil; len(p.children) > mostSearched {
+		if p.byName == nil {
+			p.byName = map[string]*Place{}
+		}
+		for _, added := range p.children[len(p.byName):] {
+			p.byName[added.name] = added
 		}
 	}
-	child := &Place{name: name}
-	p.children, p.leads = append(p.children, child), nil
 	return child
 }
 
@@ -247,6 +257,14 @@ func (p *Place) find(quoted []byte, plain bool) *Place {
 	name := quoted[1 : len(quoted)-1]
 	if !plain && bytes.IndexByte(name, '\\') >= 0 {
 		name = AppendText(nil, quoted)
+	}
+	return p.named(name)
+}
+
+// named returns the place in p that has a name, or nil.
+func (p *Place) named(name []byte) *Place {
+	if p.byName != nil {
+		return p.byName[string(name)]
 	}
 	for _, child := range p.children {
 		// Names of equal length mostly differ in their first byte, so testing that byte saves a
