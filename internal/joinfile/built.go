@@ -193,6 +193,8 @@ func checkFilledIn(join, completed *spec.Spec) *spec.Error {
 			return spec.Mistake(path+".pick", path+" has pick, and a before or after that is negative: use at least 0s")
 		case has.Dedupe.Within != want.Dedupe.Within:
 			return unfilled("dedupe.within", has.Dedupe.Within, want.Dedupe.Within)
+		case t != nil && len(t.Hold) > 0:
+			return spec.Mistake(path, path+" has hold, which applies only to sources: use fields")
 		case t != nil && len(t.Dedupe.By) > 0:
 			return spec.Mistake(path, path+" has dedupe, which applies only to sources: remove it")
 		}

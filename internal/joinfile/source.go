@@ -20,6 +20,7 @@ func sources(to *[]spec.Source) setter {
 			"optional":  {boolean(&s.Optional), "Whether rows come without this source too."},
 			"unmatched": {oneOf(&s.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop), "What becomes of a record that times out in no row: a dead letter, or a counted drop."},
 			"fields":    {list(&s.Fields), "The fields that the key is inferred from and select is checked against. Records may have more."},
+			"hold":      {list(&s.Hold), "The only fields that are stored, besides those that the key and time need. The join can name no others. It is fixed once the join exists. By default, all."},
 			"time":      {scalar(&s.Time), "The field with the event's time. Every source has it, or none."},
 			"before":    {duration(&s.Before, 0), "With match: all or collect, how long before a record of the first source this one's may be. By default, timeout."},
 			"after":     {duration(&s.After, 0), "With match: all or collect, how long after a record of the first source this one's may be. By default, timeout."},

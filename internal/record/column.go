@@ -56,7 +56,7 @@ func (r *Reader) scanKnown(p *inputPlan, rec *Record) ([]byte, error) {
 		return nil, err
 	}
 	r.meet(p, rec)
-	if r.reading.uncomputed = p.computed.evaluate(); !p.computedAsked {
+	if r.reading.uncomputed = p.computed.evaluateAll(); !p.computedAsked {
 		r.reading.uncomputed = nil
 	}
 	if p.timeAsked && p.time != nil {

@@ -80,14 +80,18 @@ func (p *inputPlan) evaluatedColumns() (names []string) {
 
 // Open returns the record of a Debezium event, which is valid until the next event is opened or
 // read. Any other record comes back as it is, and so does an event that [Reader.Read] finds invalid.
+// Open then applies [Reader.Hold].
 func (r *Reader) Open(rec *Record) *Record {
-	if !r.hasEvents {
+	if !r.hasEvents && !r.hasHold {
 		return rec
 	}
-	return r.openIfEvent(rec)
+	return r.Hold(r.openIfEvent(rec))
 }
 
 func (r *Reader) openIfEvent(rec *Record) *Record {
+	if !r.hasEvents {
+		return rec
+	}
 	if input := spec.InputIndex(r.join, rec.Source); input >= 0 && r.inputs[input].events != nil {
 		if opened, err := r.inputs[input].open(rec); err == nil {
 			return opened

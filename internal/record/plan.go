@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -24,6 +25,7 @@ type plan struct {
 	columns      []Column
 	flat         flatRow
 	hasEvents    bool // some input has format: debezium
+	hasHold      bool // some source has hold
 }
 
 // inputPlan reads the records of one source or table.
@@ -31,6 +33,7 @@ type inputPlan struct {
 	scanner  jsonscan.Scanner
 	declared []field
 	each     *eachPlan
+	hold     *holdPlan
 	computed computedFields
 	where    *condition
 	key      []lookup
@@ -41,6 +44,9 @@ type inputPlan struct {
 	events   *eventPlan
 	// selected are the body fields that rows take from this input.
 	selected []lookup
+	// spans finds a field in selected by its path, and declaredSet finds one in declared.
+	spans       map[string]int
+	declaredSet fieldSet
 	// picked are the fields that rows take from this input's messages, outside the body.
 	picked []field
 	// timeAsked says that rows need a record's own time, and computedAsked its computed fields.
@@ -119,12 +125,13 @@ func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
 		if bad != nil {
 			return nil, bad
 		}
+		p.hasHold = p.hasHold || input.hold != nil
 	}
 	if bad = p.compileRow(); bad == nil {
 		bad = p.compileColumns()
 	}
 	if bad == nil {
-		bad = p.compileEvents()
+		bad = cmp.Or(p.compileEvents(), p.checkHeld())
 	}
 	if bad != nil {
 		return nil, bad
@@ -161,6 +168,7 @@ func (p *inputPlan) compile(path string, source *spec.Source) (bad *spec.Error) 
 		if bad = p.computed.compile(path+".compute", source.Compute[i:i+1], recordScope{p}); bad != nil {
 			return bad
 		}
+		p.computed[i].reads = slices.Clone(p.evaluated[before:])
 		p.computed[i].readsBody = slices.ContainsFunc(p.evaluated[before:], lookup.needsBody)
 	}
 	if p.where, bad = p.compileCondition(path+".where", source.Where); bad != nil {
@@ -176,8 +184,13 @@ func (p *inputPlan) compile(path string, source *spec.Source) (bad *spec.Error) 
 		}
 		p.time = new(p.lookup(f))
 	}
-	p.dedupe, bad = p.lookups(path+".dedupe", source.Dedupe.By)
-	return bad
+	for _, l := range p.placing() {
+		l.computed.markPlacing()
+	}
+	if p.dedupe, bad = p.lookups(path+".dedupe", source.Dedupe.By); bad != nil {
+		return bad
+	}
+	return p.compileHold(path+".hold", source)
 }
 
 func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -19,14 +20,16 @@ func (p *plan) compileColumns() *spec.Error {
 			p.addColumn(p.computedColumn(bodyField(name)))
 		}
 	}
+	taken := map[string]bool{}
 	for i, entry := range p.join.Select {
 		c, err := p.compileColumn(entry)
-		if err == nil && !c.Flat && slices.ContainsFunc(p.columns, func(other Column) bool { return !other.Flat && other.name == c.name }) {
+		if err == nil && !c.Flat && taken[c.name] {
 			err = fmt.Errorf(`the row already has a field %q: add "as NAME" to one of them`, c.name)
 		}
 		if err != nil {
 			return spec.Mistake("select."+strconv.Itoa(i), fmt.Sprintf("select %q: %v", spec.Shorten(entry), err))
 		}
+		taken[c.name] = taken[c.name] || !c.Flat
 		p.addColumn(c)
 	}
 	return nil
@@ -106,14 +109,12 @@ func (p *plan) pickBare(f field, inputs int) (picks []Pick, err error) {
 		return picks, nil
 	}
 	var declaring, open []int
-	var declared []string
 	for input, own := range p.inputs[:inputs] {
 		if own.declares(f) {
 			declaring = append(declaring, input)
 		} else if f.origin == fromBody && len(own.declared) == 0 || f.origin != fromBody && input < sources {
 			open = append(open, input)
 		}
-		declared = slices.Concat(declared, spec.Input(p.join, input).Fields, own.computed.names())
 	}
 	switch {
 	case len(declaring) > 1:
@@ -122,10 +123,14 @@ func (p *plan) pickBare(f field, inputs int) (picks []Pick, err error) {
 	case len(declaring) == 1:
 		open = declaring
 	case len(open) == 0:
-		declared = slices.Sorted(slices.Values(append(declared, p.row.computed.names()...)))
+		declared := p.row.computed.names()
+		for input, own := range p.inputs[:inputs] {
+			declared = slices.Concat(declared, spec.Input(p.join, input).Fields, own.computed.names())
+		}
+		slices.Sort(declared)
 		return nil, fmt.Errorf("no source declares it, so add it to a source's fields, or %s", spec.Suggest(f.name, slices.Compact(declared)))
 	}
-	for _, input := range open {
+	for _, input := range p.amongHolders(open, f) {
 		picks = append(picks, p.pick(input, f))
 	}
 	return picks, nil
@@ -151,8 +156,10 @@ func (p *plan) keyPart(f field) int {
 }
 
 func (p *inputPlan) declares(f field) bool {
-	return slices.ContainsFunc(p.declared, func(d field) bool { return d.covers(f) }) ||
-		p.computed.find(f) != nil || p.each.makes(f)
+	if p.declaredSet == nil {
+		p.declaredSet = newFieldSet(p.declared)
+	}
+	return p.declaredSet.covers(f) || p.computed.find(f) != nil || p.each.makes(f)
 }
 
 // pickFrom returns the pick of a field of one input. It refuses a field that a table does not keep,
@@ -172,9 +179,14 @@ func (p *plan) pick(input int, f field) Pick {
 		held.picked = append(held.picked, f)
 		return Pick{field: f, Source: input}
 	}
-	span := slices.IndexFunc(held.selected, func(l lookup) bool { return slices.Equal(l.path, f.path) })
-	if span < 0 {
+	path := strings.Join(f.path, partSeparator)
+	span, selected := held.spans[path]
+	if !selected {
+		if held.spans == nil {
+			held.spans = map[string]int{}
+		}
 		span, held.selected = len(held.selected), append(held.selected, held.lookup(f))
+		held.spans[path] = span
 		held.computedAsked = held.computedAsked || held.selected[span].computed != nil
 	}
 	return Pick{field: f, Source: input, Span: span, places: held.selected[span].places}

@@ -18,6 +18,17 @@ func (p *inputPlan) placing() []lookup {
 	return append(slices.Clip(p.key), *p.time)
 }
 
+// placingReads returns the fields of arriving records that the key and the time are, or are computed from.
+func (p *inputPlan) placingReads() []lookup {
+	reads := slices.Clone(p.placing())
+	for _, c := range p.computed {
+		if c.placing {
+			reads = append(reads, c.reads...)
+		}
+	}
+	return slices.DeleteFunc(reads, func(l lookup) bool { return l.computed != nil })
+}
+
 // named returns every field that the settings name in arriving records. Computed fields are left
 // out.
 func (p *inputPlan) named() (fields []field) {
@@ -26,7 +37,11 @@ func (p *inputPlan) named() (fields []field) {
 			fields = append(fields, l.field)
 		}
 	}
-	for _, f := range p.declared {
+	declared := p.declared
+	if p.hold != nil {
+		declared = slices.Concat(declared, p.hold.fields)
+	}
+	for _, f := range declared {
 		if p.computed.find(f) == nil {
 			fields = append(fields, f)
 		}
@@ -36,6 +51,9 @@ func (p *inputPlan) named() (fields []field) {
 
 // uses reports whether the settings name f, or an object that contains f.
 func (p *inputPlan) uses(f field) bool {
+	if p.hold != nil {
+		return p.hold.filter.KeepsWhole(f.name)
+	}
 	return slices.ContainsFunc(p.named(), func(named field) bool { return named.covers(f) })
 }
 
@@ -48,9 +66,10 @@ func (p *inputPlan) inRecord(f field) bool {
 // subset that holds the key and the time.
 func (r *Reader) Fields(input int) (used, needed []string) {
 	p := r.inputs[input]
+	listed := map[string]bool{}
 	add := func(f field) {
-		if p.inRecord(f) && !slices.Contains(used, f.name) {
-			used = append(used, f.name)
+		if p.inRecord(f) && !listed[f.name] {
+			used, listed[f.name] = append(used, f.name), true
 		}
 	}
 	for _, l := range p.placing() {
@@ -61,8 +80,8 @@ func (r *Reader) Fields(input int) (used, needed []string) {
 	needed = slices.Clone(used)
 	if p.each != nil {
 		for i, step := range p.each.steps {
-			if array := step.array; (i == 0 || p.inRecord(array.field)) && !slices.Contains(used, array.name) {
-				used = append(used, array.name)
+			if array := step.array; (i == 0 || p.inRecord(array.field)) && !listed[array.name] {
+				used, listed[array.name] = append(used, array.name), true
 			}
 		}
 	}

@@ -82,6 +82,7 @@ func fixedInput(path string, was, now *Source) []setting {
 		{path + ".time", was.Time, now.Time},
 		{path + ".compute for its key and time", placingText(was), placingText(now)},
 		{path + ".each", was.Each.text(), now.Each.text()},
+		{path + ".hold", holdText(was), holdText(now)},
 		{path + ".from.join", was.From.Join, now.From.Join},
 		{path + ".from.subject", was.From.Subject, now.From.Subject},
 		{path + ".from.start", was.From.Start, now.From.Start},

@@ -88,6 +88,9 @@ type Source struct {
 	Compute []Computed `json:"compute,omitempty"`
 	Where   string     `json:"where,omitempty"`
 	Dedupe  Dedupe     `json:"dedupe,omitzero"`
+	// Hold lists the only fields that are stored, besides those that the key and the time need.
+	// Empty means all.
+	Hold []string `json:"hold,omitempty"`
 }
 
 // From names the user's own subject that a source is read from.

@@ -21,6 +21,8 @@ type destination struct {
 	inTurn bool
 	// splits says that the router splits each of these records into several.
 	splits bool
+	// holds says that only the held fields are published. A subject in from is the user's, and gets all.
+	holds bool
 }
 
 // A subject is a subject to publish to, with a number. Inputs that share a subject share its
@@ -40,7 +42,7 @@ func destinations(s *spec.Spec) (byInput []destination, subjects int) {
 	}
 	for i, input := range spec.Inputs(s) {
 		d, sharers := destination{json: spec.HasJSONBodies(input), changes: spec.KindOf(s, i).IsTable()}, spec.SameSubject(s, i)
-		d.splits = input.Each != spec.Each{}
+		d.splits, d.holds = input.Each != spec.Each{}, len(input.Hold) > 0 && !s.Routed()
 		for _, other := range sharers {
 			d.splits = d.splits || spec.Input(s, other).Each != spec.Each{}
 			d.changes = d.changes || spec.KindOf(s, other).IsTable()
