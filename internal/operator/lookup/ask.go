@@ -1,7 +1,6 @@
 package lookup
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -42,8 +41,9 @@ func (ts *Tables) Ask(t *Table, row record.Match, datedBy int, matched clock.Mom
 	default:
 		// Versions before the horizon may or may not have been pruned yet, so the verdict must not depend on
 		// them.
-		horizon := ts.horizon(matched.Now)
-		if t.find(max(t.date, horizon)); t.date < horizon && (t.found.Removal() || t.found.Time > t.date) {
+		horizon := ts.horizon(t, matched.Now)
+		t.asOf = max(t.date, horizon)
+		if t.find(t.asOf); t.date < horizon && (t.found.Removal() || t.found.Time > t.date) {
 			return TooOld
 		}
 	}
@@ -79,36 +79,6 @@ func (ts *Tables) awaitLaterChange(t *Table) Verdict {
 		t.obstacle = obstacle{table: t, foundKey: string(t.found.Key), date: t.date}
 	}
 	return MustWait
-}
-
-// find looks for the key that is asked for, in a history as of a time.
-func (t *Table) find(at int64) {
-	if t.findKey(t.asked, at); !t.encodedKeys || !t.found.Removal() && !record.MayBeEncoded(t.asked) {
-		return
-	}
-	// The key may be the encoded form of another value, so its own encoded form counts first.
-	if t.otherForm = record.AppendEncodedKey(t.otherForm[:0], t.asked); !bytes.Equal(t.otherForm, t.asked) {
-		plain := t.found
-		if t.findKey(t.otherForm, at); t.found.Removal() {
-			t.found = plain
-		}
-	}
-}
-
-func (t *Table) findKey(key []byte, at int64) {
-	if t.history() {
-		t.found, _ = t.entries.At(key, at)
-	} else {
-		t.entries.Newest(key, &t.found)
-	}
-}
-
-// decode returns the value that a key stands for, if the key is an encoded one.
-func (t *Table) decode(key []byte) (_ []byte, encoded bool) {
-	if t.encodedKeys {
-		t.otherForm, encoded = record.AppendDecodedKey(t.otherForm[:0], key)
-	}
-	return t.otherForm, encoded
 }
 
 // WhyFailed returns the reason and detail of the dead letter for the last lookup's verdict.

@@ -23,10 +23,7 @@ type copySum struct {
 func (ts *Tables) Copies() map[string][]tablestats.Copy {
 	var all map[string][]tablestats.Copy
 	for _, t := range ts.list {
-		if t.copy == nil && ts.hasComparableCopies(t) {
-			t.copy = &copySum{sum: t.sumOfAll()}
-		}
-		if t.copy != nil {
+		if ts.startSum(t); t.copy != nil {
 			if all == nil {
 				all = map[string][]tablestats.Copy{}
 			}
@@ -34,6 +31,18 @@ func (ts *Tables) Copies() map[string][]tablestats.Copy {
 		}
 	}
 	return all
+}
+
+// startSum gives a table the checksum that it should have. That reads every entry, so a table that has
+// spilled keeps its checksum through snapshots and new settings.
+func (ts *Tables) startSum(t *Table) {
+	if t.copy != nil || !ts.hasComparableCopies(t) {
+		return
+	}
+	t.copy = new(copySum)
+	for key := range t.entries.Keys() {
+		t.copy.sum += t.sumOf(key)
+	}
 }
 
 // hasComparableCopies is false where copies differ through no fault of a producer: a quiet
@@ -57,16 +66,6 @@ func (t *Table) apply(change *table.Entry) {
 	t.copy.sum -= t.sumOf(change.Key)
 	t.entries.Apply(change)
 	t.copy.sum += t.sumOf(change.Key)
-}
-
-func (t *Table) sumOfAll() (sum uint64) {
-	var previous string
-	for e := range t.entries.All() {
-		if string(e.Key) != previous { // a history yields a key's versions together
-			sum, previous = sum+t.sumOf(e.Key), string(e.Key)
-		}
-	}
-	return sum
 }
 
 // sumOf is zero for a key that the table lacks.

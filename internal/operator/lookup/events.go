@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -28,31 +27,46 @@ func (ts *Tables) Complete(rec *record.Record, found *record.Reading) *record.Re
 }
 
 // removeOtherKeys removes the keys that a change deletes besides its own: every key for a truncate, or the old
-// key if the row's key has changed. It returns the removals that may unblock a waiting row.
-func (t *Table) removeOtherKeys(change *table.Entry, found *record.Reading) (removals []table.Entry) {
-	var keys [][]byte
+// key if the row's key has changed. It returns the removal of an old key.
+func (ts *Tables) removeOtherKeys(t *Table, change *table.Entry, found *record.Reading) *table.Entry {
 	switch {
-	case found.Truncates && !t.history():
-		t.clear()
-	case found.Truncates: // a history keeps what was in force before
-		for e := range t.entries.All() {
-			keys = append(keys, bytes.Clone(e.Key))
-		}
-		slices.SortFunc(keys, bytes.Compare)
-		keys = slices.CompactFunc(keys, bytes.Equal)
+	case found.Truncates && t.history():
+		ts.endEveryKey(t, change)
+	case found.Truncates:
+		ts.clear(t)
 	case found.OldKey != nil:
-		keys = append(keys, bytes.Clone(found.OldKey))
+		return t.remove(bytes.Clone(found.OldKey), change)
 	}
-	for _, key := range keys {
-		if !t.entries.Newest(key, new(table.Entry)) {
-			continue // it is another shard's, or was never there
+	return nil
+}
+
+// endEveryKey truncates a history, which keeps what was in force before. A table cannot spill while it is
+// being read, so this moves the versions out and back.
+func (ts *Tables) endEveryKey(t *Table, truncate *table.Entry) {
+	ts.startSum(t)
+	var key []byte
+	for e := range t.entries.Drain() {
+		if !bytes.Equal(e.Key, key) || e.Reserve {
+			t.remove(key, truncate)
+			if key = key[:0]; !e.Reserve {
+				key = append(key, e.Key...)
+			}
 		}
-		removal := table.Entry{Key: key, Changed: change.Changed, Time: change.Time}
-		t.keepEventOrder(&removal)
-		t.apply(&removal)
-		removals = append(removals, removal)
+		t.entries.Load(&e)
+		ts.cold.Fit(t.entries)
 	}
-	return removals
+	t.remove(key, truncate)
+}
+
+// remove removes a key as of a change. It returns nil if the key is another shard's, or was never there.
+func (t *Table) remove(key []byte, change *table.Entry) *table.Entry {
+	if len(key) == 0 || !t.entries.Newest(key, new(table.Entry)) {
+		return nil
+	}
+	removal := &table.Entry{Key: key, Changed: change.Changed, Time: change.Time}
+	t.keepEventOrder(removal)
+	t.apply(removal)
+	return removal
 }
 
 // keepEventOrder dates a change no earlier than its key's newest version, if either is a removal.

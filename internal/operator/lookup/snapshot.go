@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -15,10 +16,10 @@ import (
 
 // In a snapshot, each table's entries come first, one to a frame. An entry is four times as
 // varints, then its key, origin, subject, header and data, each after its length as a uvarint,
-// and then reserveSign if it is a reserve. Each waiting row follows, as a frame with a storedRow
+// and then perhaps parentSign and its parent, likewise, and reserveSign and its rank. Each waiting row follows, as a frame with a storedRow
 // in JSON and a frame for each member.
 
-const reserveSign = "r"
+const parentSign, reserveSign = "p", "r"
 
 // TablesHeader is what a snapshot's header says of [Tables].
 type TablesHeader struct {
@@ -28,7 +29,10 @@ type TablesHeader struct {
 
 type tableHeader struct {
 	tableState
-	Entries int `json:"entries"`
+	Entries int `json:"entries"` // in memory
+	// The rest is set only for a table that has spilled.
+	Cold *table.ColdState `json:"cold,omitempty"`
+	Sum  *uint64          `json:"sum,omitempty"`
 }
 
 // storedRow is a [Row] without its members, in a snapshot or on its way to other settings.
@@ -51,17 +55,21 @@ type storedRow struct {
 func (ts *Tables) Header() TablesHeader {
 	header := TablesHeader{Rows: len(ts.Waiting.byMember)}
 	for _, t := range ts.list {
-		size := t.entries.Size()
-		header.Tables = append(header.Tables, tableHeader{t.state, size.Entries + size.Reserves})
+		own := tableHeader{tableState: t.state, Cold: t.entries.ColdState()}
+		if _, own.Entries = t.entries.Hot(); own.Cold != nil && t.copy != nil {
+			own.Sum = new(t.copy.sum)
+		}
+		header.Tables = append(header.Tables, own)
 	}
 	return header
 }
 
-// Save writes the entries and the waiting rows.
+// Save writes the entries and the waiting rows that are in memory.
 func (ts *Tables) Save(w *frames.Writer) error {
 	var body []byte
 	for _, t := range ts.list {
-		for e := range t.entries.All() {
+		entries, _ := t.entries.Hot()
+		for e := range entries {
 			body = appendEntry(body[:0], &e)
 			if err := w.Write(body); err != nil {
 				return err
@@ -88,24 +96,28 @@ func (ts *Tables) Restore(header TablesHeader, r *frames.Reader) error {
 		return fmt.Errorf("the list of tables: %w", frames.ErrMalformed)
 	}
 	for i, t := range ts.list {
-		t.state = header.Tables[i].tableState
-		if err := r.Each("table "+t.Name+", entry", header.Tables[i].Entries, func(b []byte) error { return ts.restoreEntry(t, b) }); err != nil {
+		own := header.Tables[i]
+		if err := r.Each("table "+t.Name+", entry", own.Entries, func(b []byte) error { return ts.restoreEntry(t, b) }); err != nil {
 			return err
 		}
+		if t.state = own.tableState; own.Sum != nil {
+			t.copy = &copySum{sum: *own.Sum}
+		}
+		t.entries.RestoreCold(own.Cold)
 	}
 	return r.Each("waiting row", header.Rows, func(b []byte) error { return ts.restoreRow(b, r) })
 }
 
 func appendEntry(b []byte, e *table.Entry) []byte {
-	held := contentsOf(e)
 	for _, t := range [...]int64{e.Changed, e.Renewed, e.Expires, e.Time} {
 		b = binary.AppendVarint(b, t)
 	}
-	for _, part := range [...][]byte{e.Key, e.Origin, held.Subject, held.Header, held.Data} {
-		b = records.AppendSized(b, part)
+	b = appendContents(records.AppendSized(records.AppendSized(b, e.Key), e.Origin), e)
+	if len(e.Parent) > 0 {
+		b = records.AppendSized(append(b, parentSign...), e.Parent)
 	}
 	if e.Reserve {
-		b = append(b, reserveSign...)
+		b = binary.AppendUvarint(append(b, reserveSign...), e.Rank)
 	}
 	return b
 }
@@ -120,30 +132,24 @@ func (ts *Tables) restoreEntry(t *Table, b []byte) error {
 		}
 		b = b[width:]
 	}
-	for _, part := range [...]*[]byte{&e.Key, &e.Origin, &held.Subject, &held.Header, &held.Data} {
-		size, width := binary.Uvarint(b)
-		if width <= 0 || size > uint64(len(b)-width) {
-			return frames.ErrMalformed
-		}
-		*part, b = b[width:][:size], b[width:][size:]
+	b, err := cutParts(b, &e.Key, &e.Origin, &held.Subject, &held.Header, &held.Data)
+	if parent, has := bytes.CutPrefix(b, []byte(parentSign)); has {
+		b, err = cutParts(parent, &e.Parent)
 	}
-	e.Reserve = string(b) == reserveSign
-	ts.restored = t.recordOf(&e, held)
-	return ts.loadEntry(t, e, &ts.restored, len(t.Fields) == 0)
+	if err != nil {
+		return err
+	}
+	b, e.Reserve = bytes.CutPrefix(b, []byte(reserveSign))
+	e.Rank, _ = binary.Uvarint(b)
+	return ts.loadEntry(t, e, t.recordOf(&e, held), len(t.Fields) == 0)
 }
 
-// loadEntry puts an entry into a table, with a value made from rec, which has no data for a
-// removal. whole says that rec was not narrowed to a table's fields.
-func (ts *Tables) loadEntry(t *Table, e table.Entry, rec *record.Record, whole bool) error {
-	if e.Value = nil; len(rec.Data) > 0 {
-		data, err := ts.reader.NarrowAgain(t.input, rec, whole)
-		if err != nil {
-			return err
-		}
-		e.Value = ts.entryValue(t, rec, data)
+// loadEntry puts an entry into a table, with a value made by [packer.packAgain].
+func (ts *Tables) loadEntry(t *Table, e table.Entry, rec record.Record, whole bool) (err error) {
+	if e.Value, err = ts.packAgain(t, rec, whole); err == nil {
+		t.entries.Load(&e)
 	}
-	t.entries.Load(&e)
-	return nil
+	return err
 }
 
 func (r *Row) stored() storedRow {

@@ -20,7 +20,7 @@ type Table struct {
 	options table.Options
 	codec   *records.Codec
 	state   tableState
-	copy    *copySum // nil until [Tables.Copies] is first called
+	copy    *copySum // nil until [Tables.Copies] is first called, or the table spills
 
 	// encodedKeys says that an entry's key may be a value as a join encodes it for a bucket.
 	encodedKeys bool
@@ -35,6 +35,7 @@ type Table struct {
 	// value after a miss, and its obstacle if the verdict was [MustWait].
 	asked    []byte
 	date     int64
+	asOf     int64 // the date, or the history's horizon if that is later
 	found    table.Entry
 	obstacle obstacle
 
@@ -51,9 +52,11 @@ type tableState struct {
 	Used   int64 `json:"used"`
 	// Limit, if set, is the earliest date of a change that another join may yet send to a history.
 	Limit *int64 `json:"limit,omitempty"`
+	// Floor, unless it is zero, is the least horizon of a history: see [Tables.raiseFloor], which
+	// counts from the log time FirstNews.
+	Floor     int64 `json:"floor,omitempty"`
+	FirstNews int64 `json:"first_news,omitempty"`
 }
-
-func (t *Table) clear() { t.copy, t.entries = nil, table.New(t.options) }
 
 func (t *Table) history() bool { return t.Time != "" }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -22,19 +23,18 @@ import (
 type Tables struct {
 	Waiting WaitingRows
 
-	list   []*Table
-	join   *spec.Spec
-	shard  int
-	rules  version.Number
-	clock  *clock.Clock
-	reader *record.Reader
-	codec  *records.Codec
+	list  []*Table
+	join  *spec.Spec
+	shard int
+	rules version.Number
+	clock *clock.Clock
+	cold  cold.Store
+	packer
+	second *packer // see [Tables.coldPacker]
 	// longestDelay is [Config.LongestDelay].
 	longestDelay int64
-
-	// Scratch space.
-	value    []byte
-	restored record.Record
+	onChange     func(input int, key, group []byte)
+	onClear      func(input int)
 }
 
 // Config is what [Tables] share with the rest of their operator.
@@ -48,13 +48,24 @@ type Config struct {
 	// LongestDelay is how far the clock can be past a row's date when the row is matched,
 	// unless the row is late. A history keeps its versions for that long.
 	LongestDelay int64
+	// Cold is the operator's cold part. Nil is [cold.None].
+	Cold cold.Store
+	// OnChange, if set, is called when a key's entry is added, replaced or removed, in a table that is no history.
+	// If the entry has moved between groups of a table with many, it is called for both. It must not use the tables.
+	OnChange func(input int, key, group []byte)
+	// OnClear, if set, is called in place of OnChange when a table has been emptied.
+	OnClear func(input int)
 }
 
-// New returns a join's tables, all empty.
+// New returns a join's tables. They are empty, or else await [Tables.Restore] or [Tables.TakeOver].
 func New(c Config) *Tables {
 	ts := &Tables{
 		Waiting: newWaitingRows(c.Codec),
-		join:    c.Join, shard: c.Shard, rules: c.Rules, clock: c.Clock, reader: c.Reader, codec: c.Codec, longestDelay: c.LongestDelay,
+		join:    c.Join, shard: c.Shard, rules: c.Rules, clock: c.Clock, cold: c.Cold, packer: packer{reader: c.Reader, codec: c.Codec},
+		longestDelay: c.LongestDelay, onChange: c.OnChange, onClear: c.OnClear,
+	}
+	if c.Cold == nil || ts.byV2() {
+		ts.cold = cold.None
 	}
 	for place := range c.Join.Tables {
 		ts.list = append(ts.list, ts.newTable(len(c.Join.Sources)+place, c.Shard))
@@ -66,7 +77,13 @@ func (ts *Tables) newTable(input, shard int) *Table {
 	t := &Table{Table: spec.TableOf(ts.join, input), input: input, codec: ts.codec}
 	t.byMissingKey, t.byFoundKey, t.byDate.which, t.byLimit.which = rowsByKey{}, rowsByKey{}, byDate, byDate
 	t.state.Newest, t.state.Used = clock.Never, clock.Never
-	t.options = table.Options{History: t.history(), Lifetime: int64(t.Expire), Origins: spec.SharesKeys(t.Table)}
+	t.options = table.Options{
+		Cold: ts.cold, Name: t.Name, Values: coldValues{ts, t},
+		History: t.history(), Lifetime: int64(t.Expire), Origins: spec.SharesKeys(t.Table),
+	}
+	if ts.onChange != nil {
+		t.options.Changed = func(was, now *table.Entry) { ts.reportChange(t, was, now) }
+	}
 	t.encodedKeys = spec.KeyedBySubject(t.Table)
 	if ts.byV2() {
 		t.keyAsV2()
@@ -76,8 +93,17 @@ func (ts *Tables) newTable(input, shard int) *Table {
 			return bytes.IndexByte(key, '=') >= 0 && names.Shard(shards, record.SplitKey(key)...) != shard
 		}
 	}
-	t.clear()
+	t.entries = table.New(t.options)
 	return t
+}
+
+func (ts *Tables) reportChange(t *Table, was, now *table.Entry) {
+	if !was.Removal() {
+		ts.onChange(t.input, was.Key, was.Parent)
+	}
+	if !now.Removal() && (was.Removal() || !bytes.Equal(was.Parent, now.Parent)) {
+		ts.onChange(t.input, now.Key, now.Parent)
+	}
 }
 
 // At returns a table by its place among the join's tables.
@@ -90,9 +116,16 @@ func (ts *Tables) OfInput(input int) *Table { return ts.list[input-len(ts.join.S
 func (ts *Tables) Clear(name string) {
 	if input := spec.InputIndex(ts.join, name); spec.KindOf(ts.join, input).IsTable() {
 		t := ts.OfInput(input)
-		if t.clear(); !ts.byV2() {
+		if ts.clear(t); !ts.byV2() {
 			t.state.Used = clock.Never // the load brings old versions again, and those are not late
 		}
+	}
+}
+
+func (ts *Tables) clear(t *Table) {
+	t.entries.Clear()
+	if t.copy = nil; ts.onClear != nil {
+		ts.onClear(t.input)
 	}
 }
 
@@ -115,23 +148,28 @@ func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*R
 			t.state.LateChanges, t.state.LastLate = t.state.LateChanges+1, clock.Time(e.Changed)
 		}
 		ts.noteNewest(t, &e)
+		ts.raiseFloor(t, &e)
 	}
 	if !found.Removes {
-		e.Value = ts.entryValue(t, rec, ts.reader.Narrow())
+		e.Value = ts.pack(t, rec, ts.reader.Narrow())
 	}
 	ts.expire(t)
 	t.keepEventOrder(&e)
-	removals := t.removeOtherKeys(&e, found)
+	removal := ts.removeOtherKeys(t, &e, found)
 	t.apply(&e)
 	if t.history() && !ts.byV2() && rec.Header.Get(record.GapHeader) != nil {
 		t.endVersionBefore(&e)
 	}
 	t.state.Changed = max(t.state.Changed, e.Changed)
-	if t.waiting > 0 {
-		ts.retryAfter(t, &e, retry)
-		for i := range removals {
-			ts.retryAfter(t, &removals[i], retry)
-		}
+	if t.waiting == 0 {
+		return
+	}
+	if ts.retryAfter(t, &e, retry); removal != nil {
+		ts.retryAfter(t, removal, retry)
+	}
+	// A truncate is a later change of every key.
+	for found.Truncates && t.byDate.Len() > 0 && t.byDate.first().order(byDate) < e.Time {
+		retry(t.byDate.first())
 	}
 }
 
@@ -170,16 +208,13 @@ func (ts *Tables) hasPassed(t *Table, date int64) bool {
 	return t.state.Newest != clock.Never && t.state.Newest-int64(ts.join.Lateness) > date
 }
 
-// entryValue packs the record that the reader has just scanned. The result is valid until the next call.
-func (ts *Tables) entryValue(t *Table, rec *record.Record, data []byte) records.Blob {
-	held := ts.codec.Contents(rec, t.input, nil, data)
-	if !ts.reader.KeepsSubject(t.input) || t.keyedByBucket() {
-		held.Subject = nil
+// NextExpiry returns a log time before which no entry expires, or [clock.Forever].
+func (ts *Tables) NextExpiry() int64 {
+	next := clock.Forever
+	for _, t := range ts.list {
+		next = min(next, t.entries.NextExpiry())
 	}
-	held.Header = ts.reader.KeptHeader(t.input, rec)
-	ts.codec.AddFields(t.input, &held)
-	ts.value = held.AppendBlob(ts.value[:0])
-	return ts.value
+	return next
 }
 
 // Expire lets go of the entries that have expired, and of the versions that no row can need.
@@ -198,17 +233,8 @@ func (ts *Tables) expire(t *Table) {
 		if row := ts.Waiting.Oldest(); row != nil {
 			now = row.Matched.Now
 		}
-		t.entries.Prune(ts.horizon(now))
+		t.entries.Prune(ts.horizon(t, now))
 	}
-}
-
-// horizon returns the earliest date that a row can have, without being late, if it is matched when the clock
-// is at now. A history can drop the versions that ended before the horizon.
-func (ts *Tables) horizon(now int64) int64 {
-	if now == clock.Never || ts.clock.TablesComeFirst() {
-		return clock.Never
-	}
-	return now - ts.longestDelay - 1
 }
 
 // Stats describes the tables, in the join file's order.

@@ -17,12 +17,10 @@ func (ts *Tables) TakeOver(from *Tables) error {
 		if t.state = was.state; from.byV2() && !ts.byV2() {
 			t.state.raiseFromV2()
 		}
-		for e := range was.entries.All() {
-			if err := ts.copyEntry(t, e, from, was); err != nil {
-				return err
-			}
+		if err := ts.takeOverEntries(t, from, was); err != nil {
+			return err
 		}
-		was.clear() // so that the two never hold every table twice
+		was.entries = nil // so that the two never hold every table twice
 	}
 	for row := range from.Waiting.all {
 		members := make([]records.Ref, len(row.Members))
@@ -39,8 +37,44 @@ func (ts *Tables) TakeOver(from *Tables) error {
 	return nil
 }
 
+// takeOverEntries leaves the cold entries as they are, unless the new settings would store them differently.
+func (ts *Tables) takeOverEntries(t *Table, from *Tables, was *Table) error {
+	entries, _ := was.entries.Hot()
+	kept := was.entries.ColdState()
+	if kept != nil && ts.storesDifferently(t, from, was) {
+		entries, kept = was.entries.Drain(), nil
+	}
+	for e := range entries {
+		if err := ts.copyEntry(t, e, from, was); err != nil {
+			return err
+		}
+		if kept == nil {
+			ts.cold.Fit(t.entries)
+		}
+	}
+	if t.entries.RestoreCold(kept); kept != nil {
+		t.copy = was.copy
+	}
+	ts.finishLoad(t)
+	return nil
+}
+
+// finishLoad is for a table that may have spilled while it was loaded.
+func (ts *Tables) finishLoad(t *Table) {
+	if t.entries.ColdState() != nil {
+		ts.startSum(t)
+	}
+}
+
+// storesDifferently reports whether a table's new settings change what its entries keep, which of them
+// stay, when they expire or which shard counts them.
+func (ts *Tables) storesDifferently(t *Table, from *Tables, was *Table) bool {
+	return !slices.Equal(was.Fields, t.Fields) || len(t.Fields) > 0 && !slices.Equal(was.Compute, t.Compute) ||
+		ts.filtersAgain(t, from, was) || was.Expire != t.Expire || from.join.Shards != ts.join.Shards
+}
+
 // CopyEntries gives these empty tables the entries that other tables had stored by a time.
-// Both must have the same tables, by name and key.
+// Both must have the same tables, by name and key, and each a cold part of its own.
 func (ts *Tables) CopyEntries(from *Tables, until time.Time) error {
 	for i, was := range from.list {
 		t := ts.list[i]
@@ -56,22 +90,29 @@ func (ts *Tables) CopyEntries(from *Tables, until time.Time) error {
 			if err := ts.copyEntry(t, e, from, was); err != nil {
 				return err
 			}
+			ts.cold.Fit(t.entries)
 		}
+		t.copy = nil
+		ts.finishLoad(t)
 	}
 	return nil
 }
 
-// copyEntry copies entry e from the old table was to the new table t. If the rules, where, delete_when or
-// compute have changed, and the entry has its whole record, the record is filtered again by the new settings.
-// That is skipped in a table with origins, where removing the entry could bring back a reserve (see package
-// table).
-func (ts *Tables) copyEntry(t *Table, e table.Entry, from *Tables, was *Table) error {
-	rec, whole := was.recordOf(&e, contentsOf(&e)), len(was.Fields) == 0
+// filtersAgain reports whether a table's entries must pass its new settings. They must if the rules, where,
+// delete_when or compute have changed, and the entries have their whole records. That is skipped in a table
+// with origins, where removing an entry could bring back a reserve (see package table).
+func (ts *Tables) filtersAgain(t *Table, from *Tables, was *Table) bool {
 	sameTerms := from.rules == ts.rules && was.Where == t.Where && was.DeleteWhen == t.DeleteWhen && slices.Equal(was.Compute, t.Compute)
-	if whole && !sameTerms && t.Where+t.DeleteWhen != "" && !e.Removal() && !t.options.Origins {
+	return !sameTerms && len(was.Fields) == 0 && t.Where+t.DeleteWhen != "" && !t.options.Origins
+}
+
+// copyEntry copies entry e from the old table was to the new table t.
+func (ts *Tables) copyEntry(t *Table, e table.Entry, from *Tables, was *Table) error {
+	rec := was.recordOf(&e, contentsOf(&e))
+	if !e.Removal() && ts.filtersAgain(t, from, was) {
 		if found := ts.reader.Read(&rec); found.Filtered || found.Removes && found.Reason == "" {
 			rec.Data = nil
 		}
 	}
-	return ts.loadEntry(t, e, &rec, whole)
+	return ts.loadEntry(t, e, rec, len(was.Fields) == 0)
 }

@@ -7,6 +7,8 @@ type Entry struct {
 	Key []byte
 	// Origin is the bucket's own key, in a table that has origins.
 	Origin []byte
+	// Parent is what [Table.Children] finds the entry by. It may be empty.
+	Parent []byte
 	// Value is the caller's. It is empty for a removal.
 	Value []byte
 	// Changed is when the change was stored, and Expires when it runs out, or zero.
@@ -17,13 +19,16 @@ type Entry struct {
 	// Time is from when a history's version is in force.
 	Time int64
 	// Reserve is set by [Table.All] on an entry whose key has a later entry from another origin.
+	// Rank then orders the key's reserves that have one Time. Zero is after all that are there.
 	Reserve bool
+	Rank    uint64
 }
 
 // Removal reports whether the entry says that its key has no record.
 func (e *Entry) Removal() bool { return len(e.Value) == 0 }
 
-// packed is an entry as it is held: what appendHead writes, and the value.
+// packed is an entry as it is held: what appendHead writes, and the value. The cold part has it
+// too, so it is a stored format.
 type packed []byte
 
 func (e *Entry) appendHead(b []byte) []byte {
@@ -32,7 +37,14 @@ func (e *Entry) appendHead(b []byte) []byte {
 	b = binary.AppendUvarint(b, uint64(e.Expires))
 	b = binary.AppendUvarint(b, uint64(e.Renewed))
 	b = binary.LittleEndian.AppendUint64(b, uint64(e.Changed))
-	return append(binary.AppendUvarint(b, uint64(len(e.Origin))), e.Origin...)
+	b = append(binary.AppendUvarint(b, uint64(len(e.Origin))), e.Origin...)
+	return append(binary.AppendUvarint(b, uint64(len(e.Parent))), e.Parent...)
+}
+
+func (e *Entry) pack() packed {
+	const usualHead = 40
+	size := usualHead + len(e.Key) + len(e.Origin) + len(e.Parent) + len(e.Value)
+	return append(e.appendHead(make([]byte, 0, size)), e.Value...)
 }
 
 func (p packed) number() (uint64, packed) {
@@ -46,6 +58,11 @@ func (p packed) number() (uint64, packed) {
 func (p packed) sized() ([]byte, packed) {
 	size, p := p.number()
 	return p[:size], p[size:]
+}
+
+func (p packed) key() []byte {
+	key, _ := p.sized()
+	return key
 }
 
 func (p packed) time() int64 {
@@ -65,5 +82,6 @@ func (p packed) unpackTo(e *Entry) {
 	expires, p := p.number()
 	renewed, p := p.number()
 	e.Time, e.Expires, e.Renewed, e.Changed = int64(t), int64(expires), int64(renewed), int64(binary.LittleEndian.Uint64(p))
-	e.Origin, e.Value = p[8:].sized()
+	e.Origin, p = p[8:].sized()
+	e.Parent, e.Value = p.sized()
 }

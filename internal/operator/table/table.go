@@ -3,97 +3,97 @@
 //
 // A table may be keyed by a field of a bucket's values. The bucket's own key is then the
 // entry's origin, and several origins may claim one key of the table.
+//
+// Entries that have spilled are read where they are. A change to one moves it back to memory.
 package table
 
 import (
 	"bytes"
-	"iter"
-	"math"
+	"cmp"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+	"github.com/jetjoin/jetjoin/internal/operator/sorted"
 )
 
 // Options say what kind of table one is.
 type Options struct {
+	// Cold has the table's cold part, in spaces that are named after Name. Nil is [cold.None].
+	Cold cold.Store
+	Name string
+	// Values is nil if the cold part can have the entries' values as they are.
+	Values Values
+
 	History bool
-	// Lifetime is how long after its last change a key is forgotten. Zero is for ever.
+	// Parents says that [Table.Children] may be called.
+	Parents bool
+	// Lifetime is how long after its last change a key is forgotten. Zero is for ever. Cold entries
+	// depend on it, so they must be loaded anew when it changes.
 	Lifetime int64
 	// Origins says that a change is about the entry of its Origin, and that several origins may have one key.
 	Origins bool
 	// Foreign, if set, reports whether a key belongs to another shard, which holds the key too. Such keys are
 	// left out of Size.Keys, so that each is counted once.
 	Foreign func(key []byte) bool
+	// Changed, if set, is called after each change to a key's entry in a table that is no history, with the
+	// entry before and after. Either may be a removal, and both have the key. It must not change the table.
+	Changed func(was, now *Entry)
 	// ByV2 is for a replay of version 2.
 	ByV2 bool
 }
 
 // Table is not safe for concurrent use. The entries that it returns are valid until it changes.
 type Table struct {
-	options Options
+	*common
 	entries entryStore
 	history *history // the same as entries, in a history
 	// keyOf has, by origin, the key whose newest entry is from it.
-	keyOf    map[string]string
-	reserves reserves
-	expiries alarms
+	keyOf    *sorted.Map
+	reserves *reserves
 }
 
 // entryStore is what the two kinds of table differ in.
 type entryStore interface {
+	cold.Hot
 	// newest returns a key's entry, or its version with the latest time, or nil.
 	newest(key []byte) packed
 	put(e *Entry)
 	forget(key []byte)
+	// nextExpiry returns the time of the first alarm, and popExpiry the alarm. It goes off again
+	// only if its key has expired and is not forgotten.
+	nextExpiry() int64
+	popExpiry() alarm
+
 	all(yield func(Entry) bool)
-	size() Size
+	hotEntries(yield func(Entry) bool)
+	allKeys(yield func([]byte) bool)
+	size() (hot, spilled int, hotBytes int64)
+	// detach keeps the cold entries for reading, and leaves the table's spaces empty.
+	detach()
+	clearCold()
 }
 
 // Size is what a table holds.
 type Size struct {
 	// Keys leaves out the foreign ones. Entries counts a history's versions, and no reserves.
 	Keys, Entries, Reserves int
-	Bytes                   int64 // about what they take in memory
+	Bytes                   int64 // about what they would take if all were in memory
 }
 
-// tally keeps the size of an entryStore.
-type tally struct {
-	Size
-	foreign func(key []byte) bool
-}
-
-func (t *tally) countKey(sign int, key []byte) {
-	if t.foreign == nil || !t.foreign(key) {
-		t.Keys += sign
-	}
-}
-
-// New returns an empty table.
+// New returns a table that has only what its cold part has: see [Table.RestoreCold].
 func New(options Options) *Table {
-	held := tally{foreign: options.Foreign}
-	t := &Table{options: options, entries: newLatest(held), keyOf: map[string]string{}}
-	t.reserves = newReserves(t.expiry)
-	if options.History {
-		t.history = &history{keys: map[string][]packed{}, held: held}
-		t.entries = t.history
+	if options.Cold == nil {
+		options.Cold = cold.None
 	}
+	t := new(Table)
+	t.open(options)
 	return t
 }
 
 // Size returns what the table holds.
 func (t *Table) Size() Size {
-	size := t.entries.size()
-	size.Reserves, size.Bytes = len(t.reserves.byOrigin), size.Bytes+t.reserves.bytes
-	return size
-}
-
-// All yields every entry, and a key's versions from the earliest, and then the reserves.
-func (t *Table) All() iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		for e := range t.entries.all {
-			if !yield(e) {
-				return
-			}
-		}
-		t.reserves.all(yield)
-	}
+	hot, spilled, hotBytes := t.entries.size()
+	return Size{t.state.Keys, hot + spilled, t.reserves.byKey.Len(), hotBytes + t.reserves.hotBytes + t.state.Bytes}
 }
 
 // Newest sets e to a key's entry, or its version with the latest time, or else to a removal.
@@ -116,9 +116,11 @@ func (t *Table) newest(key []byte) (e Entry, found bool) {
 // Versions returns all that the table has of a key, earliest first.
 func (t *Table) Versions(key []byte) (versions []Entry) {
 	if t.history != nil {
-		for _, v := range t.history.keys[string(key)] {
-			versions = append(versions, v.unpack())
-		}
+		t.history.versions(key, func(e Entry) bool {
+			versions = append(versions, e)
+			return true
+		})
+		slices.SortFunc(versions, func(a, b Entry) int { return cmp.Compare(a.Time, b.Time) })
 	} else if e, found := t.newest(key); found {
 		versions = append(versions, e)
 	}
@@ -126,7 +128,12 @@ func (t *Table) Versions(key []byte) (versions []Entry) {
 }
 
 // At returns the version of a history's key that is in force at a time.
-func (t *Table) At(key []byte, time int64) (Entry, bool) { return t.history.at(key, time) }
+func (t *Table) At(key []byte, time int64) (e Entry, found bool) {
+	if p := t.history.at(key, time); p != nil {
+		p.unpackTo(&e)
+	}
+	return e, !e.Removal()
+}
 
 // Prune lets go of the versions of a history that are not in force at or after a time.
 func (t *Table) Prune(horizon int64) { t.history.prune(horizon) }
@@ -135,15 +142,15 @@ func (t *Table) Prune(horizon int64) { t.history.prune(horizon) }
 func (t *Table) Apply(change *Entry) {
 	if t.options.Origins {
 		t.reserves.remove(change.Origin)
-		key, known := t.keyOf[string(change.Origin)]
-		if known && (key != string(change.Key) || change.Removal() && t.reserves.byKey[key] != nil) {
-			t.releaseKey([]byte(key), change)
+		key, known := t.keyOf.Get(change.Origin, nil)
+		if known && (!bytes.Equal(key, change.Key) || change.Removal() && t.reserves.has(key)) {
+			t.releaseKey(key, change)
 		}
 	}
 	if len(change.Key) == 0 || t.keepsReserves() && !t.reserveEarlier(change) {
 		return
 	}
-	if t.Load(change); t.history != nil {
+	if t.set(change); t.history != nil {
 		t.renew(change)
 	}
 }
@@ -156,7 +163,7 @@ func (t *Table) releaseKey(key []byte, change *Entry) {
 		next = Entry{Key: key, Changed: change.Changed}
 	}
 	next.Time = max(change.Time, was.Time)
-	t.Load(&next)
+	t.set(&next)
 }
 
 // reserveEarlier handles a change whose key already has an entry from another origin. Whichever of the two is
@@ -185,66 +192,88 @@ func (t *Table) renew(change *Entry) {
 	}
 }
 
-// Load puts back an entry that All has yielded.
+// set is Load for a change, which it reports.
+func (t *Table) set(e *Entry) {
+	if t.options.Changed == nil {
+		t.Load(e)
+		return
+	}
+	was := Entry{Key: e.Key}
+	if p := t.entries.newest(e.Key); p != nil {
+		was = packed(bytes.Clone(p)).unpack()
+	}
+	now := *e
+	if t.Load(e); now.Removal() {
+		now.Parent = nil
+	}
+	if !was.Removal() || !now.Removal() {
+		t.options.Changed(&was, &now)
+	}
+}
+
+// Load puts back an entry that All or Hot has yielded.
 func (t *Table) Load(e *Entry) {
 	if e.Reserve {
 		t.reserves.add(e)
 		return
 	}
-	t.unindexOrigin(e.Key)
+	if t.options.Origins {
+		t.indexOrigin(e)
+	}
 	if e.Removal() && t.history == nil {
 		t.entries.forget(e.Key)
-		return
-	}
-	t.entries.put(e)
-	if t.options.Origins {
-		t.indexOrigin(e.Key)
-	}
-	if at := t.expiry(e); at != math.MaxInt64 {
-		t.expiries.set(alarm{at, string(e.Key)}, t.entries.size().Entries, t.entries.all, func(e *Entry) alarm { return alarm{t.expiry(e), string(e.Key)} })
+	} else {
+		t.entries.put(e)
 	}
 }
 
-// indexOrigin notes the origin of a key's newest entry in keyOf. If another key has that origin
-// already, the entry is an old version being put back, and the other key keeps the origin.
-func (t *Table) indexOrigin(key []byte) {
-	newest, _ := t.newest(key)
-	if _, owned := t.keyOf[string(newest.Origin)]; !owned && !newest.Removal() && len(newest.Origin) > 0 {
-		t.keyOf[string(newest.Origin)] = string(key)
-	}
-}
-
-func (t *Table) unindexOrigin(key []byte) {
-	if !t.options.Origins {
-		return
-	}
-	if was, found := t.newest(key); found && t.keyOf[string(was.Origin)] == string(key) {
-		delete(t.keyOf, string(was.Origin))
-	}
-}
-
-func (t *Table) expiry(e *Entry) int64 {
-	at := int64(math.MaxInt64)
-	if e.Expires != 0 {
-		at = e.Expires
-	}
-	if t.options.Lifetime > 0 {
-		at = min(at, max(e.Changed, e.Renewed)+t.options.Lifetime)
-	}
-	return at
-}
-
-// Expire forgets the keys whose newest entry has run out by a time.
-func (t *Table) Expire(now int64) {
-	t.reserves.expire(now)
-	for len(t.expiries) > 0 && t.expiries[0].at <= now {
-		key := []byte(t.expiries.pop().key)
-		if e, found := t.newest(key); found && t.expiry(&e) <= now {
-			t.unindexOrigin(key)
-			t.entries.forget(key)
-			if reserve, found := t.reserves.take(key); found {
-				t.Load(&reserve)
-			}
+// indexOrigin brings keyOf up to date for an entry that is about to be put. If another key has the entry's
+// origin already, the entry is an old version being put back, and the other key keeps the origin.
+func (t *Table) indexOrigin(e *Entry) {
+	if was, found := t.newest(e.Key); found {
+		if t.history != nil && was.Time > e.Time {
+			return
 		}
+		t.unindexOrigin(&was)
+	}
+	if _, owned := t.keyOf.Get(e.Origin, nil); !owned && !e.Removal() && len(e.Origin) > 0 {
+		t.keyOf.Put(e.Origin, nil, e.Key)
+	}
+}
+
+func (t *Table) unindexOrigin(newest *Entry) {
+	if key, _ := t.keyOf.Get(newest.Origin, nil); bytes.Equal(key, newest.Key) {
+		t.keyOf.Delete(newest.Origin, nil)
+	}
+}
+
+// NextExpiry returns a time before which no key expires. It is the greatest time if none will.
+func (t *Table) NextExpiry() int64 { return t.entries.nextExpiry() }
+
+// Expire forgets the keys whose newest entry has run out by a time, in the order of their expiry and
+// then of their keys. It may have the table spill.
+func (t *Table) Expire(now int64) {
+	if now = min(now, never-1); t.options.Origins {
+		t.reserves.expire(now)
+	}
+	for t.entries.nextExpiry() <= now && t.sound() {
+		first := t.entries.popExpiry()
+		if e, found := t.newest([]byte(first.key)); found && t.expiry(&e) == first.at {
+			t.expire([]byte(first.key), &e)
+		}
+	}
+}
+
+// expire gives a key to its latest reserve, or forgets it.
+func (t *Table) expire(key []byte, newest *Entry) {
+	if t.history != nil {
+		t.unindexOrigin(newest)
+		t.entries.forget(key)
+	}
+	if reserve, found := t.reserves.take(key); found {
+		t.set(&reserve)
+		t.options.Cold.Fit(t)
+	} else if t.history == nil {
+		t.set(&Entry{Key: key})
 	}
 }
