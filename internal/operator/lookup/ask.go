@@ -124,6 +124,20 @@ func (t *Table) AskedKey() []string { return record.SplitKey(t.asked) }
 // Found returns what the last lookup found. It is empty after a miss.
 func (t *Table) Found() records.Blob { return t.found.Value }
 
+// AppendFound appends a field of what the last lookup found, if that has the field.
+func (t *Table) AppendFound(dst []byte, p *record.Pick) (_ []byte, has bool) {
+	switch found := t.Found(); {
+	case len(found) == 0:
+		return dst, false
+	case p.InBody():
+		value := found.Selected(p.Span)
+		return append(dst, value...), len(value) > 0
+	case p.Whole():
+		return append(dst, found.Contents().Data...), true
+	}
+	return p.AppendOfMessage(dst, new(t.FoundRecord()))
+}
+
 // FoundRecord returns what the last lookup found, as a record.
 func (t *Table) FoundRecord() record.Record { return t.recordOf(&t.found, contentsOf(&t.found)) }
 

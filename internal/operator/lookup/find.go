@@ -59,8 +59,8 @@ func (t *Table) findKey(key []byte, at int64) {
 	}
 }
 
-// decode returns the value that a key stands for, if the key is an encoded one.
-func (t *Table) decode(key []byte) (value []byte, encoded bool) {
+// Decode returns the value that a key stands for, if the key is an encoded one.
+func (t *Table) Decode(key []byte) (value []byte, encoded bool) {
 	if !t.encodedKeys {
 		return nil, false
 	}

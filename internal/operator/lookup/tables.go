@@ -177,7 +177,7 @@ func (ts *Tables) retryAfter(t *Table, change *table.Entry, retry func(*Row)) {
 	rows := t.byFoundKey.upTo(change.Key, change.Time-1)
 	if !change.Removal() {
 		rows = append(rows, t.byMissingKey.upTo(change.Key, ^change.Time)...)
-		if value, encoded := t.decode(change.Key); encoded {
+		if value, encoded := t.Decode(change.Key); encoded {
 			rows = append(rows, t.byMissingKey.upTo(value, ^change.Time)...)
 		}
 	}

@@ -5,9 +5,7 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
-	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -54,7 +52,7 @@ func (o *outcome) appendColumn(dst []byte, picks []record.Pick, stop int) []byte
 		case p.OfRow():
 			dst, found = append(dst, p.Found()...), p.Found() != nil
 		case o.isTable(p.Source):
-			dst, found = appendEntryValue(dst, p, o.tables.OfInput(p.Source))
+			dst, found = o.tables.OfInput(p.Source).AppendFound(dst, p)
 		case o.collected.Has(p.Source):
 			dst, found = o.appendArray(dst, p, stop)
 			found = found || len(picks) == 1
@@ -165,33 +163,7 @@ func (o *outcome) appendValue(dst []byte, p *record.Pick, r records.Ref) ([]byte
 	case p.Whole():
 		return append(dst, o.store.Data(r)...), true
 	}
-	return appendMetadata(dst, p, new(o.store.Record(r)))
-}
-
-// appendEntryValue is appendValue for what the last lookup found in a table.
-func appendEntryValue(dst []byte, p *record.Pick, t *lookup.Table) ([]byte, bool) {
-	switch found := t.Found(); {
-	case len(found) == 0:
-		return dst, false
-	case p.InBody():
-		value := found.Selected(p.Span)
-		return append(dst, value...), len(value) > 0
-	case p.Whole():
-		return append(dst, found.Contents().Data...), true
-	}
-	return appendMetadata(dst, p, new(t.FoundRecord()))
-}
-
-func appendMetadata(dst []byte, p *record.Pick, rec *record.Record) ([]byte, bool) {
-	if p.InEvent() {
-		value := p.EventValue(rec)
-		return append(dst, value...), value != nil
-	}
-	text, found := p.Metadata(rec)
-	if found {
-		dst = jsonscan.AppendString(dst, string(text))
-	}
-	return dst, found
+	return p.AppendOfMessage(dst, new(o.store.Record(r)))
 }
 
 // rowValues is a Row outcome as a [record.Match], which is what expressions and lookups read.
