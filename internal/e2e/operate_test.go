@@ -72,18 +72,23 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 		testkit.Must(t, json.Unmarshal([]byte(s.command("worker", "status", "--json").start().exits(0).stdout.String()), &report))
 		stored, counted, reasons := map[string]uint64{}, map[string]uint64{}, map[join.Reason]bool{}
 		for _, l := range s.Dead() {
-			stored[l.Source+" "+string(l.Reason)]++
+			stored[string(l.Reason)]++
 			reasons[l.Reason] = true
 		}
 		for _, source := range report.Sources {
-			accounted := source.Waiting + source.Joined - source.OversizeRows
+			accounted := source.Waiting + source.Joined
 			for reason, n := range source.Dead {
 				if accounted += n; n > 0 {
-					counted[source.Name+" "+string(reason)] = n
+					counted[string(reason)] += n
 				}
 			}
 			if accounted != source.In {
 				t.Errorf("%s has %d records in, and %d accounted for", source.Name, source.In, accounted)
+			}
+		}
+		for reason, n := range report.DeadRows {
+			if n > 0 {
+				counted[string(reason)] += n
 			}
 		}
 		if !maps.Equal(stored, counted) || len(reasons) != len(mark.Reasons)-1 {
@@ -92,7 +97,7 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 		if rows := len(s.Rows()); report.Rows != uint64(rows) || rows != 1 || report.Backlog != 1 {
 			t.Errorf("%d rows counted, %d stored and a backlog of %d; want 1 of each", report.Rows, rows, report.Backlog)
 		}
-		operateAnswers(s.command("worker", "status").start().exits(0), "7 (3 timeout, 1 duplicate, 1 late, 1 overflow, 1 too_large)", "no worker is running")
+		operateAnswers(s.command("worker", "status").start().exits(0), "6 (3 timeout, 1 duplicate, 1 late, 1 overflow)", "had joined: 1 (1 too_large)", "no worker is running")
 	})
 
 	for key, fates := range map[string][]string{

@@ -34,6 +34,11 @@ type Baseline struct {
 	Lapses
 	// Losses is in the order of [Counts.Sources]. It is nil in a baseline of version 2.
 	Losses []Losses `json:"losses,omitempty"`
+	// File is the shard's settings from then on. A change of settings begins a baseline too.
+	File string `json:"file,omitempty"`
+	// Rows is as in [Counts], and Absent has each source's. Version 2 has neither.
+	Rows   uint64   `json:"rows,omitempty"`
+	Absent []uint64 `json:"absent,omitempty"`
 }
 
 // Lapses count the events that may have made a row wrong without causing a dead letter.
@@ -83,14 +88,24 @@ func (m *Mark) OldFates(join *spec.Spec, now time.Time) []Fates {
 
 func (b Baseline) isRecent(now time.Time) bool { return now.Sub(b.Start) < 2*Period }
 
-// BeginReading takes a new baseline if a new period has begun by the server's time.
-// Call it before entries are counted.
+// BeginReading takes a new baseline if a new period has begun by the server's time, or if the
+// shard has other settings. Call it before entries are counted.
 func (m *Mark) BeginReading(join *spec.Spec, now time.Time) {
 	start, kept := now.Truncate(Period).UTC(), m.Recent.Baselines
 	if last := len(kept) - 1; last >= 0 && !start.After(kept[last].Start) && kept[last].Losses != nil {
-		return
+		if kept[last].File == m.File {
+			return
+		}
+		// However often the settings change, a period keeps only its first baseline and its last.
+		if start = kept[last].Start; last > 0 && kept[last-1].Start.Equal(start) {
+			kept = kept[:last]
+		}
 	}
-	all := slices.Concat(kept, []Baseline{{start, m.Fates(join), m.lapses(), m.losses()}})
+	next := Baseline{Start: start, Sources: m.Fates(join), Lapses: m.lapses(), Losses: m.losses(), File: m.File, Rows: m.Counts.Rows}
+	for _, c := range m.Counts.Sources {
+		next.Absent = append(next.Absent, c.Absent)
+	}
+	all := slices.Concat(kept, []Baseline{next})
 	m.Recent.Baselines = slices.DeleteFunc(all, func(b Baseline) bool { return !b.isRecent(now) })
 }
 

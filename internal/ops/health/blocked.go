@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -14,13 +17,26 @@ import (
 
 func noRoom(r *facts, found *findings) {
 	if r.Blocked != "" {
-		found.add("it goes on by itself once that is over; to make room, raise the limit, delete other data, or lower keep or output.max_age",
-			"the join is blocked: %s", r.Blocked)
+		found.add(r.wayToStore(), "the join is blocked: %s", r.Blocked)
+	}
+}
+
+const raiseMaxBytes = "raise max_bytes in the join file and run worker apply -c FILE"
+
+// wayToStore returns the remedy for a join that can store nothing.
+func (r *facts) wayToStore() string {
+	switch {
+	case r.OutputFull:
+		return raiseMaxBytes + ", or lower output.max_age in the same way; the join then goes on by itself"
+	case r.Blocked == natsx.FullStorage:
+		return "raise the limit, delete other data, or lower keep or output.max_age; the join then goes on by itself. Until then, the workers are shown as they last reported"
+	default:
+		return mendTheCause
 	}
 }
 
 func noWorker(r *facts, found *findings) {
-	if len(r.Workers) == 0 && r.Blocked == "" {
+	if len(r.Workers) == 0 {
 		found.add("start one with worker run", "no worker is running, so nothing joins or times out")
 	}
 }
@@ -80,9 +96,16 @@ func logFull(r *facts, found *findings) {
 		effect = "its records wait in their streams"
 	}
 	for _, s := range r.Shards {
-		if s.Full {
-			found.add("raise max_bytes, or lower keep", "the log of shard %d is full, so %s until it is trimmed", s.Shard, effect)
+		if !s.Full {
+			continue
 		}
+		remedy := raiseMaxBytes + ", or lower keep in the same way"
+		if r.Blocked != "" { // a log is trimmed only once its rows are stored
+			remedy = r.wayToStore()
+		} else if s.MaxBytes > 0 {
+			remedy = "max_bytes is " + humanize.Bytes(uint64(s.MaxBytes)) + ": " + remedy
+		}
+		found.add(remedy, "the log of shard %d is full, so %s until it is trimmed", s.Shard, effect)
 	}
 }
 
@@ -97,9 +120,27 @@ func routerStopped(r *facts, found *findings) {
 
 func sourceUnreadable(r *facts, found *findings) {
 	for _, s := range r.RoutedSources() {
-		if s.Problem != "" {
-			found.add("restore the stream or bucket, make it again, or put it back as it was; the join then goes on by itself",
-				"the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem)
+		if s.Problem == "" {
+			continue
+		}
+		switch table := r.tableNamed(s.Name); {
+		case table != nil && table.Bucket != "":
+			found.add("make the bucket again, as with nats kv add "+table.Bucket+", and fill it, or put it back as it was; the join then loads it by itself",
+				"the router cannot read table %s from bucket %s: %s", s.Name, table.Bucket, strings.Replace(s.Problem, "the stream", "the bucket", 1))
+		case table != nil:
+			found.add(mendTheStream, "the router cannot read table %s from stream %s: %s", s.Name, s.Stream, s.Problem)
+		default:
+			found.add(mendTheStream, "the router cannot read source %s from stream %s: %s", s.Name, s.Stream, s.Problem)
 		}
 	}
+}
+
+const mendTheStream = "restore the stream, make it again, or put it back as it was; the join then goes on by itself"
+
+// tableNamed returns the settings of a table, or nil if the name is a source's.
+func (r *facts) tableNamed(name string) *spec.Table {
+	if r.Settings == nil {
+		return nil
+	}
+	return spec.TableOf(r.Settings, spec.InputIndex(r.Settings, name))
 }

@@ -76,15 +76,15 @@ func dedupeForgetting(r *facts, found *findings) {
 }
 
 func backlogGrowing(r *facts, found *findings) {
-	if slices.ContainsFunc(r.Tables, isLoading) {
-		return // the records are meant to wait
+	if slices.ContainsFunc(r.Tables, isLoading) || r.Blocked != "" {
+		return // the records are meant to wait, or more workers would not help
 	}
 	span := spec.DurationText(roster.GrowthSpan)
-	if shards := r.shardsWhere(func(s *status.Shard) bool { return s.Growing && s.Stopped == "" && !hasFullTable(s) }); len(shards) > 0 {
+	if shards := r.shardsWhere(func(s *status.Shard) bool { return s.Growing && s.Stopped == "" && s.Trouble == "" && !hasFullTable(s) }); len(shards) > 0 {
 		found.add("add workers, up to one a shard; on one shard alone, look for a hot key with worker tail",
 			"the backlog of %s has not shrunk for %s", shards, span)
 	}
-	if r.Router != nil && r.Router.Growing {
+	if r.Router != nil && r.Router.Growing && !slices.ContainsFunc(r.Problems, holdsRowsBack) {
 		found.add("more workers do not help the router: give its worker more CPU and fewer shards, or pack records",
 			"the router's backlog has not shrunk for %s", span)
 	}
@@ -126,15 +126,6 @@ func streamRewound(r *facts, found *findings) {
 		if !s.Rewound.IsZero() && r.isRecent(s.Rewound) {
 			found.add("the join goes on by itself; publish again only what the stream has lost and the join had not read",
 				"%s is read from stream %s, which was found at %s to have been restored, made anew or cut short", s.Name, s.Stream, s.Rewound.Format(time.RFC3339))
-		}
-	}
-}
-
-func joinBehind(r *facts, found *findings) {
-	for _, s := range r.RoutedSources() {
-		if s.Waiting != "" {
-			found.add("run its workers, and see worker status --join "+s.Join,
-				"source %s: join %s %s, so later records and timeouts are held back", s.Name, s.Join, s.Waiting)
 		}
 	}
 }

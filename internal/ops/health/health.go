@@ -13,19 +13,22 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// Check reads the state of a join, and diagnoses it.
+// Check reads the state of a join, and diagnoses it. If the join waits for a join that it reads,
+// Check reads that join too, to find the first cause.
 func Check(ctx context.Context, s *store.Store) (*status.Report, error) {
 	report, err := status.Collect(ctx, s)
 	if err == nil {
-		Diagnose(report, report.Time)
+		diagnose(report, report.Time, findCauses(ctx, s, report))
 	}
 	return report, err
 }
 
 // Diagnose sets a report's Health and Problems as they are at a given time, if nothing else
 // in the report has changed by then.
-func Diagnose(report *status.Report, now time.Time) {
-	r := &facts{Report: report, now: now}
+func Diagnose(report *status.Report, now time.Time) { diagnose(report, now, nil) }
+
+func diagnose(report *status.Report, now time.Time, causes map[string]cause) {
+	r := &facts{Report: report, now: now, causes: causes}
 	r.activity = r.activityAt(now)
 	if r.Forwarder != nil {
 		r.Forwarder.AgeAt(now)
@@ -50,6 +53,8 @@ type facts struct {
 	now time.Time
 	// activity is in the order of the sources, then [status.Unknown], then the tables.
 	activity []activity
+	// causes says why each join that this join waits for is behind, where that is known.
+	causes map[string]cause
 }
 
 // isRecent reports whether something that happened at a time is still a problem now.
@@ -75,8 +80,8 @@ var Diagnoses = []Diagnosis{
 	{"table_full", status.Blocked, tableFull},
 	{"router_stopped", status.Blocked, routerStopped},
 	{"source_unreadable", status.Blocked, sourceUnreadable},
-	{"target_blocked", status.Blocked, targetBlocked},
-	{"forwarder_stopped", status.Blocked, forwarderStopped},
+	{targetBlockedKind, status.Blocked, targetBlocked},
+	{forwarderStoppedKind, status.Blocked, forwarderStopped},
 	{"load_stalled", status.Blocked, loadStalled}, // last of the blocked, because it applies only if no other cause was found
 
 	{"missed_messages", status.Degraded, missedMessages},

@@ -24,11 +24,10 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		return nil, err
 	}
 	report := &Report{Join: join.Name, Time: workers.Time.UTC(), Shards: make([]Shard, s.Topology().Count())}
-	report.addMembers(workers)
-	// In a full store, workers cannot even say that they are alive.
-	if len(workers.Members) == 0 && workers.Silenced() && s.Output.OutOfRoom(ctx) {
-		report.Blocked = natsx.FullStorage
+	if report.Blocked = blockedBy(ctx, s, workers); report.Blocked == natsx.FullStorage {
+		workers = workers.WithSilenced() // in a full store, workers cannot even say that they are alive
 	}
+	report.addMembers(workers)
 
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -59,7 +58,8 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		return nil, err
 	}
 	report.addUp(join)
-	return report, nil
+	report.Phase = report.phase(s)
+	return report, report.collectOutputRoom(ctx, s)
 }
 
 func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
@@ -95,6 +95,8 @@ func (r *Report) addUp(join *spec.Spec) {
 	}
 	r.count(join, counts...)
 	r.addUpTables(join)
+	r.addUpRecent()
+	r.TotalBacklog, r.DeadLetters = r.Backlog+r.RouterBacklog()+r.ForwarderBacklog(), r.deadLetters()
 	r.EventTime = furthestBehind(r.Shards)
 }
 

@@ -34,7 +34,6 @@ func (r *Report) addMembers(workers roster.Roster) {
 	r.Workers, r.Members = []string{}, []Member{}
 	for _, m := range workers.Members {
 		r.Members = append(r.Members, Member{m.ID, m.File, m.Started.UTC(), m.Leaving})
-		r.Blocked = cmp.Or(r.Blocked, m.Blocked)
 	}
 	slices.SortStableFunc(r.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	for _, m := range r.Members {

@@ -18,6 +18,8 @@ type Report struct {
 	// Health and Problems are set by package health, from the rest of the report.
 	Health   Health    `json:"health"`
 	Problems []Problem `json:"problems"`
+	// Phase is set while the join does something that must end before it runs as usual.
+	Phase *Phase `json:"phase,omitempty"`
 	// File is the [spec.Fingerprint] of the settings in force.
 	File string `json:"file"`
 	// Workers are the IDs of the living members, stand-by ones included.
@@ -33,11 +35,18 @@ type Report struct {
 	EventTime
 	// Totals add up the shards.
 	Totals
-	Shards []Shard `json:"shards"`
+	// TotalBacklog is all that the join has yet to work through: the backlogs of the shards, the
+	// router and the forwarder.
+	TotalBacklog uint64 `json:"total_backlog"`
+	// DeadLetters counts those of the sources, of the tables and of whole rows.
+	DeadLetters uint64  `json:"dead_letters"`
+	Shards      []Shard `json:"shards"`
 
 	// Settings are the settings in force, which diagnoses go by in place of the reader's own file.
 	Settings *spec.Spec `json:"-"`
 	Trimming Trimming   `json:"-"`
+	// OutputFull says that the join is blocked because its output stream has reached max_bytes.
+	OutputFull bool `json:"-"`
 	// ownFile is the fingerprint of the reader's own file, if that has other settings.
 	ownFile string
 	// unapplied says that the file in force has stream settings that have not been applied to the
@@ -55,7 +64,9 @@ type Totals struct {
 	Rows      uint64 `json:"rows"`
 	// RowsFiltered were left out by the join's where.
 	RowsFiltered uint64 `json:"rows_filtered"`
-	AckedEarly   uint64 `json:"acked_early"`
+	// DeadRows counts the dead letters that stand for a whole row. Its records count as joined.
+	DeadRows   map[record.Reason]uint64 `json:"dead_rows"`
+	AckedEarly uint64                   `json:"acked_early"`
 	// Forgotten counts the records that dedupe has forgotten early, for max_waiting.
 	Forgotten uint64   `json:"forgotten"`
 	Sources   []Source `json:"sources"`
@@ -85,6 +96,8 @@ type Shard struct {
 	Full bool `json:"full"`
 	// tight says that its log may have no room for a bundle.
 	tight bool
+	// MaxBytes is the limit of its log.
+	MaxBytes int64 `json:"-"`
 	// Takeovers counts the times that an owner has started on it.
 	Takeovers uint64 `json:"takeovers"`
 	// OldestSeconds is the age of the oldest record that it holds.
@@ -104,7 +117,7 @@ type Shard struct {
 const Unknown = "(unknown)"
 
 // Source says what became of a source's records: In is the sum of Waiting,
-// Joined, Dropped, Filtered, Repeated, Lost and Dead, less OversizeRows.
+// Joined, Dropped, Filtered, Repeated, Lost and Dead.
 type Source struct {
 	Name    string `json:"name"`
 	In      uint64 `json:"in"`
@@ -115,19 +128,22 @@ type Source struct {
 	Filtered uint64 `json:"filtered"`
 	Repeated uint64 `json:"repeated"`
 	Lost     uint64 `json:"lost"`
-	// Dead counts dead letters, and has every reason.
+	// Dead counts the records that became dead letters, and has every reason.
 	Dead map[record.Reason]uint64 `json:"dead"`
-	// OversizeRows are the dead letters that stand for a row, whatever their reason.
-	OversizeRows uint64 `json:"oversize_rows"`
+	// DeadRows are those of [Totals.DeadRows] that are stored under the source's name.
+	DeadRows [len(mark.Reasons)]uint64 `json:"-"`
 	// Evicted records joined and then overflowed. They count as dead, not joined.
 	Evicted uint64 `json:"evicted"`
 	// Absent counts the rows that were made without it.
 	Absent uint64 `json:"absent"`
 	// TooLate records arrived after a partner had stopped waiting. They have a fate above as well.
 	TooLate uint64 `json:"too_late"`
+	// Recent is set only for the whole join.
+	Recent Recent `json:"recent,omitzero"`
 }
 
 func (t *Totals) count(join *spec.Spec, shards ...mark.Counts) {
+	t.Sources, t.DeadRows = []Source{}, map[record.Reason]uint64{}
 	for i, name := range append(join.SourceNames(), Unknown) {
 		source := Source{Name: name, Dead: map[record.Reason]uint64{}}
 		for _, counts := range shards {
@@ -137,6 +153,9 @@ func (t *Totals) count(join *spec.Spec, shards ...mark.Counts) {
 			t.Sources = append(t.Sources, source)
 		}
 		t.Waiting += source.Waiting
+		for reason, n := range source.DeadRows {
+			t.DeadRows[mark.Reasons[reason]] += n
+		}
 	}
 	for _, counts := range shards {
 		t.Rows += counts.StoredRows()
@@ -157,11 +176,11 @@ func (s *Source) add(c *mark.SourceCounts) {
 	s.Filtered += c.Filtered
 	s.Repeated += c.Repeated
 	s.Lost += c.Lost
-	s.OversizeRows += c.RowLetters()
 	s.Evicted += c.Evicted
 	s.Absent += c.Absent
 	s.TooLate += c.TooLate
-	for reason, n := range c.Letters() {
-		s.Dead[mark.Reasons[reason]] += n
+	for reason, letters := range c.Letters() {
+		s.Dead[mark.Reasons[reason]] += c.Dead[reason]
+		s.DeadRows[reason] += letters - c.Dead[reason]
 	}
 }

@@ -37,14 +37,22 @@ func (r *Report) Text() string {
 
 func (r *Report) heading() string {
 	rows := term.Count(r.Rows)
-	if r.RowsFiltered > 0 {
-		rows += fmt.Sprintf(" (and %s filtered)", term.Count(r.RowsFiltered))
+	if others := counted(part{r.RowsFiltered, "filtered"}, part{total(r.DeadRows), "dead"}); others != "" {
+		rows += " (and " + others + ")"
+	}
+	backlog := term.Count(r.TotalBacklog)
+	if r.TotalBacklog > r.Backlog {
+		backlog += " (" + counted(part{r.RouterBacklog(), "at the router"}, part{r.Backlog, "in the logs"}, part{r.ForwarderBacklog(), "to send"}) + ")"
+	}
+	figures := fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", rows, backlog, term.Count(r.Waiting))
+	if r.DeadLetters > 0 {
+		figures += ", dead letters: " + term.Count(r.DeadLetters)
 	}
 	heading := []string{
 		fmt.Sprintf("join %s at %s", r.Join, r.Time.Format(time.RFC3339)),
 		"file: " + r.File,
 		"workers: " + cmp.Or(strings.Join(r.Workers, ", "), "none"),
-		fmt.Sprintf("rows: %s, backlog: %s, waiting: %s", rows, term.Count(r.Backlog), term.Count(r.Waiting)),
+		figures,
 	}
 	if r.HeldBackBy != "" {
 		heading = append(heading, fmt.Sprintf("clock: %s, held back by %s", r.clock(), r.HeldBackBy))
@@ -104,18 +112,32 @@ func omit(rows [][]string, heading string, usual ...string) {
 	}
 }
 
-func byReason(dead map[record.Reason]uint64) string {
-	var total uint64
-	var reasons []string
-	for _, reason := range mark.Reasons {
-		if n := dead[reason]; n > 0 {
-			total, reasons = total+n, append(reasons, term.Count(n)+" "+string(reason))
+// part is a count of some of a whole, and the words that follow the count.
+type part struct {
+	n     uint64
+	label string
+}
+
+// counted lists the parts that are not zero: "4 timeout, 1 no_key".
+func counted(parts ...part) string {
+	var texts []string
+	for _, p := range parts {
+		if p.n > 0 {
+			texts = append(texts, term.Count(p.n)+" "+p.label)
 		}
 	}
-	if total == 0 {
+	return strings.Join(texts, ", ")
+}
+
+func byReason(dead map[record.Reason]uint64) string {
+	if total(dead) == 0 {
 		return "0"
 	}
-	return fmt.Sprintf("%s (%s)", term.Count(total), strings.Join(reasons, ", "))
+	var reasons []part
+	for _, reason := range mark.Reasons {
+		reasons = append(reasons, part{dead[reason], string(reason)})
+	}
+	return fmt.Sprintf("%s (%s)", term.Count(total(dead)), counted(reasons...))
 }
 
 func (r *Report) lookupTable() string {
@@ -163,15 +185,24 @@ func (r *Router) table() string {
 
 // notes returns the facts that are worth knowing, but are not current problems.
 func (r *Report) notes() (notes []string) {
+	if total(r.DeadRows) > 0 {
+		notes = append(notes, "rows that became dead letters after their records had joined: "+byReason(r.DeadRows))
+	}
 	for _, s := range r.Sources {
-		if s.OversizeRows > 0 {
-			notes = append(notes, fmt.Sprintf("source %s: DEAD includes %s, whose records count as joined too", s.Name, term.CountOf(s.OversizeRows, "whole row")))
+		if s.Recent.TimedOut > 0 {
+			notes = append(notes, fmt.Sprintf("source %s: lately, %s of %s timed out", s.Name, term.Count(s.Recent.TimedOut), term.CountOf(s.Recent.Settled, "record")))
 		}
 		if s.TooLate > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: %s arrived after a partner had stopped waiting", s.Name, term.CountOf(s.TooLate, "record")))
 		}
 		if s.Lost > 0 {
 			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, term.Count(s.Lost)))
+		}
+	}
+	if len(r.Shards) > 0 {
+		fullest := slices.MaxFunc(r.Shards, func(a, b Shard) int { return cmp.Compare(a.HeldBytes, b.HeldBytes) })
+		if percent := 100 * fullest.HeldBytes / r.Settings.WaitingLimit(); percent >= 80 {
+			notes = append(notes, fmt.Sprintf("shard %d is the fullest, at %d%% of max_waiting", fullest.Shard, percent))
 		}
 	}
 	if r.Forgotten > 0 {
@@ -209,6 +240,9 @@ func (r *Report) notes() (notes []string) {
 
 func (r *Report) verdict() string {
 	verdict := []string{"health: " + string(r.Health)}
+	if r.Phase != nil {
+		verdict = slices.Insert(verdict, 0, fmt.Sprintf("%s: %s", r.Phase, r.Phase.Detail))
+	}
 	for _, p := range r.Problems {
 		verdict = append(verdict, p.Kind+": "+p.Detail, "  "+p.Remedy)
 	}

@@ -17,8 +17,9 @@ func TestText(t *testing.T) {
 	t.Parallel()
 	report := status.Report{
 		Join: "shop", File: "0a1b2c3d", Time: time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC), Workers: []string{"w1", "w2"},
-		Totals: status.Totals{Rows: 1200, Backlog: 7, Waiting: 3, Sources: []status.Source{
-			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[record.Reason]uint64{record.NoKey: 1, record.TimedOut: 4, record.Invalid: 2}, OversizeRows: 2},
+		TotalBacklog: 47, DeadLetters: 7,
+		Totals: status.Totals{Rows: 1200, Backlog: 7, Waiting: 3, DeadRows: map[record.Reason]uint64{record.Invalid: 2}, Sources: []status.Source{
+			{Name: "orders", In: 1208, Waiting: 3, Joined: 1200, Dead: map[record.Reason]uint64{record.NoKey: 1, record.TimedOut: 4}, Recent: status.Recent{Settled: 100, TimedOut: 3}},
 			{Name: "payments", In: 1203, Joined: 1200, Dropped: 2, Lost: 1},
 		}},
 		Shards: []status.Shard{
@@ -26,7 +27,7 @@ func TestText(t *testing.T) {
 			{Shard: 1, Owner: "w2", Stopped: "entry 5 was deleted", Totals: status.Totals{Backlog: 7}},
 			{Shard: 2},
 		},
-		Router: &status.Router{Owner: "w1", Sources: []status.RouterSource{
+		Router: &status.Router{Owner: "w1", Backlog: 40, Sources: []status.RouterSource{
 			{Name: "orders", Stream: "ORDERS", Backlog: 40},
 			{Name: "payments", Stream: "PAYMENTS", Missed: 9},
 		}},
@@ -35,7 +36,7 @@ func TestText(t *testing.T) {
 	const want = `join shop at 2024-03-04T10:00:00Z
 file: 0a1b2c3d
 workers: w1, w2
-rows: 1,200, backlog: 7, waiting: 3
+rows: 1,200 (and 2 dead), backlog: 47 (40 at the router, 7 in the logs), waiting: 3, dead letters: 7
 
 SHARD  OWNER         BACKLOG  WAITING  OLDEST  HELD    ROWS
 0      w1            0        3        1m2s    2.0 kB  1,200
@@ -43,14 +44,15 @@ SHARD  OWNER         BACKLOG  WAITING  OLDEST  HELD    ROWS
 2      -             0        0        -       0 B     0
 
 SOURCE    IN     WAITING  JOINED  DROPPED  DEAD
-orders    1,208  3        1,200   0        7 (4 timeout, 1 no_key, 2 invalid)
+orders    1,208  3        1,200   0        5 (4 timeout, 1 no_key)
 payments  1,203  0        1,200   2        0
 
 SOURCE    STREAM    ROUTER  BACKLOG  MISSED
 orders    ORDERS    w1      40       0
 payments  PAYMENTS  w1      0        9
 
-source orders: DEAD includes 2 whole rows, whose records count as joined too
+rows that became dead letters after their records had joined: 2 (2 invalid)
+source orders: lately, 3 of 100 records timed out
 source payments: outside damage destroyed 1 of its waiting records
 source payments: stream PAYMENTS deleted 9 of its messages before the router read them: raise its limits
 

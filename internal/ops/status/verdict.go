@@ -22,4 +22,6 @@ type Problem struct {
 	Health Health `json:"health"`
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy"`
+	// Join names the other join in which the cause lies, if it lies in another.
+	Join string `json:"join,omitempty"`
 }

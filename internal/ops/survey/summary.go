@@ -29,13 +29,17 @@ type Summary struct {
 // Figures are the most telling parts of a report.
 type Figures struct {
 	Problems []status.Problem `json:"problems"`
+	Phase    *status.Phase    `json:"phase,omitempty"`
 	Workers  []string         `json:"workers"`
 	Backlog  uint64           `json:"backlog"`
 	// RouterBacklog is the messages that are unread in the streams that the join reads.
 	RouterBacklog uint64 `json:"router_backlog"`
-	Waiting       uint64 `json:"waiting"`
-	Rows          uint64 `json:"rows"`
-	DeadLetters   uint64 `json:"dead_letters"`
+	// ForwarderBacklog is the rows that wait to be sent to output.subject.
+	ForwarderBacklog uint64 `json:"forwarder_backlog"`
+	TotalBacklog     uint64 `json:"total_backlog"`
+	Waiting          uint64 `json:"waiting"`
+	Rows             uint64 `json:"rows"`
+	DeadLetters      uint64 `json:"dead_letters"`
 }
 
 // Summary returns the gist of a reading.
@@ -44,16 +48,11 @@ func (r Reading) Summary() Summary {
 		return Summary{Join: r.Join, Health: Unknown, Error: r.Err.Error()}
 	}
 	report := r.Report
-	f := &Figures{Problems: report.Problems, Workers: report.Workers, Backlog: report.Backlog, Waiting: report.Waiting, Rows: report.Rows}
-	for _, source := range report.Sources {
-		for _, n := range source.Dead {
-			f.DeadLetters += n
-		}
-	}
-	if report.Router != nil {
-		f.RouterBacklog = report.Router.Backlog
-	}
-	return Summary{Join: r.Join, Health: report.Health, Figures: f}
+	return Summary{Join: r.Join, Health: report.Health, Figures: &Figures{
+		Problems: report.Problems, Phase: report.Phase, Workers: report.Workers,
+		Backlog: report.Backlog, RouterBacklog: report.RouterBacklog(), ForwarderBacklog: report.ForwarderBacklog(), TotalBacklog: report.TotalBacklog,
+		Waiting: report.Waiting, Rows: report.Rows, DeadLetters: report.DeadLetters,
+	}}
 }
 
 // table has a line for each join, and is safe for a terminal.
@@ -73,12 +72,18 @@ func (f *Figures) cells() (cells []string) {
 	if f == nil {
 		return slices.Repeat([]string{"-"}, 6)
 	}
-	for _, n := range []uint64{uint64(len(f.Workers)), f.Backlog + f.RouterBacklog, f.Waiting, f.Rows, f.DeadLetters} {
+	for _, n := range []uint64{uint64(len(f.Workers)), f.TotalBacklog, f.Waiting, f.Rows, f.DeadLetters} {
 		cells = append(cells, humanize.Comma(int64(n)))
 	}
 	var kinds []string
 	for _, problem := range f.Problems {
+		if problem.Join != "" {
+			problem.Kind += " (" + term.Text(problem.Join) + ")"
+		}
 		kinds = append(kinds, problem.Kind)
+	}
+	if f.Phase != nil {
+		kinds = append(kinds, f.Phase.String())
 	}
 	return append(cells, cmp.Or(strings.Join(slices.Compact(kinds), ", "), "-"))
 }
