@@ -175,21 +175,29 @@ func (c *Clock) WhenPast(deadline int64) int64 {
 	return c.Log + min(max(deadline, now), now+int64(spec.MaxDuration)) - now + 1
 }
 
-// Slowest returns the source that holds the clock back, if any does.
+// usualLag is how far the newest times of two healthy sources may differ, whatever lateness is.
+const usualLag = 5 * time.Second
+
+// Slowest returns the source that holds the clock back, if any does. Some source is always the
+// slowest, but one that keeps up with the others is not named: only Until is set then.
 func (c *Clock) Slowest() operator.Slowest {
 	source, until := 0, time.Time{}
+	at, others := Forever, Never // how far that source has come, and how far the furthest has
 	if l := c.Limit; l != nil && l.At < l.Unlimited {
-		source, until = l.Source, Time(c.Log+c.idle)
+		source, until, at, others = l.Source, Time(c.Log+c.idle), l.At, l.Unlimited
 	} else {
-		newest := Forever
 		for i, s := range c.Sources {
-			if silent := s.Heard + c.idle; silent > c.Log && s.Newest < newest {
-				source, until, newest = i, Time(silent), s.Newest
+			if silent := s.Heard + c.idle; silent > c.Log && s.Newest < at {
+				source, until, at = i, Time(silent), s.Newest
 			}
+			others = max(others, s.Newest)
 		}
 	}
 	if until.IsZero() {
 		return operator.Slowest{}
+	}
+	if at != Never && Time(others).Sub(Time(at)) <= max(time.Duration(c.lateness), usualLag) {
+		return operator.Slowest{Until: until}
 	}
 	return operator.Slowest{Source: c.sources[source].Name, Until: until}
 }

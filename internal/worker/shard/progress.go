@@ -64,7 +64,7 @@ func (o *owner) reportProgress(ctx context.Context) error {
 // record. If that record is dated far ahead, so is its deadline, and no ordinary tick would come until then.
 func (o *owner) frontierNeedsTick(now time.Time) bool {
 	stats := o.player.Operator.Stats()
-	runsOn := stats.Slowest.Source == "" && !stats.Clock.IsZero()
+	runsOn := stats.Slowest.Until.IsZero() && !stats.Clock.IsZero()
 	return runsOn && stats.Held > 0 && stats.Frontier.Earliest >= stats.Clock.UnixNano() &&
 		now.Sub(stats.LogTime) >= frontierPeriod && o.ticker.until(stats.LogTime) <= 0
 }
