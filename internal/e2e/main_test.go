@@ -18,6 +18,9 @@ import (
 // bin is the directory of the two programs.
 var bin string
 
+// afterTests ends whatever the tests have started to share.
+var afterTests = func() {}
+
 func TestMain(m *testing.M) {
 	testkit.MostlyWaiting()
 	var err error
@@ -30,6 +33,7 @@ func TestMain(m *testing.M) {
 	} else {
 		code = m.Run()
 	}
+	afterTests()
 	os.RemoveAll(bin)
 	os.Exit(code)
 }

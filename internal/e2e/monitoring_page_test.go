@@ -18,10 +18,11 @@ import (
 )
 
 func TestMonitoringToolsThePageShowsWaitsThatAreCutOff(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "{name: pairs, shards: 1, key: id, timeout: 300ms, retries: 0, sources: {a: {}, b: {optional: true}}}")
 	s.Publish("a", `{"id":1}`, `{"id":2}`, `{"id":3}`)
 	tab := openMonitoringTab(t, startMonitored(s).url)
-	tab.shows("#sources article:last-child", "no records yet", "100% of rows were made without it")
+	tab.shows("#sources article:last-child", "no records yet", "100% of rows were made without it,")
 
 	_, err := s.JS.Publish(t.Context(), names.In("pairs", 0, "b"), []byte(`{"id":1}`))
 	testkit.Must(t, err)
@@ -29,15 +30,22 @@ func TestMonitoringToolsThePageShowsWaitsThatAreCutOff(t *testing.T) {
 }
 
 func TestMonitoringToolsThePageShowsTheTimedOutShareBesideQuickWaits(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "{name: pairs, shards: 1, key: id, timeout: 2s, retries: 0, sources: {a: {}, b: {}}}")
 	monitoredRows(s, 1)
 	s.Publish("a", `{"id":2}`, `{"id":3}`, `{"id":4}`)
 	tab := openMonitoringTab(t, startMonitored(s).url)
 	tab.shows("#waits-summary", "99% of complete rows within")
 	tab.shows("#cut-off", "75% of a timed out")
+	tab.click("summary")
+	tab.shows("#wait-counts", "1 row")
+	if n := tab.value(`document.querySelectorAll("[title], svg title").length`); n != "0" {
+		t.Errorf("%s details are shown only under a mouse", n)
+	}
 }
 
 func TestMonitoringToolsThePageShowsWhatTheRouterMissedAndHasLeft(t *testing.T) {
+	t.Parallel()
 	const joinFile = "{name: pairs, shards: 1, key: id, sources: {a: {from: {subject: app.a}}, b: {from: {subject: app.b}}, c: {from: {subject: c}}}}"
 	fx := testkit.Serve(t, nil)
 	for _, config := range []jetstream.StreamConfig{{Name: "APP", Subjects: []string{"app.*"}}, {Name: "C", Subjects: []string{"c"}, MaxMsgs: 1}} {
@@ -61,20 +69,29 @@ func TestMonitoringToolsThePageShowsWhatTheRouterMissedAndHasLeft(t *testing.T) 
 	_, err = s.JS.UpdateStream(t.Context(), log.Config)
 	testkit.Must(t, err)
 	monitoredRows(s, 1, 2, 3, 4, 5, 6, 7)
-	tab.shows("#totals", "and 14 at the router")
+	tab.shows("#totals", "Backlog 14 14 at the router")
+	tab.shows("#backlog-legend", "backlog 14")
 	tab.shows("#health", "Blocked")
 }
 
 func TestMonitoringToolsThePageShowsTheClock(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "{name: pairs, shards: 1, key: id, lateness: 0s, idle: 1h, sources: {a: {time: at}, b: {time: at}}}")
 	s.Publish("a", `{"id":1,"at":"2024-03-04T10:00:20Z"}`)
 	s.Publish("b", `{"id":2,"at":"2024-03-04T10:00:10Z"}`)
 	tab := openMonitoringTab(t, startMonitored(s).url)
 	tab.shows("#totals", "Event time 10:00:10 2024-03-04 UTC held back by b")
-	tab.shows("#shards", "clock 10:00:10")
+	tab.shows("#shards", "clock 2024-03-04 10:00:10 UTC")
+	tab.photograph("clock")
+
+	s.Publish("b", `{"id":3,"at":"2024-03-04T10:00:19Z"}`)
+	tab.shows("#totals", "Event time 10:00:19")
+	tab.lacks("#totals", "held back")
+	printed(s, "status").lacks("held back")
 }
 
 func TestMonitoringToolsThePageRemembersAKilledWorker(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "{name: pairs, shards: 3, key: id, sources: {a: {}, b: {}}}")
 	killed := s.Work(worker.Options{ID: "ash"})
 	s.Await("it has the shards", func(r *status.Report) bool { return r.Shards[0].File != "" })
@@ -96,13 +113,16 @@ func TestMonitoringToolsThePageRemembersAKilledWorker(t *testing.T) {
 }
 
 func TestMonitoringToolsThePageFitsManyShardsAndLongNamesOnAPhone(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "{name: pairs, shards: 128, key: id, sources: {a: {}, b: {}}}")
 	const id = "ip-10-0-%d-17.eu-west-1.compute.internal-1"
 	s.Work(worker.Options{ID: fmt.Sprintf(id, 3), Shards: []int{0}})
 	tab := openMonitoringTab(t, startMonitored(s, "--id", fmt.Sprintf(id, 4)).url)
-	tab.resize(375)
+	tab.resize(phone)
 	tab.shows("#shards", "0 ip-10-0-3-17…", "1 ip-10-0-4-17…")
 	tab.shows("#map", "127")
+	tab.click(`#map [data-shard="99"]`)
+	tab.shows("#shards li:first-child", "99", "backlog 0")
 	size := strings.Fields(tab.value(`document.documentElement.scrollWidth + " " + document.documentElement.scrollHeight`))
 	width, _ := strconv.Atoi(size[0])
 	height, _ := strconv.Atoi(size[1])
@@ -125,6 +145,7 @@ const leastContrast = `(() => {
 })()`
 
 func TestMonitoringToolsThePageStaysReadableOutOfContact(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, monitoredJoin)
 	tab := openMonitoringTab(t, startMonitored(s, "--no-create").url)
 	tab.shows("#health", "OK")
@@ -140,6 +161,7 @@ func TestMonitoringToolsThePageStaysReadableOutOfContact(t *testing.T) {
 }
 
 func TestMonitoringToolsThePageShowsWhatTheFileLeavesOut(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "name: pairs\nkey: id\nshards: 1\nwhere: a.id > 1\nsources:\n  a:\n    where: id < 4\n  b: {dedupe: id}")
 	s.Publish("a", `{"id":4}`, `{"id":5}`)
 	monitoredRows(s, 1, 2, 3)
@@ -150,6 +172,7 @@ func TestMonitoringToolsThePageShowsWhatTheFileLeavesOut(t *testing.T) {
 }
 
 func TestMonitoringToolsThePageShowsTables(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, `{name: pairs, shards: 2, sources: {orders: {}}, tables: {
   customers: {key: id, by: customer, wait: 0s, unmatched: drop}, regions: {key: id, by: "customers:region", wait: 1h, max_held: 10kB}}}`)
 	s.Publish("regions", `{"id":"north"}`)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestMonitoringToolsPromtoolAcceptsTheMetrics(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, monitoredFrom)
 	m := startMonitored(s)
 	monitoredRows(s, 1, 2)
@@ -29,6 +30,7 @@ func TestMonitoringToolsPromtoolAcceptsTheMetrics(t *testing.T) {
 }
 
 func TestMonitoringToolsThePageFollowsTheJoin(t *testing.T) {
+	t.Parallel()
 	const markup = "<b>one</b>"
 	s := newSite(t, monitoredJoin)
 	first := startMonitored(s, "--id", markup, "--shard", "0")
@@ -48,7 +50,7 @@ func TestMonitoringToolsThePageFollowsTheJoin(t *testing.T) {
 	tab.shows("#totals", "Records in 12", "Rows 5", "Dead letters 1")
 	tab.shows("#sources", "100% of 5 records joined")
 	tab.shows("#waits .limit:last-child", "whole wait 1m30s")
-	tab.shows("#backlog-legend", "waiting records 1")
+	tab.shows("#backlog-legend", "waiting 1")
 
 	testkit.Must(t, s.Store.NATS.Stream(subjects.OutStream("pairs")).Purge(t.Context()))
 	tab.shows("#health", "Blocked")

@@ -22,14 +22,26 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // view is all that the page is told.
 type view struct {
 	*status.Report
+	Form  spec.Form  `json:"form"`
 	Match spec.Match `json:"match"`
-	// Lookup says that the join has one source, so no record waits for a partner.
-	Lookup     bool  `json:"lookup"`
-	MaxWaiting int64 `json:"max_waiting"`
+	// Partners says that records wait for one another, which takes a match of several sources.
+	Partners bool `json:"partners"`
+	// Neighbours are the other joins that have a page beside this one.
+	Neighbours []string `json:"neighbours,omitempty"`
+	MaxWaiting int64    `json:"max_waiting"`
 	// Buckets has one more entry than Bounds, for the waits past the last.
 	Buckets []uint64 `json:"buckets"`
 	Bounds  []span   `json:"bounds"`
 	Limits  []limit  `json:"limits"`
+}
+
+// noView is what the page is told when the join's state cannot be read.
+type noView struct {
+	Join  string `json:"join"`
+	Error string `json:"error"`
+	// Failed says that this worker cannot run the join.
+	Failed     bool     `json:"failed,omitempty"`
+	Neighbours []string `json:"neighbours,omitempty"`
 }
 
 // span is a duration to compute with, and as a join file would write it.
@@ -46,8 +58,8 @@ type limit struct {
 
 // page serves the status page and the state that it polls.
 type page struct {
-	join  *spec.Spec
-	state *cache
+	state      *cache
+	neighbours []string
 }
 
 // The page's links are relative, so it also works behind a proxy's path prefix.
@@ -61,15 +73,20 @@ func (p page) register(mux *http.ServeMux) {
 
 func (p page) serveView(w http.ResponseWriter, _ *http.Request) {
 	report, err := p.state.read()
+	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		w.WriteHeader(http.StatusServiceUnavailable)
+		_ = json.NewEncoder(w).Encode(noView{p.state.join.Spec.Name, err.Error(), p.state.failure() != nil, p.neighbours})
 		return
 	}
-	v := view{Report: report, Match: p.join.Match, Lookup: len(p.join.Sources) == 1, MaxWaiting: p.join.WaitingLimit(), Buckets: report.Waits[:], Limits: limits(p.join)}
+	join := report.Settings // those in force, which during a rollout are not this worker's
+	v := view{Report: report, Form: spec.FormOf(join), Match: join.Match, Neighbours: p.neighbours, MaxWaiting: join.WaitingLimit(), Buckets: report.Waits[:]}
+	if v.Partners = v.Form == spec.FormMatch && len(join.Sources) > 1; v.Partners {
+		v.Limits = limits(join)
+	}
 	for _, bound := range mark.WaitBounds {
 		v.Bounds = append(v.Bounds, spanOf(bound))
 	}
-	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(v) // it fails only if the browser has gone
 }
 

@@ -56,10 +56,16 @@ func NewServer(config Config) *http.Server {
 		one := served{join, &cache{join: join, logger: logger}}
 		own, prefix := http.NewServeMux(), "/joins/"+join.Spec.Name
 		register(own, one)
+		page{one.state, othersThan(join, config.Joins)}.register(own)
 		mux.Handle(prefix+"/", http.StripPrefix(prefix, own))
 		all = append(all, one)
 	}
 	register(mux, all...)
+	if len(all) == 1 {
+		page{state: all[0].state}.register(mux)
+	} else {
+		overview(all).register(mux)
+	}
 	return &http.Server{
 		Handler:      guard(mux),
 		ReadTimeout:  10 * time.Second,
@@ -69,6 +75,7 @@ func NewServer(config Config) *http.Server {
 	}
 }
 
+// register adds the routes that programs read.
 func register(mux *http.ServeMux, joins ...served) {
 	var meters []metrics.Reading
 	for _, join := range joins {
@@ -76,11 +83,15 @@ func register(mux *http.ServeMux, joins ...served) {
 	}
 	mux.Handle("GET /metrics", metrics.Handler(meters...))
 	mux.Handle("GET /readyz", readiness(joins))
-	if len(joins) == 1 {
-		page{joins[0].Spec, joins[0].state}.register(mux)
-	} else {
-		overview(joins).register(mux)
+}
+
+func othersThan(join Join, all []Join) (names []string) {
+	for _, other := range all {
+		if other.Spec.Name != join.Spec.Name {
+			names = append(names, other.Spec.Name)
+		}
 	}
+	return names
 }
 
 // readiness answers the readiness probe, and succeeds only if every join is ready. A rollout then

@@ -1,7 +1,7 @@
 // Charts are drawn at their element's size, so that their text never scales.
 
 import { show, svg, tint } from "./dom.js";
-import { compact, plural } from "./format.js";
+import { compact } from "./format.js";
 import { spanSeconds } from "./history.js";
 
 // frame returns the plot area of a chart whose values reach `most`.
@@ -70,10 +70,8 @@ export function histogram(id, { buckets, bounds, limits }) {
 
   const bars = shown.map((n, i) => {
     const height = Math.max(plot.bottom - plot.y(n), 2); // so that a rare wait can be seen
-    const range = i < bounds.length ? `${bounds[i - 1]?.text ?? 0} to ${bounds[i].text}` : `over ${bounds.at(-1).text}`;
     const colour = tint(i >= places[0] ? "waiting" : "joined");
-    return n > 0 && svg("rect", { ...colour, x: x(i) + 2, y: plot.bottom - height, width: width - 4, height, rx: 2 },
-      svg("title", {}, `${range}: ${plural(n, "row")}`));
+    return n > 0 && svg("rect", { ...colour, x: x(i) + 2, y: plot.bottom - height, width: width - 4, height, rx: 2 });
   });
   const every = Math.ceil(44 / width);
   const ticks = bounds.slice(0, shown.length - 1).map((bound, i) => i % every === 0 && plot.tick(x(i + 1), bound.text, "middle"));

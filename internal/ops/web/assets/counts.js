@@ -1,27 +1,42 @@
 // The join's totals, and what became of each source's records.
 
 import { html, legendEntry, show, tint } from "./dom.js";
-import { age, compact, count, percent, plural, rate, share, sum, timeOfDay } from "./format.js";
+import { age, compact, count, dateOf, percent, plural, rate, share, sum, timeOfDay } from "./format.js";
 import { totals } from "./history.js";
 
 const figure = (colour, label, value, ...notes) =>
   html("div", tint(colour), html("dt", {}, label), value, notes.filter(Boolean).map((note) => html("dd", {}, note)));
 
+// A count too long for its place is given in full below.
 const total = (colour, label, n, ...notes) =>
-  figure(colour, label, html("dd", { title: count(n) }, n < 1e9 ? count(n) : compact(n)), ...notes);
+  figure(colour, label, html("dd", {}, n < 1e9 ? count(n) : compact(n)), n >= 1e9 && count(n), ...notes);
+
+// parts returns a note for each count that is not zero.
+const parts = (counts) => Object.entries(counts).filter(([, n]) => n > 0).map(([label, n]) => `${count(n)} ${label}`);
 
 function forwarded({ forwarder }) {
   if (!forwarder) return false;
-  const { sent, backlog, expired, refused } = forwarder;
-  const unsent = Object.entries({ "to send": backlog, expired, refused }).map(([label, n]) => n > 0 && `${count(n)} ${label}`);
-  return total("joined", "Sent", sent, "to output.subject", ...unsent);
+  const { sent, expired, refused } = forwarder;
+  return total("joined", "Sent", sent, "to output.subject", ...parts({ expired, refused }));
+}
+
+function backlog({ total_backlog, backlog, router, forwarder }) {
+  const where = parts({ "at the router": router?.backlog, "in the logs": backlog, "to send": forwarder?.backlog });
+  return total("unread", "Backlog", total_backlog, ...(where.length > 0 ? where : ["all caught up"]));
+}
+
+function waitingFor({ form, partners }) {
+  if (form === "window") return "in open windows";
+  return partners ? "for a partner" : "for a table";
 }
 
 function eventTime({ clock, held_back_by }) {
   if (!clock && !held_back_by) return false;
   return figure("dropped", "Event time", html("dd", {}, clock ? timeOfDay(clock) : "–"),
-    clock && `${clock.slice(0, 10)} UTC`, held_back_by && `held back by ${held_back_by}`);
+    clock && `${dateOf(clock)} UTC`, held_back_by && `held back by ${held_back_by}`);
 }
+
+const deadRows = (view) => sum(Object.values(view.dead_rows));
 
 // showTotals has no rates to show until the second poll.
 export function showTotals(view, rates) {
@@ -30,26 +45,28 @@ export function showTotals(view, rates) {
   const oldest = Math.max(...view.shards.map((shard) => shard.oldest_seconds));
   const missed = sum(view.router?.sources.map((source) => source.missed) ?? []);
   show("totals",
-    total("records", "Records in", records, pace("records"), missed > 0 && `${plural(missed, "message")} missed`),
-    total("joined", "Rows", rows, pace("rows"), view.rows_filtered > 0 && `and ${count(view.rows_filtered)} filtered`),
+    total("records", view.form === "view" ? "Changes in" : "Records in", records, pace("records"), missed > 0 && `${plural(missed, "message")} missed`),
+    total("joined", "Rows", rows, pace("rows"), ...parts({ filtered: view.rows_filtered, dead: deadRows(view) }).map((note) => `and ${note}`)),
     total("dead", "Dead letters", dead, pace("dead")),
-    total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : view.lookup ? "for a table" : "for a partner"),
-    total("unread", "Unread", view.backlog, view.router ? `and ${count(view.router.backlog)} at the router` : "messages in the logs"),
+    total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : waitingFor(view)),
+    backlog(view),
     forwarded(view),
     eventTime(view));
 }
 
+const byReason = (dead) =>
+  Object.entries(dead).sort(([, a], [, b]) => b - a).map(([reason, n]) => ({ colour: "dead", label: `dead: ${reason}`, n }));
+
 function outcomesOf(source) {
-  const reasons = Object.entries(source.dead).sort(([, a], [, b]) => b - a);
   return [
     { colour: "joined", label: "joined", n: source.joined },
     { colour: "waiting", label: "waiting", n: source.waiting },
     { colour: "dropped", label: "dropped", n: source.dropped },
     { colour: "filtered", label: "filtered", n: source.filtered },
     { colour: "filtered", label: "repeated", n: source.repeated },
-    ...reasons.map(([reason, n]) => ({ colour: "dead", label: `dead: ${reason}`, n })),
+    ...byReason(source.dead),
     { colour: "lost", label: "lost", n: source.lost },
-  ].filter(({ n }) => n > 0);
+  ];
 }
 
 // caveatsOf returns what the source's own records do not tell.
@@ -57,7 +74,7 @@ export function caveatsOf(view, source) {
   const { missed, unsure, stream } = view.router?.sources.find(({ name }) => name === source.name) ?? {};
   const caveat = (colour, what, rest) => html("p", { class: "caveat", ...tint(colour) }, html("b", {}, what), rest);
   return [
-    source.absent > 0 && caveat("waiting", `${share(source.absent, view.rows)} of rows`, " were made without it"),
+    source.absent > 0 && caveat("waiting", `${share(source.absent, view.rows)} of rows`, " were made without it, since the join began"),
     source.too_late > 0 && caveat("dead", `${plural(source.too_late, "record")} too late`, ": a partner had stopped waiting"),
     missed > 0 && caveat("dead", `${plural(missed, "message")} missed`, `: deleted from ${stream} before the router read them`),
     unsure > 0 && caveat("waiting", `${plural(unsure, "message")} perhaps missed`, `: deleted from ${stream}, which also has other subjects`),
@@ -71,15 +88,29 @@ function summaryOf(source) {
   return `${percent(source.joined / kept)} of ${plural(kept, kept < source.in ? "kept record" : "record")} joined`;
 }
 
+function article(name, summary, outcomes, ...rest) {
+  const some = outcomes.filter(({ n }) => n > 0);
+  return html("article", {},
+    html("h3", {}, name, html("small", {}, summary)),
+    html("div", { class: "stack" }, some.map(({ colour, n }) => html("i", { ...tint(colour), "--share": n }))),
+    html("ul", { class: "legend" }, some.map(({ colour, label, n }) => legendEntry(colour, label, count(n)))),
+    rest);
+}
+
+// rowsArticle is apart from the sources, because a row that dies is not the fate of its records: they have joined.
+function rowsArticle(view) {
+  const made = view.rows + view.rows_filtered + deadRows(view);
+  if (made === view.rows && view.sources.length > 0) return false;
+  const kept = made - view.rows_filtered;
+  return article(html("b", {}, "Rows"), kept > 0 ? `${percent(view.rows / kept)} of ${plural(kept, kept < made ? "kept row" : "row")} stored` : "none stored", [
+    { colour: "joined", label: "stored", n: view.rows },
+    { colour: "filtered", label: "filtered", n: view.rows_filtered },
+    ...byReason(view.dead_rows),
+  ]);
+}
+
 export function showSources(view) {
-  show("sources", view.sources.map((source) => {
-    const outcomes = outcomesOf(source);
-    return html("article", {},
-      html("h3", {}, source.name, html("small", {}, summaryOf(source))),
-      html("div", { class: "stack" }, outcomes.map(({ colour, n }) => html("i", { ...tint(colour), "--share": n }))),
-      html("ul", { class: "legend" }, outcomes.map(({ colour, label, n }) => legendEntry(colour, label, count(n)))),
-      caveatsOf(view, source));
-  }));
+  show("sources", view.sources.map((source) => article(source.name, summaryOf(source), outcomesOf(source), caveatsOf(view, source))), rowsArticle(view));
 }
 
 function waitSummary({ buckets, bounds }) {
@@ -90,19 +121,21 @@ function waitSummary({ buckets, bounds }) {
   return ["over 1% of complete rows past ", html("b", {}, bounds.at(-1).text)];
 }
 
-// cutOff returns the waits that ended without a partner, which the bars cannot show.
+// cutOff returns the waits that have lately ended without a partner, which the bars cannot show.
 function cutOff(view) {
-  return view.sources.flatMap((source) => {
-    const timedOut = source.dead.timeout + source.dropped;
-    return [
-      timedOut > 0 && html("li", tint("dead"), html("b", {}, share(timedOut, timedOut + source.joined)), ` of ${source.name} timed out`),
-      source.absent > 0 && html("li", tint("waiting"), html("b", {}, share(source.absent, view.rows)), ` of rows lack ${source.name}`),
-    ];
-  }).filter(Boolean);
+  return view.sources.flatMap(({ name, recent: { settled, timed_out, rows, absent } = {} }) => [
+    timed_out > 0 && html("li", tint("dead"), html("b", {}, share(timed_out, settled)), ` of ${name} timed out`),
+    absent > 0 && html("li", tint("waiting"), html("b", {}, share(absent, rows)), ` of rows lack ${name}`),
+  ]).filter(Boolean);
+}
+
+function rangeOf(bucket, bounds) {
+  return bucket < bounds.length ? `${bounds[bucket - 1]?.text ?? 0} to ${bounds[bucket].text}` : `over ${bounds.at(-1).text}`;
 }
 
 export function showWaitSummary(view) {
   const cut = cutOff(view);
   show("waits-summary", waitSummary(view));
-  show("cut-off", cut.length > 0 && [html("p", {}, "Not in the bars:"), html("ul", { class: "legend" }, cut)]);
+  show("cut-off", cut.length > 0 && [html("p", {}, "Lately, and not in the bars:"), html("ul", { class: "legend" }, cut)]);
+  show("wait-counts", view.buckets.map((n, i) => n > 0 && legendEntry("joined", `${rangeOf(i, view.bounds)}:`, plural(n, "row"))));
 }

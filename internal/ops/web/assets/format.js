@@ -25,8 +25,11 @@ export function age(seconds) {
   return Math.floor(seconds) + "s";
 }
 
-// timeOfDay takes a time in RFC 3339 and UTC.
+// dateOf and timeOfDay take a time in RFC 3339 and UTC.
+export const dateOf = (time) => time.slice(0, 10);
 export const timeOfDay = (time) => time.slice(11, 19);
+
+export const localTime = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" }).format;
 
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 

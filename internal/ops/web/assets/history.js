@@ -8,10 +8,11 @@ const smoothSeconds = 3.5;
 // A longer silence, as of a hidden tab or lost contact, breaks the line.
 const gapSeconds = 6;
 
+// A view has no sources: its input is its tables' changes.
 export const totals = (view) => ({
-  records: sum(view.sources.map((source) => source.in)),
+  records: sum(view.form === "view" ? view.tables.map((table) => table.changes) : view.sources.map((source) => source.in)),
   rows: view.rows,
-  dead: sum([...view.sources, ...view.tables].flatMap((input) => Object.values(input.dead))),
+  dead: view.dead_letters,
 });
 
 export class History {
@@ -23,7 +24,7 @@ export class History {
     const previous = this.samples.at(-1);
     if (time <= previous?.time) return; // the worker's cache gave the same reading again
 
-    const sample = { time, totals: totals(view), backlog: view.backlog, waiting: view.waiting };
+    const sample = { time, totals: totals(view), backlog: view.total_backlog, waiting: view.waiting };
     if (time - previous?.time <= gapSeconds) {
       const base = this.samples.find((earlier) => time - earlier.time <= smoothSeconds) ?? previous;
       const perSecond = ([name, n]) => [name, Math.max(n - base.totals[name], 0) / (time - base.time)];

@@ -2,19 +2,17 @@
 
 import { histogram, timeChart } from "./charts.js";
 import { showSources, showTotals, showWaitSummary } from "./counts.js";
-import { legendEntry, show } from "./dom.js";
+import { html, legendEntry, show } from "./dom.js";
 import { count, plural, rate } from "./format.js";
-import { showHealth, showLostContact } from "./health.js";
+import { showHealth, showNoView } from "./health.js";
 import { History } from "./history.js";
-import { showShards } from "./shards.js";
+import { onChoice, showShards } from "./shards.js";
 import { showTables } from "./tables.js";
 import { assignColours, showEvents, showWorkers } from "./workers.js";
 
 const pollMilliseconds = 1000;
 // Longer than the worker waits for NATS, so that its own cause gets through.
 const patienceMilliseconds = 5000;
-
-const noAnswer = "the worker that served this page does not answer";
 
 const charts = {
   throughput: [
@@ -23,8 +21,8 @@ const charts = {
     { label: "dead letters", colour: "dead", format: rate, of: (sample) => sample.rates?.dead },
   ],
   backlog: [
-    { label: "waiting records", colour: "waiting", format: count, of: (sample) => sample.waiting },
-    { label: "unread messages", colour: "unread", format: count, of: (sample) => sample.backlog },
+    { label: "waiting", colour: "waiting", format: count, of: (sample) => sample.waiting },
+    { label: "backlog", colour: "unread", format: count, of: (sample) => sample.backlog },
   ],
 };
 
@@ -32,12 +30,15 @@ const main = document.querySelector("main");
 const history = new History();
 let view, lastHeard;
 
+function formOf({ form, partners, match }) {
+  if (form !== "match") return form;
+  return partners ? `match: ${match}` : "one source";
+}
+
 function draw() {
   const latest = history.samples.at(-1);
   main.hidden = false;
-  document.title = `${view.join} · jetjoin`;
-  show("name", view.join);
-  show("about", `${view.lookup ? "one source" : `match: ${view.match}`} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
+  show("about", `${formOf(view)} · ${plural(view.shards.length, "shard")} · ${plural(view.workers.length, "worker")} · file\u00a0${view.file}`);
   showTotals(view, latest.rates);
   showSources(view);
   showTables(view);
@@ -45,9 +46,9 @@ function draw() {
   showWorkers(view);
   showShards(view);
   showEvents(view);
-  document.getElementById("waits").parentElement.hidden = view.lookup;
-  document.getElementById("sources").parentElement.classList.toggle("whole", view.lookup);
-  if (!view.lookup) {
+  document.getElementById("waits").parentElement.hidden = !view.partners;
+  document.getElementById("sources").parentElement.classList.toggle("whole", !view.partners);
+  if (view.partners) {
     showWaitSummary(view);
     histogram("waits", view);
   }
@@ -58,34 +59,35 @@ function draw() {
   }
 }
 
-// ask returns the view, or the cause of there being none.
+// ask returns the view, or else what the worker says in its place. That is nothing if it is not
+// the worker that answers, but a proxy or no one.
 async function ask() {
   try {
     const response = await fetch("status.json", { signal: AbortSignal.timeout(patienceMilliseconds) });
-    if (response.ok) return { answer: await response.json() };
-    return { cause: causeOf(response.status, (await response.text()).trim()) };
+    return (await response.json()) ?? {};
   } catch {
-    return { cause: noAnswer };
+    return {};
   }
 }
 
-// causeOf passes on what a worker says of itself. An error of JetStream's, or a proxy's
-// page, would mean little here.
-function causeOf(status, text) {
-  if (/^(the|this) worker /.test(text)) return text;
-  return status === 503 ? "the join's state cannot be read just now. The worker's log has the cause" : noAnswer;
+function showName({ join, neighbours }) {
+  document.title = `${join} · jetjoin`;
+  show("name", join);
+  show("up", Boolean(neighbours) && html("a", { href: "../../" }, "All joins"));
 }
 
 async function poll() {
-  const { answer, cause } = await ask();
-  main.classList.toggle("stale", !answer);
-  if (!answer) return showLostContact(cause, lastHeard);
+  const answer = await ask();
+  if (answer.join) showName(answer);
+  main.classList.toggle("stale", !answer.shards);
+  if (!answer.shards) return showNoView(answer, lastHeard);
   [view, lastHeard] = [answer, new Date()];
   history.add(view);
   showHealth(view);
   draw();
 }
 
+onChoice(draw);
 addEventListener("resize", () => view && draw());
 for (;;) {
   if (!document.hidden) await poll(); // a forgotten tab costs the fleet nothing

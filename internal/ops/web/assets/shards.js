@@ -2,56 +2,61 @@
 // many, a map of all and a tile for those that most need a look.
 
 import { html, show, tint } from "./dom.js";
-import { age, compact, count, percent, timeOfDay } from "./format.js";
+import { age, compact, dateOf, percent, timeOfDay } from "./format.js";
+import { fullness, Neediest, troubleOf } from "./neediest.js";
 import { colourOf, shortener } from "./workers.js";
 
 const mostTiles = 16;
 const tilesBesideMap = 8;
 const mostNumbered = 256;
 
-function troubleOf({ owner, moving, stopped, trouble, full }) {
-  if (stopped) return "stopped";
-  if (trouble) return "failing";
-  if (full) return "log full";
-  return !owner && !moving && "no owner";
+const neediest = new Neediest();
+// chosen has the number of one more shard to give a tile. A click or a tap on the map fills it in.
+const chosen = document.getElementById("chosen");
+
+export function onChoice(draw) {
+  chosen.addEventListener("input", draw);
+  document.getElementById("map").addEventListener("click", ({ target }) => {
+    chosen.value = target.dataset.shard ?? "";
+    draw();
+  });
 }
 
 const look = (shard) => (troubleOf(shard) ? { class: "trouble", ...tint("dead") } : tint(colourOf(shard.owner)));
 
-const fact = (label, value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
+const fact = (label, ...value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
 
-function tile(shard, { maxWaiting, shorten, filesDiffer }) {
-  const full = Math.min(shard.held_bytes / maxWaiting, 1);
-  const owner = troubleOf(shard) || (shard.owner ? shorten(shard.owner) : "moving");
+function tile(shard, view, { shorten, filesDiffer }) {
+  const limit = fullness(shard, view);
+  const owner = shard.owner ? shorten(shard.owner) : shard.moving && "moving";
+  const why = shard.stopped ?? shard.trouble;
   return html("li", look(shard),
-    html("h3", { title: shard.stopped ?? shard.owner }, String(shard.shard), html("span", {}, owner)),
+    html("h3", {}, String(shard.shard), html("span", {}, troubleOf(shard) || owner)),
+    Boolean(why) && html("p", {}, why),
     html("dl", {},
+      Boolean(troubleOf(shard) && shard.owner) && fact("owner", owner),
       fact("rows", compact(shard.rows)),
-      fact("unread", compact(shard.backlog)),
+      fact("backlog", compact(shard.backlog)),
       fact("waiting", compact(shard.waiting)),
       fact("oldest", shard.oldest_seconds > 0 ? age(shard.oldest_seconds) : "–"),
-      shard.clock !== undefined && fact("clock", timeOfDay(shard.clock)),
+      shard.clock !== undefined && fact("clock", `${dateOf(shard.clock)} ${timeOfDay(shard.clock)}\u00a0UTC`),
       filesDiffer && fact("file", shard.file ?? "–"),
-      fact("memory", percent(full))),
-    html("div", { class: "gauge", title: `${percent(full)} of max_waiting`, "--full": full }));
+      fact(limit.name, percent(Math.min(limit.used, 1)))),
+    html("i", { class: "gauge", "--full": Math.min(limit.used, 1) }));
 }
 
-function cell(shard, numbered) {
-  const title = `shard ${shard.shard}: ${troubleOf(shard) || shard.owner || "moving"}, ${count(shard.backlog)} unread, ${count(shard.waiting)} waiting`;
-  return html("li", { ...look(shard), title }, numbered && String(shard.shard));
-}
+const cell = (shard, numbered) => html("li", { ...look(shard), "data-shard": shard.shard }, numbered && String(shard.shard));
 
-const byNeed = (a, b) => Boolean(troubleOf(b)) - Boolean(troubleOf(a)) || b.backlog - a.backlog || b.held_bytes - a.held_bytes;
+// tiledOf returns the chosen shard first, where it can be found, and then the neediest.
+const tiledOf = (view) =>
+  [...new Set([chosen.valueAsNumber, ...neediest.pick(view, tilesBesideMap)])].map((n) => view.shards[n]).filter(Boolean);
 
 export function showShards(view) {
   const { shards } = view;
   const [mapped, numbered] = [shards.length > mostTiles, shards.length <= mostNumbered];
-  const filesDiffer = shards.some(({ file }) => file && file !== view.file);
-  const fleet = { maxWaiting: view.max_waiting, shorten: shortener(view.workers), filesDiffer };
-  const tiled = mapped ? shards.toSorted(byNeed).slice(0, tilesBesideMap).sort((a, b) => a.shard - b.shard) : shards;
-  show("map", mapped && [
-    html("ul", { class: numbered ? "numbered" : "" }, shards.map((shard) => cell(shard, numbered))),
-    html("p", {}, `The ${tilesBesideMap} with the most trouble, backlog or memory:`),
-  ]);
-  show("shards", tiled.map((shard) => tile(shard, fleet)));
+  const fleet = { shorten: shortener(view.workers), filesDiffer: shards.some(({ file }) => file && file !== view.file) };
+  document.getElementById("choice").hidden = !mapped;
+  chosen.max = shards.length - 1;
+  show("map", mapped && html("ul", { class: numbered ? "numbered" : "" }, shards.map((shard) => cell(shard, numbered))));
+  show("shards", (mapped ? tiledOf(view) : shards).map((shard) => tile(shard, view, fleet)));
 }

@@ -73,7 +73,9 @@ export function showEvents({ time, members, departures = [], shards }) {
   ].filter((event) => event.ago < recentSeconds).sort((a, b) => a.ago - b.ago);
   // However many events follow a death, it stays in view.
   const shown = events.filter((event, i) => i < mostEvents || event.alarming);
-  const shorten = shortener(events.map(({ id }) => id));
+  // The legend above has the living workers' IDs in full, but not those of the others.
+  const shorten = shortener(members.map(({ id }) => id));
+  const name = (id) => (members.some((member) => member.id === id) ? shorten(id) : id);
   show("events", shown.map(({ id, ago, what, alarming }) =>
-    html("li", { ...tint(alarming ? "dead" : colourOf(id)), title: id }, shorten(id), " ", html("b", {}, what), ` ${age(ago)} ago`)));
+    html("li", tint(alarming ? "dead" : colourOf(id)), name(id), " ", html("b", {}, what), ` ${age(ago)} ago`)));
 }

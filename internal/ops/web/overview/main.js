@@ -1,7 +1,8 @@
 // Polls the worker and draws a card for each of its joins.
 
 import { html, show, tint } from "../assets/dom.js";
-import { count, plural, rate, sentence } from "../assets/format.js";
+import { count, localTime, plural, rate, sentence } from "../assets/format.js";
+import { causeLink, phaseOf, verdictOf, worstFirst } from "../assets/verdict.js";
 
 const pollMilliseconds = 1000;
 // Longer than the worker waits for NATS, so that its own cause gets through.
@@ -9,21 +10,12 @@ const patienceMilliseconds = 5000;
 // Further problems are left to the join's own page.
 const mostProblems = 2;
 
-// The worst first.
-const states = {
-  failed: { word: "Not running here", colour: "dead" },
-  blocked: { word: "Blocked", colour: "dead" },
-  unknown: { word: "Unknown", colour: "dead" },
-  degraded: { word: "Degraded", colour: "waiting" },
-  ok: { word: "OK", colour: "joined" },
-};
-const stateOf = (join) => states[join.failed ? "failed" : join.health];
-
 let last = { at: 0, joins: [] };
 
-// card is made once for a join, so that its link keeps the focus while the rest changes.
-function card({ join, reads }) {
-  const title = html("h2", {}, html("a", { href: `joins/${join}/` }, join), reads ? html("small", {}, ` reads ${reads.join(", ")}`) : false);
+// card is made again only when the joins change places, so that its link keeps the focus while the rest changes.
+function card({ join, reads = [] }, served) {
+  const link = (name) => (served.includes(name) ? html("a", { href: `joins/${name}/` }, name) : name);
+  const title = html("h2", {}, link(join), reads.length > 0 && html("small", {}, reads.map((name, i) => [i > 0 ? ", " : " reads ", link(name)])));
   return html("li", { id: `card-${join}`, class: "card" },
     html("div", { class: "heading" }, title, html("b", { id: `state-${join}` })),
     html("dl", { id: `figures-${join}` }),
@@ -38,17 +30,19 @@ function figures(join, seconds) {
     "Rows a second": made >= 0 ? rate(made / seconds) : "–",
     "Dead letters": count(join.dead_letters),
     "Workers": count(join.workers.length),
-    "Backlog": count(join.backlog + join.router_backlog),
+    "Backlog": count(join.total_backlog),
     "Waiting": count(join.waiting),
   }).map(([label, value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value)));
 }
 
-function problems(join) {
+function problems(join, served) {
   if (join.error) return html("p", {}, sentence(join.error));
   const more = join.problems.length - mostProblems;
   return [
-    join.problems.slice(0, mostProblems).map(({ detail, remedy }) => html("p", {}, sentence(detail), html("span", {}, sentence(remedy)))),
+    join.problems.slice(0, mostProblems).map((problem) =>
+      html("p", {}, sentence(problem.detail), causeLink(problem, served, "joins/"), html("span", {}, sentence(problem.remedy)))),
     more > 0 && html("p", {}, `${plural(more, "more problem")} on its page.`),
+    Boolean(join.phase) && html("p", {}, phaseOf(join.phase)),
   ];
 }
 
@@ -57,23 +51,26 @@ function paint(name, { word, colour }) {
   show(`state-${name}`, word);
 }
 
-function draw(joins, at) {
+// draw puts the worst joins first, where even a phone shows them.
+function draw(entries, at) {
+  const joins = entries.toSorted(worstFirst);
+  const served = joins.map(({ join }) => join);
   const outline = (list) => JSON.stringify(list.map(({ join, reads }) => [join, reads]));
-  if (outline(joins) !== outline(last.joins)) show("joins", joins.map(card));
+  if (outline(joins) !== outline(last.joins)) show("joins", joins.map((join) => card(join, served)));
   for (const join of joins) {
-    paint(join.join, stateOf(join));
+    paint(join.join, verdictOf(join));
     show(`figures-${join.join}`, figures(join, (at - last.at) / 1000));
-    show(`problems-${join.join}`, problems(join));
+    show(`problems-${join.join}`, problems(join, served));
   }
-  const worst = Object.values(states).find((state) => joins.some((join) => stateOf(join) === state));
+  const worst = verdictOf(joins[0]);
   show("health", html("span", tint(worst.colour), worst.word));
-  show("about", `${count(joins.filter((join) => stateOf(join) === states.ok).length)} of ${plural(joins.length, "join")} OK`);
+  show("about", `${count(joins.filter((join) => verdictOf(join).word === "OK").length)} of ${plural(joins.length, "join")} OK`);
   show("notices");
   last = { at, joins };
 }
 
 function showLostContact() {
-  const since = last.at ? ` The numbers below are from ${new Date(last.at).toLocaleTimeString()}.` : "";
+  const since = last.at ? ` The numbers below are from ${localTime(last.at)}.` : "";
   show("health", html("span", tint("dead"), "Lost contact"));
   show("about");
   show("notices", html("p", tint("dead"), html("b", {}, "The worker that served this page does not answer."), `${since} Trying again.`));
