@@ -132,8 +132,8 @@ func (out scrape) shard(s *status.Shard) {
 		out.counter(absent, source.Absent, shard, source.Name)
 		out.gauge(waiting, float64(source.Waiting), shard, source.Name)
 		// Zeros are exported too, or increase() would miss a reason's first letter.
-		for reason, n := range source.Dead {
-			out.counter(deadLetters, n, shard, source.Name, string(reason))
+		for i, reason := range mark.Reasons {
+			out.counter(deadLetters, source.Dead[reason]+source.DeadRows[i], shard, source.Name, string(reason))
 		}
 	}
 	out.counter(rows, s.Rows, shard)
