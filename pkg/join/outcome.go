@@ -40,6 +40,8 @@ const (
 	Changed = operator.Changed
 	// Copied: the one member is a table's change whose fate another shard reports.
 	Copied = operator.Copied
+	// Removed: a view no longer has a row for the outcome's Key. There are no members.
+	Removed = operator.Removed
 )
 
 // Outcome is one decision of a [Core]. It, and all that its methods return

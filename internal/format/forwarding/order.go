@@ -8,9 +8,12 @@ import (
 // OrderHeader is on the rows of a join whose output.subject is a bucket's. It has their [Order].
 const OrderHeader = "Join-Order"
 
+// OrderSize is the most bytes that the header's value has.
+const OrderSize = 4 * len("-1y2p0ij32e8e8.")
+
 // IsInternal reports whether a header of a row only serves the forwarder.
 func IsInternal(header string) bool {
-	return header == CohortHeader || header == FingerprintsHeader || header == OrderHeader
+	return header == CohortHeader || header == FingerprintsHeader || header == OrderHeader || header == RevisionsHeader
 }
 
 // Order is a row's position among the rows of all shards. It does not depend on which shard commits first.

@@ -28,6 +28,8 @@ var WaitBounds = [...]time.Duration{
 type Counts struct {
 	// Rows includes the rows that were too large to store.
 	Rows uint64 `json:"rows,omitempty"`
+	// Removals say that a row of a view is gone.
+	Removals uint64 `json:"removals,omitempty"`
 	// RowsFiltered were left out by the join's where. Their records count as joined.
 	RowsFiltered uint64 `json:"rows_filtered,omitempty"`
 	// Sources has the join's sources in order, then one for all unknown names.
@@ -127,11 +129,35 @@ func (s *SourceCounts) RowLetters() uint64 {
 	return letters
 }
 
-// StoredRows counts the rows that the shard has put in the output stream.
-func (c *Counts) StoredRows() uint64 {
+// GivenRows counts the rows that the shard has put in the output stream.
+func (c *Counts) GivenRows() uint64 {
 	rows := c.Rows
-	for i := range c.Sources {
-		rows -= c.Sources[i].OversizeRows
+	for input := range c.inputs {
+		rows -= input.OversizeRows
 	}
 	return rows
+}
+
+// StoredRows is [Counts.GivenRows] with the removals, which are numbered, forwarded and read as rows are.
+func (c *Counts) StoredRows() uint64 { return c.GivenRows() + c.Removals }
+
+// StoredLetters counts the dead letters that the shard has put in the output stream.
+func (c *Counts) StoredLetters() (letters uint64) {
+	for input := range c.inputs {
+		for _, n := range input.Letters() {
+			letters += n
+		}
+	}
+	return letters
+}
+
+// inputs yields the counts of each source and table.
+func (c *Counts) inputs(yield func(*SourceCounts) bool) {
+	for _, inputs := range [][]SourceCounts{c.Sources, c.Tables} {
+		for i := range inputs {
+			if !yield(&inputs[i]) {
+				return
+			}
+		}
+	}
 }

@@ -12,9 +12,11 @@ func Tally(c *mark.Counts, o *operator.Outcome) {
 	if operator.Joins(o.Kind) {
 		tallyMatch(c, o)
 	}
-	switch first := c.Source(o.Members[0].Source); o.Kind {
+	switch first := firstSource(c, o); o.Kind {
 	case operator.Row:
 		c.Rows++
+	case operator.Removed:
+		c.Removals++
 	case operator.FilteredRow:
 		c.RowsFiltered++
 	case operator.DeadRow:
@@ -38,10 +40,26 @@ func Tally(c *mark.Counts, o *operator.Outcome) {
 	}
 }
 
+// TallyOversize notes that a Row, which [Tally] has counted, was too large to store. If it was to replace a
+// view's row, that row is removed.
+func TallyOversize(c *mark.Counts, row *operator.Outcome) {
+	if firstSource(c, row).OversizeRows++; row.Replaces {
+		c.Removals++
+	}
+}
+
+// firstSource returns the counts of the first member's source or, with no members, of the join's first input.
+func firstSource(c *mark.Counts, o *operator.Outcome) *mark.SourceCounts {
+	if len(o.Members) == 0 {
+		return c.Source(0)
+	}
+	return c.Source(o.Members[0].Source)
+}
+
 func tallyMatch(c *mark.Counts, o *operator.Outcome) {
 	for _, m := range o.Members {
 		if m.Settled {
-			c.Sources[m.Source].Joined++
+			c.Source(m.Source).Joined++
 		}
 	}
 	if o.Missing() == nil {

@@ -9,9 +9,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator"
 )
 
-// Fingerprint returns what the forwarder recognises a row by if the row is made again.
-func Fingerprint(row *operator.Outcome) forwarding.Fingerprint {
+// Fingerprint returns what the forwarder recognises a row by if the row is made again. text is the row's JSON.
+func Fingerprint(row *operator.Outcome, text []byte) forwarding.Fingerprint {
 	places := make([]byte, 0, 128)
+	if hasWindow(row) { // its records are not kept, and a window that has been forgotten can give another row
+		return forwarding.FingerprintOf(append(appendIdentity(places, row), text...))
+	}
 	for i := range row.Defining {
 		origin, stored := row.Origin(i)
 		if !origin.Known() {
@@ -22,8 +25,29 @@ func Fingerprint(row *operator.Outcome) forwarding.Fingerprint {
 	return forwarding.FingerprintOf(places)
 }
 
-// Order returns where a row stands among the rows of all shards.
+// Revision returns the revision of a Row or a Removed, in a join whose rows take the place of earlier ones.
+func Revision(row *operator.Outcome, text []byte) forwarding.Revision {
+	asOf := row.Time().UnixNano()
+	if !hasWindow(row) {
+		asOf, _ = row.Matched()
+	}
+	return forwarding.NewRevision(appendIdentity(make([]byte, 0, 128), row), asOf, text)
+}
+
+func hasWindow(o *operator.Outcome) bool { return o.Window != operator.Span{} }
+
+// appendIdentity appends a row's window, if any, and its key.
+func appendIdentity(dst []byte, row *operator.Outcome) []byte {
+	key := row.RawKey()
+	dst = binary.AppendVarint(binary.AppendVarint(dst, row.Window.Start), row.Window.End)
+	return append(binary.AppendUvarint(dst, uint64(len(key))), key...)
+}
+
+// Order returns where a row stands among the rows of all shards. Windows go by their ends.
 func Order(row *operator.Outcome) forwarding.Order {
+	if hasWindow(row) {
+		return forwarding.Order{Matched: row.Window.End, Seq: 1}
+	}
 	newest := slices.MaxFunc(row.Members, func(a, b operator.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 	})

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -63,12 +62,14 @@ func RowLetter(o *operator.Outcome, shard int) *deadletter.Letter {
 func LargeRowLetter(o *operator.Outcome, shard, limit int) *deadletter.Letter {
 	l := aboutRow(o, shard)
 	l.Reason = record.TooLarge
-	count := strconv.Itoa(len(o.Members))
-	if o.Abridged {
-		count += " or more"
+	row := "the row"
+	switch {
+	case o.Abridged:
+		row += fmt.Sprintf(" of %d or more records", len(o.Members))
+	case len(o.Members) > 1:
+		row += fmt.Sprintf(" of %d records", len(o.Members))
 	}
-	l.Detail = fmt.Sprintf("the row of %s records is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload",
-		count, limit)
+	l.Detail = fmt.Sprintf("%s is larger than the %d bytes that fit in a message: select fewer fields, or raise the server's max_payload", row, limit)
 	return l
 }
 

@@ -17,6 +17,12 @@ func Hash(h mark.Hash, o *operator.Outcome) mark.Hash {
 	for _, m := range o.Members {
 		h = h.Mix(m.Seq).Mix(uint64(m.Index))
 	}
+	if o.Replaces || len(o.Members) == 0 || hasWindow(o) { // its members do not say what it is about
+		for _, c := range o.RawKey() {
+			h = h.Mix(uint64(c))
+		}
+		h = h.Mix(uint64(o.Window.Start)).Mix(uint64(o.Window.End))
+	}
 	return h
 }
 

@@ -61,7 +61,7 @@ func (o *output) addRow(outcome *operator.Outcome) error {
 	var fits bool
 	switch o.text, fits = outcome.AppendRow(o.text[:0], maxRow); {
 	case !fits:
-		if o.counts.Source(outcome.Members[0].Source).OversizeRows++; o.dead == nil {
+		if report.TallyOversize(o.counts, outcome); o.dead == nil {
 			return nil
 		}
 		return o.addLetter(report.LargeRowLetter(outcome, 0, maxRow))

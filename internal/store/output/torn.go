@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // countingTime bounds one call of CountTorn. The rows that it finds may belong to a batch that was
@@ -45,7 +46,8 @@ func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) erro
 			if err != nil {
 				return err
 			}
-			last.count(e, torn, surplus)
+			// A stray revision is stored again in its turn, or the revision before it would be the key's last.
+			last.count(e, torn, surplus, surplus == &torn.Letters || !spec.Revises(s.join.Spec))
 			if deadline = cmp.Or(deadline, time.Now().Add(countingTime)); time.Now().After(deadline) {
 				return natsx.ErrConflict
 			}
@@ -81,7 +83,7 @@ func (st *stretch) moveTo(ctx context.Context, s *Stream, e *shardlog.Entry) err
 	return err
 }
 
-func (st *stretch) count(e *shardlog.Entry, torn *mark.Torn, surplus *mark.Surplus) {
+func (st *stretch) count(e *shardlog.Entry, torn *mark.Torn, surplus *mark.Surplus, listStrays bool) {
 	if surplus.After = e.Seq; st.batch == "" {
 		return
 	}
@@ -91,7 +93,7 @@ func (st *stretch) count(e *shardlog.Entry, torn *mark.Torn, surplus *mark.Surpl
 	switch {
 	case !st.first:
 		for line := range bytes.Lines(e.Data) {
-			if len(torn.Strays) < mostStrays {
+			if listStrays && len(torn.Strays) < mostStrays {
 				torn.Strays = append(slices.Clip(torn.Strays), mark.Sum(line))
 			}
 		}
@@ -106,5 +108,5 @@ func (st *stretch) count(e *shardlog.Entry, torn *mark.Torn, surplus *mark.Surpl
 	}
 }
 
-// Lines is how many rows or dead letters a message of the output stream holds.
+// Lines is how many rows, removals or dead letters a message of the output stream holds.
 func Lines(data []byte) uint64 { return uint64(max(bytes.Count(data, []byte("\n")), 1)) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/names"
@@ -48,11 +49,18 @@ func (c *Committer) assemble(parts []Part) (b batch) {
 // rows differently.
 func (c *Committer) appendUnstored(dst, messages []*nats.Msg, torn *mark.Torn) []*nats.Msg {
 	for _, msg := range messages {
+		if row.IsRemoval(msg.Header, msg.Data) {
+			if !torn.Skip(nil, false) {
+				dst = append(dst, msg)
+			}
+			continue
+		}
 		rest := &nats.Msg{Subject: msg.Subject, Header: maps.Clone(msg.Header)}
 		var kept row.Places
-		places := row.Read(msg.Header)
-		for i, line := range slices.Collect(bytes.Lines(msg.Data)) {
-			if torn.Skip(line, names.IsDead(c.config.Join, msg.Subject)) {
+		places, lines := row.Read(msg.Header), slices.Collect(bytes.Lines(msg.Data))
+		stored := make([]bool, len(lines))
+		for i, line := range lines {
+			if stored[i] = torn.Skip(line, names.IsDead(c.config.Join, msg.Subject)); stored[i] {
 				continue
 			}
 			if rest.Data = append(rest.Data, line...); i < len(places) {
@@ -63,6 +71,7 @@ func (c *Committer) appendUnstored(dst, messages []*nats.Msg, torn *mark.Torn) [
 			rest.Header[row.Header] = []string{kept.Take()}
 		}
 		if len(rest.Data) > 0 {
+			forwarding.LeaveOut(rest.Header, stored)
 			dst = append(dst, rest)
 		}
 	}

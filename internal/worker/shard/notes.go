@@ -19,6 +19,9 @@ type forwarderNotes struct {
 	fingerprinted bool
 	fingerprints  []byte
 
+	revised   bool
+	revisions []byte
+
 	ordered bool
 	order   forwarding.Order
 }
@@ -27,21 +30,25 @@ func newForwarderNotes(join *spec.Spec) forwarderNotes {
 	if join.Output.Subject == "" {
 		return forwarderNotes{}
 	}
-	n := forwarderNotes{join: join.Name, fingerprinted: join.Routed()}
-	if join.Output.Pack > 1 {
+	n := forwarderNotes{join: join.Name, revised: spec.Revises(join)}
+	if n.fingerprinted = join.Routed() && !n.revised; join.Output.Pack > 1 {
 		n.cohorts = forwarding.NewCohorts(join.Shards)
-	} else {
+	} else if spec.FormOf(join) != spec.FormView { // where only one of a view's keys writes each key of a bucket
 		_, n.ordered = names.BucketKey(join.Output.Subject)
 	}
 	return n
 }
 
-func (n *forwarderNotes) add(row *operator.Outcome) {
+// add notes the next row of the message, given its JSON.
+func (n *forwarderNotes) add(row *operator.Outcome, text []byte) {
 	if n.cohorts != nil {
 		n.cohorts.Add(row.RawKey())
 	}
 	if n.fingerprinted {
-		n.fingerprints = forwarding.AppendFingerprints(n.fingerprints, report.Fingerprint(row))
+		n.fingerprints = forwarding.AppendFingerprints(n.fingerprints, report.Fingerprint(row, text))
+	}
+	if n.revised {
+		n.revisions = forwarding.AppendRevisions(n.revisions, report.Revision(row, text))
 	}
 	if n.ordered {
 		n.order = report.Order(row)
@@ -57,23 +64,44 @@ func (n *forwarderNotes) take(header nats.Header) {
 		header.Set(forwarding.FingerprintsHeader, string(n.fingerprints))
 		n.fingerprints = n.fingerprints[:0]
 	}
+	if n.revised {
+		header.Set(forwarding.RevisionsHeader, string(n.revisions))
+		n.revisions = n.revisions[:0]
+	}
 	if n.ordered {
 		header.Set(forwarding.OrderHeader, n.order.Text())
 	}
 }
 
-// sizeWithAnother returns the size of the fingerprints header's value if one more row were added to the
-// message.
+// sizeWithAnother returns the size of the message's fingerprints or revisions if one more row were added.
 func (n *forwarderNotes) sizeWithAnother() int {
-	if !n.fingerprinted {
-		return 0
+	switch {
+	case n.fingerprinted:
+		return len(n.fingerprints) + forwarding.FingerprintSize
+	case n.revised:
+		return len(n.revisions) + forwarding.RevisionSize
 	}
-	return len(n.fingerprints) + forwarding.FingerprintSize
+	return 0
+}
+
+// sizeAlone returns the most that take adds to the message of a row that is not packed.
+func (n *forwarderNotes) sizeAlone() (size int) {
+	const framing = len(": \r\n")
+	if n.fingerprinted {
+		size += len(forwarding.FingerprintsHeader) + framing + forwarding.FingerprintSize
+	}
+	if n.revised {
+		size += len(forwarding.RevisionsHeader) + framing + forwarding.RevisionSize
+	}
+	if n.ordered {
+		size += len(forwarding.OrderHeader) + framing + forwarding.OrderSize
+	}
+	return size
 }
 
 // reserve is the room that a message must leave for what the forwarder adds.
 func (n *forwarderNotes) reserve() int {
-	if !n.fingerprinted && !n.ordered {
+	if !n.fingerprinted && !n.revised && !n.ordered {
 		return 0
 	}
 	return forwarding.LabelRoom + len(n.join)

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 
@@ -17,12 +15,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Headers of a row.
 const (
-	keyHeader   = "Join-Key"
 	traceHeader = "traceparent"
 	// A real traceparent has 55 bytes. An overlong one must not make a row too large.
 	maxTraceparent = 512
@@ -107,18 +104,37 @@ func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
 	if b.packSize > 1 {
 		return b.packRow(outcome)
 	}
-	header := rowHeader(outcome)
-	b.places.Add(row.Place{Number: b.rows + 1, Time: outcome.Time()})
-	header[row.Header] = []string{b.places.Take()}
-	b.setEarliest(header, outcome.Earliest())
-	b.notes.add(outcome)
-	b.notes.take(header)
-	limit = b.rowRoom(header)
+	header := b.rowHeader(outcome)
+	limit = b.rowRoom(header) - b.notes.sizeAlone()
 	if b.text, fits = outcome.AppendRow(b.text[:0], limit); fits {
-		b.rows++
-		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.text)})
+		b.addAlone(outcome, header, bytes.Clone(b.text))
 	}
 	return limit, fits
+}
+
+// addOversize adds the dead letter of a row of more than limit bytes. A view's earlier row for the key is
+// outdated all the same, so it is removed.
+func (b *partBuilder) addOversize(outcome *operator.Outcome, limit int) error {
+	if outcome.Replaces {
+		b.addRemoval(outcome)
+	}
+	return b.addLetter(report.LargeRowLetter(outcome, b.shard, limit))
+}
+
+// addRemoval adds the removal of the outcome's key. A removal is a message of its own, so it ends a pack.
+func (b *partBuilder) addRemoval(outcome *operator.Outcome) {
+	b.closePack()
+	header := b.rowHeader(outcome)
+	header[row.RemovedHeader] = []string{"true"}
+	b.addAlone(outcome, header, nil)
+}
+
+// addAlone adds a message with one row, or with a removal.
+func (b *partBuilder) addAlone(outcome *operator.Outcome, header nats.Header, text []byte) {
+	b.rows++
+	b.notes.add(outcome, text)
+	b.notes.take(header)
+	b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: text})
 }
 
 func (b *partBuilder) packRow(outcome *operator.Outcome) (limit int, fits bool) {
@@ -133,7 +149,7 @@ func (b *partBuilder) packRow(outcome *operator.Outcome) (limit int, fits bool) 
 		b.earliest = outcome.Earliest()
 	}
 	b.places.Add(row.Place{Number: b.rows, Time: outcome.Time()})
-	b.notes.add(outcome)
+	b.notes.add(outcome, b.text)
 	b.pack = append(append(b.pack, b.text...), '\n')
 	if b.packed++; b.packed == b.packSize {
 		b.closePack()
@@ -166,13 +182,16 @@ func (b *partBuilder) room(header nats.Header) int {
 // that the forwarder adds.
 func (b *partBuilder) rowRoom(header nats.Header) int { return b.room(header) - b.notes.reserve() }
 
-func rowHeader(outcome *operator.Outcome) nats.Header {
-	header := nats.Header{}
+// rowHeader returns the headers of the next row, if it is not packed, but for the forwarder's notes.
+func (b *partBuilder) rowHeader(outcome *operator.Outcome) nats.Header {
+	b.places.Add(row.Place{Number: b.rows + 1, Time: outcome.Time()})
+	header := nats.Header{row.Header: {b.places.Take()}}
+	b.setEarliest(header, outcome.Earliest())
 	if key := outcome.Key(); key != nil {
-		for i, part := range key {
-			key[i] = strings.ReplaceAll(url.QueryEscape(part), "+", "%20")
-		}
-		header[keyHeader] = []string{strings.Join(key, ",")}
+		header[row.KeyHeader] = []string{row.KeyText(key)}
+	}
+	if len(outcome.Members) == 0 {
+		return header
 	}
 	first := slices.MinFunc(outcome.Members, func(a, b operator.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
