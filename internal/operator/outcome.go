@@ -35,6 +35,8 @@ const (
 	Changed
 	// Copied: the one member is a table's change whose fate another shard reports.
 	Copied
+	// Removed: a view no longer has a row for the key. There are no members.
+	Removed
 )
 
 // Joins reports whether the members of such an outcome count as joined.
@@ -61,9 +63,16 @@ type Outcome struct {
 	// Wait is how far in time a Row's last partner was from its first record,
 	// or from its anchor.
 	Wait time.Duration
+	// Replaces is set on a view's Row if its key had a row until now.
+	Replaces bool
+	// Window is the window that the outcome is about, in a join that has windows.
+	Window Span
 
 	Contents
 }
+
+// Span is the time from Start until just before End, in Unix nanoseconds.
+type Span struct{ Start, End int64 }
 
 // Contents is the part of an [Outcome] that the operator works out only when asked, because
 // most callers need little of it. An argument i is a place in the outcome's Members.
@@ -76,7 +85,7 @@ type Contents interface {
 	// Missing returns the names of the sources that had no matching record, followed by the
 	// table that Lacked returns, if any.
 	Missing() []string
-	// Record returns a member's record.
+	// Record returns a member's record. Of a row with no members, record 0 has only a Source.
 	Record(i int) record.Record
 	// ReadsHeader reports whether the join file names a header of a member's source.
 	ReadsHeader(i int, name string) bool
@@ -101,6 +110,9 @@ type Contents interface {
 	// Matched returns when a Row's records were matched, in Unix nanoseconds, however long the row has waited
 	// for a table since. The time is comparable between shards. It is either a log time, which never decreases
 	// from one row of a key to the next, or an event time, which may decrease.
+	//
+	// For a view's Row or Removed, it is the log time or, if that is later, when the newest change that
+	// the shard has applied was stored.
 	Matched() (at int64, onEventTime bool)
 	// Earliest returns an event time that no record of this row or of a later row is dated before, unless the
 	// record comes late: see [Frontier].

@@ -109,9 +109,11 @@ func (o *owner) takeOutcome(ctx context.Context, outcome *operator.Outcome) (err
 	case operator.Row:
 		if limit, fits := o.builder.addRow(outcome); !fits {
 			dead = true
-			o.mark.Counts.Source(outcome.Members[0].Source).OversizeRows++
-			err = o.builder.addLetter(report.LargeRowLetter(outcome, o.Number, limit))
+			report.TallyOversize(&o.mark.Counts, outcome)
+			err = o.builder.addOversize(outcome, limit)
 		}
+	case operator.Removed:
+		o.builder.addRemoval(outcome)
 	case operator.Dead:
 		err = o.builder.addLetter(report.RecordLetter(outcome, o.Number))
 	case operator.DeadRow:
