@@ -2,7 +2,10 @@ package joinfile
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -68,12 +71,32 @@ func from(f *spec.From) setter {
 	const start = "all"
 	return either(scalar(&f.Subject), mapping(settings{
 		"subject": {scalar(&f.Subject), "The subject to read. Wildcards are allowed."},
-		"stream":  {scalar(&f.Stream), "The stream that holds the subject. By default it is looked up."},
+		"stream":  {streamNames(&f.Stream), "The stream or streams that hold the subject. By default they are looked up, and a stream that is created later is read too."},
 		"start":   {scalar(&f.Start).byDefault(start), "Where to start: all, new, a time, or a duration ago. It counts when the join is created."},
 		"create":  {boolean(&f.Create), "Whether to make a stream for the subject when none holds it."},
 		"join":    {scalar(&f.Join).matching(joinName.String()), "In place of subject, the name of the join whose rows to read."},
-	})).then(func(value) *spec.Error {
-		f.Start = cmp.Or(f.Start, start)
+	})).then(func(v value) *spec.Error {
+		if f.Start = cmp.Or(f.Start, start); f.Create && len(spec.NamedStreams(*f)) > 1 {
+			return v.wrong("has create and several streams, but create makes only one: remove create")
+		}
+		return nil
+	})
+}
+
+// streamNames takes one name or a list, and stores it as [spec.NamedStreams] reads it.
+func streamNames(to *string) setter {
+	var streams []string
+	return list(&streams).then(func(v value) *spec.Error {
+		slices.Sort(streams)
+		for i, name := range streams {
+			switch {
+			case name == "" || !streamName.MatchString(name):
+				return v.wrong(fmt.Sprintf("has %q, which is not a stream name: write several as [A, B], or leave the setting out to have them looked up", spec.Shorten(name)))
+			case i > 0 && name == streams[i-1]:
+				return v.wrong(fmt.Sprintf("has %s twice: name each stream once", spec.Shorten(name)))
+			}
+		}
+		*to = strings.Join(streams, " ")
 		return nil
 	})
 }

@@ -13,6 +13,17 @@ func ReaderKey(reader string) string { return "reader." + reader }
 // reads.
 func RowCursor(input string, shard int) string { return input + "/" + strconv.Itoa(shard) }
 
+// StreamCursor names the cursor that an input has in a further stream. In its first stream, the cursor
+// has the input's own name.
+func StreamCursor(input, stream string) string { return input + "@" + stream }
+
+// JoinOfLogOrOutput reports whether stream has the name of some join's [InStream] or [OutStream], and
+// returns that join.
+func JoinOfLogOrOutput(stream string) (join string, ok bool) {
+	join, ok = JoinOfOutput(stream)
+	return join, ok || IsInStream(join, stream)
+}
+
 // JoinOfOutput reports whether stream has the name of some join's [OutStream], and returns that
 // join.
 func JoinOfOutput(stream string) (join string, ok bool) {

@@ -87,9 +87,9 @@ func fixedInput(path string, was, now *Source) []setting {
 		{path + ".from.subject", was.From.Subject, now.From.Subject},
 		{path + ".from.start", was.From.Start, now.From.Start},
 	}, fixedFormat(path, was, now)...)
-	// A subject is in one stream, so naming the stream later changes nothing.
-	if was.From.Stream != "" && now.From.Stream != "" {
-		fixed = append(fixed, setting{path + ".from.stream", was.From.Stream, now.From.Stream})
+	// Streams may be added and left out. But wholly other streams may be copies, whose records would be repeats.
+	if was.From.Stream != "" && now.From.Stream != "" && !sharesStream(was.From, now.From) {
+		fixed = append(fixed, setting{path + ".from.stream", strings.Join(NamedStreams(was.From), ", "), strings.Join(NamedStreams(now.From), ", ")})
 	}
 	return fixed
 }

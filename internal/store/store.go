@@ -18,6 +18,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
@@ -102,8 +103,8 @@ func (s *Store) Other(ctx context.Context, name string) (*Store, error) {
 	return New(other, provision.Inspect), nil
 }
 
-// Source returns the stream that one of the join's inputs is read from, by the input's number.
-func (s *Store) Source(input int) *source.Stream { return source.New(s.Join, input) }
+// Source returns one of the streams that the join reads.
+func (s *Store) Source(read bucket.StreamRead) *source.Stream { return source.New(s.Join, read) }
 
 // Target returns where rows go, given a value of output.subject. It is for one goroutine.
 func (s *Store) Target(outputSubject string) (*target.Target, error) {

@@ -219,7 +219,7 @@ func TestSourcesThatCannotBeRead(t *testing.T) {
 		`{subject: jobs.eu}`:               "work queue, so reading it would take messages",
 		`{subject: news.eu}`:               "interest retention",
 		`{subject: nowhere}`:               "create: true",
-		`{subject: "*.eu"}`:                "choose one with from.stream",
+		`{subject: "*.eu"}`:                "so reading it would",
 		`{subject: shop.b, stream: JOBS}`:  "does not hold the subject shop.b",
 		`{subject: shop.b, stream: SHOPS}`: "there is no stream SHOPS",
 	} {

@@ -29,19 +29,6 @@ type Settings struct {
 // Fingerprint returns the fingerprint of the file that the settings came from.
 func (s *Settings) Fingerprint() string { return cmp.Or(s.File, spec.Fingerprint(s.Spec)) }
 
-// Origin is where a source with from is read, as settled when the join was created.
-type Origin struct {
-	Stream string `json:"stream"`
-	// Start is the first sequence to read.
-	Start uint64 `json:"start"`
-	// Last was the stream's last sequence at that time. Messages missing before Last do not
-	// count as missed by the join.
-	Last uint64 `json:"last"`
-	// Stamp is when the message at Last was stored, in Unix nanoseconds. It is set if Start is
-	// greater than 1, so that the router can notice a stream that has gone back since.
-	Stamp int64 `json:"stamp,omitempty"`
-}
-
 // DecodeSettings reads the stored settings of the named join.
 func DecodeSettings(name string, data []byte) (*Settings, error) {
 	var stored Settings
@@ -50,7 +37,7 @@ func DecodeSettings(name string, data []byte) (*Settings, error) {
 	case stored.Version > version.Newest:
 		return nil, fmt.Errorf("join %q was created by a newer release of jetjoin (settings format %d; this one reads up to %d)",
 			name, stored.Version, version.Newest)
-	case err != nil || stored.Spec == nil || len(stored.Spec.Sources) == 0 || stored.Spec.Routed() && len(stored.Origins) != len(spec.Inputs(stored.Spec)):
+	case err != nil || stored.Spec == nil || len(stored.Spec.Sources) == 0 || stored.Spec.Routed() && !coverInputs(stored.Origins, stored.Spec):
 		return nil, fmt.Errorf("the key %s in the bucket of join %q is not in jetjoin's format", names.SettingsKey, name)
 	}
 	return &stored, nil

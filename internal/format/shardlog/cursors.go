@@ -2,16 +2,20 @@ package shardlog
 
 import (
 	"iter"
+	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/names"
 )
 
-// Of yields the cursor of an input. If the input reads another join, Of yields a cursor for each
-// shard of that join.
+// Of yields an input's cursor in each of its streams. If the input reads another join, Of yields a
+// cursor for each shard of that join.
 func (c Cursors) Of(input string) iter.Seq[Cursor] {
 	return func(yield func(Cursor) bool) {
 		if cursor, has := c[input]; has {
-			yield(cursor)
+			more, further := yield(cursor), names.StreamCursor(input, "")
+			for name, cursor := range c {
+				more = more && (!strings.HasPrefix(name, further) || yield(cursor))
+			}
 			return
 		}
 		for shard := 0; ; shard++ {

@@ -141,8 +141,8 @@ func (p *Publisher) try(ctx context.Context, messages []*nats.Msg, sent *doubt) 
 }
 
 func (p *Publisher) checkStreams(ctx context.Context) error {
-	for input, origin := range p.store.Origins {
-		if spec.CheckFed(p.store.Spec, input) != nil {
+	for _, origin := range p.store.StreamsRead() {
+		if spec.CheckFed(p.store.Spec, origin.Input) != nil {
 			continue
 		}
 		info, err := p.store.NATS.Stream(origin.Stream).Info(ctx)

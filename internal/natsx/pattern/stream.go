@@ -95,5 +95,10 @@ func StoredFrom(config *jetstream.StreamConfig, published string) []string {
 	return StoredAs(&jetstream.StreamConfig{Subjects: config.Subjects, SubjectTransform: config.SubjectTransform}, published)
 }
 
+// CopiedAs returns patterns that cover the subjects under which a mirror or a source stores what it copies.
+func CopiedAs(link *jetstream.StreamSource) []string {
+	return StoredAs(&jetstream.StreamConfig{Mirror: link}, ">")
+}
+
 // CopiesAll reports whether a mirror or a source takes every subject of its origin.
 func CopiesAll(link *jetstream.StreamSource) bool { return slices.Contains(copied(link).inputs(), ">") }

@@ -160,6 +160,8 @@ func origin(join *spec.Spec, input int) string {
 		text = fmt.Sprintf("%s, from the rows of join %s (start: %s), whose progress this join's time never passes", s.Name, s.From.Join, s.From.Start)
 	case t != nil && !join.Routed():
 		text = s.Name + ", fed by its name with feeder send or pkg/feed"
+	case len(spec.NamedStreams(s.From)) > 1:
+		text = fmt.Sprintf("%s, from %s in the streams %s, merged by stored time (start: %s)", s.Name, s.From.Subject, english.WordSeries(spec.NamedStreams(s.From), "and"), s.From.Start)
 	case join.Routed():
 		text = fmt.Sprintf("%s, from %s (start: %s)", s.Name, s.From.Subject, s.From.Start)
 	}

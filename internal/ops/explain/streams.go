@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -27,12 +28,12 @@ type unrouted struct{ stream, fate string }
 // searchStreams finds the records that the router has filtered. A stream that cannot be read gives
 // a note and not an error, since the rest of the story holds without it.
 func (q *search) searchStreams(ctx context.Context) error {
-	for input, origin := range q.store.Origins {
-		source := spec.Input(q.store.Spec, input)
-		if !q.concerns(source.Name) || !q.mayBeFiltered(input) {
+	for _, origin := range q.store.StreamsRead() {
+		source := spec.Input(q.store.Spec, origin.Input)
+		if !q.concerns(source.Name) || !q.mayBeFiltered(origin.Input) {
 			continue
 		}
-		if err := q.searchStream(ctx, input); ctx.Err() != nil {
+		if err := q.searchStream(ctx, origin); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			q.unseen = append(q.unseen, fmt.Sprintf(`what was filtered of %s is only in stream %s, which cannot be read: %v. That takes the permissions under "With from" in docs/security.md`,
@@ -54,19 +55,18 @@ func (q *search) mayBeFiltered(input int) bool {
 	return source.Where != "" || source.Format == spec.FormatDebezium || source.Each != spec.Each{}
 }
 
-// streamSearch is the search of one input's stream.
+// streamSearch is the search of one stream of an input.
 type streamSearch struct {
 	*search
-	input    int
+	origin   bucket.StreamRead
 	source   *spec.Source
-	stream   string
 	decoder  *body.Decoder // nil for JSON
 	unpacker shardlog.Unpacker
 	index    uint32 // of the next record in its message
 }
 
-func (q *search) searchStream(ctx context.Context, input int) (err error) {
-	s := &streamSearch{search: q, input: input, source: spec.Input(q.store.Spec, input), stream: q.store.Origins[input].Stream}
+func (q *search) searchStream(ctx context.Context, origin bucket.StreamRead) (err error) {
+	s := &streamSearch{search: q, origin: origin, source: spec.Input(q.store.Spec, origin.Input)}
 	if s.decoder, err = body.NewDecoder(s.source); err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (q *search) searchStream(ctx context.Context, input int) (err error) {
 	if err != nil {
 		return err
 	}
-	bar := startProgress(q.Progress, "stream "+s.stream, span.From, span.To)
+	bar := startProgress(q.Progress, "stream "+s.origin.Stream, span.From, span.To)
 	defer bar.finish()
 	for e, err := range q.store.NATS.Scan(ctx, span) {
 		if err != nil {
@@ -92,13 +92,13 @@ func (q *search) searchStream(ctx context.Context, input int) (err error) {
 // span returns the part of the stream to search. It adds a note about any part that cannot be
 // searched.
 func (s *streamSearch) span(ctx context.Context) (span natsx.Span, _ error) {
-	source := s.store.Source(s.input)
+	source := s.store.Source(s.origin)
 	extent, err := source.Extent(ctx)
 	if err = errors.Join(err, extent.Unreadable); err != nil {
 		return span, err
 	}
-	start := s.store.Origins[s.input].Start
-	span = natsx.Span{Stream: s.stream, Filter: source.Filter(), From: max(extent.First, start), To: extent.Last}
+	start := s.origin.Start
+	span = natsx.Span{Stream: s.origin.Stream, Filter: source.Filter(), From: max(extent.First, start), To: extent.Last}
 	if !s.Since.IsZero() {
 		first, err := s.firstSince(ctx, s.Since, extent.Last)
 		if err != nil {
@@ -115,7 +115,7 @@ func (s *streamSearch) span(ctx context.Context) (span natsx.Span, _ error) {
 	}
 
 	note := func(format string, args ...any) {
-		s.unseen = append(s.unseen, fmt.Sprintf("what was filtered of %s is only in stream %s, ", s.source.Name, s.stream)+fmt.Sprintf(format, args...))
+		s.unseen = append(s.unseen, fmt.Sprintf("what was filtered of %s is only in stream %s, ", s.source.Name, s.origin.Stream)+fmt.Sprintf(format, args...))
 	}
 	switch lost := extent.First > start && !extent.Marks; {
 	case span.To >= span.From+mostMessages:
@@ -135,7 +135,7 @@ func (s *streamSearch) span(ctx context.Context) (span natsx.Span, _ error) {
 
 // firstSince returns the sequence of the first message stored at or after a time, or the one after last.
 func (s *streamSearch) firstSince(ctx context.Context, t time.Time, last uint64) (uint64, error) {
-	e, err := s.store.NATS.Stream(s.stream).Since(ctx, t)
+	e, err := s.store.NATS.Stream(s.origin.Stream).Since(ctx, t)
 	if errors.Is(err, natsx.ErrNotFound) {
 		return last + 1, nil
 	}
@@ -144,7 +144,7 @@ func (s *streamSearch) firstSince(ctx context.Context, t time.Time, last uint64)
 
 // records yields the records of a message, as the router finds them.
 func (s *streamSearch) records(e *shardlog.Entry) iter.Seq[*record.Record] {
-	table := spec.TableOf(s.store.Spec, s.input)
+	table := spec.TableOf(s.store.Spec, s.origin.Input)
 	switch {
 	case table != nil && shardlog.Removes(e, table):
 		return slices.Values([]*record.Record{s.unpacker.Whole(e, s.source.Name)})
@@ -189,8 +189,8 @@ func (s *streamSearch) examine(rec *record.Record, why string) {
 		why = s.reader.WhyFiltered()
 	}
 	if fate := s.fate(s.searchedShards[st.shard], rec, why); fate != "" && !s.listed(st, rec) {
-		found := s.describe(-1-s.input, rec)
-		found.Index, found.unrouted = s.index, &unrouted{s.stream, fate}
+		found := s.describe(-1-s.origin.Input, rec)
+		found.Index, found.unrouted = s.index, &unrouted{s.origin.Stream, fate}
 		st.keep(found)
 	}
 }
@@ -209,7 +209,7 @@ func (s *streamSearch) fate(h *searchedShard, rec *record.Record, why string) st
 		return verb + ": " + why
 	case why != "":
 		return "probably " + verb + ", unless the settings were different then: " + why
-	case kept && s.Table == "" && h.mark != nil && h.counts(s.source.Name).Filtered > 0 && rec.Seq < h.mark.Routed[s.source.Name].Seq:
+	case kept && s.Table == "" && h.mark != nil && h.counts(s.source.Name).Filtered > 0 && rec.Seq < h.mark.Routed[s.origin.CursorName].Seq:
 		return "probably filtered by earlier settings: it is not in the log, though today's let it through"
 	}
 	return ""

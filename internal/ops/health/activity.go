@@ -2,7 +2,6 @@ package health
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -51,8 +50,8 @@ func (r *facts) activityAt(now time.Time) (all []activity) {
 	for i := range all {
 		a := &all[i]
 		// What the router has told a log and no shard has read is recent too.
-		if at := slices.IndexFunc(r.RoutedSources(), func(s status.RouterSource) bool { return s.Name == a.Name }); at >= 0 {
-			a.Ever.Missed, a.Ever.Unsure = r.RoutedSources()[at].Missed, r.RoutedSources()[at].Unsure
+		if read, routed := r.RoutedInput(a.Name); routed {
+			a.Ever.Missed, a.Ever.Unsure = read.Missed, read.Unsure
 		}
 		a.Recent, a.IsTable = a.Ever.Since(old[i]), i > len(r.Settings.Sources)
 		a.IsBucket = a.IsTable && r.Settings.Tables[i-1-len(r.Settings.Sources)].Bucket != ""

@@ -8,6 +8,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 var (
@@ -93,7 +94,8 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 		out.gauge(forwardOldest, f.OldestSeconds)
 	}
 	if c.meter.routing.Load() {
-		for _, source := range report.Router.Sources {
+		for _, name := range spec.InputNames(report.Settings) {
+			source, _ := report.RoutedInput(name)
 			out.gauge(routerBacklog, float64(source.Backlog), source.Name)
 			out.counter(routerMissed, source.Missed, source.Name)
 			out.counter(routerUnsure, source.Unsure, source.Name)

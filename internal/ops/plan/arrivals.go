@@ -30,7 +30,7 @@ func (in *input) arrivals(ctx context.Context, shard int, progress *term.Progres
 	all := make([]arrivals, len(in.spans))
 	for i, span := range in.spans {
 		if all[i] = in.fromLog(in.scan(ctx, span, progress)); in.unrouted {
-			all[i] = in.fromSource(in.scan(ctx, span, progress), &in.store.Spec.Sources[i])
+			all[i] = in.fromSource(in.scan(ctx, span, progress), &in.store.Spec.Sources[in.sourceStreams()[i].Input])
 		}
 	}
 	return merge(all)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
@@ -19,7 +20,7 @@ import (
 // input is what a replay reads, as it stood when the replay began.
 type input struct {
 	store *store.Store
-	// spans has a span of each shard's log or, if unrouted is set, of each source's own stream.
+	// spans has a span of each shard's log or, if unrouted is set, of each stream of the sources.
 	spans    []natsx.Span
 	unrouted bool
 	// merged says that each shard's records must be picked out of all the spans.
@@ -68,13 +69,17 @@ func (in *input) goToSources(ctx context.Context, running *spec.Spec) (err error
 		in.since = kept
 	}
 	in.unrouted, in.merged, in.spans, in.keptSince = true, true, nil, time.Time{}
-	for i, source := range running.Sources {
-		origin := in.store.Origins[i]
-		if err := in.addSpan(ctx, origin.Stream, source.From.Subject, origin.Start); err != nil {
+	for _, origin := range in.sourceStreams() {
+		if err := in.addSpan(ctx, origin.Stream, running.Sources[origin.Input].From.Subject, origin.Start); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// sourceStreams returns the streams that the join's sources are read from.
+func (in *input) sourceStreams() []bucket.StreamRead {
+	return slices.DeleteFunc(in.store.StreamsRead(), func(read bucket.StreamRead) bool { return spec.KindOf(in.store.Spec, read.Input).IsTable() })
 }
 
 func (in *input) now(ctx context.Context) (time.Time, error) {
@@ -102,10 +107,10 @@ func (in *input) findEnd(ctx context.Context) (err error) {
 			told = label.Time
 		}
 	}
-	for i, source := range join.Sources {
-		origin, complete := in.store.Origins[i], told
+	for _, origin := range in.sourceStreams() {
+		source, complete := &join.Sources[origin.Input], told
 		if source.From.Join == "" {
-			next, err := in.store.NATS.Stream(origin.Stream).Next(ctx, source.From.Subject, shardlog.SentTo(cursors, source.Name, origin.Start))
+			next, err := in.store.NATS.Stream(origin.Stream).Next(ctx, source.From.Subject, shardlog.SentTo(cursors, origin.CursorName, origin.Start))
 			if errors.Is(err, natsx.ErrNotFound) {
 				continue
 			} else if err != nil {

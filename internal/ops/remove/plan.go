@@ -86,7 +86,7 @@ func candidates(join *spec.Spec, all []string) (streams []string) {
 
 // isNamed reports whether a stream is the from.stream of a source or a table.
 func isNamed(join *spec.Spec, stream string) bool {
-	return slices.ContainsFunc(spec.Inputs(join), func(input *spec.Source) bool { return input.From.Stream == stream })
+	return slices.ContainsFunc(spec.Inputs(join), func(input *spec.Source) bool { return slices.Contains(spec.NamedStreams(input.From), stream) })
 }
 
 func (p *Plan) consider(ctx context.Context, info *jetstream.StreamInfo) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
@@ -18,11 +19,11 @@ import (
 
 // collectJoin measures the backlog of a source that is another join, by comparing the
 // router's cursors with the other join's marks.
-func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, told []shardlog.Cursors, shards []Shard) error {
+func (s *RouterSource) collectJoin(ctx context.Context, own *store.Store, origin bucket.StreamRead, told []shardlog.Cursors, shards []Shard) error {
 	first, err := own.Other(ctx, s.Join)
 	var output source.Extent
 	if err == nil {
-		output, err = own.Source(spec.InputIndex(own.Spec, s.Name)).Extent(ctx)
+		output, err = own.Source(origin).Extent(ctx)
 	}
 	if errors.Is(err, joinbucket.ErrNoJoin) || errors.Is(err, natsx.ErrNoStream) {
 		s.Waiting = "does not exist on this server"

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -35,7 +36,7 @@ type Router struct {
 	Sources []RouterSource `json:"sources"`
 }
 
-// RouterSource is how far one source has been read.
+// RouterSource is how far a source or a table has been read in one of its streams.
 type RouterSource struct {
 	Name   string `json:"name"`
 	Stream string `json:"stream"`
@@ -62,12 +63,24 @@ type RouterSource struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// RoutedSources returns the inputs that the router reads. A join without from has none.
+// RoutedSources returns an entry for each stream of each input. A join without from has none.
 func (r *Report) RoutedSources() []RouterSource {
 	if r.Router == nil {
 		return nil
 	}
 	return r.Router.Sources
+}
+
+// RoutedInput returns the backlog, the losses, the loading and a lag of an input, over all its streams.
+func (r *Report) RoutedInput(name string) (whole RouterSource, routed bool) {
+	for _, s := range r.RoutedSources() {
+		if s.Name == name {
+			routed, whole.Name = true, name
+			whole.Backlog, whole.Missed, whole.Unsure = whole.Backlog+s.Backlog, whole.Missed+s.Missed, whole.Unsure+s.Unsure
+			whole.Loading, whole.Lagging = whole.Loading || s.Loading, cmp.Or(whole.Lagging, s.Lagging)
+		}
+	}
+	return whole, routed
 }
 
 // collect must run after the shards have been collected. It sets Full on each shard whose
@@ -77,25 +90,33 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 	if err != nil {
 		return err
 	}
-	for i, origin := range s.Origins {
+	streams, err := s.StreamsReadNow(ctx)
+	if err != nil {
+		return err
+	}
+	for _, origin := range streams {
+		i := origin.Input
 		input := spec.Input(s.Spec, i)
 		source := RouterSource{Name: input.Name, Stream: origin.Stream, Join: input.From.Join}
 		source.Loading = spec.KindOf(s.Spec, i).IsTable() && slices.ContainsFunc(told, func(c shardlog.Cursors) bool {
-			return c.Loading(input.Name, origin.Start, origin.Last)
+			return c.Loading(origin.CursorName, origin.Start, origin.Last)
 		})
 		if source.Join != "" {
-			if err := source.collectJoin(ctx, s, told, shards); err != nil {
+			if err := source.collectJoin(ctx, s, origin, told, shards); err != nil {
 				return err
 			}
 			r.Sources = append(r.Sources, source)
 			continue
 		}
-		furthest := shardlog.Furthest(told, source.Name)
+		furthest := shardlog.Furthest(told, origin.CursorName)
 		source.Missed, source.Unsure, source.Rewound = furthest.Missed, furthest.Unsure, furthest.Rewound
-		extent, err := s.Source(i).Extent(ctx)
+		extent, err := s.Source(origin).Extent(ctx)
 		switch {
 		case errors.Is(err, natsx.ErrNoStream):
 			source.Problem = "the stream has been deleted"
+			if slices.ContainsFunc(streams, func(other bucket.StreamRead) bool { return other.Input == i && other != origin }) {
+				source.Problem += " (to go on without it, list the other streams in from.stream)"
+			}
 		case err != nil:
 			return err
 		default:
@@ -108,7 +129,7 @@ func (r *Router) collect(ctx context.Context, s *store.Store, shards []Shard) er
 			source.Backlog = unread(furthest.Seq)
 			for n := range shards {
 				next := furthest.Floor
-				if own := told[n][source.Name]; own.CompareGeneration(furthest) == 0 {
+				if own := told[n][origin.CursorName]; own.CompareGeneration(furthest) == 0 {
 					next = max(next, own.Seq)
 				}
 				if left := unread(next); shards[n].tight && left > 0 {

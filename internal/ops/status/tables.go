@@ -76,7 +76,8 @@ func (r *Report) addUpTables(join *spec.Spec) {
 	for i := range r.Tables {
 		whole := &r.Tables[i]
 		*whole = Table{Name: join.Tables[i].Name, Copied: r.Shards[0].Tables[i].Copied, MaxHeld: r.Settings.Tables[i].MaxHeld, Dead: map[record.Reason]uint64{}}
-		whole.Loading = r.Router != nil && r.Router.Sources[len(join.Sources)+i].Loading
+		routed, _ := r.RoutedInput(whole.Name)
+		whole.Loading = routed.Loading
 		for _, shard := range r.Shards {
 			shard.Tables[i].MaxHeld = whole.MaxHeld
 			whole.add(&shard.Tables[i])

@@ -21,7 +21,7 @@ type Join struct {
 	NATS   *natsx.Client
 	Bucket *joinbucket.Bucket
 	Spec   *spec.Spec
-	// Origins say which stream each input is read from, in order. A join without from has none.
+	// Origins say which streams the inputs are read from: see [Join.StreamsRead]. A join without from has none.
 	Origins []bucket.Origin
 	// Replicas is how many copies the output stream had when the join was opened for work.
 	Replicas int

@@ -30,8 +30,8 @@ func (s *Streams) Window(ctx context.Context) time.Duration {
 	if s.join.Spec.Routed() {
 		streams = nil
 	}
-	for input, origin := range s.join.Origins {
-		if spec.CheckFed(s.join.Spec, input) == nil && !slices.Contains(streams, origin.Stream) {
+	for _, origin := range s.join.StreamsRead() {
+		if spec.CheckFed(s.join.Spec, origin.Input) == nil && !slices.Contains(streams, origin.Stream) {
 			streams = append(streams, origin.Stream)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 	"github.com/jetjoin/jetjoin/internal/store/source"
 )
@@ -39,11 +40,12 @@ func (a *Advisor) OnWindow(ctx context.Context, logger *slog.Logger) {
 
 // OnHistories warns of each table with time whose bucket or stream keeps only a key's last value.
 func (a *Advisor) OnHistories(ctx context.Context, logger *slog.Logger) {
-	for i, t := range a.join.Spec.Tables {
-		if t.From.Subject == "" || t.Time == "" {
+	for _, read := range a.join.StreamsRead() {
+		t := spec.TableOf(a.join.Spec, read.Input)
+		if t == nil || t.Time == "" {
 			continue
 		}
-		if extent, err := source.New(a.join, len(a.join.Spec.Sources)+i).Extent(ctx); err != nil || extent.History != 1 {
+		if extent, err := source.New(a.join, read).Extent(ctx); err != nil || extent.History != 1 {
 			continue
 		}
 		const risk = "keeps no history, so a version that is overwritten before the router reads it is lost, and the rows that need it miss"

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
@@ -18,16 +20,16 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-// Stream is the user's stream that one input of a join is read from.
+// Stream is a user's stream that one input of a join is read from.
 type Stream struct {
 	join    *catalog.Join
 	stream  natsx.Stream
 	subject string
 }
 
-// New returns the stream of one of a join's inputs, by the input's number.
-func New(join *catalog.Join, input int) *Stream {
-	stream := join.NATS.Stream(join.Origins[input].Stream)
+// New returns one of the streams that a join reads.
+func New(join *catalog.Join, read bucket.StreamRead) *Stream {
+	stream, input := join.NATS.Stream(read.Stream), read.Input
 	if spec.KindOf(join.Spec, input) == spec.BucketInput {
 		return &Stream{join, stream, ">"} // a mirror of a bucket has the subjects of its origin
 	}
@@ -48,6 +50,8 @@ type Extent struct {
 	Revisions uint64
 	// Exclusive says that every sequence of the stream is a message of the source.
 	Exclusive bool
+	// HoldsAll says that the stream listens on all of the source's subject, so that no other stream can listen on any.
+	HoldsAll bool
 	// Porous is empty unless the stream routinely has holes (see Holes). It then gives the reason, such as
 	// "allows rollups".
 	Porous string
@@ -101,6 +105,7 @@ func (s *Stream) Extent(ctx context.Context) (Extent, error) {
 		Evicts: config.Discard == jetstream.DiscardOld && (config.MaxMsgs > 0 || config.MaxBytes > 0),
 		// A mirror also has the holes of its origin, however old.
 		Exclusive:  config.Mirror == nil && pattern.StoresOnly(config, s.subject),
+		HoldsAll:   slices.ContainsFunc(config.Subjects, func(own string) bool { return pattern.Within(s.subject, own) }),
 		Unreadable: CheckReadable(info), Unfed: CheckStored(config, s.subject),
 	}
 	if !config.DiscardNewPerSubject {

@@ -11,7 +11,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
-	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/logs"
 )
 
@@ -56,18 +55,17 @@ func (s *Stream) neededBy(ctx context.Context, join string) (uint64, error) {
 		told[n] = label.Cursors
 	}
 	needed := natsx.Forever
-	for i, origin := range other.Origins {
+	for _, origin := range other.StreamsRead() {
 		if origin.Stream != s.stream.Name() {
 			continue
 		}
-		input := spec.Input(other.Spec, i).Name
-		needed = min(needed, shardlog.SentTo(told, input, origin.Start))
+		needed = min(needed, shardlog.SentTo(told, origin.CursorName, origin.Start))
 		// Its cursors may be from before the stream went back.
-		read := shardlog.Furthest(told, input).ReadUpTo()
+		read := shardlog.Furthest(told, origin.CursorName).ReadUpTo()
 		if read.IsZero() {
 			continue
 		}
-		if first, err := New(other, i).After(ctx, read); err == nil {
+		if first, err := New(other, origin).After(ctx, read); err == nil {
 			needed = min(needed, first.Seq)
 		} else if !errors.Is(err, natsx.ErrNotFound) {
 			return 0, err

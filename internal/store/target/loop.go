@@ -24,7 +24,7 @@ func (t *Target) checkLoop(ctx context.Context, holders []*jetstream.StreamInfo)
 	for _, info := range holders {
 		search.configs[info.Config.Name] = &info.Config
 	}
-	for _, origin := range t.join.Origins {
+	for _, origin := range t.join.StreamsRead() {
 		if err := search.learnWithOrigins(ctx, origin.Stream); err != nil {
 			return err
 		}
@@ -110,9 +110,9 @@ func (l *loopSearch) follow(ctx context.Context, config *jetstream.StreamConfig,
 	}
 	l.seen[[2]string{config.Name, stored}] = true
 	join := l.target.join
-	for i, origin := range join.Origins {
-		if filter := source.New(join, i).Filter(); origin.Stream == config.Name && pattern.OverlapsAny([]string{stored}, filter) {
-			return loopError(further(way, "%s reads %s there", spec.Input(join.Spec, i).Name, filter))
+	for _, origin := range join.StreamsRead() {
+		if filter := source.New(join, origin).Filter(); origin.Stream == config.Name && pattern.OverlapsAny([]string{stored}, filter) {
+			return loopError(further(way, "%s reads %s there", spec.Input(join.Spec, origin.Input).Name, filter))
 		}
 	}
 	if err := l.followCopies(ctx, config.Name, stored, way); err != nil {

@@ -3,6 +3,7 @@ package backlog
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -12,16 +13,19 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
-// Gauges returns a gauge for each shard's log, and for each stream that the router reads.
+// Gauges returns a gauge for each shard's log, and for each input that the router reads.
 func Gauges(s *store.Store) (gauges []Gauge) {
 	for n := range s.Topology().Count() {
 		gauges = append(gauges, Gauge{names.ShardJob(n), ofLog(s.Shard(n))})
 	}
-	for input := range s.Origins {
-		if source := spec.Input(s.Spec, input); source.From.Join != "" {
+	if !s.Spec.Routed() {
+		return gauges
+	}
+	for input, source := range spec.Inputs(s.Spec) {
+		if source.From.Join != "" {
 			gauges = append(gauges, Gauge{names.RouterJob, ofRows(s, source)})
 		} else {
-			gauges = append(gauges, Gauge{names.RouterJob, ofOrigin(s, input)})
+			gauges = append(gauges, Gauge{names.RouterJob, ofStreams(s, input)})
 		}
 	}
 	return gauges
@@ -73,17 +77,37 @@ func ofRows(s *store.Store, source *spec.Source) func(context.Context, uint64) (
 	}
 }
 
-// ofOrigin goes by the shard that has been told most, as the status does.
-func ofOrigin(s *store.Store, input int) func(context.Context, uint64) (Progress, error) {
-	name := spec.Input(s.Spec, input).Name
-	return func(ctx context.Context, goal uint64) (Progress, error) {
-		extent, err := s.Source(input).Extent(ctx)
-		next := max(s.Origins[input].Start, extent.First, 1)
-		for n := 0; n < s.Topology().Count() && next <= goal && err == nil; n++ {
+// ofStreams adds up the sequences of an input's streams. It goes by the shard that has been told most, as the status does.
+func ofStreams(s *store.Store, input int) func(context.Context, uint64) (Progress, error) {
+	from := spec.Input(s.Spec, input).From
+	return func(ctx context.Context, goal uint64) (_ Progress, err error) {
+		streams := s.StreamsRead()
+		if spec.LooksUpStreams(from) && strings.ContainsAny(from.Subject, "*>") || len(spec.NamedStreams(from)) > 1 {
+			if streams, err = s.StreamsReadNow(ctx); err != nil {
+				return Progress{}, err
+			}
+		}
+		var read, stored uint64
+		passed := map[string]uint64{} // by cursor
+		for _, origin := range streams {
+			if origin.Input != input {
+				continue
+			}
+			extent, err := s.Source(origin).Extent(ctx)
+			if err != nil {
+				return Progress{}, err
+			}
+			passed[origin.CursorName] = max(origin.Start, extent.First, 1) - 1
+			read, stored = read+passed[origin.CursorName], stored+extent.Last
+		}
+		for n := 0; n < s.Topology().Count() && read < goal && err == nil; n++ {
 			var label shardlog.Label
 			label, _, err = s.Shard(n).LastBundle(ctx, shardlog.Router)
-			next = max(next, label.Cursors[name].Seq)
+			for name, was := range passed {
+				passed[name] = max(was+1, label.Cursors[name].Seq) - 1
+				read += passed[name] - was
+			}
 		}
-		return Progress{next - 1, extent.Last}, err
+		return Progress{read, stored}, err
 	}
 }

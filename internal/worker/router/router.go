@@ -21,6 +21,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/store/source"
 	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
@@ -41,9 +42,11 @@ type Output interface {
 // Config is what a router needs.
 type Config struct {
 	Spec *spec.Spec
-	// Origins and Sources are in the order of the join's inputs.
+	// Sources has the source of each of the Origins.
 	Origins []bucket.Origin
 	Sources []reader.Source
+	// Streams, unless it is nil, replaces those two whenever the router starts.
+	Streams Streams
 	Shards  []Shard
 	Output  Output
 	// Joins is needed only by a join that reads another.
@@ -59,9 +62,7 @@ type Config struct {
 // In returns the config for a join in JetStream.
 func In(s *store.Store, logger *slog.Logger) Config {
 	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s.Output, Joins: storedJoins{s.Chain}, MaxMessage: s.MaxMessage(), Logger: logger}
-	for i := range s.Origins {
-		config.Sources = append(config.Sources, s.Source(i))
-	}
+	config.Sources, config.Streams = sourcesOf(s.Join, s.Origins), storedStreams{source.NewOrigins(s.Join), s.Join}
 	for n := range s.Topology().Count() {
 		config.Shards = append(config.Shards, s.Shard(n))
 	}
@@ -83,9 +84,24 @@ type router struct {
 // again at once, here or elsewhere, even beside a stale one. Where it meets a newer
 // format it has written nothing, and the error is a [*version.NewerError].
 func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
+	for {
+		if err := run(ctx, stop, config); !errors.Is(err, reader.ErrNewStream) {
+			return err
+		}
+		config.Logger.Info("another stream holds a source's subject, and is read too")
+	}
+}
+
+// run is Run for as long as the inputs keep their streams.
+func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 	stopped := errors.New("stopped")
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
+	group.Go(func() (err error) {
+		if config.Streams != nil {
+			if config.Origins, config.Sources, err = config.Streams.Update(ctx); err != nil {
+				return err
+			}
+		}
 		r, err := open(ctx, config, config.subscribe)
 		if err != nil {
 			return err
@@ -133,7 +149,11 @@ func open(ctx context.Context, config Config, subscribe func(ctx context.Context
 	if err != nil {
 		return nil, err
 	}
-	readers, err := reader.Open(ctx, reader.Config{Spec: config.Spec, Origins: config.Origins, Sources: config.Sources, Subscribe: subscribe, Logger: config.Logger})
+	inputs := reader.Config{Spec: config.Spec, Origins: config.Origins, Sources: config.Sources, Subscribe: subscribe, Logger: config.Logger}
+	if config.Streams != nil {
+		inputs.LookUp = config.Streams.LookUp
+	}
+	readers, err := reader.Open(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,10 @@ func (set *Set) Merge(ctx context.Context, deadline time.Time, route func(contex
 		switch {
 		case err != nil:
 			return false, err
+		case next.Head != nil && set.heldBack(next.completeTo) != nil:
+			if err := set.lookUpStreams(ctx, next); err != nil || set.heldBack(next.completeTo) != nil {
+				return true, err
+			}
 		case next.Head != nil:
 			if err := route(ctx, next); err != nil {
 				return false, err
@@ -26,7 +30,7 @@ func (set *Set) Merge(ctx context.Context, deadline time.Time, route func(contex
 				return false, nil
 			}
 		case probed && !next.behind():
-			return true, nil
+			return true, set.lookUpStreams(ctx, next)
 		default:
 			came, err := next.await(ctx)
 			if !came {
@@ -60,6 +64,8 @@ func (r Reader) overtakes(other Reader) bool {
 	switch {
 	case r.loading() != other.loading():
 		return r.loading()
+	case r.loading() && r.Input == other.Input && r.Origin.Stream != other.Origin.Stream:
+		return loadsBefore(r.Head, other.Head)
 	case !r.completeTo.Equal(other.completeTo):
 		return r.completeTo.Before(other.completeTo)
 	case r.readsAhead() != other.readsAhead():
@@ -89,6 +95,9 @@ func (set *Set) probe(ctx context.Context) (drained bool, err error) {
 func (set *Set) Pause(usual time.Duration) time.Duration {
 	if !slices.ContainsFunc(set.All, func(r Reader) bool { return r.Head != nil }) {
 		return usual
+	}
+	if l := set.heldBack(set.slowest().completeTo); l != nil {
+		return min(usual, time.Until(l.next))
 	}
 	if rows, isRows := set.slowest().Kind.(*Rows); isRows && rows.Head == nil {
 		return min(usual, time.Until(rows.nextProbe))

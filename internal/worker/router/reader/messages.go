@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,7 +36,11 @@ func (m *messageReader) Prefetch(ctx context.Context, group *errgroup.Group, arr
 
 // RecordOrigin implements [Kind].
 func (m *messageReader) RecordOrigin([]byte) record.Origin {
-	return record.Origin{Seq: m.Head.Seq, Index: m.Cursor.Index}
+	origin := record.Origin{Seq: m.Head.Seq, Index: m.Cursor.Index}
+	if m.Origin.Of != "" { // the input's other streams have the same sequences
+		origin.Sum = uint64(crc32.ChecksumIEEE([]byte(m.Origin.Stream)))
+	}
+	return origin
 }
 
 // ClockLimit implements [Kind]. Only the rows of another join limit the clock.

@@ -16,9 +16,11 @@ import (
 // Config is what the readers of a join need.
 type Config struct {
 	Spec *spec.Spec
-	// Origins and Sources are in the order of the join's inputs.
+	// Sources has the source of each of the Origins.
 	Origins []bucket.Origin
 	Sources []Source
+	// LookUp may be nil, if the inputs are to be read from their Origins alone.
+	LookUp LookUp
 	// Subscribe returns another join that an input reads.
 	Subscribe func(ctx context.Context, join string) (Join, error)
 	Logger    *slog.Logger
@@ -34,18 +36,24 @@ type Set struct {
 	join *spec.Spec
 	// timeLimit, unless it is nil, is the latest time that a record may give its log.
 	timeLimit *time.Time
+	lookups   []*streamLookup
+	lookUp    LookUp
 }
 
-// Open makes a reader for each input or, if the input is another join, for each of that join's shards.
+// Open makes a reader for each stream of each input or, if the input is another join, for each of that join's shards.
 func Open(ctx context.Context, config Config) (_ *Set, err error) {
-	set := &Set{join: config.Spec}
-	for i, input := range spec.Inputs(config.Spec) {
+	set := &Set{join: config.Spec, lookUp: config.LookUp}
+	for _, read := range bucket.StreamsRead(config.Spec, config.Origins) {
+		i, input := read.Input, spec.Input(config.Spec, read.Input)
 		s := &State{
-			Input: input.Name, CursorName: input.Name, Origin: config.Origins[i], Table: spec.TableOf(config.Spec, i),
-			stream: config.Sources[i], logger: config.Logger,
+			Input: input.Name, CursorName: read.CursorName, Origin: read.Origin, Table: spec.TableOf(config.Spec, i),
+			stream: config.Sources[read.Index], logger: config.Logger,
 		}
 		if s.Decoder, err = body.NewDecoder(input); err != nil {
 			return nil, err
+		}
+		if config.LookUp != nil && spec.LooksUpStreams(input.From) {
+			set.watchForStreams(i, s)
 		}
 		switch messages, kind := (messageReader{State: s}), spec.KindOf(config.Spec, i); {
 		case input.From.Join != "":
@@ -86,10 +94,17 @@ func (set *Set) Inherit(told []shardlog.Cursors) {
 // Complete returns the time up to which every input has been read, or zero.
 func (set *Set) Complete() time.Time {
 	slowest := set.slowest()
-	if slowest.completeTo.IsZero() || slices.ContainsFunc(set.All, Reader.loading) {
+	if slices.ContainsFunc(set.All, Reader.loading) {
 		return time.Time{}
 	}
-	complete := slowest.completeTo.Add(-natsx.InFlight)
+	complete := slowest.completeTo
+	for l := set.heldBack(complete); l != nil; l = set.heldBack(complete) {
+		complete = l.knownTo
+	}
+	if complete.IsZero() {
+		return complete
+	}
+	complete = complete.Add(-natsx.InFlight)
 	if set.timeLimit != nil && set.timeLimit.Before(complete) {
 		complete = *set.timeLimit
 	}

@@ -19,7 +19,7 @@ import (
 // State is what every kind of reader has: which input it reads, and how far it has come.
 type State struct {
 	Input      string // the name of the source or table
-	CursorName string // the input's name, with a shard's number if the input is another join
+	CursorName string // the input's name, with that of a further stream or the number of another join's shard
 	Origin     bucket.Origin
 	Table      *spec.Table   // nil for a source
 	Decoder    *body.Decoder // nil for JSON
