@@ -179,7 +179,7 @@ func completeFrom(f *spec.From, path, join string) *spec.Error {
 		return spec.Mistake(path+".subject", fmt.Sprintf("%q is not a subject: use tokens between dots, with * for one token or a last > for the rest", spec.Shorten(f.Subject)))
 	case f.Subject == ">" || strings.HasPrefix(f.Subject, names.Own(join)):
 		return spec.Mistake(path+".subject", fmt.Sprintf("%q would read this join's own messages: name your producers' subject", f.Subject))
-	case !streamName.MatchString(f.Stream):
+	case slices.ContainsFunc(spec.NamedStreams(*f), func(name string) bool { return !streamName.MatchString(name) }):
 		return spec.Mistake(path+".stream", fmt.Sprintf("%q is not a stream name: correct it, or leave it out to have it looked up", spec.Shorten(f.Stream)))
 	case !startOK:
 		return spec.Mistake(path+".start", fmt.Sprintf("start is %q: use all, new, a time such as 2024-03-04T10:00:00Z, or a duration such as 12h", spec.Shorten(f.Start)))

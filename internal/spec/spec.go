@@ -96,7 +96,8 @@ type Source struct {
 // From names the user's own subject that a source is read from.
 type From struct {
 	Subject string `json:"subject"`
-	Stream  string `json:"stream,omitempty"`
+	// Stream names the stream to read, or several with spaces between. If it is empty, they are looked up.
+	Stream string `json:"stream,omitempty"`
 	// Start is "all", "new", a time or a duration, as written.
 	Start  string `json:"start"`
 	Create bool   `json:"create,omitempty"`

@@ -38,9 +38,9 @@ func (c *cut) findPlaces() {
 			}
 		}
 	}
-	for i, origin := range c.store.Origins {
-		input := spec.Input(c.store.Spec, i)
-		p := place{origin.Stream, shardlog.SentTo(all, input.Name, origin.Start), furthest[input.Name]}
+	for _, origin := range c.store.StreamsRead() {
+		input := spec.Input(c.store.Spec, origin.Input)
+		p := place{origin.Stream, shardlog.SentTo(all, origin.CursorName, origin.Start), furthest[origin.CursorName]}
 		if input.From.Join != "" {
 			p = place{Stream: origin.Stream}
 			for cursor := range furthest.Of(input.Name) {
