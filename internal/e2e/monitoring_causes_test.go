@@ -57,7 +57,8 @@ func TestMonitoringToolsAFullStorageSilencesNoWorker(t *testing.T) {
 		}))
 	}
 	s := site{fx.Create(monitoredJoin), t, writeFile(t, "join.yaml", monitoredJoin)}
-	tab := openMonitoringTab(t, startMonitored(s, "--id", "ash").url)
+	ash := startMonitored(s, "--id", "ash")
+	tab := openMonitoringTab(t, ash.url)
 	monitoredRows(s, 1)
 	tab.shows("#totals", "Rows 1")
 	limit(1)
@@ -66,9 +67,14 @@ func TestMonitoringToolsAFullStorageSilencesNoWorker(t *testing.T) {
 	tab.lacks("body", "fell silent", "no owner", "API error")
 	printed(s, "status").has("workers: ash", "no_room").lacks("fell silent", "no_worker")
 
+	ash.kill()
+	tab = openMonitoringTab(t, serving(s.command("worker", "run", "--id", "birch", "--http", "127.0.0.1:0").start()).url)
+	tab.shows("#notices", "JetStream storage is full.")
+
 	limit(-1)
 	tab.shows("#health", "OK")
-	tab.lacks("body", "fell silent")
+	tab.shows("#events", "ash fell silent")
+	tab.lacks("#events", "birch fell silent")
 }
 
 func TestMonitoringToolsADeletedBucketIsMadeAgain(t *testing.T) {
@@ -82,7 +88,7 @@ func TestMonitoringToolsADeletedBucketIsMadeAgain(t *testing.T) {
 		testkit.Must(t, err)
 	}
 	makeBucket()
-	s := site{Fixture: fx.Create(joinFile), t: t}
+	s := site{fx.Create(joinFile), t, writeFile(t, "join.yaml", joinFile)}
 	overview, page := withOverview(s, joinFile)
 	page.shows("#tables", "1 key")
 
@@ -90,6 +96,9 @@ func TestMonitoringToolsADeletedBucketIsMadeAgain(t *testing.T) {
 	page.shows("#notices", "table customers from bucket crm: the bucket has been deleted.", "make the bucket again, as with nats kv add crm,")
 	overview.shows("#card-pairs", "Make the bucket again,")
 	printed(s, "status").has("make the bucket again").lacks("delete the join", "worker delete")
+
+	restarted := openMonitoringTab(t, serving(s.command("worker", "run", "--http", "127.0.0.1:0").start()).url)
+	restarted.shows("#notices", "make the bucket again,")
 
 	makeBucket()
 	s.Publish("orders", `{"customer":1}`)
