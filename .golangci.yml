@@ -25,7 +25,7 @@ linters:
       - {linters: [depguard], path: '_test\.go$|^(cmd|bench|examples|\.ci|internal/(demo|testkit))/'}
   settings:
     # Imports point downwards. The layers, from the top: cmd; pkg; cli; ops and ingest; worker;
-    # replay; store; natsx; operator; format; joinfile; record; spec; parse, names and version.
+    # replay; spill and store; natsx; operator; format; joinfile; record; spec; parse, names and version.
     # Each one-line rule denies a layer to all files but those of that layer and the layers above.
     depguard:
       rules:
@@ -37,11 +37,12 @@ linters:
         replay: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/replay}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay}/**"]}
         store: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/store}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store}/**"]}
         natsx: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/natsx}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx}/**"]}
-        operator: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/operator}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator}/**"]}
-        format: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/format}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format}/**"]}
-        joinfile: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/joinfile}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format,joinfile}/**"]}
-        record: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/record}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format,joinfile,record}/**"]}
-        spec: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/spec}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,store,natsx,operator,format,joinfile,record,spec}/**"]}
+        spill: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/spill}], files: ["!**/pkg/**", "!**/internal/{cli,ops,worker,replay,spill}/**"]}
+        operator: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/operator}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,spill,store,natsx,operator}/**"]}
+        format: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/format}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,spill,store,natsx,operator,format}/**"]}
+        joinfile: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/joinfile}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,spill,store,natsx,operator,format,joinfile}/**"]}
+        record: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/record}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,spill,store,natsx,operator,format,joinfile,record}/**"]}
+        spec: {deny: [{pkg: github.com/jetjoin/jetjoin/internal/spec}], files: ["!**/pkg/**", "!**/internal/{cli,ops,ingest,worker,replay,spill,store,natsx,operator,format,joinfile,record,spec}/**"]}
 
         ops-and-ingest-need-no-worker:
           files: ["**/internal/{ops,ingest}/**"]

@@ -17,9 +17,13 @@ type Store interface {
 	// Fit has the hot part spill if it uses more memory than it may. An operator calls Fit after each
 	// event, and after each step of an event that can make the hot part grow without limit. Fit is cheap.
 	Fit(hot Hot)
+	// FitPart is Fit for a step after which only one part of the hot state can spill. The part must be a pointer.
+	FitPart(part Hot)
 	// Err returns the first failure to read or write. From then on reads may find nothing, so the
 	// operator's outcomes are void, and the operator must only come to an end.
 	Err() error
+	// Fail sets Err, for an entry that makes no sense.
+	Fail(err error)
 }
 
 // Hot is state in memory that can move to a [Store].
@@ -38,7 +42,7 @@ type Space interface {
 	// Len is the number of entries.
 	Len() int
 	// Add copies an entry in. No entry with its Key and Sub may be there already.
-	// Each run of calls to Add makes a file, so call it only while spilling.
+	// Each run of calls to one space's Add makes a file, so call it only while spilling, space by space.
 	Add(e Entry)
 	// Remove takes out an entry that this Space has returned. The entry stays valid.
 	Remove(e Entry)

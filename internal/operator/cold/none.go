@@ -9,6 +9,8 @@ type none struct{}
 
 func (none) Space(string) Space { return emptySpace{} }
 func (none) Fit(Hot)            {}
+func (none) Fail(error)         {}
+func (none) FitPart(Hot)        {}
 func (none) Err() error         { return nil }
 
 type emptySpace struct{}
