@@ -185,6 +185,8 @@ func checkFilledIn(join, completed *spec.Spec) *spec.Error {
 			return spec.Mistake(path+".key", path+".key is empty: name the fields to join on")
 		case len(has.Key) == 0 && len(want.Key) > 0:
 			return unfilled("key", has.Key, want.Key)
+		case t != nil && len(t.By) != len(spec.TableOf(completed, i).By):
+			return unfilled("by", t.By, spec.TableOf(completed, i).By)
 		case has.From.Subject != want.From.Subject:
 			return unfilled("from.subject", has.From.Subject, want.From.Subject)
 		case has.From.Stream != want.From.Stream:

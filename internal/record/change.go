@@ -117,7 +117,7 @@ func (r *Reader) readUnreadable(p *inputPlan, rec *Record, reason Reason, detail
 			found.Time = cmp.Or(rec.Stored, r.Now)
 		}
 	}
-	if r.findShards(t); t.copied {
+	if r.findShards(t); t.copied || t.grouped {
 		// Its dead letter is for the one shard that gets it from a sender which finds no key in it.
 		found.Shard = r.shardOf(nil)
 	}
@@ -131,6 +131,10 @@ func (r *Reader) namesEntry(t *tablePlan) bool { return len(r.reading.RawKey) > 
 func (r *Reader) findShards(t *tablePlan) {
 	found := &r.reading
 	found.Shard, found.Everywhere = r.shardOf(found.RawKey), t.copied && (len(found.RawKey) > 0 || found.Removes)
+	if t.many != nil {
+		r.findGroup(t)
+		return
+	}
 	if t.copied || !t.keyedBySubject {
 		return
 	}

@@ -92,7 +92,7 @@ func (r *Reader) openIfEvent(rec *Record) *Record {
 	if !r.hasEvents {
 		return rec
 	}
-	if input := spec.InputIndex(r.join, rec.Source); input >= 0 && r.inputs[input].events != nil {
+	if input := spec.InputIndex(r.join, rec.Source); input >= 0 && r.inputs[input].events != nil && !r.inputs[input].isBareKey(rec) {
 		if opened, err := r.inputs[input].open(rec); err == nil {
 			return opened
 		}

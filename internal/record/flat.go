@@ -22,8 +22,10 @@ type flatRow struct {
 // checkFlat refuses a column that is not one record.
 func (p *plan) checkFlat(c Column) error {
 	switch pick := c.Picks[0]; {
+	case pick.Whole() && p.level(pick.Source) >= 0:
+		return fmt.Errorf(`a row has many records of %s: leave out "as *" to get them as an array`, spec.Input(p.join, pick.Source).Name)
 	case !pick.Whole():
-		return errors.New(`"as *" spreads a whole record, as in "` + p.join.Sources[0].Name + `:* as *": for a field named *, write "as \*"`)
+		return errors.New(`"as *" spreads a whole record, as in "` + spec.Input(p.join, 0).Name + `:* as *": for a field named *, write "as \*"`)
 	case p.collects(pick.Source):
 		return fmt.Errorf(`%s is collected, so a row has many of its records: leave out "as *" to get them as an array`, spec.Input(p.join, pick.Source).Name)
 	}

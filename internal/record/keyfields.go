@@ -3,7 +3,7 @@ package record
 import "slices"
 
 // KeyFields returns the names of the fields of an input's records whose values are
-// compared as keys: those of its own key, and those that a table is looked up by.
+// compared as keys: those of its own key and its many, and those that a table is looked up by.
 func (r *Reader) KeyFields(input int) (names []string) {
 	p := r.inputs[input]
 	add := func(f field) {
@@ -11,7 +11,7 @@ func (r *Reader) KeyFields(input int) (names []string) {
 			names = append(names, f.name)
 		}
 	}
-	for _, l := range p.key {
+	for _, l := range slices.Concat(p.key, p.many()) {
 		add(l.field)
 	}
 	for _, table := range r.inputs[len(r.join.Sources):] {

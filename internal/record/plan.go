@@ -26,6 +26,7 @@ type plan struct {
 	flat         flatRow
 	hasEvents    bool // some input has format: debezium
 	hasHold      bool // some source has hold
+	hasGroups    bool // some table is divided by its many fields
 }
 
 // inputPlan reads the records of one source or table.

@@ -69,6 +69,12 @@ type Reading struct {
 	// OldKey is set if a table's change gives its record a new key. It is the previous key, which
 	// the change removes.
 	OldKey []byte
+	// Group is the value of the many fields in a table's change, as a key. It is empty if a part is null.
+	Group []byte
+	// Grouped says that the change's table is divided by its many fields: see [Reading.KeptBy].
+	Grouped bool
+	// Bare says that the change is what [AppendBareKey] made of one whose fate another shard reports.
+	Bare bool
 
 	Source int    // its input's number, or -1
 	RawKey []byte // the key's parts as one text, for [SplitKey]
@@ -141,6 +147,8 @@ func (r *Reader) Read(rec *Record) *Reading {
 func (r *Reader) Locate(rec *Record) *Reading {
 	found := r.begin(rec)
 	switch {
+	case r.hasGroups && found.Source >= 0 && r.inputs[found.Source].isBareKey(rec) && r.readBareKey(rec):
+		return found
 	case r.hasEvents && found.Source >= 0 && r.inputs[found.Source].events != nil:
 		r.readEvent(r.inputs[found.Source], rec)
 		return found
@@ -173,6 +181,11 @@ func (r *Reader) shardOf(key []byte) int {
 	if len(key) == 0 || len(r.inputs[r.reading.Source].key) == 1 {
 		return names.Shard(r.join.Shards, key)
 	}
+	return r.shardOfParts(key)
+}
+
+// shardOfParts returns the shard of a key of any number of parts.
+func (r *Reader) shardOfParts(key []byte) int {
 	r.text = r.text[:0]
 	for part := range bytes.SplitSeq(key, []byte(partSeparator)) {
 		r.text = append(r.text, part...)

@@ -16,6 +16,11 @@ const ExpiresHeader = "Jetjoin-Expires"
 type tablePlan struct {
 	deleteWhen *condition
 	by         []Column
+	// many and manyOfEntry find the many fields in a change, and in what was kept of it.
+	many, manyOfEntry []lookup
+	// grouped says that the table is divided by its many fields.
+	grouped bool
+	nesting
 	// bucket says that a value need not be an object.
 	bucket                                           bool
 	copied, rekeyed, keyedBySubject, ignoresFiltered bool
@@ -23,7 +28,7 @@ type tablePlan struct {
 	// was kept of it before. They are nil without fields.
 	ofChange, ofEntry *projection
 
-	text, decoded []byte // scratch
+	text, decoded, group, asked []byte // scratch
 }
 
 func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
@@ -32,7 +37,10 @@ func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
 		bucket: settings.Bucket != "", copied: !spec.Divided(p.join, settings), rekeyed: spec.Rekeyed(settings),
 		keyedBySubject: spec.KeyedBySubject(settings), ignoresFiltered: settings.Filtered == spec.FilteredIgnore,
 	}
-	changes.table = t
+	changes.table, t.parent = t, -1
+	if bad = p.compileMany(path, input); bad != nil {
+		return bad
+	}
 	if w := changes.where; t.ignoresFiltered && w != nil && w.readsBody && w.readsMessage {
 		return spec.Mistake(path+".where", "with filtered: ignore, where cannot read both the record and a $ field of its message. "+
 			"A delete may have no record, so one of another kind would remove this table's keys: keep the $ field in where, "+
@@ -43,7 +51,7 @@ func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
 	}
 	if len(settings.Fields) > 0 {
 		entries := &inputPlan{times: changes.times, table: t}
-		for _, l := range changes.key {
+		for _, l := range slices.Concat(changes.key, t.many) {
 			entries.declared = append(entries.declared, l.field)
 		}
 		entries.declared = append(entries.declared, changes.declared...)
@@ -52,12 +60,21 @@ func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
 		}
 		t.ofChange, t.ofEntry, p.held[input] = project(changes, entries.declared), project(entries, entries.declared), entries
 	}
+	for _, l := range t.many {
+		t.manyOfEntry = append(t.manyOfEntry, p.held[input].lookup(l.field))
+	}
 	for i, form := range settings.By {
 		c, err := p.compileBy(form, input)
 		if err != nil {
 			return spec.Mistake(path+".by."+strconv.Itoa(i), fmt.Sprintf("by %q: %v", spec.Shorten(form), err))
 		}
 		t.by = append(t.by, c)
+	}
+	if err := p.nest(input); err != nil {
+		return spec.Mistake(path+".by", err.Error())
+	}
+	if t.parent >= 0 && settings.Time != "" {
+		return spec.Mistake(path+".time", "a table that is looked up for each element of an array gives its latest record, and keeps no history: remove time")
 	}
 	for _, source := range p.inputs[:len(p.join.Sources)] {
 		source.timeAsked = source.timeAsked || settings.Time != ""

@@ -29,10 +29,18 @@ func (p *inputPlan) placingReads() []lookup {
 	return slices.DeleteFunc(reads, func(l lookup) bool { return l.computed != nil })
 }
 
+// many returns the lookups of a table's many fields.
+func (p *inputPlan) many() []lookup {
+	if p.table == nil {
+		return nil
+	}
+	return p.table.many
+}
+
 // named returns every field that the settings name in arriving records. Computed fields are left
 // out.
 func (p *inputPlan) named() (fields []field) {
-	for _, l := range slices.Concat(p.placing(), p.selected, p.evaluated, p.dedupe) {
+	for _, l := range slices.Concat(p.placing(), p.many(), p.selected, p.evaluated, p.dedupe) {
 		if l.computed == nil {
 			fields = append(fields, l.field)
 		}
@@ -114,7 +122,7 @@ func (r *Reader) MessageFields(input int) (fields []MessageField) {
 	for _, l := range p.key {
 		add(l.field, true)
 	}
-	for _, l := range slices.Concat(p.placing(), p.evaluated, p.dedupe) {
+	for _, l := range slices.Concat(p.placing(), p.many(), p.evaluated, p.dedupe) {
 		add(l.field, false)
 	}
 	for _, f := range r.held[input].picked {
@@ -152,7 +160,7 @@ func (r *Reader) Unread(input int) (names []string) {
 	if p.each != nil && !p.each.element.seen() {
 		return p.each.unseenArray()
 	}
-	for _, l := range slices.Concat(p.evaluated, r.held[input].evaluated, p.dedupe) {
+	for _, l := range slices.Concat(p.evaluated, r.held[input].evaluated, p.many(), p.dedupe) {
 		if !l.seen() && !slices.Contains(names, l.name) {
 			names = append(names, l.name)
 		}

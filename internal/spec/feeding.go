@@ -19,6 +19,9 @@ func CheckLive(s *Spec) error {
 
 // NoInput is the error for a name that is no source's and no table's.
 func NoInput(s *Spec, name string) error {
+	if FormOf(s) == FormView {
+		return fmt.Errorf("join %q has no table %q: its tables are %s", s.Name, name, strings.Join(InputNames(s), ", "))
+	}
 	problem := fmt.Sprintf("join %q has no source %q: its sources are %s", s.Name, name, strings.Join(s.SourceNames(), ", "))
 	if len(s.Tables) > 0 {
 		problem += ", and its tables " + strings.Join(InputNames(s)[len(s.Sources):], ", ")

@@ -14,7 +14,9 @@ type Table struct {
 	// Bucket is the KV bucket that it follows. From then names that bucket's stream.
 	Bucket string `json:"bucket,omitempty"`
 	// By lists the fields of a row to look up by, as Select writes them.
-	By         []string `json:"by"`
+	By []string `json:"by"`
+	// Many lists the table's own fields by which it is looked up, in place of its key. A row then has an array.
+	Many       []string `json:"many,omitempty"`
 	DeleteWhen string   `json:"delete_when,omitempty"`
 	// Filtered is empty for the default, which is [FilteredDelete].
 	Filtered Filtered      `json:"filtered,omitempty"`
@@ -37,9 +39,14 @@ const (
 const BucketKey = "$key"
 
 // Divided reports whether a table is divided among the shards, so that each shard holds only its
-// own keys. A table that is not divided is copied to every shard.
+// own keys or, with many, the records of its own rows. A table that is not divided is copied to every shard.
 func Divided(s *Spec, t *Table) bool {
-	if len(t.By) != len(s.Sources[0].Key) || Rekeyed(t) {
+	switch {
+	case Rekeyed(t), HasMany(t) && SharesKeys(t): // a change may bring back a record that any shard could need
+		return false
+	case FormOf(s) == FormView:
+		return ByViewKey(s, t)
+	case len(t.By) != len(s.Sources[0].Key):
 		return false
 	}
 	for part, by := range t.By {
@@ -73,7 +80,7 @@ func Kept(t *Table) []string {
 	if len(t.Fields) == 0 {
 		return nil
 	}
-	kept := slices.Concat(t.Key, t.Fields)
+	kept := slices.Concat(t.Key, t.Many, t.Fields)
 	for _, c := range t.Compute {
 		kept = append(kept, c.Name)
 	}

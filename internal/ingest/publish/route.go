@@ -3,6 +3,9 @@ package publish
 import (
 	"hash/maphash"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
@@ -80,6 +83,8 @@ func (p *Packer) route(rec *Record, input int) {
 		p.addWideChange(rec, to, found)
 	case to.changes && to.splits: // which may change any keys
 		p.addChange(rec, to, own, "")
+	case found.Grouped && len(to.subjects) > 1:
+		p.addGroupedChange(rec, to, found)
 	case to.changes && found.Everywhere:
 		p.addChange(rec, to, to.subjects, string(found.RawKey))
 	case to.changes:
@@ -113,6 +118,25 @@ func (p *Packer) addChange(rec *Record, to *destination, subjects []subject, key
 		}
 		place = p.add(rec, to, s, 0)
 		p.changed[entry] = place
+	}
+}
+
+// addGroupedChange adds a change to a table that is divided by its many fields. The shard that keeps
+// the record gets it whole, and the others get its bare key.
+func (p *Packer) addGroupedChange(rec *Record, to *destination, found *record.Reading) {
+	key := string(found.RawKey)
+	bare := Record{Source: rec.Source, Data: record.AppendBareKey(nil, found.RawKey)}
+	// A change that its caller publishes twice must be dropped as a repeat by all shards or by none.
+	if id := rec.Header.Get(jetstream.MsgIDHeader); id != "" {
+		bare.Header = nats.Header{jetstream.MsgIDHeader: {id}}
+	}
+	for shard := range to.subjects {
+		switch own := to.subjects[shard:][:1]; {
+		case found.BareFor(shard):
+			p.addChange(&bare, to, own, key)
+		case found.KeptBy(shard):
+			p.addChange(rec, to, own, key)
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ type distributor struct {
 	writers  shardWriters
 	records  *record.Reader
 	unpacker shardlog.Unpacker
+	bare     record.Record // scratch
 	// flush sends the bundles, when one has no room for a record.
 	flush func(context.Context) error
 }
@@ -99,7 +100,14 @@ func (d *distributor) addToShards(ctx context.Context, s reader.Reader, rec *rec
 			continue
 		}
 		s.Cursor.Index = first + uint32(shard)
-		if err := d.addOrFilter(ctx, s, w, rec, found, fault); err != nil {
+		var err error
+		if found.BareFor(shard) {
+			d.bare = record.Record{Source: rec.Source, Subject: rec.Subject, Stored: rec.Stored, Data: record.AppendBareKey(d.bare.Data[:0], found.RawKey)}
+			err = d.add(ctx, s, w, &d.bare, "")
+		} else {
+			err = d.addOrFilter(ctx, s, w, rec, found, fault)
+		}
+		if err != nil {
 			return err
 		}
 	}

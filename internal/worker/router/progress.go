@@ -34,6 +34,9 @@ const notePeriod = 2 * time.Second
 // and so how late a timeout on a quiet shard may be.
 func progressPeriod(join *spec.Spec) time.Duration {
 	shortest := join.Timeout
+	if spec.FormOf(join) == spec.FormView {
+		shortest = join.Settle
+	}
 	for source := range join.Sources {
 		if wait := join.Wait(source); wait > 0 {
 			shortest = min(shortest, wait)
