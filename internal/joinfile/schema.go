@@ -23,6 +23,7 @@ type shape struct {
 
 	Settings map[string]shape `json:"properties,omitempty"`
 	Required []string         `json:"required,omitempty"`
+	AnyOf    json.RawMessage  `json:"anyOf,omitempty"`
 	// Entries is for a mapping whose names are the user's.
 	Entries *shape `json:"-"`
 }
@@ -68,6 +69,10 @@ func fileShape() shape { return draft{defaults()}.setter().shape }
 func Schema() ([]byte, error) {
 	file := fileShape()
 	file.Dialect = "http://json-schema.org/draft-07/schema#" // the newest that all editors know
+	// A file has sources, and then each table has by, or else it is a view.
+	file.AnyOf = json.RawMessage(`[
+		{"required": ["sources"], "properties": {"tables": {"additionalProperties": {"required": ["by"]}}}},
+		{"required": ["tables"], "not": {"required": ["sources"]}}]`)
 	file.Title, file.Description = "jetjoin join file", "One join. worker check also tests that its settings agree."
 	return json.MarshalIndent(file, "", "  ")
 }
