@@ -28,10 +28,13 @@ func (s draft) complete(set *layout) *spec.Error {
 		return spec.Mistake("name", `the join has no name: add one, such as "name: orders"`)
 	case !joinName.MatchString(s.Name) && !set.built:
 		return spec.Mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", spec.Shorten(s.Name)))
-	case len(s.Sources) == 0:
-		return spec.Mistake("sources", `a join needs at least one source: add one, such as "sources: {orders: {}}"`)
+	case len(s.Sources)+len(s.Tables) == 0:
+		return spec.Mistake("sources", `a join needs at least one source: add one, such as "sources: {orders: {}}". A view needs tables instead`)
 	case s.Output.Create && s.Output.Subject == "":
 		return spec.Mistake("output.create", "create makes a stream for output.subject: add a subject, or remove it")
+	}
+	if bad := s.completeView(set); bad != nil {
+		return bad
 	}
 	for i := range s.Tables {
 		if bad := s.completeTable(&s.Tables[i], set); bad != nil {
@@ -103,17 +106,17 @@ const feedByFrom = "To feed one of them from a file, give it a subject of its ow
 func (s draft) completeInput(i int, set *layout) *spec.Error {
 	source, path := spec.Input(s.Spec, i), spec.InputPath(s.Spec, i)
 	kind, _, _ := strings.Cut(path, "s.")
-	routed := set.has(path+".from") || set.has(path+".bucket")
+	routed := set.readsNATS(path)
 	// Expressions also use time_format and time_zone to read times.
 	readsTimes := set.built || source.Time != "" || source.Where != "" || s.Where != "" || len(source.Compute)+len(s.Compute) > 0
-	switch first := s.Sources[0].Name; {
+	switch first := spec.Input(s.Spec, 0).Name; {
 	case !sourceName.MatchString(source.Name) && !set.built:
 		return spec.Mistake(path, fmt.Sprintf("%s name %q must be 1 to 64 letters, digits, - and _", kind, spec.Shorten(source.Name)))
 	case source.TimeFormat != "" && !readsTimes:
 		return spec.Mistake(path+".time_format", "time_format needs a time field to read: add time, or remove it")
 	case source.TimeZone != "" && !readsTimes:
 		return spec.Mistake(path+".time_zone", "time_zone needs a time field to read: add time, or remove it")
-	case routed == set.has("sources."+first+".from"):
+	case routed == set.readsNATS(spec.InputPath(s.Spec, 0)):
 	case kind == "table":
 		return spec.Mistake(path, fmt.Sprintf("only one of %s and %s is read from NATS: give every source a from and every table a from or a bucket, or none. "+feedByFrom, first, source.Name))
 	default:
@@ -190,6 +193,9 @@ func completeFrom(f *spec.From, path, join string) *spec.Error {
 // completeKeys gives each source its key: its own, the join's, or the fields
 // that all sources share.
 func (s draft) completeKeys(set *layout) *spec.Error {
+	if spec.FormOf(s.Spec) == spec.FormView {
+		return nil
+	}
 	keyless := func(source spec.Source) bool { return source.Key == nil }
 	if s.Key == nil && s.needsKey() && slices.ContainsFunc(s.Sources, keyless) {
 		if s.Key, s.KeyInferred = s.sharedFields(), true; len(s.Key) == 0 {

@@ -27,7 +27,7 @@ func (s draft) setter() setter {
 	return mapping(settings{
 		"name":    {scalar(&s.Name).matching(joinName.String()), "Letters, digits and -. Subjects and streams are named after it."},
 		"sources": {sources(&s.Sources), "The streams of records, by name and in order."},
-		"tables":  {tables(&s.Tables), "What rows look up, by name and in order. A table holds the latest record for each key."},
+		"tables":  {tables(&s.Tables), "What rows look up, by name and in order. A table holds the latest record for each key. A file with tables and no sources is a view."},
 		"key":     {list(&s.Key), "The field or fields to join on. By default, the fields that all sources share. One source with no table needs none."},
 		"compute": {computed(&s.Compute), "Names with their expressions, in order, for where, select and later entries."},
 		"where":   {condition(&s.Where), "An expression. Rows for which it is not true are counted and left out."},
@@ -39,6 +39,7 @@ func (s draft) setter() setter {
 		"retries": {integer(&s.Retries, 0, maxRetries), "With match: one, how often a timeout naks and waits again."},
 		"duplicates": {oneOf(&s.Duplicates, spec.DuplicatesReject, spec.DuplicatesReplace),
 			"With match: one, whether to reject a source's second record for a key, or to replace its first."},
+		"settle":      {duration(&s.Settle, 0).byDefault(spec.DurationText(spec.DefaultSettle)), "In a view, how long a changed row waits for further changes, so that a burst gives one row."},
 		"lateness":    {duration(&s.Lateness, 0), "With time, how far out of order a source's records may be."},
 		"idle":        {duration(&s.Idle, time.Millisecond), "With time, the silence after which a source stops holding back the clock."},
 		"max_waiting": {size(&s.MaxWaiting, 1).byDefault(sizeText(s.WaitingLimit())), "What one shard may hold of waiting records. Past it, the oldest become dead letters."},
@@ -52,5 +53,5 @@ func (s draft) setter() setter {
 			"subject": {outputSubject(&s.Output.Subject), "A subject of yours that rows are also published to. {name} stands for a field of the row."},
 			"create":  {boolean(&s.Output.Create), "Whether to make a stream for the subject when none holds it."},
 		}), "How rows are stored and published."},
-	}, "name", "sources")
+	}, "name")
 }

@@ -22,7 +22,8 @@ func tables(to *[]spec.Table) setter {
 		return mapping(withShared(&t.Source, settings{
 			"bucket":      {scalar(&t.Bucket).matching(bucketName.String()), "The KV bucket to follow, in place of from."},
 			"key":         {list(&t.Key), "The table's fields for its key. By default, a bucket's own key."},
-			"by":          {list(&t.By), "The fields to look up by, as select writes them. They may be an earlier table's."},
+			"by":          {list(&t.By), "The fields to look up by, as select writes them. They may be an earlier table's. A view's first table has none, and with many a view's key is the default."},
+			"many":        {list(&t.Many), "The table's fields by which it is looked up, in place of its key. A row then has an array of records, in order of key."},
 			"fields":      {list(&t.Fields), "The fields that the table keeps, besides its key. By default, whole records."},
 			"delete_when": {condition(&t.DeleteWhen), "An expression. A change for which it is true removes its key, whatever where says."},
 			"filtered": {oneOf(&t.Filtered, spec.FilteredDelete, spec.FilteredIgnore).byDefault(string(spec.FilteredDelete)),
@@ -33,7 +34,7 @@ func tables(to *[]spec.Table) setter {
 			"time":      {scalar(&t.Time), "The field with a change's time. A row then takes the version in force at its first source's time."},
 			"expire":    {duration(&t.Expire, time.Millisecond), "Forget a key that has not changed for this long. By default, never."},
 			"max_held":  {size(&t.MaxHeld, 1), "What one shard may hold of the table. Past it, the shard is blocked."},
-		}), "by")
+		}))
 	})
 }
 
@@ -42,15 +43,13 @@ func (s draft) completeTable(t *spec.Table, set *layout) *spec.Error {
 	if t.Bucket != "" && t.Key == nil {
 		t.Key = []string{spec.BucketKey}
 	}
-	switch {
-	case s.SourceIndex(t.Name) >= 0:
+	if s.SourceIndex(t.Name) >= 0 {
 		return spec.Mistake(path, fmt.Sprintf("%s is the name of a source too: rename one of them", t.Name))
-	case t.By == nil:
-		return spec.Mistake(path, fmt.Sprintf(`table %s needs the fields to look it up by, such as "by: %s:id"`, t.Name, s.Sources[0].Name))
-	case t.Key == nil:
-		return spec.Mistake(path, fmt.Sprintf(`table %s needs its own fields for the key, such as "key: id"`, t.Name))
-	case len(t.By) != len(t.Key):
-		return spec.Mistake(path+".by", fmt.Sprintf("the key of %s is %v but by is %v: give them as many fields, in the same order", t.Name, t.Key, t.By))
+	}
+	if bad := s.completeLookup(t, set); bad != nil {
+		return bad
+	}
+	switch {
 	case t.Time != "" && !s.Timed():
 		return spec.Mistake(path+".time", "a table with time is looked up at the first source's time: give every source a time, or remove it")
 	case t.Bucket == "":
@@ -71,6 +70,9 @@ func (s draft) completeTable(t *spec.Table, set *layout) *spec.Error {
 	return nil
 }
 
+// readsNATS reports whether the input at a path has from or bucket.
+func (l *layout) readsNATS(input string) bool { return l.has(input+".from") || l.has(input+".bucket") }
+
 // completeSharing refuses a table whose messages another input also reads, unless the join file has
 // the settings that make the outcome clear.
 func (s draft) completeSharing(t *spec.Table) *spec.Error {
@@ -78,7 +80,8 @@ func (s draft) completeSharing(t *spec.Table) *spec.Error {
 	for i := range s.Sources {
 		if source := &s.Sources[i]; spec.Overlap(source, &t.Source) && t.Time == "" && (source.Where == "" || t.Where == "") {
 			return spec.Mistake(path, fmt.Sprintf("source %s reads %s and table %s reads %s, so whether a record finds itself or an earlier one would depend on timing: "+
-				"give each a where that tells their records apart, or give the table a time, or make it a second source with match: all and pick: last",
+				"give each a where that tells their records apart, or give the table a time, or make it a second source with match: all and pick: last. "+
+				"For each key's current state, write a view, which has tables and no sources",
 				source.Name, source.From.Subject, t.Name, t.From.Subject))
 		}
 	}

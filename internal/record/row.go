@@ -84,6 +84,8 @@ func (s rowScope) Name(path []string) (expr.Binding, error) {
 	switch {
 	case input < 0:
 		return expr.Binding{}, s.unknown(path)
+	case s.level(input) >= 0:
+		return s.bindArray(input, path)
 	case s.collects(input):
 		return expr.Binding{
 			Get: s.collected(input), Rest: path[1:], Collected: true, ReadTime: s.held[input].readTime,
@@ -112,6 +114,9 @@ func (s rowScope) Name(path []string) (expr.Binding, error) {
 
 func (s rowScope) Field(form string) (expr.Binding, error) {
 	c, err := s.compileField(form, len(s.inputs))
+	if err == nil {
+		c.Picks[0], err = s.pickOfRow(c.Picks[0])
+	}
 	if err != nil {
 		return expr.Binding{}, err
 	}
@@ -126,7 +131,7 @@ func (s rowScope) unknown(path []string) error {
 	choices := append(spec.InputNames(s.join), s.row.computed.names()...)
 	problem := fmt.Sprintf("there is no source, table or computed field %q: %s", name, spec.Suggest(name, choices))
 	if len(path) == 1 {
-		problem += fmt.Sprintf(". A record's field needs its source, as in %s.%s", s.join.Sources[0].Name, name)
+		problem += fmt.Sprintf(". A record's field needs its source, as in %s.%s", spec.Input(s.join, 0).Name, name)
 	}
 	if i := slices.IndexFunc(choices, func(c string) bool { return strings.ReplaceAll(c, "-", "_") == path[0] }); i >= 0 {
 		problem += fmt.Sprintf(`. For a name with a hyphen, write field("%s:%s")`, choices[i], strings.Join(path[1:], "."))

@@ -14,7 +14,10 @@ import (
 func (p *plan) compileColumns() *spec.Error {
 	if len(p.join.Select) == 0 {
 		for input, name := range spec.InputNames(p.join) {
-			p.addColumn(Column{name: name, Picks: []Pick{p.pick(input, field{origin: wholeRecord})}})
+			if p.outermost(input) == input {
+				whole, _ := p.pickOfRow(p.pick(input, field{origin: wholeRecord})) // only a nested table gives an error
+				p.addColumn(Column{name: name, Picks: []Pick{whole}})
+			}
 		}
 		for _, name := range p.row.computed.names() {
 			p.addColumn(p.computedColumn(bodyField(name)))
@@ -43,12 +46,18 @@ func (p *plan) addColumn(c Column) {
 
 func (p *plan) compileColumn(entry string) (Column, error) {
 	text, alias, aliased := cutUnescaped(entry, " as ")
+	if p.namesTable(trimUnescaped(text)) {
+		text = trimUnescaped(text) + ":*"
+	}
 	c, err := p.compileField(text, len(p.inputs))
 	if err != nil {
 		return c, err
 	}
 	if c.Flat = trimUnescaped(alias) == "*"; c.Flat {
 		return c, p.checkFlat(c)
+	}
+	if c.Picks[0], err = p.pickOfRow(c.Picks[0]); err != nil {
+		return c, err
 	}
 	if aliased {
 		c.name = unescape(trimUnescaped(alias))
@@ -58,6 +67,16 @@ func (p *plan) compileColumn(entry string) (Column, error) {
 	}
 	return c, nil
 }
+
+// namesTable reports whether an entry of select stands for a whole table, and not for a field of that name. That is so
+// for a table with many or a nested one, and for any table of a view that is not named like a part of the key.
+func (p *plan) namesTable(entry string) bool {
+	input := spec.InputIndex(p.join, entry)
+	return input >= 0 && (p.level(input) >= 0 || spec.FormOf(p.join) == spec.FormView && !slices.Contains(spec.RowKey(p.join), entry))
+}
+
+// keyed returns how many of the first inputs have the join's key: the sources, or a view's first table.
+func (p *plan) keyed() int { return max(len(p.join.Sources), 1) }
 
 // compileField compiles a field, written as in select. The parameter inputs is how many of the
 // join's inputs, counted from the first, the field may come from.
@@ -80,7 +99,7 @@ func (p *plan) compileField(text string, inputs int) (Column, error) {
 	c := Column{name: f.name, Picks: make([]Pick, 1)}
 	switch {
 	case text == "*" && input < 0:
-		return c, errors.New("* needs a source, as in " + p.join.Sources[0].Name + ":*")
+		return c, errors.New("* needs a source, as in " + spec.Input(p.join, 0).Name + ":*")
 	case text == "*":
 		c.name, c.Picks[0] = spec.Input(p.join, input).Name, p.pick(input, field{origin: wholeRecord})
 	case input >= 0:
@@ -101,7 +120,7 @@ func (p *plan) computedColumn(f field) Column {
 // pickBare returns the picks for a field that is written without an input's name: one for each
 // input that the field may come from.
 func (p *plan) pickBare(f field, inputs int) (picks []Pick, err error) {
-	sources := len(p.join.Sources)
+	sources := p.keyed()
 	if part := p.keyPart(f); part >= 0 {
 		for source := range sources {
 			picks = append(picks, p.pick(source, p.inputs[source].key[part].field))
@@ -110,6 +129,9 @@ func (p *plan) pickBare(f field, inputs int) (picks []Pick, err error) {
 	}
 	var declaring, open []int
 	for input, own := range p.inputs[:inputs] {
+		if p.level(input) >= 0 {
+			continue
+		}
 		if own.declares(f) {
 			declaring = append(declaring, input)
 		} else if f.origin == fromBody && len(own.declared) == 0 || f.origin != fromBody && input < sources {
@@ -143,7 +165,7 @@ func (p *plan) keyPart(f field) int {
 	if part >= 0 {
 		return part
 	}
-	for _, source := range p.inputs[:len(p.join.Sources)] {
+	for _, source := range p.inputs[:p.keyed()] {
 		own := slices.IndexFunc(source.key, func(l lookup) bool { return l.equal(f) })
 		if own < 0 && source.declares(f) {
 			return -1

@@ -1,6 +1,9 @@
 package record
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // rowStages is the order of the steps by which a match becomes a row. The join's where is evaluated
 // as early as possible. A row that where leaves out then cannot wait for a table, or fail on a
@@ -39,23 +42,34 @@ func (p *plan) stage(computed []rowReads, where rowReads) (s rowStages) {
 	var others []int
 	for table := range slices.Backward(p.join.Tables) {
 		input := len(p.join.Sources) + table
-		if !slices.Contains(needs.inputs, input) {
-			others = slices.Insert(others, 0, table)
+		outer := p.outermost(input)
+		if !slices.Contains(needs.inputs, outer) {
+			if outer == input {
+				others = slices.Insert(others, 0, table)
+			}
 			continue
 		}
-		s.tables = slices.Insert(s.tables, 0, table)
+		if outer == input {
+			s.tables = slices.Insert(s.tables, 0, table)
+		}
 		for _, by := range p.inputs[input].table.by {
 			for _, pick := range by.Picks {
 				needs.inputs = append(needs.inputs, pick.Source)
 			}
 		}
 	}
+	// An array comes after the other tables, since a table that is nested in it may go by their fields.
+	arraysLast := func(a, b int) int {
+		return cmp.Compare(p.level(len(p.join.Sources)+a), p.level(len(p.join.Sources)+b))
+	}
+	slices.SortStableFunc(s.tables, arraysLast)
+	slices.SortStableFunc(others, arraysLast)
 	s.beforeWhere, s.tables = len(s.tables), append(s.tables, others...)
 	return s
 }
 
 // LookupOrder returns the places of the join's tables in the order that a match looks them
-// up, and how many of them come before [Reader.Screen].
+// up, and how many of them come before [Reader.Screen]. It leaves out nested tables: see [Reader.Gather].
 func (r *Reader) LookupOrder() (tables []int, beforeWhere int) {
 	return r.row.stages.tables, r.row.stages.beforeWhere
 }

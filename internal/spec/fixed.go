@@ -99,6 +99,8 @@ func fixedTable(was, now *Table) []setting {
 	return append([]setting{
 		{path + ".bucket", was.Bucket, now.Bucket},
 		{path + ".by", list(was.By), list(now.By)},
+		{path + ".many", list(was.Many), list(now.Many)},
+		{path + ".compute for its many", placingText(&Source{Key: was.Many, Compute: was.Compute}), placingText(&Source{Key: now.Many, Compute: now.Compute})},
 	}, fixedInput(path, &was.Source, &now.Source)...)
 }
 

@@ -33,6 +33,8 @@ type Spec struct {
 	Duplicates Duplicates    `json:"duplicates"`
 	Lateness   time.Duration `json:"lateness"`
 	Idle       time.Duration `json:"idle"`
+	// Settle is how long a view's changed row waits for further changes.
+	Settle time.Duration `json:"settle,omitempty"`
 	// MaxWaiting is zero when the file does not set it: see [Spec.WaitingLimit].
 	MaxWaiting int64 `json:"max_waiting,omitempty"`
 	Shards     int   `json:"shards"`
@@ -179,8 +181,10 @@ func (s *Spec) SourceNames() []string {
 // Timed reports whether records carry their own time.
 func (s *Spec) Timed() bool { return len(s.sources()) > 0 && s.Sources[0].Time != "" }
 
-// Routed reports whether the sources are read from the user's own streams.
-func (s *Spec) Routed() bool { return len(s.sources()) > 0 && s.Sources[0].From.Subject != "" }
+// Routed reports whether the sources and tables are read from the user's own streams.
+func (s *Spec) Routed() bool {
+	return s != nil && len(s.Sources)+len(s.Tables) > 0 && Input(s, 0).From.Subject != ""
+}
 
 // StandsAlone reports whether a record of a source makes a row by itself.
 func StandsAlone(s *Spec, source int) bool {
@@ -199,7 +203,7 @@ func Picks(join *Spec) bool {
 
 // Keyless reports whether the join has no key, which only a join of one source and no table may.
 // All its records belong to one shard, and so keep their order.
-func Keyless(join *Spec) bool { return len(join.Sources[0].Key) == 0 }
+func Keyless(join *Spec) bool { return len(RowKey(join)) == 0 }
 
 // KeyText names a join's key: as one list if the sources agree, else by source.
 func KeyText(join *Spec) string {
@@ -207,7 +211,7 @@ func KeyText(join *Spec) string {
 		return "none"
 	}
 	var bySource []string
-	first, agree := strings.Join(join.Sources[0].Key, ", "), true
+	first, agree := strings.Join(RowKey(join), ", "), true
 	for _, source := range join.Sources {
 		key := strings.Join(source.Key, ", ")
 		bySource, agree = append(bySource, key+" in "+source.Name), agree && key == first

@@ -37,7 +37,7 @@ func DecodeSettings(name string, data []byte) (*Settings, error) {
 	case stored.Version > version.Newest:
 		return nil, fmt.Errorf("join %q was created by a newer release of jetjoin (settings format %d; this one reads up to %d)",
 			name, stored.Version, version.Newest)
-	case err != nil || stored.Spec == nil || len(stored.Spec.Sources) == 0 || stored.Spec.Routed() && !coverInputs(stored.Origins, stored.Spec):
+	case err != nil || stored.Spec == nil || len(spec.Inputs(stored.Spec)) == 0 || stored.Spec.Routed() && !coverInputs(stored.Origins, stored.Spec):
 		return nil, fmt.Errorf("the key %s in the bucket of join %q is not in jetjoin's format", names.SettingsKey, name)
 	}
 	return &stored, nil
