@@ -1,15 +1,19 @@
 package mark
 
 import (
+	"maps"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Route records the router's progress from a bundle. If a table's load has moved on, it notes now,
-// which is the server's time.
-func (m *Mark) Route(join *spec.Spec, cursors shardlog.Cursors, now time.Time) {
+// Route records the router's progress from a bundle, which may have only the cursors that changed.
+// If a table's load has moved on, it notes now, which is the server's time.
+func (m *Mark) Route(join *spec.Spec, told shardlog.Cursors, now time.Time) {
+	cursors := make(shardlog.Cursors, len(m.Routed)) // copies of the mark share the earlier map
+	maps.Copy(cursors, m.Routed)
+	maps.Copy(cursors, told)
 	for i := range join.Tables {
 		if name := join.Tables[i].Name; loadPlaceOf(cursors, name) != loadPlaceOf(m.Routed, name) {
 			m.Recent.Loaded = now.UTC()

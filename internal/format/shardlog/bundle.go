@@ -29,6 +29,9 @@ type Label struct {
 	// End says that there will be no more input. The first version has it, and nothing writes it now.
 	End     bool    `json:"end,omitempty"`
 	Cursors Cursors `json:"cursors,omitempty"`
+	// Base is set in a bundle that has only the cursors that changed since the bundle before it. It
+	// is the sequence of the last bundle that has them all.
+	Base uint64 `json:"base,omitempty"`
 	// Filtered counts the records that the sender left out since its last bundle for
 	// this shard.
 	Filtered Counts `json:"filtered,omitempty"`

@@ -13,8 +13,8 @@ const targetSize = 256 << 10
 
 // Log is what a [BundleWriter] needs of a shard's log.
 type Log interface {
-	// LastBundle returns the label and sequence of the last bundle of a kind. Both
-	// are zero when there is none.
+	// LastBundle returns the label and sequence of the last bundle of a kind, with all its cursors.
+	// Both are zero when there is none.
 	LastBundle(ctx context.Context, kind Kind) (Label, uint64, error)
 	// AppendBundle appends a bundle if the last of its kind is still at previous,
 	// and returns its sequence.
@@ -36,7 +36,8 @@ type BundleWriter struct {
 	kind     Kind
 	previous uint64
 	label    Label // of the bundle at previous
-	room     int   // for items, in one message
+	run      cursorRun
+	room     int // for items, in one message
 	items    []byte
 	lead     Item // the last item that is not a sequel, without its data
 	filtered Counts
@@ -120,11 +121,17 @@ func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
 	}
 	label.ClockLimits = w.limits
 	label.Cursors, label.Filtered, label.Cleared = w.Cursors, w.filtered, w.cleared
-	if w.bundle, err = AppendBundle(w.bundle[:0], label, w.items); err != nil {
+	label.Base = 0
+	written := label
+	if w.kind == Router { // whose cursors are never removed
+		written = w.run.abridge(label, w.label.Cursors)
+	}
+	if w.bundle, err = AppendBundle(w.bundle[:0], written, w.items); err != nil {
 		return err
 	}
 	seq, err := w.log.AppendBundle(ctx, w.kind, w.previous, w.bundle)
 	if err == nil {
+		w.run.add(written, seq)
 		w.items, w.filtered, w.cleared, w.previous, w.label = w.items[:0], nil, nil, seq, label
 		w.label.Cursors, w.limits = maps.Clone(label.Cursors), nil
 	}

@@ -3,10 +3,12 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -91,8 +93,57 @@ func (l *Log) Tick(ctx context.Context) (uint64, error) {
 
 // LastBundle returns the label and the sequence of the log's last bundle of a kind, or zero values
 // if there is none. A bundle is a message of many records, and its label says how far their sender
-// had got.
+// had got. The label has all the cursors, even if the bundle has only those that changed.
 func (l *Log) LastBundle(ctx context.Context, kind shardlog.Kind) (shardlog.Label, uint64, error) {
+	label, seq, err := l.lastLabel(ctx, kind)
+	for err == nil && label.Base > 0 {
+		cursors, whole, readErr := l.cursorsBetween(ctx, kind, label.Base, seq)
+		if readErr != nil {
+			return label, seq, readErr
+		}
+		maps.Copy(cursors, label.Cursors)
+		if label.Cursors = cursors; whole {
+			break
+		}
+		// Either a later base has let the log be trimmed, or someone has purged it. After a purge,
+		// the shard's mark has the other cursors.
+		later, laterSeq, laterErr := l.lastLabel(ctx, kind)
+		if laterErr == nil && later.Base == label.Base {
+			break
+		}
+		label, seq, err = later, laterSeq, laterErr
+	}
+	return label, seq, err
+}
+
+// cursorsBetween adds up the cursors of the bundles from base up to, and not including, end. whole
+// is false if some of those bundles have been deleted.
+func (l *Log) cursorsBetween(ctx context.Context, kind shardlog.Kind, base, end uint64) (_ shardlog.Cursors, whole bool, _ error) {
+	cursors := shardlog.Cursors{}
+	for seq := base; seq < end; {
+		e, err := l.stream.Next(ctx, kind.Subject(l.join, l.number), seq)
+		if errors.Is(err, natsx.ErrNotFound) || err == nil && e.Seq >= end {
+			break
+		} else if err != nil {
+			return nil, false, err
+		}
+		label, _, err := shardlog.ReadLabel(e.Data)
+		if err != nil {
+			return nil, false, fmt.Errorf("entry %d of stream %s: %w", e.Seq, l.stream.Name(), err)
+		}
+		maps.Copy(cursors, label.Cursors)
+		seq = e.Seq + 1
+	}
+	// A log is trimmed from its start, so if the base is there now, nothing after it was missing.
+	first, err := l.stream.Next(ctx, kind.Subject(l.join, l.number), base)
+	if errors.Is(err, natsx.ErrNotFound) {
+		return cursors, false, nil
+	}
+	return cursors, first.Seq == base, err
+}
+
+// lastLabel is [Log.LastBundle] with only the cursors that the bundle has itself.
+func (l *Log) lastLabel(ctx context.Context, kind shardlog.Kind) (shardlog.Label, uint64, error) {
 	e, err := l.stream.Last(ctx, kind.Subject(l.join, l.number))
 	if errors.Is(err, natsx.ErrNotFound) {
 		return shardlog.Label{}, 0, nil
@@ -118,14 +169,14 @@ func (l *Log) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uin
 }
 
 // Trim deletes the log's entries before a sequence, but never the last bundle
-// of a kind, which holds its sender's progress.
+// of a kind or its base, which hold its sender's progress.
 func (l *Log) Trim(ctx context.Context, before uint64) error {
-	_, routed, err := l.LastBundle(ctx, shardlog.Router)
+	last, routed, err := l.lastLabel(ctx, shardlog.Router)
 	if err != nil {
 		return err
 	}
 	if routed > 0 {
-		before = min(before, routed)
+		before = min(before, cmp.Or(last.Base, routed))
 	}
 	label, retried, err := l.LastBundle(ctx, shardlog.Retry)
 	if err != nil {
