@@ -32,6 +32,7 @@ type shardCut struct {
 	// retried and routed are the log sequences of the last bundles from worker retry and from the router. Each
 	// bundle records how far its sender had come.
 	retried, routed uint64
+	base            uint64 // of the router's last bundle: see [shardlog.Label]
 	cursors         shardlog.Cursors
 }
 

@@ -17,7 +17,7 @@ import (
 func (c *cut) noteRouter(ctx context.Context, n int) error {
 	shard := &c.shards[n]
 	label, seq, err := c.store.Shard(n).LastBundle(ctx, shardlog.Router)
-	shard.routed, shard.cursors = seq, shardlog.Cursors{}
+	shard.routed, shard.base, shard.cursors = seq, label.Base, shardlog.Cursors{}
 	maps.Copy(shard.cursors, shard.mark.Routed)
 	maps.Copy(shard.cursors, label.Cursors)
 	return err
@@ -62,7 +62,7 @@ var errPastCut = errors.New("the entry is past the cut")
 // copyLog copies a log from its snapshot or its last bundles, whichever is earlier.
 func (c *cut) copyLog(ctx context.Context, n int) error {
 	shard := &c.shards[n]
-	needed := min(shard.mark.Snapshot.Seq+1, cmp.Or(shard.retried, natsx.Forever), cmp.Or(shard.routed, natsx.Forever))
+	needed := min(shard.mark.Snapshot.Seq+1, cmp.Or(shard.retried, natsx.Forever), cmp.Or(shard.base, shard.routed, natsx.Forever))
 	if c.manifest.Snapshots[n].Name == "" {
 		needed = 1
 	}
