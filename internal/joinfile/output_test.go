@@ -60,3 +60,23 @@ output:
 		}
 	}
 }
+
+func TestOutputDead(t *testing.T) {
+	t.Parallel()
+	const file = "name: j\nsources: {a: {from: shop.*.a}}\noutput:\n  dead: "
+	for dead, want := range map[string]string{
+		"dead.{reason}.{source}\n  pack: 10":                "",
+		"dead\n  create: true":                              "",
+		"out.{reason}\n  subject: out.rows":                 "",
+		"out.{reason}\n  subject: out.rows\n  create: true": "no two streams can share a subject",
+		"dead.{id}":         "may have {reason} and {source}, but not {id}",
+		"shop.{reason}.a":   "would read its own dead letters, because a reads shop.*.a",
+		"$KV.DEAD.{reason}": "only the last dead letter",
+		"join.j.in.0.a":     "belong to the joins",
+	} {
+		_, err := joinfile.Parse([]byte(file + dead))
+		if want == "" && err != nil || want != "" && (err == nil || !strings.HasPrefix(err.Error(), "join file:4: ") || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s: got %v, want %q", dead, err, want)
+		}
+	}
+}

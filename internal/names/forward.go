@@ -8,24 +8,42 @@ import (
 // Root is the first token of every subject that a join owns: see [Own].
 const Root = "join"
 
-// ForwarderJob is the job of publishing rows to output.subject.
-const ForwarderJob = "forwarder"
+// The jobs of publishing rows to output.subject, and dead letters to output.dead. Each is also the key of that
+// forwarder's progress, in a join's bucket.
+const (
+	ForwarderJob     = "forwarder"
+	DeadForwarderJob = "dead-forwarder"
+)
 
-// ForwarderKey holds the forwarder's progress, in a join's bucket.
-const ForwarderKey = "forwarder"
+// ForwarderKey holds the progress of the forwarder of rows.
+const ForwarderKey = ForwarderJob
 
 // TargetStream is the stream that output.create makes, unless rows go to a bucket.
 func TargetStream(join string) string { return Bucket(join) + "_TO" }
 
+// DeadTargetStream is the stream that output.create makes for output.dead.
+func DeadTargetStream(join string) string { return Bucket(join) + "_DEAD" }
+
 // RowsAndMarks matches every [Out] and [Mark] of a join, and no dead letter.
 func RowsAndMarks(join string) string { return Own(join) + "*.*" }
 
-// ReadOutput takes apart a subject that [Out] or [Mark] made. For any other, shard is -1.
+// ReadOutput takes apart a subject that [Out], [Dead] or [Mark] made. For any other, shard is -1.
 func ReadOutput(join, subject string) (shard int, isMark bool) {
 	kind, number, _ := strings.Cut(strings.TrimPrefix(subject, "join."+join+"."), ".")
+	if kind == "dead" {
+		number, _, _ = strings.Cut(number, ".")
+	}
 	shard, err := strconv.Atoi(number)
-	if err != nil || shard < 0 || kind != "out" && kind != "mark" {
+	if err != nil || shard < 0 || kind != "out" && kind != "dead" && kind != "mark" {
 		return -1, false
 	}
 	return shard, kind == "mark"
+}
+
+// ReadDead returns the reason and the source in a subject that [Dead] made.
+func ReadDead(subject string) (reason, source string) {
+	if tokens := strings.Split(subject, "."); len(tokens) == 6 {
+		return tokens[4], tokens[5]
+	}
+	return "", ""
 }

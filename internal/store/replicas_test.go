@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/provision"
@@ -37,7 +38,7 @@ func TestNewJoinGetsThreeReplicasAndAnOldOneKeepsItsOwn(t *testing.T) {
 	const creating = "name: new\nkey: id\nshards: 1\nsources: {a: {from: {subject: a, create: true}}, b: {from: {subject: b, create: true}}}\n" +
 		"output: {subject: rows, create: true}"
 	s := open(t, js, creating, provision.Create) // as a feeder does
-	target, err := s.Target("rows")
+	target, err := s.Target(forwarding.Rows, "rows")
 	testkit.Must(t, err)
 	_, err = target.Streams(t.Context())
 	testkit.Must(t, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -85,18 +86,26 @@ func route(ctx context.Context, stop <-chan struct{}, clock *natsx.Clock, config
 	return router.Run(ctx, stop, config)
 }
 
-// forwarderJobs returns the forwarder's job, or no job for a join without output.subject. It fails if no
-// stream holds output.subject.
-func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store) ([]fleet.Job, error) {
-	if s.Spec.Output.Subject == "" {
-		return nil, nil
+// forwarderJobs returns a job for output.subject and one for output.dead, where the join has them. It fails
+// if no stream holds such a subject.
+func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store) (jobs []fleet.Job, _ error) {
+	for _, route := range forwarding.Routes {
+		if route.Subject(s.Spec) == "" {
+			continue
+		}
+		config, err := forward.In(s, route, w.logger.With("job", route.Job()))
+		if err == nil {
+			err = forward.Prepare(ctx, config)
+		}
+		if err != nil {
+			return nil, err
+		}
+		job := fleet.Job{Name: route.Job(), Logger: config.Logger}
+		job.Work = func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) }
+		if route == forwarding.Rows {
+			job.OnChange = w.config.OnForwarder
+		}
+		jobs = append(jobs, job)
 	}
-	config, err := forward.In(s, w.logger.With("job", names.ForwarderJob))
-	if err != nil {
-		return nil, err
-	}
-	return []fleet.Job{{
-		Name: names.ForwarderJob, Logger: config.Logger, OnChange: w.config.OnForwarder,
-		Work: func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) },
-	}}, forward.Prepare(ctx, config)
+	return jobs, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/embedded"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -45,7 +46,7 @@ type Fleet struct {
 }
 
 // Start starts a server and creates the join on it, with one replica and no worker yet. It creates
-// a stream for each from and for output.subject, and an empty bucket for each table that follows a
+// a stream for each from and for output.subject and output.dead, and an empty bucket for each table that follows a
 // bucket. If an input has from.join, the test publishes the other join's rows itself.
 func Start(ctx context.Context, spec *join.Spec) (*Fleet, error) {
 	if err := joinfile.CheckLive(spec); err != nil {
@@ -70,7 +71,7 @@ func Start(ctx context.Context, spec *join.Spec) (*Fleet, error) {
 func selfContained(join *spec.Spec) *spec.Spec {
 	local := *join
 	local.Replicas, local.Sources, local.Tables = 1, slices.Clone(join.Sources), slices.Clone(join.Tables)
-	local.Output.Create = join.Output.Subject != ""
+	local.Output.Create = join.Output.Subject != "" || join.Output.Dead != ""
 	for i, input := range spec.Inputs(&local) {
 		if input.From.Join != "" {
 			input.From = spec.From{Subject: "jointest.rows." + input.From.Join, Start: input.From.Start}
@@ -120,7 +121,8 @@ func (f *Fleet) AddWorker(options worker.Options) (stop func() error) {
 }
 
 // NextRow waits for the next row and returns its JSON. Rows of one shard come in order, and rows of
-// different shards in any order. It fails if a worker has failed.
+// different shards in any order. A view's removal comes as {"$removed":["42"]}, with the parts of its
+// key. NextRow fails if a worker has failed.
 func (f *Fleet) NextRow(ctx context.Context) (string, error) { return f.next(ctx, &f.rows) }
 
 // NextDeadLetter waits for the next dead letter and returns its JSON.
@@ -152,7 +154,7 @@ func (f *Fleet) next(ctx context.Context, out *output) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("waiting on %s: %w", out.filter, cmp.Or(context.Cause(f.failed), err))
 		}
-		out.unread = msg.Data()
+		out.unread = row.Text(msg.Headers(), msg.Data())
 	}
 	var line []byte
 	line, out.unread, _ = bytes.Cut(out.unread, []byte("\n"))

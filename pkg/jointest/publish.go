@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 )
@@ -44,6 +45,15 @@ func (f *Fleet) PublishMsg(ctx context.Context, source string, msg *nats.Msg) er
 	}
 	_, err := f.JetStream.PublishMsg(ctx, msg)
 	return err
+}
+
+// PublishRemoval publishes a removal to a table that reads a view, as the view would. key has the parts of
+// the view's key.
+func (f *Fleet) PublishRemoval(ctx context.Context, table string, key ...string) error {
+	if input, err := f.publishable(table); err == nil && len(key) != len(input.Key) {
+		return fmt.Errorf("the key of %s has %d parts, and the removal has %d", table, len(input.Key), len(key))
+	}
+	return f.PublishMsg(ctx, table, &nats.Msg{Header: nats.Header{names.KeyHeader: {names.KeyText(key)}, names.RemovedHeader: {"true"}}})
 }
 
 func (f *Fleet) publishable(name string) (*spec.Source, error) {

@@ -1,42 +1,29 @@
 package row
 
 import (
-	"net/url"
-	"strings"
+	"encoding/json"
+
+	"github.com/jetjoin/jetjoin/internal/names"
 )
 
-// KeyHeader is on a removal, and on a row that has a key and is not in a pack. See [KeyText].
-const KeyHeader = "Join-Key"
-
-// RemovedHeader is "true" on a removal: an empty message which says that a view no longer has a row for
-// a key. A removal is never in a pack. It has a [Place], as a row has.
-const RemovedHeader = "Join-Removed"
-
-// IsRemoval reports whether a message is a removal.
+// IsRemoval reports whether a message says that a view no longer has a row for a key. A removal is never in
+// a pack. It has a [Place], as a row has.
 func IsRemoval(header map[string][]string, data []byte) bool {
-	return len(data) == 0 && len(header[RemovedHeader]) > 0 && header[RemovedHeader][0] == "true"
+	return len(data) == 0 && first(header[names.RemovedHeader]) == "true"
 }
 
-// KeyText returns the value of a [KeyHeader]: the parts of the key, percent-encoded and joined by commas.
-func KeyText(key []string) string {
-	var text strings.Builder
-	for i, part := range key {
-		if i > 0 {
-			text.WriteByte(',')
-		}
-		text.WriteString(strings.ReplaceAll(url.QueryEscape(part), "+", "%20"))
+// Text returns a message's rows as JSON Lines. A removal, which has no body, is shown as {"$removed":["42"]}.
+func Text(header map[string][]string, data []byte) []byte {
+	if !IsRemoval(header, data) {
+		return data
 	}
-	return text.String()
+	text, _ := json.Marshal(map[string][]string{"$removed": names.ParseKey(first(header[names.KeyHeader]))}) // strings cannot fail
+	return text
 }
 
-// ParseKey is the reverse of [KeyText]. It returns nil for text that is no key.
-func ParseKey(text string) []string {
-	key := strings.Split(text, ",")
-	for i := range key {
-		var err error
-		if key[i], err = url.PathUnescape(key[i]); err != nil || key[i] == "" {
-			return nil
-		}
+func first(values []string) string {
+	if len(values) == 0 {
+		return ""
 	}
-	return key
+	return values[0]
 }

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// inOrder sorts joins so that each comes after the joins whose rows it reads. It refuses a cycle.
+// inOrder sorts joins so that each comes after the joins whose rows it reads. It refuses a cycle, and a
+// table that a view's removals could not reach.
 func inOrder(joins []*spec.Spec, fileOf map[string]string) ([]*spec.Spec, error) {
 	var ordered []*spec.Spec
 	var place func(name string, readers []string) error
@@ -25,6 +27,11 @@ func inOrder(joins []*spec.Spec, fileOf map[string]string) ([]*spec.Spec, error)
 		for _, input := range spec.Inputs(joins[at]) {
 			if err := place(input.From.Join, append(readers, name)); err != nil {
 				return err
+			}
+		}
+		for _, first := range ordered {
+			if err := record.CheckReadsView(joins[at], first); err != nil {
+				return &spec.Error{File: fileOf[name], Problem: err.Error()}
 			}
 		}
 		ordered = append(ordered, joins[at])

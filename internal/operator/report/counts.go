@@ -62,7 +62,9 @@ func tallyMatch(c *mark.Counts, o *operator.Outcome) {
 			c.Source(m.Source).Joined++
 		}
 	}
-	if o.Missing() == nil {
+	if hasWindow(o) { // no record of a window waits for a partner
+		return
+	} else if o.Missing() == nil {
 		bucket, _ := slices.BinarySearch(mark.WaitBounds[:], o.Wait)
 		c.Waits[bucket]++
 		c.WaitSeconds += o.Wait.Seconds()

@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Fingerprint returns what the forwarder recognises a row by if the row is made again. text is the row's JSON.
@@ -23,6 +25,28 @@ func Fingerprint(row *operator.Outcome, text []byte) forwarding.Fingerprint {
 		places = origin.Append(binary.AppendVarint(append(places, byte(row.Members[i].Source)), stored))
 	}
 	return forwarding.FingerprintOf(places)
+}
+
+// LetterFingerprint is [Fingerprint] for the dead letter that an outcome has given.
+func LetterFingerprint(o *operator.Outcome, l *deadletter.Letter, form spec.Form) forwarding.Fingerprint {
+	about := append(append(make([]byte, 0, 128), l.Reason...), 0)
+	switch {
+	case o.Kind == operator.Dead:
+		rec := o.Record(0)
+		if !rec.Origin.Known() {
+			return forwarding.Fingerprint{}
+		}
+		about = rec.Origin.Append(binary.AppendVarint(append(append(about, rec.Source...), 0), rec.Stored.UnixNano()))
+	case form == spec.FormMatch:
+		row := Fingerprint(o, nil)
+		if !row.Known() {
+			return row
+		}
+		about = append(about, row[:]...)
+	default: // the row of one key, or of one window, can fail time and again
+		about = append(binary.AppendVarint(appendIdentity(about, o), o.Time().UnixNano()), l.Detail...)
+	}
+	return forwarding.FingerprintOf(about)
 }
 
 // Revision returns the revision of a Row or a Removed, in a join whose rows take the place of earlier ones.

@@ -18,7 +18,7 @@ const trimGrace = 10 * time.Minute
 func outputUntrimmed(r *facts, found *findings) {
 	t := r.Trimming
 	overdue := t.Age > 0 && r.now.Sub(t.Oldest)-t.Age > trimGrace
-	if !overdue || len(r.Workers) == 0 || r.Forwarder != nil && r.Forwarder.Backlog > 0 && !r.Forwarder.Oldest.After(t.Oldest) {
+	if !overdue || len(r.Workers) == 0 || r.waitsToBeForwarded(t.Oldest) {
 		return
 	}
 	var remedies []string

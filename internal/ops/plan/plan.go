@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -82,7 +83,9 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 		case c.Setting == "keep" && file.Keep < running.Keep:
 			c.MessagesDeleted, err = s.Streams.CountDeletedInput(ctx)
 		case c.Setting == "output.subject" && file.Output.Subject != "" && !file.Output.Create:
-			err = checkTarget(ctx, s, &c)
+			err = checkTarget(ctx, s, forwarding.Rows, &c)
+		case c.Setting == "output.dead" && file.Output.Dead != "" && !file.Output.Create:
+			err = checkTarget(ctx, s, forwarding.Letters, &c)
 		}
 		if err != nil {
 			return nil, err
@@ -96,10 +99,10 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 	return p, err
 }
 
-// checkTarget marks a change of output.subject as refused, if a worker would not start with the new
+// checkTarget marks a change of a route's subject as refused, if a worker would not start with the new
 // subject.
-func checkTarget(ctx context.Context, s *store.Store, c *Change) error {
-	target, err := s.Target(c.To)
+func checkTarget(ctx context.Context, s *store.Store, route forwarding.Route, c *Change) error {
+	target, err := s.Target(route, c.To)
 	if err == nil {
 		_, err = target.Find(ctx)
 	}

@@ -3,17 +3,18 @@ package status
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
-// Forwarder is the progress of a join that has output.subject.
+// Forwarder is the progress of a join's output.subject, or of its output.dead.
 type Forwarder struct {
 	Owner string `json:"owner"` // empty for none
 	// Moving says that it has no owner because a worker is about to take it.
@@ -25,20 +26,27 @@ type Forwarder struct {
 	OldestSeconds float64 `json:"oldest_seconds"`
 }
 
-// collectForwarder reads the forwarder's state. The report's settings must have been collected
+// collectForwarder reads the forwarders' states. The report's settings must have been collected
 // first.
 func (r *Report) collectForwarder(ctx context.Context, s *store.Store, workers roster.Roster) error {
-	const job = names.ForwarderJob
-	if r.Settings.Output.Subject == "" && workers.Holder(job) == "" {
-		return nil
+	for route, to := range map[forwarding.Route]**Forwarder{forwarding.Rows: &r.Forwarder, forwarding.Letters: &r.DeadForwarder} {
+		job := route.Job()
+		if route.Subject(r.Settings) == "" && workers.Holder(job) == "" {
+			continue
+		}
+		state, err := forwarded.Read(ctx, s, route)
+		if err != nil {
+			return err
+		}
+		*to = &Forwarder{Owner: workers.Holder(job), Moving: workers.Moving(job, roster.NoSlot), Stopped: workers.Trouble(job), State: state}
+		(*to).AgeAt(r.Time)
 	}
-	state, err := forwarded.Read(ctx, s)
-	if err != nil {
-		return err
-	}
-	r.Forwarder = &Forwarder{Owner: workers.Holder(job), Moving: workers.Moving(job, roster.NoSlot), Stopped: workers.Trouble(job), State: state}
-	r.Forwarder.AgeAt(r.Time)
 	return nil
+}
+
+// Forwarders returns the forwarders that the join has.
+func (r *Report) Forwarders() []*Forwarder {
+	return slices.DeleteFunc([]*Forwarder{r.Forwarder, r.DeadForwarder}, func(f *Forwarder) bool { return f == nil })
 }
 
 // AgeAt sets OldestSeconds as of a time.
@@ -48,11 +56,15 @@ func (f *Forwarder) AgeAt(now time.Time) {
 	}
 }
 
-func (f *Forwarder) table() string {
-	rows := [][]string{
-		{"SUBJECT", "STREAM", "FORWARDER", "SENT", "BACKLOG", "EXPIRED", "REFUSED"},
-		{f.Subject, cmp.Or(strings.Join(f.Streams, ", "), "-"), cmp.Or(f.Owner, "-"), term.Count(f.Sent), term.Count(f.Backlog), term.Count(f.Expired), term.Count(f.Refused)},
+func (r *Report) forwardersTable() string {
+	rows := [][]string{{"SUBJECT", "OF", "STREAM", "FORWARDER", "SENT", "BACKLOG", "EXPIRED", "REFUSED"}}
+	for _, f := range r.Forwarders() {
+		rows = append(rows, []string{
+			f.Subject, f.Route.Noun() + "s", cmp.Or(strings.Join(f.Streams, ", "), "-"), cmp.Or(f.Owner, "-"),
+			term.Count(f.Sent), term.Count(f.Backlog), term.Count(f.Expired), term.Count(f.Refused),
+		})
 	}
+	omit(rows, "OF", "rows")
 	omit(rows, "REFUSED", "0")
 	return table(rows)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -20,7 +21,8 @@ type Options struct {
 	Follow bool // go on until the context ends
 }
 
-// Print prints a join's rows or dead letters, starting with the oldest that is stored.
+// Print prints a join's rows or dead letters, starting with the oldest that is stored. A view's
+// removals are among its rows.
 func Print(ctx context.Context, w io.Writer, s *store.Store, options Options) error {
 	span := natsx.Span{Stream: names.OutStream(s.Spec.Name), Filter: names.Rows(s.Spec.Name), From: 1, To: natsx.Forever}
 	if options.Dead {
@@ -36,7 +38,7 @@ func Print(ctx context.Context, w io.Writer, s *store.Store, options Options) er
 	}
 	for e, err := range s.NATS.Scan(ctx, span) {
 		if err == nil {
-			err = WriteLines(out, e.Data)
+			err = WriteLines(out, row.Text(e.Header, e.Data))
 		}
 		if err == nil && options.Follow {
 			err = out.Flush()

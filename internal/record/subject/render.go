@@ -19,6 +19,23 @@ func (t *Template) Render(row []byte) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("it is not a JSON object: %w", err)
 	}
+	for i := range values {
+		values[i] = t.textOf(values[i])
+	}
+	return t.fill(values)
+}
+
+// RenderTexts returns the subject in which each field has the text that the function gives for its name.
+func (t *Template) RenderTexts(textOf func(field string) string) (string, error) {
+	texts := make([][]byte, len(t.fields))
+	for i, field := range t.fields {
+		texts[i] = []byte(textOf(field))
+	}
+	return t.fill(texts)
+}
+
+// fill returns the subject, given the text of each field.
+func (t *Template) fill(texts [][]byte) (string, error) {
 	subject := make([]byte, 0, 128)
 	for i, token := range t.tokens {
 		if i > 0 {
@@ -26,7 +43,7 @@ func (t *Template) Render(row []byte) (string, error) {
 		}
 		subject = append(subject, token.texts[0]...)
 		for j, field := range token.fields {
-			subject = append(t.appendValue(subject, values[field]), token.texts[j+1]...)
+			subject = append(t.appendText(subject, texts[field]), token.texts[j+1]...)
 		}
 	}
 	if len(subject) > MaxLength {
@@ -52,19 +69,27 @@ func (t *Template) values(row []byte) ([][]byte, error) {
 	})
 }
 
-func (t *Template) appendValue(dst, value []byte) []byte {
+// textOf returns the text of a JSON value, which is empty for none and for null.
+func (t *Template) textOf(value []byte) []byte {
 	switch {
-	case len(value) == 0 || string(value) == "null" || string(value) == `""`:
-		return append(dst, names.NoValue...)
+	case len(value) == 0 || string(value) == "null":
+		return nil
 	case value[0] == '"':
-		value = jsonscan.AppendText(nil, value)
+		return jsonscan.AppendText(nil, value)
 	case t.bucket != "" && jx.DecodeBytes(value).Next() == jx.Number: // 1.0 and 1 are one key, as in a lookup
 		if plain, ok := jsonscan.AppendDecimal(nil, value); ok {
-			value = plain
+			return plain
 		}
 	}
-	if value = value[:min(len(value), MaxLength)]; t.bucket != "" {
-		return names.AppendInKey(dst, value)
+	return value
+}
+
+func (t *Template) appendText(dst, text []byte) []byte {
+	switch text = text[:min(len(text), MaxLength)]; {
+	case len(text) == 0:
+		return append(dst, names.NoValue...)
+	case t.bucket != "":
+		return names.AppendInKey(dst, text)
 	}
-	return names.AppendInSubject(dst, value)
+	return names.AppendInSubject(dst, text)
 }

@@ -17,10 +17,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// State is how far a join's rows have come on their way to output.subject. Its JSON
-// form is what scripts read.
+// State is how far a join's rows have come on their way to output.subject, or its dead letters on
+// their way to output.dead. Its JSON form is what scripts read.
 type State struct {
-	// Subject is the output.subject that the forwarder is using, which may differ from that of the caller's
+	Route forwarding.Route `json:"-"`
+	// Subject is the setting's value that the forwarder is using, which may differ from that of the caller's
 	// join file.
 	Subject string `json:"subject"`
 	// Streams are those that hold the subject.
@@ -45,9 +46,9 @@ type State struct {
 	RestsOnWindow string `json:"rests_on_window,omitempty"`
 }
 
-// Read returns the committed state of a join that has output.subject. It needs no worker.
-func Read(ctx context.Context, s *store.Store) (*State, error) {
-	state := &State{Subject: s.Spec.Output.Subject, Streams: []string{}}
+// Read returns the committed state of a route that a join has. It needs no worker.
+func Read(ctx context.Context, s *store.Store, route forwarding.Route) (*State, error) {
+	state := &State{Route: route, Subject: route.Subject(s.Spec), Streams: []string{}}
 	if err := state.count(ctx, s); version.IsNewer(err) {
 		state.Blocked = err.Error()
 	} else if err != nil {
@@ -56,7 +57,7 @@ func Read(ctx context.Context, s *store.Store) (*State, error) {
 	if state.Subject == "" {
 		return state, nil // the first forwarder is just starting
 	}
-	target, err := s.Target(state.Subject)
+	target, err := s.Target(route, state.Subject)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +77,8 @@ func Read(ctx context.Context, s *store.Store) (*State, error) {
 // count fills in the counts of rows. It reads the marks first, then the output stream, and the forwarder's
 // progress last, so that a row which is sent and trimmed meanwhile does not look expired.
 func (s *State) count(ctx context.Context, join *store.Store) error {
-	outbox, made := join.Output.Outbox(), make([]uint64, join.Topology().Count())
-	err := EachMark(ctx, outbox, len(made), func(shard int, m *mark.Mark, _ uint64) { made[shard] = m.Counts.StoredRows() })
+	outbox, made := join.Output.OutboxOf(s.Route), make([]uint64, join.Topology().Count())
+	err := EachMark(ctx, outbox, len(made), func(shard int, m *mark.Mark, _ uint64) { made[shard] = s.Route.Counted(m) })
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,11 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 	// The forwarder counts expired rows only when it reaches a mark, and a blocked or slow forwarder may not
 	// get that far. So estimate them here: if every settled row has been trimmed, and the backlog is more rows
 	// than the stream can be holding, the excess has expired.
-	if most := held * max(uint64(join.Spec.Output.Pack), output.Lines(oldest.Data)); s.Backlog > most {
+	most := held
+	if s.Route == forwarding.Rows {
+		most *= max(uint64(join.Spec.Output.Pack), output.Lines(oldest.Data))
+	}
+	if s.Backlog > most {
 		if first, err := outbox.NextRow(ctx, 1); errors.Is(err, natsx.ErrNotFound) || err == nil && first.Seq >= p.Next {
 			s.Expired, s.Backlog, s.LastExpiry = s.Expired+s.Backlog-most, most, time.Now().UTC()
 		}

@@ -15,24 +15,34 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 )
 
-// Outbox is the forwarder's side of a join: the rows and marks of the output stream,
-// and its progress through them.
+// Outbox is a forwarder's side of a join: the output stream's messages of one route, which its methods
+// call rows, and the forwarder's progress through them.
 type Outbox struct {
 	output *Stream
 	join   *catalog.Join
 	stream natsx.Stream
-	filter string
+	route  forwarding.Route
+	// rows matches the route's messages. followed matches the marks too, if one filter can.
+	rows, followed string
 }
 
-// Outbox returns the join's outbox.
-func (s *Stream) Outbox() *Outbox {
-	return &Outbox{s, s.join, s.stream, names.RowsAndMarks(s.join.Spec.Name)}
+// Outbox returns the outbox of the join's rows.
+func (s *Stream) Outbox() *Outbox { return s.OutboxOf(forwarding.Rows) }
+
+// OutboxOf returns the outbox of a route.
+func (s *Stream) OutboxOf(route forwarding.Route) *Outbox {
+	rows := route.Filter(s.join.Spec.Name)
+	o := &Outbox{s, s.join, s.stream, route, rows, rows}
+	if route == forwarding.Rows {
+		o.followed = names.RowsAndMarks(s.join.Spec.Name)
+	}
+	return o
 }
 
 // Progress returns the stored progress and its revision, or ErrNotFound. The revision
 // is also returned with progress that cannot be decoded.
 func (o *Outbox) Progress(ctx context.Context) (*forwarding.Progress, uint64, error) {
-	e, err := o.join.Bucket.Key(ctx, names.ForwarderKey)
+	e, err := o.join.Bucket.Key(ctx, o.route.Job())
 	if err != nil {
 		return nil, 0, err
 	}
@@ -47,7 +57,7 @@ func (o *Outbox) Commit(ctx context.Context, p *forwarding.Progress, revision ui
 	if err != nil {
 		return 0, err
 	}
-	return o.join.Bucket.AdvanceKey(ctx, names.ForwarderKey, revision, data)
+	return o.join.Bucket.AdvanceKey(ctx, o.route.Job(), revision, data)
 }
 
 // Created returns when the join was created, or zero if its settings do not say.
@@ -71,26 +81,26 @@ func (o *Outbox) End(ctx context.Context) (uint64, error) { return o.output.End(
 
 // NextRow returns the first message with rows at or after a sequence, or ErrNotFound.
 func (o *Outbox) NextRow(ctx context.Context, seq uint64) (shardlog.Entry, error) {
-	return o.stream.Next(ctx, names.Rows(o.join.Spec.Name), seq)
+	return o.stream.Next(ctx, o.rows, seq)
 }
 
-// Since returns the first row or mark that was stored at or after a time, or ErrNotFound.
+// Since returns the first message of those that Follow yields that was stored at or after a time, or ErrNotFound.
 func (o *Outbox) Since(ctx context.Context, t time.Time) (shardlog.Entry, error) {
 	e, err := o.stream.Since(ctx, t)
-	if err != nil || !names.IsDead(o.join.Spec.Name, e.Subject) {
+	if err != nil || names.IsDead(o.join.Spec.Name, e.Subject) == (o.route == forwarding.Letters) {
 		return e, err
 	}
-	return o.stream.Next(ctx, o.filter, e.Seq)
+	return o.stream.Next(ctx, o.followed, e.Seq)
 }
 
-// Follow yields the rows and marks from a sequence on, until ctx ends.
+// Follow yields the rows and marks, or else the dead letters, from a sequence on, until ctx ends.
 func (o *Outbox) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error] {
-	return o.join.NATS.Scan(ctx, natsx.Span{Stream: o.stream.Name(), Filter: o.filter, From: from, To: natsx.Forever})
+	return o.join.NATS.Scan(ctx, natsx.Span{Stream: o.stream.Name(), Filter: o.followed, From: from, To: natsx.Forever})
 }
 
 // Held counts the messages with rows that the output stream holds.
 func (o *Outbox) Held(ctx context.Context) (messages uint64, _ error) {
-	info, err := o.stream.Info(ctx, jetstream.WithSubjectFilter(names.Rows(o.join.Spec.Name)))
+	info, err := o.stream.Info(ctx, jetstream.WithSubjectFilter(o.rows))
 	if err != nil {
 		return 0, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 )
@@ -28,27 +29,38 @@ func (s *Stream) spareUnread(ctx context.Context, out *jetstream.StreamInfo, kep
 	if err != nil {
 		return 0, err
 	}
-	unsent, err := s.firstUnsent(ctx)
+	unread, err := s.join.Bucket.FirstUnread(ctx)
 	if err != nil {
 		return 0, err
 	}
-	unread, err := s.join.Bucket.FirstUnread(ctx)
-	if err != nil || min(unsent, unread) >= kept {
-		return kept, err
+	for _, route := range forwarding.Routes {
+		needed, err := s.firstUnsent(ctx, route)
+		if err != nil {
+			return 0, err
+		}
+		if route == forwarding.Rows {
+			needed = min(needed, unread)
+		}
+		if needed >= kept {
+			continue
+		}
+		// A reader that has had every message may still have an old position. So keep only from the first
+		// message at or after that position.
+		if needed, err = s.nextSeq(ctx, route.Filter(s.join.Spec.Name), needed); err != nil {
+			return 0, err
+		}
+		kept = min(kept, needed)
 	}
-	// A reader that has had every row may still have an old position. So keep only from the first row at or
-	// after that position.
-	row, err := s.nextSeq(ctx, names.Rows(s.join.Spec.Name), min(unsent, unread))
-	return min(kept, row), err
+	return kept, nil
 }
 
-// firstUnsent returns the first sequence that the forwarder may not have settled, or
-// Forever if the join forwards nothing.
-func (s *Stream) firstUnsent(ctx context.Context) (uint64, error) {
-	if forwards, err := s.forwards(ctx); !forwards || err != nil {
+// firstUnsent returns the first sequence that a route's forwarder may not have settled, or
+// Forever if the join does not have the route.
+func (s *Stream) firstUnsent(ctx context.Context, route forwarding.Route) (uint64, error) {
+	if forwards, err := s.forwards(ctx, route); !forwards || err != nil {
 		return natsx.Forever, err
 	}
-	progress, revision, err := s.Outbox().Progress(ctx)
+	progress, revision, err := s.OutboxOf(route).Progress(ctx)
 	switch {
 	case err == nil:
 		return progress.Next, nil
@@ -58,16 +70,16 @@ func (s *Stream) firstUnsent(ctx context.Context) (uint64, error) {
 	return 0, err
 }
 
-// forwards reports whether the join has an output.subject. During a rollout, that may be
+// forwards reports whether the join has a route. During a rollout, its setting may be
 // in this file, in the stored settings, or only in the file of the worker that forwards.
-func (s *Stream) forwards(ctx context.Context) (bool, error) {
-	if s.join.Spec.Output.Subject != "" {
+func (s *Stream) forwards(ctx context.Context, route forwarding.Route) (bool, error) {
+	if route.Subject(s.join.Spec) != "" {
 		return true, nil
 	}
-	if stored, err := s.join.Bucket.Settings(ctx); err != nil || stored.Spec.Output.Subject != "" {
+	if stored, err := s.join.Bucket.Settings(ctx); err != nil || route.Subject(stored.Spec) != "" {
 		return true, err
 	}
-	lease, err := s.join.Bucket.Key(ctx, names.LeaseKey(names.ForwarderJob))
+	lease, err := s.join.Bucket.Key(ctx, names.LeaseKey(route.Job()))
 	if err == nil && len(lease.Data) > 0 {
 		_, err = s.join.Bucket.Key(ctx, names.MemberKey(string(lease.Data)))
 	}

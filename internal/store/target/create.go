@@ -14,10 +14,10 @@ import (
 )
 
 // provide carries out output.create: it creates the target stream, or updates the stream's subjects if
-// output.subject has changed. It does nothing if a stream of the user's already holds the subject. holders are
-// the streams that hold output.subject, and provide returns the list as it is afterwards.
+// the route's subject has changed. It does nothing if a stream of the user's already holds the subject. holders are
+// the streams that hold the subject, and provide returns the list as it is afterwards.
 func (t *Target) provide(ctx context.Context, holders []*jetstream.StreamInfo) ([]*jetstream.StreamInfo, error) {
-	join, want, filter := t.join, provision.TargetConfigs(t.join.Spec)[0], t.Template.Filter()
+	join, want, filter := t.join, provision.TargetConfigs(t.join.Spec, t.route)[0], t.Template.Filter()
 	if slices.ContainsFunc(holders, func(info *jetstream.StreamInfo) bool {
 		return info.Config.Name != want.Name || slices.ContainsFunc(info.Config.Subjects, func(held string) bool { return pattern.Within(filter, held) })
 	}) {
@@ -39,7 +39,7 @@ func (t *Target) provide(ctx context.Context, holders []*jetstream.StreamInfo) (
 		err = join.NATS.Explain(err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("making a stream for output.subject: %w", err)
+		return nil, fmt.Errorf("making a stream for %s: %w", t.route.Setting(), err)
 	}
 	return t.holders(ctx)
 }

@@ -1,4 +1,5 @@
-// Package target is the user's streams that a join's rows are forwarded to, by output.subject.
+// Package target is the user's streams that a join's rows are forwarded to, by output.subject, or its
+// dead letters, by output.dead.
 package target
 
 import (
@@ -22,10 +23,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/provision"
 )
 
-// Target is the user's streams that hold output.subject. Mostly there is one. It is for one goroutine.
+// Target is the user's streams that hold a route's subject. Mostly there is one. It is for one goroutine.
 type Target struct {
 	Template *subject.Template
 
+	route   forwarding.Route
 	join    *catalog.Join
 	streams *provision.Streams
 	sender  *natsx.Sender
@@ -35,13 +37,13 @@ type Target struct {
 	hidden []string
 }
 
-// New returns where a join's rows go, given a value of output.subject.
-func New(join *catalog.Join, streams *provision.Streams, outputSubject string) (*Target, error) {
-	template, err := subject.Parse(outputSubject)
+// New returns where a route leads, given a value of its setting.
+func New(join *catalog.Join, streams *provision.Streams, route forwarding.Route, to string) (*Target, error) {
+	template, err := subject.Parse(to)
 	if err != nil {
-		return nil, fmt.Errorf("output.subject: %w", err)
+		return nil, fmt.Errorf("%s: %w", route.Setting(), err)
 	}
-	return &Target{Template: template, join: join, streams: streams, sender: join.NATS.Sender(template.Bucket() != "")}, nil
+	return &Target{Template: template, route: route, join: join, streams: streams, sender: join.NATS.Sender(template.Bucket() != "")}, nil
 }
 
 // Send publishes rows together, and returns what became of each: see [natsx.Sender.Send].
@@ -57,7 +59,7 @@ func (t *Target) Send(ctx context.Context, messages []*nats.Msg, deadline time.T
 // Close frees what Send keeps from one call to the next. Send may be called again.
 func (t *Target) Close() { t.sender.Close() }
 
-// Stream is a stream that holds some or all of output.subject. Seq is the stream's last sequence.
+// Stream is a stream that holds some or all of the subject. Seq is the stream's last sequence.
 type Stream struct {
 	forwarding.Target
 	// Forgets says how it may drop a row soon after storing it, if it may.
@@ -92,9 +94,9 @@ func (t *Target) Streams(ctx context.Context) ([]Stream, error) {
 
 // require returns the streams that hold the subject, or says how to make one.
 func (t *Target) require(ctx context.Context, create bool) ([]*jetstream.StreamInfo, error) {
-	join, filter := t.join, t.Template.Filter()
+	join, filter, setting := t.join, t.Template.Filter(), t.route.Setting()
 	if t.Template.Reaches(join.NATS.APIPrefix() + ">") {
-		return nil, fmt.Errorf("output.subject could reach the JetStream API at %s>: name a subject of your own", join.NATS.APIPrefix())
+		return nil, fmt.Errorf("%s could reach the JetStream API at %s>: name a subject of your own", setting, join.NATS.APIPrefix())
 	}
 	holders, err := t.holders(ctx)
 	if err == nil && create {
@@ -106,11 +108,11 @@ func (t *Target) require(ctx context.Context, create bool) ([]*jetstream.StreamI
 	case len(holders) > 0:
 		return holders, nil
 	case join.Spec.Output.Create:
-		return nil, fmt.Errorf("no stream holds %s, which is output.subject: make it from what worker check --streams prints, or start a worker without --no-create", filter)
+		return nil, fmt.Errorf("no stream holds %s, which is %s: make it from what worker check --streams prints, or start a worker without --no-create", filter, setting)
 	case t.Template.Bucket() != "":
 		return nil, fmt.Errorf(`there is no bucket %s for output.subject: create it, or add "create: true" under output`, t.Template.Bucket())
 	default:
-		return nil, fmt.Errorf(`no stream holds %s, which is output.subject: create one, or add "create: true" under output`, filter)
+		return nil, fmt.Errorf(`no stream holds %s, which is %s: create one, or add "create: true" under output`, filter, setting)
 	}
 }
 
@@ -142,7 +144,7 @@ func (t *Target) holders(ctx context.Context) (holders []*jetstream.StreamInfo, 
 func (t *Target) describe(info *jetstream.StreamInfo) (Stream, error) {
 	config := &info.Config
 	if config.NoAck {
-		return Stream{}, fmt.Errorf("stream %s holds output.subject and has no_ack, so no row would be known to be stored: turn that off", config.Name)
+		return Stream{}, fmt.Errorf("stream %s holds %s and has no_ack, so no %s would be known to be stored: turn that off", config.Name, t.route.Setting(), t.route.Noun())
 	}
 	stream := Stream{Target: forwarding.Target{Stream: config.Name, Created: info.Created, Filter: ">", Seq: info.State.LastSeq}, Window: config.Duplicates}
 	if config.SubjectTransform == nil {

@@ -43,12 +43,17 @@ type attempt struct {
 	streams    []target.Stream
 	checked    time.Time // when their configs were last looked at
 	batchLimit int       // the most messages in the next batch
+	polled     time.Time // when pollMarks last read the marks
 	moved      bool      // whether the target has taken anything
 
+	// keyParts gives each field of a view's subject its place in the key. It is nil until it is needed.
+	keyParts map[string]int
+
 	// What is known of the rows in the target.
-	evidence []evidence
-	remade   *sentRows // nil until it is needed
-	latest   latestTimes
+	evidence  []evidence
+	remade    *sentRows     // nil until it is needed
+	revisions lastRevisions // likewise
+	latest    latestTimes
 }
 
 func (a *attempt) run(ctx context.Context) error {
@@ -79,7 +84,7 @@ func (a *attempt) run(ctx context.Context) error {
 		case !errors.Is(err, errRewound):
 			return err
 		}
-		a.evidence, a.remade, a.progress.changed = nil, nil, true
+		a.evidence, a.remade, a.revisions, a.progress.changed = nil, nil, nil, true
 	}
 }
 
@@ -142,6 +147,9 @@ func (a *attempt) follow(ctx context.Context) error {
 		if err == nil && first != nil {
 			err = a.sendBatch(ctx, first, r)
 			heard = time.Now()
+		}
+		if err == nil {
+			err = a.pollMarks(ctx)
 		}
 		if err != nil {
 			return err

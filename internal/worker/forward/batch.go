@@ -37,6 +37,9 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 	}
 	unsent, err := a.dropRemade(ctx, unsent)
 	if err == nil {
+		unsent, err = a.dropSuperseded(ctx, unsent)
+	}
+	if err == nil {
 		unsent, err = a.dropOutdated(ctx, unsent)
 	}
 	if err != nil {
@@ -50,7 +53,9 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 	for _, e := range entries {
 		a.progress.pass(e)
 		if shard, isMark := a.shardOf(e); isMark {
-			a.passMark(shard, e)
+			if m, err := mark.Decode(e.Data); err == nil { // or else the shard's owner reports it
+				a.passMark(shard, e.Seq, m)
+			}
 		}
 	}
 	if a.release(); a.progress.Sent > sent {
@@ -59,13 +64,10 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 	return unread
 }
 
-func (a *attempt) passMark(shard int, e *shardlog.Entry) {
-	m, err := mark.Decode(e.Data)
-	if err != nil {
-		return // the shard's owner reports it
-	}
-	a.noticeResume(shard, e.Seq, m.Counts.StoredRows(), a.progress.Shards[shard].Marked, m.Progress)
-	a.progress.audit(shard, e.Seq, m)
+// passMark takes a shard's mark, once all rows before its sequence are settled.
+func (a *attempt) passMark(shard int, seq uint64, m *mark.Mark) {
+	a.noticeResume(shard, seq, a.Route.Counted(m), a.progress.Shards[shard].Marked, m.Progress)
+	a.progress.audit(shard, seq, m)
 	a.endRemake(shard, m.Progress)
 }
 
@@ -109,21 +111,30 @@ func (a *attempt) send(ctx context.Context, round []*outgoing) error {
 		msgs[i] = o.msg
 	}
 	var failure error
+	var removals []*outgoing
 	refused := p.Refused
 	for i, receipt := range a.Target.Send(ctx, msgs, p.confirmed.Add(trustTime)) {
 		switch o := round[i]; {
+		case receipt.Err == nil && o.tooLarge != nil:
+			p.refuse(o, o.tooLarge)
+			a.reach(receipt)
 		case receipt.Err == nil:
 			p.sent(o)
 			a.reach(receipt)
+		case errors.Is(receipt.Err, natsx.ErrTooLarge) && a.replaceByRemoval(o, receipt.Err):
+			removals = append(removals, o)
 		case errors.Is(receipt.Err, natsx.ErrTooLarge):
 			p.refuse(o, receipt.Err)
 		case failure == nil:
 			// A row's own subject has its values, which must not reach the status or the log.
-			failure = targetError{fmt.Errorf("sending a row to %s: %w", a.Spec.Output.Subject, receipt.Err)}
+			failure = targetError{fmt.Errorf("sending a %s to %s: %w", a.Route.Noun(), p.Subject, receipt.Err)}
 		}
 	}
 	if failure == nil && p.Refused > refused { // store the refusal now, or a later row of its key would look like proof that the refused row was sent
-		return p.commit(ctx)
+		failure = p.commit(ctx)
+	}
+	if failure == nil && len(removals) > 0 {
+		return a.send(ctx, removals)
 	}
 	return failure
 }

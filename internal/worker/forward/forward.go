@@ -10,6 +10,9 @@
 //
 // The forwarder also looks in the target for rows that a restored join makes a second time.
 // If the target is a bucket, it checks that a row does not replace a later row from another shard.
+//
+// A view's removals are forwarded as its rows are. So are dead letters, to output.dead, by a second
+// forwarder: see [forwarding.Route].
 package forward
 
 import (
@@ -58,6 +61,7 @@ type Target interface {
 // Config is what a forwarder needs.
 type Config struct {
 	Spec     *spec.Spec
+	Route    forwarding.Route
 	Template *subject.Template
 	Outbox   Outbox
 	Target   Target
@@ -68,9 +72,9 @@ type Config struct {
 	idleRead time.Duration // the longest idle setting among the joins that this join reads
 }
 
-// In returns the config for a join in JetStream that has output.subject.
-func In(s *store.Store, logger *slog.Logger) (Config, error) {
-	target, err := s.Target(s.Spec.Output.Subject)
+// In returns the config for a route of a join in JetStream.
+func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (Config, error) {
+	target, err := s.Target(route, route.Subject(s.Spec))
 	if err != nil {
 		return Config{}, err
 	}
@@ -81,11 +85,11 @@ func In(s *store.Store, logger *slog.Logger) (Config, error) {
 		}
 		return other.Spec, nil
 	}
-	return Config{OtherJoin: otherJoin, Spec: s.Spec, Template: target.Template, Outbox: s.Output.Outbox(), Target: target, Logger: logger}, nil
+	return Config{OtherJoin: otherJoin, Spec: s.Spec, Route: route, Template: target.Template, Outbox: s.Output.OutboxOf(route), Target: target, Logger: logger}, nil
 }
 
 // Prepare checks the target and stores the forwarder's first progress. A starting worker calls it before
-// making any row. It fails if no stream holds output.subject, and waits out elections and lost connections.
+// making any row. It fails if no stream holds the subject, and waits out elections and lost connections.
 func Prepare(ctx context.Context, config Config) error {
 	streams, err := natsx.Await(ctx, config.Logger, func() ([]target.Stream, error) { return config.Target.Streams(ctx) })
 	if err != nil {
@@ -105,7 +109,7 @@ func Prepare(ctx context.Context, config Config) error {
 // Run forwards until stop is closed or ctx ends, and waits by itself for a target that
 // takes no rows. After any error it can be run again at once, here or elsewhere.
 func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
-	config.Logger.Info("forwarder started", "subject", config.Spec.Output.Subject)
+	config.Logger.Info("forwarder started", "subject", config.Route.Subject(config.Spec))
 	defer config.Target.Close()
 	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
 	for failing := false; ; failing = true {
@@ -127,7 +131,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		}
 		if failing || !natsx.IsTransient(err) {
 			p.Blocked = err.Error()
-			config.Logger.Warn("rows cannot be sent to output.subject, and wait in the output stream", "error", err)
+			config.Logger.Warn(config.Route.Noun()+"s cannot be sent to "+config.Route.Setting()+", and wait in the output stream", "error", err)
 		}
 		if failed := p.commit(ctx); failed != nil || errors.Is(err, nats.ErrPermissionViolation) {
 			return errors.Join(err, failed) // another worker may do better

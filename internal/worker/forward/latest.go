@@ -20,17 +20,17 @@ import (
 // dropOutdated removes from messages each row whose key in the target bucket already has a later row, or will
 // get one from an earlier message of this batch. The removed rows count as sent.
 func (a *attempt) dropOutdated(ctx context.Context, messages []*outgoing) ([]*outgoing, error) {
-	if a.Template.Bucket() == "" {
+	if a.Template.Bucket() == "" || a.forwardsView() { // each of a view's keys has a key of the bucket to itself
 		return messages, nil
 	}
-	doubtful := slices.DeleteFunc(slices.Clone(messages), func(o *outgoing) bool { return o.Time() > a.latest.of(o.msg.Subject) })
+	doubtful := slices.DeleteFunc(slices.Clone(messages), func(o *outgoing) bool { return o.isNewerThan(a.latest.of(o.msg.Subject)) })
 	held, err := a.held(ctx, a.streams[0].Stream, doubtful)
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(messages, func(o *outgoing) bool {
 		subject := o.msg.Subject
-		if value, has := held[subject]; has && !o.Replaces(&value.Label, value.sharesKey(o)) {
+		if value, has := held[subject]; has && !o.revises(value.Time()) && !o.Replaces(&value.Label, value.sharesKey(o)) {
 			a.progress.sent(o)
 			return true
 		}
@@ -40,6 +40,12 @@ func (a *attempt) dropOutdated(ctx context.Context, messages []*outgoing) ([]*ou
 		return false
 	}), nil
 }
+
+// isNewerThan reports whether a row surely replaces any row of the given time or before.
+func (o *outgoing) isNewerThan(t int64) bool { return o.Time() > t || o.revises(t) }
+
+// revises reports whether o is an update of a window that ends at t. A window's updates come in order.
+func (o *outgoing) revises(t int64) bool { return o.revisions != nil && o.Time() == t }
 
 // heldRow is the last row of a subject.
 type heldRow struct {

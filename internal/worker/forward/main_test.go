@@ -42,6 +42,7 @@ output:
 type rig struct {
 	*testkit.Fixture
 	t      testing.TB
+	route  forwarding.Route
 	made   [2]uint64 // rows, by shard
 	marked [2]uint64 // the marks' sequences
 	// cohorts makes each row a pack, in the cohort that its region names.
@@ -131,7 +132,7 @@ func (r *rig) commit(rows ...string) {
 }
 
 func (r *rig) config() forward.Config {
-	config, err := forward.In(r.Store, slog.New(slog.NewTextHandler(r.Log, nil)))
+	config, err := forward.In(r.Store, r.route, slog.New(slog.NewTextHandler(r.Log, nil)))
 	testkit.Must(r.t, err)
 	return config
 }
@@ -165,7 +166,7 @@ func (r *rig) await(what string, holds func(*forwarded.State) bool) (state *forw
 	r.t.Helper()
 	testkit.Eventually(r.t, what, func() bool {
 		var err error
-		state, err = forwarded.Read(r.t.Context(), r.Store)
+		state, err = forwarded.Read(r.t.Context(), r.Store, r.route)
 		testkit.Must(r.t, err)
 		return holds(state)
 	})

@@ -15,7 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
-const keyHeader = "Join-Key"
+const keyHeader = names.KeyHeader
 
 // sourceHeader marks a message that a stream has copied from another stream. Such a message proves
 // nothing, since a different join of the same name may have sent it.
@@ -23,22 +23,25 @@ const sourceHeader = "Nats-Stream-Source"
 
 // copiedHeaders are the headers that go with a row to the target. The row's other headers are for
 // jetjoin or for the output stream.
-var copiedHeaders = []string{keyHeader, "traceparent", shardlog.ContentType}
+var copiedHeaders = []string{keyHeader, names.RemovedHeader, "traceparent", shardlog.ContentType}
 
-// outgoing is one message for the target. It holds one row, or a pack: several rows, one a line.
+// outgoing is one message for the target. It holds one row, a removal, or a pack: several rows, one a line.
 type outgoing struct {
 	forwarding.Label
 	rows   uint64
 	inTurn bool   // ordered with all its shard's messages: it was packed, so its keys are unknown, or the join has no key
 	cohort string // of a pack that goes whole, if it has one
-	// places and fingerprints each have an element for each row, or are nil. If fingerprints is set, so is
-	// places.
+	// places, fingerprints and revisions each have an element for each row, or are nil. If fingerprints or
+	// revisions is set, so is places.
 	places       []row.Place
 	fingerprints []forwarding.Fingerprint
+	revisions    []forwarding.Revision
 
 	msg *nats.Msg
 	// unsendable is the reason why no subject could be made for the message, or nil.
 	unsendable error
+	// tooLarge is set on a removal that stands for a view's row, and says why the target refused the row.
+	tooLarge error
 }
 
 // outgoingOf returns what is to be sent for a message with rows.
@@ -49,12 +52,16 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 	whole.inTurn = packed
 	whole.Began, whole.Shard, whole.Seq, whole.Stamp = a.progress.Began, shard, e.Seq, e.Stamp.UnixNano()
 	whole.Order = forwarding.ParseOrder(header.Get(forwarding.OrderHeader))
-	if prints := forwarding.ReadFingerprints(header.Get(forwarding.FingerprintsHeader)); prints != nil || a.Template.Bucket() != "" {
+	revisions := forwarding.ReadRevisions(header.Get(forwarding.RevisionsHeader))
+	if prints := forwarding.ReadFingerprints(header.Get(forwarding.FingerprintsHeader)); prints != nil || revisions != nil || a.Template.Bucket() != "" {
 		if places := row.Read(header); uint64(len(places)) == whole.rows {
 			whole.places = places
 		}
 		if len(prints) == len(whole.places) && e.Seq > a.progress.PlainUpTo && slices.ContainsFunc(prints, forwarding.Fingerprint.Known) {
 			whole.fingerprints = prints
+		}
+		if len(revisions) == len(whole.places) {
+			whole.revisions = revisions
 		}
 	}
 	messages := []*outgoing{whole}
@@ -68,7 +75,8 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 		}
 	}
 	for _, o := range messages {
-		if a.address(o); spec.Keyless(a.Spec) {
+		o.msg.Subject, o.unsendable = a.subjectOf(o.msg, e.Subject)
+		if a.label(o); a.Route == forwarding.Rows && !a.forwardsView() && spec.Keyless(a.Spec) {
 			o.inTurn, o.cohort = true, ""
 		}
 	}
@@ -86,43 +94,53 @@ func (o *outgoing) unpack() (rows []*outgoing) {
 		if o.fingerprints != nil && o.fingerprints[i].Known() {
 			one.fingerprints = o.fingerprints[i : i+1]
 		}
+		if o.revisions != nil {
+			one.revisions = o.revisions[i : i+1]
+		}
 		rows = append(rows, one)
 	}
 	return rows
 }
 
-// address gives a message its subject, and the headers by which it is known in the target.
-func (a *attempt) address(o *outgoing) {
-	o.msg.Subject, o.unsendable = a.Template.Render(o.msg.Data)
+// label gives a message the headers by which it is known in the target.
+func (a *attempt) label(o *outgoing) {
 	if o.places != nil {
 		last := o.places[len(o.places)-1]
 		o.Due, o.Number = last.Time.UnixNano(), last.Number
 	}
 	header := o.msg.Header
 	if o.fingerprints != nil && !slices.Contains(o.fingerprints, forwarding.Fingerprint{}) {
-		header.Set(nats.MsgIdHdr, forwarding.MessageID(a.Spec.Name, o.Began, o.fingerprints))
+		header.Set(nats.MsgIdHdr, forwarding.MessageID(a.sender(), o.Began, o.fingerprints))
 	} else {
-		header.Set(nats.MsgIdHdr, o.Text(a.Spec.Name))
+		header.Set(nats.MsgIdHdr, o.Text(a.sender()))
 	}
-	if o.fingerprints != nil || a.Template.Bucket() != "" {
+	if o.fingerprints != nil || o.revisions != nil || a.Template.Bucket() != "" {
 		header.Set(forwarding.LabelHeader, o.Encode())
 	}
 	if len(o.fingerprints) > 1 {
 		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, o.fingerprints...)))
 	}
+	if o.revisions != nil {
+		header.Set(forwarding.RevisionsHeader, string(forwarding.AppendRevisions(nil, o.revisions...)))
+	}
+	if row.IsRemoval(header, o.msg.Data) {
+		a.markRemoval(o.msg)
+	}
 }
+
+func (c *Config) sender() string { return c.Route.Sender(c.Spec.Name) }
 
 // leaveOut removes from a pack each row i for which rows[i] is true. At least one row must remain. The pack
 // keeps its message ID and its original count of rows.
 func (o *outgoing) leaveOut(rows []bool) {
-	var data, prints []byte
+	var data []byte
 	for i, line := range slices.Collect(bytes.Lines(o.msg.Data)) {
 		if !rows[i] {
-			data, prints = append(data, line...), forwarding.AppendFingerprints(prints, o.fingerprints[i])
+			data = append(data, line...)
 		}
 	}
 	o.msg.Data = data
-	o.msg.Header.Set(forwarding.FingerprintsHeader, string(prints))
+	forwarding.LeaveOut(o.msg.Header, rows)
 }
 
 // labelOf returns the label of a message in the target, and whether this join sent the message. If
@@ -130,13 +148,13 @@ func (o *outgoing) leaveOut(rows []bool) {
 func (c *Config) labelOf(e *shardlog.Entry) (label forwarding.Label, ours bool) {
 	header := nats.Header(e.Header)
 	id := header.Get(nats.MsgIdHdr)
-	if header.Get(sourceHeader) != "" || !strings.HasPrefix(id, c.Spec.Name+".") {
+	if header.Get(sourceHeader) != "" || !strings.HasPrefix(id, c.sender()+".") {
 		return label, false
 	}
 	if label, ours = forwarding.ParseLabel(header.Get(forwarding.LabelHeader)); ours {
 		return label, spec.TopologyOf(c.Spec).Has(label.Shard)
 	}
-	label.ID, ours = forwarding.ParseID(c.Spec.Name, id)
+	label.ID, ours = forwarding.ParseID(c.sender(), id)
 	return label, ours
 }
 

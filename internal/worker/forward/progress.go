@@ -20,6 +20,7 @@ import (
 // at every moment, and so can be committed at any.
 type progress struct {
 	forwarding.Progress
+	route  forwarding.Route
 	outbox Outbox
 	logger *slog.Logger
 
@@ -33,18 +34,18 @@ type progress struct {
 // openProgress reads the progress. Where there is none, all rows that are left are unsettled.
 func openProgress(ctx context.Context, config Config) (*progress, error) {
 	stored, revision, err := config.Outbox.Progress(ctx)
-	p := &progress{outbox: config.Outbox, logger: config.Logger, revision: revision}
+	p := &progress{route: config.Route, outbox: config.Outbox, logger: config.Logger, revision: revision}
 	switch {
 	case err == nil:
 		p.Progress = *stored
-		p.Subject = config.Spec.Output.Subject
+		p.Subject = config.Route.Subject(config.Spec)
 		return p, p.upgrade(ctx)
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
 	case !errors.Is(err, natsx.ErrNotFound):
 		return nil, err
 	}
-	p.Version, p.Subject, p.Shards = version.Newest, config.Spec.Output.Subject, make([]forwarding.Tally, config.Spec.Shards)
+	p.Version, p.Subject, p.Shards = version.Newest, config.Route.Subject(config.Spec), make([]forwarding.Tally, config.Spec.Shards)
 	created, err := config.Outbox.Created(ctx)
 	if err != nil {
 		return nil, err
@@ -56,8 +57,8 @@ func openProgress(ctx context.Context, config Config) (*progress, error) {
 func (p *progress) beginAt(ctx context.Context, seq uint64) error {
 	p.Next, p.Ahead = seq, nil
 	return forwarded.EachMark(ctx, p.outbox, len(p.Shards), func(shard int, m *mark.Mark, seq uint64) {
-		rows := m.Counts.StoredRows()
-		p.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + m.Torn.Rows.Count + uint64(len(m.Torn.Strays))}
+		rows := p.route.Counted(m)
+		p.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + p.route.Torn(m)}
 	})
 }
 
@@ -120,7 +121,8 @@ func (p *progress) refuse(o *outgoing, why error) {
 	p.settle(o)
 	p.Refused += o.rows
 	p.LastRefusal = forwarding.Refusal{Seq: o.Seq, Reason: why.Error(), Time: time.Now().UTC()}
-	p.logger.Error("a row can never be sent to output.subject, and is only in the output stream", "seq", o.Seq, "rows", o.rows, "error", why)
+	p.logger.Error("a "+p.route.Noun()+" can never be sent to "+p.route.Setting()+", and is only in the output stream",
+		"seq", o.Seq, "rows", o.rows, "error", why)
 }
 
 // pass advances Next past message e of the output stream. All rows up to e that still exist must be settled.
@@ -143,12 +145,13 @@ func (p *progress) audit(shard int, seq uint64, m *mark.Mark) {
 	if seq <= tally.After {
 		return
 	}
-	made := m.Counts.StoredRows()
+	made := p.route.Counted(m)
 	switch {
 	case made < tally.Marked: // worker resume has gone back to a snapshot
 		tally.Rows, p.changed = made, true
 	case made > tally.Rows:
-		p.logger.Error("rows were deleted from the output stream before they could be sent to output.subject", "shard", shard, "rows", made-tally.Rows)
+		p.logger.Error(p.route.Noun()+"s were deleted from the output stream before they could be sent to "+p.route.Setting(),
+			"shard", shard, "rows", made-tally.Rows)
 		p.Expired += made - tally.Rows
 		tally.Rows, p.LastExpiry, p.changed = made, time.Now().UTC(), true
 	}

@@ -48,7 +48,12 @@ func (a *attempt) noticeResume(shard int, seq, before, passed uint64, at time.Ti
 		return
 	}
 	p.expectRemade(shard, p.Stamp.UnixNano(), byTime(p.Targets), at.Add(-skew))
-	a.remade = nil
+	a.remade, a.revisions = nil, nil
+}
+
+// noticeResumeAt is noticeResume for a message with places.
+func (a *attempt) noticeResumeAt(o *outgoing) {
+	a.noticeResume(o.Shard, o.Seq, o.places[0].Number-1, a.progress.Shards[o.Shard].Rows, o.places[0].Time)
 }
 
 // byTime returns the targets without their places, so that they are read from a time on.
@@ -134,7 +139,7 @@ func (a *attempt) endRemake(shard int, progress time.Time) {
 	if end, remaking := a.remakeEnd(shard); remaking && progress.After(time.Unix(0, end)) {
 		delete(p.Remake.Until, shard)
 		if p.changed = true; len(p.Remake.Until) == 0 {
-			p.Remake, a.remade = nil, nil
+			p.Remake, a.remade, a.revisions = nil, nil, nil
 		}
 	}
 }
@@ -150,8 +155,7 @@ func (a *attempt) dropRemade(ctx context.Context, messages []*outgoing) ([]*outg
 		if o.fingerprints == nil {
 			continue
 		}
-		first := o.places[0]
-		if a.noticeResume(o.Shard, o.Seq, first.Number-1, a.progress.Shards[o.Shard].Rows, first.Time); !a.mayBeRemade(o.Shard, first.Time) {
+		if a.noticeResumeAt(o); !a.mayBeRemade(o.Shard, o.places[0].Time) {
 			continue
 		}
 		switch found, err := a.findRows(ctx, o); {

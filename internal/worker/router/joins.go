@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/joinbucket"
 	"github.com/jetjoin/jetjoin/internal/store/source"
@@ -34,6 +35,9 @@ func (s storedJoins) Subscribe(ctx context.Context, name string) (reader.Join, e
 func (c *Config) subscribe(ctx context.Context, name string) (reader.Join, error) {
 	for told := false; ; told = true {
 		join, err := c.Joins.Subscribe(ctx, name)
+		if err == nil {
+			err = record.CheckReadsView(c.Spec, join.Spec)
+		}
 		if !errors.Is(err, joinbucket.ErrNoJoin) {
 			return join, err
 		}

@@ -3,7 +3,9 @@ package shard
 import (
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
@@ -40,18 +42,18 @@ func newForwarderNotes(join *spec.Spec) forwarderNotes {
 }
 
 // add notes the next row of the message, given its JSON.
-func (n *forwarderNotes) add(row *operator.Outcome, text []byte) {
+func (n *forwarderNotes) add(outcome *operator.Outcome, text []byte) {
 	if n.cohorts != nil {
-		n.cohorts.Add(row.RawKey())
+		n.cohorts.Add(outcome.RawKey())
 	}
 	if n.fingerprinted {
-		n.fingerprints = forwarding.AppendFingerprints(n.fingerprints, report.Fingerprint(row, text))
+		n.fingerprints = forwarding.AppendFingerprints(n.fingerprints, report.Fingerprint(outcome, text))
 	}
 	if n.revised {
-		n.revisions = forwarding.AppendRevisions(n.revisions, report.Revision(row, text))
+		n.revisions = forwarding.AppendRevisions(n.revisions, report.Revision(outcome, text))
 	}
 	if n.ordered {
-		n.order = report.Order(row)
+		n.order = report.Order(outcome)
 	}
 }
 
@@ -105,4 +107,26 @@ func (n *forwarderNotes) reserve() int {
 		return 0
 	}
 	return forwarding.LabelRoom + len(n.join)
+}
+
+// letterNotes makes the headers that tell the forwarder about a dead letter.
+type letterNotes struct{ join *spec.Spec }
+
+// header returns the headers of the shard's letter with the given number, and the room that the letter must
+// leave for what the forwarder adds. A join without output.dead needs neither.
+func (n letterNotes) header(outcome *operator.Outcome, l *deadletter.Letter, number uint64) (_ nats.Header, reserve int) {
+	if n.join.Output.Dead == "" {
+		return nil, 0
+	}
+	var place row.Places
+	place.Add(row.Place{Number: number, Time: outcome.Time()})
+	header := nats.Header{row.Header: {place.Take()}}
+	if len(l.Key) > 0 {
+		header.Set(names.KeyHeader, names.KeyText(l.Key))
+	}
+	if n.join.Routed() {
+		fingerprint := report.LetterFingerprint(outcome, l, spec.FormOf(n.join))
+		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, fingerprint)))
+	}
+	return header, forwarding.LabelRoom + len(forwarding.Letters.Sender(n.join.Name))
 }

@@ -59,7 +59,8 @@ type partBuilder struct {
 	packRoom   int
 	timed      bool
 
-	rows uint64 // how many rows the shard has put in messages
+	// rows and letters count the rows, with removals, and the dead letters that the shard has put in messages.
+	rows, letters uint64
 
 	part     part
 	text     []byte // scratch for one row
@@ -68,11 +69,12 @@ type partBuilder struct {
 	places   row.Places // of the rows in pack
 	earliest int64      // of the first row in pack
 	notes    forwarderNotes
+	ofLetter letterNotes
 }
 
 func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
 	b := partBuilder{join: join.Name, shard: shard, packSize: join.Output.Pack, maxMessage: maxMessage, rowSubject: names.Out(join.Name, shard), timed: join.Timed()}
-	b.notes = newForwarderNotes(join)
+	b.notes, b.ofLetter = newForwarderNotes(join), letterNotes{join}
 	header := packHeader("")
 	b.setEarliest(header, math.MinInt64) // the longest value
 	b.notes.take(header)
@@ -118,14 +120,14 @@ func (b *partBuilder) addOversize(outcome *operator.Outcome, limit int) error {
 	if outcome.Replaces {
 		b.addRemoval(outcome)
 	}
-	return b.addLetter(report.LargeRowLetter(outcome, b.shard, limit))
+	return b.addLetter(outcome, report.LargeRowLetter(outcome, b.shard, limit))
 }
 
 // addRemoval adds the removal of the outcome's key. A removal is a message of its own, so it ends a pack.
 func (b *partBuilder) addRemoval(outcome *operator.Outcome) {
 	b.closePack()
 	header := b.rowHeader(outcome)
-	header[row.RemovedHeader] = []string{"true"}
+	header[names.RemovedHeader] = []string{"true"}
 	b.addAlone(outcome, header, nil)
 }
 
@@ -188,7 +190,7 @@ func (b *partBuilder) rowHeader(outcome *operator.Outcome) nats.Header {
 	header := nats.Header{row.Header: {b.places.Take()}}
 	b.setEarliest(header, outcome.Earliest())
 	if key := outcome.Key(); key != nil {
-		header[row.KeyHeader] = []string{row.KeyText(key)}
+		header[names.KeyHeader] = []string{names.KeyText(key)}
 	}
 	if len(outcome.Members) == 0 {
 		return header
@@ -203,12 +205,14 @@ func (b *partBuilder) rowHeader(outcome *operator.Outcome) nats.Header {
 	return header
 }
 
-func (b *partBuilder) addLetter(l *deadletter.Letter) error {
-	data, err := l.Encode(b.room(nil))
+func (b *partBuilder) addLetter(outcome *operator.Outcome, l *deadletter.Letter) error {
+	b.letters++
+	header, reserve := b.ofLetter.header(outcome, l, b.letters)
+	data, err := l.Encode(b.room(header) - reserve)
 	if err != nil {
 		return err
 	}
-	b.add(&nats.Msg{Subject: l.Destination(b.join), Data: data})
+	b.add(&nats.Msg{Subject: l.Destination(b.join), Header: header, Data: data})
 	if b.part.duties.sample == nil {
 		b.part.duties.sample = &deadletter.Letter{Reason: l.Reason, Source: l.Source, Seq: l.Seq}
 	}
