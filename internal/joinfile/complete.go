@@ -30,8 +30,8 @@ func (s draft) complete(set *layout) *spec.Error {
 		return spec.Mistake("name", fmt.Sprintf("name %q must be 1 to 64 letters, digits and -", spec.Shorten(s.Name)))
 	case len(s.Sources)+len(s.Tables) == 0:
 		return spec.Mistake("sources", `a join needs at least one source: add one, such as "sources: {orders: {}}". A view needs tables instead`)
-	case s.Output.Create && s.Output.Subject == "":
-		return spec.Mistake("output.create", "create makes a stream for output.subject: add a subject, or remove it")
+	case s.Output.Create && s.Output.Subject == "" && s.Output.Dead == "":
+		return spec.Mistake("output.create", "create makes a stream for output.subject or output.dead: add a subject, or remove it")
 	}
 	if bad := s.completeView(set); bad != nil {
 		return bad

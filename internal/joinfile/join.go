@@ -51,7 +51,8 @@ func (s draft) setter() setter {
 			"max_age": {duration(&s.Output.MaxAge, time.Second), "How long rows and dead letters stay. A row stays longer until it is in subject, and until each durable consumer and each join that reads this one has it."},
 			"pack":    {integer(&s.Output.Pack, 1, maxPack), "The most rows in one message, one a line."},
 			"subject": {outputSubject(&s.Output.Subject), "A subject of yours that rows are also published to. {name} stands for a field of the row."},
-			"create":  {boolean(&s.Output.Create), "Whether to make a stream for the subject when none holds it."},
+			"dead":    {outputSubject(&s.Output.Dead), "A subject of yours that dead letters are also published to. It may have {reason} and {source}."},
+			"create":  {boolean(&s.Output.Create), "Whether to make a stream for subject, and one for dead, when none holds it."},
 		}), "How rows are stored and published."},
 	}, "name")
 }

@@ -35,6 +35,9 @@ func (r *Reader) readChange(p *inputPlan, rec *Record) {
 	if found.Reason, found.Detail = r.readKey(p); found.Reason != "" {
 		found.RawKey = found.RawKey[:0]
 	}
+	if tombstone && !r.namesEntry(t) {
+		r.readRemovedKey(p, rec)
+	}
 	switch {
 	case err != nil:
 		found.Reason, found.Detail = Invalid, err.Error()

@@ -53,7 +53,9 @@ type Output struct {
 	Pack   int           `json:"pack"`
 	// Subject is where rows are published as well, with {name} for a field of the row.
 	Subject string `json:"subject,omitempty"`
-	// Create has a stream made for Subject if none holds it.
+	// Dead is where dead letters are published as well, with {reason} and {source}.
+	Dead string `json:"dead,omitempty"`
+	// Create has a stream made for Subject, and one for Dead, if none holds it.
 	Create bool `json:"create,omitempty"`
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
@@ -79,18 +80,24 @@ func Await(ctx context.Context, js jetstream.JetStream, join *spec.Spec, access 
 }
 
 // WithTargetProblem takes the error from opening a join. If that is a list of [provision.Problems], and no
-// stream holds output.subject either, it adds that problem to the list, so that the user sees all problems at
+// stream holds output.subject or output.dead either, it adds that problem to the list, so that the user sees all problems at
 // once. It returns any other error as it is.
 func (s *Store) WithTargetProblem(ctx context.Context, err error) error {
 	problems, lacks := err.(provision.Problems) //nolint:errorlint // what wraps them would be lost
-	if !lacks || s.Spec.Output.Subject == "" || s.Spec.Output.Create && s.Streams.MayCreate() {
+	if !lacks || s.Spec.Output.Create && s.Streams.MayCreate() {
 		return err
 	}
-	to, err := s.Target(s.Spec.Output.Subject)
-	if err == nil {
-		_, err = to.Find(ctx)
+	for _, route := range forwarding.Routes {
+		if route.Subject(s.Spec) == "" {
+			continue
+		}
+		to, err := s.Target(route, route.Subject(s.Spec))
+		if err == nil {
+			_, err = to.Find(ctx)
+		}
+		problems = problems.With(err)
 	}
-	return problems.With(err)
+	return problems
 }
 
 // Other returns the named join on the same server, with its stored settings, for reading only. It fails with
@@ -106,7 +113,7 @@ func (s *Store) Other(ctx context.Context, name string) (*Store, error) {
 // Source returns one of the streams that the join reads.
 func (s *Store) Source(read bucket.StreamRead) *source.Stream { return source.New(s.Join, read) }
 
-// Target returns where rows go, given a value of output.subject. It is for one goroutine.
-func (s *Store) Target(outputSubject string) (*target.Target, error) {
-	return target.New(s.Join, s.Streams, outputSubject)
+// Target returns where a route leads, given a value of its setting. It is for one goroutine.
+func (s *Store) Target(route forwarding.Route, subject string) (*target.Target, error) {
+	return target.New(s.Join, s.Streams, route, subject)
 }

@@ -59,7 +59,7 @@ func (c *Codec) Record(input int, held Contents) record.Record {
 	if len(held.Subject) > 0 {
 		subject = string(held.Subject)
 	}
-	return record.Record{Source: spec.Input(c.join, input).Name, Subject: subject, Header: held.Header, Data: held.Data}
+	return record.Record{Source: spec.Input(c.join, input).Name, Subject: subject, Header: held.Header, Data: held.Data, Origin: held.Origin}
 }
 
 // noteUncomputed is for the record whose data the reader has just scanned.

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -42,12 +43,14 @@ func (b *Backup) Lines() []string {
 			lines = append(lines, fmt.Sprintf("join %s, whose rows are read as %s, is not in the backup", input.From.Join, input.Name))
 		}
 	}
-	if subject := b.join.Output.Subject; subject != "" {
-		again := "publishes there again the rows that it makes again"
+	for _, route := range forwarding.Routes {
+		again := "publishes there again the " + route.Noun() + "s that it makes again"
 		if b.join.Routed() {
-			again = "publishes there only those of the rows that it makes again which that stream lacks"
+			again = "publishes there only those of the " + route.Noun() + "s that it makes again which that stream lacks"
 		}
-		lines = append(lines, fmt.Sprintf("the stream that holds %s is not in the backup: a restored join %s", subject, again))
+		if subject := route.Subject(b.join); subject != "" {
+			lines = append(lines, fmt.Sprintf("the stream that holds %s is not in the backup: a restored join %s", subject, again))
+		}
 	}
 	return lines
 }

@@ -85,9 +85,7 @@ func unowned(r *facts, found *findings) {
 	if router := r.Router; router != nil && router.Owner == "" && !router.Moving && router.Stopped == "" {
 		found.add("check the workers' logs", "no worker is the router")
 	}
-	if f := r.Forwarder; f != nil && f.Owner == "" && !f.Moving && f.Stopped == "" {
-		found.add("check the workers' logs", "no worker is the forwarder")
-	}
+	forwarderUnowned(r, found)
 }
 
 func logFull(r *facts, found *findings) {

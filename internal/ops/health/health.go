@@ -30,8 +30,8 @@ func Diagnose(report *status.Report, now time.Time) { diagnose(report, now, nil)
 func diagnose(report *status.Report, now time.Time, causes map[string]cause) {
 	r := &facts{Report: report, now: now, causes: causes}
 	r.activity = r.activityAt(now)
-	if r.Forwarder != nil {
-		r.Forwarder.AgeAt(now)
+	for _, f := range r.Forwarders() {
+		f.AgeAt(now)
 	}
 	r.Health, r.Problems = status.OK, []status.Problem{}
 	for _, diagnosis := range Diagnoses {

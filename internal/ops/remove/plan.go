@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -58,8 +59,10 @@ func Find(ctx context.Context, js jetstream.JetStream, join *spec.Spec) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	if target := names.TargetStream(join.Name); slices.Contains(all, target) {
-		p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because the rows that were sent to output.subject are yours", target))
+	for _, route := range forwarding.Routes {
+		if target := route.Stream(join.Name); slices.Contains(all, target) {
+			p.Kept = append(p.Kept, fmt.Sprintf("stream %s stays, because the %ss that were sent to %s are yours", target, route.Noun(), route.Setting()))
+		}
 	}
 	for _, name := range candidates(join, all) {
 		info, err := p.store.NATS.Stream(name).Info(ctx)

@@ -29,6 +29,8 @@ type Report struct {
 	Departures []Departure `json:"departures,omitempty"`
 	Router     *Router     `json:"router,omitempty"`
 	Forwarder  *Forwarder  `json:"forwarder,omitempty"`
+	// DeadForwarder is that of output.dead.
+	DeadForwarder *Forwarder `json:"dead_forwarder,omitempty"`
 	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
 	Blocked string `json:"blocked,omitempty"`
 	// EventTime is the clock of the shard that is furthest behind, of those with waiting records.

@@ -26,8 +26,8 @@ func (r *Report) Text() string {
 	if r.Router != nil {
 		sections = append(sections, r.Router.table())
 	}
-	if r.Forwarder != nil {
-		sections = append(sections, r.Forwarder.table())
+	if len(r.Forwarders()) > 0 {
+		sections = append(sections, r.forwardersTable())
 	}
 	if notes := r.notes(); len(notes) > 0 {
 		sections = append(sections, lines(notes...))
@@ -221,8 +221,10 @@ func (r *Report) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("source %s: the router cannot tell whether it misses messages from the middle of stream %s, because %s", s.Name, s.Stream, s.Uncounted))
 		}
 	}
-	if f := r.Forwarder; f != nil && f.RestsOnWindow != "" {
-		notes = append(notes, f.RestsOnWindow)
+	for _, f := range r.Forwarders() {
+		if f.RestsOnWindow != "" {
+			notes = append(notes, f.RestsOnWindow)
+		}
 	}
 	for _, d := range r.Departures {
 		if d.Silent {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/record/subject"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -76,14 +77,14 @@ func baseConfig(join *spec.Spec, stream, contents string, on ...string) jetstrea
 	}
 }
 
-// TargetConfigs returns the stream that output.create makes if none holds output.subject.
+// TargetConfigs returns the stream that output.create makes if none holds a route's subject.
 // Once made it is the user's: no later setting changes its limits, and it outlasts the join.
-func TargetConfigs(join *spec.Spec) []jetstream.StreamConfig {
-	template, err := subject.Parse(join.Output.Subject)
+func TargetConfigs(join *spec.Spec, route forwarding.Route) []jetstream.StreamConfig {
+	template, err := subject.Parse(route.Subject(join))
 	if err != nil || !join.Output.Create {
 		return nil
 	}
-	config := baseConfig(join, names.TargetStream(join.Name), "rows for output.subject", template.Filter())
+	config := baseConfig(join, route.Stream(join.Name), route.Noun()+"s for "+route.Setting(), template.Filter())
 	if bucket := template.Bucket(); bucket != "" {
 		config.Name, config.Subjects = names.BucketStream(bucket), []string{names.BucketSubject(bucket, ">")}
 		config.MaxMsgsPerSubject, config.DenyDelete, config.AllowRollup, config.AllowDirect = 1, true, true, true
@@ -99,7 +100,7 @@ func TargetConfigs(join *spec.Spec) []jetstream.StreamConfig {
 func ConfigsOfAll(joins []*spec.Spec) (configs []jetstream.StreamConfig) {
 	for _, join := range joins {
 		configs = append(configs, Configs(join)...)
-		for _, made := range slices.Concat(FromConfigs(join), TargetConfigs(join)) {
+		for _, made := range slices.Concat(FromConfigs(join), TargetConfigs(join, forwarding.Rows), TargetConfigs(join, forwarding.Letters)) {
 			made.Subjects = slices.DeleteFunc(made.Subjects, func(subject string) bool { return slices.ContainsFunc(configs, holds(subject)) })
 			if shared := slices.IndexFunc(configs, func(c jetstream.StreamConfig) bool { return c.Name == made.Name }); shared >= 0 {
 				configs[shared].Subjects = append(configs[shared].Subjects, made.Subjects...)

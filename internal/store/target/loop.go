@@ -112,7 +112,7 @@ func (l *loopSearch) follow(ctx context.Context, config *jetstream.StreamConfig,
 	join := l.target.join
 	for _, origin := range join.StreamsRead() {
 		if filter := source.New(join, origin).Filter(); origin.Stream == config.Name && pattern.OverlapsAny([]string{stored}, filter) {
-			return loopError(further(way, "%s reads %s there", spec.Input(join.Spec, origin.Input).Name, filter))
+			return l.loopError(further(way, "%s reads %s there", spec.Input(join.Spec, origin.Input).Name, filter))
 		}
 	}
 	if err := l.followCopies(ctx, config.Name, stored, way); err != nil {
@@ -144,7 +144,7 @@ func (l *loopSearch) followCopies(ctx context.Context, from, stored string, way 
 func (l *loopSearch) followPublished(ctx context.Context, published string, way []string) error {
 	join := l.target.join
 	if pattern.OverlapsAny([]string{published}, names.Own(join.Spec.Name)+">") {
-		return loopError(further(way, "those subjects are the join's own"))
+		return l.loopError(further(way, "those subjects are the join's own"))
 	}
 	takers, err := join.NATS.StreamNames(ctx, jetstream.WithStreamListSubject(published))
 	if err != nil {
@@ -166,8 +166,8 @@ func further(way []string, format string, args ...any) []string {
 	return append(slices.Clip(way), fmt.Sprintf(format, args...))
 }
 
-func loopError(way []string) error {
-	last := len(way) - 1
-	return fmt.Errorf("the join would read its own rows, because %s, and %s: change output.subject, or one of those streams",
-		strings.Join(way[:last], ", "), way[last])
+func (l *loopSearch) loopError(way []string) error {
+	last, route := len(way)-1, l.target.route
+	return fmt.Errorf("the join would read its own %ss, because %s, and %s: change %s, or one of those streams",
+		route.Noun(), strings.Join(way[:last], ", "), way[last], route.Setting())
 }

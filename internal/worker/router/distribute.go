@@ -153,8 +153,8 @@ func (d *distributor) keyless() *shardWriter { return d.writers[names.Shard[stri
 func (d *distributor) add(ctx context.Context, s reader.Reader, w *shardWriter, rec *record.Record, fault string) error {
 	item := shardlog.Item{Record: *rec, Fault: fault, Ahead: d.readers.IsAhead(s.State)}
 	// The forwarder uses origins to recognise a row that is made again after a restore. Nothing else needs
-	// them, and the forwarder ignores those of tables.
-	if d.Spec.Output.Subject != "" && s.Table == nil {
+	// them, and those of tables serve only their dead letters.
+	if d.Spec.Output.Dead != "" || d.Spec.Output.Subject != "" && s.Table == nil {
 		item.Origin = s.RecordOrigin(rec.Data)
 	}
 	if !w.awaits(s.State) || w.add(s, &item) {

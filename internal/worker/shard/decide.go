@@ -115,9 +115,9 @@ func (o *owner) takeOutcome(ctx context.Context, outcome *operator.Outcome) (err
 	case operator.Removed:
 		o.builder.addRemoval(outcome)
 	case operator.Dead:
-		err = o.builder.addLetter(report.RecordLetter(outcome, o.Number))
+		err = o.builder.addLetter(outcome, report.RecordLetter(outcome, o.Number))
 	case operator.DeadRow:
-		err = o.builder.addLetter(report.RowLetter(outcome, o.Number))
+		err = o.builder.addLetter(outcome, report.RowLetter(outcome, o.Number))
 	case operator.Timeout:
 		if !outcome.Last {
 			o.acks.nak(outcome.Members, o.pipeline.commits+1)

@@ -86,7 +86,8 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
-	o.builder.rows, o.progress.quiet = committed.Counts.StoredRows(), committed.Progress
+	o.builder.rows, o.builder.letters = committed.Counts.StoredRows(), committed.Counts.StoredLetters()
+	o.progress.quiet = committed.Progress
 	o.mark.Torn = mark.Torn{} // the commit writer tracks torn rows from here on
 	o.pipeline = pipeline{writer: writer, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
 	defer o.pipeline.writer.Close()
