@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"hash/fnv"
 
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -19,14 +20,17 @@ const sightingCost = 96
 // such period.
 type Memory struct {
 	sources   []sightings // nil for a join without dedupe
-	count     int
+	store     cold.Store
+	hot, cold int   // how many sightings each part has
+	spilled   int64 // how many sightings have ever spilled
 	forgotten uint64
 	text      []byte // scratch
 }
 
-// sightings are those of one source.
+// sightings are those of one source. The ones that have spilled are older than those in the queue.
 type sightings struct {
 	within int64
+	space  cold.Space
 	queue  []sighting // oldest first
 	// partOf maps the digest of each sighting in the queue to its Identity.partOf. It is nil for a source
 	// without dedupe.
@@ -49,9 +53,9 @@ type sighting struct {
 	at int64 // in log time
 }
 
-// New returns an empty Memory for a join's sources.
-func New(join *spec.Spec) *Memory {
-	m := new(Memory)
+// New returns a Memory for a join's sources. It is empty, or else awaits [Memory.Restore] or [Memory.TakeOver].
+func New(join *spec.Spec, store cold.Store) *Memory {
+	m := &Memory{store: store}
 	for i, source := range join.Sources {
 		if len(source.Dedupe.By) == 0 {
 			continue
@@ -59,7 +63,7 @@ func New(join *spec.Spec) *Memory {
 		if m.sources == nil {
 			m.sources = make([]sightings, len(join.Sources))
 		}
-		m.sources[i] = sightings{within: int64(source.Dedupe.Within), partOf: map[digest]uint64{}}
+		m.sources[i] = sightings{within: int64(source.Dedupe.Within), space: store.Space("dedupe/" + source.Name), partOf: map[digest]uint64{}}
 	}
 	return m
 }
@@ -85,7 +89,11 @@ func (m *Memory) Identify(reader *record.Reader, rec *record.Record) (id Identit
 
 // Repeats reports whether a record is a repeat. A new record is remembered from a log time on.
 func (m *Memory) Repeats(source int, id Identity, now int64) bool {
-	if first, known := m.sources[source].partOf[id.fields]; known {
+	first, known := m.sources[source].partOf[id.fields]
+	if !known && m.cold > 0 {
+		first, known = m.coldPartOf(source, id.fields)
+	}
+	if known {
 		return id.partOf == 0 || id.partOf != first
 	}
 	m.add(source, sighting{id, now})
@@ -95,19 +103,37 @@ func (m *Memory) Repeats(source int, id Identity, now int64) bool {
 func (m *Memory) add(source int, s sighting) {
 	own := &m.sources[source]
 	own.queue, own.partOf[s.fields] = append(own.queue, s), s.partOf
-	m.count++
+	m.hot++
+}
+
+// oldest returns the time of a source's oldest sighting.
+func (m *Memory) oldest(own *sightings) (at int64, found bool) {
+	if m.cold > 0 && own.space != nil {
+		if due := own.space.FirstDue(); due != nil {
+			return cold.Time(due), m.store.Err() == nil
+		}
+	}
+	if len(own.queue) == 0 {
+		return 0, false
+	}
+	return own.queue[0].at, true
 }
 
 func (m *Memory) dropOldest(own *sightings) {
+	if m.cold > 0 && own.space.Len() > 0 {
+		m.dropOldestCold(own)
+		return
+	}
 	delete(own.partOf, own.queue[0].fields)
 	own.queue = own.queue[1:]
-	m.count--
+	m.hot--
 }
 
 // Expire forgets the sightings whose within is over at a log time.
 func (m *Memory) Expire(now int64) {
 	for i := range m.sources {
-		for own := &m.sources[i]; len(own.queue) > 0 && own.queue[0].at+own.within < now; {
+		own := &m.sources[i]
+		for at, found := m.oldest(own); found && at+own.within < now; at, found = m.oldest(own) {
 			m.dropOldest(own)
 		}
 	}
@@ -118,8 +144,8 @@ func (m *Memory) Expire(now int64) {
 func (m *Memory) ForgetOldest(by int64) bool {
 	var oldest *sightings
 	for i := range m.sources {
-		if own := &m.sources[i]; len(own.queue) > 0 && own.queue[0].at <= by {
-			oldest, by = own, own.queue[0].at
+		if at, found := m.oldest(&m.sources[i]); found && at <= by {
+			oldest, by = &m.sources[i], at
 		}
 	}
 	if oldest != nil {
@@ -133,4 +159,4 @@ func (m *Memory) ForgetOldest(by int64) bool {
 func (m *Memory) Forgotten() uint64 { return m.forgotten }
 
 // Cost is what the sightings count against max_waiting.
-func (m *Memory) Cost() int64 { return int64(m.count) * sightingCost }
+func (m *Memory) Cost() int64 { return int64(m.hot+m.cold) * sightingCost }

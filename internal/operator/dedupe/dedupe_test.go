@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -14,7 +15,7 @@ import (
 func newMemory() *Memory {
 	join := &spec.Spec{Sources: make([]spec.Source, 2)}
 	join.Sources[0].Dedupe.By, join.Sources[0].Dedupe.Within = []string{"id"}, 10
-	return New(join)
+	return New(join, cold.None)
 }
 
 func id(n byte) Identity { return Identity{fields: digest{n}} }

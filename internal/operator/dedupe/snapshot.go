@@ -15,12 +15,13 @@ var le = binary.LittleEndian
 type MemoryHeader struct {
 	Sightings int    `json:"sightings,omitempty"`
 	Forgotten uint64 `json:"forgotten,omitempty"`
+	Spilled   int64  `json:"sightings_spilled,omitempty"`
 }
 
 // Header describes the frames that Save writes.
-func (m *Memory) Header() MemoryHeader { return MemoryHeader{m.count, m.forgotten} }
+func (m *Memory) Header() MemoryHeader { return MemoryHeader{m.hot, m.forgotten, m.spilled} }
 
-// Save writes a frame for each sighting.
+// Save writes a frame for each sighting that is in memory.
 func (m *Memory) Save(w *frames.Writer) error {
 	var body []byte
 	for source, own := range m.sources {
@@ -37,7 +38,7 @@ func (m *Memory) Save(w *frames.Writer) error {
 
 // Restore fills an empty Memory with what Save wrote.
 func (m *Memory) Restore(header MemoryHeader, r *frames.Reader) error {
-	m.forgotten = header.Forgotten
+	m.forgotten, m.spilled, m.cold = header.Forgotten, header.Spilled, m.countCold()
 	return r.Each("sighting", header.Sightings, func(b []byte) error {
 		if len(b) != frameSize || int(b[0]) >= len(m.sources) || !m.Covers(int(b[0])) {
 			return frames.ErrMalformed
@@ -50,12 +51,14 @@ func (m *Memory) Restore(header MemoryHeader, r *frames.Reader) error {
 // TakeOver fills an empty Memory from one that had other settings. It leaves out the sources
 // that have dedupe no longer.
 func (m *Memory) TakeOver(from *Memory) {
-	m.forgotten = from.forgotten
+	m.forgotten, m.spilled, m.cold = from.forgotten, from.spilled, m.countCold()
 	for source, own := range from.sources {
 		if m.Covers(source) {
 			for _, s := range own.queue {
 				m.add(source, s)
 			}
+		} else if from.Covers(source) {
+			own.space.Clear()
 		}
 	}
 }

@@ -16,16 +16,14 @@ func (ts *Tables) SetLimits(earliest map[string]int64, retry func(*Row)) {
 		}
 	}
 	for _, t := range ts.list {
-		for t.byLimit.Len() > 0 && !t.limitHolds(t.byLimit.first().order(byDate)) {
-			retry(t.byLimit.first())
-		}
+		ts.Waiting.retryWhile(&t.blocked.byLimit, func(date int64) bool { return !t.limitHolds(date) }, retry)
 	}
 }
 
 // AwaitsLimit reports whether any row waits for a history's limit to rise.
 func (ts *Tables) AwaitsLimit() bool {
 	for _, t := range ts.list {
-		if t.byLimit.Len() > 0 {
+		if _, waits := ts.Waiting.least(&t.blocked.byLimit); waits {
 			return true
 		}
 	}

@@ -3,11 +3,8 @@ package lookup
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
-	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
@@ -16,15 +13,14 @@ import (
 
 // In a snapshot, each table's entries come first, one to a frame. An entry is four times as
 // varints, then its key, origin, subject, header and data, each after its length as a uvarint,
-// and then perhaps parentSign and its parent, likewise, and reserveSign and its rank. Each waiting row follows, as a frame with a storedRow
-// in JSON and a frame for each member.
+// and then perhaps parentSign and its parent, likewise, and reserveSign and its rank. The waiting rows follow.
 
 const parentSign, reserveSign = "p", "r"
 
 // TablesHeader is what a snapshot's header says of [Tables].
 type TablesHeader struct {
 	Tables []tableHeader `json:"tables,omitempty"`
-	Rows   int           `json:"rows,omitempty"`
+	rowsHeader
 }
 
 type tableHeader struct {
@@ -35,25 +31,9 @@ type tableHeader struct {
 	Sum  *uint64          `json:"sum,omitempty"`
 }
 
-// storedRow is a [Row] without its members, in a snapshot or on its way to other settings.
-type storedRow struct {
-	Members int               `json:"members"`
-	Log     int64             `json:"log"`
-	Now     int64             `json:"now"`
-	Wait    time.Duration     `json:"wait,omitempty"`
-	Missing records.SourceSet `json:"missing,omitempty"`
-	// The rest is the obstacle and deadline of a row that is first in its queue.
-	Input      int    `json:"table,omitempty"`
-	MissingKey []byte `json:"key,omitempty"`
-	FoundKey   []byte `json:"found,omitempty"`
-	Date       int64  `json:"date,omitempty"`
-	Limited    bool   `json:"limited,omitempty"`
-	Deadline   int64  `json:"until,omitempty"`
-}
-
 // Header describes the frames that Save writes.
 func (ts *Tables) Header() TablesHeader {
-	header := TablesHeader{Rows: len(ts.Waiting.byMember)}
+	header := TablesHeader{rowsHeader: ts.Waiting.header()}
 	for _, t := range ts.list {
 		own := tableHeader{tableState: t.state, Cold: t.entries.ColdState()}
 		if _, own.Entries = t.entries.Hot(); own.Cold != nil && t.copy != nil {
@@ -76,18 +56,7 @@ func (ts *Tables) Save(w *frames.Writer) error {
 			}
 		}
 	}
-	for row := range ts.Waiting.all {
-		if err := w.WriteJSON(row.stored()); err != nil {
-			return err
-		}
-		for _, r := range row.Members {
-			body = ts.Waiting.Store.AppendFrame(body[:0], r)
-			if err := w.Write(body); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return ts.Waiting.save(w)
 }
 
 // Restore fills empty tables with what Save wrote.
@@ -105,7 +74,7 @@ func (ts *Tables) Restore(header TablesHeader, r *frames.Reader) error {
 		}
 		t.entries.RestoreCold(own.Cold)
 	}
-	return r.Each("waiting row", header.Rows, func(b []byte) error { return ts.restoreRow(b, r) })
+	return ts.Waiting.restore(header.rowsHeader, r)
 }
 
 func appendEntry(b []byte, e *table.Entry) []byte {
@@ -150,51 +119,4 @@ func (ts *Tables) loadEntry(t *Table, e table.Entry, rec record.Record, whole bo
 		t.entries.Load(&e)
 	}
 	return err
-}
-
-func (r *Row) stored() storedRow {
-	stored := storedRow{Members: len(r.Members), Log: r.Matched.Log, Now: r.Matched.Now, Wait: r.Wait, Missing: r.Missing}
-	if on := r.obstacle; on.table != nil {
-		stored.Input, stored.MissingKey, stored.FoundKey = on.table.input, []byte(on.missingKey), []byte(on.foundKey)
-		stored.Date, stored.Limited, stored.Deadline = on.date, on.limited, r.order(byDeadline)
-	}
-	return stored
-}
-
-func (ts *Tables) restoreRow(b []byte, r *frames.Reader) error {
-	var stored storedRow
-	if json.Unmarshal(b, &stored) != nil {
-		return frames.ErrMalformed
-	}
-	var members []records.Ref
-	err := r.Each("record", stored.Members, func(b []byte) error {
-		was, held, err := ts.Waiting.Store.ParseFrame(b)
-		if err != nil {
-			return err
-		}
-		member, err := ts.Waiting.Store.AddAgain(&was, held)
-		members = append(members, member)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return ts.loadRow(stored, members)
-}
-
-// loadRow has a row wait as it did before.
-func (ts *Tables) loadRow(stored storedRow, members []records.Ref) error {
-	if len(members) == 0 {
-		return frames.ErrMalformed
-	}
-	row := &Row{Matched: clock.Moment{Log: stored.Log, Now: stored.Now}, Wait: stored.Wait, Missing: stored.Missing, Members: members}
-	if !ts.Waiting.Add(row) {
-		return nil
-	}
-	place := stored.Input - len(ts.join.Sources)
-	if place < 0 || place >= len(ts.list) {
-		return frames.ErrMalformed
-	}
-	ts.Waiting.blockUntil(row, obstacle{ts.list[place], string(stored.MissingKey), string(stored.FoundKey), stored.Date, stored.Limited}, stored.Deadline)
-	return nil
 }

@@ -25,11 +25,7 @@ type Table struct {
 	// encodedKeys says that an entry's key may be a value as a join encodes it for a bucket.
 	encodedKeys bool
 
-	// Rows wait for a key that the table lacks. In a history they also wait for a later change
-	// of the key that they found or, by their date, for the table as a whole to move on or its limit to rise.
-	byMissingKey, byFoundKey rowsByKey
-	byDate, byLimit          rowHeap
-	waiting                  int // those rows, and the rows that wait behind them
+	blocked blockedRows
 
 	// The last lookup: the key and date that it asked for, the entry that it found, which has no
 	// value after a miss, and its obstacle if the verdict was [MustWait].
@@ -56,6 +52,8 @@ type tableState struct {
 	// counts from the log time FirstNews.
 	Floor     int64 `json:"floor,omitempty"`
 	FirstNews int64 `json:"first_news,omitempty"`
+	// SpilledRows counts the rows of the spilled queues that wait for the table.
+	SpilledRows int `json:"spilled_rows,omitempty"`
 }
 
 func (t *Table) history() bool { return t.Time != "" }
@@ -70,7 +68,7 @@ func (t *Table) full() bool { return t.MaxHeld > 0 && t.entries.Size().Bytes > t
 func (t *Table) stats() tablestats.Stats {
 	size := t.entries.Size()
 	stats := tablestats.Stats{
-		Keys: size.Keys, Bytes: size.Bytes, Full: t.full(), Waiting: t.waiting,
+		Keys: size.Keys, Bytes: size.Bytes, Full: t.full(), Waiting: t.waiting(),
 		Changed: clock.Time(t.state.Changed), Counts: t.state.Counts,
 	}
 	if t.history() {

@@ -60,13 +60,13 @@ type Config struct {
 // New returns a join's tables. They are empty, or else await [Tables.Restore] or [Tables.TakeOver].
 func New(c Config) *Tables {
 	ts := &Tables{
-		Waiting: newWaitingRows(c.Codec),
-		join:    c.Join, shard: c.Shard, rules: c.Rules, clock: c.Clock, cold: c.Cold, packer: packer{reader: c.Reader, codec: c.Codec},
+		join: c.Join, shard: c.Shard, rules: c.Rules, clock: c.Clock, cold: c.Cold, packer: packer{reader: c.Reader, codec: c.Codec},
 		longestDelay: c.LongestDelay, onChange: c.OnChange, onClear: c.OnClear,
 	}
 	if c.Cold == nil || ts.byV2() {
 		ts.cold = cold.None
 	}
+	ts.Waiting = newWaitingRows(ts)
 	for place := range c.Join.Tables {
 		ts.list = append(ts.list, ts.newTable(len(c.Join.Sources)+place, c.Shard))
 	}
@@ -75,7 +75,7 @@ func New(c Config) *Tables {
 
 func (ts *Tables) newTable(input, shard int) *Table {
 	t := &Table{Table: spec.TableOf(ts.join, input), input: input, codec: ts.codec}
-	t.byMissingKey, t.byFoundKey, t.byDate.which, t.byLimit.which = rowsByKey{}, rowsByKey{}, byDate, byDate
+	t.blocked = newBlockedRows(ts.cold, t.Name)
 	t.state.Newest, t.state.Used = clock.Never, clock.Never
 	t.options = table.Options{
 		Cold: ts.cold, Name: t.Name, Values: coldValues{ts, t},
@@ -161,31 +161,14 @@ func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*R
 		t.endVersionBefore(&e)
 	}
 	t.state.Changed = max(t.state.Changed, e.Changed)
-	if t.waiting == 0 {
+	if t.waiting() == 0 {
 		return
 	}
 	if ts.retryAfter(t, &e, retry); removal != nil {
 		ts.retryAfter(t, removal, retry)
 	}
-	// A truncate is a later change of every key.
-	for found.Truncates && t.byDate.Len() > 0 && t.byDate.first().order(byDate) < e.Time {
-		retry(t.byDate.first())
-	}
-}
-
-func (ts *Tables) retryAfter(t *Table, change *table.Entry, retry func(*Row)) {
-	rows := t.byFoundKey.upTo(change.Key, change.Time-1)
-	if !change.Removal() {
-		rows = append(rows, t.byMissingKey.upTo(change.Key, ^change.Time)...)
-		if value, encoded := t.Decode(change.Key); encoded {
-			rows = append(rows, t.byMissingKey.upTo(value, ^change.Time)...)
-		}
-	}
-	for _, row := range rows {
-		retry(row)
-	}
-	for t.byDate.Len() > 0 && ts.hasPassed(t, t.byDate.first().order(byDate)) {
-		retry(t.byDate.first())
+	if found.Truncates && !t.options.Parents { // it is a later change of every key
+		ts.Waiting.retryWhile(&t.blocked.byDate, func(date int64) bool { return date < e.Time }, retry)
 	}
 }
 
@@ -229,9 +212,9 @@ func (ts *Tables) expire(t *Table) {
 		t.entries.Expire(ts.clock.Log)
 	}
 	if t.history() {
-		now := ts.clock.ExpiredUpTo
-		if row := ts.Waiting.Oldest(); row != nil {
-			now = row.Matched.Now
+		now, _, waits := ts.Waiting.OldestTimes()
+		if !waits {
+			now = ts.clock.ExpiredUpTo
 		}
 		t.entries.Prune(ts.horizon(t, now))
 	}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
-	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 )
 
@@ -22,19 +21,7 @@ func (ts *Tables) TakeOver(from *Tables) error {
 		}
 		was.entries = nil // so that the two never hold every table twice
 	}
-	for row := range from.Waiting.all {
-		members := make([]records.Ref, len(row.Members))
-		for i, r := range row.Members {
-			var err error
-			if members[i], err = ts.Waiting.Store.AddAgain(from.Waiting.Store.Slot(r), from.Waiting.Store.Contents(r)); err != nil {
-				return err
-			}
-		}
-		if err := ts.loadRow(row.stored(), members); err != nil {
-			return err
-		}
-	}
-	return nil
+	return ts.Waiting.takeOver(&from.Waiting)
 }
 
 // takeOverEntries leaves the cold entries as they are, unless the new settings would store them differently.

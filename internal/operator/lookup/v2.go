@@ -1,6 +1,10 @@
 package lookup
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -19,3 +23,18 @@ func (t *Table) keyAsV2() {
 
 // raiseFromV2 undoes the effect of changes that were dated after their arrival.
 func (s *tableState) raiseFromV2() { s.Newest = min(s.Newest, s.Changed) }
+
+// retryOldestFirst is retryOfKey as version 2 did it, in a replay that never spills.
+func (m *rowsByKey) retryOldestFirst(key []byte, dates clock.Span, retry func(*Row)) {
+	var rows []*Row
+	waiting := m.hot[string(key)]
+	for r := range waiting.All {
+		if dates.Has(r.order) {
+			rows = append(rows, r.row)
+		}
+	}
+	slices.SortFunc(rows, func(a, b *Row) int { return cmp.Compare(a.number, b.number) })
+	for _, row := range rows {
+		retry(row)
+	}
+}

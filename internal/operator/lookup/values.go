@@ -50,19 +50,11 @@ func (p *packer) packAgain(t *Table, rec record.Record, whole bool) (records.Blo
 // operator's reader is then in the middle of a record or a row.
 func (ts *Tables) coldPacker() *packer {
 	if ts.second == nil {
-		reader, err := record.NewReader(ts.join)
-		mustBeSound(err)
+		reader, _ := record.NewReader(ts.join) // the same settings have made the first reader
 		ts.second = &packer{reader: reader, codec: records.NewCodec(ts.join, ts.shard, reader)}
 	}
 	ts.second.reader.Now = ts.reader.Now
 	return ts.second
-}
-
-// mustBeSound is for reading again what has been read before. The cold part has checksums, so only a bug can fail.
-func mustBeSound(err error) {
-	if err != nil {
-		panic(fmt.Errorf("state that was spilled cannot be read back: %w", err))
-	}
 }
 
 // coldValues implements [table.Values]. The cold part has what a snapshot has of a value.
@@ -73,12 +65,15 @@ type coldValues struct {
 
 func (coldValues) AppendFrozen(dst []byte, e *table.Entry) []byte { return appendContents(dst, e) }
 
-func (v coldValues) Thaw(e *table.Entry) []byte {
+func (v coldValues) Thaw(e *table.Entry) (value []byte) {
 	var held records.Contents
 	_, err := cutParts(e.Value, &held.Subject, &held.Header, &held.Data)
-	mustBeSound(err)
-	value, err := v.tables.coldPacker().packAgain(v.table, v.table.recordOf(e, held), len(v.table.Fields) == 0)
-	mustBeSound(err)
+	if err == nil {
+		value, err = v.tables.coldPacker().packAgain(v.table, v.table.recordOf(e, held), len(v.table.Fields) == 0)
+	}
+	if err != nil {
+		v.tables.cold.Fail(fmt.Errorf("an entry of table %s: %w", v.table.Name, err))
+	}
 	return value
 }
 

@@ -173,12 +173,12 @@ func (o *outcome) Matched() (at int64, onEventTime bool) {
 // Earliest depends on the Join's state alone, and not on this outcome.
 func (o *outcome) Earliest() int64 {
 	earliest := o.waiting.Earliest(o.clock.ExpiredUpTo)
-	if row := o.tables.Waiting.Oldest(); row != nil {
+	if matched, _, waits := o.tables.Waiting.OldestTimes(); waits {
 		var before int64 // how long before the match one of the row's records can be dated
 		if len(o.join.Sources) > 1 {
 			before = 2*int64(spec.WholeWait(o.join)) + 1
 		}
-		earliest = min(earliest, clock.EarlierBy(row.Matched.Now, before))
+		earliest = min(earliest, clock.EarlierBy(matched, before))
 	}
 	return earliest
 }

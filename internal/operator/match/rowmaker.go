@@ -113,23 +113,20 @@ func (m *rowMaker) finish(o *outcome) {
 func (m *rowMaker) postpone(o *outcome, matched clock.Moment, awaited *lookup.Table) {
 	o.Unabridge()
 	rows := &m.tables.Waiting
-	before := rows.Store.Cost()
-	row := &lookup.Row{Matched: matched, Wait: o.Wait, Missing: o.missing, Members: make([]records.Ref, len(o.Members))}
-	for i, member := range o.Members {
-		was := o.store.Slot(refOf(member))
-		rec := records.Slot{Seq: was.Seq, Index: was.Index, Source: was.Source, Stored: was.Stored}
-		if !member.Settled {
-			rec.Flags = records.Joined
-		}
-		row.Members[i] = rows.Store.Add(rec, new(o.store.Contents(refOf(member))))
-	}
-	if rows.Add(row) {
+	before := rows.Cost()
+	row := rows.Copy(o.store, o.Members)
+	row.Matched, row.Wait, row.Missing = matched, o.Wait, o.missing
+	switch first := rows.Add(row); {
+	case first && awaited != nil:
 		rows.Block(row, awaited)
+	case first: // the cold part has failed, and lost the row before
+		m.resume(row)
 	}
+	defer rows.Fit()
 	// Make room now, since one record can give a million rows. Do not evict waiting records, because the
 	// matcher is still working on them. This row's records are stored twice until the matcher releases them,
 	// so the second copy is not counted.
-	for twice := rows.Store.Cost() - before; m.budget.exceededBy() > twice && !m.out.stopped; {
+	for twice := rows.Cost() - before; m.budget.exceededBy() > twice && !m.out.stopped; {
 		if !m.budget.forgetSighting() && !m.evictOldest() {
 			break
 		}
@@ -161,10 +158,13 @@ func (m *rowMaker) resume(row *lookup.Row) {
 	}
 }
 
-// retry looks a blocked row up again.
+// retry looks a blocked row up again. The row is nil if the cold part has failed.
 func (m *rowMaker) retry(row *lookup.Row) {
-	m.tables.Waiting.Unblock(row)
-	m.resume(row)
+	if rows := &m.tables.Waiting; row != nil {
+		rows.Unblock(row)
+		m.resume(row)
+		rows.Fit()
+	}
 }
 
 // changeTable applies the change that has just been read, and goes on with the rows that waited for it.

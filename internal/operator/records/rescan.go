@@ -1,0 +1,11 @@
+package records
+
+// AddAgainWith is [Store.AddAgain] by another codec with the same settings. The store's own
+// reader is left as it is, so it may be in the middle of a record.
+func (s *Store) AddAgainWith(other *Codec, was *Slot, held Contents) (Ref, error) {
+	own := s.codec
+	s.codec, other.uncomputed = other, own.uncomputed
+	r, err := s.AddAgain(was, held)
+	s.codec, own.uncomputed = own, other.uncomputed
+	return r, err
+}
