@@ -53,7 +53,7 @@ func (ts *Tables) endEveryKey(t *Table, truncate *table.Entry) {
 			}
 		}
 		t.entries.Load(&e)
-		ts.cold.Fit(t.entries)
+		ts.cold.FitPart(t.entries)
 	}
 	t.remove(key, truncate)
 }

@@ -27,7 +27,7 @@ func (w *WaitingRows) HotSize() int64 {
 
 // Fit has the rows spill if they take too much memory. It is for the middle of an event that adds or
 // retries any number of rows. The caller must hold no Row, and the first row of each queue must be blocked.
-func (w *WaitingRows) Fit() { w.tables.cold.Fit(w) }
+func (w *WaitingRows) Fit() { w.tables.cold.FitPart(w) }
 
 // Spill implements [cold.Hot].
 func (w *WaitingRows) Spill() {

@@ -36,7 +36,7 @@ func (ts *Tables) takeOverEntries(t *Table, from *Tables, was *Table) error {
 			return err
 		}
 		if kept == nil {
-			ts.cold.Fit(t.entries)
+			ts.cold.FitPart(t.entries)
 		}
 	}
 	if t.entries.RestoreCold(kept); kept != nil {
@@ -77,7 +77,7 @@ func (ts *Tables) CopyEntries(from *Tables, until time.Time) error {
 			if err := ts.copyEntry(t, e, from, was); err != nil {
 				return err
 			}
-			ts.cold.Fit(t.entries)
+			ts.cold.FitPart(t.entries)
 		}
 		t.copy = nil
 		ts.finishLoad(t)

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -25,39 +26,57 @@ func checkLookups(t *testing.T, wild bool, property func(*rapid.T, lookupScope, 
 func TestLookupsAreAsTheModel(t *testing.T) {
 	checkLookups(t, false, func(t *rapid.T, _ lookupScope, s lookupScenario) {
 		rules := rapid.SampledFrom([]version.Number{version.Newest, version.Newest, version.Second}).Draw(t, "rules")
-		p, m := newLookupPlayer(t, rules, s.File), newLookupModel(t, s, rules)
+		players, m := lookupPlayers(t, rules, s.File), newLookupModel(t, s, rules)
 		compare := func(steps []lookupStep) {
-			if got, want := sorted(p.decisions), sorted(m.decisions); !slices.Equal(got, want) {
-				t.Fatalf("%s\nafter %+v:\ncore  %q\nmodel %q", s.File, steps, got, want)
+			for n, p := range players {
+				if got, want := sorted(p.decisions), sorted(m.decisions); !slices.Equal(got, want) {
+					t.Fatalf("%s\nafter %+v:\ncore %d %q\nmodel  %q", s.File, steps, n, got, want)
+				}
+				waiting := 0
+				for _, table := range p.core.Stats().Tables {
+					waiting += table.Waiting
+				}
+				if waiting != len(m.waiting) {
+					t.Fatalf("%s\nafter %+v:\n%d rows wait in core %d, %d in the model", s.File, steps, waiting, n, len(m.waiting))
+				}
+				p.decisions = nil
 			}
-			waiting := 0
-			for _, table := range p.core.Stats().Tables {
-				waiting += table.Waiting
-			}
-			if waiting != len(m.waiting) {
-				t.Fatalf("%s\nafter %+v:\n%d rows wait in the core, %d in the model", s.File, steps, waiting, len(m.waiting))
-			}
-			p.decisions, m.decisions = nil, nil
+			m.decisions = nil
 		}
 		for i := range s.Steps {
-			p.disturb(&s.Steps[i])
+			for _, p := range players {
+				p.disturb(&s.Steps[i])
+			}
 			m.add(&s.Steps[i])
 			compare(s.Steps[:i+1])
 		}
-		p.core.Tick(epoch.Add(48 * time.Hour))
+		for _, p := range players {
+			p.core.Tick(epoch.Add(48 * time.Hour))
+		}
 		m.tick(48 * time.Hour)
 		compare(s.Steps)
-		p.finish(s)
+		finishAlike(t, s, players...)
 	})
 }
 
+// finishAlike ends the input, and checks that all the players have had the outcomes of the first.
+func finishAlike(t *rapid.T, s lookupScenario, players ...*lookupPlayer) {
+	for n, p := range players {
+		if p.finish(s); !slices.Equal(p.outcomes, players[0].outcomes) {
+			t.Fatalf("%s\ncore %d:\n%s\ncore 0:\n%s", s.File, n, strings.Join(p.outcomes, "\n"), strings.Join(players[0].outcomes, "\n"))
+		}
+	}
+}
+
 // Replay depends on this: not even the order, the time or the wording of outcomes may differ.
-func TestTicksAndHandoversChangeNoLookup(t *testing.T) {
+func TestTicksHandoversAndSpillsChangeNoLookup(t *testing.T) {
 	checkLookups(t, true, func(t *rapid.T, _ lookupScope, s lookupScenario) {
-		plain, disturbed := newLookupPlayer(t, version.Newest, s.File), newLookupPlayer(t, version.Newest, s.File)
+		plain, disturbed := newLookupPlayer(t, version.Newest, s.File, cold.None), lookupPlayers(t, version.Newest, s.File)
 		for i := range s.Steps {
 			plain.play(&s.Steps[i])
-			disturbed.disturb(&s.Steps[i])
+			for _, p := range disturbed {
+				p.disturb(&s.Steps[i])
+			}
 			// A row that a deadline makes may pass the limit by its own records, until the next record comes in.
 			join, found := plain.core.Spec(), plain.core.Reader().Last()
 			entered := found.Source < len(join.Sources) && !found.Filtered && found.Reason == "" && join.Sources[found.Source].Dedupe.By == nil
@@ -65,33 +84,40 @@ func TestTicksAndHandoversChangeNoLookup(t *testing.T) {
 				t.Fatalf("%s\n%d bytes wait, and the limit is %d", s.File, held, limit)
 			}
 		}
-		for _, p := range []*lookupPlayer{plain, disturbed} {
-			p.finish(s)
+		all := append([]*lookupPlayer{plain}, disturbed...)
+		for _, p := range all {
+			var held []string
+			for h := range p.core.Held() {
+				held = append(held, fmt.Sprint(h.Seq, h.Settled, h.Missing(), h.Until()))
+			}
+			p.outcomes = append(p.outcomes, fmt.Sprint(sorted(held), p.core.Summary()))
+			p.core.End()
 			p.outcomes = append(p.outcomes, fmt.Sprint(p.core.Stats().Tables, p.core.Stats().Forgotten))
 		}
-		if !slices.Equal(disturbed.outcomes, plain.outcomes) {
-			t.Fatalf("%s\ndisturbed:\n%s\nplain:\n%s", s.File, strings.Join(disturbed.outcomes, "\n"), strings.Join(plain.outcomes, "\n"))
-		}
+		finishAlike(t, s, all...)
 	})
 }
 
 func TestOtherLookupSettingsLoseNoRecord(t *testing.T) {
 	checkLookups(t, true, func(t *rapid.T, sc lookupScope, s lookupScenario) {
-		p := newLookupPlayer(t, version.Newest, s.File)
+		players := lookupPlayers(t, version.Newest, s.File)
 		for i := range s.Steps {
-			if was := p.core.Spec(); s.Steps[i].Then == byReconfigure {
+			if was := players[0].core.Spec(); s.Steps[i].Then == byReconfigure {
 				_, file := drawLookupFile(t, sc, len(was.Sources), len(was.Tables))
 				next := parse(t, file)
 				for i := range next.Tables {
 					next.Tables[i].By, next.Tables[i].Time = was.Tables[i].By, was.Tables[i].Time // which are fixed
 				}
-				var err error
-				if err = p.core.Reconfigure(next); err != nil {
-					t.Fatal(err)
+				for _, p := range players {
+					if err := p.core.Reconfigure(next); err != nil {
+						t.Fatal(err)
+					}
 				}
 			}
-			p.play(&s.Steps[i])
+			for _, p := range players {
+				p.play(&s.Steps[i])
+			}
 		}
-		p.finish(s)
+		finishAlike(t, s, players...)
 	})
 }

@@ -1,6 +1,7 @@
 package match_test
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strings"
@@ -9,9 +10,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill/spilltest"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -126,23 +129,39 @@ func (s *lookupStep) record() *record.Record {
 
 // lookupPlayer feeds a scenario to a core.
 type lookupPlayer struct {
-	t    *rapid.T
-	file string
-	core *match.Join
+	t     *rapid.T
+	file  string
+	core  *match.Join
+	store cold.Store
 	// decisions are worded as the model's, and outcomes in full.
 	decisions, outcomes []string
 	settled             map[uint64]int
 }
 
-func newLookupPlayer(t *rapid.T, rules version.Number, file string) *lookupPlayer {
-	p := &lookupPlayer{t: t, file: file, settled: map[uint64]int{}}
-	p.core = newCoreAt(t, rules, file, p.note)
+func newLookupPlayer(t *rapid.T, rules version.Number, file string, store cold.Store) *lookupPlayer {
+	p := &lookupPlayer{t: t, file: file, store: store, settled: map[uint64]int{}}
+	var err error
+	if p.core, err = match.NewAt(rules, parse(t, file), 0, store, p.note); err != nil {
+		t.Fatal(err)
+	}
 	return p
+}
+
+// lookupPlayers returns a player that never spills and, by the newest rules, one that spills at every
+// chance and one that spills at random.
+func lookupPlayers(t *rapid.T, rules version.Number, file string) []*lookupPlayer {
+	players := []*lookupPlayer{newLookupPlayer(t, rules, file, cold.None)}
+	if rules != version.Newest {
+		return players
+	}
+	random := spilltest.Random(t, rapid.Uint64().Draw(t, "spills"))
+	return append(players, newLookupPlayer(t, rules, file, spilltest.Tiny(t)), newLookupPlayer(t, rules, file, random))
 }
 
 func (p *lookupPlayer) play(s *lookupStep) {
 	p.core.Tick(s.logTime())
 	p.core.Add(s.record())
+	p.store.Fit(p.core)
 }
 
 // disturb plays a step, with a needless tick before it and a handover after.
@@ -150,10 +169,20 @@ func (p *lookupPlayer) disturb(s *lookupStep) {
 	p.core.Tick(s.logTime().Add(-s.Early))
 	switch p.play(s); s.Then {
 	case bySnapshot:
-		p.core = restore(p.t, snapshot(p.t, p.core), p.note)
+		p.core, p.store = reopenLookups(p.t, p.core, p.store, p.note)
 	case byReconfigure:
 		p.core = reconfigure(p.t, p.core, p.file)
 	}
+}
+
+// reopenLookups returns what another worker would make of a core's snapshot.
+func reopenLookups(t rapid.TB, core *match.Join, store cold.Store, emit operator.Emit) (*match.Join, cold.Store) {
+	store = spilltest.Reopen(t.(spilltest.T), store)
+	core, err := match.Restore(bytes.NewReader(snapshot(t, core)), store, emit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return core, store
 }
 
 func (p *lookupPlayer) note(o *operator.Outcome) bool {

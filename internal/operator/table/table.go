@@ -272,7 +272,7 @@ func (t *Table) expire(key []byte, newest *Entry) {
 	}
 	if reserve, found := t.reserves.take(key); found {
 		t.set(&reserve)
-		t.options.Cold.Fit(t)
+		t.options.Cold.FitPart(t)
 	} else if t.history == nil {
 		t.set(&Entry{Key: key})
 	}
