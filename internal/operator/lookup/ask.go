@@ -28,14 +28,34 @@ const (
 // Ask looks a row up in a table. The row's date is the time of its record from the source
 // datedBy. The table keeps what it was asked and what it found until it is asked again.
 func (ts *Tables) Ask(t *Table, row record.Match, datedBy int, matched clock.Moment) Verdict {
+	if t.options.Parents {
+		return ts.askMany(t, row, datedBy, matched)
+	}
 	ts.expire(t)
 	var keyed bool
-	if t.asked, keyed = ts.reader.AppendLookup(t.asked[:0], t.input, row); t.history() {
+	if t.asked, keyed = ts.reader.AppendLookup(t.asked[:0], t.input, row); !keyed {
+		t.asked = t.asked[:0]
+	}
+	if t.history() {
 		t.date, _ = row.Time(datedBy)
 	}
+	switch verdict := ts.look(t, matched); {
+	case verdict != NotFound:
+		return verdict
+	case t.Optional:
+		return Proceed
+	case t.Unmatched == spec.UnmatchedDrop:
+		t.state.Dropped++
+		return Drop
+	}
+	return NotFound
+}
+
+// look finds the key that is asked for, which is empty if it is null. Any miss that is final is NotFound.
+func (ts *Tables) look(t *Table, matched clock.Moment) Verdict {
 	switch {
-	case !keyed:
-		t.asked, t.found = t.asked[:0], table.Entry{}
+	case len(t.asked) == 0:
+		t.found = table.Entry{}
 	case !t.history():
 		t.find(0)
 	default:
@@ -47,8 +67,12 @@ func (ts *Tables) Ask(t *Table, row record.Match, datedBy int, matched clock.Mom
 			return TooOld
 		}
 	}
+	return ts.judge(t, matched)
+}
 
-	mayWait := keyed && !ts.clock.TablesComeFirst() && t.Wait > 0 && ts.clock.Log <= matched.Log+int64(t.Wait)
+// judge says whether a row must wait, given what has just been found.
+func (ts *Tables) judge(t *Table, matched clock.Moment) Verdict {
+	mayWait := len(t.asked) > 0 && !ts.clock.TablesComeFirst() && t.Wait > 0 && ts.clock.Log <= matched.Log+int64(t.Wait)
 	switch hit := !t.found.Removal(); {
 	case mayWait && !hit:
 		t.obstacle = obstacle{table: t, missingKey: string(t.asked), date: t.date}
@@ -58,20 +82,18 @@ func (ts *Tables) Ask(t *Table, row record.Match, datedBy int, matched clock.Mom
 		return MustWait
 	case mayWait && t.history() && !ts.hasPassed(t, t.date):
 		return ts.awaitLaterChange(t)
-	case hit || t.Optional:
+	case hit:
 		return Proceed
-	case t.Unmatched == spec.UnmatchedDrop:
-		t.state.Dropped++
-		return Drop
 	}
 	return NotFound
 }
 
 // awaitLaterChange has a row wait, unless the key just found in a history has a change dated after the row.
+// That says nothing of a whole array, to which any key may yet move.
 func (ts *Tables) awaitLaterChange(t *Table) Verdict {
 	var newest table.Entry
 	switch t.entries.Newest(t.found.Key, &newest); {
-	case ts.byV2():
+	case ts.byV2() || t.options.Parents:
 		t.obstacle = obstacle{table: t, date: t.date}
 	case newest.Time > t.date:
 		return Proceed
@@ -85,6 +107,8 @@ func (ts *Tables) awaitLaterChange(t *Table) Verdict {
 func (t *Table) WhyFailed(verdict Verdict) (record.Reason, string) {
 	key := strconv.Quote(spec.Shorten(strings.Join(t.AskedKey(), ", ")))
 	switch {
+	case t.gathered.verdict == TooOld && t.gathered.decider != t:
+		return record.Late, t.gathered.whyTooOld
 	case verdict == TooOld:
 		return record.Late, fmt.Sprintf("the row is dated %s and came late, when table %s no longer had the version of %s from that time",
 			clock.Format(t.date), t.Name, key)
@@ -104,6 +128,11 @@ func (t *Table) Count(failed, made bool) {
 	} else {
 		t.state.Hits++
 	}
+	t.noteUsed(made)
+	t.gathered.count(made)
+}
+
+func (t *Table) noteUsed(made bool) {
 	if made && t.history() {
 		t.state.Used = max(t.state.Used, t.date)
 	}

@@ -92,7 +92,7 @@ func (ts *Tables) retryAfter(t *Table, change *table.Entry, retry func(*Row)) {
 		b.byMissingKey.retryOldestFirst(key, later, retry)
 	default:
 		w.retryOfKey(&b.byMissingKey, key, later, retry)
-		if value, encoded := t.Decode(key); encoded {
+		if value, encoded := t.Decode(key); encoded && !t.options.Parents {
 			w.retryOfKey(&b.byMissingKey, value, later, retry)
 		}
 	}

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/tablestats"
@@ -34,6 +35,7 @@ type Table struct {
 	asOf     int64 // the date, or the history's horizon if that is later
 	found    table.Entry
 	obstacle obstacle
+	gathered gathering // in a table with many
 
 	otherForm []byte // scratch, for a key encoded or decoded
 }
@@ -93,11 +95,13 @@ type Version struct {
 	Since time.Time
 }
 
-// Versions returns what the table holds for a key, earliest first. The versions are valid
-// until the table changes.
+// Versions returns what the table holds for a key that it is looked up by, earliest first. In a table with
+// many, that is the latest record of each element, in order of key. The versions are valid until the table changes.
 func (t *Table) Versions(key []string) (versions []Version) {
 	held := t.entries.Versions(record.JoinKey(key))
-	if len(held) == 0 && t.encodedKeys {
+	if t.options.Parents {
+		held = slices.Collect(t.entries.Children(record.JoinKey(key), clock.Forever))
+	} else if len(held) == 0 && t.encodedKeys {
 		held = t.entries.Versions(record.AppendEncodedKey(nil, record.JoinKey(key)))
 	}
 	for _, e := range held {

@@ -79,7 +79,7 @@ func (ts *Tables) newTable(input, shard int) *Table {
 	t.state.Newest, t.state.Used = clock.Never, clock.Never
 	t.options = table.Options{
 		Cold: ts.cold, Name: t.Name, Values: coldValues{ts, t},
-		History: t.history(), Lifetime: int64(t.Expire), Origins: spec.SharesKeys(t.Table),
+		History: t.history(), Parents: spec.HasMany(t.Table), Lifetime: int64(t.Expire), Origins: spec.SharesKeys(t.Table),
 	}
 	if ts.onChange != nil {
 		t.options.Changed = func(was, now *table.Entry) { ts.reportChange(t, was, now) }
@@ -88,7 +88,7 @@ func (ts *Tables) newTable(input, shard int) *Table {
 	if ts.byV2() {
 		t.keyAsV2()
 	}
-	if shards := ts.join.Shards; t.encodedKeys && spec.Divided(ts.join, t.Table) {
+	if shards := ts.join.Shards; t.encodedKeys && !t.options.Parents && spec.Divided(ts.join, t.Table) {
 		t.options.Foreign = func(key []byte) bool {
 			return bytes.IndexByte(key, '=') >= 0 && names.Shard(shards, record.SplitKey(key)...) != shard
 		}
@@ -150,8 +150,8 @@ func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*R
 		ts.noteNewest(t, &e)
 		ts.raiseFloor(t, &e)
 	}
-	if !found.Removes {
-		e.Value = ts.pack(t, rec, ts.reader.Narrow())
+	if !found.Removes && found.KeptBy(ts.shard) {
+		e.Parent, e.Value = found.Group, ts.pack(t, rec, ts.reader.Narrow())
 	}
 	ts.expire(t)
 	t.keepEventOrder(&e)

@@ -27,6 +27,7 @@ type tableShard struct {
 	seq     uint64
 	given   []string
 	settled int
+	changed int
 }
 
 func newTableShard(t *testing.T, store cold.Store, file string) *tableShard {
@@ -52,10 +53,13 @@ func (s *tableShard) note(o *operator.Outcome) bool {
 			s.settled++
 		}
 	}
-	if o.Kind == operator.Row {
+	switch {
+	case o.Kind == operator.Changed:
+		s.changed++
+	case o.Kind == operator.Row:
 		row, _ := o.AppendRow(nil, math.MaxInt)
 		s.given = append(s.given, string(row))
-	} else if o.Reason != "" {
+	case o.Reason != "":
 		s.given = append(s.given, string(o.Reason))
 	}
 	return true
@@ -119,7 +123,6 @@ shards: 1
 key: k
 match: collect
 timeout: 1s
-retries: 0
 max_waiting: 20MB
 sources: {a: {time: at, time_format: unix_ms}, b: {time: at, time_format: unix_ms}}
 tables: {users: {key: id, by: a:user, wait: 1h}}
@@ -195,7 +198,7 @@ type scannedSpace struct {
 }
 
 func (s scannedSpace) All() iter.Seq[cold.Entry] {
-	s.store.scans++
+	s.store.scans += min(s.Len(), 1)
 	return s.Space.All()
 }
 

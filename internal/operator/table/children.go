@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
@@ -18,7 +17,7 @@ type children struct {
 }
 
 func (c *children) subOf(e *Entry) []byte {
-	c.sub = cold.AppendTime(AppendOrder(c.sub[:0], e.Key), e.Time)
+	c.sub = cold.AppendTime(record.AppendSortKey(c.sub[:0], e.Key), e.Time)
 	return c.sub
 }
 
@@ -37,7 +36,7 @@ func (c *children) remove(p packed) {
 	}
 }
 
-// Children yields the entries that have a parent, in the order of their keys: see [AppendOrder]. In a
+// Children yields the entries that have a parent, in the order of their keys: see [record.AppendSortKey]. In a
 // history they are the versions in force at a time. The loop must not change the table.
 func (t *Table) Children(parent []byte, time int64) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
@@ -57,62 +56,3 @@ func (t *Table) Children(parent []byte, time int64) iter.Seq[Entry] {
 	}
 }
 
-// The kinds of a key's part, in their order.
-const (
-	negativePart = iota + 1
-	positivePart
-	textPart
-)
-
-// AppendOrder appends bytes that sort as keys do: part by part, with numbers by their value, and
-// before any other text. No key's bytes begin with those of another key that has as many parts.
-func AppendOrder(dst, key []byte) []byte {
-	for _, part := range record.SplitKey(key) {
-		negative := len(part) > 1 && part[0] == '-' && part != "-0"
-		magnitude := part
-		if negative {
-			magnitude = part[1:]
-		}
-		whole, isNumber := wholeDigits(magnitude)
-		if !isNumber {
-			dst = appendTextOrder(dst, part)
-			continue
-		}
-		start := len(dst)
-		dst = binary.BigEndian.AppendUint16(append(dst, positivePart), uint16(whole))
-		if dst = append(append(dst, magnitude...), 0); negative {
-			for i := range dst[start:] {
-				dst[start+i] ^= 0xff
-			}
-			dst[start] = negativePart
-		}
-	}
-	return dst
-}
-
-// wholeDigits returns the number of digits before the point, if a text is a number as keys have
-// them: with no sign, exponent or needless zero.
-func wholeDigits(text string) (whole int, isNumber bool) {
-	whole = len(text)
-	for i, c := range []byte(text) {
-		if c == '.' && whole == len(text) {
-			whole = i
-		} else if c < '0' || c > '9' {
-			return 0, false
-		}
-	}
-	if whole == 0 || whole > 1 && text[0] == '0' {
-		return 0, false
-	}
-	last := text[len(text)-1]
-	return whole, whole == len(text) || last != '0' && last != '.'
-}
-
-// appendTextOrder adds one to each byte, which leaves zero to end the text. No part has the byte 0xff.
-func appendTextOrder(dst []byte, text string) []byte {
-	dst = append(dst, textPart)
-	for _, c := range []byte(text) {
-		dst = append(dst, c+1)
-	}
-	return append(dst, 0)
-}
