@@ -40,8 +40,8 @@ func (ts *Tables) startSum(t *Table) {
 		return
 	}
 	t.copy = new(copySum)
-	for key := range t.entries.Keys() {
-		t.copy.sum += t.sumOf(key)
+	for e := range t.entries.Latest() {
+		t.copy.sum += sumOfEntry(&e)
 	}
 }
 
@@ -71,10 +71,15 @@ func (t *Table) apply(change *table.Entry) {
 // sumOf is zero for a key that the table lacks.
 func (t *Table) sumOf(key []byte) uint64 {
 	var e table.Entry
-	if t.entries.Newest(key, &e); e.Removal() {
+	t.entries.Newest(key, &e)
+	return sumOfEntry(&e)
+}
+
+func sumOfEntry(e *table.Entry) uint64 {
+	if e.Removal() {
 		return 0
 	}
 	// The mixing keeps two keys whose records are swapped from adding up the same.
-	sum := (uint64(records.Checksum(key))<<32 | uint64(records.Checksum(contentsOf(&e).Data))) * 0x9e3779b97f4a7c15
+	sum := (uint64(records.Checksum(e.Key))<<32 | uint64(records.Checksum(contentsOf(e).Data))) * 0x9e3779b97f4a7c15
 	return (sum ^ sum>>29) * 0x9e3779b97f4a7c15
 }

@@ -85,6 +85,20 @@ func (t *Table) All() iter.Seq[Entry] {
 // Keys is like [Table.All], but yields each key once, and no reserves.
 func (t *Table) Keys() iter.Seq[[]byte] { return t.entries.allKeys }
 
+// Latest is like [Table.All], but yields only each key's entry or newest version.
+func (t *Table) Latest() iter.Seq[Entry] {
+	if t.history == nil {
+		return t.entries.all
+	}
+	return func(yield func(Entry) bool) {
+		for key := range t.history.allKeys {
+			if e, found := t.newest(key); found && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
 // Hot is like [Table.All] for the entries in memory, which a snapshot must have. It also returns their number.
 func (t *Table) Hot() (_ iter.Seq[Entry], count int) {
 	hot, _, _ := t.entries.size()
