@@ -74,14 +74,9 @@ func (s draft) completeLookup(t *spec.Table, set *layout) *spec.Error {
 		return nil
 	case len(t.By) != len(t.Many):
 		return spec.Mistake(path+".by", fmt.Sprintf("many of %s is %v but by is %v: give them as many fields, in the same order", t.Name, t.Many, t.By))
-	case t.Time != "":
-		return spec.Mistake(path+".time", "a table with many gives its latest records, and keeps no history: remove time, or make it a source with match: collect")
-	}
-	for _, setting := range []string{"wait", "unmatched"} {
-		if set.has(path + "." + setting) {
-			return spec.Mistake(path+"."+setting, fmt.Sprintf(
-				`%s does not apply to a table with many, whose array may be empty: remove it. To leave out rows with an empty array, add "where: len(%s) > 0"`, setting, t.Name))
-		}
+	case set.has(path + ".unmatched"):
+		return spec.Mistake(path+".unmatched", fmt.Sprintf(
+			`unmatched does not apply to a table with many, whose array may be empty: remove it. To leave out rows with an empty array, add "where: len(%s) > 0"`, t.Name))
 	}
 	return nil
 }

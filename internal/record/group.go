@@ -112,8 +112,10 @@ func appendGroup(dst []byte, fields []lookup, rec *Record) []byte {
 // removes the key there.
 func (r *Reading) KeptBy(shard int) bool { return !r.Grouped || shard == r.Shard }
 
-// BareFor reports whether a shard that the change reaches needs only [AppendBareKey].
-func (r *Reading) BareFor(shard int) bool { return !r.KeptBy(shard) && r.OldKey == nil && !r.Ignored() }
+// BareFor reports whether a shard that the change reaches needs only [AppendBareKey]. A history needs the change's time too.
+func (r *Reading) BareFor(shard int) bool {
+	return !r.KeptBy(shard) && r.OldKey == nil && r.Time.IsZero() && !r.Ignored()
+}
 
 func (p *plan) compileMany(path string, input int) (bad *spec.Error) {
 	settings, t := spec.TableOf(p.join, input), p.inputs[input].table

@@ -73,9 +73,6 @@ func (p *plan) compileTable(path string, input int) (bad *spec.Error) {
 	if err := p.nest(input); err != nil {
 		return spec.Mistake(path+".by", err.Error())
 	}
-	if t.parent >= 0 && settings.Time != "" {
-		return spec.Mistake(path+".time", "a table that is looked up for each element of an array gives its latest record, and keeps no history: remove time")
-	}
 	for _, source := range p.inputs[:len(p.join.Sources)] {
 		source.timeAsked = source.timeAsked || settings.Time != ""
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/operator/dedupe"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
@@ -15,10 +16,10 @@ import (
 // budget tracks a shard's memory against max_waiting: waiting records, rows that wait for a table, and what
 // dedupe remembers.
 type budget struct {
-	limit int64
-	// waiting has the records that wait for partners, and rows those of the rows that wait for a table.
-	waiting, rows *records.Store
-	seen          *dedupe.Memory
+	limit   int64
+	waiting *records.Store
+	rows    *lookup.WaitingRows
+	seen    *dedupe.Memory
 }
 
 func (b *budget) used() int64 { return b.waiting.Cost() + b.rows.Cost() + b.seen.Cost() }
@@ -29,10 +30,11 @@ func (b *budget) exceededBy() int64 { return b.used() - b.limit }
 // that the shard still holds. It reports whether dedupe forgot a record.
 func (b *budget) forgetSighting() bool {
 	oldest := clock.Forever
-	for _, s := range [...]*records.Store{b.waiting, b.rows} {
-		if s.Oldest() != records.None {
-			oldest = min(oldest, cmp.Or(s.Slot(s.Oldest()).Stored, clock.Forever))
-		}
+	if r := b.waiting.Oldest(); r != records.None {
+		oldest = cmp.Or(b.waiting.Slot(r).Stored, oldest)
+	}
+	if _, stored, waits := b.rows.OldestTimes(); waits {
+		oldest = min(oldest, cmp.Or(stored, oldest))
 	}
 	return b.seen.ForgetOldest(oldest)
 }

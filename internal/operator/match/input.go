@@ -119,7 +119,7 @@ func (j *Join) addChange(rec *record.Record, found *record.Reading) {
 		j.rows.changeTable(rec, found)
 	}
 	switch {
-	case here && found.Shard != j.shard:
+	case found.Bare || here && found.Shard != j.shard:
 		j.out.settle(operator.Copied, rec, found)
 	case !here && len(found.RawKey) > 0 && !found.Ignored():
 		j.out.refuseWrongShard(rec, found)

@@ -58,14 +58,14 @@ func NewAt(rules version.Number, join *spec.Spec, shard int, store cold.Store, e
 	reader.Replay(rules)
 	mode := modeOf(join)
 	s := newSettings(join, rules, shard, mode.traits)
-	j := &Join{settings: s, cold: store, reader: reader, codec: records.NewCodec(join, shard, reader), clock: clock.New(join, rules), seen: dedupe.New(join)}
+	j := &Join{settings: s, cold: store, reader: reader, codec: records.NewCodec(join, shard, reader), clock: clock.New(join, rules), seen: dedupe.New(join, store)}
 	j.waiting = records.NewWaiting(j.codec, s.dueLast)
 	j.tables = lookup.New(lookup.Config{
-		Join: join, Rules: rules, Shard: shard, Clock: j.clock, Reader: reader, Codec: j.codec, LongestDelay: s.longestDelay,
+		Join: join, Rules: rules, Shard: shard, Clock: j.clock, Reader: reader, Codec: j.codec, LongestDelay: s.longestDelay, Cold: store,
 	})
 
 	j.out = newEmitter(emit, outcome{settings: s, reader: reader, codec: j.codec, clock: j.clock, waiting: j.waiting, tables: j.tables})
-	j.budget = &budget{limit: join.WaitingLimit(), waiting: &j.waiting.Store, rows: j.tables.Waiting.Store, seen: j.seen}
+	j.budget = &budget{limit: join.WaitingLimit(), waiting: &j.waiting.Store, rows: &j.tables.Waiting, seen: j.seen}
 	j.rows = &rowMaker{
 		plain:  len(join.Tables) == 0 && len(join.Compute) == 0 && join.Where == "",
 		reader: reader, codec: j.codec, clock: j.clock, tables: j.tables, budget: j.budget, out: j.out,

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"cmp"
 	"iter"
 	"time"
 
@@ -51,14 +50,12 @@ func (j *Join) Stats() operator.Stats {
 // Summary returns the part of Stats that takes no memory to find.
 func (j *Join) Summary() operator.Summary {
 	summary := operator.Summary{Bytes: j.budget.used(), Clock: clock.Time(j.clock.Now)}
-	for _, s := range [...]*records.Store{&j.waiting.Store, j.tables.Waiting.Store} {
-		if s.Len() == 0 {
-			continue
-		}
-		summary.Held += s.Len()
-		if stored := clock.Time(s.Slot(s.Oldest()).Stored); summary.Oldest.IsZero() || stored.Before(summary.Oldest) {
-			summary.Oldest = stored
-		}
+	summary.Held = j.waiting.Store.Len() + j.tables.Waiting.Len()
+	if r := j.waiting.Store.Oldest(); r != records.None {
+		summary.Oldest = clock.Time(j.waiting.Slot(r).Stored)
+	}
+	if _, stored, waits := j.tables.Waiting.OldestTimes(); waits && (summary.Oldest.IsZero() || clock.Time(stored).Before(summary.Oldest)) {
+		summary.Oldest = clock.Time(stored)
 	}
 	return summary
 }
@@ -92,11 +89,11 @@ func (j *Join) Held() iter.Seq[Held] {
 				return
 			}
 		}
-		var row *lookup.Row
-		rows := &j.tables.Waiting
-		for r := range rows.Store.All {
-			if row = cmp.Or(rows.StartingWith(r), row); !yield(held(rows.Store, r, row)) {
-				return
+		for row, store := range j.tables.Waiting.All {
+			for _, r := range row.Members {
+				if !yield(held(store, r, row)) {
+					return
+				}
 			}
 		}
 	}
