@@ -3,13 +3,16 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
+	"github.com/jetjoin/jetjoin/internal/ops/capacity"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/provision"
@@ -19,13 +22,16 @@ import (
 func checkCommand() *cobra.Command {
 	var file cli.JoinFile
 	var streams, strict bool
+	expected := capacity.Load{Memory: 1e9, Keys: 1_000_000}
 	cmd := &cobra.Command{
 		Use:   "check -c FILE|FOLDER...",
 		Short: "Check join files offline, and say what they will do",
 		Example: `  worker check -c people.yaml
   worker check -c joins/ --strict
+  worker check -c people.yaml --rate 2000/s --size 500B
   worker check -c people.yaml --streams > streams.jsonl`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return checkLoadFlags(cmd, expected) },
 		RunE: cli.Action(func(context.Context, []string) error {
 			specs, err := file.LoadAll(load.Required)
 			if err != nil {
@@ -35,6 +41,7 @@ func checkCommand() *cobra.Command {
 				err = printStreams(specs)
 			} else {
 				cli.PrintLines(os.Stdout, describe.Joins(specs))
+				printNeeds(specs, expected)
 			}
 			if err == nil && strict {
 				return refuseWarnings(specs)
@@ -46,7 +53,28 @@ func checkCommand() *cobra.Command {
 	cli.AllowSeveral(cmd)
 	cmd.Flags().BoolVar(&streams, "streams", false, "print the config of each stream that the joins need, as JSON Lines")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit with code 2 if there is a warning")
+	cmd.Flags().Var(&expected.Rate, "rate", "say what memory, disk and JetStream storage a join needs at this many records, such as 2000/s")
+	cmd.Flags().Var(&expected.Size, "size", "with --rate, the size of a record, such as 500B")
+	cmd.Flags().Var(&expected.Memory, "memory", "with --rate, the --memory of a worker")
+	cmd.Flags().Uint64Var(&expected.Keys, "keys", expected.Keys, "with --rate, the `number` of keys in each table, and of keys that have windows")
+	cmd.MarkFlagsMutuallyExclusive("rate", "streams")
 	return cmd
+}
+
+func checkLoadFlags(cmd *cobra.Command, expected capacity.Load) error {
+	if slices.ContainsFunc([]string{"rate", "size", "memory", "keys"}, cmd.Flags().Changed) && (expected.Rate == 0 || expected.Size == 0) {
+		return errors.New("an estimate needs both --rate and --size, as in --rate 2000/s --size 500B")
+	}
+	return nil
+}
+
+func printNeeds(specs []*join.Spec, expected capacity.Load) {
+	if expected.Rate == 0 {
+		return
+	}
+	for _, s := range specs {
+		cli.PrintLines(os.Stdout, append([]string{""}, capacity.Lines(s, expected)...))
+	}
 }
 
 // refuseWarnings repeats them, since a script may have thrown standard output away.

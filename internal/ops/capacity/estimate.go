@@ -1,0 +1,68 @@
+package capacity
+
+import (
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/spec"
+)
+
+const (
+	// A worker gives stateShare of its memory, less baseMemory, to state.
+	stateShare, baseMemory = 0.6, 64e6
+	// filterMemory is what stays in memory of each thing in a file, so that most lookups read no file.
+	filterMemory = 1.5
+	// routerMemory is what the router keeps of each key of a bucket, outside the memory for state.
+	routerMemory = 50
+	// messageOverhead is what JetStream stores with a message's body.
+	messageOverhead = 150
+	// slack is for files that are being merged or have removed entries, and for a snapshot that is
+	// kept until the next is stored.
+	slack = 2
+)
+
+// estimate is what a join needs, in bytes. The figures of JetStream are for one replica.
+type estimate struct {
+	parts []part
+	// state is all the parts as they would be in memory, and room is what a worker has for that.
+	state, room float64
+	// files is the state that finds no room, and filters is what stays in memory of that.
+	files, filters float64
+	router         float64
+
+	logs, inputs, output, target, snapshots float64
+}
+
+func estimateOf(join *spec.Spec, load Load) estimate {
+	e := estimate{parts: stateOf(join, load), room: max(stateShare*float64(load.Memory)-baseMemory, 0)}
+	var count, stored float64
+	for _, p := range e.parts {
+		count, e.state, stored = count+p.count, e.state+p.count*p.memory, stored+p.count*p.file
+	}
+	if e.state > e.room { // any part of the state may have been spilled, so count it all
+		e.files, e.filters = stored, filterMemory*count
+	}
+	e.snapshots = slack * stored
+
+	message := float64(load.Size) + messageOverhead
+	rows, _ := rowRate(join, load)
+	e.logs, e.output = message*load.Rate.over(join.Keep), message*rows.over(join.Output.MaxAge)
+	if slices.ContainsFunc(spec.Inputs(join), func(input *spec.Source) bool { return input.From.Create }) {
+		e.inputs = e.logs
+	}
+	if join.Output.Create {
+		if e.target = e.output; writesBucket(join) {
+			e.target = message * float64(load.Keys)
+		}
+	}
+	for _, t := range join.Tables {
+		if t.Bucket != "" {
+			e.router += routerMemory * float64(load.Keys)
+		}
+	}
+	return e
+}
+
+func (e *estimate) jetStream() float64 { return e.logs + e.inputs + e.output + e.target + e.snapshots }
+
+// memoryFor returns the memory of a worker that has room for some bytes of state.
+func memoryFor(state float64) float64 { return (state + baseMemory) / stateShare }
