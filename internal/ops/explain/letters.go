@@ -56,7 +56,7 @@ func (q *search) searchLetters(ctx context.Context) error {
 }
 
 func (q *search) noteLetter(l *deadletter.Letter) {
-	st := q.exact[Key(l.Key).id()]
+	st := q.storyOfLetter(l)
 	switch {
 	case !q.concerns(l.Source):
 		return

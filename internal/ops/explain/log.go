@@ -137,6 +137,10 @@ func (r *logSearch) onRecord(rec *record.Record, wholeRow bool) {
 		return found
 	}
 	read := r.reader.Read(rec)
+	if r.ofArrays() {
+		r.onElement(read, keep)
+		return
+	}
 	oldKey, truncates := Key(record.SplitKey(read.OldKey)), read.Truncates
 	if st := r.exact[Key(read.Key()).id()]; st != nil {
 		keep(st)
@@ -158,6 +162,10 @@ func (r *logSearch) onOutcome(o *operator.Outcome) bool {
 		return false
 	}
 	report.Tally(&r.counts, o)
+	if r.ofArrays() {
+		r.onElementOutcome(o)
+		return true
+	}
 	st := r.exact[Key(o.Key()).id()]
 	if st == nil {
 		return true

@@ -32,6 +32,8 @@ type story struct {
 	hints []string
 	// entries are what the tables hold now for the keys that the records look up.
 	entries []entry
+	// elements are the keys in the array of a table with many, as far as the log has been read.
+	elements map[string]bool
 }
 
 // place locates a record. A record that was published to the wrong shard is not in its key's log.
@@ -54,6 +56,7 @@ type finding struct {
 	logged  time.Time
 	retried bool
 	removes bool // it is a change that deletes its key
+	leaves  bool // it is a change that takes a record out of the story's array
 	// wholeRow says that this finding stands for all the records of a row that was retried.
 	wholeRow bool
 

@@ -181,7 +181,7 @@ func (s *streamSearch) split(whole *record.Record) {
 func (s *streamSearch) examine(rec *record.Record, why string) {
 	s.index++
 	read := s.reader.Read(rec)
-	st := s.exact[string(read.RawKey)]
+	st := s.storyOf(read)
 	if st == nil || !s.include(rec.Stored) {
 		return
 	}

@@ -126,6 +126,8 @@ func (h *searchedShard) changed(r *finding) (text string) {
 		text = "ignored: " + r.replayed.detail
 	case r.replayed.fate == operator.Dead:
 		text = h.byReplay(r).text
+	case r.leaves:
+		text = "took the record out of this array: it was deleted, or belongs to another"
 	case r.removes:
 		text = "removed the key"
 	default:
