@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/store"
 )
 
@@ -31,10 +32,14 @@ type Shard struct {
 	Spec    *spec.Spec
 	Number  int
 	Storage Storage
+	// Resources are what the shard's state may use. If nil, they are the process's default.
+	Resources *spill.Resources
 }
 
 // In returns a shard of a join in JetStream.
-func In(s *store.Store, number int) Shard { return Shard{s.Spec, number, s.Shard(number)} }
+func In(s *store.Store, number int) Shard {
+	return Shard{Spec: s.Spec, Number: number, Storage: s.Shard(number)}
+}
 
 // Committed returns the shard's mark and its sequence. For a shard that has
 // never started they are nil and zero. A mark from a newer release gives a

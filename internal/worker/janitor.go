@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/snapshots"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
@@ -32,9 +33,10 @@ const (
 // Every worker runs a janitor. It works without a lease, because no lease can be stored while the storage is
 // full.
 type janitor struct {
-	store   *store.Store
-	reserve *snapshots.Reserve
-	logger  *slog.Logger
+	store     *store.Store
+	resources *spill.Resources
+	reserve   *snapshots.Reserve
+	logger    *slog.Logger
 
 	// The most that one of this worker's shards has held, and its largest message.
 	held, message atomic.Int64
@@ -108,7 +110,7 @@ func (j *janitor) freeRoom(ctx context.Context) {
 		}
 	}
 	for number := range j.store.Topology().Count() {
-		one := shard.Shard{Spec: j.store.Spec, Number: number, Storage: walked{j.store.Shard(number)}}
+		one := shard.Shard{Spec: j.store.Spec, Number: number, Storage: walked{j.store.Shard(number)}, Resources: j.resources}
 		log, trimmed, err := one.Rescue(ctx, j.store.Output, func(bytes int64) bool { return release(bytes, 0) })
 		if err != nil && ctx.Err() == nil && !errors.Is(err, natsx.ErrConflict) {
 			j.logger.Warn("the storage is full, and a log cannot be trimmed", "shard", number, "error", err)

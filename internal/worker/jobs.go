@@ -23,8 +23,10 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error {
 			ctx, cutOff := context.WithCancel(ctx)
 			defer cutOff()
+			one := shard.In(s, number)
+			one.Resources = w.config.Resources
 			err := shard.Own(ctx, stop, shard.Config{
-				Shard: shard.In(s, number), Committer: committer,
+				Shard: one, Committer: committer,
 				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: caller.bind(ctx, stop, cutOff), OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
 			if errors.Is(err, natsx.ErrNoStream) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/provision"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -33,6 +34,8 @@ type Config struct {
 	ID       string // the host's name by default
 	Shards   []int  // the shards that this worker may own; empty for any
 	NoCreate bool
+	// Resources are the memory and the disk that the shards' state may use. If nil, they are the process's default.
+	Resources *spill.Resources
 	// Clock is set only by tests that move the time.
 	Clock *natsx.Clock
 
@@ -65,6 +68,9 @@ func New(config Config) (*Worker, error) {
 	}
 	if err := spec.CheckLive(config.Spec); err != nil {
 		return nil, err
+	}
+	if config.Resources == nil {
+		config.Resources = spill.Shared(spill.Limits{})
 	}
 	if config.ID == "" {
 		host, _ := os.Hostname() // the process id alone will do
@@ -133,7 +139,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 
 	committer := NewCommitter(s, w.logger, w.config.OnCommit)
-	tidy := &janitor{store: s, reserve: s.Snapshots.Reserve(), logger: w.logger}
+	tidy := &janitor{store: s, resources: w.config.Resources, reserve: s.Snapshots.Reserve(), logger: w.logger}
 	watch := backlog.NewWatch(backlog.Gauges(s))
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger,

@@ -98,7 +98,7 @@ func TestDeadLettersAreFoundAfterACrashBesideRows(t *testing.T) {
 	w.Stop()
 
 	r.route = forwarding.Letters
-	r.useFile(deadJoin + toDead).sendAndCrash("BILLING", 11)
+	r.useFile(deadJoin+toDead).sendAndCrash("BILLING", 11)
 	r.outlastWindow()
 	r.start()
 	r.holdsEachLetter("BILLING", 10)

@@ -19,6 +19,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
@@ -48,14 +49,18 @@ type Shard struct {
 	Spec    *spec.Spec
 	Number  int
 	Storage Storage
+	// Resources are what the shard's state may use. If nil, they are the process's default.
+	Resources *spill.Resources
 }
 
 // In returns a shard of a join in JetStream.
-func In(s *store.Store, number int) Shard { return Shard{s.Spec, number, s.Shard(number)} }
+func In(s *store.Store, number int) Shard {
+	return Shard{Spec: s.Spec, Number: number, Storage: s.Shard(number)}
+}
 
 // stored returns the shard as a replay reads it.
 func (s Shard) stored() replay.Shard {
-	return replay.Shard{Spec: s.Spec, Number: s.Number, Storage: s.Storage}
+	return replay.Shard{Spec: s.Spec, Number: s.Number, Storage: s.Storage, Resources: s.Resources}
 }
 
 // Config is what an owner needs.
