@@ -16,7 +16,9 @@ type Stats struct {
 	// Tables are in the order of the join file.
 	Tables   []tablestats.Stats
 	Frontier Frontier
-	Slowest  Slowest
+	// View is zero unless the join is a view.
+	View    tablestats.View
+	Slowest Slowest
 }
 
 // Summary is how much an operator holds, and how far its clock has come.

@@ -1,6 +1,10 @@
 package spec
 
-import "time"
+import (
+	"reflect"
+	"slices"
+	"time"
+)
 
 // DefaultSettle is the settle of a view that sets none.
 const DefaultSettle = 100 * time.Millisecond
@@ -48,4 +52,9 @@ func ByViewKey(s *Spec, t *Table) bool {
 		}
 	}
 	return true
+}
+
+// SameRows reports whether two settings of a view are sure to make the same rows of the same changes.
+func SameRows(a, b *Spec) bool {
+	return a.Where == b.Where && slices.Equal(a.Select, b.Select) && slices.Equal(a.Compute, b.Compute) && reflect.DeepEqual(a.Tables, b.Tables)
 }

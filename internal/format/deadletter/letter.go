@@ -58,6 +58,9 @@ func (l *Letter) OfRow(sources int) bool {
 	return sources > 1 && l.Reason != record.TooLarge && (len(l.Row) > 0 || len(l.Records) > 1 || l.Table != "")
 }
 
+// OfViewRow reports whether the letter stands for a view's row that has failed. sources is how many sources the join has.
+func (l *Letter) OfViewRow(sources int) bool { return sources == 0 && len(l.Row) > 0 }
+
 // RowRecords returns the members of Row as records.
 func (l *Letter) RowRecords() (records []record.Record) {
 	for _, m := range l.Row {

@@ -20,6 +20,8 @@ type Statistics struct {
 	Clock time.Time `json:"clock,omitzero"`
 	// Tables are in the join's order.
 	Tables []tablestats.Stats `json:"tables,omitempty"`
+	// View is zero unless the join is a view.
+	View tablestats.View `json:"view,omitzero"`
 	// Forgotten counts the records that dedupe had to forget early, for max_waiting.
 	Forgotten uint64 `json:"forgotten,omitempty"`
 	// Due is the log time before which no tick can decide anything. It is zero if
@@ -49,7 +51,7 @@ type Slowest struct {
 
 // Size is about how large a snapshot of the shard would be.
 func (s *Statistics) Size() int64 {
-	size := s.HeldBytes
+	size := s.HeldBytes + s.View.Bytes
 	for _, t := range s.Tables {
 		size += t.Bytes
 	}

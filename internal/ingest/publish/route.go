@@ -134,7 +134,7 @@ func (p *Packer) addGroupedChange(rec *Record, to *destination, found *record.Re
 		switch own := to.subjects[shard:][:1]; {
 		case found.BareFor(shard):
 			p.addChange(&bare, to, own, key)
-		case found.KeptBy(shard):
+		case found.KeptBy(shard) || !found.Ignored():
 			p.addChange(rec, to, own, key)
 		}
 	}

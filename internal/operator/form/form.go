@@ -13,6 +13,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/view"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -31,13 +32,19 @@ type Operator interface {
 
 // New returns a shard's empty operator, which decides by the given version of the rules.
 func New(rules version.Number, join *spec.Spec, shard int, store cold.Store, emit operator.Emit) (Operator, error) {
+	if spec.FormOf(join) == spec.FormView {
+		return orNil(view.New(join, shard, store, emit))
+	}
 	return orNil(match.NewAt(rules, join, shard, store, emit))
 }
 
 // Restore returns the operator that wrote a snapshot. store must be the cold part as it was then.
 // The first frame of every form's snapshot is a JSON object, with the join's settings under "spec".
 func Restore(r io.Reader, store cold.Store, emit operator.Emit) (Operator, error) {
-	_, r = formOf(r)
+	form, r := formOf(r)
+	if form == spec.FormView {
+		return orNil(view.Restore(r, store, emit))
+	}
 	return orNil(match.Restore(r, store, emit))
 }
 

@@ -31,7 +31,7 @@ func Describe(s *mark.Statistics, op operator.Operator) {
 	stats := op.Stats()
 	due, _ := op.NextTick()
 	s.Held, s.HeldBytes, s.Oldest, s.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
-	s.Tables, s.Forgotten = stats.Tables, stats.Forgotten
+	s.Tables, s.View, s.Forgotten = stats.Tables, stats.View, stats.Forgotten
 	s.Due, s.Progress, s.Slowest = due.UTC(), stats.LogTime, mark.Slowest(stats.Slowest)
 	s.Frontier.Earliest, s.Frontier.Until = stats.Frontier.Earliest, stats.Frontier.Until
 }

@@ -20,13 +20,19 @@ func Join(join *spec.Spec) []string {
 	lines := []string{
 		fmt.Sprintf("join %s is valid", join.Name),
 		"key:     " + KeyWithOrigin(join),
-		"match:   " + match(join),
-		"row:     " + row(join),
+	}
+	isView := spec.FormOf(join) == spec.FormView
+	if isView {
+		lines = append(lines, viewHeading(join)...)
+	} else {
+		lines = append(lines, "match:   "+match(join), "row:     "+row(join))
 	}
 	if len(join.Sources) > 1 {
 		lines = append(lines, "wait:    "+wait(join))
 	}
-	lines = append(lines, "time:    "+clock(join))
+	if !isView {
+		lines = append(lines, "time:    "+clock(join))
+	}
 	words := wordsOf(join)
 	for i := range join.Sources {
 		lines = append(append(lines, "source:  "+source(join, i)), indented(words.steps(join, i))...)
@@ -54,6 +60,9 @@ func indented(lines []string) []string {
 }
 
 func memoryLines(join *spec.Spec) []string {
+	if spec.FormOf(join) == spec.FormView {
+		return viewMemory()
+	}
 	limit, held, besides := join.WaitingLimit(), []string{"waiting records"}, ""
 	if len(join.Tables) > 0 {
 		held, besides = append(held, "rows that wait for a table"), " besides its tables"
@@ -117,7 +126,9 @@ func row(join *spec.Spec) string {
 		return strings.Join(join.Select, ", ")
 	}
 	text := "each source's whole record, under its name"
-	if len(join.Tables) > 0 {
+	if len(join.Sources) == 0 {
+		text = "each table's record or array, under its name"
+	} else if len(join.Tables) > 0 {
 		text = "each source's and each table's record, under its name"
 	}
 	for _, c := range join.Compute {

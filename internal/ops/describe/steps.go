@@ -64,7 +64,9 @@ func (w words) ofRow(join *spec.Spec) (lines []string) {
 	for _, c := range join.Compute {
 		lines = append(lines, fmt.Sprintf("compute: %s is %s", c.Name, w["compute."+c.Name]))
 	}
-	if join.Where != "" {
+	if join.Where != "" && spec.FormOf(join) == spec.FormView {
+		lines = append(lines, fmt.Sprintf("where:   a row exists only while %s", w["where"]))
+	} else if join.Where != "" {
 		lines = append(lines, fmt.Sprintf("where:   a row is kept only if %s; any other is counted, and its records count as joined", w["where"]))
 	}
 	return lines

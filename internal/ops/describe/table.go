@@ -9,7 +9,7 @@ import (
 
 // table says how a table is looked up and held.
 func table(join *spec.Spec, t *spec.Table) []string {
-	lines := []string{fmt.Sprintf("by: %s finds its key %s", strings.Join(t.By, ", "), strings.Join(t.Key, ", ")), placement(join, t), miss(t)}
+	lines := lookupLines(join, t)
 	if t.Time != "" {
 		text := "history: a row takes the version in force at the time of " + join.Sources[spec.Anchor].Name
 		if t.Wait > 0 {
@@ -30,11 +30,13 @@ func table(join *spec.Spec, t *spec.Table) []string {
 func placement(join *spec.Spec, t *spec.Table) string {
 	why := "by is not the join's key"
 	switch {
+	case spec.Divided(join, t) && spec.HasMany(t):
+		return "divided: by is the join's key, so one shard holds each record, and the others get only its key, in case it has moved"
 	case spec.Divided(join, t):
 		return "divided: by is the join's key, so each shard holds only its own keys"
 	case join.Shards == 1:
 		return "copied: the one shard holds all of it"
-	case spec.Rekeyed(t):
+	case spec.Rekeyed(t), spec.HasMany(t) && spec.SharesKeys(t):
 		why = "its key is not the bucket's own"
 	}
 	return fmt.Sprintf("copied: %s, so each of the %d shards holds all of it, which takes %[2]d times the memory, and %[2]d writes for each change", why, join.Shards)

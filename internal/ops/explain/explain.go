@@ -104,6 +104,9 @@ func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lin
 		q.loose[key.loose()] = append(q.loose[key.loose()], st)
 		q.searchedShards[st.shard] = &searchedShard{number: st.shard, join: s.Spec}
 	}
+	if spec.FormOf(s.Spec) == spec.FormView && options.Table == "" {
+		return q.tellOfView(ctx)
+	}
 	if err := q.run(ctx); err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type Key []string
 // ParseKeys reads a command's arguments: the parts of one key or, where the
 // key has one part, a key each. It is the join's key, unless a table is named.
 func ParseKeys(join *spec.Spec, table string, args []string) (keys []Key, err error) {
-	parts, text := len(join.Sources[0].Key), spec.KeyText(join)
+	parts, text := len(spec.RowKey(join)), spec.KeyText(join)
 	switch t := spec.TableOf(join, spec.InputIndex(join, table)); {
 	case t != nil:
 		parts, text = len(t.Key), strings.Join(t.Key, ", ")

@@ -58,7 +58,7 @@ func (q *search) searchLetters(ctx context.Context) error {
 func (q *search) noteLetter(l *deadletter.Letter) {
 	st := q.storyOfLetter(l)
 	switch {
-	case !q.concerns(l.Source):
+	case !q.concerns(l.Source), l.OfViewRow(len(q.store.Spec.Sources)):
 		return
 	case l.OfRow(len(q.store.Spec.Sources)):
 		if st != nil {

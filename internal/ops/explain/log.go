@@ -167,7 +167,7 @@ func (r *logSearch) onOutcome(o *operator.Outcome) bool {
 		return true
 	}
 	st := r.exact[Key(o.Key()).id()]
-	if st == nil {
+	if st == nil || len(r.join.Sources) == 0 && operator.Joins(o.Kind) { // a view's row is no change's fate
 		return true
 	}
 	o.Unabridge()

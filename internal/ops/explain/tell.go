@@ -54,6 +54,11 @@ func (q *search) tell(st *story) []string {
 		lines = append(append(lines, ""), e.lines()...)
 	}
 
+	return append(lines, q.notes(st, h)...)
+}
+
+// notes returns the lines that end a story.
+func (q *search) notes(st *story, h *searchedShard) (lines []string) {
 	notes := slices.Concat(st.hints, q.unseen, q.caveats(h))
 	if plain := st.key.asNumbers(); !slices.Equal(plain, st.key) {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("only a string has this key: as a number it is the key %s", plain))

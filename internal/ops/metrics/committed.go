@@ -143,6 +143,7 @@ func (out scrape) shard(s *status.Shard) {
 	out.counter(ackedEarly, s.AckedEarly, shard)
 	out.counter(forgotten, s.Forgotten, shard)
 	out.tableParts(s.Tables, shard)
+	out.view(s, shard)
 	out.gauge(backlog, float64(s.Backlog), shard)
 	out.gauge(waitingBytes, float64(s.HeldBytes), shard)
 	out.gauge(oldest, s.OldestSeconds, shard)

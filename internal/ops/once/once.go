@@ -61,6 +61,9 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if limiter, limits := j.core.(operator.RowLimiter); limits {
+		limiter.LimitRows(maxRow)
+	}
 	if j.core.ReadFiles(time.Now(), config.Input.ByArrival()); config.Input.HasCells() {
 		for _, e := range j.core.Reader().Expressions() {
 			e.WatchTypes()

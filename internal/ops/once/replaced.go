@@ -25,12 +25,18 @@ func (r replacedKeys) note(core form.Operator, change *operator.Outcome) {
 	}
 }
 
+func replacedRemedy(join *spec.Spec, t *spec.Table) string {
+	if spec.HasMany(t) || spec.IsViewRoot(join, t) {
+		return "to keep all of them, set its key to fields that tell them apart"
+	}
+	return fmt.Sprintf("to get all of them as an array, set `many` to %s, and its key to fields that tell them apart", strings.Join(t.Key, ", "))
+}
+
 func (r replacedKeys) warnings(join *spec.Spec) (texts []string) {
 	for _, table := range join.Tables {
 		if key := r[table.Name]; key != nil {
-			texts = append(texts, fmt.Sprintf("table %s has several records for the key %q, and only the last counts, "+
-				"since a table holds one record a key and not `many`: to join with all of them, make it a source with match: all or collect",
-				table.Name, spec.Shorten(strings.Join(key, ", "))))
+			texts = append(texts, fmt.Sprintf("table %s has several records for the key %q, and only the last counts: %s",
+				table.Name, spec.Shorten(strings.Join(key, ", ")), replacedRemedy(join, &table)))
 		}
 	}
 	return texts

@@ -43,14 +43,20 @@ func (r *Result) Summary() []string {
 
 func (r *Result) table(i int) string {
 	c, t := r.mark.Counts.Tables[i], r.mark.Tables[i]
-	return fmt.Sprintf("table %s: %d in", r.join.Tables[i].Name, c.In) + ifAny(c.Filtered, "filtered") + dead(c.Letters()) +
-		"; " + plural(uint64(t.Keys), "key") + ifAny(uint64(t.Versions), english.PluralWord(t.Versions, "version", "")) + ", " + humanize.Bytes(uint64(t.Bytes)) +
-		"; " + plural(t.Hits, "hit") + ", " + plural(t.Misses, "miss")
+	line := fmt.Sprintf("table %s: %d in", r.join.Tables[i].Name, c.In) + ifAny(c.Filtered, "filtered") + dead(c.Dead) +
+		"; " + plural(uint64(t.Keys), "key") + ifAny(uint64(t.Versions), english.PluralWord(t.Versions, "version", "")) + ", " + humanize.Bytes(uint64(t.Bytes))
+	if r.isView() { // which may look a key up any number of times
+		return line
+	}
+	return line + "; " + plural(t.Hits, "hit") + ", " + plural(t.Misses, "miss")
 }
 
 // rows returns the summary's line about rows. In a join with one source, dead letters and drops are
 // counted on that source's line instead.
 func (r *Result) rows() string {
+	if r.isView() {
+		return r.viewRows()
+	}
 	var letters [len(mark.Reasons)]uint64
 	var dropped uint64
 	for _, c := range r.mark.Counts.Sources {

@@ -25,6 +25,9 @@ func (r *Result) emptiness() (texts []string) {
 			texts = append(texts, fmt.Sprintf("table %s got no record: give it a file, as in %[1]s=FILE", table.Name))
 		}
 	}
+	if r.isView() {
+		return append(texts, r.viewEmptiness()...)
+	}
 	allFiltered := slices.IndexFunc(counts.Sources, func(c mark.SourceCounts) bool { return c.In > 0 && c.Filtered == c.In })
 	switch {
 	case counts.StoredRows() > 0 || counts.RowsFiltered > 0:

@@ -31,6 +31,9 @@ func (p *pass) examine(ctx context.Context, l *deadletter.Letter) (candidate, er
 	c := candidate{category: category{l.Reason, l.Source}, shard: p.store.Topology().ShardOf(l.Key...)}
 	source := spec.InputIndex(join, l.Source)
 	switch {
+	case l.OfViewRow(len(join.Sources)):
+		c.unfit = viewRow
+		return c, nil
 	case spec.KindOf(join, source).IsTable():
 		// A table forgets a key that is deleted, so nothing can tell that a change is still the latest.
 		c.unfit = tableChange
@@ -109,7 +112,7 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 	join := p.store.Spec
 	source := join.SourceIndex(c.source)
 	switch {
-	case c.reason == record.TooLarge:
+	case c.reason == record.TooLarge && c.unfit != viewRow:
 		return noRecord
 	case c.unfit == refused && c.reason == record.NoKey:
 		return keyless

@@ -29,6 +29,7 @@ const (
 	noRow
 	unsplit
 	tableChange
+	viewRow
 	noHeader
 	tooMixed
 )
@@ -51,6 +52,7 @@ var explanations = map[verdict]string{
 	noRow:       "the row's records were too large for its letter, which only points to them: correct the cause, and publish them again",
 	unsplit:     "the message can be decoded now, but only the router can split it by each: publish it again",
 	tableChange: "a table's change is never fed again, because it could undo a later one: publish the key's current record again",
+	viewRow:     "a view's row needs no retry: it is given as soon as a change to its tables, or to the join file, lets it be made",
 	noHeader:    "this join file reads a credential header that the letter leaves out, and the log no longer has it: publish the record again",
 	tooMixed:    "too many fed and skipped letters alternate to remember which is which: mend the cause of the skipped ones, or add --abandon-skipped",
 }

@@ -87,13 +87,15 @@ func (r *Report) collectSettings(ctx context.Context, s *store.Store) error {
 
 func (r *Report) addUp(join *spec.Spec) {
 	var counts []mark.Counts
+	var marks []*mark.Mark
 	for _, shard := range r.Shards {
-		counts = append(counts, shard.Mark.Counts)
+		counts, marks = append(counts, shard.Mark.Counts), append(marks, shard.Mark)
 		r.Backlog += shard.Backlog
 		r.HeldBytes += shard.HeldBytes
 		r.Forgotten += shard.Forgotten
 	}
 	r.count(join, counts...)
+	r.countView(join, marks...)
 	r.addUpTables(join)
 	r.addUpRecent()
 	r.TotalBacklog, r.DeadLetters = r.Backlog+r.RouterBacklog()+r.ForwarderBacklog(), r.deadLetters()
@@ -121,6 +123,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 		r.EventTime = eventTimeOf(m, log.TimeStamp)
 	}
 	r.count(s.Spec, m.Counts)
+	r.countView(s.Spec, m)
 	r.Forgotten, r.Tables = m.Forgotten, tablesOf(s, m)
 	return nil
 }

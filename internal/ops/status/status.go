@@ -73,6 +73,8 @@ type Totals struct {
 	Forgotten uint64   `json:"forgotten"`
 	Sources   []Source `json:"sources"`
 	Tables    []Table  `json:"tables"`
+	// View is nil unless the join is a view.
+	View *View `json:"view,omitempty"`
 	// Waits counts rows by [mark.WaitBounds], and WaitSeconds adds their waits up.
 	Waits       [len(mark.WaitBounds) + 1]uint64 `json:"-"`
 	WaitSeconds float64                          `json:"-"`

@@ -19,7 +19,10 @@ import (
 // Text returns the report as tables, safe for a terminal. What needs someone to
 // act comes last, where it stays in view.
 func (r *Report) Text() string {
-	sections := []string{r.heading(), r.shardTable(), r.sourceTable()}
+	sections := []string{r.heading(), r.shardTable()}
+	if len(r.Sources) > 0 {
+		sections = append(sections, r.sourceTable())
+	}
 	if len(r.Tables) > 0 {
 		sections = append(sections, r.lookupTable(), r.changeTable())
 	}
@@ -53,6 +56,9 @@ func (r *Report) heading() string {
 		"file: " + r.File,
 		"workers: " + cmp.Or(strings.Join(r.Workers, ", "), "none"),
 		figures,
+	}
+	if r.View != nil {
+		heading = append(heading, "view's rows: "+r.View.String())
 	}
 	if r.HeldBackBy != "" {
 		heading = append(heading, fmt.Sprintf("clock: %s, held back by %s", r.clock(), r.HeldBackBy))
@@ -158,6 +164,11 @@ func (r *Report) lookupTable() string {
 	}
 	omit(rows, "VERSIONS", "0")
 	omit(rows, "ROWS DROPPED", "0")
+	if r.View != nil { // which counts keys, and not lookups
+		for _, heading := range []string{"HITS", "MISSES", "ROWS WAITING"} {
+			omit(rows, heading, "0")
+		}
+	}
 	return table(rows)
 }
 
@@ -185,7 +196,9 @@ func (r *Router) table() string {
 
 // notes returns the facts that are worth knowing, but are not current problems.
 func (r *Report) notes() (notes []string) {
-	if total(r.DeadRows) > 0 {
+	if total(r.DeadRows) > 0 && r.View != nil {
+		notes = append(notes, "rows that became dead letters: "+byReason(r.DeadRows))
+	} else if total(r.DeadRows) > 0 {
 		notes = append(notes, "rows that became dead letters after their records had joined: "+byReason(r.DeadRows))
 	}
 	for _, s := range r.Sources {

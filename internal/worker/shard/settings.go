@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -101,6 +103,10 @@ func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error
 			return err
 		}
 		o.Logger.Info("the shard changes to this file's settings")
+		changed = true
+	}
+	// A view's rows have no trace header, so its key is all that a single row has beyond a pack's headers.
+	if limiter, limits := p.Operator.(operator.RowLimiter); limits && limiter.LimitRows(o.builder.packRoom-2*len(names.KeyHeader)) {
 		changed = true
 	}
 	o.mark.File = spec.Fingerprint(p.Operator.Spec())

@@ -1,0 +1,127 @@
+package view
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+	"github.com/jetjoin/jetjoin/internal/operator/frames"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
+	"github.com/jetjoin/jetjoin/internal/operator/records"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
+)
+
+// snapshotHeader is the first frame of a snapshot, as JSON. The frames of the tables follow it. Then each hot row
+// has a frame with its key, after its length, and its value. Then each hot pair of the index has a frame
+// with the lookup, after its length, and the row's key.
+type snapshotHeader struct {
+	Version  version.Number `json:"version"`
+	Spec     *spec.Spec     `json:"spec"`
+	Shard    int            `json:"shard"`
+	Clock    clock.State    `json:"clock"`
+	Progress progress       `json:"progress"`
+	Counts   rowCounts      `json:"counts"`
+	HotRows  int            `json:"hot_rows"`
+	HotPairs int            `json:"hot_pairs"`
+	lookup.TablesHeader
+}
+
+// Snapshot implements [operator.Operator].
+func (v *View) Snapshot(w io.Writer) error {
+	out := frames.NewWriter(w)
+	header := snapshotHeader{version.Newest, v.join, v.shard, v.clock.State, v.progress, v.rows.counts, len(v.rows.hot), v.index.HotLen(), v.tables.Header()}
+	if err := out.WriteJSON(header); err != nil {
+		return err
+	}
+	if err := v.tables.Save(out); err != nil {
+		return err
+	}
+	var body []byte
+	for key, r := range v.rows.hot {
+		body = r.appendValue(records.AppendSized(body[:0], []byte(key)))
+		if err := out.Write(body); err != nil {
+			return err
+		}
+	}
+	for asked, e := range v.index.Hot {
+		body = append(records.AppendSized(body[:0], asked), e.Sub...)
+		if err := out.Write(body); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// Restore returns the View that wrote a snapshot, with the settings that it had then. store must be the
+// cold part as it was then.
+func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*View, error) {
+	in := frames.NewReader(r)
+	header, err := readHeader(in)
+	if err != nil {
+		return nil, err
+	}
+	v, err := New(header.Spec, header.Shard, store, emit)
+	if err != nil {
+		return nil, err
+	}
+	v.clock.Restore(header.Clock)
+	v.progress, v.rows.counts, v.reader.Now = header.Progress, header.Counts, clock.Time(header.Clock.Log)
+	if err := v.tables.Restore(header.TablesHeader, in); err != nil {
+		return nil, err
+	}
+	if err := in.Each("row", header.HotRows, v.rows.restore); err != nil {
+		return nil, err
+	}
+	if err := in.Each("lookup", header.HotPairs, v.index.restore); err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+func (rs *rows) restore(body []byte) error {
+	d := decoder{rest: body}
+	r := d.row(d.sized())
+	if d.malformed {
+		return frames.ErrMalformed
+	}
+	rs.load(r)
+	return nil
+}
+
+func (x *index) restore(body []byte) error {
+	d := decoder{rest: body}
+	asked := d.sized()
+	if d.malformed {
+		return frames.ErrMalformed
+	}
+	x.Put(asked, d.rest, nil)
+	return nil
+}
+
+// readHeader refuses a setting that it does not know: going on without that setting would give
+// wrong rows, silently.
+func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
+	body, err := in.Next()
+	if err != nil {
+		return header, err
+	}
+	err = json.Unmarshal(body, &header)
+	switch {
+	case header.Version > version.Newest:
+		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", operator.ErrNewerSnapshot, header.Version, version.Newest)
+	case err != nil || header.Spec == nil || spec.FormOf(header.Spec) != spec.FormView:
+		return header, errors.New("the snapshot has no valid header")
+	}
+	strict := json.NewDecoder(bytes.NewReader(body))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(new(snapshotHeader)); err != nil {
+		return header, fmt.Errorf("%w (%w)", operator.ErrNewerSnapshot, err)
+	}
+	return header, nil
+}
