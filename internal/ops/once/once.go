@@ -15,9 +15,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // maxMessage is a server's default max_payload, so that what is too large live is too large here.
@@ -34,7 +36,7 @@ type Config struct {
 }
 
 type job struct {
-	core     *match.Join
+	core     form.Operator
 	mark     *mark.Mark
 	output   *output
 	replaced replacedKeys
@@ -49,7 +51,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	j := &job{mark: mark.Blank(join)}
 	j.replaced = replacedKeys{}
 	j.output = newOutput(config, &j.mark.Counts)
-	j.core, err = match.New(join, 0, func(outcome *operator.Outcome) bool {
+	j.core, err = form.New(version.Newest, join, 0, cold.None, func(outcome *operator.Outcome) bool {
 		if outcome.Kind == operator.Changed {
 			j.replaced.note(j.core, outcome)
 		}
