@@ -80,3 +80,27 @@ func TestOutputDead(t *testing.T) {
 		}
 	}
 }
+
+func TestViewsSubjectNamesOnlyItsKey(t *testing.T) {
+	t.Parallel()
+	const file = `name: docs
+tables:
+  orders: {key: [region, id]}
+  customers: {key: id, by: "orders:customer"}
+select: [orders:id as number, customers:region, orders:total]
+output:
+  subject: `
+	for subject, want := range map[string]string{
+		"docs":              "",
+		"docs.{id}":         "",
+		"docs.{number}":     "",
+		"docs.{total}":      `removal has only its key, and "total" is not a part of that`,
+		"docs.{region}":     `"region" is not a part of that`, // the row's region is the customer's
+		"$KV.DOCS.{number}": "one row would overwrite or delete another in the bucket: add {region}",
+	} {
+		_, err := joinfile.Parse([]byte(file + subject))
+		if want == "" && err != nil || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s: got %v, want %q", subject, err, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package shardlog
 
 import (
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -17,6 +18,12 @@ func RowItem(records []record.Record) Item {
 		item.Data = AppendItem(item.Data, &Item{Record: rec})
 	}
 	return item
+}
+
+// RowRequest returns the item that has a view give a key's row again, or its removal. It goes in a [Retry]
+// bundle. table is the view's first table, and key the value of a [names.KeyHeader].
+func RowRequest(table, key string) Item {
+	return RowItem([]record.Record{{Source: table, Header: record.AppendHeader(nil, map[string][]string{names.KeyHeader: {key}})}})
 }
 
 // row returns the records of a [RowItem], or nil for any other.

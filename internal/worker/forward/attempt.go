@@ -44,6 +44,7 @@ type attempt struct {
 	checked    time.Time // when their configs were last looked at
 	batchLimit int       // the most messages in the next batch
 	polled     time.Time // when pollMarks last read the marks
+	asked      time.Time // when askForUnconfirmed last did a round
 	moved      bool      // whether the target has taken anything
 
 	// keyParts gives each field of a view's subject its place in the key. It is nil until it is needed.
@@ -51,8 +52,8 @@ type attempt struct {
 
 	// What is known of the rows in the target.
 	evidence  []evidence
-	remade    *sentRows     // nil until it is needed
-	revisions lastRevisions // likewise
+	remade    *sentRows      // nil until it is needed
+	revisions *lastRevisions // likewise
 	latest    latestTimes
 }
 
@@ -123,6 +124,8 @@ func (a *attempt) follow(ctx context.Context) error {
 		wait := idlePeriod
 		if a.progress.changed {
 			wait = time.Until(a.progress.confirmed.Add(commitPeriod))
+		} else if a.mayHaveUnconfirmed() {
+			wait = time.Until(a.asked.Add(askPeriod))
 		}
 		var first *shardlog.Entry
 		var err error
@@ -150,6 +153,9 @@ func (a *attempt) follow(ctx context.Context) error {
 		}
 		if err == nil {
 			err = a.pollMarks(ctx)
+		}
+		if err == nil {
+			err = a.askForUnconfirmed(ctx)
 		}
 		if err != nil {
 			return err

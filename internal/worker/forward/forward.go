@@ -68,6 +68,8 @@ type Config struct {
 	Logger   *slog.Logger
 	// OtherJoin returns the settings of a join that this one reads.
 	OtherJoin func(ctx context.Context, name string) (*spec.Spec, error)
+	// Ask has a view's shard give the rows of some keys again. Each key is the value of a Join-Key.
+	Ask func(ctx context.Context, shard int, keys []string) error
 
 	idleRead time.Duration // the longest idle setting among the joins that this join reads
 }
@@ -85,7 +87,10 @@ func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (Config, er
 		}
 		return other.Spec, nil
 	}
-	return Config{OtherJoin: otherJoin, Spec: s.Spec, Route: route, Template: target.Template, Outbox: s.Output.OutboxOf(route), Target: target, Logger: logger}, nil
+	return Config{
+		Spec: s.Spec, Route: route, Template: target.Template, Outbox: s.Output.OutboxOf(route), Target: target, Logger: logger,
+		OtherJoin: otherJoin, Ask: askIn(s),
+	}, nil
 }
 
 // Prepare checks the target and stores the forwarder's first progress. A starting worker calls it before

@@ -136,7 +136,7 @@ func (a *attempt) mayBeRemade(shard int, due time.Time) bool {
 // been sent before. progress is the log time in the shard's mark that the forwarder has just passed.
 func (a *attempt) endRemake(shard int, progress time.Time) {
 	p := a.progress
-	if end, remaking := a.remakeEnd(shard); remaking && progress.After(time.Unix(0, end)) {
+	if end, remaking := a.remakeEnd(shard); remaking && progress.After(time.Unix(0, end)) && !a.mayHaveUnconfirmed() {
 		delete(p.Remake.Until, shard)
 		if p.changed = true; len(p.Remake.Until) == 0 {
 			p.Remake, a.remade, a.revisions = nil, nil, nil

@@ -15,38 +15,66 @@ import (
 // the steps that the target lacks would leave the key at an older row. So while rows are being made again, a
 // row is sent only if the target's last row for its key is older and differs from it.
 
-// mostRevisions bounds the memory for the target's last revisions, to about 100 MB. The rows of further keys
+// mostRevisions bounds the memory for the target's last revisions, to about 200 MB. The rows of further keys
 // are all sent again, in order, so those keys go back for a while and end with the right row.
 const mostRevisions = 2 << 20
 
-// lastRevisions has the target's last revision of each key that has had a row since the backup.
-type lastRevisions map[uint64]forwarding.Revision
-
-func (last lastRevisions) put(r forwarding.Revision) {
-	if _, has := last[r.Of]; has || len(last) < mostRevisions {
-		last[r.Of] = r
-	}
+// lastRevisions is what the target has of each key that has had a row since the backup.
+type lastRevisions struct {
+	last map[uint64]forwarding.Revision
+	// unconfirmed has the Join-Key of a view's rows that may be outdated: see [attempt.askForUnconfirmed].
+	unconfirmed map[uint64]string
 }
 
-func (a *attempt) readLastRevisions(ctx context.Context) (lastRevisions, error) {
-	last, remake := lastRevisions{}, a.progress.Remake
+// put notes a key's last revision, and reports whether there was room for it.
+func (l *lastRevisions) put(r forwarding.Revision) bool {
+	if _, has := l.last[r.Of]; !has && len(l.last) >= mostRevisions {
+		return false
+	}
+	l.last[r.Of] = r
+	delete(l.unconfirmed, r.Of)
+	return true
+}
+
+// offer reports whether the target has use for a revision that the join has made, and if so takes it as sent.
+func (l *lastRevisions) offer(r forwarding.Revision) bool {
+	last, has := l.last[r.Of]
+	if !has || r.AsOf >= last.AsOf {
+		l.put(r)
+	}
+	return !has || !last.Outdates(r)
+}
+
+// needRevisions reads a.revisions from the target, unless that has been done.
+func (a *attempt) needRevisions(ctx context.Context) error {
+	if a.revisions != nil {
+		return nil
+	}
+	found, remake := &lastRevisions{map[uint64]forwarding.Revision{}, map[uint64]string{}}, a.progress.Remake
 	for _, target := range remake.Targets {
 		for e, err := range a.Target.Stored(ctx, target, remake.Since) {
 			if err != nil {
-				return nil, err
+				return err
 			}
-			if label, ours := a.labelOf(e); ours && label.Began == a.progress.Began {
-				for _, r := range forwarding.ReadRevisions(nats.Header(e.Header).Get(forwarding.RevisionsHeader)) {
-					last.put(r)
+			label, ours := a.labelOf(e)
+			if !ours || label.Began != a.progress.Began {
+				continue
+			}
+			header := nats.Header(e.Header)
+			key, doubtful := header.Get(keyHeader), a.forwardsView() && label.Due <= remake.Until[label.Shard]
+			for _, r := range forwarding.ReadRevisions(header.Get(forwarding.RevisionsHeader)) {
+				if found.put(r) && doubtful && key != "" {
+					found.unconfirmed[r.Of] = key
 				}
 			}
 		}
 	}
-	return last, nil
+	a.revisions = found
+	return nil
 }
 
 // dropSuperseded settles the messages whose rows the target has no use for, and takes such rows out of packs.
-func (a *attempt) dropSuperseded(ctx context.Context, messages []*outgoing) (_ []*outgoing, err error) {
+func (a *attempt) dropSuperseded(ctx context.Context, messages []*outgoing) ([]*outgoing, error) {
 	for _, o := range messages { // this comes first, since it may discard what the next loop notes of the batch
 		if o.revisions != nil {
 			a.noticeResumeAt(o)
@@ -56,20 +84,15 @@ func (a *attempt) dropSuperseded(ctx context.Context, messages []*outgoing) (_ [
 		return messages, nil
 	}
 	for _, o := range messages {
-		if o.revisions == nil || !a.mayBeRemade(o.Shard, o.places[0].Time) {
+		if o.revisions == nil || !a.mayBeRemade(o.Shard, o.places[0].Time) && !a.mayHaveUnconfirmed() {
 			continue
 		}
-		if a.revisions == nil {
-			if a.revisions, err = a.readLastRevisions(ctx); err != nil {
-				return nil, err
-			}
+		if err := a.needRevisions(ctx); err != nil {
+			return nil, err
 		}
 		useless := make([]bool, len(o.revisions))
 		for i, r := range o.revisions {
-			last, has := a.revisions[r.Of]
-			if useless[i] = has && last.Outdates(r); !useless[i] {
-				a.revisions.put(r)
-			}
+			useless[i] = !a.revisions.offer(r)
 		}
 		if !slices.Contains(useless, false) {
 			a.progress.sent(o)
