@@ -18,7 +18,7 @@ func main() {
   worker run -c people.yaml --embedded`,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), onceCommand(), runCommand(), checkCommand(), schemaCommand(), tailCommand(),
+	root.AddCommand(demoCommand(), onceCommand(), replayCommand(), runCommand(), checkCommand(), schemaCommand(), tailCommand(),
 		listCommand(), statusCommand(), explainCommand(), retryCommand(), resumeCommand(), planCommand(), applyCommand(),
 		backupCommand(), restoreCommand(), deleteCommand())
 	os.Exit(cli.Main(root))

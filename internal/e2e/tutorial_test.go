@@ -81,6 +81,8 @@ func (term *terminal) follow(session string) {
 			term.install(line)
 		case strings.HasPrefix(line, "nats kv "):
 			term.writeBucket(line)
+		case strings.HasPrefix(line, "nats "):
+			term.writeStream(line)
 		case strings.HasSuffix(line, " &"):
 			term.startWorker(strings.TrimSuffix(line, " &"))
 		case line == "kill -9 $!":
@@ -147,14 +149,33 @@ func (term *terminal) install(line string) {
 	}
 }
 
+func (term *terminal) useOwnServer() {
+	if term.server == nil {
+		term.server = testkit.Serve(term.t, nil)
+		term.address = term.server.Server.ClientURL()
+	}
+}
+
+// writeStream does what "nats stream add STREAM --subjects 'SUBJECT' --defaults" or "nats pub SUBJECT 'BODY'" does.
+func (term *terminal) writeStream(line string) {
+	term.useOwnServer()
+	t, js := term.t, term.server.JS
+	if args := regexp.MustCompile(`^nats stream add (\w+) --subjects '(.+)' --defaults$`).FindStringSubmatch(line); args != nil {
+		_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: args[1], Subjects: args[2:]})
+		testkit.Must(t, err)
+	} else if args := regexp.MustCompile(`^nats pub (\S+) '(.+)'$`).FindStringSubmatch(line); args != nil {
+		_, err := js.Publish(t.Context(), args[1], []byte(args[2]))
+		testkit.Must(t, err)
+	} else {
+		t.Fatalf("the test cannot run %s", line)
+	}
+}
+
 // writeBucket does what "nats kv add BUCKET" or "nats kv put BUCKET KEY 'VALUE'" does,
 // so that the tests do not need the nats command.
 func (term *terminal) writeBucket(line string) {
 	t := term.t
-	if term.server == nil {
-		term.server = testkit.Serve(t, nil)
-		term.address = term.server.Server.ClientURL()
-	}
+	term.useOwnServer()
 	switch args := strings.SplitN(line, " ", 6)[2:]; {
 	case args[0] == "add" && len(args) == 2:
 		_, err := term.server.JS.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: args[1]})

@@ -49,3 +49,6 @@ func StartProgress(w io.Writer, what string, total uint64) *Progress {
 
 // Step counts one step as done.
 func (p *Progress) Step() { p.done.Add(1) }
+
+// Reach says that a number of steps are done in all.
+func (p *Progress) Reach(steps uint64) { p.done.Store(steps) }

@@ -64,7 +64,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 		return nil, err
 	}
 	if limiter, limits := j.core.(operator.RowLimiter); limits {
-		limiter.LimitRows(maxRow)
+		limiter.LimitRows(j.output.maxRow())
 	}
 	if j.core.ReadFiles(time.Now(), config.Input.ByArrival()); config.Input.HasCells() {
 		for _, e := range j.core.Reader().Expressions() {

@@ -3,6 +3,7 @@ package once
 import (
 	"bufio"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,10 +19,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/tail"
 )
 
-const maxLetter = maxMessage - natsx.BatchOverhead
-
-// maxRow is what fits in a pack, beside its headers.
-var maxRow = maxLetter - row.FirstSize - len("\n") -
+// packOverhead is what a row takes in a pack besides itself, with the pack's headers.
+var packOverhead = row.FirstSize + len("\n") +
 	(&nats.Msg{Header: nats.Header{shardlog.ContentType: {shardlog.Packed}, row.Header: {""}}}).Size()
 
 // output counts outcomes, and writes their rows and dead letters in the order of deciding.
@@ -29,17 +28,26 @@ type output struct {
 	counts     *mark.Counts
 	rows, dead *bufio.Writer // dead may be nil
 	kept       *ingest.Rows
+	publisher  *publisher // takes the rows in place of rows, unless it is nil
 	timed      bool
+	maxLetter  int
+	shard      int    // of the next outcome
 	text       []byte // scratch for one row
 }
 
 func newOutput(config Config, counts *mark.Counts) *output {
+	o := outputTo(config.Rows, config.Dead, counts, maxMessage)
+	o.kept, o.timed = config.Kept, config.Spec.Timed() || config.Input.ByArrival()
+	return o
+}
+
+func outputTo(rows, dead io.Writer, counts *mark.Counts, messageLimit int) *output {
 	const buffer = 64 << 10
-	o := &output{counts: counts, rows: bufio.NewWriterSize(config.Rows, buffer), kept: config.Kept, timed: config.Spec.Timed() || config.Input.ByArrival()}
-	if config.Dead == config.Rows {
+	o := &output{counts: counts, rows: bufio.NewWriterSize(rows, buffer), maxLetter: messageLimit - natsx.BatchOverhead}
+	if dead == rows {
 		o.dead = o.rows // so that their lines stay whole
-	} else if config.Dead != nil {
-		o.dead = bufio.NewWriterSize(config.Dead, buffer)
+	} else if dead != nil {
+		o.dead = bufio.NewWriterSize(dead, buffer)
 	}
 	return o
 }
@@ -50,21 +58,26 @@ func (o *output) add(outcome *operator.Outcome) error {
 		return o.addRow(outcome)
 	case o.dead == nil:
 	case outcome.Kind == operator.Dead:
-		return o.addLetter(report.RecordLetter(outcome, 0))
+		return o.addLetter(report.RecordLetter(outcome, o.shard))
 	case outcome.Kind == operator.DeadRow:
-		return o.addLetter(report.RowLetter(outcome, 0))
+		return o.addLetter(report.RowLetter(outcome, o.shard))
 	}
 	return nil
 }
 
+func (o *output) maxRow() int { return o.maxLetter - packOverhead }
+
 func (o *output) addRow(outcome *operator.Outcome) error {
 	var fits bool
+	maxRow := o.maxRow()
 	switch o.text, fits = outcome.AppendRow(o.text[:0], maxRow); {
 	case !fits:
 		if report.TallyOversize(o.counts, outcome); o.dead == nil {
 			return nil
 		}
-		return o.addLetter(report.LargeRowLetter(outcome, 0, maxRow))
+		return o.addLetter(report.LargeRowLetter(outcome, o.shard, maxRow))
+	case o.publisher != nil:
+		return o.publisher.add(outcome, o.text)
 	case o.kept == nil:
 		return tail.WriteLines(o.rows, o.text)
 	case o.timed:
@@ -74,7 +87,7 @@ func (o *output) addRow(outcome *operator.Outcome) error {
 }
 
 func (o *output) addLetter(l *deadletter.Letter) error {
-	text, err := l.Encode(maxLetter)
+	text, err := l.Encode(o.maxLetter)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,9 @@ type Result struct {
 }
 
 // Summary says in a few lines what the run did.
-func (r *Result) Summary() []string {
+func (r *Result) Summary() []string { return append(r.counts(), r.warnings()...) }
+
+func (r *Result) counts() []string {
 	lines := []string{"key: " + describe.KeyWithOrigin(r.join)}
 	for i, source := range r.join.Sources {
 		c := r.mark.Counts.Sources[i]
@@ -38,7 +40,7 @@ func (r *Result) Summary() []string {
 	for i := range r.join.Tables {
 		lines = append(lines, r.table(i))
 	}
-	return append(append(lines, r.rows()), r.warnings()...)
+	return append(lines, r.rows())
 }
 
 func (r *Result) table(i int) string {

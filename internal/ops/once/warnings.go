@@ -19,15 +19,19 @@ func (r *Result) warnings() (lines []string) {
 }
 
 func (r *Result) emptiness() (texts []string) {
-	counts := &r.mark.Counts
 	for _, table := range r.join.Tables {
 		if !r.input.HasFile(table.Name) {
 			texts = append(texts, fmt.Sprintf("table %s got no record: give it a file, as in %[1]s=FILE", table.Name))
 		}
 	}
+	return append(texts, r.noRows()...)
+}
+
+func (r *Result) noRows() (texts []string) {
 	if r.isView() {
-		return append(texts, r.viewEmptiness()...)
+		return r.viewEmptiness()
 	}
+	counts := &r.mark.Counts
 	allFiltered := slices.IndexFunc(counts.Sources, func(c mark.SourceCounts) bool { return c.In > 0 && c.Filtered == c.In })
 	switch {
 	case counts.StoredRows() > 0 || counts.RowsFiltered > 0:

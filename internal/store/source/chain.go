@@ -55,12 +55,25 @@ func (c *Chain) Subscribe(ctx context.Context, name string) (read ReadJoin, _ er
 	} else if err != nil {
 		return read, err
 	}
-	read.Spec = first.Spec
+	return shardsOf(first), nil
+}
+
+// Open is [Chain.Subscribe] for a reader that the named join is not to know of, and so keeps no rows for.
+func (c *Chain) Open(ctx context.Context, name string) (ReadJoin, error) {
+	first, err := c.join.Other(ctx, name)
+	if err != nil {
+		return ReadJoin{}, err
+	}
+	return shardsOf(first), nil
+}
+
+func shardsOf(first *catalog.Join) ReadJoin {
+	read, name := ReadJoin{Spec: first.Spec}, first.Spec.Name
 	stream, out := first.NATS.Stream(names.OutStream(name)), output.New(first, false)
 	for n := range first.Topology().Count() {
 		read.Shards = append(read.Shards, &Rows{Stream{first, stream, names.Out(name, n)}, out, n})
 	}
-	return read, nil
+	return read
 }
 
 // ReportRead tells another join that this one needs none of its output before a sequence.

@@ -39,7 +39,7 @@ func (t *Target) provide(ctx context.Context, holders []*jetstream.StreamInfo) (
 		err = join.NATS.Explain(err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("making a stream for %s: %w", t.route.Setting(), err)
+		return nil, fmt.Errorf("making a stream for %s: %w", t.setting, err)
 	}
 	return t.holders(ctx)
 }

@@ -169,5 +169,5 @@ func further(way []string, format string, args ...any) []string {
 func (l *loopSearch) loopError(way []string) error {
 	last, route := len(way)-1, l.target.route
 	return fmt.Errorf("the join would read its own %ss, because %s, and %s: change %s, or one of those streams",
-		route.Noun(), strings.Join(way[:last], ", "), way[last], route.Setting())
+		route.Noun(), strings.Join(way[:last], ", "), way[last], l.target.setting)
 }

@@ -28,6 +28,7 @@ type Target struct {
 	Template *subject.Template
 
 	route   forwarding.Route
+	setting string // or the flag, that names the subject
 	join    *catalog.Join
 	streams *provision.Streams
 	sender  *natsx.Sender
@@ -43,7 +44,7 @@ func New(join *catalog.Join, streams *provision.Streams, route forwarding.Route,
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", route.Setting(), err)
 	}
-	return &Target{Template: template, route: route, join: join, streams: streams, sender: join.NATS.Sender(template.Bucket() != "")}, nil
+	return &Target{Template: template, route: route, setting: route.Setting(), join: join, streams: streams, sender: join.NATS.Sender(template.Bucket() != "")}, nil
 }
 
 // Send publishes rows together, and returns what became of each: see [natsx.Sender.Send].
@@ -94,7 +95,7 @@ func (t *Target) Streams(ctx context.Context) ([]Stream, error) {
 
 // require returns the streams that hold the subject, or says how to make one.
 func (t *Target) require(ctx context.Context, create bool) ([]*jetstream.StreamInfo, error) {
-	join, filter, setting := t.join, t.Template.Filter(), t.route.Setting()
+	join, filter, setting := t.join, t.Template.Filter(), t.setting
 	if t.Template.Reaches(join.NATS.APIPrefix() + ">") {
 		return nil, fmt.Errorf("%s could reach the JetStream API at %s>: name a subject of your own", setting, join.NATS.APIPrefix())
 	}
@@ -144,7 +145,7 @@ func (t *Target) holders(ctx context.Context) (holders []*jetstream.StreamInfo, 
 func (t *Target) describe(info *jetstream.StreamInfo) (Stream, error) {
 	config := &info.Config
 	if config.NoAck {
-		return Stream{}, fmt.Errorf("stream %s holds %s and has no_ack, so no %s would be known to be stored: turn that off", config.Name, t.route.Setting(), t.route.Noun())
+		return Stream{}, fmt.Errorf("stream %s holds %s and has no_ack, so no %s would be known to be stored: turn that off", config.Name, t.setting, t.route.Noun())
 	}
 	stream := Stream{Target: forwarding.Target{Stream: config.Name, Created: info.Created, Filter: ">", Seq: info.State.LastSeq}, Window: config.Duplicates}
 	if config.SubjectTransform == nil {

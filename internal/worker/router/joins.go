@@ -23,7 +23,10 @@ type Joins interface {
 type storedJoins struct{ *source.Chain }
 
 func (s storedJoins) Subscribe(ctx context.Context, name string) (reader.Join, error) {
-	stored, err := s.Chain.Subscribe(ctx, name)
+	return joinOf(s.Chain.Subscribe(ctx, name))
+}
+
+func joinOf(stored source.ReadJoin, err error) (reader.Join, error) {
 	join := reader.Join{Spec: stored.Spec}
 	for _, rows := range stored.Shards {
 		join.Shards = append(join.Shards, rows)

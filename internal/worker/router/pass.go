@@ -23,8 +23,8 @@ const (
 
 // pass routes records to the shards whose logs have room, starting at the cursor of the shard that is furthest
 // behind. A shard with a full log is left out, so it delays no other shard and needs no buffer: its records
-// stay in the user's streams until a later pass goes back for them.
-func (r *router) pass(ctx context.Context) error {
+// stay in the user's streams until a later pass goes back for them. The pass lasts until route returns an error.
+func (r *router) pass(ctx context.Context, route func(context.Context) error) error {
 	if err := r.placeCursors(ctx); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (r *router) pass(ctx context.Context) error {
 	for _, s := range r.readers.All {
 		s.Prefetch(ctx, group, r.news)
 	}
-	group.Go(func() error { return r.route(ctx) })
+	group.Go(func() error { return route(ctx) })
 	err := group.Wait()
 	for _, w := range open {
 		if !w.full() {

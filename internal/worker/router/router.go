@@ -112,7 +112,7 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		r.Logger.Info("router started")
 		group.Go(func() error { return r.marks.watch(ctx, r.news) })
 		for {
-			if err := r.pass(ctx); !errors.Is(err, reader.ErrNewPass) {
+			if err := r.pass(ctx, r.route); !errors.Is(err, reader.ErrNewPass) {
 				return err
 			}
 		}
