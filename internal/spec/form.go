@@ -15,8 +15,11 @@ const (
 
 // FormOf returns a join's form.
 func FormOf(s *Spec) Form {
-	if len(s.Sources) == 0 && len(s.Tables) > 0 {
+	switch {
+	case len(s.Sources) == 0 && len(s.Tables) > 0:
 		return FormView
+	case s.Window != Window{}:
+		return FormWindow
 	}
 	return FormMatch
 }
