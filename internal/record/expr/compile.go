@@ -36,12 +36,20 @@ type compiler struct {
 	kept   int
 	array  term // the array that the innermost loop runs over
 
+	// foldSource is set while a fold is being compiled, and gets the binding of the array that the fold starts from.
+	foldSource *Binding
+
 	// constants evaluates every constant part of the expression and holds the results, so that all
 	// the constants together get the limits of one evaluation.
 	constants machine
 }
 
 func (c *compiler) compile(n *node) term {
+	if c.foldSource == nil {
+		if f := foldOf(n); f != nil {
+			return c.fold(n, f)
+		}
+	}
 	switch n.form {
 	case formLiteral:
 		return term{node: n, eval: constant(n.value), types: gives(n), steps: 1}
@@ -181,6 +189,11 @@ func (c *compiler) name(n *node, b Binding) term {
 		refuseFieldOfCollected(&source, b.Rest)
 	case b.Collected:
 		t.types, t.collected, t.onElementField = arrays, true, b.OnElementField
+		if c.foldSource != nil {
+			*c.foldSource = b
+		} else if b.OnRecords != nil {
+			b.OnRecords()
+		}
 	case len(b.Rest) > 0:
 		t.eval = readPath(t.eval, b.Rest, c.watch(n, t))
 	case b.Record:

@@ -34,6 +34,13 @@ type Binding struct {
 	// OnElementField, if set, is called while compiling with each field that the expression reads
 	// in the records of a collected source.
 	OnElementField func(path []string)
+	// Running, if set, is called while compiling with each fold of a collected source. The function that it
+	// returns gives the fold's value now, or nil to have the fold go over the records that Get gives.
+	Running func(*Fold) func() *Running
+	// Fields, if set, binds the fields of the record that a fold is about to take.
+	Fields Scope
+	// OnRecords, if set, is called while compiling if a collected source is read outside any fold.
+	OnRecords func()
 	// OnTime, if set, is told when compiling that Time is used.
 	OnTime func()
 	// Time gives the value of time(source). It is set if the name is a source or a table itself.
