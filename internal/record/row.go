@@ -32,6 +32,7 @@ type rowPlan struct {
 	// reads gathers what the expression that is being compiled reads.
 	reads  rowReads
 	stages rowStages
+	window *WindowPlan // see [plan.windowPlan]
 
 	match        Match
 	turn         uint64 // counts the matches
@@ -50,14 +51,22 @@ func (p *plan) compileRow() (bad *spec.Error) {
 		}
 	}
 	var reads []rowReads
+	w := p.windowPlan()
 	for i := range p.join.Compute {
+		w.begin("compute." + p.join.Compute[i].Name)
 		if bad = p.row.computed.compile("compute", p.join.Compute[i:i+1], rowScope{p}); bad != nil {
 			return bad
 		}
+		p.row.reads.folds = w.takeRead()
 		reads, p.row.reads = append(reads, p.row.reads), rowReads{}
 	}
+	w.begin("where")
 	p.row.where, bad = compileCondition("where", p.join.Where, rowScope{p})
 	p.row.stages = p.stage(reads, p.row.reads)
+	if p.row.reads.folds = w.takeRead(); w != nil && bad == nil {
+		w.guard(append(reads, p.row.reads))
+	}
+	w.begin("select")
 	return bad
 }
 
@@ -83,15 +92,24 @@ func (s rowScope) Name(path []string) (expr.Binding, error) {
 	input := spec.InputIndex(s.join, path[0])
 	switch {
 	case input < 0:
+		if b, known, err := s.windowName(path); known {
+			return b, err
+		}
 		return expr.Binding{}, s.unknown(path)
 	case s.level(input) >= 0:
 		return s.bindArray(input, path)
 	case s.collects(input):
-		return expr.Binding{
-			Get: s.collected(input), Rest: path[1:], Collected: true, ReadTime: s.held[input].readTime,
+		b := expr.Binding{
+			Rest: path[1:], Collected: true, ReadTime: s.held[input].readTime,
 			OnElementField: func(path []string) { recordScope{s.held[input]}.bind(bodyField(path...)) },
 			NoTime:         path[0] + " is collected, so it has a time for each record: read the field, as in map(" + path[0] + ", time(.at))",
-		}, nil
+		}
+		if w := s.windowPlan(); w != nil {
+			w.bind(input, &b)
+		} else {
+			b.Get, b.Running = s.collected(input), s.running(input)
+		}
+		return b, nil
 	case len(path) > 1:
 		pick, err := s.pickFrom(input, bodyField(path[1:]...))
 		if err != nil {
@@ -120,7 +138,7 @@ func (s rowScope) Field(form string) (expr.Binding, error) {
 	if err != nil {
 		return expr.Binding{}, err
 	}
-	return s.bind(c.Picks), nil
+	return s.bind(s.windowPlan().listed(c.Picks)), nil
 }
 
 func (s rowScope) unknown(path []string) error {
@@ -140,6 +158,9 @@ func (s rowScope) unknown(path []string) error {
 }
 
 func (p *plan) collects(input int) bool {
+	if spec.FormOf(p.join) == spec.FormWindow {
+		return spec.KindOf(p.join, input) == spec.SourceInput
+	}
 	return p.join.Match == spec.MatchCollect && input != spec.Anchor && !spec.KindOf(p.join, input).IsTable() && p.join.Sources[input].Pick == ""
 }
 
@@ -149,11 +170,13 @@ func (s rowScope) bind(picks []Pick) (b expr.Binding) {
 		text = s.row.match.AppendColumn(text[:0], picks)
 		return expr.JSON(text)
 	})
+	for _, pick := range picks {
+		if !pick.OfRow() {
+			s.row.reads.inputs = append(s.row.reads.inputs, pick.Source)
+		}
+	}
 	if picks[0].OfRow() {
 		return b
-	}
-	for _, pick := range picks {
-		s.row.reads.inputs = append(s.row.reads.inputs, pick.Source)
 	}
 	held := s.held[picks[0].Source]
 	if b.ReadTime = held.readTime; len(picks) == 1 && picks[0].InBody() {
@@ -171,13 +194,35 @@ func (s rowScope) collected(source int) func() expr.Value {
 		records, merged = records[:0], merged[:0]
 		s.row.match.Collected(source, func(data, computed []byte) {
 			if start := len(merged); len(computed) > 0 {
-				merged = append(appendMembers(append(merged, data[:len(data)-1]...), computed), '}')
+				merged = AppendWithComputed(merged, data, computed)
 				data = merged[start:]
 			}
 			records = append(records, expr.JSON(data))
 		})
 		return expr.List(records)
 	})
+}
+
+// AppendWithComputed appends a record as expressions see it, with its computed fields after its own.
+func AppendWithComputed(dst, data, computed []byte) []byte {
+	return append(appendMembers(append(dst, data[:len(data)-1]...), computed), '}')
+}
+
+// RunningMatch is a [Match] that may know a fold's value without a pass over the records.
+type RunningMatch interface {
+	// Running returns the value of a fold over a collected source's records, or nil.
+	Running(source int, fold *expr.Fold) *expr.Running
+}
+
+func (s rowScope) running(source int) func(*expr.Fold) func() *expr.Running {
+	return func(fold *expr.Fold) func() *expr.Running {
+		return func() *expr.Running {
+			if m, ok := s.row.match.(RunningMatch); ok {
+				return m.Running(source, fold)
+			}
+			return nil
+		}
+	}
 }
 
 // oncePerRow caches the result of fetch for the current row, so that a name inside a loop is not

@@ -13,11 +13,8 @@ import (
 
 func (p *plan) compileColumns() *spec.Error {
 	if len(p.join.Select) == 0 {
-		for input, name := range spec.InputNames(p.join) {
-			if p.outermost(input) == input {
-				whole, _ := p.pickOfRow(p.pick(input, field{origin: wholeRecord})) // only a nested table gives an error
-				p.addColumn(Column{name: name, Picks: []Pick{whole}})
-			}
+		if bad := p.addDefaultColumns(); bad != nil {
+			return bad
 		}
 		for _, name := range p.row.computed.names() {
 			p.addColumn(p.computedColumn(bodyField(name)))
@@ -34,6 +31,20 @@ func (p *plan) compileColumns() *spec.Error {
 		}
 		taken[c.name] = taken[c.name] || !c.Flat
 		p.addColumn(c)
+	}
+	return nil
+}
+
+// addDefaultColumns adds what a row has before its computed fields, in a join without select.
+func (p *plan) addDefaultColumns() *spec.Error {
+	if w := p.windowPlan(); w != nil {
+		return w.defaultColumns()
+	}
+	for input, name := range spec.InputNames(p.join) {
+		if p.outermost(input) == input {
+			whole, _ := p.pickOfRow(p.pick(input, field{origin: wholeRecord})) // only a nested table gives an error
+			p.addColumn(Column{name: name, Picks: []Pick{whole}})
+		}
 	}
 	return nil
 }
@@ -59,7 +70,7 @@ func (p *plan) compileColumn(entry string) (Column, error) {
 	if c.Picks[0], err = p.pickOfRow(c.Picks[0]); err != nil {
 		return c, err
 	}
-	if aliased {
+	if c.Picks = p.windowPlan().listed(c.Picks); aliased {
 		c.name = unescape(trimUnescaped(alias))
 	}
 	if c.name == "" {
@@ -81,7 +92,9 @@ func (p *plan) keyed() int { return max(len(p.join.Sources), 1) }
 // compileField compiles a field, written as in select. The parameter inputs is how many of the
 // join's inputs, counted from the first, the field may come from.
 func (p *plan) compileField(text string, inputs int) (Column, error) {
-	text = trimUnescaped(text)
+	if text = trimUnescaped(text); text == "$window" || strings.HasPrefix(text, "$window.") {
+		return p.windowColumn(text)
+	}
 	input := -1
 	if name, rest, qualified := cutUnescaped(text, ":"); qualified {
 		switch input, text = spec.InputIndex(p.join, name), trimUnescaped(rest); {
@@ -96,6 +109,11 @@ func (p *plan) compileField(text string, inputs int) (Column, error) {
 		return Column{}, err
 	}
 
+	if w := p.windowPlan(); w != nil && (input >= 0 || p.row.computed.find(f) == nil) {
+		if c, isKey := w.keyColumn(input, f); isKey {
+			return c, nil
+		}
+	}
 	c := Column{name: f.name, Picks: make([]Pick, 1)}
 	switch {
 	case text == "*" && input < 0:

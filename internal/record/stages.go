@@ -20,6 +20,7 @@ type rowStages struct {
 type rowReads struct {
 	inputs   []int
 	computed []*computedField
+	folds    []*Fold // in a join with windows
 }
 
 // stage works out the order of the steps, given what each of the join's computed fields reads and

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -14,6 +15,8 @@ type Window struct {
 	// Every, or EveryMonths, is how often a window starts. Without either, windows are back to back.
 	Every       time.Duration `json:"every,omitempty"`
 	EveryMonths int           `json:"every_months,omitempty"`
+	// Weekly says that windows are counted from a Monday, and not from the epoch, which was a Thursday.
+	Weekly bool `json:"weekly,omitempty"`
 	// Zone is the time zone by whose calendar windows start and end. Empty is UTC.
 	Zone string `json:"zone,omitempty"`
 	// Gap is the silence that ends a session.
@@ -50,11 +53,11 @@ func Longest(w Window) time.Duration {
 }
 
 // LengthText writes a window's size, or its every, as a join file would.
-func LengthText(d time.Duration, months int) string {
+func LengthText(d time.Duration, months int, weekly bool) string {
 	switch {
 	case months > 0:
 		return fmt.Sprintf("%dmo", months)
-	case d > 0 && d%Week == 0:
+	case weekly && d%Week == 0:
 		return fmt.Sprintf("%dw", d/Week)
 	case d == Day:
 		return "1d"
@@ -65,17 +68,28 @@ func LengthText(d time.Duration, months int) string {
 // WindowText writes the settings that say where windows start and end, as a join file would. It is
 // empty for a join of another form.
 func WindowText(w Window) string {
-	text := "size: " + LengthText(w.Size, w.Months)
+	text := "size: " + LengthText(w.Size, w.Months, w.Weekly)
 	switch {
 	case w == Window{}:
 		return ""
 	case w.Gap > 0:
 		return "{gap: " + DurationText(w.Gap) + "}"
 	case w.Every > 0 || w.EveryMonths > 0:
-		text += ", every: " + LengthText(w.Every, w.EveryMonths)
+		text += ", every: " + LengthText(w.Every, w.EveryMonths, w.Weekly)
 	}
 	if w.Zone != "" {
 		text += ", zone: " + w.Zone
 	}
 	return "{" + text + "}"
+}
+
+// ComputedFor returns the computed fields of a source that an expression may read, with those that they are made from.
+func ComputedFor(source *Source, expression string) (read []Computed) {
+	user := Computed{Expression: expression}
+	for _, c := range slices.Backward(source.Compute) {
+		if c.usedBy(user) || slices.ContainsFunc(read, c.usedBy) {
+			read = append(read, c)
+		}
+	}
+	return read
 }

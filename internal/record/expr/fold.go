@@ -65,7 +65,10 @@ const (
 // CountFold returns the fold that is len(source).
 func CountFold(source string) *Fold { return newFold("len("+source+")", foldCount) }
 
-// ListFold returns a fold whose result is an array of every value that it is given, in order.
+// FieldListFold returns a fold whose result is an array of every value that it is given, in order.
+func FieldListFold(text string) *Fold { return newFold(text, foldList) }
+
+// ListFold is [FieldListFold] for whole records.
 func ListFold(text string) *Fold {
 	f := newFold(text, foldList)
 	f.whole = true
@@ -73,7 +76,7 @@ func ListFold(text string) *Fold {
 }
 
 func newFold(text string, kind foldKind) *Fold {
-	f := &Fold{text: text, kind: kind}
+	f := &Fold{text: text, kind: kind, given: true}
 	f.take = f.evaluate
 	return f
 }
