@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -92,4 +93,13 @@ func ComputedFor(source *Source, expression string) (read []Computed) {
 		}
 	}
 	return read
+}
+
+// updatesText writes the updates of w so that it differs from that of the settings now only if one of
+// the two has none. Their period may change, but a reader must know whether a window gives several rows.
+func updatesText(w, now Window) string {
+	if w.Updates == 0 {
+		return ""
+	}
+	return DurationText(cmp.Or(now.Updates, w.Updates))
 }

@@ -16,12 +16,14 @@ type hotKeyCache struct {
 	keys    map[string]*hotKey
 	waiting *records.Waiting
 	trees   records.Group // scratch
+	folded  int           // counts the records that sliding folds have taken
 }
 
 type hotKey struct {
 	// joined has, by source, a span of time in which every record is in a row.
 	joined   []clock.Span
 	oversize oversize
+	folds    []*slidingFold
 }
 
 // oversize is a set of records that by themselves make a row too large.
@@ -32,7 +34,7 @@ type oversize struct {
 }
 
 func newHotKeyCache(waiting *records.Waiting, sources int) hotKeyCache {
-	return hotKeyCache{map[string]*hotKey{}, waiting, make(records.Group, sources)}
+	return hotKeyCache{keys: map[string]*hotKey{}, waiting: waiting, trees: make(records.Group, sources)}
 }
 
 func emptySpans(n int) []clock.Span { return slices.Repeat([]clock.Span{clock.Empty()}, n) }
@@ -54,7 +56,8 @@ func (c *hotKeyCache) tree(r records.Ref, source int) records.Ref {
 // Entered notes a record that begins to wait, and so is in no row.
 func (c *hotKeyCache) Entered(r records.Ref) {
 	if hot := c.keys[string(c.waiting.Store.Key(r))]; hot != nil {
-		if rec := c.waiting.Slot(r); hot.joined[rec.Source].Has(rec.Time) {
+		rec := c.waiting.Slot(r)
+		if hot.noteEntered(rec); hot.joined[rec.Source].Has(rec.Time) {
 			hot.joined[rec.Source].To = rec.Time - 1
 		}
 	}
@@ -69,7 +72,9 @@ func (c *hotKeyCache) Left(r records.Ref) {
 		if delete(c.keys, string(key)); len(c.keys) == 0 {
 			c.waiting.Watcher = nil
 		}
-	case hot.oversize.size > 0 && hot.oversize.spans[rec.Source].Has(rec.Time):
-		hot.oversize = oversize{}
+	default:
+		if hot.noteLeft(rec); hot.oversize.size > 0 && hot.oversize.spans[rec.Source].Has(rec.Time) {
+			hot.oversize = oversize{}
+		}
 	}
 }

@@ -1,0 +1,198 @@
+package window
+
+import (
+	"encoding/binary"
+
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+)
+
+// groups has a shard's groups, hot and cold, by key and in the order of each timer.
+//
+// In the cold part each timer has a space, in which a group has an entry if the timer is set. The
+// entry in the space of closeTimer is always there, and has the group itself.
+type groups struct {
+	groupsState
+	folds *folds
+
+	hot     map[string]*group
+	hotSize int64
+	alarms  [timers]alarms
+	spaces  [timers]cold.Space
+	// soonest is, for each timer, a time before which no group is due.
+	soonest [timers]int64
+
+	coldKey []byte // scratch
+}
+
+// groupsState is what a snapshot has of [groups], besides the hot groups.
+type groupsState struct {
+	totals
+	// Made counts the groups, and Arrivals the records, that there have ever been.
+	Made     uint64 `json:"made"`
+	Arrivals uint64 `json:"arrivals"`
+	// Forgotten is the latest end of a window of which the shard no longer knows that it has closed.
+	Forgotten int64 `json:"forgotten"`
+}
+
+// totals are sums over groups.
+type totals struct {
+	Open int   `json:"open"`
+	Cost int64 `json:"cost"`
+	Size int64 `json:"size"`
+}
+
+func totalsOf(g *group) totals { return totals{g.open, g.cost, g.size()} }
+
+var spaceNames = [timers]string{"windows", "windows.queue", "windows.forget", "windows.start"}
+
+func newGroups(store cold.Store, f *folds) *groups {
+	s := &groups{groupsState: groupsState{Forgotten: clock.Never}, folds: f, hot: map[string]*group{}}
+	for t := range timers {
+		s.spaces[t] = store.Space(spaceNames[t])
+		s.first(t)
+	}
+	return s
+}
+
+// take returns a key's group, which is new if the key has none. The caller must put it back.
+func (s *groups) take(key []byte) *group {
+	if g := s.hot[string(key)]; g != nil {
+		return g
+	}
+	if g := s.load(key); g != nil {
+		return g
+	}
+	s.Made++
+	g := newGroup(string(key), s.Made)
+	s.hot[g.key] = g
+	return g
+}
+
+// put takes note of the changes to a group, and lets go of a group that has nothing left.
+func (s *groups) put(g *group) {
+	g.due[queueTimer], g.due[forgetTimer] = clock.Forever, clock.Forever
+	if len(g.queue) > 0 {
+		g.due[queueTimer] = g.queue[0].at
+	}
+	if len(g.decided) > 0 {
+		g.due[forgetTimer] = g.decided[0].until
+	}
+	s.arm(g)
+	now := totalsOf(g)
+	if g.isEmpty() {
+		now = totals{}
+		delete(s.hot, g.key)
+	}
+	s.Open, s.Cost = s.Open+now.Open-g.counted.Open, s.Cost+now.Cost-g.counted.Cost
+	s.Size, s.hotSize = s.Size+now.Size-g.counted.Size, s.hotSize+now.Size-g.counted.Size
+	g.counted = now
+}
+
+func (s *groups) arm(g *group) {
+	for t := range timers {
+		if g.due[t] < g.armed[t] {
+			s.alarms[t].arm(t, g)
+			s.soonest[t] = min(s.soonest[t], g.due[t])
+		}
+	}
+}
+
+// adopt makes a group that has been read hot. The totals have it already.
+func (s *groups) adopt(g *group) {
+	s.hot[g.key] = g
+	s.hotSize += g.counted.Size
+	s.arm(g)
+}
+
+// first returns the group that is due first by a timer. The alarm has no group if that group is cold.
+func (s *groups) first(t timer) alarm {
+	first := s.alarms[t].first(t)
+	if due := s.spaces[t].FirstDue(); len(due) > 0 {
+		if turn := (turn{cold.Time(due), binary.BigEndian.Uint64(due[8:])}); turn.before(first.turn) {
+			first = alarm{turn: turn}
+		}
+	}
+	s.soonest[t] = first.at
+	return first
+}
+
+// takeDue returns the group that is due first by a timer, or nil if none is due by a time. The caller must put it back.
+func (s *groups) takeDue(t timer, by int64) *group {
+	if s.soonest[t] > by {
+		return nil
+	}
+	switch first := s.first(t); {
+	case first.at > by || first.at == clock.Forever:
+		return nil
+	case first.group != nil:
+		return first.group
+	}
+	if e, found := s.spaces[t].First(); found {
+		return s.load(e.Key[1:])
+	}
+	return nil // the store has failed
+}
+
+// peek returns a key's group, or nil, and leaves it where it is. The caller must not change it.
+func (s *groups) peek(key []byte) *group {
+	if g := s.hot[string(key)]; g != nil {
+		return g
+	}
+	if e, found := s.spaces[closeTimer].Get(s.keyInCold(key)); found {
+		return readGroup(e.Value, s.folds)
+	}
+	return nil
+}
+
+// keyInCold gives the one group of a join without a key a key that is not empty.
+func (s *groups) keyInCold(key []byte) []byte {
+	s.coldKey = append(append(s.coldKey[:0], 'k'), key...)
+	return s.coldKey
+}
+
+// load moves a key's group to the hot part. It returns nil if the cold part has none.
+func (s *groups) load(key []byte) (g *group) {
+	if s.spaces[closeTimer].Len() == 0 {
+		return nil
+	}
+	key = s.keyInCold(key)
+	for t, space := range s.spaces {
+		if g != nil && g.due[t] == clock.Forever {
+			continue
+		}
+		e, found := space.Get(key)
+		if found && g == nil {
+			g = readGroup(e.Value, s.folds)
+		}
+		if !found || g == nil {
+			return nil
+		}
+		space.Remove(e)
+	}
+	s.adopt(g)
+	return g
+}
+
+// HotSize implements [cold.Hot].
+func (s *groups) HotSize() int64 { return s.hotSize }
+
+// Spill implements [cold.Hot].
+func (s *groups) Spill() {
+	var e cold.Entry
+	for t, space := range s.spaces {
+		for _, g := range s.hot {
+			e.Key, e.Due, e.Value = s.keyInCold([]byte(g.key)), e.Due[:0], e.Value[:0]
+			if g.due[t] != clock.Forever {
+				e.Due = binary.BigEndian.AppendUint64(cold.AppendTime(e.Due, g.due[t]), g.number)
+			}
+			if timer(t) == closeTimer {
+				e.Value = g.appendTo(e.Value, s.folds)
+			}
+			if len(e.Due)+len(e.Value) > 0 {
+				space.Add(e)
+			}
+		}
+	}
+	s.hot, s.hotSize, s.alarms = map[string]*group{}, 0, [timers]alarms{}
+}

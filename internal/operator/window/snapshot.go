@@ -1,0 +1,153 @@
+package window
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+	"github.com/jetjoin/jetjoin/internal/operator/dedupe"
+	"github.com/jetjoin/jetjoin/internal/operator/frames"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
+)
+
+// snapshotHeader is the first frame of a snapshot, as JSON. The frames of the hot groups follow it,
+// and then those of dedupe and of the tables.
+type snapshotHeader struct {
+	Version version.Number `json:"version"`
+	Spec    *spec.Spec     `json:"spec"`
+	Shard   int            `json:"shard"`
+	Clock   clock.State    `json:"clock"`
+	Leaps   []sourceTimes  `json:"leaps"`
+	Folds   foldsState     `json:"folds"`
+	Groups  groupsState    `json:"groups"`
+	Hot     int            `json:"hot"`
+	dedupe.MemoryHeader
+	lookup.TablesHeader
+}
+
+// fullFrame is the size of each of a group's frames but the last, which is shorter.
+const fullFrame = 1 << 20
+
+// Snapshot implements [operator.Operator].
+func (j *Join) Snapshot(w io.Writer) error {
+	out := frames.NewWriter(w)
+	err := out.WriteJSON(snapshotHeader{
+		version.Newest, j.join, j.shard, j.clock.State, j.leaps.sources, j.folds.foldsState, j.groups.groupsState, len(j.groups.hot),
+		j.seen.Header(), j.tables.Header(),
+	})
+	for _, save := range []func(*frames.Writer) error{j.groups.save, j.seen.Save, j.tables.Save} {
+		if err == nil {
+			err = save(out)
+		}
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func (s *groups) save(w *frames.Writer) error {
+	var stored []byte
+	for _, g := range slices.SortedFunc(maps.Values(s.hot), byNumber) {
+		stored = g.appendTo(stored[:0], s.folds)
+		for from := 0; from <= len(stored); from += fullFrame {
+			if err := w.Write(stored[from:min(from+fullFrame, len(stored))]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *groups) restore(count int, r *frames.Reader) error {
+	var stored []byte
+	return r.Each("key", count, func(body []byte) (err error) {
+		for stored = append(stored[:0], body...); len(body) == fullFrame; stored = append(stored, body...) {
+			if body, err = r.Next(); err != nil {
+				return err
+			}
+		}
+		g := readGroup(stored, s.folds)
+		if g == nil {
+			return frames.ErrMalformed
+		}
+		s.adopt(g)
+		return nil
+	})
+}
+
+// Restore returns the Join that wrote a snapshot, with the settings that it had then.
+// store must be the cold part as it was then.
+func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*Join, error) {
+	in := frames.NewReader(r)
+	header, err := readHeader(in)
+	if err != nil {
+		return nil, err
+	}
+	j := new(Join)
+	if err := j.build(header.Spec, header.Shard, store, emit, header.Folds); err != nil {
+		return nil, err
+	}
+	j.clock.Restore(header.Clock)
+	j.leaps.sources, j.folds.Settings, j.groups.groupsState = header.Leaps, header.Folds.Settings, header.Groups
+	if err := j.groups.restore(header.Hot, in); err != nil {
+		return nil, err
+	}
+	if err := j.seen.Restore(header.MemoryHeader, in); err != nil {
+		return nil, err
+	}
+	if err := j.tables.Restore(header.TablesHeader, in); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+// readHeader refuses a setting that it does not know: joining without that setting would give wrong rows, silently.
+func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
+	body, err := in.Next()
+	if err != nil {
+		return header, err
+	}
+	strict := json.NewDecoder(bytes.NewReader(body))
+	strict.DisallowUnknownFields()
+	switch err := strict.Decode(&header); {
+	case header.Version > version.Newest:
+		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", operator.ErrNewerSnapshot, header.Version, version.Newest)
+	case header.Spec == nil || spec.FormOf(header.Spec) != spec.FormWindow || len(header.Leaps) != len(header.Spec.Sources):
+		return header, errors.New("the snapshot has no valid header")
+	case err != nil:
+		return header, fmt.Errorf("%w (%w)", operator.ErrNewerSnapshot, err)
+	}
+	return header, nil
+}
+
+// Reconfigure implements [operator.Operator]. A running value that both settings have goes on. One that is
+// new is unknown in each window that has records of its source already, and whatever is computed from it is null.
+func (j *Join) Reconfigure(join *spec.Spec) error {
+	if err := spec.CheckFixed(join, j.join); err != nil {
+		return err
+	}
+	was := *j
+	if err := j.build(join, was.shard, was.cold, was.out.emit, was.folds.foldsState); err != nil {
+		return err
+	}
+	j.reader.Now, j.leaps.sources, j.groups.groupsState = was.reader.Now, was.leaps.sources, was.groups.groupsState
+	j.clock.TakeOver(was.clock)
+	j.seen.TakeOver(was.seen)
+	var stored []byte
+	for _, g := range was.groups.hot {
+		stored = g.appendTo(stored[:0], was.folds)
+		j.groups.adopt(readGroup(stored, j.folds))
+		g.slices = nil // so that the two never hold everything twice
+	}
+	return j.tables.TakeOver(was.tables)
+}
+
+// Raise implements [operator.Operator]. Windows have had no earlier rules.
+func (j *Join) Raise() error { return nil }
