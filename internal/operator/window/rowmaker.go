@@ -3,7 +3,6 @@ package window
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
@@ -159,12 +158,9 @@ func queueKey(row *record.WindowRow) []byte { return slices.Concat([]byte("k"), 
 // postpone has a row wait for a table or, if awaited is nil, behind an earlier row of its key.
 func (m *rowMaker) postpone(row *record.WindowRow, matched clock.Moment, awaited *lookup.Table) {
 	rows := &m.tables.Waiting
-	member := rows.Store.Add(records.Slot{Flags: records.Joined, Stored: matched.Log}, &records.Contents{Key: queueKey(row), Data: m.folds.pack(row)})
-	waiting := &lookup.Row{Matched: matched, Members: []records.Ref{member}}
-	if earliest := m.out.join.scheduler.earliestOpen(); earliest != clock.Never {
-		waiting.Wait = time.Duration(matched.Now - earliest) // see [outcome.Earliest]
-	}
-	if rows.Add(waiting) {
+	slot := records.Slot{Flags: records.Joined, Stored: m.out.join.scheduler.earliestOpen()} // see [outcome.Earliest]
+	member := rows.Store.Add(slot, &records.Contents{Key: queueKey(row), Data: m.folds.pack(row)})
+	if waiting := (&lookup.Row{Matched: matched, Members: []records.Ref{member}}); rows.Add(waiting) {
 		rows.Block(waiting, awaited)
 	}
 }
