@@ -70,6 +70,9 @@ func (s draft) completeWindows(set *layout) *spec.Error {
 		}
 		return nil
 	}
+	if len(s.Sources) == 0 {
+		return spec.Mistake("window", "window groups the records of sources, and this file has none: add a source, or for a view remove window")
+	}
 	replaced := []string{"match", "timeout", "retries", "duplicates"}
 	for _, source := range s.Sources {
 		path := "sources." + source.Name
