@@ -154,7 +154,7 @@ func (w *WindowPlan) takeRead() []*Fold {
 
 // placeColumn returns a column whose value is not of any input.
 func placeColumn(name string, at *jsonscan.Place) Column {
-	return Column{name: name, Picks: []Pick{{field: field{origin: fromRow}, Source: -1, places: places{at}}}}
+	return Column{name: name, Picks: []Pick{{field: field{origin: fromRow}, places: places{at}}}}
 }
 
 // ownColumn returns the column of a field that starts with $window.

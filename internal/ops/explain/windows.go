@@ -10,7 +10,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
-	"github.com/jetjoin/jetjoin/internal/operator/window"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
 
@@ -19,7 +18,7 @@ const mostWindows = 20
 
 // windows is what has been found of one key's windows.
 type windows struct {
-	open []window.Open
+	open []form.OpenWindow
 	// closed says what became of the newest windows, by a replay of the log.
 	closed []string
 	// letters are the newest dead letters that stand for a window.
@@ -28,10 +27,9 @@ type windows struct {
 
 // noteOpenWindows adds a shard's open windows to the stories of its keys.
 func (q *search) noteOpenWindows(shard int, core form.Operator) {
-	join, hasWindows := core.(*window.Join)
 	for _, st := range q.stories {
-		if hasWindows && st.shard == shard && q.Table == "" {
-			st.windows.open = join.OpenWindows(st.key)
+		if st.shard == shard && q.Table == "" {
+			st.windows.open = form.OpenWindows(core, st.key)
 		}
 	}
 }
@@ -90,7 +88,7 @@ func (w *windows) lines(h *searchedShard) (lines []string) {
 	return lines
 }
 
-func (h *searchedShard) closes(w window.Open) string {
+func (h *searchedShard) closes(w form.OpenWindow) string {
 	switch {
 	case !w.HeldUntil.IsZero():
 		return "it came late, so it is held until " + moment(w.HeldUntil)
