@@ -1,6 +1,7 @@
 package joinfile
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -33,7 +34,7 @@ func (s draft) complete(set *layout) *spec.Error {
 	case s.Output.Create && s.Output.Subject == "" && s.Output.Dead == "":
 		return spec.Mistake("output.create", "create makes a stream for output.subject or output.dead: add a subject, or remove it")
 	}
-	if bad := s.completeView(set); bad != nil {
+	if bad := cmp.Or(s.completeWindows(set), s.completeView(set)); bad != nil {
 		return bad
 	}
 	for i := range s.Tables {
@@ -223,8 +224,10 @@ func (s draft) completeKeys(set *layout) *spec.Error {
 	return nil
 }
 
-// needsKey reports whether the join has anything to match a record with.
-func (s draft) needsKey() bool { return len(s.Sources)+len(s.Tables) > 1 }
+// needsKey reports whether the join has anything to match a record with. A window can do without a key.
+func (s draft) needsKey() bool {
+	return len(s.Sources)+len(s.Tables) > 1 && spec.FormOf(s.Spec) != spec.FormWindow
+}
 
 func (s draft) sharedFields() []string {
 	shared := slices.Compact(slices.Sorted(slices.Values(s.Sources[0].Fields)))

@@ -37,6 +37,8 @@ const (
 	Copied
 	// Removed: a view no longer has a row for the key. There are no members.
 	Removed
+	// Added: the one member is added to its windows.
+	Added
 )
 
 // Joins reports whether the members of such an outcome count as joined.

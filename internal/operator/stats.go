@@ -19,6 +19,7 @@ type Stats struct {
 	// View is zero unless the join is a view.
 	View    tablestats.View
 	Slowest Slowest
+	Windows Windows
 }
 
 // Summary is how much an operator holds, and how far its clock has come.

@@ -84,10 +84,12 @@ func (p *plan) compileBy(form string, table int) (Column, error) {
 		return Column{}, fmt.Errorf("write %s:%s, since the dot is for expressions. For a field that is named %[1]s, put its source and a colon first", input, spec.Shorten(field))
 	}
 	c, err := p.compileField(form, table)
-	c.Picks = slices.DeleteFunc(c.Picks, func(pick Pick) bool { return p.collects(pick.Source) })
+	c.Picks = slices.DeleteFunc(c.Picks, func(pick Pick) bool { return !pick.OfRow() && p.collects(pick.Source) })
 	switch {
 	case err != nil:
 		return c, err
+	case len(c.Picks) == 0 && p.windowPlan() != nil:
+		return c, errors.New("a window's tables are looked up once a row, by the key's fields: to group by a table's field, look the table up in one join, and read its rows with a second")
 	case len(c.Picks) == 0:
 		return c, errors.New("a collected source has many records in a row: look up by a field of the first source, or of an earlier table")
 	case c.Picks[0].Whole():

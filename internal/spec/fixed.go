@@ -53,6 +53,8 @@ func Refusals(created, s *Spec) []Refusal {
 func changedFixed(created, s *Spec) (refusals []Refusal) {
 	fixed := []setting{
 		{"shards", strconv.Itoa(created.Shards), strconv.Itoa(s.Shards)},
+		{"window", WindowText(created.Window), WindowText(s.Window)},
+		{"window.updates", updatesText(created.Window, s.Window), updatesText(s.Window, s.Window)},
 		{"match", string(created.Match), string(s.Match)},
 		{"sources", list(created.SourceNames()), list(s.SourceNames())},
 		{"tables", list(InputNames(created)[len(created.Sources):]), list(InputNames(s)[len(s.Sources):])},

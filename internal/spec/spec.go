@@ -27,6 +27,7 @@ type Spec struct {
 	Where   string     `json:"where,omitempty"`
 	// Select lists the row's fields. Empty means each source's whole record.
 	Select     []string      `json:"select,omitempty"`
+	Window     Window        `json:"window,omitzero"`
 	Match      Match         `json:"match"`
 	Timeout    time.Duration `json:"timeout"`
 	Retries    int           `json:"retries"`
@@ -188,8 +189,11 @@ func (s *Spec) Routed() bool {
 	return s != nil && len(s.Sources)+len(s.Tables) > 0 && Input(s, 0).From.Subject != ""
 }
 
-// StandsAlone reports whether a record of a source makes a row by itself.
+// StandsAlone reports whether a record of a source makes a row by itself. In a window none does.
 func StandsAlone(s *Spec, source int) bool {
+	if FormOf(s) == FormWindow {
+		return false
+	}
 	for i := range s.Sources {
 		if i != source && !s.Sources[i].Optional {
 			return false
@@ -236,6 +240,8 @@ func (s *Spec) WaitingLimit() int64 {
 // partners, retries included.
 func (s *Spec) Wait(source int) time.Duration {
 	switch {
+	case s != nil && s.Window != Window{}:
+		return Longest(s.Window)
 	case s != nil && s.Match == MatchOne:
 		return s.Timeout * time.Duration(s.Retries+1)
 	case source < 0 || source >= len(s.sources()) || len(s.Sources) == 1:

@@ -40,6 +40,8 @@ const (
 	Changed = operator.Changed
 	// Copied: the one member is a table's change whose fate another shard reports.
 	Copied = operator.Copied
+	// Added: the one member is added to its windows. A window's Row has no members.
+	Added = operator.Added
 	// Removed: a view no longer has a row for the outcome's Key. There are no members.
 	Removed = operator.Removed
 )

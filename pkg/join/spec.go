@@ -34,6 +34,8 @@ type (
 	Output = spec.Output
 	// Match says which records make a row.
 	Match = spec.Match
+	// Window holds the setting window.
+	Window = spec.Window
 	// Pick says which one of a source's records in a window is the partner.
 	Pick = spec.Pick
 	// Duplicates says which of two records from one source stays in a group.

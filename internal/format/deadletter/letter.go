@@ -55,7 +55,7 @@ type Member struct {
 // OfRow reports whether the letter stands for a row that could not be made, in which case the row's
 // records are not dead themselves. sources is how many sources the join has.
 func (l *Letter) OfRow(sources int) bool {
-	return sources > 1 && l.Reason != record.TooLarge && (len(l.Row) > 0 || len(l.Records) > 1 || l.Table != "")
+	return l.Reason != record.TooLarge && (len(l.Row) > 0 || sources > 1 && (len(l.Records) > 1 || l.Table != ""))
 }
 
 // OfViewRow reports whether the letter stands for a view's row that has failed. sources is how many sources the join has.

@@ -16,6 +16,9 @@ type Statistics struct {
 	Held      int       `json:"held,omitempty"`
 	HeldBytes int64     `json:"held_bytes,omitempty"`
 	Oldest    time.Time `json:"oldest,omitzero"`
+	// Windows counts the open windows of all keys, and NextClose is the first of their ends.
+	Windows   int       `json:"windows,omitempty"`
+	NextClose time.Time `json:"next_close,omitzero"`
 	// Clock is the time that deadlines are compared with.
 	Clock time.Time `json:"clock,omitzero"`
 	// Tables are in the join's order.

@@ -14,6 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/operator/view"
+	"github.com/jetjoin/jetjoin/internal/operator/window"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -32,8 +33,11 @@ type Operator interface {
 
 // New returns a shard's empty operator, which decides by the given version of the rules.
 func New(rules version.Number, join *spec.Spec, shard int, store cold.Store, emit operator.Emit) (Operator, error) {
-	if spec.FormOf(join) == spec.FormView {
+	switch spec.FormOf(join) {
+	case spec.FormView:
 		return orNil(view.New(join, shard, store, emit))
+	case spec.FormWindow:
+		return orNil(window.New(join, shard, store, emit))
 	}
 	return orNil(match.NewAt(rules, join, shard, store, emit))
 }
@@ -42,8 +46,11 @@ func New(rules version.Number, join *spec.Spec, shard int, store cold.Store, emi
 // The first frame of every form's snapshot is a JSON object, with the join's settings under "spec".
 func Restore(r io.Reader, store cold.Store, emit operator.Emit) (Operator, error) {
 	form, r := formOf(r)
-	if form == spec.FormView {
+	switch form {
+	case spec.FormView:
 		return orNil(view.Restore(r, store, emit))
+	case spec.FormWindow:
+		return orNil(window.Restore(r, store, emit))
 	}
 	return orNil(match.Restore(r, store, emit))
 }

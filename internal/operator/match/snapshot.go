@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
@@ -128,15 +127,4 @@ func (j *Join) rebuild(rules version.Number, join *spec.Spec) error {
 	next.changePicks(j.settings)
 	*j = *next
 	return nil
-}
-
-// CopyTables gives a Join that has read nothing the entries of another Join's tables. The other
-// keeps its entries. Both must have the same tables, by name and key.
-func (j *Join) CopyTables(from *Join) error {
-	return j.CopyTablesUntil(from, time.Unix(0, clock.Forever))
-}
-
-// CopyTablesUntil is CopyTables for the entries that were stored by a time.
-func (j *Join) CopyTablesUntil(from *Join, until time.Time) error {
-	return j.tables.CopyEntries(from.tables, until)
 }

@@ -33,7 +33,7 @@ func Tally(c *mark.Counts, o *operator.Outcome) {
 		first.Filtered++
 	case operator.Repeated:
 		first.Repeated++
-	case operator.Changed:
+	case operator.Changed, operator.Added:
 		first.Joined++
 	case operator.Copied:
 		first.Copies++

@@ -32,6 +32,7 @@ func Describe(s *mark.Statistics, op operator.Operator) {
 	due, _ := op.NextTick()
 	s.Held, s.HeldBytes, s.Oldest, s.Clock = stats.Held, stats.Bytes, stats.Oldest, stats.Clock
 	s.Tables, s.View, s.Forgotten = stats.Tables, stats.View, stats.Forgotten
+	s.Windows, s.NextClose = stats.Windows.Open, stats.Windows.NextClose
 	s.Due, s.Progress, s.Slowest = due.UTC(), stats.LogTime, mark.Slowest(stats.Slowest)
 	s.Frontier.Earliest, s.Frontier.Until = stats.Frontier.Earliest, stats.Frontier.Until
 }

@@ -55,4 +55,3 @@ func (t *Table) Children(parent []byte, time int64) iter.Seq[Entry] {
 		}
 	}
 }
-

@@ -21,16 +21,17 @@ func Join(join *spec.Spec) []string {
 		fmt.Sprintf("join %s is valid", join.Name),
 		"key:     " + KeyWithOrigin(join),
 	}
-	isView := spec.FormOf(join) == spec.FormView
-	if isView {
+	switch spec.FormOf(join) {
+	case spec.FormView:
 		lines = append(lines, viewHeading(join)...)
-	} else {
-		lines = append(lines, "match:   "+match(join), "row:     "+row(join))
+	case spec.FormWindow:
+		lines = append(lines, windowLines(join)...)
+	default:
+		if lines = append(lines, "match:   "+match(join), "row:     "+row(join)); len(join.Sources) > 1 {
+			lines = append(lines, "wait:    "+wait(join))
+		}
 	}
-	if len(join.Sources) > 1 {
-		lines = append(lines, "wait:    "+wait(join))
-	}
-	if !isView {
+	if spec.FormOf(join) != spec.FormView {
 		lines = append(lines, "time:    "+clock(join))
 	}
 	words := wordsOf(join)
@@ -63,6 +64,9 @@ func memoryLines(join *spec.Spec) []string {
 	if spec.FormOf(join) == spec.FormView {
 		return viewMemory()
 	}
+	if spec.FormOf(join) == spec.FormWindow {
+		return heldLines(join)
+	}
 	limit, held, besides := join.WaitingLimit(), []string{"waiting records"}, ""
 	if len(join.Tables) > 0 {
 		held, besides = append(held, "rows that wait for a table"), " besides its tables"
@@ -93,6 +97,9 @@ func size(bytes float64) string { return humanize.SIWithDigits(bytes, 2, "B") }
 
 // KeyWithOrigin names the key, saying so if it was inferred.
 func KeyWithOrigin(join *spec.Spec) string {
+	if spec.Keyless(join) && spec.FormOf(join) == spec.FormWindow {
+		return "none, so all records are in one group"
+	}
 	if spec.Keyless(join) {
 		return "none, so one shard takes every record, and rows keep the order of the input"
 	}
@@ -208,6 +215,8 @@ func source(join *spec.Spec, i int) string {
 		text += fmt.Sprintf("; only the %s in a window is a partner, and a record that loses to another is dropped and counted", s.Pick)
 	}
 	switch {
+	case spec.FormOf(join) == spec.FormWindow:
+		return text + unmatchedInWindow(join, i)
 	case len(join.Sources) == 1:
 		return text
 	case spec.StandsAlone(join, i):

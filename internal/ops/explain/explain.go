@@ -177,6 +177,7 @@ func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (
 	if h != nil {
 		h.join = core.Spec()
 	}
+	q.noteOpenWindows(number, core)
 	for held := range form.HeldBy(core) {
 		key, rec := Key(held.Key()), held.Record()
 		if !q.include(rec.Stored) || !q.concerns(rec.Source) {

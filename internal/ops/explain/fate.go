@@ -139,6 +139,9 @@ func (h *searchedShard) waiting(r *finding) string {
 
 // joined is the fate of a record that is known to be in a match.
 func (h *searchedShard) joined(r *finding) fate {
+	if spec.FormOf(h.join) == spec.FormWindow {
+		return fate{text: "added to its " + english.PluralWord(int(spec.WindowsOfRecord(h.join.Window)), "window", "")}
+	}
 	seen, verb := r.replayed, "joined"
 	// A record that is still held has been in a match, but where or a table may have kept that
 	// match from becoming a row.
@@ -164,6 +167,8 @@ func (h *searchedShard) byReplay(r *finding) fate {
 			verb = "matched "
 		}
 		return fate{strings.TrimSpace(verb + h.company(r)), seen.missing}
+	case operator.Added:
+		return h.joined(r)
 	case operator.Filtered:
 		return fate{text: "filtered: " + seen.detail}
 	case operator.Repeated:

@@ -33,6 +33,10 @@ func ParseKeys(join *spec.Spec, table string, args []string) (keys []Key, err er
 		return nil, fmt.Errorf("the join has no table %q: %s", spec.Shorten(table), spec.Suggest(table, spec.InputNames(join)[len(join.Sources):]))
 	}
 	switch {
+	case parts == 0 && len(args) == 0 && spec.FormOf(join) == spec.FormWindow: // all records are in one group
+		return []Key{nil}, nil
+	case parts == 0 && spec.FormOf(join) == spec.FormWindow:
+		return nil, errors.New("the join has no key: to see its windows, name none")
 	case parts == 0:
 		return nil, errors.New("the join has no key to find a record by: worker status counts what became of its records, and worker tail --dead shows its dead letters")
 	case len(args) == 0:

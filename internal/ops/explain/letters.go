@@ -10,6 +10,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
@@ -59,6 +60,11 @@ func (q *search) noteLetter(l *deadletter.Letter) {
 	st := q.storyOfLetter(l)
 	switch {
 	case !q.concerns(l.Source), l.OfViewRow(len(q.store.Spec.Sources)):
+		return
+	case len(l.Row) > 0 && spec.FormOf(q.store.Spec) == spec.FormWindow:
+		if st != nil {
+			st.windows.noteLetter(l)
+		}
 		return
 	case l.OfRow(len(q.store.Spec.Sources)):
 		if st != nil {

@@ -119,7 +119,7 @@ func (r *logSearch) onEvent(event *shardlog.Event) {
 	switch {
 	case event.Record != nil && !record.IsUndecodable(event.Detail):
 		r.onRecord(event.Record, false)
-	case event.Kind == shardlog.RowAgain:
+	case event.Kind == shardlog.RowAgain && spec.FormOf(r.join) != spec.FormWindow:
 		r.onRecord(&event.Row[0], true) // they all have one position
 	case event.Kind == shardlog.Filtered && r.entry.Seq <= r.read:
 		r.counts.Filter(r.join, event.Counts)
@@ -168,6 +168,10 @@ func (r *logSearch) onOutcome(o *operator.Outcome) bool {
 	}
 	st := r.exact[Key(o.Key()).id()]
 	if st == nil || len(r.join.Sources) == 0 && operator.Joins(o.Kind) { // a view's row is no change's fate
+		return true
+	}
+	if o.Window != (operator.Span{}) {
+		st.windows.noteOutcome(o)
 		return true
 	}
 	o.Unabridge()

@@ -34,6 +34,7 @@ type story struct {
 	entries []entry
 	// elements are the keys in the array of a table with many, as far as the log has been read.
 	elements map[string]bool
+	windows  windows
 }
 
 // place locates a record. A record that was published to the wrong shard is not in its key's log.

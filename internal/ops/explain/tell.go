@@ -50,6 +50,7 @@ func (q *search) tell(st *story) []string {
 		}
 	}
 
+	lines = append(lines, st.windows.lines(h)...)
 	for _, e := range st.entries {
 		lines = append(append(lines, ""), e.lines()...)
 	}

@@ -36,6 +36,8 @@ var (
 	backlog      = describe("backlog_messages", "Messages in the shard's log that are unread.", "shard")
 	waitingBytes = describe("waiting_bytes", "What the shard holds against max_waiting.", "shard")
 	oldest       = describe("oldest_waiting_seconds", "Age of the oldest record that the shard holds, or 0.", "shard")
+	openWindows  = describe("open_windows", "Windows that have records and are yet to close, counted for each key.", "shard")
+	nextClose    = describe("next_window_close_timestamp_seconds", "The first end of any open window, on the shard's clock.", "shard")
 	stopped      = describe("shard_stopped", "1 if the shard waits for worker resume, else 0.", "shard")
 	logFull      = describe("shard_log_full", "1 if the shard's log has no room, else 0.", "shard")
 	partnerWait  = describe("partner_wait_seconds", "How long each complete row waited for its last partner.", "shard")
@@ -147,6 +149,11 @@ func (out scrape) shard(s *status.Shard) {
 	out.gauge(backlog, float64(s.Backlog), shard)
 	out.gauge(waitingBytes, float64(s.HeldBytes), shard)
 	out.gauge(oldest, s.OldestSeconds, shard)
+	if w := s.Windows; w != nil {
+		if out.gauge(openWindows, float64(w.Open), shard); !w.NextClose.IsZero() {
+			out.gauge(nextClose, float64(w.NextClose.UnixMilli())/1e3, shard)
+		}
+	}
 	out.flag(stopped, s.Stopped != "", shard)
 	out.flag(logFull, s.Full, shard)
 

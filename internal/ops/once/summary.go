@@ -67,7 +67,7 @@ func (r *Result) rows() string {
 		}
 	}
 	for _, t := range r.mark.Tables {
-		if len(r.join.Sources) > 1 {
+		if len(r.join.Sources) > 1 || spec.FormOf(r.join) == spec.FormWindow {
 			dropped += t.Dropped
 		}
 	}

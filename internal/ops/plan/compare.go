@@ -69,6 +69,7 @@ type rows struct {
 
 // identity says which of the other side's rows is the same one. In match: all that
 // has the same records. Otherwise it has the same first record, whatever its partners.
+// A row without members has the same key and window.
 type identity struct {
 	first record.Position
 	rest  uint64
@@ -92,7 +93,12 @@ func newComparison(examples int) *comparison {
 func (c *comparison) rowsOf(side int) *rows { return &c.sides[side] }
 
 func (r *rows) add(o *operator.Outcome, join *spec.Spec) {
-	id := identity{first: o.Members[0].Position}
+	var id identity
+	if len(o.Members) > 0 {
+		id.first = o.Members[0].Position
+	} else {
+		id.rest = maphash.Bytes(r.seed, o.RawKey())*31 + maphash.Comparable(r.seed, o.Window)
+	}
 	if join.Match == spec.MatchAll {
 		for _, m := range o.Members[1:] {
 			id.rest = id.rest*31 + maphash.Comparable(r.seed, m.Position)

@@ -42,6 +42,8 @@ func differences(running, file *spec.Spec) (changes []Change) {
 func flatten(name string, v reflect.Value) (settings []setting) {
 	under := func(part string) string { return strings.Trim(name+"."+part, ".") }
 	switch v.Interface().(type) {
+	case spec.Window: // the rest of it is fixed
+		return flatten(under("updates"), v.FieldByName("Updates"))
 	case []spec.Source, []spec.Table:
 		for _, input := range v.Seq2() {
 			settings = append(settings, flatten(under(input.FieldByName("Name").String()), input)...)

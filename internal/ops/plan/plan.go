@@ -93,7 +93,7 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 		p.Changes = append(p.Changes, c)
 		p.Refused, p.MessagesDeleted = p.Refused || c.By == ByNothing, p.MessagesDeleted+c.MessagesDeleted
 	}
-	if options.Replay {
+	if p.Notes = append(p.Notes, windowNotes(running, file)...); options.Replay {
 		err = p.replay(ctx, s, running, file, options)
 	}
 	return p, err

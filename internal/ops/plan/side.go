@@ -42,7 +42,7 @@ type trial struct {
 
 // factorsFor returns what a file's waits are multiplied by, to show what other timeouts would give.
 func factorsFor(file *spec.Spec) []float64 {
-	if wait := spec.WholeWait(file); len(file.Sources) == 1 || wait == 0 || wait > spec.MaxDuration/5 {
+	if wait := spec.WholeWait(file); len(file.Sources) == 1 || spec.FormOf(file) != spec.FormMatch || wait == 0 || wait > spec.MaxDuration/5 {
 		return []float64{1}
 	}
 	return []float64{1, 0.5, 2, 5}
@@ -59,7 +59,7 @@ func newSide(join *spec.Spec, in *input, rows *rows, factors ...float64) (_ *sid
 		}
 	}
 	for _, factor := range factors {
-		s.trials = append(s.trials, &trial{join: stretched(join, factor)})
+		s.trials = append(s.trials, &trial{join: stretched(withoutUpdates(join), factor)})
 	}
 	return s, nil
 }

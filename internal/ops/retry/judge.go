@@ -79,6 +79,9 @@ func (p *pass) examineRow(ctx context.Context, l *deadletter.Letter) (candidate,
 	if len(records) == 0 {
 		c.unfit = noRow
 	}
+	if spec.FormOf(join) == spec.FormWindow { // the one record is the window itself
+		return c, nil
+	}
 	if join.Match == spec.MatchCollect { // its row stands or falls with the first alone
 		records = records[:min(len(records), 1)]
 	}
@@ -114,6 +117,8 @@ func (p *pass) judge(c candidate, t *target, e *shardlog.Entry) verdict {
 	switch {
 	case c.reason == record.TooLarge && c.unfit != viewRow:
 		return noRecord
+	case spec.FormOf(join) == spec.FormWindow && (c.reason == record.Late || c.reason == record.TimedOut):
+		return windowClosed
 	case c.unfit == refused && c.reason == record.NoKey:
 		return keyless
 	case c.unfit != fed && c.unfit != filtered && c.unfit != noHeader:

@@ -32,6 +32,7 @@ const (
 	viewRow
 	noHeader
 	tooMixed
+	windowClosed
 )
 
 func (v verdict) feeds() bool { return v == fed || v == fedAtRisk }
@@ -55,6 +56,8 @@ var explanations = map[verdict]string{
 	viewRow:     "a view's row needs no retry: it is given as soon as a change to its tables, or to the join file, lets it be made",
 	noHeader:    "this join file reads a credential header that the letter leaves out, and the log no longer has it: publish the record again",
 	tooMixed:    "too many fed and skipped letters alternate to remember which is which: mend the cause of the skipped ones, or add --abandon-skipped",
+
+	windowClosed: "a retry cannot help, because the window has closed: for records like these, raise lateness",
 }
 
 const unknownSource = "unknown sources"

@@ -96,6 +96,7 @@ func (r *Report) addUp(join *spec.Spec) {
 	}
 	r.count(join, counts...)
 	r.countView(join, marks...)
+	r.Windows = windowsOf(join, marks...)
 	r.addUpTables(join)
 	r.addUpRecent()
 	r.TotalBacklog, r.DeadLetters = r.Backlog+r.RouterBacklog()+r.ForwarderBacklog(), r.deadLetters()
@@ -124,7 +125,7 @@ func (r *Shard) collect(ctx context.Context, s *store.Store) error {
 	}
 	r.count(s.Spec, m.Counts)
 	r.countView(s.Spec, m)
-	r.Forgotten, r.Tables = m.Forgotten, tablesOf(s, m)
+	r.Forgotten, r.Tables, r.Windows = m.Forgotten, tablesOf(s, m), windowsOf(s.Spec, m)
 	return nil
 }
 

@@ -17,7 +17,7 @@ type EventTime struct {
 
 func eventTimeOf(m *mark.Mark, now time.Time) EventTime {
 	// A shard that holds nothing is not told the time, so its mark can be out of date.
-	if m.Held == 0 && now.After(m.Slowest.Until) {
+	if m.Held+m.Windows == 0 && now.After(m.Slowest.Until) {
 		return EventTime{Clock: m.Clock}
 	}
 	return EventTime{m.Clock, m.Slowest.Source}
@@ -32,7 +32,7 @@ func furthestBehind(shards []Shard) EventTime {
 		if s.Clock.After(latest.Clock) || latest == (EventTime{}) {
 			latest = s.EventTime
 		}
-		if s.Waiting > 0 && !s.Clock.IsZero() && (earliest.Clock.IsZero() || s.Clock.Before(earliest.Clock)) {
+		if (s.Waiting > 0 || s.Windows != nil && s.Windows.Open > 0) && !s.Clock.IsZero() && (earliest.Clock.IsZero() || s.Clock.Before(earliest.Clock)) {
 			earliest = s.EventTime
 		}
 	}

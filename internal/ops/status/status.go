@@ -59,8 +59,9 @@ type Report struct {
 // Totals are the counts of one shard, or of all.
 type Totals struct {
 	// Backlog is the messages in the log that are unread. Waiting records have been read, so they do not count.
-	Backlog uint64 `json:"backlog"`
-	Waiting uint64 `json:"waiting"`
+	Backlog uint64   `json:"backlog"`
+	Waiting uint64   `json:"waiting"`
+	Windows *Windows `json:"windows,omitempty"`
 	// HeldBytes is what counts against max_waiting.
 	HeldBytes int64  `json:"held_bytes"`
 	Rows      uint64 `json:"rows"`

@@ -60,6 +60,9 @@ func (r *Report) heading() string {
 	if r.View != nil {
 		heading = append(heading, "view's rows: "+r.View.String())
 	}
+	if r.Windows != nil {
+		heading = append(heading, "windows: "+r.Windows.String())
+	}
 	if r.HeldBackBy != "" {
 		heading = append(heading, fmt.Sprintf("clock: %s, held back by %s", r.clock(), r.HeldBackBy))
 	} else if !r.Clock.IsZero() {

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/natsx"
@@ -33,7 +34,7 @@ const notePeriod = 2 * time.Second
 // progressPeriod is the least time between two bundles of progress for one shard,
 // and so how late a timeout on a quiet shard may be.
 func progressPeriod(join *spec.Spec) time.Duration {
-	shortest := join.Timeout
+	shortest := min(join.Timeout, cmp.Or(join.Window.Updates, join.Timeout))
 	if spec.FormOf(join) == spec.FormView {
 		shortest = join.Settle
 	}

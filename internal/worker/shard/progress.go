@@ -65,6 +65,6 @@ func (o *owner) reportProgress(ctx context.Context) error {
 func (o *owner) frontierNeedsTick(now time.Time) bool {
 	stats := o.player.Operator.Stats()
 	runsOn := stats.Slowest.Until.IsZero() && !stats.Clock.IsZero()
-	return runsOn && stats.Held > 0 && stats.Frontier.Earliest >= stats.Clock.UnixNano() &&
+	return runsOn && stats.Held+stats.Windows.Open > 0 && stats.Frontier.Earliest >= stats.Clock.UnixNano() &&
 		now.Sub(stats.LogTime) >= frontierPeriod && o.ticker.until(stats.LogTime) <= 0
 }
