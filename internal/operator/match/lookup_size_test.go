@@ -275,7 +275,7 @@ func TestOnlySettingsThatNeedItRewriteASpilledTable(t *testing.T) {
 
 	copyStore := &limitedStore{Store: spilltest.Tiny(t)}
 	copied := newTableShard(t, copyStore, fmt.Sprintf(file, "users:name", "fields: [name], expire: 1m"))
-	if err := copied.core.CopyTables(s.core); err != nil || copied.core.Stats().Tables[0].Keys != 8000 {
+	if err := copied.core.Tables().CopyEntries(s.core.Tables(), time.Unix(0, math.MaxInt64)); err != nil || copied.core.Stats().Tables[0].Keys != 8000 {
 		t.Fatalf("the copy has %+v: %v", copied.core.Stats().Tables[0], err)
 	}
 	if copied.core.Tick(epoch.Add(time.Hour)); copied.core.Size() != 0 {

@@ -159,8 +159,8 @@ func (o *outcome) Matched() (at int64, onEventTime bool) { return o.Window.End, 
 // join that reads the rows may date them by their start.
 func (o *outcome) Earliest() int64 {
 	earliest := o.join.scheduler.earliestOpen()
-	if rows := &o.join.tables.Waiting; rows.Any() { // a row's stored time is what that time was when the row began to wait
-		earliest = min(earliest, rows.Store.Slot(rows.Oldest().Members[0]).Stored)
+	if _, stored, waits := o.join.tables.Waiting.OldestTimes(); waits { // a row's stored time is what that time was when the row began to wait
+		earliest = min(earliest, stored)
 	}
 	return earliest
 }

@@ -160,15 +160,28 @@ func (m *rowMaker) postpone(row *record.WindowRow, matched clock.Moment, awaited
 	rows := &m.tables.Waiting
 	slot := records.Slot{Flags: records.Joined, Stored: m.out.join.scheduler.earliestOpen()} // see [outcome.Earliest]
 	member := rows.Store.Add(slot, &records.Contents{Key: queueKey(row), Data: m.folds.pack(row)})
-	if waiting := (&lookup.Row{Matched: matched, Members: []records.Ref{member}}); rows.Add(waiting) {
+	waiting := &lookup.Row{Matched: matched, Members: []records.Ref{member}}
+	switch first := rows.Add(waiting); {
+	case first && awaited != nil:
 		rows.Block(waiting, awaited)
+	case first: // the cold part has failed, and lost the row before
+		m.resume(waiting)
 	}
 }
 
 // retry looks a blocked row up again, and then the rows behind it, until one has to wait.
+// The row is nil if the cold part has failed.
 func (m *rowMaker) retry(waiting *lookup.Row) {
-	rows := &m.tables.Waiting
-	for rows.Unblock(waiting); waiting != nil; waiting = rows.Remove(waiting) {
+	if rows := &m.tables.Waiting; waiting != nil {
+		rows.Unblock(waiting)
+		m.resume(waiting)
+		rows.Fit()
+	}
+}
+
+// resume works through a key's queue from its first row, which is not blocked.
+func (m *rowMaker) resume(waiting *lookup.Row) {
+	for rows := &m.tables.Waiting; waiting != nil; waiting = rows.Remove(waiting) {
 		row, _ := m.folds.unpack(rows.Store.Data(waiting.Members[0]))
 		o := m.out.beginRow(row)
 		if awaited := m.lookUp(o, waiting.Matched); awaited != nil {

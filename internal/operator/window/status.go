@@ -47,7 +47,7 @@ func (j *Join) Versions(table string, key []string) []lookup.Version {
 
 // Summary returns the part of Stats that takes no memory to find.
 func (j *Join) Summary() operator.Summary {
-	return operator.Summary{Bytes: j.groups.Size + j.seen.Cost() + j.tables.Waiting.Store.Cost(), Clock: clock.Time(j.clock.Now)}
+	return operator.Summary{Bytes: j.groups.Size + j.seen.Cost() + j.tables.Waiting.Cost(), Clock: clock.Time(j.clock.Now)}
 }
 
 // Stats implements [operator.Status].

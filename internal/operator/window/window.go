@@ -59,13 +59,13 @@ func (j *Join) build(join *spec.Spec, shard int, store cold.Store, emit operator
 	if err != nil {
 		return err
 	}
-	*j = Join{join: join, shard: shard, reader: reader, cold: store, clock: clock.New(join, version.Newest), seen: dedupe.New(join)}
+	*j = Join{join: join, shard: shard, reader: reader, cold: store, clock: clock.New(join, version.Newest), seen: dedupe.New(join, store)}
 	j.leaps, j.folds = newLeaps(join), newFolds(reader.Window(), before)
 	j.groups = newGroups(store, j.folds)
 	hold := int64(spec.Longest(join.Window) + join.Idle)
 	j.tables = lookup.New(lookup.Config{
 		Join: join, Rules: version.Newest, Shard: shard, Clock: j.clock, Reader: reader, Codec: records.NewCodec(join, shard, reader),
-		LongestDelay: 2 * hold,
+		LongestDelay: 2 * hold, Cold: store,
 	})
 	j.out = newOutcome(j, emit)
 	j.rows = &rowMaker{join: join, reader: reader, clock: j.clock, folds: j.folds, tables: j.tables, out: j.out}
@@ -90,10 +90,12 @@ func (j *Join) ReadFiles(now time.Time, stamped bool) {
 // fit lets the state spill. No group may be in use.
 func (j *Join) fit() { j.cold.Fit(j) }
 
-func (j *Join) hotParts() []cold.Hot { return []cold.Hot{j.groups} }
+func (j *Join) hotParts() []cold.Hot { return []cold.Hot{j.groups, j.seen, j.tables, &j.tables.Waiting} }
 
 // HotSize implements [cold.Hot].
-func (j *Join) HotSize() int64 { return j.groups.HotSize() }
+func (j *Join) HotSize() int64 {
+	return j.groups.HotSize() + j.seen.HotSize() + j.tables.HotSize() + j.tables.Waiting.HotSize()
+}
 
 // Spill implements [cold.Hot].
 func (j *Join) Spill() { cold.SpillLargest(j.hotParts()...) }
