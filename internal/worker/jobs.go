@@ -52,7 +52,7 @@ func (w *Worker) routerJobs(s *store.Store) []fleet.Job {
 		Name: names.RouterJob, Logger: w.logger.With("job", names.RouterJob), OnChange: w.config.OnRouter,
 		Work: func(ctx context.Context, stop <-chan struct{}) error {
 			config := router.In(s, w.logger)
-			config.OnNeverHad = w.warnOfField
+			config.OnNeverHad, config.SpillDir = w.warnOfField, w.config.Resources.Dir
 			return route(ctx, stop, w.config.Clock, config)
 		},
 	}}

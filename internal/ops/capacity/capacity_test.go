@@ -41,7 +41,18 @@ func TestTables(t *testing.T) {
 	says(t, `key: id, sources: {a: {from: {subject: a, create: true}}}, output: {subject: "$KV.OUT.{id}", create: true}, select: [id],
   tables: {own: {bucket: A, by: id}, other: {bucket: B, by: "a:x", max_held: 1MB}}`,
 		"10 MB for 10,000 entries of table own", "80 MB for 80,000 entries of table other, which is copied", "5,000 rows, if each waits 5s",
-		"the router needs 1 MB more", "88.1 GB in the streams of from.create", "10.2 MB in the stream of output.create", "max_held of table other allows 8 MB")
+		"!router", "88.1 GB in the streams of from.create", "10.2 MB in the stream of output.create", "max_held of table other allows 8 MB")
+}
+
+func TestTheRouterKeepsALargeBucketsKeysOnDisk(t *testing.T) {
+	join, err := joinfile.Parse([]byte("{name: j, sources: {a: {from: a}}, tables: {t: {bucket: T, by: id}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := strings.Join(capacity.Lines(join, capacity.Load{Rate: 1, Size: 100, Memory: 1e9, Keys: 30e6}), "\n")
+	if !strings.Contains(text, "up to 3.6 GB under the --spill-dir of the worker that runs the router") || strings.Contains(text, "max_held") {
+		t.Error(text)
+	}
 }
 
 func TestFlags(t *testing.T) {

@@ -11,8 +11,9 @@ const (
 	stateShare, baseMemory = 0.6, 64e6
 	// filterMemory is what stays in memory of each thing in a file, so that most lookups read no file.
 	filterMemory = 1.5
-	// routerMemory is what the router keeps of each key of a bucket, outside the memory for state.
-	routerMemory = 50
+	// The router keeps routerFile bytes on disk for each key of a bucket that has more than routerKeys.
+	// That is for its index, for the changes since the index was last rewritten, for the next index and for a scan.
+	routerFile, routerKeys = 5 * 24, 200_000
 	// messageOverhead is what JetStream stores with a message's body.
 	messageOverhead = 150
 	// slack is for files that are being merged or have removed entries, and for a snapshot that is
@@ -55,8 +56,8 @@ func estimateOf(join *spec.Spec, load Load) estimate {
 		}
 	}
 	for _, t := range join.Tables {
-		if t.Bucket != "" {
-			e.router += routerMemory * float64(load.Keys)
+		if t.Bucket != "" && load.Keys > routerKeys {
+			e.router += routerFile * float64(load.Keys)
 		}
 	}
 	return e

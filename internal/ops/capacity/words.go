@@ -60,17 +60,20 @@ func (e *estimate) memoryLines(load Load) (lines []string) {
 		lines = append(lines, fmt.Sprintf("for full speed, an index of %s to what is on disk stays in memory too: give the workers %s together",
 			bytesText(e.filters), bytesText(memoryFor(e.filters))))
 	}
-	if e.router > 0 {
-		lines = append(lines, fmt.Sprintf("the worker that runs the router needs %s more, for the keys of the buckets, which never go to disk", bytesText(e.router)))
-	}
 	return lines
 }
 
-func (e *estimate) diskLines() []string {
-	if e.files == 0 {
+func (e *estimate) diskLines() (lines []string) {
+	if e.files > 0 {
+		lines = append(lines, fmt.Sprintf("%s under --spill-dir, and up to %s while files wait to be merged", bytesText(e.files), bytesText(slack*e.files)))
+	}
+	if e.router > 0 {
+		lines = append(lines, fmt.Sprintf("up to %s under the --spill-dir of the worker that runs the router, for the keys of the buckets", bytesText(e.router)))
+	}
+	if lines == nil {
 		return []string{"none"}
 	}
-	return []string{fmt.Sprintf("%s under --spill-dir, and up to %s while files wait to be merged", bytesText(e.files), bytesText(slack*e.files))}
+	return lines
 }
 
 func (e *estimate) storageLines(join *spec.Spec) []string {

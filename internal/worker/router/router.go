@@ -19,6 +19,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill/disk"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/store/source"
@@ -53,7 +54,9 @@ type Config struct {
 	Joins Joins
 	// MaxMessage is the size limit of a bundle, headers included.
 	MaxMessage int
-	Logger     *slog.Logger
+	// SpillDir takes the keys of large buckets. If it is nil, they go to the temporary directory.
+	SpillDir *disk.Dir
+	Logger   *slog.Logger
 	// OnNeverHad, if set, is told of a field that an expression reads, and that a fair
 	// number of an input's records have all lacked.
 	OnNeverHad func(input, field string)
@@ -106,6 +109,7 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		if err != nil {
 			return err
 		}
+		defer r.readers.Close()
 		if err := r.takeOverFromV1(ctx); err != nil {
 			return err
 		}
@@ -149,7 +153,7 @@ func open(ctx context.Context, config Config, subscribe func(ctx context.Context
 	if err != nil {
 		return nil, err
 	}
-	inputs := reader.Config{Spec: config.Spec, Origins: config.Origins, Sources: config.Sources, Subscribe: subscribe, Logger: config.Logger}
+	inputs := reader.Config{Spec: config.Spec, Origins: config.Origins, Sources: config.Sources, Subscribe: subscribe, SpillDir: config.SpillDir, Logger: config.Logger}
 	if config.Streams != nil {
 		inputs.LookUp = config.Streams.LookUp
 	}

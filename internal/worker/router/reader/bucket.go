@@ -21,8 +21,9 @@ import (
 type Bucket struct {
 	changeReader
 
-	keys  *keyIndex // nil until the first pass
-	stale bool      // the shards may hold entries that the bucket does not
+	keySpace keySpace
+	keys     *keyIndex // nil until the first pass
+	stale    bool      // the shards may hold entries that the bucket does not
 	// reloadAfter, unless it is zero, is the time after which the bucket is to be loaded again.
 	reloadAfter time.Time
 
@@ -78,7 +79,7 @@ func (b *Bucket) offer(ctx context.Context, e *shardlog.Entry) (err error) {
 	if err := b.offerChange(ctx, e, b.lostChanges); err != nil || b.Head == nil {
 		return err
 	}
-	b.keys.note(stateOf(e, b.extent.MaxAge))
+	b.keys.note(entryOf(e, b.extent.MaxAge))
 	if !shardlog.IsMarker(e) {
 		b.Cursor.Life = shorterLife(b.Cursor.Life, lifeOf(e, 0))
 	}

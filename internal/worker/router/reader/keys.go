@@ -1,11 +1,9 @@
 package reader
 
 import (
-	"hash/maphash"
-	"math"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/worker/router/keylog"
 )
 
 // leastScanPause is the least time between two scans of a bucket's keys. The pause is also at least scanShare
@@ -16,30 +14,22 @@ const leastScanPause, scanShare = 5 * time.Second, 50
 // the bucket has lost a key without a trace, as when its stream is purged or a marker has gone unread.
 //
 // If the stream has fewer subjects than the index, another goroutine scans the bucket, and the bucket
-// is loaded again if a value is gone that should be there. A new router starts with a scan, and
-// with the number of keys in its cursor.
+// is loaded again if a value is gone that should be there. That goroutine also counts the keys of a
+// large index. A new router starts with a scan, and with the number of keys in its cursor.
 type keyIndex struct {
-	keys    map[uint64]keyState // by the hash of their subjects
-	lasting uint64              // keys whose values never expire
-	// inherited describes the keys that earlier routers read. It is nil once a scan has added them to keys.
+	*keySet
+	// inherited describes the keys that earlier routers read. It is nil once a scan has added them to the set.
 	inherited *inheritedKeys
-	removed   uint64 // messages that the stream had lost by the last scan
+	// removed is how many messages the stream had lost by the last scan, and counted by the last count or scan.
+	removed, counted uint64
+	warned           bool // that the keys cannot be written to the disk
 
-	wanted   Signal
+	wanted   chan scanRequest
 	scans    chan *keyScan
 	asked    bool
 	pending  *keyScan // a finished scan, used once the reader has passed the scan's end
 	nextScan time.Time
 }
-
-// keyState is what the index keeps of a key's last message.
-type keyState struct {
-	seq uint64
-	// expires is when its value goes, in Unix nanoseconds: zero for a marker, and never for no TTL.
-	expires int64
-}
-
-const never = math.MaxInt64
 
 // inheritedKeys is what a new router learns from the stored cursors about a bucket that earlier routers read.
 type inheritedKeys struct {
@@ -48,55 +38,63 @@ type inheritedKeys struct {
 	suspect bool
 }
 
-var subjectSeed = maphash.MakeSeed()
-
-func newKeyIndex() *keyIndex { return &keyIndex{keys: map[uint64]keyState{}} }
-
-func stateOf(e *shardlog.Entry, maxAge time.Duration) (subject uint64, _ keyState) {
-	state := keyState{seq: e.Seq}
-	if !shardlog.IsMarker(e) {
-		if state.expires = never; lifeOf(e, maxAge) > 0 {
-			state.expires = e.Stamp.Add(lifeOf(e, maxAge)).UnixNano()
-		}
-	}
-	return maphash.String(subjectSeed, e.Subject), state
-}
-
-// note records state as the last message of a key, unless the index has a later message of that key.
-func (k *keyIndex) note(subject uint64, state keyState) {
-	was := k.keys[subject]
-	if was.seq >= state.seq {
-		return
-	}
-	if was.expires == never {
-		k.lasting--
-	}
-	if k.keys[subject] = state; state.expires == never {
-		k.lasting++
+// close deletes the index's files. The scanner must have ended.
+func (k *keyIndex) close() {
+	if k != nil {
+		k.dropScan()
+		k.keySet.close()
 	}
 }
 
-// reconcile compares the index with a scan. It removes from the index the keys that expired or were deleted in
-// the normal way, and reports whether the bucket has lost any key for another reason.
-func (k *keyIndex) reconcile(found *keyScan) (lost bool) {
-	for subject, state := range k.keys {
-		switch left, there := found.keys[subject]; {
-		case state.seq > found.last || left.seq >= state.seq:
-		case state.expires > found.now.UnixNano(), there && state.expires == 0 && left.expires > 0:
-			return true // a value has gone, or a marker has and left an earlier value
-		default:
-			delete(k.keys, subject)
-		}
+// dropScan forgets the scan that has been asked for. The scanner must have finished it, or ended.
+func (k *keyIndex) dropScan() {
+	if len(k.scans) > 0 {
+		k.pending = <-k.scans
 	}
-	return false
+	if k.pending != nil {
+		k.pending.messages.Close()
+	}
+	k.pending, k.asked = nil, false
+}
+
+// reconcile compares the index with a scan, after adding the inherited keys as the scan found them. It removes
+// from the index the keys that expired or were deleted in the normal way, and reports whether the bucket has
+// lost any key for another reason.
+func (k *keyIndex) reconcile(found *keyScan) (lost bool, _ error) {
+	messages, scanned := found.messages.Reader(), lastMessages{}
+	err := k.rewrite(func(part int, keys lastMessages) error {
+		clear(scanned)
+		err := messages.Read(part, func(e keylog.Entry) {
+			if scanned.note(e); k.inherited != nil && e.Seq < k.inherited.before {
+				keys.note(e)
+			}
+		})
+		for key, state := range keys {
+			switch left, there := scanned[key]; {
+			case state.seq > found.last || left.seq >= state.seq:
+			case state.expires > found.now.UnixNano(), there && state.expires == 0 && left.expires > 0:
+				lost = true // a value has gone, or a marker has and left an earlier value
+			default:
+				delete(keys, key)
+			}
+		}
+		return err
+	})
+	return lost, err
+}
+
+// beginKeys gives the bucket an empty index.
+func (b *Bucket) beginKeys() {
+	b.keys.close()
+	b.keys = &keyIndex{keySet: newKeySet(b.keySpace)}
 }
 
 // inheritKeys begins the keyIndex of a router that has just started.
 func (b *Bucket) inheritKeys() {
-	k := newKeyIndex()
-	if b.keys = k; b.stored.Seq <= 1 {
+	if b.beginKeys(); b.stored.Seq <= 1 {
 		return
 	}
+	k := b.keys
 	fewer, expires := b.extent.Subjects() < b.Cursor.Keys, b.extent.MaxAge > 0 || b.extent.OwnTTLs || b.extent.Evicts
 	k.inherited = &inheritedKeys{before: b.stored.Seq, keys: b.Cursor.Keys, messages: b.Cursor.Keys + b.Cursor.Revisions}
 	switch {
@@ -109,42 +107,74 @@ func (b *Bucket) inheritKeys() {
 	}
 }
 
-// checkKeys compares a finished scan with the key index, and marks the table stale if a key was lost. It asks
-// for a new scan if the router has just started, or if the stream's counts suggest a loss.
-func (b *Bucket) checkKeys() {
+// checkKeys compares a finished scan with the key index, and marks the table stale if a key was lost.
+// It then asks for the next scan, if one is due.
+func (b *Bucket) checkKeys() error {
 	k := b.keys
+	if err := k.older.WriteErr(); err != nil && !k.warned {
+		k.warned = true
+		b.logger.Warn("the router keeps a bucket's keys in memory", "table", b.Input, "error", err)
+	}
 	if k.pending == nil && len(k.scans) > 0 {
 		k.pending = <-k.scans
 	}
 	if found := k.pending; found != nil && b.Cursor.Seq > found.end && !b.readsAhead() {
-		if k.inherited != nil {
-			b.addInheritedKeys(found)
-		} else {
-			k.nextScan = time.Now().Add(max(leastScanPause, scanShare*found.took))
+		if err := b.useScan(found); err != nil {
+			return err
 		}
-		b.stale = b.stale || k.reconcile(found)
-		k.pending, k.asked, k.removed = nil, false, found.removed
+		k.dropScan()
 	}
-	// The extent may be older than the last keys. With a history, a key may have lost only its last value.
-	fewer := b.Cursor.Seq <= b.extent.Last+1 && b.extent.Subjects() < uint64(len(k.keys))
-	thinned := b.extent.History != 1 && b.extent.Last-b.extent.Messages() > k.removed
-	if !k.asked && (k.inherited != nil || !b.readsAhead() && (fewer || thinned) && time.Now().After(k.nextScan)) {
-		k.asked = true
-		k.wanted.Raise()
+	switch {
+	case k.asked:
+	case k.isBloated(b.extent.Subjects()):
+		return k.rewrite(func(int, lastMessages) error { return nil })
+	default:
+		b.askForScan()
+	}
+	return nil
+}
+
+// useScan marks the table stale if a scan shows that a key was lost.
+//
+// A router's first scan may find fewer of the earlier routers' keys than those routers counted. A missing key
+// may merely have been overwritten, but it may also have been removed while another key was added. So if the
+// bucket was already suspect, a reload is scheduled.
+func (b *Bucket) useScan(found *keyScan) error {
+	k := b.keys
+	if k.inherited == nil {
+		k.nextScan = time.Now().Add(max(leastScanPause, scanShare*found.took))
+	} else if k.inherited.suspect && (found.earlierKeys < k.inherited.keys || found.explained < k.inherited.messages) {
+		b.reloadLater()
+	}
+	if found.needless {
+		return nil
+	}
+	lost, err := k.reconcile(found)
+	if err == nil {
+		b.stale, k.inherited, k.removed, k.counted = b.stale || lost, nil, found.removed, found.removed
+	}
+	return err
+}
+
+// askForScan asks for a scan if the router has just started, or if the stream's counts suggest a loss.
+func (b *Bucket) askForScan() {
+	k, removed := b.keys, b.extent.Last-b.extent.Messages()
+	extentHasAll := b.Cursor.Seq <= b.extent.Last+1 // or else it is older than the last keys
+	switch {
+	case k.inherited != nil:
+		k.ask(scanRequest{before: k.inherited.before})
+	case b.readsAhead() || time.Now().Before(k.nextScan):
+	case extentHasAll && b.extent.Subjects() < uint64(len(k.recent)),
+		b.extent.History != 1 && removed > k.removed: // with a history, a key may have lost only its last value
+		k.ask(scanRequest{})
+	case extentHasAll && k.isLarge() && removed > k.counted:
+		if k.ask(scanRequest{index: k.all(), subjects: b.extent.Subjects()}); b.Cursor.Seq > b.extent.Last {
+			k.counted = removed // no unread key hides a loss from this count
+		}
 	}
 }
 
-// addInheritedKeys adds to the keyIndex the keys that earlier routers read, as the first scan found them. The
-// scan may find fewer such keys than those routers counted. A missing key may merely have been overwritten,
-// but it may also have been removed while another key was added. So if the bucket was already suspect, a
-// reload is scheduled.
-func (b *Bucket) addInheritedKeys(found *keyScan) {
-	k := b.keys
-	for subject, state := range found.earlier {
-		k.note(subject, state)
-	}
-	if k.inherited.suspect && (uint64(len(found.earlier)) < k.inherited.keys || found.explained < k.inherited.messages) {
-		b.reloadLater()
-	}
-	k.inherited = nil
+func (k *keyIndex) ask(request scanRequest) {
+	k.asked = true
+	k.wanted <- request
 }

@@ -30,7 +30,8 @@ func (b *Bucket) BeginPass(shards Shards, told time.Time) shardlog.Cursor {
 	if why := b.whyReload(shards); why != "" {
 		b.logger.Info("a bucket is loaded again", "table", b.Input, "why", why)
 		b.beginGeneration(shardlog.Cursor{Load: b.Cursor.Load + 1, Loaded: b.extent.Last, Life: b.Cursor.Life})
-		b.stale, b.reloadAfter, b.keys = false, time.Time{}, newKeyIndex()
+		b.stale, b.reloadAfter = false, time.Time{}
+		b.beginKeys()
 	}
 	if b.loadedByV2() {
 		b.reloadLater()
@@ -42,7 +43,10 @@ func (b *Bucket) BeginPass(shards Shards, told time.Time) shardlog.Cursor {
 
 // Check returns ErrNewPass if the bucket is to be loaded again.
 func (b *Bucket) Check(shards Shards) error {
-	if b.checkKeys(); b.whyReload(shards) != "" {
+	if err := b.checkKeys(); err != nil {
+		return err
+	}
+	if b.whyReload(shards) != "" {
 		return ErrNewPass
 	}
 	return nil

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record/body"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill/disk"
 )
 
 // Config is what the readers of a join need.
@@ -23,7 +25,9 @@ type Config struct {
 	LookUp LookUp
 	// Subscribe returns another join that an input reads.
 	Subscribe func(ctx context.Context, join string) (Join, error)
-	Logger    *slog.Logger
+	// SpillDir takes the keys of large buckets. If it is nil, they go to the temporary directory.
+	SpillDir *disk.Dir
+	Logger   *slog.Logger
 }
 
 // Set is the readers of all of a join's inputs.
@@ -71,11 +75,18 @@ func Open(ctx context.Context, config Config) (_ *Set, err error) {
 		case kind == spec.TableInput:
 			set.All = append(set.All, Reader{s, &Table{changeReader{messageReader: messages}}})
 		default:
-			b := &Bucket{changeReader: changeReader{messageReader: messages}}
+			b := &Bucket{changeReader: changeReader{messageReader: messages}, keySpace: keySpace{cmp.Or(config.SpillDir, disk.New("")), keysInMemory}}
 			set.All, set.Buckets = append(set.All, Reader{s, b}), append(set.Buckets, b)
 		}
 	}
 	return set, nil
+}
+
+// Close deletes the readers' files. Call it after the last pass.
+func (set *Set) Close() {
+	for _, b := range set.Buckets {
+		b.keys.close()
+	}
 }
 
 // Inherit initialises the readers from the cursors that earlier routers stored. told has the cursors of each
