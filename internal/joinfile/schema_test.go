@@ -181,7 +181,7 @@ func TestEverySettingIsDescribedWithItsTrueDefault(t *testing.T) {
 	want := map[string]string{
 		"match": `"one"`, "retries": "2", "keep": `"24h"`, "max_waiting": `"256MB"`, "max_bytes": "", "output.max_age": `"7d"`,
 		"sources.*.optional": "false", "sources.*.format": `"json"`, "sources.*.before": "", "sources.*.from.start": `"all"`,
-		"tables.*.wait": `"5s"`, "tables.*.max_held": `"1GB"`, "tables.*.unmatched": `"dead"`,
+		"tables.*.wait": `"5s"`, "tables.*.unmatched": `"dead"`,
 	}
 	maps.DeleteFunc(defaults, func(path, _ string) bool { _, wanted := want[path]; return !wanted })
 	if !maps.Equal(defaults, want) {

@@ -14,7 +14,7 @@ import (
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 func blankTable(name string) spec.Table {
-	return spec.Table{Source: blankSource(name), Wait: 5 * time.Second, MaxHeld: 1_000_000_000}
+	return spec.Table{Source: blankSource(name), Wait: 5 * time.Second}
 }
 
 func tables(to *[]spec.Table) setter {
@@ -33,7 +33,7 @@ func tables(to *[]spec.Table) setter {
 			"unmatched": {oneOf(&t.Unmatched, spec.UnmatchedDead, spec.UnmatchedDrop), "What becomes of a row whose key is not found: dead letters, or a counted drop."},
 			"time":      {scalar(&t.Time), "The field with a change's time. A row then takes the version in force at its first source's time."},
 			"expire":    {duration(&t.Expire, time.Millisecond), "Forget a key that has not changed for this long. By default, never."},
-			"max_held":  {size(&t.MaxHeld, 1), "What one shard may hold of the table. Past it, the shard is blocked."},
+			"max_held":  {size(&t.MaxHeld, 1), "What one shard may hold of the table, in memory and on disk together. Past it, the shard is blocked. By default there is no limit."},
 		}))
 	})
 }

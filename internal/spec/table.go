@@ -22,8 +22,9 @@ type Table struct {
 	Filtered Filtered      `json:"filtered,omitempty"`
 	Wait     time.Duration `json:"wait"`
 	// Expire is zero for never.
-	Expire  time.Duration `json:"expire,omitempty"`
-	MaxHeld int64         `json:"max_held"`
+	Expire time.Duration `json:"expire,omitempty"`
+	// MaxHeld is zero for no limit.
+	MaxHeld int64 `json:"max_held"`
 }
 
 // Filtered says what a change that fails its table's where does to its key.

@@ -85,12 +85,7 @@ func memoryLines(join *spec.Spec) []string {
 	if len(join.Tables) == 0 {
 		return lines
 	}
-	var most float64
-	for _, t := range join.Tables {
-		most += float64(t.MaxHeld)
-	}
-	return append(lines, indented([]string{fmt.Sprintf("tables take what they hold: by max_held, at most %s a shard and %s on that worker",
-		size(most), size(most*float64(join.Shards)))})...)
+	return append(lines, indented([]string{"tables go to disk when memory is short: check --rate says how much they take"})...)
 }
 
 func size(bytes float64) string { return humanize.SIWithDigits(bytes, 2, "B") }

@@ -63,7 +63,7 @@ tables:
 			"match:   a lookup", "source:  orders, from orders (start: all), timed by at\n",
 			"table:   customers, from the bucket CUSTOMERS", "divided:", "waits up to 5s, and then becomes a not_found", "only $key, region, until they are deleted or have not changed for 2d",
 			"table:   regions", `removes its key if op is "d"`, "any other change removes its key", "copied: by is not the join's key, so each of the 4 shards", "lacks comes with nulls",
-			"table:   rates", "is dropped and counted", "history:", "max_held of 10 MB", "of rows that wait for a table a shard", "besides its tables", "2.01 GB a shard and 8.04 GB",
+			"table:   rates", "is dropped and counted", "history:", "max_held of 10 MB", "of rows that wait for a table a shard", "besides its tables", "tables go to disk",
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -24,7 +24,10 @@ func table(join *spec.Spec, t *spec.Table) []string {
 	if t.Expire > 0 {
 		until += " or have not changed for " + spec.DurationText(t.Expire)
 	}
-	return append(lines, fmt.Sprintf("holds: %s, %s; past max_held of %s a shard is blocked, and evicts nothing", kept, until, size(float64(t.MaxHeld))))
+	if t.MaxHeld > 0 {
+		until += fmt.Sprintf("; past max_held of %s a shard is blocked, and evicts nothing", size(float64(t.MaxHeld)))
+	}
+	return append(lines, fmt.Sprintf("holds: %s, %s", kept, until))
 }
 
 func placement(join *spec.Spec, t *spec.Table) string {

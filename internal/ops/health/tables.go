@@ -16,7 +16,7 @@ import (
 func tableFull(r *facts, found *findings) {
 	for i, t := range r.Tables {
 		if shards := r.shardsWhere(func(s *status.Shard) bool { return s.Tables[i].Full }); len(shards) > 0 {
-			found.add("raise its max_held, and the workers' memory with it, then roll the workers; nothing is lost",
+			found.add("raise its max_held or remove it, then roll the workers; nothing is lost",
 				"table %s has passed its max_held of %s, so nothing more is read in %s", t.Name, humanize.Bytes(uint64(t.MaxHeld)), shards)
 		}
 	}

@@ -5,7 +5,7 @@ import "github.com/jetjoin/jetjoin/internal/ops/status"
 var (
 	tableKeys    = describe("table_keys", "Keys in the whole table.", "table")
 	tableBytes   = describe("table_bytes", "Size of the whole table, counted once if it is copied.", "table")
-	tableMaxHeld = describe("table_max_held_bytes", "The table's max_held, which limits each shard.", "table")
+	tableMaxHeld = describe("table_max_held_bytes", "The table's max_held, which limits each shard, if the file sets it.", "table")
 	tableCopied  = describe("table_copied", "1 if every shard has all of the table, 0 if it is divided.", "table")
 	tableLoading = describe("table_loading", "1 while records wait for the table to be loaded, else 0.", "table")
 	tableLate    = describe("table_late_changes_total", "Changes to a history that were dated before a row made already.", "table")
@@ -27,7 +27,9 @@ func (out scrape) tables(tables []status.Table) {
 	for _, t := range tables {
 		out.gauge(tableKeys, float64(t.Keys), t.Name)
 		out.gauge(tableBytes, float64(t.Bytes), t.Name)
-		out.gauge(tableMaxHeld, float64(t.MaxHeld), t.Name)
+		if t.MaxHeld > 0 {
+			out.gauge(tableMaxHeld, float64(t.MaxHeld), t.Name)
+		}
 		out.flag(tableCopied, t.Copied, t.Name)
 		out.flag(tableLoading, t.Loading, t.Name)
 		out.counter(tableLate, t.LateChanges, t.Name)

@@ -24,7 +24,7 @@ type Table struct {
 	// Versions is zero unless it is a history.
 	Versions uint64 `json:"versions"`
 	Bytes    uint64 `json:"bytes"`
-	// FullestBytes is the most that one shard holds, which is what MaxHeld limits.
+	// FullestBytes is the most that one shard holds, which is what MaxHeld limits unless it is zero.
 	FullestBytes uint64 `json:"fullest_bytes"`
 	MaxHeld      int64  `json:"max_held"`
 

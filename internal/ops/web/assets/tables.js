@@ -32,7 +32,7 @@ function stateOf(view, table) {
     state("records", plural(table.changes, "change"), table.changed ? `, the last ${age(since)} ago` : ""),
     table.full
       ? state("dead", "Full", `: a shard has passed max_held, ${bytes(table.max_held)}`)
-      : state("unread", share(table.fullest_bytes, table.max_held), " of max_held in the fullest shard"),
+      : table.max_held > 0 && state("unread", share(table.fullest_bytes, table.max_held), " of max_held in the fullest shard"),
     table.loading && state("waiting", "Loading", ": records wait until it is whole"),
   ];
 }
