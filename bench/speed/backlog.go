@@ -14,6 +14,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/provision"
@@ -128,7 +129,7 @@ func (b *backlog) checkRows(ctx context.Context, rows workload.Checker) (last ti
 		if err != nil {
 			return last, err
 		}
-		if err := rows.AddLines(msg.Data); err != nil {
+		if err := rows.AddLines(row.Text(msg.Header, msg.Data)); err != nil {
 			return last, err
 		}
 		last = msg.Stamp

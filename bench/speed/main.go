@@ -66,6 +66,7 @@ var sections = []section{
 	{"rivals", (*bench).rivals},
 	{"workloads", (*bench).variants},
 	{"nexmark", (*bench).nexmark},
+	{"views", (*bench).views},
 	{"scaling", (*bench).scaling},
 	{"latency", (*bench).latency},
 	{"idle", (*bench).idle},

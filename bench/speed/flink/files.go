@@ -28,7 +28,20 @@ func list(dir string) (paths []string, _ error) {
 
 // Write deals a table's records out over several files, each in their order, so that
 // every one of Flink's readers has one.
-func (f Files) Write(table string, records iter.Seq[[]byte]) (err error) {
+func (f Files) Write(table string, records iter.Seq[[]byte]) error {
+	return f.WriteByKey(table, func(yield func(int, []byte) bool) {
+		n := 0
+		for record := range records {
+			if !yield(n, record) {
+				return
+			}
+			n++
+		}
+	})
+}
+
+// WriteByKey is like Write, but the records with one key go to one file, and so keep their order.
+func (f Files) WriteByKey(table string, records iter.Seq2[int, []byte]) (err error) {
 	var parts []*bufio.Writer
 	for reader := range readers() {
 		file, failed := create(filepath.Join(f.folder(table), strconv.Itoa(reader)+".jsonl"))
@@ -39,12 +52,10 @@ func (f Files) Write(table string, records iter.Seq[[]byte]) (err error) {
 		defer func() { err = errors.Join(err, lines.Flush(), file.Close()) }()
 		parts = append(parts, lines)
 	}
-	n := 0
-	for record := range records {
-		lines := parts[n%len(parts)]
+	for key, record := range records {
+		lines := parts[key%len(parts)]
 		_, _ = lines.Write(record) // Flush reports it
 		_ = lines.WriteByte('\n')
-		n++
 	}
 	return nil
 }

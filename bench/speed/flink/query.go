@@ -14,6 +14,8 @@ type Query struct {
 	Tables []Table
 	// Columns are those of the rows, which Select gives.
 	Columns, Select string
+	// Retracts says that rows are taken back too, so that they are written as Debezium's events.
+	Retracts bool
 	// Settings are NAME=VALUE, on top of those that every query gets.
 	Settings []string
 }
@@ -23,6 +25,8 @@ type Table struct {
 	Name, Columns string
 	// Lookup makes it CSV, held in memory for lookup joins, which no other connector for files serves.
 	Lookup bool
+	// Changes makes it Debezium's events.
+	Changes bool
 }
 
 func (q Query) settings() string {
@@ -50,14 +54,16 @@ func (q Query) script(input Files, rowsDir string) string {
 	for _, table := range q.Tables {
 		statements = append(statements, table.create(input.folder(table.Name)))
 	}
-	rows := Table{Name: "rows", Columns: q.Columns}
+	rows := Table{Name: "rows", Columns: q.Columns, Changes: q.Retracts}
 	return strings.Join(append(statements, rows.create(rowsDir), "INSERT INTO `rows` "+q.Select), ";\n")
 }
 
 func (t Table) create(dir string) string {
 	path := strings.ReplaceAll((&url.URL{Scheme: "file", Path: dir}).String(), "'", "''")
 	options := "'connector' = 'filesystem', 'format' = 'json', 'path'"
-	if t.Lookup {
+	if t.Changes {
+		options = "'connector' = 'filesystem', 'format' = 'debezium-json', 'path'"
+	} else if t.Lookup {
 		options = "'connector.type' = 'filesystem', 'format.type' = 'csv', 'connector.path'"
 	}
 	return fmt.Sprintf("CREATE TABLE `%s` (%s) WITH (%s = '%s')", t.Name, t.Columns, options, path)
