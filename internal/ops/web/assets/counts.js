@@ -38,6 +38,10 @@ function eventTime({ clock, held_back_by }) {
 
 const deadRows = (view) => sum(Object.values(view.dead_rows));
 
+// viewRows takes the place of the total of rows, since a view gives a key's row many times.
+const viewRows = ({ rows, given, removals }, pace) =>
+  total("joined", "Rows that exist", rows, pace, `${count(given)} given`, `${count(removals)} removed`);
+
 // showTotals has no rates to show until the second poll.
 export function showTotals(view, rates) {
   const { records, rows, dead } = totals(view);
@@ -46,9 +50,13 @@ export function showTotals(view, rates) {
   const missed = sum(view.router?.sources.map((source) => source.missed) ?? []);
   show("totals",
     total("records", view.form === "view" ? "Changes in" : "Records in", records, pace("records"), missed > 0 && `${plural(missed, "message")} missed`),
-    total("joined", "Rows", rows, pace("rows"), ...parts({ filtered: view.rows_filtered, dead: deadRows(view) }).map((note) => `and ${note}`)),
+    view.view
+      ? viewRows(view.view, pace("rows"))
+      : total("joined", "Rows", rows, pace("rows"), ...parts({ filtered: view.rows_filtered, dead: deadRows(view) }).map((note) => `and ${note}`)),
     total("dead", "Dead letters", dead, pace("dead")),
-    total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : waitingFor(view)),
+    view.view
+      ? total("waiting", "Settling", view.view.settling, "rows to be made again")
+      : total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : waitingFor(view)),
     backlog(view),
     forwarded(view),
     eventTime(view));
@@ -100,7 +108,7 @@ function article(name, summary, outcomes, ...rest) {
 // rowsArticle is apart from the sources, because a row that dies is not the fate of its records: they have joined.
 function rowsArticle(view) {
   const made = view.rows + view.rows_filtered + deadRows(view);
-  if (made === view.rows && view.sources.length > 0) return false;
+  if (made === view.rows) return false;
   const kept = made - view.rows_filtered;
   return article(html("b", {}, "Rows"), kept > 0 ? `${percent(view.rows / kept)} of ${plural(kept, kept < made ? "kept row" : "row")} stored` : "none stored", [
     { colour: "joined", label: "stored", n: view.rows },
@@ -109,7 +117,19 @@ function rowsArticle(view) {
   ]);
 }
 
+// keysArticle says which keys of a view's first table have a row, and why the others have none.
+function keysArticle({ view: { rows, lacking, filtered, failed }, tables }) {
+  const keys = rows + lacking + filtered + failed;
+  return article(`Keys of ${tables[0].name}`, keys > 0 ? `${percent(rows / keys)} of ${plural(keys, "key")} with a row` : "none yet", [
+    { colour: "joined", label: "with a row", n: rows },
+    { colour: "waiting", label: "lacking a required table", n: lacking },
+    { colour: "filtered", label: "filtered", n: filtered },
+    { colour: "dead", label: "failed", n: failed },
+  ]);
+}
+
 export function showSources(view) {
+  if (view.view) return show("sources", keysArticle(view));
   show("sources", view.sources.map((source) => article(source.name, summaryOf(source), outcomesOf(source), caveatsOf(view, source))), rowsArticle(view));
 }
 

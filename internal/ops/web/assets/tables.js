@@ -8,7 +8,8 @@ const some = (entries) => entries.filter(({ n }) => n > 0);
 
 const legend = (entries) => html("ul", { class: "legend" }, entries.map(({ colour, label, n }) => legendEntry(colour, label, count(n))));
 
-const lookupsOf = (table) => [
+// A view counts no lookups, since it makes a row any number of times.
+const lookupsOf = (view, table) => view.view ? [] : [
   { colour: "joined", label: "hits", n: table.hits },
   { colour: "dead", label: "misses", n: table.misses },
   { colour: "waiting", label: "waiting rows", n: table.waiting_rows },
@@ -41,8 +42,8 @@ export function showTables(view) {
   document.getElementById("tables").parentElement.hidden = view.tables.length === 0;
   show("tables", view.tables.map((table) => html("article", {},
     html("h3", {}, table.name, html("small", {}, sizeOf(table))),
-    html("div", { class: "stack" }, some(lookupsOf(table)).map(({ colour, n }) => html("i", { ...tint(colour), "--share": n }))),
-    legend([...lookupsOf(table), ...leftOutOf(table)]),
+    !view.view && html("div", { class: "stack" }, some(lookupsOf(view, table)).map(({ colour, n }) => html("i", { ...tint(colour), "--share": n }))),
+    legend([...lookupsOf(view, table), ...leftOutOf(table)]),
     stateOf(view, table),
     caveatsOf(view, table))));
 }
