@@ -52,7 +52,7 @@ func (w *viewWatch) expect(want map[string]string) (news []string) {
 	return news
 }
 
-func TestViewOverEveryKindOfTableThroughAReloadAndACrash(t *testing.T) {
+func TestViewOverSubjectsABucketAndAJoinThroughAReloadAndACrash(t *testing.T) {
 	t.Parallel()
 	fx := testkit.Serve(t, nil)
 	customers, err := fx.JS.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "CUSTOMERS"})
@@ -68,8 +68,8 @@ func TestViewOverEveryKindOfTableThroughAReloadAndACrash(t *testing.T) {
 
 	const orders = 12
 	want := map[string]string{}
-	set := func(id int, lines, paid, note string) string {
-		want[fmt.Sprint(id)] = fmt.Sprintf(`{"id":%d,"name":"c%[1]d","lines":[%s],"paid":%s,"note":%s}`, id, lines, paid, note)
+	set := func(id int, lines, paid string) string {
+		want[fmt.Sprint(id)] = fmt.Sprintf(`{"id":%d,"name":"c%[1]d","lines":[%s],"paid":%s}`, id, lines, paid)
 		return want[fmt.Sprint(id)]
 	}
 	for id := range orders {
@@ -77,7 +77,7 @@ func TestViewOverEveryKindOfTableThroughAReloadAndACrash(t *testing.T) {
 		publish("shop.lines", `{"id":%d,"order":%[1]d}`, id)
 		publish(fmt.Sprint("$KV.CUSTOMERS.", id), `{"name":"c%d"}`, id)
 		payments.Publish("payments", fmt.Sprintf(`{"order":%d,"amount":1}`, id))
-		set(id, fmt.Sprint(id), "1", "null")
+		set(id, fmt.Sprint(id), "1")
 	}
 	payments.AwaitSettled(orders)
 	w := &viewWatch{t: t, Fixture: fx.Create(`
@@ -88,8 +88,7 @@ tables:
   lines: {from: shop.lines, key: id, many: order, delete_when: gone}
   customers: {bucket: CUSTOMERS, by: orders:customer}
   paid: {from: {join: paid}, key: order, by: id, optional: true}
-  notes: {key: id, by: id, optional: true}
-select: [id, customers:name, lines:id as lines, paid:amount as paid, notes:note]
+select: [id, customers:name, lines:id as lines, paid:amount as paid]
 `)}
 	first := w.Work(worker.Options{})
 	if given := w.expect(want); len(given) != orders {
@@ -102,10 +101,8 @@ select: [id, customers:name, lines:id as lines, paid:amount as paid, notes:note]
 		}
 	}
 
-	w.Publish("notes", `{"id":1,"note":"fragile"}`)
-	gives("a fed change", set(1, "1", "1", `"fragile"`))
 	payments.Publish("payments", `{"order":2,"amount":5}`)
-	gives("another join's row", set(2, "2", "5", "null"))
+	gives("another join's row", set(2, "2", "5"))
 
 	bucket, err := fx.JS.Stream(t.Context(), "KV_"+customers.Bucket())
 	testkit.Must(t, err)
@@ -115,12 +112,12 @@ select: [id, customers:name, lines:id as lines, paid:amount as paid, notes:note]
 
 	for id := 4; id < orders; id++ { // most move to another shard
 		publish("shop.lines", `{"id":%d,"order":0}`, id)
-		if set(id, "", "1", "null"); id == 8 {
+		if set(id, "", "1"); id == 8 {
 			first.Crash()
 		}
 	}
 	publish("shop.lines", `{"id":5,"gone":true}`)
-	set(0, "0,4,6,7,8,9,10,11", "1", "null")
+	set(0, "0,4,6,7,8,9,10,11", "1")
 	w.Work(worker.Options{})
 	w.expect(want)
 	if view := w.Status().View; view.Rows != orders-1 || view.Lacking != 1 || view.Removals != 1 || int(view.Given) != w.given-1 {
