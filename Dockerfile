@@ -13,7 +13,7 @@ RUN --mount=type=cache,target=/root/.cache/go-build \
     -ldflags "-s -w -X github.com/jetjoin/jetjoin/internal/cli.version=$VERSION" \
     -o rootfs/usr/local/bin/ ./cmd/worker ./cmd/feeder
 
-# "worker demo" and "worker once" keep their embedded server's files here.
+# State that does not fit in memory goes here by default, and so do an embedded server's files.
 RUN mkdir -m 1777 rootfs/tmp
 
 FROM scratch

@@ -14,7 +14,8 @@ x-jetjoin: &jetjoin
     NATS_URL: nats://nats:4222
   volumes:
     # A file or a folder: --config takes either, whatever its name.
-    - type: bind
+    - &joins
+      type: bind
       source: ${JOINS:-./examples/people/people.yaml}
       target: /etc/jetjoin/join.yaml
       read_only: true
@@ -27,6 +28,10 @@ x-jetjoin: &jetjoin
 x-worker: &worker
   <<: *jetjoin
   command: [worker, run, --config, /etc/jetjoin/join.yaml, --http, ":8080"]
+  volumes:
+    - *joins
+    # For state that does not fit in memory. Each container gets a volume of its own.
+    - {type: volume, target: /tmp}
   restart: unless-stopped
   # Handing the shards over takes at most 20 s.
   stop_grace_period: 30s

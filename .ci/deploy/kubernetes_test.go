@@ -102,15 +102,10 @@ func TestJoinFilesFit(t *testing.T) {
 		must(t, err)
 		return n
 	}
-	limit := number("k8s/base/deployment.yaml", `limits: \{memory: (\d+)Mi\}`) * (1 << 20)
 	mostWorkers := number("k8s/components/autoscaling/scaled-object.yaml", `maxReplicaCount: (\d+)`)
 	for _, file := range []string{"k8s/base/join.yaml", "k8s/demo/join.yaml"} {
 		output(t, command(checkout, nil, program(t, ourImage, "worker"), "check", "--config", file))
-		shards, maxWaiting := number(file, `shards: (\d+)`), number(file, `max_waiting: (\d+)MB`)*1e6
-		if need := 64e6 + 1.5*maxWaiting*shards; need > limit {
-			t.Errorf("%s needs %.0f bytes, and the workers' limit is %.0f", file, need, limit)
-		}
-		if shards != mostWorkers {
+		if shards := number(file, `shards: (\d+)`); shards != mostWorkers {
 			t.Errorf("%s has %v shards, and the autoscaler goes up to %v workers", file, shards, mostWorkers)
 		}
 	}

@@ -12,9 +12,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// routedJoin has from, so that its worker exports the router's metrics too.
+// routedJoin has from and max_waiting, so that its worker exports their metrics too.
 const routedJoin = `name: people
 key: id
+max_waiting: 1GB
 sources:
   gender: {from: {subject: gender, create: true}}
   age:    {from: {subject: age, create: true}}

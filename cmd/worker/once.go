@@ -15,7 +15,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
-	"github.com/jetjoin/jetjoin/internal/ops/memory"
 	"github.com/jetjoin/jetjoin/internal/ops/once"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -23,8 +22,9 @@ import (
 
 type onceFlags struct {
 	cli.JoinFile
-	dead   string
-	noSort bool
+	resources resourceFlags
+	dead      string
+	noSort    bool
 }
 
 func onceCommand() *cobra.Command {
@@ -48,6 +48,7 @@ The same files always give the same rows in the same order.`,
 	}
 	flags.Register(cmd)
 	cli.AllowSeveral(cmd)
+	flags.resources.register(cmd)
 	cmd.Flags().StringVar(&flags.dead, "dead", "", "write dead letters to this `file`; - prints them with the rows")
 	cmd.Flags().BoolVar(&flags.noSort, "no-sort", false, "keep the order of files with a time, to try lateness")
 	return cmd
@@ -62,10 +63,16 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	chain := once.Chain{Joins: joins, NoSort: f.noSort, Rows: os.Stdout}
+	resources, err := f.resources.open()
+	if err != nil {
+		return err
+	}
+	chain := once.Chain{Joins: joins, NoSort: f.noSort, Rows: os.Stdout, Resources: resources}
 	for i, join := range joins {
 		// Rows on the same terminal would tear a progress bar.
-		merger, err := ingest.Open(ctx, ingest.Config{Spec: join, Files: files[i], Stdin: os.Stdin, Trial: true, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout)})
+		merger, err := ingest.Open(ctx, ingest.Config{
+			Spec: join, Files: files[i], Stdin: os.Stdin, Trial: true, SpillDir: f.resources.dir, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout),
+		})
 		if errors.Is(err, ingest.ErrNoSubject) {
 			return cli.Usage(err)
 		} else if err != nil {
@@ -87,7 +94,6 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 
 	// With a reader such as head gone, writes must fail and not kill the process.
 	signal.Ignore(syscall.SIGPIPE)
-	memory.Pace()
 	summary, err := chain.Run(ctx)
 	if errors.Is(err, syscall.EPIPE) {
 		return nil

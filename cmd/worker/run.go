@@ -16,7 +16,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/embedded"
 	"github.com/jetjoin/jetjoin/internal/joinfile/load"
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
-	"github.com/jetjoin/jetjoin/internal/ops/memory"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/ops/web"
 	"github.com/jetjoin/jetjoin/internal/term"
@@ -26,12 +25,13 @@ import (
 
 type runFlags struct {
 	cli.Target
-	worker   worker.Config
-	http     string
-	embedded bool
-	server   embedded.Config
-	given    func(flag string) bool
-	version  func() string
+	worker    worker.Config
+	resources resourceFlags
+	http      string
+	embedded  bool
+	server    embedded.Config
+	given     func(flag string) bool
+	version   func() string
 }
 
 func runCommand() *cobra.Command {
@@ -46,12 +46,14 @@ With several joins, one that cannot run is logged and tried again while the othe
 go on. The worker exits only if none can run.`,
 		Example: `  worker run -c people.yaml -s nats://localhost:4222
   worker run -c joins/ --http 127.0.0.1:8080
+  worker run -c people.yaml --memory 4GB --spill-dir /scratch
   worker run -c people.yaml --embedded --store ./data`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(flags.run),
 	}
 	flags.Register(cmd)
 	cli.AllowSeveral(cmd)
+	flags.resources.register(cmd)
 	set := cmd.Flags()
 	set.StringVar(&flags.http, "http", "", "serve probes, metrics and the status page on this `address`, such as :8080")
 	set.StringVar(&flags.worker.ID, "id", "", "this worker's `name` in status and logs; the host and process id by default")
@@ -93,6 +95,9 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	if err := f.check(specs); err != nil {
 		return cli.Usage(err)
 	}
+	if f.worker.Resources, err = f.resources.open(); err != nil {
+		return err
+	}
 	// Binding comes first, so that a busy address fails before any shard moves.
 	var listener net.Listener
 	if f.http != "" {
@@ -102,7 +107,9 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 		defer listener.Close()
 	}
 	logger := cli.Logger()
-	memory.Fit(specs, f.worker.Shards, logger)
+	if err := f.worker.Resources.Dir.Check(); err != nil {
+		logger.Warn("a shard will be blocked if its state outgrows --memory", "error", err)
+	}
 
 	js, closeAll, err := f.connect(term.Throttle(logger))
 	if err != nil {
@@ -116,6 +123,7 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 			logger.Warn("the join file may not mean what it says", "join", spec.Name, "detail", warning)
 		}
 		config, meter := f.worker, metrics.New(spec, f.version())
+		meter.Watch(config.Resources)
 		config.JS, config.Spec, config.Logger = js, spec, logger
 		config.OnCommit, config.OnOwnership, config.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
 		config.OnForwarder = meter.OnForwarder

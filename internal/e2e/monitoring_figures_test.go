@@ -156,7 +156,7 @@ const steadyPicks = `import("./assets/neediest.js").then(({ Neediest }) => {
 	for (let second = 0; second < 60; second++) {
 		const shards = Array.from({ length: 128 }, (_, shard) =>
 			({ shard, owner: "w", tables: [], held_bytes: shard === 77 ? 96 : 1, backlog: shard === 77 ? 0 : (shard + 1) * (second + 1) * 7919 % 3000 }));
-		picks.add(neediest.pick({ time: new Date(second * 1000).toISOString(), max_waiting: 100, shards }, 8).sort().join(" "));
+		picks.add(neediest.pick({ time: new Date(second * 1000).toISOString(), max_waiting: 100, held_bytes: shards.reduce((sum, one) => sum + one.held_bytes, 0), shards }, 8).sort().join(" "));
 	}
 	return [...picks].join("\n");
 })`

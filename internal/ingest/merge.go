@@ -21,6 +21,8 @@ type Config struct {
 	// published. They may then have any date, and may have fields that supply $time, $header,
 	// $subject and $key. The Merger splits them by the setting each.
 	Trial bool
+	// SpillDir is where temporary files go. By default it is the system's temporary directory.
+	SpillDir string
 	// Messages gets the lines that cannot be read and, on a terminal, a progress bar.
 	Messages io.Writer
 	// NoProgress leaves the bar out once records are being returned.

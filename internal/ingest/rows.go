@@ -16,28 +16,31 @@ import (
 // Rows keeps the rows of a join, each with its time, for the joins that read them.
 type Rows struct {
 	join string
+	dir  scratchDir
 	file *os.File
 	out  *bufio.Writer
 	size int64
 	text []byte
 }
 
-// NewRows returns an empty store for the rows of the named join. The rows go to a temporary file.
+// NewRows returns an empty store for the rows of the Merger's join. The rows go to a temporary file.
 // On Unix the file is unlinked at once, so it cannot be left behind.
-func NewRows(join string) (*Rows, error) {
-	file, err := os.CreateTemp("", "jetjoin-rows-")
+func (m *Merger) NewRows() (*Rows, error) {
+	r := &Rows{join: m.config.Spec.Name, dir: scratchDir(m.config.SpillDir)}
+	file, err := os.CreateTemp(r.dir.path(), "jetjoin-rows-")
 	if err != nil {
-		return nil, explainRows(join, err)
+		return nil, r.explain(err)
 	}
 	_ = os.Remove(file.Name()) // if this fails, Close removes the file
-	return &Rows{join: join, file: file, out: bufio.NewWriterSize(file, 64<<10)}, nil
+	r.file, r.out = file, bufio.NewWriterSize(file, 64<<10)
+	return r, nil
 }
 
-func explainRows(join string, err error) error {
+func (r *Rows) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot keep the rows of join %s in the temporary directory %s: %w: set TMPDIR to one with room for them", join, os.TempDir(), err)
+	return fmt.Errorf("cannot keep the rows of join %s in the temporary directory %s: %w: set %s to one with room for them", r.join, r.dir.path(), err, r.dir.setting())
 }
 
 // Add takes the next row. Its time is zero if it has none.
@@ -46,7 +49,7 @@ func (r *Rows) Add(row []byte, due time.Time) error {
 	binary.BigEndian.PutUint32(r.text, uint32(len(r.text)-4))
 	n, err := r.out.Write(r.text)
 	r.size += int64(n)
-	return explainRows(r.join, err)
+	return r.explain(err)
 }
 
 // Close frees the temporary file.
@@ -79,7 +82,7 @@ func (r *Rows) reader(content io.Reader, f *file) func() error {
 // complete. Call it before Sort and Next.
 func (m *Merger) AddRows(source string, rows *Rows) error {
 	if err := rows.out.Flush(); err != nil {
-		return explainRows(rows.join, err)
+		return rows.explain(err)
 	}
 	f := m.add(File{Source: source})
 	f.name, f.rows, f.regular, f.unread = "the rows of "+rows.join, rows, true, rows.size

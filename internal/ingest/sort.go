@@ -42,7 +42,7 @@ func (m *Merger) Sort(ctx context.Context) error {
 		m.report.progress.show("sorting", unknown)
 	}
 
-	m.sorter = startSorter(ctx, chunkPieces)
+	m.sorter = startSorter(ctx, chunkPieces, scratchDir(m.config.SpillDir))
 	// Each pipe has a reader, since one program may be writing to several.
 	readers, ctx := errgroup.WithContext(ctx)
 	for _, files := range append(slices.Collect(slices.Chunk(pipes, 1)), regular) {

@@ -32,7 +32,7 @@ type sorter struct {
 	bytes  atomic.Int64 // of the records added
 	pieces atomic.Uint64
 	chunk  uint64
-	dir    string
+	dir    scratchDir
 
 	in     chan string
 	out    <-chan string
@@ -42,10 +42,10 @@ type sorter struct {
 	data   []byte
 }
 
-func startSorter(ctx context.Context, chunk int) *sorter {
-	s := &sorter{chunk: uint64(chunk), dir: os.TempDir(), in: make(chan string, 1024), ended: make(chan struct{})}
+func startSorter(ctx context.Context, chunk int, dir scratchDir) *sorter {
+	s := &sorter{chunk: uint64(chunk), dir: dir, in: make(chan string, 1024), ended: make(chan struct{})}
 	ctx, s.cancel = context.WithCancel(ctx)
-	library, out, failure := extsort.Strings(s.in, &extsort.Config{ChunkSize: chunk, NumWorkers: 1, SortedChanBuffSize: 1024, TempFilesDir: s.dir})
+	library, out, failure := extsort.Strings(s.in, &extsort.Config{ChunkSize: chunk, NumWorkers: 1, SortedChanBuffSize: 1024, TempFilesDir: dir.path()})
 	s.out, s.result = out, sync.OnceValue(func() error {
 		err := <-failure
 		if err != nil && ctx.Err() == nil {
@@ -61,7 +61,8 @@ func startSorter(ctx context.Context, chunk int) *sorter {
 }
 
 func (s *sorter) explain(err error) error {
-	return fmt.Errorf("cannot sort the files by time in the temporary directory %s: %w: set TMPDIR to one with room for their records, or keep their order with --no-sort", s.dir, err)
+	return fmt.Errorf("cannot sort the files by time in the temporary directory %s: %w: set %s to one with room for their records, or keep their order with --no-sort",
+		s.dir.path(), err, s.dir.setting())
 }
 
 // add adds an entry from the file with the index place. It is safe for concurrent use.
@@ -74,7 +75,7 @@ func (s *sorter) add(place int, e entry) error {
 	for rest := e.data; len(rest) > 0; {
 		serial := s.pieces.Add(1)
 		if serial == s.chunk+1 { // the library would make a missing directory, and leave it
-			if _, err := os.Stat(s.dir); err != nil {
+			if _, err := os.Stat(s.dir.path()); err != nil {
 				return s.explain(err)
 			}
 		}

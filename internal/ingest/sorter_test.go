@@ -18,8 +18,7 @@ import (
 
 func TestSorterIsStableThroughItsTemporaryFile(t *testing.T) {
 	dir := t.TempDir()
-	t.Setenv("TMPDIR", dir)
-	s := startSorter(t.Context(), 50)
+	s := startSorter(t.Context(), 50, scratchDir(dir))
 	defer s.close()
 
 	type placed struct {
@@ -60,11 +59,10 @@ func fill(s *sorter) (err error) {
 
 func TestSorterNamesAnUnusableDirectory(t *testing.T) {
 	for _, dir := range []string{filepath.Join(t.TempDir(), "missing"), os.DevNull} {
-		t.Setenv("TMPDIR", dir)
-		s := startSorter(t.Context(), 10)
+		s := startSorter(t.Context(), 10, scratchDir(dir))
 		err := fill(s)
 		s.close()
-		for _, want := range []string{dir, "set TMPDIR", "--no-sort"} {
+		for _, want := range []string{dir, "set --spill-dir", "--no-sort"} {
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q in it", err, want)
 			}
@@ -74,7 +72,7 @@ func TestSorterNamesAnUnusableDirectory(t *testing.T) {
 
 func TestSorterStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	s := startSorter(ctx, 10)
+	s := startSorter(ctx, 10, "")
 	defer s.close()
 	testkit.Must(t, fill(s))
 	cancel()

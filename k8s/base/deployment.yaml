@@ -41,7 +41,7 @@ spec:
           image: jetjoin:dev
           command: [worker, run]
           # Each *.yaml and *.yml in the ConfigMap is a join.
-          args: [--config, /etc/jetjoin, --http, ":8080"]
+          args: [--config, /etc/jetjoin, --http, ":8080", --spill-dir, /scratch]
           envFrom:
             - configMapRef: {name: jetjoin-env}
             # NATS_USER and NATS_PASSWORD, or NATS_TOKEN.
@@ -56,11 +56,11 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
-          # The last worker standing owns every shard, and then needs
-          # 64 MB + 1.5 × max_waiting × shards for each join. There is no CPU limit,
-          # because a throttled worker renews its leases late and loses its shards.
+          # The worker keeps to the memory limit, and puts the state that does not fit in /scratch.
+          # "worker check --rate" says how much that is: request it as ephemeral-storage. There is no
+          # CPU limit, because a throttled worker renews its leases late and loses its shards.
           resources:
-            requests: {cpu: 250m, memory: 512Mi}
+            requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 2Gi}
             limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
@@ -69,7 +69,11 @@ spec:
           volumeMounts:
             - {name: join, mountPath: /etc/jetjoin, readOnly: true}
             - {name: login-files, mountPath: /etc/jetjoin-login, readOnly: true}
+            - {name: scratch, mountPath: /scratch}
       volumes:
+        # A cache of what JetStream has, so nothing is lost with the pod.
+        - name: scratch
+          emptyDir: {}
         - name: join
           configMap: {name: jetjoin-join}
         # What NATS_CREDS, NATS_NKEY, NATS_CERT, NATS_KEY and NATS_CA point to.

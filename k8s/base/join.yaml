@@ -4,6 +4,5 @@ sources:
   age:    {fields: [id, age]}
 select: [gender, age]
 
-# These two decide the workers' memory limit: see deployment.yaml.
+# The most workers that can share the join.
 shards: 8
-max_waiting: 32MB

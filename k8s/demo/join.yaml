@@ -4,9 +4,8 @@ sources:
   age:    {fields: [id, age]}
 select: [gender, age]
 
-# These two decide the workers' memory limit: see ../base/deployment.yaml.
+# The most workers that can share the join.
 shards: 8
-max_waiting: 32MB
 
 # A copy on each NATS server, so that the join outlives any one of them.
 replicas: 3

@@ -73,6 +73,27 @@ tests:
         expr: *firing
         exp_samples: [{labels: '{alertname="JetjoinRouterFallingBehind", join="a", source="x"}', value: 1}]
 
+  - name: one worker is over its memory, and another is short of disk
+    interval: 1m
+    input_series:
+      - {series: 'jetjoin_memory_bytes{join="a", pod="1"}', values: 95x15}
+      - {series: 'jetjoin_memory_bytes{join="b", pod="1"}', values: 95x15}
+      - {series: 'jetjoin_memory_bytes{join="a", pod="2"}', values: 89x15}
+      - {series: 'jetjoin_memory_limit_bytes{join="a", pod="1"}', values: 100x15}
+      - {series: 'jetjoin_memory_limit_bytes{join="b", pod="1"}', values: 100x15}
+      - {series: 'jetjoin_memory_limit_bytes{join="a", pod="2"}', values: 100x15}
+      - {series: 'jetjoin_disk_bytes{join="a", pod="1"}', values: 0x15}
+      - {series: 'jetjoin_disk_bytes{join="a", pod="2"}', values: 60x15}
+      - {series: 'jetjoin_disk_free_bytes{join="a", pod="1"}', values: 0x15}
+      - {series: 'jetjoin_disk_free_bytes{join="a", pod="2"}', values: 40x15}
+    promql_expr_test:
+      - {eval_time: 9m, expr: *firing, exp_samples: []}
+      - eval_time: 11m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="JetjoinOverMemory", pod="1"}', value: 1}
+          - {labels: '{alertname="JetjoinDiskFilling", pod="2"}', value: 1}
+
   - name: one shard nears max_waiting
     interval: 1m
     input_series:

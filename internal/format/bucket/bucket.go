@@ -74,6 +74,8 @@ type Member struct {
 	Started time.Time `json:"started,omitzero"`
 	// Growing are its jobs whose backlog keeps growing.
 	Growing []string `json:"growing,omitempty"`
+	// Usage is zero for a member of version 1 or 2.
+	Usage Usage `json:"usage,omitzero"`
 	// Departures are the last members that this member has seen go.
 	Departures []Departure `json:"departures,omitempty"`
 }

@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill/budget"
 )
 
 const (
 	// A worker gives stateShare of its memory, less baseMemory, to state.
-	stateShare, baseMemory = 0.6, 64e6
+	stateShare, baseMemory = 0.6, budget.Overhead
 	// filterMemory is what stays in memory of each thing in a file, so that most lookups read no file.
 	filterMemory = 1.5
 	// The router keeps routerFile bytes on disk for each key of a bucket that has more than routerKeys.
@@ -34,7 +35,7 @@ type estimate struct {
 }
 
 func estimateOf(join *spec.Spec, load Load) estimate {
-	e := estimate{parts: stateOf(join, load), room: max(stateShare*float64(load.Memory)-baseMemory, 0)}
+	e := estimate{parts: stateOf(join, load), room: float64(budget.ForState(int64(load.Memory)))}
 	var count, stored float64
 	for _, p := range e.parts {
 		count, e.state, stored = count+p.count, e.state+p.count*p.memory, stored+p.count*p.file

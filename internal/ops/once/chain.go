@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 )
 
 // Chain is one join or more, of which the last gives the rows.
@@ -20,6 +21,8 @@ type Chain struct {
 	NoSort bool
 	// Rows gets the rows of the last join. Dead, unless nil, gets the dead letters of every join.
 	Rows, Dead io.Writer
+	// Resources are the memory and the disk for state. If nil, they are the process's default.
+	Resources *spill.Resources
 }
 
 // CheckChain returns an error unless the joins lead to a single final join, which is a join whose
@@ -47,9 +50,9 @@ func (c *Chain) Run(ctx context.Context) (summary []string, err error) {
 		}
 	}()
 	for i, join := range c.Joins {
-		config := Config{Spec: join, Input: c.Inputs[i], Rows: c.Rows, Dead: c.Dead}
+		config := Config{Spec: join, Input: c.Inputs[i], Rows: c.Rows, Dead: c.Dead, Resources: c.Resources}
 		if i < len(c.Joins)-1 {
-			if config.Kept, err = ingest.NewRows(join.Name); err != nil {
+			if config.Kept, err = config.Input.NewRows(); err != nil {
 				return nil, err
 			}
 			rowsOf[join.Name] = config.Kept

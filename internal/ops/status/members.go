@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
@@ -15,6 +16,8 @@ type Member struct {
 	File    string    `json:"file,omitempty"`
 	Started time.Time `json:"started,omitzero"`
 	Leaving bool      `json:"leaving,omitempty"`
+	// Usage is that of the worker's process, with its other joins.
+	Usage bucket.Usage `json:"usage,omitzero"`
 }
 
 // Departure is the end of a worker.
@@ -33,7 +36,7 @@ type Departure struct {
 func (r *Report) addMembers(workers roster.Roster) {
 	r.Workers, r.Members = []string{}, []Member{}
 	for _, m := range workers.Members {
-		r.Members = append(r.Members, Member{m.ID, m.File, m.Started.UTC(), m.Leaving})
+		r.Members = append(r.Members, Member{m.ID, m.File, m.Started.UTC(), m.Leaving, m.Usage})
 	}
 	slices.SortStableFunc(r.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	for _, m := range r.Members {

@@ -28,7 +28,8 @@ type view struct {
 	Partners bool `json:"partners"`
 	// Neighbours are the other joins that have a page beside this one.
 	Neighbours []string `json:"neighbours,omitempty"`
-	MaxWaiting int64    `json:"max_waiting"`
+	// MaxWaiting is zero unless the join file sets it.
+	MaxWaiting int64 `json:"max_waiting"`
 	// Buckets has one more entry than Bounds, for the waits past the last.
 	Buckets []uint64 `json:"buckets"`
 	Bounds  []span   `json:"bounds"`
@@ -80,7 +81,7 @@ func (p page) serveView(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	join := report.Settings // those in force, which during a rollout are not this worker's
-	v := view{Report: report, Form: spec.FormOf(join), Match: join.Match, Neighbours: p.neighbours, MaxWaiting: join.WaitingLimit(), Buckets: report.Waits[:]}
+	v := view{Report: report, Form: spec.FormOf(join), Match: join.Match, Neighbours: p.neighbours, MaxWaiting: join.MaxWaiting, Buckets: report.Waits[:]}
 	if v.Partners = v.Form == spec.FormMatch && len(join.Sources) > 1; v.Partners {
 		v.Limits = limits(join)
 	}

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
@@ -43,6 +44,8 @@ type Config struct {
 	// Growing, if set, returns the jobs whose backlog keeps growing. The member announces them to
 	// the fleet.
 	Growing func() []string
+	// Usage, if set, returns what the member's process takes of memory and disk. The member announces that too.
+	Usage func() bucket.Usage
 	// File is the fingerprint of the member's settings.
 	File   string
 	Logger *slog.Logger

@@ -87,6 +87,9 @@ func (f *Fleet) self() bucket.Member {
 	if f.config.Growing != nil {
 		m.Growing = f.config.Growing()
 	}
+	if f.config.Usage != nil {
+		m.Usage = f.config.Usage()
+	}
 	for _, r := range slices.Backward(f.runners) {
 		if why := r.whyTroubled(); why != "" && len(m.Troubles) < mostTroubles {
 			m.Troubles[r.Name] = why

@@ -102,8 +102,25 @@ spec:
           annotations:
             summary: The router of join {{ $labels.join }} is not catching up on {{ $labels.source }}. More workers do not help it.
 
+        # A worker repeats its process's figures for each of its joins.
+        - alert: JetjoinOverMemory
+          expr: max by (namespace, pod) (jetjoin_memory_bytes / jetjoin_memory_limit_bytes) > 0.92
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Worker {{ $labels.pod }} cannot keep within its memory, and may be killed. Give it more.
+
+        # Merging files can take as much room again as they have.
+        - alert: JetjoinDiskFilling
+          expr: max by (namespace, pod) (jetjoin_disk_bytes) > min by (namespace, pod) (jetjoin_disk_free_bytes)
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Worker {{ $labels.pod }} has less room left under --spill-dir than its files take. A full disk blocks its shards.
+
     - name: jetjoin-records
       rules:
+        # Only a join whose file sets max_waiting exports that limit.
         - alert: JetjoinNearMaxWaiting
           expr: |
             max by (namespace, join, shard) (jetjoin_waiting_bytes)

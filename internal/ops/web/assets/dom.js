@@ -29,3 +29,5 @@ export function show(id, ...children) {
 export const tint = (colour) => ({ "--tint": `var(--${colour})` });
 
 export const legendEntry = (colour, label, value) => html("li", tint(colour), label, " ", html("b", {}, value));
+
+export const fact = (label, value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));

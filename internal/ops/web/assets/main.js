@@ -8,6 +8,7 @@ import { showHealth, showNoView } from "./health.js";
 import { History } from "./history.js";
 import { onChoice, showShards } from "./shards.js";
 import { showTables } from "./tables.js";
+import { showUsage } from "./usage.js";
 import { assignColours, showEvents, showWorkers } from "./workers.js";
 
 const pollMilliseconds = 1000;
@@ -46,6 +47,7 @@ function draw() {
   showWorkers(view);
   showShards(view);
   showEvents(view);
+  showUsage(view);
   document.getElementById("waits").parentElement.hidden = !view.partners;
   document.getElementById("sources").parentElement.classList.toggle("whole", !view.partners);
   if (view.partners) {

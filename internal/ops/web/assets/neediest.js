@@ -6,14 +6,18 @@ const margin = 0.05;
 const fallPerSecond = 0.01;
 // The backlog that counts for as much as a third of a shard's limit.
 const largeBacklog = 50000;
+// What a shard must hold beyond the average to count for as much as a fifth of a limit.
+const largeExcess = 50e6;
 
 // fullness returns the share that a shard has used of the limit that it is nearest to, and that limit's name.
+// It returns nothing if the join file sets no limit.
 export function fullness(shard, view) {
-  const limits = [
-    { name: "max_waiting", used: shard.held_bytes / view.max_waiting },
-    ...shard.tables.map((table) => ({ name: "max_held", used: table.max_held > 0 ? table.bytes / table.max_held : 0 })),
-  ];
-  return limits.reduce((most, limit) => (limit.used > most.used ? limit : most));
+  return [
+    { name: "max_waiting", bytes: shard.held_bytes, limit: view.max_waiting },
+    ...shard.tables.map((table) => ({ name: "max_held", bytes: table.bytes, limit: table.max_held })),
+  ].filter(({ limit }) => limit > 0)
+    .map(({ name, bytes, limit }) => ({ name, used: Math.min(bytes / limit, 1) }))
+    .sort((a, b) => b.used - a.used)[0];
 }
 
 export function troubleOf({ owner, moving, stopped, trouble, full, tables }) {
@@ -28,7 +32,8 @@ export function troubleOf({ owner, moving, stopped, trouble, full, tables }) {
 function needOf(shard, view) {
   if (troubleOf(shard)) return 1 + 2 * margin;
   const behind = shard.growing ? 0.8 : (2 / 3) * shard.backlog / (shard.backlog + largeBacklog);
-  return Math.max(Math.min(fullness(shard, view).used, 1), behind);
+  const excess = Math.max(shard.held_bytes - view.held_bytes / view.shards.length, 0);
+  return Math.max(fullness(shard, view)?.used ?? 0, behind, 0.4 * excess / (excess + largeExcess));
 }
 
 export class Neediest {

@@ -1,8 +1,8 @@
 // The shards, in their owners' colours: a tile for each or, where that would be too
 // many, a map of all and a tile for those that most need a look.
 
-import { html, show, tint } from "./dom.js";
-import { age, compact, dateOf, percent, timeOfDay } from "./format.js";
+import { fact, html, show, tint } from "./dom.js";
+import { age, bytes, compact, dateOf, percent, timeOfDay } from "./format.js";
 import { fullness, Neediest, troubleOf } from "./neediest.js";
 import { colourOf, shortener } from "./workers.js";
 
@@ -24,8 +24,6 @@ export function onChoice(draw) {
 
 const look = (shard) => (troubleOf(shard) ? { class: "trouble", ...tint("dead") } : tint(colourOf(shard.owner)));
 
-const fact = (label, ...value) => html("div", {}, html("dt", {}, label), html("dd", {}, value));
-
 function tile(shard, view, { shorten, filesDiffer }) {
   const limit = fullness(shard, view);
   const owner = shard.owner ? shorten(shard.owner) : shard.moving && "moving";
@@ -39,10 +37,11 @@ function tile(shard, view, { shorten, filesDiffer }) {
       fact("backlog", compact(shard.backlog)),
       fact("waiting", compact(shard.waiting)),
       fact("oldest", shard.oldest_seconds > 0 ? age(shard.oldest_seconds) : "–"),
+      fact("held", bytes(shard.held_bytes)),
       shard.clock !== undefined && fact("clock", `${dateOf(shard.clock)} ${timeOfDay(shard.clock)}\u00a0UTC`),
       filesDiffer && fact("file", shard.file ?? "–"),
-      fact(limit.name, percent(Math.min(limit.used, 1)))),
-    html("i", { class: "gauge", "--full": Math.min(limit.used, 1) }));
+      Boolean(limit) && fact(limit.name, percent(limit.used))),
+    Boolean(limit) && html("i", { class: "gauge", "--full": limit.used }));
 }
 
 const cell = (shard, numbered) => html("li", { ...look(shard), "data-shard": shard.shard }, numbered && String(shard.shard));
