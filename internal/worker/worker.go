@@ -145,7 +145,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		Store: s, ID: w.config.ID, Logger: w.logger,
 		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
 		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Logs.Blocked()) },
-		Growing: watch.Growing, File: spec.Fingerprint(s.Spec),
+		Growing: watch.Growing, Usage: w.config.Resources.Usage, File: spec.Fingerprint(s.Spec),
 	})
 	w.mu.Lock()
 	w.store, w.fleet = s, member

@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/ops/memory"
 	"github.com/jetjoin/jetjoin/internal/parse/eventtime"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -67,12 +66,12 @@ func memoryLines(join *spec.Spec) []string {
 	if spec.FormOf(join) == spec.FormWindow {
 		return heldLines(join)
 	}
-	limit, held, besides := join.WaitingLimit(), []string{"waiting records"}, ""
-	if len(join.Tables) > 0 {
-		held, besides = append(held, "rows that wait for a table"), " besides its tables"
+	var held []string
+	if len(join.Sources) > 1 {
+		held = append(held, "waiting records")
 	}
-	if len(join.Sources) == 1 {
-		held = held[1:]
+	if len(join.Tables) > 0 {
+		held = append(held, "tables", "rows that wait for a table")
 	}
 	if slices.ContainsFunc(join.Sources, func(s spec.Source) bool { return len(s.Dedupe.By) > 0 }) {
 		held = append(held, "what dedupe remembers")
@@ -80,15 +79,12 @@ func memoryLines(join *spec.Spec) []string {
 	if len(held) == 0 {
 		return []string{"memory:  no record waits, so the join holds nothing"}
 	}
-	lines := []string{fmt.Sprintf("memory:  at most %s of %s a shard, so %s on a worker that owns all %d, which then needs %s%s",
-		humanize.Bytes(uint64(limit)), english.WordSeries(held, "and"), size(float64(limit)*float64(join.Shards)), join.Shards, size(memory.Needed(join)), besides)}
-	if len(join.Tables) == 0 {
-		return lines
+	lines := []string{"memory:  the join holds " + english.WordSeries(held, "and") + "; what does not fit in the worker's --memory goes to disk"}
+	if join.MaxWaiting > 0 {
+		lines = append(lines, indented([]string{"past max_waiting of " + humanize.Bytes(uint64(join.MaxWaiting)) + ", a shard's new records become dead letters"})...)
 	}
-	return append(lines, indented([]string{"tables go to disk when memory is short: check --rate says how much they take"})...)
+	return lines
 }
-
-func size(bytes float64) string { return humanize.SIWithDigits(bytes, 2, "B") }
 
 // KeyWithOrigin names the key, saying so if it was inferred.
 func KeyWithOrigin(join *spec.Spec) string {

@@ -51,7 +51,7 @@ compute:
 where: due > 0`, []string{
 			"under its name, then due\n", "every element of items, as its field item", "compute: mail is email in lower case\n", `kept only if status is not "test";`,
 			"same key and event_id as one in the last 15m", "payments, from the rows of join paid", "compute: due is orders.total minus (", "where:   a row is kept only if due is",
-			"of waiting records and what dedupe remembers a shard",
+			"holds waiting records and what dedupe remembers;",
 		}},
 		"a lookup": {`
 shards: 4
@@ -63,7 +63,7 @@ tables:
 			"match:   a lookup", "source:  orders, from orders (start: all), timed by at\n",
 			"table:   customers, from the bucket CUSTOMERS", "divided:", "waits up to 5s, and then becomes a not_found", "only $key, region, until they are deleted or have not changed for 2d",
 			"table:   regions", `removes its key if op is "d"`, "any other change removes its key", "copied: by is not the join's key, so each of the 4 shards", "lacks comes with nulls",
-			"table:   rates", "is dropped and counted", "history:", "max_held of 10 MB", "of rows that wait for a table a shard", "besides its tables", "tables go to disk",
+			"table:   rates", "is dropped and counted", "history:", "max_held of 10 MB", "the join holds tables and rows that wait for a table;",
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

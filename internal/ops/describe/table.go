@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
@@ -25,9 +27,9 @@ func table(join *spec.Spec, t *spec.Table) []string {
 		until += " or have not changed for " + spec.DurationText(t.Expire)
 	}
 	if t.MaxHeld > 0 {
-		until += fmt.Sprintf("; past max_held of %s a shard is blocked, and evicts nothing", size(float64(t.MaxHeld)))
+		until += fmt.Sprintf("; past max_held of %s a shard is blocked, and evicts nothing", humanize.SIWithDigits(float64(t.MaxHeld), 2, "B"))
 	}
-	return append(lines, fmt.Sprintf("holds: %s, %s", kept, until))
+	return append(lines, "holds: "+kept+", "+until)
 }
 
 func placement(join *spec.Spec, t *spec.Table) string {

@@ -49,9 +49,11 @@ func New(join *spec.Spec, version string) *Meter {
 	add.NewGauge(prometheus.GaugeOpts{
 		Name: "jetjoin_shards", Help: "Shards that the join has.",
 	}).Set(float64(join.Shards))
-	add.NewGauge(prometheus.GaugeOpts{
-		Name: "jetjoin_max_waiting_bytes", Help: "The max_waiting setting, which limits each shard.",
-	}).Set(float64(join.WaitingLimit()))
+	if join.MaxWaiting > 0 {
+		add.NewGauge(prometheus.GaugeOpts{
+			Name: "jetjoin_max_waiting_bytes", Help: "The max_waiting setting, which limits each shard.",
+		}).Set(float64(join.MaxWaiting))
+	}
 	add.NewGauge(prometheus.GaugeOpts{
 		Name: "jetjoin_build_info", Help: "Always 1, with this worker's version.", ConstLabels: prometheus.Labels{"version": version},
 	}).Set(1)

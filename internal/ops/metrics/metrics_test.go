@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -22,7 +23,8 @@ func newMeter(t *testing.T) *metrics.Meter {
 // report has a different number in each place, so that a swap shows.
 func report() (*status.Report, error) {
 	return &status.Report{
-		Router: &status.Router{Owner: "w", Sources: []status.RouterSource{{Name: "a", Backlog: 21, Missed: 22, Unsure: 23, Lagging: "has no link"}}},
+		Settings: &spec.Spec{Sources: []spec.Source{{Name: "a"}}},
+		Router:   &status.Router{Owner: "w", Sources: []status.RouterSource{{Name: "a", Backlog: 21, Missed: 22, Unsure: 23, Lagging: "has no link"}}},
 		Shards: []status.Shard{
 			{Shard: 0, Owner: "w"},
 			{Shard: 1, Owner: "w", Stopped: "damage", OldestSeconds: 1.5, Totals: status.Totals{

@@ -55,7 +55,7 @@ func runWithin(t *testing.T, joinFile string, limits spill.Limits) (*watchedRows
 }
 
 var joinsThatSpill = map[string]string{
-	"table": "{name: j, sources: {a: {}}, tables: {b: {key: id, by: id}}}",
+	"view": "{name: j, tables: {a: {key: id}, b: {key: id, by: id}}}",
 }
 
 func TestSpillingChangesNoRowAndLeavesNoFile(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/ingest"
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -33,10 +33,13 @@ type Config struct {
 	Rows, Dead io.Writer
 	// Kept, if set, takes the rows in place of Rows.
 	Kept *ingest.Rows
+	// Resources are the memory and the disk for state. If nil, they are the process's default.
+	Resources *spill.Resources
 }
 
 type job struct {
 	core     form.Operator
+	cold     *spill.Store
 	mark     *mark.Mark
 	output   *output
 	replaced replacedKeys
@@ -48,14 +51,15 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	join := forFiles(config.Spec)
-	j := &job{mark: mark.Blank(join)}
+	j := &job{mark: mark.Blank(join), cold: newColdStore(ctx, config.Resources)}
+	defer j.cold.Close()
 	j.replaced = replacedKeys{}
 	j.output = newOutput(config, &j.mark.Counts)
-	j.core, err = form.New(version.Newest, join, 0, cold.None, func(outcome *operator.Outcome) bool {
+	j.core, err = form.New(version.Newest, join, 0, j.cold, func(outcome *operator.Outcome) bool {
 		if outcome.Kind == operator.Changed {
 			j.replaced.note(j.core, outcome)
 		}
-		if j.err = ctx.Err(); j.err == nil {
+		if j.err = cmp.Or(ctx.Err(), j.cold.Err()); j.err == nil {
 			j.err = j.output.add(outcome)
 		}
 		return j.err == nil
@@ -78,7 +82,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	}
 	report.Describe(&j.mark.Statistics, j.core)
 	j.mark.Counts.Filter(join, config.Input.Empty())
-	return &Result{join: config.Spec, input: config.Input, mark: j.mark, reader: j.core.Reader(), replaced: j.replaced}, nil
+	return &Result{join: config.Spec, input: config.Input, mark: j.mark, reader: j.core.Reader(), replaced: j.replaced}, j.cold.Err()
 }
 
 // forFiles adapts a join's settings to a run on files: one shard, no streams, and no limit on
@@ -115,7 +119,7 @@ func (j *job) play(ctx context.Context, input *ingest.Merger) error {
 			j.core.Add(rec)
 			j.core.Tick(now)
 		}
-		if err = cmp.Or(err, j.err); err != nil {
+		if err = cmp.Or(err, j.err, j.cold.Err()); err != nil {
 			return err
 		}
 	}
@@ -128,5 +132,5 @@ func (j *job) play(ctx context.Context, input *ingest.Merger) error {
 		j.core.Tick(now)
 	}
 	j.core.End()
-	return j.err
+	return cmp.Or(j.err, j.cold.Err())
 }

@@ -19,7 +19,7 @@ import (
 // Text returns the report as tables, safe for a terminal. What needs someone to
 // act comes last, where it stays in view.
 func (r *Report) Text() string {
-	sections := []string{r.heading(), r.shardTable()}
+	sections := append([]string{r.heading(), r.shardTable()}, r.usageTable()...)
 	if len(r.Sources) > 0 {
 		sections = append(sections, r.sourceTable())
 	}
@@ -215,9 +215,9 @@ func (r *Report) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("source %s: outside damage destroyed %s of its waiting records", s.Name, term.Count(s.Lost)))
 		}
 	}
-	if len(r.Shards) > 0 {
+	if r.Settings != nil && r.Settings.MaxWaiting > 0 && len(r.Shards) > 0 {
 		fullest := slices.MaxFunc(r.Shards, func(a, b Shard) int { return cmp.Compare(a.HeldBytes, b.HeldBytes) })
-		if percent := 100 * fullest.HeldBytes / r.Settings.WaitingLimit(); percent >= 80 {
+		if percent := 100 * fullest.HeldBytes / r.Settings.MaxWaiting; percent >= 80 {
 			notes = append(notes, fmt.Sprintf("shard %d is the fullest, at %d%% of max_waiting", fullest.Shard, percent))
 		}
 	}
