@@ -63,15 +63,15 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	resources, err := f.resources.open()
+	limits, err := f.resources.apply()
 	if err != nil {
 		return err
 	}
-	chain := once.Chain{Joins: joins, NoSort: f.noSort, Rows: os.Stdout, Resources: resources}
+	chain := once.Chain{Joins: joins, NoSort: f.noSort, Rows: os.Stdout, Limits: limits}
 	for i, join := range joins {
 		// Rows on the same terminal would tear a progress bar.
 		merger, err := ingest.Open(ctx, ingest.Config{
-			Spec: join, Files: files[i], Stdin: os.Stdin, Trial: true, SpillDir: f.resources.dir, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout),
+			Spec: join, Files: files[i], Stdin: os.Stdin, Trial: true, SpillDir: limits.Dir, Messages: os.Stderr, NoProgress: term.IsTerminal(os.Stdout),
 		})
 		if errors.Is(err, ingest.ErrNoSubject) {
 			return cli.Usage(err)

@@ -20,8 +20,9 @@ import (
 
 type replayFlags struct {
 	cli.Target
-	replay once.Replay
-	dead   deadFile
+	replay    once.Replay
+	dead      deadFile
+	resources resourceFlags
 }
 
 func replayCommand() *cobra.Command {
@@ -46,6 +47,7 @@ has what that takes. The file's output is not used.`,
 	cmd.Flags().Func("until", "read what was stored up to this `time`, or this long ago (default: now)", setTime(&flags.replay.Until))
 	cmd.Flags().StringVar(&flags.replay.To, "to", "", "publish the rows to this `subject`, which a stream must hold, and print none")
 	flags.dead.register(cmd)
+	flags.resources.register(cmd)
 	return cmd
 }
 
@@ -56,6 +58,9 @@ func (f *replayFlags) run(ctx context.Context) (err error) {
 	files, _ := f.Files() // Load has found them
 	if err := errors.Join(f.replay.Check(), f.dead.checkIsNoneOf(files)); err != nil {
 		return cli.Usage(err)
+	}
+	if f.replay.Limits, err = f.resources.apply(); err != nil {
+		return err
 	}
 	if term.IsTerminal(os.Stdout) && f.replay.To == "" {
 		f.replay.Progress = io.Discard // rows on the same terminal would tear the bar

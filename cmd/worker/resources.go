@@ -22,18 +22,19 @@ func (f *resourceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.dir, "spill-dir", "", "the `directory` for what does not fit in memory (default: the temporary directory)")
 }
 
-// open returns the process's resources, and holds the garbage collector to their memory. The default directory
+// apply checks the limits, holds the garbage collector to them, and returns them. The default directory
 // is not checked, because a join that fits in memory needs none.
-func (f *resourceFlags) open() (*spill.Resources, error) {
-	if err := spill.CheckMemory(int64(f.memory)); err != nil {
-		return nil, cli.Usage(fmt.Errorf("--memory %w", err))
+func (f *resourceFlags) apply() (spill.Limits, error) {
+	limits := spill.Limits{Memory: int64(f.memory), Dir: f.dir}
+	if err := spill.CheckMemory(limits.Memory); err != nil {
+		return limits, cli.Usage(fmt.Errorf("--memory %w", err))
 	}
-	resources := spill.Shared(spill.Limits{Memory: int64(f.memory), Dir: f.dir})
+	resources := spill.Shared(limits)
 	if f.dir != "" {
 		if err := resources.Dir.Check(); err != nil {
-			return nil, cli.Usage(err)
+			return limits, cli.Usage(err)
 		}
 	}
 	memory.Limit(resources.Memory)
-	return resources, nil
+	return limits, nil
 }

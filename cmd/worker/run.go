@@ -18,6 +18,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/describe"
 	"github.com/jetjoin/jetjoin/internal/ops/metrics"
 	"github.com/jetjoin/jetjoin/internal/ops/web"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker"
 	"github.com/jetjoin/jetjoin/pkg/join"
@@ -95,9 +96,11 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 	if err := f.check(specs); err != nil {
 		return cli.Usage(err)
 	}
-	if f.worker.Resources, err = f.resources.open(); err != nil {
+	limits, err := f.resources.apply()
+	if err != nil {
 		return err
 	}
+	f.worker.Resources = spill.Shared(limits)
 	// Binding comes first, so that a busy address fails before any shard moves.
 	var listener net.Listener
 	if f.http != "" {

@@ -21,8 +21,8 @@ type Chain struct {
 	NoSort bool
 	// Rows gets the rows of the last join. Dead, unless nil, gets the dead letters of every join.
 	Rows, Dead io.Writer
-	// Resources are the memory and the disk for state. If nil, they are the process's default.
-	Resources *spill.Resources
+	// Limits say how much state stays in memory, and where the rest goes.
+	Limits spill.Limits
 }
 
 // CheckChain returns an error unless the joins lead to a single final join, which is a join whose
@@ -50,7 +50,7 @@ func (c *Chain) Run(ctx context.Context) (summary []string, err error) {
 		}
 	}()
 	for i, join := range c.Joins {
-		config := Config{Spec: join, Input: c.Inputs[i], Rows: c.Rows, Dead: c.Dead, Resources: c.Resources}
+		config := Config{Spec: join, Input: c.Inputs[i], Rows: c.Rows, Dead: c.Dead, Limits: c.Limits}
 		if i < len(c.Joins)-1 {
 			if config.Kept, err = config.Input.NewRows(); err != nil {
 				return nil, err

@@ -37,20 +37,14 @@ func runWithin(t *testing.T, joinFile string, limits spill.Limits) (*watchedRows
 		a = fmt.Appendf(a, "{\"id\":%d,\"pad\":\"%0100d\"}\n", id, id)
 		b = fmt.Appendf(b, "{\"id\":%d,\"pad\":\"%0100d\"}\n", keys-1-id, id)
 	}
-	var files []ingest.File
-	for source, text := range map[string][]byte{"a": a, "b": b} {
-		files = append(files, ingest.File{Source: source, Path: filepath.Join(t.TempDir(), source+".jsonl")})
-		testkit.Must(t, os.WriteFile(files[len(files)-1].Path, text, 0o600))
-	}
-	if files[0].Source == "b" {
-		files[0], files[1] = files[1], files[0]
-	}
-	join, resources := testkit.Spec(t, joinFile), spill.NewResources(limits)
+	files := []ingest.File{{Source: "a", Path: filepath.Join(t.TempDir(), "a.jsonl")}, {Source: "b", Path: filepath.Join(t.TempDir(), "b.jsonl")}}
+	testkit.Must(t, errors.Join(os.WriteFile(files[0].Path, a, 0o600), os.WriteFile(files[1].Path, b, 0o600)))
+	join := testkit.Spec(t, joinFile)
 	input, err := ingest.Open(t.Context(), ingest.Config{Spec: join, Files: files, Trial: true, Messages: t.Output()})
 	testkit.Must(t, err)
 	defer input.Close()
-	rows := &watchedRows{dir: resources.Dir}
-	_, err = once.Run(t.Context(), once.Config{Spec: join, Input: input, Rows: rows, Resources: resources})
+	rows := &watchedRows{dir: spill.Shared(limits).Dir}
+	_, err = once.Run(t.Context(), once.Config{Spec: join, Input: input, Rows: rows, Limits: limits})
 	return rows, err
 }
 

@@ -33,8 +33,8 @@ type Config struct {
 	Rows, Dead io.Writer
 	// Kept, if set, takes the rows in place of Rows.
 	Kept *ingest.Rows
-	// Resources are the memory and the disk for state. If nil, they are the process's default.
-	Resources *spill.Resources
+	// Limits say how much state stays in memory, and where the rest goes.
+	Limits spill.Limits
 }
 
 type job struct {
@@ -51,7 +51,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	join := forFiles(config.Spec)
-	j := &job{mark: mark.Blank(join), cold: newColdStore(ctx, config.Resources)}
+	j := &job{mark: mark.Blank(join), cold: spill.Shared(config.Limits).NewStore(ctx, chunkSize)}
 	defer j.cold.Close()
 	j.replaced = replacedKeys{}
 	j.output = newOutput(config, &j.mark.Counts)
@@ -86,7 +86,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 }
 
 // forFiles adapts a join's settings to a run on files: one shard, no streams, and no limit on
-// memory except a max_waiting that the join file sets.
+// state except a max_waiting that the join file sets.
 func forFiles(join *spec.Spec) *spec.Spec {
 	s := *join
 	s.Shards, s.MaxWaiting, s.Output = 1, cmp.Or(s.MaxWaiting, math.MaxInt64), spec.Output{}
