@@ -40,7 +40,7 @@ func (m mode) newTrial(random *rand.Rand) trial {
 	return m.trial(p)
 }
 
-var allModes = slices.Concat(modes, pipelines, []mode{aged, restored})
+var allModes = slices.Concat(modes, pipelines, []mode{grown, grownFrom, aged, restored})
 
 var modes = []mode{
 	{

@@ -26,6 +26,9 @@ func (r *rig) readInput(ctx context.Context, streams []string, sent []check.Reco
 	records := slices.Clone(sent)
 	var clock time.Duration // a new leader's stamps may step back, and time does not
 	note := func(e *shardlog.Entry) error {
+		if shardlog.Passed.Of(e) || shardlog.Retry.Of(e) { // what growing has put in a log
+			return nil
+		}
 		clock = max(clock, time.Duration(e.Stamp.UnixNano()))
 		for line := range bytes.Lines(e.Data) {
 			var rec fed

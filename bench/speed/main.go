@@ -74,6 +74,7 @@ var sections = []section{
 	{"lookup", (*bench).lookup},
 	{"load", (*bench).load},
 	{"takeover", (*bench).takeover},
+	{"growth", (*bench).growth},
 	{"feeder", (*bench).feeder},
 	{"once", (*bench).once},
 }

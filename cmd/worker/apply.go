@@ -19,8 +19,11 @@ func applyCommand() *cobra.Command {
 		Short: "Apply the streams' settings",
 		Long: `Bring the streams' replicas, max_bytes and output.max_age in line with the file.
 
-A limit that would delete rows or dead letters is only described, unless you add
---yes. Every other setting changes as you roll the workers.`,
+Raise the number of shards if the file has a multiple of it. The workers then divide
+the shards while the join runs.
+
+More shards, and a limit that would delete rows or dead letters, are only described
+unless you add --yes. Every other setting changes as you roll the workers.`,
 		Example: `  worker apply -c people.yaml
   worker apply -c people.yaml --yes`,
 		Args: cobra.NoArgs,

@@ -12,12 +12,12 @@ import (
 func TestMonitoringToolsTheOverviewLeadsToEachJoin(t *testing.T) {
 	t.Parallel()
 	sound := pairNamed("sound", "shards: 1")
-	folder := folderSite(t, testkit.New(t, pairNamed("refused", "shards: 1")), sound, pairNamed("half", "shards: 2"), pairNamed("refused", "shards: 2"))
+	folder := folderSite(t, testkit.New(t, pairNamed("refused", "shards: 1")), sound, pairNamed("half", "shards: 2"), pairNamed("refused", "match: all"))
 	m := serving(folder.command("worker", "run", "--shard", "0", "--http", "127.0.0.1:0").start())
 	tab := openMonitoringTab(t, m.url)
 	tab.shows("#about", "1 of 3 joins OK")
 	tab.shows("#health", "Not running here")
-	tab.shows("#card-refused", "was created with shards: 1,")
+	tab.shows("#card-refused", "was created with match: one,")
 	tab.shows("#card-half", "Blocked", "Workers 1")
 
 	monitoredRows(folder.beside(sound), 1, 2, 3)

@@ -104,7 +104,7 @@ func TestAJoinThatCannotRunHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	const early = `{name: early, key: id, shards: 1, sources: {a: {from: app.a}, b: {from: app.b}}}`
 	sound, damaged := pairNamed("sound", "shards: 1"), pairNamed("damaged", "shards: 1")
-	folder := folderSite(t, testkit.New(t, pairNamed("refused", "shards: 1")), pairNamed("refused", "shards: 2"), early, damaged, sound)
+	folder := folderSite(t, testkit.New(t, pairNamed("refused", "shards: 1")), pairNamed("refused", "match: all"), early, damaged, sound)
 	m := serving(folder.command("worker", "run", "--http", "127.0.0.1:0").start())
 	m.awaitAnswer("/joins/damaged/readyz", "ok\n")
 
@@ -118,7 +118,7 @@ func TestAJoinThatCannotRunHoldsUpNoOther(t *testing.T) {
 	working := folder.beside(sound)
 	monitoredRows(working, 1, 2)
 	working.AwaitSettled(4)
-	if m.awaitAnswer("/readyz", "refused: this worker cannot run the join: ", "created with shards: 1", "early: this worker cannot run") {
+	if m.awaitAnswer("/readyz", "refused: this worker cannot run the join: ", "created with match: one", "early: this worker cannot run") {
 		t.Error("the worker is ready without two of its joins")
 	}
 	m.awaitAnswer("/metrics", `jetjoin_status_up{join="refused"} 0`, `jetjoin_rows_total{join="sound",shard="0"} 2`)

@@ -172,8 +172,8 @@ func TestFeederDemoAndRecordsPastMaxPayload(t *testing.T) {
 	s.command("worker", "resume", "--shard", "3").start().exits(0).says("no damage")
 	worker.terminate()
 	s.Await("the worker has left", func(r *status.Report) bool { return len(r.Workers) == 0 })
-	changed := writeFile(t, "changed.yaml", people.JoinFile+"shards: 4")
-	command(t, "worker", "run", "-c", changed, "-s", s.Server.ClientURL()).start().exits(2).says("shards: 8", "says 4")
+	changed := writeFile(t, "changed.yaml", people.JoinFile+"match: all")
+	command(t, "worker", "run", "-c", changed, "-s", s.Server.ClientURL()).start().exits(2).says("match: one", "says all")
 }
 
 func TestServersThatCannotRunAJoinAreNamedAsSuch(t *testing.T) {

@@ -44,7 +44,7 @@ func (s draft) setter() setter {
 		"lateness":    {duration(&s.Lateness, 0), "With time, how far out of order a source's records may be."},
 		"idle":        {duration(&s.Idle, time.Millisecond), "With time, the silence after which a source stops holding back the clock."},
 		"max_waiting": {size(&s.MaxWaiting, 1).byDefault(sizeText(s.WaitingLimit())), "What one shard may hold of waiting records. Past it, the oldest become dead letters."},
-		"shards":      {integer(&s.Shards, 1, maxShards), "How many parts the keys are divided into, and so the most workers that can share the join. It is fixed once the join exists."},
+		"shards":      {integer(&s.Shards, 1, maxShards), "How many parts the keys are divided into, and so the most workers that can share the join. Once the join exists, only worker apply raises it, by a whole factor."},
 		"replicas":    {integer(&s.Replicas, 1, maxReplicas), "The copies of every stream and bucket. By default, a new join gets 3 on a cluster that allows it, and otherwise 1."},
 		"max_bytes":   {size(&s.MaxBytes, minMaxBytes), "The limit of every stream. A full one refuses writes and loses nothing."},
 		"keep":        {duration(&s.Keep, 0), "How long settled input stays readable."},

@@ -227,8 +227,7 @@ func TestParseNamesLineAndRemedy(t *testing.T) {
 func TestCheckChange(t *testing.T) {
 	created := parse(t, everySetting)
 	for _, change := range []struct{ from, to, refusal string }{
-		{"shards: 3", "shards: 4", `join "shop" was created with shards: 3, but this file says 4: restore it, or pick a new name`},
-		{"match: all", "match: collect", "match: all, but this file says collect"},
+		{"match: all", "match: collect", `join "shop" was created with match: all, but this file says collect: restore it, or pick a new name`},
 		{"  orders:", "  sales:", "sources: [orders, payments], but this file says [sales, payments]"},
 		{"select:", "  more: {time: t, from: m}\nselect:", "this file says [orders, payments, more]"},
 		{"key: id", "key: ref", "sources.orders.key: [id], but this file says [ref]"},

@@ -4,12 +4,13 @@ import "iter"
 
 // Topology says how many shards a join has, and where each one's log is.
 type Topology struct {
-	join   string
-	shards int
+	join    string
+	shards  int
+	growths []Growth // oldest first
 }
 
 // NewTopology returns that of the named join, given its number of shards.
-func NewTopology(join string, shards int) Topology { return Topology{join, shards} }
+func NewTopology(join string, shards int) Topology { return Topology{join: join, shards: shards} }
 
 // Count returns the number of shards.
 func (t Topology) Count() int { return t.shards }

@@ -44,6 +44,11 @@ type Operator interface {
 	// Reconfigure changes the operator's settings. Running deadlines stay as they are, and
 	// so do the rules. After an error the operator is of no further use.
 	Reconfigure(join *spec.Spec) error
+	// KeepShare makes the operator that of one shard among a multiple of its number of shards, and
+	// drops all that belongs to other shards. The shard is its own, or one whose keys it has had. In the
+	// second case its totals start from zero. KeepShare emits nothing, and returns how many of the records
+	// that it keeps are unsettled, by source. After an error the operator is of no further use.
+	KeepShare(shard, shards int) (unsettled []uint64, _ error)
 	// Raise has an operator that has replayed an earlier version's log decide by the newest
 	// rules from now on. After an error the operator is of no further use.
 	Raise() error

@@ -22,6 +22,8 @@ var ErrStop = errors.New("the replay was stopped")
 // Loop decodes the entries of a log, and calls its hooks for each. Only OnEvent must be set.
 type Loop struct {
 	Decoder shardlog.Decoder
+	// Merger may be nil. Records that a parent has passed on are then played where their bundle is.
+	Merger *Merger
 
 	BeforeEntry func(*shardlog.Entry) error
 	// OnEvent gets each event of an entry. The event is valid only during the call.
@@ -51,10 +53,19 @@ func (l *Loop) Play(e *shardlog.Entry) error {
 			return err
 		}
 	}
-	if err := l.Decoder.Decode(e, l.OnEvent); err != nil || l.AfterEntry == nil {
+	if err := l.decode(e); err != nil || l.AfterEntry == nil {
 		return err
 	}
 	return l.AfterEntry(e)
+}
+
+func (l *Loop) decode(e *shardlog.Entry) error {
+	if l.Merger != nil {
+		if isBundle, err := l.Merger.playBefore(e, l.OnEvent); isBundle || err != nil {
+			return err
+		}
+	}
+	return l.Decoder.Decode(e, l.OnEvent)
 }
 
 // Apply gives one event of a log to an operator, by calling the method for the event's kind.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -65,6 +66,9 @@ func (p *Player) SkipTo(seq uint64) error {
 }
 
 func (p *Player) beginEntry(e *shardlog.Entry) error {
+	if join := p.Operator.Spec(); shardlog.IsBarrier(e, join, join.Shards) {
+		return names.ErrGrown
+	}
 	if err := p.SkipTo(e.Seq - 1); err != nil {
 		return err
 	}

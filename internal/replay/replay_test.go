@@ -28,6 +28,10 @@ type memory struct {
 
 func (m *memory) Mark(context.Context) (*mark.Mark, uint64, error) { return m.mark, 1, nil }
 
+func (m *memory) NextBundle(context.Context, shardlog.Kind, uint64) (shardlog.Entry, error) {
+	return shardlog.Entry{}, natsx.ErrNotFound
+}
+
 func (m *memory) State(context.Context) (bucket.ShardState, error) { return bucket.ShardState{}, nil }
 
 func (m *memory) Bounds(context.Context) (natsx.Bounds, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -19,6 +20,7 @@ import (
 // Storage is what a replay reads of a shard, in JetStream or in a backup.
 // [*store.Shard] documents the methods.
 type Storage interface {
+	Bundles
 	Mark(ctx context.Context) (*mark.Mark, uint64, error)
 	State(ctx context.Context) (bucket.ShardState, error)
 	Bounds(ctx context.Context) (natsx.Bounds, error)
@@ -59,6 +61,8 @@ func (s Shard) Committed(ctx context.Context) (*mark.Mark, uint64, error) {
 		return nil, 0, &Damage{"the shard has run before but has no mark: the output stream was purged or deleted"}
 	case errors.Is(err, mark.ErrUnreadable):
 		return nil, seq, &Damage{err.Error()}
+	case err == nil && max(m.Shards, m.Dividing) > s.Spec.Shards:
+		return nil, seq, names.ErrGrown
 	}
 	return m, seq, err
 }
@@ -108,6 +112,7 @@ func (s Shard) Restore(ctx context.Context, committed *mark.Mark, hooks Hooks) (
 		return nil, bounds, err
 	}
 	p := newPlayer(s.Spec, committed.Position, committed.GapsAcceptedUpTo, hooks)
+	s.mergePassed(ctx, p)
 	if name := committed.Snapshot.Name; name != "" {
 		err = s.startAtSnapshot(ctx, name, p)
 		_, newer := errors.AsType[*newerSnapshot](err)
@@ -131,6 +136,7 @@ func (s Shard) Restore(ctx context.Context, committed *mark.Mark, hooks Hooks) (
 func (s Shard) PlayRemains(ctx context.Context, committed *mark.Mark, last uint64) (*Player, error) {
 	p := newPlayer(s.Spec, mark.Position{}, math.MaxUint64, Hooks{})
 	p.live = true
+	s.mergePassed(ctx, p)
 	err := s.startAtSnapshot(ctx, committed.Snapshot.Name, p)
 	if IsDamage(err) {
 		p.Operator, err = NewOperator(committed.Version, s.Spec, s.Number, p.emit)

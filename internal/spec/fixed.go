@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -52,7 +51,6 @@ func Refusals(created, s *Spec) []Refusal {
 
 func changedFixed(created, s *Spec) (refusals []Refusal) {
 	fixed := []setting{
-		{"shards", strconv.Itoa(created.Shards), strconv.Itoa(s.Shards)},
 		{"window", WindowText(created.Window), WindowText(s.Window)},
 		{"window.updates", updatesText(created.Window, s.Window), updatesText(s.Window, s.Window)},
 		{"match", string(created.Match), string(s.Match)},

@@ -104,7 +104,7 @@ func TestLoserOfARaceLeavesNoLogs(t *testing.T) {
 	t.Parallel()
 	js := testkit.Start(t, hub).Connect(t, "")
 	other := func() { open(t, js, pair, provision.Create) }
-	refused(t, interrupted(t, js, "STREAM.CREATE.JOIN_j_IN_3", other), strings.Replace(pair, "shards: 2", "shards: 4", 1), "shards: 2", "says 4")
+	open(t, interrupted(t, js, "STREAM.CREATE.JOIN_j_IN_3", other), strings.Replace(pair, "shards: 2", "shards: 4", 1), provision.Create)
 	hasStreams(t, js, ownStreams(-1, -1, -1)...)
 }
 

@@ -26,7 +26,7 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 			one := shard.In(s, number)
 			one.Resources = w.config.Resources
 			err := shard.Own(ctx, stop, shard.Config{
-				Shard: one, Committer: committer,
+				Shard: one, Committer: committer, Topology: s.Topology(), Sibling: func(n int) shard.Storage { return s.Shard(n) },
 				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: caller.bind(ctx, stop, cutOff), OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
 			if errors.Is(err, natsx.ErrNoStream) {

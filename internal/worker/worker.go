@@ -103,8 +103,8 @@ func (w *Worker) Ready() bool {
 	return w.fleet != nil && w.fleet.InTouch()
 }
 
-// Run works until ctx ends, then hands over its shards and returns nil.
-func (w *Worker) Run(ctx context.Context) error {
+// work is [Worker.Run] for as long as the join keeps its number of shards. It calls restart when that changes.
+func (w *Worker) work(ctx context.Context, restart func()) error {
 	access := provision.Update
 	if w.config.NoCreate {
 		access = provision.Check
@@ -158,6 +158,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	running.Go(func() { tidy.run(committing) })
 	running.Go(func() { watch.Run(committing, member.Holds) })
 	running.Go(func() { w.keepSettings(committing, s, member.Agreed()) })
+	running.Go(func() { w.watchTopology(committing, s, restart) })
 	defer running.Wait()
 	defer stopCommitting()
 	defer w.logger.Info("worker stopped")

@@ -74,13 +74,13 @@ func TestRunningDeadlinesOutlastRestartsAndChanges(t *testing.T) {
 func TestChangeOfAFixedSettingIsRefusedAndCreatesNothing(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, pairs("shards: 2"))
-	changed := testkit.Spec(t, pairs("shards: 3"))
+	changed := testkit.Spec(t, pairs("shards: 3\nmatch: all"))
 	_, feedErr := feed.New(t.Context(), fx.JS, changed, feed.Options{})
 	for _, err := range []error{feedErr, worker.Run(t.Context(), fx.JS, changed, worker.Options{})} {
 		if _, aboutFile := errors.AsType[*join.Error](err); !aboutFile {
 			t.Fatalf("got %v, want an error about the file", err)
 		}
-		mentions(t, err.Error(), "shards: 2", "says 3", "new name")
+		mentions(t, err.Error(), "match: one", "says all", "new name")
 	}
 	names, err := fx.Store.NATS.StreamNames(t.Context())
 	testkit.Must(t, err)

@@ -60,13 +60,15 @@ type Differences struct {
 	FalseMisses int
 	// WrongVersions are rows with what a table did not hold when they were due.
 	WrongVersions int
+	// Misordered are rows that follow a later row of their key.
+	Misordered int
 	// Miscounted is by how much the join's own counts are off.
 	Miscounted int
 }
 
 func (d Differences) String() string {
-	return fmt.Sprintf("%d misfed, %d lost, %d repeated, %d false timeouts, %d false misses, %d wrong versions, %d wrong, %d miscounted",
-		d.Misfed, d.Lost, d.Repeated, d.FalseTimeouts, d.FalseMisses, d.WrongVersions, d.Wrong, d.Miscounted)
+	return fmt.Sprintf("%d misfed, %d lost, %d repeated, %d false timeouts, %d false misses, %d wrong versions, %d wrong, %d misordered, %d miscounted",
+		d.Misfed, d.Lost, d.Repeated, d.FalseTimeouts, d.FalseMisses, d.WrongVersions, d.Wrong, d.Misordered, d.Miscounted)
 }
 
 // Add counts other's too.
@@ -78,6 +80,7 @@ func (d *Differences) Add(other Differences) {
 	d.Wrong += other.Wrong
 	d.FalseMisses += other.FalseMisses
 	d.WrongVersions += other.WrongVersions
+	d.Misordered += other.Misordered
 	d.Miscounted += other.Miscounted
 }
 

@@ -18,6 +18,8 @@ type Settings struct {
 	Version version.Number `json:"version"`
 	Spec    *spec.Spec     `json:"spec"`
 	Origins []Origin       `json:"origins,omitempty"`
+	// Growths say how the join came by its number of shards, oldest first.
+	Growths []names.Growth `json:"growths,omitempty"`
 	// Created distinguishes the join from a deleted join that had the same name. Versions 1 and 2
 	// leave it out.
 	Created time.Time `json:"created,omitzero"`

@@ -70,6 +70,11 @@ type SourceCounts struct {
 	Absent uint64 `json:"absent,omitempty"`
 	// TooLate records arrived after a partner had stopped waiting. They have a fate above as well.
 	TooLate uint64 `json:"too_late,omitempty"`
+	// Passed records were hashed by an earlier number of shards, and passed on to a shard that needs them.
+	// In leaves out those that this shard did not need too.
+	Passed uint64 `json:"passed,omitempty"`
+	// Moved is how many waiting records the shard has inherited, less those that it has left to its children.
+	Moved int64 `json:"moved,omitempty"`
 }
 
 // NewCounts returns the zero counts of a join.
@@ -103,7 +108,7 @@ func (c *Counts) Filter(join *spec.Spec, filtered shardlog.Counts) {
 
 // Waiting is how many of the source's records have no fate yet.
 func (s *SourceCounts) Waiting() uint64 {
-	waiting := s.In + s.Evicted - s.Joined - s.Dropped - s.Filtered - s.Repeated - s.Copies - s.Lost
+	waiting := s.In + uint64(s.Moved) + s.Evicted - s.Joined - s.Dropped - s.Filtered - s.Repeated - s.Copies - s.Lost
 	for _, dead := range s.Dead {
 		waiting -= dead
 	}

@@ -43,6 +43,7 @@ type Mark struct {
 	// number that the new load is to have in the table's cursor.
 	Reloads map[string]uint32 `json:"reloads,omitempty"`
 
+	Division
 	Statistics
 }
 
@@ -61,6 +62,8 @@ type Position struct {
 	// Stamp is the latest stamp on any entry up to Seq.
 	Stamp time.Time `json:"stamp,omitzero"`
 	Hash  Hash      `json:"hash,string"`
+	// Passed is zero unless the shard is a child in a join without from.
+	Passed Passed `json:"passed,omitzero"`
 }
 
 // Reached reports whether p is at or past goal.

@@ -21,8 +21,13 @@ type Label struct {
 	// Version is the lowest version of the rules that may decide about the bundle. Zero is
 	// written as the newest version.
 	Version version.Number `json:"version"`
+	// Shards is the number of shards that the sender hashes by, or zero if the join has never grown.
+	// It must be the second field: see [IsBarrier].
+	Shards int `json:"shards,omitempty"`
 	// Time is how far the sender's input is complete: it serves as a tick.
 	Time time.Time `json:"time,omitzero"`
+	// Until, in a bundle of the kind Passed, is the log time up to which the shard waits for further such bundles.
+	Until time.Time `json:"until,omitzero"`
 	// Lag is how far the router keeps Time behind, to allow for records that others put in the log
 	// while the router's time stood still. Only routers read it.
 	Lag time.Duration `json:"lag,omitempty"`

@@ -34,6 +34,7 @@ type BundleWriter struct {
 
 	log      Log
 	kind     Kind
+	shards   int // for the labels
 	previous uint64
 	label    Label // of the bundle at previous
 	run      cursorRun
@@ -115,7 +116,7 @@ func (w *BundleWriter) Add(item *Item) bool {
 
 // Send appends the records added so far, if any, under a label with the cursors.
 func (w *BundleWriter) Send(ctx context.Context, label Label) (err error) {
-	label.Version = version.Newest
+	label.Version, label.Shards = version.Newest, w.shards
 	for source, earliest := range label.ClockLimits {
 		w.LimitClock(source, earliest)
 	}

@@ -41,6 +41,11 @@ type Packer struct {
 	unread       record.Record // scratch for the reader
 	held         Record        // scratch for a record that the setting hold has made smaller
 
+	// topology is nil unless the records go straight to the shards' logs.
+	topology     *topologyWatch
+	fileShards   int    // the number of shards that a Record's Found goes by
+	shardsHeader string // empty unless the join has grown
+
 	// The batch that is being made.
 	batch    Batch
 	limit    int // bytes in a message
@@ -70,7 +75,7 @@ func NewPacker(join *spec.Spec, most int, maxMessage func() int) (*Packer, error
 		return nil, err
 	}
 	p := &Packer{
-		join: join, reader: reader, most: most, maxMessage: maxMessage, idPrefix: shardlog.FeederID + rand.Text()[:14], seed: maphash.MakeSeed(),
+		join: join, fileShards: join.Shards, reader: reader, most: most, maxMessage: maxMessage, idPrefix: shardlog.FeederID + rand.Text()[:14], seed: maphash.MakeSeed(),
 		changed: map[change]int{},
 	}
 	var subjects int
@@ -82,6 +87,12 @@ func NewPacker(join *spec.Spec, most int, maxMessage func() int) (*Packer, error
 // Add copies a record into the batch. more is how many further records the batch may get, which is
 // used to size the packs' buffers.
 func (p *Packer) Add(rec *Record, more int) {
+	if p.last == nil {
+		p.followTopology()
+	}
+	if rec.Found != nil && p.join.Shards != p.fileShards {
+		rec = &Record{Source: rec.Source, Data: rec.Data, Header: rec.Header}
+	}
 	input := spec.InputIndex(p.join, rec.Source)
 	to := &p.destinations[input]
 	switch last := p.last; {
@@ -167,6 +178,9 @@ func (p *Packer) addMessage(s subject, data []byte, header nats.Header) *nats.Ms
 	if header.Get(jetstream.MsgIDHeader) == "" {
 		p.sent++
 		header.Set(jetstream.MsgIDHeader, p.idPrefix+strconv.FormatUint(p.sent, 36))
+	}
+	if p.shardsHeader != "" && p.last.changes {
+		header.Set(shardlog.ShardsHeader, p.shardsHeader)
 	}
 	msg := &nats.Msg{Subject: s.name, Header: header, Data: data}
 	p.messages = append(p.messages, msg)

@@ -65,6 +65,9 @@ func New(ctx context.Context, js jetstream.JetStream, join *spec.Spec, options O
 	if p.store, err = store.Await(ctx, js, join, access, nil, p.logger); err != nil {
 		return nil, err
 	}
+	if !join.Routed() {
+		p.Packer.topology = &topologyWatch{store: p.store, known: p.store.Topology(), checked: time.Now()}
+	}
 	p.recognised = p.store.Fed.Window(ctx)
 	p.store.Advisor.OnWindow(ctx, p.logger)
 	// The caller's JetStream may have no publish timeout, and would then wait for ever for a lost
@@ -78,7 +81,7 @@ func New(ctx context.Context, js jetstream.JetStream, join *spec.Spec, options O
 
 // MaxRecord is how many bytes a record may have, with its headers.
 func (p *Publisher) MaxRecord() int {
-	const ownHeaders = 100
+	const ownHeaders = 120
 	return p.store.MaxMessage() - ownHeaders
 }
 

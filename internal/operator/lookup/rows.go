@@ -66,6 +66,9 @@ type queue struct {
 	lastIDs memberIDs
 }
 
+// keylessQueue starts the queue key of a row without a key. No key starts with this byte, which separates a key's parts.
+const keylessQueue = 0xff
+
 // obstacle is what a row waits for.
 type obstacle struct {
 	table *Table
@@ -172,8 +175,8 @@ func (w *WaitingRows) Add(row *Row) (first bool) {
 func (w *WaitingRows) enqueue(q *queue, row *Row) {
 	if q == nil {
 		q = &queue{key: string(w.Store.Key(row.Members[0])), first: row}
-		if q.key == "" { // no key starts with the byte that separates a key's parts
-			q.key = string(binary.BigEndian.AppendUint64([]byte{0xff}, uint64(row.number)))
+		if q.key == "" {
+			q.key = string(binary.BigEndian.AppendUint64([]byte{keylessQueue}, uint64(row.number)))
 		}
 		w.queues[q.key] = q
 		w.ages.hot.add(row, row.number)

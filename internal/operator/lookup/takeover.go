@@ -4,17 +4,24 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
 )
 
-// TakeOver moves the entries and waiting rows out of tables that had other settings or rules,
-// and into these empty tables.
+// TakeOver moves the entries and waiting rows out of tables that had other settings or rules, and into
+// these empty tables. If the other tables had fewer shards, only this shard's share is moved.
 func (ts *Tables) TakeOver(from *Tables) error {
+	if from.join.Shards != ts.join.Shards {
+		from.Waiting.keepOnly(func(key []byte) bool { return ts.takesRow(from, key) })
+	}
 	for i, was := range from.list {
 		t := ts.list[i]
 		if t.state = was.state; from.byV2() && !ts.byV2() {
 			t.state.raiseFromV2()
+		}
+		if from.shard != ts.shard { // whose totals go on there
+			t.state.Counts = tablestats.Counts{}
 		}
 		if err := ts.takeOverEntries(t, from, was); err != nil {
 			return err
@@ -32,6 +39,9 @@ func (ts *Tables) takeOverEntries(t *Table, from *Tables, was *Table) error {
 		entries, kept = was.entries.Drain(), nil
 	}
 	for e := range entries {
+		if ts.divides(t, from) && !ts.keepShareOf(t, &e) {
+			continue
+		}
 		if err := ts.copyEntry(t, e, from, was); err != nil {
 			return err
 		}
@@ -57,7 +67,7 @@ func (ts *Tables) finishLoad(t *Table) {
 // stay, when they expire or which shard counts them.
 func (ts *Tables) storesDifferently(t *Table, from *Tables, was *Table) bool {
 	return !slices.Equal(was.Fields, t.Fields) || len(t.Fields) > 0 && !slices.Equal(was.Compute, t.Compute) ||
-		ts.filtersAgain(t, from, was) || was.Expire != t.Expire || from.join.Shards != ts.join.Shards
+		ts.filtersAgain(t, from, was) || was.Expire != t.Expire || ts.divides(t, from)
 }
 
 // CopyEntries gives these empty tables the entries that other tables had stored by a time.

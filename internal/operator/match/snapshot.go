@@ -97,7 +97,7 @@ func (j *Join) Reconfigure(join *spec.Spec) error {
 	if err := spec.CheckFixed(join, j.join); err != nil {
 		return err
 	}
-	return j.rebuild(j.rules, join)
+	return j.rebuild(j.rules, join, j.shard)
 }
 
 // Raise implements [operator.Operator]. The records' computed fields are then as a restore would find them.
@@ -105,12 +105,12 @@ func (j *Join) Raise() error {
 	if j.rules == version.Newest {
 		return nil
 	}
-	return j.rebuild(version.Newest, j.join)
+	return j.rebuild(version.Newest, j.join, j.shard)
 }
 
-// rebuild replaces every part of the Join by one with the given rules and settings, which takes over the old part's state.
-func (j *Join) rebuild(rules version.Number, join *spec.Spec) error {
-	next, err := NewAt(rules, join, j.shard, j.cold, j.out.emit)
+// rebuild replaces every part of the Join by one with the given rules, settings and shard, which takes over the old part's state.
+func (j *Join) rebuild(rules version.Number, join *spec.Spec, shard int) error {
+	next, err := NewAt(rules, join, shard, j.cold, j.out.emit)
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ func streams(ctx context.Context, s *store.Store, confirmed bool) (outcome, erro
 	if err != nil || len(changes) == 0 {
 		return outcome{}, err
 	}
-	if i := slices.IndexFunc(changes, func(c plan.Change) bool { return c.By == plan.ByNothing }); i >= 0 {
-		return outcome{}, fmt.Errorf("%s is refused, and nothing was changed: %s", changes[i], changes[i].Refused)
+	if err := refusal(changes); err != nil {
+		return outcome{}, err
 	}
 	// What was harmless a moment ago is not confirmed, should it have ceased to be.
 	deletes := slices.ContainsFunc(changes, func(c plan.Change) bool { return c.By == plan.ByApply })

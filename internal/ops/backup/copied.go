@@ -13,9 +13,10 @@ import (
 
 // copiedShard is a shard in a backup, as a [replay.Storage].
 type copiedShard struct {
-	backup *Backup
-	number int
-	mark   *shardlog.Entry
+	backup  *Backup
+	number  int
+	mark    *shardlog.Entry
+	bundles map[shardlog.Kind][]shardlog.Entry // of each kind that NextBundle has been asked for
 }
 
 func (s copiedShard) log() stream { return s.backup.manifest.Inputs[s.number] }
@@ -49,6 +50,26 @@ func (s copiedShard) Next(ctx context.Context, seq uint64) (shardlog.Entry, erro
 			return shardlog.Entry{}, err
 		}
 		return *e, nil
+	}
+	return shardlog.Entry{}, natsx.ErrNotFound
+}
+
+// NextBundle reads the log's files only once, because they can be read only from their start.
+func (s copiedShard) NextBundle(ctx context.Context, kind shardlog.Kind, seq uint64) (shardlog.Entry, error) {
+	if _, read := s.bundles[kind]; !read {
+		s.bundles[kind] = nil
+		for e, err := range s.Scan(ctx, seq, natsx.Forever) {
+			if err != nil {
+				return shardlog.Entry{}, err
+			} else if kind.Of(e) {
+				s.bundles[kind] = append(s.bundles[kind], *e)
+			}
+		}
+	}
+	for ; len(s.bundles[kind]) > 0; s.bundles[kind] = s.bundles[kind][1:] { // a replay never goes back
+		if next := s.bundles[kind][0]; next.Seq >= seq {
+			return next, nil
+		}
 	}
 	return shardlog.Entry{}, natsx.ErrNotFound
 }

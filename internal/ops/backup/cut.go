@@ -57,7 +57,7 @@ func (c *cut) take(ctx context.Context) (err error) {
 		return err
 	}
 	c.findPlaces()
-	if err := each(ctx, shards, c.copyLog); err != nil {
+	if err := c.copyLogs(ctx); err != nil {
 		return err
 	}
 	return each(ctx, len(m.Inputs)-shards, func(ctx context.Context, i int) error { return c.copyUnrouted(ctx, &m.Inputs[shards+i]) })

@@ -17,6 +17,9 @@ import (
 func (c *cut) noteRouter(ctx context.Context, n int) error {
 	shard := &c.shards[n]
 	label, seq, err := c.store.Shard(n).LastBundle(ctx, shardlog.Router)
+	if _, _, isChild := c.store.Topology().Parent(n); isChild && !c.store.Spec.Routed() && err == nil {
+		_, seq, err = c.store.Shard(n).LastBundle(ctx, shardlog.Passed) // whose cursor the parent needs
+	}
 	shard.routed, shard.base, shard.cursors = seq, label.Base, shardlog.Cursors{}
 	maps.Copy(shard.cursors, shard.mark.Routed)
 	maps.Copy(shard.cursors, label.Cursors)

@@ -42,7 +42,7 @@ func Take(ctx context.Context, s *store.Store, path string, progress io.Writer) 
 		}
 	}()
 	c := &copier{store: s, dir: dir, manifest: manifest{Join: s.Spec.Name}}
-	if err := c.copy(ctx, progress); err != nil {
+	if err := c.copyThroughGrowth(ctx, progress); err != nil {
 		return nil, err
 	}
 	b, err := verify(ctx, dir, &c.manifest)
@@ -61,7 +61,7 @@ func (c *copier) copy(ctx context.Context, progress io.Writer) error {
 	defer c.progress.Finish()
 	for range tries {
 		moment := &cut{copier: c}
-		if err = moment.take(ctx); err == nil {
+		if err = moment.takeBesideGrowth(ctx); err == nil {
 			return moment.addHistory(ctx)
 		} else if !errors.Is(err, errOvertaken) {
 			return err

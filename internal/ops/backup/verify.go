@@ -65,7 +65,7 @@ func verify(ctx context.Context, dir *os.Root, m *manifest) (*Backup, error) {
 		return nil, err
 	}
 	for n := range b.join.Shards {
-		committed, err := checkShard(ctx, replay.Shard{Spec: b.join, Number: n, Storage: copiedShard{backup: b, number: n, mark: marks[names.Mark(m.Join, n)]}})
+		committed, err := checkShard(ctx, replay.Shard{Spec: b.join, Number: n, Storage: copiedShard{backup: b, number: n, mark: marks[names.Mark(m.Join, n)], bundles: map[shardlog.Kind][]shardlog.Entry{}}})
 		if err != nil {
 			return nil, err
 		} else if committed != nil {

@@ -25,6 +25,7 @@ var (
 	repeated    = describe("records_repeated_total", "Records left out by dedupe.", "shard", "source")
 	lost        = describe("records_lost_total", "Waiting records destroyed by outside damage.", "shard", "source")
 	tooLate     = describe("records_too_late_total", "Records that arrived after a partner had stopped waiting.", "shard", "source")
+	passed      = describe("records_passed_total", "Records that were hashed by an earlier number of shards, and passed on.", "shard", "source")
 	deadLetters = describe("dead_letters_total", "Dead letters stored.", "shard", "source", "reason")
 	absent      = describe("rows_absent_total", "Rows that were made without the source.", "shard", "source")
 	waiting     = describe("waiting_records", "Records that have been read and have no outcome yet.", "shard", "source")
@@ -75,12 +76,13 @@ func (c committed) Collect(metrics chan<- prometheus.Metric) {
 	if err != nil {
 		return
 	}
+	c.meter.shards.Set(float64(len(report.Shards)))
 	var ownerless float64
 	for _, shard := range report.Shards {
 		if shard.Owner == "" {
 			ownerless++
 		}
-		if c.meter.owned[shard.Shard].Load() {
+		if _, owned := c.meter.owned.Load(shard.Shard); owned {
 			out.shard(&shard)
 		}
 	}
@@ -133,6 +135,7 @@ func (out scrape) shard(s *status.Shard) {
 		out.counter(repeated, source.Repeated, shard, source.Name)
 		out.counter(lost, source.Lost, shard, source.Name)
 		out.counter(tooLate, source.TooLate, shard, source.Name)
+		out.counter(passed, source.Passed, shard, source.Name)
 		out.counter(absent, source.Absent, shard, source.Name)
 		out.gauge(waiting, float64(source.Waiting), shard, source.Name)
 		// Zeros are exported too, or increase() would miss a reason's first letter.

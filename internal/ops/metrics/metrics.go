@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,14 +25,15 @@ type Meter struct {
 
 	commits    prometheus.Histogram
 	changes    prometheus.Counter
-	owned      []atomic.Bool // by shard
+	shards     prometheus.Gauge // the file's number, until a status has given the stored one
+	owned      sync.Map         // has the number of each shard that the worker owns
 	routing    atomic.Bool
 	forwarding atomic.Bool
 }
 
 // New returns the meter of a worker that owns nothing yet.
 func New(join *spec.Spec, version string) *Meter {
-	m := &Meter{join: join, registry: prometheus.NewRegistry(), owned: make([]atomic.Bool, join.Shards)}
+	m := &Meter{join: join, registry: prometheus.NewRegistry()}
 	own := m.labelled(m.registry)
 	own.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -46,9 +48,10 @@ func New(join *spec.Spec, version string) *Meter {
 	add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "jetjoin_owned_shards", Help: "Shards that this worker owns.",
 	}, m.countOwned)
-	add.NewGauge(prometheus.GaugeOpts{
+	m.shards = add.NewGauge(prometheus.GaugeOpts{
 		Name: "jetjoin_shards", Help: "Shards that the join has.",
-	}).Set(float64(join.Shards))
+	})
+	m.shards.Set(float64(join.Shards))
 	if join.MaxWaiting > 0 {
 		add.NewGauge(prometheus.GaugeOpts{
 			Name: "jetjoin_max_waiting_bytes", Help: "The max_waiting setting, which limits each shard.",
@@ -65,7 +68,11 @@ func (m *Meter) OnCommit(took time.Duration) { m.commits.Observe(took.Seconds())
 
 // OnOwnership notes that a shard was taken or given up.
 func (m *Meter) OnOwnership(shard int, owned bool) {
-	m.owned[shard].Store(owned)
+	if owned {
+		m.owned.Store(shard, true)
+	} else {
+		m.owned.Delete(shard)
+	}
 	m.changes.Inc()
 }
 
@@ -100,10 +107,8 @@ func (m *Meter) labelled(registry *prometheus.Registry) prometheus.Registerer {
 }
 
 func (m *Meter) countOwned() (n float64) {
-	for shard := range m.owned {
-		if m.owned[shard].Load() {
-			n++
-		}
+	for range m.owned.Range {
+		n++
 	}
 	return n
 }

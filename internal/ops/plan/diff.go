@@ -19,8 +19,8 @@ import (
 type setting struct{ name, text string }
 
 // uncompared are the settings that differences skips: the ones that are compared with the
-// streams themselves, and the ones that each source repeats.
-var uncompared = []string{provision.SettingReplicas, provision.SettingMaxBytes, provision.SettingMaxAge, "key", "key_inferred"}
+// streams and shards themselves, and the ones that each source repeats.
+var uncompared = []string{provision.SettingReplicas, provision.SettingMaxBytes, provision.SettingMaxAge, "key", "key_inferred", settingShards}
 
 // differences returns the settings in which a file differs from the running file, with
 // the refused changes first. It goes by the stored form, so it misses no new setting.

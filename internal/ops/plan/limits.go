@@ -13,7 +13,7 @@ import (
 // This is what a replay cannot know.
 
 // replayable matches the fixed settings that leave the input as it is.
-var replayable = regexp.MustCompile(`^(shards|match|sources\.[^.]+\.(key|time|compute.*))$`)
+var replayable = regexp.MustCompile(`^(match|sources\.[^.]+\.(key|time|compute.*))$`)
 
 // checkReplayable refuses a file whose input is not the running join's.
 func checkReplayable(running, file *spec.Spec) error {

@@ -4,6 +4,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -39,6 +40,8 @@ type Change struct {
 	Refused string `json:"refused,omitempty"`
 	// MessagesDeleted counts the stored messages that it would delete at once.
 	MessagesDeleted uint64 `json:"messages_deleted"`
+	// Growth is set for a higher number of shards.
+	Growth *Growth `json:"growth,omitempty"`
 }
 
 // By is what brings a change about.
@@ -78,7 +81,13 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range append(differences(running, file), ofStreams...) {
+	ofShards, note, err := ShardChanges(ctx, s, file.Shards)
+	if err != nil {
+		return nil, err
+	} else if note != "" {
+		p.Notes, file = append(p.Notes, note), spec.WithShards(file, running.Shards)
+	}
+	for _, c := range slices.Concat(ofShards, differences(running, file), ofStreams) {
 		switch {
 		case c.Setting == "keep" && file.Keep < running.Keep:
 			c.MessagesDeleted, err = s.Streams.CountDeletedInput(ctx)

@@ -40,6 +40,8 @@ func (c Change) Effect() string {
 	switch {
 	case c.By == ByNothing:
 		return "refused: " + c.Refused
+	case c.Growth != nil:
+		return "only worker apply --yes sets it, and it cannot be undone: " + c.Growth.String()
 	case c.By == ByApply:
 		return "only worker apply --yes sets it: it deletes " + c.Loss()
 	case c.By == ByRun:

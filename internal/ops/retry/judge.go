@@ -72,6 +72,9 @@ func (p *pass) examineRow(ctx context.Context, l *deadletter.Letter) (candidate,
 	join, records := p.store.Spec, l.RowRecords()
 	complete, err := p.restoreRowHeaders(ctx, l, records)
 	c := candidate{category: category{l.Reason, l.Source}, item: new(shardlog.RowItem(records)), row: true, shard: l.Shard}
+	if len(l.Key) > 0 { // the join may have grown since
+		c.shard = p.store.Topology().ShardOf(l.Key...)
+	}
 	if !complete {
 		c.unfit = noHeader
 		return c, err
@@ -166,7 +169,7 @@ func (p *pass) record(ctx context.Context, l *deadletter.Letter) (*record.Record
 
 // fetch reads from the log a record that its letter does not hold whole.
 func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.Record, err error) {
-	e, err := p.store.Shard(l.Shard).Next(ctx, l.Seq)
+	e, err := p.store.Shard(p.store.Topology().Holder(l.Shard, l.Seq)).Next(ctx, l.Seq)
 	if errors.Is(err, natsx.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {

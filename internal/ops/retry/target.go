@@ -42,6 +42,9 @@ func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock
 	if err != nil {
 		return nil, err
 	}
+	if err := c.HashBy(s.Topology()); err != nil {
+		return nil, fmt.Errorf("%w; running this again is safe", err)
+	}
 	return &target{shard, c, readFedLetters(c.Cursors, firstStamp, categories*(perCategory*cursorSize-categorySize)), m, shardClock, map[outcome]int{}, summary}, nil
 }
 

@@ -18,6 +18,10 @@ import (
 
 // Collect reads the state of a join. It leaves Health and Problems unset.
 func Collect(ctx context.Context, s *store.Store) (*Report, error) {
+	s, err := s.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
 	join := s.Spec
 	workers, err := roster.Read(ctx, s)
 	if err != nil {
@@ -58,6 +62,7 @@ func Collect(ctx context.Context, s *store.Store) (*Report, error) {
 		return nil, err
 	}
 	report.addUp(join)
+	report.Growth = growthOf(s.Topology(), report.Shards)
 	report.Phase = report.phase(s)
 	return report, report.collectOutputRoom(ctx, s)
 }

@@ -31,6 +31,8 @@ type Report struct {
 	Forwarder  *Forwarder  `json:"forwarder,omitempty"`
 	// DeadForwarder is that of output.dead.
 	DeadForwarder *Forwarder `json:"dead_forwarder,omitempty"`
+	// Growth is the last raising of the number of shards, if there has been one.
+	Growth *Growth `json:"growth,omitempty"`
 	// Blocked says why rows or bundles cannot be stored, which is mostly for want of room.
 	Blocked string `json:"blocked,omitempty"`
 	// EventTime is the clock of the shard that is furthest behind, of those with waiting records.
@@ -143,6 +145,8 @@ type Source struct {
 	Absent uint64 `json:"absent"`
 	// TooLate records arrived after a partner had stopped waiting. They have a fate above as well.
 	TooLate uint64 `json:"too_late"`
+	// Passed records were hashed by an earlier number of shards, and passed on to their own shard.
+	Passed uint64 `json:"passed"`
 	// Recent is set only for the whole join.
 	Recent Recent `json:"recent,omitzero"`
 }
@@ -184,6 +188,7 @@ func (s *Source) add(c *mark.SourceCounts) {
 	s.Evicted += c.Evicted
 	s.Absent += c.Absent
 	s.TooLate += c.TooLate
+	s.Passed += c.Passed
 	for reason, letters := range c.Letters() {
 		s.Dead[mark.Reasons[reason]] += c.Dead[reason]
 		s.DeadRows[reason] += letters - c.Dead[reason]

@@ -68,6 +68,9 @@ func (r *Report) heading() string {
 	} else if !r.Clock.IsZero() {
 		heading = append(heading, "clock: "+r.clock())
 	}
+	if r.Growth.UnderWay() {
+		heading = append(heading, "shards: "+r.Growth.String())
+	}
 	return lines(heading...)
 }
 
@@ -221,6 +224,7 @@ func (r *Report) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf("shard %d is the fullest, at %d%% of max_waiting", fullest.Shard, percent))
 		}
 	}
+	notes = append(notes, r.passedNotes()...)
 	if r.Forgotten > 0 {
 		notes = append(notes, fmt.Sprintf("dedupe has forgotten %s early, for max_waiting", term.CountOf(r.Forgotten, "record")))
 	}

@@ -23,6 +23,9 @@ type Join struct {
 	Spec   *spec.Spec
 	// Origins say which streams the inputs are read from: see [Join.StreamsRead]. A join without from has none.
 	Origins []bucket.Origin
+	// Growths and Spec.Shards are as they were stored when the join was opened. FileShards is what its file says.
+	Growths    []names.Growth
+	FileShards int
 	// Replicas is how many copies the output stream had when the join was opened for work.
 	Replicas int
 	// Working says that the join has been opened for work. From then on it asks only about
@@ -99,4 +102,4 @@ func isOwn(subject string) bool {
 }
 
 // Topology returns the join's shards.
-func (j *Join) Topology() names.Topology { return spec.TopologyOf(j.Spec) }
+func (j *Join) Topology() names.Topology { return spec.TopologyOf(j.Spec).After(j.Growths) }

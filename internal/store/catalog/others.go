@@ -30,6 +30,7 @@ func (j *Join) Other(ctx context.Context, name string) (*Join, error) {
 	}
 	other := j.Sibling(stored.Spec)
 	other.Origins, other.Working = stored.Origins, j.Working
+	other.UseStoredShards(stored)
 	return other, nil
 }
 

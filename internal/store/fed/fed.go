@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -73,10 +72,8 @@ func (s *Streams) Unstored(ctx context.Context, messages []*nats.Msg, from, to t
 }
 
 func (s *Streams) streamOf(ctx context.Context, subject string) (string, error) {
-	for n := 0; n < s.join.Topology().Count() && !s.join.Spec.Routed(); n++ {
-		if strings.HasPrefix(subject, names.In(s.join.Spec.Name, n, "")) {
-			return s.join.Topology().Log(n), nil
-		}
+	if n, own := names.ShardOf(s.join.Spec.Name, subject); own && !s.join.Spec.Routed() {
+		return s.join.Topology().Log(n), nil
 	}
 	return s.join.NATS.StreamHolding(ctx, subject)
 }

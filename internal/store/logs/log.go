@@ -157,6 +157,11 @@ func (l *Log) lastLabel(ctx context.Context, kind shardlog.Kind) (shardlog.Label
 	return label, e.Seq, err
 }
 
+// NextBundle returns the log's first bundle of a kind at or after a sequence, or ErrNotFound.
+func (l *Log) NextBundle(ctx context.Context, kind shardlog.Kind, seq uint64) (shardlog.Entry, error) {
+	return l.stream.Next(ctx, kind.Subject(l.join, l.number), seq)
+}
+
 // AppendBundle appends a bundle and returns its sequence, provided that the last bundle of its kind
 // is still at the sequence previous. Otherwise it returns ErrConflict.
 func (l *Log) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
@@ -171,7 +176,11 @@ func (l *Log) AppendBundle(ctx context.Context, kind shardlog.Kind, previous uin
 // Trim deletes the log's entries before a sequence, but never the last bundle
 // of a kind or its base, which hold its sender's progress.
 func (l *Log) Trim(ctx context.Context, before uint64) error {
-	last, routed, err := l.lastLabel(ctx, shardlog.Router)
+	sender := shardlog.Router
+	if _, _, isChild := l.all.join.Topology().Parent(l.number); isChild && !l.all.join.Spec.Routed() {
+		sender = shardlog.Passed
+	}
+	last, routed, err := l.lastLabel(ctx, sender)
 	if err != nil {
 		return err
 	}

@@ -166,7 +166,7 @@ func (s creation) checkCreate() error {
 // storeSettings stores this file's settings, unless another process has stored settings first. It returns
 // whichever settings are stored.
 func (s creation) storeSettings(ctx context.Context, origins []bucket.Origin) (*bucket.Settings, error) {
-	created := &bucket.Settings{Version: version.Newest, Spec: s.join.Spec, Origins: origins, Created: time.Now().UTC()}
+	created := &bucket.Settings{Version: version.Newest, Spec: s.join.Spec, Origins: origins, Growths: s.join.Growths, Created: time.Now().UTC()}
 	data, err := json.Marshal(created)
 	if err != nil {
 		return nil, err

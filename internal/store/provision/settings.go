@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/names"
@@ -30,6 +29,9 @@ func (s *Streams) PutInForce(ctx context.Context) (changed bool, _ error) {
 	}
 	if err := s.join.Spec.CheckChange(stored.Spec); err != nil {
 		return false, err // the join has been made anew under this worker
+	}
+	if stored.Spec.Shards != s.join.Spec.Shards {
+		return false, natsx.ErrConflict // the worker is about to start again with the new number
 	}
 	if stored.Spec, err = s.AsApplied(ctx, s.join.Spec); err != nil {
 		return false, err
@@ -74,18 +76,8 @@ func (s *Streams) shareDescriptors(ctx context.Context, stored *bucket.Settings)
 	if s.join.Spec = whole; s.access < Update || spec.WithProtosOf(stored.Spec, whole) == stored.Spec {
 		return nil
 	}
-	e, err := s.join.Bucket.Key(ctx, names.SettingsKey)
-	if err != nil {
-		return err
-	}
-	updated := *stored
-	updated.Spec = spec.WithProtosOf(stored.Spec, whole)
-	data, err := json.Marshal(updated)
-	if err != nil {
-		return err
-	}
-	if err = s.join.Bucket.SwapKey(ctx, names.SettingsKey, e.Seq, data); errors.Is(err, natsx.ErrConflict) {
-		return nil // a worker that started at the same moment has stored its own
-	}
-	return err
+	return s.changeSettings(ctx, func(stored *bucket.Settings) error {
+		stored.Spec = spec.WithProtosOf(stored.Spec, whole)
+		return nil
+	})
 }

@@ -72,6 +72,7 @@ func (s *Streams) MayCreate() bool { return s.access >= Create }
 // no stream that is there: another worker may have a newer file.
 func (s *Streams) Repair(ctx context.Context) error {
 	join := s.join.Sibling(s.join.Spec) // provisioning writes to a Join, and other goroutines read s.join
+	join.Growths = s.join.Growths
 	_, err := New(join, output.New(join, false), min(s.access, Create)).provision(ctx)
 	return err
 }
@@ -92,6 +93,7 @@ func (s *Streams) provision(ctx context.Context) ([]bucket.Origin, error) {
 	if err := s.join.Spec.CheckChange(stored.Spec); err != nil {
 		return nil, err
 	}
+	s.join.UseStoredShards(stored)
 	if err := s.shareDescriptors(ctx, stored); err != nil {
 		return nil, err
 	}
@@ -111,7 +113,7 @@ func (s *Streams) provision(ctx context.Context) ([]bucket.Origin, error) {
 
 // ownConfigs returns the streams that belong to a join that exists.
 func (s *Streams) ownConfigs(origins []bucket.Origin) []jetstream.StreamConfig {
-	configs := Configs(s.join.Spec)
+	configs := withFirstSequences(s.join.Topology(), Configs(s.join.Spec))
 	for _, made := range FromConfigs(s.join.Spec) {
 		isOrigin := func(o bucket.Origin) bool { return o.Stream == made.Name }
 		if names.IsFromStream(s.join.Spec.Name, made.Name) && slices.ContainsFunc(origins, isOrigin) {

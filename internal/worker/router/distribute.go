@@ -17,6 +17,7 @@ type distributor struct {
 	*Config
 	readers  *reader.Set
 	writers  shardWriters
+	changes  changeOrder
 	records  *record.Reader
 	unpacker shardlog.Unpacker
 	bare     record.Record // scratch
@@ -95,11 +96,12 @@ func (d *distributor) addToShards(ctx context.Context, s reader.Reader, rec *rec
 		s.Cursor.Index++
 		return nil
 	}
-	for shard, w := range d.writers {
+	for _, w := range d.changes.writers {
+		shard := w.number
 		if shard != found.Shard && (found.Ignored() || !found.Reaches(shard)) {
 			continue
 		}
-		s.Cursor.Index = first + uint32(shard)
+		s.Cursor.Index = first + uint32(shard%d.changes.steps)
 		var err error
 		if found.BareFor(shard) {
 			d.bare = record.Record{Source: rec.Source, Subject: rec.Subject, Stored: rec.Stored, Data: record.AppendBareKey(d.bare.Data[:0], found.RawKey)}
@@ -110,8 +112,9 @@ func (d *distributor) addToShards(ctx context.Context, s reader.Reader, rec *rec
 		if err != nil {
 			return err
 		}
+		d.changes.pass(w, s.State)
 	}
-	s.Cursor.Index = first + uint32(len(d.writers))
+	s.Cursor.Index = first + uint32(d.changes.steps)
 	return nil
 }
 

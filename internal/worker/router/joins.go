@@ -3,6 +3,8 @@ package router
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -61,8 +63,12 @@ func (r *router) awaitRemadeRows(ctx context.Context, s reader.Reader) ([]shardl
 	name := spec.Input(r.Spec, spec.InputIndex(r.Spec, s.Input)).From.Join
 	r.Logger.Warn("the join that this one reads has gone back: waiting for it to make its rows again", "reads", name)
 	for {
-		if _, err := r.subscribe(ctx, name); err != nil { // its backup may be older than this reader
+		other, err := r.subscribe(ctx, name) // its backup may be older than this reader
+		if err != nil {
 			return nil, err
+		}
+		if slices.ContainsFunc(r.readers.Chains, func(c *reader.Chain) bool { return c.Other.Name == name && len(c.Shards) != len(other.Shards) }) {
+			return nil, fmt.Errorf("join %s has been restored with %d shards, so the router starts again", name, len(other.Shards))
 		}
 		select {
 		case <-time.After(reader.CheckPeriod):

@@ -17,6 +17,9 @@ func Resume(ctx context.Context, config Config) (risks []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.divide(ctx); err != nil {
+		return nil, err
+	}
 	for _, input := range r.readers.Chains {
 		var passed, read uint64
 		var latest time.Time

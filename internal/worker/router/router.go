@@ -17,6 +17,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/spill/disk"
@@ -50,6 +51,8 @@ type Config struct {
 	Streams Streams
 	Shards  []Shard
 	Output  Output
+	// Topology is needed only by a join that has grown.
+	Topology names.Topology
 	// Joins is needed only by a join that reads another.
 	Joins Joins
 	// MaxMessage is the size limit of a bundle, headers included.
@@ -64,7 +67,7 @@ type Config struct {
 
 // In returns the config for a join in JetStream.
 func In(s *store.Store, logger *slog.Logger) Config {
-	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s.Output, Joins: storedJoins{s.Chain}, MaxMessage: s.MaxMessage(), Logger: logger}
+	config := Config{Spec: s.Spec, Origins: s.Origins, Output: s.Output, Topology: s.Topology(), Joins: storedJoins{s.Chain}, MaxMessage: s.MaxMessage(), Logger: logger}
 	config.Sources, config.Streams = sourcesOf(s.Join, s.Origins), storedStreams{source.NewOrigins(s.Join), s.Join}
 	for n := range s.Topology().Count() {
 		config.Shards = append(config.Shards, s.Shard(n))
@@ -110,6 +113,9 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 			return err
 		}
 		defer r.readers.Close()
+		if err := r.divide(ctx); err != nil {
+			return err
+		}
 		if err := r.takeOverFromV1(ctx); err != nil {
 			return err
 		}
@@ -192,5 +198,6 @@ func (r *router) openWriters(ctx context.Context) error {
 		return err
 	}
 	r.readers.Inherit(told)
+	r.distributor.changes = newChangeOrder(r.Topology, r.writers)
 	return nil
 }

@@ -39,6 +39,9 @@ func openShardWriter(ctx context.Context, config *Config, number, cursors int) (
 	}
 	// A label has the cursors, and a count for each input.
 	w.bundles, err = shardlog.OpenBundleWriter(ctx, w.shard, shardlog.Router, config.MaxMessage, cursors+len(config.Sources))
+	if err == nil {
+		err = w.bundles.HashBy(config.Topology)
+	}
 	// If the log has been purged, the mark still knows what the shard had read.
 	if committed := w.mark.Load(); committed != nil {
 		for source, cursor := range committed.Routed {

@@ -1,8 +1,10 @@
 package shard
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 )
@@ -42,9 +44,25 @@ func (a *acks) track(op operator.Operator) {
 	a.unacked = map[uint64]message{}
 	for held := range op.Unsettled() {
 		m, known := a.unacked[held.Seq]
-		if known || len(a.unacked) < maxUnacked {
+		if !shardlog.IsPassed(held.Position) && (known || len(a.unacked) < maxUnacked) {
 			m.seq, m.waiting = held.Seq, m.waiting+1
 			a.unacked[held.Seq] = m
+		}
+	}
+}
+
+// retrack is track for an operator that has left some records to the shard's children. It acks
+// the messages that have no waiting record any more.
+func (a *acks) retrack(op operator.Operator) {
+	before := a.unacked
+	a.track(op)
+	maps.DeleteFunc(a.unacked, func(seq uint64, _ message) bool { return before[seq].waiting == 0 }) // acked early
+	for seq, m := range before {
+		if kept, waits := a.unacked[seq]; waits {
+			m.waiting = kept.waiting
+			a.unacked[seq] = m
+		} else {
+			a.answer(m.reply, natsx.Ack)
 		}
 	}
 }
@@ -93,7 +111,7 @@ func (a *acks) redelivered(d *natsx.Delivery) {
 // no waiting record left. dead says that the outcome is a dead letter.
 func (a *acks) resolve(members []operator.Member, dead bool) {
 	for _, member := range members {
-		if !member.Settled {
+		if !member.Settled || shardlog.IsPassed(member.Position) {
 			continue
 		}
 		if member.Seq == a.current.seq {

@@ -50,6 +50,12 @@ func (o *owner) receive(ctx context.Context, d *natsx.Delivery) error {
 	if err := o.switchSettingsBefore(ctx, &d.Entry); err != nil {
 		return err
 	}
+	if err := o.divideBefore(ctx, &d.Entry); err != nil {
+		return err
+	}
+	if err := o.awaitParent(ctx, &d.Entry); err != nil {
+		return err
+	}
 	o.acks.open(d)
 	if err := o.player.Play(&d.Entry); err != nil {
 		return err
@@ -67,8 +73,11 @@ func (o *owner) receive(ctx context.Context, d *natsx.Delivery) error {
 
 // countEvent is called before the operator gets an event.
 func (o *owner) countEvent(event *shardlog.Event) {
-	if event.Record != nil {
+	if event.Record != nil && !shardlog.IsPassed(event.Record.Position) {
 		o.acks.arrived()
+	}
+	if o.passer != nil && o.passer.noteEvent(event, o.player.Operator) {
+		o.countPassed(spec.InputIndex(o.Spec, event.Record.Source), true, false)
 	}
 	switch {
 	case !o.player.Live():
@@ -100,6 +109,13 @@ func (o *owner) countAdded(rec *record.Record) {
 func (o *owner) takeOutcome(ctx context.Context, outcome *operator.Outcome) (err error) {
 	dead := outcome.Kind == operator.Dead || outcome.Kind == operator.DeadRow
 	o.snapshotter.chargeOutcome(outcome)
+	if o.passer != nil {
+		if instead, first := o.passer.noteOutcome(outcome, o.player.Operator); instead {
+			o.countPassed(outcome.Members[0].Source, first, true)
+			o.acks.resolve(outcome.Members, false)
+			return nil
+		}
+	}
 	if !o.player.Live() {
 		o.acks.resolve(outcome.Members, dead)
 		return nil
@@ -134,8 +150,11 @@ func (o *owner) takeOutcome(ctx context.Context, outcome *operator.Outcome) (err
 }
 
 func (o *owner) sealIfFull(ctx context.Context) error {
-	if !o.builder.full(o.Committer.MaxPart()) && o.acks.due() < maxPartAnswers {
+	if !o.builder.full(o.Committer.MaxPart()) && o.acks.due() < maxPartAnswers && (o.passer == nil || o.passer.bytes < maxPassedBytes) {
 		return nil
+	}
+	if err := o.passOn(ctx); err != nil {
+		return err
 	}
 	o.seal()
 	return o.pipeline.awaitRoom(ctx)
@@ -161,6 +180,7 @@ func (o *owner) seal() {
 	o.mark.Counts.AckedEarly += early
 	o.mark.EndReading(o.player.At.Stamp)
 	next := o.builder.take()
+	o.announceShards(next)
 	next.duties.answers = o.acks.take()
 	m := o.markNow()
 	if o.OnGrowth != nil {
@@ -171,6 +191,9 @@ func (o *owner) seal() {
 
 // flush waits until everything decided so far is stored.
 func (o *owner) flush(ctx context.Context) error {
+	if err := o.passOn(ctx); err != nil {
+		return err
+	}
 	o.seal()
 	return o.pipeline.drain(ctx)
 }

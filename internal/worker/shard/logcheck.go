@@ -29,6 +29,9 @@ func (o *owner) checkLog(ctx context.Context) error {
 	if err := o.trySwitchSettings(ctx); err != nil {
 		return err
 	}
+	if err := o.tryToPrepareDivision(ctx); err != nil {
+		return err
+	}
 	if o.lacksRoomForTick(log) {
 		return o.makeRoom(ctx)
 	}

@@ -37,6 +37,13 @@ type owner struct {
 	progress    progress
 	snapshotter snapshotter
 	trimmer     trimmer
+
+	// These are for a join that has grown.
+	stop       <-chan struct{}
+	prepared   bool        // prepareDivision has succeeded
+	announced  int         // the number of shards that this owner has last put on a row
+	passer     *passer     // nil unless the shard passes records on to children
+	lastPassed mark.Passed // where the last bundle known from the shard's parent leads
 }
 
 // Own works on a shard until stop is closed, which ends with a snapshot for the
@@ -66,7 +73,7 @@ func newOwner(config Config) *owner {
 	return &owner{
 		Config:      config,
 		reader:      logReader{storage: config.Storage},
-		builder:     newPartBuilder(config.Spec, config.Number, config.MaxMessage),
+		builder:     newPartBuilder(config.Spec, config.Number, config.messageRoom()),
 		ticker:      ticker{storage: config.Storage},
 		snapshotter: snapshotter{shard: config.Shard},
 		trimmer:     trimmer{storage: config.Storage, keep: config.Spec.Keep},
@@ -74,6 +81,12 @@ func newOwner(config Config) *owner {
 }
 
 func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
+	o.stop = stop
+	if err := o.awaitInheritance(ctx); errors.Is(err, errStopping) {
+		return nil
+	} else if err != nil {
+		return err
+	}
 	committed, seq, err := o.stored().Committed(ctx)
 	if err != nil {
 		return err
@@ -122,6 +135,10 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 	}
 	o.ticker.setClock(bounds)
 	o.acks.track(o.player.Operator)
+	o.passer = o.newPasser()
+	if err := o.tryToPrepareDivision(ctx); err != nil {
+		return err
+	}
 	if err := o.trySwitchSettings(ctx); err != nil {
 		return err
 	}
@@ -143,7 +160,11 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 	reports := time.NewTicker(progressPeriod)
 	defer reports.Stop()
 	o.scheduleProgress(ctx, reports)
+	var passing <-chan time.Time
 	for {
+		if wait, needed := o.untilPassing(); needed && passing == nil {
+			passing = time.After(wait)
+		}
 		var err error
 		select {
 		case d := <-o.reader.deliveries:
@@ -152,6 +173,8 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			err = o.pipeline.collect()
 		case <-tickDue.C:
 			err = o.tick(ctx)
+		case <-passing:
+			passing, err = nil, o.tickForChildren(ctx)
 		case <-reports.C:
 			err = o.reportProgress(ctx)
 		case <-checks.C:
@@ -163,9 +186,15 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if errors.Is(err, errTableFull) {
+		if err == nil {
+			err = o.passOn(ctx)
+		}
+		switch {
+		case errors.Is(err, errTableFull):
 			return o.awaitTableRoom(ctx, stop)
-		} else if err != nil {
+		case errors.Is(err, errStopping):
+			return o.handOver(ctx)
+		case err != nil:
 			return err
 		}
 		o.sealIfWorthIt()

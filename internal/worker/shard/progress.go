@@ -40,7 +40,7 @@ func (o *owner) scheduleProgress(ctx context.Context, reports *time.Ticker) {
 
 // reportProgress commits a mark that only says that time has passed, if nothing else has happened.
 func (o *owner) reportProgress(ctx context.Context) error {
-	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed {
+	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed || o.player.At.Passed.Holds() {
 		return nil
 	}
 	log, err := o.Storage.Bounds(ctx)

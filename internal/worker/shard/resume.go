@@ -123,7 +123,7 @@ func (s *repair) rebuild(ctx context.Context, cause *replay.Damage) error {
 	if s.mark.Done > 0 {
 		s.reportLoss(fmt.Sprintf("up to %d rows and dead letters of entry %d may be made a second time", s.mark.Done, s.mark.Seq+1))
 	}
-	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: p.At.Hash}
+	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: p.At.Hash, Passed: p.At.Passed}
 	s.mark.GapsAcceptedUpTo = min(s.mark.GapsAcceptedUpTo, end)
 	s.mark.Version = version.Newest
 	if err = p.Operator.Raise(); err != nil {

@@ -45,7 +45,7 @@ func outdatedTables(current, wanted *spec.Spec) (tables []string) {
 func (o *owner) settingsFor(cleared []string) (_ *spec.Spec, final bool) {
 	tables := outdatedTables(o.player.Operator.Spec(), o.Spec)
 	if !slices.ContainsFunc(tables, func(name string) bool { return !slices.Contains(cleared, name) }) {
-		return o.Spec, true
+		return spec.WithShards(o.Spec, o.shards()), true
 	}
 	wanted := map[string]uint32{}
 	for _, name := range tables {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/replay"
@@ -27,6 +28,7 @@ import (
 // Storage is one shard in JetStream. [*store.Shard] documents the methods.
 type Storage interface {
 	replay.Storage
+	shardlog.Log
 
 	SetState(ctx context.Context, stopped string) error
 	IsRead(ctx context.Context) bool
@@ -67,6 +69,9 @@ func (s Shard) stored() replay.Shard {
 type Config struct {
 	Shard
 	Committer *commit.Committer
+	// Topology and Sibling, which returns any shard of the join, are needed only by a join that has grown.
+	Topology names.Topology
+	Sibling  func(number int) Storage
 	// MaxMessage is the size limit of a row or dead letter, headers included.
 	MaxMessage int
 	Logger     *slog.Logger

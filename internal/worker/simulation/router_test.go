@@ -158,6 +158,21 @@ func (s *storage) LastBundle(_ context.Context, kind shardlog.Kind) (shardlog.La
 	return label, last.Seq, err
 }
 
+func (s *storage) NextBundle(_ context.Context, kind shardlog.Kind, seq uint64) (shardlog.Entry, error) {
+	found, err := request(s.p, func() (*shardlog.Entry, error) {
+		for _, e := range s.shard.from(seq) {
+			if kind.Of(&e) {
+				return &e, nil
+			}
+		}
+		return nil, natsx.ErrNotFound
+	})
+	if err != nil {
+		return shardlog.Entry{}, err
+	}
+	return *found, nil
+}
+
 func (s *storage) AppendBundle(_ context.Context, kind shardlog.Kind, previous uint64, bundle []byte) (uint64, error) {
 	e := shardlog.Entry{Subject: kind.Subject(joinName, s.number), Data: bytes.Clone(bundle)}
 	return request(s.p, func() (uint64, error) {

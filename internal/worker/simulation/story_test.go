@@ -182,7 +182,7 @@ func (s *story) awaitSettled() {
 	for range 600 {
 		time.Sleep(time.Second)
 		s.mu.Lock()
-		settled := !slices.ContainsFunc(s.shards[:], func(state *shardState) bool { return !state.settled() || state.mark.Snapshot.Name == "" })
+		settled := !slices.ContainsFunc(s.shards, func(state *shardState) bool { return !state.settled() || state.mark.Snapshot.Name == "" })
 		settled = settled && s.routed(s.specs[0])
 		s.mu.Unlock()
 		if settled {

@@ -39,7 +39,7 @@ type world struct {
 	userStream []shardlog.Entry // for a join with from
 	bucket     userBucket
 	origins    map[string]uint64 // the last sequence of each table's load
-	shards     [shards]*shardState
+	shards     []*shardState
 
 	first *story // the join that this one reads, if any
 	read  bool   // whether another reads this one
@@ -47,6 +47,7 @@ type world struct {
 
 type shardState struct {
 	log   []shardlog.Entry // trimmed ones too
+	base  uint64           // the sequence before the log's first entry ever
 	first uint64
 
 	next      uint64 // for the consumer to deliver
@@ -108,10 +109,14 @@ type timeout struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, changed: make(chan struct{})}
-	for n := range w.shards {
-		w.shards[n] = &shardState{first: 1, unacked: map[uint64]bool{}, snapshots: map[string][]byte{}}
+	for range shards {
+		w.shards = append(w.shards, newShardState(1))
 	}
 	return w
+}
+
+func newShardState(first uint64) *shardState {
+	return &shardState{base: first - 1, first: first, unacked: map[uint64]bool{}, snapshots: map[string][]byte{}}
 }
 
 func (w *world) wake() {
@@ -211,10 +216,10 @@ func (s *shardState) countTorn(torn *mark.Torn) *mark.Torn {
 	return torn
 }
 
-func (s *shardState) last() uint64 { return uint64(len(s.log)) }
+func (s *shardState) last() uint64 { return s.base + uint64(len(s.log)) }
 
 func (s *shardState) from(seq uint64) []shardlog.Entry {
-	return s.log[min(max(seq, s.first)-1, s.last()):]
+	return s.log[min(max(seq, s.first)-1, s.last())-s.base:]
 }
 
 func (s *shardState) trim(before uint64) {
@@ -232,7 +237,7 @@ func (s *shardState) pull() (shardlog.Entry, bool) {
 	for len(s.naked) > 0 {
 		seq := s.naked[0]
 		if s.naked = s.naked[1:]; s.unacked[seq] {
-			return s.log[seq-1], true
+			return s.log[seq-1-s.base], true
 		}
 	}
 	unread := s.from(s.next)

@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -73,6 +74,15 @@ func (c *Chain) FirstNeeded(ctx context.Context, told []shardlog.Cursors) (uint6
 		}
 	}
 	return first, nil
+}
+
+// checkShards takes the number of shards that one of the upstream join's rows or marks gives, or zero. If there
+// are shards that have no reader, the router must start again before its time passes their rows.
+func (c *Chain) checkShards(shards int) error {
+	if shards > len(c.Shards) {
+		return fmt.Errorf("reading join %s: %w", c.Other.Name, names.ErrGrown)
+	}
+	return nil
 }
 
 // hasConsumers reports whether each upstream shard is read through a long-lived consumer. A stream allows

@@ -142,6 +142,9 @@ func (r *Rows) offer(ctx context.Context, e *shardlog.Entry) error {
 	if unread, err := r.isUnread(e); !unread {
 		return err
 	}
+	if err := r.chain.checkShards(row.ReadShards(e.Header)); err != nil {
+		return err
+	}
 	r.lines = rowsIn(e)
 	if r.places = row.Read(e.Header); len(r.places) != len(r.lines) {
 		r.places = nil
@@ -158,7 +161,7 @@ func (r *Rows) offer(ctx context.Context, e *shardlog.Entry) error {
 	// Drop the headers that describe the batch and the pack, because they differ from one run to the next.
 	r.message = &shardlog.Entry{Seq: e.Seq, Stamp: e.Stamp, Subject: e.Subject, Header: maps.Clone(e.Header)}
 	maps.DeleteFunc(r.message.Header, func(name string, _ []string) bool {
-		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == row.EarliestHeader || name == shardlog.ContentType || forwarding.IsInternal(name)
+		return strings.HasPrefix(name, "Nats-") || name == row.Header || name == row.ShardsHeader || name == row.EarliestHeader || name == shardlog.ContentType || forwarding.IsInternal(name)
 	})
 	r.showRow()
 	return nil
@@ -219,6 +222,9 @@ func (r *Rows) probe(ctx context.Context) error {
 		r.drained = true // for all that can be known
 		return nil
 	} else if err != nil {
+		return err
+	}
+	if err := r.chain.checkShards(m.Shards); err != nil {
 		return err
 	}
 	if m.Owner != r.owner { // as it is after a restore

@@ -1,0 +1,27 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/store/provision"
+)
+
+// Latest returns the join with the topology that is stored now. That is s itself, unless a growth
+// has begun or finished since s was opened. The result is then for reading only.
+func (s *Store) Latest(ctx context.Context) (*Store, error) {
+	now, err := s.StoredTopology(ctx)
+	switch {
+	case natsx.IsAbsent(err): // the bucket has been made anew, and a worker is about to store the settings
+		return s, nil
+	case err != nil:
+		return nil, err
+	case slices.Equal(now.Growths(), s.Growths):
+		return s, nil
+	}
+	join := *s.Join
+	join.Spec, join.Growths = spec.WithShards(s.Spec, now.Count()), now.Growths()
+	return New(&join, provision.Inspect), nil
+}
