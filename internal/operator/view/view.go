@@ -94,19 +94,23 @@ func (v *View) Reconfigure(join *spec.Spec) error {
 	if err := spec.CheckFixed(join, v.join); err != nil {
 		return err
 	}
+	same := spec.SameRows(join, v.join)
+	if err := v.rebuild(join); err != nil || same {
+		return err
+	}
+	v.remakeAll()
+	return nil
+}
+
+// rebuild replaces the parts that depend on the settings, and has the new parts take over the old parts' state.
+func (v *View) rebuild(join *spec.Spec) error {
 	was := *v
 	if err := v.configure(join); err != nil {
 		return err
 	}
 	v.reader.Now = was.reader.Now
 	v.clock.TakeOver(was.clock)
-	if err := v.tables.TakeOver(was.tables); err != nil {
-		return err
-	}
-	if !spec.SameRows(join, was.join) {
-		v.remakeAll()
-	}
-	return nil
+	return v.tables.TakeOver(was.tables)
 }
 
 // LimitRows implements [operator.RowLimiter].
