@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -109,7 +110,7 @@ func TestParseFillsInDefaults(t *testing.T) {
 			{Name: "b", Fields: key, Key: key, Unmatched: spec.UnmatchedDead},
 		},
 	}
-	if !reflect.DeepEqual(got, want) || got.WaitingLimit() != 256e6 || got.Wait(0) != 90*time.Second {
+	if !reflect.DeepEqual(got, want) || got.WaitingLimit() != math.MaxInt64 || got.Wait(0) != 90*time.Second {
 		t.Errorf("got  %+v, with room for %d bytes and a wait of %s\nwant %+v", got, got.WaitingLimit(), got.Wait(0), want)
 	}
 }

@@ -100,3 +100,6 @@ func (p *plan) stagesByV2() rowStages {
 	}
 	return s
 }
+
+// Rules returns the version that the reader reads by. Zero stands for the newest.
+func (r *Reader) Rules() version.Number { return r.rules }

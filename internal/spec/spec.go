@@ -6,6 +6,7 @@ package spec
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -228,10 +229,10 @@ func KeyText(join *Spec) string {
 	return strings.Join(bySource, "; ")
 }
 
-// WaitingLimit is max_waiting in bytes, or its default.
+// WaitingLimit is max_waiting in bytes, or the largest number if the file sets no limit.
 func (s *Spec) WaitingLimit() int64 {
 	if s == nil || s.MaxWaiting == 0 {
-		return 256_000_000
+		return math.MaxInt64
 	}
 	return s.MaxWaiting
 }

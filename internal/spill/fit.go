@@ -1,6 +1,8 @@
 package spill
 
 import (
+	"slices"
+
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/spill/segment"
 )
@@ -21,9 +23,13 @@ type gauge struct {
 	// reported is the size that the budget was last told, and calls counts the steps since then.
 	reported int64
 	calls    int
-	// part is the last argument of FitPart since the whole was measured, and partSize its size then.
-	part     cold.Hot
-	partSize int64
+	// parts has the last size of each argument of FitPart since the whole was measured.
+	parts []partSize
+}
+
+type partSize struct {
+	part cold.Hot
+	size int64
 }
 
 // step notes a new size, and reports whether the budget should be told.
@@ -34,7 +40,7 @@ func (g *gauge) step(size, tolerance int64) bool {
 
 // Fit implements [cold.Store].
 func (s *Store) Fit(hot cold.Hot) {
-	if s.gauge.part = nil; s.gauge.step(hot.HotSize(), s.share.Step()) {
+	if s.gauge.parts = s.gauge.parts[:0]; s.gauge.step(hot.HotSize(), s.share.Step()) {
 		s.decide(hot)
 	}
 }
@@ -42,11 +48,12 @@ func (s *Store) Fit(hot cold.Hot) {
 // FitPart implements [cold.Store].
 func (s *Store) FitPart(part cold.Hot) {
 	g, size := &s.gauge, part.HotSize()
-	if g.part != part {
-		g.part, g.partSize = part, size
+	i := slices.IndexFunc(g.parts, func(p partSize) bool { return p.part == part })
+	if i < 0 {
+		i, g.parts = len(g.parts), append(g.parts, partSize{part, size})
 	}
-	grown := size - g.partSize
-	if g.partSize = size; g.step(g.size+grown, s.share.Step()) {
+	grown := size - g.parts[i].size
+	if g.parts[i].size = size; g.step(g.size+grown, s.share.Step()) {
 		s.decide(part)
 	}
 }
@@ -56,7 +63,7 @@ func (s *Store) Wanted() <-chan struct{} { return s.share.Wanted() }
 
 // FitNow is Fit with no shortcut.
 func (s *Store) FitNow(hot cold.Hot) {
-	s.gauge.part, s.gauge.size = nil, hot.HotSize()
+	s.gauge.parts, s.gauge.size = nil, hot.HotSize()
 	s.decide(hot)
 }
 

@@ -42,6 +42,7 @@ func wrap(core form.Operator, err error) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
+	form.LimitMemories(core)
 	return &Core{core}, nil
 }
 

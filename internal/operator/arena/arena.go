@@ -116,3 +116,6 @@ func (a *Arena) Footprint() int {
 	}
 	return bytes
 }
+
+// Used is a cheaper [Arena.Footprint], which leaves out the room that no blob has had yet.
+func (a *Arena) Used() int { return a.used }

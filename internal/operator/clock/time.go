@@ -42,6 +42,9 @@ type Span struct {
 // Empty returns a span that has no time in it.
 func Empty() Span { return Span{Forever, Never} }
 
+// Always returns the span that has every time in it.
+func Always() Span { return Span{Never, Forever} }
+
 // Around returns the span of the times that are at most d from t.
 func Around(t, d int64) Span { return Span{t - d, t + d} }
 

@@ -78,12 +78,35 @@ func orNil[O Operator](op O, err error) (Operator, error) {
 // Held is a record that waits for a partner or a table.
 type Held = match.Held
 
-// HeldBy yields the records that an operator has waiting. Only a match has any.
+// HeldBy yields the records that an operator has waiting in memory. Only a match has any.
 func HeldBy(op operator.Operator) iter.Seq[Held] {
 	if join, ok := op.(*match.Join); ok {
 		return join.Held()
 	}
 	return func(func(Held) bool) {}
+}
+
+// HeldOf yields the records that an operator has waiting with a key, in memory or in the cold part.
+func HeldOf(op operator.Operator, key []string) iter.Seq[Held] {
+	if join, ok := op.(*match.Join); ok {
+		return join.HeldOf(key)
+	}
+	return func(func(Held) bool) {}
+}
+
+// CountUnsettled returns, by source, how many of an operator's records no outcome has settled yet.
+func CountUnsettled(op operator.Operator) []uint64 {
+	if join, ok := op.(*match.Join); ok {
+		return join.CountUnsettled()
+	}
+	return make([]uint64, len(op.Spec().Sources))
+}
+
+// LimitMemories bounds what an operator with no cold part remembers of the records that have left it.
+func LimitMemories(op operator.Operator) {
+	if join, ok := op.(*match.Join); ok {
+		join.LimitMemories()
+	}
 }
 
 // looksUp is an operator whose rows look tables up.

@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"encoding/json"
+	"iter"
 
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
@@ -151,6 +152,32 @@ func (w *WaitingRows) thawFollower(q *queue) *Row {
 func (w *WaitingRows) countThawed(row *Row, hotCostBefore int64) {
 	w.spilled.Records -= len(row.Members)
 	w.spilled.Cost -= w.hotCost() - hotCostBefore
+}
+
+// InMemory yields the rows of [WaitingRows.Hot], each with the store that has its members.
+func (w *WaitingRows) InMemory(yield func(*Row, *records.Store) bool) {
+	for _, row := range w.Hot() {
+		if !yield(row, w.Store) {
+			return
+		}
+	}
+}
+
+// OfKey is All for the rows of one key. It brings the first of them to memory.
+func (w *WaitingRows) OfKey(key []byte) iter.Seq2[*Row, *records.Store] {
+	return func(yield func(*Row, *records.Store) bool) {
+		q := w.queueOf(key)
+		if q == nil {
+			return
+		}
+		for row := q.first; row != nil; row = row.next {
+			if !yield(row, w.Store) {
+				return
+			}
+		}
+		store := records.NewStore(w.tables.codec)
+		w.visitFollowers(q, store, func(row *Row) bool { return yield(row, store) })
+	}
 }
 
 // All yields each row with the store that has its members: first the rows of [WaitingRows.Hot], and then the

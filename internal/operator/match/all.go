@@ -20,6 +20,7 @@ func newAll(p matcherParts) matcher {
 }
 
 func (m *all) arrive(r records.Ref) {
+	m.loadOthers(r)
 	rec, trees := m.store.Slot(r), m.waiting.Index.Identify(r, m.trees)
 	matches := m.hasPartner(rec, trees)
 	if !matches && !m.holdsLate() && m.fates.deadLetterIfOverdue(r) {

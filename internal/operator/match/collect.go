@@ -21,9 +21,9 @@ func newCollect(p matcherParts) matcher {
 }
 
 func (m *collect) arrive(r records.Ref) {
-	rec, trees := m.store.Slot(r), m.waiting.Index.Identify(r, m.trees)
-	switch {
-	case !m.holdsLate() && !m.hasPartner(rec, trees) && m.fates.deadLetterIfOverdue(r):
+	m.waiting.Index.Identify(r, m.trees)
+	switch rec := m.store.Slot(r); {
+	case m.deadLetterIfOverdue(r):
 	case !m.late.holdIfLate(r, m):
 		m.waiting.Wait(r, m.endOfWait(rec))
 	case rec.Is(records.Retried):
@@ -63,6 +63,7 @@ func (m *collect) reportAnchor(a records.Ref, missing records.SourceSet) {
 // on a key with many records, even if the rows are small or too large to store.
 func (m *collect) abridge(o *outcome, r, tree records.Ref, window clock.Span) {
 	o.Abridged, o.abridgedBy = true, m
+	m.load(r, records.Only(anchor)) // because hotKeys forgets a key with its last anchor in memory
 	rest := clock.Span{From: m.store.Slot(r).Time, To: window.To}
 	joinedBefore := &m.hotKeys.of(r).joined[m.store.Slot(r).Source]
 	if joinedBefore.Has(rest.From) {

@@ -78,3 +78,9 @@ func (c *hotKeyCache) Left(r records.Ref) {
 		}
 	}
 }
+
+// Cleared forgets every key.
+func (c *hotKeyCache) Cleared() {
+	clear(c.keys)
+	c.waiting.Watcher = nil
+}

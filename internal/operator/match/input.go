@@ -42,10 +42,16 @@ func (j *Join) End() { j.scheduler.end() }
 func (j *Join) ClearTable(name string) { j.tables.Clear(name) }
 
 // Add implements [operator.Input].
-func (j *Join) Add(rec *record.Record) { j.add(rec, false) }
+func (j *Join) Add(rec *record.Record) {
+	j.add(rec, false)
+	j.cold.Fit(j)
+}
 
 // AddAgain implements [operator.Input]. Dedupe lets the record through.
-func (j *Join) AddAgain(rec *record.Record) { j.add(rec, true) }
+func (j *Join) AddAgain(rec *record.Record) {
+	j.add(rec, true)
+	j.cold.Fit(j)
+}
 
 func (j *Join) add(rec *record.Record, again bool) {
 	if j.out.stopped {
@@ -66,10 +72,8 @@ func (j *Join) add(rec *record.Record, again bool) {
 		j.out.refuse(rec, found.RawKey, record.Invalid, "the record is dated "+found.Time.UTC().Format(time.RFC3339)+", over an hour after it arrived")
 	case !again && j.seen.Covers(found.Source) && j.repeats(rec, found):
 		j.out.settle(operator.Repeated, rec, found)
-	case again && j.holdsLate():
-		j.match(rec, found, records.Retried)
 	default:
-		j.match(rec, found, 0)
+		j.match(rec, found, again)
 	}
 }
 
@@ -86,10 +90,14 @@ func (j *Join) repeats(rec *record.Record, found *record.Reading) bool {
 }
 
 // match gives the record just read to the matcher.
-func (j *Join) match(rec *record.Record, found *record.Reading, flags records.Flags) {
+func (j *Join) match(rec *record.Record, found *record.Reading, again bool) {
+	var flags records.Flags
+	if again && j.holdsLate() {
+		flags = records.Retried
+	}
 	if len(found.RawKey) == 0 && !spec.Keyless(j.join) { // a record that lacks its key, and was not refused for that, can have no partner
 		j.fates.rowAlone(j.waiting.Store.Borrow(rec, found, j.clock.Now, flags))
-		j.makeRoom()
+		j.makeRoom(records.None, rec.Position)
 		return
 	}
 	var t int64
@@ -102,9 +110,12 @@ func (j *Join) match(rec *record.Record, found *record.Reading, flags records.Fl
 	} else {
 		t = j.clock.TimeOfUntimed(clock.Nanos(rec.Stored))
 	}
-	j.matcher.arrive(j.waiting.Store.Borrow(rec, found, t, flags))
-	j.scheduler.expire() // a record behind the clock may be due already
-	j.makeRoom()
+	r := j.waiting.Store.Borrow(rec, found, t, flags)
+	if !j.waiting.AnyOverflowed() || j.overflow.admit(r, again, j.matcher) {
+		j.matcher.arrive(r)
+	}
+	j.scheduler.expireInPlace() // a record behind the clock may be due already
+	j.makeRoom(r, rec.Position)
 }
 
 // addChange decides about the table's change that has just been read. A change that is filtered
@@ -166,5 +177,6 @@ func (j *Join) AddRow(members []record.Record) {
 	if row.Members != nil && j.tables.Waiting.Add(row) {
 		j.rows.resume(row)
 	}
-	j.makeRoom()
+	j.makeRoom(records.None, record.Position{})
+	j.cold.Fit(j)
 }

@@ -24,7 +24,8 @@ type Join struct {
 	*settings
 	reader *record.Reader
 	codec  *records.Codec
-	cold   cold.Store
+	// store is the cold part. cold is the same, except that a replay of an earlier version has none.
+	store, cold cold.Store
 
 	// The parts that a snapshot stores.
 	clock   *clock.Clock
@@ -39,6 +40,7 @@ type Join struct {
 	fates     *fates
 	rows      *rowMaker
 	budget    *budget
+	overflow  *overflow
 	out       *emitter
 }
 
@@ -58,22 +60,26 @@ func NewAt(rules version.Number, join *spec.Spec, shard int, store cold.Store, e
 	reader.Replay(rules)
 	mode := modeOf(join)
 	s := newSettings(join, rules, shard, mode.traits)
-	j := &Join{settings: s, cold: store, reader: reader, codec: records.NewCodec(join, shard, reader), clock: clock.New(join, rules), seen: dedupe.New(join, store)}
-	j.waiting = records.NewWaiting(j.codec, s.dueLast)
+	j := &Join{settings: s, store: store, cold: store, reader: reader, codec: records.NewCodec(join, shard, reader), clock: clock.New(join, rules)}
+	if s.byV2() {
+		j.cold = cold.None
+	}
+	j.waiting, j.seen = records.NewWaiting(j.codec, s.dueLast, j.cold), dedupe.New(join, j.cold)
 	j.tables = lookup.New(lookup.Config{
-		Join: join, Rules: rules, Shard: shard, Clock: j.clock, Reader: reader, Codec: j.codec, LongestDelay: s.longestDelay, Cold: store,
+		Join: join, Rules: rules, Shard: shard, Clock: j.clock, Reader: reader, Codec: j.codec, LongestDelay: s.longestDelay, Cold: j.cold,
 	})
 
 	j.out = newEmitter(emit, outcome{settings: s, reader: reader, codec: j.codec, clock: j.clock, waiting: j.waiting, tables: j.tables})
-	j.budget = &budget{limit: join.WaitingLimit(), waiting: &j.waiting.Store, rows: &j.tables.Waiting, seen: j.seen}
+	j.budget = &budget{settings: s, limit: s.waitingLimit(), clock: j.clock, waiting: j.waiting, rows: &j.tables.Waiting, seen: j.seen}
 	j.rows = &rowMaker{
 		plain:  len(join.Tables) == 0 && len(join.Compute) == 0 && join.Where == "",
 		reader: reader, codec: j.codec, clock: j.clock, tables: j.tables, budget: j.budget, out: j.out,
 	}
 	j.fates = &fates{settings: s, clock: j.clock, waiting: j.waiting, rows: j.rows, out: j.out}
 	j.late = &lateRecords{settings: s, clock: j.clock, waiting: j.waiting, fates: j.fates}
-	j.matcher = mode.newMatcher(matcherParts{s, j.clock, j.waiting, j.late, j.fates, j.rows, j.out})
-	j.scheduler = &scheduler{j.clock, j.waiting, j.seen, j.tables, j.matcher, j.rows, j.out}
+	j.overflow = &overflow{s, j.waiting, j.fates}
+	j.matcher = mode.newMatcher(matcherParts{s, j.clock, j.waiting, j.late, j.overflow, j.fates, j.rows, j.out})
+	j.scheduler = &scheduler{j.clock, j.waiting, j.seen, j.tables, j.matcher, j.rows, j.out, j.cold, &hotRecords{j.waiting}}
 	return j, nil
 }
 
@@ -97,10 +103,12 @@ type settings struct {
 	sources  records.SourceSet
 	required records.SourceSet
 	waits    []int64 // by source: how long a record waits in all
+	// reach is the furthest that a record can be from another, in time, and yet matter to it.
+	reach int64
 }
 
 func newSettings(join *spec.Spec, rules version.Number, shard int, t traits) *settings {
-	s := &settings{traits: t, join: join, rules: rules, shard: shard, timed: join.Timed()}
+	s := &settings{traits: t, join: join, rules: rules, shard: shard, timed: join.Timed(), reach: 2*int64(spec.WholeWait(join)) + 1}
 	for i := range join.Sources {
 		s.sources |= records.Only(i)
 		if !join.Sources[i].Optional {

@@ -70,18 +70,14 @@ func (l *lateRecords) whyDead(r records.Ref, doubted, missing records.SourceSet,
 // partnerMayHaveExpired reports whether a partner of r from a doubted source may have expired. Unlike
 // partnerHasExpired, it also says yes if the partner's time would fall in the span for which the shard has
 // forgotten which records expired.
-//
-// A retried record is old, so the records that expired around its time are mostly forgotten. If it
-// has found a partner from a source, the forgotten records of that source do not count against it.
 func (l *lateRecords) partnerMayHaveExpired(r records.Ref, doubted, missing records.SourceSet, m partnerRule) bool {
-	rec, expired := l.waiting.Slot(r), &l.waiting.Expired
+	rec, expired := l.waiting.Slot(r), l.waiting.Expired
 	for source := range l.join.Sources {
 		if !doubted.Has(source) {
 			continue
 		}
 		span, _ := m.partnerTimes(rec, source)
-		forgottenCount := !rec.Is(records.Retried) || missing.Has(source)
-		if forgottenCount && expired.Forgotten.Overlaps(span) || expired.Has(l.waiting.Store.Key(r), source, span) {
+		if expired.Forgotten().Overlaps(span) && !l.ignoresForgottenByV2(rec, source, missing) || expired.Has(l.waiting.Store.Key(r), source, span) {
 			return true
 		}
 	}
@@ -103,8 +99,7 @@ func (l *lateRecords) tracksExpired() bool {
 // noteExpired notes that r will be no later record's partner.
 func (l *lateRecords) noteExpired(r records.Ref) {
 	if l.tracksExpired() {
-		rec := l.waiting.Slot(r)
-		l.waiting.Expired.Add(l.waiting.Store.Key(r), rec.Source, rec.Time)
+		l.waiting.Expired.Add(l.waiting.Store.Key(r), l.waiting.Slot(r))
 	}
 }
 
@@ -113,6 +108,6 @@ func (l *lateRecords) noteExpired(r records.Ref) {
 func (l *lateRecords) takeOver(from *lateRecords) {
 	l.tooLate = from.tooLate
 	if !from.tracksExpired() && l.tracksExpired() && l.clock.Now != clock.Never {
-		l.waiting.Expired.Forgotten.Cover(clock.Never, l.clock.Now)
+		l.waiting.Expired.Forgotten().Cover(clock.Never, l.clock.Now)
 	}
 }

@@ -87,10 +87,13 @@ func TestTicksHandoversAndSpillsChangeNoLookup(t *testing.T) {
 		all := append([]*lookupPlayer{plain}, disturbed...)
 		for _, p := range all {
 			var held []string
-			for h := range p.core.Held() {
-				held = append(held, fmt.Sprint(h.Seq, h.Settled, h.Missing(), h.Until()))
+			for _, step := range s.Steps[max(len(s.Steps)-5, 0):] {
+				for h := range p.core.HeldOf([]string{step.Key}) {
+					held = append(held, fmt.Sprint(h.Seq, h.Settled, h.Missing(), h.Until()))
+				}
 			}
-			p.outcomes = append(p.outcomes, fmt.Sprint(sorted(held), p.core.Summary()))
+			summary := p.core.Summary()
+			p.outcomes = append(p.outcomes, fmt.Sprint(held, summary.Held, summary.Bytes, summary.Clock, p.core.CountUnsettled()))
 			p.core.End()
 			p.outcomes = append(p.outcomes, fmt.Sprint(p.core.Stats().Tables, p.core.Stats().Forgotten))
 		}

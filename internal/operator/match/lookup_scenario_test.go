@@ -1,7 +1,6 @@
 package match_test
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"strings"
@@ -169,20 +168,10 @@ func (p *lookupPlayer) disturb(s *lookupStep) {
 	p.core.Tick(s.logTime().Add(-s.Early))
 	switch p.play(s); s.Then {
 	case bySnapshot:
-		p.core, p.store = reopenLookups(p.t, p.core, p.store, p.note)
+		p.core, p.store = restart(p.t, p.core, p.store, p.note)
 	case byReconfigure:
 		p.core = reconfigure(p.t, p.core, p.file)
 	}
-}
-
-// reopenLookups returns what another worker would make of a core's snapshot.
-func reopenLookups(t rapid.TB, core *match.Join, store cold.Store, emit operator.Emit) (*match.Join, cold.Store) {
-	store = spilltest.Reopen(t.(spilltest.T), store)
-	core, err := match.Restore(bytes.NewReader(snapshot(t, core)), store, emit)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return core, store
 }
 
 func (p *lookupPlayer) note(o *operator.Outcome) bool {

@@ -72,7 +72,7 @@ func (s *tableShard) add(at time.Duration, input, format string, args ...any) {
 	s.store.Fit(s.core)
 }
 
-func (s *tableShard) handOver() { s.core, s.store = reopenLookups(s.t, s.core, s.store, s.note) }
+func (s *tableShard) handOver() { s.core, s.store = restart(s.t, s.core, s.store, s.note) }
 
 // gives checks what has been given since the last check.
 func (s *tableShard) gives(want ...string) {

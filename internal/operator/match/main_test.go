@@ -14,6 +14,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill/spilltest"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -54,7 +55,12 @@ func newCore(t rapid.TB, file string, emit func(*operator.Outcome) bool) *match.
 
 func newCoreAt(t rapid.TB, rules version.Number, file string, emit func(*operator.Outcome) bool) *match.Join {
 	t.Helper()
-	core, err := match.NewAt(rules, parse(t, file), 0, cold.None, emit)
+	return newColdCore(t, rules, file, cold.None, emit)
+}
+
+func newColdCore(t rapid.TB, rules version.Number, file string, store cold.Store, emit operator.Emit) *match.Join {
+	t.Helper()
+	core, err := match.NewAt(rules, parse(t, file), 0, store, emit)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,6 +83,19 @@ func restore(t rapid.TB, stored []byte, emit func(*operator.Outcome) bool) *matc
 		t.Fatal(err)
 	}
 	return core
+}
+
+// restart returns the core and the cold part that a snapshot taken now restores.
+func restart(t rapid.TB, core *match.Join, store cold.Store, emit operator.Emit) (*match.Join, cold.Store) {
+	t.Helper()
+	if store != cold.None {
+		store = spilltest.Reopen(t.(spilltest.T), store)
+	}
+	core, err := match.Restore(bytes.NewReader(snapshot(t, core)), store, emit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return core, store
 }
 
 func reconfigure(t rapid.TB, core *match.Join, file string) *match.Join {

@@ -7,6 +7,7 @@ import (
 )
 
 // matcher finds the partners of records. Each value of the match setting has its own.
+// A matcher loads from the cold part the records that it is about to look for.
 type matcher interface {
 	// arrive decides about a record that is stored but not yet waiting. The record must be
 	// released or set to wait.
@@ -18,6 +19,12 @@ type matcher interface {
 	firstDeadline(r records.Ref) int64
 	// lacking returns the sources that a waiting record has no partner from.
 	lacking(r records.Ref) records.SourceSet
+
+	partnerRule
+	// alone reports whether a record that is stored but not yet waiting has no partner that waits.
+	alone(r records.Ref) bool
+	// dependents returns the waiting records that can be in no whole row without the waiting record r.
+	dependents(r records.Ref) []records.Ref
 }
 
 // partnerRule is what [lateRecords] needs to know of a matcher.
@@ -44,12 +51,13 @@ type traits struct {
 // matcherParts are the parts of a [Join] that a matcher works with.
 type matcherParts struct {
 	*settings
-	clock   *clock.Clock
-	waiting *records.Waiting
-	late    *lateRecords
-	fates   *fates
-	rows    *rowMaker
-	out     *emitter
+	clock    *clock.Clock
+	waiting  *records.Waiting
+	late     *lateRecords
+	overflow *overflow
+	fates    *fates
+	rows     *rowMaker
+	out      *emitter
 }
 
 // mode is a way of matching.
@@ -96,3 +104,7 @@ func (m singleSource) expire(r records.Ref) { m.fates.rowAlone(r) }
 
 func (m singleSource) firstDeadline(r records.Ref) int64   { return m.fates.waiting.Slot(r).Time }
 func (singleSource) lacking(records.Ref) records.SourceSet { return 0 }
+func (singleSource) alone(records.Ref) bool                { return true }
+func (singleSource) dependents(records.Ref) []records.Ref  { return nil }
+
+func (singleSource) partnerTimes(*records.Slot, int) (clock.Span, bool) { return clock.Empty(), false }

@@ -2,6 +2,7 @@ package match
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
@@ -23,7 +24,11 @@ type one struct {
 
 func newOne(p matcherParts) matcher { return &one{p, make(records.Group, len(p.join.Sources))} }
 
+// load brings every record of the key of r to memory.
+func (m *one) load(r records.Ref) { m.waiting.Load(r, m.sources, clock.Always()) }
+
 func (m *one) arrive(r records.Ref) {
+	m.load(r)
 	rec, g := m.waiting.Slot(r), m.waiting.Index.Identify(r, m.group)
 	var peer records.Ref
 	if m.holdsLate() {
@@ -138,6 +143,7 @@ func (m *one) narrow(trees records.Group, start int64) {
 
 // groupOf returns the group that a waiting record is in.
 func (m *one) groupOf(r records.Ref) records.Group {
+	m.load(r)
 	g := m.waiting.Index.Find(r, m.group)
 	if m.holdsLate() {
 		m.narrow(g, m.waiting.Slot(r).Time)
@@ -162,6 +168,12 @@ func (m *one) expire(r records.Ref) {
 // close ends the wait of an incomplete group.
 func (m *one) close(g records.Group) {
 	missing := g.Absent()
+	if m.waiting.AnyOverflowed() && m.overflow.mayLackPartner(g.First(), missing, m) {
+		for member := range g.Members {
+			m.overflow.follow(member, missing)
+		}
+		return
+	}
 	if why := m.late.whyDead(g.First(), missing, missing, m); why != "" {
 		for member := range g.Members {
 			m.late.deadLetter(member, missing, why)
@@ -208,3 +220,18 @@ func (m *one) partnerTimes(rec *records.Slot, source int) (clock.Span, bool) {
 }
 
 func (m *one) lacking(r records.Ref) records.SourceSet { return m.groupOf(r).Absent() }
+
+func (m *one) alone(r records.Ref) bool {
+	m.load(r)
+	rec := m.waiting.Slot(r)
+	for source, tree := range m.waiting.Index.Identify(r, m.group) {
+		if span, _ := m.partnerTimes(rec, source); source != int(rec.Source) && m.waiting.Store.Latest(tree, span) != records.None {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *one) dependents(r records.Ref) []records.Ref {
+	return slices.DeleteFunc(slices.Collect(m.groupOf(r).Members), func(member records.Ref) bool { return member == r })
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 func newRecord(seq int, source, data string) *record.Record {
@@ -107,7 +108,7 @@ func TestRecordWaitsFromItsStoredTimeIfTheLogHasStoodStill(t *testing.T) {
 	core.Tick(epoch.Add(time.Hour + time.Second))
 }
 
-func TestLateRecordIsDoubtedOnceDeparturesAreForgotten(t *testing.T) {
+func TestVersion2DoubtedALateRecordOnceItsRingWasFull(t *testing.T) {
 	const remembered = 1 << 14
 	for expired, want := range map[int]string{remembered: "row", remembered + 1: "dead"} {
 		var last string
@@ -115,7 +116,7 @@ func TestLateRecordIsDoubtedOnceDeparturesAreForgotten(t *testing.T) {
 			last = describe(o)
 			return true
 		}
-		core := newCore(t, "name: j\nshards: 1\nkey: id\nmatch: all\ntimeout: 10s\nlateness: 0s\nsources: {a: {time: t}, b: {time: t, optional: true}}", note)
+		core := newCoreAt(t, version.Second, "name: j\nshards: 1\nkey: id\nmatch: all\ntimeout: 10s\nlateness: 0s\nsources: {a: {time: t}, b: {time: t, optional: true}}", note)
 		core.Tick(epoch)
 		add := func(source string, id, at int) {
 			core.Add(&record.Record{Position: record.Position{Seq: uint64(id)}, Source: source, Data: fmt.Appendf(nil, `{"id":%d,"t":%d}`, id, at)})

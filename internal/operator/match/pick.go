@@ -37,9 +37,11 @@ func newCollectPicker(p matcherParts) matcher {
 }
 
 func (m *picker) arrive(r records.Ref) {
-	rec, trees := m.store.Slot(r), m.waiting.Index.Identify(r, m.trees)
+	m.load(r, m.picked)
+	m.waiting.Index.Identify(r, m.trees)
+	rec := m.store.Slot(r)
 	switch better := (betterPartners{windows: m.windows, onArrival: true}); {
-	case !m.holdsLate() && !m.hasPartner(rec, trees) && m.fates.deadLetterIfOverdue(r):
+	case m.deadLetterIfOverdue(r):
 		return
 	case !m.late.holdIfLate(r, better):
 		m.waiting.Wait(r, m.endOfWait(rec))
@@ -92,6 +94,7 @@ func (m *picker) shortenWait(r, tree records.Ref) {
 
 func (m *picker) firstDeadline(r records.Ref) int64 {
 	rec := m.store.Slot(r)
+	m.load(r, m.picked)
 	if t, replaced := m.replacedAt(r, m.waiting.Index.Find(r, m.trees)[rec.Source]); replaced {
 		return t
 	}
@@ -99,6 +102,7 @@ func (m *picker) firstDeadline(r records.Ref) int64 {
 }
 
 func (m *picker) expire(r records.Ref) {
+	m.load(r, m.picked)
 	switch rec := m.store.Slot(r); {
 	case rec.Source == anchor:
 		m.noteLosers(rec, m.waiting.Index.Find(r, m.trees))
@@ -135,6 +139,7 @@ func (m *picker) noteLosers(a *records.Slot, trees records.Group) {
 
 // expireCandidate is expire for a record of a source with pick.
 func (m *picker) expireCandidate(r records.Ref) {
+	m.waiting.Load(r, records.Only(anchor), m.anchorTimes(m.store.Slot(r)))
 	rec, trees := m.store.Slot(r), m.waiting.Index.Find(r, m.trees)
 	tree := trees[rec.Source]
 	wins := m.winningTimes(r, tree)
@@ -259,15 +264,30 @@ func (b betterPartners) partnerTimes(a *records.Slot, source int) (clock.Span, b
 	return times, true
 }
 
-// changePicks is called when the join's settings change. If a source's pick has changed, it gives the source's
-// waiting records the deadlines that the new pick needs.
-func (j *Join) changePicks(from *settings) {
-	if from.picked == 0 && j.picked == 0 {
-		return
-	}
-	for r := range j.waiting.Store.All {
-		if rec := j.waiting.Slot(r); from.join.Sources[rec.Source].Pick != j.join.Sources[rec.Source].Pick && !rec.Is(records.OnHold) {
-			j.waiting.Wait(r, j.matcher.firstDeadline(r))
+// rivalPartners is the [partnerRule] for checking whether an anchor has missed a partner that overflowed. It is
+// [betterPartners], and also counts a record with the winner's own time.
+type rivalPartners struct{ *windows }
+
+func (p rivalPartners) partnerTimes(a *records.Slot, source int) (clock.Span, bool) {
+	times, direct := betterPartners{windows: p.windows}.partnerTimes(a, source)
+	if a.Source == anchor && p.picked.Has(source) {
+		if r := p.winner(a, source, p.trees[source]); r != records.None {
+			times.Cover(p.store.Slot(r).Time, p.store.Slot(r).Time)
 		}
+	}
+	return times, direct
+}
+
+// changePicks is called when the join's settings change. The old pick of a source may have shortened
+// the waits of its records, so under another pick they wait in full.
+func (j *Join) changePicks(from *settings) {
+	var changed records.SourceSet
+	for i := range j.join.Sources {
+		if from.picked.Has(i) && from.join.Sources[i].Pick != j.join.Sources[i].Pick {
+			changed |= records.Only(i)
+		}
+	}
+	if changed != 0 {
+		j.waiting.Reschedule(changed, j.endOfWait)
 	}
 }

@@ -229,7 +229,7 @@ func heldForAWeek(t rapid.TB, keys int, match, pick string) (most int64) {
 			Position: record.Position{Seq: uint64(n + 1)}, Source: "clicks", Stored: now,
 			Data: fmt.Appendf(nil, `{"k":%d,"t":%d,"ad":"spring-sale"}`, n%keys, now.UnixMilli()),
 		})
-		most = max(most, core.Size())
+		most = max(most, core.Summary().Bytes)
 	}
 	return most
 }

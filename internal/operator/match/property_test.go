@@ -29,6 +29,9 @@ func sorted(items []string) []string { return slices.Sorted(slices.Values(items)
 
 func TestCoreDecidesAsTheModel(t *testing.T) {
 	checkEveryMode(t, func(t *rapid.T, s scenario) {
+		if s.Capacity != math.MaxInt { // the model evicts the oldest: see overflow_test.go for today's rule
+			s.Rules = min(s.Rules, version.Second)
+		}
 		p := newPlayer(t, s)
 		m := &model{join: p.core.Spec(), capacity: s.Capacity, clock: unknown, holdsLate: s.Rules >= version.Second && p.core.Spec().Timed()}
 		compare := func(when string) {
@@ -152,9 +155,7 @@ func TestLateRecordsGiveNoFalseRow(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawScenario(t, scope{match: spec.MatchAll, timed: true})
-		if s.Rules = version.Newest; s.Capacity != math.MaxInt {
-			return // a partner that overflowed counts as never arrived
-		}
+		s.Rules = version.Newest
 		p := newPlayer(t, s)
 		tables := make([][]*modelRecord, len(p.core.Spec().Sources))
 		check := func() {

@@ -181,7 +181,7 @@ func (m *rowMaker) evictOldest() bool {
 	if row == nil {
 		return false
 	}
-	m.outcomeOf(row).fail(record.Overflow, m.budget.overflowDetail()+" of the rows that waited for table "+row.Table().Name)
+	m.outcomeOf(row).fail(record.Overflow, m.budget.oldestDetail()+" of the rows that waited for table "+row.Table().Name)
 	rows.Unblock(row)
 	m.out.send()
 	m.resume(rows.Remove(row))

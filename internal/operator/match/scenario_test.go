@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -58,6 +59,7 @@ type scope struct {
 	// lossless rules out what loses matches: overflow, idle sources, and more
 	// disorder than lateness allows for.
 	lossless bool
+	picks    bool // sources may have pick, which the model lacks
 }
 
 func drawScenario(t *rapid.T, sc scope) (s scenario) {
@@ -106,11 +108,14 @@ func drawSources(t *rapid.T, sc scope, sources int) (file []string) {
 	for i, name := range strings.Split("abcd"[:sources], "") {
 		columns = append(columns, name+":n as "+name)
 		file = append(file, "  "+name+":", "    unmatched: "+rapid.SampledFrom([]string{"dead", "drop"}).Draw(t, "unmatched"))
-		if i > 0 || sc.match == spec.MatchOne || sc.match == spec.MatchAll && sources == 2 {
+		if i > 0 || sc.match == spec.MatchOne || sc.match == spec.MatchAll && sources == 2 && !sc.picks {
 			file = append(file, fmt.Sprint("    optional: ", rapid.Bool().Draw(t, "optional")))
 		}
 		if i > 0 && sc.match != spec.MatchOne {
 			file = append(file, fmt.Sprintf("    before: %ds\n    after: %ds", rapid.IntRange(0, 8).Draw(t, "before"), rapid.IntRange(0, 8).Draw(t, "after")))
+		}
+		if i > 0 && sc.match != spec.MatchOne && sc.picks {
+			file = append(file, rapid.SampledFrom([]string{"", "", "", "    pick: first", "    pick: last", "    pick: nearest"}).Draw(t, "pick"))
 		}
 		if sc.timed {
 			file = append(file, "    time: t")
@@ -141,7 +146,8 @@ func (s step) modelRecord(i int) *modelRecord {
 
 // player feeds a scenario to a core, and words its outcomes as the model does.
 type player struct {
-	t         *rapid.T
+	t         rapid.TB
+	store     cold.Store
 	file      string
 	core      *match.Join
 	decisions []string
@@ -149,9 +155,11 @@ type player struct {
 	settled   map[int]int // by sequence: how often
 }
 
-func newPlayer(t *rapid.T, s scenario) *player {
-	p := &player{t: t, file: s.File, settled: map[int]int{}}
-	p.core = newCoreAt(t, s.Rules, s.File, p.note)
+func newPlayer(t rapid.TB, s scenario) *player { return newColdPlayer(t, s, cold.None) }
+
+func newColdPlayer(t rapid.TB, s scenario, store cold.Store) *player {
+	p := &player{t: t, store: store, file: s.File, settled: map[int]int{}}
+	p.core = newColdCore(t, s.Rules, s.File, store, p.note)
 	return p
 }
 
@@ -168,7 +176,7 @@ func (p *player) play(i int, s step) {
 func (p *player) hand(over handover) {
 	switch over {
 	case bySnapshot:
-		p.core = restore(p.t, snapshot(p.t, p.core), p.note)
+		p.core, p.store = restart(p.t, p.core, p.store, p.note)
 	case byReconfigure:
 		p.core = reconfigure(p.t, p.core, p.file)
 	}

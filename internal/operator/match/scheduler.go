@@ -2,6 +2,7 @@ package match
 
 import (
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/dedupe"
 	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
@@ -17,6 +18,8 @@ type scheduler struct {
 	matcher matcher
 	rows    *rowMaker
 	out     *emitter
+	cold    cold.Store
+	records *hotRecords
 }
 
 // passInSteps moves log time on. It stops wherever a deadline may pass on the way, so that each
@@ -61,11 +64,11 @@ func (s *scheduler) end() {
 // next returns the log time at which a wait may next be over, or [clock.Forever].
 func (s *scheduler) next() int64 {
 	next := s.tables.Waiting.NextEnd()
-	if r := s.waiting.Deadlines.Due(clock.Forever); r != records.None {
-		next = min(next, s.clock.WhenPast(s.waiting.Slot(r).Deadline))
+	if deadline, ok := s.waiting.Deadlines.Next(); ok {
+		next = min(next, s.clock.WhenPast(deadline))
 	}
-	if r := s.waiting.Holds.Due(clock.Forever); r != records.None {
-		next = min(next, s.waiting.Slot(r).Deadline+1)
+	if deadline, ok := s.waiting.Holds.Next(); ok {
+		next = min(next, deadline+1)
 	}
 	return next
 }
@@ -84,11 +87,18 @@ func (s *scheduler) nextStep() int64 {
 }
 
 // expire gives the matcher each record whose deadline the clock has passed.
-func (s *scheduler) expire() {
+// Those records may bring any number of others to memory, so it spills on the way.
+func (s *scheduler) expire() { s.expireWith(s.cold) }
+
+// expireInPlace is expire for a caller that holds a Ref, which a spill would void.
+func (s *scheduler) expireInPlace() { s.expireWith(cold.None) }
+
+func (s *scheduler) expireWith(store cold.Store) {
 	c := s.clock
 	for r := s.waiting.Deadlines.Due(c.Now); r != records.None && !s.out.stopped; r = s.waiting.Deadlines.Due(c.Now) {
 		c.ExpiredUpTo = max(c.ExpiredUpTo, s.waiting.Slot(r).Deadline+1)
 		s.matcher.expire(r)
+		store.FitPart(s.records)
 	}
 	if c.Now != clock.Forever {
 		c.ExpiredUpTo = c.Now
@@ -100,6 +110,7 @@ func (s *scheduler) endHolds(before int64) {
 	for r := s.waiting.Holds.Due(before); r != records.None && !s.out.stopped; r = s.waiting.Holds.Due(before) {
 		for end := s.waiting.Slot(r).Deadline + 1; r != records.None; r = s.waiting.Holds.Due(end) {
 			s.endHold(r)
+			s.cold.FitPart(s.records)
 		}
 		s.expire()
 	}

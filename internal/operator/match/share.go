@@ -5,8 +5,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// KeepShare implements [operator.Operator]. Every share keeps all that dedupe remembers, which
-// has no keys to go by, and is soon forgotten.
+// KeepShare implements [operator.Operator]. Every share keeps all that is remembered for dedupe and of records
+// that have left, which has no keys to go by, and is forgotten in time.
 func (j *Join) KeepShare(shard, shards int) (unsettled []uint64, _ error) {
 	j.waiting.KeepOnly(func(key []byte) bool { return record.ShardOfKey(shards, key) == shard })
 	if shard != j.shard {
@@ -15,9 +15,5 @@ func (j *Join) KeepShare(shard, shards int) (unsettled []uint64, _ error) {
 	if err := j.rebuild(j.rules, spec.WithShards(j.join, shards), shard); err != nil {
 		return nil, err
 	}
-	unsettled = make([]uint64, len(j.join.Sources))
-	for member := range j.Unsettled() {
-		unsettled[member.Source]++
-	}
-	return unsettled, nil
+	return j.CountUnsettled(), nil
 }

@@ -110,7 +110,7 @@ func (j *Join) Raise() error {
 
 // rebuild replaces every part of the Join by one with the given rules, settings and shard, which takes over the old part's state.
 func (j *Join) rebuild(rules version.Number, join *spec.Spec, shard int) error {
-	next, err := NewAt(rules, join, shard, j.cold, j.out.emit)
+	next, err := NewAt(rules, join, shard, j.store, j.out.emit)
 	if err != nil {
 		return err
 	}

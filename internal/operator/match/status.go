@@ -24,7 +24,7 @@ func (j *Join) Rules() version.Number { return j.rules }
 func (j *Join) Reader() *record.Reader { return j.reader }
 
 // Size implements [operator.Status].
-func (j *Join) Size() int64 { return j.budget.used() + j.tables.Size() }
+func (j *Join) Size() int64 { return j.budget.used() + j.waiting.MemoriesSize() + j.tables.Size() }
 
 // FullTable implements [operator.Status].
 func (j *Join) FullTable() *spec.Table { return j.tables.Full() }
@@ -50,10 +50,7 @@ func (j *Join) Stats() operator.Stats {
 // Summary returns the part of Stats that takes no memory to find.
 func (j *Join) Summary() operator.Summary {
 	summary := operator.Summary{Bytes: j.budget.used(), Clock: clock.Time(j.clock.Now)}
-	summary.Held = j.waiting.Store.Len() + j.tables.Waiting.Len()
-	if r := j.waiting.Store.Oldest(); r != records.None {
-		summary.Oldest = clock.Time(j.waiting.Slot(r).Stored)
-	}
+	summary.Held, summary.Oldest = j.waiting.Len()+j.tables.Waiting.Len(), clock.Time(j.waiting.OldestStored())
 	if _, stored, waits := j.tables.Waiting.OldestTimes(); waits && (summary.Oldest.IsZero() || clock.Time(stored).Before(summary.Oldest)) {
 		summary.Oldest = clock.Time(stored)
 	}
@@ -77,19 +74,41 @@ func (j *Join) Unsettled() iter.Seq[operator.Member] {
 	}
 }
 
-// Held yields the records that wait for partners, oldest first, and then the records of each row
-// that waits for a table. One record may be in several such rows, and wait for partners as well.
-func (j *Join) Held() iter.Seq[Held] {
+// CountUnsettled returns, by source, how many records no outcome has settled yet, in both parts of the state.
+func (j *Join) CountUnsettled() []uint64 {
+	counts := make([]uint64, len(j.join.Sources))
+	for source := range counts {
+		counts[source] = uint64(j.waiting.ColdUnsettled(source))
+	}
+	for held := range j.held(j.waiting.Store.All, j.tables.Waiting.All) {
+		if !held.Settled {
+			counts[held.Source]++
+		}
+	}
+	return counts
+}
+
+// Held yields the records in memory that wait for partners, oldest first, and then the records of each row
+// in memory that waits for a table. One record may be in several such rows, and wait for partners as well.
+func (j *Join) Held() iter.Seq[Held] { return j.held(j.waiting.Store.All, j.tables.Waiting.InMemory) }
+
+// HeldOf is Held for one key, with the cold part. It yields the records that wait for partners by source and time.
+func (j *Join) HeldOf(key []string) iter.Seq[Held] {
+	raw := record.JoinKey(key)
+	return j.held(j.waiting.OfKey(raw), j.tables.Waiting.OfKey(raw))
+}
+
+func (j *Join) held(waiting iter.Seq[records.Ref], rows iter.Seq2[*lookup.Row, *records.Store]) iter.Seq[Held] {
 	return func(yield func(Held) bool) {
 		held := func(s *records.Store, r records.Ref, row *lookup.Row) Held {
 			return Held{memberOf(r, s.Slot(r), s.Slot(r).Is(records.Joined)), j, s, row}
 		}
-		for r := range j.waiting.Store.All {
+		for r := range waiting {
 			if !yield(held(&j.waiting.Store, r, nil)) {
 				return
 			}
 		}
-		for row, store := range j.tables.Waiting.All {
+		for row, store := range rows {
 			for _, r := range row.Members {
 				if !yield(held(store, r, row)) {
 					return

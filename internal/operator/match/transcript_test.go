@@ -1,6 +1,7 @@
 package match_test
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -24,7 +26,7 @@ import (
 // TestTranscripts plays testdata/*.txt, whose lines are:
 //
 //	== title             starts a case
-//	rules 1              it holds by that version alone, or with a + from that version on
+//	rules 1              it holds by that version alone, with a + from that version on, or with a - up to it
 //	| timeout: 10s       a line of its join file; the name is "test", and shards default to 1
 //	3s a {"id":1}        a record of source a, stored 3s after epoch; sequences count from 1
 //	3s a x.y H:v {…}     the same, with a subject and a header
@@ -54,7 +56,7 @@ func TestTranscripts(t *testing.T) {
 
 var (
 	allRules  = []version.Number{version.First, version.Second, version.Third}
-	onlyRules = regexp.MustCompile(`(?m)^rules (\d)(\+?)\r?\n`)
+	onlyRules = regexp.MustCompile(`(?m)^rules (\d)([+-]?)\r?\n`)
 )
 
 // transcripts yields the name and lines of each case that holds by some rules.
@@ -67,7 +69,7 @@ func transcripts(t *testing.T, rules version.Number) iter.Seq2[string, string] {
 		for _, file := range files {
 			for _, script := range strings.Split("\n"+expandRepeats(string(readFile(t, file))), "\n== ")[1:] {
 				title, script, _ := strings.Cut(script, "\n")
-				if only := onlyRules.FindStringSubmatch(script); only != nil && only[1] != fmt.Sprint(rules) && (only[2] == "" || only[1] > fmt.Sprint(rules)) {
+				if only := onlyRules.FindStringSubmatch(script); only != nil && !covers(only[1], only[2], fmt.Sprint(rules)) {
 					continue
 				}
 				if !yield(filepath.Base(file)+"/"+title, onlyRules.ReplaceAllString(script, "")) {
@@ -76,6 +78,10 @@ func transcripts(t *testing.T, rules version.Number) iter.Seq2[string, string] {
 			}
 		}
 	}
+}
+
+func covers(number, sign, rules string) bool {
+	return number == rules || sign == "+" && number < rules || sign == "-" && number > rules
 }
 
 var repeat = regexp.MustCompile(`(?s)«(.+?)×(\d+)»`)
@@ -92,6 +98,7 @@ type transcript struct {
 	t        rapid.TB
 	rules    version.Number
 	restless bool // whether to restart after each line
+	store    cold.Store
 	core     *match.Join
 	seq      uint64
 	file     string   // the lines of a join file not yet in use
@@ -134,8 +141,8 @@ func (tr *transcript) expectNoMore() {
 }
 
 func (tr *transcript) run(command string) {
-	if tr.command = command; tr.core == nil {
-		tr.core = newCoreAt(tr.t, tr.rules, tr.takeFile(), tr.note)
+	if tr.command, tr.store = command, cmp.Or(tr.store, cold.None); tr.core == nil {
+		tr.core = newColdCore(tr.t, tr.rules, tr.takeFile(), tr.store, tr.note)
 	}
 	switch command {
 	case "end":
@@ -158,7 +165,7 @@ func (tr *transcript) run(command string) {
 		tr.appendToLog(command)
 	}
 	if tr.restless || command == "restart" {
-		tr.core = restore(tr.t, snapshot(tr.t, tr.core), tr.note)
+		tr.core, tr.store = restart(tr.t, tr.core, tr.store, tr.note)
 	}
 }
 

@@ -22,6 +22,14 @@ func newWindows(p matcherParts) windows {
 	return windows{p, &p.waiting.Store, make(records.Group, len(p.join.Sources))}
 }
 
+// load brings to memory the records of some sources that can matter to r.
+func (w *windows) load(r records.Ref, sources records.SourceSet) {
+	w.waiting.Load(r, sources, clock.Around(w.store.Slot(r).Time, w.reach))
+}
+
+// loadOthers loads every source but that of r.
+func (w *windows) loadOthers(r records.Ref) { w.load(r, w.others(int(w.store.Slot(r).Source))) }
+
 // window returns the times at which a source's records match anchor a.
 func (w *windows) window(a *records.Slot, source int) clock.Span {
 	s := &w.join.Sources[source]
@@ -77,10 +85,57 @@ func (w *windows) hasPartner(rec *records.Slot, trees records.Group) bool {
 	return w.latestAnchor(rec, trees) != records.None
 }
 
+func (w *windows) alone(r records.Ref) bool {
+	w.loadOthers(r)
+	return !w.hasPartner(w.store.Slot(r), w.waiting.Index.Identify(r, w.trees))
+}
+
+// deadLetterIfOverdue is [fates.deadLetterIfOverdue] for a new record that may have partners.
+func (w *windows) deadLetterIfOverdue(r records.Ref) bool {
+	return !w.holdsLate() && w.endOfWait(w.store.Slot(r)) < w.clock.Now && w.alone(r) && w.fates.deadLetterIfOverdue(r)
+}
+
+// dependents returns the anchors that would collect r, and those of their partners that have no other anchor.
+func (w *windows) dependents(r records.Ref) (found []records.Ref) {
+	rec := w.store.Slot(r)
+	if !w.collected.Has(int(rec.Source)) {
+		return nil
+	}
+	w.waiting.Load(r, w.sources, clock.Around(rec.Time, 2*w.reach))
+	trees, lost := w.waiting.Index.Find(r, w.trees), w.anchorTimes(rec)
+	w.store.Ascend(trees[anchor], lost, func(a records.Ref) bool {
+		found = append(found, a)
+		return true
+	})
+	if found == nil {
+		return nil
+	}
+	first, last := w.store.Slot(found[0]), w.store.Slot(found[len(found)-1])
+	for source := 1; source < len(trees); source++ {
+		if !w.collected.Has(source) {
+			continue
+		}
+		w.store.Ascend(trees[source], clock.Span{From: w.window(first, source).From, To: w.window(last, source).To}, func(p records.Ref) bool {
+			times := w.anchorTimes(w.store.Slot(p))
+			earliest, latest := w.store.FirstFrom(trees[anchor], times.From), w.store.Latest(trees[anchor], times)
+			if p != r && !w.store.Slot(p).Is(records.Joined) && latest != records.None && lost.Has(w.store.Slot(earliest).Time) && lost.Has(w.store.Slot(latest).Time) {
+				found = append(found, p)
+			}
+			return true
+		})
+	}
+	return found
+}
+
 // stayForAnchor keeps a record whose deadline has passed, if a waiting anchor still matches it. The record
 // then waits as long as the last such anchor. stayForAnchor reports whether it kept the record.
 func (w *windows) stayForAnchor(r records.Ref) bool {
-	a := w.latestAnchor(w.store.Slot(r), w.waiting.Index.Find(r, w.trees))
+	rec := w.store.Slot(r)
+	if rec.Source == anchor {
+		return false
+	}
+	w.waiting.Load(r, records.Only(anchor), w.anchorTimes(rec))
+	a := w.latestAnchor(rec, w.waiting.Index.Find(r, w.trees))
 	if a != records.None {
 		w.waiting.WaitLike(r, w.store.Slot(a))
 	}
@@ -97,9 +152,13 @@ func (w *windows) close(r records.Ref) (missing records.SourceSet, rowDue bool) 
 		return 0, false
 	}
 
-	trees := w.waiting.Index.Find(r, w.trees)
-	if missing = w.lacks(rec, trees); missing == 0 && rec.Source != anchor { // its window was widened after both had arrived
+	if missing = w.lacking(r); missing == 0 && rec.Source != anchor { // its window was widened after both had arrived
 		missing = records.Only(anchor)
+	}
+	trees := w.trees
+	if w.waiting.AnyOverflowed() && w.overflow.mayLackPartner(r, w.doubted(rec, missing), rivalPartners{w}) {
+		w.overflow.follow(r, missing)
+		return missing, false
 	}
 	if why := w.whyLate(r, missing); why != "" {
 		w.noteFailedAnchor(rec, trees)
@@ -124,17 +183,23 @@ func (w *windows) close(r records.Ref) (missing records.SourceSet, rowDue bool) 
 	return missing, rowDue
 }
 
-// whyLate calls [lateRecords.whyDead] for a record of a join with windows. For an anchor it also doubts the
-// collected and picked sources that do have partners: an array may lack an expired partner, and an expired
-// record may have been the right pick.
+// doubted returns the sources of which a record that has left could be missed from the row of rec. For an anchor,
+// they include the collected and picked sources that do have partners: an array may lack that record, and it may have
+// been the right pick.
+func (w *windows) doubted(rec *records.Slot, missing records.SourceSet) records.SourceSet {
+	if rec.Source == anchor {
+		return missing | w.collected | w.picked
+	}
+	return missing
+}
+
+// whyLate calls [lateRecords.whyDead] for a record of a join with windows.
 func (w *windows) whyLate(r records.Ref, missing records.SourceSet) string {
-	rec, doubted := w.store.Slot(r), missing
+	rec := w.store.Slot(r)
 	if !rec.Is(records.Late) {
 		return ""
 	}
-	if rec.Source == anchor {
-		doubted |= w.collected | w.picked
-	}
+	doubted := w.doubted(rec, missing)
 	if rec.Is(records.SureOfPicks) {
 		doubted &^= w.picked
 	}
@@ -162,14 +227,18 @@ func (w *windows) noteFailedAnchor(a *records.Slot, trees records.Group) {
 	}
 }
 
+// lacking leaves the trees of the record's key in w.trees, unless the record is in a row.
 func (w *windows) lacking(r records.Ref) records.SourceSet {
-	return w.lacks(w.store.Slot(r), w.waiting.Index.Find(r, w.trees))
-}
-
-func (w *windows) lacks(rec *records.Slot, trees records.Group) records.SourceSet {
-	if rec.Is(records.Joined) {
+	rec := w.store.Slot(r)
+	switch {
+	case rec.Is(records.Joined):
 		return 0
+	case rec.Is(records.AnchorFailed):
+		w.waiting.Load(r, w.others(int(rec.Source)), clock.Always())
+	default:
+		w.loadOthers(r)
 	}
+	trees := w.waiting.Index.Find(r, w.trees)
 	if rec.Source == anchor {
 		return w.unmatched(rec, trees)
 	}

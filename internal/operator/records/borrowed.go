@@ -20,7 +20,7 @@ type borrowedRecord struct {
 func (s *Store) Borrow(rec *record.Record, found *record.Reading, t int64, f Flags) Ref {
 	c := s.codec
 	c.computed = c.reader.AppendComputed(c.computed[:0], found.Source)
-	r, slot := s.appendSlot(cost(found.RawKey, rec.Header, c.computed, found.Data))
+	r, slot := s.appendSlot(c.cost(found.RawKey, rec.Header, c.computed, found.Data))
 	slot.Seq, slot.Index, slot.Source, slot.Flags = rec.Seq, rec.Index, uint8(found.Source), f
 	slot.Time, slot.Stored, slot.hash = t, clock.Nanos(rec.Stored), HashOf(found.RawKey)
 	s.origins.set(r, rec.Origin)

@@ -10,8 +10,11 @@ import (
 // fills are valid until it is used again.
 type Codec struct {
 	join     *spec.Spec
+	shard    int
 	reader   *record.Reader
 	subjects []string // by input: the usual subject, which records need not keep
+
+	costsComputed bool // see [Codec.byV2]
 
 	// uncomputed has the records that were taken under other settings, and on which their
 	// source's compute now fails. Their rows are dead letters, since a null would be false.
@@ -25,7 +28,8 @@ type Codec struct {
 
 // NewCodec returns the codec of a shard, whose records are read by reader.
 func NewCodec(join *spec.Spec, shard int, reader *record.Reader) *Codec {
-	c := &Codec{join: join, reader: reader}
+	c := &Codec{join: join, shard: shard, reader: reader}
+	c.costsComputed = c.byV2()
 	for _, name := range spec.InputNames(join) {
 		c.subjects = append(c.subjects, names.In(join.Name, shard, name))
 	}

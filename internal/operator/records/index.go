@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"hash/crc32"
 	"hash/maphash"
 )
 
@@ -10,6 +11,11 @@ var seed = maphash.MakeSeed()
 
 // HashOf is the hash by which an [Index] places a key. It differs from one process to the next.
 func HashOf(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Checksum is a hash that is the same in every process, unlike [HashOf].
+func Checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 
 // Index finds the tree of each key and source. It is a hash table with linear
 // probing, hashed by key alone, so one probe passes all the sources of a key.
@@ -64,6 +70,17 @@ func (x *Index) Find(r Ref, g Group) Group {
 			if other := x.store.Slot(e.root); other.variant == rec.variant {
 				g[other.Source] = e.root
 			}
+		}
+	}
+	return g
+}
+
+// ofKey fills an empty g with the trees of a key.
+func (x *Index) ofKey(key []byte, g Group) Group {
+	hash := HashOf(key)
+	for i := hash & x.mask(); x.entries[i].root != None; i = (i + 1) & x.mask() {
+		if e := x.entries[i]; e.hash == hash && bytes.Equal(x.store.Key(e.root), key) {
+			g[x.store.Slot(e.root).Source] = e.root
 		}
 	}
 	return g

@@ -1,5 +1,13 @@
 package records
 
+import "github.com/jetjoin/jetjoin/internal/record"
+
+// twin returns a codec with the same settings and a reader of its own.
+func (c *Codec) twin() *Codec {
+	reader, _ := record.NewReader(c.join) // the same settings have made the first reader
+	return NewCodec(c.join, c.shard, reader)
+}
+
 // AddAgainWith is [Store.AddAgain] by another codec with the same settings. The store's own
 // reader is left as it is, so it may be in the middle of a record.
 func (s *Store) AddAgainWith(other *Codec, was *Slot, held Contents) (Ref, error) {

@@ -10,9 +10,13 @@ import (
 // It decides which records overflow, so changing it changes what a replay decides.
 const recordOverhead = 128
 
-// cost is what a record with these parts counts against max_waiting.
-func cost(key, header, computed, data []byte) uint32 {
-	return uint32(len(key) + len(header) + len(computed) + len(data) + recordOverhead)
+// cost is what a record with these parts counts against max_waiting. Its computed fields do not count, so
+// that new settings do not change the cost of a record in the cold part.
+func (c *Codec) cost(key, header, computed, data []byte) uint32 {
+	if c.costsComputed {
+		return uint32(len(key) + len(header) + len(computed) + len(data) + recordOverhead)
+	}
+	return uint32(len(key) + len(header) + len(data) + recordOverhead)
 }
 
 // Ref identifies a record in a [Store]. It is an index and not a pointer, so the

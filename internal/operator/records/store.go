@@ -2,7 +2,8 @@
 //
 // A [Store] has records in order of arrival. [Waiting] adds what a record needs to wait for
 // partners: an index by key, source and time, and a timer for its deadline. Operators know
-// a record only by its [Ref], and reach its bytes only through the Store.
+// a record only by its [Ref], and reach its bytes only through the Store. A waiting record that has
+// spilled to the cold part has no Ref until it falls due, or until [Waiting.Load] asks for it.
 package records
 
 import (
@@ -44,7 +45,7 @@ func (s *Store) Slot(r Ref) *Slot { return &s.pages[r/pageSize][r%pageSize] }
 
 // Add stores a record as the newest. Of the slot it takes the exported fields but Deadline.
 func (s *Store) Add(rec Slot, c *Contents) Ref {
-	r, own := s.appendSlot(cost(c.Key, c.Header, c.Computed, c.Data))
+	r, own := s.appendSlot(s.codec.cost(c.Key, c.Header, c.Computed, c.Data))
 	rec.cost, rec.older, rec.Deadline = own.cost, own.older, clock.Never
 	*own = rec
 	s.fill(own, c)
@@ -103,7 +104,7 @@ func (s *Store) fill(rec *Slot, c *Contents) {
 
 func (s *Store) compact() {
 	for r := range s.All {
-		if rec := s.Slot(r); s.arena.Stranded(rec.blob) {
+		if rec := s.Slot(r); r != s.borrowed.ref && s.arena.Stranded(rec.blob) {
 			rec.blob = s.arena.Move(rec.blob)
 		}
 	}

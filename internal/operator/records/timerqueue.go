@@ -10,6 +10,13 @@ type timer struct {
 // goesLast puts a timer after the others of its deadline.
 const goesLast = 1 << 63
 
+func timerOf(rec *Slot, r Ref, dueLast SourceSet) timer {
+	if dueLast.Has(int(rec.Source)) {
+		return timer{rec.Deadline, rec.Seq | goesLast, rec.Index, r}
+	}
+	return timer{rec.Deadline, rec.Seq, rec.Index, r}
+}
+
 func (t timer) before(u timer) bool {
 	switch {
 	case t.deadline != u.deadline:

@@ -4,6 +4,9 @@ import (
 	"unsafe"
 
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
 // Waiting holds the records that wait for partners. A record is first added to the Store, then
@@ -14,7 +17,10 @@ type Waiting struct {
 	// Deadlines has the records that wait by the clock, and Holds those that wait in log time.
 	Deadlines, Holds Timers
 	// Expired remembers records that have stopped waiting.
-	Expired ExpiredKeys
+	Expired Remembered
+	// Overflowed remembers the records that max_waiting had no room for, and Followed
+	// those that became dead letters because a partner had overflowed.
+	Overflowed, Followed Remembered
 	// Watcher may be nil.
 	Watcher Watcher
 
@@ -22,25 +28,81 @@ type Waiting struct {
 	// longestWait is the largest gap so far between a record's Slot.Time and its deadline on the clock.
 	// largestShift is the most by which Refile has moved a record's Slot.Time past the record's own time.
 	longestWait, largestShift int64
+
+	memories  [3]*keyTimes // the three that are Remembered
+	ring      *expiredRing // takes the place of the first in a replay of version 2
+	cold      cold.Store
+	spilled   spilled
+	rescanner *Codec
+
+	// Scratch space.
+	trees                Group
+	key, sub, due, frame []byte
 }
 
 // Watcher is told of each record that has entered or left the index.
 type Watcher interface {
 	Entered(r Ref)
 	Left(r Ref)
+	// Cleared says that every record has left the index, for the cold part.
+	Cleared()
 }
 
-// NewWaiting returns a Waiting with no records. Among records with one deadline, those of
-// the sources in dueLast fall due after the others.
-func NewWaiting(codec *Codec, dueLast SourceSet) *Waiting {
-	w := &Waiting{Store: Store{codec: codec}, Expired: newExpiredKeys(codec.join.Shards), dueLast: dueLast}
-	sources := len(codec.join.Sources)
-	w.Index, w.Deadlines, w.Holds = newIndex(&w.Store), newTimers(&w.Store, 0, sources), newTimers(&w.Store, OnHold, sources)
+// NewWaiting returns a Waiting that is empty, or else awaits [Waiting.Restore] or [Waiting.TakeOver]. Among
+// records with one deadline, those of the sources in dueLast fall due after the others.
+func NewWaiting(codec *Codec, dueLast SourceSet, store cold.Store) *Waiting {
+	join := codec.join
+	w := &Waiting{Store: Store{codec: codec}, dueLast: dueLast, cold: store, trees: make(Group, len(join.Sources))}
+	w.spilled.BySource = make([]sourceCount, len(join.Sources))
+	w.clearHot()
+
+	wait := spec.WholeWait(join)
+	whileNeeded := max(join.Keep, 3*wait+join.Lateness+join.Idle)
+	w.memories = [...]*keyTimes{
+		newKeyTimes(store.Space("expired"), join.Keep, wait),
+		newKeyTimes(store.Space("overflowed"), whileNeeded, wait),
+		newKeyTimes(store.Space("followed"), whileNeeded, wait),
+	}
+	if w.Expired, w.Overflowed, w.Followed = w.memories[0], w.memories[1], w.memories[2]; codec.byV2() {
+		w.ring = newExpiredRing(join.Shards)
+		w.Expired = w.ring
+	}
 	return w
+}
+
+func (w *Waiting) clearHot() {
+	w.Store = Store{codec: w.Store.codec}
+	w.Index = newIndex(&w.Store)
+	w.Deadlines, w.Holds = newTimers(w, 0, w.cold.Space("waiting")), newTimers(w, OnHold, w.cold.Space("on hold"))
+}
+
+// AnyOverflowed reports whether a record has ever been added to Overflowed.
+func (w *Waiting) AnyOverflowed() bool { return w.memories[1].Added > 0 }
+
+// Memories returns what is remembered of records that have left, which spills apart from the records that wait.
+func (w *Waiting) Memories() []cold.Hot {
+	return []cold.Hot{w.memories[0], w.memories[1], w.memories[2]}
+}
+
+// MemoriesSize is the sum of the HotSize of the Memories.
+func (w *Waiting) MemoriesSize() int64 {
+	return w.memories[0].HotSize() + w.memories[1].HotSize() + w.memories[2].HotSize()
+}
+
+// LimitMemories has each of the Memories know at most n records one by one.
+func (w *Waiting) LimitMemories(n int) {
+	for _, x := range w.memories {
+		x.most = n
+	}
 }
 
 // Slot returns the fixed-size part of a record.
 func (w *Waiting) Slot(r Ref) *Slot { return w.Store.Slot(r) }
+
+// Waits reports whether r, which may have been released, is still the waiting record from a place in the log.
+func (w *Waiting) Waits(r Ref, at record.Position) bool {
+	return r != None && w.Slot(r).Deadline != clock.Never && w.Slot(r).Position() == at
+}
 
 // Wait makes a record findable by its partners until a deadline on the clock, in place of any earlier deadline.
 func (w *Waiting) Wait(r Ref, deadline int64) { w.waitOn(&w.Deadlines, r, deadline) }
@@ -70,7 +132,7 @@ func (w *Waiting) waitOn(timers *Timers, r Ref, deadline int64) {
 	if timers == &w.Deadlines {
 		w.longestWait = max(w.longestWait, deadline-rec.Time)
 	}
-	timers.set(r, deadline, w.dueLast.Has(int(rec.Source)))
+	timers.set(r, deadline)
 }
 
 // Refile changes the time under which a record will be indexed to t. The record must not be waiting yet.
@@ -91,7 +153,7 @@ func (w *Waiting) Release(r Ref) {
 // Earliest returns a time that no record waiting by the clock is dated before. It is no later
 // than expiredUpTo, which is [clock.Clock.ExpiredUpTo].
 func (w *Waiting) Earliest(expiredUpTo int64) int64 {
-	if w.Deadlines.count == 0 {
+	if _, waits := w.Deadlines.Soonest(); !waits {
 		return expiredUpTo
 	}
 	deadline := max(w.Deadlines.soonest, clock.EarlierBy(expiredUpTo, 1))

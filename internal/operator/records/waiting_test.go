@@ -8,6 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
@@ -22,7 +23,7 @@ func newTestWaiting(t *testing.T) *Waiting {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewWaiting(NewCodec(join, 0, reader), Only(1))
+	return NewWaiting(NewCodec(join, 0, reader), Only(1), cold.None)
 }
 
 // wait has a record with the key 1 wait, and then overwrites the caller's copy of it.
@@ -59,10 +60,10 @@ func TestRecordsFallDueInOrderAfterASnapshotAndNewSettings(t *testing.T) {
 	}
 }
 
-func TestExpiredKeysKeepOnlyTheTimesOfTheOldest(t *testing.T) {
-	x, key := newExpiredKeys(1000), []byte("k")
+func TestExpiredRingKeepsOnlyTheTimesOfTheOldest(t *testing.T) {
+	x, key := newExpiredRing(1000), []byte("k")
 	for at := range int64(x.limit) + 2 {
-		x.Add(key, 0, at)
+		x.Add(key, &Slot{Time: at})
 	}
 	x.NoteReturn(key, 0, 3)
 	for at, want := range []bool{false, false, true, false, true} {
@@ -70,7 +71,7 @@ func TestExpiredKeysKeepOnlyTheTimesOfTheOldest(t *testing.T) {
 			t.Errorf("at %d: got %t, want %t", at, got, want)
 		}
 	}
-	if want := (clock.Span{From: 0, To: 1}); x.Forgotten != want {
-		t.Errorf("the forgotten span is %v, want %v", x.Forgotten, want)
+	if want := (clock.Span{From: 0, To: 1}); x.Dropped != want {
+		t.Errorf("the forgotten span is %v, want %v", x.Dropped, want)
 	}
 }

@@ -178,16 +178,16 @@ func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (
 		h.join = core.Spec()
 	}
 	q.noteOpenWindows(number, core)
+	for id, st := range q.exact {
+		for held := range form.HeldOf(core, record.SplitKey([]byte(id))) {
+			if rec := held.Record(); q.include(rec.Stored) && q.concerns(rec.Source) {
+				st.keep(q.describe(number, &rec)).noteHeld(held)
+			}
+		}
+	}
 	for held := range form.HeldBy(core) {
-		key, rec := Key(held.Key()), held.Record()
-		if !q.include(rec.Stored) || !q.concerns(rec.Source) {
-			continue
-		}
-		if st := q.exact[key.id()]; st != nil {
-			st.keep(q.describe(number, &rec)).noteHeld(held)
-		}
-		if !held.Settled {
-			q.noteAlike(key, "is waiting in "+rec.Source)
+		if rec := held.Record(); !held.Settled && q.include(rec.Stored) && q.concerns(rec.Source) {
+			q.noteAlike(Key(held.Key()), "is waiting in "+rec.Source)
 		}
 	}
 	return core, nil

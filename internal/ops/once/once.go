@@ -89,7 +89,7 @@ func Run(ctx context.Context, config Config) (_ *Result, err error) {
 // state except a max_waiting that the join file sets.
 func forFiles(join *spec.Spec) *spec.Spec {
 	s := *join
-	s.Shards, s.MaxWaiting, s.Output = 1, cmp.Or(s.MaxWaiting, math.MaxInt64), spec.Output{}
+	s.Shards, s.Output = 1, spec.Output{}
 	s.Sources, s.Tables = slices.Clone(s.Sources), slices.Clone(s.Tables)
 	for _, input := range spec.Inputs(&s) {
 		if input.From = (spec.From{}); !spec.HasJSONBodies(input) {

@@ -40,6 +40,9 @@ type chunkID struct {
 // Tiny returns a store that spills at every chance.
 func Tiny(t T) cold.Store { return open(t, func() bool { return true }, new(objects)) }
 
+// Never returns a store that leaves it to the test to spill.
+func Never(t T) cold.Store { return open(t, func() bool { return false }, new(objects)) }
+
 // Random returns a store that spills at one chance in eight.
 func Random(t T, seed uint64) cold.Store {
 	random := rand.New(rand.NewPCG(seed, 0))

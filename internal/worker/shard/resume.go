@@ -11,6 +11,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/store/output"
@@ -150,11 +151,7 @@ func (s *repair) lastIntactEntry(ctx context.Context) (uint64, error) {
 
 // recount makes the counts agree with a rebuilt operator.
 func (s *repair) recount(op operator.Operator) {
-	waiting := make([]uint64, len(s.Spec.Sources))
-	for member := range op.Unsettled() {
-		waiting[member.Source]++
-	}
-	for i, now := range waiting {
+	for i, now := range form.CountUnsettled(op) {
 		counts, name := s.mark.Counts.Source(i), s.Spec.Sources[i].Name
 		switch was := counts.Waiting(); {
 		case now < was:
