@@ -133,8 +133,13 @@ func (j *Join) Reconfigure(join *spec.Spec) error {
 	if err := spec.CheckFixed(join, j.join); err != nil {
 		return err
 	}
+	return j.rebuild(join, j.shard)
+}
+
+// rebuild replaces every part of the Join by one with the given settings and shard, which takes over the old part's state.
+func (j *Join) rebuild(join *spec.Spec, shard int) error {
 	was := *j
-	if err := j.build(join, was.shard, was.cold, was.out.emit, was.folds.foldsState); err != nil {
+	if err := j.build(join, shard, was.cold, was.out.emit, was.folds.foldsState); err != nil {
 		return err
 	}
 	j.reader.Now, j.leaps.sources, j.groups.groupsState = was.reader.Now, was.leaps.sources, was.groups.groupsState
