@@ -114,13 +114,13 @@ func (s *timedShard) add(source string, key int, stored, dated time.Duration) {
 }
 
 // TestALaggingProducerGetsTheRowsThatLackNothing has 20,000 punctual rows, and then 200 anchors that are just as old.
-// Of those, 150 bring both their partners, and 50 had one partner on time, which has expired.
+// Of those, 150 bring both their partners, and 50 had one partner on time, which has expired. One of those is retried.
 func TestALaggingProducerGetsTheRowsThatLackNothing(t *testing.T) {
 	t.Parallel()
 	const file = "name: j\nshards: 1\nkey: k\nmatch: collect\ntimeout: 1s\nlateness: 0s\nsources: {a: {time: t}, b: {time: t}}\ncompute: {n: len(b)}\nselect: [n]\nkeep: "
 	for keep, want := range map[string]string{
-		"1d":  `map[late:50 timeout:50 {"n":1}:20000 {"n":2}:150]`,
-		"10s": `map[late:200 timeout:50 {"n":1}:20000]`, // the shard has forgotten what expired then
+		"1d":  `map[late:102 timeout:50 {"n":1}:20000 {"n":2}:150]`,
+		"10s": `map[late:552 timeout:50 {"n":1}:20000]`, // the shard has forgotten what expired then
 	} {
 		for _, spills := range []bool{false, true} {
 			store := cold.None
@@ -149,7 +149,6 @@ func TestALaggingProducerGetsTheRowsThatLackNothing(t *testing.T) {
 			s.core.AddAgain(s.record("a", 20_000, time.Hour, 0))
 			s.core.AddAgain(s.record("b", 20_000, time.Hour, 0))
 			s.core.End()
-			t.Log(keep, s.tally)
 			if got := fmt.Sprint(s.tally); got != want {
 				t.Errorf("keep: %s, spills: %t: got %s, want %s", keep, spills, got, want)
 			}

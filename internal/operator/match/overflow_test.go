@@ -54,7 +54,6 @@ func TestATenthOverMaxWaitingCostsAboutATenthOfASteadyFlow(t *testing.T) {
 			}
 		}
 		s.core.End()
-		t.Log(s.tally)
 		if whole := s.tally[fmt.Sprintf(`{"n":%d}`, c.partners)]; whole < keys*85/100 || whole == keys || len(s.tally) != 2 {
 			t.Errorf("%s\ngave %v, want about nine in ten rows whole, and otherwise only overflow", c.settings, s.tally)
 		}
