@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/parse/debezium"
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
@@ -31,6 +32,14 @@ func (p *inputPlan) compileHold(setting string, source *spec.Source) *spec.Error
 	fields, bad := parseFields(setting, source.Hold)
 	if bad != nil {
 		return bad
+	}
+	for _, text := range source.Hold {
+		switch {
+		case text == "*" || strings.HasSuffix(text, ".*"):
+			return spec.Mistake(setting, fmt.Sprintf(`hold takes no wildcard, as in %q: a name holds all that is inside its field, and without hold a record stays whole`, spec.Shorten(text)))
+		case strings.HasPrefix(text, source.Name+":"):
+			return spec.Mistake(setting, fmt.Sprintf(`hold names the fields of its own source, so leave %q out of %q`, source.Name+":", spec.Shorten(text)))
+		}
 	}
 	for _, l := range p.placingReads() {
 		fields = append(fields, l.field)

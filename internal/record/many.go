@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -34,6 +35,8 @@ type nesting struct {
 	quoted []byte
 	// array is set in a table that has many and no parent.
 	array *array
+	// unkept is about the first field that an expression reads in an element, and that the table does not keep.
+	unkept error
 }
 
 // array is what [Reader.Gather] makes of a table with many.
@@ -318,12 +321,27 @@ func (s rowScope) bindArray(input int, path []string) (expr.Binding, error) {
 }
 
 // noteElementField notes that an expression reads a field of a table's elements, so that a
-// misspelt one can be told of.
+// misspelt one can be told of, and one that the table does not keep refused.
 func (s rowScope) noteElementField(input int, path []string) {
-	if inner := spec.InputIndex(s.join, path[0]); slices.Contains(s.inputs[input].table.nested, inner) {
-		input, path = inner, path[1:]
+	if len(path) == 0 {
+		return
 	}
-	if len(path) > 0 {
-		recordScope{s.held[input]}.bind(bodyField(path...))
+	t := s.inputs[input].table
+	if inner := spec.InputIndex(s.join, path[0]); slices.Contains(t.nested, inner) {
+		s.noteElementField(inner, path[1:])
+		return
 	}
+	recordScope{s.held[input]}.bind(bodyField(path...))
+	t.unkept = cmp.Or(t.unkept, s.checkKept(input, bodyField(path...)))
+}
+
+// checkElementFields refuses an expression that reads, in the elements of an array, a field that their table
+// does not keep. It comes after the join's expressions.
+func (p *plan) checkElementFields() *spec.Error {
+	for i, input := range p.inputs {
+		if input.table != nil && input.table.unkept != nil {
+			return spec.Mistake(spec.InputPath(p.join, i)+".fields", input.table.unkept.Error())
+		}
+	}
+	return nil
 }

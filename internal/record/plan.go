@@ -132,7 +132,7 @@ func compile(join *spec.Spec) (_ *plan, bad *spec.Error) {
 		bad = p.compileColumns()
 	}
 	if bad == nil {
-		bad = cmp.Or(p.compileEvents(), p.checkHeld())
+		bad = cmp.Or(p.compileEvents(), p.checkHeld(), p.checkElementFields())
 	}
 	if bad != nil {
 		return nil, bad

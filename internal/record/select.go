@@ -205,12 +205,19 @@ func (p *inputPlan) declares(f field) bool {
 // pickFrom returns the pick of a field of one input. It refuses a field that a table does not keep,
 // which would be null in every row.
 func (p *plan) pickFrom(input int, f field) (Pick, error) {
+	if err := p.checkKept(input, f); err != nil {
+		return Pick{}, err
+	}
+	return p.pick(input, f), nil
+}
+
+func (p *plan) checkKept(input int, f field) error {
 	held := p.held[input]
 	if held != p.inputs[input] && f.origin != fromStoredTime && !held.declares(f) && !slices.ContainsFunc(held.declared, f.covers) {
 		t := spec.TableOf(p.join, input)
-		return Pick{}, fmt.Errorf("table %s does not keep %q, so add it to its fields, or %s", t.Name, spec.Shorten(f.name), spec.Suggest(f.name, spec.Kept(t)))
+		return fmt.Errorf("table %s does not keep %q, so add it to its fields, or %s", t.Name, spec.Shorten(f.name), spec.Suggest(f.name, spec.Kept(t)))
 	}
-	return p.pick(input, f), nil
+	return nil
 }
 
 func (p *plan) pick(input int, f field) Pick {
