@@ -56,7 +56,7 @@ func checkCommand() *cobra.Command {
 	cmd.Flags().Var(&expected.Rate, "rate", "say what memory, disk and JetStream storage a join needs at this many records, such as 2000/s")
 	cmd.Flags().Var(&expected.Size, "size", "with --rate, the size of a record, such as 500B")
 	cmd.Flags().Var(&expected.Memory, "memory", "with --rate, the --memory of a worker")
-	cmd.Flags().Uint64Var(&expected.Keys, "keys", expected.Keys, "with --rate, the `number` of keys in each table, and of keys that have windows")
+	cmd.Flags().Var(&expected.Keys, "keys", "with --rate, the `number` of keys in each table, and of keys that have windows")
 	cmd.MarkFlagsMutuallyExclusive("rate", "streams")
 	return cmd
 }

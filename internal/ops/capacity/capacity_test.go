@@ -30,7 +30,7 @@ func TestMatch(t *testing.T) {
 		"88.1 GB in the logs", "617 GB of rows", "192 MB at most in the object store", "705 GB with one replica, or 2.12 TB")
 	says(t, two+"timeout: 1000s, replicas: 5, keep: 1000s, output: {max_age: 1000s}",
 		"room for 536 MB", "960 MB under --spill-dir, and up to 1.92 GB", "19.8 GB with replicas: 5", "!for full speed")
-	says(t, two+"timeout: 7d", "an index of 907 MB", "give the workers 1.62 GB")
+	says(t, two+"timeout: 7d", "an index of 907 MB", "give the workers 4.64 GB")
 	says(t, two+"timeout: 100s, max_waiting: 10MB, max_bytes: 1GB", "max_waiting allows 80 MB in all shards, and this load may need 100 MB", "max_bytes allows 1 GB")
 	says(t, "key: id, match: collect, sources: {a: {time: t}, b: {time: t, before: 1s, after: 15s}}", "20,000 waiting records")
 	says(t, "sources: {a: }", "none, since no record waits", "!object store")
@@ -63,6 +63,12 @@ func TestFlags(t *testing.T) {
 		var rate capacity.Rate
 		if err := rate.Set(text); rate != want || (err != nil) != (want == 0) {
 			t.Errorf("the rate %q is %v (%v), want %v", text, float64(rate), err, float64(want))
+		}
+	}
+	for text, want := range map[string]capacity.Count{"5000": 5000, "20k": 20_000, "1.5M": 1_500_000, "0": 0, "-1": 0, "1,000": 0, "NaN": 0, "1e13": 0} {
+		var count capacity.Count
+		if err := count.Set(text); count != want || (err != nil) != (want == 0) {
+			t.Errorf("the count %q is %v (%v), want %v", text, float64(count), err, float64(want))
 		}
 	}
 	for text, want := range map[string]capacity.Size{"500B": 500, "500": 500, "2KiB": 2048, "0": 0, "1,5kB": 0, "-1": 0, "1EB": 0} {

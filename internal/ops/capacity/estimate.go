@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// A worker gives stateShare of its memory, less baseMemory, to state.
-	stateShare, baseMemory = 0.6, budget.Overhead
+	// A worker gives stateShare of its memory to state, and filterShare of that at most to filters: see package budget.
+	stateShare, filterShare = 0.6, 1.0 / 3
 	// filterMemory is what stays in memory of each thing in a file, so that most lookups read no file.
 	filterMemory = 1.5
 	// The router keeps routerFile bytes on disk for each key of a bucket that has more than routerKeys.
@@ -66,5 +66,5 @@ func estimateOf(join *spec.Spec, load Load) estimate {
 
 func (e *estimate) jetStream() float64 { return e.logs + e.inputs + e.output + e.target + e.snapshots }
 
-// memoryFor returns the memory of a worker that has room for some bytes of state.
-func memoryFor(state float64) float64 { return (state + baseMemory) / stateShare }
+// memoryFor returns the memory of a worker that has room for some bytes of state, besides what every worker needs.
+func memoryFor(state float64) float64 { return (state + budget.Overhead) / stateShare }

@@ -19,14 +19,14 @@ type Load struct {
 	Size   Size // of a record, a table's entry and a row
 	Memory Size // of one worker
 	// Keys is how many entries each table has, and how many keys windows are kept for.
-	Keys uint64
+	Keys Count
 }
 
 // Rate is records a second. It is the value of a flag.
 type Rate float64
 
-// mostRate and mostSize are far beyond any real join. They keep every figure within the units that have a name.
-const mostRate, mostSize = 1e9, 1e13
+// These limits are far beyond any real join. They keep every figure within the units that have a name.
+const mostRate, mostSize, mostCount = 1e9, 1e13, 1e12
 
 // Set reads a rate such as 2000/s, 5/m or 100/10s. A bare number is a rate a second.
 func (r *Rate) Set(text string) error {
@@ -57,6 +57,24 @@ func (*Rate) Type() string { return "rate" }
 
 // over returns how many records come in a time.
 func (r *Rate) over(d time.Duration) float64 { return math.Ceil(float64(*r) * d.Seconds()) }
+
+// Count is a number of keys. It is the value of a flag.
+type Count float64
+
+// Set reads a count such as 5000, 20k or 30M.
+func (c *Count) Set(text string) error {
+	n, err := strconv.ParseFloat(strings.NewReplacer("k", "e3", "M", "e6").Replace(text), 64)
+	if err != nil || !(n >= 1 && n <= mostCount) {
+		return errors.New("use a number such as 5000, 20k or 30M, from 1 to a trillion")
+	}
+	*c = Count(math.Round(n))
+	return nil
+}
+
+func (c *Count) String() string { return strconv.FormatFloat(float64(*c), 'f', -1, 64) }
+
+// Type names the flag's value in the help.
+func (*Count) Type() string { return "number" }
 
 // Size is a number of bytes. It is the value of a flag.
 type Size float64

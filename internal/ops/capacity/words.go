@@ -56,9 +56,9 @@ func (e *estimate) memoryLines(load Load) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s, as --memory says, which has room for %s of state; the rest goes to disk, and only %s would hold it all",
 			bytesText(float64(load.Memory)), bytesText(e.room), bytesText(memoryFor(e.state))))
 	}
-	if e.filters > e.room {
+	if e.filters > filterShare*e.room {
 		lines = append(lines, fmt.Sprintf("for full speed, an index of %s to what is on disk stays in memory too: give the workers %s together",
-			bytesText(e.filters), bytesText(memoryFor(e.filters))))
+			bytesText(e.filters), bytesText(memoryFor(e.filters/filterShare))))
 	}
 	return lines
 }
