@@ -91,6 +91,8 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 		switch {
 		case c.Setting == "keep" && file.Keep < running.Keep:
 			c.MessagesDeleted, err = s.Streams.CountDeletedInput(ctx)
+		case changesStreams(c):
+			err = checkStreams(ctx, s, file, &c)
 		case c.Setting == "output.subject" && file.Output.Subject != "" && !file.Output.Create:
 			err = checkTarget(ctx, s, forwarding.Rows, &c)
 		case c.Setting == "output.dead" && file.Output.Dead != "" && !file.Output.Create:
@@ -115,6 +117,11 @@ func checkTarget(ctx context.Context, s *store.Store, route forwarding.Route, c 
 	if err == nil {
 		_, err = target.Find(ctx)
 	}
+	return refuseFor(ctx, c, err)
+}
+
+// refuseFor marks a change as refused because of an error, unless the error only says that the plan could not find out.
+func refuseFor(ctx context.Context, c *Change, err error) error {
 	if err == nil || ctx.Err() != nil || natsx.IsTransient(err) || errors.Is(err, nats.ErrPermissionViolation) {
 		return err
 	}

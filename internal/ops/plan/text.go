@@ -46,6 +46,8 @@ func (c Change) Effect() string {
 		return "only worker apply --yes sets it: it deletes " + c.Loss()
 	case c.By == ByRun:
 		return "the first worker that starts with this file sets it, and so does worker apply"
+	case changesStreams(c):
+		return "the router changes when a worker with this file runs it, and reads no more of a stream that a list leaves out"
 	case c.MessagesDeleted > 0:
 		return fmt.Sprintf("each shard changes when a worker with this file takes it, which deletes up to %s of settled input", c.messages())
 	}

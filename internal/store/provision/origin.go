@@ -33,6 +33,16 @@ func (s creation) findOrigins(ctx context.Context) ([]bucket.Origin, error) {
 	return append(first, further...), nil
 }
 
+// checkNamedStreams refuses a from.stream that would block the router of a join that exists.
+func (s *Streams) checkNamedStreams(ctx context.Context) error {
+	for input, in := range spec.Inputs(s.join.Spec) {
+		if err := source.NewOrigins(s.join).CheckNamed(ctx, input, in.From); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s creation) findOriginsOf(ctx context.Context, input int) ([]bucket.Origin, error) {
 	from := spec.Input(s.join.Spec, input).From
 	switch found, err := source.Find(ctx, s.join, input); {

@@ -55,7 +55,9 @@ func New(join *catalog.Join, output *output.Stream, access Access) *Streams {
 // fills in the join's Origins. If the file disagrees with the stored settings, the error is a [*spec.Error].
 func (s *Streams) Open(ctx context.Context) (err error) {
 	s.join.Origins, err = s.provision(ctx)
-	s.join.Working = s.access > Inspect
+	if s.join.Working = s.access > Inspect; err == nil && s.join.Working {
+		err = s.checkNamedStreams(ctx)
+	}
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -31,7 +32,7 @@ func (o *Origins) Update(ctx context.Context) ([]bucket.Origin, error) {
 		for input, in := range spec.Inputs(o.join.Spec) {
 			named, known := spec.NamedStreams(in.From), streamsOf(stored, input)
 			// A list with none of the join's streams may name copies of them, whose records would be repeats.
-			if !slices.ContainsFunc(known, func(read bucket.StreamRead) bool { return slices.Contains(named, read.Stream) }) {
+			if !sharesStream(known, named) {
 				continue
 			}
 			for _, read := range known {
@@ -47,6 +48,32 @@ func (o *Origins) Update(ctx context.Context) ([]bucket.Origin, error) {
 		return o.join.Origins, nil // the bucket has been lost, and a worker is about to store the settings again
 	}
 	return origins, err
+}
+
+// CheckNamed returns why an input of the join cannot go on with the streams that from names, or nil. It stores nothing.
+func (o *Origins) CheckNamed(ctx context.Context, input int, from spec.From) error {
+	named, known := spec.NamedStreams(from), streamsOf(&bucket.Settings{Spec: o.join.Spec, Origins: o.join.Origins}, input)
+	if len(named) == 0 {
+		return nil
+	}
+	if !sharesStream(known, named) {
+		return NameInput(o.join.Spec, input, fmt.Errorf("from.stream names none of the streams that the join has read, such as %s, and others may repeat their records: "+
+			"keep one of them in the list, or pick a new name", known[0].Stream))
+	}
+	added := slices.DeleteFunc(slices.Clone(named), func(name string) bool {
+		return slices.ContainsFunc(known, func(read bucket.StreamRead) bool { return read.Stream == name && !read.Retired })
+	})
+	if len(added) == 0 {
+		return nil
+	}
+	if _, err := o.inspectAdded(ctx, from.Subject, added, known); err != nil {
+		return NameInput(o.join.Spec, input, err)
+	}
+	return nil
+}
+
+func sharesStream(known []bucket.StreamRead, named []string) bool {
+	return slices.ContainsFunc(known, func(read bucket.StreamRead) bool { return slices.Contains(named, read.Stream) })
 }
 
 // LookUp lists the streams that hold an input's subject, and reports whether any is not among those
