@@ -37,6 +37,7 @@ func Drain(ctx context.Context, join *catalog.Join, until time.Time, play func(b
 	if d.router, err = open(ctx, config, unregistered); err != nil {
 		return err
 	}
+	defer d.readers.Close()
 	d.distributor.flush = d.flush
 	for {
 		if err := d.pass(ctx, d.route); errors.Is(err, errDrained) {

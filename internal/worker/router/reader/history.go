@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"hash/maphash"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -15,8 +16,8 @@ import (
 
 // historyGaps is the state with which a [changeReader] finds the changes that need a gap header.
 type historyGaps struct {
-	// changed has the subjects that have changed in the catch-up that ends at changedUntil.
-	changed      map[string]bool
+	// changed has the hashes of the subjects that have changed in the catch-up that ends at changedUntil.
+	changed      map[uint64]bool
 	changedUntil uint64
 	afterGap     bool // the head's key may have lost versions just before the head
 }
@@ -28,17 +29,19 @@ func (c *changeReader) isHistory() bool { return c.Table.Time != "" }
 func (c *changeReader) followsGap(ctx context.Context) (bool, error) {
 	switch {
 	case !c.isHistory() || c.loading() || !c.readsAhead():
+		c.changed = nil
 		return false, nil
 	case c.changed == nil || c.changedUntil != c.Cursor.Until:
-		c.changed, c.changedUntil = map[string]bool{}, c.Cursor.Until
+		c.changed, c.changedUntil = map[uint64]bool{}, c.Cursor.Until
 	}
+	subject := maphash.String(subjectSeed, c.Head.Subject)
 	switch {
-	case c.changed[c.Head.Subject]:
+	case c.changed[subject]:
 		return false, nil
 	case c.extent.History == 1:
 		return true, nil
 	}
-	c.changed[c.Head.Subject] = true
+	c.changed[subject] = true
 	if c.extent.History == 0 || len(c.Head.Header["Nats-Rollup"]) > 0 { // as a key's purge has
 		return true, nil
 	}
