@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/demo/people"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
@@ -17,7 +18,15 @@ import (
 // lists under some headings, for the join people with two shards.
 func documented(t *testing.T, name string, headings ...string) *server.User {
 	t.Helper()
-	logs := []string{"JOIN_people_IN_0", "JOIN_people_IN_1"}
+	return documentedFor(t, 2, name, headings...)
+}
+
+func documentedFor(t *testing.T, shards int, name string, headings ...string) *server.User {
+	t.Helper()
+	var logs []string
+	for n := range shards {
+		logs = append(logs, names.InStream("people", n))
+	}
 	placeholders := map[string][]string{
 		"<log>": logs, "<stream>": append(logs, "JOIN_people_OUT", "KV_JOIN_people", "OBJ_JOIN_people"), "<from>": {"HR"},
 		"<subject>": {"hr.rows.*", "$KV.LAST.*"}, "<target>": {"HR", "KV_LAST"}, "<first>": {"first"},

@@ -2,6 +2,7 @@ package names
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -65,6 +66,14 @@ func (t Topology) Unfinished() (_ Growth, growing bool) {
 	return last, last.Finished.IsZero()
 }
 
+// CheckSettled returns an error while a growth is under way, for a command that needs every key to have its shard.
+func (t Topology) CheckSettled() error {
+	if g, growing := t.Unfinished(); growing {
+		return fmt.Errorf("the join is growing from %d to %d shards: try again when worker status shows that it has finished", g.From, g.To)
+	}
+	return nil
+}
+
 // ForProducers returns the number of shards that a producer should hash by. During a growth that
 // is the earlier number, because a parent may still time out the partners of a child's records.
 func (t Topology) ForProducers() int {
@@ -83,6 +92,20 @@ func (t Topology) Parent(shard int) (parent int, _ Growth, ok bool) {
 		}
 	}
 	return 0, Growth{}, false
+}
+
+// Ancestors returns a shard's parent, that shard's parent, and so on.
+func (t Topology) Ancestors(shard int) (ancestors []int) {
+	for parent, _, ok := t.Parent(shard); ok; parent, _, ok = t.Parent(parent) {
+		ancestors = append(ancestors, parent)
+	}
+	return ancestors
+}
+
+// FirstSeq returns the sequence at which a shard's log began.
+func (t Topology) FirstSeq(shard int) uint64 {
+	_, g, _ := t.Parent(shard)
+	return max(g.First, 1)
 }
 
 // Holder returns the shard whose log has a sequence, for a record that the given shard has had.

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/provision"
@@ -24,4 +26,16 @@ func (s *Store) Latest(ctx context.Context) (*Store, error) {
 	join := *s.Join
 	join.Spec, join.Growths = spec.WithShards(s.Spec, now.Count()), now.Growths()
 	return New(&join, provision.Inspect), nil
+}
+
+// AddAncestors calls [mark.Statistics.AddAncestor] on a shard's mark for each of the shard's ancestors.
+func (s *Store) AddAncestors(ctx context.Context, shard int, m *mark.Mark) error {
+	for _, n := range s.Topology().Ancestors(shard) {
+		ancestor, _, err := s.Output.Mark(ctx, n)
+		if err != nil {
+			return fmt.Errorf("shard %d, which it was divided from: %w", n, err)
+		}
+		m.AddAncestor(&ancestor.Statistics)
+	}
+	return nil
 }

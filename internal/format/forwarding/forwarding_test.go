@@ -28,7 +28,7 @@ func TestStoredProgress(t *testing.T) {
 	if _, err := forwarding.Decode([]byte(`{"version":99,"next":"other"}`), 2); !version.IsNewer(err) {
 		t.Errorf("a newer version: got %v", err)
 	}
-	for _, corrupt := range []string{``, `{}`, `{"version":2,"next":1,"shards":[{}]}`, `{"version":2,"next":1,"shards":[{},{}],"ahead":[{"shard":2}]}`} {
+	for _, corrupt := range []string{``, `{}`, `{"version":2,"next":1,"shards":[{},{},{}]}`, `{"version":2,"next":1,"shards":[{},{}],"ahead":[{"shard":2}]}`} {
 		if _, err := forwarding.Decode([]byte(corrupt), 2); !errors.Is(err, forwarding.ErrUnreadable) {
 			t.Errorf("%s: got %v", corrupt, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -106,14 +107,22 @@ type Refusal struct {
 func (p *Progress) Encode() ([]byte, error) { return json.Marshal(p) }
 
 // Decode reads the progress of a join with the given number of shards. It fails with
-// [ErrUnreadable] or a [*version.NewerError].
+// [ErrUnreadable], [names.ErrGrown] or a [*version.NewerError].
 func Decode(data []byte, shards int) (*Progress, error) {
 	var p Progress
 	err := json.Unmarshal(data, &p)
 	if newer := version.Check("the forwarder's progress", p.Version); newer != nil {
 		return nil, newer
 	}
-	if err != nil || p.Version < version.Second || p.Next == 0 || len(p.Shards) != shards {
+	if err != nil || p.Version < version.Second || p.Next == 0 || len(p.Shards) == 0 {
+		return nil, ErrUnreadable
+	}
+	switch had := len(p.Shards); {
+	case shards%had == 0:
+		p.grow(shards)
+	case had%shards == 0:
+		return nil, names.ErrGrown
+	default:
 		return nil, ErrUnreadable
 	}
 	for _, settled := range p.Ahead {
@@ -122,4 +131,16 @@ func Decode(data []byte, shards int) (*Progress, error) {
 		}
 	}
 	return &p, nil
+}
+
+// grow adds the shards that the join has been given since p was stored. Each has made no row
+// so far, and may make again what its parent would have.
+func (p *Progress) grow(shards int) {
+	had := len(p.Shards)
+	p.Shards = append(p.Shards, make([]Tally, shards-had)...)
+	for child := had; child < shards && p.Remake != nil; child++ {
+		if until, remaking := p.Remake.Until[child%had]; remaking {
+			p.Remake.Until[child] = until
+		}
+	}
 }

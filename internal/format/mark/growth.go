@@ -43,3 +43,24 @@ func (c *Counts) KeepWaiting(waiting []uint64) {
 		c.Sources[i].Moved += int64(now - c.Sources[i].Waiting())
 	}
 }
+
+// AddAncestor adds what an ancestor has counted of the fates that leave no row. The result says what may have
+// become of any record that the shard's keys have had, and is not for adding up shards.
+func (s *Statistics) AddAncestor(ancestor *Statistics) {
+	add := func(own, other []SourceCounts) {
+		for i := range min(len(own), len(other)) {
+			c, o := &own[i], &other[i]
+			c.Dropped, c.Filtered, c.Repeated = c.Dropped+o.Dropped, c.Filtered+o.Filtered, c.Repeated+o.Repeated
+			c.Evicted, c.Lost = c.Evicted+o.Evicted, c.Lost+o.Lost
+			for reason := range Reasons {
+				c.Dead[reason], c.DeadRows[reason] = c.Dead[reason]+o.Dead[reason], c.DeadRows[reason]+o.DeadRows[reason]
+			}
+		}
+	}
+	add(s.Counts.Sources, ancestor.Counts.Sources)
+	add(s.Counts.Tables, ancestor.Counts.Tables)
+	s.Counts.RowsFiltered += ancestor.Counts.RowsFiltered
+	for i := range min(len(s.Tables), len(ancestor.Tables)) {
+		s.Tables[i].Dropped += ancestor.Tables[i].Dropped
+	}
+}

@@ -22,15 +22,18 @@ type arrival struct {
 // arrivals come in the order of their times, and end after an error.
 type arrivals = iter.Seq2[arrival, error]
 
-// arrivals returns the records that may belong to a shard. If the input is merged, that is all records.
+// arrivals returns the records that may belong to a shard.
 func (in *input) arrivals(ctx context.Context, shard int, progress *term.Progress) arrivals {
 	if !in.merged {
 		return in.fromLog(in.scan(ctx, in.spans[shard], progress))
 	}
-	all := make([]arrivals, len(in.spans))
+	var all []arrivals
 	for i, span := range in.spans {
-		if all[i] = in.fromLog(in.scan(ctx, span, progress)); in.unrouted {
-			all[i] = in.fromSource(in.scan(ctx, span, progress), &in.store.Spec.Sources[in.sourceStreams()[i].Input])
+		switch {
+		case in.unrouted:
+			all = append(all, in.fromSource(in.scan(ctx, span, progress), &in.store.Spec.Sources[in.sourceStreams()[i].Input]))
+		case in.mayHave(i, shard):
+			all = append(all, in.fromLog(in.scan(ctx, span, progress)))
 		}
 	}
 	return merge(all)
@@ -65,11 +68,16 @@ func (in *input) scan(ctx context.Context, span natsx.Span, progress *term.Progr
 // get.
 func (in *input) fromLog(entries replay.Entries) arrivals {
 	return func(yield func(arrival, error) bool) {
-		join, goOn := in.store.Spec, true
+		join, goOn, passed := in.store.Spec, true, false
 		loop := replay.Loop{Decoder: shardlog.Decoder{Driven: join.Routed()}}
 		var now time.Time
+		loop.BeforeEntry = func(e *shardlog.Entry) error {
+			passed = shardlog.Passed.Of(e)
+			return nil
+		}
 		loop.OnEvent = func(event *shardlog.Event) {
 			switch {
+			case passed: // the parent's log has these records too
 			case event.Kind == shardlog.TimePassed && event.Time.After(now):
 				now = event.Time
 			case event.Kind != shardlog.Arrived || join.SourceIndex(event.Record.Source) < 0:

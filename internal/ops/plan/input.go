@@ -23,8 +23,8 @@ type input struct {
 	// spans has a span of each shard's log or, if unrouted is set, of each stream of the sources.
 	spans    []natsx.Span
 	unrouted bool
-	// merged says that each shard's records must be picked out of all the spans.
-	merged bool
+	// merged says that each shard's records must be picked out of several spans, and resharded that they may be in any.
+	merged, resharded bool
 	// since is the time at which the input starts, or zero for the first entry. end is the time up
 	// to which the input is complete.
 	since, end time.Time
@@ -38,12 +38,13 @@ type input struct {
 }
 
 func findInput(ctx context.Context, s *store.Store, running, file *spec.Spec, since time.Time) (*input, error) {
-	in := &input{store: s, since: since, merged: reshards(running, file)}
+	in := &input{store: s, since: since, resharded: reshards(running, file)}
+	in.merged = in.resharded || s.Topology().HasGrown()
 	if err := in.findEnd(ctx); err != nil {
 		return nil, err
 	}
-	for _, log := range spec.TopologyOf(running).Logs() {
-		if err := in.addSpan(ctx, log, ">", 1); err != nil {
+	for shard, log := range s.Topology().Logs() {
+		if err := in.addSpan(ctx, log, ">", s.Topology().FirstSeq(shard)); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +69,7 @@ func (in *input) goToSources(ctx context.Context, running *spec.Spec) (err error
 	if kept := in.end.Add(-running.Keep); in.trimmed() && in.since.IsZero() {
 		in.since = kept
 	}
-	in.unrouted, in.merged, in.spans, in.keptSince = true, true, nil, time.Time{}
+	in.unrouted, in.merged, in.resharded, in.spans, in.keptSince = true, true, true, nil, time.Time{}
 	for _, origin := range in.sourceStreams() {
 		if err := in.addSpan(ctx, origin.Stream, running.Sources[origin.Input].From.Subject, origin.Start); err != nil {
 			return err
@@ -162,13 +163,20 @@ func (in *input) trimmed() bool { return !in.keptSince.IsZero() || in.overtaken 
 
 // steps returns about how many messages the replay will read in the given number of passes.
 func (in *input) steps(passes int) (n uint64) {
-	for _, span := range in.spans {
-		n += span.To + 1 - min(span.From, span.To+1)
-	}
-	if in.merged {
-		n *= uint64(passes)
+	for shard := range passes {
+		for i, span := range in.spans {
+			if in.mayHave(i, shard) {
+				n += span.To + 1 - min(span.From, span.To+1)
+			}
+		}
 	}
 	return n
+}
+
+// mayHave reports whether a span may have records of a shard. A shard's ancestors have those from before
+// it was made, and those of producers that hash by an earlier number.
+func (in *input) mayHave(span, shard int) bool {
+	return in.resharded || span == shard || slices.Contains(in.store.Topology().Ancestors(shard), span)
 }
 
 func (in *input) notes() (notes []string) {

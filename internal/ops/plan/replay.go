@@ -64,6 +64,9 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.S
 	if err := checkReplayable(running, file); err != nil {
 		return err
 	}
+	if err := s.Topology().CheckSettled(); err != nil {
+		return err
+	}
 	if spec.FormOf(running) == spec.FormView {
 		return p.replayView(ctx, s, running, file, options)
 	}

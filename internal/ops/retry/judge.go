@@ -169,7 +169,11 @@ func (p *pass) record(ctx context.Context, l *deadletter.Letter) (*record.Record
 
 // fetch reads from the log a record that its letter does not hold whole.
 func (p *pass) fetch(ctx context.Context, l *deadletter.Letter) (found *record.Record, err error) {
-	e, err := p.store.Shard(p.store.Topology().Holder(l.Shard, l.Seq)).Next(ctx, l.Seq)
+	log := p.store.Shard(p.store.Topology().Holder(l.Shard, l.Seq))
+	if shardlog.IsPassed(record.Position{Index: l.Index}) {
+		return fetchPassed(ctx, log, l)
+	}
+	e, err := log.Next(ctx, l.Seq)
 	if errors.Is(err, natsx.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {

@@ -59,8 +59,8 @@ func Reasons() (names []string) {
 // the run is not fed a second time. After an error the summary has what is known to have been fed.
 func Run(ctx context.Context, s *store.Store, options Options) (*Summary, error) {
 	summary := &Summary{dryRun: options.DryRun, counts: map[outcome]int{}}
-	if g, growing := s.Topology().Unfinished(); growing {
-		return summary, fmt.Errorf("the join is growing from %d to %d shards: try again when worker status shows that it has finished", g.From, g.To)
+	if err := s.Topology().CheckSettled(); err != nil {
+		return summary, err
 	}
 	out, err := s.NATS.Stream(names.OutStream(s.Spec.Name)).Info(ctx)
 	if err != nil {

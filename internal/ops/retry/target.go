@@ -31,6 +31,9 @@ func openTarget(ctx context.Context, s *store.Store, shard int, shardClock clock
 	if errors.Is(err, natsx.ErrNotFound) {
 		m, err = mark.Blank(s.Spec), nil
 	}
+	if err == nil {
+		err = s.AddAncestors(ctx, shard, m)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("shard %d: %w", shard, err)
 	}

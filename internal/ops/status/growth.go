@@ -32,8 +32,9 @@ func growthOf(topology names.Topology, shards []Shard) *Growth {
 // UnderWay reports whether there is a growth, and it is not finished.
 func (g *Growth) UnderWay() bool { return g != nil && g.Finished.IsZero() }
 
-func (g *Growth) String() string {
-	return fmt.Sprintf("growing from %d to %d, of which %d are ready", g.From, g.To, g.Ready)
+func (g *Growth) phase() *Phase {
+	detail := fmt.Sprintf("from %d to %d shards, of which %d have their keys", g.From, g.To, g.Ready)
+	return &Phase{"growing", detail, new(100 * g.Ready / g.To)}
 }
 
 // passedNotes says which inputs have had a producer that hashes by an earlier number of shards.

@@ -30,6 +30,9 @@ func (p *Phase) String() string {
 }
 
 func (r *Report) phase(s *store.Store) *Phase {
+	if r.Growth.UnderWay() {
+		return r.Growth.phase()
+	}
 	for i, t := range r.Tables {
 		if t.Loading {
 			percent := r.percentLoaded(t.Name, s.Origins[len(s.Spec.Sources)+i])

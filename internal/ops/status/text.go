@@ -68,9 +68,6 @@ func (r *Report) heading() string {
 	} else if !r.Clock.IsZero() {
 		heading = append(heading, "clock: "+r.clock())
 	}
-	if r.Growth.UnderWay() {
-		heading = append(heading, "shards: "+r.Growth.String())
-	}
 	return lines(heading...)
 }
 

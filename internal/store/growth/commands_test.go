@@ -47,7 +47,7 @@ func TestPlanApplyAndStatusSayWhatHappens(t *testing.T) {
 	}
 
 	begin(t, fx, 8)
-	says(t, fx.Status().Text(), "shards: growing from 2 to 8, of which 0 are ready")
+	says(t, fx.Status().Text(), "growing 0%: from 2 to 8 shards, of which 0 have their keys")
 	says(t, planned(2), "no difference", "the join has grown to 8")
 	refused(16, "still growing")
 	w = fx.Work(worker.Options{})
@@ -158,7 +158,7 @@ func TestBackupsFromBeforeDuringAndAfter(t *testing.T) {
 func TestRestoreFromBeforeRepeatsNoForwardedRow(t *testing.T) {
 	t.Parallel()
 	fx := testkit.Serve(t, nil)
-	const file = settings + "sources: {a: {from: {subject: in.a, stream: IN, create: true}}}\noutput: {subject: rows, create: true}"
+	const file = "name: j\nkey: id\nshards: 2\nselect: [id]\nsources: {a: {from: {subject: in.a, stream: IN, create: true}}}\noutput: {subject: rows, create: true}"
 	w := fx.Create(file).Work(worker.Options{})
 	fx.Publish("a", records(0, 1, "")...)
 	linesIn(t, fx, names.TargetStream("j"), 1)

@@ -76,10 +76,11 @@ func shardsOf(first *catalog.Join) ReadJoin {
 	return read
 }
 
-// ReportRead tells another join that this one needs none of its output before a sequence.
-func (c *Chain) ReportRead(ctx context.Context, name string, next uint64) error {
+// ReportRead tells another join that this one needs none of its output before a sequence. It does
+// nothing if the other join has more than the shards that are being read, since their rows would be deleted unread.
+func (c *Chain) ReportRead(ctx context.Context, name string, shards int, next uint64) error {
 	first, err := c.join.Other(ctx, name)
-	if err != nil {
+	if err != nil || first.Topology().Count() > shards {
 		return err
 	}
 	return first.Bucket.PutReader(ctx, c.join.Spec.Name, next)

@@ -26,6 +26,9 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 	var unsent []*outgoing
 	sent := a.progress.Sent
 	for count, size := 0, 0; e != nil; e, unread = r.poll() {
+		if unread = a.checkShard(ctx, e); unread != nil {
+			break
+		}
 		entries, size, count = append(entries, e), size+len(e.Data), count+1
 		if shard, isMark := a.shardOf(e); shard >= 0 && !isMark {
 			messages := a.outgoingOf(e, shard)

@@ -29,6 +29,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/record/subject"
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -66,6 +67,10 @@ type Config struct {
 	Outbox   Outbox
 	Target   Target
 	Logger   *slog.Logger
+	// Topology is needed only by a join that has grown.
+	Topology names.Topology
+	// CheckTopology returns [names.ErrGrown] if the join now has more shards than Spec says.
+	CheckTopology func(ctx context.Context) error
 	// OtherJoin returns the settings of a join that this one reads.
 	OtherJoin func(ctx context.Context, name string) (*spec.Spec, error)
 	// Ask has a view's shard give the rows of some keys again. Each key is the value of a Join-Key.
@@ -89,7 +94,7 @@ func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (Config, er
 	}
 	return Config{
 		Spec: s.Spec, Route: route, Template: target.Template, Outbox: s.Output.OutboxOf(route), Target: target, Logger: logger,
-		OtherJoin: otherJoin, Ask: askIn(s),
+		OtherJoin: otherJoin, Ask: askIn(s), Topology: s.Topology(), CheckTopology: s.CheckTopology,
 	}, nil
 }
 

@@ -31,6 +31,8 @@ type outgoing struct {
 	rows   uint64
 	inTurn bool   // ordered with all its shard's messages: it was packed, so its keys are unknown, or the join has no key
 	cohort string // of a pack that goes whole, if it has one
+	// follows has the shard's ancestors, if their rows of its keys may be in the same batch.
+	follows []int
 	// places, fingerprints and revisions each have an element for each row, or are nil. If fingerprints or
 	// revisions is set, so is places.
 	places       []row.Place
@@ -75,6 +77,7 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 		}
 	}
 	for _, o := range messages {
+		o.follows = a.mustFollow(shard)
 		o.msg.Subject, o.unsendable = a.subjectOf(o.msg, e.Subject)
 		if a.label(o); a.Route == forwarding.Rows && !a.forwardsView() && spec.Keyless(a.Spec) {
 			o.inTurn, o.cohort = true, ""
@@ -152,7 +155,7 @@ func (c *Config) labelOf(e *shardlog.Entry) (label forwarding.Label, ours bool) 
 		return label, false
 	}
 	if label, ours = forwarding.ParseLabel(header.Get(forwarding.LabelHeader)); ours {
-		return label, spec.TopologyOf(c.Spec).Has(label.Shard)
+		return label, label.Shard >= 0 // which may be past the last, after a restore from before a growth
 	}
 	label.ID, ours = forwarding.ParseID(c.sender(), id)
 	return label, ours
@@ -197,6 +200,12 @@ func rounds(messages []*outgoing) (rounds [][]*outgoing) {
 	free, shards := make(map[ordering]int, len(messages)), map[int]shardRounds{}
 	for _, o := range messages {
 		shard, orderings := shards[o.Shard], orderingsOf(o.msg.Subject, o.msg.Header)
+		if shard.afterAll == 0 {
+			for _, ancestor := range o.follows {
+				shard.afterAll = max(shard.afterAll, shards[ancestor].afterAll)
+			}
+			shard.afterPack = shard.afterAll
+		}
 		round := shard.afterPack
 		switch {
 		case o.cohort != "" && o.cohort == shard.cohort:

@@ -33,7 +33,9 @@ func (a *attempt) noticeRestore(ctx context.Context, newest map[int]forwarding.L
 			return err
 		}
 		if e.Seq != label.Seq || e.Stamp.UnixNano() != label.Stamp {
-			p.expectRemade(shard, label.Due, p.Targets, since)
+			for _, maker := range a.makersOf(shard) {
+				p.expectRemade(maker, label.Due, p.Targets, since)
+			}
 		}
 	}
 	return nil

@@ -61,7 +61,7 @@ func (a *attempt) needRevisions(ctx context.Context) error {
 				continue
 			}
 			header := nats.Header(e.Header)
-			key, doubtful := header.Get(keyHeader), a.forwardsView() && label.Due <= remake.Until[label.Shard]
+			key, doubtful := header.Get(keyHeader), a.forwardsView() && label.Due <= remake.Until[label.Shard%a.Spec.Shards]
 			for _, r := range forwarding.ReadRevisions(header.Get(forwarding.RevisionsHeader)) {
 				if found.put(r) && doubtful && key != "" {
 					found.unconfirmed[r.Of] = key

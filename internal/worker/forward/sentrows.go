@@ -110,7 +110,7 @@ func (s *sentRows) has(ctx context.Context, row forwarding.Fingerprint, shard in
 	}
 	drift := s.config.drift()
 	for _, p := range s.pages {
-		if span, has := p.due[shard]; !has || p.fingerprints != nil || due+drift < span.from || due-drift > span.to {
+		if p.fingerprints != nil || !s.mayHave(p, shard, span{due - drift, due + drift}) {
 			continue
 		}
 		if err := s.read(ctx, p); err != nil || inPage(p) {
@@ -118,6 +118,16 @@ func (s *sentRows) has(ctx context.Context, row forwarding.Fingerprint, shard in
 		}
 	}
 	return false, nil
+}
+
+// mayHave reports whether a page has rows that were due in a span, and that a shard may make again.
+func (s *sentRows) mayHave(p *page, shard int, due span) bool {
+	for maker, made := range p.due {
+		if due.to >= made.from && due.from <= made.to && (maker == shard || s.config.keysHaveMoved(maker)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sentRows) read(ctx context.Context, p *page) error {

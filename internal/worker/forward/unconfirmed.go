@@ -22,7 +22,14 @@ const askPeriod, mostAsked = time.Second, 2000
 // askIn returns [Config.Ask] for a view in JetStream.
 func askIn(s *store.Store) func(context.Context, int, []string) error {
 	return func(ctx context.Context, shard int, keys []string) error {
+		now, err := s.StoredTopology(ctx)
+		if _, growing := now.Unfinished(); err != nil || growing || now.Count() != s.Spec.Shards {
+			return err // a later round asks, when every key has its shard
+		}
 		w, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage()/2, 0) // half is for the cursors of worker retry
+		if err == nil {
+			err = w.HashBy(now)
+		}
 		if err != nil {
 			return err
 		}

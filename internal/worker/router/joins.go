@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -19,7 +18,7 @@ import (
 // Joins is the other joins on the server. [*source.Chain] documents the methods.
 type Joins interface {
 	Subscribe(ctx context.Context, join string) (reader.Join, error)
-	ReportRead(ctx context.Context, join string, next uint64) error
+	ReportRead(ctx context.Context, join string, shards int, next uint64) error
 }
 
 type storedJoins struct{ *source.Chain }
@@ -67,7 +66,7 @@ func (r *router) awaitRemadeRows(ctx context.Context, s reader.Reader) ([]shardl
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(r.readers.Chains, func(c *reader.Chain) bool { return c.Other.Name == name && len(c.Shards) != len(other.Shards) }) {
+		if r.shardsRead(name) != len(other.Shards) {
 			return nil, fmt.Errorf("join %s has been restored with %d shards, so the router starts again", name, len(other.Shards))
 		}
 		select {
@@ -81,13 +80,23 @@ func (r *router) awaitRemadeRows(ctx context.Context, s reader.Reader) ([]shardl
 	}
 }
 
+// shardsRead returns how many shards of another join the router reads.
+func (r *router) shardsRead(join string) int {
+	for _, c := range r.readers.Chains {
+		if c.Other.Name == join {
+			return len(c.Shards)
+		}
+	}
+	return 0
+}
+
 // reportRead tells each upstream join how far the router has read its rows, so that the upstream join may
 // delete the earlier rows.
 func (r *router) reportRead(ctx context.Context) {
 	for _, name := range spec.JoinsRead(r.Spec) {
 		next, err := r.firstNeeded(ctx, name)
 		if err == nil {
-			err = r.Joins.ReportRead(ctx, name, next)
+			err = r.Joins.ReportRead(ctx, name, r.shardsRead(name), next)
 		}
 		if err != nil && ctx.Err() == nil {
 			r.Logger.Warn("cannot tell the join that this one reads how far it has come", "reads", name, "error", err)

@@ -32,7 +32,7 @@ func (j firstJoin) Subscribe(context.Context, string) (reader.Join, error) {
 	return join, nil
 }
 
-func (firstJoin) ReportRead(context.Context, string, uint64) error { return nil } // the world keeps every row
+func (firstJoin) ReportRead(context.Context, string, int, uint64) error { return nil } // the world keeps every row
 
 // firstRows is a process's [reader.RowSource].
 type firstRows struct {
