@@ -44,6 +44,18 @@ lateness: 5s
 sources: {a: {time: '$time'}}
 tables: {lines: {key: id, many: k, by: 'a:k', time: at, wait: 2s, delete_when: gone}}
 select: [k, 'a:n as a', lines]`,
+	"windows": `
+key: k
+window: {size: 8s, every: 4s}
+sources: {a: {}, b: {optional: true}}
+tables: {own: {key: k, by: k, wait: 4s, delete_when: gone}}
+compute: {total: 'sum(a, .n)', count: len(b)}
+select: [k, $window.start as start, total, count, 'own:n as own']`,
+	"sessions": `
+key: k
+window: {gap: 2s}
+sources: {a: {}}
+compute: {total: 'sum(a, .n)'}`,
 	"view": `
 settle: 1s
 tables:

@@ -1,11 +1,14 @@
 package window
 
 import (
+	"bytes"
+
+	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// KeepShare implements [operator.Operator]. A window settles each record as it comes, so none is unsettled.
+// KeepShare implements [operator.Operator]. Every share keeps all that dedupe remembers.
 func (j *Join) KeepShare(shard, shards int) (unsettled []uint64, _ error) {
 	j.groups.keepOnly(func(key []byte) bool { return record.ShardOfKey(shards, key) == shard })
 	if shard != j.shard {
@@ -14,28 +17,26 @@ func (j *Join) KeepShare(shard, shards int) (unsettled []uint64, _ error) {
 	return make([]uint64, len(j.join.Sources)), j.rebuild(spec.WithShards(j.join, shards), shard)
 }
 
-// keepOnly lets go of each group whose key keep rejects. It leaves the alarms of the hot groups as they are.
+// keepOnly lets go of every group, hot or cold, whose key keep rejects.
 func (s *groups) keepOnly(keep func(key []byte) bool) {
-	drop := func(g *group) {
-		s.Open, s.Cost, s.Size = s.Open-g.counted.Open, s.Cost-g.counted.Cost, s.Size-g.counted.Size
-	}
 	for key, g := range s.hot {
 		if !keep([]byte(key)) {
-			drop(g)
-			delete(s.hot, key)
+			s.drop(g)
 		}
 	}
-	for t, space := range s.spaces {
-		for e := range space.All() {
-			if keep(e.Key[1:]) {
-				continue
+	for e := range s.spaces[closeTimer].All() {
+		if key := e.Key[1:]; !keep(key) {
+			if g := s.load(bytes.Clone(key)); g != nil {
+				s.drop(g)
 			}
-			if timer(t) == closeTimer {
-				if g := readGroup(e.Value, s.folds); g != nil {
-					drop(g)
-				}
-			}
-			space.Remove(e)
 		}
 	}
+}
+
+func (s *groups) drop(g *group) {
+	g.slices, g.queue, g.decided = nil, nil, nil
+	for t := range timers {
+		g.due[t] = clock.Forever
+	}
+	s.put(g)
 }
