@@ -24,6 +24,7 @@ var sharedFiles = map[string]string{
 	"one": `
 key: k
 timeout: 3s
+retries: 1
 sources: {a: {dedupe: {by: name, within: 5s}}, b: {}}
 tables: {own: {key: k, by: 'a:k', wait: 4s, delete_when: gone}, all: {key: name, by: 'b:name', wait: 2s, optional: true, expire: 6s}}
 select: [k, 'a:n as a', 'b:n as b', 'own:n as own', 'all:n as all']`,
@@ -162,11 +163,12 @@ func (f *fleet) send(rec record.Record) {
 	}
 }
 
-// dividedKeys adds up the keys of the tables that are not copied.
+// dividedKeys adds up the keys of the tables that are not copied. It leaves out histories with many, where each
+// shard counts the keys that it has been told are elsewhere.
 func (f *fleet) dividedKeys() (keys int) {
 	for _, op := range f.shards {
 		for i, t := range op.Stats().Tables {
-			if spec.Divided(op.Spec(), &op.Spec().Tables[i]) {
+			if table := &op.Spec().Tables[i]; spec.Divided(op.Spec(), table) && table.Time == "" {
 				keys += t.Keys
 			}
 		}

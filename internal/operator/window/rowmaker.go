@@ -1,7 +1,6 @@
 package window
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
@@ -153,7 +152,12 @@ func (m *rowMaker) finish(o *outcome) {
 }
 
 // queueKey is a row's key among the rows that wait. It is never empty, so the rows of a join without a key keep their order.
-func queueKey(row *record.WindowRow) []byte { return slices.Concat([]byte("k"), row.Key) }
+func queueKey(row *record.WindowRow) []byte {
+	if len(row.Key) == 0 {
+		return []byte("k")
+	}
+	return row.Key
+}
 
 // postpone has a row wait for a table or, if awaited is nil, behind an earlier row of its key.
 func (m *rowMaker) postpone(row *record.WindowRow, matched clock.Moment, awaited *lookup.Table) {
