@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -23,7 +22,7 @@ import (
 type onceFlags struct {
 	cli.JoinFile
 	resources resourceFlags
-	dead      string
+	dead      deadFile
 	noSort    bool
 }
 
@@ -49,7 +48,7 @@ The same files always give the same rows in the same order.`,
 	flags.Register(cmd)
 	cli.AllowSeveral(cmd)
 	flags.resources.register(cmd)
-	cmd.Flags().StringVar(&flags.dead, "dead", "", "write dead letters to this `file`; - prints them with the rows")
+	flags.dead.register(cmd)
 	cmd.Flags().BoolVar(&flags.noSort, "no-sort", false, "keep the order of files with a time, to try lateness")
 	return cmd
 }
@@ -81,16 +80,10 @@ func (f *onceFlags) run(ctx context.Context, args []string) (err error) {
 		defer merger.Close()
 		chain.Inputs = append(chain.Inputs, merger)
 	}
-	if f.dead == "-" {
-		chain.Dead = os.Stdout
-	} else if f.dead != "" {
-		file, createErr := os.Create(f.dead)
-		if createErr != nil {
-			return createErr
-		}
-		defer func() { err = errors.Join(err, file.Close()) }()
-		chain.Dead = file
+	if chain.Dead, err = f.dead.create(); err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, f.dead.close()) }()
 
 	// With a reader such as head gone, writes must fail and not kill the process.
 	signal.Ignore(syscall.SIGPIPE)
@@ -122,11 +115,5 @@ func (f *onceFlags) checkDeadIsNoInput(inputs []ingest.File) error {
 	for _, in := range inputs {
 		paths = append(paths, in.Path)
 	}
-	dead, err := os.Stat(f.dead)
-	for _, path := range paths {
-		if info, _ := os.Stat(path); err == nil && dead.Mode().IsRegular() && os.SameFile(dead, info) {
-			return fmt.Errorf("--dead would overwrite the input %s: name another file", path)
-		}
-	}
-	return nil
+	return f.dead.checkIsNoneOf(paths)
 }
