@@ -12,8 +12,8 @@ import (
 
 // These are the diagnoses of a join that reads other joins.
 
-// searchTime bounds the search for causes. A login that may not read another join gets no answer.
-const searchTime = time.Second
+// readTime bounds the reading of each other join, since a login that may not read that join gets no answer.
+const readTime = 2 * time.Second
 
 // cause is why a chain stands still: what is the matter with the first join that does not merely
 // wait for another.
@@ -50,8 +50,6 @@ func causeSeenBy(s status.RouterSource) cause {
 
 // findCauses returns a cause for each join that the reported join waits for.
 func findCauses(ctx context.Context, s *store.Store, report *status.Report) map[string]cause {
-	ctx, cancel := context.WithTimeout(ctx, searchTime)
-	defer cancel()
 	causes := map[string]cause{}
 	for _, source := range report.RoutedSources() {
 		if _, known := causes[source.Join]; source.Waiting != "" && !known {
@@ -64,11 +62,7 @@ func findCauses(ctx context.Context, s *store.Store, report *status.Report) map[
 // firstCause follows a chain upstream from a source that waits, for as far as the joins can be
 // read. Joins cannot form a cycle.
 func firstCause(ctx context.Context, s *store.Store, waiting status.RouterSource) cause {
-	other, err := s.Other(ctx, waiting.Join)
-	if err != nil {
-		return causeSeenBy(waiting)
-	}
-	report, err := status.Collect(ctx, other)
+	other, report, err := readOther(ctx, s, waiting.Join)
 	if err != nil {
 		return causeSeenBy(waiting)
 	}
@@ -86,6 +80,17 @@ func firstCause(ctx context.Context, s *store.Store, waiting status.RouterSource
 		return cause{report.Join, "is " + report.Phase.Name, "it goes on by itself; worker status --join " + report.Join + " shows how far it is"}
 	}
 	return causeSeenBy(waiting)
+}
+
+func readOther(ctx context.Context, s *store.Store, join string) (*store.Store, *status.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	other, err := s.Other(ctx, join)
+	if err != nil {
+		return nil, nil, err
+	}
+	report, err := status.Collect(ctx, other)
+	return other, report, err
 }
 
 // holdsRowsBack reports whether a problem keeps rows from being made. The forwarder's problems do not.

@@ -27,7 +27,7 @@ func crashLoop(r *facts, found *findings) {
 	}
 	proven := len(r.Members) > 0 && r.now.Sub(since) > max(time.Minute, 2*last.Lived)
 	if last.Crashes >= loopCrashes && !proven {
-		found.add("find out what ends them: if they run out of memory, give them more, or keep fewer fields of each table",
+		found.add("find out what ends them: if they run out of memory, give them more, or set --memory to what they really have",
 			"workers have died %d times in a row without handing over, last %s, %s after it started",
 			last.Crashes, last.ID, spec.DurationText(last.Lived.Round(time.Second)))
 	}

@@ -2,7 +2,7 @@
 // many, a map of all and a tile for those that most need a look.
 
 import { fact, html, show, tint } from "./dom.js";
-import { age, bytes, compact, dateOf, percent, timeOfDay } from "./format.js";
+import { age, bytes, compact, dateOf, sum, timeOfDay } from "./format.js";
 import { fullness, Neediest, troubleOf } from "./neediest.js";
 import { colourOf, shortener } from "./workers.js";
 
@@ -38,9 +38,10 @@ function tile(shard, view, { shorten, filesDiffer }) {
       fact("waiting", compact(shard.waiting)),
       fact("oldest", shard.oldest_seconds > 0 ? age(shard.oldest_seconds) : "–"),
       fact("held", bytes(shard.held_bytes)),
+      shard.tables.length > 0 && fact("tables", bytes(sum(shard.tables.map((table) => table.bytes)))),
       shard.clock !== undefined && fact("clock", `${dateOf(shard.clock)} ${timeOfDay(shard.clock)}\u00a0UTC`),
       filesDiffer && fact("file", shard.file ?? "–"),
-      Boolean(limit) && fact(limit.name, percent(limit.used))),
+      Boolean(limit) && fact(limit.name, `${Math.floor(100 * limit.used)}%`)),
     Boolean(limit) && html("i", { class: "gauge", "--full": limit.used }));
 }
 
