@@ -45,7 +45,7 @@ func BenchmarkOnceBeyondMemory(b *testing.B) {
 	writeKeys(b, filepath.Join(dir, "b"), func(n int) int { return *onceKeys - 1 - n })
 	for _, c := range []struct{ name, settings string }{
 		{"waiting", "key: id, sources: {a: {}, b: {}}"},
-		{"sorted", "key: id, timeout: 2h, sources: {a: {time: t}, b: {time: t}}"},
+		{"sorted", "key: id, timeout: 2h, retries: 0, sources: {a: {time: t}, b: {time: t}}"},
 		{"table", "sources: {a: {}}, tables: {b: {key: id, by: id}}"},
 		{"view", "tables: {a: {key: id}, b: {key: id, by: id}}"},
 		{"window", "key: id, window: 1d, sources: {a: {time: t}, b: {time: t}}, compute: {n: len(a) + len(b)}, select: [id, n]"},
@@ -61,6 +61,7 @@ func BenchmarkOnceBeyondMemory(b *testing.B) {
 					b.Fatalf("%d rows, and %v:\n%s", rows, err, &said)
 				}
 				b.ReportMetric(float64(once.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "peak-MB")
+				b.ReportMetric((once.ProcessState.UserTime() + once.ProcessState.SystemTime()).Seconds(), "CPU-s")
 			}
 		})
 	}

@@ -49,7 +49,10 @@ func runWithin(t *testing.T, joinFile string, limits spill.Limits) (*watchedRows
 }
 
 var joinsThatSpill = map[string]string{
-	"view": "{name: j, tables: {a: {key: id}, b: {key: id, by: id}}}",
+	"one":   "{name: j, key: id, sources: {a: {}, b: {}}}",
+	"all":   "{name: j, key: id, match: all, sources: {a: {}, b: {}}}",
+	"table": "{name: j, sources: {a: {}}, tables: {b: {key: id, by: id}}}",
+	"view":  "{name: j, tables: {a: {key: id}, b: {key: id, by: id}}}",
 }
 
 func TestSpillingChangesNoRowAndLeavesNoFile(t *testing.T) {
