@@ -22,10 +22,11 @@ var nexmarkLayouts = map[*contender]workload.Layout{
 	routedPacked: {Pack: 100, Routed: true},
 }
 
-// nexmark races jetjoin and Flink on Nexmark's joins.
+// nexmark races jetjoin and Flink on Nexmark's queries.
 func (b *bench) nexmark(ctx context.Context) error {
 	t := newTable("Nexmark", "Query", "Replicas", "Contender", "Records", "Rows", "Records/s", "To Flink")
-	t.note = "Records are the events of the sources that a query reads. Flink read and wrote files, with no broker or checkpoints."
+	t.note = "Records are the events of the sources that a query reads. For q12, Rows is the sum of the rows' counts. " +
+		"Flink read and wrote files, with no broker or checkpoints."
 	defer t.print()
 	for _, q := range orElse(b.queries, nexmark.Queries...) {
 		for _, r := range orElse(b.replicas, 1) {
@@ -57,7 +58,7 @@ type trial struct {
 	contender *contender
 	query     nexmark.Query
 	rows      nexmark.Tally // with none added
-	filled    *backlog      // from jetjoin's first run on
+	filled    []*backlog    // the joins of a chain in order, from jetjoin's first run on
 }
 
 func (b *bench) trials(q nexmark.Query) (trials []*trial) {
@@ -98,35 +99,93 @@ func (t *trial) runWorker(ctx context.Context, h *heat) (time.Duration, error) {
 	if err := t.fill(ctx, h); err != nil {
 		return 0, err
 	}
-	rows := t.rows
-	start, err := h.runWorker(ctx, t.filled, rows.Missing(), 0)
+	start, err := t.work(ctx, h)
 	if err != nil {
 		return 0, err
 	}
-	end, err := t.filled.checkRows(ctx, &rows)
+	rows := t.rows
+	end, err := t.filled[len(t.filled)-1].checkRows(ctx, &rows)
 	if err != nil {
 		return 0, err
 	}
 	// The span ends at the last row, so it must not leave out much that came after it.
-	p, err := t.filled.progress(ctx)
-	if err == nil && (p.deadLetters > 0 || p.records < t.query.Size()*99/100) {
-		err = fmt.Errorf("the worker took in %d of %d records, and made %d dead letters", p.records, t.query.Size(), p.deadLetters)
+	for i, join := range t.filled {
+		p, err := join.progress(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if p.deadLetters > 0 || i == 0 && p.records < t.query.Size()*99/100 {
+			return 0, fmt.Errorf("join %s took in %d records, and made %d dead letters", join.Spec.Name, p.records, p.deadLetters)
+		}
 	}
-	return end.Sub(start), err
+	return end.Sub(start), nil
+}
+
+// work runs a worker for each join until the last has stored its rows, and returns when they started.
+func (t *trial) work(ctx context.Context, h *heat) (start time.Time, _ error) {
+	settle()
+	stopProfile, err := h.startProfile()
+	if err != nil {
+		return start, err
+	}
+	defer stopProfile()
+	watch := func(ctx context.Context) error {
+		defer stopProfile()
+		return t.filled[len(t.filled)-1].await(ctx, t.isDone)
+	}
+	for _, join := range slices.Backward(t.filled) {
+		inner := watch
+		watch = func(ctx context.Context) error { return h.withWorker(ctx, join, inner) }
+	}
+	start = time.Now()
+	return start, watch(ctx)
+}
+
+func (t *trial) isDone(p progress) bool {
+	if t.query.ByArrival {
+		return p.records >= t.query.Size() && p.windows == 0
+	}
+	return p.rows >= t.rows.Missing()
 }
 
 // fill leaves the query's input in JetStream, with no trace of any reader.
-func (t *trial) fill(ctx context.Context, h *heat) (err error) {
+func (t *trial) fill(ctx context.Context, h *heat) error {
+	for _, join := range t.filled {
+		if err := join.reset(ctx); err != nil {
+			return err
+		}
+	}
 	if t.filled != nil {
-		return t.filled.reset(ctx)
+		return nil
 	}
 	layout := nexmarkLayouts[t.contender]
-	if t.filled, err = h.createJoin(ctx, t.query.JoinFile(h.nextName(), layout, h.cluster.Size())); err != nil {
+	for _, file := range t.query.JoinFiles(h.nextName(), layout, h.cluster.Size()) {
+		join, err := h.createJoin(ctx, file)
+		if err != nil {
+			return err
+		}
+		t.filled = append(t.filled, join)
+	}
+	if err := t.feed(ctx, t.filled[0], layout.Pack); err != nil || !t.query.ByArrival {
 		return err
 	}
+	size := t.filled[0].Spec.Window.Size // waiting for the last window to end is no part of the work
+	return sleep(ctx, time.Until(time.Now().Truncate(size).Add(size)))
+}
+
+func (t *trial) feed(ctx context.Context, first *backlog, pack int) error {
 	side := func(int) string { return nexmark.Side }
-	if err := t.filled.feed(ctx, layout.Pack, t.query.SideKeys(), side, nexmark.AppendSideRow); err != nil {
+	if err := first.feed(ctx, pack, t.query.SideKeys(), side, nexmark.AppendSideRow); err != nil {
 		return err
 	}
-	return t.filled.feed(ctx, layout.Pack, t.query.Events(), nexmark.Source, nexmark.AppendEvent)
+	if err := first.feed(ctx, pack, t.query.Events(), nexmark.Source, nexmark.AppendEvent); err != nil {
+		return err
+	}
+	closers := t.query.Closers()
+	places := func(yield func(int) bool) {
+		for i := 0; i < len(closers) && yield(i); i++ {
+		}
+	}
+	return first.feed(ctx, pack, places,
+		func(i int) string { return closers[i].Source }, func(dst []byte, i int) []byte { return closers[i].AppendTo(dst) })
 }

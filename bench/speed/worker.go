@@ -30,7 +30,7 @@ const (
 )
 
 // progress adds up the shards' marks.
-type progress struct{ shards, records, rows, deadLetters, entries int }
+type progress struct{ shards, records, rows, deadLetters, entries, windows int }
 
 // runWorker runs a worker until it has stored so many rows and dead letters, and
 // returns when it started.
@@ -145,6 +145,7 @@ func (b *backlog) progress(ctx context.Context) (p progress, _ error) {
 		}
 		p.shards++
 		p.rows += int(m.Counts.Rows)
+		p.windows += m.Windows
 		for _, table := range m.Tables {
 			p.entries += table.Keys
 		}

@@ -76,6 +76,15 @@ func passTo(emit func(*Outcome) bool) func(*operator.Outcome) bool {
 // Key returns the parts of the members' key, or nil if they have none.
 func (o *Outcome) Key() []string { return o.outcome.Key() }
 
+// Window returns the start and end of the window that a row's outcome is about. Both are zero
+// for any other outcome.
+func (o *Outcome) Window() (start, end time.Time) {
+	if span := o.outcome.Window; span != (operator.Span{}) {
+		return time.Unix(0, span.Start).UTC(), time.Unix(0, span.End).UTC()
+	}
+	return start, end
+}
+
 // Missing returns the names of the sources that had no matching record.
 func (o *Outcome) Missing() []string { return o.outcome.Missing() }
 

@@ -1,19 +1,14 @@
 package nexmark
 
 import (
-	"math"
 	"testing"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
-	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
-	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
-// BenchmarkCore times each query on one core with no broker, building every row.
+// BenchmarkCore times each query on one core with no broker, building every row. Of a chain it times the first join.
 func BenchmarkCore(b *testing.B) {
 	for _, q := range Queries {
 		b.Run(q.Name, func(b *testing.B) { benchmarkCore(b, q.Sized(200_000)) })
@@ -21,8 +16,7 @@ func BenchmarkCore(b *testing.B) {
 }
 
 func benchmarkCore(b *testing.B, q Query) {
-	spec, err := join.Parse(append(q.example(), "shards: 1"...))
-	testkit.Must(b, err)
+	_, spec := example(q.files()[0])
 	var records []record.Record
 	subjects, stored := map[string]string{}, time.Now()
 	add := func(source string, data []byte) {
@@ -38,19 +32,13 @@ func benchmarkCore(b *testing.B, q Query) {
 	for n := range q.Events() {
 		add(Source(n), AppendEvent(nil, n))
 	}
-	var row []byte
 	for b.Loop() {
-		core, err := match.New(spec, 0, func(o *operator.Outcome) bool {
-			if o.Kind == operator.Row {
-				row, _ = o.AppendRow(row[:0], math.MaxInt)
-			}
-			return true
-		})
-		testkit.Must(b, err)
+		core := startCore(b, q.files()[0], func([]byte) {})
 		core.Tick(stored)
 		for i := range records {
 			core.Add(&records[i])
 		}
+		core.End()
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*q.Size()), "ns/record")

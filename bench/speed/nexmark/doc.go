@@ -1,4 +1,4 @@
-// Package nexmark makes the events of Nexmark, an online auction, and has four of its joins:
+// Package nexmark makes the events of Nexmark, an online auction, and has eight of its queries:
 // as join files, in Flink SQL, and as plain Go that says what their rows must be.
 //
 // # The events
@@ -18,10 +18,11 @@
 //   - The SQL of q3 and q20 holds every record for ever. Ours join an auction from 1 s before
 //     its seller to a minute after, and a bid likewise with its auction, and then forget them.
 //     A record that is over 4 s out of order, and whose partner is forgotten, is a dead letter.
-//   - We have no tumbling windows. For q8 the window's start is part of the key, and dedupe
-//     keeps a seller's first auction in it. A row comes when both are there, and not at the
-//     window's end. A person who registers twice in a window is a row for each name in SQL.
-//     Here the second record is a dead letter, or is dropped.
+//   - In q8, a person who registers twice in a window is a row for each name in SQL, and here
+//     one row with the first name.
+//   - In q11, Flink puts two bids that are exactly 10 s apart in one session, and we do not.
+//   - The windows of q12 go by when Flink reads a bid, and by when JetStream stored it. So the
+//     rows differ, and only each bidder's total is compared.
 //   - The table of q13 may change, and a bid would wait 5 s for a missing key. A key has its
 //     last row alone. Flink reads its table once, and joins every row of a key.
 //
@@ -32,11 +33,16 @@
 // exactly once. Parsing, where, compute, dedupe and loading the table are in the timed span of both.
 // Our span includes the worker's start, with its leases. Flink's start is taken off its time.
 //
+// Our q5 and q7 are chains, and one process runs all their joins. Our input ends with a few hundred
+// records that close the last windows, and that are not counted.
+//
 // Without from, the feeder has put each record in its key's shard beforehand, while Flink's
 // shuffle is timed. The feeder leaves nothing out. With from, that work is timed for us too.
 //
 // # Flink's settings
 //
-// It runs in streaming mode, with object reuse and its state on the heap. Mini-batches help only
-// q8. Batch mode, more managed memory, and interval joins with our windows made it no faster.
+// It runs in streaming mode, with object reuse and its state on the heap. Mini-batches are on for
+// the windows of a fixed size. For q3, q8, q13 and q20, neither batch mode, more managed memory, nor
+// interval joins with our bounds made it faster. Its q5 and q7 are joins of windows, which hold less than
+// the plain joins of Nexmark's own SQL.
 package nexmark

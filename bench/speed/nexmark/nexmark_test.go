@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,41 +30,89 @@ func TestEventsHaveTheirMixAndSizes(t *testing.T) {
 
 func TestTheJoinFilesAreTheExamples(t *testing.T) {
 	for _, q := range Queries {
-		path := "../../../examples/nexmark_" + q.Name + "/" + q.Name + ".yaml"
-		example, err := os.ReadFile(path)
-		testkit.Must(t, err)
-		if !bytes.Equal(example, q.example()) {
-			t.Errorf("joins/%s.yaml differs from %s", q, path)
+		dir := "../../../examples/nexmark_" + q.Name
+		if len(q.before) > 0 {
+			dir += "/joins"
+		}
+		for _, name := range q.files() {
+			theirs, err := os.ReadFile(dir + "/" + name + ".yaml")
+			testkit.Must(t, err)
+			if ours, _ := example(name); !bytes.Equal(theirs, ours) {
+				t.Errorf("joins/%s.yaml differs from the file in %s", name, dir)
+			}
 		}
 	}
 }
 
-// rowsOf runs a query's join file on one shard.
-func rowsOf(t *testing.T, q Query) (rows [][]byte) {
-	spec, err := join.Parse(append(q.example(), "shards: 1"...))
+// startCore returns a join on one shard, which gives its rows to emit.
+func startCore(t testing.TB, name string, emit func(row []byte)) *join.Core {
+	file, _ := example(name)
+	spec, err := join.Parse(append(file, "shards: 1"...))
 	testkit.Must(t, err)
+	var row []byte
 	core, err := join.New(spec, 0, func(o *join.Outcome) bool {
 		if o.Kind == join.Row {
-			row, _ := o.AppendRow(nil, 1<<20)
-			rows = append(rows, row)
+			row, _ = o.AppendRow(row[:0], 1<<20)
+			emit(row)
 		}
 		return true
 	})
 	testkit.Must(t, err)
+	return core
+}
+
+// rowsOf runs a query's joins as a stream that has no end, so only the closers close its last windows.
+func rowsOf(t *testing.T, q Query) (rows [][]byte) {
 	var at join.Position
-	add := func(source string, data []byte) {
+	var core *join.Core
+	var now time.Time
+	add := func(core *join.Core, source string, data []byte) {
 		at.Seq++
 		core.Add(&join.Record{Position: at, Source: source, Data: data})
 	}
+	emit := func(row []byte) { rows = append(rows, bytes.Clone(row)) }
+	for _, name := range slices.Backward(q.files()) {
+		reader := startCore(t, name, emit)
+		source := reader.Spec().Sources[0]
+		core, emit = reader, func(row []byte) {
+			reader.Tick(now)
+			for _, data := range elementsOf(t, &source, row) {
+				add(reader, source.Name, data)
+			}
+		}
+	}
 	for key := range q.SideKeys() {
-		add(Side, AppendSideRow(nil, key))
+		add(core, Side, AppendSideRow(nil, key))
 	}
 	for n := range q.Events() {
-		core.Tick(time.UnixMilli(int64(timeOf(n))))
-		add(Source(n), AppendEvent(nil, n))
+		now = time.UnixMilli(int64(timeOf(n)))
+		core.Tick(now)
+		add(core, Source(n), AppendEvent(nil, n))
 	}
-	core.End()
+	now = now.Add(50 * time.Second) // past the closers' times, and short of idle
+	core.Tick(now)
+	for _, closer := range q.Closers() {
+		add(core, closer.Source, closer.AppendTo(nil))
+	}
 	return rows
+}
+
+// elementsOf does to a row what the router does for a source with each.
+func elementsOf(t *testing.T, source *join.Source, row []byte) (records [][]byte) {
+	if source.Each == (join.Each{}) {
+		return [][]byte{row}
+	}
+	var fields map[string]json.RawMessage
+	var elements []json.RawMessage
+	testkit.Must(t, json.Unmarshal(row, &fields))
+	testkit.Must(t, json.Unmarshal(fields[source.Each.Array], &elements))
+	for _, element := range elements {
+		fields[source.Each.As] = element
+		data, err := json.Marshal(fields)
+		testkit.Must(t, err)
+		records = append(records, data)
+	}
+	return records
 }
 
 func TestTheJoinFilesGiveTheRowsOfTheSQL(t *testing.T) {
@@ -77,10 +126,10 @@ func TestTheJoinFilesGiveTheRowsOfTheSQL(t *testing.T) {
 			}
 			return tally.Complete()
 		}
-		if err := check(rows...); err != nil || len(rows) < 1000 {
+		if err := check(rows...); err != nil || len(rows) == 0 {
 			t.Fatalf("%s gave %d rows: %v", q, len(rows), err)
 		}
-		if check(rows[1:]...) == nil || check(append(rows, rows[0])...) == nil || check(append(rows[1:], rows[1])...) == nil {
+		if check(rows[1:]...) == nil || check(append(rows, rows[0])...) == nil || check(append(rows[1:], []byte("{}"))...) == nil {
 			t.Errorf("%s: a lost or repeated row passes", q)
 		}
 	}

@@ -13,6 +13,10 @@ type Query struct {
 	// SQL's tables are the sources that the query reads, and perhaps [Side].
 	SQL flink.Query
 
+	// ByArrival says that the windows go by the time of arrival. Two runs then agree only in each bidder's total.
+	ByArrival bool
+
+	before  []string // the join files that come before the last in a chain
 	model   func(q Query, emit func(row []byte))
 	records int
 }
@@ -20,7 +24,11 @@ type Query struct {
 // Queries lists them all, with no records.
 var Queries = []Query{
 	{Name: "q3", SQL: q3SQL, model: q3},
+	{Name: "q5", SQL: q5SQL, model: q5, before: []string{"counts", "hottest"}},
+	{Name: "q7", SQL: q7SQL, model: q7, before: []string{"highest"}},
 	{Name: "q8", SQL: q8SQL, model: q8},
+	{Name: "q11", SQL: q11SQL, model: q11},
+	{Name: "q12", SQL: q12SQL, model: q12, ByArrival: true},
 	{Name: "q13", SQL: q13SQL, model: q13},
 	{Name: "q20", SQL: q20SQL, model: q20},
 }

@@ -22,12 +22,53 @@ func timed(t flink.Table) flink.Table {
 	return t
 }
 
+// arrived dates a table's records by when Flink reads them. It stands in for PROCTIME, whose last windows
+// give no rows when the files end.
+func arrived(t flink.Table) flink.Table {
+	t.Columns += ", moment AS CURRENT_ROW_TIMESTAMP(), WATERMARK FOR moment AS moment - INTERVAL '1' SECOND"
+	return t
+}
+
+// milliseconds turns a timestamp into a Unix time.
+func milliseconds(column string) string {
+	return "1000 * CAST(TIMESTAMPDIFF(SECOND, TIMESTAMP '1970-01-01 00:00:00', " + column + ") AS BIGINT)" +
+		" + MOD(EXTRACT(MILLISECOND FROM " + column + "), 1000)"
+}
+
+var miniBatches = []string{
+	"table.exec.mini-batch.enabled=true", "table.exec.mini-batch.allow-latency=2s", "table.exec.mini-batch.size=50000",
+}
+
 var q3SQL = flink.Query{
 	Tables:  []flink.Table{personsTable, auctionsTable},
 	Columns: "name STRING, city STRING, state STRING, id BIGINT",
 	Select: `SELECT p.name, p.city, p.state, a.id
 		FROM persons p JOIN auctions a ON a.seller = p.id
 		WHERE p.state IN ('OR', 'ID', 'CA') AND a.category = 10`,
+}
+
+var q5SQL = flink.Query{
+	Tables:  []flink.Table{timed(bidsTable)},
+	Columns: "auction BIGINT, num BIGINT",
+	Select: `WITH
+		counts AS (SELECT auction, COUNT(*) AS num, window_start, window_end
+			FROM HOP(TABLE bids, DESCRIPTOR(moment), INTERVAL '2' SECOND, INTERVAL '10' SECOND)
+			GROUP BY auction, window_start, window_end),
+		hottest AS (SELECT MAX(num) AS most, window_start, window_end FROM counts GROUP BY window_start, window_end)
+		SELECT c.auction, c.num
+		FROM counts c JOIN hottest h ON h.window_start = c.window_start AND h.window_end = c.window_end AND c.num >= h.most`,
+	Settings: miniBatches,
+}
+
+var q7SQL = flink.Query{
+	Tables:  []flink.Table{timed(bidsTable)},
+	Columns: "auction BIGINT, price BIGINT, bidder BIGINT, `dateTime` BIGINT, extra STRING",
+	Select: `WITH
+		dated AS (SELECT * FROM TUMBLE(TABLE bids, DESCRIPTOR(moment), INTERVAL '10' SECOND)),
+		highest AS (SELECT MAX(price) AS top_price, window_start, window_end FROM dated GROUP BY window_start, window_end)
+		SELECT b.auction, b.price, b.bidder, ` + "b.`dateTime`" + `, b.extra
+		FROM dated b JOIN highest h ON h.top_price = b.price AND h.window_start = b.window_start AND h.window_end = b.window_end`,
+	Settings: miniBatches,
 }
 
 var q8SQL = flink.Query{
@@ -40,9 +81,24 @@ var q8SQL = flink.Query{
 			FROM TUMBLE(TABLE auctions, DESCRIPTOR(moment), INTERVAL '10' SECOND))
 		SELECT n.id, n.name, 1000 * CAST(TIMESTAMPDIFF(SECOND, TIMESTAMP '1970-01-01 00:00:00', n.window_start) AS BIGINT)
 		FROM newcomers n JOIN sellers s ON s.seller = n.id AND s.window_start = n.window_start AND s.window_end = n.window_end`,
-	Settings: []string{
-		"table.exec.mini-batch.enabled=true", "table.exec.mini-batch.allow-latency=2s", "table.exec.mini-batch.size=50000",
-	},
+	Settings: miniBatches,
+}
+
+var q11SQL = flink.Query{
+	Tables:  []flink.Table{timed(bidsTable)},
+	Columns: "bidder BIGINT, bid_count BIGINT, starttime BIGINT, endtime BIGINT",
+	Select: "SELECT bidder, COUNT(*), " + milliseconds("window_start") + ", " + milliseconds("window_end") + `
+		FROM SESSION(TABLE bids PARTITION BY bidder, DESCRIPTOR(moment), INTERVAL '10' SECOND)
+		GROUP BY bidder, window_start, window_end`,
+}
+
+var q12SQL = flink.Query{
+	Tables:  []flink.Table{arrived(bidsTable)},
+	Columns: "bidder BIGINT, bid_count BIGINT, starttime TIMESTAMP(3), endtime TIMESTAMP(3)",
+	Select: `SELECT bidder, COUNT(*), window_start, window_end
+		FROM TUMBLE(TABLE bids, DESCRIPTOR(moment), INTERVAL '10' SECOND)
+		GROUP BY bidder, window_start, window_end`,
+	Settings: miniBatches,
 }
 
 var q13SQL = flink.Query{

@@ -2,6 +2,7 @@ package window
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
@@ -14,6 +15,7 @@ import (
 type groups struct {
 	groupsState
 	folds *folds
+	store cold.Store
 
 	hot     map[string]*group
 	hotSize int64
@@ -47,7 +49,7 @@ func totalsOf(g *group) totals { return totals{g.open, g.cost, g.size()} }
 var spaceNames = [timers]string{"windows", "windows.queue", "windows.forget", "windows.start"}
 
 func newGroups(store cold.Store, f *folds) *groups {
-	s := &groups{groupsState: groupsState{Forgotten: clock.Never}, folds: f, hot: map[string]*group{}}
+	s := &groups{groupsState: groupsState{Forgotten: clock.Never}, folds: f, store: store, hot: map[string]*group{}}
 	for t := range timers {
 		s.spaces[t] = store.Space(spaceNames[t])
 		s.first(t)
@@ -140,9 +142,18 @@ func (s *groups) peek(key []byte) *group {
 		return g
 	}
 	if e, found := s.spaces[closeTimer].Get(s.keyInCold(key)); found {
-		return readGroup(e.Value, s.folds)
+		return s.read(e)
 	}
 	return nil
+}
+
+// read returns the group in a cold entry. It fails the store, and returns nil, if the entry makes no sense.
+func (s *groups) read(e cold.Entry) *group {
+	g := readGroup(e.Value, s.folds)
+	if g == nil {
+		s.store.Fail(errors.New("the stored windows of a key are malformed"))
+	}
+	return g
 }
 
 // keyInCold gives the one group of a join without a key a key that is not empty.
@@ -152,7 +163,16 @@ func (s *groups) keyInCold(key []byte) []byte {
 }
 
 // load moves a key's group to the hot part. It returns nil if the cold part has none.
-func (s *groups) load(key []byte) (g *group) {
+func (s *groups) load(key []byte) *group {
+	g := s.unspill(key)
+	if g != nil {
+		s.adopt(g)
+	}
+	return g
+}
+
+// unspill takes a key's group out of the cold part, and returns it or nil.
+func (s *groups) unspill(key []byte) (g *group) {
 	if s.spaces[closeTimer].Len() == 0 {
 		return nil
 	}
@@ -163,14 +183,13 @@ func (s *groups) load(key []byte) (g *group) {
 		}
 		e, found := space.Get(key)
 		if found && g == nil {
-			g = readGroup(e.Value, s.folds)
+			g = s.read(e)
 		}
 		if !found || g == nil {
 			return nil
 		}
 		space.Remove(e)
 	}
-	s.adopt(g)
 	return g
 }
 

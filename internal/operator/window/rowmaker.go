@@ -60,7 +60,7 @@ func (m *rowMaker) report(row *record.WindowRow) {
 	o, matched := m.out.beginRow(row), m.clock.Moment()
 	if lacking := m.lacking(row); lacking != nil {
 		m.reportLacking(o, lacking)
-	} else if rows := &m.tables.Waiting; rows.Any() && rows.Has(queueKey(row)) {
+	} else if rows := &m.tables.Waiting; rows.Any() && rows.Has(row.Key) {
 		m.postpone(row, matched, nil)
 	} else if awaited := m.lookUp(o, matched); awaited != nil {
 		m.postpone(row, matched, awaited)
@@ -151,19 +151,11 @@ func (m *rowMaker) finish(o *outcome) {
 	o.sendRow()
 }
 
-// queueKey is a row's key among the rows that wait. It is never empty, so the rows of a join without a key keep their order.
-func queueKey(row *record.WindowRow) []byte {
-	if len(row.Key) == 0 {
-		return []byte("k")
-	}
-	return row.Key
-}
-
 // postpone has a row wait for a table or, if awaited is nil, behind an earlier row of its key.
 func (m *rowMaker) postpone(row *record.WindowRow, matched clock.Moment, awaited *lookup.Table) {
 	rows := &m.tables.Waiting
 	slot := records.Slot{Flags: records.Joined, Stored: m.out.join.scheduler.earliestOpen()} // see [outcome.Earliest]
-	member := rows.Store.Add(slot, &records.Contents{Key: queueKey(row), Data: m.folds.pack(row)})
+	member := rows.Store.Add(slot, &records.Contents{Key: row.Key, Data: m.folds.pack(row)})
 	waiting := &lookup.Row{Matched: matched, Members: []records.Ref{member}}
 	switch first := rows.Add(waiting); {
 	case first && awaited != nil:

@@ -90,7 +90,9 @@ func (j *Join) ReadFiles(now time.Time, stamped bool) {
 // fit lets the state spill. No group may be in use.
 func (j *Join) fit() { j.cold.Fit(j) }
 
-func (j *Join) hotParts() []cold.Hot { return []cold.Hot{j.groups, j.seen, j.tables, &j.tables.Waiting} }
+func (j *Join) hotParts() []cold.Hot {
+	return []cold.Hot{j.groups, j.seen, j.tables, &j.tables.Waiting}
+}
 
 // HotSize implements [cold.Hot].
 func (j *Join) HotSize() int64 {

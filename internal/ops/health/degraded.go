@@ -53,12 +53,16 @@ func overflow(r *facts, found *findings) {
 
 func lateRecords(r *facts, found *findings) {
 	const remedy = "raise lateness above the delay of its records, or idle if it pauses"
+	afterwards := "; then feed them again with worker retry"
+	if spec.FormOf(r.Settings) == spec.FormWindow {
+		afterwards = "; their windows' rows lack them, and worker replay can compute those rows again"
+	}
 	for _, a := range r.activity {
 		if a.Losses.TooLate > 0 {
 			found.add(remedy+"; the rows that were made stay as they are",
 				"%s: %s lately arrived after a partner had stopped waiting, so rows are incomplete or missing", a, term.CountOf(a.Losses.TooLate, "record"))
 		} else if a.Losses.Late > 0 {
-			found.add(remedy+"; then feed them again with worker retry",
+			found.add(remedy+afterwards,
 				"%s: records that arrived behind the clock have lately given %s", a, term.CountOf(a.Losses.Late, "late dead letter"))
 		}
 	}
