@@ -25,9 +25,15 @@ function backlog({ total_backlog, backlog, router, forwarder }) {
   return total("unread", "Backlog", total_backlog, ...(where.length > 0 ? where : ["all caught up"]));
 }
 
-function waitingFor({ form, partners }) {
-  if (form === "window") return "in open windows";
-  return partners ? "for a partner" : "for a table";
+// pending is what has been read and is yet to give a row, which each form of join has in its own way.
+function pending({ view, windows, waiting, partners, shards }) {
+  if (view) return total("waiting", "Settling", view.settling, "rows to be made again");
+  if (windows) {
+    const { open, next_close } = windows;
+    return total("waiting", "Open windows", open, next_close && `next closes ${dateOf(next_close)} ${timeOfDay(next_close)}\u00a0UTC`);
+  }
+  const oldest = Math.max(...shards.map((shard) => shard.oldest_seconds));
+  return total("waiting", "Waiting", waiting, waiting > 0 ? `oldest ${age(oldest)}` : `for a ${partners ? "partner" : "table"}`);
 }
 
 function eventTime({ clock, held_back_by }) {
@@ -46,7 +52,6 @@ const viewRows = ({ rows, given, removals }, pace) =>
 export function showTotals(view, rates) {
   const { records, rows, dead } = totals(view);
   const pace = (name) => (rates ? `${rate(rates[name])} a second` : "measuring…");
-  const oldest = Math.max(...view.shards.map((shard) => shard.oldest_seconds));
   const missed = sum(view.router?.sources.map((source) => source.missed) ?? []);
   show("totals",
     total("records", view.form === "view" ? "Changes in" : "Records in", records, pace("records"), missed > 0 && `${plural(missed, "message")} missed`),
@@ -54,9 +59,7 @@ export function showTotals(view, rates) {
       ? viewRows(view.view, pace("rows"))
       : total("joined", "Rows", rows, pace("rows"), ...parts({ filtered: view.rows_filtered, dead: deadRows(view) }).map((note) => `and ${note}`)),
     total("dead", "Dead letters", dead, pace("dead")),
-    view.view
-      ? total("waiting", "Settling", view.view.settling, "rows to be made again")
-      : total("waiting", "Waiting", view.waiting, view.waiting > 0 ? `oldest ${age(oldest)}` : waitingFor(view)),
+    pending(view),
     backlog(view),
     forwarded(view),
     eventTime(view));
