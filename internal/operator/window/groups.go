@@ -163,16 +163,7 @@ func (s *groups) keyInCold(key []byte) []byte {
 }
 
 // load moves a key's group to the hot part. It returns nil if the cold part has none.
-func (s *groups) load(key []byte) *group {
-	g := s.unspill(key)
-	if g != nil {
-		s.adopt(g)
-	}
-	return g
-}
-
-// unspill takes a key's group out of the cold part, and returns it or nil.
-func (s *groups) unspill(key []byte) (g *group) {
+func (s *groups) load(key []byte) (g *group) {
 	if s.spaces[closeTimer].Len() == 0 {
 		return nil
 	}
@@ -190,6 +181,7 @@ func (s *groups) unspill(key []byte) (g *group) {
 		}
 		space.Remove(e)
 	}
+	s.adopt(g)
 	return g
 }
 
