@@ -8,7 +8,7 @@ import (
 func TestAdvanceClosesWindows(t *testing.T) {
 	t.Parallel()
 	for name, settings := range map[string]string{
-		"a session on arrival time": "window: {gap: 1h}, sources: {a: {FROM_A, unmatched: dead}}",
+		"a session on arrival time": "window: {gap: 1h}, sources: {a: {FROM_A, dedupe: v}}",
 		"a day on event time":       "window: 1d, sources: {a: {FROM_A, time: at}}",
 	} {
 		fedAndRouted(t, name, "{name: j, key: id, shards: 2, compute: {v: 'sum(a, .v)'}, select: [id, v], "+settings+"}", func(f running) {
