@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
@@ -9,22 +10,26 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
-	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 )
 
 // Player plays a shard's log to an operator, and keeps its place in the log. It starts out
 // repeating decisions that a mark has committed already. If it reaches the mark with the
 // mark's hash, the player is live: all further decisions are new.
 //
-// After any error a player is of no further use.
+// After any error a player is of no further use. Whoever gets a player must close it.
 type Player struct {
 	Operator operator.Operator
+	// Cold is the operator's cold part, and Files names the files of the snapshot that it started with.
+	Cold  *spill.Store
+	Files []string
 	// At is how far the player has come.
 	At mark.Position
 	// SnapshotDamage is set if the snapshot could not be read, so that the player started
 	// from the log's first entry instead.
 	SnapshotDamage *Damage
 
+	snapshot         string // that it started at
 	loop             Loop
 	hooks            Hooks
 	goal             mark.Position
@@ -44,9 +49,9 @@ type Hooks struct {
 }
 
 // newPlayer returns a player that has no operator yet.
-func newPlayer(join *spec.Spec, goal mark.Position, gapsAcceptedUpTo uint64, hooks Hooks) *Player {
+func (s Shard) newPlayer(goal mark.Position, gapsAcceptedUpTo uint64, hooks Hooks) *Player {
 	p := &Player{hooks: hooks, goal: goal, gapsAcceptedUpTo: gapsAcceptedUpTo}
-	p.loop = Loop{Decoder: shardlog.Decoder{Driven: join.Routed()}, BeforeEntry: p.beginEntry, OnEvent: p.apply, AfterEntry: p.endEntry}
+	p.loop = Loop{Decoder: shardlog.Decoder{Driven: s.Spec.Routed()}, BeforeEntry: p.beginEntry, OnEvent: p.apply, AfterEntry: p.endEntry}
 	return p
 }
 
@@ -88,6 +93,12 @@ func (p *Player) apply(event *shardlog.Event) {
 }
 
 func (p *Player) emit(o *operator.Outcome) bool {
+	if p.err == nil {
+		p.err = p.Err()
+	}
+	if p.err != nil {
+		return false
+	}
 	p.At.Done++
 	p.At.Hash = report.Hash(p.At.Hash, o)
 	if p.hooks.OnOutcome != nil {
@@ -100,8 +111,8 @@ func (p *Player) emit(o *operator.Outcome) bool {
 }
 
 func (p *Player) endEntry(e *shardlog.Entry) error {
-	if p.err != nil {
-		return p.err
+	if err := cmp.Or(p.err, p.Err()); err != nil {
+		return err
 	}
 	if e.Stamp.After(p.At.Stamp) {
 		p.At.Stamp = e.Stamp.UTC()

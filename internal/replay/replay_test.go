@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/joinfile"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/replay"
 )
 
@@ -56,6 +57,12 @@ func (m *memory) GetSnapshot(_ context.Context, _ string, read func(io.Reader) e
 	return read(bytes.NewReader(m.snapshot))
 }
 
+func (m *memory) ChunkSize() int64 { return 1 << 10 }
+
+func (m *memory) GetChunk(context.Context, string, int) ([]byte, error) {
+	return nil, natsx.ErrNotFound
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -79,11 +86,15 @@ func committedShard(t *testing.T) (replay.Shard, *memory) {
 	shard := replay.Shard{Spec: join, Storage: m}
 	player, _, err := shard.Restore(t.Context(), m.mark, replay.Hooks{})
 	must(t, err)
+	defer player.Close()
 	for _, e := range m.log {
 		must(t, player.Play(&e))
 		if m.mark.Position = player.At; e.Seq == 2 {
 			var snapshot bytes.Buffer
-			must(t, replay.WriteSnapshot(&snapshot, m.mark, player.Operator))
+			capture, err := player.Capture("s", m.mark)
+			must(t, err)
+			must(t, capture.Write(&snapshot))
+			capture.Release(true)
 			m.snapshot, m.mark.Snapshot = snapshot.Bytes(), mark.Snapshot{Name: "s", Seq: 2}
 		}
 	}
@@ -107,9 +118,13 @@ func TestReplayReachesTheMarkOrNamesTheDamage(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			shard, m := committedShard(t)
 			c.change(m)
-			_, op, err := shard.Replay(t.Context())
+			held := 0
+			_, err := shard.Inspect(t.Context(), func(_ *mark.Mark, op operator.Operator) error {
+				held = op.Stats().Held
+				return nil
+			})
 			switch {
-			case c.damage == "" && (err != nil || op.Stats().Held != 1):
+			case c.damage == "" && (err != nil || held != 1):
 				t.Errorf("want one waiting record and no error, got %v", err)
 			case c.damage != "" && (!replay.IsDamage(err) || !strings.Contains(err.Error(), c.damage)):
 				t.Errorf("want damage with %q, got %v", c.damage, err)
@@ -123,6 +138,7 @@ func TestPlayRemainsPassesGaps(t *testing.T) {
 	m.log = slices.Delete(m.log, 2, 3)
 	player, err := shard.PlayRemains(t.Context(), m.mark, m.mark.Seq)
 	must(t, err)
+	defer player.Close()
 	if held := player.Operator.Stats().Held; player.At.Seq != 5 || held != 2 {
 		t.Errorf("got to entry %d with %d waiting records, want 5 and 2", player.At.Seq, held)
 	}

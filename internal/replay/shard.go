@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,6 +28,8 @@ type Storage interface {
 	Next(ctx context.Context, seq uint64) (shardlog.Entry, error)
 	Scan(ctx context.Context, from, to uint64) Entries
 	GetSnapshot(ctx context.Context, name string, read func(io.Reader) error) error
+	GetChunk(ctx context.Context, file string, n int) ([]byte, error)
+	ChunkSize() int64
 }
 
 // Shard is one shard of a join, to be replayed.
@@ -36,6 +39,8 @@ type Shard struct {
 	Storage Storage
 	// Resources are what the shard's state may use. If nil, they are the process's default.
 	Resources *spill.Resources
+	// Cache, if set, has a restore fetch all the snapshot's files at once. Otherwise a chunk is fetched when it is first read.
+	Cache *spill.Cache
 }
 
 // In returns a shard of a join in JetStream.
@@ -67,25 +72,43 @@ func (s Shard) Committed(ctx context.Context) (*mark.Mark, uint64, error) {
 	return m, seq, err
 }
 
-// Replay returns the shard's mark, and its operator as of that mark. Both are nil for a
-// shard that has never started. The shard's owner may go on working meanwhile.
-func (s Shard) Replay(ctx context.Context) (*mark.Mark, operator.Operator, error) {
+// Inspect calls look with the shard's mark, and with its operator as of that mark. It makes no call for a shard
+// that has never started, and returns a nil mark. The shard's owner may go on working meanwhile.
+// If Inspect fails, whatever look has found is void.
+func (s Shard) Inspect(ctx context.Context, look func(*mark.Mark, operator.Operator) error) (*mark.Mark, error) {
+	committed, p, err := s.replay(ctx)
+	if p == nil {
+		return committed, err
+	}
+	defer p.Close()
+	err = look(committed, p.Operator)
+	return committed, cmp.Or(p.Err(), err)
+}
+
+// replay returns the shard's mark, and a player that stands there and has fetched all its files.
+func (s Shard) replay(ctx context.Context) (*mark.Mark, *Player, error) {
+	s.Cache = new(spill.Cache)
+	defer s.Cache.Close()
 	for {
 		committed, _, err := s.Committed(ctx)
 		if committed == nil {
 			return nil, nil, err
 		}
-		p, err := s.PlayUpTo(ctx, committed, committed.LastBegun())
-		if IsDamage(err) {
-			// The owner may have moved on, and deleted what this mark needed.
-			if now, _, _ := s.Storage.Mark(ctx); now != nil && now.Snapshot != committed.Snapshot {
-				continue
-			}
+		// The owner may have moved on, and deleted what this mark needed.
+		replaced := func() bool {
+			now, _, _ := s.Storage.Mark(ctx)
+			return now != nil && now.Snapshot != committed.Snapshot
 		}
-		if err != nil {
-			return committed, nil, err
+		p, _, err := s.Restore(ctx, committed, Hooks{})
+		if err == nil && p.SnapshotDamage != nil && replaced() {
+			p.Close()
+			continue
+		} else if err == nil {
+			p, err = s.playTo(ctx, p, committed.LastBegun())
 		}
-		return committed, p.Operator, nil
+		if !IsDamage(err) || !replaced() {
+			return committed, p, err
+		}
 	}
 }
 
@@ -95,10 +118,20 @@ func (s Shard) PlayUpTo(ctx context.Context, committed *mark.Mark, last uint64) 
 	if err != nil {
 		return nil, err
 	}
-	if err := p.loop.Run(s.Storage.Scan(ctx, p.At.Seq+1, last)); err != nil {
+	return s.playTo(ctx, p, last)
+}
+
+// playTo plays up to and including an entry. If that fails, it closes the player.
+func (s Shard) playTo(ctx context.Context, p *Player, last uint64) (*Player, error) {
+	err := p.loop.Run(s.Storage.Scan(ctx, p.At.Seq+1, last))
+	if err == nil {
+		err = p.SkipTo(last)
+	}
+	if err != nil {
+		p.Close()
 		return nil, err
 	}
-	return p, p.SkipTo(last)
+	return p, nil
 }
 
 // Restore returns a player that stands at a mark's snapshot and has the mark as its goal.
@@ -111,10 +144,10 @@ func (s Shard) Restore(ctx context.Context, committed *mark.Mark, hooks Hooks) (
 	if err != nil {
 		return nil, bounds, err
 	}
-	p := newPlayer(s.Spec, committed.Position, committed.GapsAcceptedUpTo, hooks)
+	p := s.newPlayer(committed.Position, committed.GapsAcceptedUpTo, hooks)
 	s.mergePassed(ctx, p)
 	if name := committed.Snapshot.Name; name != "" {
-		err = s.startAtSnapshot(ctx, name, p)
+		_, err = s.startAtSnapshot(ctx, name, p)
 		_, newer := errors.AsType[*newerSnapshot](err)
 		// If the snapshot is damaged but the log has never been trimmed, replay from the first entry instead.
 		// The replay must still reach the mark's hash.
@@ -123,28 +156,33 @@ func (s Shard) Restore(ctx context.Context, committed *mark.Mark, hooks Hooks) (
 		}
 	}
 	if err == nil && p.Operator == nil {
-		p.Operator, err = NewOperator(committed.Version, s.Spec, s.Number, p.emit)
+		err = s.startEmpty(ctx, committed.Version, p)
+	}
+	if err == nil {
+		err = p.moveTo(p.At.Seq)
 	}
 	if err != nil {
+		p.Close()
 		return nil, bounds, err
 	}
-	return p, bounds, p.moveTo(p.At.Seq)
+	return p, bounds, nil
 }
 
 // PlayRemains plays what is left of a damaged shard: a mark's snapshot if that can be read,
 // and then the entries up to last that the log still has. It checks no hash and accepts every gap.
 func (s Shard) PlayRemains(ctx context.Context, committed *mark.Mark, last uint64) (*Player, error) {
-	p := newPlayer(s.Spec, mark.Position{}, math.MaxUint64, Hooks{})
+	p := s.newPlayer(mark.Position{}, math.MaxUint64, Hooks{})
 	p.live = true
 	s.mergePassed(ctx, p)
-	err := s.startAtSnapshot(ctx, committed.Snapshot.Name, p)
+	_, err := s.startAtSnapshot(ctx, committed.Snapshot.Name, p)
 	if IsDamage(err) {
-		p.Operator, err = NewOperator(committed.Version, s.Spec, s.Number, p.emit)
+		err = s.startEmpty(ctx, committed.Version, p)
 	}
 	if err != nil {
+		p.Close()
 		return nil, err
 	}
-	return p, p.loop.Run(s.Storage.Scan(ctx, p.At.Seq+1, last))
+	return s.playTo(ctx, p, last)
 }
 
 // CheckTail returns a [*Damage] if the log has lost its end since it was read up to a position,

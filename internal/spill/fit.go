@@ -84,11 +84,11 @@ func (s *Store) decide(hot cold.Hot) {
 
 // Spill has hot spill, whatever its size.
 func (s *Store) Spill(hot cold.Hot) {
-	if s.err != nil {
+	if s.err != nil || s.noSpills {
 		return
 	}
-	s.resources.spilling.Lock()
-	defer s.resources.spilling.Unlock()
+	s.resources.spilling <- struct{}{}
+	defer func() { <-s.resources.spilling }()
 	before := hot.HotSize()
 	hot.Spill()
 	s.flush()

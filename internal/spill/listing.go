@@ -2,11 +2,12 @@ package spill
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 
@@ -34,18 +35,25 @@ func (l Listing) Names() (names []string) {
 	return names
 }
 
-// WriteTo writes the listing as one line of JSON.
+// WriteTo writes the listing as one line: a checksum, a space and JSON.
 func (l Listing) WriteTo(w io.Writer) (int64, error) {
-	line, err := json.Marshal(append(Listing{}, l...))
+	text, err := json.Marshal(append(Listing{}, l...))
 	if err != nil {
 		return 0, err
 	}
-	return bytes.NewReader(append(line, '\n')).WriteTo(w)
+	n, err := fmt.Fprintf(w, "%s %s\n", checksum(text), text)
+	return int64(n), err
 }
+
+func checksum(text []byte) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) }
 
 // ParseListing reads what WriteTo wrote.
 func ParseListing(line []byte) (l Listing, _ error) {
-	if err := json.Unmarshal(line, &l); err != nil {
+	sum, text, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
+	if string(sum) != checksum(text) {
+		return nil, errors.New("its list of files is cut short or changed")
+	}
+	if err := json.Unmarshal(text, &l); err != nil {
 		return nil, fmt.Errorf("its list of files cannot be read: %w", err)
 	}
 	for _, f := range l {
@@ -54,36 +62,6 @@ func ParseListing(line []byte) (l Listing, _ error) {
 		}
 	}
 	return l, nil
-}
-
-// GetChunk returns a chunk of a file in the object store. It must be safe for concurrent use.
-type GetChunk func(ctx context.Context, file string, n int) ([]byte, error)
-
-// Restore fills an empty store with the files of a listing. It fetches nothing yet: a chunk is fetched when it is first read.
-func (s *Store) Restore(l Listing, get GetChunk) {
-	for _, f := range l {
-		local := s.place.Dir.Open(f.Layout, func(n int) ([]byte, error) { return get(s.ctx, f.Name, n) })
-		s.space(f.Space).insert(&file{segment.Open(f.Description, local, s.place.Budget), f.Name})
-	}
-}
-
-// Prefetch begins to fetch all the files in the background, so that reads soon need not wait for the object store.
-// It stops at a failure, which the read that needs the chunk will meet in its turn.
-func (s *Store) Prefetch() {
-	var files []*disk.File
-	for _, sp := range s.spaces {
-		for _, f := range sp.files {
-			files = append(files, f.File.Hold())
-		}
-	}
-	s.background.Go(func() {
-		for _, f := range files {
-			for n := 0; n < len(f.Sums) && s.ctx.Err() == nil && f.Bring(n) == nil; {
-				n++
-			}
-			f.Release()
-		}
-	})
 }
 
 // Disown has the next snapshot store every file again, because the copies in the object store are another shard's.
@@ -110,13 +88,18 @@ type freshFile struct {
 
 // Capture lists the store's files, and names the nth new one by calling name. The caller must call Release.
 func (s *Store) Capture(name func(n int) string) (*Capture, error) {
-	if s.flush(); s.err != nil {
+	s.flush()
+	for _, sp := range s.spaces {
+		sp.tidy()
+	}
+	if s.err != nil {
 		return nil, s.err
 	}
 	c := new(Capture)
 	for _, space := range slices.Sorted(maps.Keys(s.spaces)) {
 		for _, f := range s.spaces[space].files {
-			if f.Len() == 0 {
+			// An empty file that is still open is being merged, and its stored copy may yet be read.
+			if f.Len() == 0 && f.name == "" {
 				continue
 			}
 			listed := ListedFile{space, f.name, f.File.Layout, f.Describe()}
@@ -138,17 +121,11 @@ func (c *Capture) Fresh() (names []string) {
 	return names
 }
 
-// Upload stores the new files, each from its first chunk to its last. It may run beside the store's methods.
-func (c *Capture) Upload(put func(file string, n int, chunk []byte) error) (err error) {
-	var chunk []byte
+// Upload calls put for each new file. A chunk is valid until the next. Upload may run beside the store's methods.
+func (c *Capture) Upload(put func(file string, chunks iter.Seq2[[]byte, error]) error) error {
 	for _, f := range c.fresh {
-		for n := range f.contents.Sums {
-			if chunk, err = f.contents.Chunk(chunk[:0], n); err == nil {
-				err = put(f.newName, n, chunk)
-			}
-			if err != nil {
-				return err
-			}
+		if err := put(f.newName, f.contents.Chunks); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -163,4 +140,18 @@ func (c *Capture) Release(stored bool) {
 		}
 	}
 	c.fresh = nil
+}
+
+// Scratch returns a file on the worker's disk with what write writes. The caller must release it.
+// A failure does not harm the store.
+func (s *Store) Scratch(write func(io.Writer) error) (*disk.File, error) {
+	w, err := s.place.Dir.Create(s.place.ChunkSize)
+	if err != nil {
+		return nil, err
+	}
+	if err := write(w); err != nil {
+		w.Abort()
+		return nil, err
+	}
+	return w.Finish()
 }

@@ -53,8 +53,12 @@ func (sp *space) closeFiles(unwanted func(*file) bool) {
 	})
 }
 
+func (sp *space) mergeable() []*file {
+	return slices.DeleteFunc(slices.Clone(sp.files), func(f *file) bool { return sp.store.noRewrites && f.name != "" })
+}
+
 func (sp *space) smallFiles() []*file {
-	return slices.DeleteFunc(slices.Clone(sp.files), func(f *file) bool { return f.LiveBytes() > largestBytes/4 || f.Len() > largestEntries/4 })
+	return slices.DeleteFunc(sp.mergeable(), func(f *file) bool { return f.LiveBytes() > largestBytes/4 || f.Len() > largestEntries/4 })
 }
 
 // worthMerging returns files of about one size, if there are enough of them. Failing that, it returns the file with
@@ -78,7 +82,7 @@ func (sp *space) worthMerging() []*file {
 
 	var live, removed int64
 	var sparsest *file
-	for _, f := range sp.files {
+	for _, f := range sp.mergeable() {
 		live, removed = live+f.LiveBytes(), removed+f.Bytes-f.LiveBytes()
 		if sparsest == nil || f.Bytes-2*f.LiveBytes() > sparsest.Bytes-2*sparsest.LiveBytes() {
 			sparsest = f
@@ -119,7 +123,7 @@ func (sp *space) finishMerge() {
 		sp.store.Fail(err)
 		return
 	}
-	merged := &file{Segment: m.Result()}
+	merged := &file{Segment: m.Result(), merged: true}
 	sp.closeFiles(func(f *file) bool { return slices.Contains(m.inputs, f) })
 	sp.insert(merged)
 	sp.check(merged)

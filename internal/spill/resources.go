@@ -25,8 +25,7 @@ type Resources struct {
 	Dir    *disk.Dir
 
 	// One store spills at a time and one merge runs at a time, which bounds the memory that those take.
-	spilling sync.Mutex
-	merging  chan struct{}
+	spilling, merging chan struct{}
 }
 
 // NewResources returns resources that are shared with no others.
@@ -34,7 +33,10 @@ func NewResources(l Limits) *Resources {
 	if l.Memory == 0 {
 		l.Memory = defaultMemory()
 	}
-	return &Resources{Memory: l.Memory, Budget: budget.New(budget.ForState(l.Memory)), Dir: disk.New(l.Dir), merging: make(chan struct{}, 1)}
+	return &Resources{
+		Memory: l.Memory, Budget: budget.New(budget.ForState(l.Memory)), Dir: disk.New(l.Dir),
+		spilling: make(chan struct{}, 1), merging: make(chan struct{}, 1),
+	}
 }
 
 func defaultMemory() int64 {

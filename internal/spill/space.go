@@ -27,6 +27,8 @@ type file struct {
 	*segment.Segment
 	// name is that of the file's copy in the object store. It is empty until a snapshot has stored one.
 	name string
+	// merged says that a merge wrote it, and not a spill.
+	merged bool
 }
 
 func (sp *space) insert(f *file) {

@@ -27,6 +27,8 @@ type Store struct {
 	spaces    map[string]*space
 	detached  []*space
 	err       error
+	// These are the opposites of what AllowSpills and AllowRewrites were told.
+	noSpills, noRewrites bool
 
 	// batch has the entries that have been added to the space batchFor, and are not yet in a file.
 	batch    segment.Batch
@@ -63,6 +65,13 @@ func (s *Store) Close() {
 	s.background.Wait()
 	s.share.Leave()
 }
+
+// AllowSpills says whether state may leave memory, as it may in a new store.
+func (s *Store) AllowSpills(allow bool) { s.noSpills = !allow }
+
+// AllowRewrites says whether files that are in the object store may be merged, as they may in a new store.
+// That pays only in a store that is kept for long.
+func (s *Store) AllowRewrites(allow bool) { s.noRewrites = !allow }
 
 // Space implements [cold.Store].
 func (s *Store) Space(name string) cold.Space { return s.space(name) }
@@ -124,6 +133,8 @@ func (s *Store) Size() (bytes int64) {
 type Files struct {
 	// Bytes is their size on the disk and in the object store. Unstored is the part that no snapshot has stored yet.
 	Bytes, Unstored int64
+	// Merged is the part of Unstored that merges have written.
+	Merged int64
 	// Listing is about what listing them adds to a snapshot.
 	Listing int64
 }
@@ -134,6 +145,9 @@ func (s *Store) Files() (sum Files) {
 		for _, f := range sp.files {
 			if sum.Bytes += f.File.Size; f.name == "" {
 				sum.Unstored += f.File.Size
+			}
+			if f.name == "" && f.merged {
+				sum.Merged += f.File.Size
 			}
 			if sum.Listing += int64(11 * len(f.File.Sums)); f.Removed != nil {
 				sum.Listing += int64(f.Entries / 6)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -18,15 +19,16 @@ import (
 
 func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *janitor) (jobs []fleet.Job) {
 	for number := range s.Topology().Count() {
-		caller := newTimeoutCaller(w.config.OnTimeout)
-		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number), Stuck: caller.stuck}
+		caller, setback := newTimeoutCaller(w.config.OnTimeout), new(shard.Setback)
+		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number)}
+		job.Stuck = func() string { return cmp.Or(caller.stuck(), setback.Stuck()) }
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error {
 			ctx, cutOff := context.WithCancel(ctx)
 			defer cutOff()
 			one := shard.In(s, number)
 			one.Resources = w.config.Resources
 			err := shard.Own(ctx, stop, shard.Config{
-				Shard: one, Committer: committer, Topology: s.Topology(), Sibling: func(n int) shard.Storage { return s.Shard(n) },
+				Shard: one, Committer: committer, Setback: setback, Topology: s.Topology(), Sibling: func(n int) shard.Storage { return s.Shard(n) },
 				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: caller.bind(ctx, stop, cutOff), OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})
 			if errors.Is(err, natsx.ErrNoStream) {

@@ -15,7 +15,7 @@ import (
 var errOvertaken = errors.New("the join changed what the backup needed before that was copied")
 
 // cut is the part of a backup that a restored join needs in order to go on: a state that a crash could have
-// left. The cut is small, and is copied first, because the running join soon deletes the snapshots and log
+// left. The cut is copied first, because the running join soon deletes the snapshots and log
 // entries that the marks refer to.
 //
 // Whatever refers to something is read before that thing: the bucket, each mark and its
@@ -77,7 +77,7 @@ func (c *cut) noteStart(ctx context.Context, i int) error {
 	return err
 }
 
-// copyState copies a shard's mark and its snapshot. If the snapshot is deleted meanwhile,
+// copyState copies a shard's mark, its snapshot and the snapshot's files. If one is deleted meanwhile,
 // copyState tries again with a later mark, which names a newer snapshot.
 func (c *cut) copyState(ctx context.Context, n int) error {
 	shard, name := &c.shards[n], c.manifest.Join
@@ -97,11 +97,26 @@ func (c *cut) copyState(ctx context.Context, n int) error {
 			return err
 		}
 		// A snapshot is deleted only after a mark has named another, so then the copy may be cut short.
-		if now, _, err := c.store.Output.Mark(ctx, n); err != nil || now.Snapshot == committed.Snapshot {
+		if replaced, err := c.isReplaced(ctx, n); err != nil {
+			return err
+		} else if replaced {
+			continue
+		}
+		if err := c.copyFiles(ctx, n, &c.manifest.Snapshots[n]); !errors.Is(err, errFileLost) {
+			return err
+		}
+		c.manifest.Snapshots[n] = snapshot{} // it is of no more use than a missing one
+		if replaced, err := c.isReplaced(ctx, n); err != nil || !replaced {
 			return err
 		}
 	}
 	return fmt.Errorf("shard %d replaced its snapshot %d times while that was being copied: run the backup nearer to the server", n, tries)
+}
+
+// isReplaced reports whether a shard's mark now names another snapshot than the copied mark does.
+func (c *cut) isReplaced(ctx context.Context, n int) (bool, error) {
+	now, _, err := c.store.Output.Mark(ctx, n)
+	return err == nil && now.Snapshot != c.shards[n].mark.Snapshot, err
 }
 
 // copySnapshot copies a shard's snapshot. A missing snapshot is no error here: verifying the
@@ -119,5 +134,5 @@ func (c *cut) copySnapshot(ctx context.Context, n int, name string) (snapshot, e
 	if errors.Is(err, natsx.ErrNotFound) {
 		return snapshot{}, nil
 	}
-	return snapshot{name, f}, err
+	return snapshot{Name: name, File: f}, err
 }

@@ -45,17 +45,17 @@ func seal(dir *os.Root, m *manifest) error {
 	for _, f := range m.files() {
 		keep[f.Name] = true
 	}
-	if err := errors.Join(sweep(dir, keep), dir.WriteFile(unfinishedName, data, 0o600), sync(dir, unfinishedName, os.O_WRONLY)); err != nil {
+	if err := errors.Join(sweep(dir, keep), dir.WriteFile(unfinishedName, data, 0o600), syncFile(dir, unfinishedName, os.O_WRONLY)); err != nil {
 		return err
 	}
 	if err := dir.Rename(unfinishedName, manifestName); err != nil {
 		return err
 	}
-	_ = sync(dir, ".", os.O_RDONLY) // not every file system can sync a directory
+	_ = syncFile(dir, ".", os.O_RDONLY) // not every file system can sync a directory
 	return nil
 }
 
-func sync(dir *os.Root, name string, mode int) error {
+func syncFile(dir *os.Root, name string, mode int) error {
 	f, err := dir.OpenFile(name, mode, 0)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func sync(dir *os.Root, name string, mode int) error {
 func sweep(dir *os.Root, keep map[string]bool) error {
 	present, err := fs.ReadDir(dir.FS(), ".")
 	for _, entry := range present {
-		if name := entry.Name(); !keep[name] && (strings.HasSuffix(name, ".s2") || name == unfinishedName) {
+		if name := entry.Name(); !keep[name] && (strings.HasSuffix(name, ".s2") || strings.HasSuffix(name, coldSuffix) || name == unfinishedName) {
 			err = errors.Join(err, dir.Remove(name))
 		}
 	}

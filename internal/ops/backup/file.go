@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// file is one of a backup's files. All are compressed with S2.
+// file is one of a backup's files. All but those of cold state are compressed with S2.
 type file struct {
 	Name   string `json:"name"`
 	Size   int64  `json:"size"`
@@ -22,15 +22,19 @@ type file struct {
 	Messages uint64 `json:"messages,omitempty"`
 }
 
-// writeFile returns once the file is on disk. It replaces the file of an earlier try.
 func writeFile(dir *os.Root, name string, write func(io.Writer) error) (file, error) {
+	return writePlainFile(dir, name, func(w io.Writer) error { return compress(w, write) })
+}
+
+// writePlainFile returns once the file is on disk. It replaces the file of an earlier try.
+func writePlainFile(dir *os.Root, name string, write func(io.Writer) error) (file, error) {
 	f, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return file{}, err
 	}
 	defer f.Close()
 	sum := sha256.New()
-	if err := compress(io.MultiWriter(f, sum), write); err != nil {
+	if err := write(io.MultiWriter(f, sum)); err != nil {
 		return file{}, err
 	}
 	size, err := f.Seek(0, io.SeekCurrent)

@@ -50,6 +50,8 @@ type manifest struct {
 type snapshot struct {
 	Name string `json:"name,omitempty"` // empty for none
 	File file   `json:"file,omitzero"`
+	// Cold are the files that the snapshot lists.
+	Cold []coldFile `json:"cold,omitempty"`
 }
 
 // stream is a backed-up stream: its config, and the files that hold its messages from sequence First to Last,
@@ -77,6 +79,9 @@ func (m *manifest) files() (files []file) {
 	for _, s := range m.Snapshots {
 		if s.Name != "" {
 			files = append(files, s.File)
+		}
+		for _, f := range s.Cold {
+			files = append(files, f.Copy)
 		}
 	}
 	for _, s := range m.streams() {

@@ -19,6 +19,11 @@ func (b *Backup) messages() (n uint64) {
 	for _, f := range b.manifest.files() {
 		n += f.Messages
 	}
+	for _, s := range b.manifest.Snapshots {
+		for _, f := range s.Cold {
+			n += uint64(f.chunks())
+		}
+	}
 	return n
 }
 

@@ -146,6 +146,11 @@ func (r *restorer) putSnapshot(ctx context.Context, n int, s snapshot) error {
 	if s.Name == "" {
 		return nil
 	}
+	for _, f := range s.Cold {
+		if err := r.putFile(ctx, n, f); err != nil {
+			return err
+		}
+	}
 	return r.to.Shard(n).PutSnapshot(ctx, s.Name, func(w io.Writer) error {
 		return s.File.read(r.dir, func(from io.Reader) error {
 			_, err := io.Copy(w, from)

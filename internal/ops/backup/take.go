@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,8 @@ type copier struct {
 	dir      *os.Root
 	progress *term.Progress
 	manifest manifest
+	// coldFiles has a coldFile, by its name, for each that any try has copied.
+	coldFiles sync.Map
 }
 
 // Take copies a join to a directory that is new or empty, and verifies the copy. It

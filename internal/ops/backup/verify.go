@@ -75,8 +75,15 @@ func verify(ctx context.Context, dir *os.Root, m *manifest) (*Backup, error) {
 	return b, nil
 }
 
+// checkShard replays a shard that has no owner. It reads only those parts of the snapshot's files that the replay
+// needs: each chunk was checked as it was copied, and the backup's checksums cover the copies.
 func checkShard(ctx context.Context, s replay.Shard) (*mark.Mark, error) {
-	committed, _, err := s.Replay(ctx)
+	committed, _, err := s.Committed(ctx)
+	if committed != nil {
+		var p *replay.Player
+		p, err = s.PlayUpTo(ctx, committed, committed.LastBegun())
+		p.Close()
+	}
 	if _, damaged := errors.AsType[*replay.Damage](err); damaged {
 		return nil, fmt.Errorf("shard %d is damaged, which worker resume mends on a live join: %w", s.Number, err)
 	} else if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
@@ -130,10 +131,13 @@ func (q *search) run(ctx context.Context) (err error) {
 		if h == nil && (part.Waiting == 0 || q.Table != "") {
 			continue
 		}
-		core, err := q.searchHeld(ctx, part.Shard, h)
-		if h != nil && err == nil {
-			err = q.searchLog(ctx, h, core)
-		}
+		err := q.inspect(ctx, part.Shard, func(committed *mark.Mark, core form.Operator, damage *replay.Damage) error {
+			if q.searchHeld(part.Shard, core); h == nil {
+				return nil
+			}
+			h.noteState(committed, core, damage)
+			return q.searchLog(ctx, h, core)
+		})
 		if err != nil {
 			return err
 		}
@@ -149,34 +153,33 @@ func (q *search) run(ctx context.Context) (err error) {
 	return q.searchTables(ctx)
 }
 
-// replayShard returns a shard's mark, and its join as of that mark. Both are nil for a
-// shard that has never started.
-func (q *search) replayShard(ctx context.Context, number int) (*mark.Mark, form.Operator, error) {
-	committed, op, err := replay.In(q.store, number).Replay(ctx)
-	join, _ := op.(form.Operator)
-	return committed, join, err
+// inspect calls look once, with a shard's mark and its operator as of that mark. The operator is nil if the shard
+// is damaged or has never started, and the mark may then be nil too.
+func (q *search) inspect(ctx context.Context, number int, look func(*mark.Mark, form.Operator, *replay.Damage) error) error {
+	looked := false
+	committed, err := replay.In(q.store, number).Inspect(ctx, func(committed *mark.Mark, op operator.Operator) error {
+		core, _ := op.(form.Operator)
+		looked = true
+		return look(committed, core, nil)
+	})
+	if damage, damaged := errors.AsType[*replay.Damage](err); !looked && (damaged || err == nil) {
+		return look(committed, nil, damage)
+	}
+	return err
 }
 
-// searchHeld looks through a shard's waiting records, and fills in h if h is not nil. It returns
-// the shard's operator as of the last commit, or nil if there is none.
-func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (form.Operator, error) {
-	committed, core, err := q.replayShard(ctx, number)
-	damage, damaged := errors.AsType[*replay.Damage](err)
-	if err != nil && !damaged {
-		return nil, err
+// noteState takes what [search.inspect] has found of the shard.
+func (h *searchedShard) noteState(committed *mark.Mark, core form.Operator, damage *replay.Damage) {
+	if h.mark, h.damage = committed, damage; committed == nil && damage == nil {
+		h.mark = mark.Blank(h.join)
 	}
-	if h != nil {
-		h.mark, h.damage = committed, damage
-		if committed == nil && !damaged {
-			h.mark = mark.Blank(h.join)
-		}
-	}
-	if core == nil || damaged {
-		return nil, nil
-	}
-	if h != nil {
+	if core != nil {
 		h.join = core.Spec()
 	}
+}
+
+// searchHeld looks through the waiting records of a shard's operator, which may be nil.
+func (q *search) searchHeld(number int, core form.Operator) {
 	q.noteOpenWindows(number, core)
 	for id, st := range q.exact {
 		for held := range form.HeldOf(core, record.SplitKey([]byte(id))) {
@@ -190,7 +193,6 @@ func (q *search) searchHeld(ctx context.Context, number int, h *searchedShard) (
 			q.noteAlike(Key(held.Key()), "is waiting in "+rec.Source)
 		}
 	}
-	return core, nil
 }
 
 func (q *search) describe(shard int, rec *record.Record) *finding {

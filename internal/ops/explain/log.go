@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -55,12 +55,14 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed form
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version
 	}
-	core, err := form.New(rules, h.join, h.number, cold.None, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
+	spilt := replay.In(q.store, h.number).NewCold(ctx, rules)
+	defer spilt.Close()
+	core, err := form.New(rules, h.join, h.number, spilt, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
 	if err != nil {
 		return err
 	}
 	if from == 1 || len(h.join.Tables) == 0 {
-		committed = nil // and its memory can go
+		committed = nil
 	}
 	// reached is the time that the log says it has reached. Entries' stamps would not do, since a
 	// router may have copied the records long after they were stored.
@@ -99,7 +101,7 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed form
 	if err := loop.Run(log.Scan(ctx, from, h.log.Last)); err != nil {
 		return err
 	}
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), spilt.Err())
 }
 
 // reach is how far outside the times asked for there can be something that decides a

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/replay"
@@ -37,24 +38,28 @@ type entryVersion struct {
 // operator would have taken too much memory.
 func (q *search) searchTables(ctx context.Context) error {
 	for number := range q.searchedShards {
-		var core form.Operator
+		wanted := map[*story][]tableKey{}
 		for _, st := range q.stories {
-			keys := q.lookedUp(st)
-			if st.shard != number || len(keys) == 0 {
-				continue
+			if keys := q.lookedUp(st); st.shard == number && len(keys) > 0 {
+				wanted[st] = keys
 			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		err := q.inspect(ctx, number, func(_ *mark.Mark, core form.Operator, _ *replay.Damage) error {
 			if core == nil {
-				var err error
-				_, core, err = q.replayShard(ctx, number)
-				if err != nil && !replay.IsDamage(err) {
-					return err
-				} else if core == nil {
-					break // the caveats say why
+				return nil // the caveats say why
+			}
+			for st, keys := range wanted {
+				for _, k := range keys {
+					st.entries = append(st.entries, entryOf(core, k))
 				}
 			}
-			for _, k := range keys {
-				st.entries = append(st.entries, entryOf(core, k))
-			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

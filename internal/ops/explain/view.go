@@ -2,11 +2,12 @@ package explain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/view"
 	"github.com/jetjoin/jetjoin/internal/ops/health"
 	"github.com/jetjoin/jetjoin/internal/replay"
@@ -21,16 +22,18 @@ func (q *search) tellOfView(ctx context.Context) (lines []string, err error) {
 	}
 	told := map[*story][]string{}
 	for number, h := range q.searchedShards {
-		_, op, err := q.replayShard(ctx, number)
-		var damaged bool
-		if h.damage, damaged = errors.AsType[*replay.Damage](err); err != nil && !damaged {
-			return nil, err
-		}
-		v, _ := op.(*view.View)
-		for _, st := range q.stories {
-			if st.shard == number {
-				told[st] = slices.Concat(viewLines(v, h, st), q.notes(st, h))
+		err := q.inspect(ctx, number, func(_ *mark.Mark, op form.Operator, damage *replay.Damage) error {
+			v, _ := op.(*view.View)
+			h.damage = damage
+			for _, st := range q.stories {
+				if st.shard == number {
+					told[st] = slices.Concat(viewLines(v, h, st), q.notes(st, h))
+				}
 			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	for _, st := range q.stories {

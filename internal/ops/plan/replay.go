@@ -9,7 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/operator/form"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -95,16 +96,16 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, file *spec.S
 
 // pass replays shard n. Each side joins the records that belong to that shard under the side's own
 // settings.
-func (r *replayer) pass(ctx context.Context, n int) error {
-	var today form.Operator
-	if len(r.store.Spec.Tables) > 0 {
-		_, op, err := replay.In(r.store, n).Replay(ctx)
-		if err != nil {
-			return err
-		}
-		today, _ = op.(form.Operator) // nil for a shard that has never started
+func (r *replayer) pass(ctx context.Context, n int) (err error) {
+	shard := replay.In(r.store, n)
+	defer func() { err = cmp.Or(r.before.release(), r.after.release(), err) }()
+	err = errors.Join(r.before.begin(ctx, shard), r.after.begin(ctx, shard))
+	if err == nil && len(r.store.Spec.Tables) > 0 {
+		_, err = shard.Inspect(ctx, func(_ *mark.Mark, today operator.Operator) error {
+			return errors.Join(r.before.copyTables(today), r.after.copyTables(today))
+		})
 	}
-	if err := errors.Join(r.before.begin(n, today), r.after.begin(n, today)); err != nil {
+	if err != nil {
 		return err
 	}
 	for a, err := range r.input.arrivals(ctx, n, r.progress) {

@@ -1,16 +1,19 @@
 package plan
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/record/body"
+	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
@@ -32,6 +35,7 @@ type side struct {
 type trial struct {
 	join *spec.Spec
 	core form.Operator
+	cold *spill.Store // nil between two shards
 	// ended says that the windows are being closed for want of input, so rows are not real.
 	ended bool
 
@@ -84,25 +88,40 @@ func stretched(join *spec.Spec, factor float64) *spec.Spec {
 	return &other
 }
 
-// begin starts on a shard, with the tables of today's core if there is one.
-func (s *side) begin(shard int, today form.Operator) (err error) {
-	s.shard = shard
+// begin starts on a shard. The caller must call release, even after an error.
+func (s *side) begin(ctx context.Context, shard replay.Shard) (err error) {
+	s.shard = shard.Number
 	for i, t := range s.trials {
-		t.ended = false
-		t.core, err = form.New(version.Newest, t.join, shard, cold.None, func(o *operator.Outcome) bool {
+		t.ended, t.cold = false, shard.NewCold(ctx, version.Newest)
+		t.core, err = form.New(version.Newest, t.join, s.shard, t.cold, func(o *operator.Outcome) bool {
 			if t.count(o); i == 0 && o.Kind == operator.Row && !t.ended {
 				s.rows.add(o, t.join)
 			}
 			return true
 		})
-		if err == nil && today != nil && i == 0 { // no table has a say in who finds a partner
-			err = form.CopyTables(t.core, today, time.Unix(0, math.MaxInt64))
-		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// copyTables gives the first trial the tables of today's operator. No table has a say in who finds a partner,
+// which is all that the other trials are for.
+func (s *side) copyTables(today operator.Operator) error {
+	return form.CopyTables(s.trials[0].core, today, time.Unix(0, math.MaxInt64))
+}
+
+// release lets go of the shard, and returns any failure of the trials' cold parts.
+func (s *side) release() (err error) {
+	for _, t := range s.trials {
+		if t.cold != nil {
+			err = cmp.Or(err, t.cold.Err())
+			t.cold.Close()
+		}
+		t.core, t.cold = nil, nil
+	}
+	return err
 }
 
 func (s *side) take(a arrival) {
@@ -134,7 +153,7 @@ func (s *side) add(at time.Time, rec *record.Record) {
 	}
 }
 
-// end brings the shard up to a time, notes what still waits, and lets go of it.
+// end brings the shard up to a time, and notes what still waits.
 func (s *side) end(at time.Time) {
 	for i, t := range s.trials {
 		if t.core.Tick(at); i == 0 {
@@ -142,7 +161,6 @@ func (s *side) end(at time.Time) {
 		}
 		t.ended = true
 		t.core.End()
-		t.core = nil
 	}
 }
 

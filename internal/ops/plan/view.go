@@ -2,19 +2,21 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/view"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/term"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // replayView compares a view's rows with those that the file would make of the same tables. A view's rows
@@ -24,10 +26,11 @@ func (p *Plan) replayView(ctx context.Context, s *store.Store, running, file *sp
 	defer progress.Finish()
 	result := new(Replay)
 	for n := range running.Shards {
-		_, op, err := replay.In(s, n).Replay(ctx)
-		if today, started := op.(*view.View); started && err == nil {
-			err = result.compareView(ctx, today, file, n, options.Examples)
-		}
+		shard := replay.In(s, n)
+		_, err := shard.Inspect(ctx, func(_ *mark.Mark, op operator.Operator) error {
+			today, _ := op.(*view.View)
+			return result.compareView(ctx, today, file, shard, options.Examples)
+		})
 		if err != nil {
 			return fmt.Errorf("replaying shard %d: %w", n, err)
 		}
@@ -37,8 +40,10 @@ func (p *Plan) replayView(ctx context.Context, s *store.Store, running, file *sp
 	return nil
 }
 
-func (r *Replay) compareView(ctx context.Context, today *view.View, file *spec.Spec, shard, examples int) error {
-	other, err := view.New(file, shard, cold.None, func(*operator.Outcome) bool { return true })
+func (r *Replay) compareView(ctx context.Context, today *view.View, file *spec.Spec, shard replay.Shard, examples int) error {
+	spilt := shard.NewCold(ctx, version.Newest)
+	defer spilt.Close()
+	other, err := view.New(file, shard.Number, spilt, func(*operator.Outcome) bool { return true })
 	if err != nil {
 		return err
 	}
@@ -52,7 +57,7 @@ func (r *Replay) compareView(ctx context.Context, today *view.View, file *spec.S
 		}
 		r.compareRow(today.Current(key), other.Current(key), examples)
 	}
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), spilt.Err())
 }
 
 func (r *Replay) compareRow(was, now view.Current, examples int) {

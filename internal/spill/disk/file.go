@@ -2,16 +2,14 @@ package disk
 
 import (
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
-	"sync"
 	"sync/atomic"
 )
 
 // ErrBadChunk is for a chunk that a [Fetch] has returned, and that is not what was written.
-var ErrBadChunk = errors.New("its checksum differs")
+var ErrBadChunk = errors.New("a chunk has the wrong checksum")
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -34,14 +32,14 @@ type File struct {
 	fetch   Fetch
 	present []atomic.Bool // by chunk; nil if the file was written here
 
-	mu    sync.Mutex // held while fetching
-	local *os.File   // nil until a chunk is present
-	used  int64
+	fetching chan struct{} // full while a chunk is being fetched
+	local    *os.File      // nil until a chunk is present
+	used     int64
 }
 
 // Open returns a file that is not on the disk yet.
 func (d *Dir) Open(layout Layout, fetch Fetch) *File {
-	f := &File{Layout: layout, dir: d, fetch: fetch, present: make([]atomic.Bool, len(layout.Sums))}
+	f := &File{Layout: layout, dir: d, fetch: fetch, present: make([]atomic.Bool, len(layout.Sums)), fetching: make(chan struct{}, 1)}
 	return f.Hold()
 }
 
@@ -50,6 +48,9 @@ func (f *File) Hold() *File {
 	f.holders.Add(1)
 	return f
 }
+
+// IsShared reports whether the file has another holder than the caller.
+func (f *File) IsShared() bool { return f.holders.Load() > 1 }
 
 // Release deletes the file when its last holder calls it.
 func (f *File) Release() {
@@ -102,8 +103,8 @@ func (f *File) Bring(n int) error {
 	if f.present == nil || f.present[n].Load() {
 		return nil
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	f.fetching <- struct{}{}
+	defer func() { <-f.fetching }()
 	if f.present[n].Load() {
 		return nil
 	}
@@ -112,7 +113,7 @@ func (f *File) Bring(n int) error {
 		return err
 	}
 	if !f.Matches(n, data) {
-		return fmt.Errorf("chunk %d: %w", n, ErrBadChunk)
+		return ErrBadChunk
 	}
 	if f.local == nil {
 		if f.local, err = f.dir.create(); err != nil {

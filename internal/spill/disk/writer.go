@@ -57,14 +57,27 @@ func (w *Writer) Finish() (*File, error) {
 // Abort deletes the file.
 func (w *Writer) Abort() { w.file.Release() }
 
-// WriteTo implements [io.WriterTo], and checks each chunk on the way.
-func (f *File) WriteTo(w io.Writer) (written int64, err error) {
+// Chunks yields the file's chunks, each checked and valid until the next. They end after an error.
+func (f *File) Chunks(yield func([]byte, error) bool) {
 	var chunk []byte
+	var err error
 	for n := 0; n < len(f.Sums) && err == nil; n++ {
-		if chunk, err = f.Chunk(chunk[:0], n); err == nil {
-			_, err = w.Write(chunk)
-			written += int64(len(chunk))
+		if chunk, err = f.Chunk(chunk[:0], n); !yield(chunk, err) {
+			return
 		}
 	}
-	return written, err
+}
+
+// WriteTo implements [io.WriterTo], and checks each chunk on the way.
+func (f *File) WriteTo(w io.Writer) (written int64, _ error) {
+	for chunk, err := range f.Chunks {
+		if err == nil {
+			_, err = w.Write(chunk)
+		}
+		if err != nil {
+			return written, err
+		}
+		written += int64(len(chunk))
+	}
+	return written, nil
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"sync"
 
@@ -83,8 +84,15 @@ func Reopen(t T, from cold.Store) cold.Store {
 	}
 	defer capture.Release(true)
 	var line bytes.Buffer
-	err = capture.Upload(func(file string, n int, chunk []byte) error {
-		o.chunks.Store(chunkID{file, n}, bytes.Clone(chunk))
+	err = capture.Upload(func(file string, chunks iter.Seq2[[]byte, error]) error {
+		n := 0
+		for chunk, err := range chunks {
+			if err != nil {
+				return err
+			}
+			o.chunks.Store(chunkID{file, n}, bytes.Clone(chunk))
+			n++
+		}
 		return nil
 	})
 	if err == nil {

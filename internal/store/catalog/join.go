@@ -63,11 +63,11 @@ func isBucket(stream string) bool {
 	return is
 }
 
-// isSmall reports whether a subject is that of a mark, of a snapshot's description
-// or of a key in any join's bucket.
+// isSmall reports whether a subject is that of a mark, of a snapshot's description, of a file's
+// chunk or of a key in any join's bucket.
 func (j *Join) isSmall(stream, subject string) bool {
 	under := func(filter string) bool { return strings.HasPrefix(subject, strings.TrimSuffix(filter, ">")) }
-	return isBucket(stream) || under(names.Marks(j.Spec.Name)) || under(names.ObjectMetas(j.Spec.Name))
+	return isBucket(stream) || under(names.Marks(j.Spec.Name)) || under(names.ObjectMetas(j.Spec.Name)) || under(names.AllFiles(j.Spec.Name))
 }
 
 // isForeign reports whether a subject belongs to a join that this join has nothing to do with.

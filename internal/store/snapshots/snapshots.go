@@ -171,7 +171,7 @@ func (s *Objects) objectSubjects(ctx context.Context) (map[string]uint64, error)
 	list.mu.Lock()
 	defer list.mu.Unlock()
 	if s.join.Topology().Count() <= manyShards || time.Since(list.fetched) > sharedFor {
-		info, err := s.join.NATS.Stream(names.ObjectStream(s.join.Spec.Name)).Info(ctx, jetstream.WithSubjectFilter(">"))
+		info, err := s.join.NATS.Stream(names.ObjectStream(s.join.Spec.Name)).Info(ctx, jetstream.WithSubjectFilter(names.Objects(s.join.Spec.Name)))
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -66,7 +67,7 @@ func (o *owner) receive(ctx context.Context, d *natsx.Delivery) error {
 		return err
 	}
 	if o.snapshotter.charge(&d.Entry, o.player.Operator) && o.canSnapshot() {
-		return o.snapshot(ctx)
+		return o.startSnapshot(ctx)
 	}
 	return o.sealIfFull(ctx)
 }
@@ -170,8 +171,11 @@ func (o *owner) sealIfWorthIt() {
 	}
 }
 
-// seal hands what has been gathered to the committer.
+// seal hands what has been gathered to the committer. After a failure of the cold part that is void, and stays.
 func (o *owner) seal() {
+	if o.player.Err() != nil {
+		return
+	}
 	early := o.acks.ackExcess()
 	if !o.player.Live() || o.player.At == o.pipeline.sealed {
 		o.pipeline.answerLater(o.acks.take()) // they are about outcomes in parts that went before
@@ -184,7 +188,7 @@ func (o *owner) seal() {
 	next.duties.answers = o.acks.take()
 	m := o.markNow()
 	if o.OnGrowth != nil {
-		o.OnGrowth(m.Size(), max(o.snapshotter.largestEntry, next.bytes))
+		o.OnGrowth(roomToRescue(o.player, m), max(o.snapshotter.largestEntry, next.bytes))
 	}
 	o.pipeline.submit(next, m)
 }
@@ -195,13 +199,16 @@ func (o *owner) flush(ctx context.Context) error {
 		return err
 	}
 	o.seal()
-	return o.pipeline.drain(ctx)
+	return cmp.Or(o.pipeline.drain(ctx), o.player.Err())
 }
 
 // markNow returns a mark with the shard's current position in the log, its counts and its statistics.
 func (o *owner) markNow() *mark.Mark {
 	m := o.mark.Clone()
 	m.Position, m.Recent.Copies = o.player.At, o.player.Operator.Copies()
+	if o.player.Err() != nil {
+		m.Recent.Copies = nil // they are sums of what could not be read
+	}
 	if report.Describe(&m.Statistics, o.player.Operator); o.progress.quiet.After(m.Progress) {
 		m.Progress = o.progress.quiet
 	}

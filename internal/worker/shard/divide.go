@@ -126,7 +126,7 @@ func (o *owner) keepOwnShare(ctx context.Context, shards int) error {
 	}
 	o.mark.Division, o.mark.File = mark.Division{Shards: shards}, spec.Fingerprint(op.Spec())
 	o.mark.Counts.KeepWaiting(waiting)
-	taken, err := o.snapshotter.put(ctx, o.markNow(), op)
+	taken, err := o.snapshotter.put(ctx, o.markNow(), o.player)
 	if err != nil {
 		return fmt.Errorf("dividing the shard: %w", err)
 	}

@@ -87,6 +87,7 @@ func (o *owner) storeShare(ctx context.Context, parent Shard, at *mark.Mark, chi
 	if err != nil {
 		return err
 	}
+	defer p.Close()
 	waiting, err := p.Operator.KeepShare(child.Number, shards)
 	if err != nil {
 		return err
@@ -98,9 +99,12 @@ func (o *owner) storeShare(ctx context.Context, parent Shard, at *mark.Mark, chi
 	}
 	m.Counts.KeepWaiting(waiting)
 	report.Describe(&m.Statistics, p.Operator)
-	if m.Snapshot, err = child.putSnapshot(ctx, randomSnapshotNumber(), m, p.Operator); err != nil {
-		return err
+	p.Cold.Disown()
+	taken, err := child.putSnapshot(ctx, randomSnapshotNumber(), m, p)
+	if err != nil {
+		return p.Explain(err)
 	}
+	m.Snapshot = taken.Snapshot
 	writer, err := o.Committer.Claim(ctx, child.Number, 0, m)
 	if writer.Close(); errors.Is(err, commit.ErrFenced) {
 		return nil // another process was first, and the child's owner deletes the spare snapshot
@@ -151,7 +155,7 @@ func (o *owner) hasNoRoomForParent(ctx context.Context) bool {
 func (o *owner) stopAwaitingParent(ctx context.Context) error {
 	o.Logger.Warn("the log is full, so the shard goes on without the records that its parent may have for it")
 	o.player.At.Passed.Until = 0
-	taken, err := o.snapshotter.put(ctx, o.markNow(), o.player.Operator)
+	taken, err := o.snapshotter.put(ctx, o.markNow(), o.player)
 	if err != nil {
 		return err
 	}

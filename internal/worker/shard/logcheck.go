@@ -22,6 +22,7 @@ func (o *owner) checkLog(ctx context.Context) error {
 		return err
 	}
 	o.ticker.setClock(log)
+	o.Setback.reach(o.player.At.Seq, log.Last)
 	stalled, quiet := o.reader.stalled(log.Last != o.player.At.Seq)
 	if stalled || quiet && o.pipeline.idle() && o.reader.acksLost(ctx, len(o.acks.unacked)) {
 		return o.findNextEntry(ctx)

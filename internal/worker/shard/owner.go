@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/replay"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
@@ -25,6 +27,7 @@ type owner struct {
 	// worker's join file.
 	hasOwnSettings bool
 	switchAfter    time.Time // the owner does not try to change the settings before this time
+	checksFiles    bool      // the owner fetches all its snapshot's files before it starts
 
 	// The components, in the order that a record passes through them.
 	reader   logReader
@@ -36,6 +39,7 @@ type owner struct {
 	ticker      ticker
 	progress    progress
 	snapshotter snapshotter
+	pruner      pruner
 	trimmer     trimmer
 
 	// These are for a join that has grown.
@@ -55,6 +59,9 @@ type owner struct {
 func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 	o := newOwner(config)
 	err := o.run(ctx, stop)
+	if replay.IsLostFile(err) {
+		o, err = o.runWithWholeSnapshot(ctx, stop)
+	}
 	// New settings need a snapshot, and the storage is full. Room is freed only if the shard keeps running, so
 	// run with the old settings and try the switch later.
 	for errors.Is(err, errNoRoomToSwitch) && !time.Now().Before(o.switchAfter) {
@@ -69,6 +76,17 @@ func Own(ctx context.Context, stop <-chan struct{}, config Config) error {
 	return err
 }
 
+// runWithWholeSnapshot has a new owner follow one that has found a file of its snapshot damaged. That owner
+// meets the damage at its start, and so rebuilds the shard if the log is whole.
+func (o *owner) runWithWholeSnapshot(ctx context.Context, stop <-chan struct{}) (*owner, error) {
+	if err := o.checkOwnership(ctx); err != nil {
+		return o, err // a successor has deleted the file
+	}
+	next := newOwner(o.Config)
+	next.checksFiles = true
+	return next, next.run(ctx, stop)
+}
+
 func newOwner(config Config) *owner {
 	return &owner{
 		Config:      config,
@@ -76,6 +94,7 @@ func newOwner(config Config) *owner {
 		builder:     newPartBuilder(config.Spec, config.Number, config.messageRoom()),
 		ticker:      ticker{storage: config.Storage},
 		snapshotter: snapshotter{shard: config.Shard},
+		pruner:      pruner{shard: config.Shard, logger: config.Logger},
 		trimmer:     trimmer{storage: config.Storage, keep: config.Spec.Keep},
 	}
 }
@@ -105,10 +124,29 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 	o.pipeline = pipeline{writer: writer, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
 	defer o.pipeline.writer.Close()
 	defer o.reader.unfollow()
-	if err := o.takeOver(ctx, committed); err != nil {
-		return err
+	defer o.dropState()
+	if err = o.takeOver(ctx, committed); err == nil {
+		err = o.serve(ctx, stop)
 	}
-	return o.serve(ctx, stop)
+	if spill.IsLocal(err) {
+		o.Setback.note(err, max(committed.Seq, o.played()))
+	}
+	return err
+}
+
+// played is the last entry that the owner has played.
+func (o *owner) played() uint64 {
+	if o.player == nil {
+		return 0
+	}
+	return o.player.At.Seq
+}
+
+// dropState ends the work in the background, and gives back the memory and the disk of the shard's state.
+func (o *owner) dropState() {
+	o.snapshotter.abandon()
+	o.pruner.wait()
+	o.player.Close()
 }
 
 // takeOver restores the shard from its snapshot, and starts reading the log from there.
@@ -117,14 +155,21 @@ func (o *owner) takeOver(ctx context.Context, committed *mark.Mark) error {
 		return err
 	}
 
-	player, bounds, err := o.stored().Restore(ctx, committed, replay.Hooks{
+	from := o.Shard
+	if o.checksFiles {
+		whole, done := from.whole()
+		defer done()
+		from = whole
+	}
+	player, bounds, err := from.stored().Restore(ctx, committed, replay.Hooks{
 		OnEvent: o.countEvent, OnAdded: o.countAdded,
 		OnOutcome: func(outcome *operator.Outcome) error { return o.takeOutcome(ctx, outcome) },
 	})
 	if err != nil {
 		return err
 	}
-	o.player = player
+	o.player, o.pruner.committed = player, storedSnapshot{Snapshot: committed.Snapshot, files: player.Files}
+	player.Cold.AllowRewrites(true)
 	if o.player.SnapshotDamage != nil {
 		// A successor may have deleted the snapshot. Replaying then, perhaps with
 		// other settings, would ack and term by decisions that nobody committed.
@@ -160,7 +205,9 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 	reports := time.NewTicker(progressPeriod)
 	defer reports.Stop()
 	o.scheduleProgress(ctx, reports)
+	lost, unheeded := o.player.Cold.Prefetch(), stop
 	var passing <-chan time.Time
+	var leaving <-chan time.Time // nil until the shard is to be handed over
 	for {
 		if wait, needed := o.untilPassing(); needed && passing == nil {
 			passing = time.After(wait)
@@ -181,12 +228,21 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			o.scheduleProgress(ctx, reports)
 			err = o.checkLog(ctx)
 			checks.Reset(o.reader.untilCheck(o.Spec.Shards))
-		case <-stop:
-			return o.handOver(ctx)
+		case result := <-o.snapshotter.uploaded():
+			err = o.finishUpload(ctx, result)
+		case <-o.player.Cold.Wanted():
+			o.player.Cold.FitNow(o.player.Operator)
+		case err = <-lost:
+			err = o.player.Explain(err)
+		case <-unheeded:
+			unheeded, leaving = nil, time.After(handoverPatience)
+			err = o.prepareHandover(ctx)
+		case <-leaving:
+			return o.finishHandover(ctx)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if err == nil {
+		if err = cmp.Or(err, o.player.Err()); err == nil {
 			err = o.passOn(ctx)
 		}
 		switch {
@@ -196,21 +252,14 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			return o.handOver(ctx)
 		case err != nil:
 			return err
+		case leaving != nil && o.snapshotter.upload == nil:
+			return o.finishHandover(ctx)
 		}
 		o.sealIfWorthIt()
 		if wait, needed := o.untilTick(); needed {
 			tickDue.Reset(wait)
 		}
 	}
-}
-
-// handOver commits all that has been decided, with a snapshot so that the next owner need not replay.
-func (o *owner) handOver(ctx context.Context) error {
-	o.reader.unfollow()
-	if !o.canSnapshot() {
-		return o.flush(ctx)
-	}
-	return o.snapshot(ctx)
 }
 
 // awaitResume records why the shard has stopped, and waits until worker resume clears that.

@@ -54,6 +54,7 @@ func (s Shard) snapshotWithoutOwner(ctx context.Context, out commit.Output, comm
 	if err != nil {
 		return err
 	}
+	defer p.Close()
 	next := firstMarkAfter(committed)
 	next.Torn = committed.Torn.At(seq)
 	if err := out.CountTorn(ctx, s.Number, &next.Torn); err != nil {
@@ -64,30 +65,31 @@ func (s Shard) snapshotWithoutOwner(ctx context.Context, out commit.Output, comm
 
 	// Release the reserve a little at a time, as writes fail, because other writers may take the freed room
 	// first.
-	need := committed.Size() + 1
+	need := roomToRescue(p, committed) + 1
 	withRoom := func(write func() error) (err error) {
 		for err = write(); errors.Is(err, natsx.ErrFull) && release(need); need *= 2 {
 			err = write()
 		}
 		return err
 	}
+	var taken storedSnapshot
 	err = withRoom(func() (err error) {
-		next.Snapshot, err = s.putSnapshot(ctx, randomSnapshotNumber(), at, p.Operator)
+		taken, err = s.putSnapshot(ctx, randomSnapshotNumber(), at, p)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	need = 1
+	next.Snapshot, need = taken.Snapshot, 1
 	err = withRoom(func() error {
 		_, err := out.Commit(ctx, nil, []output.Claim{{Shard: s.Number, Previous: seq, Mark: next}})
 		return err
 	})
 	switch {
 	case err == nil:
-		return s.prune(ctx, next.Snapshot.Name)
+		return s.prune(ctx, taken)
 	case errors.Is(err, natsx.ErrConflict), errors.Is(err, natsx.ErrFull): // so no mark names it
-		return errors.Join(err, s.Storage.DeleteSnapshot(ctx, next.Snapshot.Name))
+		return errors.Join(err, s.discard(ctx, taken))
 	}
 	return err
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
-	"github.com/jetjoin/jetjoin/internal/operator"
-	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/store/output"
@@ -29,7 +27,9 @@ type repair struct {
 // Resume saves what it can of a damaged shard, so that an owner can go on, and
 // returns a sentence for each loss. If nothing was lost, it makes no commit.
 func (s Shard) Resume(ctx context.Context, out commit.Output) (losses []string, err error) {
-	work := &repair{Shard: s}
+	whole, done := s.whole()
+	defer done()
+	work := &repair{Shard: whole}
 	previous, err := work.run(ctx)
 	if err != nil || work.mark == nil {
 		return nil, err
@@ -59,7 +59,8 @@ func (s *repair) run(ctx context.Context) (previous uint64, err error) {
 	}
 	s.mark = firstMarkAfter(committed)
 
-	_, err = s.stored().PlayUpTo(ctx, committed, committed.LastBegun())
+	p, err := s.stored().PlayUpTo(ctx, committed, committed.LastBegun())
+	p.Close()
 	if damage, damaged := errors.AsType[*replay.Damage](err); damaged {
 		err = s.rebuild(ctx, damage)
 	}
@@ -120,6 +121,7 @@ func (s *repair) rebuild(ctx context.Context, cause *replay.Damage) error {
 	if err != nil {
 		return err
 	}
+	defer p.Close()
 
 	if s.mark.Done > 0 {
 		s.reportLoss(fmt.Sprintf("up to %d rows and dead letters of entry %d may be made a second time", s.mark.Done, s.mark.Seq+1))
@@ -127,11 +129,17 @@ func (s *repair) rebuild(ctx context.Context, cause *replay.Damage) error {
 	s.mark.Position = mark.Position{Seq: end, Stamp: s.mark.Stamp, Hash: p.At.Hash, Passed: p.At.Passed}
 	s.mark.GapsAcceptedUpTo = min(s.mark.GapsAcceptedUpTo, end)
 	s.mark.Version = version.Newest
-	if err = p.Operator.Raise(); err != nil {
+	if err = p.Raise(); err != nil {
 		return err
 	}
-	s.recount(p.Operator)
-	s.mark.Snapshot, err = s.putSnapshot(ctx, randomSnapshotNumber(), s.mark, p.Operator)
+	waiting, err := p.Unsettled()
+	if err != nil {
+		return err
+	}
+	s.recount(waiting)
+	report.Describe(&s.mark.Statistics, p.Operator)
+	taken, err := s.putSnapshot(ctx, randomSnapshotNumber(), s.mark, p)
+	s.mark.Snapshot = taken.Snapshot
 	return err
 }
 
@@ -149,9 +157,9 @@ func (s *repair) lastIntactEntry(ctx context.Context) (uint64, error) {
 	return min(s.mark.Seq, newer.Seq-1), err
 }
 
-// recount makes the counts agree with a rebuilt operator.
-func (s *repair) recount(op operator.Operator) {
-	for i, now := range form.CountUnsettled(op) {
+// recount makes the counts agree with how many records of each source wait in a rebuilt operator.
+func (s *repair) recount(waiting []uint64) {
+	for i, now := range waiting {
 		counts, name := s.mark.Counts.Source(i), s.Spec.Sources[i].Name
 		switch was := counts.Waiting(); {
 		case now < was:
@@ -162,7 +170,6 @@ func (s *repair) recount(op operator.Operator) {
 			s.reportLoss(fmt.Sprintf("%d records of %s that were settled are waiting again, and may join or time out a second time", now-was, name))
 		}
 	}
-	report.Describe(&s.mark.Statistics, op)
 }
 
 // acceptGaps reports the gaps in the unread part of the log as losses, so that an owner may pass them.

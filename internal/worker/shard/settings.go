@@ -93,13 +93,13 @@ func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error
 	changed := raises || o.mark.Snapshot.Name == "" || p.SnapshotDamage != nil
 	if raises {
 		o.Logger.Info("the shard is upgraded", "from_format", o.mark.Version, "to_format", version.Newest)
-		if err = p.Operator.Raise(); err != nil {
+		if err = p.Raise(); err != nil {
 			return err
 		}
 		o.mark.Version = version.Newest
 	}
 	if !sameSettings(p.Operator.Spec(), settings) {
-		if err = p.Operator.Reconfigure(settings); err != nil {
+		if err = errors.Join(p.Operator.Reconfigure(settings), p.Err()); err != nil {
 			return err
 		}
 		o.Logger.Info("the shard changes to this file's settings")
@@ -113,8 +113,9 @@ func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error
 	if o.hasOwnSettings, p.SnapshotDamage = final, nil; !changed {
 		return nil
 	}
-	taken, err := o.snapshotter.put(ctx, o.markNow(), p.Operator)
+	taken, err := o.snapshotter.put(ctx, o.markNow(), p)
 	if errors.Is(err, natsx.ErrFull) {
+		o.pruneForRoom(ctx)
 		return fmt.Errorf("%w: %w", errNoRoomToSwitch, err)
 	} else if err != nil {
 		return err

@@ -11,6 +11,7 @@ package shard
 import (
 	"context"
 	"io"
+	"iter"
 	"log/slog"
 	"time"
 
@@ -44,6 +45,10 @@ type Storage interface {
 	PutSnapshot(ctx context.Context, name string, write func(io.Writer) error) error
 	Snapshots(ctx context.Context) ([]string, error)
 	DeleteSnapshot(ctx context.Context, name string) error
+
+	PutFile(ctx context.Context, file string, chunks iter.Seq2[[]byte, error]) error
+	Files(ctx context.Context) ([]string, error)
+	DeleteFile(ctx context.Context, file string) error
 }
 
 // Shard is one shard of a join.
@@ -53,6 +58,8 @@ type Shard struct {
 	Storage Storage
 	// Resources are what the shard's state may use. If nil, they are the process's default.
 	Resources *spill.Resources
+
+	cache *spill.Cache // see whole
 }
 
 // In returns a shard of a join in JetStream.
@@ -62,7 +69,14 @@ func In(s *store.Store, number int) Shard {
 
 // stored returns the shard as a replay reads it.
 func (s Shard) stored() replay.Shard {
-	return replay.Shard{Spec: s.Spec, Number: s.Number, Storage: s.Storage, Resources: s.Resources}
+	return replay.Shard{Spec: s.Spec, Number: s.Number, Storage: s.Storage, Resources: s.Resources, Cache: s.cache}
+}
+
+// whole returns the shard as one whose replays fetch all of a snapshot's files before they start, and so
+// find any damage in them. The caller must call done.
+func (s Shard) whole() (_ Shard, done func()) {
+	s.cache = new(spill.Cache)
+	return s, s.cache.Close
 }
 
 // Config is what an owner needs.
@@ -75,10 +89,12 @@ type Config struct {
 	// MaxMessage is the size limit of a row or dead letter, headers included.
 	MaxMessage int
 	Logger     *slog.Logger
+	// Setback, if set, is told when the worker's disk fails the shard.
+	Setback *Setback
 	// OnTimeout, if set, is called for each timeout once the timeout is committed. The
 	// shard waits for the call to return.
 	OnTimeout func(Timeout)
-	// OnGrowth, if set, is told how many bytes the shard holds, and about how large its
+	// OnGrowth, if set, is told how many bytes a snapshot of the shard would add, and about how large its
 	// largest message is. Rescuing a full store would need that much room.
 	OnGrowth func(held int64, message int)
 	// OnNeverHad, if set, is told of a field that an expression reads but that an input's

@@ -2,7 +2,8 @@ package shard
 
 import (
 	"context"
-	"io"
+	"errors"
+	"iter"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -12,20 +13,25 @@ import (
 )
 
 // A snapshot is due when replaying the log would cost a few times as much as writing the snapshot, with both
-// costs measured in bytes. So the cost of snapshots per record stays the same as the state grows.
+// costs measured in bytes. So the cost of snapshots per record stays the same as the state grows. Files of cold
+// state do not count, since each is stored once however many snapshots list it.
 const (
 	entryCost     = 400 // of fetching an entry, besides its data
 	memberCost    = 50  // of one more outcome for a record
 	minReplayCost = 8 << 20
 	replayFactor  = 2
+	// A shard waits while a snapshot of up to this size is stored. Any other is stored in the background.
+	smallSnapshot = 1 << 20
 )
 
 // snapshotter says when a snapshot is due, and stores it.
 type snapshotter struct {
 	shard      Shard
-	replayCost int64  // since the last snapshot
-	taken      uint64 // snapshots by this owner, failed ones included
-	pruned     bool   // whether it has looked for what earlier owners left
+	replayCost int64   // since the last snapshot
+	listing    int64   // about the size of the last snapshot's list of files
+	taken      uint64  // snapshots by this owner, failed ones included
+	upload     *upload // nil unless a snapshot is being stored in the background
+	abandoned  bool    // an upload, since the last snapshot was committed
 
 	largestEntry int
 }
@@ -34,7 +40,7 @@ type snapshotter struct {
 func (s *snapshotter) charge(e *shardlog.Entry, op operator.Operator) (due bool) {
 	s.replayCost += entryCost + int64(len(e.Data))
 	s.largestEntry = max(s.largestEntry, len(e.Data))
-	return s.replayCost >= minReplayCost && s.replayCost >= replayFactor*op.Size()
+	return s.replayCost >= minReplayCost && s.upload == nil && s.replayCost >= replayFactor*(op.HotSize()+s.listing)
 }
 
 // chargeOutcome counts work done, since a few records can give millions of rows.
@@ -46,45 +52,90 @@ func (s *snapshotter) chargeOutcome(o *operator.Outcome) {
 	}
 }
 
-// deleteOld deletes the previous snapshot, now that a committed mark names another. The first call
-// also deletes older snapshots that earlier owners left. Finding those means listing the
-// snapshots of every shard, so it is not done each time.
-func (s *snapshotter) deleteOld(ctx context.Context, previous, named string) error {
-	var err error
-	if previous != "" {
-		err = s.shard.Storage.DeleteSnapshot(ctx, previous)
-	}
-	if err == nil && !s.pruned {
-		err = s.shard.prune(ctx, named)
-	}
-	s.pruned = err == nil
-	return err
+// snapshotSize is about how many bytes a snapshot of a player would now add to the object store.
+func snapshotSize(p *replay.Player) int64 {
+	files := p.Cold.Files()
+	return p.Operator.HotSize() + files.Listing + files.Unstored
 }
 
-// put stores an operator with the mark of its moment. The snapshot counts only once
-// a committed mark names it.
-func (s *snapshotter) put(ctx context.Context, at *mark.Mark, op operator.Operator) (mark.Snapshot, error) {
+// isSmall reports whether a snapshot of a player is quick enough to wait for.
+func isSmall(p *replay.Player) bool {
+	return snapshotSize(p) <= smallSnapshot && p.Cold.Files().Unstored == 0
+}
+
+// roomToRescue is about how many bytes [Shard.Rescue] would have to store for a player, given the player's mark.
+// It replays the log from the last snapshot, so it makes the latest spills again but not the merges.
+func roomToRescue(p *replay.Player, m *mark.Mark) int64 {
+	files := p.Cold.Files()
+	if files.Bytes == 0 {
+		return m.Size()
+	}
+	return p.Operator.HotSize() + files.Listing + files.Unstored - files.Merged
+}
+
+// capture begins the owner's next snapshot.
+func (s *snapshotter) capture(at *mark.Mark, p *replay.Player) (*replay.Capture, error) {
 	s.taken++
-	s.replayCost = 0
-	taken, err := s.shard.putSnapshot(ctx, s.taken, at, op)
-	s.pruned = s.pruned && err == nil
-	return taken, err
+	s.replayCost, s.listing = 0, p.Cold.Files().Listing
+	return s.shard.capture(s.taken, at, p)
 }
 
-// putSnapshot stores a snapshot under a name made of the mark's epoch and n.
-func (s Shard) putSnapshot(ctx context.Context, n uint64, at *mark.Mark, op operator.Operator) (mark.Snapshot, error) {
-	name := names.Snapshot(s.Number, at.Epoch, n)
-	err := s.Storage.PutSnapshot(ctx, name, func(w io.Writer) error { return replay.WriteSnapshot(w, at, op) })
-	return mark.Snapshot{Name: name, Seq: at.Seq}, err
+// put stores a player's state with the mark of its moment, in place of any snapshot that is still on its
+// way. The snapshot counts only once a committed mark names it.
+func (s *snapshotter) put(ctx context.Context, at *mark.Mark, p *replay.Player) (storedSnapshot, error) {
+	s.abandon()
+	c, err := s.capture(at, p)
+	if err != nil {
+		return storedSnapshot{}, err
+	}
+	return release(c, s.shard.store(ctx, ctx, c))
 }
 
-// prune deletes the shard's snapshots that are older than named. A committed mark must refer to named.
-func (s Shard) prune(ctx context.Context, named string) error {
-	stored, err := s.Storage.Snapshots(ctx)
-	for _, name := range stored {
-		if err == nil && name < named {
-			err = s.Storage.DeleteSnapshot(ctx, name)
-		}
+// storedSnapshot is a snapshot that is in the object store.
+type storedSnapshot struct {
+	mark.Snapshot
+	// files are all that it lists, and fresh those that no earlier snapshot lists.
+	files, fresh []string
+}
+
+// putSnapshot stores a player's state under a name made of the mark's epoch and n.
+func (s Shard) putSnapshot(ctx context.Context, n uint64, at *mark.Mark, p *replay.Player) (storedSnapshot, error) {
+	c, err := s.capture(n, at, p)
+	if err != nil {
+		return storedSnapshot{}, err
+	}
+	return release(c, s.store(ctx, ctx, c))
+}
+
+func (s Shard) capture(n uint64, at *mark.Mark, p *replay.Player) (*replay.Capture, error) {
+	return p.Capture(names.Snapshot(s.Number, at.Epoch, n), at)
+}
+
+// store stores a capture's new files and then the snapshot that lists them, unless attempt ends first.
+// After a failure it deletes what it has stored, because a full store needs the room back at once.
+func (s Shard) store(ctx, attempt context.Context, c *replay.Capture) error {
+	err := c.Files.Upload(func(file string, chunks iter.Seq2[[]byte, error]) error {
+		return s.Storage.PutFile(attempt, file, chunks)
+	})
+	if err == nil {
+		err = s.Storage.PutSnapshot(attempt, c.Name, c.Write)
+	}
+	if err != nil {
+		_ = s.deleteFiles(ctx, c.Files.Fresh()) // failing that, pruning does it
 	}
 	return err
+}
+
+// release ends a capture, given the result of storing it.
+func release(c *replay.Capture, err error) (storedSnapshot, error) {
+	defer c.Release(err == nil)
+	if err != nil {
+		return storedSnapshot{}, err
+	}
+	return storedSnapshot{c.Snapshot, c.Files.Listing.Names(), c.Files.Fresh()}, nil
+}
+
+// discard deletes a snapshot that no mark will name.
+func (s Shard) discard(ctx context.Context, unwanted storedSnapshot) error {
+	return errors.Join(s.Storage.DeleteSnapshot(ctx, unwanted.Name), s.deleteFiles(ctx, unwanted.fresh))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
@@ -35,7 +36,8 @@ type fate struct {
 type process struct {
 	*world
 	fate
-	join *spec.Spec
+	join      *spec.Spec
+	resources *spill.Resources
 
 	alive context.Context
 	crash context.CancelFunc
@@ -49,6 +51,7 @@ type process struct {
 
 func (w *world) newProcess(join *spec.Spec, f fate, seed uint64) *process {
 	p := &process{world: w, fate: f, join: join, stop: make(chan struct{}), random: rand.New(rand.NewPCG(seed, 0))}
+	p.resources = spill.NewResources(spill.Limits{Memory: w.memory})
 	p.alive, p.crash = context.WithCancel(context.Background())
 	return p
 }
@@ -96,7 +99,7 @@ func (p *process) persist(work func() error) {
 }
 
 func (p *process) shard(n int) shard.Shard {
-	return shard.Shard{Spec: p.join, Number: n, Storage: &storage{p, p.shards[n], n}}
+	return shard.Shard{Spec: p.join, Number: n, Storage: &storage{p, p.shards[n], n}, Resources: p.resources}
 }
 
 // handOver returns once the process has ended.

@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/joinfile"
+	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -162,8 +164,8 @@ func (s *story) inspect() {
 	number := s.random.IntN(shards)
 	p := s.newProcess(s.specs[0], fate{}, s.random.Uint64())
 	defer p.crash()
-	stored := replay.Shard{Spec: p.join, Number: number, Storage: p.shard(number).Storage}
-	if _, _, err := stored.Replay(context.Background()); err != nil {
+	stored := replay.Shard{Spec: p.join, Number: number, Storage: p.shard(number).Storage, Resources: p.resources}
+	if _, err := stored.Inspect(context.Background(), func(*mark.Mark, operator.Operator) error { return nil }); err != nil {
 		s.t.Errorf("replaying shard %d: %v", number, err)
 	}
 }
@@ -200,7 +202,9 @@ func (s *story) finish() {
 	last := s.hire(s.random.IntN(len(s.specs)), fate{})
 	s.awaitSettled()
 	last.handOver()
-	s.running.Wait()
+	if s.running.Wait(); s.memory == scarce {
+		s.judgeFiles()
+	}
 	if !s.t.Failed() {
 		s.judge()
 	}

@@ -16,8 +16,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
-	"github.com/jetjoin/jetjoin/internal/operator/cold"
-	"github.com/jetjoin/jetjoin/internal/operator/match"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/output"
@@ -32,6 +30,7 @@ const shards = 2
 type world struct {
 	t       *testing.T
 	running sync.WaitGroup
+	memory  int64 // of each process
 
 	mu         sync.Mutex
 	changed    chan struct{} // closed when a consumer may have more to deliver
@@ -54,6 +53,9 @@ type shardState struct {
 	naked     []uint64
 	unacked   map[uint64]bool
 	snapshots map[string][]byte
+	files     map[string]map[int][]byte
+	listed    []string // by the mark's snapshot
+	chunksPut int
 	state     *bucket.ShardState
 	mark      mark.Mark
 	markSeq   uint64
@@ -108,7 +110,7 @@ type timeout struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, changed: make(chan struct{})}
+	w := &world{t: t, memory: plenty, changed: make(chan struct{})}
 	for range shards {
 		w.shards = append(w.shards, newShardState(1))
 	}
@@ -116,7 +118,7 @@ func newWorld(t *testing.T) *world {
 }
 
 func newShardState(first uint64) *shardState {
-	return &shardState{base: first - 1, first: first, unacked: map[uint64]bool{}, snapshots: map[string][]byte{}}
+	return &shardState{base: first - 1, first: first, unacked: map[uint64]bool{}, snapshots: map[string][]byte{}, files: map[string]map[int][]byte{}}
 }
 
 func (w *world) wake() {
@@ -155,7 +157,7 @@ func (w *world) commit(messages []*nats.Msg, claims []output.Claim, room int) (u
 		}
 		s := w.shards[claim.Shard]
 		if claim.Mark.Snapshot != s.mark.Snapshot {
-			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, s.settingsIn(claim.Mark.Snapshot.Name), claim.Mark.Version})
+			s.settings = append(s.settings, change{claim.Mark.Snapshot.Seq, s.adopt(claim.Mark.Snapshot.Name), claim.Mark.Version})
 		} else if s.mark.Snapshot.Name != "" && claim.Mark.Version != s.mark.Version {
 			w.t.Errorf("the rules change from %d to %d without a snapshot", s.mark.Version, claim.Mark.Version)
 		}
@@ -189,17 +191,6 @@ func (w *world) store(msg *nats.Msg) {
 
 func deadLetter(reason record.Reason, of record.Position) string {
 	return fmt.Sprintf("%s letter of %d.%d", reason, of.Seq, of.Index)
-}
-
-// settingsIn returns the settings in a snapshot. They are not always those of the
-// worker that took it.
-func (s *shardState) settingsIn(snapshot string) *spec.Spec {
-	_, rest, _ := bytes.Cut(s.snapshots[snapshot], []byte("\n"))
-	core, err := match.Restore(bytes.NewReader(rest), cold.None, nil)
-	if err != nil {
-		panic(fmt.Sprintf("a mark names snapshot %s, and: %v", snapshot, err))
-	}
-	return core.Spec()
 }
 
 func (s *shardState) countTorn(torn *mark.Torn) *mark.Torn {
