@@ -37,6 +37,15 @@ func TestMatch(t *testing.T) {
 	says(t, "key: id, sources: {a: {hold: e, dedupe: {by: e, within: 1000s}}}", "96 MB for 1 million records that dedupe remembers", "after each, where and hold")
 }
 
+func TestWindows(t *testing.T) {
+	const sum = `key: k, sources: {a: }, compute: {total: "sum(a, .v)"}, output: {max_age: 1h}, `
+	says(t, sum+"window: 1h", "4 MB for 10,000 keys that have windows", "for 10,000 sets of running values", "!if windows hold", "10.2 MB of rows")
+	says(t, sum+"window: {size: 1h, every: 5m}", "for 120,000 sets of running values", "122 MB of rows")
+	says(t, sum+"window: {size: 1h, updates: 1m}", "622 MB of rows", "one more in each 1m")
+	says(t, sum+"window: 1s", "for 1,000 keys that have windows", "3.67 GB of rows")
+	says(t, `key: [], sources: {a: }, window: 1h, select: [a]`, "400 B for 1 keys", "3.6 GB for 3.6 million records, if windows hold each of them for 1h")
+}
+
 func TestTables(t *testing.T) {
 	says(t, `key: id, sources: {a: {from: {subject: a, create: true}}}, output: {subject: "$KV.OUT.{id}", create: true}, select: [id],
   tables: {own: {bucket: A, by: id}, other: {bucket: B, by: "a:x", max_held: 1MB}}`,

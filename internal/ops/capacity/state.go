@@ -35,6 +35,8 @@ func stateOf(join *spec.Spec, load Load) (parts []part) {
 	switch spec.FormOf(join) {
 	case spec.FormMatch:
 		parts = waitingRecords(join, load)
+	case spec.FormWindow:
+		parts = windowState(join, load)
 	case spec.FormView:
 		parts = viewRows(join, load)
 	}
@@ -120,8 +122,12 @@ func viewRows(join *spec.Spec, load Load) []part {
 
 // rowRate returns how many rows a join makes a second, and the assumption behind that.
 func rowRate(join *spec.Spec, load Load) (_ Rate, assumption string) {
-	if spec.FormOf(join) == spec.FormView {
+	switch spec.FormOf(join) {
+	case spec.FormView:
 		return load.Rate, "each change gives one row, and goes to one shard; a change of a copied table goes to every shard, and may give many rows"
+	case spec.FormWindow:
+		return windowRowRate(join, load)
+	default:
+		return load.Rate, "each record gives one row or one dead letter"
 	}
-	return load.Rate, "each record gives one row or one dead letter"
 }
