@@ -138,7 +138,7 @@ func (o *outcome) WhyFiltered() string {
 func (o *outcome) Lookups() (lookups []operator.Lookup) {
 	for _, place := range o.asked {
 		t := o.join.tables.At(place)
-		lookups = append(lookups, t.Describe(t == o.lacked))
+		lookups = append(append(lookups, t.Describe(t == o.lacked)), t.MissesInside()...)
 	}
 	return lookups
 }
