@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/spill"
+	"github.com/jetjoin/jetjoin/internal/spill/disk"
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 	"github.com/jetjoin/jetjoin/internal/term"
 )
@@ -36,7 +37,7 @@ type Replay struct {
 	// Limits say how much state stays in memory, and where the rest goes.
 	Limits spill.Limits
 	// Route is the router's Drain, which is in a layer above this package.
-	Route func(ctx context.Context, join *catalog.Join, until time.Time, play func(bundles [][]byte) error) error
+	Route func(ctx context.Context, join *catalog.Join, spillDir *disk.Dir, until time.Time, play func(bundles [][]byte) error) error
 }
 
 // Check returns what is wrong with the settings, without asking a server.
@@ -85,7 +86,7 @@ func (r *Replay) Run(ctx context.Context, js jetstream.JetStream) (summary []str
 	}
 
 	j.progress = term.StartProgress(r.Progress, "replaying", input.length())
-	if err = r.Route(ctx, join, input.until, j.shards.play); err == nil {
+	if err = r.Route(ctx, join, spill.Shared(r.Limits).Dir, input.until, j.shards.play); err == nil {
 		j.waiting, err = j.shards.end(input.until)
 	}
 	if err == nil && r.To != "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/spill/disk"
 	"github.com/jetjoin/jetjoin/internal/store/catalog"
 	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/store/source"
@@ -22,10 +23,10 @@ const drainBytes, messageCost = 4 << 20, 200
 // Drain routes what a join's origins have stored up to a time, as the router of a new join would, but stores
 // nothing: the join need not exist. It calls play with the next bundle of every shard, in the order of the
 // shards. The bundles are valid only during the call.
-func Drain(ctx context.Context, join *catalog.Join, until time.Time, play func(bundles [][]byte) error) (err error) {
+func Drain(ctx context.Context, join *catalog.Join, spillDir *disk.Dir, until time.Time, play func(bundles [][]byte) error) (err error) {
 	d := &drain{until: until, play: play, bundles: make([][]byte, join.Topology().Count())}
 	config := Config{
-		Spec: join.Spec, Origins: join.Origins, Sources: sourcesOf(join, join.Origins), Output: noOutput{}, MaxMessage: join.MaxMessage(),
+		Spec: join.Spec, Origins: join.Origins, Sources: sourcesOf(join, join.Origins), Output: noOutput{}, MaxMessage: join.MaxMessage(), SpillDir: spillDir,
 		Logger: slog.New(slog.DiscardHandler), // the bundles' cursors tell of all that a router would log
 	}
 	for n := range d.bundles {
