@@ -160,9 +160,9 @@ func TestRestoreFromBeforeRepeatsNoForwardedRow(t *testing.T) {
 	fx := testkit.Serve(t, nil)
 	const file = "name: j\nkey: id\nshards: 2\nselect: [id]\nsources: {a: {from: {subject: in.a, stream: IN, create: true}}}\noutput: {subject: rows, create: true}"
 	w := fx.Create(file).Work(worker.Options{})
+	awaitStart(fx)
 	fx.Publish("a", records(0, 1, "")...)
 	linesIn(t, fx, names.TargetStream("j"), 1)
-	awaitStart(fx)
 	dir := takeBackup(t, fx)
 	grow(t, fx, 8)
 	var moved []string
