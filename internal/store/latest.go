@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -32,7 +33,9 @@ func (s *Store) Latest(ctx context.Context) (*Store, error) {
 func (s *Store) AddAncestors(ctx context.Context, shard int, m *mark.Mark) error {
 	for _, n := range s.Topology().Ancestors(shard) {
 		ancestor, _, err := s.Output.Mark(ctx, n)
-		if err != nil {
+		if errors.Is(err, natsx.ErrNotFound) || errors.Is(err, mark.ErrUnreadable) {
+			continue // the status reports the damage
+		} else if err != nil {
 			return fmt.Errorf("shard %d, which it was divided from: %w", n, err)
 		}
 		m.AddAncestor(&ancestor.Statistics)

@@ -96,7 +96,11 @@ type searchedShard struct {
 func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lines []string, err error) {
 	q := &search{Options: options, store: s, exact: map[string]*story{}, loose: map[string][]*story{}, searchedShards: map[int]*searchedShard{}}
 	for _, key := range keys {
-		st := &story{key: key, shard: s.Topology().ShardOf(key...), records: map[place]*finding{}, limit: options.Limit}
+		shard, err := q.shardOf(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		st := &story{key: key, shard: shard, records: map[place]*finding{}, limit: options.Limit}
 		q.stories, q.exact[key.id()] = append(q.stories, st), st
 		if input := spec.InputIndex(s.Spec, options.Table); spec.KindOf(s.Spec, input).IsTable() && spec.KeyedBySubject(spec.TableOf(s.Spec, input)) {
 			encoded := Key(record.SplitKey(record.AppendEncodedKey(nil, record.JoinKey(key))))
@@ -182,6 +186,9 @@ func (h *searchedShard) noteState(committed *mark.Mark, core form.Operator, dama
 func (q *search) searchHeld(number int, core form.Operator) {
 	q.noteOpenWindows(number, core)
 	for id, st := range q.exact {
+		if st.shard != number { // though a parent at its barrier has the key too
+			continue
+		}
 		for held := range form.HeldOf(core, record.SplitKey([]byte(id))) {
 			if rec := held.Record(); q.include(rec.Stored) && q.concerns(rec.Source) {
 				st.keep(q.describe(number, &rec)).noteHeld(held)
@@ -199,7 +206,7 @@ func (q *search) describe(shard int, rec *record.Record) *finding {
 	rec = q.reader.Open(rec)
 	read := q.reader.Read(rec)
 	return &finding{
-		place: place{shard, rec.Position}, source: rec.Source, body: excerpt(rec.Data), sum: crc32.ChecksumIEEE(rec.Data),
+		place: q.placeOf(shard, rec.Position), source: rec.Source, body: excerpt(rec.Data), sum: crc32.ChecksumIEEE(rec.Data),
 		stored: rec.Stored, dated: read.Time, removes: read.Removes,
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/format/tablestats"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -34,7 +35,7 @@ func (q *search) fate(r *finding, h *searchedShard) fate {
 		return h.joined(r)
 	case h.mark == nil:
 		return fate{text: "unknown: the shard has lost the mark of how far it had read"}
-	case r.Seq > h.mark.Seq:
+	case r.Seq > h.mark.Seq, r.Seq == h.mark.Seq && shardlog.IsPassed(r.Position):
 		return fate{text: "not read yet: it is in the shard's backlog"}
 	case h.mark.Done > 0 && r.replayed.fate == 0 && !r.replayed.missed:
 		return fate{text: "being settled: the shard has committed only part of its last step"}

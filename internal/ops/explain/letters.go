@@ -76,7 +76,7 @@ func (q *search) noteLetter(l *deadletter.Letter) {
 		// A letter for something too large to store points to its records: those of the row, or its
 		// own.
 		for _, p := range l.Records {
-			if rec := st.records[place{l.Shard, record.Position{Seq: p.Seq, Index: p.Index}}]; rec != nil {
+			if rec := st.records[q.placeOf(l.Shard, record.Position{Seq: p.Seq, Index: p.Index})]; rec != nil {
 				rec.letter = l
 			}
 		}
@@ -113,7 +113,7 @@ func (q *search) noteRowLetter(st *story, l *deadletter.Letter) {
 	records := l.RowRecords()
 	l.Row = nil // a story keeps only excerpts
 	for i, p := range l.Records {
-		at := place{l.Shard, record.Position{Seq: p.Seq, Index: p.Index}}
+		at := q.placeOf(l.Shard, record.Position{Seq: p.Seq, Index: p.Index})
 		found := st.records[at]
 		if found == nil && i < len(records) && q.include(records[i].Stored) {
 			records[i].Position = at.Position

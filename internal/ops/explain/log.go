@@ -3,14 +3,11 @@ package explain
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
@@ -24,40 +21,36 @@ import (
 type logSearch struct {
 	*search
 	*searchedShard
+	stages []stage         // the one being played, and the later ones
 	entry  *shardlog.Entry // the one being played
 	read   uint64          // the last entry that the shard has committed
 	counts mark.Counts
+	bar    progress
 }
 
 // searchLog finds the keys' records in a shard's log, and what became of them. committed is the
 // shard's operator as of its mark, or nil.
 func (q *search) searchLog(ctx context.Context, h *searchedShard, committed form.Operator) (err error) {
-	log := q.store.Shard(h.number)
-	if h.log, err = log.Bounds(ctx); err != nil {
+	margin := reach(h.join)
+	stages, err := q.stagesOf(ctx, h, margin)
+	if err != nil {
 		return err
 	}
-	margin, from := reach(h.join), h.log.First
-	if from > 1 {
+	oldest := stages[0]
+	h.log = stages[len(stages)-1].log
+	if h.log.First, h.log.FirstStamp = oldest.log.First, oldest.log.FirstStamp; h.log.First > 1 {
 		h.warm = h.log.FirstStamp.Add(margin)
 	}
-	if !q.Since.IsZero() {
-		first, err := log.Since(ctx, q.Since.Add(-margin))
-		if errors.Is(err, natsx.ErrNotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		from = first.Seq
-	}
+	from := oldest.from
 
-	r := &logSearch{search: q, searchedShard: h, read: h.log.Last, counts: mark.NewCounts(h.join)}
+	r := &logSearch{search: q, searchedShard: h, stages: stages, read: h.log.Last, counts: mark.NewCounts(h.join)}
 	rules := version.Newest
 	if h.mark != nil {
 		r.read, rules = h.mark.Seq, h.mark.Version
 	}
 	spilt := replay.In(q.store, h.number).NewCold(ctx, rules)
 	defer spilt.Close()
-	core, err := form.New(rules, h.join, h.number, spilt, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
+	core, err := form.New(rules, spec.WithShards(h.join, oldest.shards), oldest.shard, spilt, func(o *operator.Outcome) bool { return ctx.Err() == nil && r.onOutcome(o) })
 	if err != nil {
 		return err
 	}
@@ -68,14 +61,8 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed form
 	// router may have copied the records long after they were stored.
 	var reached time.Time
 	var copyErr error
-	bar := startProgress(q.Progress, fmt.Sprintf("log of shard %d", h.number), from, h.log.Last)
-	defer bar.finish()
 	loop := replay.Loop{
 		Decoder: shardlog.Decoder{Driven: h.join.Routed(), Rules: rules},
-		BeforeEntry: func(e *shardlog.Entry) error {
-			r.entry = e
-			return nil
-		},
 		OnEvent: func(event *shardlog.Event) {
 			if r.onEvent(event); event.Kind == shardlog.TimePassed {
 				reached = event.Time
@@ -88,7 +75,7 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed form
 			replay.Apply(core, event)
 		},
 		AfterEntry: func(e *shardlog.Entry) error {
-			bar.reach(e.Seq)
+			r.bar.reach(e.Seq)
 			if e.Seq == r.read {
 				h.faithful = from == 1 && h.mark != nil && r.agrees()
 			}
@@ -98,8 +85,13 @@ func (q *search) searchLog(ctx context.Context, h *searchedShard, committed form
 			return copyErr
 		},
 	}
-	if err := loop.Run(log.Scan(ctx, from, h.log.Last)); err != nil {
+	if err := r.playStages(ctx, loop, core); err != nil {
 		return err
+	}
+	if h.mark != nil {
+		if err := q.store.AddAncestors(ctx, h.number, h.mark); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(ctx.Err(), spilt.Err())
 }
@@ -135,7 +127,7 @@ func (r *logSearch) onRecord(rec *record.Record, wholeRow bool) {
 	keep := func(st *story) *finding {
 		found := st.keep(r.describe(r.number, rec))
 		found.wholeRow = wholeRow
-		found.logged, found.retried = r.entry.Stamp, r.entry.Subject == shardlog.Retry.Subject(r.join.Name, r.number)
+		found.logged, found.retried = r.entry.Stamp, shardlog.Retry.Of(r.entry) && !shardlog.IsPassed(rec.Position)
 		return found
 	}
 	read := r.reader.Read(rec)
@@ -144,7 +136,7 @@ func (r *logSearch) onRecord(rec *record.Record, wholeRow bool) {
 		return
 	}
 	oldKey, truncates := Key(record.SplitKey(read.OldKey)), read.Truncates
-	if st := r.exact[Key(read.Key()).id()]; st != nil {
+	if st := r.ownStory(read.Key()); st != nil {
 		keep(st)
 	}
 	if oldKey == nil && !truncates {
@@ -163,12 +155,15 @@ func (r *logSearch) onOutcome(o *operator.Outcome) bool {
 	if r.entry.Seq > r.read {
 		return false
 	}
+	if r.wasPassedOn(o) {
+		return true
+	}
 	report.Tally(&r.counts, o)
 	if r.ofArrays() {
 		r.onElementOutcome(o)
 		return true
 	}
-	st := r.exact[Key(o.Key()).id()]
+	st := r.ownStory(o.Key())
 	if st == nil || len(r.join.Sources) == 0 && operator.Joins(o.Kind) { // a view's row is no change's fate
 		return true
 	}
@@ -179,7 +174,7 @@ func (r *logSearch) onOutcome(o *operator.Outcome) bool {
 	o.Unabridge()
 	var members []*finding
 	for _, m := range o.Members {
-		if rec := st.records[place{r.number, m.Position}]; rec != nil && (len(members) == 0 || members[0] != rec) {
+		if rec := st.records[r.placeOf(r.number, m.Position)]; rec != nil && (len(members) == 0 || members[0] != rec) {
 			members = append(members, rec)
 		}
 	}

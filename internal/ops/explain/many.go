@@ -30,7 +30,7 @@ func (q *search) storyOfLetter(l *deadletter.Letter) *story {
 		return q.exact[Key(l.Key).id()]
 	}
 	for _, st := range q.stories {
-		if st.records[place{l.Shard, record.Position{Seq: l.Seq, Index: l.Index}}] != nil {
+		if st.records[q.placeOf(l.Shard, record.Position{Seq: l.Seq, Index: l.Index})] != nil {
 			return st
 		}
 	}
@@ -71,7 +71,7 @@ func (r *logSearch) onElementOutcome(o *operator.Outcome) {
 		return
 	}
 	for _, st := range r.stories {
-		if found := st.records[place{r.number, o.Members[0].Position}]; found != nil {
+		if found := st.records[r.placeOf(r.number, o.Members[0].Position)]; found != nil {
 			found.replayed.note(o, nil)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/record"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -60,7 +61,7 @@ func (q *search) tell(st *story) []string {
 
 // notes returns the lines that end a story.
 func (q *search) notes(st *story, h *searchedShard) (lines []string) {
-	notes := slices.Concat(st.hints, q.unseen, q.caveats(h))
+	notes := slices.Concat(st.hints, q.unseen, q.caveats(h), q.unpassedNotes(h))
 	if plain := st.key.asNumbers(); !slices.Equal(plain, st.key) {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("only a string has this key: as a number it is the key %s", plain))
 	}
@@ -136,8 +137,12 @@ func (q *search) caveats(h *searchedShard) (notes []string) {
 	return notes
 }
 
-// position names a record by its entry in the log, and its place in a packed one.
+// position names a record by its entry in the log, and its place in a packed one. A record that was
+// passed on is named by the entry that it came after.
 func position(p record.Position) string {
+	if shardlog.IsPassed(p) {
+		return fmt.Sprintf("#%d+%d", p.Seq, p.Index-shardlog.PassedIndex+1)
+	}
 	if p.Index == 0 {
 		return fmt.Sprintf("#%d", p.Seq)
 	}
