@@ -72,20 +72,23 @@ func (p *inputPlan) isBareKey(rec *Record) bool {
 
 // findGroup finds the group of the change just read and, in a divided table, the shard that keeps the record.
 // A record without a group is in no array. The shard of its own key keeps it, for a later change to complete.
+//
+// A change that removes its key goes by its many fields too. Whether it does may be judged otherwise in
+// the shard than by the sender, and the shard that got it whole must still be the one that reports its fate.
 func (r *Reader) findGroup(t *tablePlan) {
 	found := &r.reading
 	if len(found.RawKey) == 0 {
 		return
 	}
+	t.group = appendGroup(t.group[:0], t.many, r.inputs[found.Source].record)
 	if found.Group = nil; !found.Removes {
-		t.group = appendGroup(t.group[:0], t.many, r.inputs[found.Source].record)
 		found.Group = t.group
 	}
 	if !t.grouped {
 		return
 	}
-	if found.Grouped, found.Everywhere = true, true; len(found.Group) > 0 {
-		found.Shard = r.shardOfParts(found.Group)
+	if found.Grouped, found.Everywhere = true, true; len(t.group) > 0 {
+		found.Shard = r.shardOfParts(t.group)
 	}
 }
 

@@ -127,16 +127,30 @@ func (c *cluster) pass(d time.Duration) {
 // restart replaces each shard by what its snapshot restores.
 func (c *cluster) restart() {
 	for i, v := range c.shards {
-		var snapshot bytes.Buffer
-		c.check(v.Snapshot(&snapshot))
-		store := v.cold
-		if store != cold.None {
-			store = spilltest.Reopen(c.t, store)
-		}
-		var err error
-		c.shards[i], err = Restore(&snapshot, store, c.take)
+		c.shards[i] = c.restored(v)
+	}
+}
+
+func (c *cluster) restored(v *View) *View {
+	var snapshot bytes.Buffer
+	c.check(v.Snapshot(&snapshot))
+	restored, err := Restore(&snapshot, spilltest.Reopen(c.t, v.cold), c.take)
+	c.check(err)
+	return restored
+}
+
+// grow doubles the shards.
+func (c *cluster) grow() {
+	for _, parent := range c.shards {
+		c.shards = append(c.shards, c.restored(parent))
+	}
+	for shard, v := range c.shards {
+		_, err := v.KeepShare(shard, len(c.shards))
 		c.check(err)
 	}
+	var err error
+	c.router, err = record.NewReader(c.shards[0].Spec())
+	c.check(err)
 }
 
 func (c *cluster) reconfigure(file string) {

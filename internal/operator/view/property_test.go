@@ -39,6 +39,9 @@ func play(t *testing.T, seed uint64, steps int, newStore func() cold.Store, rest
 		case n < 95:
 			h.shape.computesTotal, h.shape.leastTotal, h.shape.optionalProducts = !h.shape.computesTotal, h.random.IntN(2)*4, h.random.IntN(2) == 0
 			h.reconfigure(h.shape.file())
+		case n == 95 && h.shape.shards < 4:
+			h.shape.shards *= 2
+			h.grow()
 		case restarts:
 			h.restart()
 		}
@@ -119,6 +122,13 @@ func (h *history) pause() {
 	counts := h.counts()
 	if counts.Rows != len(want) || counts.Lacking != lacking || counts.Rows+counts.Lacking+counts.Filtered != len(h.db["orders"]) || counts.Settling != 0 {
 		h.t.Fatalf("the counts are %+v, want %d rows and %d lacking of %d", counts, len(want), lacking, len(h.db["orders"]))
+	}
+	var keys int
+	for _, v := range h.shards {
+		keys += v.Stats().Tables[root].Keys
+	}
+	if keys != len(h.db["orders"]) {
+		h.t.Fatalf("the shards hold %d orders, want %d", keys, len(h.db["orders"]))
 	}
 	if h.fates != h.sent {
 		h.t.Fatalf("%d changes have %d fates", h.sent, h.fates)

@@ -156,6 +156,30 @@ select: [devices:v, owners:name, states:value as state, alarms:level]
 	}
 }
 
+func TestAChangeThatFailsOnlyWithItsEarlierValuesHasOneFate(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, `
+name: v
+shards: 4
+tables:
+  orders: {key: id}
+  lines: {format: debezium, key: id, many: order, compute: {size: len(text) * n}}
+select: [lines:size]
+`, inMemory)
+	const lines = 8 // of which some have the shard of their order, and some have not
+	c.send("orders", `{"id":1}`)
+	for id := range lines {
+		c.send("lines", fmt.Sprintf(`{"op":"c","after":{"id":%d,"order":1,"n":1,"text":"long"}}`, id),
+			fmt.Sprintf(`{"op":"u","after":{"id":%d,"order":1,"n":2,"text":"__debezium_unavailable_value"}}`, id))
+		c.expect(byKey{"1": `{"size":[8]}`})
+		c.send("lines", fmt.Sprintf(`{"op":"u","after":{"id":%d,"order":1,"n":"x","text":"__debezium_unavailable_value"}}`, id))
+		c.expect(byKey{"1": `{"size":[]}`})
+	}
+	if len(c.letters) != lines || c.fates != c.sent {
+		t.Errorf("%d changes have %d fates, and %d are dead letters, want %d", c.sent, c.fates, len(c.letters), lines)
+	}
+}
+
 func TestCurrentSaysWhyAKeyHasNoRow(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, ordersFile+"where: orders.customer < 9\n", inMemory)
@@ -260,9 +284,9 @@ func TestAParentOfManyChildrenIsMadeOnceEachSettle(t *testing.T) {
 }
 
 // BenchmarkChange measures a change to a view of orders, with the rows that it gives. Each table is in proportion
-// to the orders, so a change alters as many rows at either size.
+// to the orders, so a change alters as many rows at any size.
 func BenchmarkChange(b *testing.B) {
-	for _, orders := range []int{20_000, 200_000} {
+	for _, orders := range []int{10_000, 100_000, 1_000_000} {
 		b.Run(fmt.Sprint(orders, "-orders"), func(b *testing.B) {
 			var given int
 			v, err := New(parse(b, `
