@@ -23,7 +23,7 @@ tables:
     optional: true
 compute:
   items: >-
-    map(lines, {name: .products.name, quantity: .quantity})
+    map(lines, ({name: .products.name, quantity: .quantity}))
   total: sum(lines, .quantity * .products.price)
 select: [orders:id, orders:status, customers:name as customer, items, total]
 output:
