@@ -153,6 +153,7 @@ output: {subject: "$KV.DOCS.{id}", create: true}
 	expect(`1={"name":"Bea","total":0}`, `2={"name":"Bea","total":6}`)
 	s.command("worker", "explain", "1").start().exits(0).prints("has a row", `last altered when key "7" of table customers was written`)
 	s.command("worker", "explain", "--table", "orders", "1").start().exits(0).prints(`table orders now has "1"`, "applied")
+	s.command("worker", "explain", "--table", "lines", "1").start().exits(0).prints("took the record out", `its records whose order_id is "1"`)
 
 	write("lines", `{"id":2,"order_id":1,"price":"much"}`)
 	expect(`2={"name":"Bea","total":6}`)

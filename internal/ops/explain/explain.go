@@ -106,6 +106,7 @@ func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lin
 			encoded := Key(record.SplitKey(record.AppendEncodedKey(nil, record.JoinKey(key))))
 			q.exact[encoded.id()] = cmp.Or(q.exact[encoded.id()], st)
 		}
+		q.noteArray(st)
 		q.loose[key.loose()] = append(q.loose[key.loose()], st)
 		q.searchedShards[st.shard] = &searchedShard{number: st.shard, join: s.Spec}
 	}

@@ -26,7 +26,7 @@ func ParseKeys(join *spec.Spec, table string, args []string) (keys []Key, err er
 	parts, text := len(spec.RowKey(join)), spec.KeyText(join)
 	switch t := spec.TableOf(join, spec.InputIndex(join, table)); {
 	case t != nil:
-		parts, text = len(t.Key), strings.Join(t.Key, ", ")
+		parts, text = len(spec.LookedUpBy(t)), strings.Join(spec.LookedUpBy(t), ", ")
 	case table != "" && len(join.Tables) == 0:
 		return nil, errors.New("the join has no tables: leave out --table")
 	case table != "":

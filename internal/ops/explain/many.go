@@ -1,6 +1,9 @@
 package explain
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -14,6 +17,14 @@ import (
 func (q *search) ofArrays() bool {
 	input := spec.InputIndex(q.store.Spec, q.Table)
 	return spec.KindOf(q.store.Spec, input).IsTable() && spec.HasMany(spec.TableOf(q.store.Spec, input))
+}
+
+// noteArray says what the key of a table with many was taken for, or a record's own key would seem to be missing.
+func (q *search) noteArray(st *story) {
+	if q.ofArrays() {
+		t := spec.TableOf(q.store.Spec, spec.InputIndex(q.store.Spec, q.Table))
+		st.hint(fmt.Sprintf("table %s has many, so these are its records whose %s is %s", t.Name, strings.Join(t.Many, ", "), st.key))
+	}
 }
 
 // storyOf returns the story of the record just read, or nil.
