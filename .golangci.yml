@@ -55,7 +55,7 @@ linters:
         one-file-chooses-the-operator:
           list-mode: lax
           files: ["**/internal/{worker,replay}/**", "!**/internal/replay/operators.go"]
-          allow: [github.com/jetjoin/jetjoin/internal/operator/report]
+          allow: [github.com/jetjoin/jetjoin/internal/operator/query, github.com/jetjoin/jetjoin/internal/operator/report]
           deny: [{pkg: github.com/jetjoin/jetjoin/internal/operator/}]
         operators-do-no-io:
           files: ["**/internal/{operator,record,spec,parse}/**", "**/internal/joinfile/*.go"]

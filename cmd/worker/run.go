@@ -21,6 +21,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/internal/worker"
+	"github.com/jetjoin/jetjoin/internal/worker/service"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
@@ -129,7 +130,7 @@ func (f *runFlags) run(ctx context.Context, _ []string) error {
 		meter.Watch(config.Resources)
 		config.JS, config.Spec, config.Logger = js, spec, logger
 		config.OnCommit, config.OnOwnership, config.OnRouter = meter.OnCommit, meter.OnOwnership, meter.OnRouter
-		config.OnForwarder = meter.OnForwarder
+		config.OnForwarder, config.OnQuery = meter.OnForwarder, meter.CountQueries(service.Results())
 		w, err := worker.New(config)
 		if err != nil {
 			return err

@@ -29,7 +29,7 @@ func documentedFor(t *testing.T, shards int, name string, headings ...string) *s
 	}
 	placeholders := map[string][]string{
 		"<log>": logs, "<stream>": append(logs, "JOIN_people_OUT", "KV_JOIN_people", "OBJ_JOIN_people"), "<from>": {"HR"},
-		"<subject>": {"hr.rows.*", "$KV.LAST.*"}, "<target>": {"HR", "KV_LAST"}, "<first>": {"first"},
+		"<subject>": {"hr.rows.*", "$KV.LAST.*"}, "<target>": {"HR", "KV_LAST"}, "<first>": {"first"}, "<query>": {"ask.people"},
 	}
 	allowed := map[string]*server.SubjectPermission{"publish": {}, "subscribe": {}}
 	for _, heading := range headings {

@@ -55,5 +55,6 @@ func (s draft) setter() setter {
 			"dead":    {outputSubject(&s.Output.Dead), "A subject of yours that dead letters are also published to. It may have {reason} and {source}."},
 			"create":  {boolean(&s.Output.Create), "Whether to make a stream for subject, and one for dead, when none holds it."},
 		}), "How rows are stored and published."},
+		"query": {query(&s.Query), "How other programs can ask what the join holds for a key. By default they cannot."},
 	}, "name")
 }

@@ -2,6 +2,7 @@
 package joinfile
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/record"
@@ -59,7 +60,7 @@ func (s draft) check(set *layout) *spec.Error {
 	if bad := record.Check(s.Spec); bad != nil {
 		return bad
 	}
-	return checkOutputSubject(s.Spec)
+	return cmp.Or(checkOutputSubject(s.Spec), checkQuery(s.Spec))
 }
 
 func (s draft) read(text []byte, lines *layout) *spec.Error {

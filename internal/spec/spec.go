@@ -47,6 +47,7 @@ type Spec struct {
 	MaxBytes int64         `json:"max_bytes,omitempty"`
 	Keep     time.Duration `json:"keep"`
 	Output   Output        `json:"output"`
+	Query    Query         `json:"query,omitzero"`
 }
 
 // Output holds the settings of the output stream.

@@ -14,10 +14,11 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
+	"github.com/jetjoin/jetjoin/internal/worker/service"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
-func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *janitor) (jobs []fleet.Job) {
+func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *janitor, queries *service.Service) (jobs []fleet.Job) {
 	for number := range s.Topology().Count() {
 		caller, setback := newTimeoutCaller(w.config.OnTimeout), new(shard.Setback)
 		job := fleet.Job{Name: names.ShardJob(number), Logger: w.logger.With("shard", number)}
@@ -27,7 +28,7 @@ func (w *Worker) shardJobs(s *store.Store, committer *commit.Committer, tidy *ja
 			defer cutOff()
 			one := shard.In(s, number)
 			one.Resources = w.config.Resources
-			err := shard.Own(ctx, stop, shard.Config{
+			err := own(ctx, stop, s, queries, shard.Config{
 				Shard: one, Committer: committer, Setback: setback, Topology: s.Topology(), Sibling: func(n int) shard.Storage { return s.Shard(n) },
 				MaxMessage: s.MaxMessage(), Logger: job.Logger, OnTimeout: caller.bind(ctx, stop, cutOff), OnGrowth: tidy.note, OnNeverHad: w.warnOfField,
 			})

@@ -42,6 +42,8 @@ type Config struct {
 	OnTimeout func(shard.Timeout)
 	// OnCommit is told how long each commit took.
 	OnCommit func(time.Duration)
+	// OnQuery is told the result of each request on query.subject that this worker takes.
+	OnQuery func(result string)
 	// OnOwnership is told when a shard is taken or given up.
 	OnOwnership func(shard int, owned bool)
 	// OnRouter and OnForwarder are told when that job is taken or given up.
@@ -126,6 +128,13 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	} else if err != nil {
 		return err
 	}
+	queries, stopListening, err := w.listen(ctx, s)
+	if err != nil && ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer stopListening()
 	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
 		"match", s.Spec.Match, "shards", s.Topology().Count(), "file", spec.Fingerprint(s.Spec))
 	s.Advisor.OnWindow(ctx, w.logger)
@@ -143,7 +152,7 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	watch := backlog.NewWatch(backlog.Gauges(s))
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger,
-		Spread: w.shardJobs(s, committer, tidy), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
+		Spread: w.shardJobs(s, committer, tidy, queries), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
 		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Logs.Blocked()) },
 		Growing: watch.Growing, Usage: w.config.Resources.Usage, File: spec.Fingerprint(s.Spec),
 	})

@@ -32,6 +32,8 @@ type (
 	Proto = spec.Proto
 	// Output holds the settings of the output stream.
 	Output = spec.Output
+	// Query holds the settings of the service that answers requests about keys.
+	Query = spec.Query
 	// Match says which records make a row.
 	Match = spec.Match
 	// Window holds the setting window.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -26,6 +27,10 @@ func Joins(paths []string, protos Protos) ([]*spec.Spec, error) {
 		}
 		if first, taken := fileOf[join.Name]; taken {
 			return nil, &spec.Error{File: file, Problem: fmt.Sprintf("join %q is already in %s: give each join one file, and a name of its own", join.Name, first)}
+		}
+		sharesQuery := func(other *spec.Spec) bool { return other.Query.Subject == join.Query.Subject }
+		if i := slices.IndexFunc(joins, sharesQuery); i >= 0 && join.Query.Subject != "" {
+			return nil, &spec.Error{File: file, Problem: fmt.Sprintf("join %s has the same query.subject, so either join might answer a request: give each a subject of its own", joins[i].Name)}
 		}
 		joins, fileOf[join.Name] = append(joins, join), file
 	}

@@ -45,6 +45,9 @@ func Join(join *spec.Spec) []string {
 	lines = append(lines, fmt.Sprintf("output:  rows on %s and dead letters on %s, kept for %s in stream %s",
 		names.Rows(join.Name), names.DeadLetters(join.Name), spec.DurationText(join.Output.MaxAge), names.OutStream(join.Name)))
 	lines = append(lines, Forwarding(join)...)
+	if join.Query.Subject != "" {
+		lines = append(lines, fmt.Sprintf("query:   workers answer on %s as the service %s, so whoever may publish there can read records", join.Query.Subject, names.Service(join.Name)))
+	}
 	for _, warning := range Warnings(join) {
 		lines = append(lines, "warning: "+warning)
 	}

@@ -97,6 +97,10 @@ func Make(ctx context.Context, js jetstream.JetStream, file *spec.Spec, options 
 			err = checkTarget(ctx, s, forwarding.Rows, &c)
 		case c.Setting == "output.dead" && file.Output.Dead != "" && !file.Output.Create:
 			err = checkTarget(ctx, s, forwarding.Letters, &c)
+		case c.Setting == "query.subject" && file.Query.Subject != "":
+			if err = s.CheckQuerySubject(ctx, file.Query.Subject); errors.Is(err, catalog.ErrQueryHeld) {
+				c.By, c.Refused, err = ByNothing, err.Error(), nil
+			}
 		}
 		if err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ func (o *owner) receiveAll(ctx context.Context, d natsx.Delivery) error {
 	o.reader.delivered()
 	o.mark.BeginReading(o.Spec, o.ticker.now())
 	for range 500 {
-		if err := o.receive(ctx, &d); err != nil {
+		if err := o.receive(ctx, &d); err != nil || len(o.Inquiries) > 0 {
 			return err
 		}
 		select {

@@ -222,6 +222,8 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			err = o.tick(ctx)
 		case <-passing:
 			passing, err = nil, o.tickForChildren(ctx)
+		case q := <-o.Inquiries:
+			o.admit(q)
 		case <-reports.C:
 			err = o.reportProgress(ctx)
 		case <-checks.C:

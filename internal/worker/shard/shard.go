@@ -91,6 +91,8 @@ type Config struct {
 	Logger     *slog.Logger
 	// Setback, if set, is told when the worker's disk fails the shard.
 	Setback *Setback
+	// Inquiries, if set, brings the calls of [Shard.Inquire].
+	Inquiries Inquiries
 	// OnTimeout, if set, is called for each timeout once the timeout is committed. The
 	// shard waits for the call to return.
 	OnTimeout func(Timeout)

@@ -1,0 +1,78 @@
+package shard_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/worker"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
+	"github.com/jetjoin/jetjoin/internal/worker/shard"
+)
+
+// inquired is a shard that has one owner, and never another.
+type inquired struct {
+	*testkit.Fixture
+	config         shard.Config
+	stopCommitting func()
+	held           atomic.Int64 // at the last reading
+}
+
+func newInquired(t *testing.T) *inquired {
+	s := &inquired{Fixture: testkit.New(t, "{name: j, shards: 1, key: id, timeout: 1h, retries: 0, sources: {a: {}, b: {}}}")}
+	logger := slog.New(slog.DiscardHandler)
+	s.config = shard.Config{
+		Shard: shard.In(s.Store, 0), Committer: worker.NewCommitter(s.Store, logger, nil),
+		MaxMessage: s.Store.MaxMessage(), Logger: logger, Inquiries: shard.NewInquiries(),
+	}
+	committing, cancel := context.WithCancel(t.Context())
+	var committer, owner sync.WaitGroup
+	committer.Go(func() { s.config.Committer.Run(committing) })
+	owner.Go(func() { _ = shard.Own(t.Context(), nil, s.config) })
+	s.stopCommitting = func() { cancel(); committer.Wait() }
+	t.Cleanup(func() { s.stopCommitting(); owner.Wait() })
+	s.Publish("a", `{"id":1}`)
+	testkit.Eventually(t, "the record is seen", func() bool { return s.inquire(t, testkit.Patience) == nil && s.held.Load() == 1 })
+	return s
+}
+
+func (s *inquired) inquire(t *testing.T, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	return s.config.Inquire(ctx, s.config.Inquiries, func(op operator.Operator, _ shardlog.Cursors) { s.held.Store(int64(op.Stats().Held)) })
+}
+
+func TestAnOwnerThatHasUnknowinglyLostItsShardGivesNoAnswer(t *testing.T) {
+	t.Parallel()
+	s := newInquired(t)
+	m, seq, err := s.config.Storage.Mark(t.Context())
+	testkit.Must(t, err)
+	m.Epoch, m.Owner, m.Commit = m.Epoch+1, "successor", 0
+	_, err = worker.NewCommitter(s.Store, s.config.Logger, nil).Claim(t.Context(), 0, seq, m)
+	testkit.Must(t, err)
+	// The owner may have found out and left, in which case nobody takes the inquiry.
+	if err := s.inquire(t, 2*time.Second); !errors.Is(err, commit.ErrFenced) && !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWhatIsNotCommittedGivesNoAnswer(t *testing.T) {
+	t.Parallel()
+	s := newInquired(t)
+	s.stopCommitting()
+	s.Publish("a", `{"id":2}`)
+	testkit.Eventually(t, "the owner has read the second record", func() bool {
+		err := s.inquire(t, 100*time.Millisecond)
+		if err == nil && s.held.Load() == 2 {
+			t.Fatal("an inquiry has seen a record that is not committed")
+		}
+		return s.held.Load() == 2
+	})
+}
