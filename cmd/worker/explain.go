@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -11,11 +13,13 @@ import (
 	"github.com/jetjoin/jetjoin/internal/cli"
 	"github.com/jetjoin/jetjoin/internal/ops/explain"
 	"github.com/jetjoin/jetjoin/internal/store"
+	"github.com/jetjoin/jetjoin/internal/term"
 	"github.com/jetjoin/jetjoin/pkg/join"
 )
 
 func explainCommand() *cobra.Command {
 	var target cli.Target
+	var asJSON bool
 	options := explain.Options{Progress: os.Stderr}
 	cmd := &cobra.Command{
 		Use:   "explain -c FILE KEY...",
@@ -28,6 +32,7 @@ each argument is a key. It needs no worker, and disturbs none.`,
 		Example: `  worker explain -c people.yaml 42
   worker explain --join orders eu 1007 --since 2h
   worker explain -c shop.yaml --table customers c17
+  worker explain -c people.yaml 42 --json | jq -r '.records[].outcome'
   worker explain -c people.yaml -- -1`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: target.Inspect(func(ctx context.Context, s *store.Store, args []string) error {
@@ -37,6 +42,9 @@ each argument is a key. It needs no worker, and disturbs none.`,
 			}
 			if err != nil {
 				return cli.Usage(err)
+			}
+			if asJSON {
+				return explainAsJSON(ctx, s, keys, options)
 			}
 			lines, err := explain.Keys(ctx, s, keys, options)
 			cli.PrintLines(os.Stdout, lines)
@@ -48,7 +56,25 @@ each argument is a key. It needs no worker, and disturbs none.`,
 	cmd.Flags().Func("until", "only records stored up to this `time`, or this long ago", setTime(&options.Until))
 	cmd.Flags().StringVar(&options.Table, "table", "", "the keys are those of the table with this `name`")
 	cmd.Flags().IntVar(&options.Limit, "limit", 50, "the `number` of a key's newest records to show")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one line of JSON a key")
 	return cmd
+}
+
+func explainAsJSON(ctx context.Context, s *store.Store, keys []explain.Key, options explain.Options) error {
+	reports, err := explain.Reports(ctx, s, keys, options)
+	if err != nil {
+		return err
+	}
+	for _, report := range reports {
+		line, err := json.Marshal(report)
+		if err == nil {
+			_, err = fmt.Printf("%s\n", term.JSON(line))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // setTime reads a flag as a join file's from.start is read.

@@ -93,7 +93,13 @@ type searchedShard struct {
 }
 
 // Keys returns the lines of each key's story. They hold users' text.
-func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lines []string, err error) {
+func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) ([]string, error) {
+	reports, err := Reports(ctx, s, keys, options)
+	return linesOf(reports), err
+}
+
+// Reports returns each key's story.
+func Reports(ctx context.Context, s *store.Store, keys []Key, options Options) (reports []*Report, _ error) {
 	q := &search{Options: options, store: s, exact: map[string]*story{}, loose: map[string][]*story{}, searchedShards: map[int]*searchedShard{}}
 	for _, key := range keys {
 		shard, err := q.shardOf(ctx, key)
@@ -117,9 +123,9 @@ func Keys(ctx context.Context, s *store.Store, keys []Key, options Options) (lin
 		return nil, err
 	}
 	for _, st := range q.stories {
-		lines = append(append(lines, ""), q.tell(st)...)
+		reports = append(reports, q.tell(st))
 	}
-	return lines[1:], nil
+	return reports, nil
 }
 
 func (q *search) run(ctx context.Context) (err error) {

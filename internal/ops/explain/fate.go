@@ -15,34 +15,85 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
+// outcome is the kind of a fate, in the words that its sentence starts with.
+type outcome string
+
+const (
+	isJoined   outcome = "joined"
+	isMatched  outcome = "matched"
+	isAdded    outcome = "added"
+	isWaiting  outcome = "waiting"
+	isFiltered outcome = "filtered"
+	isRepeated outcome = "repeated"
+	isDropped  outcome = "dropped"
+	isDead     outcome = "dead"
+	isUnread   outcome = "not read yet"
+	isSettling outcome = "being settled"
+	isUnknown  outcome = "unknown"
+
+	// These are of a table's change.
+	isApplied    outcome = "applied"
+	isIgnored    outcome = "ignored"
+	removedKey   outcome = "removed the key"
+	leftTheArray outcome = "took the record out of this array"
+)
+
 // fate is what became of a record.
 type fate struct {
-	text string
+	probably bool
+	outcome  outcome
+	rest     string // of the sentence
 	// missing are the sources that it has given up waiting for.
 	missing []string
+	reason  record.Reason // if it has a dead letter
+}
+
+func (f fate) String() string {
+	if f.probably {
+		return "probably " + string(f.outcome) + f.rest
+	}
+	return string(f.outcome) + f.rest
+}
+
+// and returns a fate whose sentence goes on with rest.
+func (o outcome) and(rest string) fate { return fate{outcome: o, rest: rest} }
+
+func (f fate) and(rest string) fate {
+	f.rest += rest
+	return f
+}
+
+func (f fate) lacking(missing []string) fate {
+	f.missing = missing
+	return f
+}
+
+func (f fate) guessed() fate {
+	f.probably = true
+	return f
 }
 
 // fate says what became of a record. It prefers what the shard committed to what a replay suggests.
 func (q *search) fate(r *finding, h *searchedShard) fate {
 	switch {
 	case r.unrouted != nil:
-		return fate{text: r.unrouted.fate}
+		return r.unrouted.fate
 	case r.letter != nil:
 		return h.dead(r)
 	case r.held != nil && (h.mark.Done == 0 || r.Seq <= h.mark.Seq):
-		return fate{text: h.waiting(r)}
+		return h.waiting(r)
 	case r.queued != nil, len(r.rowLetters) > 0:
 		return h.joined(r)
 	case h.mark == nil:
-		return fate{text: "unknown: the shard has lost the mark of how far it had read"}
+		return isUnknown.and(": the shard has lost the mark of how far it had read")
 	case r.Seq > h.mark.Seq, r.Seq == h.mark.Seq && shardlog.IsPassed(r.Position):
-		return fate{text: "not read yet: it is in the shard's backlog"}
+		return isUnread.and(": it is in the shard's backlog")
 	case h.mark.Done > 0 && r.replayed.fate == 0 && !r.replayed.missed:
-		return fate{text: "being settled: the shard has committed only part of its last step"}
+		return isSettling.and(": the shard has committed only part of its last step")
 	}
 
 	if q.Table != "" {
-		return fate{text: h.changed(r)}
+		return h.changed(r)
 	}
 	doubts := q.doubts(r, h)
 	switch {
@@ -51,11 +102,9 @@ func (q *search) fate(r *finding, h *searchedShard) fate {
 	case len(doubts) == 0:
 		return h.joined(r)
 	case !h.mayGuess(r):
-		return fate{text: "unknown: it may have joined, or " + strings.Join(doubts, ", or ")}
+		return isUnknown.and(": it may have joined, or " + strings.Join(doubts, ", or "))
 	}
-	guess := h.byReplay(r)
-	guess.text = "probably " + guess.text + " (by a replay of part of the log, or with other settings)"
-	return guess
+	return h.byReplay(r).guessed().and(" (by a replay of part of the log, or with other settings)")
 }
 
 // mayGuess reports whether a replay has seen enough of a record to suggest its fate, although the
@@ -104,19 +153,20 @@ func (q *search) doubts(r *finding, h *searchedShard) (doubts []string) {
 
 func (h *searchedShard) dead(r *finding) fate {
 	l := r.letter
-	text := fmt.Sprintf("dead (%s): %s", l.Reason, l.Detail)
+	f := isDead.and(fmt.Sprintf(" (%s): %s", l.Reason, l.Detail))
 	switch {
 	case l.Reason == record.TooLarge && len(l.Records) > 0:
-		text = h.joined(r).text + ", but a row of it is " + text
+		f = h.joined(r).and(", but a row of it is " + f.String())
 	case l.Reason == record.Overflow && r.replayed.rows > 0 && h.faithful:
-		text = h.joined(r).text + ", and then " + text
+		f = h.joined(r).and(", and then " + f.String())
 	case l.Reason == record.WrongShard:
-		text += "; worker retry feeds it to the right one"
+		f = f.and("; worker retry feeds it to the right one")
 	}
-	return fate{text, l.Missing}
+	f.reason = l.Reason
+	return f.lacking(l.Missing)
 }
 
-func (h *searchedShard) waiting(r *finding) string {
+func (h *searchedShard) waiting(r *finding) fate {
 	until := moment(r.held.until)
 	switch {
 	case !r.held.onHold.IsZero():
@@ -130,59 +180,59 @@ func (h *searchedShard) waiting(r *finding) string {
 	}
 	switch {
 	case r.held.joined:
-		return h.joined(r).text + ", and open to more partners until " + until
+		return h.joined(r).lacking(nil).and(", and open to more partners until " + until)
 	case len(r.held.missing) == 0:
-		return "matched, and waiting for the window to close at " + until
+		return isMatched.and(", and waiting for the window to close at " + until)
 	default:
-		return "waiting for " + english.WordSeries(r.held.missing, "and") + " until " + until
+		return isWaiting.and(" for " + english.WordSeries(r.held.missing, "and") + " until " + until)
 	}
 }
 
 // joined is the fate of a record that is known to be in a match.
 func (h *searchedShard) joined(r *finding) fate {
 	if spec.FormOf(h.join) == spec.FormWindow {
-		return fate{text: "added to its " + english.PluralWord(int(spec.WindowsOfRecord(h.join.Window)), "window", "")}
+		return isAdded.and(" to its " + english.PluralWord(int(spec.WindowsOfRecord(h.join.Window)), "window", ""))
 	}
-	seen, verb := r.replayed, "joined"
+	seen, f := r.replayed, fate{outcome: isJoined, missing: r.replayed.missing}
 	// A record that is still held has been in a match, but where or a table may have kept that
 	// match from becoming a row.
 	unsure := !h.faithful && r.held != nil && (h.join.Where != "" || len(h.join.Tables) > 0)
 	if unsure || (seen.rows == 0 || !h.faithful) && (r.queued != nil || len(r.rowLetters) > 0 || len(seen.unmade) > 0) {
-		verb = "matched"
+		f.outcome = isMatched
 	}
 	switch company := h.company(r); {
 	case company == "":
-		return fate{verb, seen.missing}
+		return f
 	case h.faithful:
-		return fate{verb + " " + company, seen.missing}
+		return f.and(" " + company)
 	default:
-		return fate{verb + ", probably " + company, seen.missing}
+		return f.and(", probably " + company)
 	}
 }
 
 func (h *searchedShard) byReplay(r *finding) fate {
 	switch seen := r.replayed; seen.fate {
 	case operator.Row:
-		verb := "joined "
+		verb := isJoined
 		if seen.rows == 0 {
-			verb = "matched "
+			verb = isMatched
 		}
-		return fate{strings.TrimSpace(verb + h.company(r)), seen.missing}
+		return verb.and(strings.TrimRight(" "+h.company(r), " ")).lacking(seen.missing)
 	case operator.Added:
 		return h.joined(r)
 	case operator.Filtered:
-		return fate{text: "filtered: " + seen.detail}
+		return isFiltered.and(": " + seen.detail)
 	case operator.Repeated:
 		dedupe := h.join.Sources[h.join.SourceIndex(r.source)].Dedupe
-		return fate{text: fmt.Sprintf("repeated: a record with the same %s came within the %s before it",
-			english.WordSeries(append([]string{"key"}, dedupe.By...), "and"), spec.DurationText(dedupe.Within))}
+		return isRepeated.and(fmt.Sprintf(": a record with the same %s came within the %s before it",
+			english.WordSeries(append([]string{"key"}, dedupe.By...), "and"), spec.DurationText(dedupe.Within)))
 	case operator.Drop:
 		if seen.detail != "" {
-			return fate{text: "dropped: " + seen.detail}
+			return isDropped.and(": " + seen.detail)
 		}
-		return fate{fmt.Sprintf("dropped: no matching record from %s arrived in time, and %s has unmatched: drop",
-			english.WordSeries(seen.missing, "or"), r.source), seen.missing}
+		return isDropped.and(fmt.Sprintf(": no matching record from %s arrived in time, and %s has unmatched: drop",
+			english.WordSeries(seen.missing, "or"), r.source)).lacking(seen.missing)
 	default:
-		return fate{fmt.Sprintf("dead (%s), but its letter is no longer stored", seen.reason), seen.missing}
+		return fate{outcome: isDead, rest: fmt.Sprintf(" (%s), but its letter is no longer stored", seen.reason), missing: seen.missing, reason: seen.reason}
 	}
 }

@@ -21,7 +21,7 @@ type replayed struct {
 	opened time.Time
 	// unmade are its first few matches that made no row.
 	unmade  []unmade
-	lookups []operator.Lookup
+	lookups []Lookup
 	// missed says that its fate rests on a key that a table lacked.
 	missed bool
 }
@@ -37,9 +37,10 @@ type unmade struct {
 func (r *replayed) note(o *operator.Outcome, partners []string) {
 	table, key := o.Lacked()
 	r.missing = slices.DeleteFunc(o.Missing(), func(name string) bool { return name == table })
-	for _, l := range o.Lookups() {
+	for _, asked := range o.Lookups() {
+		l := Lookup{Table: asked.Table, Key: asked.Key, Found: asked.Found, Changed: asked.Changed.UTC()}
 		r.missed = r.missed || !l.Found && l.Key != nil
-		if len(r.lookups) < mostLookups && !slices.ContainsFunc(r.lookups, func(m operator.Lookup) bool { return lookupText(m) == lookupText(l) }) {
+		if len(r.lookups) < mostLookups && !slices.ContainsFunc(r.lookups, func(m Lookup) bool { return m.String() == l.String() }) {
 			r.lookups = append(r.lookups, l)
 		}
 	}

@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -102,30 +101,11 @@ func (w *queued) String() string {
 
 // lookups says what a record's rows found in the tables. A lookup that found nothing is reported
 // only if the replay is faithful.
-func (h *searchedShard) lookups(r *finding) []string {
-	var texts []string
+func (h *searchedShard) lookups(r *finding) (lookups []Lookup) {
 	for _, l := range r.replayed.lookups {
-		if h.faithful || l.Found {
-			texts = append(texts, lookupText(l))
+		if l.Probably = !h.faithful; h.faithful || l.Found {
+			lookups = append(lookups, l)
 		}
 	}
-	switch {
-	case len(texts) == 0:
-		return nil
-	case h.faithful:
-		return []string{"looked up: " + strings.Join(texts, "; ")}
-	default:
-		return []string{"probably looked up: " + strings.Join(texts, "; ")}
-	}
-}
-
-func lookupText(l operator.Lookup) string {
-	switch {
-	case l.Key == nil:
-		return l.Table + " by a null key"
-	case !l.Found:
-		return fmt.Sprintf("%s %s, not found", l.Table, Key(l.Key))
-	default:
-		return fmt.Sprintf("%s %s, as stored %s", l.Table, Key(l.Key), moment(l.Changed))
-	}
+	return lookups
 }

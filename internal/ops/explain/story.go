@@ -31,7 +31,7 @@ type story struct {
 	floor *finding
 	hints []string
 	// entries are what the tables hold now for the keys that the records look up.
-	entries []entry
+	entries []Entry
 	// elements are the keys in the array of a table with many, as far as the log has been read.
 	elements map[string]bool
 	windows  windows

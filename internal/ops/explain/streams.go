@@ -23,7 +23,10 @@ import (
 const mostMessages = 1_000_000
 
 // unrouted is what is known of a record that is in the user's stream, and not in the log.
-type unrouted struct{ stream, fate string }
+type unrouted struct {
+	stream string
+	fate   fate
+}
 
 // searchStreams finds the records that the router has filtered. A stream that cannot be read gives
 // a note and not an error, since the rest of the story holds without it.
@@ -188,31 +191,31 @@ func (s *streamSearch) examine(rec *record.Record, why string) {
 	if why == "" && read.Ignored() {
 		why = s.reader.WhyFiltered()
 	}
-	if fate := s.fate(s.searchedShards[st.shard], rec, why); fate != "" && !s.listed(st, rec) {
+	if fate := s.fate(s.searchedShards[st.shard], rec, why); fate.outcome != "" && !s.listed(st, rec) {
 		found := s.describe(-1-s.origin.Input, rec)
 		found.Index, found.unrouted = s.index, &unrouted{s.origin.Stream, fate}
 		st.keep(found)
 	}
 }
 
-// fate says what became of a record that was not found in the log. It is empty if the
+// fate says what became of a record that was not found in the log. It has no outcome if the
 // record's absence proves nothing.
-func (s *streamSearch) fate(h *searchedShard, rec *record.Record, why string) string {
-	verb := "filtered"
+func (s *streamSearch) fate(h *searchedShard, rec *record.Record, why string) fate {
+	verb := isFiltered
 	if s.Table != "" {
-		verb = "ignored"
+		verb = isIgnored
 	}
 	// A record reaches the log after it is stored, so trimming has not taken this one.
 	kept := h.log.First <= 1 || h.log.First <= h.log.Last && rec.Stored.After(h.log.FirstStamp)
 	switch {
 	case why != "" && kept:
-		return verb + ": " + why
+		return verb.and(": " + why)
 	case why != "":
-		return "probably " + verb + ", unless the settings were different then: " + why
+		return verb.and(", unless the settings were different then: " + why).guessed()
 	case kept && s.Table == "" && h.mark != nil && h.counts(s.source.Name).Filtered > 0 && rec.Seq < h.mark.Routed[s.origin.CursorName].Seq:
-		return "probably filtered by earlier settings: it is not in the log, though today's let it through"
+		return isFiltered.and(" by earlier settings: it is not in the log, though today's let it through").guessed()
 	}
-	return ""
+	return fate{}
 }
 
 // listed reports whether a story already has rec, found in the log or in a dead letter. A row of

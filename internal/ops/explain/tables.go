@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,18 +20,20 @@ type tableKey struct {
 	key   Key
 }
 
-// entry is what a table holds for a key, in the committed state.
-type entry struct {
-	tableKey
-	history  bool
-	versions []entryVersion // the newest few, earliest first
-	earlier  int            // how many more there are
+// Entry is what a table holds for a key, in the committed state.
+type Entry struct {
+	Table string `json:"table"`
+	Key   Key    `json:"key"`
+	// Versions are the newest few, earliest first. Earlier counts the others.
+	Versions []Version `json:"versions"`
+	Earlier  int       `json:"earlier,omitempty"`
 }
 
-// entryVersion is a copy of a [lookup.Version], which stays valid after the operator is dropped.
-type entryVersion struct {
-	body          string // empty for a removal
-	since, stored time.Time
+// Version is one record of an [Entry].
+type Version struct {
+	Excerpt string    `json:"excerpt,omitempty"` // empty for a removal
+	Since   time.Time `json:"since,omitzero"`    // only in a history
+	Stored  time.Time `json:"stored"`
 }
 
 // searchTables adds to each story the table entries that its records look up. It replays the keys'
@@ -90,56 +93,56 @@ func (q *search) lookedUp(st *story) (keys []tableKey) {
 	return keys
 }
 
-func entryOf(core form.Operator, k tableKey) entry {
+func entryOf(core form.Operator, k tableKey) Entry {
 	const mostVersions = 5
-	versions := core.Versions(k.table, k.key)
-	e := entry{tableKey: k, history: spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != "", earlier: max(len(versions)-mostVersions, 0)}
-	for _, v := range versions[e.earlier:] {
-		e.versions = append(e.versions, entryVersion{excerpt(v.Data), v.Since, v.Stored})
+	versions, history := core.Versions(k.table, k.key), spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != ""
+	e := Entry{Table: k.table, Key: k.key, Versions: []Version{}, Earlier: max(len(versions)-mostVersions, 0)}
+	for _, v := range versions[e.Earlier:] {
+		version := Version{Excerpt: excerpt(v.Data), Stored: v.Stored.UTC()}
+		if history {
+			version.Since = v.Since.UTC()
+		}
+		e.Versions = append(e.Versions, version)
 	}
 	return e
 }
 
-func (e entry) lines() []string {
-	if len(e.versions) == 0 {
-		return []string{fmt.Sprintf("table %s now has nothing for %s", e.table, e.key)}
+func (e Entry) lines() []string {
+	if len(e.Versions) == 0 {
+		return []string{fmt.Sprintf("table %s now has nothing for %s", e.Table, e.Key)}
 	}
-	last := slices.MaxFunc(e.versions, func(a, b entryVersion) int { return a.stored.Compare(b.stored) })
-	lines := []string{fmt.Sprintf("table %s now has %s, last changed %s", e.table, e.key, moment(last.stored))}
-	if e.earlier > 0 {
-		lines = append(lines, fmt.Sprintf("  (and %d more before these)", e.earlier))
+	last := slices.MaxFunc(e.Versions, func(a, b Version) int { return a.Stored.Compare(b.Stored) })
+	lines := []string{fmt.Sprintf("table %s now has %s, last changed %s", e.Table, e.Key, moment(last.Stored))}
+	if e.Earlier > 0 {
+		lines = append(lines, fmt.Sprintf("  (and %d more before these)", e.Earlier))
 	}
-	for _, v := range e.versions {
-		switch {
-		case !e.history:
-			lines = append(lines, "  "+v.body)
-		case v.body == "":
-			lines = append(lines, "  from "+moment(v.since)+": removed")
-		default:
-			lines = append(lines, "  from "+moment(v.since)+": "+v.body)
+	for _, v := range e.Versions {
+		text := cmp.Or(v.Excerpt, "removed")
+		if !v.Since.IsZero() {
+			text = "from " + moment(v.Since) + ": " + text
 		}
+		lines = append(lines, "  "+text)
 	}
 	return lines
 }
 
 // changed is the fate of a table's change that has been read, and has no letter.
-func (h *searchedShard) changed(r *finding) (text string) {
+func (h *searchedShard) changed(r *finding) (f fate) {
 	switch {
 	case r.replayed.fate == operator.Filtered && r.removes:
-		text = "removed the key: " + r.replayed.detail
+		f = removedKey.and(": " + r.replayed.detail)
 	case r.replayed.fate == operator.Filtered:
-		text = "ignored: " + r.replayed.detail
+		f = isIgnored.and(": " + r.replayed.detail)
 	case r.replayed.fate == operator.Dead:
-		text = h.byReplay(r).text
+		f = h.byReplay(r).lacking(nil)
 	case r.leaves:
-		text = "took the record out of this array: it was deleted, or belongs to another"
+		f = leftTheArray.and(": it was deleted, or belongs to another")
 	case r.removes:
-		text = "removed the key"
+		f.outcome = removedKey
 	default:
-		text = "applied"
+		f.outcome = isApplied
 	}
-	if counts := h.counts(r.source); !h.faithful && (r.replayed.fate != operator.Changed || counts.Filtered > 0 || slices.Max(counts.Dead[:]) > 0) {
-		return "probably " + text
-	}
-	return text
+	counts := h.counts(r.source)
+	f.probably = !h.faithful && (r.replayed.fate != operator.Changed || counts.Filtered > 0 || slices.Max(counts.Dead[:]) > 0)
+	return f
 }

@@ -1,9 +1,9 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -13,85 +13,69 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// tell returns a story's lines: a heading, a paragraph a record, and then
-// whatever else bears on the key.
-func (q *search) tell(st *story) []string {
+// tell returns the report of a key's records.
+func (q *search) tell(st *story) *Report {
 	h, records := q.searchedShards[st.shard], st.inOrder()
-	noun, of := "record", ""
+	noun := "record"
 	if q.Table != "" {
-		noun, of = "change", " of table "+q.Table
+		noun = "change"
 	}
-	found := english.Plural(len(records), noun, "")
+	report := q.newReport(st)
+	report.Summary, report.Earlier = english.Plural(len(records), noun, ""), st.floor != nil
 	if len(records) == 0 {
-		found = "no " + noun + " found"
-	} else if st.floor != nil {
-		found = "the newest " + found + "; for more, use --limit or --until"
+		report.Summary = "no " + noun + " found"
+	} else if report.Earlier {
+		report.Summary = "the newest " + report.Summary + "; for more, use --limit or --until"
 	}
-	lines := []string{fmt.Sprintf("key %s%s, shard %d: %s", st.key, of, st.shard, found)}
-
 	for _, r := range records {
 		if !h.faithful {
 			r.replayed.discount(h)
 		}
 	}
 	for _, r := range records {
-		lines = append(lines, "", r.heading(st.shard))
-		if r.body != "" {
-			lines = append(lines, "  "+r.body)
-		}
-		fate := q.fate(r, h)
-		lines = append(lines, "  "+fate.text)
-		for _, line := range slices.Concat(h.lookups(r), h.rows(r)) {
-			lines = append(lines, "  "+line)
-		}
-		for _, source := range fate.missing {
-			if cause := h.cause(r, source, records); cause != "" {
-				lines = append(lines, "  cause: "+cause)
-			}
-		}
+		report.Records = append(report.Records, q.tellRecord(r, h, records))
 	}
-
-	lines = append(lines, st.windows.lines(h)...)
-	for _, e := range st.entries {
-		lines = append(append(lines, ""), e.lines()...)
-	}
-
-	return append(lines, q.notes(st, h)...)
+	report.Windows, report.Entries = st.windows.tell(h), append(report.Entries, st.entries...)
+	return report
 }
 
-// notes returns the lines that end a story.
-func (q *search) notes(st *story, h *searchedShard) (lines []string) {
-	notes := slices.Concat(st.hints, q.unseen, q.caveats(h), q.unpassedNotes(h))
+// newReport returns a report with only a key and its notes.
+func (q *search) newReport(st *story) *Report {
+	notes := []string{}
 	if plain := st.key.asNumbers(); !slices.Equal(plain, st.key) {
-		notes = slices.Insert(notes, 0, fmt.Sprintf("only a string has this key: as a number it is the key %s", plain))
+		notes = append(notes, fmt.Sprintf("only a string has this key: as a number it is the key %s", plain))
 	}
-	if len(notes) > 0 {
-		lines = append(lines, "")
-	}
-	for _, note := range notes {
-		lines = append(lines, "note: "+note)
-	}
-	return lines
+	h := q.searchedShards[st.shard]
+	notes = append(notes, slices.Concat(st.hints, q.unseen, q.caveats(h), q.unpassedNotes(h))...)
+	return &Report{Key: append(Key{}, st.key...), Table: q.Table, Shard: st.shard, Records: []Record{}, Entries: []Entry{}, Notes: notes}
 }
 
-func (r *finding) heading(searchedShard int) string {
-	text := r.source + " " + position(r.Position)
-	switch {
-	case r.unrouted != nil:
-		text = fmt.Sprintf("%s, at %d in stream %s", r.source, r.Seq, r.unrouted.stream)
-	case r.wholeRow:
-		text = "the row of " + text
-	case r.shard != searchedShard:
-		text += " of shard " + strconv.Itoa(r.shard)
+func (q *search) tellRecord(r *finding, h *searchedShard, all []*finding) Record {
+	fate := q.fate(r, h)
+	told := Record{
+		Source: r.source, Shard: &r.shard, Seq: r.Seq, Index: r.Index, WholeRow: r.wholeRow, Dated: r.dated.UTC(), Stored: r.stored.UTC(), Excerpt: r.body,
+		Outcome: fate.outcome, Probably: fate.probably, Fate: fate.String(), Reason: fate.reason, Missing: fate.missing, Lookups: h.lookups(r), Rows: h.rows(r),
 	}
-	if !r.dated.IsZero() {
-		text += ", dated " + moment(r.dated)
+	if r.unrouted != nil {
+		told.Shard, told.Stream = nil, r.unrouted.stream
 	}
-	text += ", stored " + moment(r.stored)
 	if r.retried {
-		text += ", fed again " + moment(r.logged)
+		told.FedAgain = r.logged.UTC()
 	}
-	return text
+	if r.held != nil {
+		told.Until = cmp.Or(r.held.onHold, r.held.until).UTC()
+	} else if r.queued != nil {
+		told.Until = r.queued.until.UTC()
+	}
+	if fate.outcome == isWaiting {
+		told.Missing = r.held.missing
+	}
+	for _, source := range fate.missing {
+		if cause := h.cause(r, source, all); cause != "" {
+			told.Causes = append(told.Causes, cause)
+		}
+	}
+	return told
 }
 
 // caveats say what the search could not see, and what holds the shard up.

@@ -14,20 +14,40 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// tellOfView returns the lines about keys of a view. They come from the committed state alone, since
+// ViewRow says whether a view has a row for a key.
+type ViewRow struct {
+	// State is "exists", "absent", "lacking", "filtered", "failed" or "unknown".
+	State   string `json:"state"`
+	Excerpt string `json:"excerpt,omitempty"`
+	// Lacks is the lookup that found nothing, in the state "lacking".
+	Lacks *Lookup `json:"lacks,omitempty"`
+	// Altered tells of the last change that the output shows, and Pending of a later one that it does not show yet.
+	Altered string `json:"altered,omitempty"`
+	Pending string `json:"pending,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+var stateNames = map[view.State]string{view.Exists: "exists", view.Absent: "absent", view.Lacking: "lacking", view.Filtered: "filtered", view.Failed: "failed"}
+
+func (r *ViewRow) lines() []string {
+	return slices.Concat([]string{r.Excerpt}, prefixed("last altered when ", r.Altered),
+		prefixed("not given yet: it waits for settle, or for a table to load, since ", r.Pending), []string{r.Hint})
+}
+
+// tellOfView returns the reports about keys of a view. They come from the committed state alone, since
 // a view's row does not depend on earlier changes.
-func (q *search) tellOfView(ctx context.Context) (lines []string, err error) {
+func (q *search) tellOfView(ctx context.Context) (reports []*Report, err error) {
 	if q.status, err = health.Check(ctx, q.store); err != nil {
 		return nil, err
 	}
-	told := map[*story][]string{}
+	told := map[*story]*Report{}
 	for number, h := range q.searchedShards {
 		err := q.inspect(ctx, number, func(_ *mark.Mark, op form.Operator, damage *replay.Damage) error {
 			v, _ := op.(*view.View)
 			h.damage = damage
 			for _, st := range q.stories {
 				if st.shard == number {
-					told[st] = slices.Concat(viewLines(v, h, st), q.notes(st, h))
+					told[st] = q.tellOfRow(v, h, st)
 				}
 			}
 			return nil
@@ -37,35 +57,41 @@ func (q *search) tellOfView(ctx context.Context) (lines []string, err error) {
 		}
 	}
 	for _, st := range q.stories {
-		lines = append(append(lines, ""), told[st]...)
+		reports = append(reports, told[st])
 	}
-	return lines[1:], nil
+	return reports, nil
 }
 
-// viewLines says whether a key has a row, and why. v is nil if the shard is damaged, or has never started.
-func viewLines(v *view.View, h *searchedShard, st *story) []string {
-	heading := fmt.Sprintf("key %s, shard %d: ", st.key, st.shard)
+// tellOfRow says whether a key has a row, and why. v is nil if the shard is damaged, or has never started.
+func (q *search) tellOfRow(v *view.View, h *searchedShard, st *story) *Report {
+	report := q.newReport(st)
 	if h.damage != nil {
-		return []string{heading + "unknown"}
+		report.Summary, report.View = "unknown", &ViewRow{State: "unknown"}
+		return report
 	} else if v == nil {
-		return []string{heading + "no row, because the shard has read nothing yet"}
+		report.Summary, report.View = "no row, because the shard has read nothing yet", &ViewRow{State: stateNames[view.Absent]}
+		return report
 	}
 	join, c := v.Spec(), v.Current(st.key)
-	first := join.Tables[0].Name
-	lines := []string{heading + whyNoRow(first, &c)}
-	if c.State == view.Exists {
-		lines = []string{heading + "has a row", "  " + excerpt(c.Row)}
+	first, row := join.Tables[0].Name, &ViewRow{State: stateNames[c.State], Excerpt: excerpt(c.Row)}
+	if report.Summary, report.View = "has a row", row; c.State != view.Exists {
+		report.Summary = whyNoRow(first, &c)
+	}
+	if c.State == view.Lacking {
+		row.Lacks = &Lookup{Table: c.Lacked, Key: c.LackedKey}
 	}
 	if c.AlteredBy != nil {
-		lines = append(lines, "  last altered when "+changeText(join, c.AlteredBy))
+		row.Altered = changeText(join, c.AlteredBy)
 	}
 	if c.TouchedBy != nil {
-		lines = append(lines, "  not given yet: it waits for settle, or for a table to load, since "+changeText(join, c.TouchedBy))
+		row.Pending = changeText(join, c.TouchedBy)
 	}
 	if c.State == view.Absent {
-		return append(lines, fmt.Sprintf("  worker explain --table %s shows the key's changes, such as a delete", first))
+		row.Hint = fmt.Sprintf("worker explain --table %s shows the key's changes, such as a delete", first)
+	} else {
+		report.Entries = []Entry{entryOf(v, tableKey{first, st.key})}
 	}
-	return slices.Concat(lines, []string{""}, entryOf(v, tableKey{first, st.key}).lines())
+	return report
 }
 
 func whyNoRow(first string, c *view.Current) string {

@@ -16,13 +16,46 @@ import (
 // mostWindows is how many of a key's open windows are shown, and how many of its closed ones.
 const mostWindows = 20
 
+// Windows are a key's newest closed windows, and its first open ones. Later counts the other open ones.
+type Windows struct {
+	Closed []ClosedWindow `json:"closed,omitempty"`
+	Open   []OpenWindow   `json:"open,omitempty"`
+	Later  int            `json:"later,omitempty"`
+}
+
+// ClosedWindow is what became of a window. Start and End are zero if only its dead letter tells of it.
+type ClosedWindow struct {
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+	// Outcome is joined if the window gave a row, and otherwise filtered, dropped or dead.
+	Outcome outcome `json:"outcome"`
+	Fate    string  `json:"fate"`
+}
+
+// OpenWindow is a window that is yet to close.
+type OpenWindow struct {
+	Start   time.Time `json:"start"`
+	End     time.Time `json:"end"`
+	Records []Count   `json:"records"`
+	// Excerpt is of the row so far. If there is none, Problem says why.
+	Excerpt string `json:"excerpt,omitempty"`
+	Problem string `json:"problem,omitempty"`
+	Closes  string `json:"closes"`
+}
+
+// Count is how many records a source has in a window.
+type Count struct {
+	Source string `json:"source"`
+	Count  uint64 `json:"count"`
+}
+
 // windows is what has been found of one key's windows.
 type windows struct {
 	open []form.OpenWindow
 	// closed says what became of the newest windows, by a replay of the log.
-	closed []string
+	closed []ClosedWindow
 	// letters are the newest dead letters that stand for a window.
-	letters []string
+	letters []ClosedWindow
 }
 
 // noteOpenWindows adds a shard's open windows to the stories of its keys.
@@ -34,56 +67,74 @@ func (q *search) noteOpenWindows(shard int, core form.Operator) {
 	}
 }
 
-func newest(lines []string, line string) []string {
-	return append(lines[max(len(lines)+1-mostWindows, 0):], line)
+func newest(known []ClosedWindow, next ClosedWindow) []ClosedWindow {
+	return append(known[max(len(known)+1-mostWindows, 0):], next)
 }
 
 // noteOutcome notes a row of a window, or why there is none.
 func (w *windows) noteOutcome(o *operator.Outcome) {
-	var what string
+	c := ClosedWindow{Start: time.Unix(0, o.Window.Start).UTC(), End: time.Unix(0, o.Window.End).UTC()}
 	switch table, _ := o.Lacked(); o.Kind {
 	case operator.Row:
 		row, _ := o.AppendRow(nil, math.MaxInt)
-		what = "gave the row " + excerpt(row)
+		c.Outcome, c.Fate = isJoined, "gave the row "+excerpt(row)
 	case operator.FilteredRow:
-		what = "was filtered: " + o.WhyFiltered()
+		c.Outcome, c.Fate = isFiltered, "was filtered: "+o.WhyFiltered()
 	case operator.DroppedRow:
-		what = "was dropped: table " + table + " lacked its key, and has unmatched: drop"
+		c.Outcome, c.Fate = isDropped, "was dropped: table "+table+" lacked its key, and has unmatched: drop"
 	default:
-		what = fmt.Sprintf("is dead (%s): %s", o.Reason, o.Detail)
+		c.Outcome, c.Fate = isDead, fmt.Sprintf("is dead (%s): %s", o.Reason, o.Detail)
 	}
-	w.closed = newest(w.closed, "window "+span(time.Unix(0, o.Window.Start), time.Unix(0, o.Window.End))+" "+what)
+	w.closed = newest(w.closed, c)
 }
 
 func (w *windows) noteLetter(l *deadletter.Letter) {
-	w.letters = newest(w.letters, fmt.Sprintf("a window is dead (%s): %s: %s", l.Reason, l.Detail, excerpt(l.Row[0].Record)))
+	w.letters = newest(w.letters, ClosedWindow{Outcome: isDead, Fate: fmt.Sprintf("is dead (%s): %s: %s", l.Reason, l.Detail, excerpt(l.Row[0].Record))})
 }
 
 func span(start, end time.Time) string { return moment(start) + " to " + moment(end) }
 
-// lines returns a paragraph about the closed windows, and one for each open window. A replay that
-// is not faithful may have missed some of a window's records, so its rows are not shown.
-func (w *windows) lines(h *searchedShard) (lines []string) {
-	closed := w.letters
+// tell leaves out the rows of a replay that is not faithful, which may have missed some of a window's records.
+func (w *windows) tell(h *searchedShard) Windows {
+	told := Windows{Closed: w.letters, Later: max(len(w.open)-mostWindows, 0)}
 	if h.faithful {
-		closed = w.closed
+		told.Closed = w.closed
 	}
-	if len(closed) > 0 {
-		lines = append([]string{""}, closed...)
-	}
-	for _, open := range w.open[:min(len(w.open), mostWindows)] {
-		var counts []string
+	for _, open := range w.open[:len(w.open)-told.Later] {
+		o := OpenWindow{Start: open.Start, End: open.End, Excerpt: excerpt(open.Row), Problem: open.Problem, Closes: h.closes(open)}
 		for _, source := range h.join.SourceNames() {
-			counts = append(counts, term.CountOf(uint64(open.Records[source]), "record")+" of "+source)
+			o.Records = append(o.Records, Count{source, uint64(open.Records[source])})
 		}
-		soFar := "  so far: " + excerpt(open.Row)
+		told.Open = append(told.Open, o)
+	}
+	return told
+}
+
+// lines returns a paragraph about the closed windows, and one for each open window.
+func (w *Windows) lines() (lines []string) {
+	if len(w.Closed) > 0 {
+		lines = append(lines, "")
+	}
+	for _, closed := range w.Closed {
+		if closed.End.IsZero() {
+			lines = append(lines, "a window "+closed.Fate)
+		} else {
+			lines = append(lines, "window "+span(closed.Start, closed.End)+" "+closed.Fate)
+		}
+	}
+	for _, open := range w.Open {
+		var counts []string
+		for _, c := range open.Records {
+			counts = append(counts, term.CountOf(c.Count, "record")+" of "+c.Source)
+		}
+		soFar := "  so far: " + open.Excerpt
 		if open.Problem != "" {
 			soFar = "  so far it has no row: " + open.Problem
 		}
-		lines = append(lines, "", "open window "+span(open.Start, open.End)+", with "+english.WordSeries(counts, "and"), soFar, "  "+h.closes(open))
+		lines = append(lines, "", "open window "+span(open.Start, open.End)+", with "+english.WordSeries(counts, "and"), soFar, "  "+open.Closes)
 	}
-	if more := len(w.open) - mostWindows; more > 0 {
-		lines = append(lines, "", "and "+english.Plural(more, "later window", ""))
+	if w.Later > 0 {
+		lines = append(lines, "", "and "+english.Plural(w.Later, "later window", ""))
 	}
 	return lines
 }
