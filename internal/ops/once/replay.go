@@ -87,7 +87,7 @@ func (r *Replay) Run(ctx context.Context, js jetstream.JetStream) (summary []str
 
 	j.progress = term.StartProgress(r.Progress, "replaying", input.length())
 	if err = r.Route(ctx, join, spill.Shared(r.Limits).Dir, input.until, j.shards.play); err == nil {
-		j.waiting, err = j.shards.end(input.until)
+		j.held, err = j.shards.end(input.until)
 	}
 	if err == nil && r.To != "" {
 		err = j.output.publisher.flush()
@@ -107,9 +107,9 @@ type replayJob struct {
 	output   *output
 	progress *term.Progress
 
-	mark    *mark.Mark // of all shards together
-	tables  *tableTimes
-	waiting int // records, when the input ended
+	mark   *mark.Mark // of all shards together
+	tables *tableTimes
+	held   unfinished // when the input ended
 }
 
 // note counts an event, as a shard's owner does.
@@ -142,9 +142,12 @@ func (j *replayJob) summary(r *Replay) []string {
 	if r.To != "" {
 		lines = append(lines, fmt.Sprintf("published %s to %s", plural(j.output.publisher.stored, "row"), r.To))
 	}
-	if j.waiting > 0 {
-		lines = append(lines, fmt.Sprintf("note: the input ended at %s with %s still held, and the replay went on as if no more would come",
-			moment(j.input.until), plural(uint64(j.waiting), "record")))
+	if j.held != (unfinished{}) {
+		held := plural(j.held.records, "record") + " still held"
+		if j.held.windows > 0 {
+			held = plural(j.held.windows, "window") + " still open"
+		}
+		lines = append(lines, fmt.Sprintf("note: the input ended at %s with %s, and the replay went on as if no more would come", moment(j.input.until), held))
 	}
 	for _, text := range slices.Concat(j.input.warnings(j.mark), j.tables.warnings(j.mark, j.input.until), result.noRows(), j.absentFields(result)) {
 		lines = append(lines, "warning: "+text)

@@ -136,9 +136,17 @@ func (s *shard) tick(t time.Time, yield func(time.Time) bool) bool {
 	return true
 }
 
-// end brings the shards to the time at which the input ends, and returns how many records they then hold.
+// unfinished counts waiting records and open windows.
+type unfinished struct{ records, windows uint64 }
+
+func (s *shard) unfinished() unfinished {
+	stats := s.operator.Stats()
+	return unfinished{uint64(stats.Held), uint64(stats.Windows.Open)}
+}
+
+// end brings the shards to the time at which the input ends, and returns what they then hold.
 // It lets time run on until those are settled, as in a live join that gets nothing more.
-func (g *shards) end(until time.Time) (held int, _ error) {
+func (g *shards) end(until time.Time) (held unfinished, _ error) {
 	g.takeTurns(func(s *shard) steps {
 		return func(yield func(time.Time) bool) {
 			s.operator.LimitClock(nil)
@@ -146,8 +154,9 @@ func (g *shards) end(until time.Time) (held int, _ error) {
 				return
 			}
 			s.operator.Tick(until)
-			held += s.operator.Stats().Held
-			for due, waits := s.operator.NextTick(); waits && due.After(s.now) && s.operator.Stats().Held > 0; due, waits = s.operator.NextTick() {
+			own := s.unfinished()
+			held = unfinished{held.records + own.records, held.windows + own.windows}
+			for due, waits := s.operator.NextTick(); waits && due.After(s.now) && s.unfinished() != (unfinished{}); due, waits = s.operator.NextTick() {
 				if !s.tick(due, yield) {
 					return
 				}

@@ -134,6 +134,10 @@ func TestReplayGivesTheRowsOfAFreshLiveJoin(t *testing.T) {
 		"one":        plain + "timeout: 40ms\nretries: 1",
 		"all":        plain + "match: all\ntimeout: 30ms",
 		"event time": timed + "match: collect\ntimeout: 1s\nlateness: 200ms",
+		"window":     timed + "window: 2s\nlateness: 200ms\ncompute: {sum: 'sum(a, .n) + len(b)'}",
+		"session":    timed + "window: {gap: 2s}\nlateness: 200ms\ncompute: {sum: 'sum(a, .n) + len(b)'}",
+		"updates":    "key: id\nsources: {a: {from: a.x}}\nwindow: {size: 200ms, updates: 20ms}\ncompute: {count: len(a)}",
+		"view":       "tables: {t: {from: t.k, key: id}, a: {from: a.x, key: n, many: id}, b: {from: b.*, key: id, by: 't:id'}}\nwhere: len(a) > 3",
 		"table":      plain + "timeout: 40ms\nretries: 0\ntables: {t: {from: t.k, key: id, by: a:id, wait: 50ms}}",
 		"history":    "key: id\nidle: 500ms\nlateness: 200ms\nsources: {a: {from: a.x, time: at}}\ntables: {t: {from: t.k, key: id, by: a:id, time: since, wait: 50ms}}",
 	} {
@@ -161,6 +165,9 @@ func (s streams) awaitAllDone() {
 func (s streams) sameAsLive(got replayed) {
 	s.t.Helper()
 	s.awaitAllDone()
+	s.Await("no row is to come", func(r *status.Report) bool {
+		return !slices.ContainsFunc(r.Shards, func(shard status.Shard) bool { return shard.Mark == nil || !shard.Mark.Due.IsZero() })
+	})
 	var dead []string
 	for _, l := range s.Dead() {
 		dead = append(dead, gist(l))
@@ -237,6 +244,17 @@ func TestReplayFindsTablesAsTheyWere(t *testing.T) {
 		s.put(`a.x {"id":7}`, `t.k {"id":7,"v":1}`)
 		s.replay(fmt.Sprintf(file, "from: t.k, key: id"), once.Replay{}).has(t, `{"v":null}`, "table t was empty until")
 	})
+}
+
+func TestReplayGivesAViewAsItWas(t *testing.T) {
+	t.Parallel()
+	const view = "name: j\nshards: 1\nselect: [t:v]\ntables: {t: {from: t.k, key: id}}"
+	s := serveStreams(t)
+	until := s.put(`t.k {"id":1,"v":1}`, `t.k {"id":1,"v":2}`)
+	s.put(`t.k {"id":1,"v":3}`)
+	s.replay(view, once.Replay{}).has(t, `{"v":3}`, "rows: 1")
+	s.replay(view, once.Replay{Until: until}).has(t, `{"v":2}`)
+	s.replay("name: j\nkey: []\nwindow: {gap: 1h}\nsources: {t: {from: t.k}}\ncompute: {n: len(t)}\nselect: [n]", once.Replay{}).has(t, `{"n":3}`, "1 window still open")
 }
 
 func TestReplayOfManyBundles(t *testing.T) {
