@@ -91,8 +91,12 @@ func (p *plan) checkHeld() *spec.Error {
 					continue
 				}
 				source := spec.Input(p.join, i)
+				advice := spec.Suggest(l.name, source.Hold)
+				if l.name == source.Name {
+					advice = fmt.Sprintf("for all that the source holds, write %s:*", source.Name)
+				}
 				return spec.Mistake(spec.InputPath(p.join, i)+".hold", fmt.Sprintf("source %s does not hold %q, which %s names: add it to hold, or %s",
-					source.Name, spec.Shorten(l.name), use.by, spec.Suggest(l.name, source.Hold)))
+					source.Name, spec.Shorten(l.name), use.by, advice))
 			}
 		}
 	}

@@ -49,6 +49,7 @@ func TestHoldRefusesOtherFields(t *testing.T) {
 		`match: collect, compute: {s: "first(b).note"}, sources: {a: , b: {hold: v}}`:      `source b does not hold "note"`,
 		`sources: {a: }, tables: {t: {key: k, by: "a:k", hold: v}}`:                        `hold`,
 		`select: [id, note, "a:c.id", "a:$header.X", "a:*"], sources: {a: {hold: c}, b: }`: ``,
+		`select: [a], sources: {a: {hold: v}}`:                                             `write a:*`,
 		`sources: {a: {hold: "*"}, b: }`:                                                   `no wildcard`,
 		`sources: {a: {hold: c.*}, b: }`:                                                   `no wildcard`,
 		`sources: {a: {hold: "a:v"}, b: }`:                                                 `leave "a:" out of "a:v"`,

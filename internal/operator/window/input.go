@@ -118,7 +118,7 @@ func (j *Join) addChange(rec *record.Record, found *record.Reading) {
 	}
 	here, accepted := found.Reaches(j.shard), found.Reason == "" && !found.Filtered
 	switch {
-	case here && found.Shard != j.shard:
+	case found.Bare || here && found.Shard != j.shard:
 		j.out.settle(operator.Copied, rec, found)
 	case !here && len(found.RawKey) > 0 && !found.Ignored():
 		j.refuseWrongShard(rec, found)

@@ -2,11 +2,29 @@ package window_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
+	"github.com/jetjoin/jetjoin/internal/record"
 )
+
+// The shard that keeps the record counts the change, and the others get only its key.
+func TestABareKeyRemovesItsRecordAndIsNoChange(t *testing.T) {
+	t.Parallel()
+	s := start(t, cold.None, "key: site\nwindow: 1m\nsources: {readings: }\nselect: [sensors]\ntables: {sensors: {key: id, many: site, by: site, wait: 0s}}")
+	var kinds []operator.Kind
+	s.watch = func(o *operator.Outcome) { kinds = append(kinds, o.Kind) }
+	s.add("sensors", `{"id":9,"site":1}`, string(record.AppendBareKey(nil, []byte("9"))))
+	if !slices.Equal(kinds, []operator.Kind{operator.Changed, operator.Copied}) {
+		t.Errorf("got the outcomes %v", kinds)
+	}
+	s.add("readings", `{"site":1}`)
+	s.wait(2 * time.Minute)
+	s.expect(`{"sensors":[]}`)
+}
 
 func TestAWindowsRowHasAnArrayWithLookupsInside(t *testing.T) {
 	hotAndCold(t, `

@@ -46,13 +46,17 @@ func lookupLines(join *spec.Spec, t *spec.Table) []string {
 	if parent != "" {
 		finds += fmt.Sprintf(", for each element of %s, which gains the field %s", parent, t.Name)
 	}
+	afterWait := "miss: "
+	if t.Wait > 0 && spec.FormOf(join) != spec.FormView {
+		afterWait += "the row waits up to " + spec.DurationText(t.Wait) + ", and then "
+	}
 	switch {
 	case spec.HasMany(t):
-		onMiss = "miss: the array is empty"
+		onMiss = afterWait + "the array is empty"
 	case parent != "" && t.Optional:
-		onMiss = "miss: an element whose key it lacks gains null"
+		onMiss = afterWait + "an element whose key it lacks gains null"
 	case parent != "":
-		onMiss = "miss: an element whose key it lacks is left out of " + parent
+		onMiss = afterWait + "an element whose key it lacks is left out of " + parent
 	case spec.FormOf(join) == spec.FormView && t.Optional:
 		onMiss = "miss: a row whose key it lacks has nulls, until the key comes"
 	case spec.FormOf(join) == spec.FormView:

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -84,6 +85,13 @@ func (w *windows) noteOutcome(o *operator.Outcome) {
 		c.Outcome, c.Fate = isDropped, "was dropped: table "+table+" lacked its key, and has unmatched: drop"
 	default:
 		c.Outcome, c.Fate = isDead, fmt.Sprintf("is dead (%s): %s", o.Reason, o.Detail)
+	}
+	var lookups []string
+	for _, l := range o.Lookups() {
+		lookups = append(lookups, lookupText(l))
+	}
+	if lookups != nil {
+		c.Fate += ", and looked up: " + strings.Join(lookups, "; ")
 	}
 	w.closed = newest(w.closed, c)
 }
