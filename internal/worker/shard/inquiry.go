@@ -85,7 +85,7 @@ func (o *owner) admit(q inquiry) {
 		return
 	}
 	q.read(o.player.Operator, o.mark.Routed)
-	r := reading{owner: o.mark.Owner, commit: o.pipeline.commits}
+	r := reading{owner: o.mark.Owner, commit: o.pipeline.commits, err: o.player.Err()} // a cold part that fails finds nothing
 	if o.player.At != o.pipeline.sealed {
 		r.commit++ // the next part
 	}

@@ -3,7 +3,12 @@ package shard_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,6 +16,9 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/operator"
+	"github.com/jetjoin/jetjoin/internal/operator/form"
+	"github.com/jetjoin/jetjoin/internal/spill"
+	"github.com/jetjoin/jetjoin/internal/spill/budget"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
@@ -21,6 +29,7 @@ import (
 type inquired struct {
 	*testkit.Fixture
 	config         shard.Config
+	spillDir       string
 	stopCommitting func()
 	held           atomic.Int64 // at the last reading
 }
@@ -32,6 +41,9 @@ func newInquired(t *testing.T) *inquired {
 		Shard: shard.In(s.Store, 0), Committer: worker.NewCommitter(s.Store, logger, nil),
 		MaxMessage: s.Store.MaxMessage(), Logger: logger, Inquiries: shard.NewInquiries(),
 	}
+	s.spillDir = t.TempDir()
+	s.config.Resources = spill.NewResources(spill.Limits{Dir: s.spillDir})
+	s.config.Resources.Budget = budget.New(64 << 10)
 	committing, cancel := context.WithCancel(t.Context())
 	var committer, owner sync.WaitGroup
 	committer.Go(func() { s.config.Committer.Run(committing) })
@@ -75,4 +87,39 @@ func TestWhatIsNotCommittedGivesNoAnswer(t *testing.T) {
 		}
 		return s.held.Load() == 2
 	})
+}
+
+func TestColdStateIsFoundAndASpoiltDiskGivesNoAnswer(t *testing.T) {
+	t.Parallel()
+	const last = 1000
+	s := newInquired(t)
+	var records []string
+	for id := 2; id <= last; id++ {
+		records = append(records, fmt.Sprintf(`{"id":%d,"pad":%q}`, id, strings.Repeat("x", 2000)))
+	}
+	s.Publish("a", records...)
+	s.AwaitIn(last)
+	find := func(from, to int) (found int, err error) {
+		var n atomic.Int64
+		ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience/4) // an owner that has left takes no inquiry
+		defer cancel()
+		err = s.config.Inquire(ctx, s.config.Inquiries, func(op operator.Operator, _ shardlog.Cursors) {
+			for id := from; id <= to; id++ {
+				for range form.HeldOf(op, []string{fmt.Sprint(id)}) {
+					n.Add(1)
+				}
+			}
+		})
+		return int(n.Load()), err
+	}
+	if found, err := find(1, 10); found != 10 || err != nil || s.config.Resources.Dir.Used() == 0 {
+		t.Fatalf("found %d of 10 records, with %d bytes on disk: %v", found, s.config.Resources.Dir.Used(), err)
+	}
+	_ = filepath.WalkDir(s.spillDir, func(path string, _ fs.DirEntry, _ error) error {
+		_ = os.Truncate(path, 0) // which fails for a folder, and for a file that a merge has just deleted
+		return nil
+	})
+	if found, err := find(1, last); found != last && err == nil {
+		t.Errorf("an inquiry that found %d of %d records has counted", found, last)
+	}
 }
