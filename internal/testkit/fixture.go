@@ -145,9 +145,14 @@ func (f *Fixture) Work(options worker.Options) Worker {
 func (f *Fixture) WorkOn(js jetstream.JetStream, options worker.Options) Worker {
 	spec := f.Spec
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.NewTextHandler(f.Log, nil)))
+	return f.start(js, func(ctx context.Context) error { return worker.Run(ctx, js, spec, options) })
+}
+
+// start runs a worker that uses a given connection.
+func (f *Fixture) start(js jetstream.JetStream, run func(context.Context) error) Worker {
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
-	go func() { result <- worker.Run(ctx, js, spec, options) }()
+	go func() { result <- run(ctx) }()
 	stop := sync.OnceFunc(func() {
 		cancel()
 		if err := <-result; err != nil && !js.Conn().IsClosed() {

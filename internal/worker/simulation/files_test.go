@@ -104,7 +104,7 @@ func (s *shardState) adopt(snapshot string) *spec.Spec {
 }
 
 // Memories of a process. With the least, a shard spills every few records.
-const plenty, scarce = 1 << 30, 16_000
+const plenty, scarce = 1 << 30, 4000
 
 // coldFamily keeps state for long enough to be in several snapshots, which the short keep brings about.
 var coldFamily = []string{
