@@ -23,6 +23,19 @@ import (
 // chunkSize is so small that the least file has more than one chunk.
 const chunkSize = 768
 
+// objectStep counts a step before a request to the object store, and returns the function that counts the step after it.
+func (p *process) objectStep() (after func()) {
+	step := func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.objectSteps++; p.objectSteps == p.crashAtObjectStep {
+			p.crash()
+		}
+	}
+	step()
+	return step
+}
+
 func (s *storage) ChunkSize() int64 { return chunkSize }
 
 func (s *storage) PutFile(ctx context.Context, file string, chunks iter.Seq2[[]byte, error]) error {
@@ -39,6 +52,7 @@ func (s *storage) PutFile(ctx context.Context, file string, chunks iter.Seq2[[]b
 }
 
 func (s *storage) putChunk(file string, n int, data []byte) error {
+	defer s.p.objectStep()()
 	_, err := request(s.p, func() (none struct{}, _ error) {
 		if n == 0 {
 			s.shard.files[file] = map[int][]byte{}
@@ -53,6 +67,7 @@ func (s *storage) putChunk(file string, n int, data []byte) error {
 }
 
 func (s *storage) GetChunk(_ context.Context, file string, n int) ([]byte, error) {
+	defer s.p.objectStep()()
 	chunk, err := request(s.p, func() (*[]byte, error) {
 		if chunk, found := s.shard.files[file][n]; found {
 			return &chunk, nil
@@ -74,6 +89,7 @@ func (s *storage) Files(context.Context) ([]string, error) {
 }
 
 func (s *storage) DeleteFile(_ context.Context, file string) error {
+	defer s.p.objectStep()()
 	return order(s.p, func() {
 		if delete(s.shard.files, file); slices.Contains(s.shard.listed, file) {
 			s.p.t.Errorf("file %s was deleted while the mark's snapshot listed it", file)
@@ -103,8 +119,8 @@ func (s *shardState) adopt(snapshot string) *spec.Spec {
 	return core.Spec()
 }
 
-// Memories of a process. With the least, a shard spills every few records.
-const plenty, scarce = 1 << 30, 4000
+// plenty is a memory in which no story's state spills.
+const plenty = 1 << 30
 
 // coldFamily keeps state for long enough to be in several snapshots, which the short keep brings about.
 var coldFamily = []string{
@@ -113,8 +129,8 @@ var coldFamily = []string{
 }
 
 // goCold has the story's shards spill, and checks in the end that files were stored and that none is left over.
-func (s *story) goCold() {
-	s.specs, s.memory = parseSpecs(s.t, coldFamily...), scarce
+func (s *story) goCold(memory int64) {
+	s.specs, s.memory = parseSpecs(s.t, coldFamily...), memory
 	s.alsoJudge = func() {
 		if s.shards[0].chunksPut+s.shards[1].chunksPut == 0 {
 			s.t.Error("no file was stored")
@@ -138,23 +154,35 @@ func (s *story) judgeFiles() {
 	}
 }
 
-// TestCrashAtEveryStepWithColdState kills a worker at each step in turn of a life in which it fetches its
-// predecessor's files, stores files and snapshots in the background, deletes old ones and hands over.
+// TestCrashAtEveryStepWithColdState kills a worker at each step in turn that has to do with the object store. The
+// worker fetches its predecessor's files, stores files and snapshots in the background, deletes old ones and hands over.
 func TestCrashAtEveryStepWithColdState(t *testing.T) {
 	seed := pickSeed(t)
+	burst := func(s *story, source string) {
+		for key, n := 0, 0; n < 6; key++ {
+			if shardOf(key) == 0 {
+				s.publish(0, source, s.record(key))
+				n++
+			}
+		}
+	}
 	for step, reached, passed := 1, true, true; reached && passed; step++ {
 		passed = simulate(t, strconv.Itoa(step), seed, func(s *story) {
-			s.goCold()
+			s.goCold(6000)
 			predecessor := s.hire(0, fate{})
-			s.trickle(8, time.Second)
+			burst(s, "a")
+			time.Sleep(time.Second)
 			predecessor.handOver()
 
-			p := s.hire(1, fate{crashAt: step})
-			s.trickle(8, 3*time.Second)
+			p := s.hire(0, fate{crashAtObjectStep: step})
+			burst(s, "a")
+			time.Sleep(2500 * time.Millisecond)
+			burst(s, "b")
+			s.trickle(1, 100*time.Millisecond)
 			p.handOver()
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			reached = p.steps >= step
+			reached = p.objectSteps >= step
 		})
 	}
 }
@@ -163,7 +191,7 @@ func TestCrashAtEveryStepWithColdState(t *testing.T) {
 func TestStormWithColdState(t *testing.T) {
 	first := pickSeed(t)
 	for seed := first; seed < first+*seeds/7; seed++ {
-		if !simulate(t, strconv.FormatUint(seed, 10), seed, func(s *story) { s.goCold(); storm(s) }) {
+		if !simulate(t, strconv.FormatUint(seed, 10), seed, func(s *story) { s.goCold(32_000); storm(s) }) {
 			return
 		}
 	}

@@ -163,7 +163,8 @@ func (o *oracle) checkAnswers(s *shardState) error {
 		case natsx.Nak:
 			due = m.naked != nil && a.at.Reached(*m.naked)
 		}
-		if !due {
+		// A new owner does not know which messages still have records in its files, and may answer those early.
+		if early := s.chunksPut > 0 && a.verdict != natsx.Nak && a.at.Seq >= a.seq; !due && !early {
 			return fmt.Errorf("entry %d, %+v, got %s with the mark at %+v", a.seq, m, a.verdict, a.at)
 		}
 	}

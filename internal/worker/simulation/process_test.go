@@ -26,6 +26,8 @@ type fate struct {
 	// It dies or freezes at these steps, counted from 1. There is a step before
 	// and after each thing that it asks of JetStream.
 	crashAt, freezeAt int
+	// crashAtObjectStep is crashAt that counts only the steps that store, fetch or delete a file or a snapshot.
+	crashAtObjectStep int
 	// mishaps is the chance of each kind, for each request, delivery and answer.
 	mishaps float64
 	// tears is the chance that the storage fills in the middle of a batch.
@@ -44,9 +46,9 @@ type process struct {
 	stop  chan struct{}
 
 	// Guarded by the world's mutex.
-	random *rand.Rand
-	steps  int
-	thaw   time.Time
+	random             *rand.Rand
+	steps, objectSteps int
+	thaw               time.Time
 }
 
 func (w *world) newProcess(join *spec.Spec, f fate, seed uint64) *process {

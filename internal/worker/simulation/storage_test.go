@@ -167,7 +167,9 @@ func (s *storage) PutSnapshot(_ context.Context, name string, write func(io.Writ
 	err := write(&whole)
 	for _, stored := range []int{whole.Len() / 2, whole.Len()} {
 		if err == nil {
+			after := s.p.objectStep()
 			err = order(s.p, func() { s.shard.snapshots[name] = whole.Bytes()[:stored] })
+			after()
 		}
 	}
 	return err
@@ -195,6 +197,7 @@ func (s *storage) Snapshots(context.Context) ([]string, error) {
 }
 
 func (s *storage) DeleteSnapshot(_ context.Context, name string) error {
+	defer s.p.objectStep()()
 	return order(s.p, func() {
 		if delete(s.shard.snapshots, name); name == s.shard.mark.Snapshot.Name {
 			s.p.t.Errorf("snapshot %s was deleted while the mark named it", name)

@@ -202,7 +202,7 @@ func (s *story) finish() {
 	last := s.hire(s.random.IntN(len(s.specs)), fate{})
 	s.awaitSettled()
 	last.handOver()
-	if s.running.Wait(); s.memory == scarce {
+	if s.running.Wait(); s.memory < plenty {
 		s.judgeFiles()
 	}
 	if !s.t.Failed() {
