@@ -64,11 +64,14 @@ func ParseListing(line []byte) (l Listing, _ error) {
 	return l, nil
 }
 
-// Disown has the next snapshot store every file again, because the copies in the object store are another shard's.
-func (s *Store) Disown() {
+// Disown has the next snapshot store every file again, except for the named ones. It is for
+// files whose copies in the object store are gone, or are another shard's.
+func (s *Store) Disown(except ...string) {
 	for _, sp := range s.spaces {
 		for _, f := range sp.files {
-			f.name = ""
+			if !slices.Contains(except, f.name) {
+				f.name = ""
+			}
 		}
 	}
 }

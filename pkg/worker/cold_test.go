@@ -182,6 +182,23 @@ func TestALostFileIsDamage(t *testing.T) {
 	}
 }
 
+func TestAnOwnerStoresADeletedFileAgain(t *testing.T) {
+	t.Parallel()
+	fx, dir := afterColdRun(t), t.TempDir()
+	objects, resources := stream(t, fx, names.ObjectStream("j")), testkit.Cramped(dir)
+	w := fx.WorkWithin(resources)
+	fx.PublishPadded("b", 0, 1)
+	fx.AwaitIn(coldCount + 1)
+	testkit.Eventually(t, "every file is fetched", func() bool { return len(spillFiles(t, dir)) == len(fx.Files(0)) })
+	testkit.Must(t, objects.Purge(t.Context()))
+	w.Stop()
+	testkit.Must(t, stream(t, fx, inStream).Purge(t.Context()))
+	fx.WorkWithin(resources)
+	fx.PublishPadded("b", 1, coldCount)
+	fx.AwaitSettled(2 * coldCount)
+	sameRows(t, fx.Rows(), ids(0, coldCount))
+}
+
 func TestAFileThatIsDeletedWhileItIsStoredLeavesNothing(t *testing.T) {
 	t.Parallel()
 	shard := testkit.New(t, patient).Store.Shard(0)

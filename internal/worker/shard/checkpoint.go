@@ -45,7 +45,7 @@ func (o *owner) startSnapshot(ctx context.Context) error {
 	if err := o.flush(ctx); err != nil {
 		return err
 	}
-	c, err := o.snapshotter.capture(o.markNow(), o.player)
+	c, err := o.snapshotter.capture(ctx, o.markNow(), o.player)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (o *owner) finishUpload(ctx context.Context, result error) error {
 }
 
 // settleSnapshot commits a snapshot, given the result of storing it. A failure of JetStream is only logged, because
-// the log still has all that the snapshot would hold. A file that the disk has spoilt would fail every later
+// the log still has all that the snapshot would hold. A file that cannot be read would fail every later
 // snapshot too, so the shard must start again.
 func (o *owner) settleSnapshot(ctx context.Context, taken storedSnapshot, failure error) error {
 	if err := o.player.Err(); err != nil {
@@ -83,8 +83,8 @@ func (o *owner) settleSnapshot(ctx context.Context, taken storedSnapshot, failur
 	switch {
 	case failure == nil:
 		return o.commitSnapshot(ctx, taken)
-	case spill.IsLocal(failure):
-		return failure
+	case spill.IsLocal(failure), spill.IsLost(failure):
+		return o.player.Explain(failure)
 	}
 	o.Logger.Warn("cannot store a snapshot, so a takeover would be slower", "error", failure)
 	if o.pruner.searchAgain(); errors.Is(failure, natsx.ErrFull) {

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
 )
@@ -13,10 +12,6 @@ import (
 // A snapshot lists only files that the snapshot before it lists, and new files that bear its own name. Names
 // rise with each owner and each snapshot. So once a snapshot is committed, no later one can list an older
 // file that it does not, and deleting such a file is safe even for an owner that has since been replaced.
-
-// searchPeriod is how often an owner with files looks for what others have left. A replaced owner
-// may have gone on storing files for a while.
-const searchPeriod = 10 * time.Minute
 
 // pruner deletes what the shard's committed snapshot has made needless. It works in the background, since
 // a server takes a while to delete a large file.
@@ -27,14 +22,14 @@ type pruner struct {
 
 	// These belong to the work in the background, while there is any.
 	committed storedSnapshot
-	searched  time.Time // zero if something may have been left that only a search would find
+	searched  bool // no failed snapshot and no earlier owner has left a snapshot
 }
 
 func (p *pruner) wait() { p.working.Wait() }
 
-// replace begins to delete the previous snapshot, and its files that named does not list. A committed mark must
-// name that snapshot. The first call also deletes what earlier owners left. Finding that means listing the
-// snapshots of every shard, so it is not done each time.
+// replace begins to delete the previous snapshot, and the files that named does not list. A committed mark must
+// name that snapshot. The first call also deletes the snapshots that earlier owners left. Finding those means
+// listing the snapshots of every shard, so it is not done each time.
 func (p *pruner) replace(ctx context.Context, named storedSnapshot) {
 	p.wait()
 	previous := p.committed
@@ -42,13 +37,16 @@ func (p *pruner) replace(ctx context.Context, named storedSnapshot) {
 	p.working.Go(func() {
 		var err error
 		if previous.Name != "" {
-			err = p.shard.discard(ctx, storedSnapshot{Snapshot: previous.Snapshot, fresh: without(previous.files, named.files)})
+			err = p.shard.Storage.DeleteSnapshot(ctx, previous.Name)
 		}
-		if err == nil && (p.searched.IsZero() || len(previous.files) > 0 && time.Since(p.searched) > searchPeriod) {
-			p.searched, err = time.Now(), p.shard.prune(ctx, named)
+		switch {
+		case err != nil:
+		case !p.searched:
+			err = p.shard.prune(ctx, named)
+		case len(previous.files)+len(named.files) > 0:
+			err = p.shard.pruneFiles(ctx, named.Name, named.files)
 		}
-		if err != nil {
-			p.searched = time.Time{}
+		if p.searched = err == nil; err != nil {
 			p.logger.Warn("cannot delete old snapshots", "error", err)
 		}
 	})
@@ -57,7 +55,7 @@ func (p *pruner) replace(ctx context.Context, named storedSnapshot) {
 // searchAgain has the next replace look for what a failed snapshot has left.
 func (p *pruner) searchAgain() {
 	p.wait()
-	p.searched = time.Time{}
+	p.searched = false
 }
 
 // makeRoom begins to delete the files of snapshots that were never committed, up to the named one. A crash
@@ -87,7 +85,9 @@ func (s Shard) pruneFiles(ctx context.Context, upTo string, keep []string) error
 	if err != nil {
 		return err
 	}
-	return s.deleteFiles(ctx, slices.DeleteFunc(without(stored, keep), func(file string) bool { return names.FirstToList(file) > upTo }))
+	return s.deleteFiles(ctx, slices.DeleteFunc(stored, func(file string) bool {
+		return names.FirstToList(file) > upTo || slices.Contains(keep, file)
+	}))
 }
 
 func (s Shard) deleteFiles(ctx context.Context, files []string) error {
@@ -97,8 +97,4 @@ func (s Shard) deleteFiles(ctx context.Context, files []string) error {
 		}
 	}
 	return nil
-}
-
-func without(all, some []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(some, name) })
 }

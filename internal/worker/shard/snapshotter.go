@@ -73,8 +73,14 @@ func roomToRescue(p *replay.Player, m *mark.Mark) int64 {
 	return p.Operator.HotSize() + files.Listing + files.Unstored - files.Merged
 }
 
-// capture begins the owner's next snapshot.
-func (s *snapshotter) capture(at *mark.Mark, p *replay.Player) (*replay.Capture, error) {
+// capture begins the owner's next snapshot. If someone has deleted files from the object store, the snapshot
+// stores them again from the worker's disk, so that the next owner finds no damage.
+func (s *snapshotter) capture(ctx context.Context, at *mark.Mark, p *replay.Player) (*replay.Capture, error) {
+	if files := p.Cold.Files(); files.Bytes > files.Unstored {
+		if stored, err := s.shard.Storage.Files(ctx); err == nil {
+			p.Cold.Disown(stored...)
+		}
+	}
 	s.taken++
 	s.replayCost, s.listing = 0, p.Cold.Files().Listing
 	return s.shard.capture(s.taken, at, p)
@@ -84,7 +90,7 @@ func (s *snapshotter) capture(at *mark.Mark, p *replay.Player) (*replay.Capture,
 // way. The snapshot counts only once a committed mark names it.
 func (s *snapshotter) put(ctx context.Context, at *mark.Mark, p *replay.Player) (storedSnapshot, error) {
 	s.abandon()
-	c, err := s.capture(at, p)
+	c, err := s.capture(ctx, at, p)
 	if err != nil {
 		return storedSnapshot{}, err
 	}
