@@ -19,7 +19,7 @@ var (
 	fencedBlock = regexp.MustCompile("(?m)^(.*)\n\n```(\\w*)\n((?s:.*?))^```")
 	// fileCaption matches the end of a line that introduces a file. It captures the
 	// file's name and, if the name is a link, the path of the copy under examples/.
-	fileCaption = regexp.MustCompile("`([\\w./]+)`(?:\\]\\((.+)\\))?:$")
+	fileCaption = regexp.MustCompile("`([\\w./-]+)`(?:\\]\\((.+)\\))?:$")
 	// varyingTime matches the parts of a command's output that depend on when it ran.
 	varyingTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+\.\d+Z|\w+ from now`)
 )
