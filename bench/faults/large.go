@@ -12,13 +12,12 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
-// patientJoin lets nothing time out or overflow.
+// patientJoin lets nothing time out.
 const patientJoin = `
 sources: {a: {}, b: {}}
 select: [k, "a:id as a", "b:id as b"]
 timeout: 1h
-retries: 0
-max_waiting: 16GB`
+retries: 0`
 
 // large has one worker hold many records before their partners come, and then
 // compares that with holding a tenth as many.

@@ -73,6 +73,7 @@ var sections = []section{
 	{"filter", (*bench).filter},
 	{"lookup", (*bench).lookup},
 	{"load", (*bench).load},
+	{"cold", (*bench).cold},
 	{"takeover", (*bench).takeover},
 	{"growth", (*bench).growth},
 	{"feeder", (*bench).feeder},

@@ -28,6 +28,7 @@ type options struct {
 
 	records, bulkRecords int
 	entries              int // zero for each section's own
+	waiting              int
 	runs                 int
 	span                 time.Duration
 	flink                flink.Installation // empty for none
@@ -49,6 +50,7 @@ func parseOptions() (o options, err error) {
 	flag.IntVar(&o.records, "records", 200_000, "records in a backlog of one record a message")
 	flag.IntVar(&o.bulkRecords, "bulk-records", 2_000_000, "records of 100 B for the packed contenders and Flink; of larger ones, as many bytes")
 	flag.IntVar(&o.entries, "entries", 0, "entries in a table (default 100,000 for lookup and scaling, 5,000,000 for load and 1,000,000 for takeover)")
+	flag.IntVar(&o.waiting, "waiting", 20_000_000, "records that wait in the cold section")
 	flag.IntVar(&o.runs, "runs", 1, "interleaved runs to take the median of")
 	flag.DurationVar(&o.span, "span", 10*time.Second, "how long latency and idle are each measured for")
 	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write a profile of jetjoin's timed span to this `file`; of several spans, the last")
@@ -62,6 +64,8 @@ func parseOptions() (o options, err error) {
 		return o, errors.New("-records and -bulk-records must be at least 1000")
 	case o.entries != 0 && o.entries < 1000:
 		return o, errors.New("-entries must be at least 1000")
+	case o.waiting < 4*fitting:
+		return o, fmt.Errorf("-waiting must be at least %d", 4*fitting)
 	case o.runs < 1 || o.span < time.Second:
 		return o, errors.New("-runs must be at least 1, and -span at least 1s")
 	case *flinkHome != "":

@@ -77,12 +77,12 @@ func (b *backlog) work(ctx context.Context, js jetstream.JetStream, watch func(c
 }
 
 // spawnWorker starts a worker program, and returns once it owns every shard.
-func (h *heat) spawnWorker(ctx context.Context, program string, b *backlog) (*cluster.Process, error) {
+func (h *heat) spawnWorker(ctx context.Context, program string, b *backlog, flags ...string) (*cluster.Process, error) {
 	file := filepath.Join(h.store, b.Spec.Name+".yaml")
 	if err := os.WriteFile(file, b.file, 0o600); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(program, "run", "-c", file, "-s", h.url())
+	cmd := exec.Command(program, append([]string{"run", "-c", file, "-s", h.url()}, flags...)...)
 	cmd.Env = []string{"HOME=" + h.dir} // away from the user's NATS contexts and credentials
 	process, err := cluster.Spawn(cmd, file+".log")
 	if err != nil {
@@ -114,10 +114,14 @@ func (o *options) startProfile() (stop func(), _ error) {
 
 // awaitOwners returns once every shard has had an owner.
 func (b *backlog) awaitOwners(ctx context.Context) error {
-	return b.await(ctx, func(p progress) bool { return p.shards == b.Spec.Shards })
+	return b.awaitEvery(ctx, 20*time.Millisecond, func(p progress) bool { return p.shards == b.Spec.Shards })
 }
 
 func (b *backlog) await(ctx context.Context, reached func(progress) bool) error {
+	return b.awaitEvery(ctx, pollTime, reached)
+}
+
+func (b *backlog) awaitEvery(ctx context.Context, period time.Duration, reached func(progress) bool) error {
 	var last progress
 	for moved := time.Now(); time.Since(moved) < patience; {
 		now, err := b.progress(ctx)
@@ -128,7 +132,7 @@ func (b *backlog) await(ctx context.Context, reached func(progress) bool) error 
 		case now != last:
 			last, moved = now, time.Now()
 		}
-		if err := sleep(ctx, pollTime); err != nil {
+		if err := sleep(ctx, period); err != nil {
 			return err
 		}
 	}
