@@ -43,6 +43,7 @@ func (sp *space) tidy() {
 }
 
 func (sp *space) closeFiles(unwanted func(*file) bool) {
+	sp.asked = sp.asked[:0]
 	sp.files = slices.DeleteFunc(sp.files, func(f *file) bool {
 		closing := unwanted(f)
 		if closing {

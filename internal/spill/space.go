@@ -20,6 +20,9 @@ type space struct {
 	reading int
 	merge   *merge
 	probe   segment.Probe
+	// candidates are the indexes of the files whose filters let the key asked pass. asked is empty once the files change.
+	candidates []int
+	asked      []byte
 }
 
 // file is a segment, and where it is stored.
@@ -32,7 +35,7 @@ type file struct {
 }
 
 func (sp *space) insert(f *file) {
-	sp.files, sp.count = append(sp.files, f), sp.count+f.Len()
+	sp.files, sp.count, sp.asked = append(sp.files, f), sp.count+f.Len(), nil
 	sp.findFirst()
 }
 
@@ -98,12 +101,30 @@ func (sp *space) Detach() cold.Space {
 	return moved
 }
 
+// ask sets the probe, and returns the indexes of the files that may have its key.
+func (sp *space) ask(key, from []byte) []int {
+	if sp.probe.Reset(key, from); len(key) > 0 && bytes.Equal(key, sp.asked) {
+		return sp.candidates
+	}
+	for _, f := range sp.files {
+		f.Warm(&sp.probe)
+	}
+	sp.asked, sp.candidates = append(sp.asked[:0], key...), sp.candidates[:0]
+	for i, f := range sp.files {
+		if f.MayHave(&sp.probe) {
+			sp.candidates = append(sp.candidates, i)
+		}
+		sp.check(f)
+	}
+	return sp.candidates
+}
+
 func (sp *space) Get(key []byte) (cold.Entry, bool) {
 	if !sp.readable() || sp.count == 0 {
 		return cold.Entry{}, false
 	}
-	sp.probe.Reset(key, nil)
-	for i, f := range slices.Backward(sp.files) {
+	for _, i := range slices.Backward(sp.ask(key, nil)) {
+		f := sp.files[i]
 		if e, found := f.Find(&sp.probe); found && len(e.Sub) == 0 {
 			e.Place.File = uint32(i)
 			return e, true
@@ -117,8 +138,8 @@ func (sp *space) Seek(key, from []byte) (least cold.Entry, found bool) {
 	if !sp.readable() || sp.count == 0 {
 		return least, false
 	}
-	sp.probe.Reset(key, from)
-	for i, f := range sp.files {
+	for _, i := range sp.ask(key, from) {
+		f := sp.files[i]
 		if e, has := f.Find(&sp.probe); has && (!found || bytes.Compare(e.Sub, least.Sub) < 0) {
 			least, found = e, true
 			least.Place.File = uint32(i)

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// batchSize is the most that is sorted in memory for one new file.
-	batchSize = 24 << 20
+	// batchSize is the most that is sorted in memory for one new file. A hot part of smallHot bytes fits.
+	batchSize = 40 << 20
 )
 
 // Store is the cold part of one operator. It is not safe for concurrent use.

@@ -48,6 +48,7 @@ type Probe struct {
 	prefix  int // the length of the part of from that all the key's entries have
 	hash    uint64
 	pattern pattern
+	warmed  byte // keeps the compiler from leaving out the read in [Segment.Warm]
 }
 
 // Reset makes the probe one for a key's entries from a sub on.

@@ -102,8 +102,19 @@ func (s *Segment) seek(c **cursor, target []byte) bool {
 	return s.err == nil
 }
 
-// mayHave asks the filter.
-func (s *Segment) mayHave(p *Probe) bool {
+// Warm has the processor fetch the part of the filter that MayHave will read. Warming all segments
+// first lets their fetches from main memory overlap.
+func (s *Segment) Warm(p *Probe) {
+	if block := blockOf(p.hash, s.Blocks); s.pages[block/blocksPerPage] != nil {
+		p.warmed += s.pages[block/blocksPerPage][block%blocksPerPage*blockSize]
+	}
+}
+
+// MayHave asks the filter whether the segment has the probe's key.
+func (s *Segment) MayHave(p *Probe) bool {
+	if s.live == 0 {
+		return false
+	}
 	block := blockOf(p.hash, s.Blocks)
 	page := s.pages[block/blocksPerPage]
 	if page == nil {
@@ -117,9 +128,9 @@ func (s *Segment) mayHave(p *Probe) bool {
 	return p.pattern.isIn(page[block%blocksPerPage*blockSize:])
 }
 
-// Find returns the first entry that a probe asks for. The entry is valid until the segment's next Find or First.
+// Find returns the first entry that a probe asks for, without asking the filter. The entry is valid until the segment's next Find or First.
 func (s *Segment) Find(p *Probe) (cold.Entry, bool) {
-	if s.live == 0 || !s.mayHave(p) || !s.seek(&s.entries, p.from) {
+	if s.live == 0 || !s.seek(&s.entries, p.from) {
 		return cold.Entry{}, false
 	}
 	c := s.entries
