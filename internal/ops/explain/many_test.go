@@ -42,5 +42,5 @@ func TestTheLookupsOfAWindowsRow(t *testing.T) {
 	b.Publish("a", `{"id":1}`)
 	b.Work(worker.Options{})
 	b.Await("the window has given its row", func(r *status.Report) bool { return r.Rows == 1 })
-	tells(t, b, "1", all, `gave the row {"t":[]}, and looked up: t "1", as stored`, `p "unknown", not found`)
+	tells(t, b, "1", all, `gave the row {"t":[]}`, `  looked up: t "1", as stored`, `p "unknown", not found`)
 }

@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -29,8 +28,9 @@ type ClosedWindow struct {
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
 	// Outcome is joined if the window gave a row, and otherwise filtered, dropped or dead.
-	Outcome outcome `json:"outcome"`
-	Fate    string  `json:"fate"`
+	Outcome outcome  `json:"outcome"`
+	Fate    string   `json:"fate"`
+	Lookups []Lookup `json:"lookups,omitempty"`
 }
 
 // OpenWindow is a window that is yet to close.
@@ -86,12 +86,8 @@ func (w *windows) noteOutcome(o *operator.Outcome) {
 	default:
 		c.Outcome, c.Fate = isDead, fmt.Sprintf("is dead (%s): %s", o.Reason, o.Detail)
 	}
-	var lookups []string
-	for _, l := range o.Lookups() {
-		lookups = append(lookups, lookupText(l))
-	}
-	if lookups != nil {
-		c.Fate += ", and looked up: " + strings.Join(lookups, "; ")
+	for _, asked := range o.Lookups() {
+		c.Lookups = append(c.Lookups, Lookup{Table: asked.Table, Key: asked.Key, Found: asked.Found, Changed: asked.Changed.UTC()})
 	}
 	w.closed = newest(w.closed, c)
 }
@@ -128,6 +124,9 @@ func (w *Windows) lines() (lines []string) {
 			lines = append(lines, "a window "+closed.Fate)
 		} else {
 			lines = append(lines, "window "+span(closed.Start, closed.End)+" "+closed.Fate)
+		}
+		for _, l := range closed.Lookups {
+			lines = append(lines, "  looked up: "+l.String())
 		}
 	}
 	for _, open := range w.Open {
