@@ -12,7 +12,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-// Core joins the records of one shard. It is not safe for concurrent use.
+// Core joins the records of one shard. It keeps all its state in memory, which only max_waiting and max_held limit.
+// It is not safe for concurrent use.
 type Core struct{ core form.Operator }
 
 // Stats describes the state of a [Core].

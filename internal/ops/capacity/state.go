@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/spec"
@@ -47,6 +48,7 @@ func stateOf(join *spec.Spec, load Load) (parts []part) {
 			parts[i].limitBy("max_waiting", join.MaxWaiting, join.Shards)
 		}
 	}
+	parts = append(parts, expiredRecords(join, load)...)
 	for i := range join.Tables {
 		parts = append(parts, entries(join, &join.Tables[i], load))
 	}
@@ -73,6 +75,16 @@ func waitingRecords(join *spec.Spec, load Load) []part {
 	}
 	wait := behindClock(join, spec.WholeWait(join))
 	return []part{recordsPart("waiting records, if each waits the whole "+spec.DurationText(wait), load.Rate.over(wait), load)}
+}
+
+// expiredRecords is what a match remembers so that a late record gives no row that lacks a partner.
+func expiredRecords(join *spec.Spec, load Load) []part {
+	const size = 40
+	canLack := join.Match == spec.MatchCollect || slices.ContainsFunc(join.Sources, func(s spec.Source) bool { return s.Optional || s.Pick != "" })
+	if spec.FormOf(join) != spec.FormMatch || len(join.Sources) == 1 || !join.Timed() || !canLack {
+		return nil
+	}
+	return []part{{what: "records whose wait has ended, remembered for keep: " + spec.DurationText(join.Keep), count: load.Rate.over(join.Keep), memory: size, file: size}}
 }
 
 func waitingRows(join *spec.Spec, load Load) []part {
