@@ -79,7 +79,7 @@ func printNeeds(specs []*join.Spec, expected capacity.Load) {
 
 // refuseWarnings repeats them, since a script may have thrown standard output away.
 func refuseWarnings(specs []*join.Spec) error {
-	var lines []string
+	lines := describe.ChainWarnings(specs)
 	for _, s := range specs {
 		for _, warning := range describe.Warnings(s) {
 			lines = append(lines, "join "+s.Name+": "+warning)

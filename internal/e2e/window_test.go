@@ -192,3 +192,47 @@ func TestTheCountersExampleKeepsABucketUpToDate(t *testing.T) {
 	want["home.2024-03-04"] = row("2024-03-04", 4, 3, true)
 	awaitDocuments(t, fx.JS, "COUNTERS", want)
 }
+
+func TestARestoredWindowSendsNoRowTwice(t *testing.T) {
+	t.Parallel()
+	const file = `{name: sums, shards: 1, key: k, window: 1h, idle: 1d, compute: {v: 'sum(a, .v)'}, select: [v],
+		sources: {a: {from: in.a, time: at}}, output: {subject: out.sums}}`
+	fx := testkit.Serve(t, nil)
+	_, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "IN", Subjects: []string{"in.>"}})
+	testkit.Must(t, err)
+	target, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "OUT", Subjects: []string{"out.>"}, Duplicates: 100 * time.Millisecond})
+	testkit.Must(t, err)
+	add := func(at string, v int) {
+		_, err := fx.JS.Publish(t.Context(), "in.a", fmt.Appendf(nil, `{"k":1,"at":"2024-03-04T%s:00Z","v":%d}`, at, v))
+		testkit.Must(t, err)
+	}
+	sent := func(last string) (count uint64) {
+		testkit.Eventually(t, "the target has "+last, func() bool {
+			msg, err := target.GetLastMsgForSubject(t.Context(), "out.sums")
+			if err == nil && string(msg.Data) == last {
+				count = msg.Sequence
+			}
+			return count > 0
+		})
+		return count
+	}
+	s, dir := site{fx.Create(file), t, writeFile(t, "sums.yaml", file)}, t.TempDir()
+	first := s.Work(worker.Options{})
+	add("10:10", 1)
+	s.AwaitIn(1)
+	s.command("worker", "backup", dir).start().exits(0)
+	add("10:20", 2)
+	add("11:10", 3) // an equal row of another window is no repeat
+	add("12:10", 4)
+	testkit.Eventually(t, "two rows are sent", func() bool { return sent(`{"v":3}`) == 2 })
+	first.Stop()
+	s.command("worker", "delete", "--yes").start().exits(0)
+	command(t, "worker", "restore", dir, "-s", fx.Server.ClientURL()).start().exits(0)
+
+	s.Work(worker.Options{})
+	add("13:10", 5)
+	if n := sent(`{"v":4}`); n != 3 {
+		t.Errorf("the target has %d rows, want 3", n)
+	}
+	sameLines(t, "rows", s.Rows(), []string{`{"v":3}`, `{"v":3}`, `{"v":4}`})
+}

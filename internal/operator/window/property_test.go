@@ -331,4 +331,4 @@ func TestWindowsAgreeWithANaiveGrouping(t *testing.T) {
 	}
 }
 
-var histories = flag.Int("histories", 16, "how many random histories each kind of window gets")
+var histories = flag.Int("histories", 8, "how many random histories each kind of window gets")

@@ -14,5 +14,8 @@ func Joins(joins []*spec.Spec) (lines []string) {
 	for _, join := range joins {
 		lines = append(append(lines, Join(join)...), "")
 	}
+	for _, warning := range ChainWarnings(joins) {
+		lines = append(lines, "warning: "+warning)
+	}
 	return append(lines, fmt.Sprintf("all %d joins are valid, and share each worker's --memory", len(joins)))
 }

@@ -17,7 +17,7 @@ func Warnings(join *spec.Spec) []string {
 
 // FieldWarnings returns the [Warnings] that hold for a run on files too.
 func FieldWarnings(join *spec.Spec) []string {
-	return slices.Concat(expressionsAsNames(join), nearMisses(join), doubtfulLoops(join))
+	return slices.Concat(expressionsAsNames(join), nearMisses(join), doubtfulLoops(join), windowTimesAsFields(join))
 }
 
 func doubtfulLoops(join *spec.Spec) (warnings []string) {

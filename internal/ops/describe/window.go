@@ -99,3 +99,38 @@ func unmatchedInWindow(join *spec.Spec, source int) string {
 	}
 	return ""
 }
+
+// windowTimesAsFields warns of a select that has start or end, as the default row does, and so reads the records' own field.
+func windowTimesAsFields(join *spec.Spec) (warnings []string) {
+	if spec.FormOf(join) != spec.FormWindow {
+		return nil
+	}
+	known := slices.Clone(spec.RowKey(join))
+	for _, input := range spec.Inputs(join) {
+		known = slices.Concat(known, input.Fields, input.Columns)
+	}
+	for _, c := range join.Compute {
+		known = append(known, c.Name)
+	}
+	for _, entry := range join.Select {
+		if name, _, _ := strings.Cut(entry, " as "); (name == "start" || name == "end") && !slices.Contains(known, name) {
+			warnings = append(warnings, fmt.Sprintf("select: %q gives an array of each record's field %[1]s. "+
+				"For the window's own %[1]s, write $window.%[1]s as %[1]s. For the field, write %s:%[1]s", name, join.Sources[0].Name))
+		}
+	}
+	return warnings
+}
+
+// ChainWarnings returns what is unlikely to be meant in how some joins read each other.
+func ChainWarnings(joins []*spec.Spec) (warnings []string) {
+	for _, reader := range joins {
+		for _, source := range reader.Sources {
+			first := slices.IndexFunc(joins, func(j *spec.Spec) bool { return j.Name == source.From.Join })
+			if first >= 0 && joins[first].Window.Updates > 0 && spec.FormOf(reader) == spec.FormWindow {
+				warnings = append(warnings, fmt.Sprintf("join %s: source %s gets a record for every update of a window of join %s, "+
+					"so a count or a sum has the same input many times: remove updates from that join", reader.Name, source.Name, source.From.Join))
+			}
+		}
+	}
+	return warnings
+}
