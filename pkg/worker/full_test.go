@@ -74,6 +74,8 @@ func tear(t *testing.T, fx *testkit.Fixture, settings ...string) (testkit.Worker
 		}
 	}
 	fx.Publish("b", partners...)
+	// The next worker would otherwise fill its reserve with the spare room, before any batch could be torn.
+	testkit.Must(t, fx.Store.Snapshots.Reserve().Fill(t.Context(), 700<<10))
 	full := hog(t, fx, 20_000)
 	w = fx.Work(worker.Options{})
 	// A torn batch gets no answer, and on a busy machine neither may a whole one before it.
