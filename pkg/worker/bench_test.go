@@ -65,7 +65,7 @@ func (q *queue) feed(arrivals, partners int) {
 func (q *queue) catchUp() { q.AwaitIn(uint64(q.next + q.oldest)) }
 
 func (q *queue) snapshotSeq() (snapshot, mark uint64) {
-	m, _, err := q.Store.Output.Mark(q.b.Context(), 0)
+	m, _, err := q.Store.Shard(0).Mark(q.b.Context())
 	testkit.Must(q.b, err)
 	return m.Snapshot.Seq, m.Seq
 }
