@@ -10,7 +10,7 @@ import (
 )
 
 // program is resident memory that the Go runtime does not count: the program's own code and data.
-const program = 32e6
+const program = 40e6
 
 // Limit has the garbage collector keep the process within so many bytes, unless GOMEMLIMIT is set. It also calls [Pace].
 func Limit(bytes int64) {
