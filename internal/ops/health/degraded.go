@@ -54,7 +54,7 @@ func overflow(r *facts, found *findings) {
 func lateRecords(r *facts, found *findings) {
 	const remedy = "raise lateness above the delay of its records, or idle if it pauses"
 	afterwards := "; then feed them again with worker retry"
-	if spec.FormOf(r.Settings) == spec.FormWindow {
+	if r.Windows != nil {
 		afterwards = "; their windows' rows lack them, and worker replay can compute those rows again"
 	}
 	for _, a := range r.activity {
