@@ -60,10 +60,16 @@ func owners(report *status.Report) (ids []string) {
 	return ids
 }
 
-// read is how many records the workers have committed to having read.
+// read is how many records the workers have committed to having read. In a view, those are the
+// changes to the tables that are divided among the shards.
 func read(totals status.Totals) (n int) {
 	for _, source := range totals.Sources {
 		n += int(source.In)
+	}
+	for _, table := range totals.Tables {
+		if len(totals.Sources) == 0 && !table.Copied {
+			n += int(table.Changes)
+		}
 	}
 	return n
 }

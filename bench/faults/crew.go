@@ -18,7 +18,9 @@ import (
 // crew is the worker processes of a join.
 type crew struct {
 	// program is what the next worker runs.
-	program  program
+	program program
+	// memory, unless empty, is the workers' --memory.
+	memory   string
 	dir      string
 	entrance entrance
 
@@ -34,6 +36,8 @@ type worker struct {
 }
 
 func (c *crew) joinFile() string { return filepath.Join(c.dir, "join.yaml") }
+
+func (c *crew) spillDir(w *worker) string { return filepath.Join(c.dir, w.id+".spill") }
 
 // hire starts a worker behind a proxy of its own.
 func (c *crew) hire() (*worker, error) {
@@ -55,6 +59,9 @@ func (c *crew) spawn(w *worker) error {
 	cmd := exec.Command(w.program.path, "run", "-c", c.joinFile(), "-s", w.proxy.URL(), "--id", w.id)
 	if domain := c.entrance.domain; domain != "" {
 		cmd.Args = append(cmd.Args, "--js-domain", domain)
+	}
+	if c.memory != "" {
+		cmd.Args = append(cmd.Args, "--memory", c.memory, "--spill-dir", c.spillDir(w))
 	}
 	process, err := cluster.Spawn(cmd, filepath.Join(c.dir, w.id+".log"))
 	if err == nil {

@@ -17,7 +17,7 @@ import (
 )
 
 // pipelines are the modes that do more than match.
-var pipelines = []mode{forwarded, lookup, lookupLatest, chained}
+var pipelines = []mode{forwarded, lookup, lookupLatest, chained, viewed, windowed}
 
 const targetStream, targetSubjects = "MINE", "mine.>"
 

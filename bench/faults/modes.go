@@ -24,6 +24,8 @@ type mode struct {
 	// mirrored says that it reads the mirror of the site that has one.
 	mirrored bool
 	pack     int // records and rows in a message
+	// memory, unless empty, is the workers' --memory.
+	memory string
 	// reader is the file of a second join, in a chain.
 	reader string
 	// trial is nil unless the mode needs an input or a judge of its own.
@@ -40,7 +42,7 @@ func (m mode) newTrial(random *rand.Rand) trial {
 	return m.trial(p)
 }
 
-var allModes = slices.Concat(modes, pipelines, []mode{grown, grownFrom, aged, restored})
+var allModes = slices.Concat(modes, pipelines, []mode{grown, grownFrom, aged, restored, cold})
 
 var modes = []mode{
 	{

@@ -15,13 +15,18 @@ import (
 // leader returns the server that leads one of the join's streams, most often the output.
 func (s strike) leader() (server *cluster.Process, _ error) {
 	name := s.store.Spec.Name
-	streams := []string{subjects.OutStream(name), subjects.OutStream(name), s.inputStreams()[0], names.KVStream(name)}
+	streams := []string{subjects.OutStream(name), subjects.OutStream(name), names.KVStream(name)}
+	if inputs := s.inputStreams(); len(inputs) > 0 {
+		streams = append(streams, inputs[0])
+	}
 	if len(s.store.Spec.Tables) > 0 {
 		for _, table := range s.store.Origins[len(s.store.Spec.Sources):] {
 			streams = append(streams, table.Stream)
 		}
 	}
-	if s.store.Spec.Output.Subject != "" {
+	if _, inBucket := names.BucketKey(s.store.Spec.Output.Subject); inBucket {
+		streams = append(streams, docsStream)
+	} else if s.store.Spec.Output.Subject != "" {
 		streams = append(streams, targetStream)
 	}
 	err := retry(s.ctx, "finding a leader", func(ctx context.Context) error {

@@ -55,11 +55,15 @@ func runCareless(ctx context.Context, seed uint64) error {
 		prove(forwarded, "a forwarder that trusts the duplicate window", repeats)
 		prove(lookup, "a router that sends changes ahead of their time", func(d check.Differences) bool { return d.WrongVersions > 0 && d.FalseMisses > 0 })
 		prove(chained, "a router that does not wait for the first join", func(d check.Differences) bool { return d.FalseTimeouts > 0 })
+		prove(viewed, "a forwarder that takes a view's keys back to older rows", goesBack)
+		prove(windowed, "a forwarder that sends a window's updates again", func(d check.Differences) bool { return repeats(d) || goesBack(d) })
 		return group.Wait()
 	})
 }
 
 func repeats(d check.Differences) bool { return d.Repeated > 0 }
+
+func goesBack(d check.Differences) bool { return d.WrongVersions > 0 }
 
 // catch succeeds only if the checker finds the given differences in a round's output.
 func catch(ctx context.Context, p program, r round, seed uint64, culprit string, caught func(check.Differences) bool) error {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -23,6 +24,8 @@ import (
 type setup struct {
 	program program
 	site    site
+	// memory, unless empty, is the workers' --memory.
+	memory string
 	// records are about how many a tight site needs room for.
 	records int
 	// settings are those of the join file that not all joins here share.
@@ -38,8 +41,12 @@ type setup struct {
 }
 
 func (s setup) joinFile(name, settings string) []byte {
+	key := "key: k\n"
+	if !strings.Contains(settings, "sources:") { // a view has the key of its first table
+		key = ""
+	}
 	// Output comes last, so that settings can begin by adding to it.
-	return fmt.Appendf(nil, "name: %s\nkey: k\nreplicas: %d\noutput:\n  pack: %d%s\n", name, s.site.servers, s.outputPack, settings)
+	return fmt.Appendf(nil, "name: %s\n%sreplicas: %d\noutput:\n  pack: %d%s\n", name, key, s.site.servers, s.outputPack, settings)
 }
 
 // rig is fresh servers with one join on them, a feeder, and a crew of workers.
@@ -74,7 +81,7 @@ func withRig(ctx context.Context, set setup, use func(*rig) error) error {
 	if err != nil {
 		return err
 	}
-	r := &rig{crew: crew{program: set.program, dir: dir}}
+	r := &rig{crew: crew{program: set.program, memory: set.memory, dir: dir}}
 	if err = r.run(ctx, set, use); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w\nlogs and stores are in %s", err, dir)
 	}

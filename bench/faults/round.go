@@ -43,7 +43,7 @@ func (r round) say(format string, args ...any) {
 func (r round) play(ctx context.Context, p program, seed uint64, accept func(check.Differences) bool) (check.Differences, error) {
 	t := r.mode.newTrial(rand.New(rand.NewPCG(seed, 0)))
 	set := setup{
-		program: p, site: r.site, records: r.records, settings: r.mode.file, reader: r.mode.reader,
+		program: p, site: r.site, records: r.records, settings: r.mode.file, reader: r.mode.reader, memory: r.mode.memory,
 		pack: r.mode.pack, outputPack: r.mode.pack, founded: r.script.founds(), prepare: t.prepare,
 	}
 	var found verdict
