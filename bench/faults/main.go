@@ -71,8 +71,9 @@ func commands() *cobra.Command {
 	torn.Flags().AddFlag(flags.Lookup("seed"))
 
 	careless := command("careless", "Succeed only if the checkers of the pipelines catch a worker built to cut corners",
-		func(ctx context.Context) error { return runCareless(ctx, f.seed) })
+		func(ctx context.Context) error { return runCareless(ctx, f.seed, f.modes) })
 	careless.Flags().AddFlag(flags.Lookup("seed"))
+	careless.Flags().AddFlag(flags.Lookup("mode"))
 
 	root.AddCommand(unfenced, torn, careless, upgradeCommand(), pausesCommand(), largeCommand())
 	return root

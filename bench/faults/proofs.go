@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -46,11 +47,17 @@ var carelessness = []patch{
 }
 
 // runCareless proves that the judge of each pipeline can see what an outage would do to it.
-func runCareless(ctx context.Context, seed uint64) error {
+func runCareless(ctx context.Context, seed uint64, only []string) error {
+	picked, err := pickModes(only, 0)
+	if err != nil {
+		return err
+	}
 	return withWorker(ctx, carelessness, func(p program) error {
 		group, ctx := errgroup.WithContext(ctx)
 		prove := func(m mode, culprit string, caught func(check.Differences) bool) {
-			group.Go(func() error { return catch(ctx, p, round{m, oneServer, 16_000, series{outage}}, seed, culprit, caught) })
+			if slices.ContainsFunc(picked, func(other mode) bool { return other.name == m.name }) {
+				group.Go(func() error { return catch(ctx, p, round{m, oneServer, 16_000, series{outage}}, seed, culprit, caught) })
+			}
 		}
 		prove(forwarded, "a forwarder that trusts the duplicate window", repeats)
 		prove(lookup, "a router that sends changes ahead of their time", func(d check.Differences) bool { return d.WrongVersions > 0 && d.FalseMisses > 0 })

@@ -107,7 +107,10 @@ func (v *viewing) fed() int { return v.changes[0] + v.changes[1] + v.changes[2] 
 
 // settle waits for the bucket to be right, since no count says how many rows the changes will give.
 func (v *viewing) settle(ctx context.Context, r *rig) error {
-	return r.watch(ctx, "the bucket equals the join done afresh", func(*status.Report) error {
+	return r.watch(ctx, "the bucket equals the join done afresh", func(report *status.Report) error {
+		if unread := int(r.flow.stored.Load()) - read(report.Totals); unread > 0 || report.Forwarder.Backlog > 0 {
+			return fmt.Errorf("%d changes are unread, and %d rows are not forwarded", unread, report.Forwarder.Backlog)
+		}
 		found, err := v.judge(ctx, r)
 		if err == nil && found.Wrong > 0 {
 			return errors.New(found.Differences.String())
