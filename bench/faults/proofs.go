@@ -34,9 +34,14 @@ func runTorn(ctx context.Context, seed uint64) error {
 	})
 }
 
-// carelessness is a forwarder that trusts the duplicate window, and a router that takes
-// whatever is there, a table's changes first.
+// carelessness is a forwarder that trusts the duplicate window and sends a key's revisions in the wrong
+// order, and a router that takes whatever is there, a table's changes first.
 var carelessness = []patch{
+	{"internal/worker/forward/batch.go", "for _, round := range rounds(unsent) {", `
+		if len(unsent) > 0 && unsent[0].revisions != nil {
+			slices.Reverse(unsent)
+		}
+		for _, round := range rounds(unsent) {`},
 	{"internal/worker/forward/evidence.go", "return o.Seq <= v.last &&", "return false &&"},
 	{"internal/worker/router/reader/merge.go", "case !r.completeTo.Equal(other.completeTo):", `
 		case (r.Head == nil) != (other.Head == nil):
@@ -63,7 +68,7 @@ func runCareless(ctx context.Context, seed uint64, only []string) error {
 		prove(lookup, "a router that sends changes ahead of their time", func(d check.Differences) bool { return d.WrongVersions > 0 && d.FalseMisses > 0 })
 		prove(chained, "a router that does not wait for the first join", func(d check.Differences) bool { return d.FalseTimeouts > 0 })
 		prove(viewed, "a forwarder that takes a view's keys back to older rows", goesBack)
-		prove(windowed, "a forwarder that sends a window's updates again", func(d check.Differences) bool { return repeats(d) || goesBack(d) })
+		prove(windowed, "a forwarder that takes windows back to older counts", goesBack)
 		return group.Wait()
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // View is three tables, each with the version of every key that it has. A row is a key of Roots, with the keys
@@ -82,8 +83,16 @@ func (v View) Compare(histories map[int][]*ViewRow) (found Differences, examples
 			found.Wrong++
 		}
 		if found != before && len(examples) < mostExamples {
-			examples = append(examples, fmt.Sprintf("key %d has had %v, and should end with %v", key, history, want[key]))
+			examples = append(examples, fmt.Sprintf("key %d has had %v, and should end with %v", key, texts(history), want[key]))
 		}
 	}
 	return found, examples
+}
+
+func texts(rows []*ViewRow) string {
+	var all []string
+	for _, row := range rows {
+		all = append(all, row.String())
+	}
+	return strings.Join(all, "; ")
 }
