@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -105,15 +106,23 @@ func (*viewing) finish(context.Context, *rig) error { return nil }
 
 func (v *viewing) fed() int { return v.changes[0] + v.changes[1] + v.changes[2] - v.loaded }
 
-// settle waits for the bucket to be right, since no count says how many rows the changes will give.
+// settle waits for the bucket to be right, since no count says how many rows the changes will give. It gives up
+// once the view has long been at rest.
 func (v *viewing) settle(ctx context.Context, r *rig) error {
+	busy := time.Now()
 	return r.watch(ctx, "the bucket equals the join done afresh", func(report *status.Report) error {
-		if unread := int(r.flow.stored.Load()) - read(report.Totals); unread > 0 || report.Forwarder.Backlog > 0 {
-			return fmt.Errorf("%d changes are unread, and %d rows are not forwarded", unread, report.Forwarder.Backlog)
+		unread := max(int(r.flow.stored.Load())-read(report.Totals), 0) + int(report.Router.Backlog+report.Backlog)
+		if unread > 0 || report.Forwarder.Backlog > 0 {
+			busy = time.Now()
+			return fmt.Errorf("about %d changes are unread, and %d rows are not forwarded", unread, report.Forwarder.Backlog)
 		}
+		atRest := time.Since(busy) > election
 		found, err := v.judge(ctx, r)
-		if err == nil && found.Wrong > 0 {
-			return errors.New(found.Differences.String())
+		if err != nil || found.Wrong == 0 {
+			return err
+		}
+		if err = errors.New(found.Differences.String()); atRest {
+			return final{err}
 		}
 		return err
 	})
