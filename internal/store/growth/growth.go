@@ -32,8 +32,9 @@
 // A passed record reaches the child's log later than it was published, which must neither time
 // its partner out nor reorder a table's changes. So each bundle says how far the parent has come.
 // The child plays none of its own entries until the parent has come as far, and plays the passed
-// records among its own by their stored times (replay). The child stops waiting once the parent
-// has had nothing to pass on for ten minutes, and starts again with the next record that is passed.
+// records among its own by their stored times (replay). It appends a tick to a quiet parent's
+// log, which makes the parent say so. The child stops waiting once the parent has
+// had nothing to pass on for ten minutes, and starts again with the next record that is passed.
 package growth
 
 import (

@@ -57,6 +57,7 @@ func TestPassedRecordsAreCountedOnce(t *testing.T) {
 	fx.Work(worker.Options{})
 	publishBy(t, fx, 6, "b", records(0, 60, "")...)
 	r := awaitRows(t, fx, records(0, 60, ""))
+	fx.Await("the quiet logs have been read", func(r *status.Report) bool { return r.Backlog == 0 })
 	says(t, r.Text(), fmt.Sprintf("a: %d records passed on to another shard", moved), "hash by 6 shards")
 }
 

@@ -120,6 +120,8 @@ func (o *owner) awaitParent(ctx context.Context, e *shardlog.Entry) error {
 		return nil
 	}
 	reaches := func() bool { return o.lastPassed.Next > at.Next && !o.lastPassed.HoldsBack(e.Stamp) }
+	parent, _, _ := o.Topology.Parent(o.Number)
+	askAfter := 2 * tellPeriod // by when a busy parent has told its time unasked
 	for since, checked := time.Now(), time.Now(); !reaches(); {
 		label, seq, err := o.Storage.LastBundle(ctx, shardlog.Passed)
 		if err == nil && seq > 0 {
@@ -132,6 +134,12 @@ func (o *owner) awaitParent(ctx context.Context, e *shardlog.Entry) error {
 		}
 		if err := o.flush(ctx); err != nil {
 			return err
+		}
+		if waited := time.Since(since); waited >= askAfter {
+			// The pauses double, since the parent may have no owner for days.
+			if _, err := o.Sibling(parent).Tick(ctx); err == nil {
+				askAfter = 2 * waited
+			}
 		}
 		if time.Since(checked) > checkPeriod {
 			if checked = time.Now(); o.player.Live() && o.hasNoRoomForParent(ctx) {

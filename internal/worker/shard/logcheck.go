@@ -33,6 +33,9 @@ func (o *owner) checkLog(ctx context.Context) error {
 	if err := o.tryToPrepareDivision(ctx); err != nil {
 		return err
 	}
+	if err := o.endHold(ctx); err != nil {
+		return err
+	}
 	if o.lacksRoomForTick(log) {
 		return o.makeRoom(ctx)
 	}

@@ -221,7 +221,7 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 		case <-tickDue.C:
 			err = o.tick(ctx)
 		case <-passing:
-			passing, err = nil, o.tickForChildren(ctx)
+			passing = nil
 		case q := <-o.Inquiries:
 			o.admit(q)
 		case <-reports.C:

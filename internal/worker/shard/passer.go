@@ -21,8 +21,9 @@ import (
 const (
 	// holdTime is how long children go on waiting for their parent after it last had a record for one.
 	holdTime = 10 * time.Minute
-	// While they wait, a busy parent tells them its time every busyPeriod, and a quiet one every quietPeriod.
-	busyPeriod, quietPeriod = 25 * time.Millisecond, 100 * time.Millisecond
+	// While they wait, the parent tells them its time whenever that moves, but at most every tellPeriod.
+	// A child that needs a later time from a quiet parent appends a tick to the parent's log.
+	tellPeriod = 25 * time.Millisecond
 	// maxPassedBytes is how much a parent gathers for its children before it sends that.
 	maxPassedBytes = 1 << 20
 	// passedCursor names a bundle's one cursor, which is just past its last record in the parent's log.
@@ -133,9 +134,11 @@ func (c *child) needs(found *record.Reading, shards int) bool {
 	return false
 }
 
-// holds reports whether a child may be waiting to be told the time.
-func (p *passer) holds() bool {
-	return slices.ContainsFunc(p.children, func(c *child) bool { return c.writer == nil || c.writer.Label().Time.Before(p.until) })
+// hasNews reports whether a child may be waiting for a time that the shard has reached.
+func (p *passer) hasNews() bool {
+	return slices.ContainsFunc(p.children, func(c *child) bool {
+		return c.writer == nil || c.writer.Label().Time.Before(p.until) && c.writer.Label().Time.Before(p.now)
+	})
 }
 
 // send tries once to store the unsent records, and to tell the time to each child that waits for it.
@@ -220,7 +223,7 @@ func latest(a, b time.Time) time.Time {
 // passOn returns once the passer has no unsent record. It also tells the children the time, if that is due.
 func (o *owner) passOn(ctx context.Context) error {
 	p := o.passer
-	if p == nil || p.bytes == 0 && (!p.holds() || time.Since(p.sent) < busyPeriod) {
+	if p == nil || p.bytes == 0 && (!p.hasNews() || time.Since(p.sent) < tellPeriod) {
 		return nil
 	}
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
@@ -239,17 +242,18 @@ func (o *owner) passOn(ctx context.Context) error {
 	}
 }
 
-// untilPassing returns how long it is until the shard's children are next told the time, if they wait for it.
+// untilPassing returns how long it is until the shard's children are next told the time, if they have yet to hear it.
 func (o *owner) untilPassing() (wait time.Duration, needed bool) {
-	if o.passer == nil || !o.passer.holds() {
+	if o.passer == nil || !o.passer.hasNews() {
 		return 0, false
 	}
-	return natsx.IdlePeriod(quietPeriod, o.shards()/4), true
+	return tellPeriod - time.Since(o.passer.sent), true
 }
 
-// tickForChildren moves a quiet shard's time on, so that there is a later time to tell its children.
-func (o *owner) tickForChildren(ctx context.Context) error {
-	if o.ticker.lastTick > o.player.At.Seq || o.ticker.until(o.passer.now) > 0 {
+// endHold moves a quiet shard's time past the end of its children's wait, so that they are told of that end.
+func (o *owner) endHold(ctx context.Context) error {
+	p := o.passer
+	if p == nil || !p.now.Before(p.until) || o.ticker.until(p.until) > 0 || o.ticker.lastTick > o.player.At.Seq {
 		return nil
 	}
 	return o.appendTick(ctx)

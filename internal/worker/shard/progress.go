@@ -40,14 +40,14 @@ func (o *owner) scheduleProgress(ctx context.Context, reports *time.Ticker) {
 
 // reportProgress commits a mark that only says that time has passed, if nothing else has happened.
 func (o *owner) reportProgress(ctx context.Context) error {
-	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed || o.player.At.Passed.Holds() {
+	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed {
 		return nil
 	}
 	log, err := o.Storage.Bounds(ctx)
 	if err != nil || log.Last != o.player.At.Seq {
 		return nil //nolint:nilerr // checkLog deals with both cases
 	}
-	if o.frontierNeedsTick(log.Now) {
+	if o.frontierNeedsTick(log.Now) || o.player.At.Passed.Holds() { // a child's time is complete only as far as its parent's
 		return o.appendTick(ctx)
 	}
 	o.progress.quiet = log.Now.Add(-natsx.InFlight).UTC()

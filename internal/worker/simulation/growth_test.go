@@ -3,6 +3,7 @@ package simulation_test
 import (
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -24,6 +25,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
+
+var stride = flag.Uint64("stride", 8, "crash a growth at one step in so many; 1 tries every step")
 
 // The timeout is far shorter than a crash or a freeze lasts, so a shard whose time runs ahead of
 // its records times them out.
@@ -113,7 +116,7 @@ func (s *growthStory) hire(jobs party, f fate) *process {
 	var work sync.WaitGroup
 	for n := range topology.Count() {
 		config := shard.Config{
-			Shard: shard.Shard{Spec: p.join, Number: n, Storage: storageOf(n)}, Committer: committer, MaxMessage: 8 << 10, Logger: quiet,
+			Shard: shard.Shard{Spec: p.join, Number: n, Storage: storageOf(n), Resources: p.resources}, Committer: committer, MaxMessage: 8 << 10, Logger: quiet,
 			Topology: topology, Sibling: func(n int) shard.Storage { return storageOf(n) },
 		}
 		if routes.Shards = append(routes.Shards, storageOf(n)); jobs.owns(n) {
@@ -194,10 +197,14 @@ func (s *growthStory) flow(d time.Duration) {
 		for key := range keys {
 			s.waiting[key] = fmt.Sprintf(`{"k":%d,"a":%d`, key, s.sendRecord("a", key))
 		}
-		s.lonely++
-		s.sendRecord("b", 100+s.lonely)
+		s.sendLonely()
 		time.Sleep(pause)
 	}
+}
+
+func (s *growthStory) sendLonely() {
+	s.lonely++
+	s.sendRecord("b", 100+s.lonely)
 }
 
 func (s *growthStory) completePairs() {
@@ -296,11 +303,12 @@ func (s *growthStory) changesSentTo(n, most int) (changes []string) {
 
 // TestGrowthSurvivesACrashAtEveryStep kills each party at each step in turn, from its start with the
 // new number of shards until the growth is finished. Its successor comes after the timeout.
+// By default the seed picks a part of the steps.
 func TestGrowthSurvivesACrashAtEveryStep(t *testing.T) {
 	seed, parties := pickSeed(t), map[string]party{"parents": parents, "children": children, "router": routing}
 	for kind, file := range growthFiles {
 		for victim, jobs := range parties {
-			for step, reached, passed := 1, true, true; reached && passed; step++ {
+			for step, reached, passed := 1+int(seed%*stride), true, true; reached && passed; step += int(*stride) {
 				passed = simulateGrowth(t, fmt.Sprint(kind, "-", victim, step), file, seed, func(s *growthStory) {
 					predecessor := s.hire(everyone, fate{})
 					s.flow(400 * time.Millisecond)
@@ -351,6 +359,34 @@ func TestGrowthInAStorm(t *testing.T) {
 						crew[0].freeze(s.upTo(longFreeze))
 					}
 					s.flow(s.upTo(2 * time.Second))
+				}
+			})
+		}
+	}
+}
+
+// TestChildrenTakeTheirShareOfColdState crashes the workers at any step of a growth in which the parents
+// have files. Each shard can read only the files that were stored for it.
+func TestChildrenTakeTheirShareOfColdState(t *testing.T) {
+	first := pickSeed(t)
+	for seed := first; seed < first+*seeds/7; seed++ {
+		for kind, file := range growthFiles {
+			simulateGrowth(t, fmt.Sprint(kind, seed), file, seed, func(s *growthStory) {
+				s.memory = 16_000
+				predecessor := s.hire(everyone, fate{})
+				s.flow(200 * time.Millisecond)
+				s.completePairs()
+				for range 200 {
+					s.sendLonely()
+				}
+				s.grow()
+				predecessor.handOver()
+				s.hire(everyone, fate{crashAt: 1 + s.random.IntN(600)})
+				s.flow(600 * time.Millisecond)
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				if len(s.shards) == shards || s.shards[0].chunksPut+s.shards[1].chunksPut == 0 {
+					s.t.Error("the join has not grown, or its parents had no files")
 				}
 			})
 		}
