@@ -191,7 +191,17 @@ func TestCrashAtEveryStepWithColdState(t *testing.T) {
 func TestStormWithColdState(t *testing.T) {
 	first := pickSeed(t)
 	for seed := first; seed < first+*seeds/7; seed++ {
-		if !simulate(t, strconv.FormatUint(seed, 10), seed, func(s *story) { s.goCold(32_000); storm(s) }) {
+		passed := simulate(t, strconv.FormatUint(seed, 10), seed, func(s *story) {
+			s.goCold(32_000)
+			predecessor := s.hire(0, fate{})
+			for key := range 60 {
+				s.publish(shardOf(key), "a", s.record(key))
+			}
+			time.Sleep(time.Second)
+			predecessor.handOver()
+			storm(s)
+		})
+		if !passed {
 			return
 		}
 	}
