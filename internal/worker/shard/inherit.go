@@ -99,6 +99,7 @@ func (o *owner) storeShare(ctx context.Context, parent Shard, at *mark.Mark, chi
 	}
 	m.Counts.KeepWaiting(waiting)
 	report.Describe(&m.Statistics, p.Operator)
+	p.Cold.Compact()
 	p.Cold.Disown()
 	taken, err := child.putSnapshot(ctx, randomSnapshotNumber(), m, p)
 	if err != nil {
