@@ -16,7 +16,7 @@ import (
 
 func TestGrowingWithLeastPermissions(t *testing.T) {
 	t.Parallel()
-	const file = people.JoinFile + "timeout: 1h\nshards: "
+	const file = people.JoinFile + "timeout: 1h\nretries: 0\nshards: "
 	fx := testkit.Serve(t, func(o *server.Options) {
 		o.NoAuthUser, o.Users = "admin", []*server.User{
 			{Username: "admin"}, documentedFor(t, 4, "worker", "Worker"), documentedFor(t, 4, "feeder", "Feeder"),

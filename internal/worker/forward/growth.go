@@ -29,7 +29,9 @@ func (a *attempt) mustFollow(shard int) []int {
 
 // keysHaveMoved reports whether a row that a shard has made may be made again by another shard. That is so if the
 // join has grown, or has been restored from before it grew.
-func (c *Config) keysHaveMoved(shard int) bool { return c.Topology.HasGrown() || shard >= c.Spec.Shards }
+func (c *Config) keysHaveMoved(shard int) bool {
+	return c.Topology.HasGrown() || shard >= c.Spec.Shards
+}
 
 // makersOf returns the shards that may make a shard's rows again.
 func (c *Config) makersOf(shard int) (makers []int) {
