@@ -50,7 +50,11 @@ func (p *Player) Explain(err error) error {
 // Raise has the operator decide by the newest rules from now on.
 func (p *Player) Raise() error {
 	p.Cold.AllowSpills(true)
-	return errors.Join(p.Operator.Raise(), p.Err())
+	if err := p.Operator.Raise(); err != nil {
+		return errors.Join(err, p.Err())
+	}
+	p.Cold.FitNow(p.Operator) // the older rules have not told the budget of their state
+	return p.Err()
 }
 
 // lostFile is the damage of a snapshot's file. It may be found long after the snapshot was restored.

@@ -89,6 +89,7 @@ func (s Shard) restore(ctx context.Context, in *bufio.Reader, into *Player, emit
 	if into.Operator, err = restoreOperator(in, into.Cold, emit); err != nil {
 		return nil, err
 	}
+	into.Cold.FitNow(into.Operator) // so that the budget counts a shard that gets no input
 	return at, spec.CheckFixed(s.Spec, into.Operator.Spec())
 }
 

@@ -3,6 +3,7 @@ package dedupe
 import (
 	"encoding/binary"
 
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 )
 
@@ -39,13 +40,13 @@ func (m *Memory) Save(w *frames.Writer) error {
 // Restore fills an empty Memory with what Save wrote.
 func (m *Memory) Restore(header MemoryHeader, r *frames.Reader) error {
 	m.forgotten, m.spilled, m.cold = header.Forgotten, header.Spilled, m.countCold()
-	return r.Each("sighting", header.Sightings, func(b []byte) error {
+	return r.Each("sighting", header.Sightings, cold.Fitting(m.store, m, func(b []byte) error {
 		if len(b) != frameSize || int(b[0]) >= len(m.sources) || !m.Covers(int(b[0])) {
 			return frames.ErrMalformed
 		}
 		m.add(int(b[0]), sighting{Identity{digest(b[1:]), le.Uint64(b[25:])}, int64(le.Uint64(b[17:]))})
 		return nil
-	})
+	}))
 }
 
 // TakeOver fills an empty Memory from one that had other settings. It leaves out the sources

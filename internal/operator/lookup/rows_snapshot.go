@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 )
@@ -99,7 +100,7 @@ func (w *WaitingRows) save(out *frames.Writer) error {
 
 func (w *WaitingRows) restore(header rowsHeader, in *frames.Reader) error {
 	w.spilled, w.added = header.Spilled, header.Added
-	return in.Each("waiting row", header.Rows, func(b []byte) error {
+	return in.Each("waiting row", header.Rows, cold.Fitting(w.tables.cold, w, func(b []byte) error {
 		var stored storedRow
 		if json.Unmarshal(b, &stored) != nil {
 			return frames.ErrMalformed
@@ -118,7 +119,7 @@ func (w *WaitingRows) restore(header rowsHeader, in *frames.Reader) error {
 			return err
 		}
 		return w.load(&stored, members)
-	})
+	}))
 }
 
 // takeOver leaves the spilled rows as they are, since they depend on no changeable setting.
@@ -143,7 +144,7 @@ func (w *WaitingRows) load(stored *storedRow, members []records.Ref) error {
 	if len(members) == 0 {
 		return frames.ErrMalformed
 	}
-	row, q := stored.row(members), w.queues[string(w.Store.Key(members[0]))]
+	row, q := stored.row(members), w.queueOf(w.Store.Key(members[0]))
 	if q == nil && !w.tables.canBlock(stored) {
 		return frames.ErrMalformed
 	}

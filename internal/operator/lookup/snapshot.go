@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/operator/records"
 	"github.com/jetjoin/jetjoin/internal/operator/table"
@@ -66,7 +67,8 @@ func (ts *Tables) Restore(header TablesHeader, r *frames.Reader) error {
 	}
 	for i, t := range ts.list {
 		own := header.Tables[i]
-		if err := r.Each("table "+t.Name+", entry", own.Entries, func(b []byte) error { return ts.restoreEntry(t, b) }); err != nil {
+		load := cold.Fitting(ts.cold, t.entries, func(b []byte) error { return ts.restoreEntry(t, b) })
+		if err := r.Each("table "+t.Name+", entry", own.Entries, load); err != nil {
 			return err
 		}
 		if t.state = own.tableState; own.Sum != nil {

@@ -242,10 +242,11 @@ func (x *keyTimes) save(out *frames.Writer) error {
 	return nil
 }
 
-func (x *keyTimes) restore(state keyTimesState, in *frames.Reader) error {
+func (x *keyTimes) restore(state keyTimesState, in *frames.Reader, store cold.Store) error {
 	var last keyTime
 	x.keyTimesState = state
-	err := in.Each("list of remembered records", (state.Hot+entriesAFrame-1)/entriesAFrame, func(body []byte) error {
+	x.Hot, x.Added = 0, state.Added-int64(state.Hot)
+	err := in.Each("list of remembered records", (state.Hot+entriesAFrame-1)/entriesAFrame, cold.Fitting(store, x, func(body []byte) error {
 		for len(body) > 8 {
 			last.id, body = le.Uint64(body), body[8:]
 			for _, field := range [...]*int64{&last.time, &last.arrival} {
@@ -255,11 +256,11 @@ func (x *keyTimes) restore(state keyTimesState, in *frames.Reader) error {
 				}
 				*field, body = *field+step, body[width:]
 			}
-			x.queue = append(x.queue, last)
+			x.queue, x.Hot, x.Added = append(x.queue, last), x.Hot+1, x.Added+1
 		}
 		return nil
-	})
-	if err == nil && len(x.queue) != state.Hot {
+	}))
+	if err == nil && x.Added != state.Added {
 		return frames.ErrMalformed
 	}
 	return err

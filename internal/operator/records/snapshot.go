@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/operator/frames"
 	"github.com/jetjoin/jetjoin/internal/record"
 )
@@ -67,15 +68,15 @@ func (w *Waiting) Restore(header WaitingHeader, in *frames.Reader) error {
 			return fmt.Errorf("the records that have expired: %w", err)
 		}
 	}
-	err := in.Each("record", header.Records, func(body []byte) error {
+	err := in.Each("record", header.Records, cold.Fitting(w.cold, w, func(body []byte) error {
 		was, held, err := w.Store.ParseFrame(body)
 		if err != nil {
 			return err
 		}
 		return w.waitAgain(&was, held)
-	})
+	}))
 	for i := 0; err == nil && i < len(header.Memories); i++ {
-		err = w.memories[i].restore(header.Memories[i], in)
+		err = w.memories[i].restore(header.Memories[i], in, w.cold)
 	}
 	return err
 }

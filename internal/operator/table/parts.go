@@ -113,10 +113,11 @@ func (t *Table) ColdState() *ColdState {
 	return new(t.state)
 }
 
-// RestoreCold completes a new table, once it has loaded what [Table.Hot] yielded. The state may be nil.
+// RestoreCold completes a new table, once it has loaded what [Table.Hot] yielded, some of which may have
+// spilled meanwhile. The state may be nil.
 func (t *Table) RestoreCold(state *ColdState) {
 	if state != nil {
-		t.state = *state
+		t.state = ColdState{Keys: state.Keys, Bytes: state.Bytes + t.state.Bytes, Rank: state.Rank}
 	}
 }
 

@@ -75,10 +75,10 @@ func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*View, error) {
 	if err := v.tables.Restore(header.TablesHeader, in); err != nil {
 		return nil, err
 	}
-	if err := in.Each("row", header.HotRows, v.rows.restore); err != nil {
+	if err := in.Each("row", header.HotRows, cold.Fitting(store, v.rows, v.rows.restore)); err != nil {
 		return nil, err
 	}
-	if err := in.Each("lookup", header.HotPairs, v.index.restore); err != nil {
+	if err := in.Each("lookup", header.HotPairs, cold.Fitting(store, v.index, v.index.restore)); err != nil {
 		return nil, err
 	}
 	return v, nil

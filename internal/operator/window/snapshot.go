@@ -67,7 +67,7 @@ func (s *groups) save(w *frames.Writer) error {
 
 func (s *groups) restore(count int, r *frames.Reader) error {
 	var stored []byte
-	return r.Each("key", count, func(body []byte) (err error) {
+	return r.Each("key", count, cold.Fitting(s.store, s, func(body []byte) (err error) {
 		for stored = append(stored[:0], body...); len(body) == fullFrame; stored = append(stored, body...) {
 			if body, err = r.Next(); err != nil {
 				return err
@@ -79,7 +79,7 @@ func (s *groups) restore(count int, r *frames.Reader) error {
 		}
 		s.adopt(g)
 		return nil
-	})
+	}))
 }
 
 // Restore returns the Join that wrote a snapshot, with the settings that it had then.
