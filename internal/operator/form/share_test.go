@@ -131,7 +131,9 @@ func (f *fleet) grow(to int) {
 		for _, count := range unsettled {
 			waiting += count
 		}
-		shards[n], stores[n] = f.restored(op, store)
+		if shards[n], stores[n] = op, store; n >= len(f.shards) { // a child's owner starts from its snapshot
+			shards[n], stores[n] = f.restored(op, store)
+		}
 	}
 	if waiting != f.sent-f.settled {
 		f.t.Errorf("the %d shards have %d unsettled records, want %d", to, waiting, f.sent-f.settled)

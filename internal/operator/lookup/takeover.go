@@ -33,6 +33,12 @@ func (ts *Tables) TakeOver(from *Tables) error {
 
 // takeOverEntries leaves the cold entries as they are, unless the new settings would store them differently.
 func (ts *Tables) takeOverEntries(t *Table, from *Tables, was *Table) error {
+	if from.join.Shards != ts.join.Shards && !ts.divides(t, from) { // no other setting changes with the shards
+		t.entries, t.copy = was.entries, was.copy
+		t.entries.Rebind(t.options)
+		ts.finishLoad(t)
+		return nil
+	}
 	entries, _ := was.entries.Hot()
 	kept := was.entries.ColdState()
 	if kept != nil && ts.storesDifferently(t, from, was) {

@@ -80,6 +80,11 @@ type Size struct {
 	Bytes                   int64 // about what they would take if all were in memory
 }
 
+// Rebind has the table call the Values and Changed of other options, which must not differ in anything else.
+func (t *Table) Rebind(options Options) {
+	t.options.Values, t.options.Changed = options.Values, options.Changed
+}
+
 // New returns a table that has only what its cold part has: see [Table.RestoreCold].
 func New(options Options) *Table {
 	if options.Cold == nil {
