@@ -11,6 +11,8 @@ const (
 	// A shard with over smallHot bytes of cold state also keeps its hot part under that size. Its state
 	// does not fit anyway, and a small hot part makes snapshots and takeovers quick.
 	smallHot = 32 << 20
+	// A step that adds over largeStep bytes has probably brought a large key back from the cold part.
+	largeStep = 32 << 10
 	// tidyEvery is how many calls of Fit may pass before the files are looked after.
 	tidyEvery = 4096
 )
@@ -18,8 +20,8 @@ const (
 // gauge follows the size of the hot part.
 type gauge struct {
 	size int64
-	// leap is the most that one step has added since the last spill.
-	leap int64
+	// leap is the most that one step has added since the last spill, and leaps is what all the large steps have.
+	leap, leaps int64
 	// reported is the size that the budget was last told, and calls counts the steps since then.
 	reported int64
 	calls    int
@@ -34,6 +36,9 @@ type partSize struct {
 
 // step notes a new size, and reports whether the budget should be told.
 func (g *gauge) step(size, tolerance int64) bool {
+	if size-g.size > largeStep {
+		g.leaps += size - g.size
+	}
 	g.leap, g.size, g.calls = max(g.leap, size-g.size), size, g.calls+1
 	return g.calls >= tidyEvery || max(size-g.reported, g.reported-size) > tolerance
 }
@@ -71,7 +76,8 @@ func (s *Store) FitNow(hot cold.Hot) {
 func (s *Store) decide(hot cold.Hot) {
 	g := &s.gauge
 	g.calls, g.reported = 0, g.size
-	crowded := s.share.Use(g.size) || g.size > smallHot && s.Size() > smallHot
+	// Large keys that are in use would come straight back, so they stay for as long as the budget has room.
+	crowded := s.share.Use(g.size) || g.size > max(smallHot, 2*g.leaps) && s.Size() > smallHot
 	// A key that is too large for the budget comes back whole with each of its records. It stays until the
 	// hot part has doubled, or the time for each record would grow with the key.
 	if crowded && g.size >= 2*g.leap && hot.HotSize() > max(s.share.Step(), g.size/8) {
