@@ -58,8 +58,8 @@ func (c *Clock) TooFarAhead(own, stored int64) bool {
 	return !c.arrivals.unknown && own > max(c.Log, stored)+int64(eventtime.MaxAhead)
 }
 
-// believable returns how far a record's own time may move the clock: not past the record's arrival.
-func (c *Clock) believable(own, stored int64) int64 {
+// Believable returns how far a record's own time may move the clock: not past the record's arrival.
+func (c *Clock) Believable(own, stored int64) int64 {
 	if c.arrivals.unknown {
 		return own
 	}

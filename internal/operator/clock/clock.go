@@ -98,7 +98,7 @@ func (c *Clock) End() { c.Now = Forever }
 // Observe moves the clock by a record's own time. stored is when the record was stored, or zero.
 func (c *Clock) Observe(source int, own, stored int64) {
 	if !c.byV1() {
-		own = c.believable(own, stored)
+		own = c.Believable(own, stored)
 		c.endSilence()
 	}
 	for len(c.Sources) < len(c.sources) {
@@ -106,6 +106,12 @@ func (c *Clock) Observe(source int, own, stored int64) {
 		c.Sources = append(c.Sources, progress{Newest: Never, Heard: c.Log - 1})
 	}
 	c.Sources[source] = progress{max(c.Sources[source].Newest, own), c.Log}
+	c.followSlowest()
+}
+
+// Confirm moves the clock by the time of a record that it has already observed with an earlier time.
+func (c *Clock) Confirm(source int, own int64) {
+	c.Sources[source].Newest = max(c.Sources[source].Newest, own)
 	c.followSlowest()
 }
 
@@ -139,6 +145,9 @@ func (c *Clock) runOn(elapsed int64) {
 	if now == Never { // a shortened idle has silenced all sources at once
 		for _, s := range c.Sources {
 			now = max(now, s.Newest)
+		}
+		if now == Never { // no record's time has been confirmed yet
+			return
 		}
 		now -= c.lateness
 	}

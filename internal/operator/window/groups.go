@@ -46,6 +46,9 @@ type totals struct {
 
 func totalsOf(g *group) totals { return totals{g.open, g.cost, g.size()} }
 
+// spareAlarms keeps a small heap from being pruned often.
+const spareAlarms = 64
+
 var spaceNames = [timers]string{"windows", "windows.queue", "windows.forget", "windows.start"}
 
 func newGroups(store cold.Store, f *folds) *groups {
@@ -96,6 +99,9 @@ func (s *groups) arm(g *group) {
 		if g.due[t] < g.armed[t] {
 			s.alarms[t].arm(t, g)
 			s.soonest[t] = min(s.soonest[t], g.due[t])
+			if len(s.alarms[t]) > 2*len(s.hot)+spareAlarms {
+				s.alarms[t].prune(t, s.hot)
+			}
 		}
 	}
 }

@@ -75,11 +75,12 @@ func (j *Join) addToWindows(rec *record.Record, found *record.Reading, again boo
 		j.out.refuse(rec, found.RawKey, record.Invalid, err.Error())
 		return
 	}
-	stored, reached := clock.Nanos(rec.Stored), clock.Never
+	stored := clock.Nanos(rec.Stored)
+	var times sourceTimes
 	if j.join.Timed() {
 		a.Time = found.Time.UnixNano()
-		if reached = j.leaps.believe(found.Source, a.Time, j.clock.Now); j.clock.OwnTimeIsArrival() {
-			j.scheduler.passInSteps(reached)
+		if times = j.leaps.with(found.Source, a.Time, stored); j.clock.OwnTimeIsArrival() {
+			j.scheduler.passInSteps(times.Believed)
 		}
 	}
 	if !again && j.seen.Covers(found.Source) {
@@ -89,7 +90,8 @@ func (j *Join) addToWindows(rec *record.Record, found *record.Reading, again boo
 		}
 	}
 	if j.join.Timed() {
-		j.clock.Observe(found.Source, reached, stored)
+		j.leaps.sources[found.Source] = times // only now, since a repeat confirms nothing
+		j.clock.Observe(found.Source, times.Believed, stored)
 		j.scheduler.closeDue()
 	} else {
 		a.Time = j.clock.TimeOfUntimed(stored)

@@ -9,6 +9,7 @@ import (
 // scheduler moves time on, and handles whatever becomes due.
 type scheduler struct {
 	clock  *clock.Clock
+	leaps  *leaps
 	groups *groups
 	seen   *dedupe.Memory
 	tables *lookup.Tables
@@ -36,6 +37,7 @@ func (s *scheduler) passInSteps(to int64) {
 
 func (s *scheduler) pass(to int64) {
 	s.clock.Pass(to)
+	s.leaps.endWaits(s.clock.Log)
 	s.seen.Expire(s.clock.Log)
 	s.handle(forgetTimer, s.clock.Log, shape.forget)
 	s.endTableWaits(s.clock.Log)
@@ -66,7 +68,7 @@ func (s *scheduler) next() int64 {
 // nextBy is next, given the first end of a window and the first appointment. evenIfHeld counts a window
 // that only a new limit on the clock can close.
 func (s *scheduler) nextBy(end, appointment int64, evenIfHeld bool) int64 {
-	next := min(appointment, s.tables.Waiting.NextEnd())
+	next := min(appointment, s.leaps.next(), s.tables.Waiting.NextEnd())
 	if end != clock.Forever && (evenIfHeld || !s.clock.HeldBefore(end-1)) {
 		next = min(next, s.clock.WhenPast(end-1))
 	}

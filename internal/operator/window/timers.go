@@ -43,6 +43,17 @@ func (h *alarms) arm(t timer, g *group) {
 	}
 }
 
+// prune drops the entries that no longer apply. Otherwise those stay until they come to the top, which they never do
+// under a session that does not end.
+func (h *alarms) prune(t timer, hot map[string]*group) {
+	*h = nil
+	for _, g := range hot {
+		if g.armed[t] = clock.Forever; g.due[t] != clock.Forever {
+			h.arm(t, g)
+		}
+	}
+}
+
 // first returns the group that is due first. Without one, the alarm is at [clock.Forever].
 func (h *alarms) first(t timer) alarm {
 	for len(*h) > 0 {

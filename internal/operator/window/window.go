@@ -60,7 +60,7 @@ func (j *Join) build(join *spec.Spec, shard int, store cold.Store, emit operator
 		return err
 	}
 	*j = Join{join: join, shard: shard, reader: reader, cold: store, clock: clock.New(join, version.Newest), seen: dedupe.New(join, store)}
-	j.leaps, j.folds = newLeaps(join), newFolds(reader.Window(), before)
+	j.leaps, j.folds = newLeaps(join, j.clock), newFolds(reader.Window(), before)
 	j.groups = newGroups(store, j.folds)
 	hold := int64(spec.Longest(join.Window) + join.Idle)
 	j.tables = lookup.New(lookup.Config{
@@ -76,7 +76,7 @@ func (j *Join) build(join *spec.Spec, shard int, store cold.Store, emit operator
 	if j.shape, err = newShape(join.Window, parts); err != nil {
 		return err
 	}
-	j.scheduler = &scheduler{clock: j.clock, groups: j.groups, seen: j.seen, tables: j.tables, shape: j.shape, rows: j.rows, out: j.out, fit: j.fit}
+	j.scheduler = &scheduler{clock: j.clock, leaps: j.leaps, groups: j.groups, seen: j.seen, tables: j.tables, shape: j.shape, rows: j.rows, out: j.out, fit: j.fit}
 	return nil
 }
 

@@ -1,0 +1,9 @@
+package window
+
+// Alarms returns how many entries the heaps of the timers have. Each keeps a group in memory.
+func (j *Join) Alarms() (n int) {
+	for _, h := range j.groups.alarms {
+		n += len(h)
+	}
+	return n
+}
