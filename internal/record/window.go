@@ -26,6 +26,8 @@ type WindowPlan struct {
 	bySource [][]*Fold
 	setting  string // whose folds are being compiled
 	read     []*Fold
+	// readsStart says that some setting reads $window.start.
+	readsStart bool
 
 	// The row that is being made.
 	values            []expr.Running
@@ -163,7 +165,13 @@ func (w *WindowPlan) ownColumn(text string) (Column, error) {
 	if at == nil {
 		return Column{}, fmt.Errorf("%q is none of $window.start, $window.end and $window.final", spec.Shorten(text))
 	}
+	w.readsStart = w.readsStart || at == &w.start
 	return placeColumn(text, at), nil
+}
+
+// ShowsEarlyTimes reports whether a row can have a time from before its window's last record.
+func (w *WindowPlan) ShowsEarlyTimes() bool {
+	return w.readsStart || slices.ContainsFunc(w.Folds, func(f *Fold) bool { return f.PicksEarlier(len(w.bySource) == 1) })
 }
 
 // keyColumn returns the column of a field of the key, which has one value in a row. input is -1 for a field
@@ -217,6 +225,7 @@ func (w *WindowPlan) defaultColumns() *spec.Error {
 		}
 		p.addColumn(placeColumn(name, &w.key[part]))
 	}
+	w.readsStart = true
 	p.addColumn(placeColumn("start", &w.start))
 	p.addColumn(placeColumn("end", &w.end))
 	seen := p.row.computed.names()

@@ -212,4 +212,4 @@ func (f *fixed) open(g *group) iter.Seq[extent] {
 	}
 }
 
-func (f *fixed) earliestStart(after int64) int64 { return f.start(f.firstAfter(after)) }
+func (f *fixed) earliestTime(after int64) int64 { return f.start(f.firstAfter(after)) }

@@ -155,8 +155,8 @@ func (o *outcome) Origin(int) (_ record.Origin, stored int64) { return record.Or
 
 func (o *outcome) Matched() (at int64, onEventTime bool) { return o.Window.End, o.join.join.Timed() }
 
-// Earliest depends on the Join's state alone. No later row's window starts before it, so a
-// join that reads the rows may date them by their start.
+// Earliest depends on the Join's state alone. No later row has a time before it, so a
+// join that reads the rows may date them by their start or by any of their records.
 func (o *outcome) Earliest() int64 {
 	earliest := o.join.scheduler.earliestOpen()
 	if _, stored, waits := o.join.tables.Waiting.OldestTimes(); waits { // a row's stored time is what that time was when the row began to wait

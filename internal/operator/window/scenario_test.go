@@ -216,6 +216,24 @@ func TestAChainHoldsTheClockBackAndASessionHoldsTheFrontierBack(t *testing.T) {
 	})
 }
 
+func TestAnEndlessSessionHoldsAReaderBackOnlyIfItsRowCanShowItsStart(t *testing.T) {
+	t.Parallel()
+	for settings, want := range map[string]string{
+		"compute: {seen: last(a).at, n: len(a)}\nselect: [k, seen, n, $window.end]": "10:00:40",
+		"compute: {seen: last(a).at}":                                     "10:00:00",
+		"compute: {since: first(a).at}\nselect: [since]":                  "10:00:00",
+		"compute: {since: 'last(filter(a, .v > 1)).at'}\nselect: [since]": "10:00:00",
+		"compute: {since: 'field(\"$window.start\")'}\nselect: [since]":   "10:00:00",
+		"select: [a:at]": "10:00:00",
+	} {
+		s := start(t, cold.None, totals+"window: {gap: 1m}\n"+settings)
+		s.add("a", at("10:00:00", 2), at("10:00:50", 1), at("10:01:40", 1))
+		if got := time.Unix(0, s.Stats().Frontier.Earliest).UTC().Format(time.TimeOnly); got != want {
+			t.Errorf("%s: the frontier is at %s, want %s", settings, got, want)
+		}
+	}
+}
+
 func TestMaxWaitingRefusesWhatNeedsMoreMemory(t *testing.T) {
 	hotAndCold(t, sums+"select: [n]\nmax_waiting: 100B", func(s *shard) {
 		s.add("a", at("10:00:00", 1), `{"k":8,"at":"T10:00:00Z"}`, at("10:00:01", 1))

@@ -108,14 +108,14 @@ func (s *scheduler) endTableWaits(now int64) {
 	s.tables.Expire()
 }
 
-// earliestOpen returns a time before which no window starts that is yet to close, unless it comes late.
+// earliestOpen returns the earliest time that the row of a window can have which is yet to close, unless it comes late.
 func (s *scheduler) earliestOpen() int64 {
 	switch upTo := s.clock.ExpiredUpTo; {
 	case upTo == clock.Never:
 		return clock.Never
 	case s.closing:
-		return s.shape.earliestStart(upTo - 1)
+		return s.shape.earliestTime(upTo - 1)
 	default:
-		return s.shape.earliestStart(upTo)
+		return s.shape.earliestTime(upTo)
 	}
 }

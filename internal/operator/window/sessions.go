@@ -16,6 +16,8 @@ import (
 type sessions struct {
 	shapeParts
 	gap int64
+	// showsEarlyTimes says that a row can have a time from before its last record, by which another join may date it.
+	showsEarlyTimes bool
 }
 
 func (s *sessions) add(g *group, a arrival) *refusal {
@@ -139,4 +141,10 @@ func (s *sessions) open(g *group) iter.Seq[extent] {
 	}
 }
 
-func (s *sessions) earliestStart(after int64) int64 { return min(after, s.groups.first(startTimer).at) }
+// earliestTime leaves the starts out if it can, since a session that never ends would hold a reader back for ever.
+func (s *sessions) earliestTime(after int64) int64 {
+	if s.showsEarlyTimes {
+		return min(after, s.groups.first(startTimer).at)
+	}
+	return clock.EarlierBy(after, s.gap)
+}

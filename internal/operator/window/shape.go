@@ -21,8 +21,8 @@ type shape interface {
 	forget(g *group)
 	// open yields the windows that are yet to close, in order.
 	open(g *group) iter.Seq[extent]
-	// earliestStart returns a time before which no window starts that ends after the given time, unless it comes late.
-	earliestStart(after int64) int64
+	// earliestTime returns the earliest time that the row of a window can have which ends after the given time, unless it comes late.
+	earliestTime(after int64) int64
 }
 
 // extent is a window's times, and its slices.
@@ -53,7 +53,7 @@ type shapeParts struct {
 
 func newShape(w spec.Window, parts shapeParts) (shape, error) {
 	if w.Gap > 0 {
-		return &sessions{parts, int64(w.Gap)}, nil
+		return &sessions{parts, int64(w.Gap), parts.folds.ShowsEarlyTimes()}, nil
 	}
 	grid, err := newGrid(w)
 	return &fixed{shapeParts: parts, grid: grid, updates: int64(w.Updates)}, err

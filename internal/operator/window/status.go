@@ -66,7 +66,7 @@ func (j *Join) frontier() operator.Frontier {
 	earliest := j.out.Earliest()
 	frontier := j.clock.Frontier(earliest, j.groups.Open > 0 || j.tables.Waiting.Any())
 	if j.join.Timed() && frontier.Earliest > earliest && frontier.Earliest != clock.Forever { // it is the time of a record to come, whose window starts earlier
-		frontier.Earliest = j.shape.earliestStart(frontier.Earliest)
+		frontier.Earliest = j.shape.earliestTime(frontier.Earliest)
 	}
 	return frontier
 }

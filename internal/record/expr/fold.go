@@ -93,6 +93,15 @@ func (f *Fold) Grows() bool { return f.kind >= foldDistinct }
 // Lists reports whether the fold is a [ListFold].
 func (f *Fold) Lists() bool { return f.kind == foldList }
 
+// PicksEarlier reports whether the result can have the time of a record that is not the window's last.
+// onlySource says that the window has no records of other sources.
+func (f *Fold) PicksEarlier(onlySource bool) bool {
+	if onlySource && (f.kind == foldLast || f.kind == foldMax) {
+		return slices.ContainsFunc(f.stages, func(s stage) bool { return s.role != mapsValue })
+	}
+	return f.kind >= foldMin
+}
+
 // foldOf returns n as a fold that is yet to be compiled, or nil. It goes by syntax alone, so
 // the array that the fold starts from may be any name.
 func foldOf(n *node) *Fold {
