@@ -135,8 +135,12 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 		return err
 	}
 	defer stopListening()
+	kind := slog.Any("form", spec.FormOf(s.Spec))
+	if spec.FormOf(s.Spec) == spec.FormMatch {
+		kind = slog.Any("match", s.Spec.Match)
+	}
 	w.logger.Info("worker started", "id", w.config.ID, "key", spec.KeyText(s.Spec), "key_inferred", s.Spec.KeyInferred,
-		"match", s.Spec.Match, "shards", s.Topology().Count(), "file", spec.Fingerprint(s.Spec))
+		kind, "shards", s.Topology().Count(), "file", spec.Fingerprint(s.Spec))
 	s.Advisor.OnWindow(ctx, w.logger)
 	s.Advisor.OnSnapshots(ctx, w.logger)
 	s.Advisor.OnHistories(ctx, w.logger)
