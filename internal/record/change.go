@@ -61,6 +61,17 @@ func (r *Reader) readChange(p *inputPlan, rec *Record) {
 	r.findShards(t)
 }
 
+// RulesOut reports whether a table's where or delete_when rules out an entry that other settings have stored.
+// Those settings may have had no use for an event's source, and a condition on the source then rules nothing out.
+func (r *Reader) RulesOut(entry *Record) bool {
+	found := r.Read(entry)
+	p, inSource := r.inputs[found.Source], func(l lookup) bool { return l.inSource != "" }
+	if entry.Header.Get(sourceHeader) == nil && (p.where.dependsOn(inSource) || p.table.deleteWhen.dependsOn(inSource)) {
+		return false
+	}
+	return found.Filtered || found.Removes && found.Reason == ""
+}
+
 // hasTime reports whether the change just scanned has a value for its time, readable or not.
 func (r *Reader) hasTime(p *inputPlan) bool {
 	var fault fieldFault

@@ -35,6 +35,8 @@ type condition struct {
 	Expression
 	// readsMessage says that the condition reads a field that is not in the body, such as $subject.
 	readsBody, readsMessage bool
+	// reads are the fields that an input's condition reads.
+	reads []lookup
 	// after are the computed fields that come before the condition, up to the last field that the
 	// condition reads.
 	after computedFields
@@ -61,6 +63,21 @@ func (c *condition) holds() (bool, error) {
 func (c *condition) surelyFails() bool {
 	holds, err := c.holds()
 	return err == nil && !holds && !slices.ContainsFunc(c.after, func(f *computedField) bool { return f.failed })
+}
+
+// dependsOn reports whether an input's condition, which may be nil, reads a field of some kind, either
+// itself or through computed fields.
+func (c *condition) dependsOn(kind func(lookup) bool) bool {
+	if c == nil {
+		return false
+	}
+	reads := slices.Clone(c.reads)
+	for _, computed := range slices.Backward(c.after) {
+		if slices.ContainsFunc(reads, func(l lookup) bool { return l.computed == computed }) {
+			reads = append(reads, computed.reads...)
+		}
+	}
+	return slices.ContainsFunc(reads, kind)
 }
 
 // whyNot returns a sentence that says the condition is not true, with the values that it read.

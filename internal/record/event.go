@@ -217,9 +217,8 @@ func (r *Reader) readWrite(p *inputPlan, rec *Record, fault error) {
 	case bytes.Contains(found.RawKey, []byte(debezium.Unavailable)):
 		r.begin(rec).Data = rec.Data
 		found.Reason, found.Detail = NoKey, "the key is "+debezium.Unavailable+": give the database's table REPLICA IDENTITY FULL"
-	case fault == nil && hasKey && debezium.Incomplete(found.Data):
-		// What the expressions made of the placeholder counts for nothing.
-		found.Incomplete, found.Filtered, found.Removes, found.Reason, found.Detail = true, false, false, "", ""
+	case fault == nil && hasKey:
+		r.judgeUnavailable(p, rec == &e.completed)
 	case fault != nil && (!found.Filtered || !p.table.ignoresFiltered):
 		found.Filtered, found.Removes, found.Reason, found.Detail = false, hasKey, Invalid, fault.Error()
 	}
@@ -274,18 +273,6 @@ func (r *Reader) dateRemoval(p *inputPlan, rec *Record) {
 	if ms, err := strconv.ParseInt(string(eventValue(&field{inSource: "ts_ms"}, rec)), 10, 64); err == nil && 0 < ms && ms < most {
 		r.reading.Time = time.UnixMilli(ms)
 	}
-}
-
-// Complete returns the [Reading.Incomplete] change just read, with each unavailable column as it is in
-// the table's earlier entry, which may have no data. A column that neither the entry nor the event's
-// earlier image has is null. The result is valid until the next call.
-func (r *Reader) Complete(rec, earlier *Record) *Record {
-	e := r.inputs[r.reading.Source].events
-	images := [][]byte{earlier.Header.Get(columnsHeader), earlier.Data, rec.Header.Get(beforeHeader)}
-	data := debezium.AppendCompleted(e.completed.Data[:0], r.reading.Data, images...)
-	e.completed = *rec
-	e.completed.Data = data
-	return &e.completed
 }
 
 // entryHeader is [Reader.KeptHeader] for an opened event. asked says that rows may need its headers.

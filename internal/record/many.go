@@ -308,6 +308,7 @@ func (s rowScope) bindArray(input int, path []string) (expr.Binding, error) {
 		return expr.Binding{}, s.nestedError(input)
 	}
 	s.row.reads.inputs = append(s.row.reads.inputs, input)
+	s.pick(input, field{origin: wholeRecord}) // since the expression's value may have whole elements
 	for inner, held := range s.held {
 		if s.outermost(inner) == input && len(held.computed) > 0 {
 			held.computedAsked, t.array.twice = true, true

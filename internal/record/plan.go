@@ -198,8 +198,9 @@ func (p *inputPlan) compileCondition(setting, text string) (*condition, *spec.Er
 	before := len(p.evaluated)
 	c, bad := compileCondition(setting, text, recordScope{p})
 	if c != nil {
-		c.readsBody = slices.ContainsFunc(p.evaluated[before:], lookup.needsBody)
-		for _, l := range p.evaluated[before:] {
+		c.reads = slices.Clone(p.evaluated[before:])
+		c.readsBody = slices.ContainsFunc(c.reads, lookup.needsBody)
+		for _, l := range c.reads {
 			c.readsMessage = c.readsMessage || l.origin != fromBody
 			c.after = p.computed[:max(len(c.after), slices.Index(p.computed, l.computed)+1)]
 		}

@@ -117,7 +117,7 @@ func (s rowScope) Name(path []string) (expr.Binding, error) {
 		}
 		return s.bind([]Pick{pick}), nil
 	}
-	b := s.bind([]Pick{{field: field{origin: wholeRecord}, Source: input}})
+	b := s.bind([]Pick{s.pick(input, field{origin: wholeRecord})})
 	b.Record, b.Optional = true, spec.Input(s.join, input).Optional
 	s.held[input].timeAsked = true
 	b.OnTime = func() { s.row.timesRead = append(s.row.timesRead, input) }

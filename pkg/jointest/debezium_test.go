@@ -154,9 +154,13 @@ func TestDebeziumChangesThatFail(t *testing.T) {
 		insert, ask := event("c", "", `"id":1,"name":"Ann"`), func() { f.publish("a", `{"ref":1}`) }
 
 		// The where judges the earlier value, and not the placeholder.
-		f.publish("b", insert, event("u", `"id":1`, `"id":2,"name":"`+unavailable+`"`))
-		f.publish("a", `{"ref":2}`)
+		f.publish("b", insert, event("u", "", `"id":1,"name":"`+unavailable+`"`))
+		ask()
 		f.wantRow(`{"name":"Ann"}`)
+
+		// The earlier value of another key is out of reach, since that key could be another shard's.
+		f.publish("b", event("u", `"id":1`, `"id":2,"name":"`+unavailable+`"`))
+		f.wantLetterWith(`"invalid"`, `the column \"name\"`, "REPLICA IDENTITY FULL")
 
 		f.publish("b", insert, withPrice(event("u", "", `"id":1,"name":"Al","price":true`)))
 		ask()

@@ -21,7 +21,9 @@ func (ts *Tables) Complete(rec *record.Record, found *record.Reading) *record.Re
 	}
 	ts.expire(t)
 	var e table.Entry
-	t.entries.Newest(key, &e)
+	if t.entries.Newest(key, &e); found.MayChangeShards(e.Parent) {
+		e = table.Entry{} // even if this shard has the entry, so that no result depends on the number of shards
+	}
 	held := contentsOf(&e)
 	return ts.reader.Complete(rec, &record.Record{Header: held.Header, Data: held.Data})
 }

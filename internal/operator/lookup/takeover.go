@@ -112,10 +112,8 @@ func (ts *Tables) filtersAgain(t *Table, from *Tables, was *Table) bool {
 // copyEntry copies entry e from the old table was to the new table t.
 func (ts *Tables) copyEntry(t *Table, e table.Entry, from *Tables, was *Table) error {
 	rec := was.recordOf(&e, contentsOf(&e))
-	if !e.Removal() && ts.filtersAgain(t, from, was) {
-		if found := ts.reader.Read(&rec); found.Filtered || found.Removes && found.Reason == "" {
-			rec.Data = nil
-		}
+	if !e.Removal() && ts.filtersAgain(t, from, was) && ts.reader.RulesOut(&rec) {
+		rec.Data = nil
 	}
 	return ts.loadEntry(t, e, rec, len(was.Fields) == 0)
 }

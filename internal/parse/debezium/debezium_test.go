@@ -245,8 +245,10 @@ func FuzzDecode(f *testing.F) {
 				t.Fatalf("%q is not an object on one line", part)
 			}
 		}
-		if Incomplete(completed) {
-			t.Fatalf("%s is still incomplete", completed)
+		for _, column := range UnavailableColumns(completed) {
+			if was := member(event.Before, column); was != nil && string(was) != unavailable {
+				t.Fatalf("%s still lacks %s, which %s has", completed, column, event.Before)
+			}
 		}
 	})
 }

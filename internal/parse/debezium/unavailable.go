@@ -43,21 +43,21 @@ func standsForUnavailable(value []byte) bool {
 	return matched == len(Unavailable)
 }
 
-// Incomplete reports whether a decoded row has a column that is [Unavailable].
-func Incomplete(row []byte) bool {
+// UnavailableColumns returns the names of a decoded row's columns that are [Unavailable].
+func UnavailableColumns(row []byte) (names []string) {
 	if !bytes.Contains(row, []byte(unavailable)) {
-		return false
+		return nil
 	}
-	for _, value := range members(row) {
+	for name, value := range members(row) {
 		if string(value) == unavailable {
-			return true
+			names = append(names, string(name))
 		}
 	}
-	return false
+	return names
 }
 
 // AppendCompleted appends a decoded row in which each [Unavailable] column has its value from
-// the first of the earlier rows that has one, or else is null. An earlier row may be nil.
+// the first of the earlier rows that has one, or else stays as it is. An earlier row may be nil.
 func AppendCompleted(dst, row []byte, earlier ...[]byte) []byte {
 	dst = append(dst, '{')
 	for name, value := range members(row) {
@@ -75,7 +75,7 @@ func earlierValue(column string, rows [][]byte) []byte {
 			return value
 		}
 	}
-	return []byte("null")
+	return []byte(unavailable)
 }
 
 // AppendColumns appends a row with only the named columns.
