@@ -72,11 +72,16 @@ func (v *View) Add(rec *record.Record) {
 func (v *View) AddAgain(rec *record.Record) { v.Add(rec) }
 
 // AddRow implements [operator.Input]. Each record that has no data, and a key in its header, asks for that key's row
-// again. The forwarder sends such records if its target may have a row that a restore has undone.
+// again. The forwarder sends such records if its target may have a row that a restore has undone. A record
+// with no data and no key asks for every row, for a new bucket.
 func (v *View) AddRow(records []record.Record) {
 	for i := range records {
-		rec := &records[i]
-		if key := names.ParseKey(string(rec.Header.Get(names.KeyHeader))); len(rec.Data) == 0 && len(key) == len(spec.RowKey(v.join)) {
+		text := string(records[i].Header.Get(names.KeyHeader))
+		switch key := names.ParseKey(text); {
+		case len(records[i].Data) > 0:
+		case text == "":
+			v.giveAllAgain()
+		case len(key) == len(spec.RowKey(v.join)):
 			v.giveAgain(record.JoinKey(key))
 		}
 	}
@@ -225,7 +230,19 @@ func (v *View) touch(key []byte, change *Change) *row {
 }
 
 func (v *View) touchAll(change *Change) {
-	v.rows.touchAll(v.clock.Log, change, func() { v.cold.Fit(v) })
+	v.rows.changeAll(func(r *row) { v.rows.touch(r, v.clock.Log, change) }, func() { v.cold.Fit(v) })
+}
+
+// giveAllAgain is [View.giveAgain] for each key that has a row.
+func (v *View) giveAllAgain() {
+	change := &Change{Kind: Requested, Stored: v.clock.Log}
+	v.progress.Dated = false
+	v.rows.changeAll(func(r *row) {
+		if r.state == Exists {
+			v.rows.touch(r, v.clock.Log, change)
+			r.again = true
+		}
+	}, func() { v.cold.Fit(v) })
 }
 
 // giveAgain has a key's row, or its removal, given after settle, even if that repeats what was given last.

@@ -115,17 +115,17 @@ func (rs *rows) touch(r *row, now int64, by *Change) {
 	r.touchedBy = by
 }
 
-// touchAll touches every row. It calls fit whenever the rows may spill.
-func (rs *rows) touchAll(now int64, by *Change, fit func()) {
+// changeAll calls change with every row, while that row is hot. It calls fit whenever the rows may spill.
+func (rs *rows) changeAll(change func(*row), fit func()) {
 	for _, r := range rs.hot {
-		rs.touch(r, now, by)
+		change(r)
 	}
 	if rs.space.Len() == 0 {
 		return
 	}
 	spilled := rs.space.Detach()
 	for e := range spilled.All() {
-		rs.touch(rs.load(decodeRow(e.Key, e.Value)), now, by)
+		change(rs.load(decodeRow(e.Key, e.Value)))
 		fit()
 	}
 	spilled.Clear()

@@ -44,7 +44,8 @@ type attempt struct {
 	checked    time.Time // when their configs were last looked at
 	batchLimit int       // the most messages in the next batch
 	polled     time.Time // when pollMarks last read the marks
-	asked      time.Time // when askForUnconfirmed last did a round
+	asked      time.Time // when askForUnconfirmed or askForAll last did a round
+	filled     int       // how many shards askForAll has asked
 	moved      bool      // whether the target has taken anything
 
 	// keyParts gives each field of a view's subject its place in the key. It is nil until it is needed.
@@ -124,7 +125,7 @@ func (a *attempt) follow(ctx context.Context) error {
 		wait := idlePeriod
 		if a.progress.changed {
 			wait = time.Until(a.progress.confirmed.Add(commitPeriod))
-		} else if a.mayHaveUnconfirmed() {
+		} else if a.mayHaveUnconfirmed() || a.progress.Unfilled {
 			wait = time.Until(a.asked.Add(askPeriod))
 		}
 		var first *shardlog.Entry
@@ -155,6 +156,7 @@ func (a *attempt) follow(ctx context.Context) error {
 			err = a.pollMarks(ctx)
 		}
 		if err == nil {
+			a.askForAll(ctx)
 			err = a.askForUnconfirmed(ctx)
 		}
 		if err != nil {

@@ -73,7 +73,8 @@ type Config struct {
 	CheckTopology func(ctx context.Context) error
 	// OtherJoin returns the settings of a join that this one reads.
 	OtherJoin func(ctx context.Context, name string) (*spec.Spec, error)
-	// Ask has a view's shard give the rows of some keys again. Each key is the value of a Join-Key.
+	// Ask has a view's shard give the rows of some keys again. Each key is the value of a Join-Key, or is
+	// empty for all the keys that have rows.
 	Ask func(ctx context.Context, shard int, keys []string) error
 
 	idleRead time.Duration // the longest idle setting among the joins that this join reads

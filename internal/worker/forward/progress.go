@@ -39,6 +39,7 @@ func openProgress(ctx context.Context, config Config) (*progress, error) {
 	case err == nil:
 		p.Progress = *stored
 		p.Subject = config.Route.Subject(config.Spec)
+		p.Unfilled = config.keepsViewInBucket() && (stored.Unfilled || stored.Subject != p.Subject)
 		return p, p.upgrade(ctx)
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
@@ -51,7 +52,9 @@ func openProgress(ctx context.Context, config Config) (*progress, error) {
 		return nil, err
 	}
 	p.Began = cmp.Or(created, time.Now()).UnixNano()
-	return p, p.beginAt(ctx, 1)
+	err = p.beginAt(ctx, 1)
+	p.Unfilled = config.keepsViewInBucket() && slices.ContainsFunc(p.Shards, func(t forwarding.Tally) bool { return t.Marked > 0 })
+	return p, err
 }
 
 func (p *progress) beginAt(ctx context.Context, seq uint64) error {

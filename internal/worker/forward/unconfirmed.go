@@ -1,7 +1,9 @@
 package forward
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
@@ -19,12 +21,14 @@ import (
 // so the key is asked for again in a later round.
 const askPeriod, mostAsked = time.Second, 2000
 
+var errGrowing = errors.New("the join's shards are growing")
+
 // askIn returns [Config.Ask] for a view in JetStream.
 func askIn(s *store.Store) func(context.Context, int, []string) error {
 	return func(ctx context.Context, shard int, keys []string) error {
 		now, err := s.StoredTopology(ctx)
 		if _, growing := now.Unfinished(); err != nil || growing || now.Count() != s.Spec.Shards {
-			return err // a later round asks, when every key has its shard
+			return cmp.Or(err, errGrowing) // a later round asks, when every key has its shard
 		}
 		w, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage()/2, 0) // half is for the cursors of worker retry
 		if err == nil {
@@ -67,7 +71,7 @@ func (a *attempt) askForUnconfirmed(ctx context.Context) error {
 		}
 	}
 	for shard, keys := range byShard {
-		if err := a.Ask(ctx, shard, keys); err != nil && ctx.Err() == nil {
+		if err := a.Ask(ctx, shard, keys); err != nil && ctx.Err() == nil && !errors.Is(err, errGrowing) {
 			a.Logger.Warn("cannot ask a shard for rows that the target may have from before a restore, and will try again", "shard", shard, "error", err)
 		}
 	}
