@@ -157,12 +157,17 @@ output: {subject: "$KV.DOCS.{id}", create: true}
 
 	write("lines", `{"id":2,"order_id":1,"price":"much"}`)
 	expect(`2={"name":"Bea","total":6}`)
-	s.command("worker", "status").start().exits(0).prints("1 exist", "1 removed", "1 lacking a required table, 1 failed", "dead letters: 1")
+	s.command("worker", "status").start().exits(0).prints("1 exist", "1 removed", "1 lacking a required table, 1 failed", "dead letters: 1",
+		"degraded", "the view lacks the row of 1 key")
+	changes := s.command("worker", "explain", "--table", "lines", "1").start().exits(0)
+	if changes.prints(`"much"`); strings.Contains(changes.stdout.String(), "no longer stored") {
+		t.Errorf("explain takes a stored dead letter for lost:\n%s", &changes.stdout)
+	}
 	s.command("worker", "retry").start().exits(0).prints("a view's row needs no retry")
 
 	s.file = writeFile(t, "docs.yaml", strings.NewReplacer("sum(lines, .price)", "len(lines)", "orders:customer}", "orders:customer, optional: true}").Replace(file))
 	s.command("worker", "plan", "--replay").start().exits(0).prints("rows: 2 gained, 0 lost, 1 changed")
-	first.terminate()
+	first.says(`"form":"view"`).terminate()
 	s.command("worker", "run").start()
 	expect(`1={"name":"Bea","total":1}`, `2={"name":"Bea","total":1}`, `3={"name":null,"total":0}`)
 

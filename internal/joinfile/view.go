@@ -53,6 +53,9 @@ func (s draft) completeView(set *layout) *spec.Error {
 // completeLookup completes and checks what a table is looked up by.
 func (s draft) completeLookup(t *spec.Table, set *layout) *spec.Error {
 	path := "tables." + t.Name
+	if len(t.Many) == 1 && (t.Many[0] == "true" || t.Many[0] == "false") {
+		return spec.Mistake(path+".many", fmt.Sprintf(`many names the field that the records of %s are looked up by, as in "many: order_id": for a field named %s, write \%[2]s`, t.Name, t.Many[0]))
+	}
 	if t.By == nil && spec.HasMany(t) && spec.FormOf(s.Spec) == spec.FormView {
 		if t.By = spec.ViewKeyAsBy(s.Spec); len(t.By) != len(t.Many) {
 			return spec.Mistake(path+".many", fmt.Sprintf("many is %v but the view's key is %v: give them as many fields, in the same order, or add by", t.Many, spec.RowKey(s.Spec)))

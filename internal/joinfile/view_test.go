@@ -44,6 +44,7 @@ func TestMistakesInViewsAndMany(t *testing.T) {
 		first + "  c: {key: id, by: o:c, unmatched: drop}":                         "unmatched does not apply in a view",
 		first + "  c: {key: id, by: o:c, time: at}":                                "time does not apply in a view",
 		first + "  c: {bucket: C, by: o:c}":                                        "only one of o and c is read from NATS",
+		first + "  l: {key: id, many: true}":                                       "many names the field",
 		first + "  l: {key: id, many: [a, b]}":                                     "many is [a b] but the view's key is [id]",
 		first + "  l: {key: id, many: [a, b], by: o:a}":                            "many of l is [a b] but by is [o:a]",
 		"sources: {a: {}}\ntables: {l: {key: id, many: a}}":                        "needs the fields to look it up by",

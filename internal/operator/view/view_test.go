@@ -349,3 +349,21 @@ select: [orders:* as *, customers:name as customer, lines, total]
 		})
 	}
 }
+
+func TestARequestWithoutAKeyGivesEveryRowAgain(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "{name: v, shards: 1, tables: {o: {key: id}}, where: o.id != 2, select: [id]}", func() cold.Store { return spilltest.Tiny(t) })
+	want := byKey{"1": `{"id":1}`, "3": `{"id":3}`}
+	c.send("o", `{"id":1}`, `{"id":2}`, `{"id":3}`)
+	c.expect(want)
+	var again []string
+	c.shards[0].AddRow([]record.Record{{Source: "o"}})
+	c.restart()
+	c.shards[0].out.emit = func(o *operator.Outcome) bool {
+		again = append(again, o.Key()...)
+		return o.Kind == operator.Row
+	}
+	if c.pass(time.Second); !slices.Equal(again, []string{"1", "3"}) {
+		t.Errorf("it gave the keys %v again, want 1 and 3", again)
+	}
+}

@@ -78,7 +78,7 @@ func (r *logSearch) onElement(read *record.Reading, keep func(*story) *finding) 
 
 // onElementOutcome notes what became of a change that onElement has kept.
 func (r *logSearch) onElementOutcome(o *operator.Outcome) {
-	if len(o.Members) != 1 {
+	if len(o.Members) != 1 || o.Kind == operator.DeadRow { // which, in a view, has only the place of the last change
 		return
 	}
 	for _, st := range r.stories {

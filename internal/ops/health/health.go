@@ -89,6 +89,7 @@ var Diagnoses = []Diagnosis{
 	{"stream_rewound", status.Degraded, streamRewound},
 	{"rows_expired", status.Degraded, rowsExpired},
 	{"rows_refused", status.Degraded, rowsRefused},
+	{"rows_failing", status.Degraded, rowsFailing},
 	{"overflow", status.Degraded, overflow},
 	{"dedupe_forgetting", status.Degraded, dedupeForgetting},
 	{"copies_differ", status.Degraded, copiesDiffer},
