@@ -37,9 +37,13 @@ func newCollectPicker(p matcherParts) matcher {
 }
 
 func (m *picker) arrive(r records.Ref) {
-	m.load(r, m.picked)
-	m.waiting.Index.Identify(r, m.trees)
 	rec := m.store.Slot(r)
+	if m.replaces(rec) {
+		m.waiting.LoadNeighbours(r)
+	} else if rec.Source == anchor && rec.Time < m.clock.Now {
+		m.loadWinners(r)
+	}
+	m.waiting.Index.Identify(r, m.trees)
 	switch better := (betterPartners{windows: m.windows, onArrival: true}); {
 	case m.deadLetterIfOverdue(r):
 		return
@@ -94,7 +98,9 @@ func (m *picker) shortenWait(r, tree records.Ref) {
 
 func (m *picker) firstDeadline(r records.Ref) int64 {
 	rec := m.store.Slot(r)
-	m.load(r, m.picked)
+	if m.replaces(rec) {
+		m.waiting.LoadNeighbours(r)
+	}
 	if t, replaced := m.replacedAt(r, m.waiting.Index.Find(r, m.trees)[rec.Source]); replaced {
 		return t
 	}
@@ -102,10 +108,9 @@ func (m *picker) firstDeadline(r records.Ref) int64 {
 }
 
 func (m *picker) expire(r records.Ref) {
-	m.load(r, m.picked)
 	switch rec := m.store.Slot(r); {
 	case rec.Source == anchor:
-		m.noteLosers(rec, m.waiting.Index.Find(r, m.trees))
+		m.noteLosers(r)
 	case m.picked.Has(int(rec.Source)):
 		m.expireCandidate(r)
 		return
@@ -119,13 +124,15 @@ func (m *picker) expire(r records.Ref) {
 }
 
 // noteLosers flags the records that lose in the window of anchor a. It stops at those that an earlier anchor has flagged.
-func (m *picker) noteLosers(a *records.Slot, trees records.Group) {
+func (m *picker) noteLosers(a records.Ref) {
+	m.loadWinners(a)
+	trees := m.waiting.Index.Find(a, m.trees)
 	for source := 1; source < len(trees); source++ {
 		if !m.picked.Has(source) {
 			continue
 		}
-		winner := m.winner(a, source, trees[source])
-		m.store.Descend(trees[source], m.window(a, source), func(r records.Ref) bool {
+		winner := m.winner(m.store.Slot(a), source, trees[source])
+		m.waiting.Descend(a, source, m.window(m.store.Slot(a), source), func(r records.Ref) bool {
 			rec := m.store.Slot(r)
 			if r == winner {
 				return true
@@ -139,10 +146,13 @@ func (m *picker) noteLosers(a *records.Slot, trees records.Group) {
 
 // expireCandidate is expire for a record of a source with pick.
 func (m *picker) expireCandidate(r records.Ref) {
-	m.waiting.Load(r, records.Only(anchor), m.anchorTimes(m.store.Slot(r)))
-	rec, trees := m.store.Slot(r), m.waiting.Index.Find(r, m.trees)
-	tree := trees[rec.Source]
+	m.waiting.LoadNeighbours(r)
+	rec := m.store.Slot(r)
+	tree := m.waiting.Index.Find(r, m.trees)[rec.Source]
 	wins := m.winningTimes(r, tree)
+	m.waiting.LoadLatest(r, anchor, wins)
+	m.loadPartners(r)
+	trees := m.waiting.Index.Find(r, m.trees)
 	if a := m.store.Latest(trees[anchor], wins); a != records.None {
 		m.waiting.WaitLike(r, m.store.Slot(a))
 		return
@@ -171,6 +181,22 @@ func lossDetails(join *spec.Spec) (details []string) {
 		details = append(details, fmt.Sprintf("%s has pick: %s, and this record lost to another", source.Name, source.Pick))
 	}
 	return details
+}
+
+// loadWinners brings to memory the records that [windows.winner] looks at for anchor a.
+func (w *windows) loadWinners(a records.Ref) {
+	rec := w.store.Slot(a)
+	for source := 1; w.picked != 0 && source < len(w.trees); source++ {
+		switch window := w.window(rec, source); w.join.Sources[source].Pick {
+		case spec.PickFirst:
+			w.waiting.LoadFirst(a, source, window)
+		case spec.PickLast:
+			w.waiting.LoadLatest(a, source, window)
+		case spec.PickNearest:
+			w.waiting.LoadLatest(a, source, clock.Span{From: window.From, To: rec.Time})
+			w.waiting.LoadFirst(a, source, clock.Span{From: rec.Time + 1, To: window.To})
+		}
+	}
 }
 
 // winner returns the record that a source's pick takes from the window of anchor a, or None.

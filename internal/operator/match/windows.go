@@ -30,6 +30,21 @@ func (w *windows) load(r records.Ref, sources records.SourceSet) {
 // loadOthers loads every source but that of r.
 func (w *windows) loadOthers(r records.Ref) { w.load(r, w.others(int(w.store.Slot(r).Source))) }
 
+// loadPartners brings to memory the partners of an anchor, or else the last anchor that r matches.
+func (w *windows) loadPartners(r records.Ref) {
+	rec := w.store.Slot(r)
+	if rec.Source != anchor {
+		w.waiting.LoadLatest(r, anchor, w.anchorTimes(rec))
+		return
+	}
+	w.loadWinners(r)
+	for source := 1; source < len(w.trees); source++ {
+		if !w.picked.Has(source) {
+			w.waiting.Load(r, records.Only(source), w.window(rec, source))
+		}
+	}
+}
+
 // window returns the times at which a source's records match anchor a.
 func (w *windows) window(a *records.Slot, source int) clock.Span {
 	s := &w.join.Sources[source]
@@ -86,7 +101,7 @@ func (w *windows) hasPartner(rec *records.Slot, trees records.Group) bool {
 }
 
 func (w *windows) alone(r records.Ref) bool {
-	w.loadOthers(r)
+	w.loadPartners(r)
 	return !w.hasPartner(w.store.Slot(r), w.waiting.Index.Identify(r, w.trees))
 }
 
@@ -134,7 +149,7 @@ func (w *windows) stayForAnchor(r records.Ref) bool {
 	if rec.Source == anchor {
 		return false
 	}
-	w.waiting.Load(r, records.Only(anchor), w.anchorTimes(rec))
+	w.loadPartners(r)
 	a := w.latestAnchor(rec, w.waiting.Index.Find(r, w.trees))
 	if a != records.None {
 		w.waiting.WaitLike(r, w.store.Slot(a))
@@ -230,24 +245,26 @@ func (w *windows) noteFailedAnchor(a *records.Slot, trees records.Group) {
 // lacking leaves the trees of the record's key in w.trees, unless the record is in a row.
 func (w *windows) lacking(r records.Ref) records.SourceSet {
 	rec := w.store.Slot(r)
-	switch {
-	case rec.Is(records.Joined):
+	if rec.Is(records.Joined) {
 		return 0
-	case rec.Is(records.AnchorFailed):
-		w.waiting.Load(r, w.others(int(rec.Source)), clock.Always())
-	default:
-		w.loadOthers(r)
 	}
+	w.loadPartners(r)
 	trees := w.waiting.Index.Find(r, w.trees)
 	if rec.Source == anchor {
 		return w.unmatched(rec, trees)
 	}
 	if a := w.latestAnchor(rec, trees); a != records.None {
-		return w.unmatched(w.store.Slot(a), trees)
+		for source := 1; source < len(trees); source++ {
+			w.waiting.LoadFirst(r, source, w.window(w.store.Slot(a), source))
+		}
+		return w.unmatched(w.store.Slot(a), w.waiting.Index.Find(r, trees))
 	}
 	// The record's anchor is gone, and with it the knowledge of just which sources the anchor lacked.
 	if third := w.required &^ records.Only(anchor) &^ records.Only(int(rec.Source)); rec.Is(records.AnchorFailed) && third != 0 {
-		return cmp.Or(third&trees.Absent(), third)
+		for source := 1; source < len(trees); source++ {
+			w.waiting.LoadFirst(r, source, clock.Always())
+		}
+		return cmp.Or(third&w.waiting.Index.Find(r, trees).Absent(), third)
 	}
 	return records.Only(anchor)
 }

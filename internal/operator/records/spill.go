@@ -26,13 +26,19 @@ type spilled struct {
 type sourceCount struct {
 	Records   int `json:"records"`
 	Unsettled int `json:"unsettled"`
+	// Latest is a time that none of the records is filed after.
+	Latest int64 `json:"latest"`
 }
 
 // count adds a record to the sums, or with n = -1 takes it away.
 func (s *spilled) count(rec *Slot, cost uint32, n int) {
 	s.Records, s.Cost = s.Records+n, s.Cost+int64(n)*int64(cost)
-	if s.BySource[rec.Source].Records += n; !rec.Is(Joined) {
-		s.BySource[rec.Source].Unsettled += n
+	own := &s.BySource[rec.Source]
+	if own.Records == 0 || rec.Time > own.Latest {
+		own.Latest = rec.Time
+	}
+	if own.Records += n; !rec.Is(Joined) {
+		own.Unsettled += n
 	}
 }
 
@@ -120,7 +126,7 @@ func (w *Waiting) loadKey(key []byte, sources SourceSet, span clock.Span) {
 
 func (w *Waiting) loadFrom(timers *Timers, span clock.Span) {
 	w.sub = cold.AppendTime(w.sub[:0], span.From)
-	for timers.anyCold() && w.spilled.BySource[w.key[0]].Records > 0 {
+	for timers.anyCold() && w.mayBeCold(int(w.key[0]), span) {
 		e, found := timers.space.Seek(w.key, w.sub)
 		if !found || cold.Time(e.Sub) > span.To {
 			return
