@@ -68,8 +68,9 @@ func (d *Dir) Sweep() {
 		folder := filepath.Join(d.parent, e.Name())
 		lock := flock.New(filepath.Join(folder, lockName), flock.SetFlag(os.O_RDONLY))
 		if free, _ := lock.TryLock(); free {
+			_ = os.RemoveAll(folder) // under the lock, which a process that is making the folder waits for
 			_ = lock.Close()
-			_ = os.RemoveAll(folder)
+			_ = os.RemoveAll(folder) // Windows deletes no file that is open
 		}
 	}
 }
@@ -97,15 +98,23 @@ func (d *Dir) makeFolder() error {
 	if err := os.MkdirAll(d.parent, 0o700); err != nil {
 		return err
 	}
-	folder, err := os.MkdirTemp(d.parent, folderPrefix)
-	if err != nil {
-		return err
+	for {
+		folder, err := os.MkdirTemp(d.parent, folderPrefix)
+		if err != nil {
+			return err
+		}
+		if d.lock != nil {
+			_ = d.lock.Close()
+		}
+		d.folder, d.lock = folder, flock.New(filepath.Join(folder, lockName))
+		if err := d.lock.Lock(); err != nil {
+			return err
+		}
+		// Another process's Sweep may have come between making the lock's file and locking it.
+		if _, err := os.Stat(d.lock.Path()); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	if d.lock != nil {
-		_ = d.lock.Close()
-	}
-	d.folder, d.lock = folder, flock.New(filepath.Join(folder, lockName))
-	return d.lock.Lock()
 }
 
 func (d *Dir) remove(file *os.File) {
