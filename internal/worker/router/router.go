@@ -119,6 +119,9 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		if err := r.takeOverFromV1(ctx); err != nil {
 			return err
 		}
+		if err := r.endRetiredLoads(ctx); err != nil {
+			return err
+		}
 		r.Logger.Info("router started")
 		group.Go(func() error { return r.marks.watch(ctx, r.news) })
 		for {
