@@ -93,6 +93,14 @@ type Version struct {
 	record.Record
 	// Since is from when a history's version is in force.
 	Since time.Time
+
+	expiry int64
+}
+
+// Unexpired leaves out the versions that have run out by a time. A shard that gets no records is not told
+// the time just for that, so it may hold such versions for long.
+func Unexpired(versions []Version, now time.Time) []Version {
+	return slices.DeleteFunc(versions, func(v Version) bool { return v.expiry <= now.UnixNano() })
 }
 
 // Versions returns what the table holds for a key that it is looked up by, earliest first. In a table with
@@ -105,7 +113,11 @@ func (t *Table) Versions(key []string) (versions []Version) {
 		held = t.entries.Versions(record.AppendEncodedKey(nil, record.JoinKey(key)))
 	}
 	for _, e := range held {
-		versions = append(versions, Version{t.recordOf(&e, contentsOf(&e)), clock.Time(e.Time)})
+		newest := &held[len(held)-1]
+		if t.options.Parents {
+			newest = &e
+		}
+		versions = append(versions, Version{t.recordOf(&e, contentsOf(&e)), clock.Time(e.Time), t.entries.Expiry(newest)})
 	}
 	return versions
 }

@@ -38,12 +38,13 @@ const envelope = 64
 var null = json.RawMessage("null")
 
 // Answer returns the JSON answer to a question, of at most limit bytes. It reads only the question's key,
-// and changes no outcome. Call it between two events.
-func (q Question) Answer(op operator.Operator, limit int) (text []byte, err error) {
+// and changes no outcome. Call it between two events. now is by the server's clock.
+func (q Question) Answer(op operator.Operator, now time.Time, limit int) (text []byte, err error) {
 	var a answer
 	switch v, isView := op.(*view.View); {
 	case q.Table != "":
-		a.Record, err = recordOf(spec.TableOf(op.Spec(), spec.InputIndex(op.Spec(), q.Table)), op.(form.Operator).Versions(q.Table, q.Key), limit)
+		versions := lookup.Unexpired(op.(form.Operator).Versions(q.Table, q.Key), now)
+		a.Record, err = recordOf(spec.TableOf(op.Spec(), spec.InputIndex(op.Spec(), q.Table)), versions, limit)
 	case isView:
 		a.Row = orNull(v.Current(q.Key).Row)
 	case spec.FormOf(op.Spec()) == spec.FormWindow:

@@ -50,7 +50,7 @@ func answer(t *testing.T, op operator.Operator, request string, limit int) (stri
 	t.Helper()
 	q, err := query.Parse(op.Spec(), []byte(request))
 	must(t, err)
-	text, err := q.Answer(op, limit)
+	text, err := q.Answer(op, op.Stats().LogTime, limit)
 	return strings.ReplaceAll(string(text), "2024-03-04T", ""), err
 }
 

@@ -252,6 +252,9 @@ func (t *Table) unindexOrigin(newest *Entry) {
 	}
 }
 
+// Expiry returns when an entry runs out, if it is its key's newest. It is the greatest time if it never does.
+func (t *Table) Expiry(e *Entry) int64 { return t.expiry(e) }
+
 // NextExpiry returns a time before which no key expires. It is the greatest time if none will.
 func (t *Table) NextExpiry() int64 { return t.entries.nextExpiry() }
 

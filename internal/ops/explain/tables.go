@@ -10,6 +10,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/form"
+	"github.com/jetjoin/jetjoin/internal/operator/lookup"
 	"github.com/jetjoin/jetjoin/internal/replay"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -56,7 +57,7 @@ func (q *search) searchTables(ctx context.Context) error {
 			}
 			for st, keys := range wanted {
 				for _, k := range keys {
-					st.entries = append(st.entries, entryOf(core, k))
+					st.entries = append(st.entries, entryOf(core, k, q.status.Time))
 				}
 			}
 			return nil
@@ -93,9 +94,9 @@ func (q *search) lookedUp(st *story) (keys []tableKey) {
 	return keys
 }
 
-func entryOf(core form.Operator, k tableKey) Entry {
+func entryOf(core form.Operator, k tableKey, now time.Time) Entry {
 	const mostVersions = 5
-	versions, history := core.Versions(k.table, k.key), spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != ""
+	versions, history := lookup.Unexpired(core.Versions(k.table, k.key), now), spec.Input(core.Spec(), spec.InputIndex(core.Spec(), k.table)).Time != ""
 	e := Entry{Table: k.table, Key: k.key, Versions: []Version{}, Earlier: max(len(versions)-mostVersions, 0)}
 	for _, v := range versions[e.Earlier:] {
 		version := Version{Excerpt: excerpt(v.Data), Stored: v.Stored.UTC()}

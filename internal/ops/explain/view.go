@@ -89,7 +89,7 @@ func (q *search) tellOfRow(v *view.View, h *searchedShard, st *story) *Report {
 	if c.State == view.Absent {
 		row.Hint = fmt.Sprintf("worker explain --table %s shows the key's changes, such as a delete", first)
 	} else {
-		report.Entries = []Entry{entryOf(v, tableKey{first, st.key})}
+		report.Entries = []Entry{entryOf(v, tableKey{first, st.key}, q.status.Time)}
 	}
 	return report
 }

@@ -9,11 +9,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/jetjoin/jetjoin/internal/ops/explain"
 	"github.com/jetjoin/jetjoin/internal/ops/plan"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -109,6 +111,26 @@ select: ["orders:id", count]`).Work(worker.Options{})
 	ask(t, fx, `{"table":"lines","key":[1]}`, "", `{"record":[{"n":1,"order":1},{"n":2,"order":1}]}`)
 	for id := 2; id < 12; id++ { // so also shards that have got no record
 		ask(t, fx, fmt.Sprintf(`{"key":[%d]}`, id), "", `{"row":null}`)
+	}
+}
+
+func TestAQuietShardGivesNoRecordThatHasExpired(t *testing.T) {
+	t.Parallel()
+	fx := testkit.New(t, pairs+"tables: {brief: {key: id, by: id, expire: 300ms}, lasting: {key: id, by: id, expire: 1h}}")
+	fx.Work(worker.Options{})
+	fx.Publish("lasting", `{"id":1}`)
+	fx.Publish("brief", `{"id":1}`)
+	stored := fx.Await("the changes are read", func(r *status.Report) bool { return r.Tables[0].Changes+r.Tables[1].Changes == 2 }).Time
+	testkit.Eventually(t, "the entry has run out", func() bool { return fx.Status().Time.Sub(stored) > 400*time.Millisecond })
+	ask(t, fx, `{"table":"brief","key":[1]}`, "", `{"record":null}`)
+	ask(t, fx, `{"table":"lasting","key":[1]}`, "", `{"record":{"id":1}}`)
+
+	keys, err := explain.ParseKeys(fx.Spec, "brief", []string{"1"})
+	testkit.Must(t, err)
+	story, err := explain.Keys(t.Context(), fx.Store, keys, explain.Options{Table: "brief", Limit: 5, Progress: &testkit.Buffer{}})
+	testkit.Must(t, err)
+	if text := strings.Join(story, "\n"); !strings.Contains(text, "table brief now has nothing") {
+		t.Errorf("explain says:\n%s", text)
 	}
 }
 

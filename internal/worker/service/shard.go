@@ -28,7 +28,7 @@ type Shard struct {
 	Origins []bucket.Origin
 	// Inquire has the shard's owner call read, and returns nil once what read saw is known to be committed.
 	// After an error, read may still be running.
-	Inquire func(ctx context.Context, read func(operator.Operator, shardlog.Cursors)) error
+	Inquire func(ctx context.Context, read func(operator.Operator, shardlog.Cursors, time.Time)) error
 }
 
 // passed is a request that a worker has passed on.
@@ -83,9 +83,9 @@ func (s *Service) answerAll(ctx context.Context, shard Shard, batch []passed) {
 	ctx, cancel := context.WithTimeout(ctx, ownerPatience)
 	defer cancel()
 	replies := make([]*nats.Msg, len(batch))
-	err := shard.Inquire(ctx, func(op operator.Operator, routed shardlog.Cursors) {
+	err := shard.Inquire(ctx, func(op operator.Operator, routed shardlog.Cursors, now time.Time) {
 		for i, request := range batch {
-			replies[i] = s.answer(shard, request.question, op, routed)
+			replies[i] = s.answer(shard, request.question, op, routed, now)
 		}
 	})
 	for i, request := range batch {
@@ -97,7 +97,7 @@ func (s *Service) answerAll(ctx context.Context, shard Shard, batch []passed) {
 	}
 }
 
-func (s *Service) answer(shard Shard, question query.Question, op operator.Operator, routed shardlog.Cursors) *nats.Msg {
+func (s *Service) answer(shard Shard, question query.Question, op operator.Operator, routed shardlog.Cursors, now time.Time) *nats.Msg {
 	join, began := op.Spec(), time.Now()
 	if question.Shard(join.Shards) != shard.Number {
 		return unavailable.reply("the key is moving to another shard")
@@ -111,7 +111,7 @@ func (s *Service) answer(shard Shard, question query.Question, op operator.Opera
 	if !s.effort.allows(began) {
 		return limited.reply(fmt.Sprintf("the owner of shard %d has spent all the time that it may on answers", shard.Number))
 	}
-	text, err := question.Answer(op, int(s.Conn.MaxPayload())-headerRoom)
+	text, err := question.Answer(op, now, int(s.Conn.MaxPayload())-headerRoom)
 	s.effort.spend(began, time.Since(began), len(text))
 	if errors.Is(err, query.ErrTooLarge) {
 		return tooLarge.reply(err.Error())

@@ -23,7 +23,8 @@ type Inquiries chan inquiry
 func NewInquiries() Inquiries { return make(Inquiries, 1) }
 
 // Read looks at a shard's state on its owner's goroutine. It must change nothing, and keep no reference.
-type Read = func(op operator.Operator, routed shardlog.Cursors)
+// now is by the server's clock.
+type Read = func(op operator.Operator, routed shardlog.Cursors, now time.Time)
 
 type inquiry struct {
 	read      Read
@@ -84,7 +85,7 @@ func (o *owner) admit(q inquiry) {
 		q.done <- reading{err: errNotReady}
 		return
 	}
-	q.read(o.player.Operator, o.mark.Routed)
+	q.read(o.player.Operator, o.mark.Routed, o.ticker.now())
 	r := reading{owner: o.mark.Owner, commit: o.pipeline.commits, err: o.player.Err()} // a cold part that fails finds nothing
 	if o.player.At != o.pipeline.sealed {
 		r.commit++ // the next part

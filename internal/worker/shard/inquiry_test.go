@@ -58,7 +58,7 @@ func newInquired(t *testing.T) *inquired {
 func (s *inquired) inquire(t *testing.T, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	return s.config.Inquire(ctx, s.config.Inquiries, func(op operator.Operator, _ shardlog.Cursors) { s.held.Store(int64(op.Stats().Held)) })
+	return s.config.Inquire(ctx, s.config.Inquiries, func(op operator.Operator, _ shardlog.Cursors, _ time.Time) { s.held.Store(int64(op.Stats().Held)) })
 }
 
 func TestAnOwnerThatHasUnknowinglyLostItsShardGivesNoAnswer(t *testing.T) {
@@ -103,7 +103,7 @@ func TestColdStateIsFoundAndASpoiltDiskGivesNoAnswer(t *testing.T) {
 		var n atomic.Int64
 		ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience/4) // an owner that has left takes no inquiry
 		defer cancel()
-		err = s.config.Inquire(ctx, s.config.Inquiries, func(op operator.Operator, _ shardlog.Cursors) {
+		err = s.config.Inquire(ctx, s.config.Inquiries, func(op operator.Operator, _ shardlog.Cursors, _ time.Time) {
 			for id := from; id <= to; id++ {
 				for range form.HeldOf(op, []string{fmt.Sprint(id)}) {
 					n.Add(1)
