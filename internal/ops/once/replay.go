@@ -37,7 +37,7 @@ type Replay struct {
 	// Limits say how much state stays in memory, and where the rest goes.
 	Limits spill.Limits
 	// Route is the router's Drain, which is in a layer above this package.
-	Route func(ctx context.Context, join *catalog.Join, spillDir *disk.Dir, until time.Time, play func(bundles [][]byte) error) error
+	Route func(ctx context.Context, join *catalog.Join, spillDir *disk.Dir, since, until time.Time, play func(bundles [][]byte) error) error
 }
 
 // Check returns what is wrong with the settings, without asking a server.
@@ -47,6 +47,8 @@ func (r *Replay) Check() error {
 		return fmt.Errorf("join %s has no from, so there is no stream to replay: give each source the subject that it is read from, or join files with worker once", r.Spec.Name)
 	case !r.Since.IsZero() && len(r.Spec.Sources) == 0:
 		return fmt.Errorf("join %s is a view, whose rows come from all the changes of its tables: leave out --since, or give --until for the rows as they were then", r.Spec.Name)
+	case r.Since.After(time.Now()):
+		return fmt.Errorf("--since %s is in the future, so nothing has been stored since", moment(r.Since))
 	case !r.Until.IsZero() && r.Until.Before(r.Since):
 		return fmt.Errorf("--until %s is before --since %s: swap them", moment(r.Until), moment(r.Since))
 	}
@@ -86,7 +88,7 @@ func (r *Replay) Run(ctx context.Context, js jetstream.JetStream) (summary []str
 	}
 
 	j.progress = term.StartProgress(r.Progress, "replaying", input.length())
-	if err = r.Route(ctx, join, spill.Shared(r.Limits).Dir, input.until, j.shards.play); err == nil {
+	if err = r.Route(ctx, join, spill.Shared(r.Limits).Dir, input.since, input.until, j.shards.play); err == nil {
 		j.held, err = j.shards.end(input.until)
 	}
 	if err == nil && r.To != "" {
@@ -149,7 +151,7 @@ func (j *replayJob) summary(r *Replay) []string {
 		}
 		lines = append(lines, fmt.Sprintf("note: the input ended at %s with %s, and the replay went on as if no more would come", moment(j.input.until), held))
 	}
-	for _, text := range slices.Concat(j.input.warnings(j.mark), j.tables.warnings(j.mark, j.input.until), result.noRows(), j.absentFields(result)) {
+	for _, text := range slices.Concat(j.input.warnings(j.mark), j.tables.warnings(j.mark, j.input), result.noRows(), j.absentFields(result)) {
 		lines = append(lines, "warning: "+text)
 	}
 	return lines

@@ -133,7 +133,7 @@ func (p *streamPart) upTo(last uint64) uint64 {
 func (in *streamInput) warnings(m *mark.Mark) (texts []string) {
 	for i, input := range spec.Inputs(in.join) {
 		if m.Counts.Source(i).In == 0 {
-			texts = append(texts, fmt.Sprintf("%s got no record: its streams have nothing on %s from %s to %s", input.Name, input.From.Subject, in.start(i), moment(in.until)))
+			texts = append(texts, fmt.Sprintf("%s got no record: its streams have nothing on %s between %s and %s", input.Name, input.From.Subject, in.start(i), moment(in.until)))
 		}
 	}
 	for _, part := range in.parts {
@@ -142,6 +142,15 @@ func (in *streamInput) warnings(m *mark.Mark) (texts []string) {
 		}
 	}
 	return texts
+}
+
+// mayHaveLostKeys reports whether a stream that overwrites a table's changes has gaps, and has changed since a
+// time. A key that was then deleted leaves only such a gap, once its marker has been purged too.
+func (in *streamInput) mayHaveLostKeys(input int, since time.Time) bool {
+	return slices.ContainsFunc(in.parts, func(part streamPart) bool {
+		e := &part.extent
+		return part.Input == input && e.History > 0 && e.Messages() < e.Last && e.LastStamp.After(since)
+	})
 }
 
 // start says from where an input was read.
@@ -227,18 +236,20 @@ func (t *tableTimes) note(input int, stored time.Time, shard int) {
 	}
 }
 
-func (t *tableTimes) warnings(m *mark.Mark, until time.Time) (texts []string) {
+func (t *tableTimes) warnings(m *mark.Mark, in *streamInput) (texts []string) {
 	for i, table := range t.tables {
 		switch name := t.join.Tables[i].Name; {
 		case t.join.Tables[i].Time != "":
 		case table.early > 0:
 			texts = append(texts, fmt.Sprintf("table %s no longer has all its earlier values, so %s, stored from %s to %s, saw the table as it was later. "+
 				"A bucket keeps earlier values with nats kv edit --history", name, plural(table.early, "record"), moment(table.from), moment(table.to)))
-		case len(t.join.Sources) == 0 && slices.MaxFunc(table.newest, time.Time.Compare).After(until):
-			texts = append(texts, fmt.Sprintf("table %s no longer has all its earlier values, so the rows have its changes from after %s too", name, moment(until)))
+		case len(t.join.Sources) == 0 && slices.MaxFunc(table.newest, time.Time.Compare).After(in.until):
+			texts = append(texts, fmt.Sprintf("table %s no longer has all its earlier values, so the rows have its changes from after %s too", name, moment(in.until)))
 		case m.Tables[i].Misses > 0 && t.firstRecord.Before(table.first):
 			texts = append(texts, fmt.Sprintf("table %s was empty until %s, so earlier records found nothing in it. "+
 				"A join that is created now loads the table first, and so gives them today's values", name, moment(table.first)))
+		case m.Tables[i].Misses > 0 && in.mayHaveLostKeys(len(t.join.Sources)+i, t.firstRecord):
+			texts = append(texts, fmt.Sprintf("table %s no longer has all its earlier values, so the records that found nothing in it may have needed keys that have been purged since", name))
 		}
 	}
 	return texts

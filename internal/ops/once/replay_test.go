@@ -15,6 +15,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
 	"github.com/jetjoin/jetjoin/internal/ops/once"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -197,6 +198,18 @@ func TestReplayReadsAnotherJoinWithoutTellingIt(t *testing.T) {
 	s.sameAsLive(got)
 }
 
+func TestReplaysOfAdjoiningSpansShareNoRowOfAnotherJoin(t *testing.T) {
+	t.Parallel()
+	const second = "name: second\nselect: [id]\nsources: {rows: {from: {join: first}}}"
+	s := serveStreams(t)
+	between := s.put(`a.x {"id":1}`, `a.x {"id":2}`)
+	s.put(`a.x {"id":3}`, `a.x {"id":4}`)
+	s.Create("name: first\nshards: 1\nselect: [id]\nsources: {a: {from: a.x}}\noutput: {pack: 10}").Work(worker.Options{})
+	s.AwaitSettled(4)
+	s.replay(second, once.Replay{Until: between}).has(t, `{"id":1} {"id":2}`, "2 in")
+	s.replay(second, once.Replay{Since: between}).has(t, `{"id":3} {"id":4}`, "2 in")
+}
+
 const pairs = "name: j\nkey: id\nselect: [id]\ntimeout: 1h\nretries: 0\nsources: {a: {from: a.x}, b: {from: b.*}}\n"
 
 func TestReplayKeepsToItsSpanAndTheOrderOfTime(t *testing.T) {
@@ -246,6 +259,21 @@ func TestReplayFindsTablesAsTheyWere(t *testing.T) {
 	})
 }
 
+func TestReplayReadsABucketWithGapsOnce(t *testing.T) {
+	t.Parallel()
+	const file = "name: j\nshards: 1\nkey: id\nselect: [t:v]\nsources: {a: {from: a.x}}\ntables: {t: {bucket: K, by: a:id}}"
+	s := serveStreams(t)
+	_, err := s.JS.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "K"})
+	testkit.Must(t, err)
+	s.put(`$KV.K.1 {broken`, `$KV.K.7 {"v":1}`, `a.x {"id":7}`, `$KV.K.7 {"v":2}`)
+	s.replay(file, once.Replay{}).has(t, `{"v":2}`, "table t: 2 in, 1 dead")
+
+	s.put(`$KV.K.8 {"v":1}`)
+	testkit.Must(t, s.stream("KV_K").Purge(t.Context(), jetstream.WithPurgeSubject("$KV.K.7")))
+	testkit.Must(t, s.stream("KV_K").Purge(t.Context(), jetstream.WithPurgeSubject("$KV.K.8")))
+	s.replay(file, once.Replay{}).has(t, "", "table t: 1 in, 1 dead", "keys that have been purged since")
+}
+
 func TestReplayGivesAViewAsItWas(t *testing.T) {
 	t.Parallel()
 	const view = "name: j\nshards: 1\nselect: [t:v]\ntables: {t: {from: t.k, key: id}}"
@@ -270,6 +298,29 @@ func TestReplayOfManyBundles(t *testing.T) {
 	}
 	if want != 60 {
 		t.Errorf("only the first %d rows are in order", want)
+	}
+}
+
+func TestReplaySpillsAndLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	const keys = 200
+	s, limits := serveStreams(t), spill.Limits{Memory: 1, Dir: t.TempDir()}
+	for id := range keys {
+		s.put(fmt.Sprintf(`a.x {"id":%d,"pad":%q}`, id, strings.Repeat("x", 2000)))
+	}
+	for id := range keys {
+		s.put(fmt.Sprintf(`b.1 {"id":%d}`, id))
+	}
+	whole := strings.Replace(pairs, "select: [id]", "select: [id, pad]", 1)
+	rows := &watchedRows{dir: spill.Shared(limits).Dir}
+	r := once.Replay{Spec: testkit.Spec(t, whole), Rows: rows, Progress: io.Discard, Route: router.Drain, Limits: limits}
+	_, err := r.Run(t.Context(), s.JS)
+	testkit.Must(t, err)
+	if got, want := strings.Fields(rows.String()), s.replay(whole, once.Replay{}).rows; len(got) != keys || !slices.Equal(got, want) {
+		t.Errorf("%d rows with little memory differ from the %d with much", len(got), len(want))
+	}
+	if rows.onDisk == 0 || rows.dir.Used() != 0 {
+		t.Errorf("%d bytes were on disk, and %d are left", rows.onDisk, rows.dir.Used())
 	}
 }
 
@@ -306,6 +357,7 @@ func TestReplayRefuses(t *testing.T) {
 		`the row has no field "region"`:                {pairs, once.Replay{To: "echo.{region}"}},
 		"belong to the joins":                          {pairs, once.Replay{To: "join.j.in.0.a"}},
 		"is before --since":                            {pairs, once.Replay{Since: time.Now(), Until: time.Now().Add(-time.Hour)}},
+		"is in the future":                             {pairs, once.Replay{Since: time.Now().Add(time.Hour)}},
 		"has no from":                                  {file: "name: j\nkey: id\nsources: {a: {}, b: {}}"},
 		"source a: its stream does not exist yet":      {file: strings.Replace(pairs, "a.x", "{subject: new.x, create: true}", 1)},
 	} {

@@ -20,11 +20,11 @@ import (
 // besides its data. That bounds its memory, however many shards there are.
 const drainBytes, messageCost = 4 << 20, 200
 
-// Drain routes what a join's origins have stored up to a time, as the router of a new join would, but stores
+// Drain routes what a join's origins have stored in a span of time, as the router of a new join would, but stores
 // nothing: the join need not exist. It calls play with the next bundle of every shard, in the order of the
 // shards. The bundles are valid only during the call.
-func Drain(ctx context.Context, join *catalog.Join, spillDir *disk.Dir, until time.Time, play func(bundles [][]byte) error) (err error) {
-	d := &drain{until: until, play: play, bundles: make([][]byte, join.Topology().Count())}
+func Drain(ctx context.Context, join *catalog.Join, spillDir *disk.Dir, since, until time.Time, play func(bundles [][]byte) error) (err error) {
+	d := &drain{since: since, until: until, play: play, bundles: make([][]byte, join.Topology().Count())}
 	config := Config{
 		Spec: join.Spec, Origins: join.Origins, Sources: sourcesOf(join, join.Origins), Output: noOutput{}, MaxMessage: join.MaxMessage(), SpillDir: spillDir,
 		Logger: slog.New(slog.DiscardHandler), // the bundles' cursors tell of all that a router would log
@@ -55,14 +55,18 @@ var errDrained = errors.New("all has been routed")
 // drain is a router that sends every shard a bundle at the same moments, and that goes by no clock.
 type drain struct {
 	*router
-	until   time.Time
-	play    func([][]byte) error
-	bundles [][]byte
-	read    int // bytes since the last flush
+	since, until time.Time
+	play         func([][]byte) error
+	bundles      [][]byte
+	read         int // bytes since the last flush
 }
 
 func (d *drain) route(ctx context.Context) error {
 	err := d.readers.Drain(ctx, d.until, func(ctx context.Context, s reader.Reader) error {
+		// Another join's row counts from when it became due, which may be long before it was stored.
+		if s.Table == nil && s.Head.Stamp.Before(d.since) {
+			return s.Take(ctx)
+		}
 		d.read += len(s.Head.Data) + messageCost
 		if err := d.distributor.routeHead(ctx, s); err != nil || d.read < drainBytes {
 			return err

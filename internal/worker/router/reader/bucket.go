@@ -29,6 +29,8 @@ type Bucket struct {
 
 	// told is the latest time that a shard had been sent when the pass began.
 	told time.Time
+	// draining says that all that the shards hold has only just been read. A gap can then hide no delete of it.
+	draining bool
 }
 
 // Place implements [Kind]. It moves no cursor: if the bucket has gone back, it is loaded again.
@@ -120,7 +122,7 @@ func (b *Bucket) endsEarly(c shardlog.Cursor) bool {
 }
 
 func (b *Bucket) skipEnd(ctx context.Context, last uint64) error {
-	if !b.isHistory() && !b.readsAhead() && b.Cursor.Floor <= last {
+	if !b.isHistory() && !b.readsAhead() && !b.draining && b.Cursor.Floor <= last {
 		b.reportExpired(max(b.Cursor.Seq, b.Cursor.Floor), last+1)
 		return b.reloadNow() // no later message exists, so the missing changes were not overwritten
 	}
@@ -146,7 +148,7 @@ func (b *Bucket) lostChanges(ctx context.Context, from, to uint64) (bool, error)
 		}
 		b.reportExpired(first, to)
 	}
-	if !b.readsAhead() && b.mayLackDeletes(from) {
+	if !b.readsAhead() && !b.draining && b.mayLackDeletes(from) {
 		return true, b.reloadNow()
 	}
 	return true, nil

@@ -9,6 +9,9 @@ import (
 // Drain is [Set.Merge] for a reading that has an end. It routes, in the same order, the messages that were
 // stored up to a time that has passed. It never waits for an input to get more, or to prove that it has no more.
 func (set *Set) Drain(ctx context.Context, until time.Time, route func(context.Context, Reader) error) error {
+	for _, b := range set.Buckets {
+		b.draining = true
+	}
 	for open := (&Set{All: slices.Clone(set.All)}); len(open.All) > 0; {
 		next, err := open.earliest(ctx)
 		if err != nil {
