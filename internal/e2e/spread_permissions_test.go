@@ -25,7 +25,7 @@ func alsoFrom(user *server.User, streams ...string) *server.User {
 
 func TestSourceInSeveralStreamsWithTheLeastPermissions(t *testing.T) {
 	t.Parallel()
-	file := strings.NewReplacer("gender]}", "gender], from: hr.gender}", "age]}", "age], from: ages.*}").Replace(people.JoinFile) + "shards: 2\ntimeout: 1h\n"
+	file := strings.NewReplacer("gender]}", "gender], from: hr.gender}", "age]}", "age], from: ages.*}").Replace(people.JoinFile) + "shards: 2\ntimeout: 1h\nretries: 0\n"
 	s := site{t: t, file: writeFile(t, "people.yaml", file), Fixture: testkit.Serve(t, func(o *server.Options) {
 		o.Users, o.NoAuthUser = []*server.User{
 			{Username: "admin"},
