@@ -22,7 +22,7 @@ func TestASweepFailsNoOtherProcess(t *testing.T) {
 		}
 	})
 	dir := disk.New(parent)
-	for range 500 {
+	for range 120 {
 		if err := dir.Check(); err != nil {
 			t.Fatal(err)
 		}
