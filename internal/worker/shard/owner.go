@@ -227,6 +227,7 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 		case <-reports.C:
 			err = o.reportProgress(ctx)
 		case <-checks.C:
+			o.player.Cold.FitNow(o.player.Operator) // or an idle shard would keep the files that it has emptied or merged
 			o.scheduleProgress(ctx, reports)
 			err = o.checkLog(ctx)
 			checks.Reset(o.reader.untilCheck(o.Spec.Shards))
