@@ -121,7 +121,7 @@ func (v *viewing) settle(ctx context.Context, r *rig) error {
 		if err != nil || found.Wrong == 0 {
 			return err
 		}
-		if err = errors.New(found.Differences.String()); atRest {
+		if err = errors.New(found.String()); atRest {
 			return final{err}
 		}
 		return err

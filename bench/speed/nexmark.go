@@ -182,10 +182,7 @@ func (t *trial) feed(ctx context.Context, first *backlog, pack int) error {
 		return err
 	}
 	closers := t.query.Closers()
-	places := func(yield func(int) bool) {
-		for i := 0; i < len(closers) && yield(i); i++ {
-		}
-	}
+	places := span(0, len(closers))
 	return first.feed(ctx, pack, places,
 		func(i int) string { return closers[i].Source }, func(dst []byte, i int) []byte { return closers[i].AppendTo(dst) })
 }

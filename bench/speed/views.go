@@ -109,7 +109,7 @@ func (t *viewTrial) runWorker(ctx context.Context, h *heat) (time.Duration, erro
 // settled reports whether every shard is known to have read its log, and to have no row still to give.
 func (t *viewTrial) settled(ctx context.Context) bool {
 	for shard, end := range t.ends {
-		if m, _, err := t.filled.Output.Mark(ctx, shard); err != nil || m.Position.Seq < end || m.View.Settling > 0 {
+		if m, _, err := t.filled.Output.Mark(ctx, shard); err != nil || m.Seq < end || m.View.Settling > 0 {
 			return false
 		}
 	}

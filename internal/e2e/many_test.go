@@ -136,8 +136,8 @@ func TestAJoinThatCannotRunHoldsUpNoOther(t *testing.T) {
 func TestAWorkerExitsWhenNoJoinCanRun(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, pairNamed("one", "shards: 1")).Create(pairNamed("two", "shards: 1"))
-	folderSite(t, fx, pairNamed("one", "shards: 2"), pairNamed("two", "shards: 3")).
-		command("worker", "run").start().exits(2).says("join one: ", "says 2", "join two: ", "says 3")
+	folderSite(t, fx, pairNamed("one", "shards: 1, match: all"), pairNamed("two", "shards: 1, match: collect")).
+		command("worker", "run").start().exits(2).says("join one: ", "says all", "join two: ", "says collect")
 	folderSite(t, fx, pairNamed("three", "shards: 1"), pairNamed("four", "shards: 1")).
 		command("worker", "run", "--no-create").start().exits(1).says("join three: ", "join four: ", "creating them is turned off")
 }

@@ -51,7 +51,7 @@ func TestOperateAfterEveryReasonAndAKill(t *testing.T) {
 	const large = 9000
 
 	first := s.command("worker", "run").start()
-	s.Publish("a", operateRecord("overflow", 0, large), operateRecord("filler", 0, large), operateRecord("ballast", 0, large))
+	s.Publish("a", operateRecord("filler", 0, large), operateRecord("ballast", 0, large), operateRecord("overflow", 0, large))
 	s.Publish("a", operateRecord("joined", 0, 0), operateRecord("slow", 0, 0))
 	s.AwaitIn(5)
 	s.Publish("b", operateRecord("joined", 1, 0), operateRecord("slow", 14.2, 0))

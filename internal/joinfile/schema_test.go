@@ -179,7 +179,7 @@ func TestEverySettingIsDescribedWithItsTrueDefault(t *testing.T) {
 	}
 	walk("", file)
 	want := map[string]string{
-		"match": `"one"`, "retries": "2", "keep": `"24h"`, "max_waiting": `"256MB"`, "max_bytes": "", "output.max_age": `"7d"`,
+		"match": `"one"`, "retries": "2", "keep": `"24h"`, "max_waiting": "", "max_bytes": "", "output.max_age": `"7d"`,
 		"sources.*.optional": "false", "sources.*.format": `"json"`, "sources.*.before": "", "sources.*.from.start": `"all"`,
 		"tables.*.wait": `"5s"`, "tables.*.unmatched": `"dead"`,
 	}

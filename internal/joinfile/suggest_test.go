@@ -32,11 +32,11 @@ func TestAdviceComesFromTheRightLevelOrNotAtAll(t *testing.T) {
 		toSources + "  a:\n  select: [id]":     "it belongs at the top level",
 		toSources + "  a:\n  b: orders.placed": "sources.b must hold entries",
 
-		sound + "window: 1s":            `"window": use one of compute, `,
+		sound + "grace: 1s":             `"grace": use one of compute, `,
 		sound + "partitions: 4":         "use one of",
 		sound + "compress: true":        "use one of",
 		sound + "optinal: true":         "use one of",
-		sound + "output: {max_rows: 1}": "use one of create, max_age, pack, subject",
+		sound + "output: {max_rows: 1}": "use one of create, dead, max_age, pack, subject",
 		sound + "match: inner":          "use one of one, all, collect",
 		sound + "select: [c:id]":        `there is no source "c": use one of a, b`,
 		source + "{filter: x}":          "use one of",

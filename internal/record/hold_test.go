@@ -85,11 +85,11 @@ sources: {a: {hold: [a.b, b], where: b.a != 1}}`
 	sender, shard := readerOf(t, settings), readerOf(t, settings)
 	reading := func(rec *record.Record) string {
 		found := shard.Read(rec)
-		text := fmt.Sprint(found.Key(), found.Filtered, found.Reason, found.Detail)
+		parts := []string{fmt.Sprint(found.Key(), found.Filtered, found.Reason, found.Detail)}
 		for _, c := range shard.Columns() {
-			text += " " + strings.ReplaceAll(string(c.Picks[0].Found()), " ", "")
+			parts = append(parts, strings.ReplaceAll(string(c.Picks[0].Found()), " ", ""))
 		}
-		return text
+		return strings.Join(parts, " ")
 	}
 	for range 5000 {
 		whole := &record.Record{Source: "a", Data: []byte(object(0))}

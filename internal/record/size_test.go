@@ -22,11 +22,11 @@ func allocated(work func()) uint64 {
 func TestComputeStopsAtTheFirstFailure(t *testing.T) {
 	rec := &record.Record{Source: "a", Data: fmt.Appendf(nil, `{"s":%q,"t":%q,"k":"K"}`, strings.Repeat("x", 5200), strings.Repeat("y", 5200))}
 	cost := func(entries int) uint64 {
-		settings := "key: id\nsources:\n a:\n  compute:\n"
+		settings := []byte("key: id\nsources:\n a:\n  compute:\n")
 		for i := range entries {
-			settings += fmt.Sprintf("   c%d: replace(s, \"x\", t)\n", i)
+			settings = fmt.Appendf(settings, "   c%d: replace(s, \"x\", t)\n", i)
 		}
-		reader := readerOf(t, settings+"   part: lower(k)\n   id: string(part) + part\n")
+		reader := readerOf(t, string(settings)+"   part: lower(k)\n   id: string(part) + part\n")
 		return allocated(func() {
 			if found := reader.Read(rec); !strings.Contains(found.Detail, "compute.c0 cannot be evaluated") || string(found.RawKey) != "kk" {
 				t.Errorf("got the key %q and %q", found.RawKey, found.Detail)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -28,6 +29,14 @@ func (s *Spec) CheckChange(created *Spec) error {
 // CheckFixed is like [Spec.CheckChange], but allows a table to keep more fields than before. It is
 // for a shard's state, which can continue with whatever fields its tables have kept.
 func CheckFixed(s, created *Spec) error { return s.refuse(changedFixed(created, s)) }
+
+// CheckReconfigure is [CheckFixed] for a running operator, whose number of shards changes only when it is divided.
+func CheckReconfigure(s, running *Spec) error {
+	if s.Shards != running.Shards {
+		return s.refuse([]Refusal{{"shards", strconv.Itoa(running.Shards), strconv.Itoa(s.Shards)}})
+	}
+	return CheckFixed(s, running)
+}
 
 func (s *Spec) refuse(refusals []Refusal) error {
 	if len(refusals) == 0 {

@@ -16,7 +16,7 @@ import (
 // hashed by an earlier number of shards. Only a join without from has it.
 const Passed Kind = "passed"
 
-// ShardsHeader, on a table's change, is the number of shards that its producer hashes by. A
+// ShardsHeader is the number of shards that the producer of a table's change hashes by. A
 // parent does not pass the change on to the children below that number, which have it already.
 const ShardsHeader = "Join-Shards"
 

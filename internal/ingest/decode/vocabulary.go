@@ -102,12 +102,13 @@ func (v vocabulary) respell(head header) ([]string, error) {
 		if len(at) == 0 {
 			at = free(folded[fold(field)])
 		}
-		if len(at) > 1 {
-			return nil, fmt.Errorf("columns %d and %d are both named %s: rename one", at[0]+1, at[1]+1, quote(field))
-		} else if len(at) == 1 {
-			names[at[0]] = field
-		} else {
+		switch len(at) {
+		case 0:
 			lacking = append(lacking, field)
+		case 1:
+			names[at[0]] = field
+		default:
+			return nil, fmt.Errorf("columns %d and %d are both named %s: rename one", at[0]+1, at[1]+1, quote(field))
 		}
 	}
 	// Looser matches come second, so that no field takes a column that matches another field

@@ -99,5 +99,6 @@ func (w *WaitingRows) inherit(row, before *Row) {
 		all = append(all, taken...)
 		clear(taken)
 	}
-	row.Members, row.shared = append(all, own...), nil
+	all = append(all, own...)
+	row.Members, row.shared = all, nil
 }

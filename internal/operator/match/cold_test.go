@@ -91,10 +91,11 @@ func newTimedShard(t *testing.T, file string, store cold.Store) *timedShard {
 }
 
 func (s *timedShard) note(o *operator.Outcome) bool {
-	if o.Kind == operator.Row {
+	switch o.Kind {
+	case operator.Row:
 		row, _ := o.AppendRow(nil, 1000)
 		s.tally[string(row)]++
-	} else if o.Kind == operator.Dead {
+	case operator.Dead:
 		s.tally[string(o.Reason)]++
 	}
 	return true

@@ -100,6 +100,9 @@ func TestAnArrayIsItsTablesRecordsWhetherDividedOrCopied(t *testing.T) {
 		join := parse(t, fmt.Sprintf("name: j\nshards: 3\nkey: %s\nsources: {orders: {%s}}\nselect: [lines:id as lines]\n"+
 			"tables: {lines: {key: id, many: order, by: orders:id, delete_when: gone, wait: 0s%s}}", c.key, c.source, c.table))
 		router, err := record.NewReader(join)
+		if err != nil {
+			t.Fatal(err)
+		}
 		var shards []*tableShard
 		for number, store := range []cold.Store{cold.None, spilltest.Tiny(t), spilltest.Random(t, 1)} {
 			s := &tableShard{t: t, store: store}

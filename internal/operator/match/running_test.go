@@ -22,10 +22,11 @@ func collectOneKey(t *testing.T, compute string, n int, value func(i int) (at ti
 		t.Fatal(err)
 	}
 	j, err := New(join, 0, func(o *operator.Outcome) bool {
-		if o.Kind == operator.Row {
+		switch o.Kind {
+		case operator.Row:
 			row, _ := o.AppendRow(nil, math.MaxInt)
 			rows = append(rows, string(row))
-		} else if o.Kind == operator.DeadRow {
+		case operator.DeadRow:
 			rows = append(rows, o.Detail)
 		}
 		return true

@@ -94,7 +94,7 @@ func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
 
 // Reconfigure implements [operator.Operator].
 func (j *Join) Reconfigure(join *spec.Spec) error {
-	if err := spec.CheckFixed(join, j.join); err != nil {
+	if err := spec.CheckReconfigure(join, j.join); err != nil {
 		return err
 	}
 	return j.rebuild(j.rules, join, j.shard)

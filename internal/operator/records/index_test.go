@@ -8,7 +8,7 @@ import (
 func TestTheIndexTellsApartKeysOfOneHash(t *testing.T) {
 	const keys, sources = 12, 3
 	random := rand.New(rand.NewPCG(1, 2))
-	x := newIndex(new(Store))
+	x := newIndex(NewStore(new(Codec)))
 	var want [keys][sources]Ref
 	for range 5000 {
 		key, source, g := random.IntN(keys), random.IntN(sources), make(Group, sources)

@@ -62,13 +62,13 @@ func tallyMatch(c *mark.Counts, o *operator.Outcome) {
 			c.Source(m.Source).Joined++
 		}
 	}
-	if hasWindow(o) { // no record of a window waits for a partner
-		return
-	} else if o.Missing() == nil {
+	switch {
+	case hasWindow(o): // no record of a window waits for a partner
+	case o.Missing() == nil:
 		bucket, _ := slices.BinarySearch(mark.WaitBounds[:], o.Wait)
 		c.Waits[bucket]++
 		c.WaitSeconds += o.Wait.Seconds()
-	} else if o.Kind == operator.Row {
+	case o.Kind == operator.Row:
 		tallyAbsent(c, o)
 	}
 }

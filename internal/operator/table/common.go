@@ -70,11 +70,11 @@ func (c *common) expiryAlarm(e *Entry) alarm {
 // freeze returns an entry as the cold part has it: its size in memory, which the table goes on
 // counting, and then the entry with its value frozen. The result is valid until the next call.
 func (c *common) freeze(p packed) []byte {
-	b := binary.AppendUvarint(c.scratch[:0], uint64(len(p)))
+	c.scratch = binary.AppendUvarint(c.scratch[:0], uint64(len(p)))
 	if e := p.unpack(); c.options.Values == nil || e.Removal() {
-		c.scratch = append(b, p...)
+		c.scratch = append(c.scratch, p...)
 	} else {
-		c.scratch = c.options.Values.AppendFrozen(e.appendHead(b), &e)
+		c.scratch = c.options.Values.AppendFrozen(e.appendHead(c.scratch), &e)
 	}
 	return c.scratch
 }

@@ -41,7 +41,10 @@ func (v *View) NextTick() (time.Time, bool) {
 
 // End implements [operator.Input].
 func (v *View) End() {
-	for v.nextDue() != clock.Forever && v.settleFirst() {
+	for v.nextDue() != clock.Forever {
+		if !v.settleFirst() {
+			return
+		}
 	}
 }
 

@@ -100,7 +100,7 @@ func (m *maker) lookUp(tables []int) bool {
 
 // keyFor returns what a table that is not nested is looked up by, which is empty if it is null.
 func (m *maker) keyFor(table int) []byte {
-	keyed := true
+	var keyed bool
 	if m.byRowKey[table] {
 		m.asked = append(m.asked[:0], m.made.key...)
 	} else if m.asked, keyed = m.reader.AppendLookup(m.asked[:0], table, m); !keyed {

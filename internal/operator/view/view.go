@@ -91,7 +91,7 @@ func (v *View) ReadFiles(now time.Time, stamped bool) {
 
 // Reconfigure implements [operator.Operator]. After settle, each row that the new settings alter is given again.
 func (v *View) Reconfigure(join *spec.Spec) error {
-	if err := spec.CheckFixed(join, v.join); err != nil {
+	if err := spec.CheckReconfigure(join, v.join); err != nil {
 		return err
 	}
 	same := spec.SameRows(join, v.join)

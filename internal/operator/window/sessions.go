@@ -136,7 +136,10 @@ func (s *sessions) extent(g *group, place int) extent {
 
 func (s *sessions) open(g *group) iter.Seq[extent] {
 	return func(yield func(extent) bool) {
-		for place := 0; place < len(g.slices) && yield(s.extent(g, place)); place++ {
+		for place := range g.slices {
+			if !yield(s.extent(g, place)) {
+				return
+			}
 		}
 	}
 }

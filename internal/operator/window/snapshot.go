@@ -130,7 +130,7 @@ func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
 // Reconfigure implements [operator.Operator]. A running value that both settings have goes on. One that is
 // new is unknown in each window that has records of its source already, and whatever is computed from it is null.
 func (j *Join) Reconfigure(join *spec.Spec) error {
-	if err := spec.CheckFixed(join, j.join); err != nil {
+	if err := spec.CheckReconfigure(join, j.join); err != nil {
 		return err
 	}
 	return j.rebuild(join, j.shard)

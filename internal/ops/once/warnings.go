@@ -48,11 +48,12 @@ func (r *Result) untried() (texts []string) {
 	if r.join.Timed() || r.input.ByArrival() {
 		return nil
 	}
-	if spec.FormOf(r.join) == spec.FormWindow {
+	switch {
+	case spec.FormOf(r.join) == spec.FormWindow:
 		texts = append(texts, "the sources have no `time`, so every record is in the first window of 1970: name a time field, or "+remedy)
-	} else if spec.Picks(r.join) {
+	case spec.Picks(r.join):
 		texts = append(texts, "the sources have no `time`, so pick chose among all of a key's records, whatever before and after say, and a live run may pick others: "+remedy)
-	} else if r.join.Match != spec.MatchOne || r.join.Timeout != joinfile.DefaultTimeout {
+	case r.join.Match != spec.MatchOne || r.join.Timeout != joinfile.DefaultTimeout:
 		texts = append(texts, "the sources have no `time`, so the time limit was not applied, and a live run may join less: "+remedy)
 	}
 	if slices.ContainsFunc(r.mark.Counts.Sources, func(c mark.SourceCounts) bool { return c.Repeated > 0 }) {

@@ -165,8 +165,8 @@ func TestOverflowThatCouldRepeatRowsMustBeAskedFor(t *testing.T) {
 	b.Publish("a", fmt.Sprintf(`{"id":1,"pad":%q}`, pad))
 	b.Publish("b", fmt.Sprintf(`{"id":1,"pad":%q}`, pad))
 	work(b, 2)
-	run(t, b, retry.Options{}, "skipped 1 overflow of a: some had joined", "fed 0")
-	run(t, b, retry.Options{Reason: record.Overflow}, "fed 1 overflow of a: warning", "fed 1")
+	run(t, b, retry.Options{}, "skipped 1 overflow of b: some had joined", "fed 0")
+	run(t, b, retry.Options{Reason: record.Overflow}, "fed 1 overflow of b: warning", "fed 1")
 }
 
 func TestFetchesARecordThatItsLetterPointsTo(t *testing.T) {

@@ -5,12 +5,10 @@ import "bytes"
 // Keep says how much of a member a [Filter] keeps. Each value keeps at least as much as those before it.
 type Keep uint8
 
-// The ways to keep a member.
+// The ways to keep a member. Zero keeps a member only for the sake of the kept fields inside it.
 const (
-	// keepInside keeps a member only for the sake of the kept fields inside it.
-	keepInside Keep = iota
 	// KeepPresence keeps the member, but of its value only the kept fields inside it.
-	KeepPresence
+	KeepPresence Keep = iota + 1
 	// KeepWhole keeps the member as it is.
 	KeepWhole
 )

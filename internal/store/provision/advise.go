@@ -3,7 +3,6 @@ package provision
 import (
 	"context"
 	"log/slog"
-	"math"
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/names"
@@ -60,10 +59,10 @@ func (a *Advisor) OnHistories(ctx context.Context, logger *slog.Logger) {
 
 // OnSnapshots warns if the object store has a limit that snapshots may reach.
 func (a *Advisor) OnSnapshots(ctx context.Context, logger *slog.Logger) {
-	// Each shard's next snapshot is stored before its last is deleted. Without max_waiting there is no bound to check.
-	need := int64(min(2*float64(a.join.Topology().Count())*float64(a.join.Spec.MaxWaiting), math.MaxInt64/2))
-	if info, err := a.join.NATS.Stream(names.ObjectStream(a.join.Spec.Name)).Info(ctx); err == nil && info.Config.MaxBytes > 0 && info.Config.MaxBytes < need {
-		logger.Warn("max_waiting allows more than the object store's limit holds, and without a snapshot no log is trimmed: "+
-			"if many records will wait, raise max_bytes or lower max_waiting", "limit", size(info.Config.MaxBytes), "snapshots_at_most", size(need))
+	// Each shard's next snapshot is stored before its last is deleted.
+	need := 2 * float64(a.join.Topology().Count()) * float64(a.join.Spec.WaitingLimit())
+	if info, err := a.join.NATS.Stream(names.ObjectStream(a.join.Spec.Name)).Info(ctx); err == nil && info.Config.MaxBytes > 0 && float64(info.Config.MaxBytes) < need {
+		logger.Warn("the join's state can outgrow the object store's limit, and without a snapshot no log is trimmed: "+
+			"if many records will wait, raise max_bytes or limit them with max_waiting", "limit", size(info.Config.MaxBytes))
 	}
 }

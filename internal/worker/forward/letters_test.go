@@ -39,13 +39,13 @@ func (r *rig) produceLetters(first, end int) {
 	}
 }
 
-// holdsEachLetter waits until so many letters are sent, and checks that a stream has as many under each
+// holdsEachLetter waits until so many letters are sent, and checks that BILLING has as many under each
 // subject as the output stream has for that reason and source.
-func (r *rig) holdsEachLetter(stream string, count int) {
+func (r *rig) holdsEachLetter(count int) {
 	r.t.Helper()
 	r.settles(uint64(count), 0, 0)
 	var got, want []string
-	for _, e := range r.stored(stream) {
+	for _, e := range r.stored("BILLING") {
 		if strings.HasPrefix(e.Subject, "billing.dead.") {
 			got = append(got, e.Subject)
 		}
@@ -67,20 +67,20 @@ func TestDeadLettersAreSentOnceThroughARestore(t *testing.T) {
 	r.route = forwarding.Letters
 	w := r.Create(deadJoin + toDead).Work(worker.Options{})
 	r.produceLetters(0, 3)
-	r.holdsEachLetter("BILLING", 15)
+	r.holdsEachLetter(15)
 	w.Stop()
 	taken := r.takeBackup(deadJoin + toDead)
 
 	w = r.Work(worker.Options{})
 	r.produceLetters(3, 6)
-	r.holdsEachLetter("BILLING", 30)
+	r.holdsEachLetter(30)
 	w.Stop()
 
 	r.produceLetters(6, 7)
 	r.restore(taken)
 	r.outlastWindow()
 	r.Create(deadJoin + toDead).Work(worker.Options{})
-	r.holdsEachLetter("BILLING", 35)
+	r.holdsEachLetter(35)
 	if report := r.Status(); report.Forwarder != nil || report.DeadForwarder.Sent != 35 {
 		t.Errorf("got the forwarders %+v and %+v", report.Forwarder, report.DeadForwarder)
 	}
@@ -101,7 +101,7 @@ func TestDeadLettersAreFoundAfterACrashBesideRows(t *testing.T) {
 	r.useFile(deadJoin+toDead).sendAndCrash("BILLING", 11)
 	r.outlastWindow()
 	r.start()
-	r.holdsEachLetter("BILLING", 10)
+	r.holdsEachLetter(10)
 }
 
 func TestUnsentDeadLettersStayAndHoldUpNoRow(t *testing.T) {

@@ -267,7 +267,7 @@ func (s *growthStory) judgeGrowth() {
 	slices.SortFunc(stored, func(a, b shardlog.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	got := map[int][]string{}
 	for _, e := range stored {
-		for _, row := range strings.Fields(string(e.Data)) {
+		for row := range strings.FieldsSeq(string(e.Data)) {
 			key := int(row[len(`{"k":`)] - '0')
 			got[key] = append(got[key], row)
 		}
