@@ -52,7 +52,7 @@ select: [gender, age]
 func ExampleParse() {
 	_, err := join.Parse([]byte("name: orders\noutput: {pak: 10}\n"))
 	fmt.Println(err)
-	// Output: join file:2: unknown setting "pak": did you mean "pack"? The choices are create, max_age, pack, subject
+	// Output: join file:2: unknown setting "pak": did you mean "pack"? The choices are create, dead, max_age, pack, subject
 }
 
 func ExampleReader() {

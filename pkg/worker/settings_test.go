@@ -167,7 +167,7 @@ func TestFullOutputHoldsRowsBackUntilThereIsRoom(t *testing.T) {
 	equal(t, "distinct rows", len(slices.Compact(rows)), 80)
 }
 
-func TestOldestRecordsOverflow(t *testing.T) {
+func TestNewRecordsOverflow(t *testing.T) {
 	t.Parallel()
 	fx := testkit.New(t, patient+"\nmax_waiting: 55KB")
 	fx.Work(worker.Options{})
@@ -177,5 +177,5 @@ func TestOldestRecordsOverflow(t *testing.T) {
 	for _, l := range fx.Dead() {
 		got = append(got, fmt.Sprint(l.Reason, l.Key))
 	}
-	equal(t, "dead letters", strings.Join(got, " "), "overflow[0] overflow[1] overflow[2]")
+	equal(t, "dead letters", strings.Join(got, " "), "overflow[5] overflow[6] overflow[7]")
 }

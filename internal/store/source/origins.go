@@ -53,7 +53,7 @@ func (o *Origins) Update(ctx context.Context) ([]bucket.Origin, error) {
 // CheckNamed returns why an input of the join cannot go on with the streams that from names, or nil. It stores nothing.
 func (o *Origins) CheckNamed(ctx context.Context, input int, from spec.From) error {
 	named, known := spec.NamedStreams(from), streamsOf(&bucket.Settings{Spec: o.join.Spec, Origins: o.join.Origins}, input)
-	if len(named) == 0 {
+	if len(named) == 0 || len(known) == 0 {
 		return nil
 	}
 	if !sharesStream(known, named) {

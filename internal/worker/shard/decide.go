@@ -66,7 +66,7 @@ func (o *owner) receive(ctx context.Context, d *natsx.Delivery) error {
 	if err := o.trySwitchSettings(ctx); err != nil {
 		return err
 	}
-	if o.snapshotter.charge(&d.Entry, o.player.Operator) && o.canSnapshot() {
+	if o.snapshotter.charge(&d.Entry, o.player.Operator, o.player.Cold.Size()) && o.canSnapshot() {
 		return o.startSnapshot(ctx)
 	}
 	return o.sealIfFull(ctx)

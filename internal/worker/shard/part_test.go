@@ -73,17 +73,21 @@ func TestSnapshotIsDueByInputAndByWork(t *testing.T) {
 	core, entry := joinPairs(t, "", nil), &shardlog.Entry{Data: make([]byte, 1<<20)}
 	var byInput, byWork snapshotter
 	entries := 1
-	for !byInput.charge(entry, core) {
+	for !byInput.charge(entry, core, 0) {
 		entries++
 	}
 	again, outcomes := &operator.Outcome{Members: []operator.Member{{}, {Settled: true}}}, 0
-	for ; !byWork.charge(&shardlog.Entry{}, core); outcomes += 10_000 {
+	for ; !byWork.charge(&shardlog.Entry{}, core, 0); outcomes += 10_000 {
 		for range 10_000 {
 			byWork.chargeOutcome(again)
 		}
 	}
 	if entries != 8 || outcomes != 170_000 {
 		t.Errorf("due after %d entries of 1 MiB, or %d outcomes; want 8 and 170000", entries, outcomes)
+	}
+	var byExpiry snapshotter
+	if byExpiry.charge(&shardlog.Entry{}, core, 1<<30) || !byExpiry.charge(&shardlog.Entry{}, core, 1<<29) {
+		t.Error("a snapshot must be due when much cold state has gone, and not before")
 	}
 }
 
