@@ -172,6 +172,9 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	running.Go(func() { watch.Run(committing, member.Holds) })
 	running.Go(func() { w.keepSettings(committing, s, member.Agreed()) })
 	running.Go(func() { w.watchTopology(committing, s, restart) })
+	if spec.FormOf(s.Spec) == spec.FormView {
+		running.Go(func() { refiller{s, w.logger}.run(committing, member.Holds) })
+	}
 	defer running.Wait()
 	defer stopCommitting()
 	defer w.logger.Info("worker stopped")

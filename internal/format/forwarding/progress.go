@@ -20,7 +20,7 @@ type Progress struct {
 	Version version.Number `json:"version"`
 	// Subject is output.subject in the file of the last forwarder.
 	Subject string `json:"subject"`
-	// Unfilled says that Subject is a bucket which lacks a view's earlier rows, and that the view is yet to be asked for them.
+	// Unfilled says that the target lacks a view's earlier rows, and that the view is yet to be asked for them.
 	Unfilled bool `json:"unfilled,omitempty"`
 
 	// Began is when the join was created or, if that is unknown, when forwarding began, in Unix

@@ -76,7 +76,7 @@ func (v *View) AddAgain(rec *record.Record) { v.Add(rec) }
 
 // AddRow implements [operator.Input]. Each record that has no data, and a key in its header, asks for that key's row
 // again. The forwarder sends such records if its target may have a row that a restore has undone. A record
-// with no data and no key asks for every row, for a new bucket.
+// with no data and no key asks for every row, for a new target or a new reader.
 func (v *View) AddRow(records []record.Record) {
 	for i := range records {
 		text := string(records[i].Header.Get(names.KeyHeader))

@@ -86,6 +86,24 @@ func (c *Chain) ReportRead(ctx context.Context, name string, shards int, next ui
 	return first.Bucket.PutReader(ctx, c.join.Spec.Name, next)
 }
 
+// WantAllRows is [joinbucket.Bucket.WantAllRows] of another join. It fails with [names.ErrGrown] if that
+// join has more than the shards that are being read.
+func (c *Chain) WantAllRows(ctx context.Context, name string, shards int) (upTo uint64, _ error) {
+	first, err := c.join.Other(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	if upTo, err = first.Bucket.WantAllRows(ctx, c.join.Spec.Name); err != nil {
+		return 0, err
+	}
+	// The shards are counted after the answer is read, so that they include all that have given the rows.
+	now, err := first.StoredTopology(ctx)
+	if err == nil && now.Count() > shards {
+		err = names.ErrGrown
+	}
+	return upTo, err
+}
+
 // Unsubscribe undoes [Chain.Subscribe], if there is anything to undo.
 func (c *Chain) Unsubscribe(ctx context.Context, name string) error {
 	first, err := c.join.Other(ctx, name)

@@ -91,11 +91,16 @@ func (a *attempt) run(ctx context.Context) error {
 }
 
 // findTarget looks up the target's streams, and adds any new stream to those that the progress lists.
-func (a *attempt) findTarget(ctx context.Context) (err error) {
-	if a.streams, err = a.Target.Streams(ctx); err != nil {
+func (a *attempt) findTarget(ctx context.Context) error {
+	streams, err := a.Target.Streams(ctx)
+	if err != nil {
 		return targetError{err}
 	}
-	a.checked = time.Now()
+	if a.isReplaced(streams) {
+		a.Logger.Warn("the stream of output.subject has been made anew, so the view gives all its rows again")
+		a.progress.Unfilled, a.progress.changed, a.filled, a.revisions = true, true, 0, nil
+	}
+	a.streams, a.checked = streams, time.Now()
 	for _, stream := range a.streams {
 		if p := a.progress; !slices.ContainsFunc(p.Targets, stream.Same) {
 			p.Targets = append(p.Targets, forwarding.Target{Stream: stream.Stream, Filter: stream.Filter})
@@ -105,14 +110,17 @@ func (a *attempt) findTarget(ctx context.Context) (err error) {
 }
 
 // checkTarget checks the target streams' configs again, at most once each checkPeriod. It catches changes that
-// no publish ack would show: a stream that now sends rows back to the join, or that drops rows which have no
-// consumer.
+// no publish ack would show: a stream that now sends rows back to the join, that drops rows which have no
+// consumer, or that has been made again without a view's rows.
 func (a *attempt) checkTarget(ctx context.Context) error {
 	if time.Since(a.checked) < checkPeriod {
 		return nil
 	}
-	if _, err := a.Target.Streams(ctx); err != nil {
+	switch streams, err := a.Target.Streams(ctx); {
+	case err != nil:
 		return targetError{err}
+	case a.isReplaced(streams):
+		return a.findTarget(ctx)
 	}
 	a.checked = time.Now()
 	return nil
@@ -136,6 +144,8 @@ func (a *attempt) follow(ctx context.Context) error {
 		case <-time.After(wait):
 			if a.progress.changed {
 				err = a.progress.commit(ctx)
+			} else if a.forwardsView() { // whose target needs its rows even if none changes
+				err = a.checkTarget(ctx)
 			}
 		case <-a.stop:
 			return errStopped

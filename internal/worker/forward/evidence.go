@@ -9,6 +9,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/target"
 )
 
 // skew is by how much the clocks of the output stream's and the target's servers may differ.
@@ -112,9 +113,13 @@ func (a *attempt) gather(ctx context.Context) error {
 // in flight.
 func (a *attempt) release() {
 	if !slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.last >= a.progress.Next }) {
-		a.evidence, a.progress.Targets = nil, nil
-		for _, stream := range a.streams {
-			a.progress.Targets = append(a.progress.Targets, stream.Target)
-		}
+		a.evidence, a.progress.Targets = nil, placesOf(a.streams)
 	}
+}
+
+func placesOf(streams []target.Stream) (places []forwarding.Target) {
+	for _, stream := range streams {
+		places = append(places, stream.Target)
+	}
+	return places
 }

@@ -35,3 +35,33 @@ func TestViewFillsItsFirstBucketWithRowsThatAreGoneFromTheOutputStream(t *testin
 	r.useFile(viewOfSubject + "subject: $KV.DOCS.{id}").Work(worker.Options{})
 	r.awaitHistories("KV_DOCS", map[string]string{"$KV.DOCS.1": "c", "$KV.DOCS.2": "b"})
 }
+
+func TestViewRefillsATargetThatIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, prefix string
+		target       jetstream.StreamConfig
+		stopped      bool
+	}{
+		{"a bucket, while the view is idle", "$KV.DOCS.", docs(10), false},
+		{"a stream, while no worker runs", "docs.", jetstream.StreamConfig{Name: "DOCS", Subjects: []string{"docs.*"}}, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			r := newShop(t, c.target)
+			w := r.Create(viewOfSubject + "subject: " + c.prefix + "{id}").Work(worker.Options{})
+			r.change("1=a", "2=b", "1=c", "3=d", "2=")
+			r.settles(5, 0, 0)
+			if c.stopped {
+				w.Stop()
+			}
+			testkit.Must(t, r.JS.DeleteStream(t.Context(), c.target.Name))
+			r.setStream(c.target)
+			if c.stopped {
+				r.Work(worker.Options{})
+			}
+			r.settles(7, 0, 0)
+			r.awaitHistories(c.target.Name, map[string]string{c.prefix + "1": "c", c.prefix + "3": "d"})
+		})
+	}
+}

@@ -73,8 +73,7 @@ type Config struct {
 	CheckTopology func(ctx context.Context) error
 	// OtherJoin returns the settings of a join that this one reads.
 	OtherJoin func(ctx context.Context, name string) (*spec.Spec, error)
-	// Ask has a view's shard give the rows of some keys again. Each key is the value of a Join-Key, or is
-	// empty for all the keys that have rows.
+	// Ask is [store.Store.AskForRows].
 	Ask func(ctx context.Context, shard int, keys []string) error
 
 	idleRead time.Duration // the longest idle setting among the joins that this join reads
@@ -95,7 +94,7 @@ func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (Config, er
 	}
 	return Config{
 		Spec: s.Spec, Route: route, Template: target.Template, Outbox: s.Output.OutboxOf(route), Target: target, Logger: logger,
-		OtherJoin: otherJoin, Ask: askIn(s), Topology: s.Topology(), CheckTopology: s.CheckTopology,
+		OtherJoin: otherJoin, Ask: s.AskForRows, Topology: s.Topology(), CheckTopology: s.CheckTopology,
 	}, nil
 }
 

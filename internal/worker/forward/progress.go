@@ -39,7 +39,7 @@ func openProgress(ctx context.Context, config Config) (*progress, error) {
 	case err == nil:
 		p.Progress = *stored
 		p.Subject = config.Route.Subject(config.Spec)
-		p.Unfilled = config.keepsViewInBucket() && (stored.Unfilled || stored.Subject != p.Subject)
+		p.Unfilled = stored.Unfilled || config.keepsViewInBucket() && stored.Subject != p.Subject
 		return p, p.upgrade(ctx)
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)

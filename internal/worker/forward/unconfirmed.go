@@ -1,12 +1,10 @@
 package forward
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store"
@@ -20,31 +18,6 @@ import (
 // Each round of asking covers this many keys. An answer from a view that is still catching up confirms nothing,
 // so the key is asked for again in a later round.
 const askPeriod, mostAsked = time.Second, 2000
-
-var errGrowing = errors.New("the join's shards are growing")
-
-// askIn returns [Config.Ask] for a view in JetStream.
-func askIn(s *store.Store) func(context.Context, int, []string) error {
-	return func(ctx context.Context, shard int, keys []string) error {
-		now, err := s.StoredTopology(ctx)
-		if _, growing := now.Unfinished(); err != nil || growing || now.Count() != s.Spec.Shards {
-			return cmp.Or(err, errGrowing) // a later round asks, when every key has its shard
-		}
-		w, err := shardlog.OpenBundleWriter(ctx, s.Shard(shard), shardlog.Retry, s.MaxMessage()/2, 0) // half is for the cursors of worker retry
-		if err == nil {
-			err = w.HashBy(now)
-		}
-		if err != nil {
-			return err
-		}
-		for _, key := range keys {
-			if !w.Add(new(shardlog.RowRequest(s.Spec.Tables[0].Name, key))) {
-				break
-			}
-		}
-		return w.Send(ctx, shardlog.Label{})
-	}
-}
 
 // mayHaveUnconfirmed reports whether the target may have rows that a restored view has yet to confirm.
 func (a *attempt) mayHaveUnconfirmed() bool {
@@ -71,7 +44,7 @@ func (a *attempt) askForUnconfirmed(ctx context.Context) error {
 		}
 	}
 	for shard, keys := range byShard {
-		if err := a.Ask(ctx, shard, keys); err != nil && ctx.Err() == nil && !errors.Is(err, errGrowing) {
+		if err := a.Ask(ctx, shard, keys); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrGrowing) {
 			a.Logger.Warn("cannot ask a shard for rows that the target may have from before a restore, and will try again", "shard", shard, "error", err)
 		}
 	}

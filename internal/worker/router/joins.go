@@ -19,6 +19,7 @@ import (
 type Joins interface {
 	Subscribe(ctx context.Context, join string) (reader.Join, error)
 	ReportRead(ctx context.Context, join string, shards int, next uint64) error
+	WantAllRows(ctx context.Context, join string, shards int) (upTo uint64, _ error)
 }
 
 type storedJoins struct{ *source.Chain }
@@ -54,6 +55,35 @@ func (c *Config) subscribe(ctx context.Context, name string) (reader.Join, error
 			return reader.Join{}, ctx.Err()
 		}
 	}
+}
+
+// awaitWholeViews has each view that a new table reads give all its rows again, if any is gone from the view's
+// output stream. It waits for that, and makes those rows part of the table's load.
+func (r *router) awaitWholeViews(ctx context.Context) error {
+	for _, chain := range r.readers.Chains {
+		lacks, err := chain.LacksRows(ctx)
+		if err != nil {
+			return err
+		} else if !lacks {
+			continue
+		}
+		r.Logger.Info("waiting for the view that a table reads to give all its rows again", "table", chain.Input, "reads", chain.Other.Name)
+		for {
+			upTo, err := r.Joins.WantAllRows(ctx, chain.Other.Name, len(chain.Shards))
+			if err != nil {
+				return fmt.Errorf("asking join %s for all its rows: %w", chain.Other.Name, err)
+			} else if upTo > 0 {
+				chain.LoadUpTo(upTo)
+				break
+			}
+			select {
+			case <-time.After(250 * time.Millisecond):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
 }
 
 // awaitRemadeRows waits until a restored upstream join has again made the rows that the router had read. It

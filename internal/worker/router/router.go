@@ -113,6 +113,9 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 			return err
 		}
 		defer r.readers.Close()
+		if err := r.awaitWholeViews(ctx); err != nil {
+			return err
+		}
 		if err := r.divide(ctx); err != nil {
 			return err
 		}

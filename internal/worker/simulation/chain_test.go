@@ -34,6 +34,10 @@ func (j firstJoin) Subscribe(context.Context, string) (reader.Join, error) {
 
 func (firstJoin) ReportRead(context.Context, string, int, uint64) error { return nil } // the world keeps every row
 
+func (firstJoin) WantAllRows(context.Context, string, int) (uint64, error) {
+	return 0, errors.ErrUnsupported
+}
+
 // firstRows is a process's [reader.RowSource].
 type firstRows struct {
 	reader.Source // of which a reader of rows needs no more than is below

@@ -38,6 +38,10 @@ type Chain struct {
 	Other  *spec.Spec
 	Shards []*Rows // a reader for each shard of the other join
 
+	// copiesView says that the input is a table that is to have every row of a view.
+	copiesView bool
+	// foundWhole says that LacksRows found all the view's rows, so any that goes before it is read is missed.
+	foundWhole bool
 	// limitsClock says that the input and the other join both go by the times in their records.
 	limitsClock bool
 	// woke is the log time at which the upstream join became active: one of its shards held or received a
@@ -52,12 +56,45 @@ type Chain struct {
 func newChain(own *spec.Spec, input *spec.Source, state State, other Join) *Chain {
 	byOwnTime := own.Timed() && input.Time != "" && input.Time != "$time"
 	c := &Chain{Input: input.Name, Other: other.Spec, limitsClock: byOwnTime && other.Spec != nil && other.Spec.Timed()}
+	c.copiesView = state.Table != nil && input.From.Start == "all" && other.Spec != nil && spec.FormOf(other.Spec) == spec.FormView
 	state.Origin.Stamp = 0 // the stamp of the whole output stream says nothing of one shard's rows
 	for n, rows := range other.Shards {
 		state.stream, state.CursorName = rows, names.RowCursor(input.Name, n)
 		c.Shards = append(c.Shards, &Rows{State: new(state), source: rows, chain: c})
 	}
 	return c
+}
+
+// LacksRows reports whether the input is a table that has yet to begin reading a view, and the view's first rows
+// are gone. A view gives a row only when the row changes, so the table would lack the keys that have been quiet.
+func (c *Chain) LacksRows(ctx context.Context) (bool, error) {
+	if !c.copiesView || slices.ContainsFunc(c.Shards, func(r *Rows) bool { return r.stored.Seq > 0 }) {
+		return false, nil
+	}
+	for _, r := range c.Shards {
+		m, err := r.source.Mark(ctx)
+		if errors.Is(err, natsx.ErrNotFound) || err == nil && m.Counts.StoredRows() == 0 {
+			continue
+		} else if err != nil {
+			return false, err
+		}
+		first, err := r.stream.Next(ctx, r.Origin.Start)
+		if err != nil && !errors.Is(err, natsx.ErrNotFound) {
+			return false, err
+		}
+		if err != nil || firstNumber(&first) != 1 {
+			return true, nil
+		}
+	}
+	c.foundWhole = true
+	return false, nil
+}
+
+// LoadUpTo extends a table's load to a sequence of the upstream join's output stream. Call it before the first pass.
+func (c *Chain) LoadUpTo(seq uint64) {
+	for _, r := range c.Shards {
+		r.Cursor.Loaded = seq
+	}
 }
 
 // FirstNeeded returns the sequence of the oldest upstream row that some shard of the reading join has not been

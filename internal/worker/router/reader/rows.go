@@ -111,7 +111,7 @@ func (r *Rows) restart(from shardlog.Cursor) {
 	if r.Cursor.Row = from.Row; from.Seq < r.Cursor.Floor { // some of the rows to come have reached every shard
 		r.Cursor.Row = r.stored.Row
 	}
-	if r.Origin.Last == 0 {
+	if r.Origin.Last == 0 && r.Cursor.Loaded == 0 || r.chain.foundWhole { // or else the rows that are gone are not missed
 		r.Cursor.Row = max(r.Cursor.Row, 1)
 	}
 }
