@@ -19,7 +19,7 @@ func TestNewReaderGetsEveryRowOfAnOldView(t *testing.T) {
 	const (
 		viewFile   = "name: first\nshards: 2\nsettle: 300ms\nselect: [id, v]\ntables: {t: {key: id}}"
 		readerFile = "name: people\nshards: 2\nselect: ['x:id', 'docs:v']\nsources: {x: {from: hr.x}}\n" +
-			"tables: {docs: {from: {join: first}, key: id, by: 'x:id', optional: true}}"
+			"tables: {docs: {from: {join: first}, key: id, by: 'x:id', optional: true, wait: 0s}}"
 	)
 	ofView := documented(t, "view", "Worker")
 	for _, allowed := range [][]string{ofView.Permissions.Publish.Allow, ofView.Permissions.Subscribe.Allow} {
