@@ -18,7 +18,15 @@ import (
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-var coldChecks = flag.Int("cold-checks", 12, "how many histories of each mode to play with a cold part")
+var allCold = flag.Bool("all-cold", false, "play every history with a cold part too, which takes a file for each step")
+
+// coldHistories is how many histories of each mode are played with a cold part.
+func coldHistories() int {
+	if *allCold {
+		return 150
+	}
+	return 12
+}
 
 // state is what a core says of itself that must not depend on where its records are.
 func (p *player) state(key string) string {
@@ -39,7 +47,7 @@ func TestTheColdPartChangesNoOutcome(t *testing.T) {
 			t.Run(fmt.Sprintf("%s,timed=%t", mode, timed), func(t *testing.T) {
 				t.Parallel()
 				scenarios := rapid.Custom(func(t *rapid.T) scenario { return drawScenario(t, scope{match: mode, timed: timed, picks: true}) })
-				for seed := range *coldChecks {
+				for seed := range coldHistories() {
 					s := scenarios.Example(seed)
 					s.Rules = version.Newest
 					want := playWith(t, s, cold.None)

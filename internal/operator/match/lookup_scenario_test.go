@@ -147,13 +147,14 @@ func newLookupPlayer(t *rapid.T, rules version.Number, file string, store cold.S
 }
 
 // lookupPlayers returns a player that never spills and, by the newest rules, one that spills at every
-// chance and one that spills at random.
+// chance and one that spills at random. Without -all-cold, only one history in five gets those two.
 func lookupPlayers(t *rapid.T, rules version.Number, file string) []*lookupPlayer {
 	players := []*lookupPlayer{newLookupPlayer(t, rules, file, cold.None)}
-	if rules != version.Newest {
+	seed := rapid.Uint64().Draw(t, "spills")
+	if rules != version.Newest || seed%5 != 4 && !*allCold {
 		return players
 	}
-	random := spilltest.Random(t, rapid.Uint64().Draw(t, "spills"))
+	random := spilltest.Random(t, seed)
 	return append(players, newLookupPlayer(t, rules, file, spilltest.Tiny(t)), newLookupPlayer(t, rules, file, random))
 }
 
