@@ -35,7 +35,7 @@ func TestMonitoringToolsTheOverviewLeadsToEachJoin(t *testing.T) {
 	}
 	refused := openMonitoringTab(t, m.url+"/joins/refused/")
 	refused.shows("header", "refused", "Not running here")
-	refused.shows("#notices", "This worker cannot run the join:", "was created with shards: 1,")
+	refused.shows("#notices", "This worker cannot run the join:", "was created with match: one,")
 	refused.lacks("body", "Lost contact")
 
 	m.kill()
