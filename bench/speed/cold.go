@@ -25,28 +25,22 @@ func (b *bench) cold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t := newTable("State beyond memory", "Waiting", "Partners come", "Peak memory", "New keys/s", "To an empty shard", "Partners/s", "To unpacked", "Time a record")
-	t.note = "One shard, with --memory " + coldMemory + " and packed records of 200 B. New keys are the last quarter of those that wait."
+	t := newTable("State beyond memory", "Waiting", "Peak memory", "New keys/s", "To an empty shard", "Partners/s", "To unpacked", "Time a record")
+	t.note = "One shard, with --memory " + coldMemory + " and packed records of 200 B. New keys are the last quarter of those that wait. Partners come in random order."
 	defer t.print()
 	rates, err := b.race(ctx, 1, []entrant{{unpacked, b.sized(workload.Basic, unpacked)}})
 	if err != nil {
 		return err
 	}
-	for _, p := range []struct {
-		orders  int
-		shuffle bool
-	}{{b.waiting / 10, false}, {b.waiting, false}, {b.waiting / 10, true}, {b.waiting, true}} {
-		w, order := workload.Patient{Orders: p.orders}, "in order"
-		if p.shuffle {
-			w, order = w.Shuffled(), "at random"
-		}
+	for _, orders := range []int{b.waiting / 10, b.waiting} {
+		w := workload.NewPatient(orders)
 		pace, peak, err := b.outwait(ctx, program, w)
 		if err != nil {
 			return err
 		}
 		empty, beside := pace.rate(0, min(fitting, w.Orders)), pace.rate(w.Orders/4*3, w.Orders)
 		partners := pace.rate(w.Orders, 2*w.Orders)
-		t.add(count(float64(w.Orders)), order, fmt.Sprintf("%d MB", peak/1e6), count(beside), times(beside/empty),
+		t.add(count(float64(w.Orders)), fmt.Sprintf("%d MB", peak/1e6), count(beside), times(beside/empty),
 			count(partners), times(partners/rates[0].median()), fmt.Sprintf("%.1f µs", 1e6/pace.rate(0, 2*w.Orders)))
 		log.Print(t.rows[len(t.rows)-1])
 	}

@@ -10,13 +10,12 @@ import (
 // Patient is a join in which every order waits before the first payment comes. Its records have 200 bytes.
 type Patient struct {
 	Orders int
-	// paid has the key of each payment, or is nil if they come in the order of the orders.
-	paid []int32
+	paid   []int32 // the key of each payment
 }
 
-// Shuffled returns the workload with its payments in random order.
-func (p Patient) Shuffled() Patient {
-	p.paid = make([]int32, p.Orders)
+// NewPatient returns a workload whose payments come in random order.
+func NewPatient(orders int) Patient {
+	p := Patient{orders, make([]int32, orders)}
 	for i := range p.paid {
 		p.paid[i] = int32(i)
 	}
@@ -42,7 +41,7 @@ func (p Patient) Source(n int) string {
 func (p Patient) AppendRecord(b []byte, n int) []byte {
 	const size, digits = 200, "0123456789abcdef"
 	key, start := n%p.Orders, len(b)
-	if n >= p.Orders && p.paid != nil {
+	if n >= p.Orders {
 		key = int(p.paid[key])
 	}
 	b = append(strconv.AppendInt(append(b, `{"id":`...), int64(key), 10), `,"note":"`...)
