@@ -1,10 +1,13 @@
 package natsx
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -71,7 +74,6 @@ func (s Stream) get(ctx context.Context, q query) (stored.Entry, error) {
 			Subject string
 			Seq     uint64
 			Hdrs    []byte
-			Data    []byte
 			Time    time.Time
 		}
 	}
@@ -80,8 +82,12 @@ func (s Stream) get(ctx context.Context, q query) (stored.Entry, error) {
 		return stored.Entry{}, err
 	}
 	reply, err := s.client.js.Conn().RequestWithContext(ctx, s.client.APIPrefix()+"STREAM.MSG.GET."+s.name, request)
+	var rest, data []byte
 	if err == nil {
-		err = json.Unmarshal(reply.Data, &answer)
+		rest, data, err = cutData(reply.Data)
+	}
+	if err == nil {
+		err = json.Unmarshal(rest, &answer)
 	}
 	if err == nil && answer.Error != nil {
 		if err = answer.Error; errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -92,12 +98,24 @@ func (s Stream) get(ctx context.Context, q query) (stored.Entry, error) {
 		return stored.Entry{}, fmt.Errorf("reading from stream %s: %w", s.name, s.client.Explain(err))
 	}
 	m := answer.Message
-	e := stored.Entry{Seq: m.Seq, Stamp: s.clock().At(m.Time), Subject: m.Subject, Data: m.Data}
+	e := stored.Entry{Seq: m.Seq, Stamp: s.clock().At(m.Time), Subject: m.Subject, Data: data}
 	if len(m.Hdrs) > 0 {
 		// A delivery, too, comes without the headers if they cannot be decoded.
 		e.Header, _ = nats.DecodeHeadersMsg(m.Hdrs)
 	}
 	return e, nil
+}
+
+// cutData takes the message's body out of the server's answer, and decodes it. For a chunk of cold state,
+// that is several times as fast as leaving it to encoding/json, and a takeover reads thousands of chunks.
+func cutData(answer []byte) (rest, data []byte, err error) {
+	before, encoded, found := bytes.Cut(answer, []byte(`,"data":"`))
+	if !found {
+		return answer, nil, nil
+	}
+	encoded, after, _ := bytes.Cut(encoded, []byte(`"`))
+	data, err = base64.StdEncoding.AppendDecode(nil, encoded)
+	return slices.Concat(before, after), data, err
 }
 
 // All returns up to 100,000 messages that match a filter and are after a sequence, without
