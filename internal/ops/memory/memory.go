@@ -34,13 +34,15 @@ func Pace() {
 // pace sets the garbage collector's target so that garbage stays at a few percent of a large heap,
 // where Go would let the heap double. Collecting that often is cheap, because waiting records hold
 // no pointers. A small heap is allowed a higher percentage, or passing messages would cause
-// constant collections.
+// constant collections. So is a heap with many pointers, such as that of windows or a view: it may grow by as
+// much as a collection has to scan.
 func pace(current int) {
 	const headroom, leastPercent = 32 << 20, 4
 	const leastHeap = 8 << 20 // a smaller heap counts as this size, since more room would only raise an idle worker's memory
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	percent := int(max(100*headroom/max(live[0].Value.Uint64(), leastHeap), leastPercent))
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live, scanned := max(samples[0].Value.Uint64(), leastHeap), samples[1].Value.Uint64()
+	percent := int(max(100*max(headroom, min(scanned, live))/live, leastPercent))
 	if percent != current {
 		debug.SetGCPercent(percent)
 	}

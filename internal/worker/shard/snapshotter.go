@@ -14,8 +14,8 @@ import (
 
 // A snapshot is due when replaying the log would cost a few times as much as writing the snapshot, with both
 // costs measured in bytes. So the cost of snapshots per record stays the same as the state grows. Files of cold
-// state do not count, since each is stored once however many snapshots list it. Cold state that has gone counts
-// towards the replay, which would read it again, and its files are deleted only by a snapshot.
+// state do not count, since each is stored once however many snapshots list it. If the state has shrunk, that counts
+// towards the replay, which would read again what has gone, and whose files only a snapshot deletes.
 const (
 	entryCost     = 400 // of fetching an entry, besides its data
 	memberCost    = 50  // of one more outcome for a record
@@ -29,7 +29,7 @@ const (
 type snapshotter struct {
 	shard      Shard
 	replayCost int64   // since the last snapshot
-	mostCold   int64   // the largest size of the cold state since then
+	largest    int64   // the state's largest size since then
 	listing    int64   // about the size of the last snapshot's list of files
 	taken      uint64  // snapshots by this owner, failed ones included
 	upload     *upload // nil unless a snapshot is being stored in the background
@@ -42,9 +42,10 @@ type snapshotter struct {
 func (s *snapshotter) charge(e *shardlog.Entry, op operator.Operator, coldSize int64) (due bool) {
 	s.replayCost += entryCost + int64(len(e.Data))
 	s.largestEntry = max(s.largestEntry, len(e.Data))
-	s.mostCold = max(s.mostCold, coldSize)
-	cost := s.replayCost + s.mostCold - coldSize
-	return cost >= minReplayCost && s.upload == nil && cost >= replayFactor*(op.HotSize()+s.listing)
+	hotSize := op.HotSize()
+	s.largest = max(s.largest, hotSize+coldSize)
+	cost := s.replayCost + s.largest - (hotSize + coldSize)
+	return cost >= minReplayCost && s.upload == nil && cost >= replayFactor*(hotSize+s.listing)
 }
 
 // chargeOutcome counts work done, since a few records can give millions of rows.
@@ -86,7 +87,7 @@ func (s *snapshotter) capture(ctx context.Context, at *mark.Mark, p *replay.Play
 		}
 	}
 	s.taken++
-	s.replayCost, s.mostCold, s.listing = 0, p.Cold.Size(), p.Cold.Files().Listing
+	s.replayCost, s.largest, s.listing = 0, 0, p.Cold.Files().Listing
 	return s.shard.capture(s.taken, at, p)
 }
 
