@@ -34,8 +34,8 @@ func TestARestoreSpillsWhatDoesNotFit(t *testing.T) {
 			for n := range 100 {
 				if n == 60 {
 					moves.moveToTinyWorker()
-					if got, want := moves.shards[0].Stats(), stays.shards[0].Stats(); got.Summary.Held != want.Summary.Held ||
-						got.Summary.Bytes != want.Summary.Bytes || !reflect.DeepEqual(got.Tables, want.Tables) {
+					if got, want := moves.shards[0].Stats(), stays.shards[0].Stats(); got.Held != want.Held ||
+						got.Bytes != want.Bytes || !reflect.DeepEqual(got.Tables, want.Tables) {
 						t.Errorf("the restored shard has\n%+v\nwant\n%+v", got, want)
 					}
 				}

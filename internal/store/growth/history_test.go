@@ -53,7 +53,7 @@ func TestExplainAndPlanSeeEveryLog(t *testing.T) {
 		}
 
 		p, err := plan.Make(t.Context(), fx.JS, fx.Spec, plan.Options{Replay: true, Progress: io.Discard})
-		if testkit.Must(t, err); p.Records != 5*keys || p.Replay.RowsAfter != 2*keys || p.Replay.Trimmed {
+		if testkit.Must(t, err); p.Records != 5*keys || p.RowsAfter != 2*keys || p.Trimmed {
 			t.Errorf("the replay is %+v", p.Replay)
 		}
 	})
