@@ -50,8 +50,8 @@ func (p *packer) packAgain(t *Table, rec record.Record, whole bool) (records.Blo
 // operator's reader is then in the middle of a record or a row.
 func (ts *Tables) coldPacker() *packer {
 	if ts.second == nil {
-		reader, _ := record.NewReader(ts.join) // the same settings have made the first reader
-		ts.second = &packer{reader: reader, codec: records.NewCodec(ts.join, ts.shard, reader)}
+		codec, reader := ts.codec.Twin()
+		ts.second = &packer{reader: reader, codec: codec}
 	}
 	ts.second.reader.Now = ts.reader.Now
 	return ts.second

@@ -1,10 +1,6 @@
 package match
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
@@ -30,6 +26,12 @@ type snapshotHeader struct {
 	lookup.TablesHeader
 }
 
+func (h snapshotHeader) Format() version.Number { return h.Version }
+
+func (h snapshotHeader) Valid() bool {
+	return h.Version >= version.First && h.Spec != nil && len(h.Spec.Sources) > 0
+}
+
 // Snapshot implements [operator.Operator].
 func (j *Join) Snapshot(w io.Writer) error {
 	out := frames.NewWriter(w)
@@ -49,7 +51,7 @@ func (j *Join) Snapshot(w io.Writer) error {
 // store must be the cold part as it was then.
 func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*Join, error) {
 	in := frames.NewReader(r)
-	header, err := readHeader(in)
+	header, err := operator.ReadHeader[snapshotHeader](in)
 	if err != nil {
 		return nil, err
 	}
@@ -68,28 +70,6 @@ func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*Join, error) {
 		return nil, err
 	}
 	return j, nil
-}
-
-// readHeader refuses a setting that it does not know: joining without that setting would give
-// wrong rows, silently.
-func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
-	body, err := in.Next()
-	if err != nil {
-		return header, err
-	}
-	err = json.Unmarshal(body, &header)
-	switch {
-	case header.Version > version.Newest:
-		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", operator.ErrNewerSnapshot, header.Version, version.Newest)
-	case err != nil || header.Version < version.First || header.Spec == nil || len(header.Spec.Sources) == 0:
-		return header, errors.New("the snapshot has no valid header")
-	}
-	strict := json.NewDecoder(bytes.NewReader(body))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(new(snapshotHeader)); err != nil {
-		return header, fmt.Errorf("%w (%w)", operator.ErrNewerSnapshot, err)
-	}
-	return header, nil
 }
 
 // Reconfigure implements [operator.Operator].

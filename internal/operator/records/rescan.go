@@ -2,10 +2,10 @@ package records
 
 import "github.com/jetjoin/jetjoin/internal/record"
 
-// twin returns a codec with the same settings and a reader of its own.
-func (c *Codec) twin() *Codec {
+// Twin returns a codec with the same settings and a reader of its own, and that reader.
+func (c *Codec) Twin() (*Codec, *record.Reader) {
 	reader, _ := record.NewReader(c.join) // the same settings have made the first reader
-	return NewCodec(c.join, c.shard, reader)
+	return NewCodec(c.join, c.shard, reader), reader
 }
 
 // AddAgainWith is [Store.AddAgain] by another codec with the same settings. The store's own

@@ -148,7 +148,7 @@ func (w *Waiting) thawFirst(timers *Timers) {
 // in the middle of a record that is borrowed.
 func (w *Waiting) thaw(timers *Timers, e cold.Entry) {
 	if w.rescanner == nil {
-		w.rescanner = w.Store.codec.twin()
+		w.rescanner, _ = w.Store.codec.Twin()
 	}
 	w.rescanner.reader.Now = w.Store.codec.reader.Now
 	var r Ref

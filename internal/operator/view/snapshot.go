@@ -1,10 +1,6 @@
 package view
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/jetjoin/jetjoin/internal/operator"
@@ -30,6 +26,12 @@ type snapshotHeader struct {
 	HotRows  int            `json:"hot_rows"`
 	HotPairs int            `json:"hot_pairs"`
 	lookup.TablesHeader
+}
+
+func (h snapshotHeader) Format() version.Number { return h.Version }
+
+func (h snapshotHeader) Valid() bool {
+	return h.Spec != nil && spec.FormOf(h.Spec) == spec.FormView
 }
 
 // Snapshot implements [operator.Operator].
@@ -62,7 +64,7 @@ func (v *View) Snapshot(w io.Writer) error {
 // cold part as it was then.
 func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*View, error) {
 	in := frames.NewReader(r)
-	header, err := readHeader(in)
+	header, err := operator.ReadHeader[snapshotHeader](in)
 	if err != nil {
 		return nil, err
 	}
@@ -102,26 +104,4 @@ func (x *index) restore(body []byte) error {
 	}
 	x.Put(asked, d.rest, nil)
 	return nil
-}
-
-// readHeader refuses a setting that it does not know: going on without that setting would give
-// wrong rows, silently.
-func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
-	body, err := in.Next()
-	if err != nil {
-		return header, err
-	}
-	err = json.Unmarshal(body, &header)
-	switch {
-	case header.Version > version.Newest:
-		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", operator.ErrNewerSnapshot, header.Version, version.Newest)
-	case err != nil || header.Spec == nil || spec.FormOf(header.Spec) != spec.FormView:
-		return header, errors.New("the snapshot has no valid header")
-	}
-	strict := json.NewDecoder(bytes.NewReader(body))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(new(snapshotHeader)); err != nil {
-		return header, fmt.Errorf("%w (%w)", operator.ErrNewerSnapshot, err)
-	}
-	return header, nil
 }
