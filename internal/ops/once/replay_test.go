@@ -146,12 +146,12 @@ func TestReplayGivesTheRowsOfAFreshLiveJoin(t *testing.T) {
 			t.Parallel()
 			s, file := serveStreams(t), "name: j\nshards: 3\n"+file
 			s.putRandom(uint64(len(name)))
-			got := s.replay(file, once.Replay{})
-			if again := s.replay(file, once.Replay{}); !slices.Equal(again.rows, got.rows) || len(got.rows) < 5 {
-				t.Errorf("two replays gave %d and %d rows, which are too few or differ", len(got.rows), len(again.rows))
-			}
+			got := s.replay(file, once.Replay{Until: time.Now()}) // when records still wait
 			s.Create(file).Work(worker.Options{})
 			s.sameAsLive(got)
+			if later := s.replay(file, once.Replay{}); !slices.Equal(later.rows, got.rows) || len(got.rows) < 5 {
+				t.Errorf("the rows of two replays are too few, or differ:\n%v\n%v", got.rows, later.rows)
+			}
 		})
 	}
 }
@@ -367,5 +367,19 @@ func TestReplayRefuses(t *testing.T) {
 	}
 	if n := s.stream("A").CachedInfo().State.Msgs; n != 1 {
 		t.Errorf("stream A has %d messages", n)
+	}
+}
+
+func TestReplayGivesRowsInTheOrderOfTheirTimeouts(t *testing.T) {
+	t.Parallel()
+	s := serveStreams(t)
+	var want []string
+	for id := range 100 {
+		s.put(fmt.Sprintf(`a.x {"id":%d}`, id))
+		want = append(want, fmt.Sprintf(`{"id":%d}`, id))
+	}
+	const file = "name: j\nkey: id\ntimeout: 1ms\nretries: 0\nselect: [a:id]\nsources: {a: {from: a.x}, b: {from: b.*, optional: true}}"
+	if got := s.replay(file, once.Replay{Until: time.Now()}).rows; !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -58,7 +58,8 @@ type drain struct {
 	since, until time.Time
 	play         func([][]byte) error
 	bundles      [][]byte
-	read         int // bytes since the last flush
+	read         int       // bytes since the last flush
+	reached      time.Time // of the last message that has moved a shard's time
 }
 
 func (d *drain) route(ctx context.Context) error {
@@ -67,7 +68,9 @@ func (d *drain) route(ctx context.Context) error {
 		if s.Table == nil && s.Head.Stamp.Before(d.since) {
 			return s.Take(ctx)
 		}
-		d.read += len(s.Head.Data) + messageCost
+		if d.read += len(s.Head.Data) + messageCost; !d.readers.IsAhead(s.State) {
+			d.reached = s.Head.Stamp
+		}
 		if err := d.distributor.routeHead(ctx, s); err != nil || d.read < drainBytes {
 			return err
 		}
@@ -86,6 +89,9 @@ func (d *drain) route(ctx context.Context) error {
 
 func (d *drain) flush(ctx context.Context) error {
 	label := shardlog.Label{Time: d.readers.Complete(), ClockLimits: d.readers.ClockLimits()}
+	if label.Time.Before(d.reached) { // or a shard that stayed behind would give its rows after later ones
+		label.Time = d.reached
+	}
 	if label.Time.After(d.until) {
 		label.Time = d.until
 	}
