@@ -187,5 +187,9 @@ func NewCommitter(s *store.Store, logger *slog.Logger, onCommit func(time.Durati
 	if s.Spec.MaxBytes > 0 {
 		batchBytes = min(batchBytes, s.Spec.MaxBytes/8)
 	}
-	return commit.New(commit.Config{Output: s.Output, Join: s.Spec.Name, MaxBytes: int(batchBytes), Linger: s.Replicas == 1, Logger: logger, OnCommit: onCommit})
+	config := commit.Config{Output: s.Output, Join: s.Spec.Name, MaxBytes: int(batchBytes), Logger: logger, OnCommit: onCommit}
+	if s.Replicas == 1 {
+		config.Appender = s.Output
+	}
+	return commit.New(config)
 }

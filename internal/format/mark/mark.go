@@ -1,5 +1,5 @@
-// Package mark is the format of a shard's commit mark. A mark is a message that is stored in one
-// atomic batch with rows and dead letters, and says how far into the shard's log they reach.
+// Package mark is the format of a shard's commit mark. A mark is a message that is stored with
+// or just after rows and dead letters, and says how far into the shard's log they reach.
 package mark
 
 import (

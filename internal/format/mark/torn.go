@@ -9,8 +9,8 @@ import (
 )
 
 // Torn is the output that is already stored beyond a mark's position, and must not be stored again.
-// A stream with one replica leaves such output when its storage fills up in the middle of a batch:
-// the stream keeps the messages so far, and has no room for the marks.
+// Only a stream with one replica has such output. It is left when a worker stops between the steps of a
+// commit, or when the storage fills up in the middle of a batch and has no room for the marks.
 type Torn struct {
 	Rows    Surplus `json:"rows,omitzero"`
 	Letters Surplus `json:"letters,omitzero"`

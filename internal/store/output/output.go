@@ -1,6 +1,7 @@
 // Package output is a join's output stream. It holds the rows, the dead letters, and for each
-// shard a mark: a message that says how far into its log the shard has got. Output and marks
-// are committed in one atomic batch, which is what makes each row appear exactly once.
+// shard a mark: a message that says how far into its log the shard has got. Output is stored
+// only on the condition that the shard's last mark is its writer's, and output past the last mark is
+// counted and not made again. That is what makes each row appear exactly once.
 package output
 
 import (

@@ -19,7 +19,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// countingTime bounds one call of CountTorn. The rows that it finds may belong to a batch that was
+// countingTime bounds one call of CountTorn. The rows that it finds may belong to a commit that was
 // stored whole, or to another owner of the shard, and only reading the mark again can tell.
 const countingTime = 2 * time.Second
 
@@ -28,7 +28,7 @@ const countingTime = 2 * time.Second
 // stored a second time.
 const mostStrays = 10_000
 
-// CountTorn counts what torn batches have stored for a shard. A batch is torn if the server stored
+// CountTorn counts what torn commits have stored for a shard. A commit is torn if the server stored
 // some of its rows or dead letters but not its mark.
 //
 // It adds to torn the messages that come after those already counted, and what it has added stands
@@ -46,8 +46,12 @@ func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) erro
 			if err != nil {
 				return err
 			}
-			// A stray revision is stored again in its turn, or the revision before it would be the key's last.
-			last.count(e, torn, surplus, surplus == &torn.Letters || !spec.Revises(s.join.Spec))
+			if s.isAppended(e) { // such a message is never out of turn
+				surplus.Count, surplus.After = surplus.Count+Lines(e.Data), e.Seq
+			} else {
+				// A stray revision is stored again in its turn, or the revision before it would be the key's last.
+				last.count(e, torn, surplus, surplus == &torn.Letters || !spec.Revises(s.join.Spec))
+			}
 			if deadline = cmp.Or(deadline, time.Now().Add(countingTime)); time.Now().After(deadline) {
 				return natsx.ErrConflict
 			}
@@ -58,7 +62,7 @@ func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) erro
 
 // stretch is a run of stored messages that were also next to each other in their batch.
 type stretch struct {
-	batch string // empty for a message that no owner wrote
+	batch string // empty for a message of no batch
 	start int64  // the sequence of the batch's first message, had none been left out; may be below 1
 	first bool   // the stretch begins with the batch's first message
 }

@@ -170,6 +170,9 @@ func (t Trimmer) lookAt(ctx context.Context, shard int, kept uint64) (_ Marked, 
 			if st := stretchOf(&e); st.batch != "" {
 				torn = min(torn, uint64(max(st.start, 1)))
 				break
+			} else if t.output.isAppended(&e) {
+				torn = min(torn, e.Seq)
+				break
 			}
 			after = e.Seq // no owner wrote it
 		}

@@ -3,10 +3,12 @@
 // A shard's owner claims a [Writer], and submits parts to it. A [Part] is some output together
 // with the mark that says how far into its log the shard had got by then. Parts that are
 // submitted during one commit go into the next commit as one atomic batch, because a batch
-// costs the server much the same whatever its size.
+// costs the server much the same whatever its size. With one replica that cost is high, so
+// there a small commit goes in steps: each shard's messages one by one, and then its mark.
 //
-// A server that runs out of room may store only the first messages of a batch. Such a batch
-// is called torn. Its stored rows are counted, and left out when the batch is tried again.
+// A commit is called torn if only its first messages are stored. That happens when its steps are
+// cut short, or when the server runs out of room within a batch. Its stored rows are counted,
+// and left out when they are submitted again.
 package commit
 
 import (
@@ -46,9 +48,9 @@ type Config struct {
 	Join   string // its name
 	// MaxBytes limits a batch of more than one part.
 	MaxBytes int
-	// Linger holds a small batch back so that more parts can join it. That pays only with one replica.
-	Linger bool
-	Logger *slog.Logger
+	// Appender, if set, takes small commits in steps. That pays only with one replica.
+	Appender Appender
+	Logger   *slog.Logger
 	// OnCommit, if set, is told how long each stored batch took.
 	OnCommit func(time.Duration)
 }
@@ -71,13 +73,14 @@ type Committer struct {
 
 	mu     sync.Mutex
 	queue  []Part
+	open   bool      // the next commit begins as soon as it has a part
+	asking []*Writer // those that wait for it to open
 	pauses *backoff.ExponentialBackOff
 }
 
 // New returns a Committer, which stores nothing until it runs.
 func New(config Config) *Committer {
-	c := &Committer{config: config, wake: make(chan struct{}, 1), pauses: newPauses()}
-	c.pacer.lingers, c.pacer.urged = config.Linger, make(chan struct{}, 1)
+	c := &Committer{config: config, wake: make(chan struct{}, 1), pacer: newPacer(), pauses: newPauses()}
 	c.maxMessages.Store(natsx.MaxBatch)
 	c.maxParts.Store(natsx.MaxBatch)
 	return c
@@ -86,9 +89,6 @@ func New(config Config) *Committer {
 // MaxPart is how many messages a part may have. It is small enough for whole parts
 // to fill a batch well.
 func (c *Committer) MaxPart() int { return int(min(natsx.MaxBatch/10, c.maxMessages.Load())) - 1 }
-
-// Holding reports whether the next batch is being held back for more to join it.
-func (c *Committer) Holding() bool { return c.pacer.holding.Load() }
 
 // refusal is the error of the latest write in a run of failed writes, and when that run began.
 type refusal struct {
@@ -126,42 +126,65 @@ func (c *Committer) Run(ctx context.Context) {
 	defer sending.Wait()
 	spare := make(chan struct{}, maxBatches-1)
 	for more := false; ctx.Err() == nil; {
-		if !more {
-			c.pacer.hold(ctx, c.awaitPart(ctx))
+		if more {
+			c.invite() // or a quiet shard would get no turn while others fill every batch
+		} else {
+			c.pacer.pause(ctx)
+			c.awaitInvited(c.invite())
+			c.awaitPart(ctx)
 		}
-		c.pacer.begin()
 		var parts []Part
 		if parts, more = c.take(); len(parts) == 0 || ctx.Err() != nil {
 			continue
 		}
+		shares, steps := c.splitIntoSteps(parts)
+		if !more {
+			c.pacer.charge(steps)
+		}
 		if more && c.refusal.Load() == nil && signal(spare) {
 			sending.Go(func() {
-				c.send(ctx, parts)
+				c.sendAll(ctx, parts, shares)
 				<-spare
 			})
-		} else if b, stored := c.send(ctx, parts); stored {
-			c.pacer.end(b)
+		} else {
+			c.sendAll(ctx, parts, shares)
 		}
 	}
 }
 
+// sendAll sends parts in one atomic batch or, if they have been split into shares, all shares at once in steps.
+func (c *Committer) sendAll(ctx context.Context, parts []Part, shares [][]Part) {
+	if shares == nil {
+		c.send(ctx, parts, c.storeAtOnce)
+		return
+	}
+	var others sync.WaitGroup
+	for _, share := range shares[1:] {
+		others.Go(func() { c.send(ctx, share, c.storeInSteps) })
+	}
+	c.send(ctx, shares[0], c.storeInSteps)
+	others.Wait()
+}
+
+// method is a way to store a batch. It returns the sequence of the last mark.
+type method func(context.Context, batch) (uint64, error)
+
 // send tries once to store parts that have been taken, and puts them back if it fails.
-func (c *Committer) send(ctx context.Context, parts []Part) (_ batch, stored bool) {
+func (c *Committer) send(ctx context.Context, parts []Part, store method) {
 	b := c.assemble(parts)
-	err := c.commit(ctx, b)
+	err := c.commit(ctx, b, store)
 	if err == nil {
 		c.release(b.writers, nil)
-		return b, true
+		return
 	}
 	c.recover(ctx, b, err)
 	sleep(ctx, c.nextPause())
 	c.release(b.writers, parts)
-	return b, false
 }
 
-func (c *Committer) commit(ctx context.Context, b batch) error {
+func (c *Committer) commit(ctx context.Context, b batch, store method) error {
 	start := time.Now()
-	last, err := c.config.Output.Commit(ctx, b.messages, b.claims)
+	last, err := store(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -183,9 +206,10 @@ func (c *Committer) recover(ctx context.Context, b batch, cause error) {
 	c.recovering.Add(1)
 	defer c.recovering.Add(-1)
 	failure, _ := errors.AsType[*natsx.BatchError](cause)
-	refusedWhole := errors.Is(cause, natsx.ErrConflict)
+	conflict := errors.Is(cause, natsx.ErrConflict)
+	refusedWhole := conflict && !errors.Is(cause, errCutShort)
 	switch {
-	case refusedWhole || ctx.Err() != nil:
+	case conflict || ctx.Err() != nil:
 	case failure != nil && failure.Limit > 0:
 		c.config.Logger.Info("batches are made smaller, to fit the server's limit", "messages", failure.Limit)
 		c.maxMessages.Store(int64(failure.Limit))

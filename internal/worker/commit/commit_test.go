@@ -210,12 +210,12 @@ func TestSuccessorLeavesOutTornRowsHoweverItPacksThem(t *testing.T) {
 
 	first := b.claim(0, "y")
 	first.submit("1")
-	if testkit.Must(t, b.await(first)); !first.Ahead() {
+	if testkit.Must(t, b.await(first)); first.Ahead() != 3 {
 		t.Error("two rows and a letter are still to come, and the writer is not ahead")
 	}
 	second := b.claim(0, "z") // which learns the rest from the mark
 	second.submit("!a", "2\n3\n4\n", "!b")
-	if testkit.Must(t, b.await(second)); second.Ahead() {
+	if testkit.Must(t, b.await(second)); second.Ahead() > 0 {
 		t.Error("the writer is still ahead")
 	}
 	b.expect("1 2 3 1 2 3 foreign 4 !a !a !b")

@@ -38,7 +38,7 @@ func TestBatchesThatFailAmongOthersInFlightAreStoredOnce(t *testing.T) {
 	const shards, parts = 6, 30
 	fx := testkit.New(t, fmt.Sprintf("name: j\nshards: %d\nkey: k\nsources: {a: , b: }", shards))
 	b := &bench{Fixture: fx, t: t, committer: commit.New(commit.Config{
-		Output: &flaky{Stream: fx.Store.Output}, Join: "j", MaxBytes: 60, Linger: true, Logger: slog.New(slog.DiscardHandler),
+		Output: &flaky{Stream: fx.Store.Output}, Join: "j", MaxBytes: 60, Logger: slog.New(slog.DiscardHandler),
 	})}
 	b.run()
 	var owners [shards]*owner

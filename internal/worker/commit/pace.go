@@ -2,78 +2,95 @@ package commit
 
 import (
 	"context"
-	"sync/atomic"
+	"slices"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
-// A server with one replica makes a folder and syncs files for each batch, so a trickle
-// of rows that were each committed at once would keep most of a core busy.
+// A commit costs the server much the same whatever its size, so commits that are not full draw on a budget, which
+// is counted in steps. A trickle never uses the budget up, and each row goes at once. At higher rates the
+// committer pauses between commits, and the rows gather meanwhile.
 const (
-	// pace is the least time from one batch that is not full to the next.
-	pace = 2 * time.Millisecond
-	// A small batch is held back for lingerFactor times as long as the last commit took, but never
-	// so long that storing it would take more than storedWithin in all.
-	lingerFactor, storedWithin = 8, 19 * time.Millisecond
-	// A batch with this many messages, or this many bytes, is not held back.
-	worthMessages, worthBytes = 8, 32 << 10
+	stepsPerSecond, stepsInBurst = 2000, 4 * batchInSteps
+	// leastSteps is the least that a commit counts for. A batch on a replicated stream counts for just that.
+	leastSteps = 4
 )
 
-// pacer holds a small batch back so that more parts can join it. The first batch after a quiet spell
-// goes at once.
+// invitationPatience is how long a commit waits for the part of an owner that has been invited to it.
+const invitationPatience = time.Millisecond
+
+// pacer spaces out commits that are not full. It belongs to the committer's goroutine.
 type pacer struct {
-	lingers         bool
-	messages, bytes atomic.Int64 // gathered for the next batch
-	urged           chan struct{}
-	holding         atomic.Bool
-
-	// These belong to the committer's goroutine.
-	began  time.Time // the last commit
-	ended  time.Time // the last commit that needed a batch, which a mark by itself does not
-	linger time.Duration
+	budget    *rate.Limiter
+	notBefore time.Time
 }
 
-// gather notes a part for the next batch.
-func (p *pacer) gather(part Part) {
-	messages, bytes := p.messages.Add(int64(len(part.Messages))), p.bytes.Add(int64(part.Bytes))
-	if messages >= worthMessages || bytes >= worthBytes {
-		p.urge()
+func newPacer() pacer { return pacer{budget: rate.NewLimiter(stepsPerSecond, stepsInBurst)} }
+
+// charge notes a commit that begins now.
+func (p *pacer) charge(steps int) {
+	now := time.Now()
+	p.notBefore = now.Add(p.budget.ReserveN(now, min(max(steps, leastSteps), batchInSteps)).DelayFrom(now))
+}
+
+// pause waits until the next commit may begin.
+func (p *pacer) pause(ctx context.Context) { sleep(ctx, time.Until(p.notBefore)) }
+
+// turn is how far an owner is with a part that it has not submitted yet.
+type turn int
+
+const (
+	unasked turn = iota
+	asked
+	invited
+)
+
+// Ready reports whether a part that is submitted now would go straight into a commit. If not, [Writer.Changed]
+// receives when that is so. An owner that waits for this with a part that is not full loses no time, and makes one
+// part for each commit.
+func (w *Writer) Ready() bool {
+	c := w.committer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.open && w.turn == unasked {
+		w.turn, c.asking = asked, append(c.asking, w)
 	}
+	return c.open || w.turn == invited
 }
 
-// urge ends the holding back of the next batch.
-func (p *pacer) urge() { signal(p.urged) }
-
-// hold waits until it is time for a batch whose oldest part was submitted at a given time.
-func (p *pacer) hold(ctx context.Context, oldest time.Time) {
-	if oldest.Sub(p.ended) < p.linger {
-		p.holding.Store(true)
-		select {
-		case <-time.After(p.linger - time.Since(oldest)):
-		case <-p.urged:
-		case <-ctx.Done():
+// invite opens the next commit, and tells the writers that have asked for it. It returns those writers.
+func (c *Committer) invite() (writers []*Writer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	writers, c.asking, c.open = c.asking, nil, true
+	for _, w := range writers {
+		if w.turn == asked {
+			w.turn = invited
+			signal(w.changed)
 		}
-		p.holding.Store(false)
 	}
-	sleep(ctx, pace-time.Since(p.began))
+	return writers
 }
 
-// begin must be called before the parts of a batch are taken, so that a call of urge for the batch
-// after it is not lost.
-func (p *pacer) begin() {
-	p.began = time.Now()
-	p.messages.Store(0)
-	p.bytes.Store(0)
-	select {
-	case <-p.urged:
-	default:
+// awaitInvited waits a moment for the parts of invited writers.
+func (c *Committer) awaitInvited(writers []*Writer) {
+	if len(writers) == 0 {
+		return
+	}
+	patience := time.NewTimer(invitationPatience)
+	defer patience.Stop()
+	for c.awaitsAny(writers) {
+		select {
+		case <-c.wake:
+		case <-patience.C:
+			return
+		}
 	}
 }
 
-// end notes that a batch is stored.
-func (p *pacer) end(b batch) {
-	if p.lingers && len(b.messages)+len(b.claims) > 1 {
-		p.ended = time.Now()
-		took := p.ended.Sub(p.began)
-		p.linger = min(lingerFactor*took, storedWithin-took)
-	}
+func (c *Committer) awaitsAny(writers []*Writer) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(writers, func(w *Writer) bool { return w.turn == invited })
 }

@@ -1,51 +1,60 @@
-package commit
+package commit_test
 
 import (
+	"context"
+	"log/slog"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/output"
+	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
-func TestHowLongABatchIsHeld(t *testing.T) {
-	const ms = time.Millisecond
-	rows := func(n int) []*nats.Msg { return make([]*nats.Msg, n) }
-	for name, c := range map[string]struct {
-		lastRows   int
-		took, idle time.Duration // the last commit, and from then to the next part
-		next       Part
-		hurried    bool
-		replicated bool
-		want       time.Duration
-	}{
-		"a trickle":                 {lastRows: 1, took: 1 * ms, next: Part{Messages: rows(1)}, want: 8 * ms},
-		"a trickle, slow commits":   {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1)}, want: 14 * ms},
-		"a trickle, very slow ones": {lastRows: 1, took: 30 * ms, next: Part{Messages: rows(1)}},
-		"after a quiet spell":       {lastRows: 1, took: 1 * ms, idle: 8 * ms, next: Part{Messages: rows(1)}},
-		"after a mark by itself":    {took: 5 * ms, next: Part{Messages: rows(1)}},
-		"many messages":             {lastRows: 1, took: 1 * ms, next: Part{Messages: rows(worthMessages)}, want: pace - 1*ms},
-		"many bytes":                {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1), Bytes: worthBytes}},
-		"replicas":                  {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1)}, replicated: true},
-		"an owner is waiting":       {lastRows: 1, took: 5 * ms, next: Part{Messages: rows(1)}, hurried: true},
+// instant is an output stream that takes any commit in no time, and stores nothing.
+type instant struct{}
+
+func (instant) Commit(context.Context, []*nats.Msg, []output.Claim) (uint64, error) { return 1, nil }
+func (instant) Mark(context.Context, int) (*mark.Mark, uint64, error) {
+	return nil, 0, natsx.ErrNotFound
+}
+func (instant) CountTorn(context.Context, int, *mark.Torn) error { return nil }
+func (instant) Abandon(context.Context, int, string) error       { return nil }
+
+func TestPaceOfCommits(t *testing.T) {
+	const commits = 100
+	for name, c := range map[string]struct{ gap, least, most time.Duration }{
+		"a trickle goes at once":  {gap: 2 * time.Millisecond},
+		"a flood is made to wait": {least: 160 * time.Millisecond, most: 170 * time.Millisecond},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			committer := New(Config{Linger: !c.replicated})
-			p, writer := &committer.pacer, &Writer{committer: committer}
-			writer.Hurry() // which the last batch answers
-			p.begin()
-			time.Sleep(c.took)
-			p.end(batch{messages: rows(c.lastRows), claims: make([]output.Claim, 1)})
-			time.Sleep(c.idle)
-
-			start := time.Now()
-			if writer.Submit(c.next); c.hurried {
-				writer.Hurry()
+			committer := commit.New(commit.Config{Output: instant{}, Logger: slog.New(slog.DiscardHandler)})
+			writer, err := committer.Claim(t.Context(), 0, 0, &mark.Mark{})
+			testkit.Must(t, err)
+			go committer.Run(t.Context())
+			var waited time.Duration
+			for n := range uint64(commits) {
+				time.Sleep(c.gap)
+				start := time.Now()
+				for !writer.Ready() {
+					<-writer.Changed()
+				}
+				ready := time.Now()
+				writer.Submit(commit.Part{Mark: &mark.Mark{Commit: n + 1}})
+				for stored := n; stored == n; stored, _ = writer.Progress() {
+					<-writer.Changed()
+				}
+				if waited += time.Since(start); time.Since(ready) > 0 {
+					t.Fatalf("%s: a part waited for %s although the committer was ready", name, time.Since(ready))
+				}
 			}
-			if p.hold(t.Context(), committer.awaitPart(t.Context())); time.Since(start) != c.want {
-				t.Errorf("%s: held for %s, want %s", name, time.Since(start), c.want)
+			if waited < c.least || waited > c.most {
+				t.Errorf("%s: waited %s in all, want %s to %s", name, waited, c.least, c.most)
 			}
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 )
 
 // next returns the index in the queue of the oldest part whose writer is not busy, or -1. The
@@ -13,22 +12,19 @@ func (c *Committer) next() int {
 	return slices.IndexFunc(c.queue, func(part Part) bool { return !part.writer.busy })
 }
 
-// awaitPart waits until some part can be taken, and returns the time at which the oldest such part
-// was submitted.
-func (c *Committer) awaitPart(ctx context.Context) (submitted time.Time) {
+// awaitPart waits until some part can be taken.
+func (c *Committer) awaitPart(ctx context.Context) {
 	for {
 		c.mu.Lock()
-		if next := c.next(); next >= 0 {
-			submitted = c.queue[next].submitted
-		}
+		next := c.next()
 		c.mu.Unlock()
-		if !submitted.IsZero() {
-			return submitted
+		if next >= 0 {
+			return
 		}
 		select {
 		case <-c.wake:
 		case <-ctx.Done():
-			return submitted
+			return
 		}
 	}
 }
@@ -39,6 +35,7 @@ func (c *Committer) awaitPart(ctx context.Context) (submitted time.Time) {
 func (c *Committer) take() (parts []Part, more bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.open = false
 	most, mostParts := int(c.maxMessages.Load()), int(c.maxParts.Load())
 	c.queue = slices.DeleteFunc(c.queue, func(part Part) bool {
 		if len(part.Messages) >= most && part.writer.err == nil { // its owner starts again, with smaller parts

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -24,8 +23,7 @@ type Part struct {
 	Bytes    int
 	Mark     *mark.Mark
 
-	writer    *Writer
-	submitted time.Time
+	writer *Writer
 }
 
 // Writer takes the parts of one owner of one shard. The parts are stored in order. Once the writer
@@ -42,8 +40,9 @@ type Writer struct {
 
 	// Guarded by the committer's mutex.
 	stored uint64 // the Commit of last
-	ahead  bool   // whether torn counts anything
+	ahead  uint64 // what torn counts
 	busy   bool   // whether a batch has parts of it
+	turn   turn
 	err    error
 }
 
@@ -62,19 +61,14 @@ func (c *Committer) Claim(ctx context.Context, shard int, previous uint64, first
 
 // Submit queues a part. It never waits: the caller limits what it has queued.
 func (w *Writer) Submit(part Part) {
-	part.writer, part.submitted = w, time.Now()
+	part.writer = w
 	w.committer.mu.Lock()
-	w.committer.queue = append(w.committer.queue, part)
+	w.committer.queue, w.turn = append(w.committer.queue, part), unasked
 	w.committer.mu.Unlock()
-	w.committer.pacer.gather(part)
 	signal(w.committer.wake)
 }
 
-// Hurry says that the owner is waiting for its parts, so that they are not held back for a larger
-// batch.
-func (w *Writer) Hurry() { w.committer.pacer.urge() }
-
-// Changed receives when Progress has news.
+// Changed receives when Progress or Ready has news.
 func (w *Writer) Changed() <-chan struct{} { return w.changed }
 
 // Progress returns the Commit of the last mark known to be stored, and the
@@ -85,10 +79,9 @@ func (w *Writer) Progress() (stored uint64, err error) {
 	return w.stored, w.err
 }
 
-// Ahead reports whether a torn batch has stored rows or dead letters that the owner has yet to make
-// again. They are left out when the owner submits them, so until then the join's settings must not
-// change.
-func (w *Writer) Ahead() bool {
+// Ahead returns how many rows and dead letters a torn commit has stored that no stored mark covers yet.
+// They are left out when the owner submits them, so until then the join's settings must not change.
+func (w *Writer) Ahead() uint64 {
 	w.committer.mu.Lock()
 	defer w.committer.mu.Unlock()
 	return w.ahead
@@ -106,7 +99,7 @@ func (w *Writer) advance(claim *mark.Mark, seq uint64) {
 // publish tells the owner what is stored.
 func (w *Writer) publish() {
 	w.committer.mu.Lock()
-	w.stored, w.ahead = w.last.Commit, w.torn.Count() > 0
+	w.stored, w.ahead = w.last.Commit, w.torn.Count()
 	w.committer.mu.Unlock()
 	signal(w.changed)
 }

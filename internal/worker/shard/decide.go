@@ -161,15 +161,16 @@ func (o *owner) sealIfFull(ctx context.Context) error {
 	return o.pipeline.awaitRoom(ctx)
 }
 
-// sealIfWorthIt commits a part that is not full, so that its rows do not wait for more input. It always does
-// so if no commit is pending. It also queues the part behind pending parts if no delivery is waiting and the
-// queue has room, unless that would leave packs half empty under load.
+// sealIfWorthIt commits a part that is not full, so that its rows do not wait for more input. The part
+// goes on growing until the committer is ready for it, and no longer.
 func (o *owner) sealIfWorthIt() {
-	eager := o.Spec.Output.Pack == 1 || o.Committer.Holding()
-	if o.pipeline.idle() || eager && o.pipeline.roomy() && len(o.reader.deliveries) == 0 {
+	if o.pipeline.idle() && (!o.hasNews() || o.pipeline.writer.Ready()) {
 		o.seal()
 	}
 }
+
+// hasNews reports whether the shard has come further than its last part says.
+func (o *owner) hasNews() bool { return o.player.Live() && o.player.At != o.pipeline.sealed }
 
 // seal hands what has been gathered to the committer. After a failure of the cold part that is void, and stays.
 func (o *owner) seal() {
@@ -177,7 +178,7 @@ func (o *owner) seal() {
 		return
 	}
 	early := o.acks.ackExcess()
-	if !o.player.Live() || o.player.At == o.pipeline.sealed {
+	if !o.hasNews() {
 		o.pipeline.answerLater(o.acks.take()) // they are about outcomes in parts that went before
 		return
 	}

@@ -14,7 +14,7 @@ var errTableFull = errors.New("a table has passed max_held")
 // hasFullTable reports whether a table has passed max_held. It is false while the owner still
 // repeats stored output, because only after that can the owner switch to a higher max_held.
 func (o *owner) hasFullTable() bool {
-	return o.player.Operator.FullTable() != nil && o.player.Live() && !o.pipeline.writer.Ahead()
+	return o.player.Operator.FullTable() != nil && o.player.Live() && o.pipeline.writer.Ahead() == 0
 }
 
 // awaitTableRoom returns when the shard is to be handed over, or has got a higher max_held.

@@ -81,7 +81,8 @@ func (o *owner) admit(q inquiry) {
 		return
 	default:
 	}
-	if !o.player.Live() || o.mark.Dividing != 0 { // its children may be ahead of it already
+	// The rows of a torn commit, or the shard's children, may be ahead of the operator.
+	if !o.player.Live() || o.builder.rows+o.builder.letters < o.storedBefore || o.mark.Dividing != 0 {
 		q.done <- reading{err: errNotReady}
 		return
 	}

@@ -28,6 +28,7 @@ type owner struct {
 	hasOwnSettings bool
 	switchAfter    time.Time // the owner does not try to change the settings before this time
 	checksFiles    bool      // the owner fetches all its snapshot's files before it starts
+	storedBefore   uint64    // how many rows and dead letters earlier owners stored, those of torn commits included
 
 	// The components, in the order that a record passes through them.
 	reader   logReader
@@ -119,6 +120,7 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 		return err
 	}
 	o.builder.rows, o.builder.letters = committed.Counts.StoredRows(), committed.Counts.StoredLetters()
+	o.storedBefore = o.builder.rows + o.builder.letters + writer.Ahead()
 	o.progress.quiet = committed.Progress
 	o.mark.Torn = mark.Torn{} // the commit writer tracks torn rows from here on
 	o.pipeline = pipeline{writer: writer, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}

@@ -70,9 +70,6 @@ func (p *pipeline) collect() error {
 
 func (p *pipeline) idle() bool { return len(p.pending) == 0 }
 
-// roomy reports whether a small part can be added without holding up reading.
-func (p *pipeline) roomy() bool { return len(p.pending) < maxPartsInFlight/2 }
-
 // awaitRoom waits until the pending parts are under their limits.
 func (p *pipeline) awaitRoom(ctx context.Context) error {
 	return p.await(ctx, func() bool {
@@ -85,7 +82,6 @@ func (p *pipeline) drain(ctx context.Context) error { return p.await(ctx, p.idle
 
 func (p *pipeline) await(ctx context.Context, done func() bool) error {
 	for !done() {
-		p.writer.Hurry()
 		select {
 		case <-p.writer.Changed():
 			if err := p.collect(); err != nil {

@@ -79,7 +79,7 @@ func (s *repair) forgetTorn(ctx context.Context, out commit.Output, previous uin
 		err = out.CountTorn(ctx, s.Number, &torn)
 	}
 	if torn.Count() > 0 {
-		s.reportLoss(fmt.Sprintf("%d rows and dead letters, which a full store kept from a failed commit, may be made a second time", torn.Count()))
+		s.reportLoss(fmt.Sprintf("%d rows and dead letters, which were stored by a commit that was cut short, may be made a second time", torn.Count()))
 	}
 	return err
 }

@@ -79,8 +79,11 @@ func sameSettings(a, b *spec.Spec) bool {
 // commit left. The change takes effect only when a snapshot with it is committed, so no entry may be played in
 // between. cleared names the tables that the next entry clears.
 func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error) {
-	if o.hasOwnSettings || !o.player.Live() || o.pipeline.writer.Ahead() {
+	if o.hasOwnSettings || !o.player.Live() {
 		return nil
+	}
+	if passed, err := o.passedTorn(ctx); !passed {
+		return err
 	}
 	p, raises := o.player, o.mark.Version < version.Newest
 	settings, final := o.settingsFor(cleared)
@@ -121,6 +124,15 @@ func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error
 		return err
 	}
 	return o.commitSnapshot(ctx, taken)
+}
+
+// passedTorn reports whether a stored mark covers all that torn commits left. Once the owner has made all
+// of that again it waits for such a mark, so that no further entry is decided by the earlier settings.
+func (o *owner) passedTorn(ctx context.Context) (passed bool, err error) {
+	if o.pipeline.writer.Ahead() > 0 && o.builder.rows+o.builder.letters >= o.storedBefore {
+		err = o.flush(ctx)
+	}
+	return err == nil && o.pipeline.writer.Ahead() == 0, err
 }
 
 // trySwitchSettings calls switchSettings, unless a switch has lately failed for want of room and

@@ -1,7 +1,7 @@
 // Package shard is the owner of one shard: it reads the log in order, gives it
 // to an operator, commits the outcomes and then acks, naks and terms.
 //
-// A shard's mark, stored in one batch with its rows, is the only record of how far the shard
+// A shard's mark, committed with its rows, is the only record of how far the shard
 // has come. An owner starts by writing a new mark, which makes every commit of an earlier
 // owner fail. It then replays the log from a snapshot up to the mark. It never asks what was acked.
 //

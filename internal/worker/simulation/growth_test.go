@@ -21,7 +21,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/store/output"
-	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/router"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
@@ -111,7 +110,7 @@ func (s *growthStory) hire(jobs party, f fate) *process {
 	p := s.newProcess(spec.WithShards(s.specs[0], topology.Count()), f, s.random.Uint64())
 	s.processes = append(s.processes, p)
 	quiet, storageOf := slog.New(slog.DiscardHandler), func(n int) *storage { return &storage{p, logs[n], n} }
-	committer := commit.New(commit.Config{Output: p, Join: joinName, MaxBytes: 1 << 20, Logger: quiet})
+	committer := p.newCommitter()
 	routes := router.Config{Spec: p.join, Topology: topology, Output: knownMarks{p}, MaxMessage: 8 << 10, Logger: quiet}
 	var work sync.WaitGroup
 	for n := range topology.Count() {

@@ -32,6 +32,8 @@ type fate struct {
 	mishaps float64
 	// tears is the chance that the storage fills in the middle of a batch.
 	tears float64
+	// diesAhead has it die as soon as it has stored a row or a dead letter ahead of its mark.
+	diesAhead bool
 }
 
 // process is a worker that owns every shard and the router, whoever else does.
@@ -60,7 +62,7 @@ func (w *world) newProcess(join *spec.Spec, f fate, seed uint64) *process {
 
 // start has the process work until it crashes or has handed over.
 func (p *process) start() *process {
-	committer := commit.New(commit.Config{Output: p, Join: joinName, MaxBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)})
+	committer := p.newCommitter()
 	var owners sync.WaitGroup
 	for n := range shards {
 		owners.Go(func() { p.own(n, committer) })
