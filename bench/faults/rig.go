@@ -45,8 +45,11 @@ func (s setup) joinFile(name, settings string) []byte {
 	if !strings.Contains(settings, "sources:") { // a view has the key of its first table
 		key = ""
 	}
+	if s.outputPack > 1 { // or else the default, which with output.subject stores packs and forwards single rows
+		settings = fmt.Sprintf("\n  pack: %d%s", s.outputPack, settings)
+	}
 	// Output comes last, so that settings can begin by adding to it.
-	return fmt.Appendf(nil, "name: %s\n%sreplicas: %d\noutput:\n  pack: %d%s\n", name, key, s.site.servers, s.outputPack, settings)
+	return fmt.Appendf(nil, "name: %s\n%sreplicas: %d\noutput:%s\n", name, key, s.site.servers, settings)
 }
 
 // rig is fresh servers with one join on them, a feeder, and a crew of workers.

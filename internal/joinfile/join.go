@@ -19,7 +19,7 @@ func defaults() *spec.Spec {
 		Idle:       time.Minute,
 		Shards:     8,
 		Keep:       24 * time.Hour,
-		Output:     spec.Output{MaxAge: 7 * spec.Day, Pack: 1},
+		Output:     spec.Output{MaxAge: 7 * spec.Day},
 	}
 }
 
@@ -50,7 +50,7 @@ func (s draft) setter() setter {
 		"keep":        {duration(&s.Keep, 0), "How long settled input stays readable."},
 		"output": {mapping(settings{
 			"max_age": {duration(&s.Output.MaxAge, time.Second), "How long rows and dead letters stay. A row stays longer until it is in subject, and until each durable consumer and each join that reads this one has it."},
-			"pack":    {integer(&s.Output.Pack, 1, maxPack), "The most rows in one message, one a line."},
+			"pack":    {integer(&s.Output.Pack, 1, maxPack), "The most rows in one message, one a line. By default 1, except that with subject the output stream has packs, whose rows are published one a message."},
 			"subject": {outputSubject(&s.Output.Subject), "A subject of yours that rows are also published to. {name} stands for a field of the row."},
 			"dead":    {outputSubject(&s.Output.Dead), "A subject of yours that dead letters are also published to. It may have {reason} and {source}."},
 			"create":  {boolean(&s.Output.Create), "Whether to make a stream for subject, and one for dead, when none holds it."},

@@ -58,7 +58,7 @@ func problemOfRows(join *spec.Spec, template *subject.Template) string {
 
 func problemOfPacks(join *spec.Spec, template *subject.Template) string {
 	if fields := template.Fields(); len(fields) > 0 && join.Output.Pack > 1 {
-		return fmt.Sprintf("a pack goes whole to one subject, so {%s} needs pack: 1", spec.Shorten(fields[0]))
+		return fmt.Sprintf("a pack goes whole to one subject, so {%s} needs pack: 1, or no pack", spec.Shorten(fields[0]))
 	}
 	return ""
 }

@@ -57,6 +57,9 @@ func (s draft) check(set *layout) *spec.Error {
 	if bad := s.complete(set); bad != nil {
 		return bad
 	}
+	if s.Output.Subject == "" {
+		s.Output.Pack = max(s.Output.Pack, 1)
+	}
 	if bad := record.Check(s.Spec); bad != nil {
 		return bad
 	}

@@ -53,7 +53,9 @@ type Spec struct {
 // Output holds the settings of the output stream.
 type Output struct {
 	MaxAge time.Duration `json:"max_age"`
-	Pack   int           `json:"pack"`
+	// Pack is the most rows in a message. Zero with a Subject stores the rows in packs, and publishes them to
+	// Subject one a message. Zero without a Subject is the same as 1.
+	Pack int `json:"pack"`
 	// Subject is where rows are published as well, with {name} for a field of the row.
 	Subject string `json:"subject,omitempty"`
 	// Dead is where dead letters are published as well, with {reason} and {source}.

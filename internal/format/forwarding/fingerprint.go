@@ -9,7 +9,7 @@ import (
 )
 
 // FingerprintsHeader is on the messages of a join with from and output.subject. It has
-// each row's [Fingerprint] as text, with nothing between. A pack keeps it in the target.
+// each row's [Fingerprint] as a note. A pack keeps it in the target.
 const FingerprintsHeader = "Join-Fingerprints"
 
 // FingerprintSize is the length of a fingerprint's text.
@@ -32,26 +32,25 @@ func (f Fingerprint) Known() bool { return f != Fingerprint{} }
 // Compare orders fingerprints.
 func (f Fingerprint) Compare(g Fingerprint) int { return bytes.Compare(f[:], g[:]) }
 
-// AppendFingerprints appends the text of each fingerprint.
+// AppendFingerprints appends the value of a [FingerprintsHeader].
 func AppendFingerprints(dst []byte, prints ...Fingerprint) []byte {
-	for _, f := range prints {
-		dst = base64.RawURLEncoding.AppendEncode(dst, f[:])
-	}
-	return dst
+	return appendNotes(dst, prints, Fingerprint.AppendNote)
+}
+
+// AppendNote appends the fingerprint's text.
+func (f Fingerprint) AppendNote(dst []byte) []byte {
+	return base64.RawURLEncoding.AppendEncode(dst, f[:])
 }
 
 // ReadFingerprints is the reverse of [AppendFingerprints]. It returns nil for any other text.
 func ReadFingerprints(text string) []Fingerprint {
-	if text == "" || len(text)%FingerprintSize != 0 {
-		return nil
-	}
-	prints := make([]Fingerprint, len(text)/FingerprintSize)
-	for i := range prints {
-		if _, err := base64.RawURLEncoding.Decode(prints[i][:], []byte(text[i*FingerprintSize:][:FingerprintSize])); err != nil {
-			return nil
+	return parseNotes(text, func(note string) (f Fingerprint, ok bool) {
+		if len(note) != FingerprintSize {
+			return f, false
 		}
-	}
-	return prints
+		_, err := base64.RawURLEncoding.Decode(f[:], []byte(note))
+		return f, err == nil
+	})
 }
 
 // MessageID returns the Nats-Msg-Id of a message whose rows have these fingerprints:
@@ -63,7 +62,7 @@ func MessageID(join string, began int64, prints []Fingerprint) string {
 		whole = FingerprintOf(AppendFingerprints(nil, prints...))
 	}
 	text := append(append(make([]byte, 0, 128), join...), '.')
-	return string(AppendFingerprints(append(strconv.AppendInt(text, began, 36), '.'), whole))
+	return string(whole.AppendNote(append(strconv.AppendInt(text, began, 36), '.')))
 }
 
 // SentFingerprints returns the fingerprints of the rows of a message in the target, given its

@@ -1,9 +1,15 @@
 package forwarding
 
-import "cmp"
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"strconv"
+	"strings"
+)
 
-// LabelHeader is on a message in the target that has fingerprints, or is in a bucket.
-// It has its [Label].
+// LabelHeader is on a message in the target that has fingerprints or revisions, or is in a bucket.
+// It has the part of the message's [Label] that is not in its Nats-Msg-Id, as varints in base64.
 const LabelHeader = "Join-Label"
 
 // LabelRoom is the most by which a label and an id make a message larger than it was in the
@@ -22,23 +28,68 @@ type Label struct {
 	Order  Order
 }
 
-// Encode returns the header's value.
-func (l *Label) Encode() string {
-	return joinNumbers(l.Began, l.Stamp, int64(l.Seq), int64(l.Line), int64(l.Shard), l.Due-l.Stamp, int64(l.Number),
-		l.Time()-l.Due, int64(l.Order.Seq), int64(l.Order.Index), l.Order.Arrived)
+// Encode returns the header's value. byFingerprint says that the message's id is a [MessageID], which has
+// Began, and not the text of its [ID].
+func (l *Label) Encode(byFingerprint bool) string {
+	numbers := append(make([]int64, 0, mostInLabel), l.Stamp-l.Began, int64(l.Shard), l.Due-l.Stamp, int64(l.Number))
+	if byFingerprint {
+		numbers = append(numbers, int64(l.Seq), int64(l.Line))
+	}
+	if l.Order.Known() {
+		numbers = append(numbers, l.Order.Matched-l.Due, int64(l.Order.Seq), int64(l.Order.Index), l.Order.Arrived)
+	}
+	raw := make([]byte, 0, mostInLabel*binary.MaxVarintLen64)
+	for _, n := range numbers {
+		raw = binary.AppendVarint(raw, n)
+	}
+	return string(base64.RawURLEncoding.AppendEncode(make([]byte, 0, 128), raw))
 }
 
-// ParseLabel is the reverse of [Label.Encode].
-func ParseLabel(text string) (l Label, ok bool) {
-	var n [11]int64
-	if !splitNumbers(text, n[:]) {
+const mostInLabel = 10
+
+// ParseLabel returns the label of a message in the target, given its Nats-Msg-Id and its [LabelHeader], and
+// reports whether the sender sent the message. Without that header, only the label's ID is filled in.
+func ParseLabel(sender, messageID, text string) (l Label, ok bool) {
+	id, byPlace := ParseID(sender, messageID)
+	n := readVarints(text)
+	switch rest, named := strings.CutPrefix(messageID, sender+"."); {
+	case byPlace && len(n) < 4:
+		return Label{ID: id}, true
+	case byPlace:
+		l.ID, l.Began = id, id.Stamp-n[0]
+	case named && len(n) >= 6:
+		began, _, _ := strings.Cut(rest, ".")
+		var err error
+		if l.Began, err = strconv.ParseInt(began, 36, 64); err != nil {
+			return Label{}, false
+		}
+		l.ID = ID{Place{uint64(n[4]), int(n[5])}, l.Began + n[0]}
+		n = append(n[:4], n[6:]...)
+	default:
 		return Label{}, false
 	}
-	l = Label{Began: n[0], ID: ID{Place{uint64(n[2]), int(n[3])}, n[1]}, Shard: int(n[4]), Due: n[1] + n[5], Number: uint64(n[6])}
-	if n[8] != 0 {
-		l.Order = Order{l.Due + n[7], uint64(n[8]), uint32(n[9]), n[10]}
+	l.Shard, l.Due, l.Number = int(n[1]), l.Stamp+n[2], uint64(n[3])
+	if len(n) == 8 {
+		l.Order = Order{l.Due + n[4], uint64(n[5]), uint32(n[6]), n[7]}
 	}
-	return l, true
+	return l, l.Shard >= 0 // which may be past the last, after a restore from before a growth
+}
+
+// readVarints returns nil for text that is not varints in base64.
+func readVarints(text string) []int64 {
+	raw, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil {
+		return nil
+	}
+	numbers := make([]int64, 0, mostInLabel)
+	for len(raw) > 0 {
+		n, size := binary.Varint(raw)
+		if size <= 0 {
+			return nil
+		}
+		numbers, raw = append(numbers, n), raw[size:]
+	}
+	return numbers
 }
 
 // Time is what the rows of different shards are ordered by.

@@ -10,18 +10,32 @@ import (
 func TestLabelIsReadAsWritten(t *testing.T) {
 	t.Parallel()
 	id := forwarding.ID{Place: forwarding.Place{Seq: 42, Line: 2}, Stamp: 1000}
-	for text, label := range map[string]forwarding.Label{
-		"a.rs.16.2.3.-1.9.0.0.0.0":  {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9},
-		"a.rs.16.2.3.-1.9.-2.b.1.c": {Began: 10, ID: id, Shard: 3, Due: 999, Number: 9, Order: forwarding.Order{Matched: 997, Seq: 11, Index: 1, Arrived: 12}},
-		// A clock that has not started.
-		"0.rs.16.2.0.-rr.0.1y2p0ij32e8e7.1.0.0": {ID: id, Due: 1, Order: forwarding.Order{Matched: math.MinInt64, Seq: 1}},
+	for _, label := range []forwarding.Label{
+		{Began: 10, ID: id, Shard: 3, Due: 999, Number: 9},
+		{Began: 10, ID: id, Shard: 3, Due: 999, Number: 9, Order: forwarding.Order{Matched: 997, Seq: 11, Index: 1, Arrived: 12}},
+		{ID: id, Due: 1, Order: forwarding.Order{Matched: math.MinInt64, Seq: 1}}, // a clock that has not started
 	} {
-		if got, ok := forwarding.ParseLabel(text); !ok || got != label || label.Encode() != text {
-			t.Errorf("%s is read as %+v, and written as %s", text, got, label.Encode())
+		for messageID, text := range map[string]string{
+			id.Text("j"): label.Encode(false),
+			forwarding.MessageID("j", label.Began, []forwarding.Fingerprint{{1}}): label.Encode(true),
+		} {
+			if got, ok := forwarding.ParseLabel("j", messageID, text); !ok || got != label {
+				t.Errorf("%+v is written as %s with the id %s, and read as %+v", label, text, messageID, got)
+			}
+			if _, ok := forwarding.ParseLabel("other", messageID, text); ok {
+				t.Errorf("%s is taken for an id of another join", messageID)
+			}
 		}
 	}
-	for _, text := range []string{"", "1.2.3", "1.2.3.4.5.6.7.8.9.a.?", "1.2.3.4.5.6.7.8.9.a.b.c"} {
-		if _, ok := forwarding.ParseLabel(text); ok {
+	want := forwarding.Label{Began: 10, ID: id, Shard: 3, Due: 999, Number: 9}
+	if got, _ := forwarding.ParseLabel("j", "j.a.AQAAAAAAAAAAAAAAAAAAAA", "vA8GARJUBA"); got != want {
+		t.Errorf("a stored label is read as %+v", got)
+	}
+	if got, ok := forwarding.ParseLabel("j", id.Text("j"), ""); !ok || got != (forwarding.Label{ID: id}) {
+		t.Errorf("an id without a label is read as %+v", got)
+	}
+	for _, text := range []string{"", "AgQG", "1.2.3", "vA8GARJUgA"} {
+		if _, ok := forwarding.ParseLabel("j", "j.a.AQAAAAAAAAAAAAAAAAAAAA", text); ok {
 			t.Errorf("%q is taken for a label", text)
 		}
 	}

@@ -5,16 +5,11 @@ import (
 	"strings"
 )
 
-// OrderHeader is on the rows of a join whose output.subject is a bucket's. It has their [Order].
+// OrderHeader is on the rows of a join whose output.subject is a bucket's. It has each row's [Order] as a note.
 const OrderHeader = "Join-Order"
 
-// OrderSize is the most bytes that the header's value has.
+// OrderSize is the most bytes that one note has.
 const OrderSize = 4 * len("-1y2p0ij32e8e8.")
-
-// IsInternal reports whether a header of a row only serves the forwarder.
-func IsInternal(header string) bool {
-	return header == CohortHeader || header == FingerprintsHeader || header == OrderHeader || header == RevisionsHeader
-}
 
 // Order is a row's position among the rows of all shards. It does not depend on which shard commits first.
 type Order struct {
@@ -32,11 +27,11 @@ type Order struct {
 // onEventTime reports whether Matched is an event time, and so cannot be compared with a log time.
 func (o Order) onEventTime() bool { return o.Arrived != 0 }
 
-// Known reports whether the row has an order. A pack has no order, and neither has a row
+// Known reports whether the row has an order. A pack that goes whole has no order, and neither has a row
 // that was made before output.subject named a bucket.
 func (o Order) Known() bool { return o.Seq != 0 }
 
-// Text is the header's value.
+// Text is the row's note.
 func (o Order) Text() string { return joinNumbers(o.Matched, int64(o.Seq), int64(o.Index), o.Arrived) }
 
 // ParseOrder is the reverse of [Order.Text]. It returns zero for any other text.

@@ -55,7 +55,7 @@ type Progress struct {
 	Blocked string `json:"blocked,omitempty"`
 }
 
-// Settled is a message that was sent or refused.
+// Settled is a message that was sent or refused. If it has a Line, it is a run of Rows lines from that one on.
 type Settled struct {
 	Place
 	Shard int    `json:"shard"`

@@ -7,7 +7,7 @@ import (
 )
 
 // RevisionsHeader is on the messages of a join with output.subject whose rows take the place of earlier
-// rows: a view, or a window with updates. It has each row's [Revision] as text, with nothing between.
+// rows: a view, or a window with updates. It has each row's [Revision] as a note.
 // A message keeps it in the target.
 const RevisionsHeader = "Join-Revisions"
 
@@ -38,42 +38,28 @@ func NewRevision(identity []byte, asOf int64, row []byte) Revision {
 // rows of one time neither outdates the other, so the one that is sent last stands.
 func (r Revision) Outdates(other Revision) bool { return r.AsOf > other.AsOf || r.Sum == other.Sum }
 
-// AppendRevisions appends the text of each revision.
+// AppendRevisions appends the value of a [RevisionsHeader].
 func AppendRevisions(dst []byte, revisions ...Revision) []byte {
-	for _, r := range revisions {
-		var raw [24]byte
-		binary.BigEndian.PutUint64(raw[:], r.Of)
-		binary.BigEndian.PutUint64(raw[8:], uint64(r.AsOf))
-		binary.BigEndian.PutUint64(raw[16:], r.Sum)
-		dst = base64.RawURLEncoding.AppendEncode(dst, raw[:])
-	}
-	return dst
+	return appendNotes(dst, revisions, Revision.AppendNote)
+}
+
+// AppendNote appends the revision's text.
+func (r Revision) AppendNote(dst []byte) []byte {
+	var raw [24]byte
+	binary.BigEndian.PutUint64(raw[:], r.Of)
+	binary.BigEndian.PutUint64(raw[8:], uint64(r.AsOf))
+	binary.BigEndian.PutUint64(raw[16:], r.Sum)
+	return base64.RawURLEncoding.AppendEncode(dst, raw[:])
 }
 
 // ReadRevisions is the reverse of [AppendRevisions]. It returns nil for any other text.
-func ReadRevisions(text string) (revisions []Revision) {
-	if text == "" || len(text)%RevisionSize != 0 {
-		return nil
-	}
-	raw, err := base64.RawURLEncoding.DecodeString(text)
-	for ; err == nil && len(raw) >= 24; raw = raw[24:] {
-		revisions = append(revisions, Revision{binary.BigEndian.Uint64(raw), int64(binary.BigEndian.Uint64(raw[8:])), binary.BigEndian.Uint64(raw[16:])})
-	}
-	return revisions
-}
-
-// LeaveOut removes from a pack's headers the fingerprint or revision of each row i for which rows[i] is true.
-func LeaveOut(header map[string][]string, rows []bool) {
-	for name, size := range map[string]int{FingerprintsHeader: FingerprintSize, RevisionsHeader: RevisionSize} {
-		if len(header[name]) == 0 || len(header[name][0]) != size*len(rows) {
-			continue
+func ReadRevisions(text string) []Revision {
+	return parseNotes(text, func(note string) (Revision, bool) {
+		if len(note) != RevisionSize {
+			return Revision{}, false
 		}
-		var kept []byte
-		for i, left := range rows {
-			if !left {
-				kept = append(kept, header[name][0][i*size:][:size]...)
-			}
-		}
-		header[name] = []string{string(kept)}
-	}
+		var raw [24]byte
+		_, err := base64.RawURLEncoding.Decode(raw[:], []byte(note))
+		return Revision{binary.BigEndian.Uint64(raw[:]), int64(binary.BigEndian.Uint64(raw[8:])), binary.BigEndian.Uint64(raw[16:])}, err == nil
+	})
 }

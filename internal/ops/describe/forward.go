@@ -46,5 +46,8 @@ func forwardingOf(join *spec.Spec, route forwarding.Route) []string {
 	if fields := template.Fields(); len(fields) > 0 && route == forwarding.Rows {
 		where += fmt.Sprintf(", with %s %s, and _ for null or empty", english.WordSeries(fields, "and"), encoded)
 	}
+	if route == forwarding.Rows && spec.ForwardsSingly(join) {
+		where += "; the output stream has them in packs, unless output.pack is 1"
+	}
 	return []string{where, "target:  " + holder + "; " + once}
 }

@@ -50,6 +50,9 @@ func flatten(name string, v reflect.Value) (settings []setting) {
 		}
 		return settings
 	}
+	if name == "output.pack" && v.IsZero() { // which a file cannot say
+		return []setting{{name, ""}}
+	}
 	if v.Kind() != reflect.Struct {
 		return []setting{{name, textOf(v)}}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
-	"github.com/jetjoin/jetjoin/internal/store/output"
 	"github.com/jetjoin/jetjoin/internal/store/target"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
@@ -114,7 +113,7 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 	// than the stream can be holding, the excess has expired.
 	most := held
 	if s.Route == forwarding.Rows {
-		most *= max(uint64(join.Spec.Output.Pack), output.Lines(oldest.Data))
+		most *= mostInMessage(join.Spec, &oldest, p.Shards)
 	}
 	if s.Backlog > most {
 		if first, err := outbox.NextRow(ctx, 1); errors.Is(err, natsx.ErrNotFound) || err == nil && first.Seq >= p.Next {

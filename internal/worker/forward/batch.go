@@ -49,7 +49,7 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 		return targetError{fmt.Errorf("looking for rows that were sent before: %w", err)}
 	}
 	for _, round := range rounds(unsent) {
-		if err := a.send(ctx, round); err != nil {
+		if err := a.sendWithinLimit(ctx, round); err != nil {
 			return err
 		}
 	}
@@ -62,7 +62,7 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 		}
 	}
 	if a.release(); a.progress.Sent > sent {
-		a.batchLimit, a.progress.Blocked = min(2*a.batchLimit, maxBatch), ""
+		a.progress.Blocked = ""
 	}
 	return unread
 }
@@ -95,6 +95,22 @@ func (a *attempt) dropSettled(messages []*outgoing) []*outgoing {
 		}
 		return true
 	})
+}
+
+// sendWithinLimit sends a round. After a failure the limit is low, and a pack may have more rows than that. So
+// the round is then sent in pieces, and each piece that the target takes doubles the limit.
+func (a *attempt) sendWithinLimit(ctx context.Context, round []*outgoing) error {
+	for ; a.batchLimit < maxBatch && len(round) > 0; a.batchLimit = min(2*a.batchLimit, maxBatch) {
+		piece := round[:min(a.batchLimit, len(round))]
+		if err := a.send(ctx, piece); err != nil {
+			return err
+		}
+		round = round[len(piece):]
+	}
+	if len(round) == 0 {
+		return nil
+	}
+	return a.send(ctx, round)
 }
 
 func (a *attempt) send(ctx context.Context, round []*outgoing) error {

@@ -125,6 +125,7 @@ func TestLossOfEveryStep(t *testing.T) {
 		want   []string
 	}{
 		"stream":     {"subject: billing.{region}", billing(limited), sendable},
+		"packs":      {"subject: billing.all", billing(limited), sendable},
 		"cohorts":    {"subject: billing.all", billing(limited), sendable},
 		"work queue": {"subject: billing.{region}", billing(func(c *jetstream.StreamConfig) { limited(c); c.Retention = jetstream.WorkQueuePolicy }), sendable},
 		"bucket": {"subject: $KV.B.{region}", billing(func(c *jetstream.StreamConfig) {
@@ -136,7 +137,7 @@ func TestLossOfEveryStep(t *testing.T) {
 			t.Run(name+" and "+how, func(t *testing.T) {
 				t.Parallel()
 				r := newRig(t, c.output, c.stream)
-				r.cohorts = name == "cohorts"
+				r.cohorts, r.singly = name == "cohorts", name == "packs"
 				testkit.Must(t, forward.Prepare(t.Context(), r.config()))
 				begun, err := r.Store.Bucket.Key(t.Context(), names.ForwarderKey)
 				testkit.Must(t, err)

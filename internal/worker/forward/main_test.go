@@ -47,6 +47,8 @@ type rig struct {
 	marked [2]uint64 // the marks' sequences
 	// cohorts makes each row a pack, in the cohort that its region names.
 	cohorts bool
+	// singly puts the rows of a commit in packs that are forwarded singly.
+	singly bool
 }
 
 // newRig takes the settings under output, and the user's streams.
@@ -119,6 +121,9 @@ func (r *rig) commit(rows ...string) {
 		}
 		messages = append(messages, &nats.Msg{Subject: names.Out("j", shard), Header: header, Data: []byte(row)})
 		r.made[shard] += output.Lines([]byte(row))
+	}
+	if r.singly {
+		messages = packedSingly(messages)
 	}
 	var claims []output.Claim
 	for shard := range r.made {

@@ -25,7 +25,7 @@ func (r *rig) expire() {
 
 func TestExpiredRowsAreCounted(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "subject: billing.rows", billing(nil))
+	r := newRig(t, "subject: billing.rows\npack: 1", billing(nil))
 	stop, _ := r.start()
 	r.commit(rows(0, 4, 4)...)
 	r.settles(4, 0, 0)

@@ -3,7 +3,6 @@ package forward
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 
@@ -23,13 +22,13 @@ const sourceHeader = "Nats-Stream-Source"
 
 // copiedHeaders are the headers that go with a row to the target. The row's other headers are for
 // jetjoin or for the output stream.
-var copiedHeaders = []string{keyHeader, names.RemovedHeader, "traceparent", shardlog.ContentType}
+var copiedHeaders = []string{keyHeader, names.RemovedHeader, row.TraceHeader, shardlog.ContentType}
 
 // outgoing is one message for the target. It holds one row, a removal, or a pack: several rows, one a line.
 type outgoing struct {
 	forwarding.Label
 	rows   uint64
-	inTurn bool   // ordered with all its shard's messages: it was packed, so its keys are unknown, or the join has no key
+	inTurn bool   // ordered with all its shard's messages: its pack does not give its keys, or the join has no key
 	cohort string // of a pack that goes whole, if it has one
 	// follows has the shard's ancestors, if their rows of its keys may be in the same batch.
 	follows []int
@@ -67,8 +66,10 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 		}
 	}
 	messages := []*outgoing{whole}
-	if packed && len(a.Template.Fields()) > 0 { // the pack was made before output.subject had fields
-		messages = whole.unpack()
+	// Any other pack was made before output.subject had fields, if it has them now.
+	if own, singly := row.ReadOwnHeaders(header, int(whole.rows)); singly || packed && len(a.Template.Fields()) > 0 {
+		whole.inTurn = !singly
+		messages = whole.unpack(own, row.ReadNotes(header, forwarding.OrderHeader, int(whole.rows)))
 	} else {
 		for _, name := range copiedHeaders {
 			if values, has := header[name]; has {
@@ -76,21 +77,26 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 			}
 		}
 	}
+	follows, keyless := a.mustFollow(shard), a.Route == forwarding.Rows && !a.forwardsView() && spec.Keyless(a.Spec)
 	for _, o := range messages {
-		o.follows = a.mustFollow(shard)
+		o.follows = follows
 		o.msg.Subject, o.unsendable = a.subjectOf(o.msg, e.Subject)
-		if a.label(o); a.Route == forwarding.Rows && !a.forwardsView() && spec.Keyless(a.Spec) {
+		if a.label(o); keyless {
 			o.inTurn, o.cohort = true, ""
 		}
 	}
 	return messages
 }
 
-// unpack returns a message for each row of a pack.
-func (o *outgoing) unpack() (rows []*outgoing) {
+// unpack returns a message for each row of a pack. orders has the rows' notes in [forwarding.OrderHeader], or is nil.
+func (o *outgoing) unpack(own row.OwnHeaders, orders []string) []*outgoing {
+	rows := make([]*outgoing, 0, o.rows)
 	for line := range bytes.Lines(o.msg.Data) {
 		i := len(rows)
-		one := &outgoing{Label: o.Label, rows: 1, inTurn: true, msg: &nats.Msg{Header: nats.Header{}, Data: bytes.TrimSuffix(line, []byte("\n"))}}
+		one := &outgoing{Label: o.Label, rows: 1, inTurn: o.inTurn, msg: &nats.Msg{Header: nats.Header{}, Data: bytes.TrimSuffix(line, []byte("\n"))}}
+		if own.Set(one.msg.Header, i); orders != nil {
+			one.Order = forwarding.ParseOrder(orders[i])
+		}
 		if one.Line = i + 1; o.places != nil {
 			one.places = o.places[i : i+1]
 		}
@@ -112,13 +118,14 @@ func (a *attempt) label(o *outgoing) {
 		o.Due, o.Number = last.Time.UnixNano(), last.Number
 	}
 	header := o.msg.Header
-	if o.fingerprints != nil && !slices.Contains(o.fingerprints, forwarding.Fingerprint{}) {
+	byFingerprint := o.fingerprints != nil && !slices.Contains(o.fingerprints, forwarding.Fingerprint{})
+	if byFingerprint {
 		header.Set(nats.MsgIdHdr, forwarding.MessageID(a.sender(), o.Began, o.fingerprints))
 	} else {
 		header.Set(nats.MsgIdHdr, o.Text(a.sender()))
 	}
 	if o.fingerprints != nil || o.revisions != nil || a.Template.Bucket() != "" {
-		header.Set(forwarding.LabelHeader, o.Encode())
+		header.Set(forwarding.LabelHeader, o.Encode(byFingerprint))
 	}
 	if len(o.fingerprints) > 1 {
 		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, o.fingerprints...)))
@@ -150,15 +157,10 @@ func (o *outgoing) leaveOut(rows []bool) {
 // the message has no label header, only the label's ID is filled in.
 func (c *Config) labelOf(e *shardlog.Entry) (label forwarding.Label, ours bool) {
 	header := nats.Header(e.Header)
-	id := header.Get(nats.MsgIdHdr)
-	if header.Get(sourceHeader) != "" || !strings.HasPrefix(id, c.sender()+".") {
+	if header.Get(sourceHeader) != "" {
 		return label, false
 	}
-	if label, ours = forwarding.ParseLabel(header.Get(forwarding.LabelHeader)); ours {
-		return label, label.Shard >= 0 // which may be past the last, after a restore from before a growth
-	}
-	label.ID, ours = forwarding.ParseID(c.sender(), id)
-	return label, ours
+	return forwarding.ParseLabel(c.sender(), header.Get(nats.MsgIdHdr), header.Get(forwarding.LabelHeader))
 }
 
 // ordering names a set of messages that must reach the target in order, such as the rows of one key.

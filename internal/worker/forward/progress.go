@@ -100,21 +100,6 @@ func (p *progress) rewind(ctx context.Context) (rewound bool, _ error) {
 	return true, p.beginAt(ctx, next)
 }
 
-func (p *progress) find(place forwarding.Place) (int, bool) {
-	return slices.BinarySearchFunc(p.Ahead, place, func(s forwarding.Settled, p forwarding.Place) int { return s.Compare(p) })
-}
-
-func (p *progress) isSettled(place forwarding.Place) bool {
-	_, itself := p.find(place)
-	_, whole := p.find(forwarding.Place{Seq: place.Seq})
-	return place.Seq < p.Next || itself || whole
-}
-
-func (p *progress) settle(o *outgoing) {
-	at, _ := p.find(o.Place)
-	p.Ahead, p.changed = slices.Insert(p.Ahead, at, forwarding.Settled{Place: o.Place, Shard: o.Shard, Rows: o.rows}), true
-}
-
 func (p *progress) sent(o *outgoing) {
 	p.settle(o)
 	p.Sent += o.rows
@@ -125,7 +110,7 @@ func (p *progress) refuse(o *outgoing, why error) {
 	p.Refused += o.rows
 	p.LastRefusal = forwarding.Refusal{Seq: o.Seq, Reason: why.Error(), Time: time.Now().UTC()}
 	p.logger.Error("a "+p.route.Noun()+" can never be sent to "+p.route.Setting()+", and is only in the output stream",
-		"seq", o.Seq, "rows", o.rows, "error", why)
+		"seq", o.Seq, "line", max(o.Line, 1), "rows", o.rows, "error", why)
 }
 
 // pass advances Next past message e of the output stream. All rows up to e that still exist must be settled.

@@ -105,16 +105,16 @@ func (r *rig) produceB(first, end int) {
 
 func TestRestoredJoinSendsEachRowOnce(t *testing.T) {
 	t.Parallel()
-	for name, packs := range map[string][2]int{"rows": {1, 1}, "other packs": {3, 50}, "packs, then rows": {7, 1}} {
+	for name, packs := range map[string][2]string{"rows": {"pack: 1", ""}, "other packs": {"pack: 3", "pack: 50"}, "packs, then rows": {"pack: 7", ""}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newShop(t, billing(shortWindow))
-			w := r.Create(fmt.Sprintf("%s  pack: %d", shopJoin, packs[0])).Work(worker.Options{})
+			w := r.Create(shopJoin + "  " + packs[0]).Work(worker.Options{})
 			r.produceA(0, 10) // half of these wait in the backup's snapshots
 			r.produceB(0, 5)
 			r.holdsEachRow(20)
 			w.Stop()
-			taken := r.takeBackup(fmt.Sprintf("%s  pack: %d", shopJoin, packs[0]))
+			taken := r.takeBackup(shopJoin + "  " + packs[0])
 
 			w = r.Work(worker.Options{})
 			r.produceA(10, 20)
@@ -126,7 +126,7 @@ func TestRestoredJoinSendsEachRowOnce(t *testing.T) {
 			for range 2 {
 				r.restore(taken)
 				r.outlastWindow()
-				w = r.Create(fmt.Sprintf("%s  pack: %d", shopJoin, packs[1])).Work(worker.Options{})
+				w = r.Create(shopJoin + "  " + packs[1]).Work(worker.Options{})
 				r.holdsEachRow(72)
 				w.Stop()
 			}

@@ -43,7 +43,7 @@ func TestSentRowsNeedNotFitInMemory(t *testing.T) {
 	target := &storedRows{}
 	for last := pack; last <= rows; last += pack {
 		label := forwarding.Label{Began: began, Shard: shardOf(last), Due: int64(last)}
-		header := nats.Header{nats.MsgIdHdr: {"j.id"}, forwarding.LabelHeader: {label.Encode()}}
+		header := nats.Header{nats.MsgIdHdr: {"j.7.id"}, forwarding.LabelHeader: {label.Encode(true)}}
 		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, fingerprint(last-2), fingerprint(last-1), fingerprint(last))))
 		target.messages = append(target.messages, &shardlog.Entry{Seq: uint64(len(target.messages) + 1), Header: header})
 	}

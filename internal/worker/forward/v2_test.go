@@ -23,7 +23,7 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newShop(t, billing(func(c *jetstream.StreamConfig) { c.MaxMsgSize = 1 }))
-			w := r.Create(shopJoin).Work(worker.Options{})
+			w := r.Create(shopJoin + "  pack: 1").Work(worker.Options{})
 			r.produceA(0, 2)
 			r.produceB(0, 2)
 			r.settles(0, 8, 0)

@@ -16,16 +16,12 @@ import (
 // message. A join gets only those that it needs, and one without output.subject gets none.
 type forwarderNotes struct {
 	join    string
-	cohorts *forwarding.Cohorts // nil unless packs are forwarded
+	cohorts *forwarding.Cohorts // nil unless packs are forwarded whole
 
-	fingerprinted bool
-	fingerprints  []byte
+	fingerprinted, revised, ordered bool
+	fingerprints, revisions, orders row.Notes
 
-	revised   bool
-	revisions []byte
-
-	ordered bool
-	order   forwarding.Order
+	note []byte // scratch
 }
 
 func newForwarderNotes(join *spec.Spec) forwarderNotes {
@@ -47,13 +43,15 @@ func (n *forwarderNotes) add(outcome *operator.Outcome, text []byte) {
 		n.cohorts.Add(outcome.RawKey())
 	}
 	if n.fingerprinted {
-		n.fingerprints = forwarding.AppendFingerprints(n.fingerprints, report.Fingerprint(outcome, text))
+		n.note = report.Fingerprint(outcome, text).AppendNote(n.note[:0])
+		n.fingerprints.Add(n.note)
 	}
 	if n.revised {
-		n.revisions = forwarding.AppendRevisions(n.revisions, report.Revision(outcome, text))
+		n.note = report.Revision(outcome, text).AppendNote(n.note[:0])
+		n.revisions.Add(n.note)
 	}
 	if n.ordered {
-		n.order = report.Order(outcome)
+		n.orders.Add([]byte(report.Order(outcome).Text()))
 	}
 }
 
@@ -62,31 +60,17 @@ func (n *forwarderNotes) take(header nats.Header) {
 	if n.cohorts != nil {
 		header.Set(forwarding.CohortHeader, n.cohorts.Take())
 	}
-	if n.fingerprinted {
-		header.Set(forwarding.FingerprintsHeader, string(n.fingerprints))
-		n.fingerprints = n.fingerprints[:0]
-	}
-	if n.revised {
-		header.Set(forwarding.RevisionsHeader, string(n.revisions))
-		n.revisions = n.revisions[:0]
-	}
-	if n.ordered {
-		header.Set(forwarding.OrderHeader, n.order.Text())
-	}
+	n.fingerprints.Take(header, forwarding.FingerprintsHeader)
+	n.revisions.Take(header, forwarding.RevisionsHeader)
+	n.orders.Take(header, forwarding.OrderHeader)
 }
 
-// sizeWithAnother returns the size of the message's fingerprints or revisions if one more row were added.
-func (n *forwarderNotes) sizeWithAnother() int {
-	switch {
-	case n.fingerprinted:
-		return len(n.fingerprints) + forwarding.FingerprintSize
-	case n.revised:
-		return len(n.revisions) + forwarding.RevisionSize
-	}
-	return 0
+// size returns how many bytes the notes of the message's rows have so far.
+func (n *forwarderNotes) size() int {
+	return n.fingerprints.Size() + n.revisions.Size() + n.orders.Size()
 }
 
-// sizeAlone returns the most that take adds to the message of a row that is not packed.
+// sizeAlone returns the most that the notes of one row take, with the names of their headers.
 func (n *forwarderNotes) sizeAlone() (size int) {
 	const framing = len(": \r\n")
 	if n.fingerprinted {

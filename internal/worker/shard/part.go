@@ -19,11 +19,8 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-const (
-	traceHeader = "traceparent"
-	// A real traceparent has 55 bytes. An overlong one must not make a row too large.
-	maxTraceparent = 512
-)
+// maxTraceparent keeps an overlong traceparent from making a row too large. A real one has 55 bytes.
+const maxTraceparent = 512
 
 // maxPerRowHeaders keeps the headers of a pack under the server's limit of 64 kB.
 const maxPerRowHeaders = 60_000
@@ -31,6 +28,9 @@ const maxPerRowHeaders = 60_000
 func packHeader(places string) nats.Header {
 	return nats.Header{shardlog.ContentType: {shardlog.Packed}, row.Header: {places}}
 }
+
+// singlyOverhead is what the headers of a pack that is forwarded singly add, apart from the notes in them.
+const singlyOverhead = len(row.SinglyHeader+"true"+row.KeysHeader+row.TracesHeader) + 3*len(": \r\n")
 
 // A part is sealed at one of these limits, or when it has as many messages as a batch allows.
 const maxPartBytes, maxPartAnswers = 1 << 20, 2000
@@ -56,20 +56,23 @@ type partBuilder struct {
 	packSize   int // rows in a message
 	maxMessage int
 	rowSubject string
-	packRoom   int
+	packRoom   int // for the rows of a pack, with their places and notes after the first
+	singlyRoom int // the same for a pack that is forwarded singly
 	timed      bool
+	singly     bool // see [spec.ForwardsSingly]
 
 	// rows and letters count the rows, with removals, and the dead letters that the shard has put in messages.
 	rows, letters uint64
 
-	part     part
-	text     []byte // scratch for one row
-	pack     []byte // rows that are not yet a message
-	packed   int
-	places   row.Places // of the rows in pack
-	earliest int64      // of the first row in pack
-	notes    forwarderNotes
-	ofLetter letterNotes
+	part         part
+	text         []byte // scratch for one row
+	pack         []byte // rows that are not yet a message
+	packed       int
+	places       row.Places // of the rows in pack
+	earliest     int64      // of the first row in pack
+	keys, traces row.Notes  // of the rows in pack, if it is forwarded singly
+	notes        forwarderNotes
+	ofLetter     letterNotes
 }
 
 func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
@@ -78,7 +81,10 @@ func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
 	header := packHeader("")
 	b.setEarliest(header, math.MinInt64) // the longest value
 	b.notes.take(header)
-	b.packRoom = b.rowRoom(header) - row.FirstSize - b.notes.sizeWithAnother() - len("\n")
+	b.packRoom = b.rowRoom(header) - row.FirstSize - b.notes.sizeAlone() - len("\n")
+	if b.singly = spec.ForwardsSingly(join); b.singly {
+		b.packSize, b.singlyRoom = spec.RowsForwardedSingly, min(b.packRoom-singlyOverhead, maxPerRowHeaders)
+	}
 	return b
 }
 
@@ -103,8 +109,14 @@ func (b *partBuilder) add(msg *nats.Msg) {
 // addRow adds a row to the part, unless the row is too large for a message. It returns the size limit for the
 // row, and whether the row was added.
 func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
-	if b.packSize > 1 {
-		return b.packRow(outcome)
+	switch {
+	case b.singly:
+		if b.packSingly(outcome) {
+			return b.singlyRoom, true
+		}
+		b.closePack()
+	case b.packSize > 1:
+		return b.packWhole(outcome)
 	}
 	header := b.rowHeader(outcome)
 	limit = b.rowRoom(header) - b.notes.sizeAlone()
@@ -139,14 +151,40 @@ func (b *partBuilder) addAlone(outcome *operator.Outcome, header nats.Header, te
 	b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: text})
 }
 
-func (b *partBuilder) packRow(outcome *operator.Outcome) (limit int, fits bool) {
+func (b *partBuilder) packWhole(outcome *operator.Outcome) (limit int, fits bool) {
 	if b.text, fits = outcome.AppendRow(b.text[:0], b.packRoom); !fits {
 		return b.packRoom, false
 	}
-	perRow := b.places.Size() + row.FurtherSize + b.notes.sizeWithAnother()
+	perRow := b.places.Size() + row.FurtherSize + b.notes.size() + b.notes.sizeAlone()
 	if len(b.pack)+len(b.text)+perRow > b.packRoom || perRow > maxPerRowHeaders {
 		b.closePack()
 	}
+	b.packText(outcome)
+	return b.packRoom, true
+}
+
+// packSingly adds a row to a pack that is forwarded singly, and reports whether it could. A row that is too
+// large for such a pack may still fit in a message of its own.
+func (b *partBuilder) packSingly(outcome *operator.Outcome) (fits bool) {
+	key, trace := names.KeyText(outcome.Key()), traceOf(outcome)
+	room := b.singlyRoom - len(key) - len(trace) - 2*len(row.NoteSeparator) - row.FurtherSize - b.notes.sizeAlone()
+	if room <= 0 || bytes.Contains(trace, []byte(row.NoteSeparator)) {
+		return false
+	}
+	if b.text, fits = outcome.AppendRow(b.text[:0], room); !fits {
+		return false
+	}
+	if len(b.pack)+b.places.Size()+b.keys.Size()+b.traces.Size()+b.notes.size()+len(b.text) > room {
+		b.closePack()
+	}
+	b.keys.Add([]byte(key))
+	b.traces.Add(trace)
+	b.packText(outcome)
+	return true
+}
+
+// packText adds the row in b.text to the pack, which has room for it.
+func (b *partBuilder) packText(outcome *operator.Outcome) {
 	if b.rows++; b.packed == 0 {
 		b.earliest = outcome.Earliest()
 	}
@@ -156,17 +194,28 @@ func (b *partBuilder) packRow(outcome *operator.Outcome) (limit int, fits bool) 
 	if b.packed++; b.packed == b.packSize {
 		b.closePack()
 	}
-	return b.packRoom, true
 }
 
 func (b *partBuilder) closePack() {
-	if b.packed > 0 {
-		header := packHeader(b.places.Take())
-		b.setEarliest(header, b.earliest)
-		b.notes.take(header)
-		b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: bytes.Clone(b.pack)})
-		b.pack, b.packed = b.pack[:0], 0
+	if b.packed == 0 {
+		return
 	}
+	header, data := packHeader(b.places.Take()), bytes.Clone(b.pack)
+	switch {
+	case b.singly && b.packed == 1: // a plain message is smaller
+		delete(header, shardlog.ContentType)
+		data = data[:len(data)-len("\n")]
+		b.keys.Take(header, names.KeyHeader)
+		b.traces.Take(header, row.TraceHeader)
+	case b.singly:
+		header.Set(row.SinglyHeader, "true")
+		b.keys.Take(header, row.KeysHeader)
+		b.traces.Take(header, row.TracesHeader)
+	}
+	b.setEarliest(header, b.earliest)
+	b.notes.take(header)
+	b.add(&nats.Msg{Subject: b.rowSubject, Header: header, Data: data})
+	b.pack, b.packed = b.pack[:0], 0
 }
 
 func (b *partBuilder) setEarliest(header nats.Header, earliest int64) {
@@ -192,17 +241,24 @@ func (b *partBuilder) rowHeader(outcome *operator.Outcome) nats.Header {
 	if key := outcome.Key(); key != nil {
 		header[names.KeyHeader] = []string{names.KeyText(key)}
 	}
+	if trace := traceOf(outcome); len(trace) > 0 {
+		header[row.TraceHeader] = []string{string(trace)}
+	}
+	return header
+}
+
+// traceOf returns the traceparent of the row's record that arrived first, or nil.
+func traceOf(outcome *operator.Outcome) []byte {
 	if len(outcome.Members) == 0 {
-		return header
+		return nil
 	}
 	first := slices.MinFunc(outcome.Members, func(a, b operator.Member) int {
 		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Index, b.Index))
 	})
-	trace := outcome.Record(slices.Index(outcome.Members, first)).Header.Get(traceHeader)
-	if len(trace) > 0 && len(trace) <= maxTraceparent {
-		header[traceHeader] = []string{string(trace)}
+	if trace := outcome.Record(slices.Index(outcome.Members, first)).Header.Get(row.TraceHeader); len(trace) <= maxTraceparent {
+		return trace
 	}
-	return header
+	return nil
 }
 
 func (b *partBuilder) addLetter(outcome *operator.Outcome, l *deadletter.Letter) error {

@@ -35,7 +35,8 @@ type Rows struct {
 
 	message *shardlog.Entry // the message that contains the head row
 	lines   [][]byte
-	places  []row.Place // of the lines, or nil
+	places  []row.Place    // of the lines, or nil
+	own     row.OwnHeaders // of the lines
 
 	owner     string    // of the last mark seen
 	committed uint64    // rows, by the last mark seen
@@ -146,6 +147,7 @@ func (r *Rows) offer(ctx context.Context, e *shardlog.Entry) error {
 		return err
 	}
 	r.lines = rowsIn(e)
+	r.own, _ = row.ReadOwnHeaders(e.Header, len(r.lines))
 	if r.places = row.Read(e.Header); len(r.places) != len(r.lines) {
 		r.places = nil
 	} else if err := r.checkTurn(ctx, r.places[0].Number); err != nil {
@@ -179,6 +181,7 @@ func (r *Rows) showRow() {
 		return
 	}
 	r.Head = r.message
+	r.own.Set(r.Head.Header, line)
 	if r.Head.Data = r.lines[line]; r.places != nil {
 		r.Head.Stamp = r.places[line].Time
 	}
