@@ -14,7 +14,11 @@ var pollsBegan = time.Now()
 // their periods, where those of all shards and joins share one waking. Choose a period that divides [IdleTime],
 // or is a multiple of it.
 func NextPoll(t time.Time, period time.Duration) time.Time {
-	return t.Add(period - t.Sub(pollsBegan)%period)
+	late := t.Sub(pollsBegan) % period
+	if late < 0 {
+		late += period
+	}
+	return t.Add(period - late)
 }
 
 // UntilPoll returns how long it is from now until [NextPoll], which is at most period.

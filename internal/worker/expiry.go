@@ -16,7 +16,7 @@ func expireOutput(ctx context.Context, output output.Trimmer, logger *slog.Logge
 		pause, err := output.TrimIfDue(ctx)
 		switch {
 		case err == nil:
-			pause = max(pause, 10*time.Since(start)) // trimming must not take all of the server's time
+			pause = max(natsx.UntilPoll(pause), 10*time.Since(start)) // trimming must not take all of the server's time
 		case ctx.Err() == nil && !natsx.IsTransient(err):
 			logger.Warn("cannot apply output.max_age to the output stream", "error", err)
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store"
 	"github.com/jetjoin/jetjoin/internal/store/growth"
 )
@@ -38,7 +39,7 @@ func (w *Worker) watchTopology(ctx context.Context, s *store.Store, restart func
 		w.logger.Info("the worker goes by the join's stored number of shards, and not by its file", "stored", s.Spec.Shards, "file", s.FileShards)
 	}
 	for {
-		pause := topologyCheck
+		pause := natsx.UntilPoll(topologyCheck)
 		now, err := s.StoredTopology(ctx)
 		if g, growing := now.Unfinished(); err == nil && now.Count() > s.Spec.Shards {
 			restart()

@@ -67,12 +67,12 @@ func (j *janitor) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		pause = janitorPeriod
+		pause = natsx.UntilPoll(janitorPeriod)
 		if j.store.NATS.StorageFull() {
 			start := time.Now()
 			j.freeRoom(ctx)
 			j.store.NATS.StorageFull() // reset the flag, which freeRoom's own failed writes have set
-			pause = max(pause, 4*time.Since(start))
+			pause = max(janitorPeriod, 4*time.Since(start))
 		} else if j.store.NATS.Connected() {
 			j.fill(ctx)
 		}

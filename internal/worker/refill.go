@@ -87,7 +87,7 @@ func (r refiller) poll(ctx context.Context, period time.Duration, try func() (do
 			r.logger.Warn("cannot give a new reader all the view's rows, and will try again", "error", err)
 		}
 		select {
-		case <-time.After(period):
+		case <-time.After(natsx.UntilPoll(period)):
 		case <-ctx.Done():
 		}
 	}

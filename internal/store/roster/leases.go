@@ -66,7 +66,12 @@ type Table struct {
 	values   map[string]shardlog.Entry
 	revision uint64    // the highest among the values
 	fullRead time.Time // when all keys were last read: only a full read notices deleted keys
+	last     View      // the view that was last returned, at lastRead
+	lastRead time.Time
 }
+
+// fullReadPeriod is how long a table goes by what it has cached.
+const fullReadPeriod = 10 * time.Second
 
 // NewTable returns a table that has read nothing yet.
 func NewTable(s *store.Store) *Table { return &Table{store: s} }
@@ -79,7 +84,7 @@ func (t *Table) Refresh() { t.fullRead = time.Time{} }
 
 // Read returns the members and leases. A replica that is behind may answer.
 func (t *Table) Read(ctx context.Context) (View, error) {
-	if time.Since(t.fullRead) > 10*time.Second {
+	if time.Since(t.fullRead) > fullReadPeriod {
 		t.values, t.revision, t.fullRead = map[string]shardlog.Entry{}, 0, time.Now()
 	}
 	changed, err := t.store.Bucket.Keys(ctx, names.FleetKeys, t.revision)
@@ -89,7 +94,24 @@ func (t *Table) Read(ctx context.Context) (View, error) {
 	for key, value := range changed {
 		t.values[key], t.revision = value, max(t.revision, value.Seq)
 	}
-	return decode(t.values), nil
+	t.last, t.lastRead = decode(t.values), time.Now()
+	return t.last, nil
+}
+
+// AfterLoneBeat spares a member that is alone a Read. If the member's heartbeat has the revision after its
+// previous one, nothing else has been written to the bucket, and so the view is known. The heartbeat's time is
+// then an estimate, but there is no other member to judge by it.
+func (t *Table) AfterLoneBeat(session string, says bucket.Member, revision uint64) (_ View, known bool) {
+	if time.Since(t.fullRead) > fullReadPeriod || len(t.last.Members) != 1 {
+		return View{}, false
+	}
+	was := t.last.Members[0]
+	if was.Session != session || revision != was.Revision+1 {
+		return View{}, false
+	}
+	t.last.Members = []Member{{Session: session, Member: says, Beat: was.Beat.Add(time.Since(t.lastRead)), Revision: revision}}
+	t.revision, t.lastRead = revision, time.Now()
+	return t.last, true
 }
 
 func decode(values map[string]shardlog.Entry) View {

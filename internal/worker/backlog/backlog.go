@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
 )
 
@@ -50,7 +51,7 @@ func NewWatch(gauges []Gauge) *Watch {
 func (w *Watch) Run(ctx context.Context, holds func(job string) bool) {
 	for {
 		select {
-		case <-time.After(period):
+		case <-time.After(time.Until(natsx.NextPoll(time.Now().Add(period/2), period))): // a short gap would count a burst
 			w.Sample(ctx, holds)
 		case <-ctx.Done():
 			return

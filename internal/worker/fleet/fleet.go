@@ -21,7 +21,9 @@ import (
 )
 
 const (
-	beatTime = 500 * time.Millisecond
+	// A round starts every beatTime, or every loneBeatTime while the member is alone and all its jobs are running.
+	// Nobody can take such a member's leases, and a newcomer's nudge starts a round at once.
+	beatTime, loneBeatTime = 500 * time.Millisecond, time.Second
 	// stepTime bounds each step of a round. It is the longest round trip that a member can work with.
 	stepTime = 1500 * time.Millisecond
 	// A member's key is deleted after it has been silent for this long.
@@ -59,6 +61,7 @@ type Fleet struct {
 	heartbeat  *heartbeat
 	session    string
 	leaving    bool
+	alone      bool      // the last round found no other member, alive or silent
 	unread     int       // rounds in a row that have failed
 	runners    []*runner // of the spread jobs, and then of the single ones
 	ended      chan ending
@@ -114,7 +117,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 	stopBeating := f.heartbeat.keepUp(lasting)
 	defer stopBeating()
 	defer f.each(func(r *runner) { r.setHeld(false) })
-	rounds := time.NewTicker(beatTime)
+	rounds := time.NewTimer(beatTime)
 	defer rounds.Stop()
 	for touch, repaired := time.Now(), time.Now(); !f.leaving || f.working(); {
 		start := time.Now()
@@ -130,6 +133,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 			repaired = time.Now()
 		}
 		took := time.Since(start)
+		rounds.Reset(time.Until(natsx.NextPoll(start, f.period())))
 		select {
 		case <-rounds.C:
 		case <-nudges:
@@ -146,6 +150,14 @@ func (f *Fleet) Run(ctx context.Context) error {
 	stopBeating()
 	f.depart(lasting)
 	return nil
+}
+
+// period returns the time from the start of one round to the next.
+func (f *Fleet) period() time.Duration {
+	if f.alone && !slices.ContainsFunc(f.runners, func(r *runner) bool { return !r.running() }) {
+		return loneBeatTime
+	}
+	return beatTime
 }
 
 func (f *Fleet) collectEndingsFor(d time.Duration) {

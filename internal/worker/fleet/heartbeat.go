@@ -23,22 +23,24 @@ type heartbeat struct {
 	overdue *time.Timer
 }
 
-const overdueTime = beatTime * 3 / 2
+// A round is late once grace has passed since it was due.
+const grace = beatTime / 2
 
 func newHeartbeat(s *store.Store, session string) *heartbeat {
-	h := &heartbeat{store: s, key: names.MemberKey(session), overdue: time.NewTimer(overdueTime)}
+	h := &heartbeat{store: s, key: names.MemberKey(session), overdue: time.NewTimer(grace)}
 	h.overdue.Stop()
 	return h
 }
 
-// announce changes what the member says of itself, and returns the key's revision.
-func (h *heartbeat) announce(ctx context.Context, m bucket.Member) (revision uint64, _ error) {
+// announce changes what the member says of itself, and returns the key's revision. The next round is due
+// within period.
+func (h *heartbeat) announce(ctx context.Context, m bucket.Member, period time.Duration) (revision uint64, _ error) {
 	h.says.Store(&m)
-	return h.beat(ctx)
+	return h.beat(ctx, period)
 }
 
-func (h *heartbeat) beat(ctx context.Context) (revision uint64, _ error) {
-	h.overdue.Reset(overdueTime)
+func (h *heartbeat) beat(ctx context.Context, period time.Duration) (revision uint64, _ error) {
+	h.overdue.Reset(period + grace)
 	if !h.store.NATS.Connected() {
 		return 0, nats.ErrDisconnected
 	}
@@ -60,7 +62,7 @@ func (h *heartbeat) keepUp(ctx context.Context) (stop func()) {
 		for {
 			select {
 			case <-h.overdue.C:
-				beats.Go(func() { _, _ = h.beat(ctx) }) // the round reports what fails
+				beats.Go(func() { _, _ = h.beat(ctx, beatTime) }) // the round reports what fails
 			case <-stopped:
 				return
 			}

@@ -15,7 +15,7 @@ import (
 // takes one step towards the plan.
 func (f *Fleet) round(ctx context.Context) error {
 	v, err := f.beatAndRead(ctx)
-	if err != nil {
+	if f.alone = err == nil && len(v.Members) == 1; err != nil {
 		return err
 	}
 	now := f.now(v)
@@ -49,10 +49,17 @@ func (f *Fleet) noteAgreement(alive []roster.Member) {
 // beatAndRead returns a view that includes this member's beat, and so all that
 // was written before it.
 func (f *Fleet) beatAndRead(ctx context.Context) (roster.View, error) {
-	revision, err := f.heartbeat.announce(ctx, f.self())
+	self := f.self()
+	revision, err := f.heartbeat.announce(ctx, self, f.period())
 	f.unread++ // a beat that got no answer in time may yet be heard
 	if err != nil {
 		return roster.View{}, err
+	}
+	if f.alone {
+		if v, known := f.table.AfterLoneBeat(f.session, self, revision); known {
+			f.unread = 0
+			return v, nil
+		}
 	}
 	if revision < f.table.Revision() { // the bucket has been made anew
 		f.table.Refresh()

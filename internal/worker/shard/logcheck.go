@@ -14,6 +14,9 @@ import (
 // checkLog runs periodically, and looks for what no delivery would reveal: a last message that was
 // never delivered, a consumer that is gone, or acks that were lost. It also trims the log.
 func (o *owner) checkLog(ctx context.Context) error {
+	if o.idle() && time.Now().Before(natsx.NextPoll(o.ticker.localTime, natsx.IdleTime)) {
+		return nil
+	}
 	log, err := o.Storage.Bounds(ctx)
 	if natsx.IsTransient(err) {
 		o.reader.overdue = false
@@ -40,6 +43,16 @@ func (o *owner) checkLog(ctx context.Context) error {
 		return o.makeRoom(ctx)
 	}
 	return o.trim(ctx, log)
+}
+
+// idle reports whether the log need be checked only once in [natsx.IdleTime]: the owner expects no entry
+// within that time, and has put nothing off until a later check.
+func (o *owner) idle() bool {
+	if due, waiting := o.player.Operator.NextTick(); waiting && o.ticker.until(due) < natsx.IdleTime {
+		return false
+	}
+	_, undivided := o.growth()
+	return o.reader.idle() && o.ticker.lastTick <= o.player.At.Seq && o.hasOwnSettings && !undivided && o.passer == nil
 }
 
 // follow resets the consumer to deliver from the oldest un-acked message, or from the next entry if there is

@@ -23,6 +23,8 @@ type logReader struct {
 	heard       bool // a delivery has come since the last check
 	overdue     bool // the last check found entries that had not been delivered
 	acksChecked bool // the consumer's un-acked count has been checked since the last delivery
+
+	busyAt time.Time // when the consumer was last reset, or a check last found that a delivery had come
 }
 
 // reach returns the earliest entry that the consumer may be set back to.
@@ -35,7 +37,7 @@ func reach(log natsx.Bounds, next uint64) uint64 {
 }
 
 func (r *logReader) follow(ctx context.Context, from uint64) (err error) {
-	r.heard, r.overdue = false, false
+	r.heard, r.overdue, r.busyAt = false, false, time.Now()
 	r.deliveries, r.stopPulling, err = r.storage.Follow(ctx, from)
 	return err
 }
@@ -55,7 +57,16 @@ func (r *logReader) delivered() { r.heard, r.acksChecked = true, false }
 func (r *logReader) stalled(unread bool) (stalled, quiet bool) {
 	quiet, suspected := !r.heard && len(r.deliveries) == 0, r.overdue
 	r.heard, r.overdue = false, quiet && unread
+	if !quiet {
+		r.busyAt = time.Now()
+	}
 	return r.deliveries == nil || suspected && r.overdue, quiet
+}
+
+// idle reports whether nothing has been delivered for [natsx.IdleTime], and the checks have found nothing wrong.
+// By then, any pull that an earlier owner left open has expired, and can take no entry.
+func (r *logReader) idle() bool {
+	return r.deliveries != nil && r.acksChecked && !r.overdue && time.Since(r.busyAt) >= natsx.IdleTime
 }
 
 // acksLost reports whether the consumer waits for more acks than are owed. It asks
@@ -76,7 +87,7 @@ func (r *logReader) untilCheck(shards int) time.Duration {
 	case r.overdue || r.deliveries == nil:
 		return checkPeriod / 4
 	case r.acksChecked:
-		return natsx.IdlePeriod(checkPeriod, shards)
+		return natsx.UntilPoll(natsx.IdlePeriod(checkPeriod, shards))
 	}
 	return checkPeriod
 }
