@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
@@ -121,6 +122,15 @@ func (b *backlog) reset(ctx context.Context) error {
 		return err
 	}
 	return b.createConsumers(ctx)
+}
+
+// remove deletes the join's own streams.
+func (b *backlog) remove(ctx context.Context) error {
+	var group errgroup.Group
+	for _, stream := range provision.Configs(b.Spec) {
+		group.Go(func() error { return b.JS.DeleteStream(ctx, stream.Name) })
+	}
+	return group.Wait()
 }
 
 // checkRows returns when the last row was stored, if the rows are those expected.

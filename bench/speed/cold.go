@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/bench/internal/build"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
@@ -21,7 +20,7 @@ const (
 
 // cold measures a worker program in which far more records wait than fit in its memory.
 func (b *bench) cold(ctx context.Context) error {
-	program, err := build.Program(ctx, b.dir, "worker")
+	program, err := b.worker(ctx)
 	if err != nil {
 		return err
 	}
@@ -65,7 +64,7 @@ func (p pace) rate(from, to int) float64 {
 }
 
 // outwait has a worker join a backlog, and checks the rows. It returns the worker's peak resident memory too.
-func (b *bench) outwait(ctx context.Context, program string, w workload.Patient) (p pace, peak int64, _ error) {
+func (b *bench) outwait(ctx context.Context, program program, w workload.Patient) (p pace, peak int64, _ error) {
 	h, err := b.startHeat(ctx, 1)
 	if err != nil {
 		return nil, 0, err
@@ -79,7 +78,7 @@ func (b *bench) outwait(ctx context.Context, program string, w workload.Patient)
 		return nil, 0, err
 	}
 	settle()
-	worker, err := h.spawnWorker(ctx, program, filled, "--memory", coldMemory, "--spill-dir", h.store)
+	worker, err := h.spawn(program, [][]byte{filled.file}, "--memory", coldMemory, "--spill-dir", h.store)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -24,15 +24,16 @@ type contender struct {
 }
 
 var (
-	unpacked     = jetjoin("jetjoin", workload.Layout{Pack: 1})
+	streams      = &contender{name: "streams", ours: true, run: runStreams}
+	streamsRelay = &contender{name: "streams-relay", run: runStreamsRelay}
+	unpacked     = jetjoin("unpacked", workload.Layout{Pack: 1})
 	packed       = jetjoin("packed", workload.Layout{Pack: 100})
-	routed       = jetjoin("routed", workload.Layout{Pack: 1, Routed: true})
 	routedPacked = jetjoin("routed-packed", workload.Layout{Pack: 100, Routed: true})
 	relay        = natsRival("relay", rival.Relay, workload.Workload.Relayed)
 	handWritten  = natsRival("hand-written", rival.HandWritten, workload.Workload.Rows)
 	flinkSQL     = &contender{name: "flink", bulk: true, run: runFlink}
 
-	contenders = []*contender{unpacked, packed, routed, routedPacked, forwardedPacked, relay, routedRelay, handWritten, flinkSQL}
+	contenders = []*contender{streams, streamsRelay, unpacked, relay, handWritten, packed, routedPacked, flinkSQL}
 )
 
 func (c *contender) String() string { return c.name }
@@ -42,7 +43,7 @@ func (o *options) canRun(c *contender, w workload.Workload) bool {
 	if c == flinkSQL && o.flink == "" {
 		return false
 	}
-	return c.ours || c == relay || c == routedRelay || w.Match != join.MatchCollect
+	return c.ours || c == relay || c == streamsRelay || w.Match != join.MatchCollect
 }
 
 func jetjoin(name string, layout workload.Layout) *contender {
@@ -71,20 +72,29 @@ func natsRival(name string, drain func(context.Context, rival.Job) error, expect
 		if err != nil {
 			return 0, err
 		}
-		js, err := h.connect()
+		start, err := h.runRival(ctx, drain, b.Spec.Name, w)
 		if err != nil {
-			return 0, err
-		}
-		defer js.Conn().Close()
-		settle()
-		start := time.Now()
-		if err := drain(ctx, rival.Job{JS: js, Join: b.Spec.Name, Workload: w}); err != nil {
 			return 0, err
 		}
 		end, err := b.checkRows(ctx, expect(w))
 		return end.Sub(start), err
 	}
 	return &contender{name: name, run: run}
+}
+
+// runRival runs a rival to its end, on a connection of its own, and returns when it started.
+func (h *heat) runRival(ctx context.Context, drain func(context.Context, rival.Job) error, name string, w workload.Workload) (start time.Time, _ error) {
+	js, err := h.connect()
+	if err != nil {
+		return start, err
+	}
+	defer js.Conn().Close()
+	start, stop, err := h.begin()
+	if err != nil {
+		return start, err
+	}
+	defer stop()
+	return start, drain(ctx, rival.Job{JS: js, Join: name, Workload: w})
 }
 
 func runFlink(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {

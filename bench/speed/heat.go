@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"runtime"
-	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -25,7 +23,11 @@ type heat struct {
 	store    string              // the servers' directory
 	js       jetstream.JetStream // the harness's own connection
 	backlogs map[backlogKey]*backlog
+	streams  map[workload.Workload]*userStreams
 	joins    int // that have been created
+
+	label string // names the profiles of the next span
+	spent spent  // by the last span
 }
 
 type backlogKey struct {
@@ -40,7 +42,7 @@ type entrant struct {
 }
 
 func (b *bench) startHeat(ctx context.Context, r replicas) (_ *heat, err error) {
-	h := &heat{bench: b, backlogs: map[backlogKey]*backlog{}}
+	h := &heat{bench: b, backlogs: map[backlogKey]*backlog{}, streams: map[workload.Workload]*userStreams{}, label: "jetjoin"}
 	if h.store, err = os.MkdirTemp(b.dir, "nats-"); err != nil {
 		return nil, err
 	}
@@ -82,23 +84,20 @@ func (b *bench) race(ctx context.Context, r replicas, entrants []entrant) ([]sam
 	rates := make([]sample, len(entrants))
 	for range b.runs {
 		for i, e := range entrants {
-			label := fmt.Sprintf("%s, workload %s, replicas %d", e.contender, e.workload, r)
+			h.label, h.spent = fmt.Sprintf("%s-%s-r%d", e.workload, e.contender, r), spent{}
 			took, err := e.contender.run(ctx, h, e.workload)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", label, err)
+				return nil, fmt.Errorf("%s: %w", h.label, err)
 			}
-			log.Printf("%s: %d records in %s", label, e.workload.Size(), took.Round(time.Millisecond))
+			var cpu string
+			if h.spent.client > 0 {
+				cpu = fmt.Sprintf(", with %s of CPU in the client and %s in the servers", h.spent.client, h.spent.servers)
+			}
+			log.Printf("%s: %d records in %s%s", h.label, e.workload.Size(), took.Round(time.Millisecond), cpu)
 			rates[i] = append(rates[i], float64(e.workload.Size())/took.Seconds())
 		}
 	}
 	return rates, nil
-}
-
-// settle comes before a timed span, so that no contender pays for the garbage or the
-// unwritten pages made before it.
-func settle() {
-	syscall.Sync()
-	runtime.GC()
 }
 
 // backlog returns a workload's records in JetStream, with no trace of any reader.

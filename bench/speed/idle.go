@@ -10,73 +10,95 @@ import (
 	"os"
 	"time"
 
-	"github.com/jetjoin/jetjoin/bench/internal/build"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 )
 
-// settleTime lets a worker finish starting before it counts as idle.
-const settleTime = 2 * time.Second
+// settleTime lets a worker's polls slow down before it counts as idle.
+const settleTime = natsx.IdleTime + 2*time.Second
 
-// usage is what a process has consumed.
-type usage struct {
-	cpu           time.Duration
-	residentBytes int
-}
-
-// idle measures the worker program while it owns every shard and no record comes.
+// idle compares this source with the release while one worker runs many joins and no record comes.
 func (b *bench) idle(ctx context.Context) error {
 	if _, err := readUsage(os.Getpid()); errors.Is(err, errors.ErrUnsupported) {
 		log.Print("idle is skipped: it is measured only on Linux")
 		return nil
 	}
-	program, err := build.Program(ctx, b.dir, "worker")
+	programs, err := b.workers(ctx)
 	if err != nil {
 		return err
 	}
-
-	t := newTable("Idle worker", "Replicas", "Shards", "Share of a core", "Resident memory")
+	t := newTable("Idle joins", "Replicas", "Joins", "Worker", "Worker's CPU", "Servers' CPU", "Together", "To the release's", "Worker's memory")
+	t.note = "Each join has from and output.subject, and has made one row. CPU is the share of a core."
 	defer t.print()
 	for _, r := range orElse(b.replicas, 1) {
-		var share, resident sample
+		cpu, resident := make([]shares, len(programs)), make([]sample, len(programs))
 		for range b.runs {
-			used, err := b.runIdle(ctx, r, program)
-			if err != nil {
-				return err
+			for i, p := range programs {
+				used, bytes, err := b.runIdle(ctx, p, r)
+				if err != nil {
+					return err
+				}
+				log.Printf("%s, idle, replicas %d: %s of CPU in the worker and %s in the servers", p.name, r, used.client, used.servers)
+				cpu[i].add(used)
+				resident[i] = append(resident[i], float64(bytes))
 			}
-			share, resident = append(share, used.cpu.Seconds()/b.span.Seconds()), append(resident, float64(used.residentBytes))
 		}
-		t.add(r.String(), count(workload.Shards), percent(share.median()), fmt.Sprintf("%.1f MB", resident.median()/1e6))
+		for i, s := range cpu {
+			t.add(r.String(), count(float64(b.idleJoins)), programs[i].name, percent(s.worker.median()), percent(s.servers.median()), percent(s.both.median()),
+				toRelease(cpu, i, func(s shares) sample { return s.both }), fmt.Sprintf("%.0f MB", resident[i].median()/1e6))
+		}
 	}
 	return nil
 }
 
-// runIdle returns the CPU time used in one span, and the memory held at its end.
-func (b *bench) runIdle(ctx context.Context, r replicas, program string) (usage, error) {
+// runIdle returns the CPU time of one span, and the worker's memory at its end.
+func (b *bench) runIdle(ctx context.Context, p program, r replicas) (used spent, residentBytes int, _ error) {
 	h, err := b.startHeat(ctx, r)
 	if err != nil {
-		return usage{}, err
+		return used, 0, err
 	}
 	defer h.close()
-	empty, err := h.create(ctx, workload.Basic, workload.Layout{Pack: 1})
-	if err != nil {
-		return usage{}, err
+	all := make([]*userStreams, b.idleJoins)
+	for i := range all {
+		if all[i], err = h.createUserStreams(ctx); err != nil {
+			return used, 0, err
+		}
 	}
-	worker, err := h.spawnWorker(ctx, program, empty)
+	// One pair shows that each join works before the span, and another that it still does.
+	w := workload.Basic.Sized(4)
+	worker, err := h.startJoins(ctx, p, w, all...)
 	if err != nil {
-		return usage{}, err
+		return used, 0, err
 	}
 	defer worker.Kill()
-	before, err := usageAfter(ctx, settleTime, worker.ID())
-	if err != nil {
-		return usage{}, err
+	if err := errors.Join(joinPair(ctx, all, 0), sleep(ctx, settleTime)); err != nil {
+		return used, 0, err
 	}
-	after, err := usageAfter(ctx, b.span, worker.ID())
-	return usage{after.cpu - before.cpu, after.residentBytes}, err
+	end, err := h.observeWorker(worker, "idle")
+	if err != nil {
+		return used, 0, err
+	}
+	slept := sleep(ctx, b.span)
+	used, err = end()
+	held, errHeld := readUsage(worker.ID())
+	return used, held.residentBytes, errors.Join(slept, err, errHeld, joinPair(ctx, all, 1))
 }
 
-func usageAfter(ctx context.Context, wait time.Duration, pid int) (usage, error) {
-	if err := sleep(ctx, wait); err != nil {
-		return usage{}, err
+// joinPair sends every join the pair with some number, and checks all the rows up to its own.
+func joinPair(ctx context.Context, all []*userStreams, pair int) error {
+	w := workload.Basic.Sized(2*pair + 2)
+	for _, u := range all {
+		if err := u.flood(ctx, w, span(2*pair, w.Size())); err != nil {
+			return err
+		}
 	}
-	return readUsage(pid)
+	for _, u := range all {
+		if err := u.await(ctx, workload.Target, pair+1); err != nil {
+			return err
+		}
+		if _, err := u.checkRows(ctx, w.Rows()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -7,69 +7,146 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"slices"
+	"strconv"
+	"time"
 
-	"github.com/jetjoin/jetjoin/bench/internal/build"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
-// latency compares this source with the release under steady loads. It times each row
-// from the publishing of its last record to its arrival at a JetStream consumer.
+// pulse is a steady load, in records a second.
+type pulse int
+
+func (p pulse) String() string { return strconv.Itoa(int(p)) }
+
+var pulses = []pulse{200, 2000, 10_000}
+
+// latency compares this source with the release under steady loads, from a user's streams to a user's stream.
 func (b *bench) latency(ctx context.Context) error {
-	current, err := build.Program(ctx, b.dir, "worker")
+	programs, err := b.workers(ctx)
 	if err != nil {
 		return err
 	}
-	release, err := build.Release(ctx, b.dir)
-	if err != nil {
-		return err
-	}
-	t := newTable("Latency", "Replicas", "Records/s", "Worker", "p50", "p99", "Worker's CPU", "Servers' CPU", "CPU to the release's", "p99 to one replica's")
-	t.note = "From the last record published to the row received, on one worker, one record a message. CPU is the share of a core."
+	t := newTable("Latency", "Replicas", "Records/s", "Worker", "p50", "p99", "Worker's CPU", "Servers' CPU", "p50 to the release's", "CPU to the release's")
+	t.note = "From a row's last record published to the row received from the target, on one worker. CPU is the share of a core."
 	defer t.print()
-	single := map[int]sample{} // the p99 on one replica, by rate
-	for _, f := range []flow{{1, 200}, {1, 2000}, {3, 2000}, {1, 10_000}, {3, 10_000}} {
-		if len(b.replicas) > 0 && !slices.Contains(b.replicas, f.replicas) {
-			continue
+	for _, r := range orElse(b.replicas, 1, 3) {
+		rates := pulses
+		if r > 1 {
+			rates = rates[1:]
 		}
-		var ours, theirs services
-		for range b.runs {
-			if err := errors.Join(ours.measure(ctx, b, current, f), theirs.measure(ctx, b, release, f)); err != nil {
-				return err
+		for _, rate := range orElse(b.rates, rates...) {
+			all := make([]services, len(programs))
+			for range b.runs {
+				for i, p := range programs {
+					waits, used, err := b.serve(ctx, p, r, int(rate))
+					if err != nil {
+						return err
+					}
+					log.Printf("%s, %d records/s, replicas %d: p50 %s", p.name, rate, r, milliseconds(waits.median()))
+					all[i].add(waits, used)
+				}
+			}
+			for i, s := range all {
+				t.add(r.String(), count(float64(rate)), programs[i].name, milliseconds(s.p50.median()), milliseconds(s.p99.median()),
+					percent(s.worker.median()), percent(s.servers.median()),
+					toRelease(all, i, func(s services) sample { return s.p50 }), toRelease(all, i, func(s services) sample { return s.both }))
 			}
 		}
-		var toSingle string
-		if f.replicas == 1 {
-			single[f.rate] = ours.p99
-		} else if single[f.rate] != nil {
-			toSingle = times(ours.p99.over(single[f.rate]).median())
-		}
-		t.add(append(ours.cells(f, "this source"), times(ours.cpu.over(theirs.cpu).median()), toSingle)...)
-		t.add(append(theirs.cells(f, "the release"), "", "")...)
 	}
 	return nil
 }
 
-// services is several runs of one program under one flow.
-type services struct{ p50, p99, worker, servers, cpu sample }
+// shares is the share of a core that a worker and the servers took, in several runs.
+type shares struct{ worker, servers, both sample }
 
-func (all *services) measure(ctx context.Context, b *bench, program string, f flow) error {
-	s, err := b.serve(ctx, program, f)
+func (s *shares) add(used spent) {
+	worker, servers := used.share()
+	s.worker, s.servers, s.both = append(s.worker, worker), append(s.servers, servers), append(s.both, worker+servers)
+}
+
+// services is several runs of one program under one load.
+type services struct {
+	shares
+	p50, p99 sample
+}
+
+func (s *services) add(waits sample, used spent) {
+	s.p50, s.p99 = append(s.p50, waits.median()), append(s.p99, waits.quantile(0.99))
+	s.shares.add(used)
+}
+
+// serve runs a worker under a steady load, and returns each row's latency in seconds.
+func (b *bench) serve(ctx context.Context, p program, r replicas, rate int) (waits sample, used spent, _ error) {
+	h, err := b.startHeat(ctx, r)
+	if err != nil {
+		return nil, used, err
+	}
+	defer h.close()
+	u, err := h.createUserStreams(ctx)
+	if err != nil {
+		return nil, used, err
+	}
+	warmUp := rate / 2 // records whose rows are checked but not timed
+	w := workload.Basic.Sized(warmUp + int(b.span.Seconds()*float64(rate)))
+	worker, err := h.startJoins(ctx, p, w, u)
+	if err != nil {
+		return nil, used, err
+	}
+	defer worker.Kill()
+
+	sent, received := make([]time.Time, w.Size()), make([]time.Time, w.Size())
+	ctx, cancel := context.WithTimeout(ctx, b.span+2*patience)
+	defer cancel()
+	var end func() (spent, error)
+	group, flowing := errgroup.WithContext(ctx)
+	group.Go(func() error { return u.receive(flowing, w.Rows(), received) })
+	group.Go(func() (err error) {
+		if err := errors.Join(u.trickle(flowing, w, rate, 0, warmUp, sent), u.await(flowing, workload.Target, warmUp/2)); err != nil {
+			return err
+		}
+		if end, err = h.observeWorker(worker, fmt.Sprint("latency-", rate)); err != nil {
+			return err
+		}
+		return u.trickle(flowing, w, rate, warmUp, w.Size(), sent)
+	})
+	if err := group.Wait(); err != nil {
+		return nil, used, err
+	}
+	if used, err = end(); err != nil {
+		return nil, used, err
+	}
+	for left := warmUp; left < w.Size(); left += 2 {
+		waits = append(waits, received[left].Sub(sent[left+1]).Seconds())
+	}
+	_, err = u.checkRows(ctx, w.Rows()) // a repeat may have come after the last row
+	return waits, used, err
+}
+
+// receive notes when each row came to a consumer of the target, under the number of its left record.
+func (u *userStreams) receive(ctx context.Context, rows *workload.Tally, received []time.Time) error {
+	reader, err := u.js.OrderedConsumer(ctx, u.target(), jetstream.OrderedConsumerConfig{})
 	if err != nil {
 		return err
 	}
-	log.Printf("%d records/s, replicas %d: p99 %s", f.rate, f.replicas, milliseconds(s.waits.quantile(0.99)))
-	all.p50, all.p99 = append(all.p50, s.waits.median()), append(all.p99, s.waits.quantile(0.99))
-	all.worker, all.servers, all.cpu = append(all.worker, s.worker), append(all.servers, s.servers), append(all.cpu, s.worker+s.servers)
+	messages, err := reader.Messages()
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for rows.Missing() > 0 {
+		msg, err := messages.Next(jetstream.NextContext(ctx))
+		if err != nil {
+			return fmt.Errorf("waiting for %d more rows: %w", rows.Missing(), err)
+		}
+		now := time.Now()
+		n, err := rows.Add(msg.Data())
+		if err != nil {
+			return err
+		}
+		received[n] = now
+	}
 	return nil
 }
-
-func (all *services) cells(f flow, worker string) []string {
-	return []string{
-		f.replicas.String(), count(float64(f.rate)), worker, milliseconds(all.p50.median()), milliseconds(all.p99.median()),
-		percent(all.worker.median()), percent(all.servers.median()),
-	}
-}
-
-func milliseconds(seconds float64) string { return fmt.Sprintf("%.1f ms", 1e3*seconds) }
-
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

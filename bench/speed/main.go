@@ -6,7 +6,7 @@
 //	go run ./bench/speed                       # everything but Flink
 //	go run ./bench/speed -flink DIR -runs 3    # with Flink, as medians of three runs
 //	go run ./bench/speed -flink DIR -sections nexmark -queries q3,q20
-//	go run ./bench/speed -sections workloads -workloads far -contenders packed -cpuprofile cpu.out
+//	go run ./bench/speed -sections workloads -workloads far -contenders packed -profiles DIR
 //
 // DIR is a Flink 2 distribution, or an environment with conda-forge's
 // apache-flink package. Flink also needs a JDK on the path.

@@ -18,7 +18,6 @@ import (
 var nexmarkLayouts = map[*contender]workload.Layout{
 	unpacked:     {Pack: 1},
 	packed:       {Pack: 100},
-	routed:       {Pack: 1, Routed: true},
 	routedPacked: {Pack: 100, Routed: true},
 }
 
@@ -123,21 +122,19 @@ func (t *trial) runWorker(ctx context.Context, h *heat) (time.Duration, error) {
 
 // work runs a worker for each join until the last has stored its rows, and returns when they started.
 func (t *trial) work(ctx context.Context, h *heat) (start time.Time, _ error) {
-	settle()
-	stopProfile, err := h.startProfile()
+	start, stop, err := h.begin()
 	if err != nil {
 		return start, err
 	}
-	defer stopProfile()
+	defer stop()
 	watch := func(ctx context.Context) error {
-		defer stopProfile()
+		defer stop()
 		return t.filled[len(t.filled)-1].await(ctx, t.isDone)
 	}
 	for _, join := range slices.Backward(t.filled) {
 		inner := watch
 		watch = func(ctx context.Context) error { return h.withWorker(ctx, join, inner) }
 	}
-	start = time.Now()
 	return start, watch(ctx)
 }
 

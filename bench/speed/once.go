@@ -10,14 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/jetjoin/jetjoin/bench/internal/build"
 	"github.com/jetjoin/jetjoin/bench/speed/flink"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
 // once races worker once and Flink on the same files. Both write their rows to files.
 func (b *bench) once(ctx context.Context) error {
-	program, err := build.Program(ctx, b.dir, "worker")
+	worker, err := b.worker(ctx)
 	if err != nil {
 		return err
 	}
@@ -26,7 +25,7 @@ func (b *bench) once(ctx context.Context) error {
 	defer t.print()
 	for _, w := range orElse(b.workloads, workload.Basic) {
 		w = b.sized(w, flinkSQL)
-		ours, theirs, err := b.raceOnFiles(ctx, program, w)
+		ours, theirs, err := b.raceOnFiles(ctx, worker.path, w)
 		if err != nil {
 			return err
 		}

@@ -36,6 +36,18 @@ func count(n float64) string { return humanize.Comma(int64(math.Round(n))) }
 
 func times(ratio float64) string { return fmt.Sprintf("%.2f×", ratio) }
 
+func milliseconds(seconds float64) string { return fmt.Sprintf("%.1f ms", 1e3*seconds) }
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// toRelease is a cell that compares one measure of program i with the release's, which comes after it.
+func toRelease[Runs any](programs []Runs, i int, measure func(Runs) sample) string {
+	if i+1 == len(programs) {
+		return ""
+	}
+	return times(measure(programs[i]).over(measure(programs[i+1])).median())
+}
+
 // table is a titled Markdown table.
 type table struct {
 	title, note string

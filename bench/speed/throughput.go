@@ -49,12 +49,10 @@ func (b *bench) throughput(ctx context.Context, title string, workloads []worklo
 }
 
 // ratios compares entrant i, if it is jetjoin, with each rival that ran. Its relay
-// is the one that reads what it does.
+// is the one that reads and writes what it does.
 func ratios(entrants []entrant, rates []sample, i int) (cells []string) {
-	own, limit := entrants[i].contender, relay
-	if own == routed || own == routedPacked {
-		limit = routedRelay
-	}
+	own := entrants[i].contender
+	limit := map[*contender]*contender{streams: streamsRelay, unpacked: relay, packed: relay}[own]
 	for _, rival := range []*contender{limit, handWritten, packed, flinkSQL} {
 		j := slices.IndexFunc(entrants, func(e entrant) bool { return e.contender == rival })
 		if j >= 0 && own.ours && (rival != packed || own.bulk && own != packed) {

@@ -89,17 +89,15 @@ func (t *viewTrial) runWorker(ctx context.Context, h *heat) (time.Duration, erro
 	if err := t.fill(ctx, h); err != nil {
 		return 0, err
 	}
-	settle()
-	stopProfile, err := h.startProfile()
+	start, stop, err := h.begin()
 	if err != nil {
 		return 0, err
 	}
-	start := time.Now()
 	err = h.withWorker(ctx, t.filled, func(ctx context.Context) error {
-		defer stopProfile()
+		defer stop()
 		return t.filled.await(ctx, func(progress) bool { return t.settled(ctx) })
 	})
-	if stopProfile(); err != nil {
+	if stop(); err != nil {
 		return 0, err
 	}
 	end, err := t.filled.checkRows(ctx, t.rows)

@@ -9,15 +9,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime/pprof"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/bench/internal/cluster"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -25,6 +20,8 @@ import (
 const (
 	// pollTime can be long, because a span ends at a row's stamp and not at a poll.
 	pollTime = 250 * time.Millisecond
+	// glanceTime is for a poll that takes one cheap request.
+	glanceTime = 50 * time.Millisecond
 	// patience is how long a worker may commit nothing.
 	patience = 30 * time.Second
 )
@@ -35,18 +32,16 @@ type progress struct{ shards, records, rows, deadLetters, entries, windows int }
 // runWorker runs a worker until it has stored so many rows and dead letters, and
 // returns when it started.
 func (h *heat) runWorker(ctx context.Context, b *backlog, rows, deadLetters int) (start time.Time, _ error) {
-	settle()
-	stopProfile, err := h.startProfile()
+	start, stop, err := h.begin()
 	if err != nil {
 		return start, err
 	}
-	defer stopProfile()
-	start = time.Now()
+	defer stop()
 	return start, h.withWorker(ctx, b, func(ctx context.Context) error {
 		if err := b.await(ctx, func(p progress) bool { return p.rows >= rows }); err != nil {
 			return err
 		}
-		stopProfile()
+		stop()
 		return b.await(ctx, func(p progress) bool { return p.deadLetters >= deadLetters })
 	})
 }
@@ -76,55 +71,19 @@ func (b *backlog) work(ctx context.Context, js jetstream.JetStream, watch func(c
 	return cmp.Or(<-ended, err)
 }
 
-// spawnWorker starts a worker program, and returns once it owns every shard.
-func (h *heat) spawnWorker(ctx context.Context, program string, b *backlog, flags ...string) (*cluster.Process, error) {
-	file := filepath.Join(h.store, b.Spec.Name+".yaml")
-	if err := os.WriteFile(file, b.file, 0o600); err != nil {
-		return nil, err
-	}
-	cmd := exec.Command(program, append([]string{"run", "-c", file, "-s", h.url()}, flags...)...)
-	cmd.Env = []string{"HOME=" + h.dir} // away from the user's NATS contexts and credentials
-	process, err := cluster.Spawn(cmd, file+".log")
-	if err != nil {
-		return nil, err
-	}
-	if err := b.awaitOwners(ctx); err != nil {
-		process.Kill()
-		return nil, err
-	}
-	return process, nil
-}
-
-func (o *options) startProfile() (stop func(), _ error) {
-	if o.cpuProfile == "" {
-		return func() {}, nil
-	}
-	file, err := os.Create(o.cpuProfile)
-	if err != nil {
-		return nil, err
-	}
-	if err := pprof.StartCPUProfile(file); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return sync.OnceFunc(func() {
-		pprof.StopCPUProfile()
-		file.Close()
-	}), nil
-}
-
-// awaitOwners returns once every shard has had an owner.
-func (b *backlog) awaitOwners(ctx context.Context) error {
-	return b.awaitEvery(ctx, 20*time.Millisecond, func(p progress) bool { return p.shards == b.Spec.Shards })
-}
-
 func (b *backlog) await(ctx context.Context, reached func(progress) bool) error {
 	return b.awaitEvery(ctx, pollTime, reached)
 }
 
 func (b *backlog) awaitEvery(ctx context.Context, period time.Duration, reached func(progress) bool) error {
-	var last progress
+	return poll(ctx, period, "the worker", func() (progress, error) { return b.progress(ctx) }, reached)
+}
+
+// poll reads a value until it has reached some point, or has stood still for too long.
+func poll[T comparable](ctx context.Context, period time.Duration, what string, read func() (T, error), reached func(T) bool) error {
+	var last T
 	for moved := time.Now(); time.Since(moved) < patience; {
-		now, err := b.progress(ctx)
+		now, err := read()
 		switch {
 		case natsx.IsTransient(err):
 		case err != nil || reached(now):
@@ -136,7 +95,7 @@ func (b *backlog) awaitEvery(ctx context.Context, period time.Duration, reached 
 			return err
 		}
 	}
-	return fmt.Errorf("the worker has been stuck for %s at %+v", patience, last)
+	return fmt.Errorf("%s has been stuck for %s at %+v", what, patience, last)
 }
 
 func (b *backlog) progress(ctx context.Context) (p progress, _ error) {

@@ -4,10 +4,14 @@ package build
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strings"
 )
 
 const module = "github.com/jetjoin/jetjoin"
@@ -23,24 +27,63 @@ func Program(ctx context.Context, dir, name string, flags ...string) (string, er
 	return path, err
 }
 
-// Release builds the release's worker from git history, under dir, and returns its path.
-func Release(ctx context.Context, dir string) (string, error) {
+// Profiled is [Program] for a program that also serves package profile on its standard input.
+func Profiled(ctx context.Context, dir, name string) (string, error) {
+	const hook = `package main
+
+import (
+	"os"
+
+	"` + module + `/internal/profile"
+)
+
+func init() { go profile.Serve(os.Stdin) }
+`
 	root, err := Root(ctx)
 	if err != nil {
 		return "", err
 	}
-	if dir, err = os.MkdirTemp(dir, "release-"); err != nil {
+	hookFile, overlayFile := filepath.Join(dir, "hook.go"), filepath.Join(dir, "hook.json")
+	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {
+		filepath.Join(root, "cmd", name, "hook.go"):        hookFile,
+		filepath.Join(root, "internal/profile/profile.go"): filepath.Join(root, "bench/internal/profile/profile.go"),
+	}})
+	if err := errors.Join(err, os.WriteFile(hookFile, []byte(hook), 0o600), os.WriteFile(overlayFile, overlay, 0o600)); err != nil {
 		return "", err
 	}
-	archive, path := filepath.Join(dir, "source.tar"), filepath.Join(dir, "worker")
+	return Program(ctx, dir, name, "-overlay", overlayFile)
+}
+
+// Release returns the path of the release's worker. It builds that from git history the first
+// time, and keeps it in the user's cache, or under dir if there is none.
+func Release(ctx context.Context, dir string) (string, error) {
+	if cache, err := os.UserCacheDir(); err == nil && os.MkdirAll(filepath.Join(cache, "jetjoin"), 0o700) == nil {
+		dir = filepath.Join(cache, "jetjoin")
+	}
+	path := filepath.Join(dir, strings.Join([]string{"worker", releaseCommit, runtime.Version(), runtime.GOARCH}, "-"))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	root, err := Root(ctx)
+	if err != nil {
+		return "", err
+	}
+	source, err := os.MkdirTemp(dir, "release-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(source)
+	archive, built := filepath.Join(source, "source.tar"), filepath.Join(source, "worker")
 	if _, err := output(ctx, "git", "-C", root, "archive", "-o", archive, releaseCommit); err != nil {
 		return "", fmt.Errorf("%w: the release is built from history, so a shallow clone needs git fetch --unshallow", err)
 	}
-	if _, err := output(ctx, "tar", "-xf", archive, "-C", dir); err != nil {
+	if _, err := output(ctx, "tar", "-xf", archive, "-C", source); err != nil {
 		return "", err
 	}
-	_, err = output(ctx, "go", "build", "-C", dir, "-o", path, "./cmd/worker")
-	return path, err
+	if _, err := output(ctx, "go", "build", "-C", source, "-buildvcs=false", "-o", built, "./cmd/worker"); err != nil {
+		return "", err
+	}
+	return path, os.Rename(built, path)
 }
 
 // Root returns the folder of the module's source.

@@ -95,10 +95,6 @@ func (c *Cluster) spawn(n int) error {
 	}
 	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), serverVariable+"="+file)
-	// The server ends when this pipe closes, so it cannot outlive even a killed parent.
-	if _, err := cmd.StdinPipe(); err != nil {
-		return err
-	}
 	c.servers[n], err = Spawn(cmd, filepath.Join(c.dir, Name(n)+".log"))
 	return err
 }

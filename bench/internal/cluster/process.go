@@ -5,6 +5,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -16,6 +17,8 @@ import (
 type Process struct {
 	// Log is the file that its output is appended to.
 	Log string
+	// Input is its standard input. A server ends when that closes, so it cannot outlive even a killed parent.
+	Input io.Writer
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -30,10 +33,14 @@ func Spawn(cmd *exec.Cmd, log string) (*Process, error) {
 	}
 	defer file.Close()
 	cmd.Stdout, cmd.Stderr = file, file
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	p := &Process{Log: log, cmd: cmd, exited: make(chan struct{})}
+	p := &Process{Log: log, Input: input, cmd: cmd, exited: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
 		close(p.exited)

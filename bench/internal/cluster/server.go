@@ -4,10 +4,11 @@ package cluster
 
 import (
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/jetjoin/jetjoin/bench/internal/profile"
 )
 
 // serverVariable names the configuration file of a process that is to be a server.
@@ -39,7 +40,7 @@ func serve(file string) error {
 	s.ConfigureLogger()
 	s.Start()
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // however it ends, the parent is gone
+		profile.Serve(os.Stdin) // when that ends, the parent is gone
 		s.Shutdown()
 	}()
 	s.WaitForShutdown()

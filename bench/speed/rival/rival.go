@@ -1,5 +1,5 @@
-// Package rival has the two programs that jetjoin is measured against on NATS.
-// Both read a join's logs and write to its output stream.
+// Package rival has the programs that jetjoin is measured against on NATS. [StreamsRelay] reads and
+// writes a user's streams. The others read a join's logs and write to its output stream.
 package rival
 
 import (

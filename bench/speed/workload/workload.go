@@ -16,10 +16,11 @@ import (
 // Shards is how many shards every workload has.
 const Shards = 8
 
-// The two sources.
+// The two sources, and the stream that output.subject leads to.
 const (
-	Left  = "left"
-	Right = "right"
+	Left   = "left"
+	Right  = "right"
+	Target = "rows"
 )
 
 // Workload describes an input.
@@ -87,13 +88,33 @@ type Layout struct {
 	Pack int
 	// Routed puts each source in a stream of its own, for the router to read.
 	Routed bool
-	// Forwarded has the rows published to a subject of their own as well.
-	Forwarded bool
 }
 
-// JoinFile returns the join file for the workload.
+// UserSubject is that of a source's own stream, or of the [Target].
+func UserSubject(join, part string) string { return join + "." + part }
+
+// UserStream is the name of the user's stream that holds such a subject.
+func UserStream(join, part string) string { return join + "_" + part }
+
+// JoinFile returns the join file for the workload, with the rows left in the join's output stream.
 func (w Workload) JoinFile(name string, layout Layout, replicas int) []byte {
-	var wait, window, where, target string
+	from := func(string) string { return "" }
+	if layout.Routed {
+		from = func(source string) string {
+			return ", from: {subject: " + UserSubject(name, source) + ", create: true}"
+		}
+	}
+	return w.joinFile(name, replicas, from, fmt.Sprintf("pack: %d", layout.Pack))
+}
+
+// StreamsFile returns the join file for the path from a user's streams to a user's stream.
+func (w Workload) StreamsFile(name string, replicas int) []byte {
+	from := func(source string) string { return ", from: " + UserSubject(name, source) }
+	return w.joinFile(name, replicas, from, "subject: "+UserSubject(name, Target))
+}
+
+func (w Workload) joinFile(name string, replicas int, from func(source string) string, output string) []byte {
+	var wait, window, where string
 	if w.Match == join.MatchOne {
 		wait = fmt.Sprintf("timeout: %dms\nretries: 0", w.Window().Milliseconds())
 	} else {
@@ -101,13 +122,6 @@ func (w Workload) JoinFile(name string, layout Layout, replicas int) []byte {
 	}
 	if w.Sieved {
 		where = ", where: id % 10 == 0"
-	}
-	from := func(string) string { return "" }
-	if layout.Routed {
-		from = func(source string) string { return fmt.Sprintf(", from: {subject: %s.%s, create: true}", name, source) }
-	}
-	if layout.Forwarded {
-		target = fmt.Sprintf(", subject: %s.rows, create: true", name)
 	}
 	// With a long idle, the age of a backlog cannot move the clock.
 	return fmt.Appendf(nil, `name: %s
@@ -121,6 +135,6 @@ sources:
   left: {time: ts%s%s}
   right: {time: ts%s%s%s}
 select: [id, "left:text as left", "right:text as right"]
-output: {pack: %d%s}
-`, name, w.Match, wait, Shards, replicas, from(Left), where, from(Right), where, window, layout.Pack, target)
+output: {%s}
+`, name, w.Match, wait, Shards, replicas, from(Left), where, from(Right), where, window, output)
 }
