@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// LabelHeader is on a message in the target that has fingerprints or revisions, or is in a bucket.
+// LabelHeader is on each message in the target, except those that version 2 sent.
 // It has the part of the message's [Label] that is not in its Nats-Msg-Id, as varints in base64.
 const LabelHeader = "Join-Label"
 
@@ -22,7 +22,7 @@ type Label struct {
 	ID
 	Shard int
 	// Due and Number are the log time, in Unix nanoseconds, and the number of the message's
-	// last row. Rows of version 1 have neither.
+	// last row. They are zero unless the row has a fingerprint or a revision, or goes to a bucket.
 	Due    int64
 	Number uint64
 	Order  Order
@@ -31,7 +31,10 @@ type Label struct {
 // Encode returns the header's value. byFingerprint says that the message's id is a [MessageID], which has
 // Began, and not the text of its [ID].
 func (l *Label) Encode(byFingerprint bool) string {
-	numbers := append(make([]int64, 0, mostInLabel), l.Stamp-l.Began, int64(l.Shard), l.Due-l.Stamp, int64(l.Number))
+	numbers := append(make([]int64, 0, mostInLabel), l.Stamp-l.Began, int64(l.Shard))
+	if byFingerprint || l.Due != 0 || l.Number != 0 || l.Order.Known() {
+		numbers = append(numbers, l.Due-l.Stamp, int64(l.Number))
+	}
 	if byFingerprint {
 		numbers = append(numbers, int64(l.Seq), int64(l.Line))
 	}
@@ -53,7 +56,7 @@ func ParseLabel(sender, messageID, text string) (l Label, ok bool) {
 	id, byPlace := ParseID(sender, messageID)
 	n := readVarints(text)
 	switch rest, named := strings.CutPrefix(messageID, sender+"."); {
-	case byPlace && len(n) < 4:
+	case byPlace && len(n) < 2:
 		return Label{ID: id}, true
 	case byPlace:
 		l.ID, l.Began = id, id.Stamp-n[0]
@@ -68,7 +71,9 @@ func ParseLabel(sender, messageID, text string) (l Label, ok bool) {
 	default:
 		return Label{}, false
 	}
-	l.Shard, l.Due, l.Number = int(n[1]), l.Stamp+n[2], uint64(n[3])
+	if l.Shard = int(n[1]); len(n) >= 4 {
+		l.Due, l.Number = l.Stamp+n[2], uint64(n[3])
+	}
 	if len(n) == 8 {
 		l.Order = Order{l.Due + n[4], uint64(n[5]), uint32(n[6]), n[7]}
 	}

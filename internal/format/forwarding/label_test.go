@@ -11,6 +11,7 @@ func TestLabelIsReadAsWritten(t *testing.T) {
 	t.Parallel()
 	id := forwarding.ID{Place: forwarding.Place{Seq: 42, Line: 2}, Stamp: 1000}
 	for _, label := range []forwarding.Label{
+		{Began: 10, ID: id, Shard: 3},
 		{Began: 10, ID: id, Shard: 3, Due: 999, Number: 9},
 		{Began: 10, ID: id, Shard: 3, Due: 999, Number: 9, Order: forwarding.Order{Matched: 997, Seq: 11, Index: 1, Arrived: 12}},
 		{ID: id, Due: 1, Order: forwarding.Order{Matched: math.MinInt64, Seq: 1}}, // a clock that has not started

@@ -65,7 +65,7 @@ func TestSubjectIsAddedAndChanged(t *testing.T) {
 	r.commit(pack(row(1, "eu", 5), row(1, "us", 6)), row(1, "eu", 7))
 
 	r.use("subject: billing.{region}").sendAndCrash("BILLING", 3)
-	if second := r.stored("BILLING")[1]; second.Subject != "billing.us" || len(second.Header) != 1 {
+	if second := r.stored("BILLING")[1]; second.Subject != "billing.us" || len(second.Header) != 2 {
 		t.Errorf("a row of an earlier pack is sent as %+v", second)
 	}
 	r.outlastWindow()
@@ -90,7 +90,7 @@ func TestPacksGoWhole(t *testing.T) {
 	r.start()
 	r.settles(5, 0, 0)
 	r.holds("BILLING", want...)
-	if header := nats.Header(r.stored("BILLING")[0].Header); header.Get("Content-Type") != "application/x-ndjson" || len(header) != 2 {
+	if header := nats.Header(r.stored("BILLING")[0].Header); header.Get("Content-Type") != "application/x-ndjson" || len(header) != 3 {
 		t.Errorf("got the headers %v", header)
 	}
 }

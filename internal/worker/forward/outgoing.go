@@ -124,9 +124,7 @@ func (a *attempt) label(o *outgoing) {
 	} else {
 		header.Set(nats.MsgIdHdr, o.Text(a.sender()))
 	}
-	if o.fingerprints != nil || o.revisions != nil || a.Template.Bucket() != "" {
-		header.Set(forwarding.LabelHeader, o.Encode(byFingerprint))
-	}
+	header.Set(forwarding.LabelHeader, o.Encode(byFingerprint))
 	if len(o.fingerprints) > 1 {
 		header.Set(forwarding.FingerprintsHeader, string(forwarding.AppendFingerprints(nil, o.fingerprints...)))
 	}
