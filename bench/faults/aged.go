@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
+	fwd "github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
@@ -80,7 +81,7 @@ func (a aging) settle(ctx context.Context, r *rig) error {
 		return err
 	}
 	return r.watch(ctx, "the rows are trimmed", func(*status.Report) error {
-		held, err := r.store.Output.Outbox().Held(ctx)
+		held, err := r.store.Output.Outbox(fwd.Lane{}).Held(ctx)
 		if err == nil && held > 0 {
 			return fmt.Errorf("%d are left", held)
 		}

@@ -8,15 +8,18 @@ import (
 // Root is the first token of every subject that a join owns: see [Own].
 const Root = "join"
 
-// The jobs of publishing rows to output.subject, and dead letters to output.dead. Each is also the key of that
-// forwarder's progress, in a join's bucket.
+// The jobs of publishing rows to output.subject, and dead letters to output.dead. A further lane
+// adds its number.
 const (
 	ForwarderJob     = "forwarder"
 	DeadForwarderJob = "dead-forwarder"
 )
 
-// ForwarderKey holds the progress of the forwarder of rows.
-const ForwarderKey = ForwarderJob
+// ProgressKey is the key in a join's bucket that holds the progress of a forwarder's job.
+func ProgressKey(job string) string { return "progress." + job }
+
+// UndividedProgressKey is where version 2 kept the progress of its only forwarder.
+const UndividedProgressKey = ForwarderJob
 
 // TargetStream is the stream that output.create makes, unless rows go to a bucket.
 func TargetStream(join string) string { return Bucket(join) + "_TO" }
@@ -26,6 +29,9 @@ func DeadTargetStream(join string) string { return Bucket(join) + "_DEAD" }
 
 // RowsAndMarks matches every [Out] and [Mark] of a join, and no dead letter.
 func RowsAndMarks(join string) string { return Own(join) + "*.*" }
+
+// RowsAndMarksIn is [RowsAndMarks] for one shard.
+func RowsAndMarksIn(join string, shard int) string { return Own(join) + "*." + strconv.Itoa(shard) }
 
 // ReadOutput takes apart a subject that [Out], [Dead] or [Mark] made. For any other, shard is -1.
 func ReadOutput(join, subject string) (shard int, isMark bool) {

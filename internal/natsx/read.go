@@ -61,6 +61,8 @@ type query struct {
 	LastFor   string    `json:"last_by_subj,omitempty"`
 	NextFor   string    `json:"next_by_subj,omitempty"`
 	StartTime time.Time `json:"start_time,omitzero"`
+
+	anyOf []string // for a reader, in place of NextFor
 }
 
 // get asks the stream's leader through the API. The client's own call would ask

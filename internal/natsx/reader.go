@@ -30,7 +30,9 @@ func (s Stream) openReader(ctx context.Context, q query) (jetstream.Consumer, er
 	case q.Seq > 0:
 		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, q.Seq
 	}
-	if filter := cmp.Or(q.LastFor, q.NextFor); filter != ">" {
+	if len(q.anyOf) > 1 {
+		config.FilterSubjects = q.anyOf
+	} else if filter := cmp.Or(append(q.anyOf, q.LastFor, q.NextFor)...); filter != ">" {
 		config.FilterSubject = filter
 	}
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)

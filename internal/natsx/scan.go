@@ -25,12 +25,17 @@ type Span struct {
 // Scan yields the messages of a span in order, through a consumer of its own
 // that disturbs no other. It ends after the first error.
 func (c *Client) Scan(ctx context.Context, span Span) iter.Seq2[*stored.Entry, error] {
+	return c.Stream(span.Stream).ScanAny(ctx, []string{span.Filter}, span.From, span.To)
+}
+
+// ScanAny is [Client.Scan] for the messages that match any of some filters, which must not overlap.
+func (s Stream) ScanAny(ctx context.Context, filters []string, from, to uint64) iter.Seq2[*stored.Entry, error] {
 	return func(yield func(*stored.Entry, error) bool) {
-		sc := &scanner{stream: c.Stream(span.Stream), span: span, next: max(span.From, 1)}
+		sc := &scanner{stream: s, filters: filters, next: max(from, 1), to: to}
 		defer sc.close(ctx)
-		for sc.next <= span.To {
+		for sc.next <= to {
 			e, err := sc.read(ctx)
-			if errors.Is(err, ErrNotFound) || err == nil && e.Seq > span.To || !yield(e, err) || err != nil {
+			if errors.Is(err, ErrNotFound) || err == nil && e.Seq > to || !yield(e, err) || err != nil {
 				return
 			}
 		}
@@ -45,7 +50,7 @@ var ErrResumed = errors.New("reading has resumed")
 // Follow is a [Client.Scan] without an end that also yields [ErrResumed].
 func (s Stream) Follow(ctx context.Context, filter string, from uint64) iter.Seq2[*stored.Entry, error] {
 	return func(yield func(*stored.Entry, error) bool) {
-		sc := &scanner{stream: s, span: Span{s.name, filter, from, Forever}, next: max(from, 1)}
+		sc := &scanner{stream: s, filters: []string{filter}, next: max(from, 1), to: Forever}
 		defer sc.close(ctx)
 		for last := ""; ; last = sc.via {
 			e, err := sc.read(ctx)
@@ -77,9 +82,9 @@ func (c *Client) Walk(ctx context.Context, span Span) iter.Seq2[*stored.Entry, e
 // behind, or stall with its server. So whenever the consumer has nothing to deliver, the scanner
 // asks the stream's leader for the next message, and replaces a consumer that proves to be wrong.
 type scanner struct {
-	stream Stream
-	span   Span
-	next   uint64
+	stream   Stream
+	filters  []string
+	next, to uint64
 
 	via string // the consumer that gave the last message, or empty if the leader did
 
@@ -107,7 +112,7 @@ func (sc *scanner) read(ctx context.Context) (*stored.Entry, error) {
 			sc.next = e.Seq + 1
 			return e, nil
 		case err == nil: // the leader had given it already
-		case sc.span.To != Forever || !errors.Is(err, ErrNotFound) && !IsTransient(err):
+		case sc.to != Forever || !errors.Is(err, ErrNotFound) && !IsTransient(err):
 			return nil, err
 		case sc.consumer == "":
 			time.Sleep(100 * time.Millisecond)
@@ -118,7 +123,7 @@ func (sc *scanner) read(ctx context.Context) (*stored.Entry, error) {
 
 // receive returns the consumer's next message, or nil if it is time to ask.
 func (sc *scanner) receive(ctx context.Context) *stored.Entry {
-	if sc.consumer == "" || len(sc.feed) == 0 && sc.drained && sc.span.To != Forever {
+	if sc.consumer == "" || len(sc.feed) == 0 && sc.drained && sc.to != Forever {
 		return nil
 	}
 	var silence <-chan time.Time
@@ -143,16 +148,16 @@ func (sc *scanner) receive(ctx context.Context) *stored.Entry {
 // ask gets the next message from the stream's leader, and opens a consumer for the later messages if one is
 // needed.
 func (sc *scanner) ask(ctx context.Context) (*stored.Entry, error) {
-	finite := sc.span.To != Forever
+	finite := sc.to != Forever
 	if finite && !sc.stream.UsesAPI() {
 		sc.close(ctx) // asking takes a consumer too, and the stream may allow no more
 	}
-	e, err := sc.stream.Next(ctx, sc.span.Filter, sc.next)
+	e, err := sc.stream.NextOfAny(ctx, sc.filters, sc.next)
 	if last, known := errors.AsType[noneUpTo](err); known {
 		sc.next = max(sc.next, uint64(last)+1)
 	}
 	switch {
-	case err == nil && e.Seq < sc.span.To && !sc.drained:
+	case err == nil && e.Seq < sc.to && !sc.drained:
 		sc.close(ctx)
 		// The new consumer's first delivery will say whether this message is the last. If no consumer can be
 		// made, each message is fetched by its own request.
@@ -167,12 +172,12 @@ func (sc *scanner) ask(ctx context.Context) (*stored.Entry, error) {
 }
 
 func (sc *scanner) open(ctx context.Context, from uint64) error {
-	consumer, err := sc.stream.openReader(ctx, query{Seq: from, NextFor: sc.span.Filter})
+	consumer, err := sc.stream.openReader(ctx, query{Seq: from, anyOf: sc.filters})
 	if err == nil {
 		sc.feed, sc.stop, err = sc.stream.pull(consumer, 10*time.Second, 0)
 	}
 	if err != nil {
-		return fmt.Errorf("reading stream %s: %w", sc.span.Stream, err)
+		return fmt.Errorf("reading stream %s: %w", sc.stream.name, err)
 	}
 	sc.consumer, sc.count, sc.drained = consumer.CachedInfo().Name, 0, false
 	return nil

@@ -91,26 +91,22 @@ func route(ctx context.Context, stop <-chan struct{}, clock *natsx.Clock, config
 	return router.Run(ctx, stop, config)
 }
 
-// forwarderJobs returns a job for output.subject and one for output.dead, where the join has them. It fails
-// if no stream holds such a subject.
-func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store) (jobs []fleet.Job, _ error) {
-	for _, route := range forwarding.Routes {
-		if route.Subject(s.Spec) == "" {
-			continue
-		}
-		config, err := forward.In(s, route, w.logger.With("job", route.Job()))
-		if err == nil {
-			err = forward.Prepare(ctx, config)
-		}
-		if err != nil {
-			return nil, err
-		}
-		job := fleet.Job{Name: route.Job(), Logger: config.Logger}
-		job.Work = func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) }
-		if route == forwarding.Rows {
-			job.OnChange = w.config.OnForwarder
-		}
-		jobs = append(jobs, job)
+// forwarderJobs returns the lanes of a route, which are none unless the join has the route. It fails if no stream holds
+// the route's subject.
+func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store, route forwarding.Route) (lanes fleet.Lanes, _ error) {
+	if route.Subject(s.Spec) == "" {
+		return lanes, nil
 	}
-	return jobs, nil
+	configs, err := forward.In(s, route, w.logger)
+	if err != nil {
+		return lanes, err
+	}
+	for _, config := range configs {
+		work := func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) }
+		lanes.Jobs = append(lanes.Jobs, fleet.Job{Name: config.Job(), Logger: config.Logger, Work: work})
+	}
+	if lanes.Together, lanes.Avoid = configs[0].KeepsLatest(), names.RouterJob; route == forwarding.Rows {
+		lanes.Jobs[0].OnChange = w.config.OnForwarder
+	}
+	return lanes, forward.Prepare(ctx, configs...)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/spill"
@@ -46,7 +47,7 @@ type Config struct {
 	OnQuery func(result string)
 	// OnOwnership is told when a shard is taken or given up.
 	OnOwnership func(shard int, owned bool)
-	// OnRouter and OnForwarder are told when that job is taken or given up.
+	// OnRouter and OnForwarder are told when the router, or the forwarder's first lane, is taken or given up.
 	OnRouter, OnForwarder func(owned bool)
 }
 
@@ -122,11 +123,13 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	} else if err != nil {
 		return err
 	}
-	forwarder, err := w.forwarderJobs(ctx, s)
-	if ctx.Err() != nil {
-		return nil
-	} else if err != nil {
-		return err
+	forwarders := map[forwarding.Route]fleet.Lanes{}
+	for _, route := range forwarding.Routes {
+		if forwarders[route], err = w.forwarderJobs(ctx, s, route); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
 	queries, stopListening, err := w.listen(ctx, s)
 	if err != nil && ctx.Err() != nil {
@@ -156,7 +159,8 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	watch := backlog.NewWatch(backlog.Gauges(s))
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger,
-		Spread: w.shardJobs(s, committer, tidy, queries), Slots: w.config.Shards, Single: append(w.routerJobs(s), forwarder...),
+		Spread: w.shardJobs(s, committer, tidy, queries), Slots: w.config.Shards,
+		Single: append(w.routerJobs(s), forwarders[forwarding.Letters].Jobs...), Lanes: forwarders[forwarding.Rows],
 		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Logs.Blocked()) },
 		Growing: watch.Growing, Usage: w.config.Resources.Usage, File: spec.Fingerprint(s.Spec),
 	})

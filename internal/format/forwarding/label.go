@@ -109,8 +109,10 @@ func (l *Label) Time() int64 {
 // row wins. If the labels do not show which is later, l wins, as the row sent last. sameKey says that the two
 // rows have the same join key.
 func (l *Label) Replaces(held *Label, sameKey bool) bool {
-	if l.Began != held.Began || l.Number == 0 {
+	if l.Began != held.Began {
 		return true
+	} else if l.Number == 0 { // nothing is known but the rows' order in the output stream
+		return cmp.Or(cmp.Compare(l.Stamp, held.Stamp), l.Compare(held.Place)) >= 0
 	}
 	byNumber := 1
 	if l.Shard == held.Shard {

@@ -15,7 +15,7 @@ import (
 // ErrUnreadable is returned for progress that is corrupt.
 var ErrUnreadable = errors.New("the forwarder's progress is not in jetjoin's format")
 
-// Progress says which rows of the output stream are settled: sent, refused or expired.
+// Progress says which of a lane's rows in the output stream are settled: sent, refused or expired.
 type Progress struct {
 	Version version.Number `json:"version"`
 	// Subject is output.subject in the file of the last forwarder.
@@ -23,8 +23,8 @@ type Progress struct {
 	// Unfilled says that the target lacks a view's earlier rows, and that the view is yet to be asked for them.
 	Unfilled bool `json:"unfilled,omitempty"`
 
-	// Began is when the join was created or, if that is unknown, when forwarding began, in Unix
-	// nanoseconds. A backup keeps it, and a join that is deleted and created again has another.
+	// Began is when the join was created or upgraded, in Unix nanoseconds.
+	// All lanes have the same. A backup keeps it, and a join that is deleted and created again has another.
 	Began int64 `json:"began,omitempty"`
 	// PlainUpTo is the last sequence that a forwarder of the second version may have sent.
 	// A repeat must have the same id, so the rows up to it go without their fingerprints.

@@ -6,7 +6,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
 
-// Route is one of the two things that a join can forward. Each has a forwarder and a [Progress] of its own, so
+// Route is one of the two things that a join can forward. Each has its own forwarders, one for each [Lane], so
 // that a target which takes nothing holds up only its own route. To a forwarder, a dead letter is a row.
 type Route int
 
@@ -37,9 +37,6 @@ func (r Route) Noun() string { return pick(r, "row", "dead letter") }
 
 // Forwarder is what users call the route's forwarder.
 func (r Route) Forwarder() string { return pick(r, "forwarder", "forwarder of dead letters") }
-
-// Job names the job of the route's forwarder. It is also the key of its progress in the join's bucket.
-func (r Route) Job() string { return pick(r, names.ForwarderJob, names.DeadForwarderJob) }
 
 // Stream names the stream that output.create makes for the route, unless it leads to a bucket.
 func (r Route) Stream(join string) string {

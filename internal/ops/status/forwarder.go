@@ -16,7 +16,9 @@ import (
 
 // Forwarder is the progress of a join's output.subject, or of its output.dead.
 type Forwarder struct {
-	Owner string `json:"owner"` // empty for none
+	// Owner has the first lane, and is empty if any lane has no owner. Owners are the workers that have a lane.
+	Owner  string   `json:"owner"`
+	Owners []string `json:"owners"`
 	// Moving says that it has no owner because a worker is about to take it.
 	Moving bool `json:"moving,omitempty"`
 	// Stopped says why no worker can be the forwarder, if none can.
@@ -30,18 +32,34 @@ type Forwarder struct {
 // first.
 func (r *Report) collectForwarder(ctx context.Context, s *store.Store, workers roster.Roster) error {
 	for route, to := range map[forwarding.Route]**Forwarder{forwarding.Rows: &r.Forwarder, forwarding.Letters: &r.DeadForwarder} {
-		job := route.Job()
-		if route.Subject(r.Settings) == "" && workers.Holder(job) == "" {
+		lanes := route.Lanes(s.Topology())
+		if route.Subject(r.Settings) == "" && workers.Holder(lanes[0].Job()) == "" {
 			continue
 		}
 		state, err := forwarded.Read(ctx, s, route)
 		if err != nil {
 			return err
 		}
-		*to = &Forwarder{Owner: workers.Holder(job), Moving: workers.Moving(job, roster.NoSlot), Stopped: workers.Trouble(job), State: state}
+		*to = &Forwarder{State: state}
+		(*to).findOwners(workers, lanes)
 		(*to).AgeAt(r.Time)
 	}
 	return nil
+}
+
+func (f *Forwarder) findOwners(workers roster.Roster, lanes []forwarding.Lane) {
+	f.Owner, f.Owners = workers.Holder(lanes[0].Job()), []string{}
+	abandoned := false
+	for _, lane := range lanes {
+		f.Stopped = cmp.Or(f.Stopped, workers.Trouble(lane.Job()))
+		switch holder := workers.Holder(lane.Job()); {
+		case holder == "":
+			f.Owner, abandoned = "", abandoned || !workers.Moving(lane.Job(), roster.NoSlot)
+		case !slices.Contains(f.Owners, holder):
+			f.Owners = append(f.Owners, holder)
+		}
+	}
+	f.Moving = f.Owner == "" && !abandoned
 }
 
 // Forwarders returns the forwarders that the join has.
@@ -60,7 +78,7 @@ func (r *Report) forwardersTable() string {
 	rows := [][]string{{"SUBJECT", "OF", "STREAM", "FORWARDER", "SENT", "BACKLOG", "EXPIRED", "REFUSED"}}
 	for _, f := range r.Forwarders() {
 		rows = append(rows, []string{
-			f.Subject, f.Route.Noun() + "s", cmp.Or(strings.Join(f.Streams, ", "), "-"), cmp.Or(f.Owner, "-"),
+			f.Subject, f.Route.Noun() + "s", cmp.Or(strings.Join(f.Streams, ", "), "-"), cmp.Or(strings.Join(f.Owners, ", "), "-"),
 			term.Count(f.Sent), term.Count(f.Backlog), term.Count(f.Expired), term.Count(f.Refused),
 		})
 	}

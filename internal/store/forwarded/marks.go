@@ -15,12 +15,12 @@ type Marks interface {
 	Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
 }
 
-// EachMark calls visit for all shards concurrently. For a shard whose mark is missing or
+// EachMark calls visit for some shards concurrently. For a shard whose mark is missing or
 // unreadable, visit gets a blank mark.
-func EachMark(ctx context.Context, marks Marks, shards int, visit func(shard int, m *mark.Mark, seq uint64)) error {
+func EachMark(ctx context.Context, marks Marks, shards []int, visit func(shard int, m *mark.Mark, seq uint64)) error {
 	var group errgroup.Group
 	group.SetLimit(16)
-	for shard := range shards {
+	for _, shard := range shards {
 		group.Go(func() error {
 			m, seq, err := marks.Mark(ctx, shard)
 			if err != nil && seq == 0 && !errors.Is(err, natsx.ErrNotFound) {

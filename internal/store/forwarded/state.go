@@ -3,9 +3,11 @@
 package forwarded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
@@ -48,10 +50,14 @@ type State struct {
 // Read returns the committed state of a route that a join has. It needs no worker.
 func Read(ctx context.Context, s *store.Store, route forwarding.Route) (*State, error) {
 	state := &State{Route: route, Subject: route.Subject(s.Spec), Streams: []string{}}
-	if err := state.count(ctx, s); version.IsNewer(err) {
-		state.Blocked = err.Error()
-	} else if err != nil {
-		return nil, err
+	for _, lane := range slices.Backward(route.Lanes(s.Topology())) {
+		if part, err := count(ctx, s, lane); version.IsNewer(err) {
+			state.Blocked = err.Error()
+		} else if err != nil {
+			return nil, err
+		} else {
+			state.add(part)
+		}
 	}
 	if state.Subject == "" {
 		return state, nil // the first forwarder is just starting
@@ -73,24 +79,39 @@ func Read(ctx context.Context, s *store.Store, route forwarding.Route) (*State, 
 	return state, nil
 }
 
-// count fills in the counts of rows. It reads the marks first, then the output stream, and the forwarder's
+// add adds a lane's state. Of two texts, the one that is added last stands.
+func (s *State) add(lane State) {
+	s.Subject, s.Blocked = cmp.Or(lane.Subject, s.Subject), cmp.Or(lane.Blocked, s.Blocked)
+	s.Sent, s.Backlog, s.Expired, s.Refused = s.Sent+lane.Sent, s.Backlog+lane.Backlog, s.Expired+lane.Expired, s.Refused+lane.Refused
+	if s.Oldest.IsZero() || !lane.Oldest.IsZero() && lane.Oldest.Before(s.Oldest) {
+		s.Oldest = lane.Oldest
+	}
+	if lane.LastExpiry.After(s.LastExpiry) {
+		s.LastExpiry = lane.LastExpiry
+	}
+	if lane.LastRefusal.Time.After(s.LastRefusal.Time) {
+		s.LastRefusal = lane.LastRefusal
+	}
+}
+
+// count returns the counts of a lane's rows. It reads the marks first, then the output stream, and the forwarder's
 // progress last, so that a row which is sent and trimmed meanwhile does not look expired.
-func (s *State) count(ctx context.Context, join *store.Store) error {
-	outbox, made := join.Output.OutboxOf(s.Route), make([]uint64, join.Topology().Count())
-	err := EachMark(ctx, outbox, len(made), func(shard int, m *mark.Mark, _ uint64) { made[shard] = s.Route.Counted(m) })
+func count(ctx context.Context, join *store.Store, lane forwarding.Lane) (s State, _ error) {
+	outbox, made := join.Output.Outbox(lane), make([]uint64, join.Topology().Count())
+	err := EachMark(ctx, outbox, lane.Shards(len(made)), func(shard int, m *mark.Mark, _ uint64) { made[shard] = lane.Counted(m) })
 	if err != nil {
-		return err
+		return s, err
 	}
 	held, err := outbox.Held(ctx)
 	if err != nil {
-		return err
+		return s, err
 	}
 	p, _, err := outbox.Progress(ctx)
 	if errors.Is(err, natsx.ErrNotFound) || errors.Is(err, forwarding.ErrUnreadable) {
 		s.Backlog = held
-		return nil
+		return s, nil
 	} else if err != nil {
-		return err
+		return s, err
 	}
 	s.Subject = p.Subject
 	s.Sent, s.Expired, s.Refused, s.LastExpiry, s.LastRefusal = p.Sent, p.Expired, p.Refused, p.LastExpiry, p.LastRefusal
@@ -106,13 +127,13 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 	}
 	oldest, err := outbox.NextRow(ctx, p.Next)
 	if err != nil && !errors.Is(err, natsx.ErrNotFound) {
-		return err
+		return s, err
 	}
 	// The forwarder counts expired rows only when it reaches a mark, and a blocked or slow forwarder may not
 	// get that far. So estimate them here: if every settled row has been trimmed, and the backlog is more rows
 	// than the stream can be holding, the excess has expired.
 	most := held
-	if s.Route == forwarding.Rows {
+	if lane.Route == forwarding.Rows {
 		most *= mostInMessage(join.Spec, &oldest, p.Shards)
 	}
 	if s.Backlog > most {
@@ -126,7 +147,7 @@ func (s *State) count(ctx context.Context, join *store.Store) error {
 	if s.Backlog > 0 {
 		s.Oldest, s.Blocked = oldest.Stamp.UTC(), p.WhyBlocked()
 	}
-	return nil
+	return s, nil
 }
 
 // RestsOnWindow says why sending each row only once depends on the duplicate window of one

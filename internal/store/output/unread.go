@@ -33,53 +33,59 @@ func (s *Stream) spareUnread(ctx context.Context, out *jetstream.StreamInfo, kep
 	if err != nil {
 		return 0, err
 	}
+	// A reader that has had every message may still have an old position. So keep only from the first
+	// message at or after that position.
+	if unread < kept {
+		if unread, err = s.nextSeq(ctx, names.Rows(s.join.Spec.Name), unread); err != nil {
+			return 0, err
+		}
+		kept = min(kept, unread)
+	}
 	for _, route := range forwarding.Routes {
-		needed, err := s.firstUnsent(ctx, route)
-		if err != nil {
+		if kept, err = s.spareUnsent(ctx, route, kept); err != nil {
 			return 0, err
 		}
-		if route == forwarding.Rows {
-			needed = min(needed, unread)
-		}
-		if needed >= kept {
-			continue
-		}
-		// A reader that has had every message may still have an old position. So keep only from the first
-		// message at or after that position.
-		if needed, err = s.nextSeq(ctx, route.Filter(s.join.Spec.Name), needed); err != nil {
-			return 0, err
-		}
-		kept = min(kept, needed)
 	}
 	return kept, nil
 }
 
-// firstUnsent returns the first sequence that a route's forwarder may not have settled, or
-// Forever if the join does not have the route.
-func (s *Stream) firstUnsent(ctx context.Context, route forwarding.Route) (uint64, error) {
-	if forwards, err := s.forwards(ctx, route); !forwards || err != nil {
-		return natsx.Forever, err
+// spareUnsent is spareUnread for the forwarders of one route.
+func (s *Stream) spareUnsent(ctx context.Context, route forwarding.Route, kept uint64) (uint64, error) {
+	lanes := route.Lanes(s.join.Topology())
+	if forwards, err := s.forwards(ctx, lanes[0]); !forwards || err != nil {
+		return kept, err
 	}
-	progress, revision, err := s.OutboxOf(route).Progress(ctx)
-	switch {
-	case err == nil:
-		return progress.Next, nil
-	case revision > 0 || errors.Is(err, natsx.ErrNotFound): // it cannot be read, or forwarding is yet to begin
-		return 1, nil
+	for _, lane := range lanes {
+		outbox, next := s.Outbox(lane), uint64(1) // if its progress cannot be read, or forwarding is yet to begin
+		switch progress, revision, err := outbox.Progress(ctx); {
+		case err == nil:
+			next = progress.Next
+		case revision == 0 && !errors.Is(err, natsx.ErrNotFound) && !errors.Is(err, forwarding.ErrUnreadable):
+			return 0, err
+		}
+		if next >= kept {
+			continue
+		}
+		if unsent, err := outbox.NextRow(ctx, next); err == nil {
+			kept = min(kept, unsent.Seq)
+		} else if !errors.Is(err, natsx.ErrNotFound) {
+			return 0, err
+		}
 	}
-	return 0, err
+	// The lanes have looked only at the shards that this process knows of.
+	return kept, s.join.CheckTopology(ctx)
 }
 
-// forwards reports whether the join has a route. During a rollout, its setting may be
+// forwards reports whether the join has a route, given the route's first lane. During a rollout, its setting may be
 // in this file, in the stored settings, or only in the file of the worker that forwards.
-func (s *Stream) forwards(ctx context.Context, route forwarding.Route) (bool, error) {
-	if route.Subject(s.join.Spec) != "" {
+func (s *Stream) forwards(ctx context.Context, first forwarding.Lane) (bool, error) {
+	if first.Subject(s.join.Spec) != "" {
 		return true, nil
 	}
-	if stored, err := s.join.Bucket.Settings(ctx); err != nil || route.Subject(stored.Spec) != "" {
+	if stored, err := s.join.Bucket.Settings(ctx); err != nil || first.Subject(stored.Spec) != "" {
 		return true, err
 	}
-	lease, err := s.join.Bucket.Key(ctx, names.LeaseKey(route.Job()))
+	lease, err := s.join.Bucket.Key(ctx, names.LeaseKey(first.Job()))
 	if err == nil && len(lease.Data) > 0 {
 		_, err = s.join.Bucket.Key(ctx, names.MemberKey(string(lease.Data)))
 	}

@@ -29,10 +29,12 @@ func (f *Fleet) assignJobs(ctx context.Context, v roster.View, alive []roster.Me
 	}
 	steps := make([]step, len(f.runners))
 	for i, r := range f.runners {
-		wanted := lives && owners[i] == f.session && !f.leaving && r.declined.IsZero()
-		steps[i] = step{r, v.Leases[r.Name], holders[i], wanted}
+		willing := lives && !f.leaving && r.declined.IsZero()
+		steps[i] = step{r, v.Leases[r.Name], holders[i], willing, willing && owners[i] == f.session, r.running()}
 	}
+	swapped := f.steerLanes(steps, alive)
 	f.swapLeases(ctx, steps)
+	swapped()
 	if !slices.ContainsFunc(steps, func(s step) bool { return s.holder == "" }) {
 		f.vacant = time.Time{}
 	}
@@ -48,9 +50,11 @@ func (f *Fleet) assignJobs(ctx context.Context, v roster.View, alive []roster.Me
 // step is how one job stands in a round.
 type step struct {
 	*runner
-	lease  roster.Lease
-	holder string // the session of the living member that holds the lease, or ""
-	wanted bool   // this member wants the job
+	lease   roster.Lease
+	holder  string // the session of the living member that holds the lease, or ""
+	willing bool   // this member could take the job
+	wanted  bool   // and is to have it
+	needed  bool   // work is running that needs the lease
 }
 
 // swapLeases takes the free leases of the jobs that this member wants. It gives up the lease of a
@@ -66,7 +70,7 @@ func (f *Fleet) swapLeases(ctx context.Context, steps []step) {
 		switch {
 		case s.wanted && s.holder == "":
 			next = f.session
-		case s.wanted || s.holder != f.session || s.running():
+		case s.wanted || s.holder != f.session || s.needed:
 			continue
 		}
 		swaps.Go(func() error {

@@ -40,6 +40,7 @@ type Config struct {
 	Slots  []int
 	// Single are the jobs that stay with whoever takes them first.
 	Single []Job
+	Lanes  Lanes
 	// Blocked, if set, returns what is holding up all the member's jobs. The member announces this
 	// to the fleet.
 	Blocked func() string
@@ -63,7 +64,7 @@ type Fleet struct {
 	leaving    bool
 	alone      bool      // the last round found no other member, alive or silent
 	unread     int       // rounds in a row that have failed
-	runners    []*runner // of the spread jobs, and then of the single ones
+	runners    []*runner // of the spread jobs, the single ones, and then the lanes
 	ended      chan ending
 	departures roster.DepartureLog
 	agreed     chan struct{}
@@ -82,7 +83,7 @@ type Fleet struct {
 // New returns a member that has not joined yet.
 func New(config Config) *Fleet {
 	f := &Fleet{config: config, store: config.Store, table: roster.NewTable(config.Store), session: rand.Text()[:12]}
-	for _, job := range slices.Concat(config.Spread, config.Single) {
+	for _, job := range slices.Concat(config.Spread, config.Single, config.Lanes.Jobs) {
 		f.runners = append(f.runners, &runner{Job: job})
 	}
 	f.heartbeat = newHeartbeat(f.store, f.session)

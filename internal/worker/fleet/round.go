@@ -37,13 +37,16 @@ func (f *Fleet) round(ctx context.Context) error {
 }
 
 func (f *Fleet) noteAgreement(alive []roster.Member) {
-	differs := func(m roster.Member) bool { return m.File != f.config.File || m.Version != version.Newest }
-	if f.vacant.IsZero() && !slices.ContainsFunc(alive, differs) {
+	if f.vacant.IsZero() && !slices.ContainsFunc(alive, f.differs) {
 		select {
 		case f.agreed <- struct{}{}:
 		default:
 		}
 	}
+}
+
+func (f *Fleet) differs(m roster.Member) bool {
+	return m.File != f.config.File || m.Version != version.Newest
 }
 
 // beatAndRead returns a view that includes this member's beat, and so all that

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/store/target"
 )
 
@@ -20,8 +21,8 @@ const (
 	// that it has been replaced, before it sends more.
 	trustTime = 2 * time.Second
 	// The forwarder checks whether the output stream was recreated or has lost its end when a message comes
-	// after a pause of quietTime, and every idlePeriod while no message comes.
-	quietTime, idlePeriod = time.Second, 5 * time.Second
+	// after a pause of quietTime, and every [natsx.IdleTime] while no message comes.
+	quietTime = time.Second
 	// checkPeriod is how long the target streams' configs are trusted. After that they are fetched again
 	// before a batch is sent.
 	checkPeriod = time.Second
@@ -45,7 +46,8 @@ type attempt struct {
 	batchLimit int       // the most messages in the next batch
 	polled     time.Time // when pollMarks last read the marks
 	asked      time.Time // when askForUnconfirmed or askForAll last did a round
-	filled     int       // how many shards askForAll has asked
+	filled     int       // how many of the lane's shards askForAll has asked
+	restedAt   uint64    // the end of the output stream when rest last checked the target
 	moved      bool      // whether the target has taken anything
 
 	// keyParts gives each field of a view's subject its place in the key. It is nil until it is needed.
@@ -55,7 +57,6 @@ type attempt struct {
 	evidence  []evidence
 	remade    *sentRows      // nil until it is needed
 	revisions *lastRevisions // likewise
-	latest    latestTimes
 }
 
 func (a *attempt) run(ctx context.Context) error {
@@ -74,7 +75,7 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.gather(ctx); err != nil {
 		return err
 	}
-	a.latest = newLatestTimes(a.progress.Latest)
+	a.Latest.raiseFloor(a.progress.Latest)
 	a.release()
 	if err := a.progress.commit(ctx); err != nil { // tells the next forwarder where in the target to look
 		return err
@@ -109,28 +110,39 @@ func (a *attempt) findTarget(ctx context.Context) error {
 	return nil
 }
 
-// checkTarget checks the target streams' configs again, at most once each checkPeriod. It catches changes that
+// checkTarget checks the target streams again, at most once each checkPeriod. It catches changes that
 // no publish ack would show: a stream that now sends rows back to the join, that drops rows which have no
-// consumer, or that has been made again without a view's rows.
+// consumer, that has been made again without a view's rows, or that other lanes have added to.
 func (a *attempt) checkTarget(ctx context.Context) error {
 	if time.Since(a.checked) < checkPeriod {
 		return nil
 	}
-	switch streams, err := a.Target.Streams(ctx); {
-	case err != nil:
-		return targetError{err}
-	case a.isReplaced(streams):
-		return a.findTarget(ctx)
+	return a.findTarget(ctx)
+}
+
+// rest does what a lane that has had nothing for a while still has to: it keeps its place in the target close behind
+// the other lanes' rows, or the next forwarder would have to read them all. A view's target needs its
+// rows even if none changes.
+func (a *attempt) rest(ctx context.Context) error {
+	if a.progress.changed {
+		return a.progress.commit(ctx)
 	}
-	a.checked = time.Now()
-	return nil
+	if a.progress.end == a.restedAt && !a.forwardsView() {
+		return nil
+	}
+	a.restedAt = a.progress.end
+	err := a.checkTarget(ctx)
+	if err == nil {
+		a.release()
+	}
+	return err
 }
 
 func (a *attempt) follow(ctx context.Context) error {
 	r := startReader(ctx, a.Outbox, a.progress.Next)
 	defer r.close()
 	for heard := time.Now(); ; {
-		wait := idlePeriod
+		wait := natsx.UntilPoll(natsx.IdleTime)
 		if a.progress.changed {
 			wait = time.Until(a.progress.confirmed.Add(commitPeriod))
 		} else if a.mayHaveUnconfirmed() || a.progress.Unfilled {
@@ -142,11 +154,7 @@ func (a *attempt) follow(ctx context.Context) error {
 		case next := <-r.entries:
 			first, err = r.take(next)
 		case <-time.After(wait):
-			if a.progress.changed {
-				err = a.progress.commit(ctx)
-			} else if a.forwardsView() { // whose target needs its rows even if none changes
-				err = a.checkTarget(ctx)
-			}
+			err = a.rest(ctx)
 		case <-a.stop:
 			return errStopped
 		case <-ctx.Done():

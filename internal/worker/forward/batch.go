@@ -26,9 +26,6 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 	var unsent []*outgoing
 	sent := a.progress.Sent
 	for count, size := 0, 0; e != nil; e, unread = r.poll() {
-		if unread = a.checkShard(ctx, e); unread != nil {
-			break
-		}
 		entries, size, count = append(entries, e), size+len(e.Data), count+1
 		if shard, isMark := a.shardOf(e); shard >= 0 && !isMark {
 			messages := a.outgoingOf(e, shard)
@@ -42,7 +39,11 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 	if err == nil {
 		unsent, err = a.dropSuperseded(ctx, unsent)
 	}
-	if err == nil {
+	if err == nil && a.KeepsLatest() {
+		if err := a.Latest.turn.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer a.Latest.turn.Release(1)
 		unsent, err = a.dropOutdated(ctx, unsent)
 	}
 	if err != nil {

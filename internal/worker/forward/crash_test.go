@@ -16,7 +16,6 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
@@ -101,11 +100,19 @@ func (f *faulty) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.En
 
 var errEnd = errors.New("the end of the output stream")
 
+// oneLane is a forwarder of both shards, so that its steps come in one order.
+func (r *rig) oneLane() forward.Config {
+	config := r.lanes()[0]
+	config.Lane = forwarding.Lane{Route: r.route}
+	config.Outbox = r.Store.Output.Outbox(config.Lane)
+	return config
+}
+
 // runFaulty runs a forwarder to the end of the output stream or to its crash. It reports
 // whether the step was reached.
 func (r *rig) runFaulty(lost int, fatal bool) (struck bool) {
 	r.t.Helper()
-	config := r.config()
+	config := r.oneLane()
 	f := &faulty{Outbox: config.Outbox, Target: config.Target, lost: lost, fatal: fatal, end: r.marked[1], random: rand.New(rand.NewPCG(uint64(lost), 0))}
 	config.Outbox, config.Target = f, f
 	if err := forward.Run(r.t.Context(), nil, config); !errors.Is(err, errEnd) && !errors.Is(err, nats.ErrTimeout) {
@@ -138,8 +145,8 @@ func TestLossOfEveryStep(t *testing.T) {
 				t.Parallel()
 				r := newRig(t, c.output, c.stream)
 				r.cohorts, r.singly = name == "cohorts", name == "packs"
-				testkit.Must(t, forward.Prepare(t.Context(), r.config()))
-				begun, err := r.Store.Bucket.Key(t.Context(), names.ForwarderKey)
+				testkit.Must(t, forward.Prepare(t.Context(), r.oneLane()))
+				begun, err := r.Store.Bucket.Key(t.Context(), r.oneLane().Key())
 				testkit.Must(t, err)
 				r.commit(slices.Insert(slices.Clone(sendable[:3]), 2, large)...)
 				r.commit(sendable[3:]...)
@@ -152,7 +159,7 @@ func TestLossOfEveryStep(t *testing.T) {
 
 					testkit.Must(t, r.JS.DeleteStream(t.Context(), "BILLING"))
 					r.setStream(c.stream)
-					_, err := r.Store.Bucket.PutKey(t.Context(), names.ForwarderKey, begun.Data)
+					_, err := r.Store.Bucket.PutKey(t.Context(), r.oneLane().Key(), begun.Data)
 					testkit.Must(t, err)
 				}
 				if lost < 2*len(sendable) {
@@ -167,7 +174,7 @@ func TestLossOfEveryStep(t *testing.T) {
 // has been written once for each row.
 func (r *rig) finish(sent uint64) {
 	r.t.Helper()
-	config := r.config()
+	config := r.oneLane()
 	f := &faulty{Outbox: config.Outbox, Target: config.Target, end: r.marked[1], random: rand.New(rand.NewPCG(0, 0))}
 	last := &lastProgress{Outbox: f}
 	config.Outbox, config.Target = last, f

@@ -93,14 +93,17 @@ func (a *attempt) gather(ctx context.Context) error {
 				return targetError{fmt.Errorf("looking for rows that were sent before: %w", err)}
 			}
 			label, ours := a.labelOf(e)
-			if ours && label.Seq <= end && !p.isSettled(label.Place) {
-				found.add(label.ID, orderingsOf(e.Subject, e.Header))
-			}
 			if ours && label.Began == p.Began {
 				p.Latest = max(p.Latest, label.Time())
-				if label.Number > newest[label.Shard].Number {
-					newest[label.Shard] = label
-				}
+			}
+			if !ours || !a.mayBeOfLane(&label) {
+				continue
+			}
+			if label.Seq <= end && !p.isSettled(label.Place) {
+				found.add(label.ID, orderingsOf(e.Subject, e.Header))
+			}
+			if label.Began == p.Began && label.Number > newest[label.Shard].Number {
+				newest[label.Shard] = label
 			}
 		}
 		a.evidence = append(a.evidence, found)
@@ -108,13 +111,23 @@ func (a *attempt) gather(ctx context.Context) error {
 	return a.noticeRestore(ctx, newest, since)
 }
 
+// mayBeOfLane reports whether a message in the target is of one of the lane's shards, or is from version 2, whose
+// one forwarder had all shards.
+func (c *Config) mayBeOfLane(label *forwarding.Label) bool {
+	return label.Began == 0 || c.Has(label.Shard)
+}
+
 // release discards the evidence once the progress has passed every row in it. It then records the current end
 // of each target stream as the place where the next forwarder starts its search. Call it only while no row is
 // in flight.
 func (a *attempt) release() {
-	if !slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.last >= a.progress.Next }) {
-		a.evidence, a.progress.Targets = nil, placesOf(a.streams)
+	p := a.progress
+	if slices.ContainsFunc(a.evidence, func(v evidence) bool { return v.last >= p.Next }) {
+		return
 	}
+	places := placesOf(a.streams)
+	p.changed = p.changed || !slices.EqualFunc(p.Targets, places, func(t, u forwarding.Target) bool { return t.Seq == u.Seq })
+	a.evidence, p.Targets, p.Latest = nil, places, max(p.Latest, a.Latest.highest.Load())
 }
 
 func placesOf(streams []target.Stream) (places []forwarding.Target) {

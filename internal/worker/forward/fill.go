@@ -30,15 +30,16 @@ func (a *attempt) isReplaced(now []target.Stream) bool {
 	})
 }
 
-// askForAll asks each shard for all its rows, if the target is unfilled. After a failure it goes on in a later call.
+// askForAll asks each of the lane's shards for all its rows, if the target is unfilled. After a failure it goes on in a later call.
 func (a *attempt) askForAll(ctx context.Context) {
 	if !a.progress.Unfilled || time.Since(a.asked) < askPeriod {
 		return
 	}
-	for a.asked = time.Now(); a.filled < a.Spec.Shards; a.filled++ {
-		if err := a.Ask(ctx, a.filled, []string{""}); err != nil {
+	shards := a.progress.ownShards()
+	for a.asked = time.Now(); a.filled < len(shards); a.filled++ {
+		if err := a.Ask(ctx, shards[a.filled], []string{""}); err != nil {
 			if ctx.Err() == nil && !errors.Is(err, store.ErrGrowing) {
-				a.Logger.Warn("cannot ask a shard for the rows that the new target lacks, and will try again", "shard", a.filled, "error", err)
+				a.Logger.Warn("cannot ask a shard for the rows that the new target lacks, and will try again", "shard", shards[a.filled], "error", err)
 			}
 			return
 		}

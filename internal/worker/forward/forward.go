@@ -4,6 +4,9 @@
 // The target is the user's streams that hold output.subject. A row is settled once the target
 // has it, or once it is known that the row will never be sent.
 //
+// Each lane of the join's shards has a forwarder of its own, so that several workers can share the work: see
+// [forwarding.Lane].
+//
 // The forwarder stores its progress only a few times a second, so a forwarder that takes over
 // does not know of the last rows that were sent. It looks for those rows in the target. Only
 // if the target has already dropped them does "once" rest on the target's duplicate window.
@@ -42,11 +45,12 @@ import (
 type Outbox interface {
 	Progress(ctx context.Context) (*forwarding.Progress, uint64, error)
 	Commit(ctx context.Context, p *forwarding.Progress, revision uint64) (uint64, error)
+	RetireV2(ctx context.Context) error
 	Created(ctx context.Context) (time.Time, error)
 	Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error)
 	End(ctx context.Context) (uint64, error)
 	NextRow(ctx context.Context, seq uint64) (shardlog.Entry, error)
-	Since(ctx context.Context, t time.Time) (shardlog.Entry, error)
+	Since(ctx context.Context, t time.Time, end uint64) (shardlog.Entry, error)
 	Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Entry, error]
 }
 
@@ -61,16 +65,16 @@ type Target interface {
 
 // Config is what a forwarder needs.
 type Config struct {
-	Spec     *spec.Spec
-	Route    forwarding.Route
+	Spec *spec.Spec
+	forwarding.Lane
 	Template *subject.Template
 	Outbox   Outbox
 	Target   Target
 	Logger   *slog.Logger
 	// Topology is needed only by a join that has grown.
 	Topology names.Topology
-	// CheckTopology returns [names.ErrGrown] if the join now has more shards than Spec says.
-	CheckTopology func(ctx context.Context) error
+	// Latest is needed only if the target is a bucket. All the lanes must share it.
+	Latest *LatestTimes
 	// OtherJoin returns the settings of a join that this one reads.
 	OtherJoin func(ctx context.Context, name string) (*spec.Spec, error)
 	// Ask is [store.Store.AskForRows].
@@ -79,12 +83,8 @@ type Config struct {
 	idleRead time.Duration // the longest idle setting among the joins that this join reads
 }
 
-// In returns the config for a route of a join in JetStream.
-func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (Config, error) {
-	target, err := s.Target(route, route.Subject(s.Spec))
-	if err != nil {
-		return Config{}, err
-	}
+// In returns the config for each lane of a route of a join in JetStream.
+func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (configs []Config, _ error) {
 	otherJoin := func(ctx context.Context, name string) (*spec.Spec, error) {
 		other, err := s.Other(ctx, name)
 		if err != nil {
@@ -92,26 +92,38 @@ func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (Config, er
 		}
 		return other.Spec, nil
 	}
-	return Config{
-		Spec: s.Spec, Route: route, Template: target.Template, Outbox: s.Output.OutboxOf(route), Target: target, Logger: logger,
-		OtherJoin: otherJoin, Ask: s.AskForRows, Topology: s.Topology(), CheckTopology: s.CheckTopology,
-	}, nil
+	latest := NewLatestTimes()
+	for _, lane := range route.Lanes(s.Topology()) {
+		target, err := s.Target(route, route.Subject(s.Spec))
+		if err != nil {
+			return nil, err
+		}
+		configs = append(configs, Config{
+			Spec: s.Spec, Lane: lane, Template: target.Template, Outbox: s.Output.Outbox(lane), Target: target, Logger: logger.With("job", lane.Job()),
+			OtherJoin: otherJoin, Ask: s.AskForRows, Topology: s.Topology(), Latest: latest,
+		})
+	}
+	return configs, nil
 }
 
-// Prepare checks the target and stores the forwarder's first progress. A starting worker calls it before
+// Prepare checks the target of a route's lanes, and stores their first progress. A starting worker calls it before
 // making any row. It fails if no stream holds the subject, and waits out elections and lost connections.
-func Prepare(ctx context.Context, config Config) error {
-	streams, err := natsx.Await(ctx, config.Logger, func() ([]target.Stream, error) { return config.Target.Streams(ctx) })
+func Prepare(ctx context.Context, lanes ...Config) error {
+	first := lanes[0]
+	streams, err := natsx.Await(ctx, first.Logger, func() ([]target.Stream, error) { return first.Target.Streams(ctx) })
 	if err != nil {
 		return err
 	}
 	if doubt := forwarded.RestsOnWindow(streams); doubt != "" {
-		config.Logger.Warn(doubt)
+		first.Logger.Warn(doubt)
 	}
 	// Once a progress is stored, a row that is deleted unsent is counted as lost. If storing fails here, the
 	// forwarder does it later.
-	if p, err := openProgress(ctx, config); err == nil && p.revision == 0 {
-		_ = p.commit(ctx)
+	for _, lane := range lanes {
+		p, err := natsx.Await(ctx, lane.Logger, func() (*progress, error) { return openProgress(ctx, lane) })
+		if err == nil && p.revision == 0 {
+			_ = p.commit(ctx)
+		}
 	}
 	return nil
 }

@@ -1,22 +1,6 @@
 package forward
 
-import (
-	"context"
-
-	"github.com/jetjoin/jetjoin/internal/format/shardlog"
-	"github.com/jetjoin/jetjoin/internal/names"
-)
-
 // This file is about a join whose shards have grown, so that a key's rows come from one shard and later from another.
-
-// checkShard returns [names.ErrGrown] for a message of a shard that is newer than this forwarder. Passing
-// such a message would lose its rows. Any other message of an unknown shard is not the join's.
-func (c *Config) checkShard(ctx context.Context, e *shardlog.Entry) error {
-	if shard, _ := names.ReadOutput(c.Spec.Name, e.Subject); shard < c.Spec.Shards || c.CheckTopology == nil {
-		return nil
-	}
-	return c.CheckTopology(ctx)
-}
 
 // mustFollow returns a shard's ancestors, until the progress has passed a row of the shard. Every row that the
 // ancestors made of the shard's keys is before that row.
@@ -35,7 +19,7 @@ func (c *Config) keysHaveMoved(shard int) bool {
 
 // makersOf returns the shards that may make a shard's rows again.
 func (c *Config) makersOf(shard int) (makers []int) {
-	for n := range c.Spec.Shards {
+	for _, n := range c.Shards(c.Spec.Shards) {
 		if n == shard || c.keysHaveMoved(shard) {
 			makers = append(makers, n)
 		}

@@ -13,14 +13,14 @@ func TestForwarderFromBeforeAGrowthPassesNoRow(t *testing.T) {
 	t.Parallel()
 	const output = "subject: billing.rows"
 	r := newRig(t, output, billing(nil))
-	stale := r.config()
-	testkit.Must(t, forward.Prepare(t.Context(), stale))
+	stale := r.lanes()[1]
+	testkit.Must(t, r.prepare())
 	r.commit(row(3, "eu", 0))
 	testkit.Must(t, r.Store.Streams.Grow(t.Context(), names.Growth{From: 2, To: 4, First: 1000}))
 	_, err := r.JS.Publish(t.Context(), names.Out("j", 3), []byte(row(7, "eu", 1)))
 	testkit.Must(t, err)
 	if err := forward.Run(t.Context(), nil, stale); !errors.Is(err, names.ErrGrown) {
-		t.Fatalf("at a new shard's row, the old forwarder ends with %v", err)
+		t.Fatalf("beside a new shard's row, the old forwarder ends with %v", err)
 	}
 
 	stop, _ := r.use(output).start()

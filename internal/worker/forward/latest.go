@@ -4,8 +4,10 @@ import (
 	"context"
 	"hash/maphash"
 	"slices"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 )
@@ -15,15 +17,16 @@ import (
 // Shards commit independently, and one may be down for a day, so rows for one key of the bucket reach the
 // output stream in any order. Waiting for the slowest shard would hold up all rows. Instead each value in the
 // bucket has a label with its row's time, and the forwarder skips a row that is earlier than the value which
-// its key already has.
+// its key already has. No other lane may write between that look and the write, so one worker has all the lanes, and they take turns.
+
+// KeepsLatest reports whether rows of different shards may go to one key of a bucket. That is not so in a view, each of whose
+// keys has a key of the bucket to itself.
+func (c *Config) KeepsLatest() bool { return c.Template.Bucket() != "" && !c.forwardsView() }
 
 // dropOutdated removes from messages each row whose key in the target bucket already has a later row, or will
 // get one from an earlier message of this batch. The removed rows count as sent.
 func (a *attempt) dropOutdated(ctx context.Context, messages []*outgoing) ([]*outgoing, error) {
-	if a.Template.Bucket() == "" || a.forwardsView() { // each of a view's keys has a key of the bucket to itself
-		return messages, nil
-	}
-	doubtful := slices.DeleteFunc(slices.Clone(messages), func(o *outgoing) bool { return o.isNewerThan(a.latest.of(o.msg.Subject)) })
+	doubtful := slices.DeleteFunc(slices.Clone(messages), func(o *outgoing) bool { return o.isNewerThan(a.Latest.of(o.msg.Subject)) })
 	held, err := a.held(ctx, a.streams[0].Stream, doubtful)
 	if err != nil {
 		return nil, err
@@ -35,7 +38,7 @@ func (a *attempt) dropOutdated(ctx context.Context, messages []*outgoing) ([]*ou
 			return true
 		}
 		held[subject] = heldRow{o.Label, o.msg.Header.Get(keyHeader)}
-		a.latest.raise(subject, o.Time())
+		a.Latest.raise(subject, o.Time())
 		a.progress.Latest = max(a.progress.Latest, o.Time())
 		return false
 	}), nil
@@ -80,27 +83,43 @@ func (a *attempt) held(ctx context.Context, stream string, messages []*outgoing)
 	return rows, nil
 }
 
-// latestTimes spares most rows a request to the bucket. For each subject it knows a time that the
+// LatestTimes spares most rows a request to the bucket. For each subject it knows a time that the
 // bucket's value is no later than. Subjects share a fixed number of slots, so it takes about 20 MB
 // at most.
-type latestTimes struct {
-	floor int64 // for what earlier attempts have sent
+type LatestTimes struct {
+	// turn is held by the lane that is writing to the bucket, and guards slots.
+	turn  *semaphore.Weighted
 	seed  maphash.Seed
 	slots map[uint32]int64
+	// floor is for what earlier attempts have sent, and highest for all rows.
+	floor, highest atomic.Int64
 }
 
-func newLatestTimes(floor int64) latestTimes {
-	return latestTimes{floor, maphash.MakeSeed(), map[uint32]int64{}}
+// NewLatestTimes returns the times of a bucket that has been sent nothing.
+func NewLatestTimes() *LatestTimes {
+	return &LatestTimes{turn: semaphore.NewWeighted(1), seed: maphash.MakeSeed(), slots: map[uint32]int64{}}
 }
 
-func (t latestTimes) slot(subject string) uint32 {
+func (t *LatestTimes) slot(subject string) uint32 {
 	const slots = 1 << 19
 	return uint32(maphash.String(t.seed, subject) % slots)
 }
 
-func (t latestTimes) of(subject string) int64 { return max(t.floor, t.slots[t.slot(subject)]) }
+func (t *LatestTimes) of(subject string) int64 { return max(t.floor.Load(), t.slots[t.slot(subject)]) }
 
-func (t latestTimes) raise(subject string, to int64) {
+func (t *LatestTimes) raise(subject string, to int64) {
 	slot := t.slot(subject)
 	t.slots[slot] = max(t.slots[slot], to)
+	raise(&t.highest, to)
+}
+
+func (t *LatestTimes) raiseFloor(to int64) {
+	raise(&t.floor, to)
+	raise(&t.highest, to)
+}
+
+func raise(value *atomic.Int64, to int64) {
+	for was := value.Load(); was < to && !value.CompareAndSwap(was, to); {
+		was = value.Load()
+	}
 }

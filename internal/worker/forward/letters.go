@@ -14,14 +14,14 @@ import (
 // pollMarks passes the shards' marks now and then, for the forwarder of dead letters. No filter matches both
 // dead letters and marks without the rows, so that forwarder does not meet the marks on its way.
 func (a *attempt) pollMarks(ctx context.Context) error {
-	const perShard = 50 * time.Millisecond
+	const least, perShard = 5 * time.Second, 50 * time.Millisecond
 	shards := len(a.progress.Shards)
-	if a.Route != forwarding.Letters || time.Since(a.polled) < max(idlePeriod, time.Duration(shards)*perShard) {
+	if a.Route != forwarding.Letters || time.Since(a.polled) < max(least, time.Duration(shards)*perShard) {
 		return nil
 	}
 	a.polled = time.Now()
 	marks, seqs := make([]*mark.Mark, shards), make([]uint64, shards)
-	err := forwarded.EachMark(ctx, a.Outbox, shards, func(shard int, m *mark.Mark, seq uint64) { marks[shard], seqs[shard] = m, seq })
+	err := forwarded.EachMark(ctx, a.Outbox, a.progress.ownShards(), func(shard int, m *mark.Mark, seq uint64) { marks[shard], seqs[shard] = m, seq })
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
@@ -135,7 +134,7 @@ func TestPurgedDeadLettersAreCounted(t *testing.T) {
 	r := newShop(t, jetstream.StreamConfig{Name: "OTHER", Subjects: []string{"other"}})
 	w := r.Create(deadJoin + "pack: 1").Work(worker.Options{})
 	r.route = forwarding.Letters
-	testkit.Must(t, forward.Prepare(t.Context(), r.useFile(deadJoin+toDead+"\n  create: true").config()))
+	testkit.Must(t, r.useFile(deadJoin+toDead+"\n  create: true").prepare())
 	r.produceLetters(0, 1)
 	r.Await("the letters are stored", func(*status.Report) bool { return len(r.Dead()) == 5 })
 	testkit.Must(t, r.Store.NATS.Stream(names.OutStream("j")).Purge(t.Context(), jetstream.WithPurgeSubject(names.DeadLetters("j"))))
@@ -144,7 +143,7 @@ func TestPurgedDeadLettersAreCounted(t *testing.T) {
 	w.Stop()
 	r.start()
 	r.await("the forwarder has counted the loss", func(*forwarded.State) bool {
-		p, _, err := r.Store.Output.OutboxOf(r.route).Progress(t.Context())
+		p, _, err := r.lanes()[0].Outbox.Progress(t.Context())
 		return err == nil && p.Expired == 5
 	})
 	if r.settles(5, 0, 5); len(r.stored("JOIN_j_DEAD")) != 5 {
@@ -158,7 +157,7 @@ func TestDeadLettersMayNotComeBack(t *testing.T) {
 		c.RePublish = &jetstream.RePublish{Source: "billing.dead.timeout.a", Destination: "shop.a"}
 	}))
 	r.route = forwarding.Letters
-	err := forward.Prepare(t.Context(), r.useFile(deadJoin+toDead).config())
+	err := r.useFile(deadJoin + toDead).prepare()
 	if err == nil || !strings.Contains(err.Error(), "would read its own dead letters") || !strings.Contains(err.Error(), "change output.dead") {
 		t.Errorf("got %v", err)
 	}

@@ -136,26 +136,39 @@ func (r *rig) commit(rows ...string) {
 	r.marked = [2]uint64{last - 1, last}
 }
 
-func (r *rig) config() forward.Config {
-	config, err := forward.In(r.Store, r.route, slog.New(slog.NewTextHandler(r.Log, nil)))
+// lanes returns the configs of the route's lanes. For rows, lane n has shard n.
+func (r *rig) lanes() []forward.Config {
+	configs, err := forward.In(r.Store, r.route, slog.New(slog.NewTextHandler(r.Log, nil)))
 	testkit.Must(r.t, err)
-	return config
+	return configs
+}
+
+func (r *rig) prepare() error { return forward.Prepare(r.t.Context(), r.lanes()...) }
+
+// progress returns what a lane has stored.
+func (r *rig) progress(lane int) *forwarding.Progress {
+	r.t.Helper()
+	p, _, err := r.lanes()[lane].Outbox.Progress(r.t.Context())
+	testkit.Must(r.t, err)
+	return p
 }
 
 // start runs a forwarder as a starting worker does. Unlike stop, kill lets it commit nothing more.
-func (r *rig) start() (stop, kill func()) { return r.startWith(r.config()) }
+func (r *rig) start() (stop, kill func()) { return r.startWith(r.lanes()...) }
 
-func (r *rig) startWith(config forward.Config) (stop, kill func()) {
+func (r *rig) startWith(lanes ...forward.Config) (stop, kill func()) {
 	r.t.Helper()
-	testkit.Must(r.t, forward.Prepare(r.t.Context(), config))
+	testkit.Must(r.t, forward.Prepare(r.t.Context(), lanes...))
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	var running sync.WaitGroup
-	running.Go(func() {
-		if err := forward.Run(ctx, stopped, config); err != nil && ctx.Err() == nil {
-			r.t.Errorf("the forwarder failed: %v", err)
-		}
-	})
+	for _, config := range lanes {
+		running.Go(func() {
+			if err := forward.Run(ctx, stopped, config); err != nil && ctx.Err() == nil {
+				r.t.Errorf("the forwarder failed: %v", err)
+			}
+		})
+	}
 	kill = func() {
 		cancel()
 		running.Wait()

@@ -39,8 +39,8 @@ func TestExpiredRowsAreCounted(t *testing.T) {
 	stop, _ = r.start()
 	r.settles(6, 0, 3)
 	stop()
-	if p, _, err := r.Store.Output.Outbox().Progress(t.Context()); err != nil || p.Expired != 3 || p.LastExpiry.IsZero() {
-		t.Errorf("got %+v and %v", p, err)
+	if even, odd := r.progress(0), r.progress(1); even.Expired != 1 || odd.Expired != 2 || odd.LastExpiry.IsZero() {
+		t.Errorf("got %+v and %+v", even, odd)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestSubjectIsAddedAndChanged(t *testing.T) {
 	r.commit(pack(row(1, "eu", 5), row(1, "us", 6)), row(1, "eu", 7))
 
 	r.use("subject: billing.{region}").sendAndCrash("BILLING", 3)
-	if second := r.stored("BILLING")[1]; second.Subject != "billing.us" || len(second.Header) != 2 {
+	if second := r.stored("BILLING")[1]; second.Subject != "billing.us" || len(second.Header) != 2 { // its id and its label
 		t.Errorf("a row of an earlier pack is sent as %+v", second)
 	}
 	r.outlastWindow()
@@ -82,7 +82,7 @@ func TestSubjectIsAddedAndChanged(t *testing.T) {
 func TestPacksGoWhole(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows\npack: 2", billing(shortWindow))
-	testkit.Must(t, forward.Prepare(t.Context(), r.config()))
+	testkit.Must(t, r.prepare())
 	want := []string{pack(row(1, "eu", 0), row(3, "eu", 1)), pack(row(1, "eu", 2)), pack(row(2, "eu", 3), row(2, "eu", 4))}
 	r.commit(want...)
 	r.sendAndCrash("BILLING", 3)
@@ -129,7 +129,7 @@ func TestStreamsThatAreMadeAgain(t *testing.T) {
 func TestStaleForwarderFindsOut(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(nil))
-	config, result := r.config(), make(chan error)
+	config, result := r.lanes()[1], make(chan error)
 	go func() { result <- forward.Run(t.Context(), nil, config) }()
 	r.commit(row(1, "eu", 0))
 	r.settles(1, 0, 0)
@@ -156,21 +156,21 @@ func TestStaleForwarderFindsOut(t *testing.T) {
 func TestNewerProgressIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(nil))
-	revision, err := r.Store.Bucket.PutKey(t.Context(), names.ForwarderKey, []byte(`{"version":99}`))
+	revision, err := r.Store.Bucket.PutKey(t.Context(), r.lanes()[0].Key(), []byte(`{"version":99}`))
 	testkit.Must(t, err)
-	testkit.Must(t, forward.Prepare(t.Context(), r.config()))
-	if err := forward.Run(t.Context(), nil, r.config()); !version.IsNewer(err) {
+	testkit.Must(t, r.prepare())
+	if err := forward.Run(t.Context(), nil, r.lanes()[0]); !version.IsNewer(err) {
 		t.Errorf("got %v", err)
 	}
 	r.awaitBlocked("newer release")
-	if e, err := r.Store.Bucket.Key(t.Context(), names.ForwarderKey); err != nil || e.Seq != revision {
+	if e, err := r.Store.Bucket.Key(t.Context(), r.lanes()[0].Key()); err != nil || e.Seq != revision {
 		t.Errorf("got %s and %v", e.Data, err)
 	}
 }
 
 func BenchmarkForward(b *testing.B) {
 	r := newRig(b, "subject: billing.{region}", billing(func(c *jetstream.StreamConfig) { c.Storage = jetstream.FileStorage }))
-	testkit.Must(b, forward.Prepare(b.Context(), r.config()))
+	testkit.Must(b, r.prepare())
 	for n := 0; n < b.N; n += 900 {
 		r.commit(rows(n, min(n+900, b.N), 10_000)...)
 	}

@@ -1,7 +1,6 @@
 package forward
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -20,7 +19,7 @@ import (
 // at every moment, and so can be committed at any.
 type progress struct {
 	forwarding.Progress
-	route  forwarding.Route
+	lane   forwarding.Lane
 	outbox Outbox
 	logger *slog.Logger
 
@@ -29,18 +28,23 @@ type progress struct {
 	confirmed time.Time
 	// changed says that it has counts that are not committed.
 	changed bool
+	// end is the output stream's last sequence when rewind last looked.
+	end uint64
 }
 
 // openProgress reads the progress. Where there is none, all rows that are left are unsettled.
 func openProgress(ctx context.Context, config Config) (*progress, error) {
 	stored, revision, err := config.Outbox.Progress(ctx)
-	p := &progress{route: config.Route, outbox: config.Outbox, logger: config.Logger, revision: revision}
+	if err == nil && revision == 0 {
+		stored, revision, err = inherit(ctx, config.Outbox)
+	}
+	p := &progress{lane: config.Lane, outbox: config.Outbox, logger: config.Logger, revision: revision}
 	switch {
 	case err == nil:
 		p.Progress = *stored
 		p.Subject = config.Route.Subject(config.Spec)
 		p.Unfilled = stored.Unfilled || config.keepsViewInBucket() && stored.Subject != p.Subject
-		return p, p.upgrade(ctx)
+		return p, nil
 	case errors.Is(err, forwarding.ErrUnreadable):
 		config.Logger.Error("starting from the oldest row that the target lacks", "error", err)
 	case !errors.Is(err, natsx.ErrNotFound):
@@ -51,17 +55,19 @@ func openProgress(ctx context.Context, config Config) (*progress, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Began = cmp.Or(created, time.Now()).UnixNano()
+	p.Began = created.UnixNano()
 	err = p.beginAt(ctx, 1)
 	p.Unfilled = config.keepsViewInBucket() && slices.ContainsFunc(p.Shards, func(t forwarding.Tally) bool { return t.Marked > 0 })
 	return p, err
 }
 
+func (p *progress) ownShards() []int { return p.lane.Shards(len(p.Shards)) }
+
 func (p *progress) beginAt(ctx context.Context, seq uint64) error {
 	p.Next, p.Ahead = seq, nil
-	return forwarded.EachMark(ctx, p.outbox, len(p.Shards), func(shard int, m *mark.Mark, seq uint64) {
-		rows := p.route.Counted(m)
-		p.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + p.route.Torn(m)}
+	return forwarded.EachMark(ctx, p.outbox, p.ownShards(), func(shard int, m *mark.Mark, seq uint64) {
+		rows := p.lane.Counted(m)
+		p.Shards[shard] = forwarding.Tally{After: seq, Marked: rows, Rows: rows + p.lane.Torn(m)}
 	})
 }
 
@@ -80,11 +86,14 @@ func (p *progress) commit(ctx context.Context) error {
 // messages. Otherwise new rows would get sequences that count as settled, and never be sent.
 func (p *progress) rewind(ctx context.Context) (rewound bool, _ error) {
 	end, err := p.outbox.End(ctx)
-	if err != nil || p.Stamp.IsZero() {
+	if err != nil || end == p.end && end > 0 {
 		return false, err
 	}
+	if p.end = end; p.Stamp.IsZero() {
+		return false, nil
+	}
 	next := end + 1
-	if unseen, err := p.outbox.Since(ctx, p.Stamp.Add(1)); err == nil && unseen.Stamp.After(p.Stamp) {
+	if unseen, err := p.outbox.Since(ctx, p.Stamp.Add(1), p.Next); err == nil && unseen.Stamp.After(p.Stamp) {
 		next = min(next, unseen.Seq)
 	} else if err != nil && !errors.Is(err, natsx.ErrNotFound) {
 		return false, err
@@ -94,7 +103,7 @@ func (p *progress) rewind(ctx context.Context) (rewound bool, _ error) {
 	}
 	p.logger.Warn("the output stream has been made anew or has lost its end, so rows are made again", "was_at", p.Next, "now_at", next)
 	p.PlainUpTo = min(p.PlainUpTo, next-1)
-	for shard := range p.Shards {
+	for _, shard := range p.ownShards() {
 		p.expectRemade(shard, p.Stamp.UnixNano(), byTime(p.Targets), time.Time{})
 	}
 	return true, p.beginAt(ctx, next)
@@ -109,7 +118,7 @@ func (p *progress) refuse(o *outgoing, why error) {
 	p.settle(o)
 	p.Refused += o.rows
 	p.LastRefusal = forwarding.Refusal{Seq: o.Seq, Reason: why.Error(), Time: time.Now().UTC()}
-	p.logger.Error("a "+p.route.Noun()+" can never be sent to "+p.route.Setting()+", and is only in the output stream",
+	p.logger.Error("a "+p.lane.Noun()+" can never be sent to "+p.lane.Setting()+", and is only in the output stream",
 		"seq", o.Seq, "line", max(o.Line, 1), "rows", o.rows, "error", why)
 }
 
@@ -133,12 +142,12 @@ func (p *progress) audit(shard int, seq uint64, m *mark.Mark) {
 	if seq <= tally.After {
 		return
 	}
-	made := p.route.Counted(m)
+	made := p.lane.Counted(m)
 	switch {
 	case made < tally.Marked: // worker resume has gone back to a snapshot
 		tally.Rows, p.changed = made, true
 	case made > tally.Rows:
-		p.logger.Error(p.route.Noun()+"s were deleted from the output stream before they could be sent to "+p.route.Setting(),
+		p.logger.Error(p.lane.Noun()+"s were deleted from the output stream before they could be sent to "+p.lane.Setting(),
 			"shard", shard, "rows", made-tally.Rows)
 		p.Expired += made - tally.Rows
 		tally.Rows, p.LastExpiry, p.changed = made, time.Now().UTC(), true

@@ -3,12 +3,14 @@ package forward_test
 import (
 	"io"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/internal/ops/backup"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
@@ -21,7 +23,7 @@ func TestRestoredJoinGoesOnWithTheSameIDs(t *testing.T) {
 	r.Publish("a", rows(0, 3, 3)...)
 	r.Publish("b", rows(0, 3, 3)...)
 	r.AwaitSettled(6)
-	r.awaitBlocked("maximum messages")
+	r.await("one row is sent", func(s *forwarded.State) bool { return s.Sent == 1 && strings.Contains(s.Blocked, "maximum messages") })
 	taken, err := backup.Take(t.Context(), r.Store, filepath.Join(t.TempDir(), "backup"), io.Discard)
 	testkit.Must(t, err)
 	defer taken.Close()

@@ -15,9 +15,9 @@ import (
 // the steps that the target lacks would leave the key at an older row. So while rows are being made again, a
 // row is sent only if the target's last row for its key is older and differs from it.
 
-// mostRevisions bounds the memory for the target's last revisions, to about 200 MB. The rows of further keys
+// mostRevisions bounds the memory for the target's last revisions, to about 100 MB a lane. The rows of further keys
 // are all sent again, in order, so those keys go back for a while and end with the right row.
-const mostRevisions = 2 << 20
+const mostRevisions = 1 << 20
 
 // lastRevisions is what the target has of each key that has had a row since the backup.
 type lastRevisions struct {
@@ -57,7 +57,7 @@ func (a *attempt) needRevisions(ctx context.Context) error {
 				return err
 			}
 			label, ours := a.labelOf(e)
-			if !ours || label.Began != a.progress.Began {
+			if !ours || label.Began != a.progress.Began || !a.Has(label.Shard) {
 				continue
 			}
 			header := nats.Header(e.Header)

@@ -40,7 +40,7 @@ type span struct{ from, to int64 }
 
 // indexSentRows builds the index from the part of the target that may hold the first copies of remade rows.
 func indexSentRows(ctx context.Context, config *Config, began int64, remake *forwarding.Remake) (*sentRows, error) {
-	rows := &sentRows{config: config, began: began, pageSize: 1 << 16, mostHeld: 64} // 64 MB
+	rows := &sentRows{config: config, began: began, pageSize: 1 << 16, mostHeld: 32} // 32 MB
 	return rows, rows.index(ctx, remake)
 }
 
@@ -161,7 +161,7 @@ func (s *sentRows) messages(ctx context.Context, after forwarding.Target, since 
 				return
 			}
 			label, ours := s.config.labelOf(e)
-			if !ours || label.Began != s.began {
+			if !ours || label.Began != s.began || !s.config.Has(label.Shard) {
 				continue
 			}
 			header := nats.Header(e.Header)

@@ -55,7 +55,7 @@ func TestKeysOfAPackAreSentTogether(t *testing.T) {
 	r.singly = true
 	want := []string{row(0, "eu", 0), row(2, "eu", 1), row(0, "eu", 2), row(4, "eu", 3)}
 	r.commit(want...)
-	config := r.use("subject: billing.rows\npack: 5").config() // the pack is as it was made, whatever the file says now
+	config := r.use("subject: billing.rows\npack: 5").lanes()[0] // the pack is as it was made, whatever the file says now
 	target := watched{config.Target, make(chan int, 10)}
 	config.Target = target
 	r.startWith(config)
@@ -70,7 +70,7 @@ func TestBlockedPackIsTriedOneRowAtATime(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(func(c *jetstream.StreamConfig) { c.MaxMsgs = 30 }))
 	r.singly = true
-	testkit.Must(t, forward.Prepare(t.Context(), r.config()))
+	testkit.Must(t, r.prepare())
 	var want []string
 	for n := range 100 {
 		want = append(want, row(2*n, "eu", n))
@@ -81,12 +81,12 @@ func TestBlockedPackIsTriedOneRowAtATime(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 	stop()
-	if p, _, err := r.Store.Output.Outbox().Progress(t.Context()); err != nil || len(p.Ahead) != 1 || p.Ahead[0].Rows != 30 {
-		t.Errorf("the sent rows are not one run: %+v (error: %v)", p, err)
+	if p := r.progress(0); len(p.Ahead) != 1 || p.Ahead[0].Rows != 30 {
+		t.Errorf("the sent rows are not one run: %+v", p)
 	}
 
 	r.setStream(billing(nil))
-	config := r.config()
+	config := r.lanes()[0]
 	target := watched{config.Target, make(chan int, 100)}
 	config.Target = target
 	r.startWith(config)

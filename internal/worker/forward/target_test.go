@@ -31,9 +31,11 @@ func (f forgetful) Commit(ctx context.Context, p *forwarding.Progress, revision 
 // sendAndCrash leaves a stream with so many messages, of which the progress has none that are new.
 func (r *rig) sendAndCrash(stream string, messages uint64) {
 	r.t.Helper()
-	config := r.config()
-	config.Outbox = forgetful{config.Outbox}
-	_, kill := r.startWith(config)
+	lanes := r.lanes()
+	for i := range lanes {
+		lanes[i].Outbox = forgetful{lanes[i].Outbox}
+	}
+	_, kill := r.startWith(lanes...)
 	testkit.Eventually(r.t, "the rows are sent", func() bool {
 		info, err := r.Store.NATS.Stream(stream).Info(r.t.Context())
 		return err == nil && info.State.LastSeq >= messages
@@ -73,7 +75,7 @@ func TestFullTargetLosesNothing(t *testing.T) {
 func TestMissingTargetLosesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.{region}")
-	if err := forward.Prepare(t.Context(), r.config()); err == nil || !strings.Contains(err.Error(), `no stream holds billing.*, which is output.subject: create one, or add "create: true"`) {
+	if err := r.prepare(); err == nil || !strings.Contains(err.Error(), `no stream holds billing.*, which is output.subject: create one, or add "create: true"`) {
 		t.Fatalf("got %v", err)
 	}
 	r.setStream(billing(nil))
@@ -214,14 +216,14 @@ func TestBucketKeepsTheLatest(t *testing.T) {
 func TestUnfitTargets(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.{region}", billing(func(c *jetstream.StreamConfig) { c.NoAck = true }))
-	if err := forward.Prepare(t.Context(), r.config()); err == nil || !strings.Contains(err.Error(), "no_ack") {
+	if err := r.prepare(); err == nil || !strings.Contains(err.Error(), "no_ack") {
 		t.Errorf("got %v", err)
 	}
 	r.setStream(billing(func(c *jetstream.StreamConfig) {
 		c.SubjectTransform = &jetstream.SubjectTransformConfig{Source: "billing.rows.*", Destination: "billing.a"}
 	}))
 	r.Create("name: loop\nkey: id\nselect: [id]\nsources: {a: {from: billing.a}, b: {from: billing.b}}\noutput:\n  subject: billing.rows.{id}")
-	if err := forward.Prepare(t.Context(), r.config()); err == nil || !strings.Contains(err.Error(), "would read its own rows") {
+	if err := r.prepare(); err == nil || !strings.Contains(err.Error(), "would read its own rows") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -230,7 +232,7 @@ func TestUnfitTargets(t *testing.T) {
 func TestNothingIsSentLateOrWhileDisconnected(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(nil))
-	target, message := r.config().Target, []*nats.Msg{{Subject: "billing.rows"}}
+	target, message := r.lanes()[0].Target, []*nats.Msg{{Subject: "billing.rows"}}
 	if err := target.Send(t.Context(), message, time.Now().Add(-time.Millisecond))[0].Err; !natsx.IsTransient(err) {
 		t.Errorf("past the deadline: got %v", err)
 	}
@@ -241,7 +243,7 @@ func TestNothingIsSentLateOrWhileDisconnected(t *testing.T) {
 	defer nc.Close()
 	r.JS, err = jetstream.New(nc)
 	testkit.Must(t, err)
-	target = r.use("subject: billing.rows").config().Target
+	target = r.use("subject: billing.rows").lanes()[0].Target
 	r.Server.Shutdown()
 	testkit.Eventually(t, "the client notices", nc.IsReconnecting)
 	sent := nc.Stats().OutMsgs

@@ -7,10 +7,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
-	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/pkg/worker"
 )
 
@@ -50,7 +48,7 @@ func TestTargetThatLeadsBackIsRefused(t *testing.T) {
 			r.setStream(config)
 		}
 		r.Create("name: j\nshards: 1\nkey: id\nselect: [id]\nsources: {a: {from: shop.a}, b: {from: shop.b}}\noutput:\n  subject: billing.{id}")
-		err := forward.Prepare(t.Context(), r.config())
+		err := r.prepare()
 		if want = strings.TrimSpace(want); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -108,7 +106,7 @@ func TestFullBucketShowsNoValue(t *testing.T) {
 	r.start()
 	r.commit(row(1, "secret"+strings.Repeat("x", 500), 0), row(1, "secret@one", 1), row(1, "secret@two", 2))
 	r.awaitBlocked("sending a row to $KV.B.{region}: stream BILLING refuses it")
-	progress, err := r.Store.Bucket.Key(t.Context(), names.ForwarderKey)
+	progress, err := r.Store.Bucket.Key(t.Context(), r.lanes()[1].Key())
 	testkit.Must(t, err)
 	report, err := json.Marshal(r.Status())
 	testkit.Must(t, err)

@@ -47,7 +47,10 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 			} else {
 				r.outlastWindow()
 			}
-			_, err := r.Store.Bucket.PutKey(t.Context(), names.ForwarderKey,
+			for _, lane := range r.lanes() {
+				testkit.Must(t, r.Store.Bucket.ForgetKey(t.Context(), lane.Key()))
+			}
+			_, err := r.Store.Bucket.PutKey(t.Context(), names.UndividedProgressKey,
 				[]byte(`{"version":2,"subject":"billing.rows","next":1,"shards":[{},{}],"blocked":"sending a row to billing.secret: it is full"}`))
 			testkit.Must(t, err)
 			if s := r.await("it is blocked", func(s *forwarded.State) bool { return s.Blocked != "" }); strings.Contains(s.Blocked, "secret") {
@@ -58,9 +61,12 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 			r.produceA(2, 3)
 			r.produceB(2, 3)
 			r.settles(12, 0, 0)
-			p, _, err := r.Store.Output.Outbox().Progress(t.Context())
-			if testkit.Must(t, err); len(r.stored("BILLING")) != want || p.Version != version.Newest {
+			if p := r.progress(1); len(r.stored("BILLING")) != want || p.Version != version.Newest {
 				t.Errorf("the target has %d rows, want %d, and the progress is %+v", len(r.stored("BILLING")), want, p)
+			}
+			old, err := r.Store.Bucket.Key(t.Context(), names.UndividedProgressKey)
+			if testkit.Must(t, err); !strings.HasPrefix(string(old.Data), `{"version":3,`) || strings.Contains(string(old.Data), "secret") {
+				t.Errorf("a forwarder of the second version would find %s", old.Data)
 			}
 		})
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/record/subject"
+	"github.com/jetjoin/jetjoin/internal/spec"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
@@ -60,7 +61,6 @@ func (s *forwardedStory) hire(f fate) *process {
 	p, logger := s.newProcess(s.specs[0], f, s.random.Uint64()), slog.New(slog.DiscardHandler)
 	s.processes = append(s.processes, p)
 	template, _ := subject.Parse(p.join.Output.Subject) // it has been checked
-	config := forward.Config{Spec: p.join, Template: template, Outbox: outbox{p, &s.forwardedWorld}, Target: targetStream{p, &s.forwardedWorld}, Logger: logger}
 	committer := commit.New(commit.Config{Output: keptOutput{p, &s.forwardedWorld}, Join: joinName, MaxBytes: 1 << 20, Logger: logger})
 	var jobs sync.WaitGroup
 	for n := range shards {
@@ -69,7 +69,14 @@ func (s *forwardedStory) hire(f fate) *process {
 	if p.join.Routed() {
 		jobs.Go(p.route)
 	}
-	jobs.Go(func() { p.persist(func() error { return forward.Run(p.alive, p.stop, config) }) })
+	latest := forward.NewLatestTimes()
+	for _, lane := range forwarding.Rows.Lanes(spec.TopologyOf(p.join)) {
+		config := forward.Config{
+			Spec: p.join, Lane: lane, Template: template, Latest: latest, Logger: logger,
+			Outbox: outbox{p, &s.forwardedWorld, lane}, Target: targetStream{p, &s.forwardedWorld},
+		}
+		jobs.Go(func() { p.persist(func() error { return forward.Run(p.alive, p.stop, config) }) })
+	}
 	p.running.Go(func() { committer.Run(p.alive) })
 	p.running.Go(func() {
 		jobs.Wait()
@@ -113,9 +120,16 @@ func (s *forwardedStory) judgeTarget() {
 			held = append(held, s.parse(line))
 		}
 	}
-	p, err := forwarding.Decode(s.progress, shards)
-	if err != nil || len(made) == 0 || p.Sent != uint64(len(made)) || p.Expired+p.Refused > 0 || p.Remake != nil {
-		s.t.Errorf("%d rows were made, and the progress is %+v (error: %v)", len(made), p, err)
+	var sent uint64
+	for lane, stored := range s.progress {
+		if p, err := forwarding.Decode(stored, shards); err != nil || p.Expired+p.Refused > 0 || p.Remake != nil {
+			s.t.Errorf("the progress of lane %d is %+v (error: %v)", lane, p, err)
+		} else {
+			sent += p.Sent
+		}
+	}
+	if len(made) == 0 || sent != uint64(len(made)) {
+		s.t.Errorf("%d rows were made, and %d count as sent", len(made), sent)
 	}
 	want, order := made, func(a, b forwardedRow) int { return a.K - b.K } // one key's rows stay in their order
 	if _, inBucket := names.BucketKey(s.specs[0].Output.Subject); inBucket {

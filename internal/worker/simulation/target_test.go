@@ -21,9 +21,9 @@ import (
 
 // forwardedWorld is what the world has besides in a join with output.subject. The world's mutex guards it.
 type forwardedWorld struct {
-	output   []shardlog.Entry // the rows, and each shard's last mark
-	progress []byte
-	revision uint64
+	output    []shardlog.Entry // the rows, and each shard's last mark
+	progress  [shards][]byte   // by lane
+	revisions [shards]uint64
 
 	target []shardlog.Entry // all that was ever stored there
 	// window is the target's duplicate window. Without one, every repeat shows.
@@ -103,7 +103,15 @@ func (o keptOutput) Commit(_ context.Context, messages []*nats.Msg, claims []out
 type outbox struct {
 	p *process
 	*forwardedWorld
+	lane forwarding.Lane
 }
+
+func (o outbox) follows(e shardlog.Entry) bool {
+	shard, _ := names.ReadOutput(joinName, e.Subject)
+	return o.lane.Has(shard)
+}
+
+func (outbox) RetireV2(context.Context) error { return natsx.ErrNotFound }
 
 func (o outbox) Progress(context.Context) (*forwarding.Progress, uint64, error) {
 	type stored struct {
@@ -111,11 +119,11 @@ func (o outbox) Progress(context.Context) (*forwarding.Progress, uint64, error) 
 		revision uint64
 	}
 	found, err := request(o.p, func() (stored, error) {
-		if o.revision == 0 {
+		if o.revisions[o.lane.Number] == 0 {
 			return stored{}, natsx.ErrNotFound
 		}
-		progress, err := forwarding.Decode(o.progress, shards)
-		return stored{progress, o.revision}, err
+		progress, err := forwarding.Decode(o.progress[o.lane.Number], shards)
+		return stored{progress, o.revisions[o.lane.Number]}, err
 	})
 	return found.progress, found.revision, err
 }
@@ -126,15 +134,15 @@ func (o outbox) Commit(_ context.Context, progress *forwarding.Progress, revisio
 		return 0, err
 	}
 	return request(o.p, func() (uint64, error) {
-		if revision != o.revision {
+		if revision != o.revisions[o.lane.Number] {
 			return 0, natsx.ErrConflict
 		}
-		o.progress, o.revision = data, revision+1
-		return o.revision, nil
+		o.progress[o.lane.Number], o.revisions[o.lane.Number] = data, revision+1
+		return o.revisions[o.lane.Number], nil
 	})
 }
 
-func (outbox) Created(context.Context) (time.Time, error) { return time.Time{}, nil }
+func (outbox) Created(context.Context) (time.Time, error) { return targetCreated, nil }
 
 func (o outbox) Mark(ctx context.Context, shard int) (*mark.Mark, uint64, error) {
 	return o.p.Mark(ctx, shard)
@@ -145,11 +153,13 @@ func (o outbox) End(context.Context) (uint64, error) {
 }
 
 func (o outbox) NextRow(_ context.Context, seq uint64) (shardlog.Entry, error) {
-	return o.find(func(e shardlog.Entry) bool { return e.Seq >= seq && strings.Contains(e.Subject, ".out.") })
+	return o.find(func(e shardlog.Entry) bool {
+		return e.Seq >= seq && o.follows(e) && strings.Contains(e.Subject, ".out.")
+	})
 }
 
-func (o outbox) Since(_ context.Context, t time.Time) (shardlog.Entry, error) {
-	return o.find(func(e shardlog.Entry) bool { return !e.Stamp.Before(t) })
+func (o outbox) Since(_ context.Context, t time.Time, end uint64) (shardlog.Entry, error) {
+	return o.find(func(e shardlog.Entry) bool { return !e.Stamp.Before(t) && e.Seq < end && o.follows(e) })
 }
 
 func (o outbox) find(matches func(shardlog.Entry) bool) (shardlog.Entry, error) {
@@ -164,7 +174,7 @@ func (o outbox) Follow(ctx context.Context, from uint64) iter.Seq2[*shardlog.Ent
 	return func(yield func(*shardlog.Entry, error) bool) {
 		for ctx.Err() == nil {
 			o.p.mu.Lock()
-			e, _ := o.first(func(e shardlog.Entry) bool { return e.Seq >= from })
+			e, _ := o.first(func(e shardlog.Entry) bool { return e.Seq >= from && o.follows(e) })
 			changed := o.p.changed
 			o.p.mu.Unlock()
 			if e == nil {

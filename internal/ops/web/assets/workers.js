@@ -45,7 +45,7 @@ export function showWorkers({ members, shards, router, forwarder, dead_forwarder
   show("workers", [...new Set(members.map(({ id }) => id))].map((id) => {
     const copies = members.filter((member) => member.id === id); // workers may share an ID
     const owned = shards.filter((shard) => shard.owner === id).length;
-    const singles = Object.entries({ router, forwarder, "dead-letter forwarder": dead_forwarder }).filter(([, job]) => job?.owner === id);
+    const singles = Object.entries({ router, forwarder, "dead-letter forwarder": dead_forwarder }).filter(([, job]) => (job?.owners ?? [job?.owner]).includes(id));
     const jobs = [owned > 0 && plural(owned, "shard"), ...singles.map(([name]) => name)].filter(Boolean).join(" + ") || "stand-by";
     const files = filesDiffer ? `, file ${copies.map(({ file }) => file ?? "unknown").join(" and ")}` : "";
     return legendEntry(colourOf(id), copies.length > 1 ? `${id} ×${copies.length}` : id, jobs + files);
