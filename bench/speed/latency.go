@@ -104,13 +104,13 @@ func (b *bench) serve(ctx context.Context, p program, r replicas, rate int) (wai
 	group, flowing := errgroup.WithContext(ctx)
 	group.Go(func() error { return u.receive(flowing, w.Rows(), received) })
 	group.Go(func() (err error) {
-		if err := errors.Join(u.trickle(flowing, w, rate, 0, warmUp, sent), u.await(flowing, workload.Target, warmUp/2)); err != nil {
+		if err := errors.Join(u.trickle(flowing, w, rate, span(0, warmUp), sent), u.await(flowing, workload.Target, warmUp/2)); err != nil {
 			return err
 		}
 		if end, err = h.observeWorker(worker, fmt.Sprint("latency-", rate)); err != nil {
 			return err
 		}
-		return u.trickle(flowing, w, rate, warmUp, w.Size(), sent)
+		return u.trickle(flowing, w, rate, span(warmUp, w.Size()), sent)
 	})
 	if err := group.Wait(); err != nil {
 		return nil, used, err

@@ -69,6 +69,8 @@ var sections = []section{
 	{"views", (*bench).views},
 	{"scaling", (*bench).scaling},
 	{"latency", (*bench).latency},
+	{"spread", (*bench).spread},
+	{"storage", (*bench).storage},
 	{"idle", (*bench).idle},
 	{"filter", (*bench).filter},
 	{"lookup", (*bench).lookup},

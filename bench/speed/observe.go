@@ -40,7 +40,7 @@ func settle() {
 // begin starts a timed span of a client that runs in this process. stop leaves what it took in h.spent.
 func (h *heat) begin() (start time.Time, stop func(), _ error) {
 	settle()
-	end, err := h.observe(os.Getpid(), profile.Start)
+	end, err := h.observe(os.Getpid(), profile.Start, h.cluster.Servers())
 	if err != nil {
 		return start, nil, err
 	}
@@ -58,13 +58,13 @@ func profilerOf(p *cluster.Process) profiler {
 	return func(path string) (func() error, error) { return profile.Ask(p.Input, path) }
 }
 
-// observe meters a client and the servers until end is called. With -profiles it profiles
+// observe meters a client and some servers until end is called. With -profiles it profiles
 // them too, though not a client whose profiler is nil.
-func (h *heat) observe(client int, ofClient profiler) (end func() (spent, error), _ error) {
+func (h *heat) observe(client int, ofClient profiler, servers []*cluster.Process) (end func() (spent, error), _ error) {
 	profilers := map[string]profiler{"": ofClient}
-	var servers []int
-	for n, server := range h.cluster.Servers() {
-		servers, profilers["."+cluster.Name(n)] = append(servers, server.ID()), profilerOf(server)
+	var pids []int
+	for n, server := range servers {
+		pids, profilers["."+cluster.Name(n)] = append(pids, server.ID()), profilerOf(server)
 	}
 	var stops []func() error
 	for suffix, start := range profilers {
@@ -76,7 +76,7 @@ func (h *heat) observe(client int, ofClient profiler) (end func() (spent, error)
 			stops = append(stops, stop)
 		}
 	}
-	start, clientCPU, serversCPU := time.Now(), meter(client), meter(servers...)
+	start, clientCPU, serversCPU := time.Now(), meter(client), meter(pids...)
 	return func() (spent, error) {
 		s := spent{wall: time.Since(start)}
 		errs := []error{clientCPU(&s.client), serversCPU(&s.servers)}

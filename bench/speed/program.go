@@ -53,6 +53,14 @@ type running struct {
 	program program
 }
 
+// profiler is nil unless the program was built to be profiled.
+func (r running) profiler() profiler {
+	if !r.program.profiled {
+		return nil
+	}
+	return profilerOf(r.Process)
+}
+
 // spawn starts a worker on some join files.
 func (h *heat) spawn(p program, files [][]byte, flags ...string) (running, error) {
 	dir, err := os.MkdirTemp(h.store, "joins-")
@@ -109,8 +117,5 @@ func (h *heat) countMarks(ctx context.Context, join string) (int, error) {
 // observeWorker is observe for a worker process.
 func (h *heat) observeWorker(worker running, doing string) (end func() (spent, error), _ error) {
 	h.label = fmt.Sprintf("%s-%s-r%d", doing, worker.program.name, h.cluster.Size())
-	if !worker.program.profiled {
-		return h.observe(worker.ID(), nil)
-	}
-	return h.observe(worker.ID(), profilerOf(worker.Process))
+	return h.observe(worker.ID(), worker.profiler(), h.cluster.Servers())
 }

@@ -86,12 +86,12 @@ func (u *userStreams) flood(ctx context.Context, w workload.Workload, numbers it
 	return errors.Join(u.await(ctx, workload.Left, sent[workload.Left]), u.await(ctx, workload.Right, sent[workload.Right]))
 }
 
-// trickle publishes the records from one number up to another on a fixed schedule, and notes when.
+// trickle publishes records on a fixed schedule, and notes when.
 // It waits for no reply, so that a slow server cannot slow the load down.
-func (u *userStreams) trickle(ctx context.Context, w workload.Workload, rate, from, to int, sent []time.Time) error {
-	start := time.Now()
-	for n := range span(from, to) {
-		due := start.Add(time.Duration(n-from) * time.Second / time.Duration(rate))
+func (u *userStreams) trickle(ctx context.Context, w workload.Workload, rate int, numbers iter.Seq[int], sent []time.Time) error {
+	due := time.Now()
+	for n := range numbers {
+		due = due.Add(time.Second / time.Duration(rate))
 		if early := time.Until(due); early > 0 {
 			if err := sleep(ctx, max(early, time.Millisecond)); err != nil {
 				return err
@@ -106,11 +106,7 @@ func (u *userStreams) trickle(ctx context.Context, w workload.Workload, rate, fr
 }
 
 func (u *userStreams) state(ctx context.Context, part string) (jetstream.StreamState, error) {
-	return streamState(ctx, u.js, workload.UserStream(u.join, part))
-}
-
-func streamState(ctx context.Context, js jetstream.JetStream, name string) (jetstream.StreamState, error) {
-	stream, err := js.Stream(ctx, name)
+	stream, err := u.js.Stream(ctx, workload.UserStream(u.join, part))
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
