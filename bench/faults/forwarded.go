@@ -21,8 +21,9 @@ var pipelines = []mode{forwarded, lookup, lookupLatest, chained, viewed, windowe
 
 const targetStream, targetSubjects = "MINE", "mine.>"
 
+// forwarded is the path that most users take: from their streams to their stream, one record or row a message.
 var forwarded = mode{
-	name: "forward", pack: 1,
+	name: "forward", pack: 1, sites: nearby,
 	trial: func(p plain) trial { return forwarding{p} },
 	rules: check.Join{Match: "one", Optional: []bool{false, false}, Wait: 2 * time.Second, Slack: 500 * time.Millisecond},
 	file: `

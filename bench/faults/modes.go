@@ -30,6 +30,8 @@ type mode struct {
 	reader string
 	// trial is nil unless the mode needs an input or a judge of its own.
 	trial func(plain) trial
+	// sites, if it has any, each get a round of a mode with a trial. Otherwise the seed picks one.
+	sites []site
 	// faults, if it has any, are those that only this mode can have. It gets each, in place of the outage.
 	faults deck
 }

@@ -89,9 +89,18 @@ func (f *faultRun) planPipelines(modes []mode, random *rand.Rand) (rounds []roun
 		return nil
 	}
 	first := random.IntN(len(sites))
+	var places []venue
 	for i, m := range modes {
-		v := venue{mode: m, site: sites[(first+i)%len(sites)]}
-		own, others := m.faults, f.faults/20
+		own := slices.DeleteFunc(slices.Clone(m.sites), func(s site) bool { return !f.visits(s) })
+		if len(own) == 0 {
+			own = []site{sites[(first+i)%len(sites)]}
+		}
+		for _, s := range own {
+			places = append(places, venue{mode: m, site: s})
+		}
+	}
+	for _, v := range places {
+		own, others := v.mode.faults, f.faults/20
 		if len(own) == 0 {
 			own, others = deck{outage}, max(others, fewest)
 		}
@@ -102,7 +111,7 @@ func (f *faultRun) planPipelines(modes []mode, random *rand.Rand) (rounds []roun
 			v.faults = slices.Insert(v.faults, random.IntN(len(v.faults)+1), kind)
 		}
 		if len(v.faults) > 0 {
-			rounds = append(rounds, round{m, v.site, int(v.faults.planned().Seconds() * perSecond), v.faults})
+			rounds = append(rounds, round{v.mode, v.site, int(v.faults.planned().Seconds() * perSecond), v.faults})
 		}
 	}
 	return rounds

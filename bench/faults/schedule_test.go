@@ -15,8 +15,12 @@ func TestPlanCoversEveryKindAndMode(t *testing.T) {
 				t.Fatal(err)
 			}
 			var faults, records int
+			var forwardedOn []site
 			seen := map[string]bool{}
 			for _, r := range rounds {
+				if r.mode.name == forwarded.name {
+					forwardedOn = append(forwardedOn, r.site)
+				}
 				if r.lane().pipeline {
 					own := r.mode.faults
 					if seen[r.mode.name] = true; len(own) == 0 {
@@ -37,6 +41,9 @@ func TestPlanCoversEveryKindAndMode(t *testing.T) {
 					seen[f.name] = true
 					faults++
 				}
+			}
+			if !slices.Contains(forwardedOn, oneServer) || !slices.Contains(forwardedOn, threeServers) {
+				t.Errorf("seed %d: the users' path runs only on %v", seed, forwardedOn)
 			}
 			if len(seen) != len(allModes)+len(everyKind) || faults != max(run.faults, len(everyKind)) || records != run.records {
 				t.Errorf("seed %d: %+v gives %d faults over %d records, and covers only %v", seed, run, faults, records, seen)

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/speed/flink"
@@ -98,16 +99,27 @@ func (h *heat) runRival(ctx context.Context, drain func(context.Context, rival.J
 }
 
 func runFlink(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {
-	in, err := h.writeFiles(w)
-	if err != nil {
-		return 0, err
-	}
-	defer in.remove()
-	return h.timeFlink(ctx, flink.IntervalJoin(w), in.dir, w.Rows())
+	write := func(files flink.Files) error { return files.WriteWorkload(w) }
+	return h.timeFlink(ctx, w, flink.IntervalJoin(w), write, w.Rows())
 }
 
-// timeFlink returns how long a query took on some files, having checked its rows.
-func (b *bench) timeFlink(ctx context.Context, q flink.Query, input flink.Files, rows workload.Checker) (time.Duration, error) {
+// timeFlink returns how long a query took, having checked its rows. The first run of
+// a workload in a heat writes the files and starts Flink, and the others use them again.
+func (h *heat) timeFlink(ctx context.Context, w workload.Workload, q flink.Query, write func(flink.Files) error, rows workload.Checker) (time.Duration, error) {
+	if h.sessions[w] == nil {
+		dir, err := os.MkdirTemp(h.store, "files-")
+		if err == nil {
+			err = write(flink.Files(dir))
+		}
+		if err != nil {
+			return 0, err
+		}
+		session, err := h.flink.Start(ctx, h.store, q, flink.Files(dir))
+		if err != nil {
+			return 0, err
+		}
+		h.sessions[w] = session
+	}
 	settle()
-	return b.flink.Run(ctx, b.dir, q, input, rows)
+	return h.sessions[w].Run(rows)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
+	"github.com/jetjoin/jetjoin/bench/speed/flink"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
 
@@ -24,6 +25,7 @@ type heat struct {
 	js       jetstream.JetStream // the harness's own connection
 	backlogs map[backlogKey]*backlog
 	streams  map[workload.Workload]*userStreams
+	sessions map[workload.Workload]*flink.Session
 	joins    int // that have been created
 
 	label string // names the profiles of the next span
@@ -42,7 +44,10 @@ type entrant struct {
 }
 
 func (b *bench) startHeat(ctx context.Context, r replicas) (_ *heat, err error) {
-	h := &heat{bench: b, backlogs: map[backlogKey]*backlog{}, streams: map[workload.Workload]*userStreams{}, label: "jetjoin"}
+	h := &heat{
+		bench: b, label: "jetjoin",
+		backlogs: map[backlogKey]*backlog{}, streams: map[workload.Workload]*userStreams{}, sessions: map[workload.Workload]*flink.Session{},
+	}
 	if h.store, err = os.MkdirTemp(b.dir, "nats-"); err != nil {
 		return nil, err
 	}
@@ -68,6 +73,9 @@ func (h *heat) connect() (jetstream.JetStream, error) {
 }
 
 func (h *heat) close() {
+	for _, session := range h.sessions {
+		session.Close()
+	}
 	h.js.Conn().Close()
 	h.cluster.Close()
 	_ = os.RemoveAll(h.store) // it only frees the disk sooner than the parent directory's removal

@@ -5,11 +5,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/bench/speed/flink"
 	"github.com/jetjoin/jetjoin/bench/speed/nexmark"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 )
@@ -61,10 +59,14 @@ type trial struct {
 }
 
 func (b *bench) trials(q nexmark.Query) (trials []*trial) {
+	rows := map[int]nexmark.Tally{} // by the number of records, since the model takes seconds
 	for _, c := range orElse(b.contenders, unpacked, packed, routedPacked, flinkSQL) {
 		if _, ours := nexmarkLayouts[c]; ours || c == flinkSQL && b.flink != "" {
 			sized := q.Sized(b.sized(workload.Basic, c).Size())
-			trials = append(trials, &trial{contender: c, query: sized, rows: sized.Rows()})
+			if _, made := rows[sized.Size()]; !made {
+				rows[sized.Size()] = sized.Rows()
+			}
+			trials = append(trials, &trial{contender: c, query: sized, rows: rows[sized.Size()]})
 		}
 	}
 	return trials
@@ -72,26 +74,14 @@ func (b *bench) trials(q nexmark.Query) (trials []*trial) {
 
 // entrant has a workload only for its name and size.
 func (t *trial) entrant() entrant {
-	run := func(ctx context.Context, h *heat, _ workload.Workload) (time.Duration, error) {
+	run := func(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {
 		if t.contender == flinkSQL {
-			return t.runFlink(ctx, h)
+			rows := t.rows
+			return h.timeFlink(ctx, w, t.query.SQL, t.query.Write, &rows)
 		}
 		return t.runWorker(ctx, h)
 	}
 	return entrant{&contender{name: t.contender.name, run: run}, workload.Workload{Name: t.query.Name}.Sized(t.query.Size())}
-}
-
-func (t *trial) runFlink(ctx context.Context, h *heat) (time.Duration, error) {
-	dir, err := os.MkdirTemp(h.dir, "files-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(dir)
-	if err := t.query.Write(flink.Files(dir)); err != nil {
-		return 0, err
-	}
-	rows := t.rows
-	return h.timeFlink(ctx, t.query.SQL, flink.Files(dir), &rows)
 }
 
 func (t *trial) runWorker(ctx context.Context, h *heat) (time.Duration, error) {

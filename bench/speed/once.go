@@ -40,16 +40,24 @@ func (b *bench) raceOnFiles(ctx context.Context, program string, w workload.Work
 		return ours, nil, err
 	}
 	defer in.remove()
+	var session *flink.Session
+	if b.canRun(flinkSQL, w) {
+		if session, err = b.flink.Start(ctx, b.dir, flink.IntervalJoin(w), in.dir); err != nil {
+			return ours, nil, err
+		}
+		defer session.Close()
+	}
 	for range b.runs {
 		c, err := joinFiles(ctx, program, in, w)
 		if err != nil {
 			return ours, nil, err
 		}
 		log.Printf("once, workload %s: %d records in %s", w, w.Size(), c.wall)
-		if ours.add(c, w); !b.canRun(flinkSQL, w) {
+		if ours.add(c, w); session == nil {
 			continue
 		}
-		took, err := b.timeFlink(ctx, flink.IntervalJoin(w), in.dir, w.Rows())
+		settle()
+		took, err := session.Run(w.Rows())
 		if err != nil {
 			return ours, nil, err
 		}

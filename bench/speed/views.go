@@ -4,11 +4,9 @@ package main
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
-	"github.com/jetjoin/jetjoin/bench/speed/flink"
 	"github.com/jetjoin/jetjoin/bench/speed/views"
 	"github.com/jetjoin/jetjoin/bench/speed/workload"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -64,25 +62,13 @@ type viewTrial struct {
 
 // entrant has a workload only for its name and size.
 func (t *viewTrial) entrant() entrant {
-	run := func(ctx context.Context, h *heat, _ workload.Workload) (time.Duration, error) {
+	run := func(ctx context.Context, h *heat, w workload.Workload) (time.Duration, error) {
 		if t.rows = t.history.Rows(); t.contender == flinkSQL {
-			return t.runFlink(ctx, h)
+			return h.timeFlink(ctx, w, t.history.SQL, t.history.Write, t.rows)
 		}
 		return t.runWorker(ctx, h)
 	}
 	return entrant{&contender{name: t.contender.name, run: run}, workload.Workload{Name: t.history.Name}.Sized(t.history.Len())}
-}
-
-func (t *viewTrial) runFlink(ctx context.Context, h *heat) (time.Duration, error) {
-	dir, err := os.MkdirTemp(h.dir, "files-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(dir)
-	if err := t.history.Write(flink.Files(dir)); err != nil {
-		return 0, err
-	}
-	return h.timeFlink(ctx, t.history.SQL, flink.Files(dir), t.rows)
 }
 
 func (t *viewTrial) runWorker(ctx context.Context, h *heat) (time.Duration, error) {

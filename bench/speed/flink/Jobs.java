@@ -1,3 +1,5 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.flink.configuration.Configuration;
@@ -5,10 +7,10 @@ import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
 
 /**
- * Usage: Jobs SETTINGS SCRIPT...
+ * Usage: Jobs SETTINGS
  *
  * SETTINGS is a file of NAME=VALUE lines. A script is SQL statements that end with an INSERT.
- * Runs each script in turn, and prints its job's running time in milliseconds.
+ * Runs the script that each line of its input names, and prints its job's running time in milliseconds.
  */
 public class Jobs {
     public static void main(String[] args) throws Exception {
@@ -17,8 +19,9 @@ public class Jobs {
             String[] setting = line.split("=", 2);
             config.setString(setting[0], setting[1]);
         }
-        for (int i = 1; i < args.length; i++) {
-            System.out.println(run(TableEnvironment.create(config), Files.readString(Path.of(args[i]))));
+        BufferedReader scripts = new BufferedReader(new InputStreamReader(System.in));
+        for (String script; (script = scripts.readLine()) != null; ) {
+            System.out.println(run(TableEnvironment.create(config), Files.readString(Path.of(script))));
         }
         System.exit(0);
     }

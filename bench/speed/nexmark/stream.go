@@ -89,8 +89,9 @@ func (d *dice) price() int {
 // text returns so many letters.
 func (d *dice) text(length int) string { return letters[d.below(len(letters)-length):][:length] }
 
+// letters are so many that compression seldom meets the same text twice.
 var letters = func() string {
-	d, text := diceOf(-1), make([]byte, 1<<16)
+	d, text := diceOf(-1), make([]byte, 1<<22)
 	for i := range text {
 		text[i] = byte('a' + d.below(26))
 	}

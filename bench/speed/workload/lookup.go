@@ -66,7 +66,7 @@ func (l Lookup) AppendEntry(dst []byte, n int) []byte {
 	end := len(dst) + EntryBytes - len(`"}`)
 	dst = strconv.AppendInt(append(dst, `{"id":`...), int64(l.Key(n)), 10)
 	dst = append(l.appendFields(dst, n), `,"note":"`...)
-	return append(append(dst, padding[:end-len(dst)]...), `"}`...)
+	return append(appendPadding(dst, n, end-len(dst)), `"}`...)
 }
 
 // AppendRecord appends record n.

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"strconv"
-	"strings"
 
 	"github.com/jetjoin/jetjoin/pkg/join"
 	"github.com/jetjoin/jetjoin/pkg/subjects"
@@ -28,7 +27,19 @@ const (
 	Closers = 2 * Shards
 )
 
-var padding = strings.Repeat("abcdefghij", 100)
+// appendPadding appends some letters that are random for each n, so that compression gets no gift.
+func appendPadding(dst []byte, n, letters int) []byte {
+	var random rand.PCG
+	random.Seed(uint64(n), 1)
+	var bits uint64
+	for i := range letters {
+		if bits >>= 8; i%8 == 0 {
+			bits = random.Uint64()
+		}
+		dst = append(dst, 'a'+byte(bits)%26)
+	}
+	return dst
+}
 
 // Source returns the source of record n.
 func Source(n int) string { return [...]string{Left, Right}[n%2] }
@@ -75,7 +86,7 @@ func (w Workload) appendRow(dst []byte, n int) []byte {
 
 func (w Workload) appendText(dst []byte, n int) []byte {
 	dst = strconv.AppendInt(append(dst, '"', numberSign), int64(numberBase+n), 10)
-	return append(append(dst, padding[:w.Bytes-frame]...), '"')
+	return append(appendPadding(dst, n, w.Bytes-frame), '"')
 }
 
 func (w Workload) time(n int) int64 {
