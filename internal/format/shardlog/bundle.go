@@ -14,7 +14,7 @@ import (
 // had read. One message is stored whole or not at all, so a sender that resumes
 // from the last bundle's cursors copies each record exactly once.
 //
-// It is a Label as one line of JSON, then the items.
+// It is a Label as one line of JSON, then the items, which may be compressed.
 
 // Label is what a bundle says besides its records.
 type Label struct {
@@ -56,10 +56,10 @@ type Cursors map[string]Cursor
 func AppendBundle(dst []byte, label Label, items []byte) ([]byte, error) {
 	label.Version = cmp.Or(label.Version, version.Newest)
 	line, err := json.Marshal(label)
-	return append(append(append(dst, line...), '\n'), items...), err
+	return appendItems(append(append(dst, line...), '\n'), label.Version, items), err
 }
 
-// ReadLabel returns a bundle's label and its items, still encoded.
+// ReadLabel returns a bundle's label and its items, still encoded and perhaps compressed.
 func ReadLabel(bundle []byte) (label Label, items []byte, err error) {
 	line, items, _ := bytes.Cut(bundle, []byte("\n"))
 	err = json.Unmarshal(line, &label)

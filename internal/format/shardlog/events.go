@@ -52,6 +52,7 @@ type Decoder struct {
 	unpacker Unpacker
 	items    itemReader
 	event    Event
+	expanded Entry // a compressed pack, as it was before
 }
 
 // LabelOf returns the label of a bundle, and the zero value for any other entry.
@@ -63,8 +64,9 @@ func LabelOf(e *Entry) Label {
 	return label
 }
 
-// Decode calls visit with each event of an entry. An event is valid only during that call. The only
-// error is a [*version.NewerError], which comes before any event.
+// Decode calls visit with each event of an entry. An event, with its record's data, is valid only
+// during that call, and visit must not change it. The only error is a
+// [*version.NewerError], which comes before any event.
 func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 	last, own := names.ReadLog(e.Subject)
 	if own && Kind(last) != Tick {
@@ -72,17 +74,36 @@ func (d *Decoder) Decode(e *Entry, visit func(*Event)) error {
 	}
 	d.stamp(e, visit)
 	if !own {
-		d.unpacker.Rules = d.Rules
-		for rec := range d.unpacker.Records(e, last) {
-			visit(d.say(Event{Kind: Arrived, Record: rec}))
-		}
+		d.decodeMessage(e, last, visit)
 	}
 	return nil
 }
 
+// decodeMessage visits the records of a producer's message.
+func (d *Decoder) decodeMessage(e *Entry, source string, visit func(*Event)) {
+	if isCompressedPack(e.Header) {
+		buffer := buffers.Get().(*[]byte)
+		defer buffers.Put(buffer)
+		data, err := expand(buffer, e.Data)
+		if err != nil {
+			visit(d.say(Event{Kind: Refused, Record: d.unpacker.Whole(e, source), Reason: record.Invalid, Detail: err.Error()}))
+			return
+		}
+		d.expanded = *e
+		d.expanded.Data, e = data, &d.expanded
+	}
+	d.unpacker.Rules = d.Rules
+	event := d.say(Event{Kind: Arrived})
+	for event.Record = range d.unpacker.Records(e, source) {
+		visit(event)
+	}
+}
+
 func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 	givesTime := d.Driven && kind == Router
-	label, encoded, err := ReadLabel(e.Data)
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	label, encoded, err := openBundle(buffer, e.Data)
 	if version.IsNewer(err) {
 		return fmt.Errorf("entry %d of the log: %w", e.Seq, err)
 	}
@@ -107,8 +128,11 @@ func (d *Decoder) decodeBundle(e *Entry, kind Kind, visit func(*Event)) error {
 		if givesTime && !run.Ahead {
 			visit(d.say(Event{Kind: TimePassed, Time: run.Stored}))
 		}
-		for more := true; more; more = run.next() {
-			visit(d.sayItem(&run.Item, kind))
+		event := d.sayItem(&run.Item, kind)
+		for visit(event); run.next(); visit(event) {
+			if kind == Retry { // else the event points at the run, which has moved on
+				event = d.sayItem(&run.Item, kind)
+			}
 		}
 	}
 	if givesTime {

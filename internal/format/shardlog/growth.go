@@ -94,9 +94,9 @@ func Divide(ctx context.Context, parent *BundleWriter, children []*BundleWriter)
 	return nil
 }
 
-// ReadItems returns a bundle's label and its items, which share the entry's memory.
+// ReadItems returns a bundle's label and its items, which may share the entry's memory.
 func ReadItems(e *Entry) (label Label, items []Item, _ error) {
-	label, encoded, err := ReadLabel(e.Data)
+	label, encoded, err := openBundle(new([]byte), e.Data)
 	if err != nil {
 		return label, nil, err
 	}

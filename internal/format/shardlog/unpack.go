@@ -95,5 +95,6 @@ func ownHeaders(all map[string][]string) (own map[string][]string, packed bool) 
 }
 
 func isCarrier(name string, values []string) bool {
-	return name == "Nats-Msg-Id" && len(values) == 1 && strings.HasPrefix(values[0], FeederID) || saysPacked(name, values)
+	return name == "Nats-Msg-Id" && len(values) == 1 && strings.HasPrefix(values[0], FeederID) ||
+		saysPacked(name, values) || saysCompressed(name, values)
 }

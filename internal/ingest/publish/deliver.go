@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/spec"
 )
@@ -22,7 +23,7 @@ const (
 )
 
 // Deliver returns nil once JetStream has stored a batch. It retries through elections
-// and lost connections until ctx ends.
+// and lost connections until ctx ends. It may overwrite the batch's messages.
 func (p *Publisher) Deliver(ctx context.Context, batch Batch) error {
 	for _, stage := range batch.Stages {
 		if err := p.deliverStage(ctx, stage); err != nil {
@@ -38,7 +39,10 @@ func (p *Publisher) deliverStage(ctx context.Context, messages []*nats.Msg) erro
 	for len(messages) > 0 {
 		n, size := 0, 0
 		for ; n < min(len(messages), windowMessages) && size < windowBytes; n++ {
-			size += len(messages[n].Data)
+			msg := messages[n]
+			if size += len(msg.Data); p.compresses {
+				msg.Data = shardlog.CompressPack(msg.Header, msg.Data)
+			}
 		}
 		if err := p.deliverWindow(ctx, messages[:n]); err != nil {
 			return err

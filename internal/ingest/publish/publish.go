@@ -43,6 +43,7 @@ type Publisher struct {
 	logger *slog.Logger
 	// recognised is how long the streams remember a message's id, and so recognize a retry.
 	recognised time.Duration
+	compresses bool // packs
 }
 
 // New creates the join's streams if they are missing. It fails if the join exists with
@@ -69,6 +70,7 @@ func New(ctx context.Context, js jetstream.JetStream, join *spec.Spec, options O
 		p.Packer.topology = &topologyWatch{store: p.store, known: p.store.Topology(), checked: time.Now()}
 	}
 	p.recognised = p.store.Fed.Window(ctx)
+	p.compresses = options.Pack > 1 && p.store.Fed.TakesCompressed(ctx)
 	p.store.Advisor.OnWindow(ctx, p.logger)
 	// The caller's JetStream may have no publish timeout, and would then wait for ever for a lost
 	// reply.

@@ -1,4 +1,4 @@
-// Package fed tells a feeder whether it is safe to publish a record again.
+// Package fed tells a feeder what its streams take, and whether it is safe to publish a record again.
 package fed
 
 import (
@@ -41,6 +41,17 @@ func (s *Streams) Window(ctx context.Context) time.Duration {
 		}
 	}
 	return window
+}
+
+// TakesCompressed reports whether every program that can read the fed streams reads compressed packs. That is not
+// so for the user's own streams, nor for a join that version 1 or 2 created, whose workers may still be running.
+// Those workers refuse a join that a later version created.
+func (s *Streams) TakesCompressed(ctx context.Context) bool {
+	if s.join.Spec.Routed() {
+		return false
+	}
+	settings, err := s.join.Bucket.Settings(ctx)
+	return err == nil && !settings.Created.IsZero()
 }
 
 // Unstored returns, in order, the messages that their streams have not stored. It searches each stream for the

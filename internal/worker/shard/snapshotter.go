@@ -40,7 +40,7 @@ type snapshotter struct {
 
 // charge counts an entry that has been played, and reports whether a snapshot is due.
 func (s *snapshotter) charge(e *shardlog.Entry, op operator.Operator, coldSize int64) (due bool) {
-	s.replayCost += entryCost + int64(len(e.Data))
+	s.replayCost += entryCost + int64(shardlog.ExpandedSize(e))
 	s.largestEntry = max(s.largestEntry, len(e.Data))
 	hotSize := op.HotSize()
 	s.largest = max(s.largest, hotSize+coldSize)
