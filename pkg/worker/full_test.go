@@ -184,7 +184,7 @@ func TestServerWithSmallBatches(t *testing.T) {
 func fillWithPairs(t *testing.T, fx *testkit.Fixture) (to int) {
 	t.Helper()
 	for ; ; to++ {
-		data := fmt.Appendf(nil, `{"id":%d,"pad":"%s"}`, to, strings.Repeat("x", 8000))
+		data := fmt.Appendf(nil, `{"id":%d,"pad":"%s"}`, to, testkit.Noise(8000))
 		if err := fx.Feeder.Publish(t.Context(), feed.Record{Source: "a", Data: data}, feed.Record{Source: "b", Data: data}); errors.Is(err, natsx.ErrFull) {
 			return to
 		} else if err != nil {
@@ -323,7 +323,7 @@ func TestStatusSaysWhenTheRouterHasNoRoom(t *testing.T) {
 	_, err := fx.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: "SHOP", Subjects: []string{"shop.>"}})
 	testkit.Must(t, err)
 	fx.Create(routed("shards: 1", "timeout: 1h", "retries: 0"))
-	produce(t, fx, "shop.a", `{"id":0,"pad":"`+strings.Repeat("x", 500_000)+`"}`)
+	produce(t, fx, "shop.a", `{"id":0,"pad":"`+testkit.Noise(500_000)+`"}`)
 	produce(t, fx, "shop.b", ids(0, 1)...)
 	full := hog(t, fx, 450_000)
 	fx.Work(worker.Options{})

@@ -81,7 +81,7 @@ func TestStatusNamesAFullLogOfAJoinWithoutFrom(t *testing.T) {
 func TestFullLogMakesRoomForItsOwnTimeouts(t *testing.T) {
 	t.Parallel()
 	fx := serve(t).Create(file("shards: 1", "timeout: 1s", "max_bytes: 1MB"))
-	pad := strings.Repeat("x", 100_000)
+	pad := testkit.Noise(100_000)
 	for id := range 5 {
 		for _, subject := range []string{"a.x", "b.x"} {
 			_, err := fx.JS.Publish(t.Context(), subject, fmt.Appendf(nil, `{"id":%d,"pad":%q}`, id, pad))
