@@ -25,7 +25,7 @@ func TestTallyAcceptsOnlyTheExactOutput(t *testing.T) {
 		{"repeated", []string{row(0), row(0)}, "repeated row"},
 		{"repeated in place of a lost one", []string{row(1)}, "repeated row"},
 		{"wrong partner", []string{strings.Replace(row(0), "#100000001", "#100000003", 1)}, "wrong row"},
-		{"wrong byte", []string{strings.Replace(row(0), "abc", "abd", 1)}, "wrong row"},
+		{"wrong byte", []string{row(0)[:len(row(0))-len(`a"}`)] + `?"}`}, "wrong row"},
 		{"of unmatched records", []string{row(0), row(9)}, "unexpected row"},
 		{"of no record", []string{row(0), "{}"}, "unexpected row"},
 	} {
