@@ -81,10 +81,9 @@ func TestStatusNamesAFullLogOfAJoinWithoutFrom(t *testing.T) {
 func TestFullLogMakesRoomForItsOwnTimeouts(t *testing.T) {
 	t.Parallel()
 	fx := serve(t).Create(file("shards: 1", "timeout: 1s", "max_bytes: 1MB"))
-	pad := testkit.Noise(100_000)
 	for id := range 5 {
 		for _, subject := range []string{"a.x", "b.x"} {
-			_, err := fx.JS.Publish(t.Context(), subject, fmt.Appendf(nil, `{"id":%d,"pad":%q}`, id, pad))
+			_, err := fx.JS.Publish(t.Context(), subject, fmt.Appendf(nil, `{"id":%d,"pad":%q}`, id, testkit.Noise(100_000)))
 			testkit.Must(t, err)
 		}
 		if id == 0 {
