@@ -28,7 +28,11 @@ func (d *Durable) Follow(ctx context.Context, from uint64) (_ <-chan Delivery, s
 	if err != nil {
 		return nil, nil, fmt.Errorf("consumer %s of stream %s: %w", d.Config.Durable, d.Stream.name, d.Stream.client.explainConsumer(err))
 	}
-	return d.Stream.pull(consumer, d.PullExpiry, d.PullBytes)
+	p, err := d.Stream.pull(consumer, d.PullExpiry, d.PullBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p.feed, p.stop, nil
 }
 
 // rewind makes the consumer deliver from a sequence on. A server too old to reset a consumer has it replaced.

@@ -41,7 +41,7 @@ func IdlePeriod(period time.Duration, consumers int) time.Duration {
 
 // A feed, which is the channel that a puller delivers to, holds this many messages,
 // and about feedBytes of those that are large.
-const feedMessages, feedBytes = 64, 512 << 10
+const feedMessages, feedBytes = 256, 512 << 10
 
 // pullMessages is the most messages in one pull request. It limits the un-acked messages, whose list the
 // server writes out ten times a second. A short-lived reader sends no acks, so it may ask for readerMessages,
@@ -55,7 +55,7 @@ type puller struct {
 	nc             *nats.Conn
 	request, inbox string
 	clock          *Clock
-	// A request lasts for shortest while messages come, and ever longer while none do.
+	// A request lasts for up to shortest, and for up to longest while the consumer is idle.
 	shortest, longest time.Duration
 	batch             int // the most messages in one request, which a server may limit
 	widest            int // a budget that has room for any two messages
@@ -63,19 +63,22 @@ type puller struct {
 	taken             chan struct{}
 	unconfirmed       int // bytes of large messages in the feed since one was last known taken
 	stopped           chan struct{}
+	stop              func()
 
 	mu      sync.Mutex
-	expiry  time.Duration
 	budget  int // the most bytes that are asked for and not yet in the feed
 	asked   int
 	heard   bool // something has come since the watchdog last looked
 	blocked bool // on a reader that is behind
+	refused bool // the last that came says that the consumer is gone, or has a new leader
+	// quietSince is when a request first ran out of time after the last message. It is zero until one does.
+	quietSince time.Time
 }
 
-// pull delivers a consumer's messages until stop is called. A request for messages stays open for
-// expiry, or for its [IdlePeriod] while none come. budget is how many bytes to ask for at a time, or
-// zero for room for any two messages.
-func (s Stream) pull(consumer jetstream.Consumer, expiry time.Duration, budget int) (_ <-chan Delivery, stop func(), _ error) {
+// pull delivers a consumer's messages to the puller's feed, until its stop is called. A request for messages
+// stays open for up to expiry, or for longer once none has come for [IdleTime]. budget is how many bytes to
+// ask for at a time, or zero for room for any two messages.
+func (s Stream) pull(consumer jetstream.Consumer, expiry time.Duration, budget int) (*puller, error) {
 	nc, info := s.client.js.Conn(), consumer.CachedInfo()
 	batch := pullMessages
 	if info.Config.AckPolicy == jetstream.AckNonePolicy {
@@ -83,23 +86,36 @@ func (s Stream) pull(consumer jetstream.Consumer, expiry time.Duration, budget i
 	}
 	p := &puller{
 		nc: nc, request: s.client.APIPrefix() + "CONSUMER.MSG.NEXT." + info.Stream + "." + info.Name, inbox: nc.NewInbox(), clock: s.clock(),
-		expiry: expiry, shortest: expiry, longest: IdlePeriod(expiry, s.client.options.Consumers),
+		shortest: expiry, longest: IdlePeriod(IdleTime, s.client.options.Consumers),
 		batch: min(cmp.Or(info.Config.MaxRequestBatch, batch), batch), widest: 2*max(1<<20, int(nc.MaxPayload())) + 64<<10,
 		feed: make(chan Delivery, feedMessages), taken: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	p.budget = cmp.Or(budget, p.widest)
 	sub, err := nc.Subscribe(p.inbox, p.receive)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	_ = sub.SetPendingLimits(-1, -1) // the budget is the limit; it fails only once closed
 	var watching sync.WaitGroup
 	watching.Go(p.watch)
-	return p.feed, func() {
+	p.stop = func() {
 		close(p.stopped)
 		watching.Wait()
 		_ = sub.Unsubscribe() // likewise
-	}, nil
+	}
+	return p, nil
+}
+
+// isIdle reports whether no message has come for about IdleTime. The mutex must be held.
+func (p *puller) isIdle() bool {
+	return !p.quietSince.IsZero() && time.Since(p.quietSince) >= IdleTime-patience
+}
+
+// isRefused reports whether the server has refused the last request.
+func (p *puller) isRefused() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.refused
 }
 
 // watch asks afresh whenever the open requests may have been lost.
@@ -113,8 +129,11 @@ func (p *puller) watch() {
 		if lost || !p.heard && !p.blocked {
 			p.refill(p.asked)
 		}
-		p.heard = false
-		silence.Reset(p.expiry + p.expiry/4)
+		if p.heard = false; p.isIdle() {
+			silence.Reset(p.longest + UntilPoll(p.longest/5))
+		} else {
+			silence.Reset(p.shortest + p.shortest/4)
+		}
 		p.mu.Unlock()
 		select {
 		case _, lost = <-reconnects:
@@ -135,10 +154,10 @@ func (p *puller) receive(msg *nats.Msg) {
 		p.takeNotice(msg.Header)
 		return
 	}
-	p.enqueue(d)
+	p.enqueue(&d)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.heard, p.blocked, p.expiry = true, false, p.shortest
+	p.heard, p.blocked, p.refused, p.quietSince = true, false, false, time.Time{}
 	p.refill(msg.Size())
 }
 
@@ -151,12 +170,12 @@ func (p *puller) takeNotice(notice nats.Header) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.heard, p.blocked = true, false
+	p.heard, p.blocked, p.refused = true, false, err != nil
 	switch {
 	case err != nil:
 		unused = p.budget
-	case notice.Get("Status") == "408": // a request has run out of time
-		p.expiry = min(2*p.expiry, p.longest)
+	case notice.Get("Status") == "408" && p.quietSince.IsZero(): // a request has run out of time
+		p.quietSince = time.Now()
 	case strings.Contains(notice.Get("Description"), "MaxBytes") && unused > p.budget/2: // the next message is larger still
 		p.budget = min(2*p.budget, max(p.widest, p.budget))
 	}
@@ -164,7 +183,7 @@ func (p *puller) takeNotice(notice nats.Header) {
 }
 
 // enqueue puts a delivery in the feed, and waits while the feed holds too many messages or bytes.
-func (p *puller) enqueue(d Delivery) {
+func (p *puller) enqueue(d *Delivery) {
 	if len(d.Data) > feedBytes/feedMessages {
 		if p.unconfirmed += len(d.Data); p.unconfirmed > feedBytes {
 			p.unconfirmed, d.taken = 0, p.taken
@@ -175,11 +194,11 @@ func (p *puller) enqueue(d Delivery) {
 		p.blocked = true
 		p.mu.Unlock()
 	} else {
-		p.feed <- d // nothing else sends, so there is room
+		p.feed <- *d // nothing else sends, so there is room
 		return
 	}
 	select {
-	case p.feed <- d:
+	case p.feed <- *d:
 	case <-p.stopped:
 	}
 	if d.taken != nil {
@@ -195,7 +214,13 @@ func (p *puller) refill(used int) {
 	if p.asked = max(p.asked-used, 0); p.asked > p.budget/2 || !p.nc.IsConnected() {
 		return
 	}
-	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, p.batch, p.budget-p.asked, p.expiry)
+	batch, period := p.batch, p.shortest
+	if p.isIdle() {
+		// If this process freezes, its request goes on taking the messages that its successor is waiting for.
+		batch, period = 1, p.longest
+	}
+	expires := max(UntilPoll(period), 10*time.Millisecond) // zero would mean never
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, batch, p.budget-p.asked, expires)
 	if p.nc.PublishRequest(p.request, p.inbox, request) == nil {
 		p.asked = p.budget
 	}
@@ -207,20 +232,16 @@ func (p *puller) refill(used int) {
 //
 // The server's own notices have no reply subject.
 func delivery(msg *nats.Msg, clock *Clock) (d Delivery, isMessage bool) {
-	var tokens [11]string
-	n := 0
-	for token := range strings.SplitSeq(msg.Reply, ".") {
-		if n < len(tokens) {
-			tokens[n], n = token, n+1
-		}
-	}
-	if n != 9 && n != 11 {
+	rest := msg.Reply
+	switch dots := strings.Count(rest, "."); {
+	case dots != 8 && dots < 10:
 		return d, false
+	case dots > 10:
+		rest = strings.Join(strings.Split(rest, ".")[:11], ".")
 	}
 	var numbers [4]uint64
-	for i, token := range tokens[n-len(numbers) : n] {
-		var err error
-		if numbers[i], err = strconv.ParseUint(token, 10, 64); err != nil {
+	for i := len(numbers) - 1; i >= 0; i-- {
+		if rest, numbers[i], isMessage = cutLastNumber(rest); !isMessage {
 			return d, false
 		}
 	}
@@ -228,4 +249,16 @@ func delivery(msg *nats.Msg, clock *Clock) (d Delivery, isMessage bool) {
 		Entry: stored.Entry{Seq: numbers[0], Stamp: clock.At(time.Unix(0, int64(numbers[2]))), Subject: msg.Subject, Header: msg.Header, Data: msg.Data},
 		Reply: msg.Reply, count: numbers[1], last: numbers[3] == 0,
 	}, true
+}
+
+// cutLastNumber takes the last token off a subject, if that token is a number.
+func cutLastNumber(subject string) (rest string, number uint64, ok bool) {
+	i := len(subject) - 1
+	for weight := uint64(1); i >= 0 && subject[i]-'0' <= 9; i-- {
+		number, weight = number+weight*uint64(subject[i]-'0'), 10*weight
+	}
+	if i < 0 || i == len(subject)-1 || subject[i] != '.' {
+		return subject, 0, false
+	}
+	return subject[:i], number, true
 }

@@ -89,13 +89,15 @@ type scanner struct {
 	via string // the consumer that gave the last message, or empty if the leader did
 
 	consumer string // empty for none
-	feed     <-chan Delivery
-	stop     func()
+	puller   *puller
 	count    uint64 // deliveries so far
 	drained  bool   // the last one was all that the consumer knew of
+
+	quietSince time.Time // when the consumer was first found silent after the last message, or zero
 }
 
-// patience is how long a consumer may be silent before the leader is asked.
+// patience is how long a consumer may be silent before the leader is asked. After [IdleTime] without a message,
+// the leader is asked only that often.
 const patience = 2 * time.Second
 
 // read returns the next message, or ErrNotFound at the end of a span that has one.
@@ -109,7 +111,7 @@ func (sc *scanner) read(ctx context.Context) (*stored.Entry, error) {
 		}
 		switch {
 		case err == nil && e.Seq >= sc.next:
-			sc.next = e.Seq + 1
+			sc.next, sc.quietSince = e.Seq+1, time.Time{}
 			return e, nil
 		case err == nil: // the leader had given it already
 		case sc.to != Forever || !errors.Is(err, ErrNotFound) && !IsTransient(err):
@@ -123,26 +125,50 @@ func (sc *scanner) read(ctx context.Context) (*stored.Entry, error) {
 
 // receive returns the consumer's next message, or nil if it is time to ask.
 func (sc *scanner) receive(ctx context.Context) *stored.Entry {
-	if sc.consumer == "" || len(sc.feed) == 0 && sc.drained && sc.to != Forever {
+	if sc.consumer == "" {
 		return nil
 	}
-	var silence <-chan time.Time
-	if len(sc.feed) == 0 {
-		silence = time.After(patience)
+	var d Delivery
+	if len(sc.puller.feed) > 0 {
+		d = <-sc.puller.feed
+	} else if sc.drained && sc.to != Forever || !sc.await(ctx, &d) {
+		return nil
 	}
-	select {
-	case d := <-sc.feed:
-		d.Taken()
-		if sc.count++; d.count == sc.count {
-			sc.drained = d.last
-			return &d.Entry
-		}
+	d.Taken()
+	if sc.count++; d.count != sc.count {
 		sc.close(ctx)
-	case <-silence:
-		sc.drained = false
-	case <-ctx.Done():
+		return nil
 	}
-	return nil
+	sc.drained = d.last
+	return new(d.Entry)
+}
+
+// await waits for a delivery, and reports whether one came before it was time to ask.
+func (sc *scanner) await(ctx context.Context, d *Delivery) bool {
+	wait, due := patience, time.Time{}
+	if !sc.quietSince.IsZero() {
+		if wait = UntilPoll(patience); time.Since(sc.quietSince) >= IdleTime-2*patience {
+			due = NextPoll(time.Now(), IdleTime)
+		}
+	}
+	for ; ; wait = UntilPoll(patience) {
+		select {
+		case *d = <-sc.puller.feed:
+			return true
+		case <-ctx.Done():
+			return false
+		case <-time.After(wait):
+		}
+		if sc.drained = false; sc.quietSince.IsZero() {
+			sc.quietSince = time.Now()
+		}
+		if sc.puller.isRefused() { // as after a restart of its server
+			sc.close(ctx)
+			return false
+		} else if !time.Now().Before(due) {
+			return false
+		}
+	}
 }
 
 // ask gets the next message from the stream's leader, and opens a consumer for the later messages if one is
@@ -174,7 +200,7 @@ func (sc *scanner) ask(ctx context.Context) (*stored.Entry, error) {
 func (sc *scanner) open(ctx context.Context, from uint64) error {
 	consumer, err := sc.stream.openReader(ctx, query{Seq: from, anyOf: sc.filters})
 	if err == nil {
-		sc.feed, sc.stop, err = sc.stream.pull(consumer, 10*time.Second, 0)
+		sc.puller, err = sc.stream.pull(consumer, IdleTime, 0)
 	}
 	if err != nil {
 		return fmt.Errorf("reading stream %s: %w", sc.stream.name, err)
@@ -187,7 +213,7 @@ func (sc *scanner) close(ctx context.Context) {
 	if sc.consumer == "" {
 		return
 	}
-	sc.stop()
+	sc.puller.stop()
 	sc.stream.closeReader(ctx, sc.consumer)
 	sc.consumer, sc.drained = "", false
 }

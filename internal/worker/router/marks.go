@@ -7,16 +7,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
-// watchPeriod is the longest pause between two polls of the shards' marks, unless polling is slow.
-const watchPeriod = 500 * time.Millisecond
+// watchPeriod is the longest pause between two polls of the shards' marks, unless polling is slow. It grows to
+// idleWatchPeriod when there has been no bundle and no mark for [natsx.IdleTime].
+const watchPeriod, idleWatchPeriod = 500 * time.Millisecond, 2 * time.Second
 
 // markWatcher keeps each shardWriter's mark up to date. It polls, because a worker has no
 // right to subscribe to marks, and an idle join costs it one request a look.
@@ -24,7 +23,9 @@ type markWatcher struct {
 	output  Output
 	writers shardWriters
 	period  time.Duration
-	logger  *slog.Logger
+	// expected is raised when a bundle is sent, which a mark will answer.
+	expected reader.Signal
+	logger   *slog.Logger
 	// seen is the sequence of the output stream up to which the marks are known.
 	seen uint64
 	read atomic.Bool // whether another join reads this one
@@ -33,12 +34,22 @@ type markWatcher struct {
 // watch polls the shards' marks, and raises changed when there is news. It returns when ctx ends, or when it
 // finds a mark that a newer release wrote.
 func (m *markWatcher) watch(ctx context.Context, changed reader.Signal) error {
-	for pause := m.period; ; {
+	for pause, active := m.period, time.Now(); ; {
 		if read := m.output.IsRead(ctx); read != m.read.Swap(read) {
 			changed.Raise()
 		}
+		var woken reader.Signal
+		if len(m.expected) > 0 {
+			m.expected.Lower()
+			active = time.Now()
+		} else if time.Since(active) >= natsx.IdleTime {
+			pause, woken = natsx.UntilPoll(idleWatchPeriod), m.expected
+		}
 		select {
 		case <-time.After(pause):
+		case <-woken:
+			pause, active = m.period, time.Now()
+			continue
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -49,9 +60,10 @@ func (m *markWatcher) watch(ctx context.Context, changed reader.Signal) error {
 			m.logger.Warn("cannot read the marks, so timeouts are delayed", "error", err)
 		}
 		if m.seen != before {
+			active = start
 			changed.Raise()
 		}
-		pause = max(m.period, min(4*time.Since(start), notePeriod))
+		pause = max(m.period, min(4*time.Since(start), idleWatchPeriod))
 	}
 }
 
@@ -67,12 +79,7 @@ func (m *markWatcher) look(ctx context.Context) error {
 			return err
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(reader.Parallel)
-	for _, w := range m.writers {
-		group.Go(func() error { return w.readMark(ctx) })
-	}
-	if err = group.Wait(); err == nil {
+	if err = reader.Together(m.writers, func(w *shardWriter) error { return w.readMark(ctx) }); err == nil {
 		m.seen = end
 	}
 	return err

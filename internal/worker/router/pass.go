@@ -14,9 +14,11 @@ import (
 )
 
 const (
-	// pace is the least time between rounds that find the sources drained, and
-	// roundTime the longest that a record is held back to fill a bundle.
-	pace, roundTime = 3 * time.Millisecond, 50 * time.Millisecond
+	// Rounds that find the sources drained come at most once a pace on average, and up to burst in a row. So a
+	// trickle is sent at once, and more records than that gather in bundles.
+	pace, burst = 3 * time.Millisecond, 8
+	// roundTime is the longest that a record is held back to fill a bundle.
+	roundTime = 50 * time.Millisecond
 	// resendPause is the least time between tries at a log that is full.
 	resendPause = 500 * time.Millisecond
 )
@@ -130,6 +132,7 @@ func (r *router) route(ctx context.Context) error {
 		if err == nil {
 			err = r.resend(ctx)
 		}
+		r.news.Lower() // whatever has raised it is looked at below, or by rest
 		if err == nil {
 			err = cmp.Or(r.readers.CheckRewinds(), r.checkLoads())
 		}
@@ -143,18 +146,24 @@ func (r *router) route(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// rest waits until there is something to do, and at least until pace has passed since the round's start.
+// rest waits until there is something to do, and the pace allows another round. The last one began at start.
 func (r *router) rest(ctx context.Context, start time.Time) {
-	wait := r.progress.untilProgress()
-	if r.writers.anyFull() {
-		wait = min(wait, time.Until(r.nextResend))
+	if !r.readers.HasFetched() {
+		wait := r.progress.untilProgress()
+		if r.writers.anyFull() {
+			wait = min(wait, time.Until(r.nextResend))
+		}
+		select {
+		case <-r.news:
+		case <-time.After(r.readers.Pause(wait)):
+		case <-ctx.Done():
+		}
 	}
-	select {
-	case <-r.news:
-	case <-time.After(r.readers.Pause(wait)):
-	case <-ctx.Done():
+	if earliest := start.Add(-burst * pace); r.nextRound.Before(earliest) {
+		r.nextRound = earliest
 	}
-	time.Sleep(pace - time.Since(start))
+	r.nextRound = r.nextRound.Add(pace)
+	time.Sleep(time.Until(r.nextRound))
 }
 
 // resend tries again to append the bundles that full logs refused, unless the last try was too recent. It
@@ -165,12 +174,7 @@ func (r *router) resend(ctx context.Context) error {
 		return nil
 	}
 	full := slices.DeleteFunc(slices.Clone(r.writers), func(w *shardWriter) bool { return !w.full() })
-	var group errgroup.Group
-	group.SetLimit(reader.Parallel)
-	for _, w := range full {
-		group.Go(func() error { return w.append(ctx, *w.refused) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := reader.Together(full, func(w *shardWriter) error { return w.append(ctx, *w.refused) }); err != nil {
 		return err
 	}
 	r.nextResend = time.Now().Add(max(resendPause, 10*time.Since(start)))

@@ -23,12 +23,13 @@ type progressSchedule struct {
 	isRead  func() bool // whether another join reads this one
 
 	nextNote, nextSweep time.Time
-	noteTurn            int // the shard that got the last note
+	sent                time.Time // when a shard was last chosen
+	noteTurn            int       // the shard that got the last note
 	reports             reports
 }
 
-// notePeriod is the least time between two notes (see [progressSchedule]). It is also the longest that an idle
-// router waits before it probes its inputs again.
+// notePeriod is the time between two notes (see [progressSchedule]). It is also the longest that the router
+// waits before it probes its inputs again, until it has sent nothing for [natsx.IdleTime].
 const notePeriod = 2 * time.Second
 
 // progressPeriod is the least time between two bundles of progress for one shard,
@@ -64,13 +65,17 @@ func (p *progressSchedule) recipients() (chosen shardWriters) {
 			chosen = append(chosen, w)
 		}
 	}
-	if len(chosen) > 0 || now.Before(p.nextNote) || !p.readers.HasNews() {
+	if len(chosen) > 0 {
+		p.sent = now
 		return chosen
+	} else if now.Before(p.nextNote) || !p.readers.HasNews() {
+		return nil
 	}
-	p.nextNote = now.Add(notePeriod)
+	p.nextNote = natsx.NextPoll(now, notePeriod)
 	for range p.writers {
 		p.noteTurn = (p.noteTurn + 1) % len(p.writers)
 		if w := p.writers[p.noteTurn]; !w.full() && w.behind(p.readers.All) {
+			p.sent = now
 			return shardWriters{w}
 		}
 	}
@@ -82,7 +87,11 @@ func (p *progressSchedule) recipients() (chosen shardWriters) {
 func (p *progressSchedule) untilProgress() time.Duration {
 	const least = 50 * time.Millisecond // for a time that is near, but stands still
 	now, complete := time.Now(), p.readers.Complete()
-	soonest := min(notePeriod, p.nextSweep.Sub(now))
+	period := notePeriod
+	if now.Sub(p.sent) >= natsx.IdleTime && !p.readers.NeedsProbes() {
+		period = natsx.IdleTime
+	}
+	soonest := min(natsx.UntilPoll(period), p.nextSweep.Sub(now))
 	if wait, needed := p.untilReport(now); needed {
 		soonest = min(soonest, wait)
 	}

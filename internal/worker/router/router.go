@@ -83,6 +83,7 @@ type router struct {
 	progress    progressSchedule
 	marks       markWatcher
 	news        reader.Signal // a message has arrived, or a mark has changed
+	nextRound   time.Time     // the earliest that the pace allows
 	nextResend  time.Time
 }
 
@@ -177,7 +178,7 @@ func open(ctx context.Context, config Config, subscribe func(ctx context.Context
 	r := &router{Config: config, readers: readers, writers: writers, news: reader.NewSignal()}
 	r.distributor = distributor{Config: &r.Config, readers: readers, writers: writers, records: records, flush: r.send}
 	r.progress = progressSchedule{readers: readers, writers: writers, isRead: r.marks.read.Load}
-	r.marks = markWatcher{output: r.Output, writers: writers, period: min(progressPeriod(r.Spec), watchPeriod), logger: r.Logger}
+	r.marks = markWatcher{output: r.Output, writers: writers, period: min(progressPeriod(r.Spec), watchPeriod), expected: reader.NewSignal(), logger: r.Logger}
 	if r.marks.seen, err = r.Output.End(ctx); err != nil {
 		return nil, err
 	}

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/worker/router/reader"
 )
 
@@ -17,13 +16,11 @@ func (r *router) send(ctx context.Context) error {
 	r.raiseFloors()
 	recipients := r.progress.recipients()
 	label := shardlog.Label{Time: r.readers.Complete(), ClockLimits: r.readers.ClockLimits()}
-	var group errgroup.Group
-	group.SetLimit(reader.Parallel)
 	for _, w := range recipients {
 		w.advance(r.readers.All)
-		group.Go(func() error { return w.send(ctx, label) })
+		r.marks.expected.Raise()
 	}
-	if err := group.Wait(); err != nil {
+	if err := reader.Together(recipients, func(w *shardWriter) error { return w.send(ctx, label) }); err != nil {
 		return err
 	}
 	if recipients.anyFull() {
@@ -59,7 +56,7 @@ func (r *router) sweep(ctx context.Context) error {
 	if err := r.send(ctx); err != nil {
 		return err
 	}
-	r.progress.nextSweep = time.Now().Add(min(max(r.Spec.Keep/4, time.Second), time.Minute))
+	r.progress.nextSweep = natsx.NextPoll(time.Now(), min(max(r.Spec.Keep/4, time.Second), time.Minute))
 	r.readers.Trim(ctx, r.writers.toldCursors())
 	r.reportRead(ctx)
 	return nil

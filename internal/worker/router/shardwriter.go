@@ -122,7 +122,7 @@ func (w *shardWriter) append(ctx context.Context, label shardlog.Label) error {
 // awaits reports whether the record at a reader's cursor is to be given to the shard now. It is false if the
 // shard already has the record, or if the shard's log is full, in which case a later pass brings the record.
 func (w *shardWriter) awaits(s *reader.State) bool {
-	return !w.full() && !s.Cursor.Before(w.bundles.Cursors[s.CursorName])
+	return !w.full() && (s.IsPastAll() || !s.Cursor.Before(w.bundles.Cursors[s.CursorName]))
 }
 
 // filter counts the record at a reader's cursor as filtered out, unless the shard does not await that record.

@@ -48,9 +48,7 @@ func (b *Bucket) Prefetch(ctx context.Context, group *errgroup.Group, arrived Si
 	group.Go(b.keys.scanner(ctx, b.stream, arrived))
 	to := into(ctx, b.incoming, arrived)
 	if !b.isHistory() && b.extent.History == 1 {
-		changes, passOn := make(chan shardlog.Entry, cap(b.incoming)), to
-		group.Go(func() error { return passLatest(ctx, changes, passOn) })
-		to = into(ctx, changes, nil)
+		to = skipOverwritten(ctx, group, to)
 	}
 	group.Go(b.follower(ctx, to, arrived))
 }

@@ -36,8 +36,11 @@ type streamLookup struct {
 }
 
 // holdsBack reports whether an unknown stream may have a message from before t.
-func (l *streamLookup) holdsBack(t time.Time) bool {
-	return !slices.ContainsFunc(l.readers, func(s *State) bool { return s.extent.HoldsAll }) && t.After(l.knownTo)
+func (l *streamLookup) holdsBack(t time.Time) bool { return l.isNeeded() && t.After(l.knownTo) }
+
+// isNeeded reports whether an unknown stream may hold some of the input's subject.
+func (l *streamLookup) isNeeded() bool {
+	return !slices.ContainsFunc(l.readers, func(s *State) bool { return s.extent.HoldsAll })
 }
 
 // advance asks the server, unless it is too early. due is a time that the server is known to have reached.

@@ -1,19 +1,27 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // mirrorPause is the time between probes of a mirror that a record waits for.
 const mirrorPause = 100 * time.Millisecond
 
+// mostProbes is how often one Merge asks about inputs that seem to be drained, once it has records to send. Two
+// records that arrive together on two streams take two probes. Further probes would only chase new arrivals.
+const mostProbes = 2
+
 // Merge routes the messages of all inputs in time order. It repeatedly calls route with the reader whose head
 // (its next message) is the earliest, and route must call Take on that reader. Merge returns at the deadline,
-// or with drained set once the server has said that there is nothing more to route for now.
+// or with drained set once it has caught up with the inputs.
 func (set *Set) Merge(ctx context.Context, deadline time.Time, route func(context.Context, Reader) error) (drained bool, err error) {
-	for probed := false; ; {
+	var routed, foundEnd bool
+	for probes := 0; ; {
 		next, err := set.earliest(ctx)
 		switch {
 		case err != nil:
@@ -26,21 +34,43 @@ func (set *Set) Merge(ctx context.Context, deadline time.Time, route func(contex
 			if err := route(ctx, next); err != nil {
 				return false, err
 			}
-			if time.Until(deadline) < 0 {
+			if routed = true; time.Until(deadline) < 0 {
 				return false, nil
 			}
-		case probed && !next.behind():
+		case !next.behind() && (foundEnd || routed && set.canLeaveUnprobed(next, probes)):
 			return true, set.lookUpStreams(ctx, next)
 		default:
 			came, err := next.await(ctx)
 			if !came {
-				probed, err = set.probe(ctx)
+				foundEnd, err = set.probe(ctx)
+				probes++
 			}
 			if err != nil {
 				return false, err
 			}
 		}
 	}
+}
+
+// canLeaveUnprobed reports whether the records that have been routed are to be sent without first probing the
+// reader whose turn it is. If no other message waits for a source, a probe would only bring a later time.
+func (set *Set) canLeaveUnprobed(turn Reader, probes int) bool {
+	_, isSource := turn.Kind.(*Stream)
+	return isSource && (probes >= mostProbes || !set.hasHead())
+}
+
+func (set *Set) hasHead() bool {
+	return slices.ContainsFunc(set.All, func(r Reader) bool { return r.Head != nil })
+}
+
+// HasFetched reports whether a message has been fetched for a reader that has no head.
+func (set *Set) HasFetched() bool {
+	return slices.ContainsFunc(set.All, func(r Reader) bool { return r.Head == nil && r.incoming.ready() })
+}
+
+// NeedsProbes reports whether some input may get messages that only a probe would find.
+func (set *Set) NeedsProbes() bool {
+	return len(set.Chains) > 0 || slices.ContainsFunc(set.lookups, (*streamLookup).isNeeded)
 }
 
 // earliest returns the reader whose turn it is. If that reader has no head, its input may yet
@@ -76,24 +106,32 @@ func (r Reader) overtakes(other Reader) bool {
 }
 
 // probe asks the server for the next message of each reader that has no head, and reports whether any of those
-// readers still has none.
-func (set *Set) probe(ctx context.Context) (drained bool, err error) {
-	for _, r := range set.All {
-		if r.Head == nil {
-			if err := r.probe(ctx); err != nil {
-				return false, err
-			}
-			drained = drained || r.Head == nil
-		}
+// readers is at its input's end.
+func (set *Set) probe(ctx context.Context) (foundEnd bool, err error) {
+	headless := slices.DeleteFunc(slices.Clone(set.All), func(r Reader) bool { return r.Head != nil })
+	err = Together(headless, func(r Reader) error { return r.probe(ctx) })
+	return slices.ContainsFunc(headless, func(r Reader) bool { return r.Head == nil && !r.behind() }), err
+}
+
+// Together calls request for each item, up to [Parallel] at once, and returns an error of one that fails. It
+// starts no goroutine for a single item.
+func Together[T any](items []T, request func(T) error) error {
+	if len(items) == 0 {
+		return nil
 	}
-	return drained, nil
+	var group errgroup.Group
+	group.SetLimit(Parallel - 1)
+	for _, item := range items[1:] {
+		group.Go(func() error { return request(item) })
+	}
+	return cmp.Or(request(items[0]), group.Wait())
 }
 
 // Pause returns how long to wait before the next Merge. That is usual, unless a fetched message is waiting for
 // proof that another input has nothing earlier. The pause is then the time until that input should be probed
 // again. A mirror or an upstream join may need many probes.
 func (set *Set) Pause(usual time.Duration) time.Duration {
-	if !slices.ContainsFunc(set.All, func(r Reader) bool { return r.Head != nil }) {
+	if !set.hasHead() {
 		return usual
 	}
 	if l := set.heldBack(set.slowest().completeTo); l != nil {

@@ -101,11 +101,15 @@ func (m *messageReader) passGap(ctx context.Context, seq uint64, account func(ct
 // probeStream asks the stream's leader for the next message. If there is none, it records that the input has
 // been read up to the present or, for a mirror, up to the time that the mirror has copied.
 func (m *messageReader) probeStream(ctx context.Context, kind messageKind) (err error) {
+	awaited := m.behind()
 	if err := m.refresh(ctx); err != nil {
 		return err
 	}
 	if err := kind.fill(ctx); err != nil || m.Head != nil {
 		return err
+	}
+	if !awaited && m.behind() && m.patience() == longPatience {
+		return nil // a message has only just been stored, and is on its way
 	}
 	if err := kind.checkExtent(ctx); err != nil {
 		return err

@@ -50,8 +50,8 @@ type Kind interface {
 	// Place checks the shards' cursors against the stream as it is now, which may have been
 	// restored from a backup. It returns the cursors to replace them with, or nil to leave them.
 	Place(ctx context.Context, cursors []shardlog.Cursor) ([]shardlog.Cursor, error)
-	// Prefetch starts goroutines in group that fetch messages ahead until ctx ends, and raise arrived for each
-	// message.
+	// Prefetch starts goroutines in group that fetch messages ahead until ctx ends, and raise arrived when
+	// they have something new.
 	Prefetch(ctx context.Context, group *errgroup.Group, arrived Signal)
 
 	// Message returns the head as the shards are to get it.
@@ -87,7 +87,7 @@ const shortPatience, longPatience = 3 * time.Millisecond, 50 * time.Millisecond
 // Seek starts a pass at a cursor. furthest is the cursor of the shard that has been sent the most.
 func (r Reader) Seek(ctx context.Context, from, furthest shardlog.Cursor) error {
 	r.Cursor, r.Head, r.completeTo = moved(r.Cursor, from), nil, time.Time{}
-	r.incoming, r.rewinds = make(chan shardlog.Entry, 16), rewindWatch{furthest: furthest, found: NewSignal()}
+	r.incoming, r.rewinds = newQueue(), rewindWatch{furthest: furthest, found: NewSignal()}
 	if err := r.refresh(ctx); err != nil {
 		return err
 	}
@@ -106,8 +106,8 @@ func (r Reader) await(ctx context.Context) (came bool, err error) {
 		return false, nil
 	}
 	select {
-	case e := <-r.incoming:
-		return true, r.offer(ctx, &e)
+	case <-r.incoming.filled:
+		return true, r.fill(ctx)
 	case <-time.After(patience):
 		return false, nil
 	}
@@ -123,6 +123,14 @@ func NewSignal() Signal { return make(Signal, 1) }
 func (s Signal) Raise() {
 	select {
 	case s <- struct{}{}:
+	default:
+	}
+}
+
+// Lower takes back a Raise that no waiter has seen.
+func (s Signal) Lower() {
+	select {
+	case <-s:
 	default:
 	}
 }

@@ -29,7 +29,7 @@ type State struct {
 
 	stream   Source
 	logger   *slog.Logger
-	incoming chan shardlog.Entry // the messages after the head
+	incoming *queue // the messages after the head
 	// completeTo is a time that no unread message was stored before.
 	completeTo time.Time
 	stored     shardlog.Cursor // the furthest that any bundle in the logs has recorded
@@ -59,6 +59,13 @@ func (s *State) Recall(told shardlog.Cursor) {
 	s.stored.Seq, s.stored.Floor = max(s.stored.Seq, told.Seq), max(s.stored.Floor, told.Floor)
 	s.Cursor.Floor = s.stored.Floor
 	s.Cursor.V1Before, s.stored.Row = max(s.Cursor.V1Before, told.V1Before), max(s.stored.Row, told.Row)
+}
+
+// IsPastAll reports whether the cursor is at a later message than every shard's was when the pass began. No
+// shard has the record at the cursor then.
+func (s *State) IsPastAll() bool {
+	c, furthest := &s.Cursor, &s.rewinds.furthest
+	return c.Seq > furthest.Seq && c.Load == furthest.Load && c.Rewinds == furthest.Rewinds
 }
 
 // TellAll asks for the reader's cursor to be sent to every shard with the next bundles. Call it after counting
@@ -150,28 +157,12 @@ func (s *State) isUnread(e *shardlog.Entry) (bool, error) {
 
 // offerIncoming offers the messages that have been fetched ahead, until one is the head.
 func (s *State) offerIncoming(ctx context.Context, kind Kind) error {
-	for s.Head == nil && len(s.incoming) > 0 {
-		if err := kind.offer(ctx, new(<-s.incoming)); err != nil {
+	for s.Head == nil && s.incoming.ready() {
+		if err := kind.offer(ctx, s.incoming.pop()); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// deliver passes a fetched message on.
-type deliver func(*shardlog.Entry) error
-
-// into delivers to a queue, and raises a signal for each message.
-func into(ctx context.Context, queue chan<- shardlog.Entry, arrived Signal) deliver {
-	return func(e *shardlog.Entry) error {
-		select {
-		case queue <- *e:
-			arrived.Raise()
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }
 
 // follower returns a function for another goroutine, which delivers the messages from the
