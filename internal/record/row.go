@@ -87,7 +87,11 @@ type rowScope struct{ *plan }
 
 func (s rowScope) Name(path []string) (expr.Binding, error) {
 	if l, ok := s.row.lookup(bodyField(path...)); ok {
-		return expr.Binding{Get: func() expr.Value { return expr.JSON(l.found()) }}, nil
+		b := expr.Binding{Get: func() expr.Value { return expr.JSON(l.found()) }}
+		if s.windowPlan() != nil && len(path) == 1 {
+			b.Computed = l.computed.Expr
+		}
+		return b, nil
 	}
 	input := spec.InputIndex(s.join, path[0])
 	switch {

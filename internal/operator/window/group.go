@@ -62,6 +62,13 @@ func newGroup(key string, number uint64) *group {
 	return g
 }
 
+// disarm makes the group's entries in the heaps void.
+func (g *group) disarm() {
+	for t := range timers {
+		g.armed[t] = clock.Forever
+	}
+}
+
 func (g *group) isEmpty() bool { return len(g.slices)+len(g.queue)+len(g.decided) == 0 }
 
 // size is about how many bytes of memory the group takes.

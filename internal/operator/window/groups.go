@@ -3,6 +3,7 @@ package window
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
 
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
@@ -19,6 +20,10 @@ type groups struct {
 
 	hot     map[string]*group
 	hotSize int64
+	// dormant is part of the hot state, but its groups are not in hot, hotSize or alarms. It stays empty with updates,
+	// where the order in which groups forget decides when their slices go.
+	dormant *dormant
+	revised bool
 	alarms  [timers]alarms
 	spaces  [timers]cold.Space
 	// soonest is, for each timer, a time before which no group is due.
@@ -51,8 +56,8 @@ const spareAlarms = 64
 
 var spaceNames = [timers]string{"windows", "windows.queue", "windows.forget", "windows.start"}
 
-func newGroups(store cold.Store, f *folds) *groups {
-	s := &groups{groupsState: groupsState{Forgotten: clock.Never}, folds: f, store: store, hot: map[string]*group{}}
+func newGroups(store cold.Store, f *folds, revised bool) *groups {
+	s := &groups{groupsState: groupsState{Forgotten: clock.Never}, folds: f, store: store, hot: map[string]*group{}, dormant: newDormant(), revised: revised}
 	for t := range timers {
 		s.spaces[t] = store.Space(spaceNames[t])
 		s.first(t)
@@ -63,6 +68,9 @@ func newGroups(store cold.Store, f *folds) *groups {
 // take returns a key's group, which is new if the key has none. The caller must put it back.
 func (s *groups) take(key []byte) *group {
 	if g := s.hot[string(key)]; g != nil {
+		return g
+	}
+	if g := s.wake(key); g != nil {
 		return g
 	}
 	if g := s.load(key); g != nil {
@@ -83,7 +91,6 @@ func (s *groups) put(g *group) {
 	if len(g.decided) > 0 {
 		g.due[forgetTimer] = g.decided[0].until
 	}
-	s.arm(g)
 	now := totalsOf(g)
 	if g.isEmpty() {
 		now = totals{}
@@ -91,7 +98,32 @@ func (s *groups) put(g *group) {
 	}
 	s.Open, s.Cost = s.Open+now.Open-g.counted.Open, s.Cost+now.Cost-g.counted.Cost
 	s.Size, s.hotSize = s.Size+now.Size-g.counted.Size, s.hotSize+now.Size-g.counted.Size
-	g.counted = now
+	if g.counted = now; len(g.slices) > 0 || !s.lull(g) {
+		s.arm(g)
+	}
+}
+
+// lull makes a hot group dormant, and reports whether it could.
+func (s *groups) lull(g *group) bool {
+	if s.revised || len(g.slices)+len(g.queue) > 0 || len(g.decided) == 0 || !s.dormant.add(g, s.folds) {
+		return false
+	}
+	delete(s.hot, g.key)
+	s.hotSize -= g.counted.Size
+	s.soonest[forgetTimer] = min(s.soonest[forgetTimer], g.due[forgetTimer])
+	g.disarm()
+	return true
+}
+
+// wake is the reverse of lull. It returns nil if the key has no dormant group.
+func (s *groups) wake(key []byte) *group {
+	stored := s.dormant.find(key)
+	if stored == nil {
+		return nil
+	}
+	g := readGroup(stored, s.folds)
+	s.dormant.remove(key)
+	return s.adopt(g)
 }
 
 func (s *groups) arm(g *group) {
@@ -106,11 +138,11 @@ func (s *groups) arm(g *group) {
 	}
 }
 
-// adopt makes a group that has been read hot. The totals have it already.
-func (s *groups) adopt(g *group) {
+// adopt makes a group that has been read hot. The totals have it already. The caller must put it back.
+func (s *groups) adopt(g *group) *group {
 	s.hot[g.key] = g
 	s.hotSize += g.counted.Size
-	s.arm(g)
+	return g
 }
 
 // first returns the group that is due first by a timer. The alarm has no group if that group is cold.
@@ -121,7 +153,9 @@ func (s *groups) first(t timer) alarm {
 			first = alarm{turn: turn}
 		}
 	}
-	s.soonest[t] = first.at
+	if s.soonest[t] = first.at; t == forgetTimer {
+		s.soonest[t] = min(first.at, s.dormant.due())
+	}
 	return first
 }
 
@@ -129,6 +163,9 @@ func (s *groups) first(t timer) alarm {
 func (s *groups) takeDue(t timer, by int64) *group {
 	if s.soonest[t] > by {
 		return nil
+	}
+	if t == forgetTimer && s.dormant.due() <= min(by, clock.Forever-1) {
+		return s.wake(s.dormant.firstKey())
 	}
 	switch first := s.first(t); {
 	case first.at > by || first.at == clock.Forever:
@@ -146,6 +183,9 @@ func (s *groups) takeDue(t timer, by int64) *group {
 func (s *groups) peek(key []byte) *group {
 	if g := s.hot[string(key)]; g != nil {
 		return g
+	}
+	if stored := s.dormant.find(key); stored != nil {
+		return readGroup(stored, s.folds)
 	}
 	if e, found := s.spaces[closeTimer].Get(s.keyInCold(key)); found {
 		return s.read(e)
@@ -187,18 +227,18 @@ func (s *groups) load(key []byte) (g *group) {
 		}
 		space.Remove(e)
 	}
-	s.adopt(g)
+	s.arm(s.adopt(g)) // now, since a row that the group is about to give reads the first of startTimer
 	return g
 }
 
 // HotSize implements [cold.Hot].
-func (s *groups) HotSize() int64 { return s.hotSize }
+func (s *groups) HotSize() int64 { return s.hotSize + s.dormant.size() }
 
 // Spill implements [cold.Hot].
 func (s *groups) Spill() {
 	var e cold.Entry
 	for t, space := range s.spaces {
-		for _, g := range s.hot {
+		for g := range s.inMemory {
 			e.Key, e.Due, e.Value = s.keyInCold([]byte(g.key)), e.Due[:0], e.Value[:0]
 			if g.due[t] != clock.Forever {
 				e.Due = binary.BigEndian.AppendUint64(cold.AppendTime(e.Due, g.due[t]), g.number)
@@ -211,5 +251,15 @@ func (s *groups) Spill() {
 			}
 		}
 	}
-	s.hot, s.hotSize, s.alarms = map[string]*group{}, 0, [timers]alarms{}
+	s.hot, s.hotSize, s.alarms, s.dormant = map[string]*group{}, 0, [timers]alarms{}, newDormant()
+}
+
+// inMemory yields a copy of each dormant group, in order, and then the other hot groups.
+func (s *groups) inMemory(yield func(*group) bool) {
+	for _, stored := range s.dormant.all() {
+		if !yield(readGroup(stored, s.folds)) {
+			return
+		}
+	}
+	maps.Values(s.hot)(yield)
 }

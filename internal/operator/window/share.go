@@ -19,10 +19,14 @@ func (j *Join) KeepShare(shard, shards int) (unsettled []uint64, _ error) {
 
 // keepOnly lets go of every group, hot or cold, whose key keep rejects.
 func (s *groups) keepOnly(keep func(key []byte) bool) {
-	for key, g := range s.hot {
-		if !keep([]byte(key)) {
-			s.drop(g)
+	var rejected [][]byte
+	for g := range s.inMemory {
+		if key := []byte(g.key); !keep(key) {
+			rejected = append(rejected, key)
 		}
+	}
+	for _, key := range rejected {
+		s.drop(s.take(key))
 	}
 	for e := range s.spaces[closeTimer].All() {
 		if key := e.Key[1:]; !keep(key) {

@@ -1,10 +1,7 @@
 package window
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -34,6 +31,12 @@ type snapshotHeader struct {
 	lookup.TablesHeader
 }
 
+func (h snapshotHeader) Format() version.Number { return h.Version }
+
+func (h snapshotHeader) Valid() bool {
+	return h.Spec != nil && spec.FormOf(h.Spec) == spec.FormWindow && len(h.Leaps) == len(h.Spec.Sources)
+}
+
 // fullFrame is the size of each of a group's frames but the last, which is shorter.
 const fullFrame = 1 << 20
 
@@ -41,8 +44,8 @@ const fullFrame = 1 << 20
 func (j *Join) Snapshot(w io.Writer) error {
 	out := frames.NewWriter(w)
 	err := out.WriteJSON(snapshotHeader{
-		version.Newest, j.join, j.shard, j.clock.State, j.leaps.sources, j.folds.foldsState, j.groups.groupsState, len(j.groups.hot),
-		j.seen.Header(), j.tables.Header(),
+		version.Newest, j.join, j.shard, j.clock.State, j.leaps.sources, j.folds.foldsState, j.groups.groupsState,
+		j.groups.dormant.len() + len(j.groups.hot), j.seen.Header(), j.tables.Header(),
 	})
 	for _, save := range []func(*frames.Writer) error{j.groups.save, j.seen.Save, j.tables.Save} {
 		if err == nil {
@@ -53,16 +56,26 @@ func (j *Join) Snapshot(w io.Writer) error {
 }
 
 func (s *groups) save(w *frames.Writer) error {
+	for _, stored := range s.dormant.all() {
+		if err := saveGroup(w, stored); err != nil {
+			return err
+		}
+	}
 	var stored []byte
 	for _, g := range slices.SortedFunc(maps.Values(s.hot), byNumber) {
 		stored = g.appendTo(stored[:0], s.folds)
-		for from := 0; from <= len(stored); from += fullFrame {
-			if err := w.Write(stored[from:min(from+fullFrame, len(stored))]); err != nil {
-				return err
-			}
+		if err := saveGroup(w, stored); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func saveGroup(w *frames.Writer, stored []byte) (err error) {
+	for from := 0; from <= len(stored) && err == nil; from += fullFrame {
+		err = w.Write(stored[from:min(from+fullFrame, len(stored))])
+	}
+	return err
 }
 
 func (s *groups) restore(count int, r *frames.Reader) error {
@@ -77,7 +90,7 @@ func (s *groups) restore(count int, r *frames.Reader) error {
 		if g == nil {
 			return frames.ErrMalformed
 		}
-		s.adopt(g)
+		s.put(s.adopt(g))
 		return nil
 	}))
 }
@@ -86,7 +99,7 @@ func (s *groups) restore(count int, r *frames.Reader) error {
 // store must be the cold part as it was then.
 func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*Join, error) {
 	in := frames.NewReader(r)
-	header, err := readHeader(in)
+	header, err := operator.ReadHeader[snapshotHeader](in)
 	if err != nil {
 		return nil, err
 	}
@@ -108,25 +121,6 @@ func Restore(r io.Reader, store cold.Store, emit operator.Emit) (*Join, error) {
 	return j, nil
 }
 
-// readHeader refuses a setting that it does not know: joining without that setting would give wrong rows, silently.
-func readHeader(in *frames.Reader) (header snapshotHeader, _ error) {
-	body, err := in.Next()
-	if err != nil {
-		return header, err
-	}
-	strict := json.NewDecoder(bytes.NewReader(body))
-	strict.DisallowUnknownFields()
-	switch err := strict.Decode(&header); {
-	case header.Version > version.Newest:
-		return header, fmt.Errorf("%w (format %d; this one reads up to %d)", operator.ErrNewerSnapshot, header.Version, version.Newest)
-	case header.Spec == nil || spec.FormOf(header.Spec) != spec.FormWindow || len(header.Leaps) != len(header.Spec.Sources):
-		return header, errors.New("the snapshot has no valid header")
-	case err != nil:
-		return header, fmt.Errorf("%w (%w)", operator.ErrNewerSnapshot, err)
-	}
-	return header, nil
-}
-
 // Reconfigure implements [operator.Operator]. A running value that both settings have goes on. One that is
 // new is unknown in each window that has records of its source already, and whatever is computed from it is null.
 func (j *Join) Reconfigure(join *spec.Spec) error {
@@ -146,9 +140,9 @@ func (j *Join) rebuild(join *spec.Spec, shard int) error {
 	j.clock.TakeOver(was.clock)
 	j.seen.TakeOver(was.seen)
 	var stored []byte
-	for _, g := range was.groups.hot {
+	for g := range was.groups.inMemory {
 		stored = g.appendTo(stored[:0], was.folds)
-		j.groups.adopt(readGroup(stored, j.folds))
+		j.groups.put(j.groups.adopt(readGroup(stored, j.folds)))
 		g.slices = nil // so that the two never hold everything twice
 	}
 	return j.tables.TakeOver(was.tables)

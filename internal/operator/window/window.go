@@ -61,7 +61,7 @@ func (j *Join) build(join *spec.Spec, shard int, store cold.Store, emit operator
 	}
 	*j = Join{join: join, shard: shard, reader: reader, cold: store, clock: clock.New(join, version.Newest), seen: dedupe.New(join, store)}
 	j.leaps, j.folds = newLeaps(join, j.clock), newFolds(reader.Window(), before)
-	j.groups = newGroups(store, j.folds)
+	j.groups = newGroups(store, j.folds, join.Window.Updates > 0)
 	hold := int64(spec.Longest(join.Window) + join.Idle)
 	j.tables = lookup.New(lookup.Config{
 		Join: join, Rules: version.Newest, Shard: shard, Clock: j.clock, Reader: reader, Codec: records.NewCodec(join, shard, reader),

@@ -48,7 +48,7 @@ func windowState(join *spec.Spec, load Load) []part {
 		{what: "keys that have windows", count: windowKeys(join, load, remembered), memory: groupMemory, file: fileOverhead},
 		{what: "sets of running values", count: min(steps*windowKeys(join, load, held), load.Rate.over(held)), memory: slice, file: slice},
 	}
-	if slices.ContainsFunc(folds, func(f *record.Fold) bool { return f.Lists() || f.Grows() }) {
+	if slices.ContainsFunc(folds, func(f *record.Fold) bool { return f.Grows() && !f.KeepsTies() }) {
 		parts = append(parts, recordsPart("records, if windows hold each of them for "+spec.DurationText(held), load.Rate.over(held), load))
 	}
 	return parts

@@ -61,12 +61,14 @@ func heldLines(join *spec.Spec) []string {
 			growing = append(growing, fmt.Sprintf("every record of %s, because %s needs them one by one", source, neededBy(reader, f)))
 		case f.Lists():
 			growing = append(growing, fmt.Sprintf("the field %s of every record, because %s needs them one by one", f, neededBy(reader, f)))
+		case f.KeepsTies():
+			growing = append(growing, f.String())
 		case f.Grows():
 			growing = append(growing, "each different value of "+f.String())
 		default:
 			running = append(running, f.String())
 		}
-		holdsRecords = holdsRecords || f.Lists()
+		holdsRecords = holdsRecords || f.Lists() || f.KeepsTies()
 	}
 	first := "memory:  a window keeps a running value of " + english.WordSeries(running, "and")
 	if !holdsRecords {

@@ -14,10 +14,11 @@ const hourly = "sources: {a: {}}\nkey: k\nwindow: 1h\n"
 func TestAWindowSaysWhatItHolds(t *testing.T) {
 	t.Parallel()
 	for settings, want := range map[string]string{
-		"compute: {x: 'avg(filter(a, .v > 0), .v)'}": "and holds no records",
-		"compute: {x: 'len(distinct(a, .v))'}":       "holds each different value of distinct(a, .v)",
-		"compute: {x: 'first(sortBy(a, .v)).v'}":     "holds every record of a, because compute.x, which is `first(sortBy(a, .v)).v`, needs them",
-		"select: [k, 'a:v']":                         "holds the field a:v of every record, because select needs them",
+		"compute: {x: 'avg(filter(a, .v > 0), .v)'}":       "and holds no records",
+		"compute: {x: 'len(distinct(a, .v))'}":             "holds each different value of distinct(a, .v)",
+		"compute: {x: 'first(sortBy(a, .v)).v'}":           "holds every record of a, because compute.x, which is `first(sortBy(a, .v)).v`, needs them",
+		"compute: {x: 'filter(a, .v == min(map(a, .v)))'}": "holds the records with min(map(a, .v))",
+		"select: [k, 'a:v']":                               "holds the field a:v of every record, because select needs them",
 	} {
 		if got := strings.Join(describe.Join(parse(t, hourly+settings)), "\n"); !strings.Contains(got, want) {
 			t.Errorf("%s\ngives\n%s\nwant %q", settings, got, want)

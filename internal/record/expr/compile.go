@@ -66,7 +66,10 @@ func (c *compiler) compile(n *node) term {
 	}
 	args := make([]term, len(n.args))
 	for i, arg := range n.args {
-		if arg.form != formBody {
+		if i == 0 && n.isLoop() {
+			args[i] = c.arrayOf(n)
+			continue
+		} else if arg.form != formBody {
 			args[i] = c.compile(arg)
 			continue
 		}

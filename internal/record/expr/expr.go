@@ -27,6 +27,8 @@ type Binding struct {
 	Get func() Value
 	// Rest is the end of the path that Get has not resolved.
 	Rest []string
+	// Computed, if set, is the expression that gives the value. It has the same scope.
+	Computed *Expr
 	// Collected says that Get gives a collected source: an array of records, never nil.
 	Collected bool
 	// Record says that Get gives the one record of a source or a table, which is nil only if Optional.

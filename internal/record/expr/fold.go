@@ -19,6 +19,8 @@ const (
 	foldLast
 	foldDistinct
 	foldList
+	foldLowest // keeps the records that tie for a min
+	foldHighest
 )
 
 var foldKinds = map[string]foldKind{
@@ -41,6 +43,7 @@ type Fold struct {
 	take    eval
 	// What the last record has given. It gives nothing if it is filtered out, or its value is skipped.
 	given    bool
+	record   Value
 	value    Value
 	order    orderKinds // of value, for min and max
 	identity []byte     // of value, for distinct
@@ -209,7 +212,7 @@ func withFieldsAsNames(n *node) *node {
 // Take works out what a record gives, for [Fold.Admits] and [Fold.Add]. The record must stay valid until then.
 // An error is a sentence fragment that names the offending value.
 func (f *Fold) Take(record Value) error {
-	if f.given, f.value = true, record; len(f.stages) == 0 && f.kind != foldDistinct {
+	if f.given, f.record, f.value, f.order = true, record, record, 0; len(f.stages) == 0 && f.kind != foldDistinct {
 		return nil
 	}
 	_, err := f.machine.run(f.take)
@@ -235,7 +238,7 @@ func (f *Fold) evaluate(m *machine) Value {
 	case !f.given, f.kind <= foldAll:
 	case f.kind == foldFirst || f.kind == foldLast:
 	case f.value.isNil():
-		f.given = false
+		f.given = f.KeepsTies()
 	case f.kind == foldSum || f.kind == foldAverage:
 		f.value = m.plain(m.number(f.value))
 	case f.kind == foldDistinct:

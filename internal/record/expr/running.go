@@ -144,6 +144,10 @@ func (f *Fold) Add(r *Running, rank Rank) {
 		r.extra().addDistinct(rank, f.value, f.identity)
 	case f.kind == foldList:
 		r.extra().add(item{rank: rank, value: f.value.AppendJSON(nil)})
+	case f.KeepsTies():
+		if f.contest(r, f.value, f.order) {
+			r.extra().add(item{rank: rank, value: f.record.AppendJSON(nil)})
+		}
 	case f.kind > foldAll:
 		f.combine(r, f.value, rank)
 	}
@@ -177,7 +181,7 @@ func (f *Fold) combine(r *Running, v Value, rank Rank) {
 
 // sign is how the value that a fold keeps compares with the others.
 func (f *Fold) sign() int {
-	if f.kind == foldMin || f.kind == foldFirst {
+	if f.kind == foldMin || f.kind == foldFirst || f.kind == foldLowest {
 		return -1
 	}
 	return 1
@@ -221,6 +225,7 @@ func (f *Fold) Merge(r, other *Running) (err error) {
 		return nil
 	case (r.order | other.order).clash():
 		return unordered(other.value(), r.value())
+	case f.KeepsTies() && !f.contest(r, other.value(), other.order):
 	case f.Grows():
 		r.extra().merge(other.extra().items)
 	case f.kind > foldAll:
