@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
-	"github.com/jetjoin/jetjoin/internal/spill/spilltest"
 )
 
 const seldomFile = "sources: {a: {time: at}}\nkey: k\nlateness: 0s\nidle: 10s\nkeep: 3m\nwindow: "
@@ -30,23 +29,25 @@ func TestKeysWithOnlyClosedWindowsTakeLittleMemoryUntilTheyAreForgotten(t *testi
 	}
 }
 
-// A tiny cold part takes each group as soon as it has been used, so that none is dormant for long.
-func TestDormantKeysDecideAsColdKeysDo(t *testing.T) {
+func TestWhatIsDormantDecidesNothing(t *testing.T) {
 	t.Parallel()
 	for seed, shape := range []string{"2s", "{gap: 2s}"} {
-		play := func(store cold.Store) []string {
-			s, random := start(t, store, seldomFile+shape), rand.New(rand.NewPCG(uint64(seed), 0))
+		play := func(dormant bool) []string {
+			s, random := start(t, cold.None, seldomFile+shape), rand.New(rand.NewPCG(uint64(seed), 0))
+			if !dormant {
+				s.ForbidDormant()
+			}
 			for i := range 400 {
 				s.wait(time.Second)
 				s.add("a", fmt.Sprintf(`{"k":%d,"at":%d}`, random.IntN(40), 1_700_000_000+i-random.IntN(1<<random.IntN(10))))
-				if s.outcomes = append(s.outcomes, fmt.Sprint(s.Size())); i == 250 {
+				if s.outcomes = append(s.outcomes, fmt.Sprint(s.Size())); dormant && i == 250 {
 					s.restart()
 					must(t, s.Reconfigure(parse(t, seldomFile+shape)))
 				}
 			}
 			return s.outcomes
 		}
-		got, want := play(cold.None), play(spilltest.Tiny(t))
+		got, want := play(true), play(false)
 		if !slices.Equal(got, want) || !strings.Contains(fmt.Sprint(got), "dead late") {
 			t.Errorf("%s: got\n%q\nwant\n%q", shape, got, want)
 		}

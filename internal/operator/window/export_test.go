@@ -7,3 +7,6 @@ func (j *Join) Alarms() (n int) {
 	}
 	return n
 }
+
+// ForbidDormant keeps the Join from making any further group dormant, until its settings change.
+func (j *Join) ForbidDormant() { j.groups.revised = true }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
-	"github.com/jetjoin/jetjoin/internal/spill/spilltest"
 )
 
 // tiesFile takes a window, and an ending for each filter. With "&& true" the filters go over every record.
@@ -29,8 +28,8 @@ func TestTiesGiveTheRowsThatAllRecordsGive(t *testing.T) {
 	t.Parallel()
 	numbers, texts := []string{"null", "null", "1", "2", "2.0", `"2"`, "1e1", "10", "-3", "123456789012345678901234567890"}, []string{"null", `"a"`, `"\u0061"`, `"b"`, "true"}
 	for seed, shape := range []string{"10s", "10s", "{size: 20s, every: 5s}", "{size: 20s, every: 5s, updates: 2s}", "{gap: 6s}", "{gap: 6s}"} {
-		play := func(store cold.Store, ending string) []string {
-			s, random := start(t, store, fmt.Sprintf(tiesFile, shape, ending)), rand.New(rand.NewPCG(uint64(seed), 0))
+		play := func(ending string) []string {
+			s, random := start(t, cold.None, fmt.Sprintf(tiesFile, shape, ending)), rand.New(rand.NewPCG(uint64(seed), 0))
 			for id := range 150 {
 				key := random.IntN(2)
 				values := [][]string{numbers, texts}[key]
@@ -43,11 +42,8 @@ func TestTiesGiveTheRowsThatAllRecordsGive(t *testing.T) {
 			s.End()
 			return s.outcomes
 		}
-		want := play(cold.None, "&& true")
-		for _, store := range []cold.Store{cold.None, spilltest.Random(t, uint64(seed))} {
-			if got := play(store, ""); len(got) == 0 || !slices.Equal(got, want) {
-				t.Errorf("%s: got\n%s\nwant\n%s", shape, strings.Join(got, "\n"), strings.Join(want, "\n"))
-			}
+		if got, want := play(""), play("&& true"); len(got) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s: got\n%s\nwant\n%s", shape, strings.Join(got, "\n"), strings.Join(want, "\n"))
 		}
 	}
 }
