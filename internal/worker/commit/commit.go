@@ -124,7 +124,7 @@ func (c *Committer) warn(message string, err error) {
 func (c *Committer) Run(ctx context.Context) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
-	spare := make(chan struct{}, maxBatches-1)
+	slots := make(chan struct{}, maxBatches)
 	for more := false; ctx.Err() == nil; {
 		if more {
 			c.invite() // or a quiet shard would get no turn while others fill every batch
@@ -141,10 +141,11 @@ func (c *Committer) Run(ctx context.Context) {
 		if !more {
 			c.pacer.charge(steps)
 		}
-		if more && c.refusal.Load() == nil && signal(spare) {
+		if more && c.refusal.Load() == nil {
+			slots <- struct{}{} // each is freed when ctx ends, if not before
 			sending.Go(func() {
 				c.sendAll(ctx, parts, shares)
-				<-spare
+				<-slots
 			})
 		} else {
 			c.sendAll(ctx, parts, shares)
