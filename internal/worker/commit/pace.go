@@ -12,9 +12,10 @@ import (
 // is counted in steps. A trickle never uses the budget up, and each row goes at once. At higher rates the
 // committer pauses between commits, and the rows gather meanwhile.
 const (
-	stepsPerSecond, stepsInBurst = 2000, 4 * batchInSteps
-	// leastSteps is the least that a commit counts for. A batch on a replicated stream counts for just that.
-	leastSteps = 4
+	stepsPerSecond, stepsInBurst = 2000, 64
+	// A commit counts for leastSteps to mostSteps, so the pause after it is at most 8 ms. A batch on a
+	// replicated stream counts for the least.
+	leastSteps, mostSteps = 4, 16
 )
 
 // invitationPatience is how long a commit waits for the part of an owner that has been invited to it.
@@ -31,7 +32,7 @@ func newPacer() pacer { return pacer{budget: rate.NewLimiter(stepsPerSecond, ste
 // charge notes a commit that begins now.
 func (p *pacer) charge(steps int) {
 	now := time.Now()
-	p.notBefore = now.Add(p.budget.ReserveN(now, min(max(steps, leastSteps), batchInSteps)).DelayFrom(now))
+	p.notBefore = now.Add(p.budget.ReserveN(now, min(max(steps, leastSteps), mostSteps)).DelayFrom(now))
 }
 
 // pause waits until the next commit may begin.

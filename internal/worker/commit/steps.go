@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -19,9 +20,10 @@ import (
 const (
 	// batchInSteps is about how many steps cost a server with one replica as much as an empty atomic batch does,
 	// and stepInBytes how many bytes in a batch cost it one step more.
-	batchInSteps, stepInBytes = 16, 8 << 10
-	// maxShardSteps limits the steps of one shard, since each takes a round trip.
-	maxShardSteps = 8
+	batchInSteps, stepInBytes = 56, 8 << 10
+	// batchWait is about how long such a server takes over a batch. Each step takes a round trip, so on a
+	// slow link a shard with more than one message is quicker in a batch.
+	batchWait = 4 * time.Millisecond
 )
 
 // errCutShort says that a step was refused for a conflict, after earlier steps had been stored.
@@ -39,9 +41,10 @@ func (c *Committer) splitIntoSteps(parts []Part) (shares [][]Part, steps int) {
 	if c.config.Appender == nil {
 		return nil, leastSteps
 	}
-	first, own, size := 0, 1, 0 // own counts one writer's steps, its mark included
+	first, own, size := 0, 0, 0 // own counts one writer's messages
+	roundTrip := time.Duration(c.quickestStep.Load())
 	for i, part := range parts {
-		if own += len(part.Messages); own > maxShardSteps {
+		if own += len(part.Messages); time.Duration(own-1)*roundTrip > batchWait {
 			return nil, batchInSteps
 		}
 		for _, msg := range part.Messages {
@@ -50,8 +53,8 @@ func (c *Committer) splitIntoSteps(parts []Part) (shares [][]Part, steps int) {
 			}
 		}
 		if size += part.Bytes; i == len(parts)-1 || parts[i+1].writer != part.writer {
-			shares, steps = append(shares, parts[first:i+1]), steps+own
-			first, own = i+1, 1
+			shares, steps = append(shares, parts[first:i+1]), steps+own+1
+			first, own = i+1, 0
 		}
 	}
 	if steps > batchInSteps+size/stepInBytes {
@@ -67,7 +70,11 @@ func (c *Committer) storeInSteps(ctx context.Context, b batch) (uint64, error) {
 			return 0, afterSteps(i, err)
 		}
 	}
+	start := time.Now()
 	seq, err := c.config.Output.Commit(ctx, nil, b.claims)
+	if took, before := int64(time.Since(start)), c.quickestStep.Load(); err == nil && (before == 0 || took < before) {
+		c.quickestStep.CompareAndSwap(before, took)
+	}
 	return seq, afterSteps(len(b.messages), err)
 }
 
