@@ -161,13 +161,20 @@ func (o *owner) sealIfFull(ctx context.Context) error {
 	return o.pipeline.awaitRoom(ctx)
 }
 
-// sealIfWorthIt commits a part that is not full, so that its rows do not wait for more input. The part
-// goes on growing until the committer is ready for it, and no longer.
+// sealIfWorthIt commits a part that is not full, so that its rows do not wait for more input. A part with
+// output goes on growing until the committer is ready for it, and no longer.
 func (o *owner) sealIfWorthIt() {
-	if o.pipeline.idle() && (!o.hasNews() || o.pipeline.writer.Ready()) {
+	switch {
+	case !o.pipeline.idle():
+	case !o.hasNews():
+		o.seal()
+	case (o.made() > o.madeAtSeal || o.bareMark.isDue()) && o.pipeline.writer.Ready():
 		o.seal()
 	}
 }
+
+// made returns how many rows and dead letters the shard has made so far, under any owner.
+func (o *owner) made() uint64 { return o.builder.rows + o.builder.letters }
 
 // hasNews reports whether the shard has come further than its last part says.
 func (o *owner) hasNews() bool { return o.player.Live() && o.player.At != o.pipeline.sealed }
@@ -184,6 +191,8 @@ func (o *owner) seal() {
 	}
 	o.mark.Counts.AckedEarly += early
 	o.mark.EndReading(o.player.At.Stamp)
+	o.madeAtSeal = o.made()
+	o.bareMark.reset()
 	next := o.builder.take()
 	o.announceShards(next)
 	next.duties.answers = o.acks.take()

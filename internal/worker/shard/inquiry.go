@@ -82,7 +82,7 @@ func (o *owner) admit(q inquiry) {
 	default:
 	}
 	// The rows of a torn commit, or the shard's children, may be ahead of the operator.
-	if !o.player.Live() || o.builder.rows+o.builder.letters < o.storedBefore || o.mark.Dividing != 0 {
+	if !o.player.Live() || o.made() < o.storedBefore || o.mark.Dividing != 0 {
 		q.done <- reading{err: errNotReady}
 		return
 	}
@@ -90,6 +90,7 @@ func (o *owner) admit(q inquiry) {
 	r := reading{owner: o.mark.Owner, commit: o.pipeline.commits, err: o.player.Err()} // a cold part that fails finds nothing
 	if o.player.At != o.pipeline.sealed {
 		r.commit++ // the next part
+		o.bareMark.endWait()
 	}
 	q.done <- r
 }

@@ -29,6 +29,7 @@ type owner struct {
 	switchAfter    time.Time // the owner does not try to change the settings before this time
 	checksFiles    bool      // the owner fetches all its snapshot's files before it starts
 	storedBefore   uint64    // how many rows and dead letters earlier owners stored, those of torn commits included
+	madeAtSeal     uint64    // how many the shard had made when the last part was sealed
 
 	// The components, in the order that a record passes through them.
 	reader   logReader
@@ -37,6 +38,7 @@ type owner struct {
 	acks     acks
 	pipeline pipeline
 
+	bareMark    bareMark
 	ticker      ticker
 	progress    progress
 	snapshotter snapshotter
@@ -120,7 +122,7 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 		return err
 	}
 	o.builder.rows, o.builder.letters = committed.Counts.StoredRows(), committed.Counts.StoredLetters()
-	o.storedBefore = o.builder.rows + o.builder.letters + writer.Ahead()
+	o.madeAtSeal, o.storedBefore = o.made(), o.made()+writer.Ahead()
 	o.progress.quiet = committed.Progress
 	o.mark.Torn = mark.Torn{} // the commit writer tracks torn rows from here on
 	o.pipeline = pipeline{writer: writer, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}
@@ -220,6 +222,8 @@ func (o *owner) serve(ctx context.Context, stop <-chan struct{}) error {
 			err = o.receiveAll(ctx, d)
 		case <-o.pipeline.writer.Changed():
 			err = o.pipeline.collect()
+		case <-o.bareMark.elapsed():
+			o.bareMark.endWait()
 		case <-tickDue.C:
 			err = o.tick(ctx)
 		case <-passing:
