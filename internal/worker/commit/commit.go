@@ -65,7 +65,7 @@ type Committer struct {
 	// maxParts limits the parts in a batch. It falls to one after a failure and doubles with each
 	// success, so that nearly full storage may still have room for a batch and its marks.
 	maxParts atomic.Int64
-	// quickestStep stands for a round trip to the server, in nanoseconds. It is zero until a step has been timed.
+	// quickestStep stands for a round trip to the server, in nanoseconds.
 	quickestStep atomic.Int64
 
 	refusal atomic.Pointer[refusal]

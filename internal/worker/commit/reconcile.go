@@ -77,7 +77,7 @@ func (w *Writer) tryReconciling(ctx context.Context, inDoubt bool) error {
 func (w *Writer) fence(ctx context.Context) error {
 	again := *w.last
 	again.Torn = w.torn
-	seq, err := w.committer.config.Output.Commit(ctx, nil, []output.Claim{{Shard: w.shard, Previous: w.previous, Mark: &again}})
+	seq, err := w.committer.storeMark(ctx, output.Claim{Shard: w.shard, Previous: w.previous, Mark: &again})
 	if err == nil {
 		w.previous = seq
 	}

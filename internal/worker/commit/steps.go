@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/output"
 )
 
 // A server with one replica makes a folder for each atomic batch, writes the messages there first, and syncs
@@ -70,12 +71,18 @@ func (c *Committer) storeInSteps(ctx context.Context, b batch) (uint64, error) {
 			return 0, afterSteps(i, err)
 		}
 	}
+	seq, err := c.storeMark(ctx, b.claims[0])
+	return seq, afterSteps(len(b.messages), err)
+}
+
+// storeMark stores a mark by itself, and learns from that how far away the server is.
+func (c *Committer) storeMark(ctx context.Context, claim output.Claim) (uint64, error) {
 	start := time.Now()
-	seq, err := c.config.Output.Commit(ctx, nil, b.claims)
+	seq, err := c.config.Output.Commit(ctx, nil, []output.Claim{claim})
 	if took, before := int64(time.Since(start)), c.quickestStep.Load(); err == nil && (before == 0 || took < before) {
 		c.quickestStep.CompareAndSwap(before, took)
 	}
-	return seq, afterSteps(len(b.messages), err)
+	return seq, err
 }
 
 // afterSteps returns the error of a commit, given that of one step and how many steps were stored before it.

@@ -59,7 +59,7 @@ func TestWhichCommitsGoInSteps(t *testing.T) {
 		rows    []string
 		inSteps bool
 	}{
-		{"a few rows", current, []string{"1", "2"}, true},
+		{"a row", current, []string{"1"}, true},
 		{"many rows", current, slices.Repeat([]string{"1"}, 90), false},
 		{"a row of the largest size", current, []string{strings.Repeat("1", b.Store.MaxMessage()-natsx.BatchOverhead)}, false},
 		{"a shard that version 2 could take over", old, []string{"1"}, false},

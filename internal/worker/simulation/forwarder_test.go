@@ -17,7 +17,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/record/subject"
 	"github.com/jetjoin/jetjoin/internal/spec"
-	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
 
@@ -61,7 +60,7 @@ func (s *forwardedStory) hire(f fate) *process {
 	p, logger := s.newProcess(s.specs[0], f, s.random.Uint64()), slog.New(slog.DiscardHandler)
 	s.processes = append(s.processes, p)
 	template, _ := subject.Parse(p.join.Output.Subject) // it has been checked
-	committer := commit.New(commit.Config{Output: keptOutput{p, &s.forwardedWorld}, Join: joinName, MaxBytes: 1 << 20, Logger: logger})
+	committer := p.newCommitter(keptOutput{p, &s.forwardedWorld})
 	var jobs sync.WaitGroup
 	for n := range shards {
 		jobs.Go(func() { p.own(n, committer) })

@@ -110,7 +110,7 @@ func (s *growthStory) hire(jobs party, f fate) *process {
 	p := s.newProcess(spec.WithShards(s.specs[0], topology.Count()), f, s.random.Uint64())
 	s.processes = append(s.processes, p)
 	quiet, storageOf := slog.New(slog.DiscardHandler), func(n int) *storage { return &storage{p, logs[n], n} }
-	committer := p.newCommitter()
+	committer := p.newCommitter(p)
 	routes := router.Config{Spec: p.join, Topology: topology, Output: knownMarks{p}, MaxMessage: 8 << 10, Logger: quiet}
 	var work sync.WaitGroup
 	for n := range topology.Count() {

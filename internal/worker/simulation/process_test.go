@@ -62,7 +62,7 @@ func (w *world) newProcess(join *spec.Spec, f fate, seed uint64) *process {
 
 // start has the process work until it crashes or has handed over.
 func (p *process) start() *process {
-	committer := p.newCommitter()
+	committer := p.newCommitter(p)
 	var owners sync.WaitGroup
 	for n := range shards {
 		owners.Go(func() { p.own(n, committer) })

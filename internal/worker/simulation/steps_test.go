@@ -13,11 +13,17 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 )
 
+// steppedOutput is an output stream that takes commits in either way.
+type steppedOutput interface {
+	commit.Output
+	commit.Appender
+}
+
 // newCommitter returns a committer for the process. Two in three store small commits in steps.
-func (p *process) newCommitter() *commit.Committer {
-	config := commit.Config{Output: p, Join: joinName, MaxBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)}
+func (p *process) newCommitter(out steppedOutput) *commit.Committer {
+	config := commit.Config{Output: out, Join: joinName, MaxBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)}
 	if p.random.IntN(3) > 0 || p.diesAhead {
-		config.Appender = p
+		config.Appender = out
 	}
 	return commit.New(config)
 }
@@ -25,6 +31,18 @@ func (p *process) newCommitter() *commit.Committer {
 func (p *process) CanAppend(*nats.Msg) bool { return true }
 
 func (p *process) Append(_ context.Context, msg *nats.Msg, shard int, previous uint64) error {
+	return p.takeStep(msg, shard, previous, func() {})
+}
+
+func (o keptOutput) Append(_ context.Context, msg *nats.Msg, shard int, previous uint64) error {
+	return o.takeStep(msg, shard, previous, func() {
+		o.kept.keep([]*nats.Msg{msg}, nil, 1, o.outSeq)
+		o.wake()
+	})
+}
+
+// takeStep calls stored, with the mutex held, if the world stores the message.
+func (p *process) takeStep(msg *nats.Msg, shard int, previous uint64, stored func()) error {
 	_, err := request(p, func() (none struct{}, _ error) {
 		switch s := p.shards[shard]; {
 		case previous != s.markSeq:
@@ -34,7 +52,8 @@ func (p *process) Append(_ context.Context, msg *nats.Msg, shard int, previous u
 		case p.random.Float64() < p.tears:
 			return none, natsx.ErrFull
 		}
-		if p.store(msg); p.diesAhead {
+		p.store(msg)
+		if stored(); p.diesAhead {
 			p.crash()
 		}
 		return none, nil
