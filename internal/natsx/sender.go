@@ -1,6 +1,7 @@
 package natsx
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,6 +36,9 @@ type Sender struct {
 	// prefixed says that a bucket's subjects go under the API's prefix: see [Client.PublishToBucket].
 	prefixed bool
 	replies  replyInbox
+	// plainAck is an earlier ack up to its sequence, and stream the stream that sent it.
+	plainAck []byte
+	stream   string
 }
 
 // Sender returns a new sender. toBucket says that its subjects are keys of a KV bucket.
@@ -124,6 +128,9 @@ func (s *Sender) readReceipt(answer *nats.Msg) (_ Receipt, isAck bool) {
 	if len(answer.Data) == 0 && answer.Header.Get("Status") == "503" {
 		return Receipt{Err: fmt.Errorf("no stream holds the subject: %w", nats.ErrNoResponders)}, true
 	}
+	if seq := s.readPlainAck(answer.Data); seq > 0 {
+		return Receipt{Stream: s.stream, Seq: seq}, true
+	}
 	var ack struct {
 		Error  *jetstream.APIError `json:"error"`
 		Stream string              `json:"stream"`
@@ -133,12 +140,26 @@ func (s *Sender) readReceipt(answer *nats.Msg) (_ Receipt, isAck bool) {
 	case err != nil || ack.Stream == "":
 		return Receipt{}, false
 	case ack.Error == nil:
+		if start, found := bytes.CutSuffix(answer.Data, fmt.Appendf(nil, `"seq":%d}`, ack.Seq)); found {
+			s.plainAck, s.stream = answer.Data[:len(start)+len(`"seq":`)], ack.Stream
+		}
 		return Receipt{Stream: ack.Stream, Seq: ack.Seq}, ack.Seq > 0
 	case IsRefusal(ack.Error, codeMessageTooLarge, codeHeaderTooLarge), ack.Error.Description == "message too large":
 		return Receipt{Err: fmt.Errorf("%w for stream %s: %s", ErrTooLarge, ack.Stream, ack.Error.Description)}, true
 	default:
 		return Receipt{Err: fmt.Errorf("stream %s refuses it: %w", ack.Stream, s.client.Explain(ack.Error))}, true
 	}
+}
+
+// readPlainAck returns the sequence in an ack that differs from an earlier ack in nothing else, or zero.
+// Decoding each ack as JSON would be a fifth of the cost of sending.
+func (s *Sender) readPlainAck(ack []byte) uint64 {
+	rest, same := bytes.CutPrefix(ack, s.plainAck)
+	digits, ends := bytes.CutSuffix(rest, []byte("}"))
+	if seq, err := strconv.ParseUint(string(digits), 10, 64); err == nil && same && ends && s.plainAck != nil {
+		return seq
+	}
+	return 0
 }
 
 // replyInbox receives the answers to one call of [Sender.Send] after another. It keeps its
