@@ -24,7 +24,7 @@ func TestPlanNamesEachDifferenceAndWhatMakesIt(t *testing.T) {
 	for file, want := range map[string]string{
 		pair: "",
 		pair + "select: [id]\nmax_waiting: 1MB\nretries: 7": "select: none -> [id] by rollout; retries: 2 -> 7 by rollout; max_waiting: none -> 1 MB by rollout",
-		pair + "output: {subject: nowhere}":                 "output.subject: none -> nowhere by nothing",
+		pair + "output: {subject: nowhere}":                 "output.pack: 1 -> none by rollout; output.subject: none -> nowhere by nothing",
 		pair + "keep: 1ms":                                  "keep: 24h -> 1ms by rollout deletes 3",
 		pair + "output: {max_age: 7s}":                      "output.max_age: 7d -> 7s by apply",
 		pair + "output: {max_age: 9d}\nmax_bytes: 2GB":      "max_bytes: none -> 2 GB by run; output.max_age: 7d -> 9d by run",
