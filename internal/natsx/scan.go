@@ -50,7 +50,7 @@ var ErrResumed = errors.New("reading has resumed")
 // Follow is a [Client.Scan] without an end that also yields [ErrResumed].
 func (s Stream) Follow(ctx context.Context, filter string, from uint64) iter.Seq2[*stored.Entry, error] {
 	return func(yield func(*stored.Entry, error) bool) {
-		sc := &scanner{stream: s, filters: []string{filter}, next: max(from, 1), to: Forever}
+		sc := &scanner{stream: s, filters: []string{filter}, next: max(from, 1), to: Forever, needsConsumer: true}
 		defer sc.close(ctx)
 		for last := ""; ; last = sc.via {
 			e, err := sc.read(ctx)
@@ -85,6 +85,9 @@ type scanner struct {
 	stream   Stream
 	filters  []string
 	next, to uint64
+	// needsConsumer makes it an error that the stream allows no more consumers. Otherwise each message is then
+	// fetched by its own request.
+	needsConsumer bool
 
 	via string // the consumer that gave the last message, or empty if the leader did
 
@@ -185,11 +188,7 @@ func (sc *scanner) ask(ctx context.Context) (*stored.Entry, error) {
 	switch {
 	case err == nil && e.Seq < sc.to && !sc.drained:
 		sc.close(ctx)
-		// The new consumer's first delivery will say whether this message is the last. If no consumer can be
-		// made, each message is fetched by its own request.
-		if err = sc.open(ctx, e.Seq); finite && IsRefusal(err, codeTooManyConsumers) {
-			err = nil
-		}
+		err = sc.open(ctx, e.Seq) // whose first delivery will say whether this message is the last
 	case errors.Is(err, ErrNotFound) && !finite && sc.consumer == "":
 		return nil, cmp.Or(sc.open(ctx, sc.next), err)
 	}
@@ -202,7 +201,9 @@ func (sc *scanner) open(ctx context.Context, from uint64) error {
 	if err == nil {
 		sc.puller, err = sc.stream.pull(consumer, IdleTime, 0)
 	}
-	if err != nil {
+	if IsRefusal(err, codeTooManyConsumers) && !sc.needsConsumer {
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("reading stream %s: %w", sc.stream.name, err)
 	}
 	sc.consumer, sc.count, sc.drained = consumer.CachedInfo().Name, 0, false

@@ -3,7 +3,9 @@ package forward_test
 import (
 	"testing"
 
+	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store/forwarded"
+	"github.com/jetjoin/jetjoin/internal/testkit"
 )
 
 func TestLaneSendsItsOwnShardsAlone(t *testing.T) {
@@ -30,4 +32,18 @@ func TestLaneWithoutRowsKeepsItsPlaceInTheTarget(t *testing.T) {
 		targets := r.progress(0).Targets
 		return len(targets) == 1 && targets[0].Seq == 2
 	})
+}
+
+func TestLanesShareTooFewConsumers(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "subject: billing.rows", billing(nil))
+	info, err := r.Store.NATS.Stream(names.OutStream("j")).Info(t.Context())
+	testkit.Must(t, err)
+	testkit.Must(t, r.JS.DeleteStream(t.Context(), info.Config.Name))
+	info.Config.MaxConsumers = 1
+	r.setStream(info.Config)
+	r.start()
+	r.commit(rows(0, 6, 4)...)
+	r.settles(6, 0, 0)
+	r.holds("BILLING", rows(0, 6, 4)...)
 }
