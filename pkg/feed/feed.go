@@ -78,7 +78,8 @@ func (f *Feeder) MaxRecord() int { return f.publisher.MaxRecord() }
 // go to another stream.
 //
 // A table's change is stored after the records before it and before the records after it, and one
-// key's changes are stored in order. Each of those steps waits for the server.
+// key's changes are stored in order. Each of those steps waits for the server. In a view, only each
+// key's changes keep their order, so that changes to different tables can be packed side by side.
 //
 // Nothing is sent if a source is unknown, follows a bucket or another join, or has a record that is
 // too large. After any other error, some of the records may be stored, and a table's change may

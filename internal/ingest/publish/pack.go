@@ -99,6 +99,7 @@ func (p *Packer) Add(rec *Record, more int) {
 	case last == nil:
 		p.limit, p.reader.Now = p.maxMessage(), time.Now()
 	case to.subjects[0].number == last.subjects[0].number:
+	case spec.FormOf(p.join) == spec.FormView: // its rows end the same in whichever order its tables change
 	case to.changes || last.changes:
 		p.endStage()
 	case to.inTurn || last.inTurn:

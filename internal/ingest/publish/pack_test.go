@@ -27,17 +27,39 @@ func TestStagesKeepWhatARetryMustNotReorder(t *testing.T) {
 		for _, rec := range records {
 			p.Add(&rec, len(records))
 		}
-		var got []string
-		for _, stage := range p.Take().Stages {
-			for _, msg := range stage {
-				got = append(got, strings.NewReplacer(`{"k":`, "", "}", "", "\n", "").Replace(string(msg.Data)))
-			}
-			got = append(got, "|")
-		}
-		if text := strings.Join(got[:len(got)-1], " "); text != want {
+		if text := describeStages(p.Take()); text != want {
 			t.Errorf("packs of %d gave %s, want %s", most, text, want)
 		}
 	}
+}
+
+func TestAViewsTablesArePackedSideBySide(t *testing.T) {
+	t.Parallel()
+	spec, err := join.Parse([]byte("{name: j, shards: 1, tables: {s: {key: k}, t: {key: k, by: 's:k'}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := NewPacker(spec, 2, func() int { return 1000 })
+	if err != nil {
+		t.Fatal(err)
+	}
+	for word := range strings.FieldsSeq("s1 t1 s2 t2 s3 t1") {
+		p.Add(&Record{Source: word[:1], Data: []byte(`{"k":` + word[1:] + "}")}, 0)
+	}
+	if got, want := describeStages(p.Take()), "12 12 3 | 1"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func describeStages(batch Batch) string {
+	var words []string
+	for _, stage := range batch.Stages {
+		for _, msg := range stage {
+			words = append(words, strings.NewReplacer(`{"k":`, "", "}", "", "\n", "").Replace(string(msg.Data)))
+		}
+		words = append(words, "|")
+	}
+	return strings.Join(words[:len(words)-1], " ")
 }
 
 func TestAPackMayHaveAnyNumberOfRecords(t *testing.T) {
