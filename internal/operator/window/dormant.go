@@ -4,13 +4,14 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"iter"
+	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/operator/clock"
 	"github.com/jetjoin/jetjoin/internal/parse/wire"
 )
 
 // dormant has hot groups that only remember closed windows. Most keys end so, and stay so for as long as keep.
-// Here they are in their stored form, which is a quarter of the size, and has no pointers for the collector to follow.
+// Here they are in their stored form, which is far smaller, and has no pointers for the collector to follow.
 type dormant struct {
 	// queue has the entries from first on, in the order of their forgetTimer. An entry is that time, a length
 	// and a stored group. The length is negative once the group has been taken.
@@ -42,6 +43,10 @@ func (d *dormant) add(g *group, f *folds) bool {
 	hash, place := maphash.String(d.seed, g.key), len(d.queue)
 	if _, taken := d.places[hash]; taken || g.due[forgetTimer] < d.latest {
 		return false
+	}
+	const usualEntry = 128
+	if cap(d.queue)-place < usualEntry {
+		d.queue = slices.Grow(d.queue, place/2) // the smaller steps of append would copy each entry five times
 	}
 	d.latest, d.places[hash] = g.due[forgetTimer], place
 	d.queue = g.appendTo(append(binary.LittleEndian.AppendUint64(d.queue, uint64(d.latest)), 0, 0, 0, 0), f)

@@ -20,7 +20,7 @@ func TestKeysWithOnlyClosedWindowsTakeLittleMemoryUntilTheyAreForgotten(t *testi
 	for key := range keys {
 		s.add("a", fmt.Sprintf(`{"k":%d,"at":%d}`, key, 1_700_000_000+key))
 	}
-	if size := s.HotSize(); size > keys*220 {
+	if size := s.HotSize(); size > keys*180 {
 		t.Errorf("a key takes %d bytes", size/keys)
 	}
 	s.wait(time.Hour)

@@ -140,10 +140,21 @@ func (g *group) findDecided(first, last int64) (place int, overlaps bool) {
 	return place, place < len(g.decided) && g.decided[place].first <= last
 }
 
+// swapForever exchanges [clock.Forever] and zero, so that a time which is not set is stored in one byte and not in ten.
+func swapForever(n int64) int64 {
+	if n == 0 || n == clock.Forever {
+		return clock.Forever - n
+	}
+	return n
+}
+
 // appendTo appends the group's stored form.
 func (g *group) appendTo(dst []byte, f *folds) []byte {
-	dst = wire.AppendInts(wire.AppendBytes(dst, g.key), int64(g.bare), int64(g.number), g.next, int64(g.open))
-	dst = wire.AppendInts(wire.AppendInts(dst, g.due[:]...), int64(len(g.slices)))
+	dst = wire.AppendInts(wire.AppendBytes(dst, g.key), int64(g.bare), int64(g.number), swapForever(g.next), int64(g.open))
+	for _, at := range g.due {
+		dst = wire.AppendInts(dst, swapForever(at))
+	}
+	dst = wire.AppendInts(dst, int64(len(g.slices)))
 	for i := range g.slices {
 		s := &g.slices[i]
 		dst = f.appendValues(wire.AppendInts(dst, s.first, s.last, s.hold, s.cost), s.values)
@@ -165,9 +176,9 @@ func (g *group) appendTo(dst []byte, f *folds) []byte {
 func readGroup(stored []byte, f *folds) *group {
 	in := wire.NewReader(stored)
 	g := newGroup(string(in.Bytes()), 0)
-	g.bare, g.number, g.next, g.open = uint64(in.Int()), uint64(in.Int()), in.Int(), int(in.Int())
+	g.bare, g.number, g.next, g.open = uint64(in.Int()), uint64(in.Int()), swapForever(in.Int()), int(in.Int())
 	for t := range timers {
-		g.due[t] = in.Int()
+		g.due[t] = swapForever(in.Int())
 	}
 	for range in.Count() {
 		g.insertSlice(len(g.slices), slice{first: in.Int(), last: in.Int(), hold: in.Int(), cost: in.Int(), values: f.readValues(in)})

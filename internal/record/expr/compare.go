@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -53,6 +54,9 @@ func (m *machine) sameBoolean(a, b Value) bool {
 // order compares two values that are not nil: as numbers if both count as
 // numbers, else as text, byte by byte.
 func (m *machine) order(a, b Value) int {
+	if a.kind == kindDecimal && b.kind == kindDecimal && a.scale == b.scale {
+		return cmp.Compare(a.n, b.n)
+	}
 	x, isX := m.asNumber(a)
 	y, isY := m.asNumber(b)
 	switch {
