@@ -35,6 +35,8 @@ type Tables struct {
 	longestDelay int64
 	onChange     func(input int, key, group []byte)
 	onClear      func(input int)
+
+	change table.Entry // scratch
 }
 
 // Config is what [Tables] share with the rest of their operator.
@@ -132,8 +134,8 @@ func (ts *Tables) clear(t *Table) {
 // Apply makes the change that the reader has just read. It then calls retry with each waiting
 // row whose obstacle the change may have removed.
 func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*Row)) {
-	t := ts.OfInput(found.Source)
-	e := table.Entry{Key: found.RawKey, Changed: cmp.Or(clock.Nanos(rec.Stored), ts.clock.Log)}
+	t, e := ts.OfInput(found.Source), &ts.change
+	*e = table.Entry{Key: found.RawKey, Changed: cmp.Or(clock.Nanos(rec.Stored), ts.clock.Log)}
 	if found.OldKey != nil && !found.HeldBy(ts.shard) {
 		e.Key = nil // which changes no entry
 	}
@@ -147,24 +149,24 @@ func (ts *Tables) Apply(rec *record.Record, found *record.Reading, retry func(*R
 		if e.Time = found.Time.UnixNano(); e.Time < t.state.Used {
 			t.state.LateChanges, t.state.LastLate = t.state.LateChanges+1, clock.Time(e.Changed)
 		}
-		ts.noteNewest(t, &e)
-		ts.raiseFloor(t, &e)
+		ts.noteNewest(t, e)
+		ts.raiseFloor(t, e)
 	}
 	if !found.Removes && found.KeptBy(ts.shard) {
 		e.Parent, e.Value = found.Group, ts.pack(t, rec, ts.reader.Narrow())
 	}
 	ts.expire(t)
-	t.keepEventOrder(&e)
-	removal := ts.removeOtherKeys(t, &e, found)
-	t.apply(&e)
+	t.keepEventOrder(e)
+	removal := ts.removeOtherKeys(t, e, found)
+	t.apply(e)
 	if t.history() && !ts.byV2() && rec.Header.Get(record.GapHeader) != nil {
-		t.endVersionBefore(&e)
+		t.endVersionBefore(e)
 	}
 	t.state.Changed = max(t.state.Changed, e.Changed)
 	if t.waiting() == 0 {
 		return
 	}
-	if ts.retryAfter(t, &e, retry); removal != nil {
+	if ts.retryAfter(t, e, retry); removal != nil {
 		ts.retryAfter(t, removal, retry)
 	}
 	if found.Truncates && !t.options.Parents { // it is a later change of every key

@@ -36,6 +36,17 @@ func (c *children) remove(p packed) {
 	}
 }
 
+// replace is remove and then add, for two entries of one key.
+func (c *children) replace(p packed, e *Entry) {
+	if p != nil && !e.Removal() {
+		if was := p.unpack(); was.Time == e.Time && bytes.Equal(was.Parent, e.Parent) {
+			return
+		}
+	}
+	c.remove(p)
+	c.add(e)
+}
+
 // Children yields the entries that have a parent, in the order of their keys: see [record.AppendSortKey]. In a
 // history they are the versions in force at a time. The loop must not change the table.
 func (t *Table) Children(parent []byte, time int64) iter.Seq[Entry] {

@@ -35,8 +35,7 @@ func (l *latest) newest(key []byte) packed {
 
 func (l *latest) put(e *Entry) {
 	if l.children != nil {
-		l.children.remove(l.newest(e.Key))
-		l.children.add(e)
+		l.children.replace(l.newest(e.Key), e)
 	}
 	if !l.hot.put(e) && !l.removeCold(e.Key) {
 		l.countKey(1, e.Key)

@@ -50,6 +50,10 @@ type Table struct {
 	// keyOf has, by origin, the key whose newest entry is from it.
 	keyOf    *sorted.Map
 	reserves *reserves
+
+	// Scratch space for a call of Changed.
+	was, now Entry
+	wasData  packed
 }
 
 // entryStore is what the two kinds of table differ in.
@@ -203,16 +207,21 @@ func (t *Table) set(e *Entry) {
 		t.Load(e)
 		return
 	}
-	was := Entry{Key: e.Key}
-	if p := t.entries.newest(e.Key); p != nil {
-		was = packed(bytes.Clone(p)).unpack()
+	switch p := t.entries.newest(e.Key); {
+	case p != nil:
+		t.wasData = append(t.wasData[:0], p...)
+		t.wasData.unpackTo(&t.was)
+	case e.Removal() && t.history == nil: // as most changes are to most shards, in a table with many
+		return
+	default:
+		t.was = Entry{Key: e.Key}
 	}
-	now := *e
-	if t.Load(e); now.Removal() {
-		now.Parent = nil
+	t.now = *e
+	if t.Load(e); t.now.Removal() {
+		t.now.Parent = nil
 	}
-	if !was.Removal() || !now.Removal() {
-		t.options.Changed(&was, &now)
+	if !t.was.Removal() || !t.now.Removal() {
+		t.options.Changed(&t.was, &t.now)
 	}
 }
 
