@@ -113,7 +113,7 @@ func assumptions(join *spec.Spec, load Load) []string {
 	}
 	return append(lines,
 		"one worker owns every shard and runs no other join; several workers share the memory and the disk between them",
-		"files are not compressed at all, though most records compress well")
+		"logs and files are not compressed at all, though most records compress well")
 }
 
 // warnings names the file's own limits that the load would reach.
