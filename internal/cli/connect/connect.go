@@ -69,6 +69,9 @@ func Lasting(logger *slog.Logger) []nats.Option {
 		nats.ReconnectWait(200 * time.Millisecond),
 		nats.PingInterval(2 * time.Second),
 		nats.MaxPingsOutstanding(2),
+		// Each read of a join's leases allocates a queue of this length, which has room for those of the most shards.
+		// The default would take half a megabyte each time.
+		nats.SyncQueueLen(4096),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				logger.Warn("disconnected from NATS", "error", err)
