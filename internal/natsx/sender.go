@@ -152,7 +152,7 @@ func (s *Sender) readReceipt(answer *nats.Msg) (_ Receipt, isAck bool) {
 }
 
 // readPlainAck returns the sequence in an ack that differs from an earlier ack in nothing else, or zero.
-// Decoding each ack as JSON would be a fifth of the cost of sending.
+// That is much cheaper than decoding JSON.
 func (s *Sender) readPlainAck(ack []byte) uint64 {
 	rest, same := bytes.CutPrefix(ack, s.plainAck)
 	digits, ends := bytes.CutSuffix(rest, []byte("}"))
