@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,18 +34,22 @@ func (s watchedShard) AppendBundle(ctx context.Context, kind shardlog.Kind, prev
 	return seq, err
 }
 
-func benchFixture(b *testing.B) *testkit.Fixture {
+// benchFixture creates a join of a.x and b.x, which are in a stream each or share one.
+func benchFixture(b *testing.B, shared bool) *testkit.Fixture {
 	b.Helper()
-	fx := testkit.Serve(b, nil)
-	for stream, subject := range map[string]string{"A": "a.x", "B": "b.x"} {
-		_, err := fx.JS.CreateStream(b.Context(), jetstream.StreamConfig{Name: stream, Subjects: []string{subject}})
+	fx, text, streams := testkit.Serve(b, nil), file("timeout: 1h"), map[string][]string{"A": {"a.x"}, "B": {"b.x"}}
+	if shared {
+		text, streams = strings.ReplaceAll(text, "stream: B", "stream: A"), map[string][]string{"A": {"a.x", "b.x"}}
+	}
+	for stream, subjects := range streams {
+		_, err := fx.JS.CreateStream(b.Context(), jetstream.StreamConfig{Name: stream, Subjects: subjects})
 		testkit.Must(b, err)
 	}
-	return fx.Create(file("timeout: 1h"))
+	return fx.Create(text)
 }
 
-// routeAlone runs a router and no owners. await returns once a bundle is past a number of messages.
-func routeAlone(b *testing.B, fx *testkit.Fixture) (await func(messages int)) {
+// routeAlone runs a router and no owners. await returns once a bundle is past a sequence in each stream.
+func routeAlone(b *testing.B, fx *testkit.Fixture) (await func(seq int)) {
 	b.Helper()
 	config, stored, ended := router.In(fx.Store, slog.New(slog.DiscardHandler)), make(chan shardlog.Cursors, 64), make(chan struct{})
 	for n, shard := range config.Shards {
@@ -55,11 +60,11 @@ func routeAlone(b *testing.B, fx *testkit.Fixture) (await func(messages int)) {
 		_ = router.Run(b.Context(), nil, config) // await reports an early end
 	}()
 	b.Cleanup(func() { <-ended })
-	return func(messages int) {
+	return func(seq int) {
 		for {
 			select {
 			case c := <-stored:
-				if c["a"].Seq+c["b"].Seq >= uint64(messages)+2 {
+				if min(c["a"].Seq, c["b"].Seq) > uint64(seq) {
 					return
 				}
 			case <-ended:
@@ -82,7 +87,7 @@ func message(n, records int) *nats.Msg {
 func BenchmarkBacklog(b *testing.B) {
 	for _, pack := range []int{1, 100} {
 		b.Run(fmt.Sprint("pack=", pack), func(b *testing.B) {
-			fx, messages := benchFixture(b), b.N/pack+1
+			fx, messages := benchFixture(b, false), b.N/pack/2*2+2
 			for n := range messages {
 				_, err := fx.JS.PublishMsgAsync(message(n, pack), jetstream.WithStallWait(testkit.Patience))
 				testkit.Must(b, err)
@@ -90,23 +95,28 @@ func BenchmarkBacklog(b *testing.B) {
 			<-fx.JS.PublishAsyncComplete()
 			b.ReportAllocs()
 			b.ResetTimer()
-			routeAlone(b, fx)(messages)
+			routeAlone(b, fx)(messages / 2)
 			b.StopTimer()
 		})
 	}
 }
 
-// BenchmarkTrickle gives the median delay from the user's stream to a shard's log, at 200 records a second.
+// BenchmarkTrickle gives the median delay of a pair, from the user's streams to a shard's log, at 200 records a second.
 func BenchmarkTrickle(b *testing.B) {
-	fx := benchFixture(b)
-	await := routeAlone(b, fx)
-	var delays []time.Duration
-	for due := time.Tick(5 * time.Millisecond); b.Loop(); <-due {
-		start := time.Now()
-		testkit.Must(b, fx.JS.Conn().PublishMsg(message(len(delays), 1)))
-		await(len(delays) + 1)
-		delays = append(delays, time.Since(start))
+	for name, perPair := range map[string]int{"two streams": 1, "one stream": 2} {
+		b.Run(name, func(b *testing.B) {
+			fx := benchFixture(b, perPair == 2)
+			await := routeAlone(b, fx)
+			var delays []time.Duration
+			for due := time.Tick(10 * time.Millisecond); b.Loop(); <-due {
+				start, pair := time.Now(), len(delays)
+				testkit.Must(b, fx.JS.Conn().PublishMsg(message(2*pair, 1)))
+				testkit.Must(b, fx.JS.Conn().PublishMsg(message(2*pair+1, 1)))
+				await((pair + 1) * perPair)
+				delays = append(delays, time.Since(start))
+			}
+			slices.Sort(delays)
+			b.ReportMetric(float64(delays[len(delays)/2].Microseconds()), "µs-median")
+		})
 	}
-	slices.Sort(delays)
-	b.ReportMetric(float64(delays[len(delays)/2].Microseconds()), "µs-median")
 }

@@ -108,3 +108,22 @@ func TestConsumersOfAKilledWorkerMakeWay(t *testing.T) {
 		})
 	}
 }
+
+func TestReaderThatIsDeletedIsReplacedBeforeAMessageComes(t *testing.T) {
+	t.Parallel()
+	fx := serve(t).Create(file("shards: 1"))
+	fx.Work(worker.Options{})
+	var deleted string
+	awaitNewReader := func() (name string) {
+		testkit.Eventually(t, "stream A has a new reader", func() bool {
+			name = <-stream(t, fx, "A").ConsumerNames(t.Context()).Name()
+			return name != "" && name != deleted
+		})
+		return name
+	}
+	deleted = awaitNewReader()
+	testkit.Must(t, fx.JS.DeleteConsumer(t.Context(), "A", deleted))
+	awaitNewReader()
+	produce(t, fx, "a.x", 1)
+	fx.AwaitIn(1)
+}

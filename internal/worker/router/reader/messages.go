@@ -53,8 +53,12 @@ func (m *messageReader) behind() bool { return m.extent.Last >= m.Cursor.Seq }
 func (m *messageReader) repeatsTimes() bool { return false }
 
 func (m *messageReader) patience() time.Duration {
-	if m.extent.Exclusive && m.extent.Holes == 0 {
+	const few = 16
+	switch {
+	case m.extent.Exclusive && m.extent.Holes == 0:
 		return longPatience // a probe would only queue behind the message
+	case !m.extent.Exclusive && m.extent.Last < m.Cursor.Seq+few:
+		return 0 // the few messages that are left may well have other subjects
 	}
 	return shortPatience
 }
