@@ -41,7 +41,7 @@ type Rows struct {
 	owner     string    // of the last mark seen
 	committed uint64    // rows, by the last mark seen
 	drained   bool      // all the committed rows have been read
-	moved     time.Time // when the mark's progress last moved
+	moved     time.Time // when a message last came, or the mark's progress last moved
 	nextProbe time.Time
 
 	frontier  row.Frontier // of the rows from the head on
@@ -159,7 +159,7 @@ func (r *Rows) offer(ctx context.Context, e *shardlog.Entry) error {
 		r.Cursor.Seq, r.Cursor.Line, r.Cursor.Index = e.Seq, 0, 0
 	}
 	r.Cursor.Stamp = max(r.Cursor.Stamp, e.Stamp.UnixNano())
-	r.Cursor.Time, r.frontier = e.Stamp.UTC(), row.ReadFrontier(e.Header)
+	r.Cursor.Time, r.frontier, r.moved = e.Stamp.UTC(), row.ReadFrontier(e.Header), time.Now()
 	// Drop the headers that describe the batch and the pack, because they differ from one run to the next.
 	r.message = &shardlog.Entry{Seq: e.Seq, Stamp: e.Stamp, Subject: e.Subject, Header: maps.Clone(e.Header)}
 	maps.DeleteFunc(r.message.Header, func(name string, _ []string) bool {
