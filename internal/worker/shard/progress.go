@@ -23,24 +23,26 @@ const frontierPeriod = time.Second
 // progress is how far the owner knows a quiet log to be complete.
 type progress struct {
 	wanted bool
+	asked  bool      // whether another join reads the rows
 	quiet  time.Time // no entry that is yet to be played was stored before it
 }
 
 // scheduleProgress starts the ticker for reportProgress if another join reads this join's rows and this join
-// has no router. Otherwise it stops the ticker.
+// has no router. Otherwise it stops the ticker, though not at its first call: the joins of a chain often start
+// together, so reportProgress asks again until the second.
 func (o *owner) scheduleProgress(ctx context.Context, reports *time.Ticker) {
 	wanted := !o.Spec.Routed() && o.Storage.IsRead(ctx)
-	if wanted && !o.progress.wanted {
+	if wanted && !o.progress.wanted || !o.progress.asked && !o.Spec.Routed() {
 		reports.Reset(natsx.IdlePeriod(progressPeriod, o.Spec.Shards))
 	} else if !wanted {
 		reports.Stop()
 	}
-	o.progress.wanted = wanted
+	o.progress.wanted, o.progress.asked = wanted, true
 }
 
 // reportProgress commits a mark that only says that time has passed, if nothing else has happened.
 func (o *owner) reportProgress(ctx context.Context) error {
-	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed {
+	if !o.player.Live() || !o.pipeline.idle() || o.player.At != o.pipeline.sealed || !o.progress.wanted && !o.Storage.IsRead(ctx) {
 		return nil
 	}
 	log, err := o.Storage.Bounds(ctx)
