@@ -253,11 +253,21 @@ func (r *Rows) probe(ctx context.Context) error {
 			r.Cursor.Seq, r.Cursor.Time, r.tellAll = r.Cursor.Loaded+1, time.Time{}, true
 		}
 	}
-	if r.drained, r.frontier = true, m.Frontier; m.Progress.After(r.completeTo) {
+	if r.drained = true; !r.isAheadOf(m) {
+		r.frontier = m.Frontier
+	}
+	if m.Progress.After(r.completeTo) {
 		r.reach(m.Progress)
 		r.moved = time.Now()
 	}
 	return nil
+}
+
+// isAheadOf reports whether the last row read is from a commit that has yet to store its mark. The mark m may then
+// call the shard silent, although more rows are about to come.
+func (r *Rows) isAheadOf(m *mark.Mark) bool {
+	last := r.Cursor.LastRow
+	return m.Counts.StoredRows() < last.Number && !m.Progress.After(time.Unix(0, last.Due))
 }
 
 // fetchRows fetches the upstream shard's next message. If the shard has no consumer and many rows are unread,

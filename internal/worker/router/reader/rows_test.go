@@ -188,3 +188,44 @@ func TestStartOfARouterIsNoWakingOfTheOtherJoin(t *testing.T) {
 		}
 	}
 }
+
+// lagging is a shard whose rows are ahead of its mark.
+type lagging struct {
+	storedRows
+	mark mark.Mark
+}
+
+func (l *lagging) Mark(context.Context) (*mark.Mark, error) { return l.mark.Clone(), nil }
+
+func TestMarkThatIsBehindTheRowsDoesNotLiftTheClockLimit(t *testing.T) {
+	t.Parallel()
+	for name, next := range map[string]struct {
+		rows     uint64
+		progress time.Time
+	}{
+		"a mark covers the row":        {1, second(50)},
+		"resume has forgotten the row": {0, second(51)},
+	} {
+		var shard lagging
+		shard.mark.Progress = second(40) // when the shard was silent
+		shard.add(1, second(50), second(50))
+		shard.messages[0].Header[row.EarliestHeader] = []string{"7"}
+		r := newChain(routedJoin, &routedJoin.Sources[0], State{incoming: newQueue()}, Join{Spec: routedJoin, Shards: []RowSource{&shard}}).Shards[0]
+		limit := func() (int64, bool) {
+			if r.nextProbe = (time.Time{}); r.probe(t.Context()) != nil {
+				t.Fatal("the probe failed")
+			}
+			return r.ClockLimit()
+		}
+		if err := errors.Join(r.offer(t.Context(), &shard.messages[0]), r.Take(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		if earliest, limited := limit(); !limited || earliest != 7 {
+			t.Errorf("within the commit the limit is %d, %t, want 7", earliest, limited)
+		}
+		shard.mark.Counts.Rows, shard.mark.Progress = next.rows, next.progress
+		if _, limited := limit(); limited {
+			t.Errorf("the limit still holds after %s", name)
+		}
+	}
+}
