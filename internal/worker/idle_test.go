@@ -59,6 +59,7 @@ func (l *link) Write(p []byte) (int, error) {
 // beside these, and the pools are emptied after each.
 func whenIdle(t *testing.T, joinFile string, test func(*testing.T, *testkit.Fixture, *link)) {
 	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(natsx.UntilPoll(natsx.IdleTime))   // or the polls would fall differently in each run
 		t.Cleanup(func() { time.Sleep(time.Minute) }) // for the server's last goroutines
 		fx := testkit.Serve(t, func(o *server.Options) { o.DontListen = true }).Create(joinFile)
 		first := &link{server: fx.Server}
