@@ -19,7 +19,10 @@ import (
 // pipelines are the modes that do more than match.
 var pipelines = []mode{forwarded, lookup, lookupLatest, chained, viewed, windowed}
 
-const targetStream, targetSubjects = "MINE", "mine.>"
+const (
+	targetStream, targetSubjects          = "MINE", "mine.>"
+	subjectWithField, subjectWithoutField = "mine.{lane}", "mine.all"
+)
 
 // forwarded is the path that most users take: from their streams to their stream, one record or row a message.
 var forwarded = mode{
@@ -27,7 +30,7 @@ var forwarded = mode{
 	trial: func(p plain) trial { return forwarding{p} },
 	rules: check.Join{Match: "one", Optional: []bool{false, false}, Wait: 2 * time.Second, Slack: 500 * time.Millisecond},
 	file: `
-  subject: mine.{lane}
+  subject: ` + subjectWithField + `
 sources:
   a:
     from: {subject: own.a, create: true}
@@ -112,9 +115,15 @@ func (r *rig) readForwarded(ctx context.Context) ([]check.Outcome, error) {
 	output = slices.DeleteFunc(output, func(o check.Outcome) bool { return o.Reason == "" })
 	err = r.each(ctx, targetStream, func(e *shardlog.Entry) error {
 		var row struct{ K, A, B, Total int }
-		err := json.Unmarshal(e.Data, &row)
-		output = append(output, check.Outcome{Key: row.K, IDs: []int{row.A, row.B}, Computed: fmt.Sprintf("%d on %s", row.Total, e.Subject)})
-		return err
+		if err := json.Unmarshal(e.Data, &row); err != nil {
+			return fmt.Errorf("message %d of the target is not one row: %w", e.Seq, err)
+		}
+		subject := e.Subject
+		if subject == subjectWithoutField { // which stands for them all
+			subject = fmt.Sprint("mine.", row.K%4)
+		}
+		output = append(output, check.Outcome{Key: row.K, IDs: []int{row.A, row.B}, Computed: fmt.Sprintf("%d on %s", row.Total, subject)})
+		return nil
 	})
 	return output, err
 }

@@ -85,7 +85,7 @@ func upgradeCommand() *cobra.Command {
 	cmd := command("upgrade", "Run the release beside this source, on joins that the release began",
 		func(ctx context.Context) error { return runUpgrade(ctx, seed, modes) })
 	cmd.Flags().Uint64Var(&seed, "seed", rand.Uint64N(1e9), "of the input")
-	cmd.Flags().StringSliceVar(&modes, "mode", []string{"one", "from", "event-time"}, "the joins")
+	cmd.Flags().StringSliceVar(&modes, "mode", []string{"one", "from", "event-time", forwarded.name}, "the joins")
 	return cmd
 }
 

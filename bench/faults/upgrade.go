@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/jetjoin/jetjoin/bench/faults/check"
@@ -27,6 +28,8 @@ func runUpgrade(ctx context.Context, seed uint64, only []string) error {
 				if m.name == "from" { // it has the most leases, which a replica may know late
 					r.site = threeServers
 				}
+				// The release takes a pack apart if the subject has a field, which would hide that it had read one.
+				r.mode.file = strings.Replace(m.file, subjectWithField, subjectWithoutField, 1)
 				if _, err := r.play(ctx, release, seed, check.Differences.None); err != nil {
 					return fmt.Errorf("seed %d: %s: %w", seed, r, err)
 				}
@@ -36,6 +39,9 @@ func runUpgrade(ctx context.Context, seed uint64, only []string) error {
 		})
 	})
 }
+
+// fleetToUpgrade is enough workers for the release to run beside one of this source, and beside two.
+const fleetToUpgrade = 3
 
 // upgrade is the script of a fleet whose workers are replaced one at a time.
 type upgrade struct{ release, main program }
@@ -47,6 +53,14 @@ func (upgrade) planned() time.Duration { return 10 * time.Second }
 func (u upgrade) perform(ctx context.Context, r *rig, random *rand.Rand, announce func(string)) error {
 	s := stage{r, ctx}
 	announce("the release begins the join")
+	if err := s.crew.scale(ctx, fleetToUpgrade); err != nil {
+		return err
+	}
+	for _, w := range s.crew.workers {
+		if err := s.crew.awaitStart(ctx, w); err != nil {
+			return err
+		}
+	}
 	if err := s.awaitRows(); err != nil {
 		return err
 	}
