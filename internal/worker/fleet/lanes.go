@@ -19,12 +19,19 @@ type Lanes struct {
 // plan returns the session of the member that should have each lane. holders has the holder of each lane, and
 // busy that of the job to avoid.
 func (l Lanes) plan(alive []roster.Member, holders []string, busy string) []string {
-	able := func(m roster.Member, lane int) bool {
-		return !m.Leaving && !slices.Contains(m.Declines, l.Jobs[lane].Name)
-	}
 	return plan(alive, holders, func(m *roster.Member, lane int) bool {
-		return able(*m, lane) && (m.Session != busy || !slices.ContainsFunc(alive, func(other roster.Member) bool { return other.Session != busy && able(other, lane) }))
+		job := l.Jobs[lane]
+		return canTake(*m, job) && (m.Session != busy || !anotherCanTake(alive, busy, job))
 	})
+}
+
+func canTake(m roster.Member, jobs ...Job) bool {
+	return !m.Leaving && !slices.ContainsFunc(jobs, func(job Job) bool { return slices.Contains(m.Declines, job.Name) })
+}
+
+// anotherCanTake reports whether a member other than the one with a session can take all of some jobs.
+func anotherCanTake(alive []roster.Member, session string, jobs ...Job) bool {
+	return slices.ContainsFunc(alive, func(m roster.Member) bool { return m.Session != session && canTake(m, jobs...) })
 }
 
 // steerLanes decides which lanes this member wants, given the steps of all jobs with the lanes treated as single
@@ -36,6 +43,10 @@ func (f *Fleet) steerLanes(steps []step, alive []roster.Member) (swapped func())
 		return func() {}
 	}
 	if config.Together || slices.ContainsFunc(alive, f.differs) {
+		// Nobody else can take a lane that this member declines, unless it gives up the first one too.
+		if slices.ContainsFunc(lanes, func(s step) bool { return !s.willing }) && anotherCanTake(alive, f.session, config.Jobs...) {
+			lanes[0].wanted = false
+		}
 		return keepTogether(lanes, f.session)
 	}
 	var holders []string

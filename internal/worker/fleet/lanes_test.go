@@ -1,12 +1,14 @@
 package fleet_test
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/testkit"
+	"github.com/jetjoin/jetjoin/internal/version"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
 )
 
@@ -17,12 +19,18 @@ type fleetWithLanes struct {
 	together bool
 }
 
+// forbidden is the id of a member that cannot do lane 2.
+const forbidden = "forbidden"
+
 func (f fleetWithLanes) enlist(id, file string) (lanes *member) {
 	lanes = &member{running: map[int]bool{}}
 	m := enlistWith(f.t, f.Fixture, id, func(c *fleet.Config) {
 		c.File, c.Lanes = file, fleet.Lanes{Together: f.together, Avoid: names.RouterJob}
 		for n := range 4 {
 			c.Lanes.Jobs = append(c.Lanes.Jobs, fleet.Job{Name: "lane-" + strconv.Itoa(n), Work: lanes.work(n), Logger: c.Logger})
+		}
+		if id == forbidden {
+			c.Lanes.Jobs[2].Work = func(context.Context, <-chan struct{}) error { return &version.NewerError{} }
 		}
 	})
 	lanes.Fleet, lanes.leave = m.Fleet, m.leave
@@ -57,4 +65,11 @@ func TestLanesThatAreKeptTogetherMoveTogether(t *testing.T) {
 	}
 	testkit.Must(t, a.leave())
 	awaitJobs(t, b, 0, 1, 2, 3)
+}
+
+func TestLanesThatAreKeptTogetherLeaveAMemberThatDeclinesOne(t *testing.T) {
+	t.Parallel()
+	f := fleetWithLanes{testkit.Serve(t, nil).Create(routed), t, true}
+	awaitJobs(t, f.enlist(forbidden, "file"), 0, 1, 3)
+	awaitJobs(t, f.enlist("b", "file"), 0, 1, 2, 3)
 }
