@@ -91,22 +91,29 @@ func route(ctx context.Context, stop <-chan struct{}, clock *natsx.Clock, config
 	return router.Run(ctx, stop, config)
 }
 
-// forwarderJobs returns the lanes of a route, which are none unless the join has the route. It fails if no stream holds
+// lanesOf returns the lanes of a route, which are none unless the join has the route. It fails if no stream holds
 // the route's subject.
-func (w *Worker) forwarderJobs(ctx context.Context, s *store.Store, route forwarding.Route) (lanes fleet.Lanes, _ error) {
+func (w *Worker) lanesOf(ctx context.Context, s *store.Store, route forwarding.Route) ([]forward.Config, error) {
 	if route.Subject(s.Spec) == "" {
-		return lanes, nil
+		return nil, nil
 	}
-	configs, err := forward.In(s, route, w.logger)
+	lanes, err := forward.In(s, route, w.logger)
 	if err != nil {
-		return lanes, err
+		return nil, err
 	}
-	for _, config := range configs {
-		work := func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, config) }
-		lanes.Jobs = append(lanes.Jobs, fleet.Job{Name: config.Job(), Logger: config.Logger, Work: work})
+	return lanes, forward.CheckTarget(ctx, lanes[0])
+}
+
+// forwarderJobs returns a job for each lane of one route.
+func (w *Worker) forwarderJobs(lanes []forward.Config) fleet.Lanes {
+	jobs := fleet.Lanes{Avoid: names.RouterJob}
+	for _, lane := range lanes {
+		job := fleet.Job{Name: lane.Job(), Logger: lane.Logger}
+		job.Work = func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, lane) }
+		if job.Name == names.ForwarderJob {
+			job.OnChange = w.config.OnForwarder
+		}
+		jobs.Jobs, jobs.Together = append(jobs.Jobs, job), lane.KeepsLatest()
 	}
-	if lanes.Together, lanes.Avoid = configs[0].KeepsLatest(), names.RouterJob; route == forwarding.Rows {
-		lanes.Jobs[0].OnChange = w.config.OnForwarder
-	}
-	return lanes, forward.Prepare(ctx, configs...)
+	return jobs
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/worker/backlog"
 	"github.com/jetjoin/jetjoin/internal/worker/commit"
 	"github.com/jetjoin/jetjoin/internal/worker/fleet"
+	"github.com/jetjoin/jetjoin/internal/worker/forward"
 	"github.com/jetjoin/jetjoin/internal/worker/shard"
 )
 
@@ -123,9 +125,9 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	} else if err != nil {
 		return err
 	}
-	forwarders := map[forwarding.Route]fleet.Lanes{}
+	lanes := map[forwarding.Route][]forward.Config{}
 	for _, route := range forwarding.Routes {
-		if forwarders[route], err = w.forwarderJobs(ctx, s, route); ctx.Err() != nil {
+		if lanes[route], err = w.lanesOf(ctx, s, route); ctx.Err() != nil {
 			return nil
 		} else if err != nil {
 			return err
@@ -160,7 +162,7 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	member := fleet.New(fleet.Config{
 		Store: s, ID: w.config.ID, Logger: w.logger,
 		Spread: w.shardJobs(s, committer, tidy, queries), Slots: w.config.Shards,
-		Single: append(w.routerJobs(s), forwarders[forwarding.Letters].Jobs...), Lanes: forwarders[forwarding.Rows],
+		Single: append(w.routerJobs(s), w.forwarderJobs(lanes[forwarding.Letters]).Jobs...), Lanes: w.forwarderJobs(lanes[forwarding.Rows]),
 		Blocked: func() string { return cmp.Or(committer.Blocked(), s.Logs.Blocked()) },
 		Growing: watch.Growing, Usage: w.config.Resources.Usage, File: spec.Fingerprint(s.Spec),
 	})
@@ -182,6 +184,10 @@ func (w *Worker) work(ctx context.Context, restart func()) error {
 	defer running.Wait()
 	defer stopCommitting()
 	defer w.logger.Info("worker stopped")
+	// This may wait for room, which the janitor makes.
+	if forward.Prepare(ctx, slices.Concat(lanes[forwarding.Rows], lanes[forwarding.Letters])...); ctx.Err() != nil {
+		return nil
+	}
 	return member.Run(ctx)
 }
 

@@ -145,7 +145,7 @@ func TestLossOfEveryStep(t *testing.T) {
 				t.Parallel()
 				r := newRig(t, c.output, c.stream)
 				r.cohorts, r.singly = name == "cohorts", name == "packs"
-				testkit.Must(t, forward.Prepare(t.Context(), r.oneLane()))
+				testkit.Must(t, r.prepareLanes(r.oneLane()))
 				begun, err := r.Store.Bucket.Key(t.Context(), r.oneLane().Key())
 				testkit.Must(t, err)
 				r.commit(slices.Insert(slices.Clone(sendable[:3]), 2, large)...)

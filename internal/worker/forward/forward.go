@@ -106,26 +106,43 @@ func In(s *store.Store, route forwarding.Route, logger *slog.Logger) (configs []
 	return configs, nil
 }
 
-// Prepare checks the target of a route's lanes, and stores their first progress. A starting worker calls it before
-// making any row. It fails if no stream holds the subject, and waits out elections and lost connections.
-func Prepare(ctx context.Context, lanes ...Config) error {
-	first := lanes[0]
-	streams, err := natsx.Await(ctx, first.Logger, func() ([]target.Stream, error) { return first.Target.Streams(ctx) })
+// CheckTarget fails if no stream holds the subject of a lane's route. It waits out elections and lost connections.
+func CheckTarget(ctx context.Context, lane Config) error {
+	streams, err := natsx.Await(ctx, lane.Logger, func() ([]target.Stream, error) { return lane.Target.Streams(ctx) })
 	if err != nil {
 		return err
 	}
 	if doubt := forwarded.RestsOnWindow(streams); doubt != "" {
-		first.Logger.Warn(doubt)
-	}
-	// Once a progress is stored, a row that is deleted unsent is counted as lost. If storing fails here, the
-	// forwarder does it later.
-	for _, lane := range lanes {
-		p, err := natsx.Await(ctx, lane.Logger, func() (*progress, error) { return openProgress(ctx, lane) })
-		if err == nil && p.revision == 0 {
-			_ = p.commit(ctx)
-		}
+		lane.Logger.Warn(doubt)
 	}
 	return nil
+}
+
+// Prepare stores the first progress of lanes that have none. From then on, a row that is deleted unsent is counted as
+// lost. It waits out elections, lost connections and full storage, until ctx ends.
+//
+// It also stops the forwarders of version 2 for good: see [inherit]. So a worker calls it once nothing can keep the
+// worker from starting, and before it makes any row.
+func Prepare(ctx context.Context, lanes ...Config) {
+	for _, lane := range lanes {
+		// After any other error, either another worker came first or the lane's forwarder will report it.
+		for err := storeFirstProgress(ctx, lane); natsx.IsTransient(err) || errors.Is(err, natsx.ErrFull); err = storeFirstProgress(ctx, lane) {
+			lane.Logger.Warn("waiting for JetStream", "error", err)
+			select {
+			case <-time.After(500 * time.Millisecond):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+func storeFirstProgress(ctx context.Context, lane Config) error {
+	p, err := openProgress(ctx, lane)
+	if err != nil || p.revision > 0 {
+		return err
+	}
+	return p.commit(ctx)
 }
 
 // Run forwards until stop is closed or ctx ends, and waits by itself for a target that

@@ -143,7 +143,15 @@ func (r *rig) lanes() []forward.Config {
 	return configs
 }
 
-func (r *rig) prepare() error { return forward.Prepare(r.t.Context(), r.lanes()...) }
+func (r *rig) prepare() error { return r.prepareLanes(r.lanes()...) }
+
+func (r *rig) prepareLanes(lanes ...forward.Config) error {
+	err := forward.CheckTarget(r.t.Context(), lanes[0])
+	if err == nil {
+		forward.Prepare(r.t.Context(), lanes...)
+	}
+	return err
+}
 
 // progress returns what a lane has stored.
 func (r *rig) progress(lane int) *forwarding.Progress {
@@ -158,7 +166,7 @@ func (r *rig) start() (stop, kill func()) { return r.startWith(r.lanes()...) }
 
 func (r *rig) startWith(lanes ...forward.Config) (stop, kill func()) {
 	r.t.Helper()
-	testkit.Must(r.t, forward.Prepare(r.t.Context(), lanes...))
+	testkit.Must(r.t, r.prepareLanes(lanes...))
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	var running sync.WaitGroup
