@@ -273,15 +273,16 @@ func TestRestartAfterATearLosesAndRepeatsNothing(t *testing.T) {
 	}
 	fx := serve()
 	var want []string
-	for n := range 32 { // small rows, among large ones
-		a := fmt.Sprintf(`{"id":1,"n":%d,"pad":"%s"}`, n, strings.Repeat("x", n%2*28_000))
+	const rows = 96       // too many to be committed in steps
+	for n := range rows { // small rows, among large ones
+		a := fmt.Sprintf(`{"id":1,"n":%d,"pad":"%s"}`, n, strings.Repeat("x", n%10/9*28_000))
 		fx.Publish("a", a)
 		want = append(want, `{"a":`+a+`}`)
 	}
 	// Read at once they take few marks, so the restart drops more messages than precede the batch.
 	w := fx.Work(worker.Options{})
-	fx.AwaitIn(32)
-	testkit.Eventually(t, "the reserve is full", func() bool { return stream(t, fx, "OBJ_JOIN_j").CachedInfo().State.Bytes > 850_000 })
+	fx.AwaitIn(rows)
+	testkit.Eventually(t, "the reserve is full", func() bool { return stream(t, fx, "OBJ_JOIN_j").CachedInfo().State.Bytes > 600_000 })
 	hog(t, fx, 130_000)
 	fx.Publish("b", `{"id":1}`)
 	testkit.Eventually(t, "the batch is torn", func() bool { return stream(t, fx, outStream).CachedInfo().State.Msgs > 2 })
@@ -296,7 +297,7 @@ func TestRestartAfterATearLosesAndRepeatsNothing(t *testing.T) {
 	}
 	testkit.Must(t, fx.JS.DeleteStream(t.Context(), "HOG"))
 	fx.Work(worker.Options{})
-	fx.AwaitSettled(33)
+	fx.AwaitSettled(rows + 1)
 	sameRows(t, fx.Rows(), want)
 }
 
