@@ -108,7 +108,7 @@ func (w *Worker) lanesOf(ctx context.Context, s *store.Store, route forwarding.R
 func (w *Worker) forwarderJobs(lanes []forward.Config) fleet.Lanes {
 	jobs := fleet.Lanes{Avoid: names.RouterJob}
 	for _, lane := range lanes {
-		job := fleet.Job{Name: lane.Job(), Logger: lane.Logger}
+		job := fleet.Job{Name: lane.Lane.Job(), Logger: lane.Logger}
 		job.Work = func(ctx context.Context, stop <-chan struct{}) error { return forward.Run(ctx, stop, lane) }
 		if job.Name == names.ForwarderJob {
 			job.OnChange = w.config.OnForwarder

@@ -52,7 +52,7 @@ func (t Trimmer) TrimIfDue(ctx context.Context) (pause time.Duration, _ error) {
 	if r.Now.Sub(r.Oldest)-r.Age > min(r.Age/10, time.Minute) {
 		err = errors.Join(err, t.trim(ctx, out))
 	}
-	return min(r.Age/4, longestTrimPause), err
+	return min(max(r.Age/4, time.Millisecond), longestTrimPause), err
 }
 
 // Retention has the output stream's age limits, and the age of its oldest message.

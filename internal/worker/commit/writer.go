@@ -113,12 +113,10 @@ func (w *Writer) fail(err error) {
 	signal(w.changed)
 }
 
-// signal sends on a channel if the channel has room, and reports whether it had.
-func signal(c chan<- struct{}) bool {
+// signal sends on a channel if the channel has room.
+func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
-		return true
 	default:
-		return false
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // subjectOf returns where a message goes. stored is its subject in the output stream.
 func (a *attempt) subjectOf(msg *nats.Msg, stored string) (string, error) {
-	if a.Route == forwarding.Letters {
+	if a.Lane.Route == forwarding.Letters {
 		reason, source := names.ReadDead(stored)
 		return a.Template.RenderTexts(func(field string) string {
 			if field == "reason" {
@@ -37,7 +37,7 @@ func (a *attempt) subjectOf(msg *nats.Msg, stored string) (string, error) {
 }
 
 func (c *Config) forwardsView() bool {
-	return c.Route == forwarding.Rows && spec.FormOf(c.Spec) == spec.FormView
+	return c.Lane.Route == forwarding.Rows && spec.FormOf(c.Spec) == spec.FormView
 }
 
 // markRemoval gives a message the headers of a removal, which in a bucket is a delete.

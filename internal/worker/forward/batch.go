@@ -70,7 +70,7 @@ func (a *attempt) sendBatch(ctx context.Context, e *shardlog.Entry, r *reader) (
 
 // passMark takes a shard's mark, once all rows before its sequence are settled.
 func (a *attempt) passMark(shard int, seq uint64, m *mark.Mark) {
-	a.noticeResume(shard, seq, a.Route.Counted(m), a.progress.Shards[shard].Marked, m.Progress)
+	a.noticeResume(shard, seq, a.Lane.Counted(m), a.progress.Shards[shard].Marked, m.Progress)
 	a.progress.audit(shard, seq, m)
 	a.endRemake(shard, m.Progress)
 }
@@ -147,7 +147,7 @@ func (a *attempt) send(ctx context.Context, round []*outgoing) error {
 			p.refuse(o, receipt.Err)
 		case failure == nil:
 			// A row's own subject has its values, which must not reach the status or the log.
-			failure = targetError{fmt.Errorf("sending a %s to %s: %w", a.Route.Noun(), p.Subject, receipt.Err)}
+			failure = targetError{fmt.Errorf("sending a %s to %s: %w", a.Lane.Noun(), p.Subject, receipt.Err)}
 		}
 	}
 	if failure == nil && p.Refused > refused { // store the refusal now, or a later row of its key would look like proof that the refused row was sent

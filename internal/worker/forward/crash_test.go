@@ -146,7 +146,7 @@ func TestLossOfEveryStep(t *testing.T) {
 				r := newRig(t, c.output, c.stream)
 				r.cohorts, r.singly = name == "cohorts", name == "packs"
 				testkit.Must(t, r.prepareLanes(r.oneLane()))
-				begun, err := r.Store.Bucket.Key(t.Context(), r.oneLane().Key())
+				begun, err := r.Store.Bucket.Key(t.Context(), r.oneLane().Lane.Key())
 				testkit.Must(t, err)
 				r.commit(slices.Insert(slices.Clone(sendable[:3]), 2, large)...)
 				r.commit(sendable[3:]...)
@@ -159,7 +159,7 @@ func TestLossOfEveryStep(t *testing.T) {
 
 					testkit.Must(t, r.JS.DeleteStream(t.Context(), "BILLING"))
 					r.setStream(c.stream)
-					_, err := r.Store.Bucket.PutKey(t.Context(), r.oneLane().Key(), begun.Data)
+					_, err := r.Store.Bucket.PutKey(t.Context(), r.oneLane().Lane.Key(), begun.Data)
 					testkit.Must(t, err)
 				}
 				if lost < 2*len(sendable) {

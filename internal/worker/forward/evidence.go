@@ -114,7 +114,7 @@ func (a *attempt) gather(ctx context.Context) error {
 // mayBeOfLane reports whether a message in the target is of one of the lane's shards, or is from version 2, whose
 // one forwarder had all shards.
 func (c *Config) mayBeOfLane(label *forwarding.Label) bool {
-	return label.Began == 0 || c.Has(label.Shard)
+	return label.Began == 0 || c.Lane.Has(label.Shard)
 }
 
 // release discards the evidence once the progress has passed every row in it. It then records the current end

@@ -65,8 +65,8 @@ type Target interface {
 
 // Config is what a forwarder needs.
 type Config struct {
-	Spec *spec.Spec
-	forwarding.Lane
+	Spec     *spec.Spec
+	Lane     forwarding.Lane
 	Template *subject.Template
 	Outbox   Outbox
 	Target   Target
@@ -148,7 +148,7 @@ func storeFirstProgress(ctx context.Context, lane Config) error {
 // Run forwards until stop is closed or ctx ends, and waits by itself for a target that
 // takes no rows. After any error it can be run again at once, here or elsewhere.
 func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
-	config.Logger.Info("forwarder started", "subject", config.Route.Subject(config.Spec))
+	config.Logger.Info("forwarder started", "subject", config.Lane.Subject(config.Spec))
 	defer config.Target.Close()
 	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: time.Second}
 	for failing := false; ; failing = true {
@@ -170,7 +170,7 @@ func Run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		}
 		if failing || !natsx.IsTransient(err) {
 			p.Blocked = err.Error()
-			config.Logger.Warn(config.Route.Noun()+"s cannot be sent to "+config.Route.Setting()+", and wait in the output stream", "error", err)
+			config.Logger.Warn(config.Lane.Noun()+"s cannot be sent to "+config.Lane.Setting()+", and wait in the output stream", "error", err)
 		}
 		if failed := p.commit(ctx); failed != nil || errors.Is(err, nats.ErrPermissionViolation) {
 			return errors.Join(err, failed) // another worker may do better

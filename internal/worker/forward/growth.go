@@ -19,7 +19,7 @@ func (c *Config) keysHaveMoved(shard int) bool {
 
 // makersOf returns the shards that may make a shard's rows again.
 func (c *Config) makersOf(shard int) (makers []int) {
-	for _, n := range c.Shards(c.Spec.Shards) {
+	for _, n := range c.Lane.Shards(c.Spec.Shards) {
 		if n == shard || c.keysHaveMoved(shard) {
 			makers = append(makers, n)
 		}

@@ -16,7 +16,7 @@ import (
 func (a *attempt) pollMarks(ctx context.Context) error {
 	const least, perShard = 5 * time.Second, 50 * time.Millisecond
 	shards := len(a.progress.Shards)
-	if a.Route != forwarding.Letters || time.Since(a.polled) < max(least, time.Duration(shards)*perShard) {
+	if a.Lane.Route != forwarding.Letters || time.Since(a.polled) < max(least, time.Duration(shards)*perShard) {
 		return nil
 	}
 	a.polled = time.Now()

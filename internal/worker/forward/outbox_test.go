@@ -156,14 +156,14 @@ func TestStaleForwarderFindsOut(t *testing.T) {
 func TestNewerProgressIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "subject: billing.rows", billing(nil))
-	revision, err := r.Store.Bucket.PutKey(t.Context(), r.lanes()[0].Key(), []byte(`{"version":99}`))
+	revision, err := r.Store.Bucket.PutKey(t.Context(), r.lanes()[0].Lane.Key(), []byte(`{"version":99}`))
 	testkit.Must(t, err)
 	testkit.Must(t, r.prepare())
 	if err := forward.Run(t.Context(), nil, r.lanes()[0]); !version.IsNewer(err) {
 		t.Errorf("got %v", err)
 	}
 	r.awaitBlocked("newer release")
-	if e, err := r.Store.Bucket.Key(t.Context(), r.lanes()[0].Key()); err != nil || e.Seq != revision {
+	if e, err := r.Store.Bucket.Key(t.Context(), r.lanes()[0].Lane.Key()); err != nil || e.Seq != revision {
 		t.Errorf("got %s and %v", e.Data, err)
 	}
 }

@@ -77,7 +77,7 @@ func (a *attempt) outgoingOf(e *shardlog.Entry, shard int) []*outgoing {
 			}
 		}
 	}
-	follows, keyless := a.mustFollow(shard), a.Route == forwarding.Rows && !a.forwardsView() && spec.Keyless(a.Spec)
+	follows, keyless := a.mustFollow(shard), a.Lane.Route == forwarding.Rows && !a.forwardsView() && spec.Keyless(a.Spec)
 	for _, o := range messages {
 		o.follows = follows
 		o.msg.Subject, o.unsendable = a.subjectOf(o.msg, e.Subject)
@@ -136,7 +136,7 @@ func (a *attempt) label(o *outgoing) {
 	}
 }
 
-func (c *Config) sender() string { return c.Route.Sender(c.Spec.Name) }
+func (c *Config) sender() string { return c.Lane.Sender(c.Spec.Name) }
 
 // leaveOut removes from a pack each row i for which rows[i] is true. At least one row must remain. The pack
 // keeps its message ID and its original count of rows.

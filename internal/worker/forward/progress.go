@@ -42,7 +42,7 @@ func openProgress(ctx context.Context, config Config) (*progress, error) {
 	switch {
 	case err == nil:
 		p.Progress = *stored
-		p.Subject = config.Route.Subject(config.Spec)
+		p.Subject = config.Lane.Subject(config.Spec)
 		p.Unfilled = stored.Unfilled || config.keepsViewInBucket() && stored.Subject != p.Subject
 		return p, nil
 	case errors.Is(err, forwarding.ErrUnreadable):
@@ -50,7 +50,7 @@ func openProgress(ctx context.Context, config Config) (*progress, error) {
 	case !errors.Is(err, natsx.ErrNotFound):
 		return nil, err
 	}
-	p.Version, p.Subject, p.Shards = version.Newest, config.Route.Subject(config.Spec), make([]forwarding.Tally, config.Spec.Shards)
+	p.Version, p.Subject, p.Shards = version.Newest, config.Lane.Subject(config.Spec), make([]forwarding.Tally, config.Spec.Shards)
 	created, err := config.Outbox.Created(ctx)
 	if err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func (a *attempt) needRevisions(ctx context.Context) error {
 				return err
 			}
 			label, ours := a.labelOf(e)
-			if !ours || label.Began != a.progress.Began || !a.Has(label.Shard) {
+			if !ours || label.Began != a.progress.Began || !a.Lane.Has(label.Shard) {
 				continue
 			}
 			header := nats.Header(e.Header)

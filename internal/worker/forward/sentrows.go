@@ -161,7 +161,7 @@ func (s *sentRows) messages(ctx context.Context, after forwarding.Target, since 
 				return
 			}
 			label, ours := s.config.labelOf(e)
-			if !ours || label.Began != s.began || !s.config.Has(label.Shard) {
+			if !ours || label.Began != s.began || !s.config.Lane.Has(label.Shard) {
 				continue
 			}
 			header := nats.Header(e.Header)

@@ -106,7 +106,7 @@ func TestFullBucketShowsNoValue(t *testing.T) {
 	r.start()
 	r.commit(row(1, "secret"+strings.Repeat("x", 500), 0), row(1, "secret@one", 1), row(1, "secret@two", 2))
 	r.awaitBlocked("sending a row to $KV.B.{region}: stream BILLING refuses it")
-	progress, err := r.Store.Bucket.Key(t.Context(), r.lanes()[1].Key())
+	progress, err := r.Store.Bucket.Key(t.Context(), r.lanes()[1].Lane.Key())
 	testkit.Must(t, err)
 	report, err := json.Marshal(r.Status())
 	testkit.Must(t, err)

@@ -50,7 +50,7 @@ func TestProgressAndIDsOfTheSecondVersion(t *testing.T) {
 				r.outlastWindow()
 			}
 			for _, lane := range r.lanes() {
-				testkit.Must(t, r.Store.Bucket.ForgetKey(t.Context(), lane.Key()))
+				testkit.Must(t, r.Store.Bucket.ForgetKey(t.Context(), lane.Lane.Key()))
 			}
 			_, err := r.Store.Bucket.PutKey(t.Context(), names.UndividedProgressKey,
 				[]byte(`{"version":2,"subject":"billing.rows","next":1,"shards":[{},{}],"blocked":"sending a row to billing.secret: it is full"}`))
