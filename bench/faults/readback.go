@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/jetjoin/jetjoin/bench/faults/check"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/natsx"
@@ -30,7 +32,11 @@ func (r *rig) readInput(ctx context.Context, streams []string, sent []check.Reco
 			return nil
 		}
 		clock = max(clock, time.Duration(e.Stamp.UnixNano()))
-		for line := range bytes.Lines(e.Data) {
+		body, err := plainBody(e)
+		if err != nil {
+			return err
+		}
+		for line := range bytes.Lines(body) {
 			var rec fed
 			if json.Unmarshal(line, &rec) != nil || rec.ID >= len(records) {
 				return fmt.Errorf("%q was never sent", line)
@@ -53,6 +59,14 @@ func (r *rig) readInput(ctx context.Context, streams []string, sent []check.Reco
 		}
 	}
 	return records, nil
+}
+
+// plainBody returns what a producer has published, which the feeder may have compressed.
+func plainBody(e *shardlog.Entry) ([]byte, error) {
+	if e.Header[shardlog.CompressionHeader] == nil {
+		return e.Data, nil
+	}
+	return s2.Decode(nil, e.Data)
 }
 
 func (r *rig) inputStreams() (streams []string) {
