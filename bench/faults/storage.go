@@ -3,16 +3,17 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/bench/internal/cluster"
-	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
+	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 )
 
@@ -25,8 +26,20 @@ func (s strike) fillAndKill() error {
 	return s.whileFull([]limit{accountLimit, serverLimit}[s.luck%2], s.killAndReplace)
 }
 
-// whileFull keeps the storage at a limit for a while, with a mishap unless nil.
-func (s strike) whileFull(l limit, mishap func() error) error {
+var errNoTear = errors.New("no commit was torn")
+
+// whileFull keeps the storage at a limit for a while, with a mishap unless nil. Tearing a commit takes luck, so
+// it has a few tries.
+func (s strike) whileFull(l limit, mishap func() error) (err error) {
+	for range 3 {
+		if err = s.fill(l, mishap); !errors.Is(err, errNoTear) {
+			break
+		}
+	}
+	return err
+}
+
+func (s strike) fill(l limit, mishap func() error) error {
 	var login []nats.Option
 	if l == serverLimit {
 		login = append(login, nats.UserInfo(cluster.Neighbour, cluster.Neighbour))
@@ -50,7 +63,9 @@ func (s strike) whileFull(l limit, mishap func() error) error {
 	if err == nil && mishap != nil {
 		err = mishap()
 	}
-	if err != nil {
+	if errors.Is(err, errNoTear) {
+		return cmp.Or(h.leave(s.ctx), err)
+	} else if err != nil {
 		return err
 	}
 	s.wait()
@@ -61,7 +76,7 @@ func (s strike) whileFull(l limit, mishap func() error) error {
 	return nil
 }
 
-// tear fills one server's storage so that a commit stops in mid-batch. It holds
+// tear fills one server's storage so that a commit stops half-way. It holds
 // the commits back meanwhile, and lets them loose on less room than they need.
 func (s strike) tear(h *hog) error {
 	if err := h.storeCrumbs(s.ctx, rand.New(rand.NewPCG(uint64(s.luck), 0))); err != nil {
@@ -95,27 +110,34 @@ func (s strike) tear(h *hog) error {
 			return err
 		}
 		if err := h.dropCrumb(s.ctx); err != nil {
-			return fmt.Errorf("no commit was torn: %w", err)
+			return fmt.Errorf("%w: %w", errNoTear, err)
 		}
 	}
 }
 
-// torn reports whether the output soon stays without a mark at its end, where
-// every whole commit has one.
+// torn reports whether some shard's output soon stays ahead of the shard's mark. A commit in steps is ahead
+// only for a moment, unless it is torn.
 func (s strike) torn() (bool, error) {
-	const looks, pause = 5, 20 * time.Millisecond
-	name := s.store.Spec.Name
-	var before uint64
+	const looks, pause = 3, 30 * time.Millisecond
+	before := make([]mark.Position, s.store.Spec.Shards)
+	wasAhead := make([]bool, len(before))
 	for range looks {
 		sleep(s.ctx, pause)
-		last, err := s.store.NATS.Stream(names.OutStream(name)).Last(s.ctx, names.Own(name)+">")
-		if err != nil {
-			return false, err
+		for shard := range before {
+			m, seq, err := s.store.Output.Mark(s.ctx, shard)
+			if err != nil {
+				return false, err
+			}
+			torn := m.Torn.At(seq)
+			if err := s.store.Output.CountTorn(s.ctx, shard, &torn); err != nil && !errors.Is(err, natsx.ErrConflict) {
+				return false, err
+			}
+			ahead := torn.Count() > 0
+			if ahead && wasAhead[shard] && m.Position == before[shard] {
+				return true, nil
+			}
+			before[shard], wasAhead[shard] = m.Position, ahead
 		}
-		if last.Seq == before && !strings.HasPrefix(last.Subject, strings.TrimSuffix(names.Marks(name), ">")) {
-			return true, nil
-		}
-		before = last.Seq
 	}
 	return false, nil
 }
