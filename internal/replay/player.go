@@ -83,6 +83,9 @@ func (p *Player) beginEntry(e *shardlog.Entry) error {
 }
 
 func (p *Player) apply(event *shardlog.Event) {
+	if p.Cold.Err() != nil { // the operator's state is void
+		return
+	}
 	if p.hooks.OnEvent != nil {
 		p.hooks.OnEvent(event)
 	}

@@ -60,3 +60,18 @@ func TestMemoryIsAListOfSightingsWhicheverPartHasThem(t *testing.T) {
 		}
 	}
 }
+
+func TestExpiryEndsWhenTheColdPartHasFailed(t *testing.T) {
+	t.Parallel()
+	store, join := spilltest.Never(t), &spec.Spec{Sources: make([]spec.Source, 1)}
+	join.Sources[0].Dedupe.By, join.Sources[0].Dedupe.Within = []string{"id"}, 10
+	m := New(join, store)
+	m.Repeats(0, Identity{fields: digest{1}}, 1)
+	m.Spill()
+	m.Repeats(0, Identity{fields: digest{2}}, 2)
+	store.Fail(spilltest.ErrStaged)
+	if m.ForgetOldest(100) {
+		t.Fatal("it claims to have forgotten a sighting that it cannot reach")
+	}
+	m.Expire(100)
+}

@@ -106,12 +106,13 @@ func (m *Memory) add(source int, s sighting) {
 	m.hot++
 }
 
-// oldest returns the time of a source's oldest sighting.
+// oldest returns the time of a source's oldest sighting. It finds none if that is in a cold part that has failed.
 func (m *Memory) oldest(own *sightings) (at int64, found bool) {
-	if m.cold > 0 && own.space != nil {
+	if m.cold > 0 && own.space != nil && own.space.Len() > 0 {
 		if due := own.space.FirstDue(); due != nil {
-			return cold.Time(due), m.store.Err() == nil
+			return cold.Time(due), true
 		}
+		return 0, false
 	}
 	if len(own.queue) == 0 {
 		return 0, false

@@ -92,6 +92,7 @@ func (x *keyTimes) oldestArrival() int64 {
 		if due := x.space.FirstDue(); due != nil {
 			return cold.Time(due)
 		}
+		return x.Latest // the cold part has failed
 	}
 	return x.oldestHot().arrival
 }

@@ -4,6 +4,7 @@ package spilltest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
@@ -18,6 +19,9 @@ type T interface {
 	Cleanup(func())
 	Fatal(...any)
 }
+
+// ErrStaged is for a test to make a store fail with. Any other failure fails the test.
+var ErrStaged = errors.New("the test has made the store fail")
 
 const chunkSize = 16 << 10
 
@@ -54,7 +58,7 @@ func open(t T, spills func() bool, o *objects) *store {
 	s := &store{spill.NewResources(spill.Limits{Memory: 1 << 40}).NewStore(context.Background(), chunkSize), spills, o}
 	t.Cleanup(func() {
 		err := s.Err()
-		if s.Close(); err != nil {
+		if s.Close(); err != nil && !errors.Is(err, ErrStaged) {
 			t.Fatal(err)
 		}
 	})
