@@ -20,6 +20,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/natsx"
 	"github.com/jetjoin/jetjoin/internal/ops/retry"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
+	"github.com/jetjoin/jetjoin/internal/spill"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/pkg/feed"
 	"github.com/jetjoin/jetjoin/pkg/worker"
@@ -81,7 +82,11 @@ func finishSample(t *testing.T, sample string) string {
 	w := fx.Work(worker.Options{})
 	report := fx.Await("all is read and settled", func(r *status.Report) bool {
 		forwarded := r.Forwarder == nil || r.Forwarder.Backlog == 0
-		return r.Sources[1].Dead["invalid"] > 0 && r.Backlog == 0 && r.Waiting == 0 && forwarded // the last record is invalid
+		if r.View != nil {
+			return r.DeadLetters > 0 && r.Backlog == 0 && r.Shards[0].Mark.Due.IsZero() && forwarded
+		}
+		closed := r.Windows == nil || r.Windows.Open == 0
+		return r.Sources[1].Dead["invalid"] > 0 && r.Backlog == 0 && r.Waiting == 0 && closed && forwarded // the last record is invalid
 	})
 	w.Stop()
 	if strings.Contains(fx.Log.String(), "rebuilding") {
@@ -160,13 +165,61 @@ func TestSaveSamples(t *testing.T) {
 				file := fmt.Sprintf("name: j\nkey: id\nshards: 1\nselect: [id, 'a:n as a', 'b:n as b'%s]\n%s\nkeep: 3650d\noutput: {max_age: 3650d, pack: %d%s}\n",
 					column, s.settings, s.pack, target)
 				leaveInMidWork(t, fx.Create(file), s.pack)
-				saveArchive(t, fx, dir, sample+".zip")
-				testkit.Must(t, os.WriteFile(sample+".yaml", []byte(file), 0o644))
-				testkit.Must(t, os.WriteFile(sample+".want", []byte(finishSample(t, sample)), 0o644))
+				saveSample(t, fx, dir, sample, file)
 			})
 		})
 	}
 	all.Wait()
+	for name, settings := range coldSamples {
+		t.Run(name, func(t *testing.T) {
+			dir, file := t.TempDir(), "name: j\nshards: 1\nkeep: 3650d\noutput: {max_age: 3650d, subject: rows, create: true}\n"+settings
+			fx := testkit.Serve(t, func(o *server.Options) { o.StoreDir = dir })
+			leaveWithColdState(t, fx.Create(file))
+			saveSample(t, fx, dir, filepath.Join(*saveSamples, name), file)
+		})
+	}
+}
+
+func saveSample(t *testing.T, fx *testkit.Fixture, dir, sample, file string) {
+	saveArchive(t, fx, dir, sample+".zip")
+	testkit.Must(t, os.WriteFile(sample+".yaml", []byte(file), 0o644))
+	testkit.Must(t, os.WriteFile(sample+".want", []byte(finishSample(t, sample)), 0o644))
+}
+
+// coldSamples have a join of each form, with part of its state in files.
+var coldSamples = map[string]string{
+	"cold-match":  "key: id\nsources: {a: {dedupe: n}, b: {}}\nmatch: all\ntimeout: 20s\nselect: [id, 'a:n as a', 'b:n as b']\n",
+	"cold-window": "key: id\nsources: {a: {}, b: {optional: true}}\nwindow: {gap: 20s}\ncompute: {total: 'sum(a, .n) + sum(b, .n)'}\nselect: [id, total]\n",
+	"cold-view":   "tables: {a: {key: id}, b: {key: n, many: id}}\nsettle: 5s\ncompute: {total: 'sum(b, .n)'}\nselect: [id, total]\n",
+}
+
+func leaveWithColdState(t *testing.T, fx *testkit.Fixture) {
+	const keys = 60
+	n := 0
+	send := func(source string, step int) {
+		var records []string
+		for id := 0; id < keys; id += step {
+			n++
+			records = append(records, fmt.Sprintf(`{"id":%d,"n":%d}`, id, n))
+		}
+		fx.Publish(source, records...)
+	}
+	work := func(source string, step int) testkit.Worker {
+		w := fx.WorkWithin(spill.NewResources(spill.Limits{Memory: 32_000}))
+		send(source, step)
+		fx.Await("all is read", func(r *status.Report) bool {
+			return r.Backlog == 0 && r.Shards[0].Mark != nil && r.Shards[0].Mark.Seq > 0
+		})
+		return w
+	}
+	send("a", 1)
+	work("b", 2).Stop()
+	if len(fx.Files(0)) == 0 {
+		t.Fatal("no state is in a file")
+	}
+	work("b", 3).Crash()
+	send("b", 5)
+	fx.Publish("b", "the last")
 }
 
 // fillTable lacks most keys, so that some rows are left waiting for it.
