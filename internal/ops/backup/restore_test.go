@@ -63,12 +63,15 @@ func TestRestoreKeepsEveryMessage(t *testing.T) {
 	}
 }
 
+// Both samples have the first format of backups. The second is of a join at version 3.
 func TestSampleOfTheFirstFormatGoesOn(t *testing.T) {
 	t.Parallel()
-	fx := revive(t, sample, sampleFile)
-	fx.Work(worker.Options{})
-	fx.AwaitIn(18)
-	sameRows(t, fx.Rows(), ids(0, 7))
+	for _, dir := range []string{sample, sample + "-of-3"} {
+		fx := revive(t, dir, sampleFile)
+		fx.Work(worker.Options{})
+		fx.AwaitIn(18)
+		sameRows(t, fx.Rows(), ids(0, 7))
+	}
 }
 
 func TestDamagedBackupIsRefusedAndWritesNothing(t *testing.T) {
