@@ -43,6 +43,7 @@ func (b *bench) inSteps(at string, instead func(step func() error) error) *bench
 	b.committer = commit.New(commit.Config{
 		Output: b.out, Appender: &stumbling{b.Store.Output, at, instead}, Join: "j", MaxBytes: 2 << 20, Logger: slog.New(slog.DiscardHandler),
 	})
+	b.committer.TakeServerAsNear()
 	return b
 }
 
