@@ -12,6 +12,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/forwarding"
 	"github.com/jetjoin/jetjoin/internal/natsx"
+	"github.com/jetjoin/jetjoin/internal/store/forwarded"
 	"github.com/jetjoin/jetjoin/internal/testkit"
 	"github.com/jetjoin/jetjoin/internal/worker/forward"
 )
@@ -64,6 +65,8 @@ func TestFullTargetLosesNothing(t *testing.T) {
 	r := newRig(t, "subject: billing.{region}", billing(func(c *jetstream.StreamConfig) { c.MaxMsgs = 7 }))
 	r.start()
 	r.commit(rows(0, 20, 5)...)
+	// Each lane stores its progress by itself, so one may say that it is blocked before the other has counted its rows.
+	r.await("the rows that fit are counted", func(s *forwarded.State) bool { return s.Sent >= 7 })
 	if s := r.awaitBlocked("maximum messages"); s.Sent != 7 || s.Backlog != 13 || s.Expired != 0 || s.Oldest.IsZero() {
 		t.Errorf("got %+v", s)
 	}
