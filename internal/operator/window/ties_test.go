@@ -27,14 +27,15 @@ select: [k, $window.start, top, best, worst]
 func TestTiesGiveTheRowsThatAllRecordsGive(t *testing.T) {
 	t.Parallel()
 	numbers, texts := []string{"null", "null", "1", "2", "2.0", `"2"`, "1e1", "10", "-3", "123456789012345678901234567890"}, []string{"null", `"a"`, `"\u0061"`, `"b"`, "true"}
+	mixed := []string{"null", `"9"`, `"10"`, `"1a"`, `"2"`, `"1b"`} // "9" < "10" < "1a" < "9"
 	for seed, shape := range []string{"10s", "10s", "{size: 20s, every: 5s}", "{size: 20s, every: 5s, updates: 2s}", "{gap: 6s}", "{gap: 6s}"} {
 		play := func(ending string) []string {
 			s, random := start(t, cold.None, fmt.Sprintf(tiesFile, shape, ending)), rand.New(rand.NewPCG(uint64(seed), 0))
-			for id := range 150 {
-				key := random.IntN(2)
-				values := [][]string{numbers, texts}[key]
+			for id := range 220 {
+				key := random.IntN(3)
+				values := [][]string{numbers, texts, mixed}[key]
 				s.wait(time.Second)
-				s.add("a", fmt.Sprintf(`{"k":%d,"id":%d,"v":%s,"at":%d}`, key, id, values[random.IntN(len(values))], 1_700_000_000+id+random.IntN(10)))
+				s.add("a", fmt.Sprintf(`{"k":%d,"id":%d,"v":%s,"at":%d}`, key, id, values[random.IntN(len(values))], 1_700_000_000+id/2+random.IntN(10)))
 				if id%40 == 39 {
 					s.restart()
 				}
@@ -45,6 +46,20 @@ func TestTiesGiveTheRowsThatAllRecordsGive(t *testing.T) {
 		if got, want := play(""), play("&& true"); len(got) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: got\n%s\nwant\n%s", shape, strings.Join(got, "\n"), strings.Join(want, "\n"))
 		}
+	}
+}
+
+// No one of these texts beats both of the others, since "9" < "10" < "1a" < "9".
+func TestExtremeOfMixedTextsIsTheSameInAnyOrder(t *testing.T) {
+	t.Parallel()
+	for _, values := range []string{"9 10 1a", "9 1a 10", "10 9 1a", "10 1a 9", "1a 9 10", "1a 10 9"} {
+		s := start(t, cold.None, "sources: {a: {}}\nkey: []\nwindow: 1h\ncompute: {top: 'max(a, .v)', best: 'filter(a, top == .v)'}\nselect: [top, best]")
+		for v := range strings.FieldsSeq(values + " " + values) {
+			s.add("a", fmt.Sprintf(`{"v":%q}`, v))
+			s.restart()
+		}
+		s.End()
+		s.expect(`{"top":"1a","best":[{"v":"1a"},{"v":"1a"}]}`)
 	}
 }
 

@@ -1,12 +1,11 @@
 package expr
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/jetjoin/jetjoin/internal/parse/jsonscan"
-	"github.com/jetjoin/jetjoin/internal/parse/wire"
 )
 
 // Running is what a [Fold] has made of some records. The zero value is that of no record. Two can be merged, and
@@ -28,6 +27,7 @@ type runningMore struct {
 	items  []item
 	places map[string]int // in items, by identity, for distinct
 	size   int            // of items
+	rival  *Running       // see [Running.partFor]
 }
 
 type item struct {
@@ -46,30 +46,6 @@ func (a Rank) compare(b Rank) int {
 	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Arrival, b.Arrival))
 }
 
-// orderKinds are the kinds of value that a min or max has had.
-type orderKinds uint8
-
-const (
-	hadNumber orderKinds = 1 << iota
-	hadNumericText
-	hadOtherText
-)
-
-// clash reports whether values of these kinds have no order among them.
-func (k orderKinds) clash() bool { return k&hadNumber != 0 && k&hadOtherText != 0 }
-
-// ordered returns a value for min or max, in the form that is quickest to compare.
-func (m *machine) ordered(v Value) (Value, orderKinds) {
-	n, counts := m.asNumber(mustBeOrdered(v))
-	if !counts {
-		return v, hadOtherText
-	}
-	if n = m.plain(n); v.isText() {
-		return v, hadNumericText
-	}
-	return n, hadNumber
-}
-
 // Unknown returns the running value of a fold that has missed some of its records. It stays unknown.
 func Unknown() Running { return Running{unknown: true} }
 
@@ -85,7 +61,11 @@ func (r *Running) Size() int {
 	if r.more == nil || len(r.more.value)+r.more.size == 0 {
 		return own
 	}
-	return own + more + len(r.more.value) + r.more.size
+	size := own + more + len(r.more.value) + r.more.size
+	if rival := r.rival(); rival != nil {
+		size += rival.Size()
+	}
+	return size
 }
 
 // Clear makes r the value of no record.
@@ -117,15 +97,15 @@ func (r *Running) set(v Value) {
 
 // IsNewKindTo reports whether the record just taken gives a min or max a kind of value that r has not had.
 // Only then can a value that r will be merged with refuse the record.
-func (f *Fold) IsNewKindTo(r *Running) bool { return f.given && f.order&^r.order != 0 }
+func (f *Fold) IsNewKindTo(r *Running) bool { return f.given && f.order&^r.kinds() != 0 }
 
 // Admits returns why the record just taken cannot be added to r, or nil.
 func (f *Fold) Admits(r *Running) error {
 	const longestSmall = 21
 	switch {
 	case !f.given || r.unknown:
-	case (f.order | r.order).clash():
-		return unordered(f.value, r.value())
+	case (f.order | r.kinds()).clash():
+		return unordered(f.value, r.clashingValue(f.order))
 	case f.kind == foldSum || f.kind == foldAverage:
 		if len(f.value.bytes())+len(r.value().bytes())+2*longestSmall > jsonscan.MaxNumberLength {
 			_, err := new(machine).run(func(m *machine) Value { return addition.apply(m, r.value(), f.value) })
@@ -137,9 +117,10 @@ func (f *Fold) Admits(r *Running) error {
 
 // Add adds the record just taken to r, which must have admitted it.
 func (f *Fold) Add(r *Running, rank Rank) {
-	switch {
-	case !f.given || r.unknown:
+	if !f.given || r.unknown {
 		return
+	}
+	switch r = r.partFor(f.order); {
 	case f.kind == foldDistinct:
 		r.extra().addDistinct(rank, f.value, f.identity)
 	case f.kind == foldList:
@@ -216,15 +197,24 @@ func (more *runningMore) replace(place int, rank Rank, value []byte) {
 }
 
 // Merge adds the records of another running value to r. After an error r is of no use.
-func (f *Fold) Merge(r, other *Running) (err error) {
+func (f *Fold) Merge(r, other *Running) error {
 	switch {
 	case r.unknown || other.unknown:
 		*r = Unknown()
 		return nil
 	case other.n == 0:
 		return nil
-	case (r.order | other.order).clash():
-		return unordered(other.value(), r.value())
+	case (r.kinds() | other.kinds()).clash():
+		return unordered(other.clashingValue(r.kinds()), r.clashingValue(other.kinds()))
+	case other.rival() != nil:
+		return errors.Join(f.mergePart(r.partFor(other.order), other), f.Merge(r, other.rival()))
+	}
+	return f.mergePart(r.partFor(other.order), other)
+}
+
+// mergePart is Merge for the values that r and other have themselves, without their rivals.
+func (f *Fold) mergePart(r, other *Running) (err error) {
+	switch {
 	case f.KeepsTies() && !f.contest(r, other.value(), other.order):
 	case f.Grows():
 		r.extra().merge(other.extra().items)
@@ -251,12 +241,6 @@ func (more *runningMore) merge(items []item) {
 	}
 }
 
-// DependsOnOrder reports whether a loop over r's records could give another result than r does. It could for a
-// min or max of texts of which only some spell numbers, since "9" < "10" < "1a" < "9".
-func (r *Running) DependsOnOrder() bool {
-	return r.order&hadNumericText != 0 && r.order&hadOtherText != 0
-}
-
 // Result returns the value of a fold, which is valid until r changes. It is nil if r is unknown.
 func (f *Fold) Result(r *Running) (Value, error) {
 	var m machine
@@ -280,7 +264,7 @@ func (f *Fold) result(m *machine, r *Running) Value {
 	case r.n == 0:
 		return Value{}
 	case f.kind == foldMin || f.kind == foldMax:
-		return m.plainIfNumber(r.value())
+		return m.plainIfNumber(f.winner(r).value())
 	}
 	return r.value()
 }
@@ -298,36 +282,4 @@ func (r *Running) inOrder() []Value {
 		values[i] = JSON(items[i].value)
 	}
 	return values
-}
-
-// Append appends r's stored form.
-func (r *Running) Append(dst []byte) []byte {
-	flags := uint64(r.order) << 2
-	if r.unknown {
-		flags |= 1
-	}
-	if r.more != nil {
-		flags |= 2
-	}
-	dst = wire.AppendInts(dst, int64(flags), r.n, r.coefficient, int64(r.scale))
-	if more := r.more; more != nil {
-		dst = wire.AppendInts(wire.AppendBytes(dst, more.value), more.rank.Time, int64(more.rank.Arrival), int64(len(more.items)))
-		for _, it := range more.items {
-			dst = wire.AppendBytes(wire.AppendBytes(wire.AppendInts(dst, it.rank.Time, int64(it.rank.Arrival)), it.value), it.identity)
-		}
-	}
-	return dst
-}
-
-// ReadRunning is the reverse of [Running.Append]. The result shares no memory with the input.
-func ReadRunning(in *wire.Reader) Running {
-	flags := in.Int()
-	r := Running{unknown: flags&1 != 0, order: orderKinds(flags >> 2), n: in.Int(), coefficient: in.Int(), scale: uint8(in.Below(maxScale + 1))}
-	if flags&2 != 0 {
-		r.more = &runningMore{value: bytes.Clone(in.Bytes()), rank: Rank{in.Int(), uint64(in.Int())}}
-		for range in.Count() {
-			r.more.add(item{Rank{in.Int(), uint64(in.Int())}, bytes.Clone(in.Bytes()), string(in.Bytes())})
-		}
-	}
-	return r
 }

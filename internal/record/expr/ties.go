@@ -19,7 +19,7 @@ func (c *compiler) arrayOf(loop *node) term {
 	if f := c.tiesOf(loop); f != nil {
 		f.compile(b)
 		running := b.Running(f)
-		b.OnRecords, b.Get = nil, func() Value { return List(running().inOrder()) }
+		b.OnRecords, b.Get = nil, func() Value { return List(f.winner(running()).inOrder()) }
 	}
 	return c.name(array, b)
 }
