@@ -185,15 +185,25 @@ func (f *Fixture) Status() *status.Report {
 }
 
 // Await waits for the join's committed state to meet a condition, and returns it.
+//
+// A report is read in parts, so its first parts may be from before the condition was met. Await therefore returns
+// the next report, unless the condition has passed by then.
 func (f *Fixture) Await(what string, holds func(*status.Report) bool) (report *status.Report) {
 	f.t.Helper()
-	Eventually(f.t, what, func() bool {
-		var err error
-		if report, err = health.Check(f.t.Context(), f.Store); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			Must(f.t, err)
+	check := func() bool {
+		f.t.Helper()
+		next, err := health.Check(f.t.Context(), f.Store)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			return false
 		}
-		return err == nil && holds(report)
-	})
+		if Must(f.t, err); !holds(next) {
+			return false
+		}
+		report = next
+		return true
+	}
+	Eventually(f.t, what, check)
+	check()
 	return report
 }
 
