@@ -126,14 +126,7 @@ func CheckTarget(ctx context.Context, lane Config) error {
 func Prepare(ctx context.Context, lanes ...Config) {
 	for _, lane := range lanes {
 		// After any other error, either another worker came first or the lane's forwarder will report it.
-		for err := storeFirstProgress(ctx, lane); natsx.IsTransient(err) || errors.Is(err, natsx.ErrFull); err = storeFirstProgress(ctx, lane) {
-			lane.Logger.Warn("waiting for JetStream", "error", err)
-			select {
-			case <-time.After(500 * time.Millisecond):
-			case <-ctx.Done():
-				return
-			}
-		}
+		_ = natsx.AwaitRoom(ctx, lane.Logger, func() error { return storeFirstProgress(ctx, lane) })
 	}
 }
 
