@@ -8,6 +8,10 @@ import (
 	"slices"
 )
 
+// OversizeHeader is on the dead letter of a row that was too large. It has the letter's turn: how many rows,
+// removals and dead letters the shard had made before it.
+const OversizeHeader = "Join-Oversize"
+
 // Torn is the output that is already stored beyond a mark's position, and must not be stored again.
 // Only a stream with one replica has such output. It is left when a worker stops between the steps of a
 // commit, or when the storage fills up in the middle of a batch and has no room for the marks.
@@ -17,6 +21,9 @@ type Torn struct {
 	// Strays has the [Sum] of each row or dead letter that is stored out of order. A server
 	// that restarts tries the rest of a torn batch, and keeps whichever messages fit.
 	Strays []uint64 `json:"strays,omitempty"`
+	// Oversize has the turn of each stored dead letter with an [OversizeHeader]. The next owner may have
+	// another size limit, so it cannot work out which rows became dead letters.
+	Oversize []uint64 `json:"oversize,omitempty"`
 	// Batches are the IDs of failed batches, which may still count against the server's limit
 	// of open batches.
 	Batches []string `json:"batches,omitempty"`

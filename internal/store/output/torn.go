@@ -46,6 +46,9 @@ func (s *Stream) CountTorn(ctx context.Context, shard int, torn *mark.Torn) erro
 			if err != nil {
 				return err
 			}
+			if turn, err := strconv.ParseUint(nats.Header(e.Header).Get(mark.OversizeHeader), 10, 64); err == nil {
+				torn.Oversize = append(slices.Clip(torn.Oversize), turn)
+			}
 			if s.isAppended(e) { // such a message is never out of turn
 				surplus.Count, surplus.After = surplus.Count+Lines(e.Data), e.Seq
 			} else {

@@ -38,7 +38,9 @@ func (c *Committer) assemble(parts []Part) (b batch) {
 			b.messages = c.appendUnstored(b.messages, part.Messages, &torn)
 		}
 		claimed := *part.Mark // a copy, since a try that timed out may still be on its way
-		claimed.Torn = torn
+		if claimed.Torn = torn; torn.Count() > 0 {
+			claimed.Torn.Oversize = writer.torn.Oversize
+		}
 		b.claims[len(b.claims)-1].Mark = &claimed
 	}
 	return b

@@ -59,6 +59,9 @@ func (c *Committer) Claim(ctx context.Context, shard int, previous uint64, first
 	return w, cmp.Or(err, ctx.Err())
 }
 
+// Torn returns what Claim has found stored beyond the mark. It must not be called after Submit.
+func (w *Writer) Torn() mark.Torn { return w.torn }
+
 // Submit queues a part. It never waits: the caller limits what it has queued.
 func (w *Writer) Submit(part Part) {
 	part.writer = w

@@ -168,13 +168,10 @@ func (o *owner) sealIfWorthIt() {
 	case !o.pipeline.idle():
 	case !o.hasNews():
 		o.seal()
-	case (o.made() > o.madeAtSeal || o.bareMark.isDue()) && o.pipeline.writer.Ready():
+	case (o.builder.made() > o.madeAtSeal || o.bareMark.isDue()) && o.pipeline.writer.Ready():
 		o.seal()
 	}
 }
-
-// made returns how many rows and dead letters the shard has made so far, under any owner.
-func (o *owner) made() uint64 { return o.builder.rows + o.builder.letters }
 
 // hasNews reports whether the shard has come further than its last part says.
 func (o *owner) hasNews() bool { return o.player.Live() && o.player.At != o.pipeline.sealed }
@@ -191,7 +188,7 @@ func (o *owner) seal() {
 	}
 	o.mark.Counts.AckedEarly += early
 	o.mark.EndReading(o.player.At.Stamp)
-	o.madeAtSeal = o.made()
+	o.madeAtSeal = o.builder.made()
 	o.bareMark.reset()
 	next := o.builder.take()
 	o.announceShards(next)

@@ -82,7 +82,7 @@ func (o *owner) admit(q inquiry) {
 	default:
 	}
 	// The rows of a torn commit, or the shard's children, may be ahead of the operator.
-	if !o.player.Live() || o.made() < o.storedBefore || o.mark.Dividing != 0 {
+	if !o.player.Live() || o.builder.made() < o.storedBefore || o.mark.Dividing != 0 {
 		q.done <- reading{err: errNotReady}
 		return
 	}

@@ -122,7 +122,8 @@ func (o *owner) run(ctx context.Context, stop <-chan struct{}) error {
 		return err
 	}
 	o.builder.rows, o.builder.letters = committed.Counts.StoredRows(), committed.Counts.StoredLetters()
-	o.madeAtSeal, o.storedBefore = o.made(), o.made()+writer.Ahead()
+	o.builder.inherit(committed.Version, writer.Torn())
+	o.madeAtSeal, o.storedBefore = o.builder.made(), o.builder.made()+writer.Ahead()
 	o.progress.quiet = committed.Progress
 	o.mark.Torn = mark.Torn{} // the commit writer tracks torn rows from here on
 	o.pipeline = pipeline{writer: writer, do: o.perform, sealed: committed.Position, maxBytes: min(maxBytesInFlight/o.Spec.Shards, maxBytesInFlight/4)}

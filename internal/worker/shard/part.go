@@ -3,6 +3,7 @@ package shard
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/jetjoin/jetjoin/internal/format/deadletter"
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
@@ -17,6 +19,7 @@ import (
 	"github.com/jetjoin/jetjoin/internal/operator"
 	"github.com/jetjoin/jetjoin/internal/operator/report"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // maxTraceparent keeps an overlong traceparent from making a row too large. A real one has 55 bytes.
@@ -63,6 +66,10 @@ type partBuilder struct {
 
 	// rows and letters count the rows, with removals, and the dead letters that the shard has put in messages.
 	rows, letters uint64
+	// An earlier owner has stored the rows up to the number storedRows, and the dead letters of rows that
+	// were too large at the turns in storedOversize.
+	storedRows     uint64
+	storedOversize []uint64
 
 	part         part
 	text         []byte // scratch for one row
@@ -88,6 +95,16 @@ func newPartBuilder(join *spec.Spec, shard, maxMessage int) partBuilder {
 	return b
 }
 
+// inherit has the builder keep to what torn commits have stored beyond a mark of the given version.
+func (b *partBuilder) inherit(v version.Number, torn mark.Torn) {
+	if b.storedOversize = torn.Oversize; !mayHideOversize(v, torn) {
+		b.storedRows = b.rows + torn.Rows.Count
+	}
+}
+
+// made returns how many rows and dead letters the shard has made so far, under any owner.
+func (b *partBuilder) made() uint64 { return b.rows + b.letters }
+
 // full reports whether the part must be sealed now. It leaves room for the messages that one more outcome and
 // the sealing itself may add.
 func (b *partBuilder) full(maxMessages int) bool {
@@ -108,7 +125,22 @@ func (b *partBuilder) add(msg *nats.Msg) {
 
 // addRow adds a row to the part, unless the row is too large for a message. It returns the size limit for the
 // row, and whether the row was added.
+//
+// The limit depends on the output's settings and on the server, and so may differ from an earlier owner's. If that
+// owner has stored the row or its dead letter, its choice stands, because the committer leaves those out by count.
 func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
+	if slices.Contains(b.storedOversize, b.made()) {
+		return b.packRoom, false
+	}
+	if limit, fits = b.addIfFits(outcome); !fits && b.rows < b.storedRows {
+		b.closePack()
+		b.text, fits = outcome.AppendRow(b.text[:0], math.MaxInt)
+		b.addAlone(outcome, b.rowHeader(outcome), bytes.Clone(b.text))
+	}
+	return limit, fits
+}
+
+func (b *partBuilder) addIfFits(outcome *operator.Outcome) (limit int, fits bool) {
 	switch {
 	case b.singly:
 		if b.packSingly(outcome) {
@@ -127,12 +159,14 @@ func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
 }
 
 // addOversize adds the dead letter of a row of more than limit bytes. A view's earlier row for the key is
-// outdated all the same, so it is removed.
+// outdated all the same, so it is removed. The letter goes first, or a torn commit could leave a removal that
+// passes for the row.
 func (b *partBuilder) addOversize(outcome *operator.Outcome, limit int) error {
+	err := b.addLetterWith(nats.Header{mark.OversizeHeader: {strconv.FormatUint(b.made(), 10)}}, outcome, report.LargeRowLetter(outcome, b.shard, limit))
 	if outcome.Replaces {
 		b.addRemoval(outcome)
 	}
-	return b.addLetter(outcome, report.LargeRowLetter(outcome, b.shard, limit))
+	return err
 }
 
 // addRemoval adds the removal of the outcome's key. A removal is a message of its own, so it ends a pack.
@@ -262,8 +296,18 @@ func traceOf(outcome *operator.Outcome) []byte {
 }
 
 func (b *partBuilder) addLetter(outcome *operator.Outcome, l *deadletter.Letter) error {
+	return b.addLetterWith(nil, outcome, l)
+}
+
+// addLetterWith adds a dead letter that has some headers besides those for the forwarder.
+func (b *partBuilder) addLetterWith(extra nats.Header, outcome *operator.Outcome, l *deadletter.Letter) error {
 	b.letters++
 	header, reserve := b.ofLetter.header(outcome, l, b.letters)
+	if header == nil {
+		header = extra
+	} else {
+		maps.Copy(header, extra)
+	}
 	data, err := l.Encode(b.room(header) - reserve)
 	if err != nil {
 		return err

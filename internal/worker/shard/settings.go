@@ -129,7 +129,7 @@ func (o *owner) switchSettings(ctx context.Context, cleared []string) (err error
 // passedTorn reports whether a stored mark covers all that torn commits left. Once the owner has made all
 // of that again it waits for such a mark, so that no further entry is decided by the earlier settings.
 func (o *owner) passedTorn(ctx context.Context) (passed bool, err error) {
-	if o.pipeline.writer.Ahead() > 0 && o.made() >= o.storedBefore {
+	if o.pipeline.writer.Ahead() > 0 && o.builder.made() >= o.storedBefore {
 		err = o.flush(ctx)
 	}
 	return err == nil && o.pipeline.writer.Ahead() == 0, err
