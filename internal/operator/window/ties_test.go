@@ -63,6 +63,19 @@ func TestExtremeOfMixedTextsIsTheSameInAnyOrder(t *testing.T) {
 	}
 }
 
+// "10" and "1e1" are one number, but as texts they lie on either side of "1a".
+func TestSpellingsOfANumberGiveTheSameExtremeInAnyOrder(t *testing.T) {
+	t.Parallel()
+	for _, values := range []string{"10 1e1 1a", "1e1 10 1a"} {
+		s := start(t, cold.None, "sources: {a: {}}\nkey: []\nwindow: 1h\ncompute: {top: 'max(a, .v)', low: 'min(a, .v)', best: 'filter(a, top == .v)', n: len(best)}\nselect: [top, low, n]")
+		for v := range strings.FieldsSeq(values) {
+			s.add("a", fmt.Sprintf(`{"v":%q}`, v))
+		}
+		s.End()
+		s.expect(`{"top":10,"low":10,"n":2}`)
+	}
+}
+
 func TestRecordsThatAreBeatenTakeNoMemory(t *testing.T) {
 	t.Parallel()
 	s := start(t, cold.None, "sources: {a: {}}\nkey: []\nwindow: 1h\ncompute: {top: 'max(a, .v)', best: 'filter(a, top == .v)'}\nselect: [best]")

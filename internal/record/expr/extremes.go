@@ -1,5 +1,7 @@
 package expr
 
+import "bytes"
+
 // This file orders the values of a running min or max.
 //
 // Texts that spell numbers and other texts have no common order, since "9" < "10" < "1a" < "9". So a [Running] keeps an
@@ -65,6 +67,18 @@ func (r *Running) clashingValue(kinds orderKinds) Value {
 		return rival.value()
 	}
 	return r.value()
+}
+
+// challenge makes v the extreme of r if it beats r's, and returns how the two compare. Of two texts that spell one
+// number, such as "10" and "1e1", r keeps the one that would do better against its rival.
+func (f *Fold) challenge(r *Running, v Value) (order int) {
+	var m machine
+	held := r.value()
+	order = m.order(v, held)
+	if order == f.sign() || order == 0 && v.isText() && held.isText() && bytes.Compare(m.text(v), m.text(held)) == f.sign() {
+		r.set(v)
+	}
+	return order
 }
 
 // winner returns r or its rival, whichever has the extreme.

@@ -149,9 +149,10 @@ func (f *Fold) combine(r *Running, v Value, rank Rank) {
 		var m machine
 		r.set(addition.apply(&m, r.value(), v))
 	case foldMin, foldMax:
-		var m machine
-		if r.n == 0 || m.order(v, r.value()) == f.sign() {
+		if r.n == 0 {
 			r.set(v)
+		} else {
+			f.challenge(r, v)
 		}
 	default:
 		if more := r.extra(); r.n == 0 || rank.compare(more.rank) == f.sign() {

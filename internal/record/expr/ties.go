@@ -68,13 +68,14 @@ func (f *Fold) contest(r *Running, v Value, kinds orderKinds) (belong bool) {
 	switch {
 	case kinds == 0:
 		return r.order == 0
-	case r.order != 0:
-		var m machine
-		if order := m.order(v, r.value()); order != f.sign() {
+	case r.order == 0:
+		r.set(v)
+	default:
+		if order := f.challenge(r, v); order != f.sign() {
 			return order == 0
 		}
 	}
-	if r.set(v); r.more != nil {
+	if r.more != nil {
 		r.more.items, r.more.size = nil, 0
 	}
 	return true
