@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -101,6 +102,9 @@ func (h *heat) startJoins(ctx context.Context, p program, w workload.Workload, a
 }
 
 func (h *heat) countMarks(ctx context.Context, join string) (int, error) {
+	// A cluster never answers a request that comes while the worker's new stream has no leader.
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
 	stream, err := h.js.Stream(ctx, names.OutStream(join))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return 0, nil
