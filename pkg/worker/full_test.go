@@ -73,6 +73,10 @@ func tear(t *testing.T, fx *testkit.Fixture, settings ...string) (testkit.Worker
 			partners = append(partners, fmt.Sprintf(`{"no":%d}`, i))
 		}
 	}
+	// Packed, they make each shard's first commit too large for the room. Small commits could fill the room exactly, and none be torn.
+	var err error
+	fx.Feeder, err = feed.New(t.Context(), fx.JS, fx.Spec, feed.Options{Pack: 1000})
+	testkit.Must(t, err)
 	fx.Publish("b", partners...)
 	// The next worker would otherwise fill its reserve with the spare room, before any batch could be torn.
 	testkit.Must(t, fx.Store.Snapshots.Reserve().Fill(t.Context(), 700<<10))
