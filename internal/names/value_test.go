@@ -6,11 +6,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/names"
+	"github.com/jetjoin/jetjoin/internal/testkit/property"
 )
 
 func TestOnlyAnEncodedValueIsReadFromAKey(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := rapid.StringOfN(rapid.SampledFrom([]rune("==2E5F4e_.é")), 0, 7, -1).Draw(t, "text")
 		if value, ok := names.AppendFromKey(nil, names.AppendInKey(nil, []byte(text))); !ok || string(value) != text {
 			t.Fatalf("%q comes back as %q, %t", text, value, ok)

@@ -11,15 +11,16 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/operator/cold"
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/testkit/property"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
 // checkLookups draws the mode too, which keeps the tests quick.
-func checkLookups(t *testing.T, wild bool, property func(*rapid.T, lookupScope, lookupScenario)) {
+func checkLookups(t *testing.T, wild bool, holds func(*rapid.T, lookupScope, lookupScenario)) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		sc := lookupScope{match: rapid.SampledFrom(append([]spec.Match{""}, modes...)).Draw(t, "match"), timed: rapid.IntRange(0, 2).Draw(t, "timed") != 1, wild: wild}
-		property(t, sc, drawLookups(t, sc))
+		holds(t, sc, drawLookups(t, sc))
 	})
 }
 

@@ -2,9 +2,6 @@ package match_test
 
 import (
 	"bytes"
-	"flag"
-	"os"
-	"testing"
 	"time"
 
 	"pgregory.net/rapid"
@@ -17,24 +14,6 @@ import (
 	"github.com/jetjoin/jetjoin/internal/spill/spilltest"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
-
-// TestMain makes the property tests repeatable. Flags and variables override
-// it: -rapid.seed=0 draws a fresh seed, and -rapid.checks=100000 tries harder.
-func TestMain(m *testing.M) {
-	for _, d := range []struct{ flag, variable, value string }{
-		{"rapid.seed", "RAPID_SEED", "1"},
-		{"rapid.checks", "RAPID_CHECKS", "150"},
-		{"rapid.nofailfile", "RAPID_NOFAILFILE", "true"},
-	} {
-		if os.Getenv(d.variable) != "" {
-			continue
-		}
-		if err := flag.Set(d.flag, d.value); err != nil {
-			panic(err)
-		}
-	}
-	m.Run()
-}
 
 // epoch is when every test's log begins.
 var epoch = time.Date(2024, 3, 4, 10, 0, 0, 0, time.UTC)

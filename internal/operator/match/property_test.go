@@ -11,15 +11,16 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jetjoin/jetjoin/internal/spec"
+	"github.com/jetjoin/jetjoin/internal/testkit/property"
 	"github.com/jetjoin/jetjoin/internal/version"
 )
 
-func checkEveryMode(t *testing.T, property func(*rapid.T, scenario)) {
+func checkEveryMode(t *testing.T, holds func(*rapid.T, scenario)) {
 	t.Parallel()
 	for _, match := range modes {
 		for _, timed := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s,timed=%t", match, timed), rapid.MakeCheck(func(t *rapid.T) {
-				property(t, drawScenario(t, scope{match: match, timed: timed}))
+				holds(t, drawScenario(t, scope{match: match, timed: timed}))
 			}))
 		}
 	}
@@ -153,7 +154,7 @@ func TestMatchAllGivesTheRowsOfSQL(t *testing.T) {
 // the records that arrived before it was made.
 func TestLateRecordsGiveNoFalseRow(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s := drawScenario(t, scope{match: spec.MatchAll, timed: true})
 		s.Rules = version.Newest
 		p := newPlayer(t, s)

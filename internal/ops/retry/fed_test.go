@@ -8,13 +8,14 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/record"
+	"github.com/jetjoin/jetjoin/internal/testkit/property"
 )
 
 // Runs that stop anywhere and want any letters never feed one twice, and keep a label of
 // bounded size. Unless they abandon skipped letters, they pass over none that was not fed.
 func TestLedgerAgainstASet(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		const letters, longestStretch = 20, 16
 		in, room, abandons := category{record.Invalid, "a"}, rapid.SampledFrom([]int{1, 20, 1000}).Draw(t, "room"), rapid.Bool().Draw(t, "abandons")
 		var cursors shardlog.Cursors

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jetjoin/jetjoin/internal/format/bucket"
 	"github.com/jetjoin/jetjoin/internal/store/roster"
+	"github.com/jetjoin/jetjoin/internal/testkit/property"
 )
 
 func TestPlan(t *testing.T) {
@@ -71,7 +72,7 @@ func loads(members []roster.Member, owners []string) map[string]int {
 }
 
 func TestPlanIsEvenWithFewestMoves(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, false)
 		owners := plan(members, holders, (*roster.Member).Offers)
 		if counts := slices.Sorted(maps.Values(loads(members, owners))); counts[len(counts)-1]-counts[0] > 1 || slices.Contains(owners, "") {
@@ -95,7 +96,7 @@ func TestPlanIsEvenWithFewestMoves(t *testing.T) {
 }
 
 func TestPlanKeepsToLimits(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, true)
 		owners := plan(members, holders, (*roster.Member).Offers)
 		load := loads(members, owners)
@@ -115,7 +116,7 @@ func TestPlanKeepsToLimits(t *testing.T) {
 // Members act on the plan one lease at a time and in any order, planning anew
 // after each. That must come to rest, and not pass a shard round for ever.
 func TestPlanConverges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		members, holders := drawFleet(t, rapid.Bool().Draw(t, "limited"))
 		for range 4 * len(holders) {
 			owners := plan(members, holders, (*roster.Member).Offers)
