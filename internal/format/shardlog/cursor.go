@@ -31,6 +31,9 @@ type Cursor struct {
 	// and Unsure the deleted ones that may or may not have been the source's.
 	Missed uint64 `json:"missed,omitempty"`
 	Unsure uint64 `json:"unsure,omitempty"`
+	// Undecoded are the messages that went as dead letters because their bodies could not be decoded, for as long as
+	// some shard's cursor may not have passed them.
+	Undecoded Sequences `json:"undecoded,omitempty"`
 	// V1Before is the sequence before which messages are split into records as version 1
 	// did, because a router of that version has sent some shards their share of them.
 	V1Before uint64 `json:"second,omitempty"`

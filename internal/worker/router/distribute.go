@@ -1,7 +1,9 @@
 package router
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -130,17 +132,24 @@ func (d *distributor) addOrFilter(ctx context.Context, s reader.Reader, w *shard
 //
 // The next router may have a different Protobuf descriptor, and will read some messages again for the shards
 // that are behind. A message that one router made a dead letter must not become a record under the next
-// router, nor the reverse.
+// router, nor the reverse. So the cursor lists such dead letters until every shard has passed them.
 func (d *distributor) routeDecoded(ctx context.Context, s reader.Reader, rec *record.Record) error {
 	decoded, undecodable := s.Decoder.Decode(rec.Data)
 	switch {
+	case s.Cursor.Undecoded.Has(s.Head.Seq):
+		undecodable = cmp.Or(undecodable, errUndecodedEarlier)
 	case undecodable == nil:
 		rec.Data, s.Cursor.Index = decoded, 0
 		return d.routeRecord(ctx, s, rec)
 	case s.Head.Seq < s.Cursor.Floor:
 		return nil // some shard has the message already, as a record or as a dead letter
+	case s.Cursor.Undecoded.Full() && s.Head.Seq >= s.Cursor.Undecoded.End():
+		if err := d.flush(ctx); err != nil {
+			return err
+		}
+		s.Cursor.Undecoded = "" // even if a full log has missed them, which must not hold up the other shards
 	}
-	if s.Table != nil {
+	if s.Cursor.Undecoded = s.Cursor.Undecoded.Append(s.Head.Seq); s.Table != nil {
 		s.Cursor.Index = 0
 	}
 	fault := undecodable.Error()
@@ -148,6 +157,8 @@ func (d *distributor) routeDecoded(ctx context.Context, s reader.Reader, rec *re
 	s.TellAll()
 	return err
 }
+
+var errUndecodedEarlier = errors.New(record.Undecodable + " by the settings that first read it: run worker retry")
 
 // keyless returns the writer of the shard that gets what has no key.
 func (d *distributor) keyless() *shardWriter { return d.writers[names.Shard[string](len(d.writers))] }

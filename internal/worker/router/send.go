@@ -31,6 +31,9 @@ func (r *router) send(ctx context.Context) error {
 		for _, w := range recipients {
 			s.Recall(w.bundles.Label().Cursors[s.CursorName])
 		}
+		if s.Cursor.Undecoded != "" && s.Cursor.Undecoded.End() <= s.Cursor.Seq && !r.writers.anyFull() { // every shard has been told to pass them
+			s.Cursor.Undecoded = ""
+		}
 	}
 	r.raiseFloors()
 	return nil

@@ -56,6 +56,9 @@ func (s *State) Recall(told shardlog.Cursor) {
 	if told.Seq > s.stored.Seq {
 		s.Cursor.Keys, s.Cursor.Revisions = told.Keys, told.Revisions
 	}
+	if told.Undecoded.End() > s.Cursor.Undecoded.End() {
+		s.Cursor.Undecoded = told.Undecoded
+	}
 	s.stored.Seq, s.stored.Floor = max(s.stored.Seq, told.Seq), max(s.stored.Floor, told.Floor)
 	s.Cursor.Floor = s.stored.Floor
 	s.Cursor.V1Before, s.stored.Row = max(s.Cursor.V1Before, told.V1Before), max(s.stored.Row, told.Row)
