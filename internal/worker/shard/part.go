@@ -130,7 +130,7 @@ func (b *partBuilder) add(msg *nats.Msg) {
 // owner has stored the row or its dead letter, its choice stands, because the committer leaves those out by count.
 func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
 	if slices.Contains(b.storedOversize, b.made()) {
-		return b.packRoom, false
+		return b.rowLimit(outcome), false
 	}
 	if limit, fits = b.addIfFits(outcome); !fits && b.rows < b.storedRows {
 		b.closePack()
@@ -138,6 +138,21 @@ func (b *partBuilder) addRow(outcome *operator.Outcome) (limit int, fits bool) {
 		b.addAlone(outcome, b.rowHeader(outcome), bytes.Clone(b.text))
 	}
 	return limit, fits
+}
+
+// rowLimit returns the limit that addIfFits gives for a row that is too large. The row's dead letter names it, and
+// a letter that is stored out of turn is known by its text.
+func (b *partBuilder) rowLimit(outcome *operator.Outcome) int {
+	if !b.singly && b.packSize > 1 {
+		return b.packRoom
+	}
+	b.closePack()
+	return b.roomAlone(b.rowHeader(outcome))
+}
+
+// roomAlone returns the size limit of a row that is not packed, and has these headers.
+func (b *partBuilder) roomAlone(header nats.Header) int {
+	return b.rowRoom(header) - b.notes.sizeAlone()
 }
 
 func (b *partBuilder) addIfFits(outcome *operator.Outcome) (limit int, fits bool) {
@@ -151,7 +166,7 @@ func (b *partBuilder) addIfFits(outcome *operator.Outcome) (limit int, fits bool
 		return b.packWhole(outcome)
 	}
 	header := b.rowHeader(outcome)
-	limit = b.rowRoom(header) - b.notes.sizeAlone()
+	limit = b.roomAlone(header)
 	if b.text, fits = outcome.AppendRow(b.text[:0], limit); fits {
 		b.addAlone(outcome, header, bytes.Clone(b.text))
 	}
@@ -300,7 +315,11 @@ func (b *partBuilder) addLetter(outcome *operator.Outcome, l *deadletter.Letter)
 }
 
 // addLetterWith adds a dead letter that has some headers besides those for the forwarder.
+//
+// It ends a pack. If a torn commit left the letter without the rows before it, and the next owner found one of
+// those rows too large, then that row's letter would be left out in place of this one.
 func (b *partBuilder) addLetterWith(extra nats.Header, outcome *operator.Outcome, l *deadletter.Letter) error {
+	b.closePack()
 	b.letters++
 	header, reserve := b.ofLetter.header(outcome, l, b.letters)
 	if header == nil {

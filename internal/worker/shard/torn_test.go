@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/jetjoin/jetjoin/internal/format/mark"
 	"github.com/jetjoin/jetjoin/internal/format/row"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/store/output"
@@ -98,4 +99,71 @@ func TestTornOutputStandsWhenTheSizeLimitChanges(t *testing.T) {
 			}
 		})
 	}
+}
+
+// firstOnly is an output stream that stores the first message that it is given, and nothing after it.
+type firstOnly struct{ *output.Stream }
+
+func (f firstOnly) Commit(ctx context.Context, messages []*nats.Msg, claims []output.Claim) (uint64, error) {
+	if len(messages) == 0 {
+		return f.Stream.Commit(ctx, nil, claims)
+	}
+	if err := f.Append(ctx, messages[0], claims[0].Shard, claims[0].Previous); err != nil {
+		return 0, err
+	}
+	<-ctx.Done()
+	return 0, ctx.Err()
+}
+
+// tearAfterFirst has an owner decide a row of 5,000 bytes and then a dead letter, and store only its first message.
+func tearAfterFirst(t *testing.T, pack, maxMessage int) *testkit.Fixture {
+	t.Helper()
+	fx := testkit.New(t, fmt.Sprintf("{name: j, shards: 1, key: id, timeout: 1h, retries: 0, sources: {a: {}, b: {}}, select: [pad], output: {pack: %d}}", pack))
+	fx.Publish("a", fmt.Sprintf(`{"id":1,"pad":%q}`, strings.Repeat("x", 5000)))
+	fx.Publish("b", `[{"id":1},{}]`)
+	crash := own(t, fx, firstOnly{fx.Store.Output}, maxMessage)
+	testkit.Eventually(t, "one message is stored", func() bool { return len(fx.Rows())+len(fx.Dead()) == 1 })
+	crash()
+	return fx
+}
+
+// wantOutput checks the number of rows, and the reasons of the dead letters.
+func wantOutput(t *testing.T, fx *testkit.Fixture, want string) {
+	t.Helper()
+	fx.AwaitSettled(3)
+	got := fmt.Sprint(len(fx.Rows()))
+	for _, l := range fx.Dead() {
+		got += " " + string(l.Reason)
+	}
+	if got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDeadLetterIsNotStoredAheadOfARowThatMayBecomeOne(t *testing.T) {
+	t.Parallel()
+	fx := tearAfterFirst(t, 7, 20_000)
+	own(t, fx, fx.Store.Output, 4000)
+	wantOutput(t, fx, "1 no_key")
+}
+
+// outOfTurn is an output stream whose torn dead letter counts as a stray, as after a server's restart.
+type outOfTurn struct {
+	*output.Stream
+	letter []byte
+}
+
+func (o outOfTurn) CountTorn(ctx context.Context, shard int, torn *mark.Torn) error {
+	err := o.Stream.CountTorn(ctx, shard, torn)
+	if torn.Letters.Count > 0 {
+		torn.Letters.Count, torn.Strays = 0, []uint64{mark.Sum(o.letter)}
+	}
+	return err
+}
+
+func TestStrayLetterOfALargeRowIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	fx := tearAfterFirst(t, 1, 4000)
+	own(t, fx, outOfTurn{fx.Store.Output, fx.Output(names.DeadLettersIn("j", 0))[0].Data}, 4000)
+	wantOutput(t, fx, "0 too_large no_key")
 }
