@@ -50,6 +50,18 @@ func (s Sequences) End() (end uint64) {
 	return end
 }
 
+// Before returns the set without the sequences from seq on.
+func (s Sequences) Before(seq uint64) Sequences {
+	var kept []string
+	var previous uint64
+	for first, end := range s.runs() {
+		if first < seq {
+			kept, previous = append(kept, fmt.Sprintf("%d+%d", first-previous, min(end, seq)-first)), end
+		}
+	}
+	return Sequences(strings.Join(kept, ","))
+}
+
 // Append returns the set with a sequence that is later than all of its own. It ignores any other sequence.
 func (s Sequences) Append(seq uint64) Sequences {
 	switch end := s.End(); {

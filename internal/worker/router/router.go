@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -126,6 +127,9 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		if err := r.endRetiredLoads(ctx); err != nil {
 			return err
 		}
+		if err := r.fenceOtherDecoders(ctx); err != nil {
+			return err
+		}
 		r.Logger.Info("router started")
 		group.Go(func() error { return r.marks.watch(ctx, r.news) })
 		for {
@@ -146,6 +150,15 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 		return err
 	}
 	return nil
+}
+
+// fenceOtherDecoders sends every shard a bundle, if any input's bodies are decoded. An earlier router may still be
+// sending, and have another descriptor. The two could else each win a different log with the same message.
+func (r *router) fenceOtherDecoders(ctx context.Context) error {
+	if !slices.ContainsFunc(r.readers.All, func(s reader.Reader) bool { return s.Decoder != nil }) {
+		return nil
+	}
+	return r.writers.storeCursors(ctx)
 }
 
 // Rescue trims the streams that from.create made while the storage is full, when no

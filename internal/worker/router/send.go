@@ -31,7 +31,7 @@ func (r *router) send(ctx context.Context) error {
 		for _, w := range recipients {
 			s.Recall(w.bundles.Label().Cursors[s.CursorName])
 		}
-		if s.Cursor.Undecoded != "" && s.Cursor.Undecoded.End() <= s.Cursor.Seq && !r.writers.anyFull() { // every shard has been told to pass them
+		if s.Cursor.Undecoded != "" && r.writers.allTold(s.State, s.Cursor.Undecoded.End()) {
 			s.Cursor.Undecoded = ""
 		}
 	}

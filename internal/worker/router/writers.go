@@ -40,6 +40,12 @@ func (all shardWriters) toldCursors() (told []shardlog.Cursors) {
 	return told
 }
 
+// allTold reports whether the last bundle of every shard has a reader's cursor at a sequence or later.
+func (all shardWriters) allTold(s *reader.State, seq uint64) bool {
+	place := shardlog.Cursor{Load: s.Cursor.Load, Rewinds: s.Cursor.Rewinds, Seq: seq}
+	return !slices.ContainsFunc(all, func(w *shardWriter) bool { return w.bundles.Label().Cursors[s.CursorName].Before(place) })
+}
+
 // latestTold returns the latest time that a shard has been sent.
 func (all shardWriters) latestTold() (latest time.Time) {
 	for _, w := range all {

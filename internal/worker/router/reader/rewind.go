@@ -199,7 +199,7 @@ func (s *State) reportRewind(now time.Time) {
 func (s *State) rewind(firstNew uint64, now time.Time) {
 	s.reportRewind(now)
 	next, lastOld := s.Cursor, min(s.extent.Last, firstNew-1)
-	next.Rewinds, next.Undecoded = next.Rewinds+1, ""
+	next.Rewinds, next.Undecoded = next.Rewinds+1, next.Undecoded.Before(firstNew)
 	next.Floor, next.V1Before = min(next.Floor, firstNew), min(next.V1Before, firstNew)
 	if s.Table != nil {
 		next.Loaded, next.Until = min(max(next.Loaded, s.lastAtCreation()), lastOld), min(next.Until, lastOld)
