@@ -153,7 +153,7 @@ func run(ctx context.Context, stop <-chan struct{}, config Config) error {
 }
 
 // fenceOtherDecoders sends every shard a bundle, if any input's bodies are decoded. An earlier router may still be
-// sending, and have another descriptor. The two could else each win a different log with the same message.
+// sending, and have another descriptor. Otherwise the two could each win a different log with the same message.
 func (r *router) fenceOtherDecoders(ctx context.Context) error {
 	if !slices.ContainsFunc(r.readers.All, func(s reader.Reader) bool { return s.Decoder != nil }) {
 		return nil
