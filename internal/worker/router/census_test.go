@@ -109,27 +109,36 @@ func produceNow(t *testing.T, fx *testkit.Fixture, ids ...int) {
 	}
 }
 
+// The two uses are apart, because a new router cannot account for markers that are purged before its first scan.
 func TestOrdinaryUseLoadsNoBucketAgain(t *testing.T) {
 	t.Parallel()
-	fx := serve(t)
-	bucket := newBucket(t, fx, jetstream.KeyValueConfig{History: 2})
-	bucket.set("old", 1, 2, 3)
-	w := fx.Create(lookup("bucket: T")).Work(worker.Options{})
-	testkit.Must(t, bucket.Delete(t.Context(), "3"))
-	produce(t, fx, "a.x", 3)
-	awaitRows(t, fx, "3 null")
-	w.Stop()
-	bucket.set("new", 1, 4)
-	fx.Work(worker.Options{})
-	produce(t, fx, "a.x", 1)
-	awaitRows(t, fx, "1 new", "3 null")
-
-	testkit.Must(t, bucket.PurgeDeletes(t.Context(), jetstream.DeleteMarkersOlderThan(-1)))
-	bucket.set("newest", 1)
-	produce(t, fx, "a.x", 1)
-	awaitRows(t, fx, "1 new", "1 newest", "3 null")
-	awaitRequests(t, fx, 20)
-	equal(t, "loads after the first", timesLogged(fx, loadedAgain), 0)
+	for name, use := range map[string]func(*testing.T, *testkit.Fixture, kv, testkit.Worker){
+		"changes while no worker runs": func(_ *testing.T, fx *testkit.Fixture, bucket kv, w testkit.Worker) {
+			w.Stop()
+			bucket.set("new", 1, 4)
+			fx.Work(worker.Options{})
+		},
+		"purged markers": func(t *testing.T, _ *testkit.Fixture, bucket kv, _ testkit.Worker) {
+			testkit.Must(t, bucket.PurgeDeletes(t.Context(), jetstream.DeleteMarkersOlderThan(-1)))
+			bucket.set("new", 1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fx := serve(t)
+			bucket := newBucket(t, fx, jetstream.KeyValueConfig{History: 2})
+			bucket.set("old", 1, 2, 3)
+			w := fx.Create(lookup("bucket: T")).Work(worker.Options{})
+			testkit.Must(t, bucket.Delete(t.Context(), "3"))
+			produce(t, fx, "a.x", 3)
+			awaitRows(t, fx, "3 null")
+			use(t, fx, bucket, w)
+			produce(t, fx, "a.x", 1)
+			awaitRows(t, fx, "1 new", "3 null")
+			awaitRequests(t, fx, 20)
+			equal(t, "loads after the first", timesLogged(fx, loadedAgain), 0)
+		})
+	}
 }
 
 func hasProblem(kind string) func(*status.Report) bool {
