@@ -15,7 +15,7 @@ import (
 // A seed fixes the input and the faults. Which case of a select runs is still up
 // to Go, so a failure may take a few tries to come again.
 var (
-	firstSeed = flag.Uint64("seed", 0, "the simulation's first seed; random by default")
+	firstSeed = flag.Uint64("seed", 1, "the simulation's first seed; 0 draws one")
 	seeds     = flag.Uint64("seeds", 21, "how many seeds the simulation tries")
 )
 

@@ -96,8 +96,11 @@ func (s *storage) Tick(context.Context) (uint64, error) {
 	return request(s.p, func() (uint64, error) { return s.p.append(s.number, tick), nil })
 }
 
+// Trim keeps the last bundle of the router, or of the shard's parent, as a real log does.
 func (s *storage) Trim(_ context.Context, before uint64) error {
-	return order(s.p, func() { s.shard.trim(min(before, cmp.Or(s.lastBundle(shardlog.Router).Seq, before))) })
+	return order(s.p, func() {
+		s.shard.trim(min(before, cmp.Or(s.lastBundle(shardlog.Router).Seq, s.lastBundle(shardlog.Passed).Seq, before)))
+	})
 }
 
 func (s *storage) Follow(ctx context.Context, from uint64) (<-chan natsx.Delivery, func(), error) {
