@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetjoin/jetjoin/internal/format/shardlog"
 	"github.com/jetjoin/jetjoin/internal/names"
 	"github.com/jetjoin/jetjoin/internal/ops/status"
 	"github.com/jetjoin/jetjoin/internal/testkit"
@@ -59,6 +60,23 @@ func TestPassedRecordsAreCountedOnce(t *testing.T) {
 	r := awaitRows(t, fx, records(0, 60, ""))
 	fx.Await("the quiet logs have been read", func(r *status.Report) bool { return r.Backlog == 0 })
 	says(t, r.Text(), fmt.Sprintf("a: %d records passed on to another shard", moved), "hash by 6 shards")
+}
+
+// A parent that replays its log goes by that bundle's cursor, and would otherwise pass its records on again.
+func TestTrimmingKeepsTheLastBundleFromAParent(t *testing.T) {
+	t.Parallel()
+	fx, w := started(t, fed)
+	grow(t, fx, 4)
+	publishBy(t, fx, 2, "a", records(0, 60, "")...)
+	fx.AwaitIn(60)
+	w.Stop()
+	child := fx.Store.Shard(3)
+	log, err := child.Bounds(t.Context())
+	testkit.Must(t, err)
+	testkit.Must(t, child.Trim(t.Context(), log.Last+1))
+	if label, _, err := child.LastBundle(t.Context(), shardlog.Passed); err != nil || len(label.Cursors) == 0 {
+		t.Errorf("got %+v and %v, want the parent's cursor", label, err)
+	}
 }
 
 func TestFeederGoesByTheStoredNumber(t *testing.T) {
