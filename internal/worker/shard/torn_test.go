@@ -131,11 +131,11 @@ func tearAfterFirst(t *testing.T, pack, maxMessage int) *testkit.Fixture {
 func wantOutput(t *testing.T, fx *testkit.Fixture, want string) {
 	t.Helper()
 	fx.AwaitSettled(3)
-	got := fmt.Sprint(len(fx.Rows()))
+	words := []string{fmt.Sprint(len(fx.Rows()))}
 	for _, l := range fx.Dead() {
-		got += " " + string(l.Reason)
+		words = append(words, string(l.Reason))
 	}
-	if got != want {
+	if got := strings.Join(words, " "); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
